@@ -1,0 +1,3 @@
+"""A query engine for genomic data that speaks GOR. docs/architecture.md describes the layers."""
+
+__version__ = "0.1.0"

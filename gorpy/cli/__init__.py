@@ -1,0 +1,1 @@
+"""The programs: gorpipe, gorshell, and the gorpy tool."""

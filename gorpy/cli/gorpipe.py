@@ -1,0 +1,141 @@
+"""gorpipe: run one query, and print its rows."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from gorpy import __version__
+from gorpy.cli.printing import print_in_colour, print_table
+from gorpy.cli.reporting import report
+from gorpy.errors import GorError, UsageError, suggestion
+from gorpy.formats.files import read_lines
+from gorpy.scripts.run import Run
+from gorpy.streams.context import Settings
+from gorpy.streams.stream import Stream
+
+LANGUAGE_VERSION = "5.11.0"
+
+# Each flag, with a word for its value if it takes one, and its help.
+FLAGS = {
+    "-script": ("file", "Take the query from a file."),
+    "-aliases": ("file", "The aliases; by default gor_aliases.txt in the project root, if it is there."),
+    "-config": ("file", "The reference build."),
+    "-gorroot": ("folder", "The project root, where relative paths start; by default the working folder."),
+    "-cachedir": ("folder", "Where order indexes are kept; by default in the user's cache folder."),
+    "-workers": ("n", "The number of threads; by default one for each core."),
+    "-memory": ("MB", "What a sort may use before it spills to disk; 700 by default."),
+    "-stdin": ("", "If the query starts with a step, its rows come from standard input."),
+    "-nor": ("", "With -stdin: they are a NOR table."),
+    "-color": ("rotate|type|none", "Colour the columns in turn, or by their types."),
+    "-stacktrace": ("", "Add a traceback to errors."),
+    "-requestid": ("id", "Show this with errors."),
+    "-version": ("", "Print the version."),
+}
+# GORpipe's debugging flags, which change no answer.
+IGNORED_FLAGS = {"-stats": "", "-prepipe": "", "-scriptanalyser": "", "-queryhandler": "name"}
+
+
+def main(arguments: Sequence[str]) -> int:
+    if (
+        not arguments
+        or not arguments[0]
+        or arguments[0].split()[:1] in (["help"], ["HELP"], ["Help"], ["--help"], ["-help"])
+        or arguments == ["-h"]
+    ):
+        from gorpy.cli.help import gorpipe_help
+
+        print(gorpipe_help(" ".join(arguments).split()[1:], FLAGS), file=sys.stderr)
+        return 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that an unfinished file is removed
+    flags: dict[str, str] = {}
+    try:
+        query = _read_arguments(arguments, flags)
+        if "-version" in flags:
+            print(f"{LANGUAGE_VERSION} (gorpy {__version__})")
+        else:
+            _run(query, flags)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        status = report(error, "-stacktrace" in flags)
+        if "-requestid" in flags:
+            print(f"Request ID: {flags['-requestid']}", file=sys.stderr)
+        return status
+    return 0
+
+
+def _read_arguments(arguments: Sequence[str], flags: dict[str, str]) -> str:
+    """Fill in the flags, and give the query: all the other arguments."""
+    values = {flag: value for flag, (value, _) in FLAGS.items()} | IGNORED_FLAGS
+    words = []
+    follows_flag = False
+    remaining = iter(arguments)
+    for word in remaining:
+        if word in values:
+            value = next(remaining, None) if values[word] else ""
+            if value is None:
+                raise UsageError(f"{word} needs a value: {word} {values[word]}")
+            flags[word] = value
+        elif word.startswith("-") and " " not in word and (follows_flag or (len(words) == 1 and " " in words[0])):
+            raise UsageError(f"There is no flag {word}.", suggestion(word, FLAGS) + "`gorpipe help` lists them.")
+        else:
+            words.append(word)
+        follows_flag = word in values
+    if "-script" not in flags:
+        return " ".join(words)
+    if words:
+        raise UsageError("Give either a query or -script, not both.")
+    try:
+        return "\n".join(read_lines(flags["-script"], flags["-script"]))
+    except GorError as error:
+        raise UsageError(error.problem, error.cure) from error
+
+
+def _settings(flags: dict[str, str]) -> Settings:
+    def number(name: str, text: str) -> int:
+        try:
+            return int(text)
+        except ValueError as error:
+            raise UsageError(f"{name} needs an integer, not {text}.") from error
+
+    root = flags.get("-gorroot", ".")
+    for flag, folder in (("-gorroot", root), ("-cachedir", os.path.join(root, flags.get("-cachedir", ".")))):
+        if not os.path.isdir(folder):
+            raise UsageError(f"{flag} names {flags.get(flag)}, which is not a folder.")
+    settings = Settings(
+        root,
+        flags.get("-config"),
+        flags.get("-aliases"),
+        flags.get("-cachedir"),
+        threads=number("-workers", flags.get("-workers", "0")),
+        batch_rows=number("GORPY_BATCH_ROWS", os.environ.get("GORPY_BATCH_ROWS", "0")),
+    )
+    return (
+        settings._replace(sort_bytes=max(1, number("-memory", flags["-memory"])) << 20)
+        if "-memory" in flags
+        else settings
+    )
+
+
+def _run(query: str, flags: dict[str, str]) -> None:
+    colour = flags.get("-color", "none")[:1].lower()
+    if colour not in ("n", "r", "t"):
+        raise UsageError(f"-color takes rotate, type or none, not {flags['-color']}.")
+    marked_name = None
+
+    def standard_input() -> Stream:
+        nonlocal marked_name
+        stream, is_marked = run.pipe("standard input", 0, genomic="-nor" not in flags)
+        marked_name = stream.header.names[0] if is_marked else None
+        return stream
+
+    with Run(_settings(flags)) as run:
+        stream = run.start(query, standard_input if "-stdin" in flags else None)
+        mark = not stream.header.genomic or stream.header.names[0] == marked_name
+        if colour == "n":
+            print_table(stream, mark)
+        else:
+            print_in_colour(stream, mark, by_type=colour == "t")

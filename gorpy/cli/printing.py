@@ -1,0 +1,72 @@
+"""Print a stream on standard output."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from gorpy.errors import ResourceError
+from gorpy.formats.nor_columns import with_hidden
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import side_by_side
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.batch import Batch
+from gorpy.streams.header import NoRows
+from gorpy.streams.inference import typed
+from gorpy.streams.stream import Stream
+
+STANDARD_OUTPUT = 1
+GREEN, YELLOW, PURPLE, CYAN = 32, 33, 35, 36
+TYPE_COLOURS = {"S": GREEN, "I": CYAN, "D": PURPLE, "L": YELLOW}
+
+
+def write_out(content: Any) -> None:
+    view = memoryview(content)
+    try:
+        while view:
+            view = view[os.write(STANDARD_OUTPUT, view) :]
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ResourceError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def visible(stream: Stream) -> Stream:
+    """A NOR table with no columns left shows its hidden ones."""
+    return stream if stream.header.names else with_hidden(stream)
+
+
+def print_table(stream: Stream, mark: bool) -> None:
+    """`mark` puts # before the header."""
+    with suppress(OSError, AttributeError):  # on Linux, a larger pipe means fewer switches between processes
+        fcntl.fcntl(STANDARD_OUTPUT, fcntl.F_SETPIPE_SZ, 1 << 20)
+    stream = visible(stream)
+    write_out(as_bytes("#" * mark + "\t".join(stream.header.names) + "\n"))
+    for lines in stream.each(lambda batch: batch.lines().content()):
+        write_out(lines)
+
+
+def print_in_colour(stream: Stream, mark: bool, by_type: bool) -> None:
+    stream = typed(visible(stream)) if by_type else visible(stream)
+    names = stream.header.names
+    colours = [(GREEN, PURPLE, CYAN, YELLOW)[column % 4] for column in range(len(names))]
+    if by_type:
+        with suppress(NoRows):
+            colours = [TYPE_COLOURS[stream.header.type_of(column).letter] for column in range(len(names))]
+    write_out(_painter(colours, 4)(Batch.of([[as_bytes(name) for name in ["#" * mark + names[0], *names[1:]]]])))
+    for lines in stream.each(_painter(colours, 0)):
+        write_out(lines)
+
+
+def _painter(colours: list[int], style: int) -> Callable[[Batch], Any]:
+    def paint(batch: Batch) -> Any:
+        pieces = []
+        for column, colour in enumerate(colours):
+            opening = Text.constant(b"\x1b[%d;%dm" % (style, colour), batch.size)
+            pieces += [opening, batch.text(column), Text.constant(b"\x1b[0m\t", batch.size)]
+        return side_by_side(pieces, False).content()
+
+    return paint

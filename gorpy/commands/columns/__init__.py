@@ -1,0 +1,1 @@
+"""Commands that choose, add or change columns."""

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command
+from gorpy.errors import ParsingError, Place
+from gorpy.expressions.expression import Formula
+from gorpy.kernels.cells import Text
+from gorpy.kernels.numbers import Kind, read_doubles
+from gorpy.language.scanning import as_bytes, cut
+from gorpy.streams.batch import Batch
+from gorpy.streams.header import SYMBOLS
+from gorpy.streams.stream import Stream
+
+
+def calc(call: Call) -> Stream:
+    return with_columns(call, definitions(call))
+
+
+def definitions(call: Call) -> list[tuple[Place, Place]]:
+    """Each name with its expression."""
+    names = cut(call.arguments[0], ",", keep_empty=True)
+    has_sign = len(call.arguments) > 2 and call.arguments[1].text.upper() in ("=", "AS")
+    expressions = cut(call.rest(1 + has_sign), ",", keep_empty=True)
+    if len(names) != len(expressions):
+        raise call.misuse(f"There are {len(names)} names but {len(expressions)} expressions.")
+    return list(zip(names, expressions, strict=True))
+
+
+def with_columns(call: Call, wanted: list[tuple[Place, Place]]) -> Stream:
+    header = call.header
+    names: list[str] = []
+    for word, _ in wanted:
+        name = word.text.translate(SYMBOLS)
+        if header.find(name) is not None or name.lower() in map(str.lower, names):
+            raise ParsingError(f"There is already a column {name}.", "To overwrite it, use REPLACE.", word)
+        if not read_doubles(Text.of([as_bytes(word.text)]))[2] & (Kind.other | Kind.gap | Kind.loose_word):
+            raise ParsingError(
+                f"'{word.text}' cannot name a column.", "A name must not be empty or read as a number.", word
+            )
+        names.append(name)
+    formulas = [Formula(expression, call.stream) for _, expression in wanted]
+
+    def work(batch: Batch) -> Batch:
+        return batch.append(*(formula.column(batch) for formula in formulas))
+
+    wider = header.appended(names, [formula.column_type for formula in formulas])
+    return call.stream.transform(wider, work, len(header), prepare=lambda: [each.prepare() for each in formulas])
+
+
+COMMAND = Command(
+    "CALC name[,name...] [=|AS] expression[,expression...]",
+    "Append a column for each name. Each expression sees only the input's columns.",
+    calc,
+    arguments=(2, MANY),
+    has_expression=True,
+    needs_types=True,
+    examples=["gor #genes# | calc Length,Middle gene_end-gene_start,(gene_start+gene_end)/2 | top 2"],
+)

@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.columns import calc
+from gorpy.streams.header import SYMBOLS
+from gorpy.streams.stream import Stream
+
+
+def calcifmissing(call: Call) -> Stream:
+    wanted = calc.definitions(call)
+    return calc.with_columns(
+        call, [each for each in wanted if call.header.find(each[0].text.translate(SYMBOLS)) is None]
+    )
+
+
+COMMAND = calc.COMMAND._replace(
+    usage="CALCIFMISSING name[,name...] [=|AS] expression[,expression...]",
+    help="As CALC, but a name that exists already is skipped, and its expression is not checked.",
+    body=calcifmissing,
+    examples=["gor #dbsnp# | calcifmissing AF,Depth 0,30 | top 2"],
+)

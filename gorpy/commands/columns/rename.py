@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command, Option
+from gorpy.errors import ParsingError
+from gorpy.expressions.patterns import java_pattern
+from gorpy.language.columns import one_column
+from gorpy.streams.stream import Stream
+
+GROUP = r"([#$])\{(?:([uUlL]):)?([0-9]{1,3})\}"
+
+
+def rename(call: Call) -> Stream:
+    header, (old, new, *_) = call.header, call.arguments
+    if "#{" in new.text or "${" in new.text:
+        names = _by_pattern(call)
+    else:
+        names = list(header.names)
+        names[one_column(old, header)] = new.text
+    counts = Counter(name.lower() for name in names)
+    for name in names:
+        if counts[name.lower()] > 1:
+            raise ParsingError(f"There would be two columns named {name}.", "", new)
+    return call.stream.relabel(header.changed(names, header.types))
+
+
+def _by_pattern(call: Call) -> list[str]:
+    old, new, *_ = call.arguments
+    pattern = java_pattern(old.text, ignore_case=True)
+    used = [int(group[3]) for group in re.finditer(GROUP, new.text)]
+    if not 1 <= pattern.groups <= 6 or not all(1 <= number <= pattern.groups for number in used):
+        raise ParsingError(
+            f"The pattern has {pattern.groups} groups; it needs one to six, and all that {new.text} uses.", "", old
+        )
+
+    def renamed(found: re.Match[str]) -> str:
+        def group(use: re.Match[str]) -> str:
+            text = found[int(use[3])] or ""
+            case = (use[2] or "").lower() if use[1] == "#" else ""
+            return text.upper() if case == "u" else text.lower() if case == "l" else text
+
+        return re.sub(GROUP, group, new.text)
+
+    matches = [pattern.fullmatch(name) for name in call.header.names]
+    if call.has("-s") and not any(matches):
+        raise ParsingError(f"No column matches {old.text}.", "", old)
+    return [renamed(found) if found else name for name, found in zip(call.header.names, matches, strict=True)]
+
+
+COMMAND = Command(
+    "RENAME old new [-s]",
+    """Give a column a new name.
+
+    If the new name holds #{1}, #{2}..., the old one is a pattern with groups, and every column whose whole name matches
+    is renamed. #{u:1} and #{l:1} give a group in upper and lower case.""",
+    rename,
+    arguments=(2, MANY),
+    options=[Option("-s", "It is an error if the pattern matches no column.")],
+    examples=["gor #genes# | rename Gene_Symbol Gene | top 1", "gor #genes# | rename gene_(.*) #{u:1} | top 1"],
+)

@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command
+from gorpy.errors import ParsingError
+from gorpy.language.columns import column_list
+from gorpy.language.scanning import cut
+from gorpy.streams.header import ColumnType
+from gorpy.streams.stream import Stream
+
+WORDS = {"INTEGER": "I", "LONG": "L", "DOUBLE": "D", "STRING": "S"}
+
+
+def setcoltype(call: Call) -> Stream:
+    header = call.header
+    columns, words = column_list(call.arguments[0], header), cut(call.arguments[1], ",", keep_empty=True)
+    if len(columns) != len(words):
+        raise call.misuse(f"There are {len(columns)} columns but {len(words)} types.")
+    types = list(header.types)
+    for column, word in zip(columns, words, strict=True):
+        letter = WORDS.get(word.text.upper(), word.text.upper())
+        if letter not in WORDS.values():
+            raise ParsingError(f"There is no type {word.text}.", "The types are I, L, D and S.", word)
+        if column < header.fixed:
+            raise ParsingError("The types of the chromosome and the position are fixed.", "", call.arguments[0])
+        types[column] = ColumnType(letter)
+    return call.stream.relabel(header.changed(header.names, types))
+
+
+COMMAND = Command(
+    "SETCOLTYPE columns types",
+    "Set the columns' types, each I, L, D or S, in place of the inferred ones. Cells are neither changed nor checked.",
+    setcoltype,
+    arguments=(2, 2),
+    examples=["gor #genes# | setcoltype gene_end S | calc Twice gene_end+gene_end | top 1"],
+)

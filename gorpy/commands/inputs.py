@@ -1,0 +1,57 @@
+"""Open what a word of a query names: a file, a dictionary or a nested query."""
+
+from __future__ import annotations
+
+from gorpy.dictionaries.entries import GOR_ENDINGS, File
+from gorpy.dictionaries.reading import Choice, read_in_turn, read_merged
+from gorpy.errors import ParsingError, Place
+from gorpy.formats.request import ReadRequest
+from gorpy.language.scanning import nested_query, unquoted
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header
+from gorpy.streams.ranges import Range
+from gorpy.streams.stream import Stream
+
+# The hidden chromosome of NOR rows that come from a GOR query. MERGE compares it.
+FROM_GOR = b"chr1"
+
+
+def file_of(context: Context, word: Place) -> File:
+    name = unquoted(word.text)
+    if not name or "\0" in name:
+        raise ParsingError("This is not the name of a file.", "", word)
+    return File(name, context.path(name))
+
+
+def is_gor_dictionary(file: File) -> bool:
+    return file.path.lower().rstrip("/").removesuffix(".link").endswith(GOR_ENDINGS)
+
+
+def as_gor(stream: Stream) -> Stream:
+    """In GOR context: of NOR rows, the first two columns become the chromosome and position."""
+    header = stream.header
+    if header.genomic:
+        return stream
+    if len(header) < 2:
+        raise ParsingError(
+            f"GOR needs a chromosome and a position, but the only columns are: {', '.join(header.names)}"
+        )
+    return stream.transform(Header(header.names, True), Batch.located, kept=0)
+
+
+def as_nor(stream: Stream) -> Stream:
+    header = stream.header
+    return stream.derive(Header(header.names, False, None, FROM_GOR), stream.tasks()) if header.genomic else stream
+
+
+def open_input(context: Context, word: Place, genomic: bool, within: Range | None = None) -> Stream:
+    """A step's second input, in the step's context. Under NOR, a text file's first line is its header."""
+    if query := nested_query(word):
+        return (as_gor if genomic else as_nor)(context.query(query, within))
+    file = file_of(context, word)
+    if genomic:
+        return read_merged(context, [file], Choice(), ReadRequest(True, within))
+    if is_gor_dictionary(file):
+        return as_nor(read_merged(context, [file], Choice(), ReadRequest(True)))
+    return read_in_turn(context, [file], Choice(), ReadRequest(False, first_line_is_header=True))

@@ -1,0 +1,71 @@
+"""Make the rows of a join from its pairs."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import join_groups
+from gorpy.streams.arrays import Ints, bounds_of, rows_where, sort_words, spread, stretch_numbers
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Lines, Numbers, Part, filled
+from gorpy.streams.ordering import stable_order
+from gorpy.streams.overlaps import Pairs
+
+
+class Layout(NamedTuple):
+    distance: bool  # there is such a column
+    first: int  # of the right columns that are added
+    width: int  # of the right side
+    fill: bytes | None = None  # for a left row without a match; None drops the row
+    nearest: int | None = None  # the most matches kept for a left row
+    lists: bool = False  # a left row's matches go in one row
+    counted: bool = False  # with their number
+
+    def rows(self, pairs: Pairs) -> Batch:
+        left, lefts, rights = pairs.left, pairs.lefts, pairs.rights
+        distances = pairs.distances() if self.distance or self.nearest is not None else lefts
+        if self.nearest is not None:
+            kept = self._nearest(lefts, distances, left.size)
+            lefts, rights, distances = lefts[kept], rights[kept], distances[kept]
+        parts: list[Part] = [Numbers(distances)] if self.distance else []
+        if len(rights):
+            parts += [part.take(rights) for part in pairs.right.batch.between(self.first, self.width)]
+        added = Batch(len(rights), parts)
+        if self.lists:
+            return self._with_lists(left, np.bincount(lefts, minlength=left.size), added)
+        if self.fill is None:
+            return left.take(lefts).append(*parts)
+        counts = np.bincount(lefts, minlength=left.size)
+        bounds = bounds_of(np.maximum(counts, 1))
+        matched = rows_where(spread(counts > 0, bounds))
+        return left.take(stretch_numbers(bounds)).append(*self._filled(int(bounds[-1]), matched, added))
+
+    @property
+    def _added_width(self) -> int:
+        return self.distance + max(0, self.width - self.first)
+
+    def _nearest(self, lefts: Ints, distances: Ints, size: int) -> Ints:
+        order = stable_order(sort_words(lefts), sort_words(np.abs(distances)))
+        firsts = bounds_of(np.bincount(lefts, minlength=size))[lefts]
+        return order[np.arange(len(lefts)) - firsts < self.nearest]
+
+    def _with_lists(self, left: Batch, counts: Ints, added: Batch) -> Batch:
+        matched = rows_where(counts)
+        bounds = bounds_of(counts[matched])
+        columns = range(self._added_width) if added.size else ()
+        lists = Batch(len(matched), [join_groups(added.text(column), bounds, b",") for column in columns])
+        if self.fill is None:
+            left, counts, parts = left.take(matched), counts[matched], lists.parts
+        else:
+            parts = self._filled(left.size, matched, lists)
+        return left.append(*[Numbers(counts)] * self.counted, *parts)
+
+    def _filled(self, size: int, matched: Ints, added: Batch) -> list[Part]:
+        width = self._added_width
+        if len(matched) == size or not width:
+            return list(added.parts)
+        text = added.spanning() if len(matched) else Text.of([])
+        return [Lines(filled(size, matched, text, b"\t".join([self.fill or b""] * width)), width)]

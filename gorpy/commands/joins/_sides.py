@@ -1,0 +1,39 @@
+"""The two sides of a join."""
+
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.errors import ParsingError
+from gorpy.streams.header import Header
+from gorpy.streams.overlaps import Shape, Side
+
+# Of several, the first in this order wins.
+PLAIN_CONDITIONS = ("-segseg", "-segsnp", "-snpseg", "-snpsnp")
+
+
+def join_sides(call: Call, right: Header) -> tuple[Side, Side]:
+    """How each side's rows are read as intervals, from JOIN's options."""
+    condition = next(filter(call.has, (*PLAIN_CONDITIONS, "-varseg", "-segvar")), None)
+    if condition is None:
+        raise call.misuse("A condition is needed: -snpsnp, -snpseg, -segsnp, -segseg, -varseg or -segvar.")
+    left_shape = Shape.VAR if call.has("-varseg") else Shape(condition[1:4])
+    right_shape = Shape.VAR if call.has("-segvar") else Shape(condition[4:])
+    if call.has("-xl") != call.has("-xr"):
+        raise ParsingError("-xl and -xr go together.", "", call.word("-xl", "-xr"))
+    return (
+        _side(call, call.header, left_shape, "left", "-lstop", "-refl", "-xl"),
+        _side(call, right, right_shape, "right", "-rstop", "-refr", "-xr"),
+    )
+
+
+def _side(call: Call, header: Header, shape: Shape, name: str, stop: str, ref: str, keys: str) -> Side:
+    column = call.column([ref, "-ref"] if shape is Shape.VAR else [stop], header)
+    if column is None and shape is Shape.VAR:
+        named = [found for found in map(header.find, ("REF", "REFERENCE")) if found is not None]
+        if len(named) > 1:
+            raise ParsingError(f"The {name} side has both REF and REFERENCE.", f"Say which is meant, with {ref}.")
+        column = named[0] if named else None
+    column = 2 if column is None else column
+    if shape is not Shape.SNP and column >= len(header):
+        raise ParsingError(f"The {name} side has only two columns, so its rows cannot be read as {shape.value}.")
+    return Side(shape, column, call.columns(keys, header), call.has("-xcis"))

@@ -1,0 +1,140 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.inputs import open_input
+from gorpy.commands.joins._layout import Layout
+from gorpy.commands.joins._sides import join_sides
+from gorpy.errors import ParsingError
+from gorpy.language.scanning import unquoted
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.overlaps import Meeting, Shape, meet
+from gorpy.streams.ranges import Range
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import Stream, Task
+
+SEMI_JOINS = ("-i", "-n", "-ic", "-ir")
+# What -maxseg is taken to be, for each shape of the right side.
+USUAL_LENGTHS = {Shape.SNP: 1, Shape.VAR: 300, Shape.SEG: 3_000_000}
+# With -r, the first right column that is added.
+FIRST_REDUCED = {Shape.SNP: 2, Shape.SEG: 3, Shape.VAR: 1}
+
+
+def join(call: Call, keeps_all: bool = False) -> Stream:
+    keeps_all |= call.has("-l")
+    semi = [option for option in SEMI_JOINS if call.has(option)]
+    if len(semi) > 1 or (semi and (keeps_all or call.has("-t", "-m", "-o"))):
+        problem = f"{semi[0]} cannot be used with -i, -n, -ic, -ir, -l, -t, -m or -o."
+        raise ParsingError(problem, "", call.word(semi[0]))
+    right = open_input(call.context, call.arguments[0], genomic=True)
+    left_side, right_side = join_sides(call, right.header)
+    fuzz = call.integer("-f", 0, least=0)
+    left = _in_range(call, call.integer("-maxseg", USUAL_LENGTHS[right_side.shape]), fuzz)
+    if len(left_side.keys) != len(right_side.keys):
+        right = right.derive(right.header, [])  # lists of different lengths match nothing
+    meetings = meet(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
+    prefix = call.text("-rprefix")
+    right_names = [f"{prefix}_{name}" if prefix else name for name in right.header.names]
+    header = left.header
+    if semi == ["-ir"]:
+        return left.derive(header.changed(right_names), _matched_right_rows(meetings))
+    rows: Iterator[Batch | Task]
+    if semi == ["-ic"]:
+        added, rows = ["OverlapCount"], (each.batch.append(Numbers(each.counts())) for each in meetings)
+    elif semi:
+        added, rows = [], (each.batch.filter(each.counts(most=1) == (semi == ["-i"])) for each in meetings)
+    else:
+        layout = _layout(call, left_side.shape, right_side.shape, len(right_names), fuzz, keeps_all)
+        added = ["overlapCount"] * layout.counted + ["distance"] * layout.distance + right_names[layout.first :]
+        rows = (
+            partial(layout.rows, pairs) for each in meetings for pairs in each.pairs() if keeps_all or len(pairs.lefts)
+        )
+        if layout.nearest == 0:
+            rows = iter(())
+    return left.derive(header.changed([*header.names, *added]), rows, Through([left.seeker], 2, skippable=False))
+
+
+def _layout(call: Call, left: Shape, right: Shape, width: int, fuzz: int, keeps_all: bool) -> Layout:
+    is_reduced = call.has("-r") or (left is right is Shape.SNP and not fuzz)
+    return Layout(
+        distance=not is_reduced,
+        first=FIRST_REDUCED[right] if is_reduced else 1,
+        width=width,
+        fill=call.cell("-e") if keeps_all else None,
+        nearest=call.integer("-o", 0, least=0) if call.has("-o") else 1 if call.has("-m") and fuzz else None,
+        lists=call.has("-t"),
+        counted=call.has("-t") and call.has("-c"),
+    )
+
+
+def _in_range(call: Call, longest: int, fuzz: int) -> Stream:
+    """With -p: the left rows that could match a right row in the range."""
+    word = call.word("-p")
+    if word is None:
+        return call.stream
+    asked = Range.parse(unquoted(word.text), word).settled(call.stream.seeker.has)
+    asked.check_name(call.stream.seeker.has)
+    is_point = asked.start == asked.stop and not word.text.rpartition(":")[2].count("-")
+    wider = asked._replace(start=asked.start - longest - fuzz, stop=asked.stop + fuzz + longest * is_point)
+    return call.stream.transform(call.header, lambda batch: batch.filter(wider.holds(batch.loci)))
+
+
+def _matched_right_rows(meetings: Iterator[Meeting]) -> Iterator[Batch]:
+    for meeting in meetings:
+        yield from (pairs.right.batch.take(pairs.rights) for pairs in meeting.pairs(once=True) if len(pairs.rights))
+
+
+COMMAND = Command(
+    "JOIN condition [options] file|<(query)",
+    """Pair each row with the rows of another source that overlap it. Both sides must be in genomic order.
+
+    The condition says how the left and the right rows are read: a snp is the base at column 2; a seg runs from column 2
+    up to column 3, counted from 0; a var covers its reference allele. After the left columns come `distance` and the
+    right columns from the second on. `distance` is 0 for rows that overlap, and otherwise says how far the right row
+    lies after (or, if negative, before) the left one. -snpsnp without -f adds only the right columns from the third.""",
+    join,
+    role=Role.GOR_STEP,
+    arguments=(1, 1),
+    options=[
+        Option("-snpsnp", "Positions with positions."),
+        Option("-snpseg", "Positions with segments."),
+        Option("-segsnp", "Segments with positions."),
+        Option("-segseg", "Segments with segments."),
+        Option("-varseg", "Variants with segments; beside another condition, it makes the left side variants."),
+        Option("-segvar", "Segments with variants; beside another condition, it makes the right side variants."),
+        Option("-f n", "Rows that are up to n bases apart match too."),
+        Option("-xl columns", "These left cells must also equal those of -xr."),
+        Option("-xr columns", "The right cells for -xl."),
+        Option("-xcis", "Compare those cells in any letter case."),
+        Option("-lstop column", "Where the left segments stop."),
+        Option("-rstop column", "Where the right segments stop."),
+        Option("-ref column", "The reference allele of variants; by default REF, REFERENCE or column 3."),
+        Option("-refl column", "The same, for the left side."),
+        Option("-refr column", "The same, for the right side."),
+        Option("-l", "Keep left rows that have no match."),
+        Option("-e text", "What fills the added columns of such rows; empty by default."),
+        Option("-r", "Leave out `distance` and the right side's position columns."),
+        Option("-rprefix p", "Put p_ before the right columns' names."),
+        Option("-o n", "Keep each left row's n nearest matches, nearest first."),
+        Option("-m", "With -f: keep only the nearest match."),
+        Option("-t", "One row for each left row, with its matches' values joined by commas."),
+        Option("-c", "With -t: add overlapCount, the number of matches."),
+        Option("-i", "Only the left rows that have a match, with no added columns."),
+        Option("-n", "Only the left rows that have no match."),
+        Option("-ic", "Every left row, with OverlapCount, the number of its matches."),
+        Option("-ir", "Only the right rows that have a match, once each."),
+        Option("-p range", "Only the left rows that are near this range: within -maxseg and -f of it."),
+        Option("-maxseg n", "How far -p is widened. It never changes which rows match."),
+        Option("-s name", "Accepted; it has no effect."),
+        Option("-stdin", "Accepted; it has no effect."),
+    ],
+    examples=[
+        "gor #dbsnp# | join -snpseg -r #genes# | top 3",
+        "gor #genes# | join -segsnp -ic #dbsnp# | top 3",
+        "gor #wgsvars# | join -snpsnp -n -xl Ref,Alt -xr Ref,Alt #dbsnp# | top 3",
+    ],
+)

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from functools import partial
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.overlaps import Pairs, Shape, Side, meet
+from gorpy.streams.stream import Stream
+
+
+def selfjoin(call: Call) -> Stream:
+    header = call.header
+    side = Side(Shape.SNP, keys=call.columns("-x"))
+    left, right = call.stream.twice()
+
+    def rows(pairs: Pairs) -> Batch:
+        apart = pairs.distances()
+        partners = (part.take(pairs.rights) for part in pairs.right.batch.between(1, len(header)))
+        return pairs.left.take(pairs.lefts).append(Numbers(apart - (apart > 0)), *partners)
+
+    meetings = meet(left, side, right, side, call.integer("-f", 0, least=0))
+    tasks = (partial(rows, pairs) for meeting in meetings for pairs in meeting.pairs())
+    return left.derive(header.changed([*header.names, "distance", *header.names[1:]]), tasks)
+
+
+COMMAND = Command(
+    "SELFJOIN [options]",
+    """Pair each row with every row of the same input at its position, itself included.
+
+    After the row come `distance` and the partner's columns from the second on. For a partner that lies after the row,
+    `distance` is one less than the difference of their positions.""",
+    selfjoin,
+    role=Role.GOR_STEP,
+    options=[
+        Option("-f n", "Rows that are up to n positions apart are paired too."),
+        Option("-x columns", "These cells must be equal too."),
+    ],
+    examples=["gor #wgsvars# | select 1,2,PN | selfjoin | where PN < PNx | top 3"],
+)

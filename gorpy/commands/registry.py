@@ -1,0 +1,38 @@
+"""Find commands by their names. A command's module is loaded only when a query names it."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from importlib import import_module
+
+from gorpy.commands.declaration import Command
+
+
+@cache
+def _modules() -> dict[str, str]:
+    """Each command's name, and its module's. Modules whose names start with _ are shared by a family."""
+    families = [entry for entry in os.scandir(os.path.dirname(__file__)) if entry.is_dir() and entry.name[0] != "_"]
+    return {
+        file[:-3].upper(): f"{family.name}.{file[:-3]}"
+        for family in families
+        for file in os.listdir(family.path)
+        if file.endswith(".py") and not file.startswith("_")
+    }
+
+
+def command_names() -> list[str]:
+    return sorted(_modules())
+
+
+def family_of(name: str) -> str:
+    return _modules()[name].partition(".")[0]
+
+
+def find_command(name: str) -> Command | None:
+    module = _modules().get(name.upper())
+    return import_module(f"gorpy.commands.{module}").COMMAND if module else None
+
+
+def all_commands() -> list[Command]:
+    return [command for name in command_names() if (command := find_command(name))]

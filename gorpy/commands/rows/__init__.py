@@ -1,0 +1,1 @@
+"""Commands that choose, check or order rows."""

@@ -1,0 +1,18 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+
+def filterinvalidrows(call: Call) -> Stream:
+    return call.stream.transform(call.header.changed(call.header.names), Batch.without_ragged)
+
+
+COMMAND = Command(
+    "FILTERINVALIDROWS",
+    "Drop the rows that have more or fewer cells than the header. It belongs straight after the source.",
+    filterinvalidrows,
+    examples=["nor #genes# | filterinvalidrows | top 2"],
+)

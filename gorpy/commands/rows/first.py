@@ -1,0 +1,3 @@
+from gorpy.commands.rows import top
+
+COMMAND = top.COMMAND.also_called("FIRST", ["gor #genes# | first 2"])

@@ -1,0 +1,29 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.declaration import Command
+from gorpy.streams.batch import Batch
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import ALL_COLUMNS, Stream
+
+
+def skip(call: Call) -> Stream:
+    def batches(unwanted: int) -> Iterator[Batch]:
+        for batch in call.stream.batches():
+            if unwanted < batch.size:
+                yield batch.slice(max(unwanted, 0), batch.size)
+            unwanted -= batch.size
+
+    count = integer_of(call.arguments[0]) if call.arguments else 1
+    return call.stream.derive(call.header, batches(count), Through([call.stream.seeker], ALL_COLUMNS, skippable=False))
+
+
+COMMAND = Command(
+    "SKIP [n]",
+    "All but the first n rows; n is 1 by default.",
+    skip,
+    arguments=(0, 1),
+    examples=["gor #genes# | skip 2 | top 2"],
+)

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command, Option
+from gorpy.expressions.expression import Condition
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+
+def throwif(call: Call) -> Stream:
+    condition = Condition(call.rest(0), call.stream)
+
+    def check(batch: Batch) -> Batch:
+        holds = condition.test(batch)
+        if holds.any():
+            raise batch.error(int(holds.argmax()), f"This row meets the condition {call.rest(0).text}")
+        return batch
+
+    return call.stream.transform(call.header, check, skippable=False, prepare=condition.prepare)
+
+
+COMMAND = Command(
+    "THROWIF condition",
+    "Pass rows on, and end the query with an error at the first for which the condition is true.",
+    throwif,
+    arguments=(1, MANY),
+    options=[Option("-retriable", "Accepted; it has no effect.")],
+    has_expression=True,
+    needs_types=True,
+    examples=["gor #dbsnp# | throwif AF > 1 | top 2"],
+)

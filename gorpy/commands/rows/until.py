@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command
+from gorpy.expressions.expression import Condition
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+
+def until(call: Call) -> Stream:
+    condition = Condition(call.rest(0), call.stream)
+
+    def batches() -> Iterator[Batch]:
+        condition.prepare()
+        for batch, holds in call.stream.each(lambda batch: (batch, condition.test(batch))):
+            if holds.any():
+                yield batch.slice(0, int(holds.argmax()))
+                return
+            yield batch
+
+    return call.stream.derive(call.header, batches())
+
+
+COMMAND = Command(
+    "UNTIL condition",
+    "The rows before the first for which the condition is true. Nothing more is read after it.",
+    until,
+    arguments=(1, MANY),
+    has_expression=True,
+    needs_types=True,
+    examples=["gor #dbsnp# | until Pos > 500"],
+)

@@ -1,0 +1,19 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Role
+from gorpy.streams.stream import Stream
+
+
+def verifyorder(call: Call) -> Stream:
+    return call.stream.derive(call.header, call.stream.batches(), call.stream.seeker)
+
+
+COMMAND = Command(
+    "VERIFYORDER",
+    "Pass rows on, and fail at the first that is out of genomic order.",
+    verifyorder,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    examples=["gor #genes# | verifyorder | top 2"],
+)

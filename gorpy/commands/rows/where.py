@@ -1,0 +1,24 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command
+from gorpy.expressions.expression import Condition
+from gorpy.streams.stream import Stream
+
+
+def where(call: Call) -> Stream:
+    condition = Condition(call.rest(0), call.stream)
+    return call.stream.transform(
+        call.header, lambda batch: batch.filter(condition.test(batch)), prepare=condition.prepare
+    )
+
+
+COMMAND = Command(
+    "WHERE condition",
+    "The rows for which the condition is true.",
+    where,
+    arguments=(1, MANY),
+    has_expression=True,
+    needs_types=True,
+    examples=["gor #dbsnp# | where AF < 0.01 and Ref = 'A' | top 3"],
+)

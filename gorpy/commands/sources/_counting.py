@@ -1,0 +1,20 @@
+"""Rows that count."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Part
+from gorpy.streams.stream import BATCH_ROWS, Task
+
+
+def counting(numbers: range, columns: Callable[[Ints], list[Part]]) -> Iterator[Task]:
+    def batch(some: range) -> Batch:
+        return Batch(len(some), columns(np.arange(len(some)) * some.step + some.start))
+
+    return (partial(batch, numbers[first : first + BATCH_ROWS]) for first in range(0, len(numbers), BATCH_ROWS))

@@ -1,0 +1,79 @@
+"""The options that GOR and NOR share."""
+
+from __future__ import annotations
+
+import os
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Option
+from gorpy.commands.inputs import file_of
+from gorpy.dictionaries.members import TagFilter
+from gorpy.dictionaries.reading import Choice, read_in_turn
+from gorpy.errors import ParsingError, Place, ResourceError
+from gorpy.formats.links import epoch_milliseconds
+from gorpy.formats.request import ReadRequest
+from gorpy.language.scanning import cut, nested_query, unquoted
+from gorpy.streams.header import Header, clean_names
+from gorpy.streams.stream import Stream
+
+DICTIONARY_OPTIONS = [
+    Option("-s name", "Append a column of this name, which says the file or dictionary entry that each row is from."),
+    Option("-f tags", "Only the dictionary entries with these tags. Of a plain file, the rows whose last cell is one."),
+    Option("-ff table", "As -f, with the tags in the first column of a file or nested query."),
+    Option("-fs", "Pass over tags that the dictionary lacks."),
+    Option("-nf", "Tags choose files but do not filter rows, and no source column is added."),
+    Option("-Y", "Do not use a dictionary's buckets."),
+    Option("-time t", "Follow versioned links as they were at this ISO time, or these epoch milliseconds."),
+]
+DEFAULT_HEADER = Option("-dh names", "The header of the empty result, if none of the files exists.")
+
+
+def choice_of(call: Call) -> Choice:
+    wanted = None
+    if word := call.word("-ff"):
+        wanted = TagFilter(_tags_in(call, word), True, call.has("-fs"))
+    elif word := call.word("-f"):
+        wanted = TagFilter(tag_list(word), False, call.has("-fs"))
+    return Choice(wanted, call.text("-s"), not call.has("-nf"), not call.has("-Y"))
+
+
+def tag_list(word: Place) -> list[str]:
+    return [tag for item in cut(word, ",") for tag in unquoted(item.text).split(",")]
+
+
+def time_of(call: Call) -> int | None:
+    text = call.text("-time")
+    try:
+        return None if text is None else epoch_milliseconds(text)
+    except ValueError as error:
+        raise ParsingError(f"{text} is not a time.", "Write it as 2024-05-01T10:20:30Z.", call.word("-time")) from error
+
+
+def without_missing(call: Call, genomic: bool) -> Stream | None:
+    """Drop the arguments that name missing files. If none is left, give the empty result that -dh describes."""
+
+    def exists(word: Place) -> bool:
+        path = file_of(call.context, word).path
+        return bool(nested_query(word)) or os.path.exists(path) or os.path.exists(path + ".link")
+
+    named = ", ".join(word.text for word in call.arguments)
+    call.arguments = list(filter(exists, call.arguments))
+    if call.arguments:
+        return None
+    if not call.has("-dh"):
+        raise ResourceError(f"None of these files exists: {named}.", "Give -dh to get an empty table instead.")
+    header = Header(clean_names((call.text("-dh") or "").split(",")), genomic)
+    if len(header) < header.fixed:
+        raise ParsingError("-dh needs at least two names: the chromosome's and the position's.", "", call.word("-dh"))
+    return Stream(call.context, header, [])
+
+
+def _tags_in(call: Call, word: Place) -> list[str]:
+    if query := nested_query(word):
+        table = call.context.query(query)
+    elif os.path.isfile(path := file_of(call.context, word).path) and not os.path.getsize(path):
+        return []
+    else:
+        table = read_in_turn(call.context, [file_of(call.context, word)], Choice(), ReadRequest(False))
+    cells = (os.fsdecode(cell) for batch in table.batches() for cell in batch.text(0).values())
+    return [cell.strip() for cell in cells if cell.strip() and (query or not cell.startswith("#"))]

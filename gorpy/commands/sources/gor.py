@@ -1,0 +1,145 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command, Option, Role
+from gorpy.commands.inputs import as_gor, file_of
+from gorpy.commands.registry import command_names
+from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
+from gorpy.dictionaries.entries import File
+from gorpy.dictionaries.reading import Choice, read_merged
+from gorpy.errors import ParsingError, Place, ResourceError, suggestion
+from gorpy.formats.request import ReadRequest, Renaming, add_prefix, strip_prefix
+from gorpy.language.scanning import as_bytes, nested_query, unquoted
+from gorpy.streams.arrays import rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.ranges import Range
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import ALL_COLUMNS, Stream
+
+
+def gor(call: Call) -> Stream:
+    own = _own_range(call)
+    within = own or call.within
+    renaming = _renaming(call)
+    inputs: list[File | Stream] = []
+    for word in call.arguments:
+        if query := nested_query(word):
+            inputs += [_nested(call, each, own, renaming) for each in _copies(call, query)]
+        else:
+            inputs.append(file_of(call.context, word))
+    has_files = any(isinstance(each, File) for each in inputs)
+    if not has_files and call.has("-f", "-ff") and not call.has("-parts"):
+        raise ParsingError(
+            "Tags cannot choose among the rows of a nested query.", "Put the option inside it.", call.word("-f", "-ff")
+        )
+    request = ReadRequest(True, within, renaming, time=time_of(call))
+    try:
+        stream = read_merged(call.context, inputs, choice_of(call) if has_files else Choice(), request)
+    except ResourceError as error:
+        raise _as_unknown_source(call) or error from None
+    if within and has_files:
+        within.check_name(stream.seeker.has)
+    return stream
+
+
+def _own_range(call: Call) -> Range | None:
+    if call.has("-p") and call.has("-seek"):
+        raise ParsingError("-p and -seek cannot be used together.", "", call.word("-seek"))
+    if call.has("-p"):
+        word = call.options["-p"][-1]
+        return Range.parse(unquoted(word.text), word)
+    if (text := call.text("-seek")) is None:
+        return None
+    if not (found := re.fullmatch(r"(.+):([0-9]{1,18})", text)):
+        raise ParsingError(
+            f"-seek needs a chromosome and a position, not {text}.", "Write chr1:1000.", call.word("-seek")
+        )
+    return Range(as_bytes(found[1]), int(found[2]), onward=True)
+
+
+def _renaming(call: Call) -> Renaming | None:
+    how = call.text("-chr")
+    if how not in (None, "add", "strip"):
+        raise ParsingError(f"-chr takes add or strip, not {how}.", "", call.word("-chr"))
+    return {"add": add_prefix, "strip": strip_prefix}.get(how or "")
+
+
+def _copies(call: Call, query: Place) -> list[Place]:
+    """With -parts, the query once for each group of tags."""
+    tags = call.word("-f")
+    if not (tags and call.has("-parts")):
+        return [query]
+    count, listed = call.integer("-parts", 1, least=1), tag_list(tags)
+    groups = (",".join(listed[first::count]) for first in range(min(count, len(listed))))
+    return [Place.whole(query.text.replace("#{tags}", group)) for group in groups]
+
+
+def _nested(call: Call, query: Place, own: Range | None, renaming: Renaming | None) -> Stream:
+    if renaming:
+        raise ParsingError("-chr applies to files.", "Put it on the source inside the nested query.", call.word("-chr"))
+    pushed = own.overlap(call.within) if own and call.within else own or call.within
+    inner = call.context.query(query, pushed)
+    stream = as_gor(inner)
+    if own is None or own.onward or call.has("-nowithin"):
+        return stream
+    if inner.header.genomic:
+        return stream.derive(stream.header, _filter(stream, own, True), Through([stream.seeker], ALL_COLUMNS))
+    return stream.derive(stream.header, _filter(stream.in_order(), own, False))
+
+
+def _filter(stream: Stream, within: Range, stops_early: bool) -> Iterator[Batch]:
+    """Rows at position 0 always pass, so that those of GROUP chrom and GROUP genome survive."""
+    seen: set[bytes] = set()
+    within = within.settled(stream.seeker.has)
+    for batch in stream.batches():
+        loci = batch.loci
+        seen.update(loci.names)
+        within = within.settled(seen.__contains__)
+        keep = within.holds(loci) | (loci.positions == 0)
+        past = rows_where(within.passed(loci) & ~keep) if stops_early else ()
+        if len(past):
+            yield batch.take(rows_where(keep[: past[0]]))
+            break
+        yield batch.filter(keep)
+    within.check_name(seen.__contains__)
+
+
+def _as_unknown_source(call: Call) -> ParsingError | None:
+    """GOR is implied, so a misspelt source looks like a missing file."""
+    first = call.arguments[0]
+    if first.start != call.place.start or not first.text.isalpha() or len(call.arguments) < 2:
+        return None
+    cure = suggestion(first.text, command_names()) + "`gorpipe help commands` lists the sources."
+    return ParsingError(f"There is no source or file {first.text}.", cure, first)
+
+
+COMMAND = Command(
+    "GOR [options] file|dictionary|<(query)...",
+    """Read rows in genomic order. Column 1 is the chromosome and column 2 the position.
+
+    Several inputs are merged by position; ties go to the one named first, and their headers must be equal but for case.
+    The word GOR may be left out. A range is written chr1, chr1:100, chr1:100-200 or chr1:100-, with both ends included;
+    it tests column 2 alone. On a nested query, -p is handed to the query's source and then filters what it gives.""",
+    gor,
+    role=Role.SOURCE,
+    arguments=(1, MANY),
+    options=[
+        Option("-p range", "Only the rows in this range."),
+        Option("-seek chr:pos", "Start there, and run on through the later chromosomes."),
+        Option("-chr add|strip", "Put chr before the files' chromosome names, or take it away. chrM pairs with MT."),
+        Option("-nowithin", "With -p on a nested query: hand the range to its source, but do not filter its rows."),
+        *DICTIONARY_OPTIONS,
+        Option("-parts n", "With -f on a nested query: run it for n groups of the tags, each put for #{tags}."),
+        Option("-b n", "Accepted; it has no effect."),
+        Option("-dict x", "Accepted; it has no effect."),
+        Option("-stdin", "Accepted; it has no effect."),
+    ],
+    examples=[
+        "gor -p chr1:1000-2000 #dbsnp#",
+        "gor #wgsvars# -f CHILD,MOTHER | top 5",
+        "gor -p chr2 <(gor #genes# | top 2)",
+    ],
+)

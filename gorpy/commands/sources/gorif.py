@@ -1,0 +1,19 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.sources import gor
+from gorpy.commands.sources._options import DEFAULT_HEADER, without_missing
+from gorpy.streams.stream import Stream
+
+
+def gorif(call: Call) -> Stream:
+    return without_missing(call, genomic=True) or gor.gor(call)
+
+
+COMMAND = gor.COMMAND._replace(
+    usage="GORIF [options] file...",
+    help="As GOR, but files that do not exist are left out.",
+    body=gorif,
+    options=[DEFAULT_HEADER, *gor.COMMAND.options],
+    examples=["gorif absent.gor #genes# | top 2", "gorif absent.gor -dh Chrom,Pos,Gene"],
+)

@@ -1,0 +1,3 @@
+from gorpy.commands.sources import nor
+
+COMMAND = nor.COMMAND.also_called("GORNOR", ["gornor #genes# | top 2"])

@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.declaration import Command, Role
+from gorpy.language.scanning import as_bytes, cut, unquoted
+from gorpy.streams.batch import Batch
+from gorpy.streams.header import Header
+from gorpy.streams.seeker import Known
+from gorpy.streams.stream import Stream
+
+
+def gorrow(call: Call) -> Stream:
+    name, *numbers = cut(call.rest(0), ",", keep_empty=True)
+    if len(numbers) not in (1, 2):
+        raise call.misuse("A chromosome and one or two positions are needed, with commas between them.")
+    chromosome = b"chr" + as_bytes(unquoted(name.text)).removeprefix(b"chr")
+    positions = [integer_of(number) for number in numbers]
+    if positions[-1] < positions[0]:
+        raise call.misuse("The segment stops before it starts.", numbers[-1])
+    header = Header(["chrom", "pos"] if len(positions) == 1 else ["chrom", "bpStart", "bpStop"], genomic=True)
+    row = [chromosome, *(b"%d" % position for position in positions)]
+    return Stream(call.context, header, [Batch.of([row])], Known({chromosome}))
+
+
+COMMAND = Command(
+    "GORROW chrom,pos | chrom,start,stop",
+    "One row: a position, or a segment. The chromosome gets the prefix chr if it lacks it.",
+    gorrow,
+    role=Role.SOURCE,
+    arguments=(1, 5),
+    examples=["gorrow chr1,1000", "gorrow 1,1000,2000 | join -segsnp -ic #dbsnp#"],
+)

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from gorpy.commands.call import LARGEST, Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.sources._counting import counting
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Ints
+from gorpy.streams.columns import Numbers, Part
+from gorpy.streams.header import Header
+from gorpy.streams.ranges import Range
+from gorpy.streams.seeker import Known
+from gorpy.streams.stream import Stream
+
+
+def gorrows(call: Call) -> Stream:
+    span = Range.parse(call.text("-p") or "", call.word("-p"))
+    if not 0 <= span.start < span.stop <= LARGEST:
+        raise call.misuse("-p needs a range whose end lies after its start.", call.word("-p"))
+    width = call.integer("-segment", 0, least=1)
+
+    def columns(positions: Ints) -> list[Part]:
+        stops = [Numbers(positions + width)] if width else []
+        return [Text.constant(span.chromosome, len(positions)), Numbers(positions), *stops]
+
+    header = Header(["chrom", "bpStart", "bpStop"] if width else ["chrom", "pos"], genomic=True)
+    positions = range(span.start, span.stop, call.integer("-step", 1, least=1))
+    return Stream(call.context, header, counting(positions, columns), Known({span.chromosome}))
+
+
+COMMAND = Command(
+    "GORROWS -p chrom:start-stop [options]",
+    "A row for each position from the start up to, but not including, the stop.",
+    gorrows,
+    role=Role.SOURCE,
+    options=[
+        Option("-p range", "The positions."),
+        Option("-step k", "Every kth position. The default is 1."),
+        Option("-segment w", "Segments of this length, in place of positions."),
+    ],
+    examples=["gorrows -p chr1:0-3000 -step 1000 -segment 1000"],
+)

@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+import os
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command, Option, Role
+from gorpy.commands.inputs import as_nor, file_of, is_gor_dictionary
+from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, time_of
+from gorpy.dictionaries.entries import dictionary_file
+from gorpy.dictionaries.reading import read_in_turn, read_merged
+from gorpy.errors import ParsingError
+from gorpy.formats.folder import list_folder
+from gorpy.formats.links import follow_links
+from gorpy.formats.registry import open_table
+from gorpy.formats.request import ReadRequest
+from gorpy.language.scanning import nested_query
+from gorpy.streams.header import Header
+from gorpy.streams.stream import Stream
+
+
+def nor(call: Call) -> Stream:
+    context = call.context
+    for word in call.arguments:
+        if query := nested_query(word):
+            if len(call.arguments) > 1 or call.has("-f", "-ff"):
+                raise ParsingError("NOR takes a nested query alone, without other inputs or tags.", "", word)
+            return as_nor(context.query(query))
+    files = [file_of(context, word) for word in call.arguments]
+    when = time_of(call)
+    request = ReadRequest(
+        False, first_line_is_header=call.has("-h"), skip_blank=call.has("-i"), fill_short=call.has("-nv"), time=when
+    )
+    if len(files) == 1 and call.has("-asdict"):
+        return open_table(context, *dictionary_file(files[0], when), request._replace(fill_short=True))
+    if any(map(is_gor_dictionary, files)):
+        merged = read_merged(context, files, choice_of(call), ReadRequest(True, time=when))
+        return merged.derive(Header(merged.header.names, False), merged.tasks())
+    name, path = follow_links(*files[0], when)
+    if len(files) == 1 and os.path.isdir(path):
+        depth = call.integer("-d", MANY, least=0) if call.has("-r") else 1
+        return list_folder(context, name, path, depth, not call.has("-nl"), not call.has("-m"))
+    return read_in_turn(context, files, choice_of(call), request)
+
+
+COMMAND = Command(
+    "NOR [options] file...|folder|<(query)",
+    """Read any table, in the order in which it is stored. No column is special.
+
+    A text file's first line is the header if it starts with #, or with -h; otherwise the columns are col1, col2...
+    Several files are read one after another, with a last column Source. A folder gives a listing of its files.""",
+    nor,
+    role=Role.SOURCE,
+    arguments=(1, MANY),
+    options=[
+        Option("-h", "The first line is the header, even without #."),
+        Option("-i", "Skip empty lines in a table of one column. In other tables they are always skipped."),
+        Option("-nv", "Fill short rows with empty cells."),
+        Option("-asdict", "Read a dictionary's own lines as a table."),
+        Option("-r", "List a folder to any depth."),
+        Option("-d n", "With -r: list only n levels."),
+        Option("-m", "Leave the column Modified out of a listing."),
+        Option("-nl", "Do not follow symbolic links to folders."),
+        *DICTIONARY_OPTIONS,
+    ],
+    examples=["nor #wgsvars# | top 1000 | select PN | distinct", "nor -asdict #wgsvars#"],
+)

@@ -1,0 +1,19 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.sources import nor
+from gorpy.commands.sources._options import DEFAULT_HEADER, without_missing
+from gorpy.streams.stream import Stream
+
+
+def norif(call: Call) -> Stream:
+    return without_missing(call, genomic=False) or nor.nor(call)
+
+
+COMMAND = nor.COMMAND._replace(
+    usage="NORIF [options] file...",
+    help="As NOR, but files that do not exist are left out.",
+    body=norif,
+    options=[DEFAULT_HEADER, *nor.COMMAND.options],
+    examples=["norif absent.tsv -dh PN,Age"],
+)

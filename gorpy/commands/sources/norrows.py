@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.sources._counting import counting
+from gorpy.streams.columns import Numbers
+from gorpy.streams.header import Header
+from gorpy.streams.stream import Stream
+
+
+def norrows(call: Call) -> Stream:
+    count = integer_of(call.arguments[0], least=0)
+    offset, step = call.integer("-offset", 0, least=0), call.integer("-step", 1, least=1)
+    if offset + (count - 1) * step >= 2**63:
+        raise call.misuse("The last number would not fit 64 bits.")
+    numbers = range(offset, offset + count * step, step)
+    return Stream(call.context, Header(["RowNum"], genomic=False), counting(numbers, lambda some: [Numbers(some)]))
+
+
+COMMAND = Command(
+    "NORROWS n [options]",
+    "A table of n rows that count from 0.",
+    norrows,
+    role=Role.SOURCE,
+    arguments=(1, 1),
+    options=[Option("-offset o", "Count from o."), Option("-step k", "Count in steps of k.")],
+    examples=["norrows 3 -offset 10 -step 5"],
+)

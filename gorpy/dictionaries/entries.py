@@ -1,0 +1,120 @@
+"""Read a dictionary's lines."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from gorpy.errors import DataError
+from gorpy.formats.files import read_lines
+from gorpy.formats.links import follow_links
+from gorpy.formats.properties import meta_lines, properties, top_lines
+from gorpy.streams.loci import Locus
+from gorpy.streams.ranges import FAR
+
+GOR_ENDINGS = (".gord", ".gort")
+ENDINGS = (*GOR_ENDINGS, ".nord")
+MOST_NESTING = 50
+
+
+class File(NamedTuple):
+    name: str  # for messages
+    path: str
+
+    def beside(self, relative: str) -> File:
+        relative = relative.replace("\\", "/")
+        return File(
+            os.path.join(os.path.dirname(self.name), relative), os.path.join(os.path.dirname(self.path), relative)
+        )
+
+    @property
+    def is_dictionary(self) -> bool:
+        return self.path.lower().rstrip("/").removesuffix(".link").endswith(ENDINGS)
+
+
+class Entry(NamedTuple):
+    file: File
+    alias: str | None = None
+    tags: tuple[str, ...] = ()
+    extent: tuple[Locus, Locus] | None = None
+    bucket: File | None = None
+    deleted: bool = False
+
+
+class Dictionary(NamedTuple):
+    """The entries of nested dictionaries stand in their place."""
+
+    file: File
+    entries: list[Entry]
+    source_column: str | None
+    filters_lines: bool
+    columns: list[str] | None
+    validates: bool
+
+
+def dictionary_file(file: File, when: int | None = None) -> File:
+    """The text file that a dictionary's name stands for: links are followed, and a folder holds thedict.gord."""
+    file = File(*follow_links(*file, when))
+    if os.path.isdir(file.path):
+        file = File(*follow_links(*(os.path.join(each, "thedict.gord") for each in file), when))
+    return File(os.path.realpath(file.path), os.path.realpath(file.path)) if os.path.islink(file.path) else file
+
+
+def read_dictionary(file: File, when: int | None = None, outer: tuple[str, ...] = ()) -> Dictionary:
+    file = dictionary_file(file, when)
+    if os.path.realpath(file.path) in outer or len(outer) > MOST_NESTING:
+        raise DataError(f"The dictionary {file.name} lists itself, through a cycle of dictionaries.")
+    lines, meta = read_lines(*file), meta_lines(*file)
+    values = properties(lines) | properties(meta)
+    is_nord = file.path.lower().endswith(".nord")
+    source_column = values.get("SOURCE_COLUMN") or (None if is_nord else _second_field(meta) or _second_field(lines))
+    entries = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        entry = _nord_entry(file, line.split("\t")) if is_nord else _gord_entry(file, line.split("\t"), number)
+        if entry.file.is_dictionary and not entry.deleted:
+            inner = read_dictionary(entry.file, when, (*outer, os.path.realpath(file.path)))
+            source_column = source_column or inner.source_column
+            entries += inner.entries
+        else:
+            entries.append(entry)
+    columns = values["COLUMNS"].split(",") if values.get("COLUMNS") else None
+    filters_lines, validates = (values.get(key, "").lower() != "false" for key in ("LINE_FILTER", "VALIDATE_FILES"))
+    return Dictionary(file, entries, source_column, filters_lines, columns, validates)
+
+
+def _second_field(lines: list[str]) -> str | None:
+    for line in top_lines(lines):
+        if not line.startswith("##") and "\t" in line:
+            name = line.split("\t")[1].strip()
+            return None if name == "col2" else name
+    return None
+
+
+def _nord_entry(dictionary: File, fields: list[str]) -> Entry:
+    alias = fields[1] if len(fields) > 1 and fields[1] else None
+    tags = fields[2].split(",") if len(fields) > 2 and fields[2] else [alias] if alias else []
+    return Entry(dictionary.beside(fields[0]), alias, tuple(tags))
+
+
+def _gord_entry(dictionary: File, fields: list[str], number: int) -> Entry:
+    where = f"{dictionary.name}, line {number}"
+    if 3 <= len(fields) <= 5:
+        raise DataError(
+            f"{where} has {len(fields)} fields.", "Give a file, an alias, and all four fields of a range or none."
+        )
+    path, *bucket = fields[0].split("|")
+    alias = fields[1] if len(fields) > 1 else None
+    tags = [tag for field in fields[6:] for tag in field.split(",") if tag] or ([alias] if alias else [])
+    extent = None
+    if len(fields) > 2 and fields[2] and fields[4]:
+        try:
+            extent = (fields[2].encode(), int(fields[3] or -FAR)), (fields[4].encode(), int(fields[5] or FAR))
+        except ValueError as error:
+            raise DataError(
+                f"{where}: the range's positions, '{fields[3]}' and '{fields[5]}', must be integers."
+            ) from error
+    is_deleted = len(bucket) > 1 and bucket[0].upper() == "D"
+    bucket_file = dictionary.beside(bucket[-1]) if bucket and bucket[-1] else None
+    return Entry(dictionary.beside(path), alias, tuple(tags), extent, bucket_file, is_deleted)

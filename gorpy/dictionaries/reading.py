@@ -1,0 +1,158 @@
+"""Read files and dictionaries as one table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from gorpy.dictionaries.entries import Dictionary, File, read_dictionary
+from gorpy.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
+from gorpy.errors import DataError
+from gorpy.formats.links import follow_links
+from gorpy.formats.registry import open_table
+from gorpy.formats.request import ReadRequest
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header, clean_names
+from gorpy.streams.merging import by_position, piece_bytes
+from gorpy.streams.seeker import Known
+from gorpy.streams.stream import Stream
+
+DEFAULT_SOURCE_COLUMN = "Source"
+
+
+class Choice(NamedTuple):
+    """What the options -f, -ff, -fs, -s, -nf and -Y ask for."""
+
+    wanted: TagFilter | None = None
+    source_column: str | None = None
+    filter_lines: bool = True
+    use_buckets: bool = True
+
+
+def read_merged(context: Context, inputs: Sequence[File | Stream], choice: Choice, request: ReadRequest) -> Stream:
+    """GOR's way: the inputs merged by position, each dictionary standing for its entries."""
+    members: list[Member | Stream] = []
+    dictionaries = []
+    for each in inputs:
+        if isinstance(each, Stream):
+            members.append(each)
+        elif each.is_dictionary:
+            dictionaries.append(dictionary := read_dictionary(each, request.time))
+            filter_lines = choice.filter_lines and dictionary.filters_lines
+            members += choose_members(dictionary.entries, choice.wanted, filter_lines, choice.use_buckets)
+        else:
+            members.append(Member(each, only=choice.wanted.tags if choice.wanted and choice.filter_lines else None))
+    entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
+    if choice.wanted and len(dictionaries) == len(inputs):
+        check_tags(choice.wanted, entries, dictionaries[0].file.name)
+    shows_tags = choice.filter_lines and all(dictionary.filters_lines for dictionary in dictionaries)
+    column = choice.source_column
+    if column is None and shows_tags and (choice.wanted or any(entry.tags or entry.alias for entry in entries)):
+        column = next((each.source_column for each in dictionaries if each.source_column), DEFAULT_SOURCE_COLUMN)
+
+    files = [member for member in members if isinstance(member, Member)]
+    sources = iter(source_names(files) if column else [""] * len(files))
+    named = [(member, "" if isinstance(member, Stream) else next(sources)) for member in members]
+    needed = [(member, source) for member, source in named if _meets_range(member, request)]
+    request = request._replace(piece_bytes=piece_bytes(len(needed)))
+    streams = [
+        ("a nested query", member)
+        if isinstance(member, Stream)
+        else (member.file.name, _open(context, member, request, column if files else None, source))
+        for member, source in needed
+    ]
+    if not streams:
+        return _no_rows(context, dictionaries, request, column)
+    _check_headers(streams)
+    return by_position([stream for _, stream in streams])
+
+
+def read_in_turn(context: Context, files: Sequence[File], choice: Choice, request: ReadRequest) -> Stream:
+    """NOR's way: one file after another, each .nord standing for its entries."""
+    members: list[Member] = []
+    dictionaries = [read_dictionary(file, request.time) for file in files if file.is_dictionary]
+    remaining = iter(dictionaries)
+    for file in files:
+        if file.is_dictionary:
+            chosen = choose_members(next(remaining).entries, choice.wanted, False, False)
+            members += sorted(chosen, key=lambda each: f"{each.file.path}:{each.alias}") if choice.wanted else chosen
+        else:
+            members.append(Member(file, only=choice.wanted.tags if choice.wanted and choice.filter_lines else None))
+    if choice.wanted and len(dictionaries) == len(files):
+        check_tags(choice.wanted, [entry for each in dictionaries for entry in each.entries], files[0].name)
+    column = None
+    if len(files) > 1 or any(dictionary.filters_lines for dictionary in dictionaries):
+        declared = (each.source_column for each in dictionaries if each.source_column)
+        column = choice.source_column or next(declared, DEFAULT_SOURCE_COLUMN)
+    if not members:
+        return _no_rows(context, dictionaries, request, column)
+    if column and dictionaries and _open(context, members[0], request).header.find(column) is not None:
+        column = None
+    sources = source_names(members)
+    streams = [
+        (each.file.name, _open(context, each, request, column, name))
+        for each, name in zip(members, sources, strict=True)
+    ]
+    _check_headers(streams, by_name=all(dictionary.validates for dictionary in dictionaries))
+    first = streams[0][1]
+    return first.derive(first.header, chain.from_iterable(stream.tasks() for _, stream in streams))
+
+
+def _meets_range(member: Member | Stream, request: ReadRequest) -> bool:
+    """An entry's range is in the file's own names, so it says nothing once those are changed."""
+    if isinstance(member, Stream) or not (request.range and member.extent) or request.renaming:
+        return True
+    return any(each.meets(*member.extent) for each in request.range.readings())
+
+
+def _open(
+    context: Context, member: Member, request: ReadRequest, column: str | None = None, source: str = ""
+) -> Stream:
+    stream = open_table(context, *follow_links(*member.file, request.time), request)
+    header, last = stream.header, len(stream.header) - 1
+    if member.only is not None:
+        tags = KeyTable()
+        tags.add(Text.of([os.fsencode(tag) for tag in member.only]))
+        stream = stream.transform(header, lambda batch: batch.filter(tags.find(batch.text(last)) >= 0))
+    if column is None:
+        return stream
+    if member.is_bucket:
+        return stream.relabel(header.changed([*header.names[:-1], column]))
+    cell = Text.constant(os.fsencode(source), 0)
+
+    def label(batch: Batch) -> Batch:
+        return batch.append(cell.slice(0, batch.size))
+
+    return stream.transform(header.appended([column]), label, kept=len(header))
+
+
+def _no_rows(context: Context, dictionaries: Sequence[Dictionary], request: ReadRequest, column: str | None) -> Stream:
+    dictionary = dictionaries[0]
+    live = [entry for entry in dictionary.entries if not entry.deleted]
+    if live and not (dictionary.columns and not os.path.exists(live[0].file.path)):
+        header = _open(context, Member(live[0].file), request._replace(range=None), column).header
+    elif dictionary.columns:
+        header = Header(clean_names([*dictionary.columns, *filter(None, [column])]), request.genomic)
+    else:
+        raise DataError(f"The dictionary {dictionary.file.name} has no entries, and no COLUMNS to give a header.")
+    return Stream(context, header, [], Known(set()))
+
+
+def _check_headers(streams: Sequence[tuple[str, Stream]], by_name: bool = True) -> None:
+    def columns(stream: Stream) -> list[str]:
+        return [name.lower() if by_name else "" for name in stream.header.names]
+
+    (first_name, first), *others = streams
+    wanted = columns(first)
+    for name, stream in others:
+        if columns(stream) != wanted:
+            raise DataError(
+                f"The headers differ.\n    {first_name}: {', '.join(first.header.names[:50])}\n"
+                f"    {name}: {', '.join(stream.header.names[:50])}",
+                "Tables that are read together need the same columns. MERGE takes tables that differ.",
+            )

@@ -1,0 +1,109 @@
+"""The errors that users see: where, which value, and what to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+EXCERPT_MARGIN = 60
+
+
+class Place(NamedTuple):
+    """A stretch of query text."""
+
+    query: str
+    start: int
+    stop: int
+
+    @property
+    def text(self) -> str:
+        return self.query[self.start : self.stop]
+
+    def part(self, start: int, stop: int | None = None) -> Place:
+        """A stretch of this one's text."""
+        return Place(self.query, self.start + start, self.stop if stop is None else self.start + stop)
+
+    @staticmethod
+    def whole(query: str) -> Place:
+        return Place(query, 0, len(query))
+
+    def marked(self) -> str:
+        """The query around this place, with carets under it."""
+        stop = min(self.stop, self.start + 2 * EXCERPT_MARGIN)
+        left, right = max(0, self.start - EXCERPT_MARGIN), stop + EXCERPT_MARGIN
+        before = ("..." if left else "") + self.query[left : self.start]
+        after = self.query[self.start : right] + ("..." if right < len(self.query) else "")
+        return f"    {before}{after}\n    {' ' * len(before)}{'^' * max(1, stop - self.start)}"
+
+
+class GorError(Exception):
+    """A failure that is told to the user, without a traceback."""
+
+    family = "System"
+    status = 255
+
+    def __init__(self, problem: str, cure: str = "", place: Place | None = None) -> None:
+        super().__init__(problem)
+        self.problem, self.cure, self.place = problem, cure, place
+        self.step = ""
+
+    def within(self, step: str, place: Place | None) -> Self:
+        """Blame this step, unless one nearer to the cause has been blamed."""
+        self.step = self.step or step
+        self.place = self.place or place
+        return self
+
+    def __str__(self) -> str:
+        problem = f"{self.step}: {self.problem}" if self.step else self.problem
+        return "\n".join(filter(None, [problem, self.place.marked() if self.place else "", self.cure]))
+
+    def report(self) -> str:
+        return f"==== {self.family} Error ====\n{self}"
+
+
+class ParsingError(GorError):
+    """Bad syntax, options or names."""
+
+    family = "Parsing"
+
+
+class UsageError(ParsingError):
+    """Found before the query starts: a bad flag, or unbalanced brackets."""
+
+    status = 1
+
+
+class DataError(GorError):
+    """Wrong order, bad cells, headers that differ, expressions that do not fit the columns' types."""
+
+    family = "Data"
+
+
+class RowError(DataError):
+    """A DataError in one row of a batch. The rows before it are still good."""
+
+    def __init__(self, row: int, problem: str, cure: str = "", place: Place | None = None) -> None:
+        super().__init__(problem, cure, place)
+        self.row = row
+
+
+class ResourceError(GorError):
+    """A file that is missing, or cannot be read or written."""
+
+    family = "Resource"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A question that offers the nearest known name, or nothing if none is near."""
+    import difflib
+
+    spellings = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower(), spellings, n=1)
+    return f"Did you mean {spellings[nearest[0]]}? " if nearest else ""
+
+
+def shown(value: bytes | str, most: int = 200) -> str:
+    """A cell or a row as it stands in a message: short, and with no control characters but tabs."""
+    text = value[: most + 1].decode(errors="replace") if isinstance(value, bytes) else value
+    printable = "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in text[:most])
+    return printable + ("..." if len(value) > most else "")

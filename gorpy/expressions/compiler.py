@@ -1,0 +1,262 @@
+"""Turn a tree into an evaluator of a given form, or find that it is not valid in that form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gorpy.errors import DataError, ParsingError, shown, suggestion
+from gorpy.expressions.declaration import Function, Signature, all_functions, find_function
+from gorpy.expressions.operators import compared, negate, operate
+from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, Rows, Values
+from gorpy.kernels.cells import Text
+from gorpy.kernels.numbers import Kind
+from gorpy.kernels.render import side_by_side
+from gorpy.language.tree import Arithmetic, Call, Column, Comparison, Literal, Node
+from gorpy.streams.columns import NON_INTEGERS, as_doubles, as_integers, not_a_number
+from gorpy.streams.header import ColumnType, Header
+
+VALUE_FORMS = (Form.INTEGER, Form.DOUBLE, Form.TEXT)
+
+
+class GapUse(IntEnum):
+    """What a reading of an expression does with columns that have gaps. Of several readings, the lowest is taken."""
+
+    NONE = 0
+    COPIED = 1  # as text, which is what GORpipe does
+    NUMBER = 2  # as numbers, where text is not valid
+    JOINED = 3  # added or ordered as text, which is right only where numbers are not valid
+
+
+class Compiled(NamedTuple):
+    form: Form
+    run: Evaluator
+    gaps: GapUse = GapUse.NONE
+    long: bool = False
+
+
+def best(readings: Iterable[Compiled | None]) -> Compiled | None:
+    """The first valid reading, unless a later one treats gaps better."""
+    chosen = None
+    for reading in readings:
+        if reading and reading.gaps <= GapUse.COPIED:
+            return reading
+        if reading and (chosen is None or reading.gaps < chosen.gaps):
+            chosen = reading
+    return chosen
+
+
+def function_of(call: Call) -> Function:
+    function = find_function(call.name)
+    if function is None:
+        cure = suggestion(call.name, (known.name for known in all_functions())) + "`gorpipe help functions` lists them."
+        raise ParsingError(f"There is no function {call.name}.", cure, call.place.part(0, len(call.name)))
+    return function
+
+
+class Compiler:
+    """`current` is the column that #rc stands for.
+
+    Columns in `widened` are taken as doubles. In those and in `strict`, a cell that is read as an integer and is not
+    one is a failure; elsewhere it is a Misfit, and its row is tried again with the column widened.
+    """
+
+    def __init__(self, header: Header, current: int | None, widened: frozenset[int], strict: frozenset[int]) -> None:
+        self.header, self.current, self.widened, self.strict = header, current, widened, strict
+        self._done: dict[tuple[Node, Form], Compiled | None] = {}
+
+    def compile(self, node: Node, form: Form) -> Compiled | None:
+        if (node, form) not in self._done:
+            self._done[node, form] = self._compile(node, form)
+        return self._done[node, form]
+
+    def _compile(self, node: Node, form: Form) -> Compiled | None:
+        match node:
+            case Literal():
+                return _literal(node.value, form)
+            case Column():
+                return self._column(node, form)
+            case Arithmetic():
+                return self._arithmetic(node, form)
+            case Comparison() if form is Form.CONDITION:
+                return best(self._comparison(node, sides) for sides in VALUE_FORMS)
+            case Call():
+                return self._call(node, form)
+        return None
+
+    def _column(self, node: Column, form: Form) -> Compiled | None:
+        column = self.current if node.number is None else node.number
+        assert column is not None
+        kind = ColumnType.DOUBLE if column in self.widened else self.header.type_of(column)
+        has_gaps = kind is ColumnType.GAPS and not node.forced
+        if form is Form.TEXT and node.forced in ("", "s"):
+            return Compiled(form, lambda rows: rows.column(column).text(), GapUse.COPIED if has_gaps else GapUse.NONE)
+        if form not in (Form.INTEGER, Form.DOUBLE) or node.forced == "s":
+            return None
+        integers = Compiled(
+            Form.INTEGER, lambda rows: rows.call(node.place, self._integers, rows, column), long=kind is ColumnType.LONG
+        )
+        if node.forced == "i":
+            return integers if form is Form.INTEGER else _as_double(integers)
+        if form is Form.INTEGER:
+            fits = column not in self.widened if node.forced else kind in (ColumnType.INTEGER, ColumnType.LONG)
+            return integers if fits else None
+        if kind is ColumnType.TEXT and not node.forced:
+            return None
+        gaps = GapUse.NUMBER if has_gaps else GapUse.NONE
+        return Compiled(form, lambda rows: rows.call(node.place, self._doubles, rows, column), gaps)
+
+    def _integers(self, rows: Rows, column: int) -> Values:
+        reading = as_integers(rows.column(column))
+        if reading.seen & Kind.other:
+            raise self._bad_cells(rows, column, reading.rows(Kind.other))
+        if reading.seen & (misfit := NON_INTEGERS & ~Kind.empty):
+            if column in self.widened | self.strict:
+                raise self._bad_cells(rows, column, reading.rows(misfit), "an integer")
+            raise Misfit(rows.in_batch(reading.rows(misfit)), column)
+        return reading.values
+
+    def _doubles(self, rows: Rows, column: int) -> Values:
+        reading = as_doubles(rows.column(column))
+        if reading.seen & Kind.other:
+            raise self._bad_cells(rows, column, reading.rows(Kind.other))
+        return reading.values
+
+    def _bad_cells(self, rows: Rows, column: int, bad: Any, wanted: str = "") -> Failure:
+        name, text = self.header.names[column], rows.column(column).text()
+
+        def problem(row: int) -> str:
+            return f"In column {name}, " + (
+                f"'{shown(text[row])}' is not {wanted}" if wanted else not_a_number(text[row])
+            )
+
+        return Failure(bad, problem, f"Set its type with SETCOLTYPE, or read it with FLOAT({name},default).")
+
+    def _arithmetic(self, node: Arithmetic, form: Form) -> Compiled | None:
+        symbols = node.operators
+        unary = len(node.operands) == 1
+        valid = {
+            Form.INTEGER: "/" not in symbols,
+            Form.DOUBLE: True,
+            Form.TEXT: not unary and set(symbols) == {"+"},
+            Form.CONDITION: symbols == ["("],
+        }
+        operands = self._all(node.operands, form) if valid[form] else None
+        if operands is None:
+            return None
+        first, *others = (operand.run for operand in operands)
+
+        def run(rows: Rows) -> Values:
+            if form is Form.TEXT:
+                return side_by_side([first(rows), *(other(rows) for other in others)], False)
+            values = first(rows)
+            if unary:
+                return rows.call(node.place, negate, values) if symbols == ["-"] else values
+            for symbol, other in zip(symbols, others, strict=True):
+                values = rows.call(node.place, operate, symbol, values, other(rows))
+            return values
+
+        return Compiled(form, run, _gap_use(operands, orders=True), any(operand.long for operand in operands))
+
+    def _comparison(self, node: Comparison, sides: Form) -> Compiled | None:
+        operands = self._all(node.operands, sides)
+        if operands is None:
+            return None
+        left, right = operands
+        # Two columns with gaps are equal as text, but one is compared with a numeric column as a number.
+        orders = node.operator not in ("=", "!=") or not (left.gaps and right.gaps)
+        return Compiled(
+            Form.CONDITION,
+            lambda rows: compared(node.operator, left.run(rows), right.run(rows)),
+            _gap_use(operands, orders),
+        )
+
+    def _call(self, node: Call, form: Form) -> Compiled | None:
+        function = function_of(node)
+        signatures = [Signature(*item) for item in function.signatures.items()]
+        chosen = best(self._apply(node, function, each) for each in signatures if each.result is form)
+        if chosen is None:
+            return _as_double(self.compile(node, Form.INTEGER)) if form is Form.DOUBLE else None
+        return chosen
+
+    def _apply(self, node: Call, function: Function, signature: Signature) -> Compiled | None:
+        parameters = signature.parameters(len(node.operands))
+        if parameters is None:
+            return None
+        getters: list[Evaluator] = [lambda rows: rows] if signature.takes_rows else []
+        operands = []
+        for parameter, operand in zip(parameters, node.operands, strict=True):
+            if parameter == "literal":
+                if not (isinstance(operand, Literal) and isinstance(operand.value, bytes)):
+                    return None
+                getters.append(_always(operand.value))
+            elif compiled := self.compile(operand, Form(parameter.removeprefix("lazy "))):
+                operands += [compiled] if compiled.form is not Form.CONDITION else []
+                getters.append(_always(compiled.run) if parameter.startswith("lazy") else compiled.run)
+            else:
+                return None
+        long = function.long or any(operand.long for operand in operands)
+        return Compiled(
+            signature.result,
+            lambda rows: rows.call(node.place, signature.body, *(get(rows) for get in getters)),
+            _gap_use(operands, function.orders),
+            long,
+        )
+
+    def _all(self, nodes: Sequence[Node], form: Form) -> list[Compiled] | None:
+        operands = [compiled for node in nodes if (compiled := self.compile(node, form))]
+        return operands if len(operands) == len(nodes) else None
+
+    def explain(self, node: Node, wanted: Sequence[Form]) -> DataError:
+        """Why the expression is valid in none of the wanted forms: the fault lies in its smallest part that has none."""
+        for operand in node.operands:
+            if not self._forms(operand):
+                return self.explain(operand, list(Form))
+        if self._forms(node):
+            if Form.CONDITION in wanted:
+                return DataError("A condition is needed here, such as x > 0.", "", node.place)
+            return DataError("A condition is not a value.", "Write IF(condition,1,0).", node.place)
+        kinds = "; ".join(f"{operand.place.text} is {self._describe(operand)}" for operand in node.operands[:8])
+        if isinstance(node, Call):
+            function = function_of(node)
+            cure = f"{function.usage} takes: " + " | ".join(Signature(*s).shown for s in function.signatures.items())
+            return DataError(f"The arguments do not fit {node.name}: {kinds or 'there are none'}.", cure, node.place)
+        cure = "Make a number of text with FLOAT(x) or FLOAT(x,default), and text of a number with STR(x) or quotes."
+        return DataError(f"The parts of this expression do not go together: {kinds}.", cure, node.place)
+
+    def _forms(self, node: Node) -> list[Form]:
+        return [form for form in Form if self.compile(node, form)]
+
+    def _describe(self, node: Node) -> str:
+        names = {Form.INTEGER: "an integer", Form.DOUBLE: "a double", Form.TEXT: "text", Form.CONDITION: "a condition"}
+        form = self._forms(node)[0]
+        if isinstance(node, Column) and node.number is not None and form is Form.TEXT:
+            return "text" + self.header.why_text(node.number)
+        return names[form]
+
+
+def _literal(value: int | float | bytes, form: Form) -> Compiled | None:
+    if isinstance(value, bytes):
+        constant = Text.constant(value, 0)
+        return Compiled(form, lambda rows: constant.slice(0, rows.size)) if form is Form.TEXT else None
+    if form is Form.DOUBLE:
+        return Compiled(form, lambda rows: np.full(rows.size, float(value)))
+    if form is Form.INTEGER and isinstance(value, int):
+        return Compiled(form, lambda rows: np.full(rows.size, value), long=value >= 2**31)
+    return None
+
+
+def _as_double(integers: Compiled | None) -> Compiled | None:
+    return integers and Compiled(Form.DOUBLE, lambda rows: integers.run(rows).astype(np.float64), integers.gaps)
+
+
+def _gap_use(operands: Sequence[Compiled], orders: bool) -> GapUse:
+    use = max((operand.gaps for operand in operands), default=GapUse.NONE)
+    return GapUse.JOINED if orders and use is GapUse.COPIED else use
+
+
+def _always(value: object) -> Evaluator:
+    return lambda _: value

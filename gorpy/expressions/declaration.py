@@ -1,0 +1,73 @@
+"""How a function is declared, and found by its name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from gorpy.expressions.rows import Form, Values
+
+# The modules of gorpy.expressions.functions, in the order in which a name is looked for.
+FAMILIES = ("logic", "arithmetic", "text", "conversion", "matching", "sequence")
+
+
+class Signature(NamedTuple):
+    """Written as "text, int -> text".
+
+    A parameter is a form; or `literal`, a text literal that the body gets as bytes; or `lazy` and a form, which the body
+    gets as an Evaluator. `...` after the last lets it repeat. A first parameter `rows` gets the Rows and no argument.
+    """
+
+    text: str
+    body: Callable[..., Values]
+
+    @property
+    def result(self) -> Form:
+        return Form(self.text.partition("->")[2].strip())
+
+    @property
+    def takes_rows(self) -> bool:
+        return self.text.startswith("rows")
+
+    @property
+    def shown(self) -> str:
+        return self.text.replace("rows, ", "").replace("lazy ", "")
+
+    def parameters(self, count: int) -> list[str] | None:
+        """A parameter for each of so many arguments; None if the number is wrong."""
+        listed = self.text.partition("->")[0]
+        names = [name.strip(" .") for name in listed.split(",") if name.strip()][self.takes_rows :]
+        names += names[-1:] * (count - len(names)) if "..." in listed else []
+        return names if len(names) == count else None
+
+
+class Function(NamedTuple):
+    """Of its signatures, the first that fits is used. `orders` marks one that must compare gaps as numbers."""
+
+    usage: str
+    help: str
+    example: str  # an expression on the demo's #dbsnp#
+    signatures: dict[str, Callable[..., Values]]
+    orders: bool = False
+    long: bool = False  # its integers are labelled L
+    spelling: str = ""  # how a test is named in the tree, if not as in its usage
+
+    @property
+    def name(self) -> str:
+        return self.spelling or self.usage.partition("(")[0]
+
+
+@cache
+def family(name: str) -> dict[str, Function]:
+    return {function.name: function for function in import_module(f"gorpy.expressions.functions.{name}").FUNCTIONS}
+
+
+def find_function(name: str) -> Function | None:
+    return next((family(module)[name] for module in FAMILIES if name in family(module)), None)
+
+
+def all_functions() -> Iterator[Function]:
+    for module in FAMILIES:
+        yield from family(module).values()

@@ -1,0 +1,124 @@
+"""An expression, ready for a command to use."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+
+from gorpy.errors import ParsingError, Place
+from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, function_of
+from gorpy.expressions.rows import Failure, Form, Misfit, Rows, Values, combine
+from gorpy.kernels.cells import Text
+from gorpy.language.expression import parse_expression
+from gorpy.language.tree import Call, Column, Node
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part, print_numbers, scatter
+from gorpy.streams.header import ColumnType, NoRows
+from gorpy.streams.stream import Stream
+
+NO_COLUMNS: frozenset[int] = frozenset()
+
+
+class Expression:
+    """Syntax and names are checked at once. Types are checked by `prepare`, since they depend on the rows."""
+
+    forms: tuple[Form, ...]
+
+    def __init__(self, place: Place, stream: Stream, current: int | None = None) -> None:
+        self._header, self._context, self._current = stream.header, stream.context, current
+        self._tree = parse_expression(place, stream.header)
+        self._variants: dict[tuple[frozenset[int], frozenset[int]], Compiled | None] = {}
+        self._check_names(self._tree)
+
+    def prepare(self) -> None:
+        with suppress(NoRows):
+            self._compiled()
+
+    def _check_names(self, node: Node) -> None:
+        if isinstance(node, Call):
+            function_of(node)
+        elif isinstance(node, Column) and node.number is None and self._current is None:
+            raise ParsingError("#rc is the cell being replaced, so it can be used only in REPLACE.", "", node.place)
+        for operand in node.operands:
+            self._check_names(operand)
+
+    def _compiled(self) -> Compiled:
+        compiled = self._variant(NO_COLUMNS, NO_COLUMNS)
+        if compiled is None:
+            raise Compiler(self._header, self._current, NO_COLUMNS, NO_COLUMNS).explain(self._tree, self.forms)
+        return compiled
+
+    def _variant(self, widened: frozenset[int], strict: frozenset[int]) -> Compiled | None:
+        if (widened, strict) not in self._variants:
+            compiler = Compiler(self._header, self._current, widened, strict)
+            # Arithmetic never turns into joining text.
+            forms = [form for form in self.forms if not (widened and form is Form.TEXT is not self._compiled().form)]
+            self._variants[widened, strict] = best(compiler.compile(self._tree, form) for form in forms)
+        return self._variants[widened, strict]
+
+    def _evaluate(self, batch: Batch) -> list[tuple[Ints | None, Values]]:
+        """The values: for all the rows, or in pieces if some rows had to be evaluated with a column widened."""
+        self._compiled()
+        try:
+            with np.errstate(all="ignore"):
+                return self._pieces(Rows(self._context, batch), None, NO_COLUMNS, NO_COLUMNS)
+        except Failure as failure:
+            row = int(failure.rows[0])
+            raise batch.error(row, f"{failure.problem(row)}.", failure.cure).within("", failure.place) from None
+
+    def _pieces(
+        self, rows: Rows, index: Ints | None, widened: frozenset[int], strict: frozenset[int]
+    ) -> list[tuple[Ints | None, Values]]:
+        compiled = self._variant(widened, strict)
+        assert compiled is not None
+        try:
+            return [(index, compiled.run(rows))]
+        except Misfit as misfit:
+            column, odd = {misfit.column}, rows.among_these(misfit.rows)
+        others = np.ones(rows.size, np.bool_)
+        others[odd] = False
+        retry = (widened | column, strict) if self._variant(widened | column, strict) else (widened, strict | column)
+        return [
+            piece
+            for chosen, variant in ((rows_where(others), (widened, strict)), (odd, retry))
+            if len(chosen)
+            for piece in self._pieces(rows.narrow(chosen), rows.in_batch(chosen), *variant)
+        ]
+
+
+class Condition(Expression):
+    forms = (Form.CONDITION,)
+
+    def test(self, batch: Batch) -> Bools:
+        pieces = self._evaluate(batch)
+        result: Bools = pieces[0][1] if len(pieces) == 1 else combine(batch.size, _placed(pieces))
+        return result
+
+
+class Formula(Expression):
+    forms = VALUE_FORMS
+
+    def column_type(self) -> ColumnType:
+        compiled = self._compiled()
+        if compiled.form is Form.INTEGER:
+            return ColumnType.LONG if compiled.long else ColumnType.INTEGER
+        if compiled.form is Form.DOUBLE:
+            return ColumnType.DOUBLE
+        return ColumnType.GAPS if compiled.gaps and isinstance(self._tree, Column) else ColumnType.TEXT
+
+    def column(self, batch: Batch) -> Part:
+        pieces = self._evaluate(batch)
+        if len(pieces) == 1:
+            values = pieces[0][1]
+            return values if isinstance(values, Text) else Numbers(values)
+        return scatter(batch.size, [(rows, _as_text(values)) for rows, values in _placed(pieces)])
+
+
+def _placed(pieces: list[tuple[Ints | None, Values]]) -> list[tuple[Ints, Values]]:
+    return [(rows, values) for rows, values in pieces if rows is not None]
+
+
+def _as_text(values: Values) -> Text:
+    return values if isinstance(values, Text) else print_numbers(values)

@@ -1,0 +1,86 @@
+"""Functions that decide which of their arguments are evaluated."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gorpy.expressions.declaration import Function
+from gorpy.expressions.rows import Evaluator, Failure, Rows, Values, combine
+from gorpy.kernels.cells import Text
+from gorpy.kernels.strings import find
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.columns import print_numbers
+
+
+def settle(decisive: bool, rows: Rows, first: Evaluator, *others: Evaluator) -> Bools:
+    """AND and OR: each condition is evaluated only on the rows for which none before it was `decisive`."""
+    result: Bools = first(rows)
+    for condition in others:
+        undecided = rows_where(~result if decisive else result)
+        if not len(undecided):
+            break
+        result[undecided] = condition(rows.narrow(undecided))
+    return result
+
+
+def choose(rows: Rows, condition: Bools, if_true: Evaluator, if_false: Evaluator) -> Values:
+    branches = (rows_where(condition), if_true), (rows_where(~condition), if_false)
+    pieces = [(chosen, branch(rows.narrow(chosen))) for chosen, branch in branches if len(chosen)]
+    return pieces[0][1] if len(pieces) == 1 else combine(rows.size, pieces)
+
+
+def catch(rows: Rows, attempt: Evaluator, fallback: Evaluator) -> Text:
+    pieces: list[tuple[Ints, Values]] = []
+    left = np.arange(rows.size)
+    while len(left):
+        try:
+            values = attempt(rows.narrow(left))
+        except Failure as failure:
+            failed = rows.among_these(failure.rows)
+            pieces.append((failed, _with_messages(fallback(rows.narrow(failed)), failure)))
+            left = np.setdiff1d(left, failed, assume_unique=True)
+        else:
+            pieces.append((left, values if isinstance(values, Text) else print_numbers(values)))
+            break
+    result: Text = combine(rows.size, pieces)
+    return result
+
+
+def _with_messages(text: Text, failure: Failure) -> Text:
+    if (find(text, Text.constant(b"#{e}", text.size)) < 0).all():
+        return text
+    messages = (failure.problem(row).replace("\t", " ").encode() for row in failure.rows.tolist())
+    return Text.of([cell.replace(b"#{e}", message) for cell, message in zip(text.values(), messages, strict=True)])
+
+
+FUNCTIONS = [
+    Function(
+        "a AND b",
+        "Both are true. b is evaluated only where a is true.",
+        "if(Pos > 1000 and Ref = 'A', 1, 0)",
+        {"rows, lazy cond... -> cond": partial(settle, False)},
+        spelling="AND",
+    ),
+    Function(
+        "a OR b",
+        "Either is true. b is evaluated only where a is false.",
+        "if(Ref = 'A' or Ref = 'T', 1, 0)",
+        {"rows, lazy cond... -> cond": partial(settle, True)},
+        spelling="OR",
+    ),
+    Function("NOT(c)", "The condition is false.", "if(not(Ref = 'A'), 1, 0)", {"cond -> cond": np.logical_not}),
+    Function(
+        "IF(c,a,b)",
+        "a where the condition is true, and else b. Only the branch taken is evaluated.",
+        "if(len(Ref) = len(Alt), 'snv', 'indel')",
+        {f"rows, cond, lazy {form}, lazy {form} -> {form}": choose for form in ("int", "dbl", "text")},
+    ),
+    Function(
+        "CATCH(a,s)",
+        "a, or s where evaluating a fails. A numeric a is read as a double. #{e} in s becomes the error's message.",
+        "catch(float(rsID), 'no number')",
+        {"rows, lazy dbl, lazy text -> text": catch, "rows, lazy text, lazy text -> text": catch},
+    ),
+]

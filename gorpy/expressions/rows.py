@@ -1,0 +1,97 @@
+"""The rows that an expression is evaluated on, and how some of them fail."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gorpy.errors import Place, RowError
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Array, Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Part, scatter
+from gorpy.streams.context import Context
+
+
+class Form(Enum):
+    INTEGER = "int"  # an array of int64
+    DOUBLE = "dbl"  # an array of float64
+    TEXT = "text"  # a Text
+    CONDITION = "cond"  # an array of bool
+
+
+# One value for each row, of the kind that its Form says.
+Values: TypeAlias = Any
+Evaluator: TypeAlias = "Callable[[Rows], Values]"
+
+
+class Failure(Exception):
+    """Evaluation fails on these rows. `problem` says why, for one of them.
+
+    A function raises it with the rows of its arguments. On the way out they become rows of the whole batch.
+    """
+
+    def __init__(self, rows: Ints, problem: Callable[[int], str], cure: str = "") -> None:
+        self.rows, self.problem, self.cure = rows, problem, cure
+        self.place: Place | None = None
+
+
+class Misfit(Exception):
+    """In these rows of the whole batch, a column that is read as integers holds other numbers."""
+
+    def __init__(self, rows: Ints, column: int) -> None:
+        self.rows, self.column = rows, column
+
+
+def fail_where(bad: Array, problem: Callable[[int], str], cure: str = "") -> None:
+    if bad.any():
+        raise Failure(rows_where(bad), problem, cure)
+
+
+class Rows:
+    """Some rows of a batch. IF, AND, OR and CATCH narrow them, so that a branch not taken cannot fail."""
+
+    def __init__(self, context: Context, batch: Batch, index: Ints | None = None) -> None:
+        self.context, self.batch, self.size = context, batch, batch.size
+        self._index = index
+
+    def narrow(self, rows: Ints) -> Rows:
+        return self if len(rows) == self.size else Rows(self.context, self.batch.take(rows), self.in_batch(rows))
+
+    def in_batch(self, rows: Ints) -> Ints:
+        return rows if self._index is None else self._index.take(rows)
+
+    def among_these(self, rows: Ints) -> Ints:
+        """The reverse of `in_batch`."""
+        return rows if self._index is None else self._index.searchsorted(rows)
+
+    def column(self, number: int) -> Part:
+        try:
+            return self.batch.column(number)
+        except RowError as error:
+            error.row = int(self.in_batch(np.array([error.row]))[0])
+            raise
+
+    def call(self, place: Place, function: Callable[..., Values], *arguments: Any) -> Values:
+        """Call a function on values of these rows, and say where any failure lies."""
+        try:
+            return function(*arguments)
+        except Failure as failure:
+            if failure.place is None:
+                problem = failure.problem
+                failure.rows, failure.place = self.in_batch(failure.rows), place
+                failure.problem = lambda row: problem(int(self.among_these(np.array([row]))[0]))
+            raise
+
+
+def combine(size: int, pieces: Sequence[tuple[Ints, Values]]) -> Values:
+    """One column from pieces of one form that each fill some of its rows."""
+    if isinstance(pieces[0][1], Text):
+        return scatter(size, pieces)
+    values = np.empty(size, pieces[0][1].dtype)
+    for rows, piece in pieces:
+        values[rows] = piece
+    return values

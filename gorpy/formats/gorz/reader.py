@@ -1,0 +1,151 @@
+"""Open a .gorz or .norz file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from gorpy.errors import DataError
+from gorpy.formats.files import InputFile, Span
+from gorpy.formats.gorz.blocks import Blocks
+from gorpy.formats.gorz.keys import BlockKeys
+from gorpy.formats.nor_columns import without_hidden
+from gorpy.formats.properties import meta_lines, properties
+from gorpy.formats.renaming import renamed
+from gorpy.formats.request import ReadRequest, Renaming
+from gorpy.formats.scan import Scan, Stretch, only_within
+from gorpy.formats.text.lines import LineRules
+from gorpy.kernels.split import count_lines, split_ragged
+from gorpy.streams.arrays import Buffer
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header, clean_names
+from gorpy.streams.loci import Locus, spelt
+from gorpy.streams.ranges import FAR, Range, Regions
+from gorpy.streams.seeker import Known
+from gorpy.streams.stream import Stream, Task
+
+# Text is about this many times the size of its block lines.
+USUAL_RATIO = 3
+# A piece has at most one block for so many bytes that it should hold, however well the file is compressed.
+LEAST_BLOCK_BYTES = 24 << 10
+
+
+def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    file = InputFile(context, name, path)
+    blocks = Blocks(file)
+    keys = BlockKeys(file, blocks.start)
+    scan = GorzScan(file, blocks, keys, request.piece_bytes)
+    _check_whole(scan, keys)
+    header = Header(clean_names(blocks.names), request.genomic)
+    if not request.genomic:
+        return without_hidden(Stream(context, header, scan.tasks()))
+
+    def rows(within: Range | None) -> Stream:
+        scan = GorzScan(file, blocks, keys, request.piece_bytes)
+        stream = Stream(context, header, scan.tasks(), scan).transform(header, Batch.located)
+        if within:
+            scan.restrict(within)
+        return only_within(stream, within) if within else stream
+
+    if request.renaming:
+        return _renamed(context, header, scan.chromosomes(), rows, request.renaming, request.range)
+    if request.range:
+        _check_index_version(name, path)
+    return rows(request.range and request.range.settled(scan.has))
+
+
+class GorzScan(Scan):
+    def __init__(self, file: InputFile, blocks: Blocks, keys: BlockKeys, piece_bytes: int) -> None:
+        super().__init__(file, piece_bytes // USUAL_RATIO)
+        self._blocks, self._keys = blocks, keys
+        self._rules = LineRules(len(blocks.names), genomic=False)
+        self._most_blocks = max(1, piece_bytes // LEAST_BLOCK_BYTES)
+
+    def verify(self) -> bool:
+        return True
+
+    def has(self, chromosome: bytes) -> bool:
+        start, key = self._keys.first_reaching((chromosome, -FAR))
+        return key[0] == chromosome or chromosome in self._names_in(start)
+
+    def chromosomes(self) -> set[bytes]:
+        names: list[bytes] = []
+        start = self._blocks.start
+        while start < self.file.size:
+            names += self._names_in(start)  # a block may hold chromosomes that no key names
+            start = max(self._keys.after(start), self._keys.first_reaching((max(names, default=b""), FAR))[0])
+        return set(names)
+
+    def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
+        spans = self._keys.spans(regions) if regions else [(self._blocks.start, self.file.size)]
+        return ((0, *span) for span in spans)
+
+    def tasks_for(self, spans: list[Span]) -> Iterator[Task]:
+        lines, size = self.file.read_spans(spans)
+        if count_lines(lines, size) <= self._most_blocks:
+            yield partial(self._batch, lines, size)
+            return
+        edges = [*split_ragged(lines, size, 1)[0][: -1 : self._most_blocks].tolist(), size]
+        for start, stop in zip(edges, edges[1:], strict=False):
+            yield partial(self._batch, lines[start:], stop - start)
+
+    def block_at(self, start: int) -> Batch:
+        return self._batch(*self.file.read_spans([(start, self._keys.after(start))]))
+
+    def _names_in(self, start: int) -> list[bytes]:
+        batch = self.block_at(start) if start < self.file.size else None
+        return batch.loci.names if batch and batch.size else []
+
+    def _batch(self, lines: Buffer, size: int) -> Batch:
+        return self._rules.split(*self._blocks.text(lines, size), lambda _: self.file.name)[0]
+
+
+def _check_whole(scan: GorzScan, keys: BlockKeys) -> None:
+    """A file that is cut at the end of a block looks whole. Only its .meta can tell."""
+    name = scan.file.name
+    cells = properties(meta_lines(name, scan.file.path)).get("RANGE", "").encode().split(b"\t")
+    if len(cells) != 4 or not (cells[1].isdigit() and cells[3].isdigit()):
+        return
+    first: Locus = (cells[0], int(cells[1]))
+    last: Locus = (cells[2], int(cells[3]))
+    found = keys.last_key()
+    if found is None or (found < last and scan.block_at(keys.first_reaching((b"", -FAR))[0]).loci.at(0) == first):
+        raise DataError(
+            f"{name} is truncated: {name}.meta says that its rows go on to {spelt(last)}, "
+            + (f"but they end at {spelt(found)}." if found else "but it has none."),
+            f"Copy or write the file again. If it is meant to be so, remove {name}.meta.",
+        )
+
+
+def _check_index_version(name: str, path: str) -> None:
+    """Bisection needs no .gori, so it cannot be misled by a stale one. An unknown version hints at an unknown file."""
+    for index_name, index_path in ((name + ".gori", path + ".gori"), (name[:-5] + ".gori", path[:-5] + ".gori")):
+        if os.path.isfile(index_path):
+            with open(index_path, "rb") as index:
+                if index.readline(100).strip() not in (b"## fileformat=GORIv1", b"## fileformat=GORIv2"):
+                    raise DataError(f"{index_name} is not an index of a known version.", "Remove it.")
+            return
+
+
+def _renamed(
+    context: Context,
+    header: Header,
+    names: set[bytes],
+    rows: Callable[[Range], Stream],
+    renaming: Renaming,
+    within: Range | None,
+) -> Stream:
+    """Chromosome by chromosome, in the order of the new names."""
+    new_names = sorted((renaming(name), name) for name in names)
+    seeker = Known({new for new, _ in new_names}, len(dict(new_names)) == len(new_names))
+    within = within and within.settled(seeker.has)
+
+    def tasks() -> Iterator[Task]:
+        for new, old in new_names:
+            if within is None or within.touches(new):
+                part = Range(old, within.start, within.stop) if within and new == within.chromosome else Range(old)
+                yield from rows(part).transform(header, partial(renamed, renaming=renaming)).tasks()
+
+    return Stream(context, header, tasks(), seeker)

@@ -1,0 +1,176 @@
+"""Write a .gorz or .norz file, and the files that go beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import zstandard
+
+from gorpy.errors import DataError
+from gorpy.formats.gorz.blocks import ZSTD
+from gorpy.formats.nor_columns import with_hidden
+from gorpy.formats.output import new_table
+from gorpy.formats.properties import property_lines
+from gorpy.formats.request import WriteRequest
+from gorpy.kernels import base128
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.numbers import Kind, read_doubles
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import INTEGERS, as_integers
+from gorpy.streams.header import Header, NoRows
+from gorpy.streams.loci import Locus
+from gorpy.streams.stream import Stream
+
+# A seek inflates a whole block, and smaller ones compress worse.
+BLOCK_BYTES = 64 << 10
+SCHEMA_LETTERS = "IDS"
+
+
+class Coded(NamedTuple):
+    """The block lines of one batch, and what the side files say of its rows."""
+
+    content: bytes
+    keys: list[tuple[Locus, int]]  # with the size of each line
+    first: Locus
+    rows: int
+    longest: int
+    cardinals: set[bytes]
+    schema: list[int]
+
+
+def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+    if not stream.header.genomic:
+        stream = with_hidden(stream)
+        request = request._replace(card=request.card and (request.card[0], request.card[1] + 2))
+    header = stream.header
+    if not header.names[-1]:
+        raise DataError(
+            f"Cannot write {name}: the last column of a .gorz file needs a name.", "Give it one with RENAME."
+        )
+    summary = Summary(header, request)
+    with new_table(name, path, md5=True) as output:
+        output.write("\t".join(header.names).encode(errors="surrogateescape") + b"\n")
+        for coded in _in_full_batches(stream).each(partial(_code, request=request)):
+            summary.add(coded, output.size)
+            output.write(coded.content)
+        output.side_files[".meta"] = summary.meta(output.md5, stream.context.text)
+        if request.index != "NONE":
+            output.side_files[".gori"] = summary.index()
+        if request.md5:
+            output.side_files[".md5"] = output.md5.encode()
+
+
+def _in_full_batches(stream: Stream) -> Stream:
+    """Each batch is cut into blocks by itself, so small ones are put together first."""
+
+    def batches() -> Iterator[Batch]:
+        held: list[Batch] = []
+        size = 0
+        for batch, byte_count in stream.each(_with_size):
+            held.append(batch)
+            size += byte_count
+            if size >= 8 * BLOCK_BYTES:
+                yield Batch.concat(held)
+                held, size = [], 0
+        if held:
+            yield Batch.concat(held)
+
+    return stream.derive(stream.header, batches())
+
+
+def _with_size(batch: Batch) -> tuple[Batch, int]:
+    batch = batch.located().fitted()
+    return batch, sum(part.text().byte_count() for part in batch.parts)
+
+
+def _code(batch: Batch, request: WriteRequest) -> Coded:
+    compressor = zstandard.ZstdCompressor(level=request.level or -7, write_checksum=True)
+    loci, lines = batch.loci, batch.lines()
+    edges = lines.edges[: lines.size * lines.stride + 1 : lines.stride].astype(np.int64)
+    pieces, keys = [], []
+    for start, end in zip(loci.bounds.tolist(), loci.bounds[1:].tolist(), strict=False):
+        while start < end:
+            stop = min(end, max(start + 1, int(edges.searchsorted(edges[start] + BLOCK_BYTES, "right")) - 1))
+            key = loci.at(stop - 1)
+            head = b"%b\t%d\t%c" % (*key, ZSTD)
+            payload = base128.encode(compressor.compress(lines.data[edges[start] : edges[stop]]))
+            pieces += [head, payload, b"\n"]
+            keys.append((key, len(head) + len(payload) + 1))
+            start = stop
+    longest = _longest_segment(batch) if request.maxseg else 0
+    cardinals = KeyTable()
+    if request.card:
+        cardinals.add(batch.text(request.card[1]))
+    schema = [_schema_rank(batch, column) for column in range(batch.width)] if request.infer_schema else []
+    return Coded(b"".join(pieces), keys, loci.at(0), batch.size, longest, set(cardinals.keys().values()), schema)
+
+
+def _longest_segment(batch: Batch) -> int:
+    if batch.width < 3:
+        raise DataError("-maxseg needs a third column, which holds each segment's stop.")
+    stops = batch.whole_numbers(2, as_integers(batch.column(2)), "stop", "-maxseg needs a stop in column 3.")
+    return int((stops - batch.loci.positions).max())
+
+
+def _schema_rank(batch: Batch, column: int) -> int:
+    text = batch.text(column)
+    values, _, seen = read_doubles(text)
+    if seen & (Kind.other | Kind.gap) or text.lengths().max() > 16:
+        return 2
+    return int(bool(seen & ~(INTEGERS | Kind.empty) or ((values >= 2**31) | (values < -(2**31))).any()))
+
+
+class Summary:
+    def __init__(self, header: Header, request: WriteRequest) -> None:
+        self._header, self._request = header, request
+        self._first: Locus | None = None
+        self._last: Locus = (b"", 0)
+        self._rows = self._longest = 0
+        self._cardinals: set[bytes] = set()
+        self._schema = [0] * len(header)
+        self._block_ends: list[tuple[Locus, int]] = []
+
+    def add(self, coded: Coded, offset: int) -> None:
+        self._first, self._last = self._first or coded.first, coded.keys[-1][0]
+        self._rows += coded.rows
+        self._longest = max(self._longest, coded.longest)
+        self._cardinals |= coded.cardinals
+        self._schema = list(map(max, self._schema, coded.schema))
+        for key, size in coded.keys if self._request.index != "NONE" else ():
+            offset += size
+            self._block_ends.append((key, offset))
+
+    def meta(self, md5: str, query: str) -> bytes:
+        request = self._request
+        values: dict[str, object] = {"SERIAL": 0, "COLUMNS": ",".join(self._header.names), "LINE_COUNT": self._rows}
+        if self._first:
+            values["RANGE"] = (b"%b\t%d\t%b\t%d" % (*self._first, *self._last)).decode(errors="replace")
+        values |= {"MD5": md5, "QUERY": " ".join(query.splitlines()), "TAGS": request.tags}
+        inferred = (SCHEMA_LETTERS[rank] for rank in self._schema)
+        values["SCHEMA"] = ",".join(inferred if request.infer_schema else self._declared_types())
+        if request.maxseg:
+            values["MAXSEG"] = self._longest
+        if request.card:
+            values["CARDCOL"] = f"[{request.card[0]}]: " + b",".join(sorted(self._cardinals)).decode(errors="replace")
+        return property_lines(values)
+
+    def index(self) -> bytes:
+        ends = self._block_ends
+        names = [None, *(key[0] for key, _ in ends), None]
+        if self._request.index == "CHROM":
+            ends = [end for at, end in enumerate(ends) if not names[at] == names[at + 1] == names[at + 2]]
+        entries = (
+            b"%b\t%d\t%d\n" % (*key, end) for at, (key, end) in enumerate(ends) if not at or key != ends[at - 1][0]
+        )
+        return b"## fileformat=GORIv2\n" + b"".join(entries)
+
+    def _declared_types(self) -> Iterator[str]:
+        for known in self._header.types:
+            letter = "null"
+            with suppress(NoRows):
+                letter = known().letter if known else letter
+            yield letter

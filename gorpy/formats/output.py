@@ -1,0 +1,79 @@
+"""Write a file so that it appears whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, Any
+
+from gorpy.errors import ResourceError
+
+# What describes a file's content, and must not outlive it.
+SIDE_ENDINGS = (".meta", ".gori", ".md5", ".tbi", ".csi")
+
+
+@contextmanager
+def new_file(name: str, path: str, outdated: Sequence[str] = ()) -> Iterator[IO[bytes]]:
+    """Write beside the path, and move there on success. `outdated` files are removed just before that."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device is written, never replaced
+            with open(path, "wb") as file:
+                yield file
+            return
+        target = os.path.realpath(path)
+        folder, base = os.path.split(target)
+        os.makedirs(folder, exist_ok=True)
+        draft = os.path.join(folder, f".{base[:100]}.{os.urandom(6).hex()}.tmp")
+        try:
+            with open(draft, "xb") as file:
+                with suppress(FileNotFoundError):
+                    os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))  # a private file stays private
+                yield file
+            for old in outdated:
+                with suppress(FileNotFoundError):
+                    os.remove(old)
+            os.replace(draft, target)
+        except BaseException:
+            with suppress(OSError):
+                os.remove(draft)
+            raise
+    except OSError as error:
+        raise ResourceError(f"Cannot write {name}: {error.strerror}.") from error
+
+
+class Output:
+    """A table's file, with its size so far, its MD5 if that is wanted, and the small files that go beside it."""
+
+    def __init__(self, file: IO[bytes], md5: bool) -> None:
+        import hashlib
+
+        self._file = file
+        self._md5 = hashlib.md5(usedforsecurity=False) if md5 else None
+        self.size = 0
+        self.side_files: dict[str, bytes] = {}  # by ending
+
+    def write(self, content: Any) -> None:
+        self.size += self._file.write(content)
+        if self._md5:
+            self._md5.update(content)
+
+    @property
+    def md5(self) -> str:
+        assert self._md5
+        return self._md5.hexdigest()
+
+
+@contextmanager
+def new_table(name: str, path: str, md5: bool) -> Iterator[Output]:
+    outdated = [each + ending for each in {path, os.path.realpath(path)} for ending in SIDE_ENDINGS]
+    if path.lower().endswith(".gorz"):
+        outdated.append(path[:-5] + ".gori")
+    with new_file(name, path, outdated) as file:
+        output = Output(file, md5)
+        yield output
+    for ending, content in output.side_files.items() if os.path.isfile(path) else ():
+        with new_file(name + ending, path + ending) as file:
+            os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))  # they may quote its cells
+            file.write(content)

@@ -1,0 +1,28 @@
+"""The `## KEY = value` lines at the top of .meta, .gord and .link files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+
+from gorpy.formats.files import read_lines
+
+
+def top_lines(lines: Iterable[str]) -> list[str]:
+    return list(takewhile(lambda line: line.startswith("#"), filter(None, lines)))
+
+
+def properties(lines: Iterable[str]) -> dict[str, str]:
+    found = (re.match(r"##([^=:]*)[=:](.*)", line) for line in top_lines(lines))
+    return {each[1].strip().upper(): each[2].strip() for each in found if each}
+
+
+def meta_lines(name: str, path: str) -> list[str]:
+    """The lines of the .meta beside a file; none if it has no .meta."""
+    return read_lines(name + ".meta", path + ".meta") if os.path.isfile(path + ".meta") else []
+
+
+def property_lines(values: Mapping[str, object]) -> bytes:
+    return "".join(f"## {key} = {value}\n" for key, value in values.items()).encode(errors="replace")

@@ -1,0 +1,50 @@
+"""What a query asks of a format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gorpy.streams.ranges import Range
+from gorpy.streams.stream import BATCH_BYTES
+
+Renaming = Callable[[bytes], bytes]
+
+
+class ReadRequest(NamedTuple):
+    genomic: bool  # GOR: rows in genomic order. NOR: rows as stored.
+    range: Range | None = None
+    renaming: Renaming | None = None  # of chromosomes; the range uses the new names
+    piece_bytes: int = BATCH_BYTES
+    first_line_is_header: bool = False
+    skip_blank: bool = False
+    fill_short: bool = False
+    time: int | None = None  # of the version that a link stands for, in epoch milliseconds
+
+
+class WriteRequest(NamedTuple):
+    level: int = 1
+    index: str = "NONE"
+    md5: bool = False
+    tags: str = ""
+    card: tuple[str, int] | None = None  # a column as typed, and its number
+    maxseg: bool = False
+    infer_schema: bool = False
+
+
+def add_prefix(chromosome: bytes) -> bytes:
+    stem = chromosome.removeprefix(b"chr")
+    return b"chr" + (b"M" if stem == b"MT" else stem)
+
+
+def strip_prefix(chromosome: bytes) -> bytes:
+    stem = chromosome.removeprefix(b"chr")
+    return b"MT" if stem == b"M" else stem
+
+
+HUMAN_CHROMOSOMES = {str(name).encode() for name in [*range(1, 23), "X", "Y", "XY", "M", "MT"]}
+
+
+def add_prefix_if_human(chromosome: bytes) -> bytes:
+    """The renaming that variant and read formats always get."""
+    return add_prefix(chromosome) if chromosome in HUMAN_CHROMOSOMES else chromosome

@@ -1,0 +1,1 @@
+"""Tables as text: .gor, .tsv, .csv, .bed and .vcf, plain or gzipped."""

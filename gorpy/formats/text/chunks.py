@@ -1,0 +1,130 @@
+"""Text that is read from its start, as chunks of whole lines: gzip, CSV, pipes, and every file's first lines."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Callable, Iterator
+
+from gorpy.errors import DataError
+from gorpy.formats.files import MOST_LINE_BYTES, InputFile, cannot_read, line_too_long
+from gorpy.kernels.split import csv_to_tabs
+
+GZIP_START = b"\x1f\x8b"
+BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+FIRST_CHUNK_BYTES = 1 << 11
+
+# Gives up to so many bytes, and none only at the end.
+Read = Callable[[int], bytes]
+
+
+def reader_of(file: InputFile) -> Read:
+    offset = 0
+
+    def read(count: int) -> bytes:
+        nonlocal offset
+        content = file.read(offset, count)
+        offset += len(content)
+        return content
+
+    return read
+
+
+def pipe_reader(name: str, descriptor: int) -> Read:
+    def read(count: int) -> bytes:
+        try:
+            return os.read(descriptor, count)
+        except OSError as error:
+            raise cannot_read(name, name, error) from error
+
+    return read
+
+
+def gzip_reader(file: InputFile) -> Read:
+    from isal import igzip, isal_zlib
+
+    start = file.read(0, 14)
+    if start[12:] == b"BC" and start[3] & 4 and file.read(max(0, file.size - len(BGZF_END)), 28) != BGZF_END:
+        raise DataError(f"{file.name} is truncated: it lacks the empty block that ends a block-gzipped file.", _AGAIN)
+    unzipped = igzip.IGzipFile(fileobj=_Raw(reader_of(file)), mode="rb")
+
+    def read(count: int) -> bytes:
+        try:
+            content: bytes = unzipped.read(count)
+        except (EOFError, OSError, isal_zlib.error) as error:
+            raise DataError(f"{file.name} is truncated or damaged: {error}.", _AGAIN) from error
+        return content
+
+    return read
+
+
+_AGAIN = "Copy or make the file again."
+
+
+class _Raw(io.RawIOBase):
+    def __init__(self, read: Read) -> None:
+        self._read = read
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        content = self._read(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
+
+
+def whole_lines(name: str, read: Read, most: int) -> Iterator[bytes]:
+    """Chunks that each end in a line feed. They start small, and grow to about `most` bytes."""
+    carried: list[bytes] = []
+    size = FIRST_CHUNK_BYTES
+    carried_size = 0
+    while content := read(size):
+        cut = content.rfind(b"\n") + 1
+        if cut:
+            yield b"".join([*carried, memoryview(content)[:cut]])
+            carried, carried_size = [], 0
+        carried.append(content[cut:])
+        carried_size += len(carried[-1])
+        if carried_size > MOST_LINE_BYTES:
+            raise line_too_long(name)
+        size = min(8 * size, most)
+    if carried_size:
+        yield b"".join([*carried, b"\n"])
+
+
+def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """RFC 4180 records as tab-separated lines."""
+    separator = 0
+    pending = b""
+    wanted = 0
+    for chunk in chunks:
+        pending += chunk
+        separator = separator or _separator(pending)
+        if separator and len(pending) >= wanted:
+            data, size, used = csv_to_tabs(pending, len(pending), separator)
+            pending = pending[used:]
+            wanted = 2 * len(pending)  # a long quoted cell is not scanned again for every chunk
+            yield data[:size].tobytes()
+        if len(pending) > MOST_LINE_BYTES:
+            break
+    data, size, used = csv_to_tabs(pending + b"\n", len(pending), separator or ord(","))
+    yield data[:size].tobytes()
+    if used < len(pending):
+        start = pending[used : used + 60].decode(errors="replace").split("\n")[0]
+        raise DataError(
+            f"{name} has a quote that is never closed, in the row that starts: {start}", 'Write "" for a quote.'
+        )
+
+
+def _separator(content: bytes) -> int:
+    """The commonest outside quotes in the first line; 0 if there is no such line yet."""
+    line = re.search(rb'^(?!##)(?:"[^"]*"|[^\r\n])+', content, re.MULTILINE)
+    return max(b",;\t", key=re.sub(rb'"[^"]*"', b"", line[0]).count) if line else 0
+
+
+def without_final_blanks(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    blanks = 0
+    for chunk in chunks:
+        rows = chunk.rstrip(b"\r\n")
+        if rows:
+            yield b"\n" * blanks + rows + b"\n"
+        blanks = chunk.count(b"\n", len(rows)) + (-1 if rows else blanks)

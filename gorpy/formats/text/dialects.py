@@ -1,0 +1,48 @@
+"""How the kinds of text table differ."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+from gorpy.formats.registry import ending
+from gorpy.formats.request import ReadRequest
+
+PEAK_NAMES = "chrom chromStart chromEnd name score strand signalValue pValue qValue peak"
+BED_NAMES = {
+    ".bed": "chrom chromStart chromEnd name score strand thickStart thickEnd itemRgb blockCount blockSizes blockStarts",
+    ".bedgraph": "chrom chromStart chromEnd dataValue",
+    ".narrowpeak": PEAK_NAMES,
+    ".broadpeak": PEAK_NAMES,
+}
+
+
+class HeaderRule(Enum):
+    """When the first line is the header."""
+
+    IF_MARKED = 1  # with #
+    UNLESS_A_ROW = 2  # a row has a position in its second cell
+    ALWAYS = 3
+    NEVER = 4
+    VCF = 5
+
+
+class Dialect(NamedTuple):
+    header: HeaderRule
+    skipped: tuple[bytes, ...] = (b"##",)  # how the lines start that are not rows
+    names: tuple[str, ...] = ()  # for a table without a header
+    is_csv: bool = False
+
+
+def dialect_of(path: str, request: ReadRequest) -> Dialect:
+    kind = ending(path)
+    if kind in BED_NAMES:
+        skipped = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
+        return Dialect(HeaderRule.NEVER, skipped, tuple(BED_NAMES[kind].split()))
+    if request.genomic and kind in (".vcf", ".gvcf"):
+        return Dialect(HeaderRule.VCF)
+    if request.genomic or kind == ".gor":
+        rule = HeaderRule.UNLESS_A_ROW
+    else:
+        rule = HeaderRule.ALWAYS if request.first_line_is_header else HeaderRule.IF_MARKED
+    return Dialect(rule, () if kind == ".meta" else (b"##",), is_csv=kind == ".csv")

@@ -1,0 +1,43 @@
+"""Turn a buffer of lines into a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gorpy.kernels.cells import Text
+from gorpy.kernels.split import fill_short, split_clean, split_ragged, tidy
+from gorpy.streams.arrays import Array, Buffer
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Ragged
+
+
+class LineRules(NamedTuple):
+    width: int
+    genomic: bool  # a line of only tabs and spaces is blank too
+    skipped: tuple[bytes, ...] = ()
+    keep_blank: bool = False
+    fill_short: bool = False
+
+    def split(self, data: Buffer, size: int, where: Callable[[int], str]) -> tuple[Batch, Array]:
+        """The rows, and the offset of each in the buffer. `where` turns an offset into words for a message."""
+        width = self.width
+        edges = split_clean(data, size, width, ord("\t" if self.genomic else "\n"))
+        counts = None
+        if edges is not None:
+            offsets = edges[::width]
+        else:
+            data, size, offsets = tidy(data, size, not self.keep_blank, self.genomic, Text.of(self.skipped))
+            edges = split_clean(data, size, width)
+        if edges is None:
+            edges, counts = split_ragged(data, size, width)
+            if self.fill_short and (counts < width).any():
+                data, size = fill_short(Text(data, edges, len(counts), width, 0, width), counts)
+                edges, counts = split_ragged(data, size, width)
+
+        def origin(row: int) -> str:
+            return where(int(offsets[row]))
+
+        cells = Text(data, edges, (len(edges) - 1) // width, width, 0, width)
+        is_ragged = counts is not None and (counts != width).any()
+        return Batch(cells.size, [Ragged(cells, counts, origin) if is_ragged else cells], origin), offsets

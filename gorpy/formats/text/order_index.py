@@ -1,0 +1,160 @@
+"""The order index: what one pass over a text file finds out, so that later queries may skip through it."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.errors import DataError, ResourceError
+from gorpy.formats.files import InputFile
+from gorpy.formats.text.runs import Run
+from gorpy.streams.arrays import Array, Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import NON_INTEGERS, Ragged, as_integers
+from gorpy.streams.context import Context
+from gorpy.streams.ranges import FAR, Ends
+
+VERSION = 1
+BLOCK_BYTES = 16 << 10
+MOST_BLOCKS = 250_000
+
+# A smaller file is surveyed about as fast as its index would be loaded.
+LEAST_CACHED_BYTES = 1 << 20
+# File times are coarse. A file younger than this might change again and keep its times, so its index is not kept.
+SETTLING_NANOSECONDS = 2 * 10**9
+
+# Gives a batch, the offset of each of its rows in the file, and where the piece stops.
+Piece = Callable[[], tuple[Batch, Array, int]]
+
+
+class OrderIndex(NamedTuple):
+    """The file's chromosomes in stored order, each cut into blocks of rows. None are listed if it is out of order.
+
+    A block has an offset, a first and a last position, and a reach: the greatest integer in its third column.
+    """
+
+    is_ordered: bool
+    names: list[bytes]
+    bounds: Ints  # of each chromosome's blocks
+    offsets: Ints  # one more than there are blocks
+    firsts: Ints
+    lasts: Ints
+    reaches: Ints
+
+    def runs(self) -> list[Run]:
+        edges = self.offsets[self.bounds].tolist()
+        return list(zip(self.names, edges[:-1], edges[1:], strict=True))
+
+    def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterator[tuple[int, int]]:
+        """Where a chromosome's rows lie that may meet these regions."""
+        blocks = slice(self.bounds[run], self.bounds[run + 1])
+        region = stops.searchsorted(self.firsts[blocks])  # the first that does not stop before the block
+        needed = region < len(stops)
+        if ends is not Ends.UNKNOWN:
+            reach = (self.lasts if ends is Ends.POSITION else self.reaches)[blocks]
+            needed &= starts.take(region, mode="clip") <= reach
+        changes = rows_where(np.diff(needed, prepend=False, append=False))
+        edges = self.offsets[blocks.start + changes].tolist()
+        return zip(edges[::2], edges[1::2], strict=True)
+
+
+def _nothing(is_ordered: bool) -> OrderIndex:
+    zero = np.zeros(1, np.int64)
+    return OrderIndex(is_ordered, [], zero, zero, zero[:0], zero[:0], zero[:0])
+
+
+def order_index(context: Context, file: InputFile, kind: str, pieces: Callable[[], Iterable[Piece]]) -> OrderIndex:
+    """From the cache, or else by a pass over the pieces. `kind` tells apart the ways in which a file can be read."""
+    status = file.status
+    block_bytes = max(BLOCK_BYTES, file.size // MOST_BLOCKS)
+    if file.size < LEAST_CACHED_BYTES:
+        return _survey(context, pieces(), block_bytes)
+    path = os.path.join(_cache_folder(context), f"{status.st_dev}-{status.st_ino}{kind}.order")
+    identity = [VERSION, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    with suppress(OSError, ValueError, EOFError), open(path, "rb") as cached:
+        *known, is_ordered = np.load(cached).tolist()
+        if known == identity:
+            names = np.load(cached).tobytes().split(b"\n")[:-1]
+            return OrderIndex(bool(is_ordered), names, *(np.load(cached) for _ in OrderIndex._fields[2:]))
+    is_settled = time.time_ns() - status.st_ctime_ns > SETTLING_NANOSECONDS
+    index = _survey(context, pieces(), block_bytes)
+    if is_settled:
+        _save(path, identity, index)
+    return index
+
+
+def _cache_folder(context: Context) -> str:
+    if context.settings.cache is not None:
+        return os.path.join(context.path(context.settings.cache), "gorpy-order")
+    import platformdirs
+
+    return os.path.join(platformdirs.user_cache_dir("gorpy"), "order")
+
+
+def _save(path: str, identity: list[int], index: OrderIndex) -> None:
+    from gorpy.formats.output import new_file
+
+    names = np.frombuffer(b"".join(name + b"\n" for name in index.names), np.uint8)
+    with suppress(OSError, ResourceError):  # without a cache, the next query makes the pass again
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        with new_file(path, path) as file:
+            for array in (np.array([*identity, index.is_ordered]), names, *index[2:]):
+                np.save(file, array)
+
+
+def _survey(context: Context, pieces: Iterable[Piece], block_bytes: int) -> OrderIndex:
+    firsts: dict[bytes, int] = {}  # each chromosome's first block
+    tables = []
+    blocks = stop = 0
+    last = None
+    try:
+        for names, run_starts, table, stop in context.workers.run(
+            partial(_blocks, each, block_bytes) for each in pieces
+        ):  # noqa: B007
+            if table is None:
+                return _nothing(False)
+            for name, block in zip(names, run_starts, strict=True):
+                continues = last is not None and block == 0 and name == last[0] and table[1, 0] >= last[1]
+                if name in firsts and not continues:
+                    return _nothing(False)
+                firsts.setdefault(name, blocks + block)
+            if names:
+                tables.append(table)
+                blocks += table.shape[1]
+                last = (names[-1], table[2, -1])
+    except DataError:  # whoever reads the rows will meet the error in its place
+        return _nothing(False)
+    if not tables:
+        return _nothing(True)
+    offsets, *others = np.concatenate(tables, axis=1)
+    return OrderIndex(True, list(firsts), np.array([*firsts.values(), blocks]), np.append(offsets, stop), *others)
+
+
+def _blocks(piece: Piece, block_bytes: int) -> tuple[list[bytes], list[int], Ints | None, int]:
+    """A piece's chromosomes, the first block of each, the blocks' four numbers (None if positions descend), its stop."""
+    batch, offsets, stop = piece()
+    if not batch.size:
+        return [], [], np.empty((4, 0), np.int64), stop
+    loci = batch.loci
+    positions, runs = loci.positions, loci.bounds[:-1]
+    if loci.disorder >= 0 and not np.isin(rows_where(positions[1:] < positions[:-1]) + 1, runs).all():
+        return [], [], None, stop
+    step = max(1, block_bytes * batch.size // int(stop - offsets[0]))
+    rows = np.sort(np.concatenate([runs[runs % step > 0], np.arange(0, batch.size, step)]))
+    reaches = np.full(len(rows), FAR)
+    is_whole = batch.width > 2 and not isinstance(batch.parts[0], Ragged)
+    if is_whole and batch.text(2)[0].isdigit() and not (ends := as_integers(batch.column(2))).seen & NON_INTEGERS:
+        reaches = np.maximum.reduceat(ends.values, rows)
+    lasts = positions[np.append(rows[1:], batch.size) - 1]
+    return (
+        loci.names,
+        rows.searchsorted(runs).tolist(),
+        np.stack([offsets[rows], positions[rows], lasts, reaches]),
+        stop,
+    )

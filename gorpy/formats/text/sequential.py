@@ -1,0 +1,125 @@
+"""Text that can only be read from its start: gzip, CSV and pipes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+import numpy as np
+
+from gorpy.errors import ResourceError
+from gorpy.formats.files import InputFile
+from gorpy.formats.request import ReadRequest
+from gorpy.formats.text.lines import LineRules
+from gorpy.formats.text.order_index import OrderIndex, Piece
+from gorpy.formats.text.plain import PlainText
+from gorpy.formats.text.top import Top
+from gorpy.kernels.cells import padded
+from gorpy.kernels.split import count_lines
+from gorpy.streams.arrays import Array
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.ranges import Range
+from gorpy.streams.seeker import Seeker
+from gorpy.streams.stream import Task
+
+
+def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Piece]:
+    """Offsets are those that the rows would have in a file of the chunks, after one blank line for each line above."""
+
+    def piece(chunk: bytes, line: int, start: int) -> tuple[Batch, Array, int]:
+        def where(offset: int) -> str:
+            return f"{name}, line {line + count_lines(chunk, offset)}"
+
+        batch, offsets = rules.split(padded(chunk), len(chunk), where)
+        return batch, offsets.astype(np.int64) + start, start + len(chunk)
+
+    line, start = top.line, top.line - 1
+    for chunk in filter(None, top.chunks):
+        yield partial(piece, chunk, line, start)
+        line, start = line + count_lines(chunk, len(chunk)), start + len(chunk)
+
+
+def chunk_tasks(name: str, top: Top, rules: LineRules) -> Iterator[Task]:
+    return (partial(_batch_of, piece) for piece in chunk_pieces(name, top, rules))
+
+
+def _batch_of(piece: Piece) -> Batch:
+    return piece()[0]
+
+
+class Encoded(Seeker):
+    """A gzipped or CSV file in GOR context. Its order index says whether it can be streamed as it is stored.
+
+    If its chromosomes must be reordered, it is decoded into a temporary file, which is read as plain text.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        name: str,
+        top: Top,
+        rules: LineRules,
+        request: ReadRequest,
+        index: Callable[[], OrderIndex],
+    ) -> None:
+        self._context, self._name, self._top, self._rules, self._request = context, name, top, rules, request
+        self._load_index = index
+        self._range: Range | None = None
+
+    @cached_property
+    def _index(self) -> OrderIndex:
+        return self._load_index()
+
+    @cached_property
+    def _names(self) -> list[bytes]:
+        return [*map(self._request.renaming or bytes, self._index.names)]
+
+    def verify(self) -> bool:
+        return self._index.is_ordered and len(set(self._names)) == len(self._names)
+
+    def chromosomes(self) -> set[bytes] | None:
+        return set(self._names) if self._index.is_ordered else None
+
+    def restrict(self, within: Range) -> None:
+        self._range = within
+
+    def tasks(self) -> Iterator[Task]:
+        if self.verify() and self._names != sorted(self._names):
+            yield from self._spooled().tasks()
+        elif self._range is None:
+            yield from chunk_tasks(self._name, self._top, self._rules)
+        else:
+            yield from self._in_range(self._range)
+
+    def _in_range(self, within: Range) -> Iterator[Task]:
+        """Everything is decoded up to the range's end, but only the chunks that meet it are split."""
+        wanted = [run for run, name in zip(self._index.runs(), self._names, strict=True) if within.touches(name)]
+        if wanted:
+            offset = self._top.line - 1
+            for piece in chunk_pieces(self._name, self._top, self._rules):
+                assert isinstance(piece, partial)
+                offset += len(piece.args[0])
+                if offset > wanted[0][1]:
+                    yield partial(_batch_of, piece)
+                if offset >= wanted[-1][2]:
+                    break
+
+    def _spooled(self) -> PlainText:
+        import tempfile
+
+        start = self._top.line - 1
+        try:
+            spool = self._context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            spool.write(b"\n" * start)
+            spool.writelines(self._top.chunks)
+            spool.flush()
+        except OSError as error:
+            problem = f"Cannot unpack {self._name} into {tempfile.gettempdir()}: {error.strerror}."
+            raise ResourceError(problem, "Set TMPDIR to a folder with room for it.") from error
+        file = InputFile(self._context, self._name, self._name, spool)
+        text = PlainText(file, start, self._rules, self._request, lambda: self._index)
+        text.verify()
+        if self._range:
+            text.restrict(self._range)
+        return text

@@ -1,0 +1,113 @@
+"""The top of a text table: its header, and where its rows start."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from gorpy.errors import DataError, shown
+from gorpy.formats.text.dialects import Dialect, HeaderRule
+
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+POSITION = rb" *[-+]?\d+(\.\d*)?([eE]\+?\d+)? *"
+
+
+class Top(NamedTuple):
+    names: list[str]
+    offset: int  # of the first line after the header
+    line: int  # its number
+    chunks: Iterator[bytes]  # from there on
+    is_marked: bool = False  # the header starts with #
+
+
+def without_mark(name: str, chunks: Iterator[bytes]) -> tuple[int, Iterator[bytes]]:
+    """The length of the byte-order mark, and the chunks after it. Anything but UTF-8 text is refused."""
+    first = next(chunks, b"")
+    if first.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise DataError(f"{name} is UTF-16 text.", "Save it as UTF-8.")
+    if b"\0" in first[:200].partition(b"\n")[0]:
+        raise DataError(f"{name} is not a text table: its first line has NUL bytes.", "Is it UTF-16, or binary?")
+    if b"\r" in first.partition(b"\n")[0].rstrip(b"\r"):
+        raise DataError(f"{name} has lines that end in a lone carriage return.", "Save it with LF or CRLF line ends.")
+    text = first.removeprefix(BYTE_ORDER_MARK)
+    return len(first) - len(text), chain([text], chunks)
+
+
+def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, genomic: bool) -> Top:
+    lines = _Lines(chunks, offset, dialect, genomic)
+    first = lines.peek()
+    if first is None:
+        if dialect.header is HeaderRule.NEVER:
+            return lines.top(list(dialect.names[:3]))
+        raise DataError(f"{name} is empty: it has no header and no rows.")
+    cells = first.split(b"\t")
+    if dialect.header is HeaderRule.VCF and not first.upper().startswith(b"#CHROM"):
+        raise DataError(f"{name} lacks the #CHROM line that names a VCF's columns.")
+    if _is_header(first, cells, dialect.header):
+        names = [cell.decode(errors="surrogateescape") for cell in first.removeprefix(b"#").split(b"\t")]
+        names[9:] = ["VALUES"] if dialect.header is HeaderRule.VCF and len(names) == 10 else names[9:]
+        lines.take()
+        top = lines.top(names)
+        following = lines.peek()
+        top = top._replace(chunks=lines.rest(top.offset), is_marked=first.startswith(b"#"))
+        if following is not None and _is_title(cells, following.split(b"\t"), genomic):
+            raise DataError(
+                f"{name} seems to have a title above its header: '{shown(first.rstrip())}'.",
+                "Remove that line, or start it with ##.",
+            )
+    else:
+        top = lines.top([*dialect.names, *(f"col{n + 1}" for n in range(len(dialect.names), len(cells)))][: len(cells)])
+    if genomic and len(top.names) < 2:
+        raise DataError(
+            f"{name} has no tab in its first line, so it has no chromosome and position: '{shown(first)}'.",
+            "Columns must be separated by tabs. A file with commas or semicolons needs a name that ends in .csv.",
+        )
+    return top
+
+
+def _is_header(line: bytes, cells: list[bytes], rule: HeaderRule) -> bool:
+    if rule is HeaderRule.UNLESS_A_ROW:
+        return line.startswith(b"#") or len(cells) < 2 or not re.fullmatch(POSITION, cells[1])
+    return line.startswith((b"#", b"ChromNOR")) if rule is HeaderRule.IF_MARKED else rule is not HeaderRule.NEVER
+
+
+def _is_title(header: list[bytes], following: list[bytes], genomic: bool) -> bool:
+    """A title is one cell, perhaps with empty ones after it, above a line of several."""
+    if genomic:
+        is_lone = not any(header[1:]) or len(header) < len(following)
+        return is_lone and len(following) > 1 and not re.fullmatch(POSITION, following[1])
+    return len(header) == 1 and len(following) > 1 and b'"' not in following[0]
+
+
+class _Lines:
+    """The first lines that are not blank or skipped. What has been looked at is kept, to be read again as rows."""
+
+    def __init__(self, chunks: Iterator[bytes], offset: int, dialect: Dialect, genomic: bool) -> None:
+        self._chunks, self._skipped = chunks, dialect.skipped
+        self._blank = b"\t\r " if genomic else b"\r"
+        self._seen = bytearray()
+        self._start = offset  # of what has been seen
+        self._at = 0
+
+    def peek(self) -> bytes | None:
+        while True:
+            while (end := self._seen.find(b"\n", self._at)) < 0:
+                if (chunk := next(self._chunks, None)) is None:
+                    return None
+                self._seen += chunk
+            line = bytes(self._seen[self._at : end])
+            if line.strip(self._blank) and not line.startswith(self._skipped):
+                return line.rstrip(b"\r")
+            self._at = end + 1
+
+    def take(self) -> None:
+        self._at = self._seen.find(b"\n", self._at) + 1
+
+    def top(self, names: list[str]) -> Top:
+        offset = self._start + self._at
+        return Top(names, offset, self._seen.count(b"\n", 0, self._at) + 1, self.rest(offset))
+
+    def rest(self, offset: int) -> Iterator[bytes]:
+        return chain([bytes(self._seen[offset - self._start :])], self._chunks)

@@ -1,0 +1,3 @@
+from gorpy.kernels.cells cimport Int, Writer
+
+cdef Writer put_integer(Writer out, Int value) noexcept nogil

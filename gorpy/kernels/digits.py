@@ -1,0 +1,148 @@
+"""Print numbers."""
+
+from __future__ import annotations
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.cells import (
+    COMMA,
+    LF,
+    MINUS,
+    POINT,
+    ZERO,
+    Byte,
+    Bytes,
+    BytesOut,
+    Doubles,
+    EdgesOut,
+    Int,
+    Ints,
+    Reader,
+    Text,
+    Word,
+    Writer,
+    low_zeros,
+    store,
+)
+from cython.cimports.libc.math import fabs, isinf, isnan
+from cython.cimports.libc.string import memchr, memcpy
+
+from gorpy.kernels.cells import new_buffer
+
+
+def print_integers(values: Ints) -> Text:
+    size: Int = len(values)
+    data, offsets = new_buffer(21 * size), np.empty(size + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    start: Writer = cython.address(buffer[0])
+    out: Writer = start
+    with cython.nogil:
+        edges[0] = 0
+        for row in range(size):
+            out = put_integer(out, values[row])
+            out[0] = LF
+            out += 1
+            edges[row + 1] = out - start
+    return Text(data, offsets, size)
+
+
+def put_integer(out: Writer, value: Int) -> Writer:
+    """Write a number's digits, and up to seven bytes beyond them. Gives the end of the digits."""
+    out[0] = MINUS
+    out += value < 0
+    size: Word = -cython.cast(Word, value) if value < 0 else value
+    if size >= 100000000:
+        out = put_integer(out, size // 100000000)
+        store(out, _eight_digits(size % 100000000) + cython.cast(Word, 0x3030303030303030))
+        return out + 8
+    digits: Word = _eight_digits(size)
+    zeros: Int = low_zeros(digits | cython.cast(Word, 1) << 56) >> 3
+    store(out, digits + cython.cast(Word, 0x3030303030303030) >> 8 * zeros)
+    return out + 8 - zeros
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _eight_digits(value: Word) -> Word:
+    """One digit in each byte, found by halving: two fours, four pairs, eight digits. The products divide."""
+    fours: Word = value // 10000 | value % 10000 << 32
+    hundreds: Word = fours * 10486 >> 20 & cython.cast(Word, 0x0000007F0000007F)
+    pairs: Word = hundreds | fours - hundreds * 100 << 16
+    tens: Word = pairs * 103 >> 10 & cython.cast(Word, 0x000F000F000F000F)
+    return tens | pairs - tens * 10 << 8
+
+
+def lay_out_doubles(values: Doubles, json: Bytes) -> Text:
+    """Print doubles as GOR does, given their shortest digits as a JSON array."""
+    size: Int = len(values)
+    data, offsets = new_buffer(25 * size), np.empty(size + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    start: Writer = cython.address(buffer[0])
+    out: Writer = start
+    at: Reader = cython.address(json[0]) + 1
+    closing: Reader = at + len(json) - 2
+    with cython.nogil:
+        edges[0] = 0
+        for row in range(size):
+            value: cython.double = values[row]
+            end: Reader = cython.cast(Reader, memchr(at, COMMA, closing - at)) if row + 1 < size else closing
+            if 1e-3 <= fabs(value) < 1e7 or value == 0:
+                if at + 32 <= closing:
+                    memcpy(out, at, 32)
+                else:
+                    memcpy(out, at, end - at)
+                out += end - at
+            elif isnan(value):
+                memcpy(out, b"NaN", 3)
+                out += 3
+            else:
+                out[0] = MINUS
+                out += value < 0
+                if isinf(value):
+                    memcpy(out, b"Infinity", 8)
+                    out += 8
+                else:
+                    out = _put_scientific(out, at + (value < 0), end)
+            out[0] = LF
+            out += 1
+            edges[row + 1] = out - start
+            at = end + 1
+    return Text(data, offsets, size)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_scientific(out: Writer, at: Reader, end: Reader) -> Writer:
+    digits = cython.declare(Byte[40])
+    count: Int = 0
+    exponent: Int = -1
+    whole: cython.bint = True
+    while at < end and at[0] != ord("e"):
+        if at[0] == POINT:
+            whole = False
+        elif count or at[0] != ZERO:
+            digits[count] = at[0]
+            count += 1
+            exponent += whole
+        else:
+            exponent -= not whole
+        at += 1
+    written: Int = 0
+    for offset in range(1, end - at):
+        if at[offset] >= ZERO:
+            written = written * 10 + at[offset] - ZERO
+    exponent += -written if at < end and at[1] == MINUS else written
+    while digits[count - 1] == ZERO:
+        count -= 1
+    digits[count] = ZERO
+    count = max(count, 2)
+    out[0] = digits[0]
+    out[1] = POINT
+    memcpy(out + 2, cython.address(digits[1]), count - 1)
+    out[count + 1] = ord("E")
+    return put_integer(out + count + 2, exponent)

@@ -1,0 +1,202 @@
+"""Number distinct keys, for grouping and look-up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.cells import (
+    LF,
+    BytesOut,
+    Cell,
+    Cells,
+    EdgesOut,
+    Int,
+    Ints,
+    IntsOut,
+    Reader,
+    Text,
+    Word,
+    WordsOut,
+    cell_at,
+    load,
+    prefetch,
+    put,
+)
+from cython.cimports.libc.string import memcmp
+
+from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer
+
+
+NO_TAGS = np.empty(0, np.int64)
+
+
+@cython.final
+@cython.cclass
+class KeyTable:
+    """Gives each distinct key a number, from 0, in order of first appearance.
+
+    A key is a cell and a tag, which is any integer: a bin, a position, a group.
+    """
+
+    size = cython.declare(Int, visibility="readonly")
+    slots: WordsOut  # 0 if free, else the top half of the hash over the key's number + 1
+    data: BytesOut
+    edges: EdgesOut
+    key_tags: IntsOut
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.slots = np.zeros(1024, np.uint64)
+        self.data = new_buffer(8192)
+        self.edges = np.zeros(513, np.int32)
+        self.key_tags = np.empty(512, np.int64)
+
+    def keys(self) -> Text:
+        return Text(np.asarray(self.data), np.asarray(self.edges), self.size)
+
+    def tags(self) -> Any:
+        return np.asarray(self.key_tags)[: self.size]
+
+    def add(self, text: Text, tags: Any = NO_TAGS) -> Any:
+        """The number of each row's key. New keys get the next numbers."""
+        numbers = np.empty(text.size, np.int64)
+        row: Int = self._number(text, tags, numbers, 0, True)
+        while row < text.size:
+            self._grow(cell_at(text.cells, row).length)
+            row = self._number(text, tags, numbers, row, True)
+        return numbers
+
+    def find(self, text: Text, tags: Any = NO_TAGS) -> Any:
+        """The number of each row's key, or -1."""
+        numbers = np.empty(text.size, np.int64)
+        self._number(text, tags, numbers, 0, False)
+        return numbers
+
+    @cython.cfunc
+    @cython.exceptval(-1)
+    def _number(self, text: Text, tags: Ints, numbers: IntsOut, row: Int, adding: cython.bint) -> Int:
+        """Number rows from `row` on. Gives the row at which the table was full, or else the end."""
+        cells: Cells = text.cells
+        slots: WordsOut = self.slots
+        data: BytesOut = self.data
+        edges: EdgesOut = self.edges
+        key_tags: IntsOut = self.key_tags
+        tagged: cython.bint = len(tags) > 0
+        mask: Word = len(slots) - 1
+        room: Int = len(data) - PADDING
+        hashes = cython.declare(Word[64])
+        hashed: Int = row
+        with cython.nogil:
+            while row < text.size:
+                if row == hashed:  # hash some rows ahead, so that their slots are fetched together
+                    hashed = min(row + 64, text.size)
+                    for ahead in range(row, hashed):
+                        hashes[ahead & 63] = _hash(cell_at(cells, ahead), tags[ahead] if tagged else 0) >> 32
+                        prefetch(cython.address(slots[hashes[ahead & 63] & mask]))
+                cell: Cell = cell_at(cells, row)
+                tag: Int = tags[row] if tagged else 0
+                code: Word = hashes[row & 63]
+                slot: Word = code & mask
+                number: Int = -1
+                while slots[slot]:
+                    if slots[slot] >> 32 == code:
+                        known: Int = cython.cast(cython.uint, slots[slot]) - 1
+                        if (
+                            key_tags[known] == tag
+                            and edges[known + 1] - edges[known] - 1 == cell.length
+                            and _same(cell, cython.address(data[edges[known]]))
+                        ):
+                            number = known
+                            break
+                    slot = slot + 1 & mask
+                if number < 0 and adding:
+                    number = self.size
+                    if number == key_tags.shape[0] or edges[number] + cell.length >= room:
+                        break
+                    put(cython.address(data[edges[number]]), cell)[0] = LF
+                    edges[number + 1] = edges[number] + cell.length + 1
+                    key_tags[number] = tag
+                    slots[slot] = code << 32 | number + 1
+                    self.size += 1
+                numbers[row] = number
+                row += 1
+        return row
+
+    def _grow(self, length: Int) -> None:
+        needed: Int = self.edges[self.size] + length + 1
+        if needed + PADDING > len(self.data):
+            self.data = _copied(self.data, new_buffer(max(needed, min(3 * needed, MOST_BYTES))))
+        if self.size < len(self.key_tags):
+            return
+        capacity: Int = self.size * (4 if self.size < 1 << 20 else 2)
+        self.edges = _copied(self.edges, np.empty(capacity + 1, np.int32))
+        self.key_tags = _copied(self.key_tags, np.empty(capacity, np.int64))
+        old: WordsOut = self.slots
+        slots: WordsOut = np.zeros(2 * capacity, np.uint64)
+        mask: Word = 2 * capacity - 1
+        with cython.nogil:
+            for at in range(old.shape[0]):
+                if old[at]:
+                    slot: Word = old[at] >> 32 & mask
+                    while slots[slot]:
+                        slot = slot + 1 & mask
+                    slots[slot] = old[at]
+        self.slots = slots
+
+
+def _copied(old: Any, new: Any) -> Any:
+    new[: len(old)] = old
+    return new
+
+
+# Up to 24 bytes are covered by three words that overlap, so that keys of mixed lengths cost no wrong guesses.
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _mask(length: Int) -> Word:
+    return ~cython.cast(Word, 0) >> 8 * (8 - min(length, 8)) if length else 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _hash(cell: Cell, tag: Int) -> Word:
+    mask: Word = _mask(cell.length)
+    last: Int = max(cell.length - 8, 0)
+    code: Word = _mix(
+        cython.cast(Word, tag) * cython.cast(Word, 0xD6E8FEB86659FD93) + cell.length ^ load(cell.at) & mask
+    )
+    code = _mix(code ^ load(cell.at + min(last, 8)) & mask)
+    at: Int = 16
+    while at < last:
+        code = _mix(code ^ load(cell.at + at))
+        at += 8
+    return _mix(code ^ load(cell.at + last) & mask) * cython.cast(Word, 0xD6E8FEB86659FD93)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _mix(code: Word) -> Word:
+    code *= cython.cast(Word, 0x9E3779B97F4A7C15)
+    return code ^ code >> 29
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _same(cell: Cell, other: Reader) -> cython.bint:
+    if cell.length > 24:
+        return memcmp(cell.at, other, cell.length) == 0
+    last: Int = max(cell.length - 8, 0)
+    middle: Int = min(last, 8)
+    differing: Word = load(cell.at) ^ load(other) | load(cell.at + middle) ^ load(other + middle)
+    return (differing | load(cell.at + last) ^ load(other + last)) & _mask(cell.length) == 0

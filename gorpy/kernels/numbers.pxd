@@ -1,0 +1,9 @@
+cdef enum:
+    INTEGER = 1
+    LONG = 2
+    DECIMAL = 4
+    WORD = 8
+    LOOSE_WORD = 16
+    EMPTY = 32
+    GAP = 64
+    OTHER = 128

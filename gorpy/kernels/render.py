@@ -1,0 +1,164 @@
+"""Copy cells into new text: side by side, one after another, or joined in groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.cells import (
+    LF,
+    TAB,
+    Bytes,
+    BytesOut,
+    Cell,
+    Cells,
+    CellsList,
+    EdgesOut,
+    Int,
+    Ints,
+    Text,
+    Writer,
+    cell_at,
+    prefetch,
+    put,
+)
+from cython.cimports.libc.string import memcpy
+
+from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer, padded
+
+
+def side_by_side(texts: Sequence[Text], tabs: cython.bint = True) -> Text:
+    """For each row, the cells of all these Texts as one line, with or without tabs between them."""
+    text: Text = texts[0]
+    count: Int = len(texts)
+    size: Int = text.size
+    room: BytesOut = np.empty(count * cython.sizeof(Cells), np.uint8)
+    parts: CellsList = cython.cast(CellsList, cython.address(room[0]))
+    total: Int = 0
+    part: Int
+    for part in range(count):
+        text = texts[part]
+        parts[part] = text.cells
+        total += text.byte_count()
+    data, offsets = new_buffer(total), np.empty(size + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    start: Writer = cython.address(buffer[0])
+    out: Writer = start
+    first: Cells = parts[0]
+    with cython.nogil:
+        edges[0] = 0
+        for row in range(size):
+            if first.rows and row + 16 < size:  # after a sort, the rows lie all over the buffer
+                ahead: Cell = cell_at(first, row + 16)
+                prefetch(ahead.at)
+                prefetch(ahead.at + 63)
+            out = put(out, cell_at(first, row))
+            for part in range(1, count):
+                out[0] = TAB
+                out = put(out + tabs, cell_at(parts[part], row))
+            out[0] = LF
+            out += 1
+            edges[row + 1] = out - start
+    return Text(data, offsets, size)
+
+
+def stack(texts: Sequence[Text], width: Int = 1) -> Text:
+    """The rows of these Texts, one after another. If they all have `width` columns, those stay apart."""
+    pile = Pile(sum([text.byte_count() for text in texts]), sum(map(len, texts)), width)
+    for text in texts:
+        pile.add(text)
+    return pile.text()
+
+
+@cython.cclass
+class Pile:
+    """A Text that grows. With a width of 1 it takes cells that span any number of columns."""
+
+    data: Any
+    edges: Any
+    size: Int
+    used: Int
+    width: Int
+
+    def __init__(self, byte_room: Int, row_room: Int, width: Int = 1) -> None:
+        self.data, self.edges = new_buffer(byte_room), np.empty(row_room * width + 1, np.int32)
+        self.edges[0] = self.size = self.used = 0
+        self.width = width
+
+    def text(self) -> Text:
+        return Text(self.data, self.edges, self.size, self.width, 0, self.width)
+
+    def add(self, text: Text) -> int:
+        """Append the rows, and say how many bytes they took."""
+        added: Int = text.byte_count()
+        self._make_room(self.used + added, (self.size + text.size) * self.width + 1)
+        buffer: BytesOut = self.data
+        edges: EdgesOut = self.edges
+        cells: Cells = text.cells
+        start: Writer = cython.address(buffer[0])
+        out: Writer = start + self.used
+        width: Int = self.width
+        edge: Int = self.size * width
+        whole: cython.bint = text.is_whole()
+        with cython.nogil:
+            if whole:
+                memcpy(out, cells.data + cells.starts[0], added)
+            if whole and width == cells.stride:
+                shift: Int = self.used - cells.starts[0]
+                for at in range(text.size * width):
+                    edges[edge + at] = cells.starts[at] + shift
+            else:
+                for row in range(text.size):
+                    cell: Cell = cell_at(cells, row)
+                    stored: Int = (cells.rows[row] if cells.rows else row) * cells.stride
+                    for at in range(width):
+                        edges[edge + at] = cells.starts[stored + at] - cells.starts[stored] + (out - start)
+                    edge += width
+                    if not whole:
+                        put(out, cell)
+                        out[cell.length] = LF
+                    out += cell.length + 1
+            self.size += text.size
+            self.used += added
+            edges[self.size * width] = self.used
+        return added
+
+    def _make_room(self, byte_count: Int, edge_count: Int) -> None:
+        if byte_count + PADDING > len(self.data):
+            data = new_buffer(max(byte_count, min(2 * byte_count, MOST_BYTES)))
+            data[: self.used] = self.data[: self.used]
+            self.data = data
+        if edge_count > len(self.edges):
+            edges = np.empty(2 * edge_count, np.int32)
+            edges[: self.size * self.width] = self.edges[: self.size * self.width]
+            self.edges = edges
+
+
+def join_groups(text: Text, bounds: Ints, separator: bytes) -> Text:
+    """For each stretch of rows between two bounds, its cells joined by the separator."""
+    groups: Int = len(bounds) - 1
+    glue_bytes: Bytes = padded(separator)
+    glue = cython.declare(Cell)
+    glue.at = cython.address(glue_bytes[0])
+    glue.length = len(separator)
+    data = new_buffer(text.byte_count() + text.size * glue.length + groups)
+    offsets = np.empty(groups + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    cells: Cells = text.cells
+    start: Writer = cython.address(buffer[0])
+    out: Writer = start
+    with cython.nogil:
+        edges[0] = 0
+        for group in range(groups):
+            for row in range(bounds[group], bounds[group + 1]):
+                if row > bounds[group]:
+                    out = put(out, glue)
+                out = put(out, cell_at(cells, row))
+            out[0] = LF
+            out += 1
+            edges[group + 1] = out - start
+    return Text(data, offsets, groups)

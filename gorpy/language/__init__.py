@@ -1,0 +1,1 @@
+"""Query text, read into statements, steps, words and expression trees that remember where they stood. No I/O."""

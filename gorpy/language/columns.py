@@ -1,0 +1,78 @@
+"""Column lists, as in SELECT and every option that takes columns."""
+
+from __future__ import annotations
+
+import re
+
+from gorpy.errors import ParsingError, Place
+from gorpy.language.scanning import cut
+from gorpy.streams.header import Header
+from gorpy.streams.ordering import SortKey
+
+END = r"([^\[\]*-]+)(?:\[([+-]?\d{1,9})\])?"
+
+
+def column_list(place: Place, header: Header, lenient: bool = False, hidden: bool = False) -> list[int]:
+    """The columns' numbers, from 0, with order and repeats kept.
+
+    `lenient` passes over unknown ones. With `hidden`, NOR's hidden columns can be named, as -2 and -1.
+    """
+    return [column for item in cut(place, ",", True) for column in _item(item, header, lenient, hidden)]
+
+
+def one_column(place: Place, header: Header) -> int:
+    columns = column_list(place, header)
+    if len(columns) != 1:
+        raise ParsingError(f"One column is needed here, but {place.text} stands for {len(columns)}.", "", place)
+    return columns[0]
+
+
+def sort_keys(place: Place, header: Header) -> list[SortKey]:
+    keys = []
+    for item in cut(place, ",", True):
+        columns, _, suffix = item.text.lower().rpartition(":")
+        if not columns or header.find(item.text) is not None:
+            columns, suffix = item.text, ""
+        elif suffix not in ("n", "r", "nr", "rn"):
+            raise ParsingError(f"A sort key cannot end in :{suffix}.", "Write :n, :r or :nr.", item)
+        keys += [SortKey(c, "n" in suffix, "r" in suffix) for c in column_list(item.part(0, len(columns)), header)]
+    return keys
+
+
+def _item(item: Place, header: Header, lenient: bool, hidden: bool) -> list[int]:
+    text = item.text.replace("#", "").replace("$", "")
+    if not text:
+        raise ParsingError("The column list has an empty item.", "", item)
+    if not text.isdigit() and (exact := header.find(item.text)) is not None:
+        return [exact]
+    if text.endswith("*") and "*" not in text[:-1]:
+        return [column for column, name in enumerate(header.names) if name.lower().startswith(text[:-1].lower())]
+    found = re.fullmatch(rf"{END}(-(?:{END})?)?", text)
+    if not found:
+        cure = "Write a name, a number, name[+1], first-last, first- or prefix*."
+        raise ParsingError(f"Cannot read {item.text} as columns.", cure, item)
+    try:
+        first = _column(found[1], found[2], item, header, hidden and not found[3])
+        last = _column(found[4], found[5], item, header, False) if found[4] else len(header) - 1 if found[3] else first
+    except ParsingError:
+        if lenient:
+            return []
+        raise
+    return list(range(first, last + 1))
+
+
+def _column(name: str, offset: str | None, item: Place, header: Header, hidden: bool) -> int:
+    if name.isascii() and name.isdigit():
+        column = int(name[:10]) - 1
+    elif (found := header.find_hidden(name) if hidden else header.find(name)) is None:
+        raise header.unknown(name, item)
+    elif offset is None:
+        return found
+    else:
+        column = found
+    column += int(offset or 0)
+    if not 0 <= column < len(header):
+        raise ParsingError(
+            f"There is no column {column + 1} ({item.text}): the columns are 1 to {len(header)}.", "", item
+        )
+    return column

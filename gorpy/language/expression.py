@@ -1,0 +1,194 @@
+"""Read an expression into a tree."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from gorpy.errors import ParsingError, Place
+from gorpy.language.scanning import MOST_NESTING, QUOTED, as_bytes, unquoted
+from gorpy.language.tree import Arithmetic, Call, Column, Comparison, Literal, Node
+from gorpy.streams.header import Header
+
+NAME = r"\w[\w.]*"
+NUMBER = r"([0-9]{1,3}(?:,[0-9]{3}){0,3})bp\b|((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)([fFdD]\b)?"
+SPELLINGS = {"==": "=", "<>": "!="}
+
+
+def parse_expression(place: Place, header: Header) -> Node:
+    """The header is needed because 5d is a column if there is one of that name, and else a number."""
+    parser = Parser(place, header)
+    node = parser.disjunction()
+    if parser.at < place.stop:
+        raise parser.expected("an operator")
+    return node
+
+
+class Parser:
+    """One method for each level of the grammar, from the loosest."""
+
+    def __init__(self, place: Place, header: Header) -> None:
+        self.query, self.at, self.stop, self.header = place.query, place.start, place.stop, header
+        self.end = self.at  # of the last word taken
+        self._skip_blanks()
+
+    def disjunction(self) -> Node:
+        return self._logic("OR", lambda: self._logic("AND", self._test))
+
+    def _logic(self, word: str, operand: Callable[[], Node]) -> Node:
+        start, operands = self.at, [operand()]
+        while self._take_word(word):
+            operands.append(operand())
+        return operands[0] if len(operands) == 1 else Call(self._since(start), word, operands)
+
+    def _test(self) -> Node:
+        start, left = self.at, self._sum()
+        if operator := self._take("==", "!=", "<>", "<=", ">=", "=", "<", ">"):
+            operands = [left, self._sum()]
+            return Comparison(self._since(start), SPELLINGS.get(operator, operator), operands)
+        if word := self._take("~") or self._take_word("LIKE", "RLIKE"):
+            operands = [left, self._text()]
+        elif word := self._take_word("IN"):
+            operands = [left, *self._arguments(self._text)]
+        else:
+            return left
+        return Call(self._since(start), word, operands)
+
+    def _sum(self) -> Node:
+        return self._chain(("+", "-"), lambda: self._chain(("*", "/"), self._signed))
+
+    def _chain(self, symbols: tuple[str, ...], operand: Callable[[], Node]) -> Node:
+        start, operands, operators = self.at, [operand()], []
+        while operator := self._take(*symbols):
+            operators.append(operator)
+            operands.append(operand())
+        return Arithmetic(self._since(start), operands, operators) if operators else operands[0]
+
+    def _signed(self, depth: int = 0) -> Node:
+        start, sign = self.at, self._take("+", "-")
+        base_start, node = self.at, self._atom()
+        if self._take("^"):
+            if depth > MOST_NESTING:
+                raise ParsingError(f"Powers are nested more than {MOST_NESTING} deep.", "", node.place)
+            operands = [node, self._signed(depth + 1)]
+            node = Arithmetic(self._since(base_start), operands, ["^"])
+        return Arithmetic(self._since(start), [node], [sign]) if sign else node
+
+    def _atom(self) -> Node:
+        start = self.at
+        if self._take("("):
+            inner = self.disjunction()
+            self._require(")")
+            return Arithmetic(self._since(start), [inner], ["("])
+        if self.query.startswith(("'", '"'), start, self.stop):
+            return self._text()
+        if self.query.startswith(("#", "$"), start, self.stop):
+            return self._numbered_column()
+        name = self._peek(NAME)
+        if name and not name[0][0].isdigit():
+            return self._named(name[0])
+        if name and not re.fullmatch(r"[\d.]+", name[0]) and self.header.find(name[0]) is not None:
+            return self._named(name[0])
+        if number := self._peek(NUMBER):
+            self._advance(number.end())
+            if name and name.end() > number.end() and not self._peek(r"(?i:and|or)\b"):
+                raise self.header.unknown(name[0], Place(self.query, *name.span()))
+            return Literal(self._since(start), _number(number))
+        raise self.expected("a value")
+
+    def _named(self, name: str) -> Node:
+        start = self.at
+        self._advance(start + len(name))
+        if self.query.startswith("(", self.at, self.stop):
+            operands = self._arguments(self.disjunction)
+            return Call(self._since(start), name.upper(), operands)
+        place = self._since(start)
+        column = self.header.find_hidden(name)
+        if name == "NaN":
+            return Literal(place, float("nan"))
+        if column is None:
+            error = self.header.unknown(name, place)
+            error.cure = "Write NOT(condition), with brackets." if name.upper() == "NOT" else error.cure
+            raise error
+        return Column(place, column) if column >= 0 else Literal(place, (self.header.hidden_chromosome, 0)[column])
+
+    def _numbered_column(self) -> Node:
+        start, found = self.at, self._peek(r"[#$](?i:(rc)|([0-9]{1,3})(?![0-9])([sif]\b)?)")
+        if not found:
+            raise self.expected("a column number of at most three digits")
+        self._advance(found.end())
+        if found[1]:
+            return Column(self._since(start), None, "s")
+        if not 1 <= int(found[2]) <= len(self.header):
+            problem = f"There is no column {found[0]}: the columns are 1 to {len(self.header)}."
+            raise ParsingError(problem, "", self._since(start))
+        return Column(self._since(start), int(found[2]) - 1, (found[3] or "").lower())
+
+    def _arguments(self, argument: Callable[[], Node]) -> list[Node]:
+        self._require("(")
+        if self._take(")"):
+            return []
+        arguments = [argument()]
+        while self._take(","):
+            arguments.append(argument())
+        self._require(")")
+        return arguments
+
+    def _text(self) -> Node:
+        start, found = self.at, self._peek(QUOTED)
+        if not found:
+            raise self.expected("a text in quotes")
+        self._advance(found.end())
+        text = unquoted(found[0])
+        return Literal(self._since(start), as_bytes(re.sub(r"\\(.)", r"\1", text) if "\\" in text else text))
+
+    # Words
+
+    def _peek(self, pattern: str) -> re.Match[str] | None:
+        return re.compile(pattern).match(self.query, self.at, self.stop)
+
+    def _take(self, *symbols: str) -> str:
+        for symbol in symbols:
+            if self.query.startswith(symbol, self.at, self.stop):
+                self._advance(self.at + len(symbol))
+                return symbol
+        return ""
+
+    def _take_word(self, *words: str) -> str:
+        found = self._peek(NAME)
+        if found and found[0].upper() in words:
+            self._advance(found.end())
+            return found[0].upper()
+        return ""
+
+    def _require(self, symbol: str) -> None:
+        if not self._take(symbol):
+            raise self.expected(symbol)
+
+    def _advance(self, end: int) -> None:
+        self.at = self.end = end
+        self._skip_blanks()
+
+    def _skip_blanks(self) -> None:
+        while self.at < self.stop and self.query[self.at].isspace():
+            self.at += 1
+
+    def _since(self, start: int) -> Place:
+        return Place(self.query, start, self.end)
+
+    def expected(self, what: str) -> ParsingError:
+        found = self._peek(r"\w+|&&|\|\||\S")
+        if not found:
+            return ParsingError(
+                f"The expression ends where {what} should come.", "", Place(self.query, self.at, self.at)
+            )
+        cures = {"%": "Write MOD(a,b).", "&&": "Write AND.", "||": "Write OR.", "!": "Write NOT(condition)."}
+        cure = "Write NOT(x IN (...))." if found[0].upper() == "NOT" else cures.get(found[0], "")
+        return ParsingError(f"Found {found[0]} where {what} should come.", cure, Place(self.query, *found.span()))
+
+
+def _number(found: re.Match[str]) -> int | float:
+    digits = (found[1] or found[2]).replace(",", "").lstrip("0") or "0"
+    if digits.isdigit() and not found[3] and len(digits) < 20 and int(digits) < 2**63:
+        return int(digits)
+    return float(found[2])

@@ -1,0 +1,96 @@
+"""Cut query text at separators, minding quotes, brackets and comments."""
+
+from __future__ import annotations
+
+import re
+
+from gorpy.errors import ParsingError, Place, UsageError
+
+MOST_NESTING = 300
+QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+CLOSERS = {"(": ")", "{": "}"}
+
+
+def without_comments(text: str) -> str:
+    """Line ends become spaces, and comments go. They nest; /*+ ... */ is an SQL hint, and stays."""
+    text = text.replace("\r\n", " ").replace("\n", " ")
+    if "/*" not in text and "*/" not in text:
+        return text
+    outside, inside = re.compile(rf"{QUOTED}|/\*\+.*?\*/|/\*|\*/"), re.compile(r"/\*|\*/")
+    kept, openings = [], []
+    at = kept_from = 0
+    while found := (inside if openings else outside).search(text, at):
+        at = found.end()
+        if found[0] == "/*":
+            kept += [] if openings else [text[kept_from : found.start()]]
+            openings.append(Place(text, *found.span()))
+        elif found[0] == "*/":
+            if not openings:
+                raise ParsingError("This */ closes no comment.", "", Place(text, *found.span()))
+            openings.pop()
+            kept_from = at
+    if openings:
+        raise ParsingError("This comment is never closed.", "End it with */.", openings[0])
+    return "".join([*kept, text[kept_from:]])
+
+
+def cut(place: Place, separator: str, keep_empty: bool = False) -> list[Place]:
+    """The trimmed pieces between separators outside quotes and brackets. A space stands for any white space."""
+    pieces = []
+    start = place.start
+    for mark in _marks(place):
+        if mark.text == separator or (separator == " " and mark.text.isspace()):
+            pieces.append(Place(place.query, start, mark.start))
+            start = mark.stop
+    pieces.append(Place(place.query, start, place.stop))
+    return [piece for piece in map(trimmed, pieces) if keep_empty or piece.stop > piece.start]
+
+
+def closing_bracket(query: str, opening: int) -> int:
+    """Where the bracket that opens here closes."""
+    return next(mark.start for mark in _marks(Place(query, opening, len(query)), first_only=True))
+
+
+def _marks(place: Place, first_only: bool = False) -> list[Place]:
+    """The possible separators outside quotes and brackets; or only the closer of the first bracket."""
+    marks, opened = [], []
+    for found in re.compile(rf"""{QUOTED}|[(){{}}'";|,]|\s+""").finditer(place.query, place.start, place.stop):
+        mark, here = found[0], Place(place.query, *found.span())
+        if mark in CLOSERS:
+            opened.append(here)
+            if len(opened) > MOST_NESTING:
+                raise ParsingError(f"Brackets are nested more than {MOST_NESTING} deep.", "", here)
+        elif mark in (")", "}"):
+            if not opened or CLOSERS[opened.pop().text] != mark:
+                raise UsageError(f"This {mark} closes no bracket.", "", here)
+            if first_only and not opened:
+                return [here]
+        elif mark in ("'", '"'):
+            raise ParsingError("This quote is never closed.", "Inside quotes, write \\' or \\\" for a quote.", here)
+        elif not opened and mark[0] not in "'\"":
+            marks.append(here)
+    if opened:
+        raise UsageError(f"This {opened[-1].text} is never closed.", "", opened[-1])
+    return marks
+
+
+def trimmed(place: Place) -> Place:
+    text = place.text
+    start = len(text) - len(text.lstrip())
+    return place.part(start, max(start, len(text.rstrip())))
+
+
+def unquoted(text: str) -> str:
+    """Without one outer pair of quotes."""
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def nested_query(word: Place) -> Place | None:
+    """The query inside <( )."""
+    text = word.text
+    return word.part(2, len(text) - 1) if text.startswith("<(") and text.endswith(")") else None
+
+
+def as_bytes(text: str) -> bytes:
+    """Query text as it stands in a cell. Bytes of the command line that are not UTF-8 stay as they were."""
+    return text.encode(errors="surrogateescape")

@@ -1,0 +1,196 @@
+"""Some thousands of rows, as a list of parts. Choosing rows or columns moves numbers, not text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from gorpy.errors import GorError, RowError, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.numbers import Kind
+from gorpy.kernels.render import side_by_side, stack
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.columns import (
+    NON_INTEGERS,
+    Lines,
+    Numbers,
+    Origin,
+    Part,
+    Ragged,
+    Reading,
+    as_integers,
+    print_numbers,
+    scatter,
+)
+from gorpy.streams.loci import Loci
+
+
+class Batch:
+    """`failure` is an error that comes after these rows: whoever has had enough rows by then never sees it."""
+
+    __slots__ = ("_loci", "failure", "origin", "parts", "size")
+
+    def __init__(self, size: int, parts: Sequence[Part], origin: Origin | None = None) -> None:
+        self.size, self.parts, self.origin = size, parts, origin
+        self.failure: GorError | None = None
+        self._loci: Loci | None = None
+
+    @staticmethod
+    def of(rows: Sequence[Sequence[bytes]]) -> Batch:
+        return Batch(len(rows), [Text.of(cells) for cells in zip(*rows, strict=True)])
+
+    @staticmethod
+    def concat(batches: Sequence[Batch]) -> Batch:
+        """The rows of all these, copied into one batch."""
+        if len(batches) == 1:
+            return batches[0]
+        size = sum(batch.size for batch in batches)
+        if len({tuple(part.width for part in batch.parts) for batch in batches}) > 1:
+            return Batch(size, [Lines(stack([batch.fitted().spanning() for batch in batches]), batches[0].width)])
+        return Batch(size, [_stacked(parts) for parts in zip(*(batch.parts for batch in batches), strict=True)])
+
+    @property
+    def width(self) -> int:
+        return sum(part.width for part in self.parts)
+
+    # Columns
+
+    def column(self, number: int) -> Part:
+        for part in self.parts:
+            if number < part.width:
+                return part.columns(number, number + 1)
+            number -= part.width
+        raise IndexError(number)
+
+    def text(self, number: int) -> Text:
+        return self.column(number).text()
+
+    def between(self, first: int, stop: int) -> list[Part]:
+        """The parts that hold a run of columns."""
+        parts = []
+        for part in self.parts:
+            if first <= 0 and stop >= part.width and not isinstance(part, Ragged):
+                parts.append(part)
+            elif max(first, 0) < min(stop, part.width):
+                parts.append(part.columns(max(first, 0), min(stop, part.width)))
+            first, stop = first - part.width, stop - part.width
+        return parts
+
+    def select(self, selection: Selection) -> Batch:
+        table = self.parts[0] if self.parts else None
+        if isinstance(table, Ragged):
+            table.refuse(table.counts > table.width)  # their surplus cells would vanish
+        return Batch(self.size, [part for run in selection.runs for part in self.between(*run)], self.origin)
+
+    def append(self, *parts: Part) -> Batch:
+        batch = Batch(self.size, [*self.fitted().parts, *parts], self.origin)
+        batch._loci = self._loci
+        return batch
+
+    def replace(self, number: int, part: Part) -> Batch:
+        return Batch(self.size, [*self.between(0, number), part, *self.between(number + 1, self.width)], self.origin)
+
+    def fitted(self) -> Batch:
+        """This batch, if every row fits the header."""
+        if self.parts and isinstance(self.parts[0], Ragged):
+            return Batch(self.size, self.between(0, self.width), self.origin)
+        return self
+
+    def without_ragged(self) -> Batch:
+        table = self.parts[0] if self.parts else None
+        return self.filter(table.counts == table.width).fitted() if isinstance(table, Ragged) else self
+
+    # Rows
+
+    def take(self, rows: Ints) -> Batch:
+        origin = self.origin
+        parts = [part.take(rows) for part in self.parts]
+        return Batch(len(rows), parts, origin and (lambda row: origin(int(rows[row]))))
+
+    def filter(self, keep: Bools) -> Batch:
+        rows = rows_where(keep)
+        return self if len(rows) == self.size else self.take(rows)
+
+    def slice(self, start: int, stop: int) -> Batch:
+        if stop - start == self.size:
+            return self
+        origin = self.origin
+        parts = [part.slice(start, stop) for part in self.parts]
+        return Batch(stop - start, parts, origin and (lambda row: origin(start + row)))
+
+    # Text
+
+    def spanning(self) -> Text:
+        """Each row as one cell, with its tabs. Nothing is copied if the rows stand so in a buffer."""
+        if not self.parts:
+            return Text.constant(b"", self.size)
+        return self.parts[0].text() if len(self.parts) == 1 else side_by_side([part.text() for part in self.parts])
+
+    def lines(self) -> Text:
+        """The rows as consecutive lines of a buffer."""
+        text = self.spanning()
+        return text if text.is_whole() else side_by_side([text])
+
+    def error(self, row: int, problem: str, cure: str = "") -> RowError:
+        source = f"{self.origin(row)}: " if self.origin else ""
+        return RowError(row, f"{problem}\n    {source}{shown(self.slice(row, row + 1).spanning()[0])}", cure)
+
+    # Positions
+
+    @property
+    def loci(self) -> Loci:
+        """The first two columns as chromosomes and positions."""
+        return self._loci or self.located().loci
+
+    def located(self) -> Batch:
+        """This batch with its positions checked. One written as 2.5e+07 is put in plain digits."""
+        batch = self
+        if self._loci is None:
+            reading = as_integers(self.column(1))
+            positions = reading.values
+            if reading.seen & NON_INTEGERS:
+                cure = "In GOR context, column 2 is the position. NOR reads any table."
+                positions = self.whole_numbers(1, reading, "position", cure)
+                odd = reading.rows(NON_INTEGERS)
+                cells = [(np.arange(self.size), self.text(1)), (odd, print_numbers(positions[odd]))]
+                batch = self.replace(1, scatter(self.size, cells))
+            batch._loci = Loci(self.text(0), positions)
+        return batch
+
+    def whole_numbers(self, column: int, reading: Reading, what: str, cure: str) -> Ints:
+        """Complete a reading as integers with the whole numbers that are written otherwise, such as 2.5e+07."""
+        from decimal import Context
+
+        exact = Context(prec=100, traps=[])
+        text = self.text(column)
+        for row in reading.rows(NON_INTEGERS).tolist():
+            number = exact.create_decimal(text[row].strip().decode() if reading.kinds[row] == Kind.decimal else "NaN")
+            if not number.is_finite() or number.copy_abs() >= 2**63 or number != int(number):
+                raise self.error(row, f"The {what} '{shown(text[row])}' is not an integer.", cure)
+            reading.values[row] = int(number)
+        return reading.values
+
+
+class Selection:
+    """A list of columns, worked out once as runs of neighbours."""
+
+    def __init__(self, columns: Iterable[int]) -> None:
+        self.runs: list[tuple[int, int]] = []
+        for column in columns:
+            if self.runs and self.runs[-1][1] == column:
+                self.runs[-1] = (self.runs[-1][0], column + 1)
+            else:
+                self.runs.append((column, column + 1))
+
+    def key(self, batch: Batch) -> Text:
+        """Each row's cells in these columns, joined by tabs."""
+        return Batch(batch.size, [part for run in self.runs for part in batch.between(*run)]).spanning()
+
+
+def _stacked(parts: Sequence[Part]) -> Part:
+    numbers = [part.values for part in parts if isinstance(part, Numbers)]
+    if len(numbers) == len(parts) and len({values.dtype for values in numbers}) == 1:
+        return Numbers(np.concatenate(numbers))
+    width = parts[0].width
+    return stack([part.columns(0, width).text() for part in parts], width)

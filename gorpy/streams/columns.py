@@ -1,0 +1,200 @@
+"""The parts that a batch is made of. Each is a run of neighbouring columns, and decodes them only when asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from gorpy.errors import DataError, RowError, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.digits import lay_out_doubles, print_integers
+from gorpy.kernels.numbers import Kind, read_doubles, read_integers
+from gorpy.kernels.render import side_by_side, stack
+from gorpy.kernels.split import split_clean, split_ragged
+from gorpy.kernels.strings import change_case
+from gorpy.streams.arrays import Array, Bools, Ints, rows_where
+
+# Says where a row came from, such as "a.gor, line 12". It is called only for an error.
+Origin = Callable[[int], str]
+
+
+class Part(Protocol):
+    @property
+    def width(self) -> int: ...
+
+    def text(self) -> Text:
+        """The part's cells as they are printed, with the tabs between them."""
+
+    def columns(self, first: int, stop: int) -> Part: ...
+
+    def take(self, rows: Ints) -> Part: ...
+
+    def slice(self, start: int, stop: int) -> Part: ...
+
+
+class Numbers:
+    """A calculated column of integers or doubles."""
+
+    width = 1
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+        self._text: Text | None = None
+
+    def text(self) -> Text:
+        if self._text is None:
+            self._text = print_numbers(self.values)
+        return self._text
+
+    def columns(self, first: int, stop: int) -> Numbers:
+        return self
+
+    def take(self, rows: Ints) -> Numbers:
+        return Numbers(self.values.take(rows))
+
+    def slice(self, start: int, stop: int) -> Numbers:
+        return Numbers(self.values[start:stop])
+
+
+class Lines:
+    """Columns whose tabs have not been looked for yet. Sorted rows that are only printed never need them."""
+
+    def __init__(self, lines: Text, width: int) -> None:
+        self.lines, self.width = lines, width
+        self._cells: Text | None = None
+
+    def text(self) -> Text:
+        return self.lines if self._cells is None else self._cells
+
+    def columns(self, first: int, stop: int) -> Text:
+        if self._cells is None:
+            self._cells = self.lines if self.width == 1 else self._split()
+        return self._cells.columns(first, stop)
+
+    def take(self, rows: Ints) -> Part:
+        return Lines(self.lines.take(rows), self.width) if self._cells is None else self._cells.take(rows)
+
+    def slice(self, start: int, stop: int) -> Part:
+        if self._cells is None:
+            return Lines(self.lines.slice(start, stop), self.width)
+        return self._cells.slice(start, stop)
+
+    def _split(self) -> Text:
+        copy = side_by_side([self.lines])
+        edges = split_clean(copy.data, copy.byte_count(), self.width)
+        if edges is None:
+            edges, counts = split_ragged(copy.data, copy.byte_count(), self.width)
+            if (counts != self.width).any():
+                row = shown(copy[int((counts != self.width).argmax())])
+                raise DataError(f"A cell holds a tab, so this row no longer fits the header:\n    {row}")
+        return Text(copy.data, edges, copy.size, self.width, 0, self.width)
+
+
+class Ragged:
+    """A table with rows that have too few or too many cells. They can be passed on, but not rebuilt."""
+
+    def __init__(self, cells: Text, counts: Array, origin: Origin) -> None:
+        self.cells, self.counts, self.origin = cells, counts, origin
+        self.width = cells.width
+
+    def text(self) -> Text:
+        return self.cells
+
+    def columns(self, first: int, stop: int) -> Text:
+        """Surplus cells lie in the last column, so only that one cannot be read from a long row."""
+        self.refuse((self.counts < stop) | ((self.counts > self.width) & (stop == self.width)))
+        return self.cells.columns(first, stop)
+
+    def take(self, rows: Ints) -> Ragged:
+        return Ragged(self.cells.take(rows), self.counts.take(rows), lambda row: self.origin(int(rows[row])))
+
+    def slice(self, start: int, stop: int) -> Ragged:
+        return Ragged(self.cells.slice(start, stop), self.counts[start:stop], lambda row: self.origin(start + row))
+
+    def refuse(self, bad: Bools) -> None:
+        if bad.any():
+            row = int(bad.argmax())
+            raise RowError(
+                row,
+                f"This row has {self.counts[row]} cells, but the header has {self.width} columns.\n"
+                f"    {self.origin(row)}: {shown(self.cells[row])}",
+                "Mend the row. Or drop such rows with FILTERINVALIDROWS, or fill short ones with NOR -nv.",
+            )
+
+
+class Reading(NamedTuple):
+    """A column read as numbers: the values, each cell's Kind, and all the Kinds that occur."""
+
+    values: Array
+    kinds: Array
+    seen: int
+
+    def rows(self, kinds: int) -> Ints:
+        """The rows of any of these Kinds."""
+        return rows_where(self.kinds & kinds) if self.seen & kinds else np.empty(0, np.int64)
+
+
+INTEGERS = Kind.integer | Kind.long
+NON_INTEGERS = 255 & ~INTEGERS
+
+
+def as_integers(column: Part) -> Reading:
+    if isinstance(column, Numbers) and column.values.dtype == np.int64:
+        return Reading(column.values, np.full(len(column.values), Kind.long, np.uint8), Kind.long)
+    return Reading(*read_integers(column.text()))
+
+
+def as_doubles(column: Part) -> Reading:
+    if isinstance(column, Numbers):
+        values = column.values.astype(np.float64, copy=False)
+        return Reading(values, np.full(len(values), Kind.decimal, np.uint8), Kind.decimal)
+    return Reading(*read_doubles(column.text()))
+
+
+def print_numbers(values: Array) -> Text:
+    values = np.ascontiguousarray(values)
+    if values.dtype != np.float64:
+        return print_integers(values)
+    import orjson
+
+    return lay_out_doubles(values, orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def in_case(text: Text, upper: bool) -> Text:
+    changed = change_case(text, upper)
+    if changed is None:  # full Unicode mapping, on all the lines at once
+        lines = side_by_side([text]).content().tobytes().decode(errors="surrogateescape")
+        return Text.of((lines.upper() if upper else lines.lower()).encode(errors="surrogateescape").split(b"\n")[:-1])
+    return changed
+
+
+def not_a_number(cell: bytes) -> str:
+    """What to say of a cell that was read as a number and is not one."""
+    if read_doubles(Text.of([cell.replace(b",", b".")]))[2] == Kind.decimal:
+        return f"'{shown(cell)}' has a decimal comma, so it is text and not a number"
+    return f"'{shown(cell)}' is not a number"
+
+
+def scatter(size: int, pieces: Sequence[tuple[Ints, Text]]) -> Text:
+    """One column from pieces that each fill some of its rows. Of two that fill a row, the later counts."""
+    picks = np.empty(size, np.int64)
+    stored = []
+    count = 0
+    for rows, text in pieces:
+        if text.stride == 0:
+            stored.append(text.slice(0, 1))
+            picks[rows] = count
+        else:
+            stored.append(text)
+            picks[rows] = np.arange(count, count + len(rows))
+        count += len(stored[-1])
+    return stack(stored).take(picks)
+
+
+def filled(size: int, rows: Ints, text: Text, fill: bytes) -> Text:
+    """A column with this text in these rows, and the fill in all others."""
+    picks = np.full(size, len(rows))
+    picks[rows] = np.arange(len(rows))
+    return stack([text, Text.of([fill])]).take(picks)

@@ -1,0 +1,136 @@
+"""The names and types of a stream's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from functools import cached_property
+
+from gorpy.errors import ParsingError, Place, suggestion
+
+# Every NOR row has these two columns in front. They are not stored, printed or counted, but they can be named.
+HIDDEN_NAMES = ("ChromNOR", "PosNOR")
+HIDDEN_CHROMOSOME = b"chrN"
+SYMBOLS = str.maketrans(dict.fromkeys("\\/*+-'$;,", "x"))
+
+
+class ColumnType(Enum):
+    INTEGER = "I"
+    LONG = "L"
+    DOUBLE = "D"
+    TEXT = "S"
+    GAPS = "gaps"  # would be numeric but for cells NA or .
+
+    @property
+    def letter(self) -> str:
+        return "S" if self is ColumnType.GAPS else self.value
+
+    def __call__(self) -> ColumnType:
+        """A type that is known already serves as its own LazyType."""
+        return self
+
+
+# Types come from the rows, so they are worked out only once rows flow, and only if someone asks.
+LazyType = Callable[[], ColumnType]
+
+
+class Inferred:
+    """A LazyType that is worked out once, and remembers why a column is text."""
+
+    def __init__(self, infer: Callable[[], tuple[ColumnType, str]]) -> None:
+        self._infer = infer
+        self._type: ColumnType | None = None
+        self.reason = ""
+
+    def __call__(self) -> ColumnType:
+        if self._type is None:
+            self._type, self.reason = self._infer()
+        return self._type
+
+
+class NoRows(Exception):
+    """A type was asked for, but no row reached the inference."""
+
+
+def clean_names(names: Iterable[str]) -> list[str]:
+    """Put x for each symbol, and append x to a name until it is new."""
+    cleaned = []
+    used: set[str] = set()
+    suffixes: dict[str, int] = {}
+    for name in names:
+        stem = name.translate(SYMBOLS)
+        suffix = suffixes.get(stem.lower(), 0)
+        while (stem.lower() + "x" * suffix) in used:
+            suffix += 1
+        suffixes[stem.lower()] = suffix
+        used.add(stem.lower() + "x" * suffix)
+        cleaned.append(stem + "x" * suffix)
+    return cleaned
+
+
+class Header:
+    """`genomic` is true in GOR context, where the first two columns are a chromosome and a position."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        genomic: bool,
+        types: Sequence[LazyType | None] | None = None,
+        hidden_chromosome: bytes = HIDDEN_CHROMOSOME,
+    ) -> None:
+        self.names = list(names)
+        self.genomic = genomic
+        self.types: list[LazyType | None] = list(types) if types else [None] * len(self.names)
+        self.hidden_chromosome = hidden_chromosome
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def fixed(self) -> int:
+        """The number of position columns."""
+        return 2 if self.genomic else 0
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether a step upstream has inferred the types."""
+        return all(self.types)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name.lower(): number for number, name in reversed(list(enumerate(self.names)))}
+
+    def find(self, name: str) -> int | None:
+        return self._numbers.get(name.lower())
+
+    def find_hidden(self, name: str) -> int | None:
+        """As `find`, but NOR's hidden columns count too, as -2 and -1."""
+        number = self.find(name)
+        if number is None and not self.genomic:
+            return {hidden.lower(): at - 2 for at, hidden in enumerate(HIDDEN_NAMES)}.get(name.lower())
+        return number
+
+    def unknown(self, name: str, place: Place | None) -> ParsingError:
+        listed = ", ".join(self.names[:40]) + (", ..." if len(self) > 40 else "")
+        cure = f"{suggestion(name, self.names)}The {len(self)} columns here are: {listed}"
+        return ParsingError(f"There is no column {name}.", cure, place)
+
+    def type_of(self, column: int) -> ColumnType:
+        known = self.types[column]
+        assert known is not None, "the step must be declared as one that needs types"
+        return known()
+
+    def why_text(self, column: int) -> str:
+        """For a message: the cell that made an inferred column text, if one is known."""
+        known = self.types[column]
+        return known.reason if isinstance(known, Inferred) else ""
+
+    def changed(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Header:
+        """Other columns in the same context, their names cleaned. Types that are not given are forgotten."""
+        return Header(clean_names(names), self.genomic, types, self.hidden_chromosome)
+
+    def selected(self, columns: Sequence[int]) -> Header:
+        return self.changed([self.names[c] for c in columns], [self.types[c] for c in columns])
+
+    def appended(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Header:
+        return self.changed([*self.names, *names], [*self.types, *(types or [None] * len(names))])

@@ -1,0 +1,94 @@
+"""Infer column types from the first rows that reach a step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from gorpy.errors import GorError
+from gorpy.kernels.numbers import Kind, read_doubles
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Reading, not_a_number
+from gorpy.streams.header import ColumnType, Header, Inferred, NoRows
+from gorpy.streams.ranges import Regions
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import ALL_COLUMNS, Stream, Task
+
+WINDOW_ROWS = 10_000
+
+
+def typed(stream: Stream) -> Stream:
+    """The same rows, under a header in which every column has a type."""
+    header = stream.header
+    if header.is_typed:
+        return stream
+    window = Window(stream)
+    types = [known or Inferred(partial(window.infer, column)) for column, known in enumerate(header.types)]
+    return stream.derive(Header(header.names, header.genomic, types, header.hidden_chromosome), window.tasks(), window)
+
+
+def _numeric_type(seen: int) -> ColumnType:
+    if seen & Kind.gap:
+        return ColumnType.GAPS
+    if seen & Kind.decimal:
+        return ColumnType.DOUBLE
+    return ColumnType.LONG if seen & (Kind.long | Kind.word | Kind.loose_word) else ColumnType.INTEGER
+
+
+class Window(Through):
+    """The first rows of a stream, kept so that any column's type can be worked out when it is first asked for."""
+
+    def __init__(self, stream: Stream) -> None:
+        super().__init__([stream.seeker], ALL_COLUMNS)
+        self._stream = stream
+        self._rest = stream.tasks()
+        self._held: list[Batch] = []
+        self._sample: list[Batch] | None = None
+        self._failure: GorError | None = None
+
+    def advance(self, regions: Regions) -> None:
+        self._fill()  # rows that are skipped must not change the types
+        super().advance(regions)
+
+    def tasks(self) -> Iterator[Batch | Task]:
+        self._fill()
+        while self._held:
+            yield self._held.pop(0)
+        if self._failure:
+            raise self._failure
+        yield from self._rest
+
+    def _fill(self) -> list[Batch]:
+        if self._sample is None:
+            self._sample = []
+            wanted = WINDOW_ROWS
+            # The count is tested before a task is drawn, so that none is lost.
+            tasks = (task for _, task in zip(iter(lambda: wanted, 0), self._rest, strict=False))
+            try:
+                for batch in self._stream.context.workers.run(tasks):
+                    self._failure, batch.failure = batch.failure, None
+                    if batch.size:
+                        self._held.append(batch)
+                    if batch.size and wanted:
+                        self._sample.append(batch.slice(0, min(wanted, batch.size)))
+                        wanted -= self._sample[-1].size
+                    if self._failure:
+                        break
+            except GorError as error:
+                self._failure = error
+        return self._sample
+
+    def infer(self, column: int) -> tuple[ColumnType, str]:
+        sample = self._fill()
+        if not sample:
+            raise NoRows
+        if self._stream.header.genomic and column < 2:
+            return (ColumnType.TEXT, ColumnType.INTEGER)[column], ""
+        seen = 0
+        for batch in sample:
+            text = batch.without_ragged().text(column)
+            reading = Reading(*read_doubles(text))
+            for row in reading.rows(Kind.other)[:1].tolist():
+                return ColumnType.TEXT, f" ({not_a_number(text[row])})"
+            seen |= reading.seen
+        return _numeric_type(seen), ""

@@ -1,0 +1,54 @@
+"""Where the rows of a batch lie in the genome."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from functools import cached_property
+
+from gorpy.errors import shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.loci import find_runs
+from gorpy.streams.arrays import Ints
+
+# A chromosome and a position. Tuples compare in genomic order.
+Locus = tuple[bytes, int]
+
+
+def spelt(locus: Locus) -> str:
+    return f"{shown(locus[0])}:{locus[1]}"
+
+
+def other_spellings(chromosome: bytes) -> set[bytes]:
+    """The names that differ from this one only by the prefix chr. M and MT count as one."""
+    stem = chromosome.removeprefix(b"chr")
+    stems = {b"M", b"MT"} if stem in (b"M", b"MT") else {stem}
+    return stems if stem != chromosome else {b"chr" + stem for stem in stems}
+
+
+class Loci:
+    """Each row's position, and the runs of rows on one chromosome: run i lies between bounds i and i + 1."""
+
+    def __init__(self, chromosomes: Text, positions: Ints) -> None:
+        self.chromosomes, self.positions = chromosomes, positions
+        self.bounds, self.disorder = find_runs(chromosomes, positions)
+
+    @cached_property
+    def names(self) -> list[bytes]:
+        return self.chromosomes.take(self.bounds[:-1]).values()
+
+    def at(self, row: int) -> Locus:
+        return self.chromosomes[row], int(self.positions[row])
+
+    @property
+    def last(self) -> Locus:
+        return self.at(len(self.positions) - 1)
+
+    def run(self, chromosome: bytes) -> tuple[int, int]:
+        """Among ordered rows, the start and stop of this chromosome's; they are equal if it has none."""
+        index = bisect_left(self.names, chromosome)
+        return int(self.bounds[index]), int(self.bounds[index + (self.names[index : index + 1] == [chromosome])])
+
+    def count_before(self, locus: Locus) -> int:
+        """Among ordered rows, how many lie before the locus."""
+        start, stop = self.run(locus[0])
+        return start + int(self.positions[start:stop].searchsorted(locus[1]))

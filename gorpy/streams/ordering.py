@@ -1,0 +1,113 @@
+"""What rows are sorted by, and sorting them in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gorpy.kernels.cells import Text
+from gorpy.kernels.numbers import Kind
+from gorpy.kernels.ordering import Keys, Sorter
+from gorpy.kernels.render import Pile
+from gorpy.streams.arrays import Ints, Words, sort_words
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Lines, as_doubles, not_a_number
+from gorpy.streams.header import Header
+from gorpy.streams.stream import BATCH_BYTES
+
+KeyColumn: TypeAlias = "Text | Words"
+
+# What a sort needs for each row beside its text and keys: offsets, and the sorter's two copies of a word and a row.
+SORTER_BYTES_A_ROW = 28
+
+
+class SortKey(NamedTuple):
+    column: int
+    numeric: bool = False
+    descending: bool = False
+
+
+class Keyed(NamedTuple):
+    """Rows as lines, with the columns that they are ordered by."""
+
+    lines: Text
+    columns: list[KeyColumn]
+
+    def slice(self, start: int, stop: int) -> Keyed:
+        columns = [c.slice(start, stop) if isinstance(c, Text) else c[start:stop] for c in self.columns]
+        return Keyed(self.lines.slice(start, stop), columns)
+
+
+class RowOrder:
+    """By chromosome and position in GOR context, and then by the keys or, if those are None, by the row's text."""
+
+    def __init__(self, header: Header, keys: Sequence[SortKey] | None) -> None:
+        self.header, self.by_text, self.sort_keys = header, keys is None, keys or ()
+
+    def keyed(self, batch: Batch) -> Keyed:
+        batch = batch.fitted()
+        columns: list[KeyColumn] = []
+        if self.header.genomic:
+            columns += [batch.loci.chromosomes, sort_words(batch.loci.positions)]
+        columns += [self._numbers(batch, key) if key.numeric else batch.text(key.column) for key in self.sort_keys]
+        return Keyed(batch.spanning(), columns)
+
+    def keys(self, rows: Keyed) -> Keys:
+        descending = [False] * self.header.fixed + [key.descending for key in self.sort_keys]
+        if self.by_text or not rows.columns:
+            return Keys([*rows.columns, rows.lines], [*descending, False])
+        return Keys(rows.columns, descending)
+
+    def batch(self, lines: Text) -> Batch:
+        return Batch(lines.size, [Lines(lines, len(self.header))] if self.header.names else [])
+
+    def _numbers(self, batch: Batch, key: SortKey) -> Words:
+        reading = as_doubles(batch.column(key.column))
+        for row in reading.rows(Kind.other)[:1].tolist():
+            name = self.header.names[key.column]
+            problem = f"{name} is sorted as numbers, but {not_a_number(batch.text(key.column)[row])}."
+            raise batch.error(row, problem, "Leave out :n to sort it as text.")
+        return sort_words(reading.values)
+
+
+class Heap:
+    """Rows copied together, to be sorted. Memory is reserved for `room` bytes, and used only as rows come."""
+
+    def __init__(self, order: RowOrder, room: int) -> None:
+        self.order = order
+        self.memory = 0
+        self._row_room = room // 128
+        self._lines = Pile(room, self._row_room)
+        self._columns: list[Pile | list[Words]] = []
+
+    def add(self, rows: Keyed) -> None:
+        self._columns = self._columns or [
+            Pile(16 * self._row_room, self._row_room) if isinstance(column, Text) else [] for column in rows.columns
+        ]
+        self.memory += self._lines.add(rows.lines) + SORTER_BYTES_A_ROW * rows.lines.size
+        for held, column in zip(self._columns, rows.columns, strict=True):
+            if isinstance(held, Pile):
+                assert isinstance(column, Text)
+                self.memory += held.add(column) + 4 * column.size
+            else:
+                assert not isinstance(column, Text)
+                held.append(column)
+                self.memory += 2 * column.nbytes
+
+    def sorted(self, batch_bytes: int = BATCH_BYTES) -> Iterator[Text]:
+        """The lines in order, a batch at a time. Equal rows keep the order in which they came."""
+        lines = self._lines.text()
+        if lines.size:
+            columns = [held.text() if isinstance(held, Pile) else np.concatenate(held) for held in self._columns]
+            self._columns = []
+            sorter = Sorter(self.order.keys(Keyed(lines, columns)))
+            step = max(1, batch_bytes * lines.size // lines.byte_count())
+            for start in range(0, lines.size, step):
+                yield lines.take(sorter.order(start, min(start + step, lines.size)))
+
+
+def stable_order(*columns: KeyColumn) -> Ints:
+    """The rows in ascending order of these columns."""
+    return Sorter(Keys(columns, [False] * len(columns))).order(0, len(columns[0]))

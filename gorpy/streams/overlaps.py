@@ -1,0 +1,318 @@
+"""Pair the rows of two GOR streams whose intervals overlap.
+
+The right side is read into a window, which holds only the rows that a later left row could still match. Left rows
+are matched as soon as the window has passed their ends.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.errors import DataError, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.overlap import Sweep, distances
+from gorpy.kernels.render import stack
+from gorpy.kernels.strings import character_counts
+from gorpy.streams.arrays import Ints, rows_where, spread, stretch_numbers
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import NON_INTEGERS, as_integers, in_case
+from gorpy.streams.loci import Locus, other_spellings
+from gorpy.streams.ranges import Ends, Regions
+from gorpy.streams.stream import BATCH_ROWS, Stream
+
+
+class Shape(Enum):
+    SNP = "snp"  # [pos - 1, pos)
+    SEG = "seg"  # [pos, stop)
+    VAR = "var"  # [pos - 1, pos - 1 + the length of the reference allele)
+
+
+class Side(NamedTuple):
+    """How to read a row as an interval. `column` holds the stop or the reference allele."""
+
+    shape: Shape
+    column: int = 2
+    keys: Sequence[int] = ()  # columns that must be equal too
+    ignore_case: bool = False
+
+    def intervals(self, batch: Batch) -> Intervals:
+        loci = batch.loci
+        starts = loci.positions if self.shape is Shape.SEG else loci.positions - 1
+        if self.shape is Shape.SNP:
+            stops = loci.positions
+        elif self.shape is Shape.VAR:
+            stops = starts + character_counts(batch.text(self.column))
+        else:
+            stops = self._stops(batch)
+        keys = Selection(self.keys).key(batch) if self.keys else None
+        if keys is not None and self.ignore_case:
+            keys = in_case(keys, upper=True)
+        return Intervals(batch, loci.names, loci.bounds, starts, stops, keys)
+
+    @property
+    def ends(self) -> Ends:
+        if self.shape is Shape.SNP:
+            return Ends.POSITION
+        return Ends.THIRD_COLUMN if (self.shape, self.column) == (Shape.SEG, 2) else Ends.UNKNOWN
+
+    def _stops(self, batch: Batch) -> Ints:
+        reading = as_integers(batch.column(self.column))
+        if reading.seen & NON_INTEGERS:
+            cure = "A seg side has its stop in column 3, or in the one that -lstop or -rstop names."
+            return batch.whole_numbers(self.column, reading, "stop", cure)
+        return reading.values
+
+
+class Intervals(NamedTuple):
+    """Ordered rows as zero-based, half-open intervals. `names` and `bounds` give their runs of chromosomes."""
+
+    batch: Batch
+    names: list[bytes]
+    bounds: Ints
+    starts: Ints
+    stops: Ints
+    keys: Text | None
+
+    def reaching(self, locus: Locus) -> Intervals | None:
+        """The rows that end after the locus; None if there are none."""
+        run = bisect_left(self.names, locus[0])
+        start = stop = self.bounds[run]
+        if self.names[run : run + 1] == [locus[0]]:
+            stop = self.bounds[run + 1]
+        rows = np.concatenate([start + rows_where(self.stops[start:stop] > locus[1]), np.arange(stop, self.bounds[-1])])
+        if len(rows) in (0, len(self.starts)):
+            return self if len(rows) else None
+        bounds = rows.searchsorted(self.bounds[run:])
+        emptied = int(bounds[1] == 0)
+        keys = None if self.keys is None else self.keys.take(rows)
+        names = self.names[run + emptied :]
+        return Intervals(self.batch.take(rows), names, bounds[emptied:], self.starts[rows], self.stops[rows], keys)
+
+    @staticmethod
+    def concat(pieces: Sequence[Intervals]) -> Intervals:
+        if len(pieces) == 1:
+            return pieces[0]
+        names: list[bytes] = []
+        bounds = []
+        size = 0
+        for piece in pieces:
+            continues = int(names[-1:] == piece.names[:1])
+            names += piece.names[continues:]
+            bounds.append(piece.bounds[continues:-1] + size)
+            size += len(piece.starts)
+        keys = [piece.keys for piece in pieces if piece.keys is not None]
+        return Intervals(
+            Batch.concat([piece.batch for piece in pieces]),
+            names,
+            np.concatenate([*bounds, [size]]),
+            np.concatenate([piece.starts for piece in pieces]),
+            np.concatenate([piece.stops for piece in pieces]),
+            stack(keys) if keys else None,
+        )
+
+
+class Window:
+    """The right rows in hand."""
+
+    def __init__(self, rows: Intervals) -> None:
+        self.rows = rows
+        self.used: list[Ints] = []  # rows that may match only once, and have
+        self._runs = {name: run for run, name in enumerate(rows.names)}
+        groups, group_count = stretch_numbers(rows.bounds), len(rows.names)
+        if rows.keys is not None:
+            self._table = KeyTable()
+            groups, group_count = self._table.add(rows.keys, groups), self._table.size
+        self.sweep = Sweep(groups, group_count, rows.starts, rows.stops)
+
+    def unused(self) -> Intervals:
+        """The rows, of which those that are used up end too early to match again."""
+        if not self.used:
+            return self.rows
+        stops = self.rows.stops.copy()
+        stops[np.concatenate(self.used)] = -(2**63)
+        return self.rows._replace(stops=stops)
+
+    def groups(self, left: Intervals, start: int, stop: int) -> Ints:
+        """For these left rows, the number that the sweep has for their chromosome and key, or -1."""
+        first, last = int(left.bounds.searchsorted(start, "right")) - 1, int(left.bounds.searchsorted(stop))
+        bounds = left.bounds[first : last + 1].copy()
+        bounds[0], bounds[-1] = start, stop
+        runs = spread(np.array([self._runs.get(name, -1) for name in left.names[first:last]]), bounds)
+        return runs if left.keys is None else self._table.find(left.keys.slice(start, stop), runs)
+
+
+class Pairs(NamedTuple):
+    """Left rows with all their matches: pair i is row `lefts[i]` of `left` and row `rights[i]` of `right`."""
+
+    left: Batch
+    starts: Ints
+    stops: Ints
+    right: Intervals
+    lefts: Ints
+    rights: Ints
+
+    def distances(self) -> Ints:
+        return distances(self.starts, self.stops, self.lefts, self.right.starts, self.right.stops, self.rights)
+
+
+class Meeting(NamedTuple):
+    """Some left rows, and a window that holds all their matches. It must be used before the next one is drawn."""
+
+    left: Intervals
+    start: int
+    stop: int
+    window: Window
+    fuzz: int
+
+    @property
+    def batch(self) -> Batch:
+        return self.left.batch.slice(self.start, self.stop)
+
+    def counts(self, most: int = 2**62) -> Ints:
+        return self.window.sweep.counts(*self._probes(), most)
+
+    def pairs(self, once: bool = False) -> Iterator[Pairs]:
+        """The matches, a bounded number at a time. With `once`, a right row matches only its first left row."""
+        sweep, left = self.window.sweep, self.left
+        groups, starts, stops = self._probes()
+        done = 0
+        while done < len(groups):
+            lefts, rights, count = sweep.pairs(groups[done:], starts[done:], stops[done:], BATCH_ROWS, once)
+            if once:
+                self.window.used.append(rights)
+            rows = slice(self.start + done, self.start + done + count)
+            batch = left.batch.slice(rows.start, rows.stop)
+            yield Pairs(batch, left.starts[rows], left.stops[rows], self.window.rows, lefts, rights)
+            done += count
+
+    def _probes(self) -> tuple[Ints, Ints, Ints]:
+        starts, stops = self.left.starts[self.start : self.stop], self.left.stops[self.start : self.stop]
+        groups = self.window.groups(self.left, self.start, self.stop)
+        return (groups, starts - self.fuzz, stops + self.fuzz) if self.fuzz else (groups, starts, stops)
+
+
+def meet(
+    left: Stream, left_side: Side, right: Stream, right_side: Side, fuzz: int = 0, with_cells: bool = True
+) -> Iterator[Meeting]:
+    """Every left row once, in order. The order of both sides is checked. Counting needs no right cells."""
+    reader = RightReader(right, right_side, with_cells)
+    names = NameCheck(left, right)
+    for rows in left.in_order().each(left_side.intervals):
+        names.see_left(rows.names)
+        hinted = False
+        done = 0
+        while done < len(rows.starts):
+            stop = reader.first_unmet(rows, done, fuzz)
+            if stop > done:
+                yield Meeting(rows, done, stop, reader.window, fuzz)
+                done = stop
+                continue
+            if not hinted and reader.verified:
+                right.seeker.advance(_regions(rows, done, fuzz, right_side.ends))
+                hinted = True
+            chromosome = rows.names[int(rows.bounds.searchsorted(done, "right")) - 1]
+            reader.read_past((chromosome, int(rows.starts[done]) - fuzz), int(rows.stops[done]) + fuzz)
+    if names.left:
+        reader.finish()
+        names.finish(reader.names)
+
+
+class RightReader:
+    def __init__(self, stream: Stream, side: Side, with_cells: bool) -> None:
+        def intervals(batch: Batch) -> Intervals:
+            rows = side.intervals(batch)
+            return rows._replace(batch=batch.fitted() if with_cells else Batch(batch.size, ()))
+
+        self._stream = stream
+        self._pieces = stream.in_order().each(intervals)
+        self._frontier: Locus | None = (b"", -(2**63))  # the start of the last row read; None at the end
+        self.names: set[bytes] = set()
+        none = np.empty(0, np.int64)
+        no_rows = Batch(0, [Text.constant(b"", 0)] * len(stream.header))
+        keys = Text.of([]) if side.keys else None
+        self._nothing = Intervals(no_rows, [], np.zeros(1, np.int64), none, none, keys)
+        self.window = Window(self._nothing)
+
+    @cached_property
+    def verified(self) -> bool:
+        return self._stream.seeker.verify()
+
+    def first_unmet(self, left: Intervals, start: int, fuzz: int) -> int:
+        """The first left row, from `start` on, that a right row still unread could match."""
+        if self._frontier is None:
+            return len(left.starts)
+        run = bisect_left(left.names, self._frontier[0])
+        start = max(start, int(left.bounds[run]))
+        if left.names[run : run + 1] != [self._frontier[0]] or start >= left.bounds[run + 1]:
+            return start
+        unmet = left.stops[start : left.bounds[run + 1]] > self._frontier[1] - fuzz
+        first = int(unmet.argmax())
+        return start + (first if unmet[first] else len(unmet))
+
+    def read_past(self, start: Locus, stop: int) -> None:
+        """Make a window for the left interval from `start` to `stop`, and those after it."""
+        kept = self.window.unused().reaching(start)
+        pieces = [kept] if kept else []
+        # Reading as many rows as are kept spreads the cost of copying those.
+        wanted = len(kept.starts) if kept else 0
+        for piece in self._pieces:
+            self.names.update(piece.names)
+            self._frontier = (piece.names[-1], int(piece.starts[-1]))
+            if reaching := piece.reaching(start):
+                pieces.append(reaching)
+                wanted -= len(reaching.starts)
+            if wanted <= 0 and self._frontier >= (start[0], stop):
+                break
+        else:
+            self._frontier = None
+        self.window = Window(Intervals.concat(pieces) if pieces else self._nothing)
+
+    def finish(self) -> None:
+        """Unless the order is certain, read on: a misplaced row in the tail would be a lost match."""
+        if not self.verified:
+            for piece in self._pieces:
+                self.names.update(piece.names)
+
+
+def _regions(left: Intervals, start: int, fuzz: int, ends: Ends) -> Regions:
+    chromosomes = []
+    for name, first, stop in zip(left.names, left.bounds.tolist(), left.bounds[1:].tolist(), strict=False):
+        if stop > start:
+            rows = slice(max(first, start), stop)
+            chromosomes.append((name, left.starts[rows] + (1 - fuzz), np.maximum.accumulate(left.stops[rows]) + fuzz))
+    return Regions(chromosomes, ends, onward=True)
+
+
+class NameCheck:
+    """Finds sides that share no chromosome only because one lacks the prefix chr."""
+
+    def __init__(self, left: Stream, right: Stream) -> None:
+        self._seekers = left.seeker, right.seeker
+        self.left: set[bytes] = set()
+
+    def see_left(self, names: list[bytes]) -> None:
+        left, right = self._seekers
+        if not self.left and not right.has(names[0]):  # files can tell before any row is given
+            self._check(left.chromosomes() or set(), right.chromosomes() or set())
+        self.left.update(names)
+
+    def finish(self, right_names: set[bytes]) -> None:
+        if self.left.isdisjoint(right_names):  # the right side may have been skipped through
+            self._check(self.left, self._seekers[1].chromosomes() or right_names)
+
+    @staticmethod
+    def _check(left: set[bytes], right: set[bytes]) -> None:
+        for name in sorted(left) if left.isdisjoint(right) else ():
+            for other in other_spellings(name) & right:
+                raise DataError(
+                    "The two sides share no chromosome, because only one has the prefix chr: "
+                    f"{shown(name)} on the left is {shown(other)} on the right.",
+                    "Read one side with -chr add or -chr strip, as in <(gor -chr add FILE).",
+                )

@@ -1,0 +1,129 @@
+"""Stretches of the genome: the Range that a user asks for, and the Regions that a join will need."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.errors import DataError, ParsingError, Place, shown
+from gorpy.streams.arrays import Bools, Ints, spread
+from gorpy.streams.loci import Loci, Locus, other_spellings
+
+# Beyond any position, with room to add to it.
+FAR = 2**62
+
+
+class Ends(Enum):
+    """How to tell where a row ends."""
+
+    POSITION = 1
+    THIRD_COLUMN = 2
+    UNKNOWN = 3
+
+
+class Regions(NamedTuple):
+    """The rows that are needed: those that start at or before a region's stop, and end at or after its start.
+
+    Chromosomes, and each one's starts and stops, ascend. With `onward`, the last region runs to the end of the genome.
+    """
+
+    chromosomes: list[tuple[bytes, Ints, Ints]]
+    ends: Ends
+    onward: bool
+
+
+class Range(NamedTuple):
+    """Positions on a chromosome, both ends included. With `onward`, the later chromosomes too.
+
+    `text` is the range as it was typed, which may turn out to be the name of a contig.
+    """
+
+    chromosome: bytes
+    start: int = -FAR
+    stop: int = FAR
+    onward: bool = False
+    text: bytes = b""
+
+    @staticmethod
+    def parse(text: str, place: Place | None = None) -> Range:
+        typed = text.encode(errors="surrogateescape")
+        found = re.fullmatch(rb"(.+):(\d[\d,]*[mM]?)(-(\d[\d,]*[mM]?)?)?", typed)
+        if not found:
+            return Range(typed, text=typed)
+        start = _position(found[2])
+        stop = _position(found[4]) if found[4] else FAR if found[3] else start
+        if stop < start:
+            raise ParsingError(f"The range {text} ends before it starts.", "", place)
+        return Range(found[1], start, stop, text=typed)
+
+    def settled(self, has: Callable[[bytes], bool]) -> Range:
+        """What the range means for a source that has certain chromosomes."""
+        if b":" in self.text and not self.onward and has(self.text):
+            return Range(self.text)
+        return self
+
+    def check_name(self, has: Callable[[bytes], bool]) -> None:
+        """Refuse a range that finds nothing only because it is misspelt."""
+        if self.onward or has(self.settled(has).chromosome):
+            return
+        for other in filter(has, other_spellings(self.chromosome)):
+            raise DataError(
+                f"The range names {shown(self.chromosome)}, but the source has {shown(other)}: "
+                "they differ by the prefix chr.",
+                f"Write {shown(other)} in the range, or give the source -chr add or -chr strip.",
+            )
+        if self.chromosome == self.text and re.search(rb":[\d,]*[^\d,A-Za-z:]|:\d+[kK]|:$", self.text):
+            raise ParsingError(
+                f"Cannot read the range {shown(self.text)}.", "Write chr1, chr1:100, chr1:100-200 or chr1:100-."
+            )
+
+    def regions(self) -> Regions:
+        return Regions([(self.chromosome, np.array([self.start]), np.array([self.stop]))], Ends.POSITION, self.onward)
+
+    def readings(self) -> list[Range]:
+        """All that the range could mean, or be a misspelling of."""
+        return [
+            self,
+            Range(self.text),
+            *(self._replace(chromosome=name) for name in other_spellings(self.chromosome) if not self.onward),
+        ]
+
+    def overlap(self, other: Range) -> Range:
+        """What lies in both."""
+        if self.onward and other.onward:
+            return max(self, other)
+        bounded, another = (other, self) if self.onward else (self, other)
+        if another.chromosome == bounded.chromosome:
+            start, stop = max(bounded.start, another.start), min(bounded.stop, another.stop)
+            return bounded if (start, stop) == bounded[1:3] else Range(bounded.chromosome, start, stop)
+        return bounded if another.touches(bounded.chromosome) else Range(bounded.chromosome, FAR, FAR)
+
+    def touches(self, chromosome: bytes) -> bool:
+        return chromosome == self.chromosome or (self.onward and chromosome > self.chromosome)
+
+    def meets(self, first: Locus, last: Locus) -> bool:
+        return last >= (self.chromosome, self.start) and (self.onward or first <= (self.chromosome, self.stop))
+
+    def passed(self, loci: Loci) -> Bools:
+        """Which rows lie after the range's end."""
+        sides = np.array([(name > self.chromosome) - (name < self.chromosome) for name in loci.names])
+        side = spread(sides, loci.bounds)
+        result: Bools = (side > 0) | ((side == 0) & (loci.positions > self.stop))
+        return result
+
+    def holds(self, loci: Loci) -> Bools:
+        """Which rows lie in the range. They may come in any order."""
+        inside = (loci.positions >= self.start) & (loci.positions <= self.stop)
+        inside &= spread(np.array([name == self.chromosome for name in loci.names]), loci.bounds)
+        if self.onward:
+            inside |= spread(np.array([name > self.chromosome for name in loci.names]), loci.bounds)
+        return inside
+
+
+def _position(text: bytes) -> int:
+    digits = text.replace(b",", b"").lower().replace(b"m", b"000000").lstrip(b"0")
+    return min(int(digits[:20] or b"0"), FAR)

@@ -1,0 +1,202 @@
+"""A header and rows that have not been read yet.
+
+A stream is a series of tasks, each of which makes a batch. A step without state wraps each task, so that one thread
+takes a batch from the file through all such steps while it is in the cache. A step with state pulls the results.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Generic, TypeVar
+
+from gorpy.errors import GorError, Place, RowError
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header
+from gorpy.streams.loci import Locus, spelt
+from gorpy.streams.seeker import Seeker, Through
+
+T = TypeVar("T")
+Task = Callable[[], Batch]
+
+# The size that batches aim for: large enough to hide Python's share, small enough to stay in the cache.
+BATCH_BYTES = 2 << 20
+BATCH_ROWS = 32_768
+ALL_COLUMNS = 1 << 30
+
+
+class Stream:
+    """It can be read once."""
+
+    def __init__(
+        self, context: Context, header: Header, source: Iterable[Batch | Task], seeker: Seeker | None = None
+    ) -> None:
+        self.context, self.header, self.seeker = context, header, seeker or Seeker()
+        self._source = source
+        self._checks_order = False
+        self.step: tuple[str, Place | None] = ("", None)  # what its errors are blamed on
+
+    # Making streams
+
+    def derive(self, header: Header, source: Iterable[Batch | Task], seeker: Seeker | None = None) -> Stream:
+        return Stream(self.context, header, source, seeker)
+
+    def transform(
+        self,
+        header: Header,
+        work: Callable[[Batch], Batch],
+        kept: int = ALL_COLUMNS,
+        skippable: bool = True,
+        prepare: Callable[[], object] | None = None,
+    ) -> Stream:
+        """Apply `work` to each batch, in any thread. It keeps the rows' order and the first `kept` columns.
+
+        `skippable` says that a join may skip rows before they get here. `prepare` runs once, before the first row.
+        """
+
+        def run(task: Task) -> Batch:
+            batch = task()
+            result, failure = attempt(work, batch)
+            result = Batch(0, ()) if result is None else result
+            result.failure = failure.within(*stream.step) if failure else batch.failure
+            return result
+
+        def tasks() -> Iterator[Task]:
+            if prepare:
+                prepare()
+            for task in self.tasks():
+                yield partial(run, task)
+
+        stream = self.derive(header, tasks(), Through([self.seeker], kept, skippable))
+        return stream
+
+    def relabel(self, header: Header) -> Stream:
+        return self.derive(header, self.tasks(), self.seeker)
+
+    def in_order(self) -> Stream:
+        """The same rows, but the first that is out of genomic order is an error. NOR has no order to check."""
+        stream = self.relabel(self.header)
+        stream._checks_order = self.header.genomic
+        return stream
+
+    def twice(self) -> tuple[Stream, Stream]:
+        """Two streams of these rows. What one has read and the other has not is held."""
+        batches = self.batches()
+        queues: tuple[deque[Batch], deque[Batch]] = (deque(), deque())
+
+        def copy(queue: deque[Batch]) -> Iterator[Batch]:  # itertools.tee would keep up to 57 batches
+            while queue or (batch := next(batches, None)):
+                for each in () if queue else queues:
+                    each.append(batch)
+                yield queue.popleft()
+
+        return self.derive(self.header, copy(queues[0])), self.derive(self.header, copy(queues[1]))
+
+    # Reading them
+
+    def tasks(self) -> Iterator[Task]:
+        if self._checks_order:
+            return map(_task_of, self.batches())
+        return self._tasks()
+
+    def batches(self) -> Iterator[Batch]:
+        """The rows. No batch is empty."""
+        return self.each(lambda batch: batch)
+
+    def each(self, work: Callable[[Batch], T]) -> Iterator[T]:
+        """What `work` makes of each batch, in order. It runs in any thread, and gets no empty batch."""
+        check = OrderCheck() if self._checks_order else None
+        calls = (partial(Outcome, work, task, check) for task in self._tasks())
+        for outcome in self.context.workers.run(calls):
+            yield from outcome.results()
+
+    def _tasks(self) -> Iterator[Task]:
+        most = self.context.settings.batch_rows
+        try:
+            for item in self._source:
+                task = _task_of(item) if isinstance(item, Batch) else item
+                if most:
+                    yield from map(_task_of, _cut(task(), most))
+                else:
+                    yield task
+        except GorError as error:
+            raise error.within(*self.step) from error.__cause__
+
+
+class OrderCheck:
+    """Follows the batches of one input. `inside` may run in any thread, and `follow` runs in order."""
+
+    def __init__(self) -> None:
+        self.last: Locus | None = None
+
+    @staticmethod
+    def inside(batch: Batch) -> None:
+        loci = batch.loci
+        if loci.disorder >= 0:
+            raise out_of_order(batch, loci.disorder, loci.at(loci.disorder - 1))
+
+    def follow(self, batch: Batch) -> None:
+        if self.last and batch.loci.at(0) < self.last:
+            raise out_of_order(batch, 0, self.last)
+        self.last = batch.loci.last
+
+
+class Outcome(Generic[T]):
+    """What came of running a task and working on its batch: perhaps a result, and then perhaps an error."""
+
+    def __init__(self, work: Callable[[Batch], T], task: Task, check: OrderCheck | None) -> None:
+        def checked_work(batch: Batch) -> T:
+            if check:
+                self.batch = batch = batch.located()
+                check.inside(batch)
+            return work(batch)
+
+        batch = task()
+        self.check = check
+        self.batch: Batch | None = None
+        self.result, failure = attempt(checked_work, batch)
+        self.failure = failure or batch.failure
+
+    def results(self) -> Iterator[T]:
+        if self.check and self.batch:
+            self.check.follow(self.batch)
+        if self.result is not None:
+            yield self.result
+        if self.failure:
+            raise self.failure
+
+
+def attempt(work: Callable[[Batch], T], batch: Batch) -> tuple[T | None, GorError | None]:
+    """Work on the rows before the first that fails. Gives the result (None if there are no such rows) and the error."""
+    failure = None
+    while batch.size:
+        try:
+            return work(batch), failure
+        except RowError as error:
+            failure = error
+            batch = batch.slice(0, min(error.row, batch.size - 1))
+        except GorError as error:
+            return None, error
+    return None, failure
+
+
+def out_of_order(batch: Batch, row: int, before: Locus) -> RowError:
+    return batch.error(
+        row,
+        f"The rows are out of genomic order: {spelt(batch.loci.at(row))} comes after {spelt(before)}.",
+        "Put them in order with SORT genome, as in <(gor FILE | sort genome).",
+    )
+
+
+def _task_of(batch: Batch) -> Task:
+    return lambda: batch
+
+
+def _cut(batch: Batch, most: int) -> Iterator[Batch]:
+    failure, batch.failure = batch.failure, None
+    for start in range(0, batch.size, most):
+        yield batch.slice(start, min(start + most, batch.size))
+    if failure:
+        raise failure
