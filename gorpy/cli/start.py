@@ -30,6 +30,7 @@ def _run(program: str) -> None:
         gc.disable()
         main = import_module(f"gorpy.cli.{program}").main
         gc.freeze()
+        gc.set_threshold(20_000)  # batches hold no cycles
         gc.enable()
         status = main(sys.argv[1:])
         sys.stdout.flush()

@@ -15,7 +15,6 @@ from gorpy.formats.registry import open_table
 from gorpy.formats.request import ReadRequest
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
-from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, clean_names
 from gorpy.streams.merging import by_position, piece_bytes
@@ -55,21 +54,24 @@ def read_merged(context: Context, inputs: Sequence[File | Stream], choice: Choic
     if column is None and shows_tags and (choice.wanted or any(entry.tags or entry.alias for entry in entries)):
         column = next((each.source_column for each in dictionaries if each.source_column), DEFAULT_SOURCE_COLUMN)
 
-    files = [member for member in members if isinstance(member, Member)]
-    sources = iter(source_names(files) if column else [""] * len(files))
-    named = [(member, "" if isinstance(member, Stream) else next(sources)) for member in members]
-    needed = [(member, source) for member, source in named if _meets_range(member, request)]
+    sources = source_names([_as_member(member) for member in members]) if column else [""] * len(members)
+    needed = [
+        (member, source) for member, source in zip(members, sources, strict=True) if _meets_range(member, request)
+    ]
+    if not needed:
+        return _no_rows(context, dictionaries, request, column)
     request = request._replace(piece_bytes=piece_bytes(len(needed)))
+    # The source column is cheaper to add after the merge. A bucket has it in its rows, so then all must.
+    late = column if len(needed) > 1 and not any(_as_member(member).is_bucket for member, _ in needed) else None
     streams = [
-        ("a nested query", member)
-        if isinstance(member, Stream)
-        else (member.file.name, _open(context, member, request, column if files else None, source))
+        (
+            _as_member(member).file.name,
+            _labelled(_open(context, member, request), member, None if late else column, source),
+        )
         for member, source in needed
     ]
-    if not streams:
-        return _no_rows(context, dictionaries, request, column)
     _check_headers(streams)
-    return by_position([stream for _, stream in streams])
+    return by_position([stream for _, stream in streams], late, [os.fsencode(source) for _, source in needed])
 
 
 def read_in_turn(context: Context, files: Sequence[File], choice: Choice, request: ReadRequest) -> Stream:
@@ -95,7 +97,7 @@ def read_in_turn(context: Context, files: Sequence[File], choice: Choice, reques
         column = None
     sources = source_names(members)
     streams = [
-        (each.file.name, _open(context, each, request, column, name))
+        (each.file.name, _labelled(_open(context, each, request), each, column, name))
         for each, name in zip(members, sources, strict=True)
     ]
     _check_headers(streams, by_name=all(dictionary.validates for dictionary in dictionaries))
@@ -110,32 +112,40 @@ def _meets_range(member: Member | Stream, request: ReadRequest) -> bool:
     return any(each.meets(*member.extent) for each in request.range.readings())
 
 
-def _open(
-    context: Context, member: Member, request: ReadRequest, column: str | None = None, source: str = ""
-) -> Stream:
+def _as_member(member: Member | Stream) -> Member:
+    return Member(File("a nested query", ""), "query") if isinstance(member, Stream) else member
+
+
+def _open(context: Context, member: Member | Stream, request: ReadRequest) -> Stream:
+    if isinstance(member, Stream):
+        return member
     stream = open_table(context, *follow_links(*member.file, request.time), request)
-    header, last = stream.header, len(stream.header) - 1
-    if member.only is not None:
-        tags = KeyTable()
-        tags.add(Text.of([os.fsencode(tag) for tag in member.only]))
-        stream = stream.transform(header, lambda batch: batch.filter(tags.find(batch.text(last)) >= 0))
+    if member.only is None:
+        return stream
+    tags = KeyTable()
+    tags.add(Text.of([os.fsencode(tag) for tag in member.only]))
+    last = len(stream.header) - 1
+    return stream.transform(stream.header, lambda batch: batch.filter(tags.find(batch.text(last)) >= 0))
+
+
+def _labelled(stream: Stream, member: Member | Stream, column: str | None, source: str) -> Stream:
+    header = stream.header
     if column is None:
         return stream
-    if member.is_bucket:
+    if _as_member(member).is_bucket:
         return stream.relabel(header.changed([*header.names[:-1], column]))
     cell = Text.constant(os.fsencode(source), 0)
-
-    def label(batch: Batch) -> Batch:
-        return batch.append(cell.slice(0, batch.size))
-
-    return stream.transform(header.appended([column]), label, kept=len(header))
+    return stream.transform(
+        header.appended([column]), lambda batch: batch.append(cell.slice(0, batch.size)), len(header)
+    )
 
 
 def _no_rows(context: Context, dictionaries: Sequence[Dictionary], request: ReadRequest, column: str | None) -> Stream:
     dictionary = dictionaries[0]
     live = [entry for entry in dictionary.entries if not entry.deleted]
     if live and not (dictionary.columns and not os.path.exists(live[0].file.path)):
-        header = _open(context, Member(live[0].file), request._replace(range=None), column).header
+        header = _open(context, Member(live[0].file), request._replace(range=None)).header
+        header = header.appended([column]) if column else header
     elif dictionary.columns:
         header = Header(clean_names([*dictionary.columns, *filter(None, [column])]), request.genomic)
     else:

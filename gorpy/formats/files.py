@@ -16,7 +16,7 @@ T = TypeVar("T")
 Span = tuple[int, int]
 
 # Files beyond this number are opened anew for each read, so that a merge of thousands stays within any limit.
-MOST_OPEN_FILES = 64
+MOST_OPEN_FILES = min(os.sysconf("SC_OPEN_MAX") // 2, 4096)
 MOST_LINE_BYTES = 256 << 20
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from gorpy.formats.files import InputFile, Span
 from gorpy.streams.batch import Batch
+from gorpy.streams.lines import LineRules, RawTask
 from gorpy.streams.ranges import Range, Regions
 from gorpy.streams.seeker import Seeker
-from gorpy.streams.stream import Stream, Task
+from gorpy.streams.stream import BATCH_BYTES, Stream, Task
 
 # Whole lines from a start up to a stop. Stretches are read by rank, and within a rank by offset.
 Stretch = tuple[int, int, int]
@@ -19,8 +21,12 @@ FIRST_PIECE_BYTES = 1 << 15
 
 
 class Scan(Seeker, ABC):
-    def __init__(self, file: InputFile, piece_bytes: int) -> None:
-        self.file, self.piece_bytes = file, piece_bytes
+    def __init__(self, file: InputFile, rules: LineRules, piece_bytes: int, ratio: int = 1) -> None:
+        """A piece should give about `piece_bytes` of text, which is `ratio` times what is stored."""
+        self.file, self.rules = file, rules
+        self.piece_bytes = piece_bytes // ratio
+        # An input of a large merge has small pieces anyway, and more of them would cost more than they save.
+        self._first_piece_bytes = FIRST_PIECE_BYTES if piece_bytes == BATCH_BYTES else self.piece_bytes
         self._wanted: Iterator[Stretch] | None = None
         self._stretch: Stretch | None = None
         self._cursor = (0, 0)  # the rank and offset of what is to be read next
@@ -31,7 +37,7 @@ class Scan(Seeker, ABC):
         """Where the rows of these regions lie, or else all rows, in reading order. They may overlap."""
 
     @abstractmethod
-    def tasks_for(self, spans: list[Span]) -> Iterable[Task]: ...
+    def tasks_for(self, spans: list[Span]) -> Iterable[RawTask]: ...
 
     def restrict(self, within: Range) -> None:
         stretches = list(self.stretches(within.regions()))
@@ -43,14 +49,17 @@ class Scan(Seeker, ABC):
         self._wanted, self._stretch = iter(self.stretches(regions)), None
 
     def tasks(self) -> Iterator[Task]:
+        return (partial(self._batch, task) for task in self.raw_tasks())
+
+    def _batch(self, task: RawTask) -> Batch:
+        return self.rules.batch(task())
+
+    def raw_tasks(self) -> Iterator[RawTask]:
         self._wanted = self._wanted or iter(self.stretches(None))
-        size = self.first_piece_bytes()
+        size = self._first_piece_bytes
         while spans := self._next_piece(size):
             yield from self.tasks_for(spans)
             size = min(2 * size, self.piece_bytes)
-
-    def first_piece_bytes(self) -> int:
-        return min(FIRST_PIECE_BYTES, self.piece_bytes)
 
     def _next_piece(self, room: int) -> list[Span]:
         assert self._wanted

@@ -1,7 +1,7 @@
 # The C types of the kernels, and the accessors that must be inlined into every module.
 # stubs/cython/cimports/gorpy/kernels/cells.pyi says the same to mypy.
 
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 ctypedef long long Int
 ctypedef unsigned long long Word
@@ -72,6 +72,9 @@ cdef extern from * nogil:
 cdef inline Cell cell_at(Cells cells, Int row) noexcept nogil:
     cdef Int at = (cells.rows[row] if cells.rows else row) * cells.stride
     return Cell(cells.data + cells.starts[at], cells.nexts[at] - cells.starts[at] - 1)
+
+cdef inline Int compare_cells(Cell a, Cell b) noexcept nogil:
+    return memcmp(a.at, b.at, min(a.length, b.length)) or a.length - b.length
 
 cdef inline Word load(Reader at) noexcept nogil:
     cdef Word word = 0

@@ -11,7 +11,7 @@ from cython.cimports.gorpy.kernels.cells import Bytes, Cell, EdgesOut, Int, Ints
 
 from gorpy.errors import DataError
 
-PADDING = 128  # kernels read and write whole words, so every buffer runs on this far past its content
+PADDING = 320  # kernels read and write in whole strides, so every buffer runs on this far past its content
 MOST_BYTES = 2**31 - 1 - PADDING  # offsets are 32 bits
 
 

@@ -28,7 +28,6 @@ from cython.cimports.libc.string import memcmp
 
 from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer
 
-
 NO_TAGS = np.empty(0, np.int64)
 
 

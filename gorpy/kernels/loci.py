@@ -6,7 +6,18 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.gorpy.kernels.cells import Cell, Cells, Int, Ints, IntsOut, Text, Word, cell_at, load
+from cython.cimports.gorpy.kernels.cells import (
+    Cell,
+    Cells,
+    Int,
+    Ints,
+    IntsOut,
+    Text,
+    Word,
+    cell_at,
+    compare_cells,
+    load,
+)
 from cython.cimports.libc.string import memcmp
 
 
@@ -34,10 +45,8 @@ def find_runs(chromosomes: Text, positions: Ints) -> tuple[Any, int]:
                     or (load(cell.at) ^ head) & mask
                     or (name.length > 8 and memcmp(cell.at, name.at, name.length))
                 ):
-                    if disorder < 0:
-                        order: Int = memcmp(cell.at, name.at, min(cell.length, name.length))
-                        if order < 0 or (order == 0 and cell.length < name.length):
-                            disorder = row
+                    if disorder < 0 and compare_cells(cell, name) < 0:
+                        disorder = row
                     break
                 if positions[row] < positions[row - 1] and disorder < 0:
                     disorder = row

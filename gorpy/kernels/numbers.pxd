@@ -1,3 +1,7 @@
+from gorpy.kernels.cells cimport Cell, Int
+
+cdef Int rough_integer(Cell cell) noexcept nogil
+
 cdef enum:
     INTEGER = 1
     LONG = 2

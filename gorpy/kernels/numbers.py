@@ -82,6 +82,15 @@ def read_integers(text: Text) -> tuple[Any, Any, int]:
     return numbers, cell_kinds, seen
 
 
+def rough_integer(cell: Cell) -> Int:
+    """The value of a whole number, however it is written; something, for any other cell."""
+    exact: Int = _plain_digits(cell)
+    rounded: cython.double = 0
+    if exact < 0 and _read(cell, cython.address(exact), cython.address(rounded)) == DECIMAL and -9e18 < rounded < 9e18:
+        return cython.cast(Int, rounded)
+    return exact
+
+
 def read_doubles(text: Text) -> tuple[Any, Any, int]:
     """Each cell's value (NaN unless it is a number) and Kind, and all the Kinds that were seen."""
     numbers, cell_kinds = np.empty(text.size, np.float64), np.empty(text.size, np.uint8)

@@ -20,12 +20,13 @@ from cython.cimports.gorpy.kernels.cells import (
     Words,
     WordsOut,
     cell_at,
+    compare_cells,
     high_zeros,
     load,
     prefetch,
     swap_bytes,
 )
-from cython.cimports.libc.string import memcmp, memcpy
+from cython.cimports.libc.string import memcpy
 
 
 @cython.final
@@ -52,21 +53,6 @@ class Keys:
             elif self.size:
                 words: Words = columns[level]
                 self.keys[level].words = cython.address(words[0])
-
-    def compare(self, row: Int, other: Keys, other_row: Int) -> int:
-        """Negative, zero or positive, as the row comes before the other's, ties with it, or comes after it."""
-        return _compare(self.keys, row, other.keys, other_row, 0, self.count)
-
-    def search(self, start: Int, other: Keys, other_row: Int, after_ties: cython.bint) -> int:
-        """Where the other's row belongs among these rows, which are sorted, from `start` on."""
-        stop: Int = self.size
-        while start < stop:
-            middle: Int = (start + stop) // 2
-            if _compare(self.keys, middle, other.keys, other_row, 0, self.count) < after_ties:
-                start = middle + 1
-            else:
-                stop = middle
-        return start
 
     def interleave(self, row: Int, other: Keys, other_row: Int) -> Any:
         """Take the lower of the two next rows, ours on a tie, until a side runs out. True stands for the other's."""
@@ -95,9 +81,7 @@ def _compare(keys: KeyList, row: Int, others: KeyList, other_row: Int, level: In
             other_word: Word = others[level].words[other_row]
             order = (word > other_word) - (word < other_word)
         else:
-            cell: Cell = cell_at(keys[level].cells, row)
-            other: Cell = cell_at(others[level].cells, other_row)
-            order = memcmp(cell.at, other.at, min(cell.length, other.length)) or cell.length - other.length
+            order = compare_cells(cell_at(keys[level].cells, row), cell_at(others[level].cells, other_row))
         if order:
             return -order if keys[level].flip else order
         level += 1

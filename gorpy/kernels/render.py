@@ -51,10 +51,7 @@ def side_by_side(texts: Sequence[Text], tabs: cython.bint = True) -> Text:
     with cython.nogil:
         edges[0] = 0
         for row in range(size):
-            if first.rows and row + 16 < size:  # after a sort, the rows lie all over the buffer
-                ahead: Cell = cell_at(first, row + 16)
-                prefetch(ahead.at)
-                prefetch(ahead.at + 63)
+            _fetch_ahead(first, row, size)
             out = put(out, cell_at(first, row))
             for part in range(1, count):
                 out[0] = TAB
@@ -63,6 +60,19 @@ def side_by_side(texts: Sequence[Text], tabs: cython.bint = True) -> Text:
             out += 1
             edges[row + 1] = out - start
     return Text(data, offsets, size)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fetch_ahead(cells: Cells, row: Int, size: Int) -> cython.void:
+    """After a sort, the rows lie all over the buffer."""
+    if cells.rows and row + 32 < size:
+        prefetch(cells.starts + cells.rows[row + 32] * cells.stride)
+        ahead: Cell = cell_at(cells, row + 16)
+        prefetch(ahead.at)
+        prefetch(ahead.at + ahead.length)
 
 
 def stack(texts: Sequence[Text], width: Int = 1) -> Text:
@@ -112,6 +122,7 @@ class Pile:
                     edges[edge + at] = cells.starts[at] + shift
             else:
                 for row in range(text.size):
+                    _fetch_ahead(cells, row, text.size)
                     cell: Cell = cell_at(cells, row)
                     stored: Int = (cells.rows[row] if cells.rows else row) * cells.stride
                     for at in range(width):

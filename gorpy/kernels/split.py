@@ -26,28 +26,17 @@ from cython.cimports.gorpy.kernels.cells import (
     cell_at,
     load,
     put,
+    store,
 )
-from cython.cimports.libc.string import memchr, memcmp, memcpy
+from cython.cimports.libc.string import memchr, memcmp, memcpy, memset
 
 from gorpy.kernels.cells import new_buffer
 
-# For each pattern of separators among eight bytes: how many there are, and where the cells after them start.
-COUNTS = cython.declare(Byte[256])
-OFFSETS = cython.declare(Edge[2048])
-
-
-def _fill_tables() -> None:
-    pattern: Int
-    bit: Int
-    for pattern in range(256):
-        COUNTS[pattern] = 0
-        for bit in range(8):
-            if pattern >> bit & 1:
-                OFFSETS[pattern * 8 + COUNTS[pattern]] = bit + 1
-                COUNTS[pattern] += 1
-
-
-_fill_tables()
+# For each pattern of separators among eight bytes: how many there are, and their offsets, one in each byte of a word.
+COUNTS = cython.declare(Word[256], [int.bit_count(pattern) for pattern in range(256)])
+OFFSETS = cython.declare(
+    Word[256], [int.from_bytes([bit for bit in range(8) if pattern >> bit & 1], "little") for pattern in range(256)]
+)
 
 
 def count_lines(data: Bytes, size: Int) -> int:
@@ -82,39 +71,58 @@ def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> Any
     wanted: Int = rows * width + 1
     if wanted > size + 1:
         return None
-    result = np.empty(wanted + 80, np.int32)
+    result = np.empty(wanted + 320, np.int32)
     edges: EdgesOut = result
     text: Reader = cython.address(data[0])
-    flags = cython.declare(Byte[64])
-    starts = cython.declare(Edge[8])
     found: Int = 1
     at: Int = 0
-    lane: Int
-    word: Int
+    odd_starts = cython.declare(Byte[256])
     odd: Int = 0
     with cython.nogil:
         edges[0] = 0
         while at < size and found <= wanted:
-            for lane in range(64):
-                flags[lane] = cython.cast(Byte, text[at + lane] - TAB) < 2
-            for word in range(8):
-                # The product gathers the eight flags into the top byte.
-                pattern: Word = load(cython.address(flags[word * 8])) * cython.cast(Word, 0x0102040810204080) >> 56
-                base: Edge = at + word * 8
-                for lane in range(8):
-                    starts[lane] = OFFSETS[pattern * 8 + lane] + base
-                memcpy(cython.address(edges[found]), starts, 32)
-                found += COUNTS[pattern]
-            at += 64
+            found += _find_separators(text + at, at + 1, cython.address(edges[found]))
+            at += 256
         while edges[found - 1] > size:  # separators seen in the padding
             found -= 1
-        if found == wanted and rows:
-            for lane in range(rows):
-                start: Int = edges[lane * width]
-                end: Int = edges[lane * width + width] - 1
-                odd |= (text[end] != LF) | (text[max(end - 1, 0)] == CR) | (start == end)
-                odd |= (text[start] == HASH) | (text[start] == odd_start)
-    return result[:wanted] if found == wanted and not odd else None
+        memset(odd_starts, 0, 256)
+        odd_starts[LF] = odd_starts[HASH] = odd_starts[odd_start] = 1
+        odd = found != wanted or (size > 0 and (odd_starts[text[0]] or edges[width] < 2))
+        for row in range(1, 0 if odd else rows):
+            after: Reader = text + edges[row * width]
+            odd |= (after - 1)[0] ^ LF | ((after - 2)[0] == CR) | odd_starts[after[0]]
+        odd = odd or (size > 0 and text[size - 2] == CR)
+    return None if odd else result[:wanted]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _find_separators(text: Reader, base: Edge, edges: cython.pointer[Edge]) -> Int:
+    """Among 256 bytes: write each tab's or line feed's offset plus `base`, and some rubbish after them. Gives their number.
+
+    The loops have fixed lengths and no branches, so that the compiler can unroll and vectorise them.
+    """
+    flags = cython.declare(Byte[256])
+    offsets = cython.declare(Byte[320])
+    found: Word = 0
+    lane: Int
+    for lane in range(256):
+        flags[lane] = cython.cast(Byte, text[lane] - TAB) < 2
+    for half in range(2):
+        for lane in range(16):
+            word: Word = 16 * half + lane
+            # The product gathers eight flags into the top byte.
+            pattern: Word = load(cython.address(flags[8 * word])) * cython.cast(Word, 0x0102040810204080) >> 56
+            store(cython.address(offsets[found]), OFFSETS[pattern] + word * cython.cast(Word, 0x0808080808080808))
+            found += COUNTS[pattern]
+    done: Word = 0
+    while done < found:
+        for lane in range(64):
+            edges[done + lane] = base + offsets[done + lane]
+        done += 64
+    return found
 
 
 def tidy(data: Bytes, size: Int, shortest: Int, trim: cython.bint, skipped: Text) -> tuple[Any, int, Any]:
@@ -217,42 +225,6 @@ def fill_short(lines: Text, counts: EdgesOut) -> tuple[Any, int]:
             at[0] = LF
             at += 1
     return buffer, at - start
-
-
-def bisect_runs(data: Bytes, size: Int) -> list[tuple[bytes, int]]:
-    """Where the first cell of a line changes: each new value, with its line's offset.
-
-    It bisects, and so takes lines between two with the same first cell to have that cell too.
-    """
-    text: Reader = cython.address(data[0])
-    runs = []
-    at: Int = _row_from(text, 0, size)
-    while at < size:
-        length: Int = 0
-        while text[at + length] != TAB and text[at + length] != LF:
-            length += 1
-        runs.append((text[at : at + length], at))
-        inside: Int = _row_from(text, at + 1, size)  # every line before this is in the run
-        beyond: Int = size  # no line that starts from here on is
-        while inside < beyond:
-            middle: Int = (inside + beyond) // 2
-            line: Int = _row_from(text, middle, size)
-            if line < beyond and line + length < size and memcmp(text + line, text + at, length + 1) == 0:
-                inside = _row_from(text, line + 1, size)
-            else:
-                beyond = middle
-        at = inside
-    return runs
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _row_from(text: Reader, at: Int, size: Int) -> Int:
-    """The first line that starts at or after `at` and is not blank or a comment."""
-    while at < size and ((at > 0 and text[at - 1] != LF) or text[at] <= SPACE or text[at] == HASH):
-        at = cython.cast(Reader, memchr(text + at, LF, size - at)) - text + 1
-    return at
 
 
 def csv_to_tabs(data: Bytes, size: Int, separator: Byte) -> tuple[Any, int, int]:

@@ -19,6 +19,7 @@ from cython.cimports.gorpy.kernels.cells import (
     Text,
     Word,
     cell_at,
+    compare_cells,
     load,
 )
 from cython.cimports.libc.string import memchr, memcmp
@@ -48,7 +49,7 @@ def compare(left: Text, right: Text) -> Any:
     out: IntsOut = result
     with cython.nogil:
         for row in range(left.size):
-            out[row] = _order(cell_at(left.cells, row), cell_at(right.cells, row))
+            out[row] = compare_cells(cell_at(left.cells, row), cell_at(right.cells, row))
     return result
 
 
@@ -159,16 +160,8 @@ def extreme_rows(text: Text, groups: Ints, group_count: Int, greatest: cython.bi
     with cython.nogil:
         for row in range(text.size):
             if best[groups[row]] >= 0:
-                order: Int = _order(cell_at(text.cells, row), cell_at(text.cells, best[groups[row]]))
+                order: Int = compare_cells(cell_at(text.cells, row), cell_at(text.cells, best[groups[row]]))
                 if order <= 0 if greatest else order >= 0:
                     continue
             best[groups[row]] = row
     return result
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _order(a: Cell, b: Cell) -> Int:
-    return memcmp(a.at, b.at, min(a.length, b.length)) or a.length - b.length

@@ -31,10 +31,12 @@ class Batch:
 
     __slots__ = ("_loci", "failure", "origin", "parts", "size")
 
-    def __init__(self, size: int, parts: Sequence[Part], origin: Origin | None = None) -> None:
+    def __init__(
+        self, size: int, parts: Sequence[Part], origin: Origin | None = None, loci: Loci | None = None
+    ) -> None:
         self.size, self.parts, self.origin = size, parts, origin
         self.failure: GorError | None = None
-        self._loci: Loci | None = None
+        self._loci = loci
 
     @staticmethod
     def of(rows: Sequence[Sequence[bytes]]) -> Batch:
@@ -84,9 +86,7 @@ class Batch:
         return Batch(self.size, [part for run in selection.runs for part in self.between(*run)], self.origin)
 
     def append(self, *parts: Part) -> Batch:
-        batch = Batch(self.size, [*self.fitted().parts, *parts], self.origin)
-        batch._loci = self._loci
-        return batch
+        return Batch(self.size, [*self.fitted().parts, *parts], self.origin, self._loci)
 
     def replace(self, number: int, part: Part) -> Batch:
         return Batch(self.size, [*self.between(0, number), part, *self.between(number + 1, self.width)], self.origin)

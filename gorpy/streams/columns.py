@@ -82,14 +82,15 @@ class Lines:
         return self._cells.slice(start, stop)
 
     def _split(self) -> Text:
-        copy = side_by_side([self.lines])
-        edges = split_clean(copy.data, copy.byte_count(), self.width)
+        lines = self.lines if self.lines.is_whole() else side_by_side([self.lines])
+        data = lines.data[lines.edges[0] :]
+        edges = split_clean(data, lines.byte_count(), self.width)
         if edges is None:
-            edges, counts = split_ragged(copy.data, copy.byte_count(), self.width)
+            edges, counts = split_ragged(data, lines.byte_count(), self.width)
             if (counts != self.width).any():
-                row = shown(copy[int((counts != self.width).argmax())])
+                row = shown(lines[int((counts != self.width).argmax())])
                 raise DataError(f"A cell holds a tab, so this row no longer fits the header:\n    {row}")
-        return Text(copy.data, edges, copy.size, self.width, 0, self.width)
+        return Text(data, edges, lines.size, self.width, 0, self.width)
 
 
 class Ragged:

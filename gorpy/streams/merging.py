@@ -1,115 +1,171 @@
-"""Merge any number of ordered inputs.
+"""Merge any number of GOR streams by position. They share a byte budget, and no input has a thread of its own.
 
-It works in rounds: every input is topped up, the rows that no unread row can precede are copied together, and a stable
-sort interleaves them. So the cost in Python is for each piece read, not for each row, and ties go to the first input.
+Inputs are held as lines that have not been split. Each round finds, by bisection, the stretch of every input that
+belongs in the next batch; a task stacks those stretches, splits them and sorts them. So nearly all the work is done on
+full batches and in any thread, however small each input's share is. A heap of cursors was measured at half the speed.
 """
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from gorpy.errors import GorError
-from gorpy.kernels.ordering import Keys
+from gorpy.kernels.bisection import Pieces, end_loci
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import stack
+from gorpy.streams.arrays import Ints, Words, sort_words, spread
 from gorpy.streams.batch import Batch
-from gorpy.streams.ordering import Heap, Keyed, RowOrder
+from gorpy.streams.lines import LineRules, RawLines, RawTask
+from gorpy.streams.loci import Loci, Locus
+from gorpy.streams.ordering import stable_order
 from gorpy.streams.seeker import Through
-from gorpy.streams.stream import ALL_COLUMNS, BATCH_BYTES, OrderCheck, Outcome, Stream, Task
+from gorpy.streams.stream import BATCH_BYTES, Stream, Task, out_of_order
 from gorpy.streams.workers import Workers
 
-# What all the inputs of a merge read at a time, together; and the least that is worth a read.
-SHARED_BYTES = 24 << 20
+# What all the inputs of a merge hold at a time, together; and the least that is worth a read.
+SHARED_BYTES = 80 << 20
 LEAST_BYTES = 8 << 10
 
 
 def piece_bytes(inputs: int) -> int:
     """How much each of so many inputs should read at a time."""
-    return min(BATCH_BYTES, max(LEAST_BYTES, SHARED_BYTES // max(inputs, 1)))
+    return min(BATCH_BYTES, max(LEAST_BYTES, SHARED_BYTES // inputs))
 
 
-def by_position(streams: Sequence[Stream]) -> Stream:
-    """GOR streams with the same columns, as one. Their order is checked."""
+def by_position(streams: Sequence[Stream], column: str | None = None, labels: Sequence[bytes] = ()) -> Stream:
+    """Streams with the same columns as one, their order checked. A last `column` gets the label of each row's input."""
     first = streams[0]
     if len(streams) == 1:
         return first
-    rows = merge([stream.tasks() for stream in streams], RowOrder(first.header, ()), first.context.workers, True)
-    return first.derive(first.header, rows, Through([stream.seeker for stream in streams], ALL_COLUMNS))
+    rules = LineRules(len(first.header), genomic=True, skipped=(b"##",))
+    inputs = [Input(number, stream.raw_tasks(), rules) for number, stream in enumerate(streams)]
+    rounds = _merge(inputs, partial(_merged, rules, Text.of(labels) if column else None), first.context.workers)
+    header = first.header.appended([column]) if column else first.header
+    return first.derive(header, rounds, Through([stream.seeker for stream in streams], rules.width))
 
 
-def merge(inputs: Sequence[Iterator[Task]], order: RowOrder, workers: Workers, check: bool = False) -> Iterator[Batch]:
-    cursors = [Cursor(tasks, order, check) for tasks in inputs]
-    while cursors:
-        while reads := [(cursor, read) for cursor in cursors if (read := cursor.next_read())]:
-            for (cursor, _), outcome in zip(reads, workers.run(read for _, read in reads), strict=True):
-                cursor.accept(outcome)
-        heap = Heap(order, 3 * SHARED_BYTES)
-        limiting = _first_to_run_out(cursors)
-        limit = limiting.last_keys if limiting else None
-        with_ties = True  # inputs after the limiting one must wait with rows that tie with its last
-        for cursor in cursors:
-            cursor.give(heap, limit, with_ties)
-            with_ties &= cursor is not limiting
-        yield from map(order.batch, heap.sorted())
-        if limiting and limiting.failure:
-            raise limiting.failure
-        cursors = [cursor for cursor in cursors if cursor.pieces or not cursor.ended]
+class Piece:
+    """Lines of one input, of which the first `given` bytes have been merged."""
+
+    def __init__(self, number: int, lines: RawLines) -> None:
+        self.number, self.lines = number, lines
+        self.given = 0
 
 
-class Cursor:
-    """One input, and the rows that have been read from it and not yet given."""
+class Input:
+    """A stream of pieces, and those of them that are in hand."""
 
-    def __init__(self, tasks: Iterator[Task], order: RowOrder, check: bool) -> None:
-        self.tasks, self.order = tasks, order
-        self.check = OrderCheck() if check else None
-        self.pieces: deque[tuple[Keyed, Keys]] = deque()
-        self.given = 0  # rows of the first piece
-        self.ended = False
-        self.failure: GorError | None = None
+    def __init__(self, number: int, tasks: Iterator[RawTask], rules: LineRules) -> None:
+        self._number, self._tasks, self._rules = number, tasks, rules
+        self._coming: RawTask | None = None
+        self._failure: GorError | None = None  # it comes after the pieces
+        self.pieces: list[Piece] = []
+        self.last: Locus = (b"", -(2**63))
+        self.has_ended = False
 
-    @property
-    def last_keys(self) -> Keys:
-        return self.pieces[-1][1]
+    def begin(self, start: Callable[[RawTask], RawTask]) -> None:
+        if not (self._coming or self.has_ended or self._failure):
+            task = next(self._tasks, None)
+            self._coming, self.has_ended = task and start(task), task is None
 
-    def next_read(self) -> Callable[[], Outcome[tuple[Keyed, Keys]]] | None:
-        """Two pieces are held, so that each round gets through at least one whole piece."""
-        if len(self.pieces) >= 2 or self.ended or self.failure:
-            return None
-        task = next(self.tasks, None)
-        self.ended = task is None
-        return task and partial(Outcome, self._keyed, task, self.check)
+    def receive(self) -> None:
+        """Take the piece that was begun, if any. An input with no piece in hand reads until it has one."""
+        while self._coming or not (self.pieces or self.has_ended):
+            if self._failure:
+                raise self._failure
+            self.begin(lambda task: task)
+            coming, self._coming = self._coming, None
+            if coming:
+                self._accept(coming())
 
-    def accept(self, outcome: Outcome[tuple[Keyed, Keys]]) -> None:
-        try:
-            self.pieces.extend(outcome.results())
-        except GorError as error:
-            if not self.pieces:
-                raise
-            self.failure = error
-
-    def give(self, heap: Heap, limit: Keys | None, with_ties: bool) -> None:
-        """Move the rows up to the last of `limit`."""
-        while self.pieces:
-            rows, keys = self.pieces[0]
-            stop = keys.search(self.given, limit, limit.size - 1, with_ties) if limit else keys.size
-            if stop > self.given:
-                heap.add(rows.slice(self.given, stop))
-            self.given = stop % keys.size
-            if stop < keys.size:
-                break
-            self.pieces.popleft()
-
-    def _keyed(self, batch: Batch) -> tuple[Keyed, Keys]:
-        rows = self.order.keyed(batch)
-        return rows, self.order.keys(rows)
+    def _accept(self, lines: RawLines) -> None:
+        self._failure = lines.failure
+        if ends := end_loci(lines.data, lines.size):
+            if ends[0] < self.last:
+                raise out_of_order(self._rules.batch(lines).located(), 0, self.last)
+            self.last = ends[1]
+            self.pieces.append(Piece(self._number, lines))
+        elif lines.size and (odd := self._rules.batch(lines)).size:
+            raise odd.error(0, "This line is neither a row nor a ## comment.")
 
 
-def _first_to_run_out(cursors: Sequence[Cursor]) -> Cursor | None:
-    """Of the inputs that have more to read, the one whose last row so far comes first."""
-    first = None
-    for cursor in cursors:
-        if not cursor.ended:
-            keys = cursor.last_keys
-            if first is None or keys.compare(keys.size - 1, first.last_keys, first.last_keys.size - 1) < 0:
-                first = cursor
-    return first
+Merged = Callable[[list[Piece], Pieces, Ints, Ints], Batch]
+
+
+def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Task]:
+    # Inputs of one size run out together. Topping up many at a time saves rounds that would hold few rows.
+    group = max(workers.count, len(inputs) // 4)
+    coming = inputs
+    while True:
+        for each in coming:
+            each.receive()
+        pieces = [piece for each in inputs for piece in each.pieces]
+        if not pieces:
+            return
+        waiting = sorted((each for each in inputs if each.pieces and not each.has_ended), key=lambda each: each.last)
+        coming = [each for each in waiting[:group] if len(each.pieces) == 1 or each is waiting[0]]
+        for each in coming:
+            each.begin(workers.start if len(inputs) < 16 else lambda task: task)
+        yield from _rounds(pieces, pieces.index(waiting[0].pieces[-1]) if waiting else -1, merged)
+        for each in inputs:
+            each.pieces = [piece for piece in each.pieces if piece.given < piece.lines.size]
+
+
+def _rounds(pieces: list[Piece], last: int, merged: Merged) -> Iterator[Task]:
+    """Merge the pieces in hand up to the end of piece `last`, the first after which there may be more to read."""
+    sizes = np.array([piece.lines.size for piece in pieces])
+    texts = Pieces([piece.lines.data for piece in pieces], sizes)
+    starts = np.array([piece.given for piece in pieces])
+    while (starts < sizes)[last if last >= 0 else slice(None)].any():
+        stops = texts.next_stops(starts, last, BATCH_BYTES)
+        yield partial(merged, pieces, texts, starts, stops)
+        starts = stops
+    for piece, given in zip(pieces, starts.tolist(), strict=True):
+        piece.given = given
+
+
+def _merged(
+    rules: LineRules, labels: Text | None, pieces: list[Piece], texts: Pieces, starts: Ints, stops: Ints
+) -> Batch:
+    data, bounds = texts.stack(starts, stops)
+
+    def where(offset: int) -> str:
+        at = int(bounds.searchsorted(offset, "right")) - 1
+        return pieces[at].lines.where(int(starts[at] + offset - bounds[at]))
+
+    batch, offsets = rules.split(RawLines(data, int(bounds[-1]), where))
+    if not batch.size:
+        return batch
+    batch = batch.located().fitted()
+    firsts = offsets[: batch.size].searchsorted(bounds.astype(offsets.dtype))  # the first row of each stretch
+    keys = _sort_keys(batch.loci)
+    _check_order(batch, keys, firsts)
+    order = stable_order(*keys)
+    # Copying the rows into their order misses the cache once. Reading each column through the order would each time.
+    parts = [stack([part.text().take(order)], part.width) for part in batch.parts]
+    if labels is not None:
+        parts.append(labels.take(spread(np.array([piece.number for piece in pieces]), firsts).take(order)))
+    return Batch(batch.size, parts, loci=Loci(parts[0].columns(0, 1), batch.loci.positions.take(order)))
+
+
+def _sort_keys(loci: Loci) -> list[Words]:
+    positions = sort_words(loci.positions)
+    if len(loci.names) == 1:
+        return [positions]
+    ranks = {name: rank for rank, name in enumerate(sorted(set(loci.names)))}
+    return [spread(np.array([ranks[name] for name in loci.names], np.uint64), loci.bounds), positions]
+
+
+def _check_order(batch: Batch, keys: list[Words], firsts: Ints) -> None:
+    """Within each stretch. Bisection has seen to it that a stretch follows the one before it."""
+    descends = np.zeros(batch.size + 1, np.bool_)
+    descends[1:-1] = keys[-1][1:] < keys[-1][:-1]
+    for ranks in keys[:-1]:
+        descends[1:-1] = (ranks[1:] < ranks[:-1]) | (descends[1:-1] & (ranks[1:] == ranks[:-1]))
+    descends[firsts] = False
+    if descends.any():
+        row = int(descends.argmax())
+        raise out_of_order(batch, row, batch.loci.at(row - 1))

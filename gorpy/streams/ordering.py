@@ -35,16 +35,13 @@ class Keyed(NamedTuple):
     lines: Text
     columns: list[KeyColumn]
 
-    def slice(self, start: int, stop: int) -> Keyed:
-        columns = [c.slice(start, stop) if isinstance(c, Text) else c[start:stop] for c in self.columns]
-        return Keyed(self.lines.slice(start, stop), columns)
-
 
 class RowOrder:
-    """By chromosome and position in GOR context, and then by the keys or, if those are None, by the row's text."""
+    """By chromosome and position in GOR context, and then by the keys or, if there are none, by the row's text."""
 
     def __init__(self, header: Header, keys: Sequence[SortKey] | None) -> None:
-        self.header, self.by_text, self.sort_keys = header, keys is None, keys or ()
+        self.header, self.by_text, self.sort_keys = header, not keys, keys or ()
+        self.descending = [False] * header.fixed + [key.descending for key in self.sort_keys] + [False] * self.by_text
 
     def keyed(self, batch: Batch) -> Keyed:
         batch = batch.fitted()
@@ -55,10 +52,7 @@ class RowOrder:
         return Keyed(batch.spanning(), columns)
 
     def keys(self, rows: Keyed) -> Keys:
-        descending = [False] * self.header.fixed + [key.descending for key in self.sort_keys]
-        if self.by_text or not rows.columns:
-            return Keys([*rows.columns, rows.lines], [*descending, False])
-        return Keys(rows.columns, descending)
+        return Keys([*rows.columns, rows.lines] if self.by_text else rows.columns, self.descending)
 
     def batch(self, lines: Text) -> Batch:
         return Batch(lines.size, [Lines(lines, len(self.header))] if self.header.names else [])

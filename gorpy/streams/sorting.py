@@ -5,18 +5,32 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from functools import partial
-from typing import IO
+from typing import IO, NamedTuple
+
+import numpy as np
 
 from gorpy.errors import ResourceError
 from gorpy.kernels.cells import MOST_BYTES, Text, padded
+from gorpy.kernels.ordering import Sorter
 from gorpy.kernels.render import side_by_side
 from gorpy.kernels.split import split_ragged
+from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
-from gorpy.streams.merging import merge
 from gorpy.streams.ordering import Heap, Keyed, RowOrder
 
-SPILL_PIECE_BYTES = 512 << 10
+SPILL_PIECE_BYTES = 256 << 10
+# The runs are merged in rounds of about this much, or of a piece from each run if that is more.
+ROUND_BYTES = 32 << 20
+
+
+class Spilled(NamedTuple):
+    """A piece of a sorted run."""
+
+    offset: int
+    size: int
+    rows: int
+    last_line: bytes
 
 
 class Sort:
@@ -27,7 +41,7 @@ class Sort:
         self._budget = min(context.settings.sort_bytes, MOST_BYTES // 2)
         self._heap = Heap(order, self._budget)
         self._file: IO[bytes] | None = None
-        self._runs: list[list[tuple[int, int]]] = []  # each piece's offset and size
+        self._runs: list[list[Spilled]] = []
 
     @property
     def memory(self) -> int:
@@ -39,13 +53,12 @@ class Sort:
             self._spill()
 
     def drain(self) -> Iterator[Batch]:
-        if not self._runs:
+        if self._file is None:
             return map(self.order.batch, self._take_heap().sorted())
         self._spill()
-        runs, self._runs = self._runs, []
-        file, self._file = self._file, None
-        assert file is not None
-        return self._merged(file, runs)
+        merging = Merging(self.context, self.order, self._file, self._runs)
+        self._file, self._runs = None, []
+        return merging.batches(min(ROUND_BYTES, self._budget))
 
     def _take_heap(self) -> Heap:
         heap, self._heap = self._heap, Heap(self.order, self._budget)
@@ -55,12 +68,14 @@ class Sort:
         import tempfile
 
         run = []
-        pieces = self._take_heap().sorted(min(SPILL_PIECE_BYTES, self._budget))
+        pieces = self._take_heap().sorted(min(SPILL_PIECE_BYTES, self._budget // 8))
         try:
             # It has no name, so it vanishes however the process ends.
             self._file = self._file or self.context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             for lines in self.context.workers.run(partial(side_by_side, [piece]) for piece in pieces):
-                run.append((self._file.tell(), self._file.write(lines.content())))
+                run.append(
+                    Spilled(self._file.tell(), self._file.write(lines.content()), lines.size, lines[lines.size - 1])
+                )
             self._file.flush()
         except OSError as error:
             raise ResourceError(
@@ -69,12 +84,48 @@ class Sort:
             ) from error
         self._runs.append(run)
 
-    def _merged(self, file: IO[bytes], runs: list[list[tuple[int, int]]]) -> Iterator[Batch]:
-        def read(offset: int, size: int) -> Batch:
-            data = padded(os.pread(file.fileno(), size, offset))
-            edges, counts = split_ragged(data, size, 1)
-            return self.order.batch(Text(data, edges, len(counts)))
 
-        inputs = [(partial(read, *piece) for piece in run) for run in runs]
-        yield from merge(inputs, self.order, self.context.workers)
-        file.truncate(0)
+class Merging:
+    """Sorting the pieces by their last rows tells in which order they will be used up.
+
+    A round takes the next few in that order, and the piece that each run is in the middle of. It sorts them, gives the
+    rows up to the end of the last of the few, and notes how many rows of the other pieces were among those.
+    """
+
+    def __init__(self, context: Context, order: RowOrder, file: IO[bytes], runs: list[list[Spilled]]) -> None:
+        self._workers, self._order, self._file = context.workers, order, file
+        # In this order, a stable sort keeps equal rows as they came.
+        self._pieces = [piece for run in runs for piece in run]
+        self._run_stops = np.cumsum([len(run) for run in runs]).tolist()
+
+    def batches(self, round_bytes: int) -> Iterator[Batch]:
+        pieces, order = self._pieces, self._order
+        last_rows = order.keyed(order.batch(Text.of([piece.last_line for piece in pieces])))
+        turns = Sorter(order.keys(last_rows)).order(0, len(pieces))
+        count = max(len(self._run_stops), round_bytes * len(pieces) // sum(piece.size for piece in pieces))
+        given = np.zeros(len(pieces), np.int64)
+        sizes = np.array([piece.rows for piece in pieces])
+        for first in range(0, len(pieces), count):
+            few = turns[first : first + count].tolist()
+            unfinished = np.setdiff1d(rows_where(given < sizes), few)
+            begun = unfinished[np.unique(np.searchsorted(self._run_stops, unfinished, "right"), return_index=True)[1]]
+            chosen = np.sort([*few, *begun])
+            heap = Heap(order, 2 * round_bytes)
+            for rows in self._workers.run(partial(self._read, at, int(given[at])) for at in chosen.tolist()):
+                heap.add(rows)
+            ends = np.cumsum((sizes - given)[chosen])
+            limit = ends[chosen.searchsorted(few[-1])] - 1
+            for lines in heap.sorted():
+                found = rows_where(lines.rows == limit)
+                lines = lines.slice(0, found[0] + 1) if len(found) else lines
+                given[chosen] += np.bincount(ends.searchsorted(lines.rows, "right"), minlength=len(chosen))
+                yield order.batch(lines)
+                if len(found):
+                    break
+        self._file.truncate(0)
+
+    def _read(self, number: int, given: int) -> Keyed:
+        piece = self._pieces[number]
+        data = padded(os.pread(self._file.fileno(), piece.size, piece.offset))
+        lines = Text(data, split_ragged(data, piece.size, 1)[0], piece.rows)
+        return self._order.keyed(self._order.batch(lines.slice(given, piece.rows)))

@@ -12,9 +12,11 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from gorpy.errors import GorError, Place, RowError
+from gorpy.kernels.cells import Text
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header
+from gorpy.streams.lines import RawLines, RawTask
 from gorpy.streams.loci import Locus, spelt
 from gorpy.streams.seeker import Seeker, Through
 
@@ -36,6 +38,7 @@ class Stream:
         self.context, self.header, self.seeker = context, header, seeker or Seeker()
         self._source = source
         self._checks_order = False
+        self.stored_lines: Iterator[RawTask] | None = None  # the same rows, if a file has them as they are
         self.step: tuple[str, Place | None] = ("", None)  # what its errors are blamed on
 
     # Making streams
@@ -100,6 +103,12 @@ class Stream:
         if self._checks_order:
             return map(_task_of, self.batches())
         return self._tasks()
+
+    def raw_tasks(self) -> Iterator[RawTask]:
+        """The rows as text."""
+        if self.stored_lines and not self.context.settings.batch_rows:
+            return self.stored_lines
+        return (partial(_as_raw_lines, task) for task in self.tasks())
 
     def batches(self) -> Iterator[Batch]:
         """The rows. No batch is empty."""
@@ -188,6 +197,18 @@ def out_of_order(batch: Batch, row: int, before: Locus) -> RowError:
         f"The rows are out of genomic order: {spelt(batch.loci.at(row))} comes after {spelt(before)}.",
         "Put them in order with SORT genome, as in <(gor FILE | sort genome).",
     )
+
+
+def _as_raw_lines(task: Task) -> RawLines:
+    batch = task()
+    lines, failure = attempt(lambda rows: rows.fitted().lines(), batch)
+    lines = Text.of([]) if lines is None else lines
+    origin, starts = batch.origin, lines.edges[: lines.size * lines.stride + 1 : lines.stride]
+
+    def where(offset: int) -> str:
+        return origin(int(starts.searchsorted(starts[0] + offset))) if origin else "a nested query"
+
+    return RawLines(lines.data[starts[0] :], lines.byte_count(), where, failure or batch.failure)
 
 
 def _task_of(batch: Batch) -> Task:

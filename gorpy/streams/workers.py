@@ -24,12 +24,21 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self.count = count
+        self._started = 0
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
         from concurrent.futures import ThreadPoolExecutor
 
         return ThreadPoolExecutor(self.count, "gorpy")
+
+    def start(self, call: Callable[[], T]) -> Callable[[], T]:
+        """Begin a call. Gives a function that waits for its result, or makes the call itself if no thread has begun."""
+        self._started += 1
+        if self.count == 1 or self._started <= CALLS_BEFORE_THREADS:
+            return call
+        future = self._pool.submit(call)
+        return lambda: call() if future.cancel() else future.result()
 
     def run(self, calls: Iterable[Callable[[], T]]) -> Iterator[T]:
         """The calls' results, in order. An error in producing the calls comes after the results before it."""

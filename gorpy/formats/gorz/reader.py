@@ -15,12 +15,12 @@ from gorpy.formats.properties import meta_lines, properties
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest, Renaming
 from gorpy.formats.scan import Scan, Stretch, only_within
-from gorpy.formats.text.lines import LineRules
 from gorpy.kernels.split import count_lines, split_ragged
 from gorpy.streams.arrays import Buffer
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, clean_names
+from gorpy.streams.lines import LineRules, RawLines, RawTask
 from gorpy.streams.loci import Locus, spelt
 from gorpy.streams.ranges import FAR, Range, Regions
 from gorpy.streams.seeker import Known
@@ -45,9 +45,11 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     def rows(within: Range | None) -> Stream:
         scan = GorzScan(file, blocks, keys, request.piece_bytes)
         stream = Stream(context, header, scan.tasks(), scan).transform(header, Batch.located)
-        if within:
-            scan.restrict(within)
-        return only_within(stream, within) if within else stream
+        if within is None:
+            stream.stored_lines = scan.raw_tasks()
+            return stream
+        scan.restrict(within)
+        return only_within(stream, within)
 
     if request.renaming:
         return _renamed(context, header, scan.chromosomes(), rows, request.renaming, request.range)
@@ -58,9 +60,8 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
 
 class GorzScan(Scan):
     def __init__(self, file: InputFile, blocks: Blocks, keys: BlockKeys, piece_bytes: int) -> None:
-        super().__init__(file, piece_bytes // USUAL_RATIO)
+        super().__init__(file, LineRules(len(blocks.names), genomic=False), piece_bytes, USUAL_RATIO)
         self._blocks, self._keys = blocks, keys
-        self._rules = LineRules(len(blocks.names), genomic=False)
         self._most_blocks = max(1, piece_bytes // LEAST_BLOCK_BYTES)
 
     def verify(self) -> bool:
@@ -82,24 +83,24 @@ class GorzScan(Scan):
         spans = self._keys.spans(regions) if regions else [(self._blocks.start, self.file.size)]
         return ((0, *span) for span in spans)
 
-    def tasks_for(self, spans: list[Span]) -> Iterator[Task]:
+    def tasks_for(self, spans: list[Span]) -> Iterator[RawTask]:
         lines, size = self.file.read_spans(spans)
         if count_lines(lines, size) <= self._most_blocks:
-            yield partial(self._batch, lines, size)
+            yield partial(self._inflate, lines, size)
             return
         edges = [*split_ragged(lines, size, 1)[0][: -1 : self._most_blocks].tolist(), size]
         for start, stop in zip(edges, edges[1:], strict=False):
-            yield partial(self._batch, lines[start:], stop - start)
+            yield partial(self._inflate, lines[start:], stop - start)
 
     def block_at(self, start: int) -> Batch:
-        return self._batch(*self.file.read_spans([(start, self._keys.after(start))]))
+        return self.rules.batch(self._inflate(*self.file.read_spans([(start, self._keys.after(start))])))
 
     def _names_in(self, start: int) -> list[bytes]:
         batch = self.block_at(start) if start < self.file.size else None
         return batch.loci.names if batch and batch.size else []
 
-    def _batch(self, lines: Buffer, size: int) -> Batch:
-        return self._rules.split(*self._blocks.text(lines, size), lambda _: self.file.name)[0]
+    def _inflate(self, lines: Buffer, size: int) -> RawLines:
+        return RawLines(*self._blocks.text(lines, size), lambda _: self.file.name)
 
 
 def _check_whole(scan: GorzScan, keys: BlockKeys) -> None:

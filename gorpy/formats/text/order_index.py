@@ -13,7 +13,7 @@ import numpy as np
 
 from gorpy.errors import DataError, ResourceError
 from gorpy.formats.files import InputFile
-from gorpy.formats.text.runs import Run
+from gorpy.formats.text.runs import Runs
 from gorpy.streams.arrays import Array, Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import NON_INTEGERS, Ragged, as_integers
@@ -47,9 +47,8 @@ class OrderIndex(NamedTuple):
     lasts: Ints
     reaches: Ints
 
-    def runs(self) -> list[Run]:
-        edges = self.offsets[self.bounds].tolist()
-        return list(zip(self.names, edges[:-1], edges[1:], strict=True))
+    def runs(self) -> Runs:
+        return Runs(self.names, self.offsets[self.bounds].tolist())
 
     def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterator[tuple[int, int]]:
         """Where a chromosome's rows lie that may meet these regions."""

@@ -16,7 +16,6 @@ from gorpy.formats.request import ReadRequest, add_prefix_if_human
 from gorpy.formats.scan import only_within
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
-from gorpy.formats.text.lines import LineRules
 from gorpy.formats.text.order_index import order_index
 from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import Encoded, chunk_pieces, chunk_tasks
@@ -24,6 +23,7 @@ from gorpy.formats.text.top import Top, read_top, without_mark
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, clean_names
+from gorpy.streams.lines import LineRules
 from gorpy.streams.seeker import Seeker
 from gorpy.streams.stream import Stream, Task
 
@@ -57,6 +57,8 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         return _table(context, top, chunk_tasks(name, top, rules), Seeker(), request)
     stream = _table(context, top, source.tasks(), source if request.genomic else Seeker(), request)
     if request.range is None:
+        if isinstance(source, PlainText) and request.genomic and not request.renaming and not dialect.names:
+            stream.stored_lines = source.raw_tasks()
         return stream
     if not source.verify():
         deque(stream.in_order().batches(), 0)  # to fail at the row that is at fault

@@ -3,46 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gorpy.formats.files import InputFile
-from gorpy.kernels.split import bisect_runs
+from gorpy.kernels.bisection import bisect_runs
 
 # A stretch up to this size is read whole and bisected in memory.
 LEAF_BYTES = 1 << 19
 
-# A chromosome, and where its lines start and stop.
-Run = tuple[bytes, int, int]
+
+class Runs(NamedTuple):
+    """The chromosomes in stored order. Each one's lines lie between two of the offsets."""
+
+    names: list[bytes]
+    offsets: list[int]
 
 
-def find_runs(file: InputFile, start: int) -> list[Run] | None:
-    """The runs in stored order, which cover the file from `start` on; None if a chromosome is seen to come twice.
+def find_runs(file: InputFile, start: int) -> Runs | None:
+    """Runs that cover the file from `start` on; None if a chromosome is seen to come twice.
 
     Lines between two of one chromosome are taken to be of it too. If they are not, the file is out of order, which
     whatever relies on order will find.
     """
-    starts: dict[bytes, int] = {}
-    last = None
-    for name, offset in _explore(file, _row_at(file, start), (None, file.size)):
-        if name != last:
-            if name in starts:
-                return None
-            starts[name] = offset if starts else start
-            last = name
-    return list(zip(starts, starts.values(), [*starts.values(), file.size][1:], strict=True))
+    runs = Runs([], [])
+    seen: set[bytes] = set()
+    first = _row_at(file, start) if file.size - start > LEAF_BYTES else (b"", start)
+    for names, offsets in _explore(file, first, (None, file.size)):
+        continues = runs.names[-1:] == names[:1]
+        runs.names.extend(names[continues:])
+        runs.offsets.extend(offsets[continues:])
+        seen.update(names)
+        if len(seen) < len(runs.names):
+            return None
+    runs.offsets[:1] = [start]
+    return Runs(runs.names, [*runs.offsets, file.size][: len(runs.names) + 1])
 
 
-def _explore(
-    file: InputFile, first: tuple[bytes | None, int], beyond: tuple[bytes | None, int]
-) -> Iterator[tuple[bytes, int]]:
+def _explore(file: InputFile, first: tuple[bytes | None, int], beyond: tuple[bytes | None, int]) -> Iterator[Runs]:
     (name, start), stop = first, beyond[1]
-    if name is None:
+    if name is None or start == stop:
         return
     if name == beyond[0]:
-        yield name, start
+        yield Runs([name], [start])
         return
     middle = _row_at(file, (start + stop) // 2) if stop - start > LEAF_BYTES else beyond
     if middle[1] >= stop:
-        yield from ((name, start + offset) for name, offset in bisect_runs(*file.read_spans([(start, stop)])))
+        names, offsets = bisect_runs(*file.read_spans([(start, stop)]))
+        yield Runs(names, [start + offset for offset in offsets])
     else:
         yield from _explore(file, first, middle)
         yield from _explore(file, middle, beyond)
@@ -52,7 +59,7 @@ def _row_at(file: InputFile, offset: int) -> tuple[bytes | None, int]:
     """The chromosome and start of the first line from here on that is not blank or a comment."""
     while (offset := file.line_start(offset)) < file.size:
         line = file.read(offset, 1024)
-        if line[0] > ord(" ") and not line.startswith(b"#"):
+        if line.partition(b"\n")[0].strip(b" \t\r") and not line.startswith(b"#"):
             return line.partition(b"\n")[0].partition(b"\t")[0], offset
         offset += 1
     return None, file.size

@@ -10,7 +10,6 @@ import numpy as np
 from gorpy.errors import ResourceError
 from gorpy.formats.files import InputFile
 from gorpy.formats.request import ReadRequest
-from gorpy.formats.text.lines import LineRules
 from gorpy.formats.text.order_index import OrderIndex, Piece
 from gorpy.formats.text.plain import PlainText
 from gorpy.formats.text.top import Top
@@ -19,6 +18,7 @@ from gorpy.kernels.split import count_lines
 from gorpy.streams.arrays import Array
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
+from gorpy.streams.lines import LineRules, RawLines
 from gorpy.streams.ranges import Range
 from gorpy.streams.seeker import Seeker
 from gorpy.streams.stream import Task
@@ -31,7 +31,7 @@ def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Piece]:
         def where(offset: int) -> str:
             return f"{name}, line {line + count_lines(chunk, offset)}"
 
-        batch, offsets = rules.split(padded(chunk), len(chunk), where)
+        batch, offsets = rules.split(RawLines(padded(chunk), len(chunk), where))
         return batch, offsets.astype(np.int64) + start, start + len(chunk)
 
     line, start = top.line, top.line - 1
@@ -94,15 +94,16 @@ class Encoded(Seeker):
 
     def _in_range(self, within: Range) -> Iterator[Task]:
         """Everything is decoded up to the range's end, but only the chunks that meet it are split."""
-        wanted = [run for run, name in zip(self._index.runs(), self._names, strict=True) if within.touches(name)]
+        wanted = [run for run, name in enumerate(self._names) if within.touches(name)]
+        offsets = self._index.runs().offsets
         if wanted:
             offset = self._top.line - 1
             for piece in chunk_pieces(self._name, self._top, self._rules):
                 assert isinstance(piece, partial)
                 offset += len(piece.args[0])
-                if offset > wanted[0][1]:
+                if offset > offsets[wanted[0]]:
                     yield partial(_batch_of, piece)
-                if offset >= wanted[-1][2]:
+                if offset >= offsets[wanted[-1] + 1]:
                     break
 
     def _spooled(self) -> PlainText:

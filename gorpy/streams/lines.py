@@ -5,11 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gorpy.errors import GorError
 from gorpy.kernels.cells import Text
 from gorpy.kernels.split import fill_short, split_clean, split_ragged, tidy
 from gorpy.streams.arrays import Array, Buffer
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Ragged
+
+
+class RawLines(NamedTuple):
+    """Whole lines at the start of a padded buffer. `where` turns an offset among them into words for a message."""
+
+    data: Buffer
+    size: int
+    where: Callable[[int], str]
+    failure: GorError | None = None  # it comes after them
+
+
+RawTask = Callable[[], RawLines]
 
 
 class LineRules(NamedTuple):
@@ -19,8 +32,12 @@ class LineRules(NamedTuple):
     keep_blank: bool = False
     fill_short: bool = False
 
-    def split(self, data: Buffer, size: int, where: Callable[[int], str]) -> tuple[Batch, Array]:
-        """The rows, and the offset of each in the buffer. `where` turns an offset into words for a message."""
+    def batch(self, lines: RawLines) -> Batch:
+        return self.split(lines)[0]
+
+    def split(self, lines: RawLines) -> tuple[Batch, Array]:
+        """The rows, and the offset of each among the lines."""
+        data, size, where, _ = lines
         width = self.width
         edges = split_clean(data, size, width, ord("\t" if self.genomic else "\n"))
         counts = None
