@@ -64,7 +64,7 @@ class InputFile:
 
     def read(self, offset: int, count: int) -> bytes:
         count = min(count, self.size - offset)
-        content = self._using(lambda descriptor: os.pread(descriptor, count, offset)) if count > 0 else b""
+        content = self.using(os.pread, count, offset) if count > 0 else b""
         if len(content) < count:
             raise self._changed()
         return content
@@ -85,7 +85,7 @@ class InputFile:
                     size += 1
             return size
 
-        return data, self._using(fill)
+        return data, self.using(fill)
 
     def line_start(self, offset: int) -> int:
         """Where the first line at or after this offset starts, or else the end of the file."""
@@ -104,16 +104,17 @@ class InputFile:
         pieces = (self.read(at, min(1 << 22, offset - at)) for at in range(0, offset, 1 << 22))
         return 1 + sum(count_lines(piece, len(piece)) for piece in pieces)
 
-    def _using(self, read: Callable[[int], T]) -> T:
+    def using(self, read: Callable[..., T], *arguments: object) -> T:
+        """Call a function with the file's descriptor and these arguments."""
         try:
             if self._descriptor is not None:
-                return read(self._descriptor)
+                return read(self._descriptor, *arguments)
             descriptor = os.open(self.path, os.O_RDONLY)
             try:
                 status = os.fstat(descriptor)
                 if (status.st_ino, status.st_mtime_ns) != (self.status.st_ino, self.status.st_mtime_ns):
                     raise self._changed()
-                return read(descriptor)
+                return read(descriptor, *arguments)
             finally:
                 os.close(descriptor)
         except OSError as error:

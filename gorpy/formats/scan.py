@@ -6,10 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+import numpy as np
+
 from gorpy.formats.files import InputFile, Span
+from gorpy.kernels.bisection import end_loci, first_rows
+from gorpy.kernels.cells import Text
+from gorpy.kernels.digits import print_integers
+from gorpy.kernels.render import side_by_side, stack
 from gorpy.streams.batch import Batch
-from gorpy.streams.lines import LineRules, RawTask
-from gorpy.streams.ranges import Range, Regions
+from gorpy.streams.lines import LineRules, RawLines, RawTask, stacked
+from gorpy.streams.ranges import Ends, Range, Regions, disjoint
 from gorpy.streams.seeker import Seeker
 from gorpy.streams.stream import BATCH_BYTES, Stream, Task
 
@@ -18,6 +24,8 @@ Stretch = tuple[int, int, int]
 
 # Pieces start small and double, so that a query that wants few rows reads little.
 FIRST_PIECE_BYTES = 1 << 15
+# A region must stand for this much text for its two bisections to pay.
+LEAST_TRIMMED_BYTES = 4 << 10
 
 
 class Scan(Seeker, ABC):
@@ -29,6 +37,7 @@ class Scan(Seeker, ABC):
         self._first_piece_bytes = FIRST_PIECE_BYTES if piece_bytes == BATCH_BYTES else self.piece_bytes
         self._wanted: Iterator[Stretch] | None = None
         self._stretch: Stretch | None = None
+        self._regions: Regions | None = None
         self._cursor = (0, 0)  # the rank and offset of what is to be read next
         self._limit = (1 << 62, 0)
 
@@ -47,6 +56,7 @@ class Scan(Seeker, ABC):
 
     def advance(self, regions: Regions) -> None:
         self._wanted, self._stretch = iter(self.stretches(regions)), None
+        self._regions = regions if regions.ends is Ends.POSITION else None
 
     def tasks(self) -> Iterator[Task]:
         return (partial(self._batch, task) for task in self.raw_tasks())
@@ -58,7 +68,12 @@ class Scan(Seeker, ABC):
         self._wanted = self._wanted or iter(self.stretches(None))
         size = self._first_piece_bytes
         while spans := self._next_piece(size):
-            yield from self.tasks_for(spans)
+            tasks = self.tasks_for(spans)
+            yield from (
+                (partial(_trimmed, task, self._regions) for task in tasks)
+                if self._regions and len(spans) > 1
+                else tasks
+            )
             size = min(2 * size, self.piece_bytes)
 
     def _next_piece(self, room: int) -> list[Span]:
@@ -80,6 +95,32 @@ class Scan(Seeker, ABC):
             room -= stop - start
             self._cursor = (rank, stop)
         return spans
+
+
+def _trimmed(task: RawTask, regions: Regions) -> RawLines:
+    """A sparse join needs a row or two of each block. Finding those by bisection saves splitting the others."""
+    lines = task()
+    ends = end_loci(lines.data, lines.size)
+    if ends is None:
+        return lines
+    loci = []
+    for chromosome, starts, stops in regions.chromosomes:
+        if ends[0][0] <= chromosome <= ends[1][0]:
+            near = slice(
+                stops.searchsorted(ends[0][1]) if chromosome == ends[0][0] else 0,
+                starts.searchsorted(ends[1][1], "right") if chromosome == ends[1][0] else None,
+            )
+            if len(starts[near]) * LEAST_TRIMMED_BYTES > lines.size:
+                return lines
+            starts, stops = disjoint(starts[near], stops[near])
+            positions = print_integers(np.column_stack([starts, stops + 1]).ravel())
+            loci.append(side_by_side([Text.constant(chromosome, positions.size), positions]))
+    offsets = first_rows(lines.data, lines.size, stack(loci)) if loci else np.empty(0, np.int64)
+    if regions.onward:
+        chromosome, starts, _ = regions.chromosomes[-1]
+        rest = first_rows(lines.data, lines.size, Text.of([b"%b\t%d" % (chromosome, starts[-1])]))[0]
+        offsets = np.append(offsets.clip(max=rest), [rest, lines.size])
+    return stacked([lines] * (len(offsets) // 2), offsets[::2].copy(), offsets[1::2].copy())[0]
 
 
 def only_within(stream: Stream, within: Range) -> Stream:

@@ -19,12 +19,12 @@ from cython.cimports.gorpy.kernels.cells import (
     Ints,
     IntsOut,
     Reader,
+    Text,
+    cell_at,
     compare_cells,
 )
 from cython.cimports.gorpy.kernels.numbers import rough_integer
-from cython.cimports.libc.string import memchr, memcpy
-
-from gorpy.kernels.cells import new_buffer
+from cython.cimports.libc.string import memchr
 
 
 def bisect_runs(data: Bytes, size: Int) -> tuple[list[bytes], list[int]]:
@@ -59,6 +59,18 @@ def end_loci(data: Bytes, size: Int) -> tuple[tuple[bytes, int], tuple[bytes, in
     if first == size:
         return None
     return _locus(text + first), _locus(text + _last_row(text, size))
+
+
+def first_rows(data: Bytes, size: Int, loci: Text) -> Any:
+    """For each locus, written as a line, the offset of the first row that does not come before it. The loci ascend."""
+    result = np.empty(loci.size, np.int64)
+    offsets: IntsOut = result
+    at: Int = 0
+    with cython.nogil:
+        for row in range(loci.size):
+            at = _bisect(cython.address(data[0]), at, size, cell_at(loci.cells, row).at, False)
+            offsets[row] = at
+    return result
 
 
 @cython.final
@@ -111,21 +123,6 @@ class Pieces:
                     break
                 stride *= 2
         return result
-
-    def stack(self, starts: Ints, stops: Ints) -> tuple[Any, Any]:
-        """These stretches in one buffer, and their bounds in it."""
-        offsets = np.zeros(len(starts) + 1, np.int64)
-        bounds: IntsOut = offsets
-        for piece in range(starts.shape[0]):
-            bounds[piece + 1] = bounds[piece] + stops[piece] - starts[piece]
-        buffer = new_buffer(bounds[len(starts)])
-        out: BytesOut = buffer
-        with cython.nogil:
-            for piece in range(starts.shape[0]):
-                memcpy(
-                    cython.address(out[bounds[piece]]), self.texts[piece] + starts[piece], stops[piece] - starts[piece]
-                )
-        return buffer, offsets
 
 
 @cython.cfunc

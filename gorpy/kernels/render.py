@@ -18,6 +18,7 @@ from cython.cimports.gorpy.kernels.cells import (
     EdgesOut,
     Int,
     Ints,
+    IntsOut,
     Text,
     Writer,
     cell_at,
@@ -173,3 +174,25 @@ def join_groups(text: Text, bounds: Ints, separator: bytes) -> Text:
             out += 1
             edges[group + 1] = out - start
     return Text(data, offsets, groups)
+
+
+def stack_bytes(buffers: Sequence[Any], starts: Ints, stops: Ints) -> tuple[Any, Any]:
+    """A stretch of each buffer, one after another in a new one; and their bounds in it."""
+    count: Int = len(buffers)
+    offsets = np.zeros(count + 1, np.int64)
+    bounds: IntsOut = offsets
+    room: BytesOut = np.empty((count + 1) * cython.sizeof(Cell), np.uint8)
+    stretches: cython.pointer[Cell] = cython.cast(cython.pointer[Cell], cython.address(room[0]))
+    for at in range(count):
+        bounds[at + 1] = bounds[at] + stops[at] - starts[at]
+        stretches[at].length = stops[at] - starts[at]
+        if stretches[at].length:
+            data: Bytes = buffers[at]
+            stretches[at].at = cython.address(data[starts[at]])
+    buffer = new_buffer(bounds[count])
+    out: BytesOut = buffer
+    with cython.nogil:
+        for at in range(count):
+            if stretches[at].length:
+                memcpy(cython.address(out[bounds[at]]), stretches[at].at, stretches[at].length)
+    return buffer, offsets

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gorpy.errors import GorError
 from gorpy.kernels.cells import Text
+from gorpy.kernels.render import stack_bytes
 from gorpy.kernels.split import fill_short, split_clean, split_ragged, tidy
-from gorpy.streams.arrays import Array, Buffer
+from gorpy.streams.arrays import Array, Buffer, Ints
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Ragged
 
@@ -23,6 +24,18 @@ class RawLines(NamedTuple):
 
 
 RawTask = Callable[[], RawLines]
+
+
+def stacked(pieces: Sequence[RawLines], starts: Ints, stops: Ints) -> tuple[RawLines, Ints]:
+    """A stretch of each piece, one after another; and their bounds."""
+    data, bounds = stack_bytes([piece.data for piece in pieces], starts, stops)
+    wheres = [piece.where for piece in pieces]
+
+    def where(offset: int) -> str:
+        at = int(bounds.searchsorted(offset, "right")) - 1
+        return wheres[at](int(starts[at] + offset - bounds[at]))
+
+    return RawLines(data, int(bounds[-1]), where), bounds
 
 
 class LineRules(NamedTuple):

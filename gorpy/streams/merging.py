@@ -15,10 +15,10 @@ import numpy as np
 from gorpy.errors import GorError
 from gorpy.kernels.bisection import Pieces, end_loci
 from gorpy.kernels.cells import Text
-from gorpy.kernels.render import stack
 from gorpy.streams.arrays import Ints, Words, sort_words, spread
 from gorpy.streams.batch import Batch
-from gorpy.streams.lines import LineRules, RawLines, RawTask
+from gorpy.streams.columns import Lines, Part
+from gorpy.streams.lines import LineRules, RawLines, RawTask, stacked
 from gorpy.streams.loci import Loci, Locus
 from gorpy.streams.ordering import stable_order
 from gorpy.streams.seeker import Through
@@ -92,7 +92,7 @@ class Input:
             raise odd.error(0, "This line is neither a row nor a ## comment.")
 
 
-Merged = Callable[[list[Piece], Pieces, Ints, Ints], Batch]
+Merged = Callable[[list[RawLines], Ints, Ints, Ints], Batch]
 
 
 def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Task]:
@@ -116,27 +116,23 @@ def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Ta
 
 def _rounds(pieces: list[Piece], last: int, merged: Merged) -> Iterator[Task]:
     """Merge the pieces in hand up to the end of piece `last`, the first after which there may be more to read."""
+    lines, numbers = [piece.lines for piece in pieces], np.array([piece.number for piece in pieces])
     sizes = np.array([piece.lines.size for piece in pieces])
     texts = Pieces([piece.lines.data for piece in pieces], sizes)
     starts = np.array([piece.given for piece in pieces])
     while (starts < sizes)[last if last >= 0 else slice(None)].any():
         stops = texts.next_stops(starts, last, BATCH_BYTES)
-        yield partial(merged, pieces, texts, starts, stops)
+        yield partial(merged, lines, numbers, starts, stops)
         starts = stops
     for piece, given in zip(pieces, starts.tolist(), strict=True):
         piece.given = given
 
 
 def _merged(
-    rules: LineRules, labels: Text | None, pieces: list[Piece], texts: Pieces, starts: Ints, stops: Ints
+    rules: LineRules, labels: Text | None, pieces: list[RawLines], numbers: Ints, starts: Ints, stops: Ints
 ) -> Batch:
-    data, bounds = texts.stack(starts, stops)
-
-    def where(offset: int) -> str:
-        at = int(bounds.searchsorted(offset, "right")) - 1
-        return pieces[at].lines.where(int(starts[at] + offset - bounds[at]))
-
-    batch, offsets = rules.split(RawLines(data, int(bounds[-1]), where))
+    raw, bounds = stacked(pieces, starts, stops)
+    batch, offsets = rules.split(raw)
     if not batch.size:
         return batch
     batch = batch.located().fitted()
@@ -144,11 +140,14 @@ def _merged(
     keys = _sort_keys(batch.loci)
     _check_order(batch, keys, firsts)
     order = stable_order(*keys)
-    # Copying the rows into their order misses the cache once. Reading each column through the order would each time.
-    parts = [stack([part.text().take(order)], part.width) for part in batch.parts]
+    # Copied into their order and split again, the rows miss the cache once. Read through the order, once a column.
+    lines = batch.lines()
+    parts: list[Part] = [
+        Lines(Text(lines.data, lines.edges[:: lines.stride].copy(), lines.size).take(order), rules.width)
+    ]
     if labels is not None:
-        parts.append(labels.take(spread(np.array([piece.number for piece in pieces]), firsts).take(order)))
-    return Batch(batch.size, parts, loci=Loci(parts[0].columns(0, 1), batch.loci.positions.take(order)))
+        parts.append(labels.take(spread(numbers, firsts).take(order)))
+    return Batch(batch.size, parts)
 
 
 def _sort_keys(loci: Loci) -> list[Words]:

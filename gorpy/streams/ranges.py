@@ -36,6 +36,13 @@ class Regions(NamedTuple):
     onward: bool
 
 
+def disjoint(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Of stretches whose starts and stops both ascend, with both ends included: those that overlap become one."""
+    is_apart = np.ones(len(starts) + 1, np.bool_)
+    is_apart[1:-1] = starts[1:] > stops[:-1]
+    return starts[is_apart[:-1]], stops[is_apart[1:]]
+
+
 class Range(NamedTuple):
     """Positions on a chromosome, both ends included. With `onward`, the later chromosomes too.
 

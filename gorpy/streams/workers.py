@@ -1,22 +1,48 @@
-"""The threads of a query."""
+"""The threads of a query. Importing concurrent.futures would add a twentieth to the time of a small one."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import Any, Generic, TypeVar
 
 from gorpy.errors import GorError
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
 T = TypeVar("T")
 
-# A query that ends within this many batches starts no thread, and reads nothing that it does not need.
+# A stream that ends within this many batches starts no thread, and reads nothing that it does not need.
 CALLS_BEFORE_THREADS = 3
+
+
+class Job(Generic[T]):
+    """A call that a thread will make."""
+
+    def __init__(self, call: Callable[[], T]) -> None:
+        self._call = call
+        self._error: BaseException | None = None
+        self._unfinished = Lock()
+        self._unfinished.acquire()
+
+    def run(self) -> None:
+        try:
+            self._value = self._call()
+        except BaseException as error:
+            self._error = error
+        del self._call
+        self._unfinished.release()
+
+    @property
+    def is_done(self) -> bool:
+        return not self._unfinished.locked()
+
+    def result(self) -> T:
+        with self._unfinished:
+            if self._error:
+                raise self._error
+            return self._value
 
 
 class Workers:
@@ -24,39 +50,30 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._started = 0
-
-    @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        from concurrent.futures import ThreadPoolExecutor
-
-        return ThreadPoolExecutor(self.count, "gorpy")
+        self._jobs: SimpleQueue[Job[Any] | None] = SimpleQueue()
+        self._threads: list[Thread] = []
+        self._is_closed = False
 
     def start(self, call: Callable[[], T]) -> Callable[[], T]:
-        """Begin a call. Gives a function that waits for its result, or makes the call itself if no thread has begun."""
-        self._started += 1
-        if self.count == 1 or self._started <= CALLS_BEFORE_THREADS:
-            return call
-        future = self._pool.submit(call)
-        return lambda: call() if future.cancel() else future.result()
+        """Begin a call. Gives a function that waits for its result."""
+        return self._submit(call).result if self.count > 1 else call
 
     def run(self, calls: Iterable[Callable[[], T]]) -> Iterator[T]:
         """The calls' results, in order. An error in producing the calls comes after the results before it."""
         calls = iter(calls)
         for call in islice(calls, CALLS_BEFORE_THREADS if self.count > 1 else None):
             yield call()
-        pending: deque[Future[T]] = deque()
+        pending: deque[Job[T]] = deque()
         failure = None
         while True:
             try:
-                call = next(calls)
+                pending.append(self._submit(next(calls)))
             except StopIteration:
                 break
             except GorError as error:
                 failure = error
                 break
-            pending.append(self._pool.submit(call))
-            while pending and (len(pending) > 2 * self.count or pending[0].done()):
+            while pending and (len(pending) > 2 * self.count or pending[0].is_done):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -64,5 +81,22 @@ class Workers:
             raise failure
 
     def close(self) -> None:
-        if "_pool" in vars(self):
-            self._pool.shutdown(cancel_futures=True)
+        """Drop the calls that have not begun, and wait for the others."""
+        self._is_closed = True
+        for _ in self._threads:
+            self._jobs.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _submit(self, call: Callable[[], T]) -> Job[T]:
+        job = Job(call)
+        self._jobs.put(job)
+        if len(self._threads) < self.count:
+            self._threads.append(Thread(target=self._work, name="gorpy", daemon=True))
+            self._threads[-1].start()
+        return job
+
+    def _work(self) -> None:
+        while (job := self._jobs.get()) and not self._is_closed:
+            job.run()
+            del job  # its batch may be large, and the next job far off

@@ -68,15 +68,17 @@ class GorzScan(Scan):
         return True
 
     def has(self, chromosome: bytes) -> bool:
-        start, key = self._keys.first_reaching((chromosome, -FAR))
-        return key[0] == chromosome or chromosome in self._names_in(start)
+        block = self._keys.first_reaching((chromosome, -FAR))
+        return block < self.file.size and (
+            self._keys.key(block)[0] == chromosome or chromosome in self._names_in(block)
+        )
 
     def chromosomes(self) -> set[bytes]:
         names: list[bytes] = []
         start = self._blocks.start
         while start < self.file.size:
             names += self._names_in(start)  # a block may hold chromosomes that no key names
-            start = max(self._keys.after(start), self._keys.first_reaching((max(names, default=b""), FAR))[0])
+            start = max(self._keys.after(start), self._keys.first_reaching((max(names, default=b""), FAR)))
         return set(names)
 
     def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
@@ -96,8 +98,8 @@ class GorzScan(Scan):
         return self.rules.batch(self._inflate(*self.file.read_spans([(start, self._keys.after(start))])))
 
     def _names_in(self, start: int) -> list[bytes]:
-        batch = self.block_at(start) if start < self.file.size else None
-        return batch.loci.names if batch and batch.size else []
+        batch = self.block_at(start)
+        return batch.loci.names if batch.size else []
 
     def _inflate(self, lines: Buffer, size: int) -> RawLines:
         return RawLines(*self._blocks.text(lines, size), lambda _: self.file.name)
@@ -112,7 +114,7 @@ def _check_whole(scan: GorzScan, keys: BlockKeys) -> None:
     first: Locus = (cells[0], int(cells[1]))
     last: Locus = (cells[2], int(cells[3]))
     found = keys.last_key()
-    if found is None or (found < last and scan.block_at(keys.first_reaching((b"", -FAR))[0]).loci.at(0) == first):
+    if found is None or (found < last and scan.block_at(keys.first_reaching((b"", -FAR))).loci.at(0) == first):
         raise DataError(
             f"{name} is truncated: {name}.meta says that its rows go on to {spelt(last)}, "
             + (f"but they end at {spelt(found)}." if found else "but it has none."),

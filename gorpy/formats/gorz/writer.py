@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from gorpy.formats.output import new_table
 from gorpy.formats.properties import property_lines
 from gorpy.formats.request import WriteRequest
 from gorpy.kernels import base128
+from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles
 from gorpy.streams.batch import Batch
@@ -27,6 +27,7 @@ from gorpy.streams.stream import Stream
 
 # A seek inflates a whole block, and smaller ones compress worse.
 BLOCK_BYTES = 64 << 10
+FULL_BYTES = 2 * BLOCK_BYTES
 SCHEMA_LETTERS = "IDS"
 
 
@@ -54,7 +55,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     summary = Summary(header, request)
     with new_table(name, path, md5=True) as output:
         output.write("\t".join(header.names).encode(errors="surrogateescape") + b"\n")
-        for coded in _in_full_batches(stream).each(partial(_code, request=request)):
+        for coded in _coded_batches(stream, request):
             summary.add(coded, output.size)
             output.write(coded.content)
         output.side_files[".meta"] = summary.meta(output.md5, stream.context.text)
@@ -64,32 +65,43 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
             output.side_files[".md5"] = output.md5.encode()
 
 
-def _in_full_batches(stream: Stream) -> Stream:
-    """Each batch is cut into blocks by itself, so small ones are put together first."""
+def _coded_batches(stream: Stream, request: WriteRequest) -> Iterator[Coded]:
+    """A batch is cut into blocks by itself, so small ones are put together first. The others are coded where they were read."""
 
-    def batches() -> Iterator[Batch]:
-        held: list[Batch] = []
-        size = 0
-        for batch, byte_count in stream.each(_with_size):
-            held.append(batch)
-            size += byte_count
-            if size >= 8 * BLOCK_BYTES:
-                yield Batch.concat(held)
-                held, size = [], 0
-        if held:
-            yield Batch.concat(held)
+    def code_if_full(batch: Batch) -> Coded | Batch:
+        lines = batch.located().fitted().lines()
+        return _code(batch.located(), lines, request) if lines.byte_count() >= FULL_BYTES else batch.located().fitted()
 
-    return stream.derive(stream.header, batches())
+    def code_together(batches: list[Batch]) -> Coded:
+        batch = Batch.concat(batches)
+        return _code(batch, batch.lines(), request)
+
+    held: list[Batch] = []
+    size = 0
+    for result in stream.each(code_if_full):
+        if isinstance(result, Batch):
+            held.append(result)
+            size += sum(part.text().byte_count() for part in result.parts)
+        if held and (size >= FULL_BYTES or isinstance(result, Coded)):
+            yield code_together(held)
+            held, size = [], 0
+        if isinstance(result, Coded):
+            yield result
+    if held:
+        yield code_together(held)
 
 
-def _with_size(batch: Batch) -> tuple[Batch, int]:
-    batch = batch.located().fitted()
-    return batch, sum(part.text().byte_count() for part in batch.parts)
+def _compressor(level: int) -> zstandard.ZstdCompressor:
+    if level > 1:
+        return zstandard.ZstdCompressor(level, write_checksum=True)
+    # On genomic tables, a smaller table and longer matches are a tenth faster than level 1, for about the same size.
+    fast = zstandard.ZstdCompressionParameters.from_level(level or -7, hash_log=10, min_match=7, write_checksum=1)
+    return zstandard.ZstdCompressor(compression_params=fast)
 
 
-def _code(batch: Batch, request: WriteRequest) -> Coded:
-    compressor = zstandard.ZstdCompressor(level=request.level or -7, write_checksum=True)
-    loci, lines = batch.loci, batch.lines()
+def _code(batch: Batch, lines: Text, request: WriteRequest) -> Coded:
+    compressor = _compressor(request.level)
+    loci = batch.loci
     edges = lines.edges[: lines.size * lines.stride + 1 : lines.stride].astype(np.int64)
     pieces, keys = [], []
     for start, end in zip(loci.bounds.tolist(), loci.bounds[1:].tolist(), strict=False):

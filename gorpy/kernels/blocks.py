@@ -1,0 +1,151 @@
+"""Find the blocks of a .gorz file by their keys. A block is a line, and its key is the locus of its last row."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.cells import (
+    LF,
+    TAB,
+    Byte,
+    Cell,
+    Int,
+    Ints,
+    IntsOut,
+    Reader,
+    Text,
+    cell_at,
+    compare_cells,
+)
+from cython.cimports.gorpy.kernels.numbers import rough_integer
+from cython.cimports.libc.string import memchr
+from cython.cimports.posix.unistd import pread
+
+
+@cython.final
+@cython.cclass
+class BlockFinder:
+    """Of an open file whose blocks lie from `start` up to `size`. A block is known by its offset.
+
+    A sparse join makes thousands of small reads, so they are made here, without the GIL. Damage is a ValueError.
+    """
+
+    descriptor: cython.int
+    start: Int
+    size: Int
+    is_damaged: cython.bint
+    window: Byte[4160]  # what was read last, and padding
+    window_start: Int
+    window_size: Int
+
+    def __init__(self, descriptor: cython.int, start: Int, size: Int) -> None:
+        self.descriptor, self.start, self.size = descriptor, start, size
+
+    def first_reaching(self, chromosome: Text, positions: Ints) -> Any:
+        """For each of these ascending positions: the first block whose key is at or after it, or else `size`."""
+        result = np.empty(len(positions), np.int64)
+        found: IntsOut = result
+        with cython.nogil:
+            name: Cell = cell_at(chromosome.cells, 0)
+            self._bisect(name, positions, found, 0, positions.shape[0], self.start, self.size, self.size)
+        return self._checked(result)
+
+    def ends(self, blocks: Ints) -> Any:
+        result = np.empty(len(blocks), np.int64)
+        found: IntsOut = result
+        with cython.nogil:
+            for at in range(blocks.shape[0]):
+                found[at] = self._line_start(blocks[at] + 1, self.size)
+        return self._checked(result)
+
+    def last(self) -> int:
+        """The last block; -1 if there is none."""
+        back: Int = 4096
+        block: Int = self.size
+        while block == self.size and self.size - back // 2 > self.start - 4096:
+            block = self._line_start(max(self.size - back, self.start), self.size)
+            back *= 2
+        while block < self.size and self._line_start(block + 1, self.size) < self.size:
+            block = self._line_start(block + 1, self.size)
+        return self._checked(block if block < self.size else -1)
+
+    def key(self, block: Int) -> tuple[bytes, int]:
+        name = cython.declare(Cell)
+        position: Int = self._key(block, cython.address(name))
+        return self._checked((name.at[: name.length], position))
+
+    def _checked(self, result: Any) -> Any:
+        if self.is_damaged:
+            raise ValueError
+        return result
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _bisect(
+        self, chromosome: Cell, positions: Ints, found: IntsOut, first: Int, stop: Int, low: Int, high: Int, beyond: Int
+    ) -> cython.void:
+        """Each of these positions gets a block that starts from `low` up to `high`, or else `beyond`."""
+        name = cython.declare(Cell)
+        while first < stop and low < high:
+            middle: Int = (low + high) // 2 if high - low > 4096 else low
+            block: Int = self._line_start(middle, high)
+            if block < high:
+                position: Int = self._key(block, cython.address(name))
+                order: Int = compare_cells(chromosome, name)
+                split: Int = first
+                while split < stop and (order < 0 or (order == 0 and positions[split] <= position)):
+                    split += 1
+                self._bisect(chromosome, positions, found, split, stop, block + 1, high, beyond)
+                stop, beyond = split, block
+            high = middle
+        for at in range(first, stop):
+            found[at] = beyond
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _key(self, block: Int, name: cython.pointer[Cell]) -> Int:
+        """Set the chromosome, which lies in the window, and give the position."""
+        position = cython.declare(Cell)
+        for attempt in range(2):
+            if attempt or not 0 <= block - self.window_start < self.window_size:
+                self._read(block)
+            name.at = self.window + (block - self.window_start)
+            end: Reader = self.window + self.window_size
+            tab: Reader = cython.cast(Reader, memchr(name.at, TAB, end - name.at))
+            second: Reader = cython.cast(Reader, memchr(tab + 1, TAB, end - tab - 1)) if tab else cython.NULL
+            if second:
+                name.length = tab - name.at
+                position.at, position.length = tab + 1, second - tab - 1
+                return rough_integer(position)
+        self.is_damaged = True
+        name.length = 0
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _line_start(self, offset: Int, limit: Int) -> Int:
+        """The first line that starts from `offset` up to `limit`, or else `limit`."""
+        offset -= 1
+        while offset < limit - 1 and not self.is_damaged:
+            if not 0 <= offset - self.window_start < self.window_size:
+                self._read(offset)
+            text: Reader = self.window
+            at: Int = offset - self.window_start
+            end: Reader = cython.cast(Reader, memchr(text + at, LF, self.window_size - at))
+            if end:
+                return min(self.window_start + (end - text) + 1, limit)
+            offset = self.window_start + self.window_size
+        return limit
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _read(self, offset: Int) -> cython.void:
+        self.window_start = offset
+        self.window_size = max(0, pread(self.descriptor, self.window, 4096, offset))
+        self.is_damaged |= self.window_size == 0
