@@ -39,12 +39,8 @@ IGNORED_FLAGS = {"-stats": "", "-prepipe": "", "-scriptanalyser": "", "-queryhan
 
 
 def main(arguments: Sequence[str]) -> int:
-    if (
-        not arguments
-        or not arguments[0]
-        or arguments[0].split()[:1] in (["help"], ["HELP"], ["Help"], ["--help"], ["-help"])
-        or arguments == ["-h"]
-    ):
+    first_word = "".join(" ".join(arguments[:1]).lower().split()[:1])
+    if first_word in ("", "help", "--help", "-help") or list(arguments) == ["-h"]:
         from gorpy.cli.help import gorpipe_help
 
         print(gorpipe_help(" ".join(arguments).split()[1:], FLAGS), file=sys.stderr)
@@ -70,7 +66,7 @@ def main(arguments: Sequence[str]) -> int:
 def _read_arguments(arguments: Sequence[str], flags: dict[str, str]) -> str:
     """Fill in the flags, and give the query: all the other arguments."""
     values = {flag: value for flag, (value, _) in FLAGS.items()} | IGNORED_FLAGS
-    words = []
+    words: list[str] = []
     follows_flag = False
     remaining = iter(arguments)
     for word in remaining:

@@ -1,4 +1,4 @@
-"""The programs' entry points. They set up the process before NumPy is imported, since start-up is most of a small query."""
+"""The programs' entry points. They set up the process before NumPy loads: start-up is most of a small query."""
 
 from __future__ import annotations
 

@@ -56,7 +56,7 @@ def dictionary_file(file: File, when: int | None = None) -> File:
     """The text file that a dictionary's name stands for: links are followed, and a folder holds thedict.gord."""
     file = File(*follow_links(*file, when))
     if os.path.isdir(file.path):
-        file = File(*follow_links(*(os.path.join(each, "thedict.gord") for each in file), when))
+        file = File(*follow_links(f"{file.name}/thedict.gord", f"{file.path}/thedict.gord", when))
     return File(os.path.realpath(file.path), os.path.realpath(file.path)) if os.path.islink(file.path) else file
 
 

@@ -211,7 +211,7 @@ class Compiler:
         return operands if len(operands) == len(nodes) else None
 
     def explain(self, node: Node, wanted: Sequence[Form]) -> DataError:
-        """Why the expression is valid in none of the wanted forms: the fault lies in its smallest part that has none."""
+        """Why the expression is valid in none of the wanted forms: the fault is in its smallest invalid part."""
         for operand in node.operands:
             if not self._forms(operand):
                 return self.explain(operand, list(Form))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple
@@ -13,11 +13,15 @@ from gorpy.expressions.rows import Form, Values
 FAMILIES = ("logic", "arithmetic", "text", "conversion", "matching", "sequence")
 
 
+Bodies = Mapping[str, Callable[..., Values]]  # by signature
+
+
 class Signature(NamedTuple):
     """Written as "text, int -> text".
 
-    A parameter is a form; or `literal`, a text literal that the body gets as bytes; or `lazy` and a form, which the body
-    gets as an Evaluator. `...` after the last lets it repeat. A first parameter `rows` gets the Rows and no argument.
+    A parameter is a form; or `literal`, a text literal that the body gets as bytes; or `lazy` and a form, which the
+    body gets as an Evaluator. `...` after the last lets it repeat. A first parameter `rows` takes no argument, and
+    gets the Rows.
     """
 
     text: str
@@ -49,7 +53,7 @@ class Function(NamedTuple):
     usage: str
     help: str
     example: str  # an expression on the demo's #dbsnp#
-    signatures: dict[str, Callable[..., Values]]
+    signatures: Bodies
     orders: bool = False
     long: bool = False  # its integers are labelled L
     spelling: str = ""  # how a test is named in the tree, if not as in its usage
@@ -57,6 +61,10 @@ class Function(NamedTuple):
     @property
     def name(self) -> str:
         return self.spelling or self.usage.partition("(")[0]
+
+    @property
+    def example_query(self) -> str:
+        return f"gor #dbsnp# | top 1 | calc Result {self.example}"
 
 
 @cache

@@ -19,7 +19,10 @@ CLASSES = {
     "XDigit": "0-9a-fA-F",
 }
 ESCAPES = {r"\z": r"\Z", r"\e": r"\x1b", r"\h": r"[ \t]"}
-TOKEN = r"\\Q.*?(?:\\E|$)|\\[pP]\{\w+\}|\\k<\w+>|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\.|\(\?<(?=[a-zA-Z])|\(\?[imsxu]*(?:-[imsx]+)?\)|&&|."
+TOKEN = (
+    r"\\Q.*?(?:\\E|$)|\\[pP]\{\w+\}|\\k<\w+>|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\.|"  # escapes
+    r"\(\?<(?=[a-zA-Z])|\(\?[imsxu]*(?:-[imsx]+)?\)|&&|."  # a named group, flags, an intersection, any character
+)
 
 
 @lru_cache(256)

@@ -75,7 +75,7 @@ class InputFile:
 
         def fill(descriptor: int) -> int:
             size = 0
-            view = memoryview(data)
+            view = data.data
             for start, stop in spans:
                 if os.preadv(descriptor, [view[size : size + stop - start]], start) < stop - start:
                     raise self._changed()

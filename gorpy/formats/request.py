@@ -24,7 +24,7 @@ class ReadRequest(NamedTuple):
 
 class WriteRequest(NamedTuple):
     level: int = 1
-    index: str = "NONE"
+    index_kind: str = "NONE"
     md5: bool = False
     tags: str = ""
     card: tuple[str, int] | None = None  # a column as typed, and its number

@@ -3,3 +3,15 @@
 Each module is Python that Cython compiles; cells.pxd names the C types. Bounds checks are off, so a kernel checks
 every length that comes from a file. Words are read in little-endian order.
 """
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # what kernels give back; to Cython these are plain objects
+    import numpy as np
+    from numpy.typing import NDArray
+
+    BoolArray = NDArray[np.bool_]
+    ByteArray = NDArray[np.uint8]
+    DoubleArray = NDArray[np.float64]
+    EdgeArray = NDArray[np.int32]
+    IntArray = NDArray[np.int64]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
@@ -20,8 +20,11 @@ from cython.cimports.gorpy.kernels.cells import (
 from cython.cimports.libc.math import NAN, fabs, isinf, isnan
 from cython.cimports.libc.math import pow as c_pow
 
+if TYPE_CHECKING:
+    from gorpy.kernels import BoolArray, DoubleArray, IntArray
 
-def integer_operation(operator: str, left: Ints, right: Ints) -> tuple[Any, Any]:
+
+def integer_operation(operator: str, left: Ints, right: Ints) -> tuple[IntArray, BoolArray | None]:
     """One of + - * ^ on 64-bit integers. Gives the results, and which rows have none (None if all have)."""
     result, failed = np.empty(len(left), np.int64), np.empty(len(left), np.bool_)
     out: IntsOut = result
@@ -59,7 +62,7 @@ def _power_fails(base: Int, exponent: Int, out: cython.pointer[Int]) -> cython.b
     return False
 
 
-def powers(bases: Doubles, exponents: Doubles) -> Any:
+def powers(bases: Doubles, exponents: Doubles) -> DoubleArray:
     """By the C library, since NumPy's vector version differs in the last digit. The NaN cases are Java's."""
     result = np.empty(len(bases), np.float64)
     out: DoublesOut = result
@@ -80,7 +83,7 @@ def total_doubles(groups: Ints, values: Doubles, totals: DoublesOut) -> None:
     """Add each row to its group's five totals: count, sum, sum of squares, least, greatest."""
     with cython.nogil:
         for row in range(groups.shape[0]):
-            value: cython.double = values[row]
+            value: float = values[row]
             at: Int = 5 * groups[row]
             totals[at] += 1
             totals[at + 1] += value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
@@ -24,8 +24,11 @@ from cython.cimports.libc.string import memchr
 from gorpy.kernels.cells import new_buffer, padded
 from gorpy.kernels.split import count_lines
 
+if TYPE_CHECKING:
+    from gorpy.kernels import ByteArray, IntArray
 
-def encode(content: Any) -> Any:
+
+def encode(content: Any) -> ByteArray:
     size: Int = len(content)
     data: BytesOut = padded(content)
     result = new_buffer(size // 7 * 8 + 8)
@@ -41,7 +44,7 @@ def encode(content: Any) -> Any:
     return result[: (8 * size + 6) // 7]
 
 
-def decode(content: Any) -> Any:
+def decode(content: Any) -> ByteArray:
     """The bytes that were coded. Damage is not found here, but by the checksum of what was compressed."""
     data: Bytes = padded(content)
     result = new_buffer(len(content))
@@ -49,7 +52,7 @@ def decode(content: Any) -> Any:
     return result[: _decode(cython.address(data[0]), len(content), cython.address(out[0]))]
 
 
-def decode_lines(data: Bytes, size: Int) -> tuple[Any, Any]:
+def decode_lines(data: Bytes, size: Int) -> tuple[ByteArray, IntArray]:
     """Decode the payloads of block lines, which end in a line feed.
 
     Gives a buffer and, for each line, its type (-1 if the line is not a block) and its payload's start and stop.
@@ -68,9 +71,11 @@ def decode_lines(data: Bytes, size: Int) -> tuple[Any, Any]:
             while line < end and tabs < 2:
                 tabs += line[0] == TAB
                 line += 1
-            blocks[3 * block] = line[0] if line < end else -1
+            # A tab in the payload is the key of a block that has lost its line, and libdeflate would pass over it.
+            is_block: cython.bint = line < end and not memchr(line + 1, TAB, end - line - 1)
+            blocks[3 * block] = line[0] if is_block else -1
             blocks[3 * block + 1] = written
-            if line < end:
+            if is_block:
                 written += _decode(line + 1, end - line - 1, cython.address(out[written]))
             blocks[3 * block + 2] = written
             line = end + 1

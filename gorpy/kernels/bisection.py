@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
@@ -25,6 +25,9 @@ from cython.cimports.gorpy.kernels.cells import (
 )
 from cython.cimports.gorpy.kernels.numbers import rough_integer
 from cython.cimports.libc.string import memchr
+
+if TYPE_CHECKING:
+    from gorpy.kernels import IntArray
 
 
 def bisect_runs(data: Bytes, size: Int) -> tuple[list[bytes], list[int]]:
@@ -61,7 +64,7 @@ def end_loci(data: Bytes, size: Int) -> tuple[tuple[bytes, int], tuple[bytes, in
     return _locus(text + first), _locus(text + _last_row(text, size))
 
 
-def first_rows(data: Bytes, size: Int, loci: Text) -> Any:
+def first_rows(data: Bytes, size: Int, loci: Text) -> IntArray:
     """For each locus, written as a line, the offset of the first row that does not come before it. The loci ascend."""
     result = np.empty(loci.size, np.int64)
     offsets: IntsOut = result
@@ -91,7 +94,7 @@ class Pieces:
             data: Bytes = buffers[piece]
             self.texts[piece] = cython.address(data[0])
 
-    def next_stops(self, starts: Ints, last: Int, wanted: Int) -> Any:
+    def next_stops(self, starts: Ints, last: Int, wanted: Int) -> IntArray:
         """Where to stop in each piece, from its start, to get the next lines in merged order.
 
         They are about `wanted` bytes, but none comes after the end of piece `last` (-1 for no such limit).

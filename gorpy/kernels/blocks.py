@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
 from cython.cimports.gorpy.kernels.cells import (
     LF,
     TAB,
-    Byte,
     Cell,
     Int,
     Ints,
@@ -22,6 +21,9 @@ from cython.cimports.gorpy.kernels.cells import (
 from cython.cimports.gorpy.kernels.numbers import rough_integer
 from cython.cimports.libc.string import memchr
 from cython.cimports.posix.unistd import pread
+
+if TYPE_CHECKING:
+    from gorpy.kernels import IntArray
 
 
 @cython.final
@@ -36,29 +38,32 @@ class BlockFinder:
     start: Int
     size: Int
     is_damaged: cython.bint
-    window: Byte[4160]  # what was read last, and padding
+    window = cython.declare(cython.uchar[4160])  # what was read last, and padding
     window_start: Int
     window_size: Int
+    name: Cell  # of the chromosome in the key that was read last; it lies in the window
 
     def __init__(self, descriptor: cython.int, start: Int, size: Int) -> None:
         self.descriptor, self.start, self.size = descriptor, start, size
 
-    def first_reaching(self, chromosome: Text, positions: Ints) -> Any:
+    def first_reaching(self, chromosome: Text, positions: Ints) -> IntArray:
         """For each of these ascending positions: the first block whose key is at or after it, or else `size`."""
         result = np.empty(len(positions), np.int64)
         found: IntsOut = result
         with cython.nogil:
             name: Cell = cell_at(chromosome.cells, 0)
             self._bisect(name, positions, found, 0, positions.shape[0], self.start, self.size, self.size)
-        return self._checked(result)
+        self._check()
+        return result
 
-    def ends(self, blocks: Ints) -> Any:
+    def ends(self, blocks: Ints) -> IntArray:
         result = np.empty(len(blocks), np.int64)
         found: IntsOut = result
         with cython.nogil:
             for at in range(blocks.shape[0]):
                 found[at] = self._line_start(blocks[at] + 1, self.size)
-        return self._checked(result)
+        self._check()
+        return result
 
     def last(self) -> int:
         """The last block; -1 if there is none."""
@@ -69,17 +74,17 @@ class BlockFinder:
             back *= 2
         while block < self.size and self._line_start(block + 1, self.size) < self.size:
             block = self._line_start(block + 1, self.size)
-        return self._checked(block if block < self.size else -1)
+        self._check()
+        return block if block < self.size else -1
 
     def key(self, block: Int) -> tuple[bytes, int]:
-        name = cython.declare(Cell)
-        position: Int = self._key(block, cython.address(name))
-        return self._checked((name.at[: name.length], position))
+        position: Int = self._key(block)
+        self._check()
+        return self.name.at[: self.name.length], position
 
-    def _checked(self, result: Any) -> Any:
+    def _check(self) -> None:
         if self.is_damaged:
             raise ValueError
-        return result
 
     @cython.cfunc
     @cython.nogil
@@ -88,13 +93,12 @@ class BlockFinder:
         self, chromosome: Cell, positions: Ints, found: IntsOut, first: Int, stop: Int, low: Int, high: Int, beyond: Int
     ) -> cython.void:
         """Each of these positions gets a block that starts from `low` up to `high`, or else `beyond`."""
-        name = cython.declare(Cell)
         while first < stop and low < high:
             middle: Int = (low + high) // 2 if high - low > 4096 else low
             block: Int = self._line_start(middle, high)
             if block < high:
-                position: Int = self._key(block, cython.address(name))
-                order: Int = compare_cells(chromosome, name)
+                position: Int = self._key(block)
+                order: Int = compare_cells(chromosome, self.name)
                 split: Int = first
                 while split < stop and (order < 0 or (order == 0 and positions[split] <= position)):
                     split += 1
@@ -107,22 +111,22 @@ class BlockFinder:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _key(self, block: Int, name: cython.pointer[Cell]) -> Int:
-        """Set the chromosome, which lies in the window, and give the position."""
+    def _key(self, block: Int) -> Int:
+        """Set `name`, and give the position."""
         position = cython.declare(Cell)
         for attempt in range(2):
             if attempt or not 0 <= block - self.window_start < self.window_size:
                 self._read(block)
-            name.at = self.window + (block - self.window_start)
+            self.name.at = self.window + (block - self.window_start)
             end: Reader = self.window + self.window_size
-            tab: Reader = cython.cast(Reader, memchr(name.at, TAB, end - name.at))
+            tab: Reader = cython.cast(Reader, memchr(self.name.at, TAB, end - self.name.at))
             second: Reader = cython.cast(Reader, memchr(tab + 1, TAB, end - tab - 1)) if tab else cython.NULL
             if second:
-                name.length = tab - name.at
+                self.name.length = tab - self.name.at
                 position.at, position.length = tab + 1, second - tab - 1
                 return rough_integer(position)
         self.is_damaged = True
-        name.length = 0
+        self.name.length = 0
         return 0
 
     @cython.cfunc

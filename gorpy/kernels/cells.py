@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
-from cython.cimports.gorpy.kernels.cells import Bytes, Cell, EdgesOut, Int, Ints, IntsOut, cell_at
+from cython.cimports.gorpy.kernels.cells import Bytes, Cell, Cells, EdgesOut, Int, Ints, IntsOut, cell_at
 
 from gorpy.errors import DataError
+
+if TYPE_CHECKING:
+    from gorpy.kernels import ByteArray, IntArray
 
 PADDING = 320  # kernels read and write in whole strides, so every buffer runs on this far past its content
 MOST_BYTES = 2**31 - 1 - PADDING  # offsets are 32 bits
 
 
-def new_buffer(size: Int) -> Any:
+def new_buffer(size: Int) -> ByteArray:
     """Room for `size` bytes of text, and the padding."""
     if size > MOST_BYTES:
         raise DataError("More than 2 GB of text would have to be held in one piece.", "Work on fewer rows at a time.")
     return np.empty(size + PADDING, np.uint8)
 
 
-def padded(content: Any) -> Any:
+def padded(content: Any) -> ByteArray:
     """A buffer that holds a copy of these bytes."""
     data = new_buffer(len(content))
     data[: len(content)] = np.frombuffer(content, np.uint8)
@@ -36,6 +39,9 @@ class Text:
     separator) before edge `first + width`. `rows` picks stored rows; None means all, in order. So choosing rows or
     columns copies no text, a constant has stride 0, and a column of few values is their table and a row for each.
     """
+
+    if TYPE_CHECKING:
+        cells: Cells
 
     def __init__(
         self, data: Any, edges: Any, size: Int, stride: Int = 1, first: Int = 0, width: Int = 1, rows: Any = None
@@ -95,11 +101,11 @@ class Text:
             return Text(self.data, self.edges[start * self.stride :], stop - start, self.stride, self.first, self.width)
         return Text(self.data, self.edges, stop - start, self.stride, self.first, self.width, self.rows[start:stop])
 
-    def lengths(self) -> Any:
+    def lengths(self) -> IntArray:
         """Each cell's size in bytes."""
         result = np.empty(self.size, np.int64)
         out: IntsOut = result
-        cells = self.cells
+        cells: Cells = self.cells
         with cython.nogil:
             for row in range(self.size):
                 out[row] = cell_at(cells, row).length
@@ -107,7 +113,7 @@ class Text:
 
     def byte_count(self) -> int:
         """The size of all the cells, with a separator after each."""
-        cells = self.cells
+        cells: Cells = self.cells
         total: Int = self.size
         if self.is_whole():
             return cells.starts[self.size * self.stride] - cells.starts[0]

@@ -10,7 +10,6 @@ from cython.cimports.gorpy.kernels.cells import (
     MINUS,
     POINT,
     ZERO,
-    Byte,
     Bytes,
     BytesOut,
     Doubles,
@@ -88,7 +87,7 @@ def lay_out_doubles(values: Doubles, json: Bytes) -> Text:
     with cython.nogil:
         edges[0] = 0
         for row in range(size):
-            value: cython.double = values[row]
+            value: float = values[row]
             end: Reader = cython.cast(Reader, memchr(at, COMMA, closing - at)) if row + 1 < size else closing
             if 1e-3 <= fabs(value) < 1e7 or value == 0:
                 if at + 32 <= closing:
@@ -118,7 +117,7 @@ def lay_out_doubles(values: Doubles, json: Bytes) -> Text:
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_scientific(out: Writer, at: Reader, end: Reader) -> Writer:
-    digits = cython.declare(Byte[40])
+    digits = cython.declare(cython.uchar[40])
     count: Int = 0
     exponent: Int = -1
     whole: cython.bint = True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
@@ -27,6 +27,9 @@ from cython.cimports.gorpy.kernels.cells import (
 from cython.cimports.libc.string import memcmp
 
 from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer
+
+if TYPE_CHECKING:
+    from gorpy.kernels import IntArray
 
 NO_TAGS = np.empty(0, np.int64)
 
@@ -55,10 +58,10 @@ class KeyTable:
     def keys(self) -> Text:
         return Text(np.asarray(self.data), np.asarray(self.edges), self.size)
 
-    def tags(self) -> Any:
+    def tags(self) -> IntArray:
         return np.asarray(self.key_tags)[: self.size]
 
-    def add(self, text: Text, tags: Any = NO_TAGS) -> Any:
+    def add(self, text: Text, tags: Any = NO_TAGS) -> IntArray:
         """The number of each row's key. New keys get the next numbers."""
         numbers = np.empty(text.size, np.int64)
         row: Int = self._number(text, tags, numbers, 0, True)
@@ -67,7 +70,7 @@ class KeyTable:
             row = self._number(text, tags, numbers, row, True)
         return numbers
 
-    def find(self, text: Text, tags: Any = NO_TAGS) -> Any:
+    def find(self, text: Text, tags: Any = NO_TAGS) -> IntArray:
         """The number of each row's key, or -1."""
         numbers = np.empty(text.size, np.int64)
         self._number(text, tags, numbers, 0, False)
@@ -85,7 +88,7 @@ class KeyTable:
         tagged: cython.bint = len(tags) > 0
         mask: Word = len(slots) - 1
         room: Int = len(data) - PADDING
-        hashes = cython.declare(Word[64])
+        hashes = cython.declare(cython.ulonglong[64])
         hashed: Int = row
         with cython.nogil:
             while row < text.size:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
@@ -20,8 +20,11 @@ from cython.cimports.gorpy.kernels.cells import (
 )
 from cython.cimports.libc.string import memcmp
 
+if TYPE_CHECKING:
+    from gorpy.kernels import IntArray
 
-def find_runs(chromosomes: Text, positions: Ints) -> tuple[Any, int]:
+
+def find_runs(chromosomes: Text, positions: Ints) -> tuple[IntArray, int]:
     """The bounds of the runs of equal chromosomes, and the first row that is out of genomic order, or -1."""
     size: Int = chromosomes.size
     result = np.empty(size + 1, np.int64)
@@ -55,7 +58,7 @@ def find_runs(chromosomes: Text, positions: Ints) -> tuple[Any, int]:
     return result[: runs + 1].copy(), disorder
 
 
-def find_bins(positions: Ints, runs: Ints, size: Int) -> tuple[Any, Any]:
+def find_bins(positions: Ints, runs: Ints, size: Int) -> tuple[IntArray, IntArray]:
     """Cut ordered rows into bins: k * size < position <= (k + 1) * size, where position 0 joins bin 0.
 
     With a size of 1, k is the position. Gives the bins' bounds and each one's k.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
@@ -41,6 +41,9 @@ from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.stdlib import strtod
 from cython.cimports.libc.string import memcmp
 
+if TYPE_CHECKING:
+    from gorpy.kernels import ByteArray, DoubleArray, IntArray
+
 
 class Kind:
     """What a cell holds, as bits that combine."""
@@ -56,10 +59,10 @@ class Kind:
 
 
 # The powers of ten that a double holds exactly.
-POWERS = cython.declare(cython.double[23], [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22])  # fmt: skip
+POWERS = cython.declare(cython.double[23], [float(int.__pow__(10, power)) for power in range(23)])
 
 
-def read_integers(text: Text) -> tuple[Any, Any, int]:
+def read_integers(text: Text) -> tuple[IntArray, ByteArray, int]:
     """Each cell's value (0 unless it is an integer) and Kind, and all the Kinds that were seen."""
     numbers, cell_kinds = np.empty(text.size, np.int64), np.empty(text.size, np.uint8)
     values: IntsOut = numbers
@@ -67,7 +70,7 @@ def read_integers(text: Text) -> tuple[Any, Any, int]:
     cells: Cells = text.cells
     seen: Int = 0
     exact: Int = 0
-    rounded: cython.double = 0
+    rounded: float = 0
     with cython.nogil:
         for row in range(text.size):
             cell: Cell = cell_at(cells, row)
@@ -85,13 +88,13 @@ def read_integers(text: Text) -> tuple[Any, Any, int]:
 def rough_integer(cell: Cell) -> Int:
     """The value of a whole number, however it is written; something, for any other cell."""
     exact: Int = _plain_digits(cell)
-    rounded: cython.double = 0
+    rounded: float = 0
     if exact < 0 and _read(cell, cython.address(exact), cython.address(rounded)) == DECIMAL and -9e18 < rounded < 9e18:
         return cython.cast(Int, rounded)
     return exact
 
 
-def read_doubles(text: Text) -> tuple[Any, Any, int]:
+def read_doubles(text: Text) -> tuple[DoubleArray, ByteArray, int]:
     """Each cell's value (NaN unless it is a number) and Kind, and all the Kinds that were seen."""
     numbers, cell_kinds = np.empty(text.size, np.float64), np.empty(text.size, np.uint8)
     values: DoublesOut = numbers
@@ -99,7 +102,7 @@ def read_doubles(text: Text) -> tuple[Any, Any, int]:
     cells: Cells = text.cells
     seen: Int = 0
     exact: Int = 0
-    rounded: cython.double = 0
+    rounded: float = 0
     with cython.nogil:
         for row in range(text.size):
             cell: Cell = cell_at(cells, row)
@@ -211,7 +214,7 @@ def _read(cell: Cell, exact: cython.pointer[Int], rounded: cython.p_double) -> B
         exponent = -exponent if down else exponent
     if point:
         exponent -= last - point - 1
-    value: cython.double
+    value: float
     if count <= 19 and digits >> 53 == 0 and -22 <= exponent <= 22:  # both exact, so one rounding
         value = digits / POWERS[-exponent] if exponent < 0 else digits * POWERS[exponent]
     else:
@@ -226,9 +229,9 @@ def _read(cell: Cell, exact: cython.pointer[Int], rounded: cython.p_double) -> B
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _round_long(at: Reader, end: Reader, exponent: Int) -> cython.double:
+def _round_long(at: Reader, end: Reader, exponent: Int) -> float:
     """Leave the rounding to the C library. It gets no point, whose spelling depends on the locale."""
-    spelt = cython.declare(Byte[840])
+    spelt = cython.declare(cython.uchar[840])
     count: Int = 0
     while at < end:
         if at[0] != POINT and (count or at[0] != ZERO):
@@ -250,7 +253,7 @@ def _round_long(at: Reader, end: Reader, exponent: Int) -> cython.double:
 def _read_word(at: Reader, length: Int, negative: cython.bint, rounded: cython.p_double) -> Byte:
     if length != 3 and length != 8:
         return OTHER
-    lower = cython.declare(Byte[8])
+    lower = cython.declare(cython.uchar[8])
     for letter in range(length):
         lower[letter] = at[letter] | 32
     if length == 3 and memcmp(lower, b"nan", 3) == 0:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
@@ -27,6 +27,9 @@ from cython.cimports.gorpy.kernels.cells import (
     swap_bytes,
 )
 from cython.cimports.libc.string import memcpy
+
+if TYPE_CHECKING:
+    from gorpy.kernels import BoolArray, IntArray
 
 
 @cython.final
@@ -54,7 +57,7 @@ class Keys:
                 words: Words = columns[level]
                 self.keys[level].words = cython.address(words[0])
 
-    def interleave(self, row: Int, other: Keys, other_row: Int) -> Any:
+    def interleave(self, row: Int, other: Keys, other_row: Int) -> BoolArray:
         """Take the lower of the two next rows, ours on a tie, until a side runs out. True stands for the other's."""
         result = np.empty(self.size - row + other.size - other_row, np.bool_)
         sides: BytesOut = result.view(np.uint8)
@@ -114,7 +117,7 @@ class Sorter:
         if keys.size > 1:
             self._push(0, keys.size, 0, 0, False)
 
-    def order(self, start: Int, stop: Int) -> Any:
+    def order(self, start: Int, stop: Int) -> IntArray:
         """The rows that belong from `start` up to `stop`."""
         with cython.nogil:
             while self.height and self.stack[self.height - 5] < stop:
@@ -184,7 +187,7 @@ class Sorter:
         words: cython.pointer[Word] = cython.address(self.words[0])
         spare_rows: cython.pointer[Edge] = cython.address(self.spare_rows[0])
         spare_words: cython.pointer[Word] = cython.address(self.spare_words[0])
-        ends = cython.declare(Edge[4097])
+        ends = cython.declare(cython.uint[4097])
         bits: Int = min(12, 64 - high_zeros(stop - start))
         shift: Int = max(0, 64 - high_zeros(most - least) - bits)
         buckets: Int = (most - least >> shift) + 1

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
 from cython.cimports.gorpy.kernels.cells import Int, Ints, IntsOut
+
+if TYPE_CHECKING:
+    from gorpy.kernels import IntArray
 
 
 @cython.cclass
@@ -36,7 +39,7 @@ class Sweep:
 
     def pairs(
         self, groups: Ints, starts: Ints, stops: Ints, most: Int, once: cython.bint = False
-    ) -> tuple[Any, Any, int]:
+    ) -> tuple[IntArray, IntArray, int]:
         """Match left rows until there are `most` pairs. A left row of group -1 matches nothing.
 
         Gives the left and right row of each pair, and how many left rows are done. With `once`, a right row is used up
@@ -72,7 +75,7 @@ class Sweep:
                 row += 1
         return lefts[:found], rights[:found], row
 
-    def counts(self, groups: Ints, starts: Ints, stops: Ints, most: Int) -> Any:
+    def counts(self, groups: Ints, starts: Ints, stops: Ints, most: Int) -> IntArray:
         """The number of matches of each left row, counted no further than `most`."""
         result = np.empty(len(starts), np.int64)
         counts: IntsOut = result
@@ -96,7 +99,7 @@ class Sweep:
         return result
 
 
-def distances(starts: Ints, stops: Ints, left: Ints, right_starts: Ints, right_stops: Ints, right: Ints) -> Any:
+def distances(starts: Ints, stops: Ints, left: Ints, right_starts: Ints, right_stops: Ints, right: Ints) -> IntArray:
     """For each pair of rows: 0 if they overlap, else how far the right one lies after (or before) the left."""
     result = np.empty(len(left), np.int64)
     out: IntsOut = result

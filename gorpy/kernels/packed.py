@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
@@ -30,6 +30,9 @@ from cython.cimports.libc.string import memchr
 
 from gorpy.kernels.cells import new_buffer, padded
 
+if TYPE_CHECKING:
+    from gorpy.kernels import ByteArray
+
 # For each coding: the bytes in an item, whether items are signed, and whether they are summed.
 CODINGS = {
     3: (4, 0, 0), 4: (2, 0, 0), 5: (1, 0, 0), 7: (0, 0, 1),
@@ -39,7 +42,7 @@ CODINGS = {
 }  # fmt: skip
 
 
-def unpack(content: Any, shared: Text, shared_bounds: Ints, most_bytes: Int) -> Any:
+def unpack(content: Any, shared: Text, shared_bounds: Ints, most_bytes: Int) -> ByteArray:
     """The text of one inflated block. A damaged block is a ValueError.
 
     `shared` holds the strings of the file's table; those of a column lie between two of `shared_bounds`.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
@@ -28,6 +28,9 @@ from cython.cimports.gorpy.kernels.cells import (
 from cython.cimports.libc.string import memcpy
 
 from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer, padded
+
+if TYPE_CHECKING:
+    from gorpy.kernels import ByteArray, IntArray
 
 
 def side_by_side(texts: Sequence[Text], tabs: cython.bint = True) -> Text:
@@ -176,7 +179,7 @@ def join_groups(text: Text, bounds: Ints, separator: bytes) -> Text:
     return Text(data, offsets, groups)
 
 
-def stack_bytes(buffers: Sequence[Any], starts: Ints, stops: Ints) -> tuple[Any, Any]:
+def stack_bytes(buffers: Sequence[Any], starts: Ints, stops: Ints) -> tuple[ByteArray, IntArray]:
     """A stretch of each buffer, one after another in a new one; and their bounds in it."""
     count: Int = len(buffers)
     offsets = np.zeros(count + 1, np.int64)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
@@ -32,10 +32,14 @@ from cython.cimports.libc.string import memchr, memcmp, memcpy, memset
 
 from gorpy.kernels.cells import new_buffer
 
+if TYPE_CHECKING:
+    from gorpy.kernels import ByteArray, EdgeArray
+
 # For each pattern of separators among eight bytes: how many there are, and their offsets, one in each byte of a word.
-COUNTS = cython.declare(Word[256], [int.bit_count(pattern) for pattern in range(256)])
+COUNTS = cython.declare(cython.ulonglong[256], [int.bit_count(pattern) for pattern in range(256)])
 OFFSETS = cython.declare(
-    Word[256], [int.from_bytes([bit for bit in range(8) if pattern >> bit & 1], "little") for pattern in range(256)]
+    cython.ulonglong[256],
+    [int.from_bytes([bit for bit in range(8) if pattern >> bit & 1], "little") for pattern in range(256)],
 )
 
 
@@ -44,7 +48,7 @@ def count_lines(data: Bytes, size: Int) -> int:
     total: Int = 0
     at: Int = 0
     lane: Int
-    lanes = cython.declare(Byte[64])
+    lanes = cython.declare(cython.uchar[64])
     text: Reader = cython.address(data[0])
     with cython.nogil:
         while at + 64 <= size:
@@ -62,10 +66,11 @@ def count_lines(data: Bytes, size: Int) -> int:
     return total
 
 
-def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> Any:
+def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> EdgeArray | None:
     """The edges of lines that each have `width` cells; None if any has not, or may need `tidy`.
 
-    That is a line that is empty, ends in CR, or starts with # or `odd_start`. The last of the `size` bytes is a line feed, and padding follows.
+    That is a line that is empty, ends in CR, or starts with # or `odd_start`. The last of the `size` bytes is a line
+    feed, and padding follows.
     """
     rows: Int = count_lines(data, size)
     wanted: Int = rows * width + 1
@@ -76,7 +81,7 @@ def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> Any
     text: Reader = cython.address(data[0])
     found: Int = 1
     at: Int = 0
-    odd_starts = cython.declare(Byte[256])
+    odd_starts = cython.declare(cython.uchar[256])
     odd: Int = 0
     with cython.nogil:
         edges[0] = 0
@@ -100,12 +105,12 @@ def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> Any
 @cython.nogil
 @cython.exceptval(check=False)
 def _find_separators(text: Reader, base: Edge, edges: cython.pointer[Edge]) -> Int:
-    """Among 256 bytes: write each tab's or line feed's offset plus `base`, and some rubbish after them. Gives their number.
+    """Of the tabs and line feeds in 256 bytes: write their offsets plus `base`, then some rubbish. Gives the count.
 
     The loops have fixed lengths and no branches, so that the compiler can unroll and vectorise them.
     """
-    flags = cython.declare(Byte[256])
-    offsets = cython.declare(Byte[320])
+    flags = cython.declare(cython.uchar[256])
+    offsets = cython.declare(cython.uchar[320])
     found: Word = 0
     lane: Int
     for lane in range(256):
@@ -125,7 +130,7 @@ def _find_separators(text: Reader, base: Edge, edges: cython.pointer[Edge]) -> I
     return found
 
 
-def tidy(data: Bytes, size: Int, shortest: Int, trim: cython.bint, skipped: Text) -> tuple[Any, int, Any]:
+def tidy(data: Bytes, size: Int, shortest: Int, trim: cython.bint, skipped: Text) -> tuple[ByteArray, int, EdgeArray]:
     """Copy lines without the CR at their end.
 
     Those are left out that start as one of `skipped` does, or have fewer than `shortest` bytes; with `trim`, leading
@@ -164,7 +169,7 @@ def tidy(data: Bytes, size: Int, shortest: Int, trim: cython.bint, skipped: Text
     return buffer, written, origins[:kept]
 
 
-def split_ragged(data: Bytes, size: Int, width: Int) -> tuple[Any, Any]:
+def split_ragged(data: Bytes, size: Int, width: Int) -> tuple[EdgeArray, EdgeArray]:
     """The edges of lines with any number of cells, and that number for each line.
 
     A missing cell starts where the next line does, and surplus cells belong to the last column. In a line with too
@@ -210,7 +215,7 @@ def _split_line(text: Reader, at: Int, end: Int, quotes: cython.bint, edges: Edg
     return count
 
 
-def fill_short(lines: Text, counts: EdgesOut) -> tuple[Any, int]:
+def fill_short(lines: Text, counts: EdgesOut) -> tuple[ByteArray, int]:
     """Copy ragged lines, adding empty cells to the short ones. Gives the new buffer and its size."""
     buffer = new_buffer(lines.byte_count() + lines.size * lines.width)
     out: BytesOut = buffer
@@ -227,7 +232,7 @@ def fill_short(lines: Text, counts: EdgesOut) -> tuple[Any, int]:
     return buffer, at - start
 
 
-def csv_to_tabs(data: Bytes, size: Int, separator: Byte) -> tuple[Any, int, int]:
+def csv_to_tabs(data: Bytes, size: Int, separator: Byte) -> tuple[ByteArray, int, int]:
     """Rewrite the whole records among RFC 4180 text as tab-separated lines.
 
     Gives the new buffer, its size, and how many bytes of `data` were used.

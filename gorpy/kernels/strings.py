@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
@@ -26,8 +26,11 @@ from cython.cimports.libc.string import memchr, memcmp
 
 from gorpy.kernels.render import side_by_side
 
+if TYPE_CHECKING:
+    from gorpy.kernels import BoolArray, IntArray
 
-def equal(left: Text, right: Text) -> Any:
+
+def equal(left: Text, right: Text) -> BoolArray:
     result = np.empty(left.size, np.bool_)
     out: BytesOut = result.view(np.uint8)
     lefts: Cells = left.cells
@@ -43,7 +46,7 @@ def equal(left: Text, right: Text) -> Any:
     return result
 
 
-def compare(left: Text, right: Text) -> Any:
+def compare(left: Text, right: Text) -> IntArray:
     """Negative, zero or positive, as each left cell comes before the right one, equals it, or comes after it."""
     result = np.empty(left.size, np.int64)
     out: IntsOut = result
@@ -53,7 +56,7 @@ def compare(left: Text, right: Text) -> Any:
     return result
 
 
-def character_counts(text: Text) -> Any:
+def character_counts(text: Text) -> IntArray:
     result = np.empty(text.size, np.int64)
     out: IntsOut = result
     cells: Cells = text.cells
@@ -108,7 +111,7 @@ def _byte_offset(cell: Cell, character: Int) -> Int:
     return cell.length
 
 
-def find(text: Text, needles: Text) -> Any:
+def find(text: Text, needles: Text) -> IntArray:
     """The character at which each row's needle first occurs in its cell, or -1."""
     result = np.empty(text.size, np.int64)
     out: IntsOut = result
@@ -153,7 +156,7 @@ def change_case(text: Text, upper: cython.bint) -> Text | None:
     return copy if seen < 128 else None
 
 
-def extreme_rows(text: Text, groups: Ints, group_count: Int, greatest: cython.bint) -> Any:
+def extreme_rows(text: Text, groups: Ints, group_count: Int, greatest: cython.bint) -> IntArray:
     """For each group, the first row with the least or the greatest cell; -1 if it has no rows."""
     result = np.full(group_count, -1, np.int64)
     best: IntsOut = result

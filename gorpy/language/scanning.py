@@ -17,7 +17,8 @@ def without_comments(text: str) -> str:
     if "/*" not in text and "*/" not in text:
         return text
     outside, inside = re.compile(rf"{QUOTED}|/\*\+.*?\*/|/\*|\*/"), re.compile(r"/\*|\*/")
-    kept, openings = [], []
+    kept = []
+    openings: list[Place] = []
     at = kept_from = 0
     while found := (inside if openings else outside).search(text, at):
         at = found.end()

@@ -87,7 +87,7 @@ def _windows(
     rows: Batch, size: int, steps: int, after: tuple[bytes, int], up_to: tuple[bytes, int]
 ) -> Iterator[Binned]:
     loci = rows.loci
-    for name, first, stop in zip(loci.names, loci.bounds.tolist(), loci.bounds[1:].tolist(), strict=False):
+    for name, first, stop in loci.runs():
         positions = loci.positions[first:stop]
         # The windows near each row, found by way of the steps that the rows lie in.
         near = np.unique(np.floor(positions / size * steps).astype(np.int64))

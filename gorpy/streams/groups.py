@@ -34,7 +34,7 @@ class Measure(NamedTuple):
 
 class Grouping(NamedTuple):
     keys: Sequence[int]
-    count: bool
+    count_rows: bool
     count_distinct: bool
     measures: Sequence[Measure]
     lister: Lister
@@ -77,7 +77,7 @@ class Groups:
 
     def add(self, rows: Rows) -> None:
         groups = self._table.add(rows.keys, rows.bins) if self.grouping.keys else rows.bins
-        if self.grouping.count:
+        if self.grouping.count_rows:
             self._counts.add(groups, len(self))
         if self._lines and rows.lines is not None:
             self._lines.add(rows.lines, groups)
@@ -87,7 +87,7 @@ class Groups:
     def batch(self) -> Batch:
         """A row for each group: by bin, and within a bin in text order of the keys."""
         count = len(self)
-        columns: list[Part] = [Numbers(self._counts.counts(count))] if self.grouping.count else []
+        columns: list[Part] = [Numbers(self._counts.counts(count))] if self.grouping.count_rows else []
         columns += [Numbers(distinct_counts(self._lines, count))] if self._lines else []
         columns += [column for aggregates in self._aggregates for column in aggregates.results(count)]
         leading = self.grouping.leading(self._chromosomes, self._starts)

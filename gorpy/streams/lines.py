@@ -69,5 +69,5 @@ class LineRules(NamedTuple):
             return where(int(offsets[row]))
 
         cells = Text(data, edges, (len(edges) - 1) // width, width, 0, width)
-        is_ragged = counts is not None and (counts != width).any()
-        return Batch(cells.size, [Ragged(cells, counts, origin) if is_ragged else cells], origin), offsets
+        table = Ragged(cells, counts, origin) if counts is not None and (counts != width).any() else cells
+        return Batch(cells.size, [table], origin), offsets

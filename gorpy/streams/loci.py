@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cached_property
 
 from gorpy.errors import shown
@@ -35,6 +36,10 @@ class Loci:
     @cached_property
     def names(self) -> list[bytes]:
         return self.chromosomes.take(self.bounds[:-1]).values()
+
+    def runs(self) -> Iterator[tuple[bytes, int, int]]:
+        """Each run's chromosome, start and stop."""
+        return zip(self.names, self.bounds[:-1].tolist(), self.bounds[1:].tolist(), strict=True)
 
     def at(self, row: int) -> Locus:
         return self.chromosomes[row], int(self.positions[row])

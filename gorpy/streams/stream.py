@@ -52,11 +52,11 @@ class Stream:
         work: Callable[[Batch], Batch],
         kept: int = ALL_COLUMNS,
         skippable: bool = True,
-        prepare: Callable[[], object] | None = None,
+        prepare: Iterable[Callable[[], None]] = (),
     ) -> Stream:
         """Apply `work` to each batch, in any thread. It keeps the rows' order and the first `kept` columns.
 
-        `skippable` says that a join may skip rows before they get here. `prepare` runs once, before the first row.
+        `skippable` says that a join may skip rows before they get here. `prepare` is called before the first row.
         """
 
         def run(task: Task) -> Batch:
@@ -67,8 +67,8 @@ class Stream:
             return result
 
         def tasks() -> Iterator[Task]:
-            if prepare:
-                prepare()
+            for call in prepare:
+                call()
             for task in self.tasks():
                 yield partial(run, task)
 
@@ -90,10 +90,14 @@ class Stream:
         queues: tuple[deque[Batch], deque[Batch]] = (deque(), deque())
 
         def copy(queue: deque[Batch]) -> Iterator[Batch]:  # itertools.tee would keep up to 57 batches
-            while queue or (batch := next(batches, None)):
-                for each in () if queue else queues:
-                    each.append(batch)
+            while queue:
                 yield queue.popleft()
+            for batch in batches:
+                for each in queues:
+                    each.append(batch)
+                while queue:
+                    yield queue.popleft()
+            yield from queue
 
         return self.derive(self.header, copy(queues[0])), self.derive(self.header, copy(queues[1]))
 
@@ -156,6 +160,9 @@ class Outcome(Generic[T]):
     """What came of running a task and working on its batch: perhaps a result, and then perhaps an error."""
 
     def __init__(self, work: Callable[[Batch], T], task: Task, check: OrderCheck | None) -> None:
+        self.check = check
+        self.batch: Batch | None = None
+
         def checked_work(batch: Batch) -> T:
             if check:
                 self.batch = batch = batch.located()
@@ -163,8 +170,6 @@ class Outcome(Generic[T]):
             return work(batch)
 
         batch = task()
-        self.check = check
-        self.batch: Batch | None = None
         self.result, failure = attempt(checked_work, batch)
         self.failure = failure or batch.failure
 

@@ -44,7 +44,7 @@ def with_columns(call: Call, wanted: list[tuple[Place, Place]]) -> Stream:
         return batch.append(*(formula.column(batch) for formula in formulas))
 
     wider = header.appended(names, [formula.column_type for formula in formulas])
-    return call.stream.transform(wider, work, len(header), prepare=lambda: [each.prepare() for each in formulas])
+    return call.stream.transform(wider, work, len(header), prepare=[each.prepare for each in formulas])
 
 
 COMMAND = Command(

@@ -37,7 +37,7 @@ def replace(call: Call) -> Stream:
         header.changed(header.names, types),
         work,
         min(columns, default=len(header)),
-        prepare=lambda: [formula.prepare() for formula in formulas.values()],
+        prepare=[formula.prepare for formula in formulas.values()],
     )
 
 

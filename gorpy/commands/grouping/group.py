@@ -102,10 +102,10 @@ def _leading_columns(call: Call, size: int | Whole, chromosomes: Text, starts: I
 
 def _header(header: Header, size: int | Whole, grouping: Grouping) -> Header:
     names = header.names[: header.fixed] if size == 1 or not header.genomic else [header.names[0], "bpStart", "bpStop"]
-    types: list[LazyType | None] = [ColumnType.TEXT, ColumnType.INTEGER, ColumnType.INTEGER][: len(names)]
+    types: list[LazyType | None] = [ColumnType.INTEGER if at else ColumnType.TEXT for at in range(len(names))]
     names += [header.names[column] for column in grouping.keys]
     types += [header.types[column] for column in grouping.keys]
-    counts = ["allCount"] * grouping.count + ["distCount"] * grouping.count_distinct
+    counts = ["allCount"] * grouping.count_rows + ["distCount"] * grouping.count_distinct
     names += counts
     types += [ColumnType.INTEGER] * len(counts)
     for measure in grouping.measures:

@@ -28,7 +28,7 @@ class Layout(NamedTuple):
         left, lefts, rights = pairs.left, pairs.lefts, pairs.rights
         distances = pairs.distances() if self.distance or self.nearest is not None else lefts
         if self.nearest is not None:
-            kept = self._nearest(lefts, distances, left.size)
+            kept = _nearest(lefts, distances, left.size, self.nearest)
             lefts, rights, distances = lefts[kept], rights[kept], distances[kept]
         parts: list[Part] = [Numbers(distances)] if self.distance else []
         if len(rights):
@@ -47,11 +47,6 @@ class Layout(NamedTuple):
     def _added_width(self) -> int:
         return self.distance + max(0, self.width - self.first)
 
-    def _nearest(self, lefts: Ints, distances: Ints, size: int) -> Ints:
-        order = stable_order(sort_words(lefts), sort_words(np.abs(distances)))
-        firsts = bounds_of(np.bincount(lefts, minlength=size))[lefts]
-        return order[np.arange(len(lefts)) - firsts < self.nearest]
-
     def _with_lists(self, left: Batch, counts: Ints, added: Batch) -> Batch:
         matched = rows_where(counts)
         bounds = bounds_of(counts[matched])
@@ -69,3 +64,11 @@ class Layout(NamedTuple):
             return list(added.parts)
         text = added.spanning() if len(matched) else Text.of([])
         return [Lines(filled(size, matched, text, b"\t".join([self.fill or b""] * width)), width)]
+
+
+def _nearest(lefts: Ints, distances: Ints, size: int, most: int) -> Ints:
+    """The pairs to keep, nearest first for each left row."""
+    order = stable_order(sort_words(lefts), sort_words(np.abs(distances)))
+    firsts = bounds_of(np.bincount(lefts, minlength=size))[lefts]
+    kept: Ints = order[np.arange(len(lefts)) - firsts < most]
+    return kept

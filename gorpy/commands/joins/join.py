@@ -95,7 +95,8 @@ COMMAND = Command(
     The condition says how the left and the right rows are read: a snp is the base at column 2; a seg runs from column 2
     up to column 3, counted from 0; a var covers its reference allele. After the left columns come `distance` and the
     right columns from the second on. `distance` is 0 for rows that overlap, and otherwise says how far the right row
-    lies after (or, if negative, before) the left one. -snpsnp without -f adds only the right columns from the third.""",
+    lies after (or, if negative, before) the left one. -snpsnp without -f adds only the right columns from the third
+    on.""",
     join,
     role=Role.GOR_STEP,
     arguments=(1, 1),

@@ -107,8 +107,8 @@ COMMAND = Command(
     "MERGE file|<(query) [options]",
     """Every row of both inputs, interleaved in order. Columns are matched by name.
 
-    The header is the left one, and then the right's other columns. The two next rows are compared as SORT compares them,
-    and the right one goes first only if it is lower. In GOR both sides must be in genomic order.""",
+    The header is the left one, and then the right's other columns. The two next rows are compared as SORT compares
+    them, and the right one goes first only if it is lower. In GOR both sides must be in genomic order.""",
     merge,
     arguments=(1, 1),
     options=[

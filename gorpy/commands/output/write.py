@@ -21,7 +21,7 @@ def write(call: Call) -> Stream:
         raise ParsingError(f"-i takes NONE, CHROM or FULL, not {call.text('-i')}.", "", call.word("-i"))
     request = WriteRequest(
         level=call.integer("-l", 1, 0, 9),
-        index=index,
+        index_kind=index,
         md5=call.has("-m"),
         tags=call.text("-tags") or "",
         card=card and (card.text, one_column(card, call.header)),
@@ -59,7 +59,5 @@ COMMAND = Command(
         Option("-inferschema", "For .gorz: put the types of all rows' columns in the .meta."),
     ],
     needs_order=True,
-    examples=[
-        "gor <(nor #genes# | select Chrom,gene_end,Gene_Symbol | sort -c Chrom,gene_end:n) | verifyorder | write ends.gorz"
-    ],
+    examples=["gor <(nor #genes# | select 1,3,4 | sort -c 1,2:n) | verifyorder | write ends.gorz"],
 )

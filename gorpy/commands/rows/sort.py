@@ -43,7 +43,7 @@ def _sort_within(stream: Stream, sorter: Sort, window: int) -> Iterator[Batch]:
     most = LEAST_HELD_BYTES
     for batch, rows in stream.each(lambda batch: (batch.located(), sorter.order.keyed(batch.located()))):
         loci = batch.loci
-        for name, start, stop in zip(loci.names, loci.bounds.tolist(), loci.bounds[1:].tolist(), strict=False):
+        for name, start, stop in loci.runs():
             positions = loci.positions[start:stop]
             if name < furthest[0]:
                 raise _too_far(batch, start, furthest)
@@ -64,7 +64,7 @@ def _sort_within(stream: Stream, sorter: Sort, window: int) -> Iterator[Batch]:
 
 
 def _too_far(batch: Batch, row: int, furthest: Locus) -> Exception:
-    problem = f"{spelt(batch.loci.at(row))} comes after {spelt(furthest)}, which is further out of order than the size allows."
+    problem = f"{spelt(batch.loci.at(row))} comes after {spelt(furthest)}: too far out of order for this size."
     return batch.error(row, problem, "Give a larger size, or use SORT genome.")
 
 

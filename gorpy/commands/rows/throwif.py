@@ -16,7 +16,7 @@ def throwif(call: Call) -> Stream:
             raise batch.error(int(holds.argmax()), f"This row meets the condition {call.rest(0).text}")
         return batch
 
-    return call.stream.transform(call.header, check, skippable=False, prepare=condition.prepare)
+    return call.stream.transform(call.header, check, skippable=False, prepare=[condition.prepare])
 
 
 COMMAND = Command(

@@ -25,7 +25,7 @@ def trywhere(call: Call) -> Stream:
     def work(batch: Batch) -> Batch:
         return batch.filter(condition.test(batch)) if is_valid else batch
 
-    return call.stream.transform(call.header, work, prepare=prepare)
+    return call.stream.transform(call.header, work, prepare=[prepare])
 
 
 COMMAND = where.COMMAND._replace(

@@ -9,7 +9,7 @@ from gorpy.streams.stream import Stream
 def where(call: Call) -> Stream:
     condition = Condition(call.rest(0), call.stream)
     return call.stream.transform(
-        call.header, lambda batch: batch.filter(condition.test(batch)), prepare=condition.prepare
+        call.header, lambda batch: batch.filter(condition.test(batch)), prepare=[condition.prepare]
     )
 
 

@@ -99,8 +99,8 @@ def _filter(stream: Stream, within: Range, stops_early: bool) -> Iterator[Batch]
         seen.update(loci.names)
         within = within.settled(seen.__contains__)
         keep = within.holds(loci) | (loci.positions == 0)
-        past = rows_where(within.passed(loci) & ~keep) if stops_early else ()
-        if len(past):
+        past = rows_where(within.passed(loci) & ~keep)
+        if len(past) and stops_early:
             yield batch.take(rows_where(keep[: past[0]]))
             break
         yield batch.filter(keep)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gorpy.errors import shown
-from gorpy.expressions.declaration import Function
+from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.arithmetic import whole
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.kernels.cells import Text
@@ -62,8 +62,8 @@ def text_to_long(text: Text) -> Ints:
     return as_integers(text).values
 
 
-TO_DOUBLE = {"dbl -> dbl": same, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
-TO_TEXT = {"int -> text": print_numbers, "dbl -> text": print_numbers, "text -> text": same}
+TO_DOUBLE: Bodies = {"dbl -> dbl": same, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
+TO_TEXT: Bodies = {"int -> text": print_numbers, "dbl -> text": print_numbers, "text -> text": same}
 
 FUNCTIONS = [
     Function(

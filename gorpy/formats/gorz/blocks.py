@@ -48,7 +48,7 @@ class Blocks:
     def text(self, lines: Buffer, size: int) -> tuple[Buffer, int]:
         """The rows of these block lines in one buffer, and its size."""
         payloads, table = base128.decode_lines(lines, size)
-        view = memoryview(payloads)
+        view = payloads.data
         inflaters: dict[int, Callable[[Any], Any]] = {}
         texts = []
         total = 0
@@ -67,6 +67,8 @@ class Blocks:
         return np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8), total
 
     def _inflater(self, is_zstd: int) -> Callable[[Any], Any]:
+        decompress: Callable[[Any, int], Any]
+        failure: type[Exception]
         if is_zstd:
             import zstandard
 
@@ -118,6 +120,6 @@ def _zstd_decompressor() -> Callable[[Any, int], bytes]:
     def decompress(payload: Any, most: int) -> bytes:
         if zstandard.frame_content_size(payload) > most:  # the library would trust this size over ours
             raise zstandard.ZstdError
-        return decompressor.decompress(payload, max_output_size=most)
+        return decompressor.decompress(payload, max_output_size=most, allow_extra_data=False)
 
     return decompress

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 
 from gorpy.errors import DataError
 from gorpy.formats.files import InputFile, Span
@@ -91,7 +92,7 @@ class GorzScan(Scan):
             yield partial(self._inflate, lines, size)
             return
         edges = [*split_ragged(lines, size, 1)[0][: -1 : self._most_blocks].tolist(), size]
-        for start, stop in zip(edges, edges[1:], strict=False):
+        for start, stop in pairwise(edges):
             yield partial(self._inflate, lines[start:], stop - start)
 
     def block_at(self, start: int) -> Batch:

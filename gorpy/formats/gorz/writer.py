@@ -59,14 +59,14 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
             summary.add(coded, output.size)
             output.write(coded.content)
         output.side_files[".meta"] = summary.meta(output.md5, stream.context.text)
-        if request.index != "NONE":
+        if request.index_kind != "NONE":
             output.side_files[".gori"] = summary.index()
         if request.md5:
             output.side_files[".md5"] = output.md5.encode()
 
 
 def _coded_batches(stream: Stream, request: WriteRequest) -> Iterator[Coded]:
-    """A batch is cut into blocks by itself, so small ones are put together first. The others are coded where they were read."""
+    """A batch is cut into blocks by itself, so small ones are put together. Others are coded as they are read."""
 
     def code_if_full(batch: Batch) -> Coded | Batch:
         lines = batch.located().fitted().lines()
@@ -103,14 +103,15 @@ def _code(batch: Batch, lines: Text, request: WriteRequest) -> Coded:
     compressor = _compressor(request.level)
     loci = batch.loci
     edges = lines.edges[: lines.size * lines.stride + 1 : lines.stride].astype(np.int64)
-    pieces, keys = [], []
-    for start, end in zip(loci.bounds.tolist(), loci.bounds[1:].tolist(), strict=False):
+    pieces: list[bytes | memoryview] = []
+    keys = []
+    for _, start, end in loci.runs():
         while start < end:
             stop = min(end, max(start + 1, int(edges.searchsorted(edges[start] + BLOCK_BYTES, "right")) - 1))
             key = loci.at(stop - 1)
             head = b"%b\t%d\t%c" % (*key, ZSTD)
             payload = base128.encode(compressor.compress(lines.data[edges[start] : edges[stop]]))
-            pieces += [head, payload, b"\n"]
+            pieces += [head, payload.data, b"\n"]
             keys.append((key, len(head) + len(payload) + 1))
             start = stop
     longest = _longest_segment(batch) if request.maxseg else 0
@@ -152,7 +153,7 @@ class Summary:
         self._longest = max(self._longest, coded.longest)
         self._cardinals |= coded.cardinals
         self._schema = list(map(max, self._schema, coded.schema))
-        for key, size in coded.keys if self._request.index != "NONE" else ():
+        for key, size in coded.keys if self._request.index_kind != "NONE" else ():
             offset += size
             self._block_ends.append((key, offset))
 
@@ -173,7 +174,7 @@ class Summary:
     def index(self) -> bytes:
         ends = self._block_ends
         names = [None, *(key[0] for key, _ in ends), None]
-        if self._request.index == "CHROM":
+        if self._request.index_kind == "CHROM":
             ends = [end for at, end in enumerate(ends) if not names[at] == names[at + 1] == names[at + 2]]
         entries = (
             b"%b\t%d\t%d\n" % (*key, end) for at, (key, end) in enumerate(ends) if not at or key != ends[at - 1][0]

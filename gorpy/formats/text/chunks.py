@@ -42,7 +42,7 @@ def pipe_reader(name: str, descriptor: int) -> Read:
 
 
 def gzip_reader(file: InputFile) -> Read:
-    from isal import igzip, isal_zlib
+    from isal import igzip, igzip_lib
 
     start = file.read(0, 14)
     if start[12:] == b"BC" and start[3] & 4 and file.read(max(0, file.size - len(BGZF_END)), 28) != BGZF_END:
@@ -52,7 +52,7 @@ def gzip_reader(file: InputFile) -> Read:
     def read(count: int) -> bytes:
         try:
             content: bytes = unzipped.read(count)
-        except (EOFError, OSError, isal_zlib.error) as error:
+        except (EOFError, OSError, igzip_lib.IsalError) as error:  # type: ignore[misc]
             raise DataError(f"{file.name} is truncated or damaged: {error}.", _AGAIN) from error
         return content
 

@@ -107,43 +107,47 @@ def _save(path: str, identity: list[int], index: OrderIndex) -> None:
                 np.save(file, array)
 
 
+class Blocks(NamedTuple):
+    """What is found in one piece."""
+
+    names: list[bytes]
+    firsts: list[int]  # each chromosome's first block
+    table: Ints  # the blocks' offsets, first and last positions, and reaches
+    stop: int
+
+
 def _survey(context: Context, pieces: Iterable[Piece], block_bytes: int) -> OrderIndex:
-    firsts: dict[bytes, int] = {}  # each chromosome's first block
-    tables = []
-    blocks = stop = 0
-    last = None
+    firsts: dict[bytes, int] = {}  # each chromosome's first block in the file
+    found: list[Blocks] = []
+    count = 0
     try:
-        for names, run_starts, table, stop in context.workers.run(
-            partial(_blocks, each, block_bytes) for each in pieces
-        ):  # noqa: B007
-            if table is None:
+        for blocks in filter(None, context.workers.run(partial(_blocks, piece, block_bytes) for piece in pieces)):
+            continues = bool(found) and blocks.names[0] == found[-1].names[-1]
+            if continues and blocks.table[1, 0] < found[-1].table[2, -1]:
                 return _nothing(False)
-            for name, block in zip(names, run_starts, strict=True):
-                continues = last is not None and block == 0 and name == last[0] and table[1, 0] >= last[1]
-                if name in firsts and not continues:
+            for name, first in zip(blocks.names[continues:], blocks.firsts[continues:], strict=True):
+                if firsts.setdefault(name, count + first) != count + first:
                     return _nothing(False)
-                firsts.setdefault(name, blocks + block)
-            if names:
-                tables.append(table)
-                blocks += table.shape[1]
-                last = (names[-1], table[2, -1])
+            found.append(blocks)
+            count += blocks.table.shape[1]
     except DataError:  # whoever reads the rows will meet the error in its place
         return _nothing(False)
-    if not tables:
+    if not found:
         return _nothing(True)
-    offsets, *others = np.concatenate(tables, axis=1)
-    return OrderIndex(True, list(firsts), np.array([*firsts.values(), blocks]), np.append(offsets, stop), *others)
+    offsets, *others = np.concatenate([blocks.table for blocks in found], axis=1)
+    return OrderIndex(
+        True, list(firsts), np.array([*firsts.values(), count]), np.append(offsets, found[-1].stop), *others
+    )
 
 
-def _blocks(piece: Piece, block_bytes: int) -> tuple[list[bytes], list[int], Ints | None, int]:
-    """A piece's chromosomes, the first block of each, the blocks' four numbers (None if positions descend), its stop."""
+def _blocks(piece: Piece, block_bytes: int) -> Blocks | None:
     batch, offsets, stop = piece()
     if not batch.size:
-        return [], [], np.empty((4, 0), np.int64), stop
+        return None
     loci = batch.loci
     positions, runs = loci.positions, loci.bounds[:-1]
     if loci.disorder >= 0 and not np.isin(rows_where(positions[1:] < positions[:-1]) + 1, runs).all():
-        return [], [], None, stop
+        raise DataError("Positions descend within a chromosome.")
     step = max(1, block_bytes * batch.size // int(stop - offsets[0]))
     rows = np.sort(np.concatenate([runs[runs % step > 0], np.arange(0, batch.size, step)]))
     reaches = np.full(len(rows), FAR)
@@ -151,9 +155,5 @@ def _blocks(piece: Piece, block_bytes: int) -> tuple[list[bytes], list[int], Int
     if is_whole and batch.text(2)[0].isdigit() and not (ends := as_integers(batch.column(2))).seen & NON_INTEGERS:
         reaches = np.maximum.reduceat(ends.values, rows)
     lasts = positions[np.append(rows[1:], batch.size) - 1]
-    return (
-        loci.names,
-        rows.searchsorted(runs).tolist(),
-        np.stack([offsets[rows], positions[rows], lasts, reaches]),
-        stop,
-    )
+    table = np.stack([offsets[rows], positions[rows], lasts, reaches])
+    return Blocks(loci.names, rows.searchsorted(runs).tolist(), table, stop)

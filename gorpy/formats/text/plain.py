@@ -71,7 +71,7 @@ class PlainText(Scan):
         return self._index.is_ordered and self._layout is not None
 
     def chromosomes(self) -> set[bytes] | None:
-        return self._layout and set(self._layout.names)
+        return set(self._layout.names) if self._layout else None
 
     def has(self, chromosome: bytes) -> bool:
         return self._layout is not None and chromosome in self._layout.numbers

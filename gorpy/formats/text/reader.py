@@ -11,7 +11,7 @@ from gorpy.errors import DataError
 from gorpy.formats.files import InputFile, cannot_read
 from gorpy.formats.nor_columns import without_hidden
 from gorpy.formats.registry import ending
-from gorpy.formats.renaming import renamed
+from gorpy.formats.renaming import Answering, renamed
 from gorpy.formats.request import ReadRequest, add_prefix_if_human
 from gorpy.formats.scan import only_within
 from gorpy.formats.text import chunks
@@ -65,6 +65,8 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         raise DataError(f"{name} was changed while it was being read.")
     within = request.range.settled(source.has)
     source.restrict(within)
+    if request.renaming is add_prefix_if_human:
+        stream.seeker = Answering(stream.seeker, add_prefix_if_human)
     return only_within(stream, within)
 
 

@@ -48,7 +48,7 @@ def _as_csv(lines: bytes) -> bytes:
 def _bgzf_blocks(content: memoryview, level: int) -> bytes:
     import deflate
 
-    blocks = []
+    blocks: list[bytes | bytearray] = []
     for start in range(0, len(content), BGZF_BLOCK_BYTES):
         block = content[start : start + BGZF_BLOCK_BYTES]
         packed = deflate.deflate_compress(block, level)

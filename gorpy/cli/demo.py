@@ -1,0 +1,106 @@
+"""A small synthetic project: a reference, genes, known variants, and a family's calls. None of it is real."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from gorpy.errors import ResourceError
+from gorpy.scripts.run import Run
+from gorpy.streams.context import Settings
+
+SIZES = {"chr1": 240_000, "chr10": 130_000, "chr2": 200_000, "chrX": 100_000}
+PEDIGREE = [
+    ("FATHER", "0", "0", "male", "no"),
+    ("MOTHER", "0", "0", "female", "no"),
+    ("CHILD", "FATHER", "MOTHER", "female", "yes"),
+    ("SIBLING", "FATHER", "MOTHER", "female", "no"),
+]
+ALIASES = {"#dbsnp#": "dbsnp.gorz", "#genes#": "genes.gor", "#wgsvars#": "wgsvars.gord"}
+NOVEL_SHARE = 0.03  # of the sites, those that the known variants lack
+
+
+class Site(NamedTuple):
+    chromosome: str
+    position: int
+    ref: str
+    alt: str
+    frequency: float
+    is_known: bool
+
+
+def make_demo(folder: Path) -> None:
+    """The same files every time. The folder must be new or empty."""
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise ResourceError(f"The folder {folder} is not empty.", "Name a new one.")
+        _write_files(folder, Random(1))
+    except OSError as error:
+        raise ResourceError(f"Cannot write the demo into {folder}: {error.strerror}.") from error
+
+
+def _write_files(folder: Path, random: Random) -> None:
+    sequences = {name: "".join(random.choices("ACGT", [3, 2, 2, 3], k=size)) for name, size in SIZES.items()}
+    (folder / "ref/chromSeq").mkdir(parents=True)
+    for name, sequence in sequences.items():
+        (folder / f"ref/chromSeq/{name}.txt").write_text(sequence)
+    _write(folder / "ref/buildsize.txt", SIZES.items())
+    _write(folder / "gor_config.txt", [("buildPath", "ref/chromSeq"), ("buildSizeFile", "ref/buildsize.txt")])
+    _write(folder / "gor_aliases.txt", ALIASES.items())
+    _write(folder / "pedigree.tsv", [("#PN", "Father", "Mother", "Sex", "Affected"), *PEDIGREE])
+    _write(folder / "genes.gor", [("#Chrom", "gene_start", "gene_end", "Gene_Symbol"), *_genes(random)])
+
+    sites = [site for name, sequence in sequences.items() for site in _sites(random, name, sequence)]
+    numbers = random.sample(range(1000, 10_000_000), len(sites))
+    known = [
+        (*site[:4], f"rs{n}", f"{site.frequency:.4f}") for site, n in zip(sites, numbers, strict=True) if site.is_known
+    ]
+    _write(folder / "dbsnp.gor", [("#Chrom", "Pos", "Ref", "Alt", "rsID", "AF"), *known])
+    with Run(Settings(str(folder))) as run:
+        run.start("gor dbsnp.gor | write dbsnp.gorz")
+    (folder / "dbsnp.gor").unlink()
+
+    (folder / "family").mkdir()
+    calls = [_copies(random, site) for site in sites]
+    for at, (person, *_) in enumerate(PEDIGREE):
+        rows = [
+            (*site[:4], each[at], random.randint(12, 48)) for site, each in zip(sites, calls, strict=True) if each[at]
+        ]
+        _write(folder / f"family/{person}.gor", [("#Chrom", "Pos", "Ref", "Alt", "Copies", "Depth"), *rows])
+    entries = [(f"family/{person}.gor", person) for person, *_ in PEDIGREE]
+    _write(folder / "wgsvars.gord", [("## SOURCE_COLUMN = PN",), ("#File", "PN"), *entries])
+
+
+def _genes(random: Random) -> Iterator[tuple[str, int, int, str]]:
+    count = 0
+    for name, size in SIZES.items():
+        start = random.randint(300, 900)
+        while (stop := start + random.randint(1500, 12_000)) < size:
+            count += 1
+            yield name, start, stop, f"DEMO{count}"
+            start += random.randint(3000, 16_000)  # so that some overlap
+
+
+def _sites(random: Random, name: str, sequence: str) -> Iterator[Site]:
+    position = 0
+    while (position := position + random.randint(5, 200)) < len(sequence) - 5:
+        ref = sequence[position - 1]
+        alt = random.choice("ACGT".replace(ref, ""))
+        if (kind := random.random()) < 0.05:
+            ref, alt = sequence[position - 1 : position + random.randint(1, 3)], ref
+        elif kind < 0.1:
+            alt = ref + alt
+        yield Site(name, position, ref, alt, max(0.0002, random.random() ** 3 / 2), random.random() > NOVEL_SHARE)
+
+
+def _copies(random: Random, site: Site) -> list[int]:
+    """How many copies of the alternative allele each person has. Each daughter gets one allele from each parent."""
+    father = [random.random() < site.frequency for _ in range(1 if site.chromosome == "chrX" else 2)]
+    mother = [random.random() < site.frequency for _ in range(2)]
+    return [sum(father), sum(mother), *(random.choice(father) + random.choice(mother) for _ in range(2))]
+
+
+def _write(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    path.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))

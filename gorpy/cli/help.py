@@ -1,0 +1,71 @@
+"""Help texts, made from the declarations."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping, Sequence
+
+from gorpy.commands.declaration import Command, Role
+from gorpy.commands.registry import all_commands
+from gorpy.errors import suggestion
+from gorpy.expressions.declaration import Function, Signature, all_functions
+
+WIDTH = 100
+
+
+def gorpipe_help(words: Sequence[str], flags: Mapping[str, tuple[str, str]]) -> str:
+    if words:
+        return topic(words[0])
+    return "\n".join(
+        [
+            'Usage: gorpipe "query" [flags]',
+            "       gorpipe -script file [flags]",
+            "       gorpipe help commands | functions | NAME",
+            "",
+            'Example: gorpipe "gor -p chr10 #dbsnp# | top 100"',
+            "",
+            table([(f"{flag} {value}", text) for flag, (value, text) in flags.items()]),
+        ]
+    )
+
+
+def topic(word: str) -> str:
+    """A list of the commands or functions, or the help of all whose names start with the word."""
+    commands, functions = all_commands(), sorted(all_functions(), key=lambda function: function.name)
+    if word.lower() == "commands":
+        sources = [(command.name, command.summary) for command in commands if command.role is Role.SOURCE]
+        steps = [(command.name, command.summary) for command in commands if command.role is not Role.SOURCE]
+        return f"Sources:\n{table(sources)}\n\nSteps:\n{table(steps)}"
+    if word.lower() == "functions":
+        return table([(function.usage, function.help) for function in functions])
+    texts = [command_help(command) for command in commands if command.name.startswith(word.upper())]
+    texts += [function_help(function) for function in functions if function.name.startswith(word.upper())]
+    names = [*(command.name for command in commands), *(function.name for function in functions)]
+    return "\n\n".join(texts) or f"No command or function starts with {word}. {suggestion(word, names)}".strip()
+
+
+def paragraphs(text: str) -> list[str]:
+    return [" ".join(paragraph.split()) for paragraph in text.split("\n\n")]
+
+
+def command_help(command: Command) -> str:
+    sections = [f"{command.usage}    (a {command.role.value})", *map(_indented, paragraphs(command.help))]
+    sections += [table([(option.usage, option.help) for option in command.options])] if command.options else []
+    return "\n\n".join([*sections, "\n".join(f"  > {example}" for example in command.examples)])
+
+
+def function_help(function: Function) -> str:
+    forms = "; ".join(Signature(*signature).shown for signature in function.signatures.items())
+    return f"{function.usage}    ({forms})\n\n{_indented(function.help)}\n\n  > {function.example_query}"
+
+
+def table(rows: Sequence[tuple[str, str]]) -> str:
+    width = max(len(name) for name, _ in rows) + 4
+    return "\n".join(
+        textwrap.fill(text, WIDTH, initial_indent=f"  {name}".ljust(width), subsequent_indent=" " * width)
+        for name, text in rows
+    )
+
+
+def _indented(text: str) -> str:
+    return textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="  ")

@@ -1,0 +1,1 @@
+from gorpy.kernels.digits import put_integer as put_integer

@@ -1,0 +1,53 @@
+import sys
+
+import pytest
+
+from gorpy.commands.registry import all_commands
+from gorpy.scripts.run import Run
+from gorpy.streams.context import Settings
+
+# With these, a table of a few hundred rows crosses every kind of boundary that a real one does.
+TINY_SIZES = {
+    "gorpy.formats.gorz.writer": {"BLOCK_BYTES": 120, "FULL_BYTES": 240},
+    "gorpy.formats.scan": {"BATCH_BYTES": 600, "FIRST_PIECE_BYTES": 50, "LEAST_TRIMMED_BYTES": 20},
+    "gorpy.formats.text.chunks": {"FIRST_CHUNK_BYTES": 16},
+    "gorpy.formats.text.order_index": {"BLOCK_BYTES": 60},
+    "gorpy.formats.text.plain": {"BATCH_BYTES": 600},
+    "gorpy.formats.text.runs": {"LEAF_BYTES": 100},
+    "gorpy.streams.bins": {"BATCH_ROWS": 40},
+    "gorpy.streams.groups": {"BATCH_ROWS": 40},
+    "gorpy.streams.merging": {"BATCH_BYTES": 600, "SHARED_BYTES": 900, "LEAST_BYTES": 40},
+    "gorpy.streams.overlaps": {"BATCH_ROWS": 40},
+    "gorpy.commands.rows.sort": {"LEAST_HELD_BYTES": 1000},
+}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """Each test works in an empty folder, with a cache and a home of its own."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    return tmp_path / "work"
+
+
+@pytest.fixture
+def tiny_pieces(monkeypatch):
+    all_commands()
+    for module, sizes in TINY_SIZES.items():
+        __import__(module)
+        for name, size in sizes.items():
+            monkeypatch.setattr(sys.modules[module], name, size)
+
+
+@pytest.fixture
+def gor():
+    """Run a query, and give its rows as lists of cells."""
+
+    def run_query(query, **settings):
+        with Run(Settings(**{"threads": 2, **settings})) as run:
+            lines = [line for batch in run.start(query).batches() for line in batch.spanning().values()]
+        return [line.decode(errors="surrogateescape").split("\t") for line in lines]
+
+    return run_query

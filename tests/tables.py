@@ -1,0 +1,60 @@
+"""Seeded random tables, and the ways in which one can be stored."""
+
+import gzip
+from pathlib import Path
+
+CHROMOSOMES = ["chr1", "chr10", "chr2", "chr9", "chrUn_gl000220_random", "chrUn_gl000221_random", "chrX"]
+NAMES = ["Chrom", "Pos", "Stop", "Ref", "Key", "Id"]
+STORAGES = ["gor", "gorz", "natural", "gz", "natural-gz", "untidy", "csv"]
+
+
+def locus(row):
+    return row[0].encode(), int(row[1])
+
+
+def random_rows(random, count, spread=None):
+    """In genomic order, with ties, empty segments and a few long ones."""
+    chromosomes = random.sample(CHROMOSOMES, random.randint(1, len(CHROMOSOMES)))
+    spread = spread or random.choice([8, 100, 3000])
+    base = random.choice([0, 0, 0, 2**33])
+    rows = []
+    for number in range(count):
+        position = base + random.randrange(spread)
+        length = random.choice([0, 1, 1, 3, 10, spread // 2 if random.random() < 0.2 else 2])
+        cells = [
+            position,
+            position + length,
+            "ACGTAC"[: random.randrange(6)],
+            random.choice(["a", "A", "b", ""]),
+            number,
+        ]
+        rows.append([random.choice(chromosomes), *map(str, cells)])
+    return sorted(rows, key=locus)
+
+
+def as_text(rows, names=NAMES):
+    return "".join("\t".join(row) + "\n" for row in [["#" + names[0], *names[1:]], *rows])
+
+
+def store(gor, random, stem, rows, storage, names=NAMES):
+    """Write the rows, and give the file's name."""
+    if storage.startswith("natural") or storage == "untidy":
+        order = random.sample(CHROMOSOMES, len(CHROMOSOMES))
+        rows = sorted(rows, key=lambda row: order.index(row[0]))
+    text = as_text(rows, names)
+    if storage == "untidy":
+        extras = ["", "", "", "", "\r\n", "## a note\r\n", "\t\t\r\n"]
+        text = "\ufeff" + "".join(line + "\r\n" + random.choice(extras) for line in text.splitlines()).removesuffix(
+            "\r\n"
+        )
+    name = stem + {"gz": ".gor.gz", "natural-gz": ".gor.gz", "csv": ".csv"}.get(storage, ".gor")
+    content = text.replace("\t", ",").encode() if storage == "csv" else text.encode()
+    Path(name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+    if storage == "gorz":
+        gor(f"gor {name} | write {name}z")
+        return name + "z"
+    return name
+
+
+def random_settings(random):
+    return {"batch_rows": random.choice([0, 0, 0, 1, 3, 17]), "threads": random.choice([1, 2, 3])}

@@ -1,0 +1,31 @@
+"""Every case, as it is and with tiny batches: no answer may depend on where a batch ends."""
+
+from pathlib import Path
+
+import casefile
+import pytest
+
+from gorpy.cli.gorpipe import main
+
+CASES = {
+    f"{path.parent.name}/{path.stem}:{case.name}": (common, case)
+    for path in sorted(Path(__file__).parent.glob("cases/*/*.cases"))
+    for common, cases in [casefile.read(path)]
+    for case in cases
+}
+
+
+def is_long(case):
+    return any("rows" in query.text and "000" in query.text for query in case.all("query"))
+
+
+@pytest.mark.parametrize("batch_rows", [0, 1, 3])
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, batch_rows, folder, capfdbinary, monkeypatch):
+    common, case = CASES[name]
+    monkeypatch.setenv("GORPY_BATCH_ROWS", str(batch_rows * 333 if is_long(case) else batch_rows))
+    options = casefile.lay_out(folder, common, case)
+    for query, answer in case.steps():
+        status = main([query.text.strip(), *options])
+        out, err = (text.decode(errors="replace") for text in capfdbinary.readouterr())
+        assert casefile.judge(answer, status, out, err) is None, query.text

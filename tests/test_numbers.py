@@ -1,0 +1,93 @@
+"""Reading and printing numbers, against Python's own."""
+
+import math
+import re
+import struct
+from decimal import Decimal
+from random import Random
+
+import numpy as np
+import pytest
+
+from gorpy.kernels.arithmetic import integer_operation
+from gorpy.kernels.cells import Text
+from gorpy.kernels.numbers import Kind, read_doubles, read_integers
+from gorpy.streams.columns import print_numbers
+
+EDGES = [0, 1, -1, 2, -2, 9, 10, 63, 64, 2**31 - 1, 2**31, -(2**31), 2**53 + 1, 2**63 - 1, -(2**63)]
+
+
+def printed(value):
+    if not math.isfinite(value):
+        return {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}[repr(value)]
+    if value == 0 or 1e-3 <= abs(value) < 1e7:
+        return repr(value)
+    sign, digits, exponent = Decimal(repr(value)).normalize().as_tuple()
+    return f"{'-' * sign}{digits[0]}.{''.join(map(str, digits[1:])) or 0}E{exponent + len(digits) - 1}"
+
+
+def kind_of(cell):
+    text = cell.strip(" ")
+    if re.fullmatch(r"[+-]?\d+", text) and -(2**63) <= int(text) < 2**63:
+        return Kind.integer if text[0] != "+" and abs(int(text)) < 2**31 else Kind.long
+    patterns = {
+        r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?": Kind.decimal,
+        r"[+-]?(NaN|Infinity)": Kind.word,
+        r"(?i)[+-]?(nan|inf|infinity)": Kind.loose_word,
+        r"NA|\.": Kind.gap,
+        r"": Kind.empty,
+    }
+    return next((kind for pattern, kind in patterns.items() if re.fullmatch(pattern, text)), Kind.other)
+
+
+def random_doubles(random, count):
+    kinds = [
+        lambda: struct.unpack("d", random.randbytes(8))[0],
+        lambda: round(random.uniform(-100, 100), random.randrange(7)),
+        lambda: random.choice([1, 1.5, -9.99]) * 10.0 ** random.randint(-25, 25),
+        lambda: random.choice([0.0, -0.0, math.inf, -math.inf, math.nan, 5e-324, 9999999.999999998]),
+    ]
+    return [random.choice(kinds)() for _ in range(count)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_reading(seed):
+    random = Random(seed)
+    pieces = [*"0123456789" * 3, *"..-+eE x/:", "000", "NA", "nan", "NaN", "inf", "Infinity", "1" * 17, "\xae"]
+    cells = ["".join(random.choices(pieces, k=random.randrange(10))) for _ in range(10_000)]
+    cells += [*map(repr, random_doubles(random, 2000)), *(str(edge + n) for edge in EDGES for n in (-1, 0, 1))]
+    cells += ["0." + "0" * 900 + "5e900", "9007199254740993." + "0" * 900 + "1", "1e99999999999"]
+    text = Text.of([cell.encode("latin-1") for cell in cells])
+    kinds = list(map(kind_of, cells))
+    integers, doubles = read_integers(text), read_doubles(text)
+    assert integers[1].tolist() == kinds == doubles[1].tolist()
+    assert integers[0].tolist() == [
+        int(cell) if kind <= Kind.long else 0 for cell, kind in zip(cells, kinds, strict=True)
+    ]
+    wanted = [float(cell) if kind < Kind.empty else math.nan for cell, kind in zip(cells, kinds, strict=True)]
+    assert list(map(repr, doubles[0].tolist())) == list(map(repr, wanted))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_printing(seed):
+    random = Random(seed)
+    doubles = random_doubles(random, 5000)
+    assert print_numbers(np.array(doubles)).values() == [printed(value).encode() for value in doubles]
+    integers = [*EDGES, *(random.randrange(-(2**63), 2**63) >> random.randrange(64) for _ in range(5000))]
+    integers += [10**power + n for power in range(19) for n in (-1, 0)]
+    assert print_numbers(np.array(integers)).values() == [b"%d" % value for value in integers]
+
+
+@pytest.mark.parametrize("symbol", "+-*^")
+def test_integer_arithmetic_is_exact_or_fails(symbol):
+    def model(a, b):
+        if symbol != "^":
+            return {"+": a + b, "-": a - b, "*": a * b}[symbol]
+        if abs(a) == 1:
+            return a ** (b % 2)
+        return a ** min(b, 70) if b >= 0 else 0 if a else 2**64
+
+    pairs = [(a, b) for a in EDGES for b in EDGES]
+    results, failed = integer_operation(symbol, *map(np.array, zip(*pairs, strict=True)))
+    wanted = [value if -(2**63) <= (value := model(*pair)) < 2**63 else None for pair in pairs]
+    assert [None if fails else value for value, fails in zip(results.tolist(), failed, strict=True)] == wanted

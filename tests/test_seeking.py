@@ -1,0 +1,77 @@
+"""Ranges, on every way of storing a table, against a filter of all its rows."""
+
+import os
+from random import Random
+
+import pytest
+from tables import CHROMOSOMES, STORAGES, as_text, locus, random_rows, random_settings, store
+
+from gorpy.errors import DataError
+from gorpy.formats.text import order_index
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("seed", range(12))
+def test_ranges(seed, storage, gor, tiny_pieces):
+    random = Random(seed)
+    rows = random_rows(random, random.choice([0, 1, 30, 400, 400]))
+    name = store(gor, random, "a", rows, storage)
+    assert gor(f"gor {name}") == rows
+    for _ in range(8):
+        chromosome, start = locus(random.choice(rows)) if rows else (b"chr1", 5)
+        chromosome = random.choice([chromosome.decode()] * 4 + [*random.sample(CHROMOSOMES, 1), "chr3"])
+        start = max(0, start + random.choice([-1, 0, 0, 1]))
+        stop = start + random.choice([0, 1, 50, 1000])
+        first = (chromosome.encode(), start)
+        for option, least, most in (
+            (f"-p {chromosome}", (first[0], -1), (first[0], 2**62)),
+            (f"-p {chromosome}:{start}-{stop}", first, (first[0], stop)),
+            (f"-p {chromosome}:{start}-", first, (first[0], 2**62)),
+            (f"-seek {chromosome}:{start}", first, (b"z", 0)),
+        ):
+            wanted = [row for row in rows if least <= locus(row) <= most]
+            assert gor(f"gor {option} {name}", **random_settings(random)) == wanted, option
+
+
+@pytest.mark.parametrize("ending", ["gor", "gorz", "gor.gz"])
+def test_renamed_chromosomes_come_in_their_new_order(ending, gor, folder):
+    (folder / "in.gor").write_text("#c\tp\n1\t5\nMT\t2\nX\t3\nchr10\t7\n")
+    gor(f"gor in.gor | write a.{ending}")
+    assert gor(f"gor -chr add a.{ending}") == [["chr1", "5"], ["chr10", "7"], ["chrM", "2"], ["chrX", "3"]]
+    assert gor(f"gor -chr strip -p 10 a.{ending}") == [["10", "7"]]
+    assert gor(f"gorrow chrM,2 | join -snpsnp -ic <(gor -chr add a.{ending})") == [["chrM", "2", "1"]]
+
+
+def test_a_missing_prefix_is_found_before_any_row_is_given(gor, folder):
+    (folder / "a.gor").write_text("#c\tp\n1\t5\n2\t6\n")
+    (folder / "b.gor").write_text("#c\tp\nchr2\t6\n")
+    with pytest.raises(DataError, match="prefix"):
+        gor("gor a.gor | join -snpsnp -n b.gor | top 1")
+
+
+@pytest.fixture
+def cached(monkeypatch, tiny_pieces):
+    monkeypatch.setattr(order_index, "LEAST_CACHED_BYTES", 0)
+    monkeypatch.setattr(order_index, "SETTLING_NANOSECONDS", -(10**9))
+
+
+def test_the_order_index_is_kept_and_used(gor, folder, cached, monkeypatch):
+    rows = random_rows(Random(1), 300)
+    (folder / "a.gor").write_text(as_text(rows))
+    query, wanted = f"gor -p {rows[-1][0]} a.gor", [row for row in rows if row[0] == rows[-1][0]]
+    assert gor(query) == wanted
+    assert (folder.parent / "cache/gorpy/order").stat().st_mode & 0o077 == 0
+    monkeypatch.setattr(order_index, "_survey", None)
+    assert gor(query) == wanted
+
+
+def test_a_stale_or_damaged_order_index_is_not_trusted(gor, folder, cached):
+    path = folder / "a.gor"
+    path.write_text("#c\tp\nchr1\t5\nchr2\t6\n")
+    assert gor("gor -p chr2 a.gor") == [["chr2", "6"]]
+    (index,) = (folder.parent / "cache/gorpy/order").iterdir()
+    index.write_bytes(index.read_bytes()[:-20])
+    assert gor("gor -p chr2 a.gor") == [["chr2", "6"]]
+    path.write_text("#c\tp\nchr2\t4\nchr2\t6\n")
+    os.utime(path, ns=(0, 0))
+    assert gor("gor -p chr2 a.gor") == [["chr2", "4"], ["chr2", "6"]]

@@ -1,0 +1,139 @@
+"""Text kernels and readers, against Python's own."""
+
+import csv
+import gzip
+from random import Random
+
+import numpy as np
+import pytest
+from tables import as_text, random_rows
+from test_gorz import mutated
+
+from gorpy.errors import DataError, GorError, ResourceError
+from gorpy.kernels import strings
+from gorpy.kernels.cells import Text, padded
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.split import split_clean
+
+
+def random_cells(random, count, letters="abAB1é漢"):
+    return [
+        "".join(random.choices(letters[: random.choice([1, 2, 9])], k=random.randrange(random.choice([3, 12, 40]))))
+        for _ in range(count)
+    ]
+
+
+def as_cells(texts):
+    return Text.of([text.encode() for text in texts])
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_splitting(seed):
+    random = Random(seed)
+    width = random.choice([1, 2, 7, 300])
+    rows = [[cell or "x" for cell in random_cells(random, width)] for _ in range(random.randint(1, 30))]
+    flaw = random.choice(
+        [None, None, lambda line: line + "\r", lambda line: "#" + line, lambda line: line + "\t", lambda _: ""]
+    )
+    lines = ["\t".join(row) for row in rows]
+    if flaw:
+        at = random.choice([0, -1, random.randrange(len(lines))])
+        lines[at] = flaw(lines[at])
+    content = "".join(line + "\n" for line in lines).encode()
+    data = padded(content)
+    data[len(content) :] = random.choice(b"\t\n\r#")
+    edges = split_clean(data, len(content), width)
+    if flaw:
+        assert edges is None
+    else:
+        assert Text(data, edges, len(rows) * width).values() == [cell.encode() for row in rows for cell in row]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_string_kernels(seed):
+    random = Random(seed)
+    lefts = random_cells(random, 3000)
+    rights = [
+        random.choice([left, left[:-1], left[1:3], other])
+        for left, other in zip(lefts, random_cells(random, 3000), strict=True)
+    ]
+    pairs = list(zip(lefts, rights, strict=True))
+    left, right = as_cells(lefts), as_cells(rights)
+    assert strings.equal(left, right).tolist() == [a == b for a, b in pairs]
+    assert np.sign(strings.compare(left, right)).tolist() == [(a > b) - (a < b) for a, b in pairs]
+    assert strings.find(left, right).tolist() == [a.find(b) for a, b in pairs]
+    assert strings.character_counts(left).tolist() == list(map(len, lefts))
+    cuts = [sorted(random.choices(range(15), k=2)) for _ in lefts]
+    pieces = strings.cut(left, *(np.array(ends) for ends in zip(*cuts, strict=True)))
+    assert pieces.values() == [text[start:stop].encode() for text, (start, stop) in zip(lefts, cuts, strict=True)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_keys_are_numbered_by_first_appearance(seed):
+    random = Random(seed)
+    table, numbers = KeyTable(), {}
+    for _ in range(3):
+        keys = [(cell, random.choice([0, 1, -(2**63)])) for cell in random_cells(random, 3000)]
+        text, tags = as_cells([cell for cell, _ in keys]), np.array([tag for _, tag in keys])
+        assert table.find(text, tags).tolist() == [numbers.get(key, -1) for key in keys]
+        assert table.add(text, tags).tolist() == [numbers.setdefault(key, len(numbers)) for key in keys]
+    assert table.keys().values() == [cell.encode() for cell, _ in numbers]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_csv_is_read_and_written_as_python_does_it(seed, gor, folder, tiny_pieces):
+    random = Random(seed)
+    rows = [random_cells(random, 3, 'a",; \n\té') for _ in range(40)]
+    with open("a.csv", "w", newline="", encoding=random.choice(["utf-8", "utf-8-sig"])) as file:
+        quoting = random.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+        csv.writer(file, delimiter=random.choice(",;\t"), quoting=quoting).writerows([["A", "B", "C"], *rows])
+    wanted = [[cell.replace("\n", " ").replace("\t", " ") for cell in row] for row in rows]
+    assert gor("nor -h a.csv") == wanted
+    gor("nor -h a.csv | write b.csv.gz")
+    with gzip.open("b.csv.gz", "rt", newline="") as file:
+        assert list(csv.reader(file)) == [["A", "B", "C"], *wanted]
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_damaged_text_gives_rows_or_a_message(seed, gor, folder, tiny_pieces):
+    random = Random(seed)
+    content = as_text(random_rows(random, 40)).encode()
+    (folder / "good.gor").write_bytes(content)
+    (folder / "a.gor").write_bytes(mutated(random, mutated(random, content)))
+    for query in ("gor a.gor", "gor a.gor good.gor", "gor -p chr1 a.gor", "gor good.gor | join -segseg a.gor"):
+        try:
+            assert all(float(row[1]).is_integer() for row in gor(query))
+        except GorError as error:
+            assert "a.gor" in str(error) or "prefix" in str(error)
+
+
+def test_an_error_names_the_line_as_it_is_in_the_file(gor, folder, tiny_pieces):
+    lines = ["## note", "#c\tp\tv", *(f"chr1\t{n}\t1" if n % 7 else "" for n in range(200)), "chr1\t300\tdeep"]
+    (folder / "a.gor").write_text("\r\n".join(lines))
+    (folder / "a.gor.gz").write_bytes(gzip.compress((folder / "a.gor").read_bytes()))
+    for name in ("a.gor", "a.gor.gz"):
+        with pytest.raises(DataError, match=rf"(?s)'deep' is not a number.*{name}, line {len(lines)}:"):
+            gor(f"gor {name} | where p > 3 | setcoltype v I | calc w v+1")
+
+
+@pytest.mark.parametrize("cut", [28, 40])
+def test_truncated_block_gzip_is_an_error(cut, gor, folder):
+    gor("gorrows -p chr1:1-100 | write a.gor.gz")
+    assert len(gor("gor a.gor.gz")) == 99
+    (folder / "a.gor.gz").write_bytes((folder / "a.gor.gz").read_bytes()[:-cut])
+    with pytest.raises(DataError, match=r"a\.gor\.gz is truncated"):
+        gor("gor a.gor.gz")
+
+
+def test_a_file_that_changes_under_a_query_is_an_error(folder, monkeypatch):
+    from gorpy.formats import files
+    from gorpy.scripts.run import Run
+    from gorpy.streams.context import Settings
+
+    monkeypatch.setattr(files, "MOST_OPEN_FILES", 0)
+    (folder / "a.gor").write_text("#c\tp\nchr1\t1\n")
+    with Run(Settings()) as run, pytest.raises(ResourceError, match="was changed"):
+        stream = run.start("gor a.gor")
+        (folder / "b.gor").write_text("#c\tp\nchr1\t2\n")
+        (folder / "b.gor").replace(folder / "a.gor")
+        list(stream.batches())
