@@ -14,7 +14,7 @@ from gorpy.cli.help import table, topic
 from gorpy.cli.printing import visible, write_out
 from gorpy.cli.reporting import report
 from gorpy.commands.declaration import Role
-from gorpy.commands.registry import command_names, find_command
+from gorpy.commands.registry import find_command, source_names
 from gorpy.errors import GorError, ParsingError, Place, ResourceError, UsageError, suggestion
 from gorpy.formats.files import read_lines
 from gorpy.formats.output import new_file
@@ -65,7 +65,7 @@ class Shell:
                 self.commands[word.lower()][0](rest.strip())
             elif word:
                 cure = (
-                    suggestion(word, [*self.commands, *command_names()]) + "A query starts with a source, such as gor."
+                    suggestion(word, [*self.commands, *source_names()]) + "A query starts with a source, such as gor."
                 )
                 raise ParsingError(f"There is no shell command or source {word}.", cure)
         except BrokenPipeError:

@@ -51,7 +51,10 @@ def open_input(context: Context, word: Place, genomic: bool, within: Range | Non
         return (as_gor if genomic else as_nor)(context.query(query, within))
     file = file_of(context, word)
     if genomic:
-        return read_merged(context, [file], Choice(), ReadRequest(True, within))
+        stream = read_merged(context, [file], Choice(), ReadRequest(True, within))
+        if within:
+            within.check_name(stream.seeker.has)
+        return stream
     if is_gor_dictionary(file):
         return as_nor(read_merged(context, [file], Choice(), ReadRequest(True)))
     return read_in_turn(context, [file], Choice(), ReadRequest(False, first_line_is_header=True))

@@ -25,6 +25,10 @@ def command_names() -> list[str]:
     return sorted(_modules())
 
 
+def source_names() -> list[str]:
+    return [name for name in command_names() if family_of(name) == "sources"]
+
+
 def family_of(name: str) -> str:
     return _modules()[name].partition(".")[0]
 

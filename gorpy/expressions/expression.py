@@ -11,7 +11,7 @@ from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, fu
 from gorpy.expressions.rows import Failure, Form, Misfit, Rows, Values, combine
 from gorpy.kernels.cells import Text
 from gorpy.language.expression import parse_expression
-from gorpy.language.tree import Call, Column, Node
+from gorpy.language.tree import Call, Column, Literal, Node
 from gorpy.streams.arrays import Bools, Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, print_numbers, scatter
@@ -41,6 +41,13 @@ class Expression:
             function_of(node)
         elif isinstance(node, Column) and node.number is None and self._current is None:
             raise ParsingError("#rc is the cell being replaced, so it can be used only in REPLACE.", "", node.place)
+        elif (
+            isinstance(node, Literal)
+            and isinstance(node.value, bytes)
+            and b"\t" in node.value
+            and Form.TEXT in self.forms
+        ):
+            raise ParsingError("This text holds a tab, which would add a column to the row.", "", node.place)
         for operand in node.operands:
             self._check_names(operand)
 

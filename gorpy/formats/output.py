@@ -18,8 +18,8 @@ SIDE_ENDINGS = (".meta", ".gori", ".md5", ".tbi", ".csi")
 def new_file(name: str, path: str, outdated: Sequence[str] = ()) -> Iterator[IO[bytes]]:
     """Write beside the path, and move there on success. `outdated` files are removed just before that."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device is written, never replaced
-            with open(path, "wb") as file:
+        if _is_device(path):
+            with open(path, "ab") as file:
                 yield file
             return
         target = os.path.realpath(path)
@@ -41,6 +41,11 @@ def new_file(name: str, path: str, outdated: Sequence[str] = ()) -> Iterator[IO[
             raise
     except OSError as error:
         raise ResourceError(f"Cannot write {name}: {error.strerror}.") from error
+
+
+def _is_device(path: str) -> bool:
+    """Or a pipe, or one of the process's own streams. Those are written, and never replaced."""
+    return path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path))
 
 
 class Output:
@@ -73,7 +78,7 @@ def new_table(name: str, path: str, md5: bool) -> Iterator[Output]:
     with new_file(name, path, outdated) as file:
         output = Output(file, md5)
         yield output
-    for ending, content in output.side_files.items() if os.path.isfile(path) else ():
+    for ending, content in output.side_files.items() if not _is_device(path) else ():
         with new_file(name + ending, path + ending) as file:
             os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))  # they may quote its cells
             file.write(content)

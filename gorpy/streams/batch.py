@@ -132,6 +132,14 @@ class Batch:
         text = self.spanning()
         return text if text.is_whole() else side_by_side([text])
 
+    def row_bytes(self) -> int:
+        """About how long a row is."""
+        sample = min(self.size, 16)
+        return sum(
+            8 if isinstance(part, Numbers) else 1 + part.slice(0, sample).text().byte_count() // max(sample, 1)
+            for part in self.parts
+        )
+
     def error(self, row: int, problem: str, cure: str = "") -> RowError:
         source = f"{self.origin(row)}: " if self.origin else ""
         return RowError(row, f"{problem}\n    {source}{shown(self.slice(row, row + 1).spanning()[0])}", cure)

@@ -98,8 +98,8 @@ def _windows(
         least = after[1] if name == after[0] else -1
         wanted = (highs > lows) & (starts > least) & (starts <= (up_to[1] if name == up_to[0] else FAR))
         starts, lows, bounds = starts[wanted], lows[wanted], bounds_of((highs - lows)[wanted])
-        for start in range(0, bounds[-1], BATCH_ROWS):
-            end = min(start + BATCH_ROWS, int(bounds[-1]))
+        for start in range(0, bounds[-1], 4 * BATCH_ROWS):  # these rows are only numbers
+            end = min(start + 4 * BATCH_ROWS, int(bounds[-1]))
             windows = slice(bounds.searchsorted(start, "right") - 1, bounds.searchsorted(end))
             cut = bounds[windows.start : windows.stop + 1].clip(start, end) - start
             picked = (first + lows[windows] - bounds[windows])[stretch_numbers(cut)] + np.arange(start, end)

@@ -25,7 +25,7 @@ from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import NON_INTEGERS, as_integers, in_case
 from gorpy.streams.loci import Locus, other_spellings
 from gorpy.streams.ranges import Ends, Regions
-from gorpy.streams.stream import BATCH_ROWS, Stream
+from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream
 
 
 class Shape(Enum):
@@ -182,9 +182,10 @@ class Meeting(NamedTuple):
         """The matches, a bounded number at a time. With `once`, a right row matches only its first left row."""
         sweep, left = self.window.sweep, self.left
         groups, starts, stops = self._probes()
+        most = min(BATCH_ROWS, 1 + 2 * BATCH_BYTES // (left.batch.row_bytes() + self.window.rows.batch.row_bytes()))
         done = 0
         while done < len(groups):
-            lefts, rights, count = sweep.pairs(groups[done:], starts[done:], stops[done:], BATCH_ROWS, once)
+            lefts, rights, count = sweep.pairs(groups[done:], starts[done:], stops[done:], most, once)
             if once:
                 self.window.used.append(rights)
             rows = slice(self.start + done, self.start + done + count)

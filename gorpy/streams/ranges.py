@@ -83,7 +83,8 @@ class Range(NamedTuple):
                 "they differ by the prefix chr.",
                 f"Write {shown(other)} in the range, or give the source -chr add or -chr strip.",
             )
-        if self.chromosome == self.text and re.search(rb":[\d,]*[^\d,A-Za-z:]|:\d+[kK]|:$", self.text):
+        before, _, after = self.chromosome.rpartition(b":")
+        if before and (has(before) or not after.isalnum()):
             raise ParsingError(
                 f"Cannot read the range {shown(self.text)}.", "Write chr1, chr1:100, chr1:100-200 or chr1:100-."
             )

@@ -75,5 +75,5 @@ def _tags_in(call: Call, word: Place) -> list[str]:
         return []
     else:
         table = read_in_turn(call.context, [file_of(call.context, word)], Choice(), ReadRequest(False))
-    cells = (os.fsdecode(cell) for batch in table.batches() for cell in batch.text(0).values())
+    cells = (os.fsdecode(line).partition("\t")[0] for batch in table.batches() for line in batch.spanning().values())
     return [cell.strip() for cell in cells if cell.strip() and (query or not cell.startswith("#"))]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Option, Role
 from gorpy.commands.inputs import as_gor, file_of
-from gorpy.commands.registry import command_names
+from gorpy.commands.registry import source_names
 from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
 from gorpy.dictionaries.entries import File
 from gorpy.dictionaries.reading import Choice, read_merged
@@ -112,7 +112,7 @@ def _as_unknown_source(call: Call) -> ParsingError | None:
     first = call.arguments[0]
     if first.start != call.place.start or not first.text.isalpha() or len(call.arguments) < 2:
         return None
-    cure = suggestion(first.text, command_names()) + "`gorpipe help commands` lists the sources."
+    cure = suggestion(first.text, source_names()) + "`gorpipe help commands` lists the sources."
     return ParsingError(f"There is no source or file {first.text}.", cure, first)
 
 

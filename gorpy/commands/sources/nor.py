@@ -31,7 +31,7 @@ def nor(call: Call) -> Stream:
         False, first_line_is_header=call.has("-h"), skip_blank=call.has("-i"), fill_short=call.has("-nv"), time=when
     )
     if len(files) == 1 and call.has("-asdict"):
-        return open_table(context, *dictionary_file(files[0], when), request._replace(fill_short=True))
+        return open_table(context, *dictionary_file(files[0], when), request)
     if any(map(is_gor_dictionary, files)):
         merged = read_merged(context, files, choice_of(call), ReadRequest(True, time=when))
         return merged.derive(Header(merged.header.names, False), merged.tasks())

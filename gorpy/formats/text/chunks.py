@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from gorpy.errors import DataError
 from gorpy.formats.files import MOST_LINE_BYTES, InputFile, cannot_read, line_too_long
-from gorpy.kernels.split import csv_to_tabs
+from gorpy.kernels.commas import csv_to_tabs
 
 GZIP_START = b"\x1f\x8b"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -32,28 +32,39 @@ def reader_of(file: InputFile) -> Read:
 
 
 def pipe_reader(name: str, descriptor: int) -> Read:
+    """It is unpacked if it is gzipped."""
+
     def read(count: int) -> bytes:
+        if put_back:
+            return put_back.pop()
         try:
             return os.read(descriptor, count)
         except OSError as error:
             raise cannot_read(name, name, error) from error
 
-    return read
+    put_back: list[bytes] = []
+    start = read(1) + read(1)
+    put_back.append(start)
+    return _unzipped(name, read) if start == GZIP_START else read
 
 
 def gzip_reader(file: InputFile) -> Read:
-    from isal import igzip, igzip_lib
-
     start = file.read(0, 14)
     if start[12:] == b"BC" and start[3] & 4 and file.read(max(0, file.size - len(BGZF_END)), 28) != BGZF_END:
         raise DataError(f"{file.name} is truncated: it lacks the empty block that ends a block-gzipped file.", _AGAIN)
-    unzipped = igzip.IGzipFile(fileobj=_Raw(reader_of(file)), mode="rb")
+    return _unzipped(file.name, reader_of(file))
+
+
+def _unzipped(name: str, stored: Read) -> Read:
+    from isal import igzip, igzip_lib
+
+    unzipped = igzip.IGzipFile(fileobj=_Raw(stored), mode="rb")
 
     def read(count: int) -> bytes:
         try:
             content: bytes = unzipped.read(count)
         except (EOFError, OSError, igzip_lib.IsalError) as error:  # type: ignore[misc]
-            raise DataError(f"{file.name} is truncated or damaged: {error}.", _AGAIN) from error
+            raise DataError(f"{name} is truncated or damaged: {error}.", _AGAIN) from error
         return content
 
     return read

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ BLOCK_BYTES = 16 << 10
 MOST_BLOCKS = 250_000
 
 # A smaller file is surveyed about as fast as its index would be loaded.
-LEAST_CACHED_BYTES = 1 << 20
+LEAST_CACHED_BYTES = 128 << 10
 # File times are coarse. A file younger than this might change again and keep its times, so its index is not kept.
 SETTLING_NANOSECONDS = 2 * 10**9
 
@@ -58,7 +60,9 @@ class OrderIndex(NamedTuple):
         if ends is not Ends.UNKNOWN:
             reach = (self.lasts if ends is Ends.POSITION else self.reaches)[blocks]
             needed &= starts.take(region, mode="clip") <= reach
-        changes = rows_where(np.diff(needed, prepend=False, append=False))
+        padded = np.zeros(len(needed) + 2, np.bool_)
+        padded[1:-1] = needed
+        changes = rows_where(padded[1:] != padded[:-1])
         edges = self.offsets[blocks.start + changes].tolist()
         return zip(edges[::2], edges[1::2], strict=True)
 
@@ -76,11 +80,8 @@ def order_index(context: Context, file: InputFile, kind: str, pieces: Callable[[
         return _survey(context, pieces(), block_bytes)
     path = os.path.join(_cache_folder(context), f"{status.st_dev}-{status.st_ino}{kind}.order")
     identity = [VERSION, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    with suppress(OSError, ValueError, EOFError), open(path, "rb") as cached:
-        *known, is_ordered = np.load(cached).tolist()
-        if known == identity:
-            names = np.load(cached).tobytes().split(b"\n")[:-1]
-            return OrderIndex(bool(is_ordered), names, *(np.load(cached) for _ in OrderIndex._fields[2:]))
+    if cached := _load(path, identity):
+        return cached
     is_settled = time.time_ns() - status.st_ctime_ns > SETTLING_NANOSECONDS
     index = _survey(context, pieces(), block_bytes)
     if is_settled:
@@ -99,12 +100,31 @@ def _cache_folder(context: Context) -> str:
 def _save(path: str, identity: list[int], index: OrderIndex) -> None:
     from gorpy.formats.output import new_file
 
-    names = np.frombuffer(b"".join(name + b"\n" for name in index.names), np.uint8)
+    head = [*identity, index.is_ordered, len(index.names), len(index.firsts)]
+    content = np.concatenate([head, *index[2:]]).astype("<i8").tobytes() + b"".join(
+        name + b"\n" for name in index.names
+    )
     with suppress(OSError, ResourceError):  # without a cache, the next query makes the pass again
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         with new_file(path, path) as file:
-            for array in (np.array([*identity, index.is_ordered]), names, *index[2:]):
-                np.save(file, array)
+            file.write(content + zlib.crc32(content).to_bytes(4, "little"))
+
+
+def _load(path: str, identity: list[int]) -> OrderIndex | None:
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError:
+        return None
+    if len(content) < 64 or zlib.crc32(content[:-4]).to_bytes(4, "little") != content[-4:]:
+        return None
+    words = np.frombuffer(content, "<i8", len(content) // 8)
+    *known, is_ordered, names, blocks = words[:7].tolist()
+    if known != identity:
+        return None
+    edges = list(accumulate([7, names + 1, blocks + 1, blocks, blocks, blocks]))
+    arrays = (words[start:stop] for start, stop in pairwise(edges))
+    return OrderIndex(bool(is_ordered), content[8 * edges[-1] : -4].split(b"\n")[:-1], *arrays)
 
 
 class Blocks(NamedTuple):
