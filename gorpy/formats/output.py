@@ -12,6 +12,7 @@ from gorpy.errors import ResourceError
 
 # What describes a file's content, and must not outlive it.
 SIDE_ENDINGS = (".meta", ".gori", ".md5", ".tbi", ".csi")
+SENDING_BYTES = 8 << 20
 
 
 @contextmanager
@@ -56,13 +57,19 @@ class Output:
 
         self._file = file
         self._md5 = hashlib.md5(usedforsecurity=False) if md5 else None
-        self.size = 0
+        self.size = self._sent = 0
         self.side_files: dict[str, bytes] = {}  # by ending
 
     def write(self, content: Any) -> None:
         self.size += self._file.write(content)
         if self._md5:
             self._md5.update(content)
+        if self.size - self._sent > SENDING_BYTES and hasattr(os, "posix_fadvise"):
+            with suppress(
+                OSError
+            ):  # this starts the disk on it now, which the rename at the end would otherwise wait for
+                os.posix_fadvise(self._file.fileno(), self._sent, self.size - self._sent, os.POSIX_FADV_DONTNEED)
+            self._sent = self.size
 
     @property
     def md5(self) -> str:

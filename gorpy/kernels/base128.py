@@ -11,12 +11,17 @@ from cython.cimports.gorpy.kernels.cells import (
     TAB,
     Bytes,
     BytesOut,
+    Cell,
+    EdgesOut,
     Int,
     IntsOut,
     Reader,
+    Text,
     Word,
     Writer,
+    cell_at,
     load,
+    put,
     store,
 )
 from cython.cimports.libc.string import memchr
@@ -28,20 +33,44 @@ if TYPE_CHECKING:
     from gorpy.kernels import ByteArray, IntArray
 
 
-def encode(content: Any) -> ByteArray:
-    size: Int = len(content)
-    data: BytesOut = padded(content)
-    result = new_buffer(size // 7 * 8 + 8)
-    out: BytesOut = result
+def encode_lines(heads: Text, payloads: Text) -> Text:
+    """For each block, a line of its head and its coded payload."""
+    data = new_buffer(heads.byte_count() + payloads.byte_count() * 8 // 7 + 8 * heads.size)
+    offsets = np.zeros(heads.size + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    start: Writer = cython.address(buffer[0])
     with cython.nogil:
-        store(cython.address(data[size]), 0)
-        for group in range((size + 6) // 7):
-            word: Word = load(cython.address(data[7 * group]))
-            word = word & 0xFFFFFFF | word << 4 & cython.cast(Word, 0x0FFFFFFF00000000)
-            word = word & cython.cast(Word, 0x00003FFF00003FFF) | word << 2 & cython.cast(Word, 0x3FFF00003FFF0000)
-            word = word & cython.cast(Word, 0x007F007F007F007F) | word << 1 & cython.cast(Word, 0x7F007F007F007F00)
-            store(cython.address(out[8 * group]), word + cython.cast(Word, 0x2121212121212121))
-    return result[: (8 * size + 6) // 7]
+        for block in range(heads.size):
+            out: Writer = _encode(
+                cell_at(payloads.cells, block), put(start + edges[block], cell_at(heads.cells, block))
+            )
+            out[0] = LF
+            edges[block + 1] = out + 1 - start
+    return Text(data, offsets, heads.size)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _encode(payload: Cell, out: Writer) -> Writer:
+    groups: Int = payload.length // 7
+    for group in range(groups):
+        store(out + 8 * group, _spread(load(payload.at + 7 * group)))
+    rest: Word = (cython.cast(Word, 1) << 8 * (payload.length - 7 * groups)) - 1
+    store(out + 8 * groups, _spread(load(payload.at + 7 * groups) & rest))
+    return out + (8 * payload.length + 6) // 7
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _spread(word: Word) -> Word:
+    word = word & 0xFFFFFFF | word << 4 & cython.cast(Word, 0x0FFFFFFF00000000)
+    word = word & cython.cast(Word, 0x00003FFF00003FFF) | word << 2 & cython.cast(Word, 0x3FFF00003FFF0000)
+    word = word & cython.cast(Word, 0x007F007F007F007F) | word << 1 & cython.cast(Word, 0x7F007F007F007F00)
+    return word + cython.cast(Word, 0x2121212121212121)
 
 
 def decode(content: Any) -> ByteArray:

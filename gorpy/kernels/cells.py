@@ -62,7 +62,7 @@ class Text:
     @staticmethod
     def of(values: Sequence[bytes]) -> Text:
         edges = np.zeros(len(values) + 1, np.int32)
-        data = padded(b"\n".join(values) + b"\n")
+        data = np.frombuffer(b"\n".join([*values, bytes(PADDING)]), np.uint8)
         np.cumsum(np.fromiter(map(len, values), np.int32, len(values)) + 1, out=edges[1:])
         return Text(data, edges, len(values))
 

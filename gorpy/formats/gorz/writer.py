@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
 import zstandard
 
 from gorpy.errors import DataError
@@ -15,7 +15,7 @@ from gorpy.formats.nor_columns import with_hidden
 from gorpy.formats.output import new_table
 from gorpy.formats.properties import property_lines
 from gorpy.formats.request import WriteRequest
-from gorpy.kernels import base128
+from gorpy.kernels.base128 import encode_lines
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles
@@ -34,8 +34,8 @@ SCHEMA_LETTERS = "IDS"
 class Coded(NamedTuple):
     """The block lines of one batch, and what the side files say of its rows."""
 
-    content: bytes
-    keys: list[tuple[Locus, int]]  # with the size of each line
+    blocks: Text
+    keys: list[Locus]
     first: Locus
     rows: int
     longest: int
@@ -57,7 +57,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         output.write("\t".join(header.names).encode(errors="surrogateescape") + b"\n")
         for coded in _coded_batches(stream, request):
             summary.add(coded, output.size)
-            output.write(coded.content)
+            output.write(coded.blocks.content())
         output.side_files[".meta"] = summary.meta(output.md5, stream.context.text)
         if request.index_kind != "NONE":
             output.side_files[".gori"] = summary.index()
@@ -102,24 +102,22 @@ def _compressor(level: int) -> zstandard.ZstdCompressor:
 def _code(batch: Batch, lines: Text, request: WriteRequest) -> Coded:
     compressor = _compressor(request.level)
     loci = batch.loci
-    edges = lines.edges[: lines.size * lines.stride + 1 : lines.stride].astype(np.int64)
-    pieces: list[bytes | memoryview] = []
-    keys = []
-    for _, start, end in loci.runs():
+    edges = lines.edges[: lines.size * lines.stride + 1 : lines.stride].data
+    text = lines.data.data
+    payloads, keys = [], []
+    for chromosome, start, end in loci.runs():
         while start < end:
-            stop = min(end, max(start + 1, int(edges.searchsorted(edges[start] + BLOCK_BYTES, "right")) - 1))
-            key = loci.at(stop - 1)
-            head = b"%b\t%d\t%c" % (*key, ZSTD)
-            payload = base128.encode(compressor.compress(lines.data[edges[start] : edges[stop]]))
-            pieces += [head, payload.data, b"\n"]
-            keys.append((key, len(head) + len(payload) + 1))
+            stop = max(start + 1, bisect_right(edges, edges[start] + BLOCK_BYTES, start, end + 1) - 1)
+            keys.append((chromosome, int(loci.positions[stop - 1])))
+            payloads.append(compressor.compress(text[edges[start] : edges[stop]]))
             start = stop
+    blocks = encode_lines(Text.of([b"%b\t%d\t%c" % (*key, ZSTD) for key in keys]), Text.of(payloads))
     longest = _longest_segment(batch) if request.maxseg else 0
     cardinals = KeyTable()
     if request.card:
         cardinals.add(batch.text(request.card[1]))
     schema = [_schema_rank(batch, column) for column in range(batch.width)] if request.infer_schema else []
-    return Coded(b"".join(pieces), keys, loci.at(0), batch.size, longest, set(cardinals.keys().values()), schema)
+    return Coded(blocks, keys, loci.at(0), batch.size, longest, set(cardinals.keys().values()), schema)
 
 
 def _longest_segment(batch: Batch) -> int:
@@ -148,14 +146,13 @@ class Summary:
         self._block_ends: list[tuple[Locus, int]] = []
 
     def add(self, coded: Coded, offset: int) -> None:
-        self._first, self._last = self._first or coded.first, coded.keys[-1][0]
+        self._first, self._last = self._first or coded.first, coded.keys[-1]
         self._rows += coded.rows
         self._longest = max(self._longest, coded.longest)
         self._cardinals |= coded.cardinals
         self._schema = list(map(max, self._schema, coded.schema))
-        for key, size in coded.keys if self._request.index_kind != "NONE" else ():
-            offset += size
-            self._block_ends.append((key, offset))
+        if self._request.index_kind != "NONE":
+            self._block_ends += zip(coded.keys, (offset + end for end in coded.blocks.edges[1:].tolist()), strict=True)
 
     def meta(self, md5: str, query: str) -> bytes:
         request = self._request
