@@ -38,7 +38,7 @@ class BlockFinder:
     start: Int
     size: Int
     is_damaged: cython.bint
-    window = cython.declare(cython.uchar[4160])  # what was read last, and padding
+    window = cython.declare(cython.uchar[8256])  # what was read last, and padding
     window_start: Int
     window_size: Int
     name: Cell  # of the chromosome in the key that was read last; it lies in the window
@@ -67,9 +67,9 @@ class BlockFinder:
 
     def last(self) -> int:
         """The last block; -1 if there is none."""
-        back: Int = 4096
+        back: Int = 8192
         block: Int = self.size
-        while block == self.size and self.size - back // 2 > self.start - 4096:
+        while block == self.size and self.size - back // 2 > self.start - 8192:
             block = self._line_start(max(self.size - back, self.start), self.size)
             back *= 2
         while block < self.size and self._line_start(block + 1, self.size) < self.size:
@@ -94,7 +94,7 @@ class BlockFinder:
     ) -> cython.void:
         """Each of these positions gets a block that starts from `low` up to `high`, or else `beyond`."""
         while first < stop and low < high:
-            middle: Int = (low + high) // 2 if high - low > 4096 else low
+            middle: Int = (low + high) // 2 if high - low > 8192 else low
             block: Int = self._line_start(middle, high)
             if block < high:
                 position: Int = self._key(block)
@@ -151,5 +151,5 @@ class BlockFinder:
     @cython.exceptval(check=False)
     def _read(self, offset: Int) -> cython.void:
         self.window_start = offset
-        self.window_size = max(0, pread(self.descriptor, self.window, 4096, offset))
+        self.window_size = max(0, pread(self.descriptor, self.window, 8192, offset))
         self.is_damaged |= self.window_size == 0

@@ -26,7 +26,7 @@ from gorpy.streams.stream import BATCH_BYTES, Stream, Task, out_of_order
 from gorpy.streams.workers import Workers
 
 # What all the inputs of a merge hold at a time, together; and the least that is worth a read.
-SHARED_BYTES = 80 << 20
+SHARED_BYTES = 72 << 20
 LEAST_BYTES = 8 << 10
 
 

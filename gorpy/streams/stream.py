@@ -170,8 +170,9 @@ class Outcome(Generic[T]):
             return work(batch)
 
         batch = task()
+        earlier, batch.failure = batch.failure, None  # the batch may be passed on, and the error must not go with it
         self.result, failure = attempt(checked_work, batch)
-        self.failure = failure or batch.failure
+        self.failure = failure or earlier
 
     def results(self) -> Iterator[T]:
         if self.check and self.batch:

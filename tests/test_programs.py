@@ -1,0 +1,160 @@
+"""The programs, started as a user starts them."""
+
+import os
+import pty
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gorpy.cli.demo import make_demo
+from gorpy.cli.manual import pages
+
+ROOT = Path(__file__).parent.parent
+PROGRAMS = Path(sys.executable).parent
+
+
+def run(program, *arguments, text="", cwd=ROOT):
+    return subprocess.run(
+        [PROGRAMS / program, *arguments], input=text, capture_output=True, text=True, cwd=cwd, timeout=60
+    )
+
+
+def rows(*arguments, **options):
+    done = run("gorpipe", *arguments, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return [line.split("\t") for line in done.stdout.splitlines()]
+
+
+def test_the_first_query_of_the_readme():
+    header, *found = rows("gor -p chr10 #dbsnp# | TOP 100")
+    assert header == ["Chrom", "Pos", "Ref", "Alt", "rsID", "AF"]
+    assert [row[0] for row in found] == ["chr10"] * 100
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.gorq")), ids=lambda path: path.stem)
+def test_example(example):
+    assert run("gorpipe", "-script", example).stdout == example.with_suffix(".out").read_text()
+
+
+def test_the_manual_is_current():
+    """This runs every declaration's examples too. bin/manual makes the manual again."""
+    assert {path.name: path.read_text() for path in ROOT.glob("commands/*")} == pages()
+
+
+def test_the_demo_is_current_and_spares_a_folder_in_use(folder):
+    make_demo(folder)
+    for path in filter(Path.is_file, folder.rglob("*")):
+        if ".gorz" not in path.name:  # its bytes depend on the version of zstd
+            assert path.read_bytes() == (ROOT / "dictionaries" / path.relative_to(folder)).read_bytes()
+    assert rows("gor #dbsnp#", cwd=folder) == rows("gor #dbsnp#")
+    done = run("gorpy", "demo", folder)
+    assert done.returncode == 255
+    assert "not empty" in done.stderr
+
+
+def test_the_query_may_be_unquoted_or_follow_the_flags():
+    wanted = rows("gor -p chr2:1-500 #genes#")
+    assert len(wanted) == 2
+    assert rows("gor", "-p", "chr2:1-500", "#genes#") == wanted
+    assert rows("-gorroot", "dictionaries", "-workers", "1", "gor -p chr2:1-500 genes.gor") == wanted
+
+
+def test_standard_input():
+    assert rows("where p > 1", "-stdin", text="#c\tp\nchr2\t2\nchr1\t1\n") == [["#c", "p"], ["chr2", "2"]]
+    assert rows("select b", "-stdin", "-nor", text="a\tb\n1\tx\n") == [["#b"], ["x"]]
+    assert rows("norrows 1", "-stdin") == [["#RowNum"], ["0"]]
+
+
+def test_colours():
+    assert rows("norrows 1", "-color", "type") == [["\x1b[4;36m#RowNum\x1b[0m", ""], ["\x1b[0;36m0\x1b[0m", ""]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["gor #genes# | selct 1"], 255, "Parsing Error|Did you mean SELECT?|\n" + " " * 33 + "^^^^^\n"),
+        (["gor #genes# | where gene_stop > 1"], 255, "WHERE (step 2)|Did you mean gene_st"),
+        (["gor #genes# | calc x lenn(Chrom)"], 255, "Did you mean LEN?"),
+        (["gor #genes# | join -snpsge #genes#"], 255, "Did you mean -snpseg?"),
+        (["gor #genes# | select 1,4"], 255, "Data Error|genes.gor, line 2|DEMO1|NOR reads any table"),
+        (["gor dictionaries/gene.gor"], 255, "Resource Error|Did you mean genes.gor?"),
+        (["gor <(gor #genes#"], 1, "never closed"),
+        (["gor #genes#", "-wrokers", "2"], 1, "Did you mean -workers?"),
+        (["gor #genes#", "-workers", "two"], 1, "integer"),
+        (["-script", "absent.gorq"], 1, "absent.gorq"),
+        (["norrows 1 | calc a " + "(" * 301 + "1" + ")" * 301], 255, "300 deep"),
+        (["norrows 1" + " | top 1" * 2000], 255, "2000 steps"),
+        (["def #a# = #b##b#; def #b# = #a#; norrows #a#"], 255, "refers to itself"),
+        (["".join(f"def #{n}# = #{n + 1}##{n + 1}#;" for n in range(50)) + "norrows #0#"], 255, "16 MB"),
+        ([], 0, "Usage"),
+        (["help", "sort"], 0, "SORT [genome"),
+    ],
+)
+def test_messages(arguments, status, words):
+    done = run("gorpipe", *arguments)
+    assert done.returncode == status
+    assert "Traceback" not in done.stderr
+    assert [word for word in words.split("|") if word not in done.stderr] == []
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "| calc a " + "if(RowNum>0,0," * 299 + "7" + ")" * 299,
+        "| calc a 7" + "+1-1" * 5000,
+        "| calc a 7" + "| where a>0" * 1990,
+        "| calc a 7" + "| top 1" * 1990,
+    ],
+    ids=["nested", "long", "wheres", "tops"],
+)
+def test_queries_up_to_the_limits_run(steps):
+    assert rows("norrows 1 " + steps)[1] == ["0", "7"]
+    assert rows("nor <(" * 299 + "norrows 1" + ")" * 299)[1] == ["0"]
+
+
+def test_the_shell_without_a_terminal(folder):
+    lines = [
+        "def #n# = 2",
+        "norrows #n#",
+        "nonsense",
+        "set dr off",
+        "norrows 5",
+        "script -s saved.gorq",
+        "def #n# =",
+        "def",
+    ]
+    done = run("gorshell", text="\n".join(lines), cwd=folder)
+    assert done.stdout == "RowNum\n0\n1\n2 row(s)\nRowNum\n5 row(s)\n0 DEF(s)\n"
+    assert "nonsense" in done.stderr
+    assert (folder / "saved.gorq").read_text() == "def #n# = 2;\n"
+
+
+def test_the_shell_completes_and_survives_a_cancelled_query():
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    shell = subprocess.Popen([PROGRAMS / "gorshell"], stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+
+    def expect(typed, text):
+        os.write(ours, typed)
+        seen = b""
+        while text not in seen:
+            assert select.select([ours], [], [], 30)[0], seen
+            seen += os.read(ours, 4096)
+
+    try:
+        expect(b"", b">")
+        expect(b"norr\t", b"ows")
+        expect(b" 1000000000000000 | group -count\r", b"allCount")
+        shell.send_signal(2)
+        expect(b"", b"(cancelled)")
+        expect(b"norrows 3\r", b"3 row(s)")
+        os.write(ours, b"exit\r")
+        assert shell.wait(30) == 0
+    finally:
+        shell.kill()
+        shell.wait()
+        os.close(ours)
+        os.close(theirs)

@@ -1,0 +1,54 @@
+"""A written file appears whole or not at all."""
+
+import os
+
+import pytest
+
+from gorpy.errors import DataError, ParsingError, ResourceError
+
+ROWS = [["chr1", "1"], ["chr1", "2"]]
+
+
+@pytest.mark.parametrize("name", ["a.gor", "a.gorz", "a.gor.gz", "a.csv"])
+def test_a_failure_leaves_the_old_file_and_no_litter(name, gor, folder):
+    gor(f"gorrows -p chr1:1-3 | write -m {name}")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(DataError):
+        gor(f"gorrows -p chr1:1-300000 | throwif pos = 290000 | write {name}")
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    assert gor(f"gor {name}") == ROWS
+
+
+def test_side_files_do_not_outlive_their_file(gor, folder):
+    gor("gorrow chr1,5 | write -m -i FULL a.gorz")
+    gor("gorrows -p chr1:1-3 | write a.gorz")
+    assert sorted(os.listdir(folder)) == ["a.gorz", "a.gorz.meta"]
+
+
+def test_a_private_file_stays_private_and_a_link_stays_a_link(gor, folder):
+    gor("gorrow chr1,5 | write a.gorz")
+    (folder / "a.gorz").chmod(0o600)
+    (folder / "b.gorz").symlink_to("a.gorz")
+    gor("gorrows -p chr1:1-3 | write b.gorz")
+    assert gor("gor a.gorz") == ROWS
+    assert {(folder / name).stat().st_mode & 0o777 for name in ("a.gorz", "b.gorz.meta")} == {0o600}
+
+
+def test_a_later_step_cannot_keep_the_file_from_being_written(gor):
+    assert gor("gorrows -p chr1:1-3 | write new/a.gor | top 0") == []
+    assert gor("gor new/a.gor") == ROWS
+
+
+def test_what_cannot_be_honoured_is_refused(gor, folder):
+    with pytest.raises(ResourceError, match="no writer"):
+        gor("gorrow chr1,5 | write a.parquet")
+    with pytest.raises(ParsingError, match=r"for \.gorz files"):
+        gor("gorrow chr1,5 | write -i FULL a.gor")
+    assert os.listdir(folder) == []
+
+
+def test_a_gorz_cut_at_the_end_of_a_block_is_found_by_its_meta(gor, folder):
+    gor("gorrow chr1,1 | merge <(gorrow chr2,1) | write a.gorz")
+    (folder / "a.gorz").write_bytes((folder / "a.gorz").read_bytes().rsplit(b"\n", 2)[0] + b"\n")
+    with pytest.raises(DataError, match=r"a\.gorz is truncated: a\.gorz\.meta"):
+        gor("gor a.gorz")
