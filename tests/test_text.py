@@ -87,6 +87,7 @@ def test_csv_is_read_and_written_as_python_does_it(seed, gor, folder, tiny_piece
     with open("a.csv", "w", newline="", encoding=random.choice(["utf-8", "utf-8-sig"])) as file:
         quoting = random.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
         csv.writer(file, delimiter=random.choice(",;\t"), quoting=quoting).writerows([["A", "B", "C"], *rows])
+    rows = [row for row in rows if any(row) or quoting == csv.QUOTE_ALL]  # a line of only separators is blank
     wanted = [[cell.replace("\n", " ").replace("\t", " ") for cell in row] for row in rows]
     assert gor("nor -h a.csv") == wanted
     gor("nor -h a.csv | write b.csv.gz")

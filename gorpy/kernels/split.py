@@ -133,8 +133,8 @@ def _find_separators(text: Reader, base: Edge, edges: cython.pointer[Edge]) -> I
 def tidy(data: Bytes, size: Int, shortest: Int, trim: cython.bint, skipped: Text) -> tuple[ByteArray, int, EdgeArray]:
     """Copy lines without the CR at their end.
 
-    Those are left out that start as one of `skipped` does, or have fewer than `shortest` bytes; with `trim`, leading
-    tabs and spaces are not counted.
+    Those are left out that start as one of `skipped` does, or have fewer than `shortest` bytes. Leading spaces
+    are not counted, nor, with `trim`, leading tabs.
     Gives the new buffer, its size, and where each kept line stood in `data`.
     """
     buffer = new_buffer(size)
@@ -152,7 +152,7 @@ def tidy(data: Bytes, size: Int, shortest: Int, trim: cython.bint, skipped: Text
             while stop > at and text[stop - 1] == CR:
                 stop -= 1
             visible: Int = at
-            while trim and visible < stop and (text[visible] == TAB or text[visible] == SPACE):
+            while visible < stop and (text[visible] == SPACE or (trim and text[visible] == TAB)):
                 visible += 1
             keep: cython.bint = stop - visible >= shortest
             for which in range(skipped.size):

@@ -112,8 +112,19 @@ class Header:
 
     def unknown(self, name: str, place: Place | None) -> ParsingError:
         listed = ", ".join(self.names[:40]) + (", ..." if len(self) > 40 else "")
-        cure = f"{suggestion(name, self.names)}The {len(self)} columns here are: {listed}"
+        cure = f"{self._likely_cause(name) or suggestion(name, self.names)}The columns here are: {listed}"
         return ParsingError(f"There is no column {name}.", cure, place)
+
+    def _likely_cause(self, name: str) -> str:
+        """Of a name's being unknown, where that lies in how the file was saved."""
+        for number, known in enumerate(self.names, 1):
+            if known.strip(' "').lower() == name.lower():
+                return f"Column {number} is named '{known}', with the spaces or quotes; #{number} stands for it. "
+        if self.names[:1] == ["col1"] and not name.lower().startswith("col"):
+            return "The file's first line was not taken for a header: NOR needs -h for one without #. "
+        if len(self) == 1 and (name.lower() in self.names[0].lower() or " " in self.names[0]):
+            return "Is there a title above the header? Or are the separators not tabs, though the name lacks .csv? "
+        return ""
 
     def type_of(self, column: int) -> ColumnType:
         known = self.types[column]

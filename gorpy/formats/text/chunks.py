@@ -109,8 +109,11 @@ def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     wanted = 0
     for chunk in chunks:
         pending += chunk
+        if not separator and re.match(rb"sep=[,;\t|]\r?\n", pending):  # as Excel writes it
+            separator, pending = pending[4], pending[5:]
         separator = separator or _separator(pending)
         if separator and len(pending) >= wanted:
+            pending = _without_empty_rows(pending, bytes([separator]))
             data, size, used = csv_to_tabs(pending, len(pending), separator)
             pending = pending[used:]
             wanted = 2 * len(pending)  # a long quoted cell is not scanned again for every chunk
@@ -124,6 +127,13 @@ def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
         raise DataError(
             f"{name} has a quote that is never closed, in the row that starts: {start}", 'Write "" for a quote.'
         )
+
+
+def _without_empty_rows(records: bytes, separator: bytes) -> bytes:
+    """A spreadsheet saves an empty row as a line of separators. It becomes a blank line."""
+    if not records.startswith(separator) and b"\n" + separator not in records:
+        return records
+    return re.sub(rb'(?m)("[^"]*"?)|^[%b]+\r?$' % separator, rb"\1", records)
 
 
 def _separator(content: bytes) -> int:

@@ -78,7 +78,8 @@ def _is_title(header: list[bytes], following: list[bytes], genomic: bool) -> boo
     if genomic:
         is_lone = not any(header[1:]) or len(header) < len(following)
         return is_lone and len(following) > 1 and not re.fullmatch(POSITION, following[1])
-    return len(header) == 1 and len(following) > 1 and b'"' not in following[0]
+    is_lone = len(header) == 1 or (len(header) > 2 and not any(header[1:]) and not header[0].startswith(b"#"))
+    return is_lone and len(following) > 1 and b'"' not in following[0]
 
 
 class _Lines:
@@ -86,7 +87,7 @@ class _Lines:
 
     def __init__(self, chunks: Iterator[bytes], offset: int, dialect: Dialect, genomic: bool) -> None:
         self._chunks, self._skipped = chunks, dialect.skipped
-        self._blank = b"\t\r " if genomic else b"\r"
+        self._blank = b"\t\r " if genomic else b"\r "
         self._seen = bytearray()
         self._start = offset  # of what has been seen
         self._at = 0

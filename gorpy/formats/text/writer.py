@@ -42,6 +42,8 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
 def _as_csv(lines: bytes) -> bytes:
     if b"," in lines or b'"' in lines:
         lines = re.sub(rb'(?<![^\t\n])[^\t\n",]*+[",][^\t\n]*', rb'"\g<0>"', lines.replace(b'"', b'""'))
+    if lines.startswith(b"\t") or b"\n\t" in lines:  # a row of empty cells must not read back as a blank line
+        lines = re.sub(rb"(?m)^\t+$", rb'""\g<0>', lines)
     return lines.replace(b"\t", b",")
 
 
