@@ -25,7 +25,7 @@ FLAGS = {
     "-config": ("file", "The reference build."),
     "-gorroot": ("folder", "The project root, where relative paths start; by default the working folder."),
     "-cachedir": ("folder", "Where order indexes are kept; by default in the user's cache folder."),
-    "-workers": ("n", "The number of threads; by default one for each core."),
+    "-workers": ("n", "The number of threads; by default one for each core, up to 8."),
     "-memory": ("MB", "What a sort may use before it spills to disk; 700 by default."),
     "-stdin": ("", "If the query starts with a step, its rows come from standard input."),
     "-nor": ("", "With -stdin: they are a NOR table."),

@@ -93,12 +93,13 @@ def total_doubles(groups: Ints, values: Doubles, totals: DoublesOut) -> None:
 
 
 def total_integers(groups: Ints, values: Ints, totals: IntsOut) -> None:
-    """Add each row to its group's four totals: sum, times the sum wrapped upward, least, greatest."""
+    """Add each row to its group's five totals: count, sum, times the sum wrapped upward, least, greatest."""
     with cython.nogil:
         for row in range(groups.shape[0]):
             value: Int = values[row]
-            at: Int = 4 * groups[row]
-            if add_overflows(totals[at], value, cython.address(totals[at])):
-                totals[at + 1] += 1 if value > 0 else -1
-            totals[at + 2] = min(totals[at + 2], value)
-            totals[at + 3] = max(totals[at + 3], value)
+            at: Int = 5 * groups[row]
+            totals[at] += 1
+            if add_overflows(totals[at + 1], value, cython.address(totals[at + 1])):
+                totals[at + 2] += 1 if value > 0 else -1
+            totals[at + 3] = min(totals[at + 3], value)
+            totals[at + 4] = max(totals[at + 4], value)

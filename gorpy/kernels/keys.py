@@ -50,7 +50,7 @@ class KeyTable:
 
     def __init__(self) -> None:
         self.size = 0
-        self.slots = np.zeros(1024, np.uint64)
+        self.slots = np.zeros(_slot_count(512), np.uint64)
         self.data = new_buffer(8192)
         self.edges = np.zeros(513, np.int32)
         self.key_tags = np.empty(512, np.int64)
@@ -89,15 +89,17 @@ class KeyTable:
         mask: Word = len(slots) - 1
         room: Int = len(data) - PADDING
         hashes = cython.declare(cython.ulonglong[64])
+        block = cython.declare(Cell[64])  # type: ignore[misc, valid-type]
         hashed: Int = row
         with cython.nogil:
             while row < text.size:
                 if row == hashed:  # hash some rows ahead, so that their slots are fetched together
                     hashed = min(row + 64, text.size)
                     for ahead in range(row, hashed):
-                        hashes[ahead & 63] = _hash(cell_at(cells, ahead), tags[ahead] if tagged else 0) >> 32
+                        block[ahead & 63] = cell_at(cells, ahead)
+                        hashes[ahead & 63] = _hash(block[ahead & 63], tags[ahead] if tagged else 0) >> 32
                         prefetch(cython.address(slots[hashes[ahead & 63] & mask]))
-                cell: Cell = cell_at(cells, row)
+                cell: Cell = block[row & 63]
                 tag: Int = tags[row] if tagged else 0
                 code: Word = hashes[row & 63]
                 slot: Word = code & mask
@@ -136,8 +138,8 @@ class KeyTable:
         self.edges = _copied(self.edges, np.empty(capacity + 1, np.int32))
         self.key_tags = _copied(self.key_tags, np.empty(capacity, np.int64))
         old: WordsOut = self.slots
-        slots: WordsOut = np.zeros(2 * capacity, np.uint64)
-        mask: Word = 2 * capacity - 1
+        slots: WordsOut = np.zeros(_slot_count(capacity), np.uint64)
+        mask: Word = len(slots) - 1
         with cython.nogil:
             for at in range(old.shape[0]):
                 if old[at]:
@@ -146,6 +148,11 @@ class KeyTable:
                         slot = slot + 1 & mask
                     slots[slot] = old[at]
         self.slots = slots
+
+
+def _slot_count(capacity: Int) -> int:
+    """A collision costs a wrong guess at a branch, so a table that fits the cache is kept emptier."""
+    return capacity * (8 if capacity <= 8192 else 2)
 
 
 def _copied(old: Any, new: Any) -> Any:
@@ -171,24 +178,26 @@ def _mask(length: Int) -> Word:
 def _hash(cell: Cell, tag: Int) -> Word:
     mask: Word = _mask(cell.length)
     last: Int = max(cell.length - 8, 0)
-    code: Word = _mix(
-        cython.cast(Word, tag) * cython.cast(Word, 0xD6E8FEB86659FD93) + cell.length ^ load(cell.at) & mask
+    # The products do not wait for each other.
+    code: Word = _mix(cython.cast(Word, tag) + (cell.length << 48), 0x9E3779B97F4A7C15)
+    code += _mix(load(cell.at) & mask, 0xC2B2AE3D27D4EB4F) + _mix(
+        load(cell.at + min(last, 8)) & mask, 0xD6E8FEB86659FD93
     )
-    code = _mix(code ^ load(cell.at + min(last, 8)) & mask)
+    code += _mix(load(cell.at + last) & mask, 0xA0761D6478BD642F)
     at: Int = 16
     while at < last:
-        code = _mix(code ^ load(cell.at + at))
+        code = _mix(code ^ load(cell.at + at), 0x9E3779B97F4A7C15)
         at += 8
-    return _mix(code ^ load(cell.at + last) & mask) * cython.cast(Word, 0xD6E8FEB86659FD93)
+    return code * cython.cast(Word, 0xE7037ED1A0B428DB)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _mix(code: Word) -> Word:
-    code *= cython.cast(Word, 0x9E3779B97F4A7C15)
-    return code ^ code >> 29
+def _mix(word: Word, factor: Word) -> Word:
+    word *= factor
+    return word ^ word >> 29
 
 
 @cython.cfunc

@@ -23,6 +23,8 @@ from gorpy.streams.workers import Workers
 
 # Enough for the deepest nesting and the most steps that a query may have.
 RECURSION_LIMIT = 20_000
+# Each thread holds a few batches, and beyond this number they would wait for the interpreter's lock.
+MOST_THREADS = 8
 
 
 class Run:
@@ -35,7 +37,7 @@ class Run:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.genome = read_genome(settings)
-        self.workers = Workers(settings.threads if settings.threads > 0 else _cores())
+        self.workers = Workers(settings.threads if settings.threads > 0 else min(_cores(), MOST_THREADS))
         self.resources = ExitStack()
         self.text = ""
         self.open_files = 0

@@ -11,7 +11,8 @@ import numpy as np
 from gorpy.kernels.arithmetic import count_rows, total_doubles, total_integers
 from gorpy.kernels.cells import Text, padded
 from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import Pile, join_groups
+from gorpy.kernels.numbers import Kind
+from gorpy.kernels.render import Pile
 from gorpy.kernels.strings import extreme_rows
 from gorpy.streams.arrays import Array, Bools, Doubles, Ints, bounds_of, rows_where, sort_words
 from gorpy.streams.columns import (
@@ -47,7 +48,7 @@ class Values(NamedTuple):
 
     column: Part
     rows: Ints | None = None
-    doubles: Doubles = np.empty(0)
+    doubles: Doubles | None = None  # None if the integers are small, and say it all
     integers: Ints = np.empty(0, np.int64)  # cut toward zero
     fractions: Bools | None = None  # which numbers the integers do not equal
 
@@ -57,7 +58,7 @@ def read_values(column: Part, read_as: ReadAs) -> Values:
         return Values(column)
     exact = as_integers(column) if read_as is ReadAs.INTEGER else None
     if exact and not exact.seen & NON_INTEGERS:
-        return Values(column, None, exact.values.astype(np.float64), exact.values)
+        return Values(column, None, exact.values.astype(np.float64) if exact.seen & Kind.long else None, exact.values)
     doubles = as_doubles(column).values
     missing = np.isnan(doubles)
     rows = rows_where(~missing) if missing.any() else None
@@ -187,7 +188,8 @@ class NumberAggregates:
     def __init__(self, functions: Sequence[str], lister: Lister, integers: bool) -> None:
         self.functions, self._lister, self._integers = functions, lister, integers
         self._doubles = Totals(np.array([0, 0, 0, np.inf, -np.inf]))
-        self._exact = Totals(np.array([0, 0, MOST, LEAST]))
+        self._exact = Totals(np.array([0, 0, 0, MOST, LEAST]))
+        self._keeps_doubles = not integers or "avg" in functions or "std" in functions
         self._fractions = Counts()
         self._numbers: list[tuple[Ints, Array]] = []
         self._spellings = Held() if "lis" in functions else None
@@ -196,8 +198,15 @@ class NumberAggregates:
 
     def add(self, groups: Ints, values: Values, group_count: int) -> None:
         groups = groups if values.rows is None else groups[values.rows]
-        numbers = values.integers if self._integers else values.doubles
-        total_doubles(groups, values.doubles, self._doubles.of(group_count).ravel())
+        if values.doubles is not None and not self._keeps_doubles:  # so far, the exact sums have stood in for them
+            self._doubles.of(group_count)[:, :2] = self._exact.of(group_count)[:, :2]
+            self._keeps_doubles = True
+        doubles = values.doubles
+        if doubles is None:
+            doubles = values.integers.astype(np.float64) if self._keeps_doubles else np.empty(0)
+        numbers = values.integers if self._integers else doubles
+        if self._keeps_doubles:
+            total_doubles(groups, doubles, self._doubles.of(group_count).ravel())
         if self._integers:
             total_integers(groups, values.integers, self._exact.of(group_count).ravel())
         if values.fractions is not None:
@@ -212,12 +221,12 @@ class NumberAggregates:
         if self._distinct and values.fractions is None:
             self._distinct.add(_as_cells(numbers), 2 * groups)
         elif self._distinct and values.fractions is not None:
-            bits = np.where(values.fractions, values.doubles.view(np.int64), numbers)
+            bits = np.where(values.fractions, doubles.view(np.int64), numbers)
             self._distinct.add(_as_cells(bits), 2 * groups + values.fractions)
 
     def results(self, group_count: int) -> list[Part]:
         """A group without a number has empty cells."""
-        has_numbers = rows_where(self._doubles.of(group_count)[:, 0])
+        has_numbers = rows_where((self._exact if self._integers else self._doubles).of(group_count)[:, 0])
         with np.errstate(all="ignore"):
             columns = [self._result(function, group_count) for function in self.functions]
         if len(has_numbers) == group_count:
@@ -225,20 +234,20 @@ class NumberAggregates:
         return [filled(group_count, has_numbers, column.take(has_numbers).text(), b"") for column in columns]
 
     def _result(self, function: str, group_count: int) -> Part:
-        count, total, squares, least, most = self._doubles.of(group_count).T
-        if self._integers:
-            exact_total, wraps, least, most = self._exact.of(group_count).T
         match function:
             case "min" | "max":
-                return Numbers((least if function == "min" else most).copy())
-            case "avg":
-                return Numbers(total / count)
-            case "std":
-                return Numbers(np.sqrt(np.abs(squares / count - (total / count) * (total / count))))
-            case "sum" if self._integers:
-                return self._integer_sums(exact_total, wraps, total)
+                totals = (self._exact if self._integers else self._doubles).of(group_count)
+                return Numbers(totals[:, 3 if function == "min" else 4].copy())
+            case "avg" | "std":
+                count, total, squares = self._doubles.of(group_count).T[:3]
+                mean = total / count
+                return Numbers(mean if function == "avg" else np.sqrt(np.abs(squares / count - mean * mean)))
             case "sum":
-                return Numbers(total.copy())
+                return (
+                    self._integer_sums(group_count)
+                    if self._integers
+                    else Numbers(self._doubles.of(group_count)[:, 1].copy())
+                )
             case "med":
                 return Numbers(self._medians(group_count))
             case "lis" if self._spellings:
@@ -252,9 +261,12 @@ class NumberAggregates:
         order = stable_order(sort_words(groups), sort_words(numbers))
         return self._lister(print_numbers(numbers[order]), group_bounds(groups, group_count))
 
-    def _integer_sums(self, exact: Ints, wraps: Ints, rounded: Doubles) -> Part:
-        inexact = self._fractions.counts(len(exact)) > 0
-        sums = np.where(inexact, cut_toward_zero(rounded), exact) if inexact.any() else exact.copy()
+    def _integer_sums(self, group_count: int) -> Part:
+        _, exact, wraps = self._exact.of(group_count).T[:3]
+        if not self._keeps_doubles:
+            return Numbers(exact.copy())
+        inexact = self._fractions.counts(group_count) > 0
+        sums = np.where(inexact, cut_toward_zero(self._doubles.of(group_count)[:, 1]), exact)
         beyond = rows_where((wraps != 0) & ~inexact)
         if not len(beyond):
             return Numbers(sums)
@@ -274,7 +286,3 @@ def _as_cells(numbers: Array) -> Text:
     """Each number's eight bytes as a cell, to be used as a key."""
     starts = np.arange(0, 8 * len(numbers) + 8, 8, dtype=np.int32)
     return Text(padded(numbers.view(np.uint8)), np.column_stack([starts, starts + 9]).ravel(), len(numbers), 2)
-
-
-def joined_by(separator: bytes) -> Lister:
-    return lambda items, bounds: join_groups(items, bounds, separator)
