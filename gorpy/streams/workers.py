@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import Any, Generic, TypeVar
 
@@ -15,21 +17,25 @@ T = TypeVar("T")
 
 # A stream that ends within this many batches starts no thread, and reads nothing that it does not need.
 CALLS_BEFORE_THREADS = 3
+CALLS_AHEAD = 3  # for each thread
 
 
 class Job(Generic[T]):
-    """A call that a thread will make."""
+    """A call that is made once, by whichever thread gets to it first."""
 
     def __init__(self, call: Callable[[], T]) -> None:
         self._call = call
-        self._error: BaseException | None = None
+        self._error: Exception | None = None
+        self._unclaimed = Lock()
         self._unfinished = Lock()
         self._unfinished.acquire()
 
     def run(self) -> None:
+        if not self._unclaimed.acquire(blocking=False):
+            return
         try:
             self._value = self._call()
-        except BaseException as error:
+        except Exception as error:
             self._error = error
         del self._call
         self._unfinished.release()
@@ -46,7 +52,10 @@ class Job(Generic[T]):
 
 
 class Workers:
-    """Runs calls ahead of whoever wants their results. A call is finite, and never waits for another."""
+    """Runs calls ahead of whoever wants their results. A call is finite, and never waits for another.
+
+    The query's own thread is one of the `count`: rather than sleep until a result is ready, it makes calls too.
+    """
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -56,7 +65,7 @@ class Workers:
 
     def start(self, call: Callable[[], T]) -> Callable[[], T]:
         """Begin a call. Gives a function that waits for its result."""
-        return self._submit(call).result if self.count > 1 else call
+        return partial(self._result, self._submit(call)) if self.count > 1 else call
 
     def run(self, calls: Iterable[Callable[[], T]]) -> Iterator[T]:
         """The calls' results, in order. An error in producing the calls comes after the results before it."""
@@ -73,10 +82,10 @@ class Workers:
             except GorError as error:
                 failure = error
                 break
-            while pending and (len(pending) > 2 * self.count or pending[0].is_done):
-                yield pending.popleft().result()
+            while pending and (len(pending) > CALLS_AHEAD * self.count or pending[0].is_done):
+                yield self._result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield self._result(pending.popleft())
         if failure:
             raise failure
 
@@ -88,10 +97,17 @@ class Workers:
         for thread in self._threads:
             thread.join()
 
+    def _result(self, job: Job[T]) -> T:
+        job.run()
+        with suppress(Empty):
+            while not job.is_done and (other := self._jobs.get_nowait()):
+                other.run()
+        return job.result()
+
     def _submit(self, call: Callable[[], T]) -> Job[T]:
         job = Job(call)
         self._jobs.put(job)
-        if len(self._threads) < self.count:
+        if len(self._threads) < self.count - 1:
             self._threads.append(Thread(target=self._work, name="gorpy", daemon=True))
             self._threads[-1].start()
         return job
