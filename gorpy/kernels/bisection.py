@@ -22,6 +22,7 @@ from cython.cimports.gorpy.kernels.cells import (
     Text,
     cell_at,
     compare_cells,
+    prefetch,
 )
 from cython.cimports.gorpy.kernels.numbers import rough_integer
 from cython.cimports.libc.string import memchr
@@ -111,12 +112,17 @@ class Pieces:
                 )
                 is_final: cython.bint = True
                 for piece in range(starts.shape[0]):
+                    if piece + 8 < starts.shape[0]:
+                        prefetch(self.texts[piece + 8] + starts[piece + 8] + stride)
                     stops[piece] = _row_from(self.texts[piece], starts[piece] + stride, self.sizes[piece])
                     ahead: Reader = self.texts[piece] + stops[piece]
                     if stops[piece] < self.sizes[piece] and (not limit or _compare(ahead, limit) < (piece <= owner)):
                         owner, limit, is_final = piece, ahead, False
                 taken: Int = 0
                 for piece in range(starts.shape[0]):
+                    if piece + 1 < starts.shape[0]:  # fetching a short stretch whole beats missing at each probe
+                        for at in range(starts[piece + 1], min(stops[piece + 1], starts[piece + 1] + 8192), 64):
+                            prefetch(self.texts[piece + 1] + at)
                     if piece == owner:
                         stops[piece] = _row_from(self.texts[piece], limit - self.texts[piece] + 1, self.sizes[piece])
                     elif limit:

@@ -108,7 +108,7 @@ def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Ta
         waiting = sorted((each for each in inputs if each.pieces and not each.has_ended), key=lambda each: each.last)
         coming = [each for each in waiting[:group] if len(each.pieces) == 1 or each is waiting[0]]
         for each in coming:
-            each.begin(workers.start if len(inputs) < 16 else lambda task: task)
+            each.begin(workers.start)
         yield from _rounds(pieces, pieces.index(waiting[0].pieces[-1]) if waiting else -1, merged)
         for each in inputs:
             each.pieces = [piece for piece in each.pieces if piece.given < piece.lines.size]
