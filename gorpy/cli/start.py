@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
 import sys
 from importlib import import_module
 
-# Freeing one block of this size teaches glibc to keep smaller ones for reuse. Fresh pages cost as much as parsing them.
-LARGEST_RECYCLED_BYTES = 31 << 20
+# Touching fresh pages costs as much as parsing them. So glibc is to keep what is freed, in one heap for all threads.
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+MALLOC_OPTIONS = {M_TRIM_THRESHOLD: 128 << 20, M_MMAP_THRESHOLD: 32 << 20, M_ARENA_MAX: 1}
 
 
 def gorpipe() -> None:
@@ -25,7 +27,9 @@ def tool() -> None:
 
 def _run(program: str) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # starting its threads takes a fifth of NumPy's import
-    bytes(LARGEST_RECYCLED_BYTES)
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for option, value in MALLOC_OPTIONS.items():
+            mallopt(option, value)
     try:
         gc.disable()
         main = import_module(f"gorpy.cli.{program}").main

@@ -85,7 +85,8 @@ class Scan(Seeker, ABC):
             (first_rank, start), (last_rank, stop) = max((rank, start), self._cursor), min((rank, stop), self._limit)
             if first_rank != rank or last_rank != rank or start >= stop:
                 continue
-            if stop - start > room + room // 4:
+            # A file that nearly fits is read at once. Other pieces keep to one size, so that memory is reused.
+            if stop - start > (room + room // 2 if self._cursor == (0, 0) else room):
                 self._stretch = stretch
                 stop = min(stop, self.file.line_start(start + room))
             if spans and spans[-1][1] == start:

@@ -1,7 +1,7 @@
 """Merge any number of GOR streams by position. They share a byte budget, and no input has a thread of its own.
 
 Inputs are held as lines that have not been split. Each round finds, by bisection, the stretch of every input that
-belongs in the next batch; a task stacks those stretches, splits them and sorts them. So nearly all the work is done on
+belongs in the next batch, and stacks those stretches; a task splits and sorts them. So nearly all the work is done on
 full batches and in any thread, however small each input's share is. A heap of cursors was measured at half the speed.
 """
 
@@ -26,7 +26,7 @@ from gorpy.streams.stream import BATCH_BYTES, Stream, Task, out_of_order
 from gorpy.streams.workers import Workers
 
 # What all the inputs of a merge hold at a time, together; and the least that is worth a read.
-SHARED_BYTES = 72 << 20
+SHARED_BYTES = 96 << 20
 LEAST_BYTES = 8 << 10
 
 
@@ -53,6 +53,12 @@ class Piece:
     def __init__(self, number: int, lines: RawLines) -> None:
         self.number, self.lines = number, lines
         self.given = 0
+
+    def shrink(self) -> None:
+        """If little is left, copy that, so that the next piece can have the memory."""
+        lines = self.lines
+        if lines.size > LEAST_BYTES and self.given > lines.size * 3 // 4:
+            self.lines, self.given = stacked([lines], np.array([self.given]), np.array([lines.size]))[0], 0
 
 
 class Input:
@@ -92,12 +98,12 @@ class Input:
             raise odd.error(0, "This line is neither a row nor a ## comment.")
 
 
-Merged = Callable[[list[RawLines], Ints, Ints, Ints], Batch]
+Merged = Callable[[RawLines, Ints, Ints], Batch]
 
 
 def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Task]:
     # Inputs of one size run out together. Topping up many at a time saves rounds that would hold few rows.
-    group = max(workers.count, len(inputs) // 4)
+    group = max(workers.count, len(inputs) // 8)
     coming = inputs
     while True:
         for each in coming:
@@ -112,6 +118,10 @@ def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Ta
         yield from _rounds(pieces, pieces.index(waiting[0].pieces[-1]) if waiting else -1, merged)
         for each in inputs:
             each.pieces = [piece for piece in each.pieces if piece.given < piece.lines.size]
+        del pieces
+        for each in waiting:
+            for piece in each.pieces[:1]:
+                piece.shrink()
 
 
 def _rounds(pieces: list[Piece], last: int, merged: Merged) -> Iterator[Task]:
@@ -122,16 +132,14 @@ def _rounds(pieces: list[Piece], last: int, merged: Merged) -> Iterator[Task]:
     starts = np.array([piece.given for piece in pieces])
     while (starts < sizes)[last if last >= 0 else slice(None)].any():
         stops = texts.next_stops(starts, last, BATCH_BYTES)
-        yield partial(merged, lines, numbers, starts, stops)
+        yield partial(merged, *stacked(lines, starts, stops), numbers)  # a task that waits must not keep every piece
         starts = stops
     for piece, given in zip(pieces, starts.tolist(), strict=True):
         piece.given = given
 
 
-def _merged(
-    rules: LineRules, labels: Text | None, pieces: list[RawLines], numbers: Ints, starts: Ints, stops: Ints
-) -> Batch:
-    raw, bounds = stacked(pieces, starts, stops)
+def _merged(rules: LineRules, labels: Text | None, raw: RawLines, bounds: Ints, numbers: Ints) -> Batch:
+    """Split and sort stretches, which lie between the bounds and come from the inputs of these numbers."""
     batch, offsets = rules.split(raw)
     if not batch.size:
         return batch

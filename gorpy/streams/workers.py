@@ -25,6 +25,7 @@ class Job(Generic[T]):
 
     def __init__(self, call: Callable[[], T]) -> None:
         self._call = call
+        self._values: list[T] = []
         self._error: Exception | None = None
         self._unclaimed = Lock()
         self._unfinished = Lock()
@@ -34,7 +35,7 @@ class Job(Generic[T]):
         if not self._unclaimed.acquire(blocking=False):
             return
         try:
-            self._value = self._call()
+            self._values.append(self._call())
         except Exception as error:
             self._error = error
         del self._call
@@ -48,7 +49,7 @@ class Job(Generic[T]):
         with self._unfinished:
             if self._error:
                 raise self._error
-            return self._value
+            return self._values.pop()  # the job may lie in the queue for a while yet, and must not keep a batch
 
 
 class Workers:

@@ -45,8 +45,8 @@ class Blocks:
             raise damaged(self.name, "its first line is not a header")
         self._shared = self._shared_strings(base128.decode(table).tobytes()) if packed else None
 
-    def text(self, lines: Buffer, size: int) -> tuple[Buffer, int]:
-        """The rows of these block lines in one buffer, and its size."""
+    def text(self, lines: Buffer, size: int) -> tuple[Buffer, int, int]:
+        """The rows of these block lines in one buffer, its size, and the number of blocks."""
         payloads, table = base128.decode_lines(lines, size)
         view = payloads.data
         inflaters: dict[int, Callable[[Any], Any]] = {}
@@ -64,7 +64,7 @@ class Blocks:
             if len(text) and text[-1] != 10:
                 raise damaged(self.name, "a block ends in the middle of a row")
             texts.append(text)
-        return np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8), total
+        return np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8), total, len(texts)
 
     def _inflater(self, is_zstd: int) -> Callable[[Any], Any]:
         decompress: Callable[[Any, int], Any]

@@ -29,8 +29,9 @@ from gorpy.streams.stream import Stream, Task
 
 # Text is about this many times the size of its block lines.
 USUAL_RATIO = 3
-# A piece has at most one block for so many bytes that it should hold, however well the file is compressed.
-LEAST_BLOCK_BYTES = 24 << 10
+# However well a file is compressed, a piece gets only as many blocks as should fit. They are taken to be this large,
+# until some have been inflated.
+BLOCK_BYTES_AT_FIRST, LEAST_BLOCK_BYTES = 64 << 10, 16 << 10
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -63,7 +64,7 @@ class GorzScan(Scan):
     def __init__(self, file: InputFile, blocks: Blocks, keys: BlockKeys, piece_bytes: int) -> None:
         super().__init__(file, LineRules(len(blocks.names), genomic=False), piece_bytes, USUAL_RATIO)
         self._blocks, self._keys = blocks, keys
-        self._most_blocks = max(1, piece_bytes // LEAST_BLOCK_BYTES)
+        self._text_bytes, self._block_bytes = piece_bytes, BLOCK_BYTES_AT_FIRST
 
     def verify(self) -> bool:
         return True
@@ -88,10 +89,11 @@ class GorzScan(Scan):
 
     def tasks_for(self, spans: list[Span]) -> Iterator[RawTask]:
         lines, size = self.file.read_spans(spans)
-        if count_lines(lines, size) <= self._most_blocks:
+        most = 1 + self._text_bytes * 3 // 2 // self._block_bytes
+        if count_lines(lines, size) <= most:
             yield partial(self._inflate, lines, size)
             return
-        edges = [*split_ragged(lines, size, 1)[0][: -1 : self._most_blocks].tolist(), size]
+        edges = [*split_ragged(lines, size, 1)[0][:-1:most].tolist(), size]
         for start, stop in pairwise(edges):
             yield partial(self._inflate, lines[start:], stop - start)
 
@@ -103,7 +105,10 @@ class GorzScan(Scan):
         return batch.loci.names if batch.size else []
 
     def _inflate(self, lines: Buffer, size: int) -> RawLines:
-        return RawLines(*self._blocks.text(lines, size), lambda _: self.file.name)
+        text, text_size, blocks = self._blocks.text(lines, size)
+        self._block_bytes = max(LEAST_BLOCK_BYTES, text_size // blocks)
+        name = self.file.name
+        return RawLines(text, text_size, lambda _: name)
 
 
 def _check_whole(scan: GorzScan, keys: BlockKeys) -> None:
