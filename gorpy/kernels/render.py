@@ -105,6 +105,10 @@ class Pile:
     def text(self) -> Text:
         return Text(self.data, self.edges, self.size, self.width, 0, self.width)
 
+    def clear(self) -> None:
+        """Use the memory again. No Text of it may still be in use."""
+        self.size = self.used = 0
+
     def add(self, text: Text) -> int:
         """Append the rows, and say how many bytes they took."""
         added: Int = text.byte_count()

@@ -76,6 +76,12 @@ class Heap:
         self._lines = Pile(room, self._row_room)
         self._columns: list[Pile | list[Words]] = []
 
+    def clear(self) -> None:
+        """Use the memory again, once the sorted lines have been copied out."""
+        self.memory = 0
+        for held in (self._lines, *self._columns):
+            held.clear()
+
     def add(self, rows: Keyed) -> None:
         self._columns = self._columns or [
             Pile(16 * self._row_room, self._row_room) if isinstance(column, Text) else [] for column in rows.columns
@@ -95,7 +101,9 @@ class Heap:
         lines = self._lines.text()
         if lines.size:
             columns = [held.text() if isinstance(held, Pile) else np.concatenate(held) for held in self._columns]
-            self._columns = []
+            for held in self._columns:
+                if isinstance(held, list):
+                    held.clear()
             sorter = Sorter(self.order.keys(Keyed(lines, columns)))
             step = max(1, batch_bytes * lines.size // lines.byte_count())
             for start in range(0, lines.size, step):

@@ -53,22 +53,20 @@ class Sort:
             self._spill()
 
     def drain(self) -> Iterator[Batch]:
+        if self._file:
+            self._spill()
+        heap, self._heap = self._heap, Heap(self.order, self._budget)
         if self._file is None:
-            return map(self.order.batch, self._take_heap().sorted())
-        self._spill()
+            return map(self.order.batch, heap.sorted())
         merging = Merging(self.context, self.order, self._file, self._runs)
         self._file, self._runs = None, []
         return merging.batches(min(ROUND_BYTES, self._budget))
-
-    def _take_heap(self) -> Heap:
-        heap, self._heap = self._heap, Heap(self.order, self._budget)
-        return heap
 
     def _spill(self) -> None:
         import tempfile
 
         run = []
-        pieces = self._take_heap().sorted(min(SPILL_PIECE_BYTES, self._budget // 8))
+        pieces = self._heap.sorted(min(SPILL_PIECE_BYTES, self._budget // 8))
         try:
             # It has no name, so it vanishes however the process ends.
             self._file = self._file or self.context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -83,6 +81,7 @@ class Sort:
                 "Set TMPDIR to a folder with room for all the rows.",
             ) from error
         self._runs.append(run)
+        self._heap.clear()
 
 
 class Merging:
