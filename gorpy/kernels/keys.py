@@ -89,7 +89,7 @@ class KeyTable:
         mask: Word = len(slots) - 1
         room: Int = len(data) - PADDING
         hashes = cython.declare(cython.ulonglong[64])
-        block = cython.declare(Cell[64])  # type: ignore[misc, valid-type]
+        block = cython.declare(Cell[64])  # type: ignore[misc]
         hashed: Int = row
         with cython.nogil:
             while row < text.size:

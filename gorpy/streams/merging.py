@@ -105,6 +105,8 @@ def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Ta
     # Inputs of one size run out together. Topping up many at a time saves rounds that would hold few rows.
     group = max(workers.count, len(inputs) // 8)
     coming = inputs
+    for each in coming:
+        each.begin(workers.start)
     while True:
         for each in coming:
             each.receive()
