@@ -65,9 +65,8 @@ class Output:
         if self._md5:
             self._md5.update(content)
         if self.size - self._sent > SENDING_BYTES and hasattr(os, "posix_fadvise"):
-            with suppress(
-                OSError
-            ):  # this starts the disk on it now, which the rename at the end would otherwise wait for
+            # This starts the disk on it now, which the rename at the end would otherwise wait for.
+            with suppress(OSError):
                 os.posix_fadvise(self._file.fileno(), self._sent, self.size - self._sent, os.POSIX_FADV_DONTNEED)
             self._sent = self.size
 

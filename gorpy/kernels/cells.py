@@ -126,6 +126,10 @@ class Text:
         """Whether the cells are consecutive lines of the buffer."""
         return self.rows is None and self.width == self.stride
 
+    def line_edges(self) -> Any:
+        """Where each line of a whole Text starts, and where the last one ends; without a copy."""
+        return self.edges[: self.size * self.stride + 1 : self.stride]
+
     def content(self) -> Any:
         """The lines of a whole Text, without a copy."""
         return self.data[self.cells.starts[0] : self.cells.starts[self.size * self.stride]]

@@ -152,9 +152,7 @@ def _merged(rules: LineRules, labels: Text | None, raw: RawLines, bounds: Ints, 
     order = stable_order(*keys)
     # Copied into their order and split again, the rows miss the cache once. Read through the order, once a column.
     lines = batch.lines()
-    parts: list[Part] = [
-        Lines(Text(lines.data, lines.edges[:: lines.stride].copy(), lines.size).take(order), rules.width)
-    ]
+    parts: list[Part] = [Lines(Text(lines.data, lines.line_edges().copy(), lines.size).take(order), rules.width)]
     if labels is not None:
         parts.append(labels.take(spread(numbers, firsts).take(order)))
     return Batch(batch.size, parts)

@@ -209,7 +209,7 @@ def _as_raw_lines(task: Task) -> RawLines:
     batch = task()
     lines, failure = attempt(lambda rows: rows.fitted().lines(), batch)
     lines = Text.of([]) if lines is None else lines
-    origin, starts = batch.origin, lines.edges[: lines.size * lines.stride + 1 : lines.stride]
+    origin, starts = batch.origin, lines.line_edges()
 
     def where(offset: int) -> str:
         return origin(int(starts.searchsorted(starts[0] + offset))) if origin else "a nested query"

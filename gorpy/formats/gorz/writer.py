@@ -69,8 +69,9 @@ def _coded_batches(stream: Stream, request: WriteRequest) -> Iterator[Coded]:
     """A batch is cut into blocks by itself, so small ones are put together. Others are coded as they are read."""
 
     def code_if_full(batch: Batch) -> Coded | Batch:
-        lines = batch.located().fitted().lines()
-        return _code(batch.located(), lines, request) if lines.byte_count() >= FULL_BYTES else batch.located().fitted()
+        batch = batch.located().fitted()
+        lines = batch.lines()
+        return _code(batch, lines, request) if lines.byte_count() >= FULL_BYTES else batch
 
     def code_together(batches: list[Batch]) -> Coded:
         batch = Batch.concat(batches)
@@ -102,7 +103,7 @@ def _compressor(level: int) -> zstandard.ZstdCompressor:
 def _code(batch: Batch, lines: Text, request: WriteRequest) -> Coded:
     compressor = _compressor(request.level)
     loci = batch.loci
-    edges = lines.edges[: lines.size * lines.stride + 1 : lines.stride].data
+    edges = lines.line_edges().data
     text = lines.data.data
     payloads, keys = [], []
     for chromosome, start, end in loci.runs():
