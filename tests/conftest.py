@@ -15,10 +15,12 @@ TINY_SIZES = {
     "gorpy.formats.text.plain": {"BATCH_BYTES": 600},
     "gorpy.formats.text.runs": {"LEAF_BYTES": 100},
     "gorpy.streams.bins": {"BATCH_ROWS": 40},
-    "gorpy.streams.groups": {"BATCH_ROWS": 40},
+    "gorpy.commands.grouping.group": {"BATCH_ROWS": 40},
+    "gorpy.streams.exploding": {"BATCH_ROWS": 20},
+    "gorpy.streams.spilling": {"SPOOL_BATCHES": 2},
     "gorpy.streams.merging": {"BATCH_BYTES": 600, "SHARED_BYTES": 900, "LEAST_BYTES": 40},
     "gorpy.streams.overlaps": {"BATCH_ROWS": 40},
-    "gorpy.commands.rows.sort": {"LEAST_HELD_BYTES": 1000},
+    "gorpy.streams.resorting": {"LEAST_HELD_BYTES": 1000},
 }
 
 

@@ -18,6 +18,15 @@ PEDIGREE = [
     ("CHILD", "FATHER", "MOTHER", "female", "yes"),
     ("SIBLING", "FATHER", "MOTHER", "female", "no"),
 ]
+PHENOTYPES = [
+    ("Abnormality", "Nervous system"),
+    ("Abnormality", "Eye"),
+    ("Nervous system", "Seizure"),
+    ("Nervous system", "Optic atrophy"),
+    ("Eye", "Optic atrophy"),
+]
+# Blocks of the reference, and where they lie in another build.
+CHAIN = [("chr1", 0, 100_000, "chr1", 5000, "+", 90), ("chr1", 120_000, 240_000, "chr1", 110_000, "-", 70)]
 ALIASES = {"#dbsnp#": "dbsnp.gorz", "#genes#": "genes.gor", "#wgsvars#": "wgsvars.gord"}
 NOVEL_SHARE = 0.03  # of the sites, those that the known variants lack
 
@@ -50,6 +59,9 @@ def _write_files(folder: Path, random: Random) -> None:
     _write(folder / "gor_config.txt", [("buildPath", "ref/chromSeq"), ("buildSizeFile", "ref/buildsize.txt")])
     _write(folder / "gor_aliases.txt", ALIASES.items())
     _write(folder / "pedigree.tsv", [("#PN", "Father", "Mother", "Sex", "Affected"), *PEDIGREE])
+    _write(folder / "samples.txt", [("#PN",), *(person[:1] for person in PEDIGREE)])
+    _write(folder / "phenotypes.tsv", [("#Parent", "Child"), *PHENOTYPES])
+    _write(folder / "chain.gor", [("#Chrom", "tStart", "tEnd", "qChrom", "qStart", "qStrand", "qScore"), *CHAIN])
     _write(folder / "genes.gor", [("#Chrom", "gene_start", "gene_end", "Gene_Symbol"), *_genes(random)])
 
     sites = [site for name, sequence in sequences.items() for site in _sites(random, name, sequence)]

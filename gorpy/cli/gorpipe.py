@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from gorpy import __version__
+from gorpy import LANGUAGE_VERSION, __version__
 from gorpy.cli.printing import print_in_colour, print_table
 from gorpy.cli.reporting import report
 from gorpy.errors import GorError, UsageError, suggestion
@@ -16,13 +16,12 @@ from gorpy.scripts.run import Run
 from gorpy.streams.context import Settings
 from gorpy.streams.stream import Stream
 
-LANGUAGE_VERSION = "5.11.0"
-
 # Each flag, with a word for its value if it takes one, and its help.
 FLAGS = {
     "-script": ("file", "Take the query from a file."),
     "-aliases": ("file", "The aliases; by default gor_aliases.txt in the project root, if it is there."),
     "-config": ("file", "The reference build."),
+    "-reference": ("file", "The reference genome, a FASTA file or a folder; in place of the config's buildPath."),
     "-gorroot": ("folder", "The project root, where relative paths start; by default the working folder."),
     "-cachedir": ("folder", "Where order indexes are kept; by default in the user's cache folder."),
     "-workers": ("n", "The number of threads; by default one for each core, up to 8."),
@@ -105,6 +104,7 @@ def _settings(flags: dict[str, str]) -> Settings:
         root,
         flags.get("-config"),
         flags.get("-aliases"),
+        flags.get("-reference"),
         flags.get("-cachedir"),
         threads=number("-workers", flags.get("-workers", "0")),
         batch_rows=number("GORPY_BATCH_ROWS", os.environ.get("GORPY_BATCH_ROWS", "0")),

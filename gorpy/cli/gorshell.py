@@ -19,7 +19,7 @@ from gorpy.errors import GorError, ParsingError, Place, ResourceError, UsageErro
 from gorpy.formats.files import read_lines
 from gorpy.formats.output import new_file
 from gorpy.language.scanning import as_bytes, cut, unquoted
-from gorpy.scripts.configuration import read_aliases, read_genome
+from gorpy.scripts.configuration import read_aliases
 from gorpy.scripts.run import Run
 from gorpy.streams.context import Settings
 
@@ -133,7 +133,7 @@ class Shell:
         name, value = [*rest.split(maxsplit=1), "", ""][:2]
         if name == "config":
             settings = self.settings._replace(config=os.path.abspath(unquoted(value)) if value else None)
-            read_genome(settings)
+            Run(settings)  # which reads the file
             self.settings = settings
         elif name in self.switches and value in ("on", "off"):
             self.switches[name] = value == "on"

@@ -37,7 +37,7 @@ def topic(word: str) -> str:
         steps = [(command.name, command.summary) for command in commands if command.role is not Role.SOURCE]
         return f"Sources:\n{table(sources)}\n\nSteps:\n{table(steps)}"
     if word.lower() == "functions":
-        return table([(function.usage, function.help) for function in functions])
+        return table([(function.usage, paragraphs(function.help)[0]) for function in functions])
     texts = [command_help(command) for command in commands if command.name.startswith(word.upper())]
     texts += [function_help(function) for function in functions if function.name.startswith(word.upper())]
     names = [*(command.name for command in commands), *(function.name for function in functions)]
@@ -56,7 +56,7 @@ def command_help(command: Command) -> str:
 
 def function_help(function: Function) -> str:
     forms = "; ".join(Signature(*signature).shown for signature in function.signatures.items())
-    return f"{function.usage}    ({forms})\n\n{_indented(function.help)}\n\n  > {function.example_query}"
+    return f"{function.usage}    ({forms})\n\n{_indented(paragraphs(function.help)[0])}\n\n  > {function.example_query}"
 
 
 def table(rows: Sequence[tuple[str, str]]) -> str:

@@ -67,9 +67,8 @@ def _function_page(settings: Settings) -> str:
         for function in family(name).values():
             forms = "<br>".join(Signature(*signature).shown for signature in function.signatures.items())
             value = _output(function.example_query, settings)[1].rpartition("\t")[2]
-            lines.append(
-                _row(f"`{function.usage}`", forms, _prose(function.help), f"`{function.example}`", f"`{value}`")
-            )
+            shown = "varies" if function.varies else f"`{value}`" if value else "empty"
+            lines.append(_row(f"`{function.usage}`", forms, _prose(function.help), f"`{function.example}`", shown))
     return "\n".join(lines)
 
 
@@ -81,7 +80,7 @@ def _output(query: str, settings: Settings) -> list[str]:
 
 
 def _prose(text: str) -> str:
-    return text.replace("*", r"\*").replace("<", "&lt;")
+    return " ".join(text.split()).replace("*", r"\*").replace("<", "&lt;")
 
 
 def _row(*cells: str) -> str:

@@ -26,6 +26,12 @@ def integer_of(word: Place, least: int = -LARGEST, most: int = LARGEST) -> int:
     return int(word.text)
 
 
+def value_of(word: Place) -> str:
+    """Without one enclosing pair of quotes or braces. Backslashes stay."""
+    text = word.text
+    return text[1:-1] if text.startswith("{") and text.endswith("}") else unquoted(text)
+
+
 class Call:
     """`within` is the range that an outer query pushes into this one."""
 
@@ -102,7 +108,7 @@ class Call:
 
     def text(self, name: str) -> str | None:
         word = self.word(name)
-        return word and unquoted(word.text)
+        return word and value_of(word)
 
     def cell(self, name: str, default: bytes = b"") -> bytes:
         """A value that will stand in rows."""
@@ -118,6 +124,9 @@ class Call:
     def columns(self, name: str, header: Header | None = None) -> list[int]:
         word = self.word(name)
         return column_list(word, self.header if header is None else header) if word else []
+
+    def distinct_columns(self, name: str) -> list[int]:
+        return list(dict.fromkeys(self.columns(name)))
 
     def column(self, names: Sequence[str], header: Header) -> int | None:
         word = self.word(*names)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from gorpy.dictionaries.entries import GOR_ENDINGS, File
 from gorpy.dictionaries.reading import Choice, read_in_turn, read_merged
 from gorpy.errors import ParsingError, Place
+from gorpy.formats.files import read_lines
+from gorpy.formats.links import follow_links
 from gorpy.formats.request import ReadRequest
-from gorpy.language.scanning import nested_query, unquoted
-from gorpy.streams.batch import Batch
+from gorpy.language.scanning import as_bytes, nested_query, unquoted
+from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header
 from gorpy.streams.ranges import Range
@@ -15,6 +17,7 @@ from gorpy.streams.stream import Stream
 
 # The hidden chromosome of NOR rows that come from a GOR query. MERGE compares it.
 FROM_GOR = b"chr1"
+TABLE_ENDINGS = (".tsv", ".nor", ".norz", ".gz", ".parquet")
 
 
 def file_of(context: Context, word: Place) -> File:
@@ -45,16 +48,46 @@ def as_nor(stream: Stream) -> Stream:
     return stream.derive(Header(header.names, False, None, FROM_GOR), stream.tasks()) if header.genomic else stream
 
 
-def open_input(context: Context, word: Place, genomic: bool, within: Range | None = None) -> Stream:
-    """A step's second input, in the step's context. Under NOR, a text file's first line is its header."""
+def open_input(
+    context: Context, word: Place, genomic: bool, within: Range | None = None, source: str | None = None
+) -> Stream:
+    """A step's second input, in the step's context. Under NOR, a text file's first line is its header.
+
+    `source` names a dictionary's source column.
+    """
     if query := nested_query(word):
         return (as_gor if genomic else as_nor)(context.query(query, within))
     file = file_of(context, word)
     if genomic:
-        stream = read_merged(context, [file], Choice(), ReadRequest(True, within))
+        stream = read_merged(context, [file], Choice(source_column=source), ReadRequest(True, within))
         if within:
             within.check_name(stream.seeker.has)
         return stream
+    return _read_as_nor(context, file, ReadRequest(False, first_line_is_header=True))
+
+
+def open_lookup(context: Context, word: Place, has_header: bool = False) -> Stream:
+    """A table to look things up in. The rows of a nested GOR query come without their first two columns."""
+    if query := nested_query(word):
+        stream = context.query(query)
+        rest = Selection(range(stream.header.fixed, len(stream.header)))
+        return stream.transform(Header(stream.header.names[stream.header.fixed :], False), lambda b: b.select(rest), 0)
+    return _read_as_nor(
+        context, file_of(context, word), ReadRequest(False, first_line_is_header=has_header, skip_blank=True)
+    )
+
+
+def read_values(context: Context, word: Place) -> list[bytes]:
+    """One value from each row of a query or table of one column; or from each line of another text file."""
+    if not nested_query(word) and not (file := file_of(context, word)).name.lower().endswith(TABLE_ENDINGS):
+        return [as_bytes(line) for line in read_lines(*follow_links(*file, None)) if line]
+    stream = open_lookup(context, word)
+    if len(stream.header) != 1:
+        raise ParsingError(f"One column of values is needed, but this has {len(stream.header)}.", "", word)
+    return [value for batch in stream.batches() for value in batch.text(0).values()]
+
+
+def _read_as_nor(context: Context, file: File, request: ReadRequest) -> Stream:
     if is_gor_dictionary(file):
         return as_nor(read_merged(context, [file], Choice(), ReadRequest(True)))
-    return read_in_turn(context, [file], Choice(), ReadRequest(False, first_line_is_header=True))
+    return read_in_turn(context, [file], Choice(), request)

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gorpy.errors import DataError, ParsingError, shown, suggestion
-from gorpy.expressions.declaration import Function, Signature, all_functions, find_function
+from gorpy.expressions.declaration import Function, Signature, Site, all_functions, find_function
 from gorpy.expressions.operators import compared, negate, operate
-from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, Rows, Values
+from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, Rows, Values, combine
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import side_by_side
 from gorpy.language.tree import Arithmetic, Call, Column, Comparison, Literal, Node
-from gorpy.streams.columns import NON_INTEGERS, as_doubles, as_integers, not_a_number
-from gorpy.streams.header import ColumnType, Header
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import NON_INTEGERS, as_doubles, as_integers, by_distinct, not_a_number
+from gorpy.streams.header import ColumnType
 
 VALUE_FORMS = (Form.INTEGER, Form.DOUBLE, Form.TEXT)
 
@@ -58,14 +60,14 @@ def function_of(call: Call) -> Function:
 
 
 class Compiler:
-    """`current` is the column that #rc stands for.
+    """`setups` holds what the calls' setups gave, and is shared by all the Compilers of one expression.
 
     Columns in `widened` are taken as doubles. In those and in `strict`, a cell that is read as an integer and is not
     one is a failure; elsewhere it is a Misfit, and its row is tried again with the column widened.
     """
 
-    def __init__(self, header: Header, current: int | None, widened: frozenset[int], strict: frozenset[int]) -> None:
-        self.header, self.current, self.widened, self.strict = header, current, widened, strict
+    def __init__(self, site: Site, setups: dict[Node, object], widened: frozenset[int], strict: frozenset[int]) -> None:
+        self.site, self.header, self.setups, self.widened, self.strict = site, site.header, setups, widened, strict
         self._done: dict[tuple[Node, Form], Compiled | None] = {}
 
     def compile(self, node: Node, form: Form) -> Compiled | None:
@@ -88,7 +90,7 @@ class Compiler:
         return None
 
     def _column(self, node: Column, form: Form) -> Compiled | None:
-        column = self.current if node.number is None else node.number
+        column = self.site.current if node.number is None else node.number
         assert column is not None
         kind = ColumnType.DOUBLE if column in self.widened else self.header.type_of(column)
         has_gaps = kind is ColumnType.GAPS and not node.forced
@@ -187,24 +189,45 @@ class Compiler:
         if parameters is None:
             return None
         getters: list[Evaluator] = [lambda rows: rows] if signature.takes_rows else []
-        operands = []
+        settings: list[Evaluator] = []
+        operands, constants = [], []
         for parameter, operand in zip(parameters, node.operands, strict=True):
-            if parameter == "literal":
-                if not (isinstance(operand, Literal) and isinstance(operand.value, bytes)):
-                    return None
-                getters.append(_always(operand.value))
-            elif compiled := self.compile(operand, Form(parameter.removeprefix("lazy "))):
-                operands += [compiled] if compiled.form is not Form.CONDITION else []
-                getters.append(_always(compiled.run) if parameter.startswith("lazy") else compiled.run)
-            else:
+            is_text = parameter in ("literal", "setting", "constant")
+            compiled = self.compile(operand, Form.TEXT if is_text else Form(parameter.removeprefix("lazy ")))
+            if compiled is None or (parameter == "literal" and not isinstance(operand, Literal)):
                 return None
-        long = function.long or any(operand.long for operand in operands)
+            operands += [compiled] if compiled.form is not Form.CONDITION else []
+            if parameter == "constant":
+                constants.append(self._constant(operand, compiled))
+            elif is_text and isinstance(operand, Literal):
+                getters.append(_always(operand.value))
+            elif is_text:
+                settings.append(compiled.run)
+                getters.append(partial(_first_value, compiled.run))
+            else:
+                getters.append(_always(compiled.run) if parameter.startswith("lazy") else compiled.run)
+        if function.setup:
+            if node not in self.setups:
+                self.setups[node] = function.setup(self.site._replace(place=node.place), *constants)
+            getters.insert(0, _always(self.setups[node]))
+
+        def run(rows: Rows) -> Values:
+            return rows.call(node.place, signature.body, *(get(rows) for get in getters))
+
         return Compiled(
             signature.result,
-            lambda rows: rows.call(node.place, signature.body, *(get(rows) for get in getters)),
+            partial(_for_each_setting, settings, run) if settings else run,
             _gap_use(operands, function.orders),
-            long,
+            function.long or any(operand.long for operand in operands),
         )
+
+    def _constant(self, node: Node, compiled: Compiled) -> bytes:
+        if _reads_row(node):
+            raise DataError("This argument must not depend on the row.", "Write it in quotes.", node.place)
+        try:
+            return _first_value(compiled.run, Rows(self.site.context, Batch(1, ())))
+        except Failure as failure:
+            raise DataError(f"{failure.problem(0)}.", failure.cure, failure.place) from None
 
     def _all(self, nodes: Sequence[Node], form: Form) -> list[Compiled] | None:
         operands = [compiled for node in nodes if (compiled := self.compile(node, form))]
@@ -256,6 +279,21 @@ def _as_double(integers: Compiled | None) -> Compiled | None:
 def _gap_use(operands: Sequence[Compiled], orders: bool) -> GapUse:
     use = max((operand.gaps for operand in operands), default=GapUse.NONE)
     return GapUse.JOINED if orders and use is GapUse.COPIED else use
+
+
+def _reads_row(node: Node) -> bool:
+    return isinstance(node, Column) or any(map(_reads_row, node.operands))
+
+
+def _first_value(text: Evaluator, rows: Rows) -> bytes:
+    cells: Text = text(rows.narrow(np.zeros(1, np.int64)))
+    return cells[0]
+
+
+def _for_each_setting(settings: Sequence[Evaluator], run: Evaluator, rows: Rows) -> Values:
+    values = side_by_side([setting(rows) for setting in settings])
+    pieces = [(chosen, run(rows.narrow(chosen))) for _, chosen in by_distinct(values)]
+    return pieces[0][1] if len(pieces) == 1 else combine(rows.size, pieces)
 
 
 def _always(value: object) -> Evaluator:

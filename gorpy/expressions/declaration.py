@@ -7,11 +7,34 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
+from gorpy.errors import Place
 from gorpy.expressions.rows import Form, Values
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header
+from gorpy.streams.stream import Pace
 
 # The modules of gorpy.expressions.functions, in the order in which a name is looked for.
-FAMILIES = ("logic", "arithmetic", "text", "conversion", "matching", "sequence")
+FAMILIES = (
+    "logic",
+    "arithmetic",
+    "text",
+    "conversion",
+    "matching",
+    "searching",
+    "lists",
+    "mapping",
+    "tags",
+    "sequence",
+    "statistics",
+    "genotypes",
+    "probabilities",
+    "dates",
+    "control",
+)
 
+
+# The functions that remember earlier rows, or have effects.
+PACES = dict.fromkeys(["ONCE", "IOOA"], Pace.IN_TURN) | dict.fromkeys(["EVAL", "SYSTEM", "SLEEP"], Pace.ROW_BY_ROW)
 
 Bodies = Mapping[str, Callable[..., Values]]  # by signature
 
@@ -19,9 +42,14 @@ Bodies = Mapping[str, Callable[..., Values]]  # by signature
 class Signature(NamedTuple):
     """Written as "text, int -> text".
 
-    A parameter is a form; or `literal`, a text literal that the body gets as bytes; or `lazy` and a form, which the
-    body gets as an Evaluator. `...` after the last lets it repeat. A first parameter `rows` takes no argument, and
-    gets the Rows.
+    A parameter is a form, or one of these:
+
+    - `lazy` and a form: the body gets an Evaluator.
+    - `literal`: a text literal, which the body gets as bytes.
+    - `setting`: text that seldom varies, such as a pattern. The body gets bytes, and is called for each value.
+    - `constant`: text that may not depend on the row. It goes to the function's `setup`, and not to the body.
+
+    `...` after the last lets it repeat. A first parameter `rows` takes no argument, and gets the Rows.
     """
 
     text: str
@@ -37,7 +65,7 @@ class Signature(NamedTuple):
 
     @property
     def shown(self) -> str:
-        return self.text.replace("rows, ", "").replace("lazy ", "")
+        return self.text.removeprefix("rows").lstrip(", ").replace("lazy ", "").replace("setting", "text")
 
     def parameters(self, count: int) -> list[str] | None:
         """A parameter for each of so many arguments; None if the number is wrong."""
@@ -47,8 +75,21 @@ class Signature(NamedTuple):
         return names if len(names) == count else None
 
 
+class Site(NamedTuple):
+    """One call of a function in a query. `current` is the column that #rc stands for."""
+
+    context: Context
+    header: Header
+    current: int | None
+    place: Place
+
+
 class Function(NamedTuple):
-    """Of its signatures, the first that fits is used. `orders` marks one that must compare gaps as numbers."""
+    """Of its signatures, the first that fits is used. `orders` marks one that must compare gaps as numbers.
+
+    `setup` is called once for each Site, with the `constant` arguments, before any row flows. What it gives is the
+    body's first argument.
+    """
 
     usage: str
     help: str
@@ -57,6 +98,8 @@ class Function(NamedTuple):
     orders: bool = False
     long: bool = False  # its integers are labelled L
     spelling: str = ""  # how a test is named in the tree, if not as in its usage
+    setup: Callable[..., object] | None = None
+    varies: bool = False  # its example's value differs from run to run
 
     @property
     def name(self) -> str:

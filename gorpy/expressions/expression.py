@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 
 from gorpy.errors import ParsingError, Place
 from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, function_of
+from gorpy.expressions.declaration import PACES, Site
 from gorpy.expressions.rows import Failure, Form, Misfit, Rows, Values, combine
 from gorpy.kernels.cells import Text
 from gorpy.language.expression import parse_expression
@@ -16,9 +19,25 @@ from gorpy.streams.arrays import Bools, Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, print_numbers, scatter
 from gorpy.streams.header import ColumnType, NoRows
-from gorpy.streams.stream import Stream
+from gorpy.streams.stream import Pace, Stream
 
 NO_COLUMNS: frozenset[int] = frozenset()
+
+
+def slow_for(source: str, stream: Stream) -> None:
+    """Set the pace that an expression needs. Its text is searched, so that quoted expressions in it count too."""
+    for name in re.findall(r"(\w+)\s*\(", source):
+        stream.slow_to(PACES.get(name.upper(), Pace.FREE))
+
+
+@contextmanager
+def blaming_rows(batch: Batch) -> Iterator[None]:
+    """Turn a Failure into an error in the first of its rows."""
+    try:
+        yield
+    except Failure as failure:
+        row = int(failure.rows[0])
+        raise batch.error(row, f"{failure.problem(row)}.", failure.cure).within("", failure.place) from None
 
 
 class Expression:
@@ -26,11 +45,14 @@ class Expression:
 
     forms: tuple[Form, ...]
 
-    def __init__(self, place: Place, stream: Stream, current: int | None = None) -> None:
-        self._header, self._context, self._current = stream.header, stream.context, current
+    def __init__(self, place: Place, stream: Stream, current: int | None = None, is_inner: bool = False) -> None:
+        self._is_inner = is_inner  # it stands within another expression, which is to get its Failures
+        self._site = Site(stream.context, stream.header, current, place)
+        self._setups: dict[Node, object] = {}
         self._tree = parse_expression(place, stream.header)
         self._variants: dict[tuple[frozenset[int], frozenset[int]], Compiled | None] = {}
         self._check_names(self._tree)
+        slow_for(place.text, stream)
 
     def prepare(self) -> None:
         with suppress(NoRows):
@@ -39,7 +61,7 @@ class Expression:
     def _check_names(self, node: Node) -> None:
         if isinstance(node, Call):
             function_of(node)
-        elif isinstance(node, Column) and node.number is None and self._current is None:
+        elif isinstance(node, Column) and node.number is None and self._site.current is None:
             raise ParsingError("#rc is the cell being replaced, so it can be used only in REPLACE.", "", node.place)
         elif (
             isinstance(node, Literal)
@@ -54,12 +76,12 @@ class Expression:
     def _compiled(self) -> Compiled:
         compiled = self._variant(NO_COLUMNS, NO_COLUMNS)
         if compiled is None:
-            raise Compiler(self._header, self._current, NO_COLUMNS, NO_COLUMNS).explain(self._tree, self.forms)
+            raise Compiler(self._site, self._setups, NO_COLUMNS, NO_COLUMNS).explain(self._tree, self.forms)
         return compiled
 
     def _variant(self, widened: frozenset[int], strict: frozenset[int]) -> Compiled | None:
         if (widened, strict) not in self._variants:
-            compiler = Compiler(self._header, self._current, widened, strict)
+            compiler = Compiler(self._site, self._setups, widened, strict)
             # Arithmetic never turns into joining text.
             forms = [form for form in self.forms if not (widened and form is Form.TEXT is not self._compiled().form)]
             self._variants[widened, strict] = best(compiler.compile(self._tree, form) for form in forms)
@@ -68,12 +90,8 @@ class Expression:
     def _evaluate(self, batch: Batch) -> list[tuple[Ints | None, Values]]:
         """The values: for all the rows, or in pieces if some rows had to be evaluated with a column widened."""
         self._compiled()
-        try:
-            with np.errstate(all="ignore"):
-                return self._pieces(Rows(self._context, batch), None, NO_COLUMNS, NO_COLUMNS)
-        except Failure as failure:
-            row = int(failure.rows[0])
-            raise batch.error(row, f"{failure.problem(row)}.", failure.cure).within("", failure.place) from None
+        with nullcontext() if self._is_inner else blaming_rows(batch), np.errstate(all="ignore"):
+            return self._pieces(Rows(self._site.context, batch), None, NO_COLUMNS, NO_COLUMNS)
 
     def _pieces(
         self, rows: Rows, index: Ints | None, widened: frozenset[int], strict: frozenset[int]

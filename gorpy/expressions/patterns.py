@@ -1,99 +1,147 @@
-"""Java's regular expressions, rewritten for Python's `re`."""
+"""A Java regular expression, applied to whole columns by the quickest means that gives the same answer.
+
+Plain text and wildcards go to kernels. Other patterns go to RE2, except what only Python's `re` can do: look-around,
+back-references, possessive repeats, text beyond ASCII, and replacing matches that can be empty.
+"""
 
 from __future__ import annotations
 
 import re
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
-from gorpy.errors import ParsingError
+import numpy as np
 
-CLASSES = {
-    "Alpha": "a-zA-Z",
-    "Digit": "0-9",
-    "Alnum": "a-zA-Z0-9",
-    "Upper": "A-Z",
-    "Lower": "a-z",
-    "Punct": r"!-/:-@\[-`{-~",
-    "Space": r" \t\n\x0b\f\r",
-    "Blank": r" \t",
-    "XDigit": "0-9a-fA-F",
-}
-ESCAPES = {r"\z": r"\Z", r"\e": r"\x1b", r"\h": r"[ \t]"}
-TOKEN = (
-    r"\\Q.*?(?:\\E|$)|\\[pP]\{\w+\}|\\k<\w+>|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\.|"  # escapes
-    r"\(\?<(?=[a-zA-Z])|\(\?[imsxu]*(?:-[imsx]+)?\)|&&|."  # a named group, flags, an intersection, any character
-)
+from gorpy.expressions.by_value import change_each_value, distinct_values, test_each_value
+from gorpy.expressions.java_patterns import java_pattern
+from gorpy.expressions.rows import Values, combine
+from gorpy.kernels.cells import Text
+from gorpy.kernels.characters import translated
+from gorpy.kernels.strings import ANY_CHARACTER, ANY_RUN, fits_wildcards, is_plain
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.arrays import Bools, rows_where
+from gorpy.streams.columns import either, glued
+from gorpy.streams.lists import Lists
+
+if TYPE_CHECKING:
+    from gorpy.expressions.re2 import Re2
+
+# With fewer rows in a batch, `re` is done before Arrow would be imported.
+LEAST_RE2_ROWS = 2000
+PLAIN = r"[^\\^$.|?*+(){}\[\]]|\\[^a-zA-Z0-9]"
+MARK = "\n"  # no cell holds it
+
+# A replacement: plain text, and the numbers of groups.
+Template = Sequence[str | int]
+
+
+class Pattern:
+    def __init__(self, source: str, ignore_case: bool) -> None:
+        self.python = java_pattern(source, ignore_case)
+        self._ignore_case = ignore_case
+        self._simple = re.fullmatch(rf"(\^?)((?:{PLAIN}|\.\*?)*)(\$?)", source)
+        is_literal = re.fullmatch(rf"(?:{PLAIN})*", source) and not (ignore_case and re.search("[a-zA-Z]", source))
+        self._literal = _unescaped(source) if is_literal else None
+        is_choice = re.fullmatch(r"\[([!-%'-,./:-@|~ ]|\\\W)+\]", source) and source.isascii()
+        self._choice = _unescaped(source[1:-1]) if is_choice else None  # of single marks, such as [/|]
+
+    def test(self, text: Text, whole: bool) -> Bools:
+        """Whether the pattern matches each whole cell, or else is found in it."""
+        if self._simple:
+            start, core, end = self._simple.groups()
+            wild = {".": ANY_CHARACTER, ".*": ANY_RUN}
+            spelt = b"".join(wild.get(token) or _unescaped(token) for token in re.findall(rf"{PLAIN}|\.\*?", core))
+            wildcards = ANY_RUN * (not whole and not start) + spelt + ANY_RUN * (not whole and not end)
+            return fits_wildcards(text, wildcards, self._ignore_case)
+        result: Bools = self._by_engine(
+            text,
+            lambda re2: True,
+            lambda re2, cells: [re2.test(cells, whole)],
+            lambda cells: [test_each_value(cells, self.python.fullmatch if whole else self.python.search)],
+        )[0]
+        return result
+
+    def groups(self, text: Text, numbers: Sequence[int], whole: bool, absent: bytes) -> tuple[Bools, list[Text]]:
+        """Which cells match, and what these groups hold there; `absent` for one that took no part."""
+
+        def by_re2(re2: Re2, cells: Text) -> list[Values]:
+            matched, groups = re2.groups(cells, numbers, whole)
+            fill = Text.constant(absent, cells.size)
+            return [matched, *(either(took_part, group, fill) if absent else group for took_part, group in groups)]
+
+        def by_re(cells: Text) -> list[Values]:
+            values, picks = distinct_values(cells)
+            matches = list(map(self.python.fullmatch if whole else self.python.search, values))
+            groups = [[absent if not m or m[n] is None else as_bytes(m[n]) for m in matches] for n in numbers]
+            return [np.array(list(map(bool, matches)))[picks], *(Text.of(group).take(picks) for group in groups)]
+
+        matched, *columns = self._by_engine(text, lambda re2: re2.captures_alike, by_re2, by_re)
+        return matched, columns
+
+    def replace(self, text: Text, template: Template, first_only: bool = False) -> Text:
+        if self._literal:  # it has no groups, so a number can only stand for the whole match
+            new = b"".join(self._literal if isinstance(part, int) else as_bytes(part) for part in template)
+            return Lists.split(text, self._literal, 2 if first_only else 1 << 62).joined(new)
+        first_only |= self.python.pattern.startswith("^") and "|" not in self.python.pattern
+        rewrite = "".join(f"\\g<{part}>" if isinstance(part, int) else part.replace("\\", r"\\") for part in template)
+        has_low_groups = all(part <= 7 for part in template if isinstance(part, int))
+        result: Text = self._by_engine(
+            text,
+            lambda re2: re2.captures_alike and has_low_groups and (first_only or not re2.can_be_empty),
+            lambda re2, cells: [re2.replace(cells, template, first_only)],
+            lambda cells: [change_each_value(cells, lambda cell: self.python.sub(rewrite, cell, first_only))],
+        )[0]
+        return result
+
+    def split(self, text: Text, most: int = 1 << 62) -> Lists:
+        """Into at most so many pieces, empty ones too. A match of no width at the very start cuts nothing."""
+        mark = MARK.encode()
+        if self._literal:
+            return Lists.split(text, self._literal, most)
+        if self._literal is not None:
+            marked = either(text.lengths() > 0, glued(Lists.split(text, b"").joined(mark), mark), text)
+        elif self._choice and most > 2:
+            marked = translated(text, bytes.maketrans(self._choice, mark * len(self._choice)))
+        else:
+            (marked,) = self._by_engine(
+                text,
+                lambda re2: re2.captures_alike and not re2.can_be_empty,
+                lambda re2, cells: [re2.replace(cells, [MARK], most == 2)],
+                lambda cells: [change_each_value(cells, lambda cell: self._marked(cell, most == 2))],
+            )
+        return Lists.split(marked, mark, most)
+
+    def _marked(self, cell: str, first_only: bool) -> str:
+        return self.python.sub(lambda found: MARK if found.end() else "", cell, first_only)
+
+    @cached_property
+    def _re2(self) -> Re2:
+        from gorpy.expressions.re2 import Re2
+
+        return Re2(self.python)
+
+    def _by_engine(
+        self,
+        text: Text,
+        suits: Callable[[Re2], bool],
+        by_re2: Callable[[Re2, Text], list[Values]],
+        by_re: Callable[[Text], list[Values]],
+    ) -> list[Values]:
+        if text.size < LEAST_RE2_ROWS or self._re2.pattern is None or not suits(self._re2):
+            return by_re(text)
+        plain = is_plain(text)
+        if plain.all() or not plain.any():
+            return by_re2(self._re2, text) if plain.any() else by_re(text)
+        quick, slow = rows_where(plain), rows_where(~plain)
+        pairs = zip(by_re2(self._re2, text.take(quick)), by_re(text.take(slow)), strict=True)
+        return [combine(text.size, [(quick, first), (slow, second)]) for first, second in pairs]
 
 
 @lru_cache(256)
-def java_pattern(pattern: str, ignore_case: bool = False) -> re.Pattern[str]:
-    try:
-        tokens = re.findall(TOKEN, pattern)[::-1]
-        translated = _sequence(tokens)
-        if tokens:
-            raise re.error("unbalanced parenthesis")
-        return re.compile(translated, re.ASCII | (re.IGNORECASE if ignore_case else 0))
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ParsingError(f"The pattern {pattern} is not valid: {getattr(error, 'msg', error)}.") from error
+def pattern_of(source: str | bytes, ignore_case: bool = False) -> Pattern:
+    return Pattern(source if isinstance(source, str) else source.decode(errors="surrogateescape"), ignore_case)
 
 
-def _sequence(tokens: list[str]) -> str:
-    """Up to the end of the group. Java's (?i) holds from there on, which `re` can only say with a group."""
-    out = ""
-    flags: list[str] = []
-    while tokens and tokens[-1] != ")":
-        token = tokens.pop()
-        if token in ("(", "(?<"):
-            out += ("(" if token == "(" else "(?P<") + _sequence(tokens) + (tokens.pop() if tokens else "")
-        elif token.startswith("(?"):
-            flags.append(token[:-1].replace("u", "") + ":")
-            out += flags[-1]
-        elif token == "|":
-            out += ")" * len(flags) + "|" + "".join(flags)
-        elif token == "[":
-            out += _class(tokens)
-        else:
-            out += _escape(token)
-    return out + ")" * len(flags)
-
-
-def _class(tokens: list[str]) -> str:
-    """A class as a pattern for one character. Nested classes are alternatives, and && is a look-ahead."""
-    negated = tokens[-1:] == ["^"] and tokens.pop()
-    terms: list[list[str]] = [[]]
-    plain = ""
-    first = True
-    while True:
-        if not tokens:
-            raise re.error("unclosed character class")
-        token = tokens.pop()
-        if token == "&&" or (token == "]" and not first):
-            terms[-1] += [f"[{plain}]"] if plain else []
-            if token == "]":
-                break
-            terms.append([])
-            plain = ""
-        elif token == "[":
-            terms[-1].append(_class(tokens))
-        elif (escaped := _escape(token)).startswith("["):
-            terms[-1].append(escaped)
-        else:
-            plain += escaped if token[0] == "\\" or (token == "-" and plain[-1:] != "-") else re.escape(token)
-        first = False
-    *required, last = (term[0] if len(term) == 1 else f"(?:{'|'.join(term)})" for term in terms if term)
-    if negated and not required and last.startswith("[") and not last.startswith("[^"):
-        return "[^" + last[1:]
-    pattern = "(?:" + "".join(f"(?={term})" for term in required) + last + ")" if required else last
-    return f"(?:(?!{pattern}).)" if negated else pattern
-
-
-def _escape(token: str) -> str:
-    if token.startswith("\\Q"):
-        return re.escape(token[2:].removesuffix("\\E"))
-    if token.startswith("\\k<"):
-        return f"(?P={token[3:-1]})"
-    if token[:3] in ("\\p{", "\\P{"):
-        if token[3:-1] not in CLASSES:
-            raise re.error(f"unknown class {token}")
-        return f"[{'^' if token[1] == 'P' else ''}{CLASSES[token[3:-1]]}]"
-    return ESCAPES.get(token, token)
+def _unescaped(source: str) -> bytes:
+    return as_bytes(re.sub(r"\\(.)", r"\1", source))

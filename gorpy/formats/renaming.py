@@ -26,4 +26,4 @@ def renamed(batch: Batch, renaming: Renaming) -> Batch:
     names = [renaming(name) for name in loci.names]
     if names == loci.names:
         return batch
-    return batch.replace(0, Text.of(names).take(stretch_numbers(loci.bounds)))
+    return batch.replaced({0: Text.of(names).take(stretch_numbers(loci.bounds))})

@@ -17,7 +17,7 @@ from cython.cimports.gorpy.kernels.cells import (
     product_overflows,
     subtraction_overflows,
 )
-from cython.cimports.libc.math import NAN, fabs, isinf, isnan
+from cython.cimports.libc.math import NAN, acos, asin, atan, cos, exp, fabs, isinf, isnan, log, sin, tan
 from cython.cimports.libc.math import pow as c_pow
 
 if TYPE_CHECKING:
@@ -70,6 +70,34 @@ def powers(bases: Doubles, exponents: Doubles) -> DoubleArray:
         for row in range(bases.shape[0]):
             undefined: cython.bint = isnan(exponents[row]) or (fabs(bases[row]) == 1 and isinf(exponents[row]))
             out[row] = NAN if undefined else c_pow(bases[row], exponents[row])
+    return result
+
+
+def elementary(name: str, values: Doubles) -> DoubleArray:
+    """A function of the C library, for the same reason."""
+    result = np.empty(len(values), np.float64)
+    out: DoublesOut = result
+    which: Int = ["exp", "log", "sin", "cos", "tan", "asin", "acos", "atan"].index(name)
+    with cython.nogil:
+        for row in range(values.shape[0]):
+            x: float = values[row]
+            if which < 2:
+                out[row] = exp(x) if which == 0 else log(x)
+            elif which < 5:
+                out[row] = sin(x) if which == 2 else cos(x) if which == 3 else tan(x)
+            else:
+                out[row] = asin(x) if which == 5 else acos(x) if which == 6 else atan(x)
+    return result
+
+
+def number_rows(groups: Ints, counts: IntsOut) -> IntArray:
+    """Count each row into its group, and give the count so far."""
+    result = np.empty(len(groups), np.int64)
+    out: IntsOut = result
+    with cython.nogil:
+        for row in range(groups.shape[0]):
+            counts[groups[row]] += 1
+            out[row] = counts[groups[row]]
     return result
 
 

@@ -54,6 +54,11 @@ cdef struct Key:
 
 ctypedef Key* KeyList
 
+cdef struct Variant:
+    Int position
+    Cell ref
+    Cell alt
+
 cdef class Text:
     cdef readonly object data, edges, rows
     cdef readonly Int size, stride, first, width
@@ -75,6 +80,15 @@ cdef inline Cell cell_at(Cells cells, Int row) noexcept nogil:
 
 cdef inline Int compare_cells(Cell a, Cell b) noexcept nogil:
     return memcmp(a.at, b.at, min(a.length, b.length)) or a.length - b.length
+
+cdef inline Int next_character(Cell cell, Int at) noexcept nogil:
+    at += 1
+    while at < cell.length and cell.at[at] & 0xC0 == 0x80:
+        at += 1
+    return at
+
+cdef inline Byte upper_case(Byte byte) noexcept nogil:
+    return byte - 32 if <Byte>(byte - 97) < 26 else byte
 
 cdef inline Word load(Reader at) noexcept nogil:
     cdef Word word = 0

@@ -27,7 +27,7 @@ from cython.cimports.gorpy.kernels.cells import (
 )
 from cython.cimports.libc.string import memcpy
 
-from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer, padded
+from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer
 
 if TYPE_CHECKING:
     from gorpy.kernels import ByteArray, IntArray
@@ -156,14 +156,15 @@ class Pile:
             self.edges = edges
 
 
-def join_groups(text: Text, bounds: Ints, separator: bytes) -> Text:
-    """For each stretch of rows between two bounds, its cells joined by the separator."""
+def join_groups(text: Text, bounds: Ints, separator: bytes | Text) -> Text:
+    """For each stretch of rows between two bounds, its cells joined by the separator, or by its own separator."""
     groups: Int = len(bounds) - 1
-    glue_bytes: Bytes = padded(separator)
-    glue = cython.declare(Cell)
-    glue.at = cython.address(glue_bytes[0])
-    glue.length = len(separator)
-    data = new_buffer(text.byte_count() + text.size * glue.length + groups)
+    glues: Text = Text.constant(separator, groups) if isinstance(separator, bytes) else separator
+    room: Int = text.byte_count() + groups
+    with cython.nogil:
+        for group in range(groups):
+            room += (bounds[group + 1] - bounds[group]) * cell_at(glues.cells, group).length
+    data = new_buffer(room)
     offsets = np.empty(groups + 1, np.int32)
     buffer: BytesOut = data
     edges: EdgesOut = offsets
@@ -173,7 +174,9 @@ def join_groups(text: Text, bounds: Ints, separator: bytes) -> Text:
     with cython.nogil:
         edges[0] = 0
         for group in range(groups):
+            glue: Cell = cell_at(glues.cells, group)
             for row in range(bounds[group], bounds[group + 1]):
+                _fetch_ahead(cells, row, text.size)
                 if row > bounds[group]:
                     out = put(out, glue)
                 out = put(out, cell_at(cells, row))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import cython
 import numpy as np
 from cython.cimports.gorpy.kernels.cells import (
+    TAB,
     Byte,
     BytesOut,
     Cell,
@@ -21,6 +22,8 @@ from cython.cimports.gorpy.kernels.cells import (
     cell_at,
     compare_cells,
     load,
+    next_character,
+    upper_case,
 )
 from cython.cimports.libc.string import memchr, memcmp
 
@@ -28,6 +31,11 @@ from gorpy.kernels.render import side_by_side
 
 if TYPE_CHECKING:
     from gorpy.kernels import BoolArray, IntArray
+
+# Bytes that UTF-8 never uses.
+RUN = cython.declare(Byte, 0xFF)
+CHARACTER = cython.declare(Byte, 0xFE)
+ANY_RUN, ANY_CHARACTER = bytes([RUN]), bytes([CHARACTER])
 
 
 def equal(left: Text, right: Text) -> BoolArray:
@@ -118,16 +126,13 @@ def find(text: Text, needles: Text) -> IntArray:
     with cython.nogil:
         for row in range(text.size):
             cell: Cell = cell_at(text.cells, row)
-            cell.length = _find(cell, cell_at(needles.cells, row))
+            cell.length = find_bytes(cell, cell_at(needles.cells, row))
             out[row] = _characters(cell) if cell.length > 0 else cell.length
     return result
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _find(cell: Cell, needle: Cell) -> Int:
+def find_bytes(cell: Cell, needle: Cell) -> Int:
+    """The byte at which the needle first occurs, or -1."""
     if needle.length == 0:
         return 0
     at: Int = 0
@@ -139,6 +144,70 @@ def _find(cell: Cell, needle: Cell) -> Int:
             return found - cell.at
         at = found - cell.at + 1
     return -1
+
+
+def fits_wildcards(text: Text, pattern: bytes, ignore_case: cython.bint) -> BoolArray:
+    """Whether each whole cell fits. In the pattern, ANY_RUN and ANY_CHARACTER are wild."""
+    result = np.empty(text.size, np.bool_)
+    out: BytesOut = result.view(np.uint8)
+    spelt: Text = Text.of([pattern.upper() if ignore_case else pattern])
+    wanted: Cell = cell_at(spelt.cells, 0)
+    cells: Cells = text.cells
+    with cython.nogil:
+        for row in range(text.size):
+            out[row] = _fits(cell_at(cells, row), wanted, ignore_case)
+    return result
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fits(cell: Cell, pattern: Cell, ignore_case: cython.bint) -> cython.bint:
+    """After a mismatch, only the last run need be tried longer."""
+    at: Int = 0
+    step: Int = 0
+    run_stop: Int = 0
+    after_run: Int = -1
+    while at < cell.length:
+        wanted: Int = pattern.at[step] if step < pattern.length else -1
+        if wanted == RUN:
+            step += 1
+            after_run = step
+            run_stop = at
+            if step == pattern.length:
+                return True
+        elif wanted == CHARACTER:
+            at = next_character(cell, at)
+            step += 1
+        elif wanted == (upper_case(cell.at[at]) if ignore_case else cell.at[at]):
+            at += 1
+            step += 1
+        elif after_run < 0:
+            return False
+        else:
+            step = after_run
+            at = next_character(cell, run_stop)
+            while pattern.at[step] < 128 and at < cell.length and cell.at[at] | 32 != pattern.at[step] | 32:
+                at += 1
+            run_stop = at
+    while step < pattern.length and pattern.at[step] == RUN:
+        step += 1
+    return step == pattern.length
+
+
+def is_plain(text: Text) -> BoolArray:
+    """Whether each cell holds only tabs and printable ASCII."""
+    result = np.empty(text.size, np.bool_)
+    out: BytesOut = result.view(np.uint8)
+    with cython.nogil:
+        for row in range(text.size):
+            cell: Cell = cell_at(text.cells, row)
+            odd: Byte = 0
+            for at in range(cell.length):
+                odd |= (cython.cast(Byte, cell.at[at] - 32) > 94) & (cell.at[at] != TAB)
+            out[row] = not odd
+    return result
 
 
 def change_case(text: Text, upper: cython.bint) -> Text | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import count
 
 from gorpy.errors import ParsingError, Place
 from gorpy.language.scanning import MOST_NESTING, QUOTED, as_bytes, unquoted
@@ -12,6 +13,7 @@ from gorpy.streams.header import Header
 
 NAME = r"\w[\w.]*"
 NUMBER = r"([0-9]{1,3}(?:,[0-9]{3}){0,3})bp\b|((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)([fFdD]\b)?"
+BARE_PATHS = {"FILEPATH": 0, "FILECONTENT": 0, "REFBASES_WITH_BUILD": 3}
 SPELLINGS = {"==": "=", "<>": "!="}
 
 
@@ -31,6 +33,7 @@ class Parser:
         self.query, self.at, self.stop, self.header = place.query, place.start, place.stop, header
         self.end = self.at  # of the last word taken
         self._skip_blanks()
+        self.start = self.at
 
     def disjunction(self) -> Node:
         return self._logic("OR", lambda: self._logic("AND", self._test))
@@ -48,6 +51,12 @@ class Parser:
             return Comparison(self._since(start), SPELLINGS.get(operator, operator), operands)
         if word := self._take("~") or self._take_word("LIKE", "RLIKE"):
             operands = [left, self._text()]
+        elif word := self._take_word("INDAG"):
+            self._require("(")
+            file = self._bare_path()
+            self._require(",")
+            operands = [left, file, self._text()]
+            self._require(")")
         elif word := self._take_word("IN"):
             operands = [left, *self._arguments(self._text)]
         else:
@@ -100,7 +109,7 @@ class Parser:
         start = self.at
         self._advance(start + len(name))
         if self.query.startswith("(", self.at, self.stop):
-            operands = self._arguments(self.disjunction)
+            operands = self._call_arguments(BARE_PATHS.get(name.upper()), is_whole=start == self.start)
             return Call(self._since(start), name.upper(), operands)
         place = self._since(start)
         column = self.header.find_hidden(name)
@@ -123,6 +132,35 @@ class Parser:
             problem = f"There is no column {found[0]}: the columns are 1 to {len(self.header)}."
             raise ParsingError(problem, "", self._since(start))
         return Column(self._since(start), int(found[2]) - 1, (found[3] or "").lower())
+
+    def _call_arguments(self, path: int | None, is_whole: bool) -> list[Node]:
+        """The argument with the number `path` may be a path without quotes."""
+        numbers = count()
+
+        def argument() -> Node:
+            start = self.at
+            if next(numbers) != path:
+                return self.disjunction()
+            if path == 0 and is_whole and self._peek(r"[^'\"(),]+\)\s*$"):  # even if a column has that name
+                return self._bare_path()
+            try:
+                node = self.disjunction()
+                if self._peek(r"\)"):
+                    return node
+            except ParsingError:
+                if not re.compile(r"[^'\"(),]*[./\[]").match(self.query, start, self.stop):
+                    raise
+            self.at = start
+            return self._bare_path()
+
+        return self._arguments(argument)
+
+    def _bare_path(self) -> Node:
+        start, found = self.at, self._peek(rf"{QUOTED}|[^,()]+")
+        if not found:
+            raise self.expected("a file")
+        self._advance(found.end())
+        return Literal(self._since(start), as_bytes(unquoted(found[0].strip())))
 
     def _arguments(self, argument: Callable[[], Node]) -> list[Node]:
         self._require("(")

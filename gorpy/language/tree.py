@@ -35,7 +35,7 @@ class Arithmetic(Node):
 
 
 class Call(Node):
-    """A function, or one of the tests that are written otherwise: AND, OR, NOT, IN, LIKE, RLIKE and ~."""
+    """A function, or one of the tests that are written otherwise: AND, OR, NOT, IN, INDAG, LIKE, RLIKE, ~."""
 
     def __init__(self, place: Place, name: str, operands: Sequence[Node]) -> None:
         super().__init__(place, operands)

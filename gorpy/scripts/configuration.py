@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 from gorpy.errors import DataError
 from gorpy.formats.files import read_lines
-from gorpy.streams.context import Settings
-from gorpy.streams.genome import DEFAULT_SIZES, Genome
+from gorpy.streams.context import Context, Settings
+from gorpy.streams.genome import Genome
 
 DEFAULT_ALIASES = "gor_aliases.txt"
 
@@ -21,17 +22,22 @@ def read_aliases(settings: Settings) -> dict[str, str]:
     return aliases
 
 
-def read_genome(settings: Settings) -> Genome:
-    values = dict(_pairs(settings, settings.config)) if settings.config else {}
-    sizes = DEFAULT_SIZES
-    if size_file := values.get("buildSizeFile"):
+def read_config(settings: Settings) -> dict[str, str]:
+    return dict(_pairs(settings, settings.config)) if settings.config else {}
+
+
+def read_genome(context: Context) -> Genome:
+    settings = context.settings
+    sizes = None
+    if size_file := context.config.get("buildSizeFile"):
         sizes = {}
         for name, size in _pairs(settings, size_file):
             if size.isdecimal():
                 sizes[name.encode()] = int(size)
             elif not name.startswith("#"):
                 raise DataError(f"In {size_file}, the length of {name} is '{size}', which is not an integer.")
-    return Genome(sizes, os.path.join(settings.root, values["buildPath"]) if "buildPath" in values else None)
+    reference = settings.reference or context.config.get("buildPath")
+    return Genome(sizes, partial(context.reference, reference) if reference else None)
 
 
 def _pairs(settings: Settings, name: str) -> list[tuple[str, str]]:

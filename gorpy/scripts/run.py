@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from types import TracebackType
 from typing import Self
 
 from gorpy.commands.binding import bind, starts_with_step
+from gorpy.commands.inputs import open_lookup
 from gorpy.errors import ParsingError, Place
 from gorpy.formats.request import ReadRequest
 from gorpy.language.macros import Macros, definition
 from gorpy.language.scanning import cut, without_comments
-from gorpy.scripts.configuration import read_aliases, read_genome
+from gorpy.scripts.configuration import read_aliases, read_config, read_genome
 from gorpy.streams.context import Settings
+from gorpy.streams.genome import Reference
 from gorpy.streams.header import Header
 from gorpy.streams.ranges import Range
 from gorpy.streams.stream import Stream
@@ -36,10 +39,13 @@ class Run:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.genome = read_genome(settings)
+        self.started = time.monotonic()
+        self.config: Mapping[str, str] = read_config(settings)
+        self.genome = read_genome(self)
+        self._references: dict[str, Reference] = {}
         self.workers = Workers(settings.threads if settings.threads > 0 else min(_cores(), MOST_THREADS))
         self.resources = ExitStack()
-        self.text = ""
+        self.text = self.expanded = ""
         self.open_files = 0
         self._finishers: list[Callable[[], object]] = []
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
@@ -62,6 +68,7 @@ class Run:
         overridden = {found[0].lower() for each in cut(Place.whole(plain), ";") if (found := definition(each))}
         aliases = {name: text for name, text in read_aliases(self.settings).items() if name not in overridden}
         query = self._main_query(Place.whole(without_comments(Macros(aliases).expand(plain))), aliases)
+        self.expanded = query.query
         return bind(self, query, stream=piped() if piped and starts_with_step(query) else None)
 
     def pipe(self, name: str, descriptor: int, genomic: bool) -> tuple[Stream, bool]:
@@ -87,10 +94,31 @@ class Run:
     def path(self, name: str) -> str:
         return os.path.join(self.settings.root, name)
 
+    def reference(self, name: str) -> Reference:
+        from gorpy.formats.reference import open_reference
+
+        if name not in self._references:
+            self._references[name] = open_reference(name, self.path(name))
+        return self._references[name]
+
+    def lookup(self, word: Place) -> Stream:
+        return open_lookup(self, word)
+
     def query(self, place: Place, within: Range | None = None) -> Stream:
         stream = bind(self, self._main_query(place, {}), within)
         header = stream.header
         return stream.relabel(Header(header.names, header.genomic, None, header.hidden_chromosome))
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        outer = self.resources, self._finishers, self.open_files, self.workers
+        # With one worker, nothing is still being read ahead when the files are closed.
+        self.resources, self._finishers, self.workers = ExitStack(), [], Workers(1)
+        try:
+            with self:
+                yield
+        finally:
+            self.resources, self._finishers, self.open_files, self.workers = outer
 
     def before_finish(self, call: Callable[[], object]) -> None:
         self._finishers.append(call)

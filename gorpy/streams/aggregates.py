@@ -26,6 +26,7 @@ from gorpy.streams.columns import (
     print_numbers,
     scatter,
 )
+from gorpy.streams.lists import Lists
 from gorpy.streams.ordering import stable_order
 
 # In the order of their columns.
@@ -33,8 +34,15 @@ FUNCTIONS = ("min", "med", "max", "set", "lis", "dis", "avg", "std", "sum")
 NUMERIC_ONLY = ("avg", "std", "sum")
 MOST, LEAST = 2**63 - 1, -(2**63)
 
-# Joins the items of each group into one cell: it gets the items and the groups' bounds.
-Lister = Callable[[Text, Ints], Text]
+Lister = Callable[[Lists], Text]
+
+
+class Style(NamedTuple):
+    """Where GROUP and GRANNO differ."""
+
+    lister: Lister  # makes one cell of each group's items
+    averages_middles: bool  # of an even number of floats; else the median is the upper one
+    keeps_spellings: bool  # in lists of numbers
 
 
 class ReadAs(Enum):
@@ -146,12 +154,12 @@ def group_bounds(groups: Ints, group_count: int) -> Ints:
 
 def listed(held: Held, group_count: int, lister: Lister) -> Text:
     groups, text = held.items()
-    return lister(text.take(stable_order(sort_words(groups))), group_bounds(groups, group_count))
+    return lister(Lists(text.take(stable_order(sort_words(groups))), group_bounds(groups, group_count)))
 
 
 class TextAggregates:
-    def __init__(self, functions: Sequence[str], lister: Lister) -> None:
-        self.functions, self._lister = functions, lister
+    def __init__(self, functions: Sequence[str], style: Style) -> None:
+        self.functions, self._lister = functions, style.lister
         self._extremes = {name: TextExtreme(name == "max") for name in ("min", "max") if name in functions}
         self._held = Held() if {"med", "lis"} & {*functions} else None
         self._distinct = KeyTable() if {"set", "dis"} & {*functions} else None
@@ -177,7 +185,8 @@ class TextAggregates:
             return Numbers(distinct_counts(self._distinct, group_count))
         if self._distinct and function == "set":
             groups, text = self._distinct.tags(), self._distinct.keys()
-            return self._lister(text.take(stable_order(sort_words(groups), text)), group_bounds(groups, group_count))
+            ordered = text.take(stable_order(sort_words(groups), text))
+            return self._lister(Lists(ordered, group_bounds(groups, group_count)))
         assert self._held
         groups, text = self._held.items()
         bounds = group_bounds(groups, group_count)
@@ -185,8 +194,8 @@ class TextAggregates:
 
 
 class NumberAggregates:
-    def __init__(self, functions: Sequence[str], lister: Lister, integers: bool) -> None:
-        self.functions, self._lister, self._integers = functions, lister, integers
+    def __init__(self, functions: Sequence[str], style: Style, integers: bool) -> None:
+        self.functions, self._style, self._integers = functions, style, integers
         self._doubles = Totals(np.array([0, 0, 0, np.inf, -np.inf]))
         self._exact = Totals(np.array([0, 0, 0, MOST, LEAST]))
         self._keeps_doubles = not integers or "avg" in functions or "std" in functions
@@ -213,9 +222,11 @@ class NumberAggregates:
             self._fractions.add(groups[values.fractions], group_count)
         if "med" in self.functions:
             self._numbers.append((groups, numbers))
-        if self._spellings:
+        if self._spellings and self._style.keeps_spellings:
             text = values.column.text()
             self._spellings.add(groups, text if values.rows is None else text.take(values.rows))
+        elif self._spellings:
+            self._spellings.add(groups, print_numbers(numbers))
         if self._sets:
             self._sets.add(_as_cells(numbers), groups)
         if self._distinct and values.fractions is None:
@@ -251,7 +262,7 @@ class NumberAggregates:
             case "med":
                 return Numbers(self._medians(group_count))
             case "lis" if self._spellings:
-                return listed(self._spellings, group_count, self._lister)
+                return listed(self._spellings, group_count, self._style.lister)
             case "dis" if self._distinct:
                 return Numbers(distinct_counts(self._distinct, group_count, 2))
         assert self._sets
@@ -259,7 +270,7 @@ class NumberAggregates:
         cells = self._sets.keys().content().reshape(-1, 9)[:, :8]
         numbers = np.ascontiguousarray(cells).view(np.int64 if self._integers else np.float64).ravel()
         order = stable_order(sort_words(groups), sort_words(numbers))
-        return self._lister(print_numbers(numbers[order]), group_bounds(groups, group_count))
+        return self._style.lister(Lists(print_numbers(numbers[order]), group_bounds(groups, group_count)))
 
     def _integer_sums(self, group_count: int) -> Part:
         _, exact, wraps = self._exact.of(group_count).T[:3]
@@ -279,7 +290,8 @@ class NumberAggregates:
         bounds = group_bounds(groups, group_count)
         ends = bounds[:-1] + bounds[1:]
         upper, lower = ordered[ends // 2], ordered[(ends - 1) // 2]
-        return upper if self._integers else np.where(ends % 2, upper, (lower + upper) / 2)
+        is_upper = self._integers or not self._style.averages_middles
+        return upper if is_upper else np.where(ends % 2, upper, (lower + upper) / 2)
 
 
 def _as_cells(numbers: Array) -> Text:

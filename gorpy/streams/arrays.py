@@ -40,6 +40,30 @@ def stretch_numbers(bounds: Ints) -> Ints:
     return spread(np.arange(len(bounds) - 1), bounds)
 
 
+def places_in(bounds: Ints) -> Ints:
+    """For each row, its place in its stretch, from 0."""
+    result: Ints = np.arange(bounds[-1]) - spread(bounds[:-1], bounds)
+    return result
+
+
+def changes_in(*columns: Array) -> Ints:
+    """The bounds of the stretches of rows in which none of these columns changes."""
+    new = np.zeros(len(columns[0]) + 1, np.bool_)
+    new[0] = new[-1] = True
+    for column in columns:
+        new[1:-1] |= column[1:] != column[:-1]
+    return rows_where(new)
+
+
+def first_rows(numbers: Ints, known: int = 0) -> Bools:
+    """Which rows are the first of their key, given a KeyTable's numbers and how many keys it had before.
+
+    New keys get the next numbers, so a row is the first if its number is above all before it.
+    """
+    result: Bools = numbers > np.maximum.accumulate(np.append(known - 1, numbers))[:-1]
+    return result
+
+
 def sort_words(numbers: Array) -> Words:
     """Unsigned words in the order of these integers or doubles, with -0.0 before 0.0 and NaN last."""
     if numbers.dtype != np.float64:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from gorpy.errors import GorError, RowError, shown
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import side_by_side, stack
-from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.arrays import Bools, Doubles, Ints, rows_where
 from gorpy.streams.columns import (
     NON_INTEGERS,
     Lines,
@@ -19,7 +19,9 @@ from gorpy.streams.columns import (
     Part,
     Ragged,
     Reading,
+    as_doubles,
     as_integers,
+    not_a_number,
     print_numbers,
     scatter,
 )
@@ -83,13 +85,19 @@ class Batch:
         table = self.parts[0] if self.parts else None
         if isinstance(table, Ragged):
             table.refuse(table.counts > table.width)  # their surplus cells would vanish
-        return Batch(self.size, [part for run in selection.runs for part in self.between(*run)], self.origin)
+        return Batch(self.size, selection.parts(self), self.origin)
 
     def append(self, *parts: Part) -> Batch:
         return Batch(self.size, [*self.fitted().parts, *parts], self.origin, self._loci)
 
-    def replace(self, number: int, part: Part) -> Batch:
-        return Batch(self.size, [*self.between(0, number), part, *self.between(number + 1, self.width)], self.origin)
+    def replaced(self, parts: Mapping[int, Part]) -> Batch:
+        """With these parts in place of single columns."""
+        width, kept = self.width, []
+        first = 0
+        for column, part in sorted(parts.items()):
+            kept += [*self.between(first, column), part]
+            first = column + 1
+        return Batch(self.size, [*kept, *self.between(first, width)], self.origin)
 
     def fitted(self) -> Batch:
         """This batch, if every row fits the header."""
@@ -119,6 +127,10 @@ class Batch:
         parts = [part.slice(start, stop) for part in self.parts]
         return Batch(stop - start, parts, origin and (lambda row: origin(start + row)))
 
+    def cut(self, most: int) -> Iterator[Batch]:
+        """In batches of at most so many rows."""
+        return (self.slice(start, min(start + most, self.size)) for start in range(0, self.size, most))
+
     # Text
 
     def spanning(self) -> Text:
@@ -144,6 +156,20 @@ class Batch:
         source = f"{self.origin(row)}: " if self.origin else ""
         return RowError(row, f"{problem}\n    {source}{shown(self.slice(row, row + 1).spanning()[0])}", cure)
 
+    # Numbers
+
+    def doubles(self, column: int, name: str, cure: str = "") -> Doubles:
+        """A column that must hold numbers. Empty cells and gaps are NaN."""
+        reading = as_doubles(self.column(column))
+        for row in reading.rows(Kind.other)[:1].tolist():
+            raise self.error(row, f"{name} is read as numbers, but {not_a_number(self.text(column)[row])}.", cure)
+        return reading.values
+
+    def integers(self, column: int, what: str, cure: str = "") -> Ints:
+        """A column that must hold whole numbers."""
+        reading = as_integers(self.column(column))
+        return self._whole_numbers(column, reading, what, cure) if reading.seen & NON_INTEGERS else reading.values
+
     # Positions
 
     @property
@@ -159,14 +185,14 @@ class Batch:
             positions = reading.values
             if reading.seen & NON_INTEGERS:
                 cure = "In GOR context, column 2 is the position. NOR reads any table."
-                positions = self.whole_numbers(1, reading, "position", cure)
+                positions = self._whole_numbers(1, reading, "position", cure)
                 odd = reading.rows(NON_INTEGERS)
                 cells = [(np.arange(self.size), self.text(1)), (odd, print_numbers(positions[odd]))]
-                batch = self.replace(1, scatter(self.size, cells))
+                batch = self.replaced({1: scatter(self.size, cells)})
             batch._loci = Loci(self.text(0), positions)
         return batch
 
-    def whole_numbers(self, column: int, reading: Reading, what: str, cure: str) -> Ints:
+    def _whole_numbers(self, column: int, reading: Reading, what: str, cure: str) -> Ints:
         """Complete a reading as integers with the whole numbers that are written otherwise, such as 2.5e+07."""
         from decimal import Context
 
@@ -185,15 +211,20 @@ class Selection:
 
     def __init__(self, columns: Iterable[int]) -> None:
         self.runs: list[tuple[int, int]] = []
+        self.width = 0
         for column in columns:
+            self.width += 1
             if self.runs and self.runs[-1][1] == column:
                 self.runs[-1] = (self.runs[-1][0], column + 1)
             else:
                 self.runs.append((column, column + 1))
 
+    def parts(self, batch: Batch) -> list[Part]:
+        return [part for run in self.runs for part in batch.between(*run)]
+
     def key(self, batch: Batch) -> Text:
         """Each row's cells in these columns, joined by tabs."""
-        return Batch(batch.size, [part for run in self.runs for part in batch.between(*run)]).spanning()
+        return Batch(batch.size, self.parts(batch)).spanning()
 
 
 def _stacked(parts: Sequence[Part]) -> Part:

@@ -13,6 +13,7 @@ from gorpy.kernels.loci import find_bins
 from gorpy.kernels.strings import equal
 from gorpy.streams.arrays import Ints, bounds_of, rows_where, spread, stretch_numbers
 from gorpy.streams.batch import Batch
+from gorpy.streams.exploding import copies_between
 from gorpy.streams.ranges import FAR
 from gorpy.streams.stream import BATCH_ROWS, Stream
 
@@ -100,7 +101,7 @@ def _windows(
         starts, lows, bounds = starts[wanted], lows[wanted], bounds_of((highs - lows)[wanted])
         for start in range(0, bounds[-1], 4 * BATCH_ROWS):  # these rows are only numbers
             end = min(start + 4 * BATCH_ROWS, int(bounds[-1]))
-            windows = slice(bounds.searchsorted(start, "right") - 1, bounds.searchsorted(end))
-            cut = bounds[windows.start : windows.stop + 1].clip(start, end) - start
+            window, cut = copies_between(bounds, start, end)
+            windows = slice(window, window + len(cut) - 1)
             picked = (first + lows[windows] - bounds[windows])[stretch_numbers(cut)] + np.arange(start, end)
             yield Binned(rows.take(picked), cut, Text.constant(name, len(cut) - 1), starts[windows])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,11 +10,12 @@ import numpy as np
 from gorpy.errors import DataError, RowError, shown
 from gorpy.kernels.cells import Text
 from gorpy.kernels.digits import lay_out_doubles, print_integers
+from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles, read_integers
 from gorpy.kernels.render import side_by_side, stack
 from gorpy.kernels.split import split_clean, split_ragged
 from gorpy.kernels.strings import change_case
-from gorpy.streams.arrays import Array, Bools, Ints, rows_where
+from gorpy.streams.arrays import Array, Bools, Ints, bounds_of, rows_where
 
 # Says where a row came from, such as "a.gor, line 12". It is called only for an error.
 Origin = Callable[[int], str]
@@ -163,6 +164,11 @@ def print_numbers(values: Array) -> Text:
     return lay_out_doubles(values, orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY))
 
 
+def as_columns(lines: Text, width: int) -> list[Part]:
+    """The parts for cells that span so many columns, perhaps none."""
+    return [Lines(lines, width)] if width > 1 else [lines] * width
+
+
 def in_case(text: Text, upper: bool) -> Text:
     changed = change_case(text, upper)
     if changed is None:  # full Unicode mapping, on all the lines at once
@@ -192,6 +198,32 @@ def scatter(size: int, pieces: Sequence[tuple[Ints, Text]]) -> Text:
             picks[rows] = np.arange(count, count + len(rows))
         count += len(stored[-1])
     return stack(stored).take(picks)
+
+
+def either(is_first: Bools, first: Text, second: Text) -> Text:
+    """Row by row, the cell of the first or of the second."""
+    firsts, seconds = rows_where(is_first), rows_where(~is_first)
+    if not len(firsts) or not len(seconds):
+        return first if len(firsts) else second
+    return scatter(first.size, [(firsts, first.take(firsts)), (seconds, second.take(seconds))])
+
+
+def glued(*pieces: Text | bytes) -> Text:
+    """Row by row, these pieces with nothing between them. At least one is a Text."""
+    size = next(piece.size for piece in pieces if isinstance(piece, Text))
+    return side_by_side([Text.constant(piece, size) if isinstance(piece, bytes) else piece for piece in pieces], False)
+
+
+def by_distinct(text: Text) -> Iterator[tuple[bytes, Ints]]:
+    """Each distinct cell with its rows. It is meant for columns of few values."""
+    if text.stride == 0 and text.size:
+        yield text[0], np.arange(text.size)
+        return
+    table = KeyTable()
+    numbers = table.add(text)
+    order, bounds = numbers.argsort(kind="stable"), bounds_of(np.bincount(numbers)).tolist()
+    for cell, start, stop in zip(table.keys().values(), bounds, bounds[1:], strict=False):
+        yield cell, order[start:stop]
 
 
 def filled(size: int, rows: Ints, text: Text, fill: bytes) -> Text:

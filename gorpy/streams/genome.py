@@ -1,14 +1,21 @@
-"""The reference build: the chromosomes' lengths, and where their bases are."""
+"""The reference build: the chromosomes' lengths, and their bases."""
 
 from __future__ import annotations
 
-import os
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from gorpy.errors import ResourceError
-from gorpy.streams.arrays import Buffer
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Ints, spread
+from gorpy.streams.columns import by_distinct, scatter
+from gorpy.streams.loci import Loci
+
+if TYPE_CHECKING:
+    from gorpy.kernels.bases import Bases
 
 DEFAULT_SIZES = {
     f"chr{name}".encode(): size
@@ -22,22 +29,45 @@ DEFAULT_SIZES = {
     }.items()
     for name in names
 }
+HOW_TO_GIVE = "Give -reference FILE with a FASTA file, or -config FILE whose buildPath names the reference."
 
 
-class Genome(NamedTuple):
-    sizes: dict[bytes, int] = DEFAULT_SIZES
-    folder: str | None = None  # of <chrom>.txt files, one byte a base
+class Reference(Protocol):
+    @property
+    def sizes(self) -> Mapping[bytes, int] | None:
+        """None if it does not say."""
 
-    def bases(self, chromosome: bytes) -> Buffer:
-        """A chromosome's sequence, mapped into memory; empty if the reference lacks it."""
-        if self.folder is None:
-            raise ResourceError(
-                "This needs a reference genome, and there is none.",
-                "Give -config FILE, whose buildPath names a folder of <chrom>.txt files.",
-            )
-        if not os.path.isdir(self.folder):
-            raise ResourceError(f"The reference {self.folder} is not a folder.", "Check buildPath in the -config file.")
-        path = os.path.join(self.folder, os.fsdecode(chromosome) + ".txt")
-        if b"/" in chromosome or not os.path.isfile(path) or not os.path.getsize(path):
-            return np.empty(0, np.uint8)
-        return np.memmap(path, np.uint8, "r")
+    def bases(self, chromosome: bytes) -> Bases:
+        """There are none for a chromosome that it lacks. What is mapped into memory stays so while these are held."""
+
+
+class Genome:
+    """The reference is opened only when it is needed."""
+
+    def __init__(self, sizes: Mapping[bytes, int] | None, opener: Callable[[], Reference] | None) -> None:
+        self._sizes, self._opener = sizes, opener
+        self.has_reference = opener is not None
+
+    @cached_property
+    def reference(self) -> Reference:
+        if self._opener is None:
+            raise ResourceError("This needs a reference genome, and there is none.", HOW_TO_GIVE)
+        return self._opener()
+
+    @cached_property
+    def sizes(self) -> Mapping[bytes, int]:
+        if self._sizes is not None:
+            return self._sizes
+        return (self.reference.sizes if self.has_reference else None) or DEFAULT_SIZES
+
+    def sizes_at(self, loci: Loci, unknown: int = 0) -> Ints:
+        """The length of each row's chromosome."""
+        return spread(np.array([self.sizes.get(name, unknown) for name in loci.names], np.int64), loci.bounds)
+
+
+def read_bases(reference: Reference, chromosomes: Text, firsts: Ints, lasts: Ints) -> Text:
+    """For each row, the bases from its first position to its last, counted from 1."""
+    pieces = [
+        (rows, reference.bases(name).between(firsts[rows], lasts[rows])) for name, rows in by_distinct(chromosomes)
+    ]
+    return pieces[0][1] if len(pieces) == 1 else scatter(chromosomes.size, pieces)

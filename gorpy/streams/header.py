@@ -138,10 +138,19 @@ class Header:
 
     def changed(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Header:
         """Other columns in the same context, their names cleaned. Types that are not given are forgotten."""
-        return Header(clean_names(names), self.genomic, types, self.hidden_chromosome)
+        return self.named_as_given(clean_names(names), types)
+
+    def named_as_given(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Header:
+        """As `changed`, for the few commands that do not clean their names."""
+        return Header(names, self.genomic, types, self.hidden_chromosome)
 
     def selected(self, columns: Sequence[int]) -> Header:
         return self.changed([self.names[c] for c in columns], [self.types[c] for c in columns])
 
     def appended(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Header:
         return self.changed([*self.names, *names], [*self.types, *(types or [None] * len(names))])
+
+    def extended(self, names: Sequence[str], types: Sequence[LazyType | None], clean: bool = True) -> Header:
+        """With more columns, whose types hold only if the others' are known. Otherwise all are inferred together."""
+        kept = [*self.types, *(types if self.is_typed else [None] * len(names))]
+        return (self.changed if clean else self.named_as_given)([*self.names, *names], kept)

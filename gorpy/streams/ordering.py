@@ -8,12 +8,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gorpy.kernels.cells import Text
-from gorpy.kernels.numbers import Kind
 from gorpy.kernels.ordering import Keys, Sorter
 from gorpy.kernels.render import Pile
 from gorpy.streams.arrays import Ints, Words, sort_words
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Lines, as_doubles, not_a_number
+from gorpy.streams.columns import Lines
 from gorpy.streams.header import Header
 from gorpy.streams.stream import BATCH_BYTES
 
@@ -58,12 +57,8 @@ class RowOrder:
         return Batch(lines.size, [Lines(lines, len(self.header))] if self.header.names else [])
 
     def _numbers(self, batch: Batch, key: SortKey) -> Words:
-        reading = as_doubles(batch.column(key.column))
-        for row in reading.rows(Kind.other)[:1].tolist():
-            name = self.header.names[key.column]
-            problem = f"{name} is sorted as numbers, but {not_a_number(batch.text(key.column)[row])}."
-            raise batch.error(row, problem, "Leave out :n to sort it as text.")
-        return sort_words(reading.values)
+        name = self.header.names[key.column]
+        return sort_words(batch.doubles(key.column, name, "Leave out :n to sort it as text."))
 
 
 class Heap:
@@ -110,6 +105,6 @@ class Heap:
                 yield lines.take(sorter.order(start, min(start + step, lines.size)))
 
 
-def stable_order(*columns: KeyColumn) -> Ints:
-    """The rows in ascending order of these columns."""
-    return Sorter(Keys(columns, [False] * len(columns))).order(0, len(columns[0]))
+def stable_order(*columns: KeyColumn, descending: Sequence[bool] = ()) -> Ints:
+    """The rows in the order of these columns, ascending by default."""
+    return Sorter(Keys(columns, descending or [False] * len(columns))).order(0, len(columns[0]))

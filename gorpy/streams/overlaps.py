@@ -20,9 +20,9 @@ from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.overlap import Sweep, distances
 from gorpy.kernels.render import stack
 from gorpy.kernels.strings import character_counts
-from gorpy.streams.arrays import Ints, rows_where, spread, stretch_numbers
+from gorpy.streams.arrays import Bools, Ints, rows_where, spread, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import NON_INTEGERS, as_integers, in_case
+from gorpy.streams.columns import in_case
 from gorpy.streams.loci import Locus, other_spellings
 from gorpy.streams.ranges import Ends, Regions
 from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream
@@ -41,6 +41,7 @@ class Side(NamedTuple):
     column: int = 2
     keys: Sequence[int] = ()  # columns that must be equal too
     ignore_case: bool = False
+    longest: int | None = None  # of a right side: how far before a left row its matches can start, if that is known
 
     def intervals(self, batch: Batch) -> Intervals:
         loci = batch.loci
@@ -50,7 +51,8 @@ class Side(NamedTuple):
         elif self.shape is Shape.VAR:
             stops = starts + character_counts(batch.text(self.column))
         else:
-            stops = self._stops(batch)
+            cure = "A seg side has its stop in column 3, or in the one that -lstop or -rstop names."
+            stops = batch.integers(self.column, "stop", cure)
         keys = Selection(self.keys).key(batch) if self.keys else None
         if keys is not None and self.ignore_case:
             keys = in_case(keys, upper=True)
@@ -58,16 +60,9 @@ class Side(NamedTuple):
 
     @property
     def ends(self) -> Ends:
-        if self.shape is Shape.SNP:
+        if self.shape is Shape.SNP or self.longest is not None:
             return Ends.POSITION
         return Ends.THIRD_COLUMN if (self.shape, self.column) == (Shape.SEG, 2) else Ends.UNKNOWN
-
-    def _stops(self, batch: Batch) -> Ints:
-        reading = as_integers(batch.column(self.column))
-        if reading.seen & NON_INTEGERS:
-            cure = "A seg side has its stop in column 3, or in the one that -lstop or -rstop names."
-            return batch.whole_numbers(self.column, reading, "stop", cure)
-        return reading.values
 
 
 class Intervals(NamedTuple):
@@ -123,7 +118,7 @@ class Window:
 
     def __init__(self, rows: Intervals) -> None:
         self.rows = rows
-        self.used: list[Ints] = []  # rows that may match only once, and have
+        self._used: Bools | None = None  # rows that may match only once, and have
         self._runs = {name: run for run, name in enumerate(rows.names)}
         groups, group_count = stretch_numbers(rows.bounds), len(rows.names)
         if rows.keys is not None:
@@ -133,11 +128,17 @@ class Window:
 
     def unused(self) -> Intervals:
         """The rows, of which those that are used up end too early to match again."""
-        if not self.used:
+        if self._used is None:
             return self.rows
-        stops = self.rows.stops.copy()
-        stops[np.concatenate(self.used)] = -(2**63)
-        return self.rows._replace(stops=stops)
+        return self.rows._replace(stops=np.where(self._used, -(2**63), self.rows.stops))
+
+    def use(self, rows: Ints) -> Ints:
+        """Use these different rows up. Gives those that were not yet."""
+        if self._used is None:
+            self._used = np.zeros(len(self.rows.starts), np.bool_)
+        rows = rows[~self._used[rows]]
+        self._used[rows] = True
+        return rows
 
     def groups(self, left: Intervals, start: int, stop: int) -> Ints:
         """For these left rows, the number that the sweep has for their chromosome and key, or -1."""
@@ -187,7 +188,7 @@ class Meeting(NamedTuple):
         while done < len(groups):
             lefts, rights, count = sweep.pairs(groups[done:], starts[done:], stops[done:], most, once)
             if once:
-                self.window.used.append(rights)
+                self.window.use(rights)
             rows = slice(self.start + done, self.start + done + count)
             batch = left.batch.slice(rows.start, rows.stop)
             yield Pairs(batch, left.starts[rows], left.stops[rows], self.window.rows, lefts, rights)
@@ -216,7 +217,7 @@ def meet(
                 done = stop
                 continue
             if not hinted and reader.verified:
-                right.seeker.advance(_regions(rows, done, fuzz, right_side.ends))
+                right.seeker.advance(_regions(rows, done, fuzz, right_side))
                 hinted = True
             chromosome = rows.names[int(rows.bounds.searchsorted(done, "right")) - 1]
             reader.read_past((chromosome, int(rows.starts[done]) - fuzz), int(rows.stops[done]) + fuzz)
@@ -282,13 +283,14 @@ class RightReader:
                 self.names.update(piece.names)
 
 
-def _regions(left: Intervals, start: int, fuzz: int, ends: Ends) -> Regions:
+def _regions(left: Intervals, start: int, fuzz: int, right: Side) -> Regions:
     chromosomes = []
+    before = fuzz - 1 + (right.longest or 0)
     for name, first, stop in zip(left.names, left.bounds.tolist(), left.bounds[1:].tolist(), strict=False):
         if stop > start:
             rows = slice(max(first, start), stop)
-            chromosomes.append((name, left.starts[rows] + (1 - fuzz), np.maximum.accumulate(left.stops[rows]) + fuzz))
-    return Regions(chromosomes, ends, onward=True)
+            chromosomes.append((name, left.starts[rows] - before, np.maximum.accumulate(left.stops[rows]) + fuzz))
+    return Regions(chromosomes, right.ends, onward=True)
 
 
 class NameCheck:

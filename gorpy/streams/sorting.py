@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from functools import partial
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.errors import ResourceError
-from gorpy.kernels.cells import MOST_BYTES, Text, padded
+from gorpy.kernels.cells import MOST_BYTES, Text
 from gorpy.kernels.ordering import Sorter
 from gorpy.kernels.render import side_by_side
-from gorpy.kernels.split import split_ragged
 from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.ordering import Heap, Keyed, RowOrder
+from gorpy.streams.spilling import Spilled, SpillFile, lines_in
 
 SPILL_PIECE_BYTES = 256 << 10
 # The runs are merged in rounds of about this much, or of a piece from each run if that is more.
 ROUND_BYTES = 32 << 20
 
 
-class Spilled(NamedTuple):
-    """A piece of a sorted run."""
+class Piece(NamedTuple):
+    """Of a sorted run."""
 
-    offset: int
-    size: int
+    stored: Spilled
     rows: int
     last_line: bytes
 
@@ -40,8 +37,8 @@ class Sort:
         self.context, self.order = context, order
         self._budget = min(context.settings.sort_bytes, MOST_BYTES // 2)
         self._heap = Heap(order, self._budget)
-        self._file: IO[bytes] | None = None
-        self._runs: list[list[Spilled]] = []
+        self._file: SpillFile | None = None
+        self._runs: list[list[Piece]] = []
 
     @property
     def memory(self) -> int:
@@ -63,23 +60,12 @@ class Sort:
         return merging.batches(min(ROUND_BYTES, self._budget))
 
     def _spill(self) -> None:
-        import tempfile
-
-        run = []
+        self._file = self._file or SpillFile(self.context)
         pieces = self._heap.sorted(min(SPILL_PIECE_BYTES, self._budget // 8))
-        try:
-            # It has no name, so it vanishes however the process ends.
-            self._file = self._file or self.context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            for lines in self.context.workers.run(partial(side_by_side, [piece]) for piece in pieces):
-                run.append(
-                    Spilled(self._file.tell(), self._file.write(lines.content()), lines.size, lines[lines.size - 1])
-                )
-            self._file.flush()
-        except OSError as error:
-            raise ResourceError(
-                f"Cannot put sorted rows in {tempfile.gettempdir()}: {error.strerror}.",
-                "Set TMPDIR to a folder with room for all the rows.",
-            ) from error
+        run = [
+            Piece(self._file.write(lines.content()), lines.size, lines[lines.size - 1])
+            for lines in self.context.workers.run(partial(side_by_side, [piece]) for piece in pieces)
+        ]
         self._runs.append(run)
         self._heap.clear()
 
@@ -91,7 +77,7 @@ class Merging:
     rows up to the end of the last of the few, and notes how many rows of the other pieces were among those.
     """
 
-    def __init__(self, context: Context, order: RowOrder, file: IO[bytes], runs: list[list[Spilled]]) -> None:
+    def __init__(self, context: Context, order: RowOrder, file: SpillFile, runs: list[list[Piece]]) -> None:
         self._workers, self._order, self._file = context.workers, order, file
         # In this order, a stable sort keeps equal rows as they came.
         self._pieces = [piece for run in runs for piece in run]
@@ -101,7 +87,7 @@ class Merging:
         pieces, order = self._pieces, self._order
         last_rows = order.keyed(order.batch(Text.of([piece.last_line for piece in pieces])))
         turns = Sorter(order.keys(last_rows)).order(0, len(pieces))
-        count = max(len(self._run_stops), round_bytes * len(pieces) // sum(piece.size for piece in pieces))
+        count = max(len(self._run_stops), round_bytes * len(pieces) // sum(piece.stored.size for piece in pieces))
         given = np.zeros(len(pieces), np.int64)
         sizes = np.array([piece.rows for piece in pieces])
         for first in range(0, len(pieces), count):
@@ -121,10 +107,9 @@ class Merging:
                 yield order.batch(lines)
                 if len(found):
                     break
-        self._file.truncate(0)
+        self._file.close()
 
     def _read(self, number: int, given: int) -> Keyed:
         piece = self._pieces[number]
-        data = padded(os.pread(self._file.fileno(), piece.size, piece.offset))
-        lines = Text(data, split_ragged(data, piece.size, 1)[0], piece.rows)
+        lines = lines_in(self._file.read(piece.stored), piece.stored.size)
         return self._order.keyed(self._order.batch(lines.slice(given, piece.rows)))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -29,6 +30,14 @@ BATCH_ROWS = 32_768
 ALL_COLUMNS = 1 << 30
 
 
+class Pace(IntEnum):
+    """How a step's work may be done."""
+
+    FREE = 0  # in any thread, and ahead of need
+    IN_TURN = 1  # batch after batch, in the query's own thread, with no row skipped
+    ROW_BY_ROW = 2  # and a row at a time, since it has effects or is slow
+
+
 class Stream:
     """It can be read once."""
 
@@ -38,6 +47,7 @@ class Stream:
         self.context, self.header, self.seeker = context, header, seeker or Seeker()
         self._source = source
         self._checks_order = False
+        self._pace = Pace.FREE
         self.stored_lines: Iterator[RawTask] | None = None  # the same rows, if a file has them as they are
         self.step: tuple[str, Place | None] = ("", None)  # what its errors are blamed on
 
@@ -69,8 +79,10 @@ class Stream:
         def tasks() -> Iterator[Task]:
             for call in prepare:
                 call()
-            for task in self.tasks():
-                yield partial(run, task)
+            if self._pace:
+                yield from (_task_of(run(_task_of(batch))) for batch in self._paced())
+            else:
+                yield from (partial(run, task) for task in self.tasks())
 
         stream = self.derive(header, tasks(), Through([self.seeker], kept, skippable))
         return stream
@@ -83,6 +95,11 @@ class Stream:
         stream = self.relabel(self.header)
         stream._checks_order = self.header.genomic
         return stream
+
+    def slow_to(self, pace: Pace) -> None:
+        """Have the step that reads this stream work at this pace, or a slower one."""
+        if pace > self._pace:
+            self._pace, self.seeker = pace, Through([self.seeker], ALL_COLUMNS, skippable=False)
 
     def twice(self) -> tuple[Stream, Stream]:
         """Two streams of these rows. What one has read and the other has not is held."""
@@ -116,10 +133,19 @@ class Stream:
 
     def batches(self) -> Iterator[Batch]:
         """The rows. No batch is empty."""
-        return self.each(lambda batch: batch)
+        return self._each(lambda batch: batch)
 
     def each(self, work: Callable[[Batch], T]) -> Iterator[T]:
         """What `work` makes of each batch, in order. It runs in any thread, and gets no empty batch."""
+        if not self._pace:
+            return self._each(work)
+        return (result for batch in self._paced() for result in Outcome(work, _task_of(batch), None).results())
+
+    def _paced(self) -> Iterator[Batch]:
+        for batch in self.batches():
+            yield from batch.cut(1) if self._pace is Pace.ROW_BY_ROW else [batch]
+
+    def _each(self, work: Callable[[Batch], T]) -> Iterator[T]:
         check = OrderCheck() if self._checks_order else None
         calls = (partial(Outcome, work, task, check) for task in self._tasks())
         for outcome in self.context.workers.run(calls):
@@ -223,7 +249,6 @@ def _task_of(batch: Batch) -> Task:
 
 def _cut(batch: Batch, most: int) -> Iterator[Batch]:
     failure, batch.failure = batch.failure, None
-    for start in range(0, batch.size, most):
-        yield batch.slice(start, min(start + most, batch.size))
+    yield from batch.cut(most)
     if failure:
         raise failure

@@ -6,7 +6,7 @@ from collections import Counter
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Option
 from gorpy.errors import ParsingError
-from gorpy.expressions.patterns import java_pattern
+from gorpy.expressions.java_patterns import java_pattern
 from gorpy.language.columns import one_column
 from gorpy.streams.stream import Stream
 

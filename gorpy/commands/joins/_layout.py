@@ -9,7 +9,7 @@ import numpy as np
 from gorpy.kernels.cells import Text
 from gorpy.kernels.render import join_groups
 from gorpy.streams.arrays import Ints, bounds_of, rows_where, sort_words, spread, stretch_numbers
-from gorpy.streams.batch import Batch
+from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import Lines, Numbers, Part, filled
 from gorpy.streams.ordering import stable_order
 from gorpy.streams.overlaps import Pairs
@@ -17,8 +17,7 @@ from gorpy.streams.overlaps import Pairs
 
 class Layout(NamedTuple):
     distance: bool  # there is such a column
-    first: int  # of the right columns that are added
-    width: int  # of the right side
+    right: Selection  # the right columns that are added
     fill: bytes | None = None  # for a left row without a match; None drops the row
     nearest: int | None = None  # the most matches kept for a left row
     lists: bool = False  # a left row's matches go in one row
@@ -32,7 +31,7 @@ class Layout(NamedTuple):
             lefts, rights, distances = lefts[kept], rights[kept], distances[kept]
         parts: list[Part] = [Numbers(distances)] if self.distance else []
         if len(rights):
-            parts += [part.take(rights) for part in pairs.right.batch.between(self.first, self.width)]
+            parts += [part.take(rights) for part in self.right.parts(pairs.right.batch)]
         added = Batch(len(rights), parts)
         if self.lists:
             return self._with_lists(left, np.bincount(lefts, minlength=left.size), added)
@@ -45,7 +44,7 @@ class Layout(NamedTuple):
 
     @property
     def _added_width(self) -> int:
-        return self.distance + max(0, self.width - self.first)
+        return self.distance + self.right.width
 
     def _with_lists(self, left: Batch, counts: Ints, added: Batch) -> Batch:
         matched = rows_where(counts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
+from gorpy.commands.variants._alleles import REF
 from gorpy.errors import ParsingError
 from gorpy.streams.header import Header
 from gorpy.streams.overlaps import Shape, Side
@@ -18,21 +19,25 @@ def join_sides(call: Call, right: Header) -> tuple[Side, Side]:
         raise call.misuse("A condition is needed: -snpsnp, -snpseg, -segsnp, -segseg, -varseg or -segvar.")
     left_shape = Shape.VAR if call.has("-varseg") else Shape(condition[1:4])
     right_shape = Shape.VAR if call.has("-segvar") else Shape(condition[4:])
-    if call.has("-xl") != call.has("-xr"):
-        raise ParsingError("-xl and -xr go together.", "", call.word("-xl", "-xr"))
+    check_keys(call)
     return (
-        _side(call, call.header, left_shape, "left", "-lstop", "-refl", "-xl"),
-        _side(call, right, right_shape, "right", "-rstop", "-refr", "-xr"),
+        _side(call, call.header, left_shape, "left", "-lstop", "-xl"),
+        _side(call, right, right_shape, "right", "-rstop", "-xr"),
     )
 
 
-def _side(call: Call, header: Header, shape: Shape, name: str, stop: str, ref: str, keys: str) -> Side:
-    column = call.column([ref, "-ref"] if shape is Shape.VAR else [stop], header)
-    if column is None and shape is Shape.VAR:
-        named = [found for found in map(header.find, ("REF", "REFERENCE")) if found is not None]
-        if len(named) > 1:
-            raise ParsingError(f"The {name} side has both REF and REFERENCE.", f"Say which is meant, with {ref}.")
-        column = named[0] if named else None
+def check_keys(call: Call) -> None:
+    if call.has("-xl") != call.has("-xr"):
+        raise ParsingError("-xl and -xr go together.", "", call.word("-xl", "-xr"))
+
+
+def prefixed_names(call: Call, right: Header) -> list[str]:
+    prefix = call.text("-rprefix")
+    return [f"{prefix}_{name}" if prefix else name for name in right.names]
+
+
+def _side(call: Call, header: Header, shape: Shape, name: str, stop: str, keys: str) -> Side:
+    column = REF.column(call, header, name) if shape is Shape.VAR else call.column([stop], header)
     column = 2 if column is None else column
     if shape is not Shape.SNP and column >= len(header):
         raise ParsingError(f"The {name} side has only two columns, so its rows cannot be read as {shape.value}.")

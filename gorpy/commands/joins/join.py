@@ -7,10 +7,10 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
 from gorpy.commands.joins._layout import Layout
-from gorpy.commands.joins._sides import join_sides
+from gorpy.commands.joins._sides import join_sides, prefixed_names
 from gorpy.errors import ParsingError
 from gorpy.language.scanning import unquoted
-from gorpy.streams.batch import Batch
+from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import Numbers
 from gorpy.streams.overlaps import Meeting, Shape, meet
 from gorpy.streams.ranges import Range
@@ -37,8 +37,7 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
     if len(left_side.keys) != len(right_side.keys):
         right = right.derive(right.header, [])  # lists of different lengths match nothing
     meetings = meet(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
-    prefix = call.text("-rprefix")
-    right_names = [f"{prefix}_{name}" if prefix else name for name in right.header.names]
+    right_names = prefixed_names(call, right.header)
     header = left.header
     if semi == ["-ir"]:
         return left.derive(header.changed(right_names), _matched_right_rows(meetings))
@@ -49,7 +48,11 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
         added, rows = [], (each.batch.filter(each.counts(most=1) == (semi == ["-i"])) for each in meetings)
     else:
         layout = _layout(call, left_side.shape, right_side.shape, len(right_names), fuzz, keeps_all)
-        added = ["overlapCount"] * layout.counted + ["distance"] * layout.distance + right_names[layout.first :]
+        added = (
+            ["overlapCount"] * layout.counted
+            + ["distance"] * layout.distance
+            + right_names[len(right_names) - layout.right.width :]
+        )
         rows = (
             partial(layout.rows, pairs) for each in meetings for pairs in each.pairs() if keeps_all or len(pairs.lefts)
         )
@@ -62,8 +65,7 @@ def _layout(call: Call, left: Shape, right: Shape, width: int, fuzz: int, keeps_
     is_reduced = call.has("-r") or (left is right is Shape.SNP and not fuzz)
     return Layout(
         distance=not is_reduced,
-        first=FIRST_REDUCED[right] if is_reduced else 1,
-        width=width,
+        right=Selection(range(FIRST_REDUCED[right] if is_reduced else 1, width)),
         fill=call.cell("-e") if keeps_all else None,
         nearest=call.integer("-o", 0, least=0) if call.has("-o") else 1 if call.has("-m") and fuzz else None,
         lists=call.has("-t"),

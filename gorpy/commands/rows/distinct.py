@@ -8,7 +8,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
-from gorpy.streams.arrays import Bools
+from gorpy.streams.arrays import Bools, first_rows
 from gorpy.streams.batch import Batch
 from gorpy.streams.stream import Stream
 
@@ -41,11 +41,8 @@ def _in_gor(stream: Stream) -> Iterator[Batch]:
 
 
 def _is_new(seen: KeyTable, lines: Text) -> Bools:
-    """New keys get the next numbers, so a row is new if its number is above all before it."""
-    highest = seen.size - 1
-    numbers = seen.add(lines)
-    result: Bools = numbers > np.maximum.accumulate(np.append(highest, numbers))[:-1]
-    return result
+    known = seen.size
+    return first_rows(seen.add(lines), known)
 
 
 COMMAND = Command(

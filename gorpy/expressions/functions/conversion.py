@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from gorpy.errors import shown
+from gorpy.expressions.by_value import change_each_value
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.arithmetic import whole
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.kernels.cells import Text
+from gorpy.kernels.formatting import print_in_base, round_printed
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.strings import find
+from gorpy.language.scanning import as_bytes
 from gorpy.streams.arrays import Bools, Doubles, Ints
 from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, not_a_number, print_numbers
 
 NUMBER_TEXT = INTEGERS | Kind.decimal | Kind.word
+BASE_26 = b"0123456789abcdefghijklmnop"
+MOST_WIDTH = 1000
 
 
 def same(values: Values) -> Values:
@@ -62,6 +69,36 @@ def text_to_long(text: Text) -> Ints:
     return as_integers(text).values
 
 
+def formatted(style: str, values: Doubles, widths: Ints, precisions: Ints) -> Text:
+    fail_where(
+        (widths == 0) | (widths < -MOST_WIDTH) | (widths > MOST_WIDTH) | (precisions < 0) | (precisions > MOST_WIDTH),
+        lambda row: f"A number cannot have the width {widths[row]} and the precision {precisions[row]}",
+        f"The width must not be 0, nor the precision negative, and neither may pass {MOST_WIDTH}.",
+    )
+    return round_printed(print_numbers(values), style, widths, precisions)
+
+
+def in_base_26(values: Ints) -> Text:
+    return print_in_base(values, BASE_26, 1)
+
+
+def as_name(values: Ints) -> Text:
+    fail_where(values < 1, lambda row: f"BASEPN counts from 1, so it has no name for {values[row]}")
+    return print_in_base(values - 1, b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", 7)
+
+
+def digest(cell: str) -> str:
+    from hashlib import md5
+
+    number = abs(int.from_bytes(md5(as_bytes(cell), usedforsecurity=False).digest(), signed=True))
+    return np.base_repr(number, 26).lower()
+
+
+def _format(name: str, style: str, meaning: str) -> Function:
+    signatures = {"dbl, int, int -> text": partial(formatted, style)}
+    return Function(f"{name}(x,w,p)", meaning, f"{name.lower()}(AF*100,4,2)", signatures)
+
+
 TO_DOUBLE: Bodies = {"dbl -> dbl": same, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
 TO_TEXT: Bodies = {"int -> text": print_numbers, "dbl -> text": print_numbers, "text -> text": same}
 
@@ -88,4 +125,22 @@ FUNCTIONS = [
     Function("ISINT(s)", "A sign and digits that fit 32 bits.", "if(isint(AF),1,0)", {"text -> cond": is_int}),
     Function("ISLONG(s)", "A sign and digits that fit 64 bits.", "if(islong(Pos),1,0)", {"text -> cond": is_long}),
     Function("ISFLOAT(s)", "A decimal number, NaN or Infinity.", "if(isfloat(AF),1,0)", {"text -> cond": is_float}),
+    _format(
+        "FORM",
+        "f",
+        """With p decimals, padded to the width w: on the left, or on the right if w is negative. The number's shortest
+        digits are rounded, halves away from zero.""",
+    ),
+    _format("EFORM", "e", "As FORM, in the style 1.23e+04."),
+    _format("GFORM", "g", "As FORM, with p significant digits; in the style of EFORM below 1e-4 and from 10^p on."),
+    Function("BASE26(i)", "In base 26, with the digits 0-9 and a-p.", "base26(Pos)", {"int -> text": in_base_26}),
+    Function(
+        "BASEPN(i)", "A name of seven capitals: 1 is AAAAAAA, 2 is AAAAAAB.", "basepn(Pos)", {"int -> text": as_name}
+    ),
+    Function(
+        "MD5(s)",
+        "The digest, read as a signed integer whose absolute value is written as by BASE26. It is not hexadecimal.",
+        "md5(rsID)",
+        {"text -> text": lambda text: change_each_value(text, digest)},
+    ),
 ]

@@ -1,61 +1,48 @@
-"""Tests of text against lists, patterns and other text."""
+"""Tests of text against lists, graphs and patterns."""
 
 from __future__ import annotations
 
 import os
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from functools import partial
 
-import numpy as np
-
-from gorpy.expressions.by_value import test_each_value
-from gorpy.expressions.declaration import Function
-from gorpy.expressions.patterns import java_pattern
+from gorpy.errors import Place
+from gorpy.expressions.declaration import Function, Site
+from gorpy.expressions.patterns import pattern_of
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.strings import find
 from gorpy.streams.arrays import Bools
 from gorpy.streams.columns import in_case
+from gorpy.streams.graph import Graph
 
 
-@lru_cache(64)
-def _table_of(items: tuple[bytes, ...]) -> KeyTable:
+def _table_of(items: Sequence[bytes]) -> KeyTable:
     table = KeyTable()
     table.add(Text.of(items))
     return table
 
 
-def is_among(text: Text, *items: bytes) -> Bools:
-    result: Bools = _table_of(items).find(text) >= 0
+def is_among(table: KeyTable, text: Text) -> Bools:
+    result: Bools = table.find(text) >= 0
     return result
 
 
 def matches(text: Text, pattern: bytes, ignore_case: bool = False) -> Bools:
-    return test_each_value(text, java_pattern(os.fsdecode(pattern), ignore_case).fullmatch)
+    return pattern_of(pattern, ignore_case).test(text, whole=True)
 
 
 def is_like(text: Text, pattern: bytes, ignore_case: bool = False) -> Bools:
     return matches(text, pattern.replace(b"*", b".*").replace(b"?", b"."), ignore_case)
 
 
-def contains(ignore_case: bool, text: Text, *needles: Text | bytes) -> Bools:
-    def folded(cells: Text) -> Text:
-        return in_case(cells, upper=True) if ignore_case else cells
-
-    haystack = folded(text)
-    result = np.ones(text.size, np.bool_)
-    for needle in needles:
-        cells = Text.constant(folded(Text.of([needle]))[0], text.size) if isinstance(needle, bytes) else folded(needle)
-        result &= find(haystack, cells) >= 0
-    return result
+def selected_group(text: Text, source: bytes) -> Text:
+    pattern = pattern_of(source)
+    return pattern.groups(text, [1], True, b"")[1][0] if pattern.python.groups == 1 else Text.constant(b"", text.size)
 
 
-def _contains(name: str, case: str, ignore_case: bool) -> Function:
-    return Function(
-        f"{name}(s,t,...)",
-        f"Every t occurs in s, {case} case.",
-        f"if({name.lower()}(rsID,'RS','1'),1,0)",
-        dict.fromkeys(["text, literal... -> cond", "text, text -> cond"], partial(contains, ignore_case)),
-    )
+def descendants(site: Site, file: bytes, node: bytes) -> KeyTable:
+    graph = Graph(site.context.lookup(Place.whole(os.fsdecode(file))), ignore_case=True)
+    return _table_of([each for level in graph.levels(in_case(Text.of([node]), upper=True)[0]) for each in level])
 
 
 FUNCTIONS = [
@@ -63,8 +50,17 @@ FUNCTIONS = [
         "t IN ('a','b',...)",
         "Equal to one of the texts. Numbers must be quoted.",
         "if(Ref in ('A','T'),1,0)",
-        {"text, literal, literal... -> cond": is_among},
+        {"text, constant, constant... -> cond": is_among},
         spelling="IN",
+        setup=lambda site, *items: _table_of(items),
+    ),
+    Function(
+        "t INDAG(file,'node')",
+        "The node or one of its descendants, ignoring case. The file's first two columns are parents and children.",
+        "if('seizure' indag(phenotypes.tsv,'Nervous system'),1,0)",
+        {"text, constant, constant -> cond": lambda table, text: is_among(table, in_case(text, upper=True))},
+        spelling="INDAG",
+        setup=descendants,
     ),
     Function(
         "t LIKE 'pattern'",
@@ -87,6 +83,10 @@ FUNCTIONS = [
         {"text, literal -> cond": matches},
         spelling="RLIKE",
     ),
-    _contains("CONTAINS", "ignoring", True),
-    _contains("CSCONTAINS", "minding", False),
+    Function(
+        "REGSEL(s,regex)",
+        "What the regular expression's one group holds, if it matches the whole text; and else empty.",
+        r"regsel(rsID,'rs(\\d+)')",
+        {"text, setting -> text": selected_group},
+    ),
 ]

@@ -1,36 +1,62 @@
-"""Functions on the reference genome."""
+"""Functions on the reference genome, and on sequences."""
 
 from __future__ import annotations
+
+import os
+from functools import partial
+from itertools import product
 
 import numpy as np
 
 from gorpy.expressions.declaration import Function
 from gorpy.expressions.rows import Rows, fail_where
-from gorpy.kernels.cells import MOST_BYTES, Text, new_buffer
-from gorpy.kernels.loci import find_runs
-from gorpy.streams.arrays import Ints, bounds_of, spread
+from gorpy.kernels.cells import MOST_BYTES, Text
+from gorpy.kernels.characters import count_byte, mismatches, reverse, translated
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.pieces import chunks
+from gorpy.kernels.strings import character_counts
+from gorpy.streams.arrays import Ints
+from gorpy.streams.columns import glued, print_numbers
+from gorpy.streams.genome import read_bases
+from gorpy.streams.lists import Lists
+
+COMPLEMENTS = bytes.maketrans(b"ACGTacgt()", b"TGCAtgca)(")
+CAPITALS = bytes.maketrans(b"acgt", b"ACGT")
+# The standard genetic code, for the codons in the order TTT, TTC, TTA, TTG, TCT...
+CODE = "FFLLSSSSYYXXCCXWLLLLPPPPHHQQRRRRIIIMTTTTNNKKSSRRVVVVAAAADDEEGGGG"
+NAMES = "Ala Cys Asp Glu Phe Gly His Ile Lys Leu Met Asn Pro Gln Arg Ser Thr Val Trp STO Tyr ???"
+LONG_NAMES = dict(zip("ACDEFGHIKLMNPQRSTVWXY?", NAMES.split(), strict=True))
 
 
-def reference_bases(rows: Rows, chromosomes: Text, firsts: Ints, lasts: Ints) -> Text:
-    lengths = lasts - firsts + 1
+def reference_bases(rows: Rows, chromosomes: Text, firsts: Ints, lasts: Ints, build: bytes | None = None) -> Text:
+    lengths = lasts.astype(np.float64) - firsts + 1
     fail_where(
         (lengths < 0) | (lengths > MOST_BYTES), lambda row: f"There are no bases from {firsts[row]} to {lasts[row]}"
     )
-    edges = bounds_of(lengths + 1)
-    data = new_buffer(edges[-1])
-    runs, _ = find_runs(chromosomes, firsts)
-    for start, stop in zip(runs.tolist(), runs[1:].tolist(), strict=False):
-        sequence = rows.context.genome.bases(chromosomes[start])
-        offsets = np.arange(edges[start], edges[stop]) + spread(
-            firsts[start:stop] - 1 - edges[start:stop], edges[start : stop + 1]
-        )
-        inside = (offsets >= 0) & (offsets < len(sequence))
-        bases = data[edges[start] : edges[stop]]
-        bases[:] = 0
-        bases[inside] = sequence[offsets[inside]]
-        bases[bases < ord("!")] = ord("N")
-    data[edges[1:] - 1] = ord("\n")
-    return Text(data, edges.astype(np.int32), rows.size)
+    reference = rows.context.genome.reference if build is None else rows.context.reference(os.fsdecode(build))
+    return read_bases(reference, chromosomes, firsts, lasts)
+
+
+def reverse_complement(text: Text) -> Text:
+    return reverse(translated(text, COMPLEMENTS))
+
+
+def amino_acids(is_long: bool, text: Text) -> Text:
+    table = KeyTable()
+    table.add(Text.of([bytes(codon) for codon in product(b"TCAG", repeat=3)]))
+    names = Text.of([(LONG_NAMES[letter] if is_long else letter).encode() for letter in "?" + CODE])
+    codons = Lists(*chunks(translated(text, CAPITALS), np.full(text.size, 3)))
+    return codons.holding(names.take(table.find(codons.items) + 1)).joined(b"")
+
+
+def differences(left: Text, right: Text) -> Ints:
+    result: Ints = mismatches(left, right)[1] + np.abs(character_counts(left) - character_counts(right))
+    return result
+
+
+def signature(refs: Text, alts: Text) -> Text:
+    a, c, g, t = (print_numbers(count_byte(alts, base) - count_byte(refs, base)) for base in b"ACGT")
+    return glued(b"A", a, b"C", c, b"G", g, b"T", t)
 
 
 FUNCTIONS = [
@@ -45,5 +71,48 @@ FUNCTIONS = [
         "The reference's bases from position i to j, both included.",
         "refbases(Chrom,Pos-2,Pos+2)",
         {"rows, text, int, int -> text": reference_bases},
+    ),
+    Function(
+        "REFBASES_WITH_BUILD(chrom,i,j,reference)",
+        "The same from another FASTA file or folder. Its path needs no quotes.",
+        "refbases_with_build(Chrom,Pos,Pos+2,ref/chromSeq)",
+        {"rows, text, int, int, setting -> text": reference_bases},
+    ),
+    Function(
+        "REVCOMPL(s)",
+        "Reversed, with A and T, C and G, and ( and ) swapped. Case and other characters stay.",
+        "revcompl(Ref+'cg')",
+        {"text -> text": reverse_complement},
+    ),
+    Function("RC(s)", "The same as REVCOMPL.", "rc(Ref+Alt)", {"text -> text": reverse_complement}),
+    Function(
+        "REVCIGAR(s)",
+        "The operations in reverse.",
+        "revcigar('3S'+Pos+'M')",
+        {"text -> text": partial(reverse, by_operation=True)},
+    ),
+    Function(
+        "CODONS2AMINOS(s)",
+        "By the standard genetic code. A stop is STO, and an unknown codon is ???.",
+        "codons2aminos('ATGGC'+Ref)",
+        {"text -> text": partial(amino_acids, True)},
+    ),
+    Function(
+        "CODONS2SHORTAMINOS(s)",
+        "The same in single letters, with X and ?.",
+        "codons2shortaminos('ATGGC'+Ref)",
+        {"text -> text": partial(amino_acids, False)},
+    ),
+    Function(
+        "HAPLDIFF(s,t)",
+        "The number of positions that differ, plus the difference in length.",
+        "hapldiff(Ref,Alt)",
+        {"text, text -> int": differences},
+    ),
+    Function(
+        "VARSIG(ref,alt)",
+        "For each capital base, how many more alt has than ref.",
+        "varsig(Ref,Alt)",
+        {"text, text -> text": signature},
     ),
 ]

@@ -11,9 +11,13 @@ from gorpy.expressions.declaration import Function
 from gorpy.expressions.operators import operate
 from gorpy.expressions.rows import fail_where
 from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import character_counts, cut, find
-from gorpy.streams.arrays import Ints
-from gorpy.streams.columns import in_case
+from gorpy.kernels.characters import first_codes, mismatches, reverse
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.pieces import chunks, trim
+from gorpy.kernels.strings import ANY_RUN, character_counts, cut, find, fits_wildcards
+from gorpy.streams.arrays import Ints, first_rows
+from gorpy.streams.columns import either, glued, in_case
+from gorpy.streams.lists import Lists
 
 
 def left(text: Text, counts: Ints) -> Text:
@@ -31,6 +35,66 @@ def substring(text: Text, starts: Ints, stops: Ints) -> Text:
     outside = (starts < 0) | (starts > np.minimum(stops, character_counts(text)))
     fail_where(outside, lambda row: f"'{shown(text[row])}' has no characters from {starts[row]} to {stops[row]}")
     return cut(text, starts, stops)
+
+
+def character_code(text: Text, places: Ints) -> Ints:
+    codes = first_codes(cut(text, np.maximum(places, 0), text.lengths()))
+    fail_where((places < 0) | (codes < 0), lambda row: f"'{shown(text[row])}' has no character {places[row]}")
+    return codes
+
+
+def replace(text: Text, old: Text, new: Text) -> Text:
+    replaced = Lists.split(text, old).joined(new)
+    has_old = old.lengths() > 0
+    if has_old.all():
+        return replaced
+    return either(has_old, replaced, either(text.lengths() > 0, glued(new, replaced, new), new))
+
+
+def in_pieces(text: Text, sizes: Ints, separator: Text | bytes = b",") -> Text:
+    return Lists(*chunks(text, sizes)).joined(separator)
+
+
+def without_brackets(text: Text) -> Text:
+    lengths = character_counts(text)
+    opens, closes = (fits_wildcards(text, ends, False) & (lengths > 1) for ends in (b"(" + ANY_RUN, ANY_RUN + b")"))
+    return cut(text, opens.astype(np.int64), lengths - closes)
+
+
+def quoted(quote: bytes, text: Text) -> Text:
+    return glued(quote, Lists.split(text, quote).joined(b"\\" + quote), quote)
+
+
+def unquoted(quote: bytes, text: Text) -> Text:
+    is_quoted = fits_wildcards(text, quote + ANY_RUN + quote, False)
+    is_quoted &= ~fits_wildcards(text, ANY_RUN + b"\\" + quote, False)
+    inner = cut(text, is_quoted.astype(np.int64), character_counts(text) - 1)
+    return either(is_quoted, Lists.split(inner, b"\\" + quote).joined(quote), text)
+
+
+def decode(text: Text, table: bytes) -> Text:
+    items = trim(Lists.split(Text.of([table])).items)
+    fail_where(np.full(text.size, items.size < 2), lambda _: f"'{shown(table)}' does not hold a key and a value")
+    backward = np.arange(items.size // 2)[::-1]  # so that the last of equal keys counts
+    keys = KeyTable()
+    values = items.take(2 * backward[first_rows(keys.add(items.take(2 * backward)))] + 1)
+    found = keys.find(text)
+    others = Text.constant(items[items.size - 1], text.size) if items.size % 2 else text
+    return either(found >= 0, values.take(np.maximum(found, 0)), others)
+
+
+def _quoting(name: str, quote: bytes) -> list[Function]:
+    wrap, unwrap = f"{name}QUOTE", f"{name}UNQUOTE"
+    meaning = f"Wrapped in {quote.decode()}, with a backslash before each such quote inside."
+    return [
+        Function(f"{wrap}(s)", meaning, f"{wrap.lower()}(rsID)", {"text -> text": partial(quoted, quote)}),
+        Function(
+            f"{unwrap}(s)",
+            f"Undoes {wrap}; other text stays as it is.",
+            f"{unwrap.lower()}({wrap.lower()}(rsID))",
+            {"text -> text": partial(unquoted, quote)},
+        ),
+    ]
 
 
 def _refuse_negative(counts: Ints) -> None:
@@ -56,4 +120,40 @@ FUNCTIONS = [
         {"text, int, int -> text": lambda text, starts, counts: substring(text, starts, operate("+", starts, counts))},
     ),
     Function("POSOF(s,t)", "Where t first occurs in s, or -1.", "posof(rsID,'1')", {"text, text -> int": find}),
+    Function("CHAR(s,i)", "The code of the character at i.", "char(rsID,0)", {"text, int -> int": character_code}),
+    Function(
+        "MATCHLEN(s,t)",
+        "The length of the common prefix.",
+        "matchlen(rsID,'rs99')",
+        {"text, text -> int": lambda left, right: mismatches(left, right)[0]},
+    ),
+    Function("REVERSE(s)", "The characters in reverse.", "reverse(rsID)", {"text -> text": reverse}),
+    Function("TRIM(s)", "Without spaces and control characters at the ends.", "trim(' '+rsID)", {"text -> text": trim}),
+    Function(
+        "REPLACE(s,old,new)",
+        "With every occurrence of a text replaced. An empty one occurs between all characters, and at both ends.",
+        "replace(rsID,'rs','dbSNP:')",
+        {"text, text, text -> text": replace},
+    ),
+    Function(
+        "STR2LIST(s,n[,sep])",
+        "Cut into pieces of n characters, joined by sep or a comma.",
+        "str2list(rsID,2)",
+        {"text, int -> text": in_pieces, "text, int, text -> text": in_pieces},
+    ),
+    Function("BRACKETS(s)", "In round brackets.", "brackets(rsID)", {"text -> text": lambda s: glued(b"(", s, b")")}),
+    Function(
+        "UNBRACKET(s)",
+        "Without a leading ( and a trailing ), if it has two characters or more.",
+        "unbracket('('+rsID+')')",
+        {"text -> text": without_brackets},
+    ),
+    *_quoting("S", b"'"),
+    *_quoting("D", b'"'),
+    Function(
+        "DECODE(s,'k1,v1,k2,v2[,default]')",
+        "The value for the key s; else the default; else s.",
+        "decode(Ref,'A,purine,G,purine,other')",
+        {"text, setting -> text": decode},
+    ),
 ]

@@ -20,7 +20,7 @@ from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import INTEGERS, as_integers
+from gorpy.streams.columns import INTEGERS
 from gorpy.streams.header import Header, NoRows
 from gorpy.streams.loci import Locus
 from gorpy.streams.stream import Stream
@@ -124,7 +124,7 @@ def _code(batch: Batch, lines: Text, request: WriteRequest) -> Coded:
 def _longest_segment(batch: Batch) -> int:
     if batch.width < 3:
         raise DataError("-maxseg needs a third column, which holds each segment's stop.")
-    stops = batch.whole_numbers(2, as_integers(batch.column(2)), "stop", "-maxseg needs a stop in column 3.")
+    stops = batch.integers(2, "stop", "-maxseg needs a stop in column 3.")
     return int((stops - batch.loci.positions).max())
 
 

@@ -1,0 +1,137 @@
+"""The synthetic input of the breadth benchmark. Every file's size follows from the number of rows."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+CHROMOSOMES = ["chr1", "chr10", "chr2", "chr3", "chrX"]
+BASES_A_ROW = 60
+EFFECTS = ["intron_variant", "missense_variant", "synonymous_variant", "stop_gained", "upstream_gene_variant"]
+PEOPLE = [f"PN{number:03}" for number in range(200)]
+
+
+class Maker:
+    def __init__(self, folder: Path, rows: int, seed: int) -> None:
+        self.folder, self.rows, self.random = folder, rows, np.random.default_rng(seed)
+        self.length = BASES_A_ROW * rows // len(CHROMOSOMES) // 60 * 60
+        self.genome = np.frombuffer(b"ACGT", np.uint8)[self.random.integers(4, size=(5, self.length), dtype=np.uint8)]
+
+    def make(self) -> None:
+        with open(self.folder / "ref.fa", "wb") as fasta, open(self.folder / "ref.fa.fai", "w") as index:
+            for name, bases in zip(CHROMOSOMES, self.genome, strict=True):
+                fasta.write(f">{name}\n".encode())
+                index.write(f"{name}\t{self.length}\t{fasta.tell()}\t60\t61\n")
+                fasta.write(np.insert(bases.reshape(-1, 60), 60, ord("\n"), axis=1).tobytes())
+        variants = self.variants()
+        self.write("variants.gor", variants)
+        self.write("calls.gor", variants.select(range(4)).filter(self.random.random(self.rows) < 0.2))
+        self.write("shuffled.tsv", variants.take(self.random.permutation(self.rows)))
+        self.write("texts.gor", self.texts(variants))
+        self.write("sequences.gor", self.sequences(variants))
+        self.write("segments.gor", self.segments(self.rows, 100))
+        self.write("genes.gor", self.segments(self.rows // 100, 20_000))
+        self.write("long.gor", self.long_form())
+        self.write("chain.gor", self.chain())
+        known = variants["rsID"].take(self.random.integers(self.rows, size=self.rows // 5))
+        self.write(
+            "scores.tsv", pa.table({"rsID": known.unique()[: self.rows // 6], "Score": self.fractions(self.rows // 6)})
+        )
+        self.write("repeated.tsv", pa.table({"rsID": known, "Study": self.choice(PEOPLE, len(known))}))
+        self.write("people.tsv", pa.table({"PN": PEOPLE, "Sex": self.choice(["male", "female"], len(PEOPLE))}))
+        self.write("terms.tsv", pa.table({"Parent": [PEOPLE[n // 3] for n in range(1, 200)], "Child": PEOPLE[1:]}))
+        self.write("samples.txt", pa.table({"PN": PEOPLE}))
+
+    def write(self, name: str, table: pa.Table) -> None:
+        with open(self.folder / name, "wb") as file:
+            file.write(("#" + "\t".join(table.column_names) + "\n").encode())
+            options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+            pyarrow.csv.write_csv(table, file, options)
+
+    # Columns
+
+    def choice(self, values, count=None):
+        return pa.array(values).take(self.random.integers(len(values), size=count or self.rows))
+
+    def digits(self, least, most):
+        return pa.array(self.random.integers(least, most, self.rows)).cast(pa.string())
+
+    def fractions(self, count=None):
+        return pa.array(self.random.integers(1, 100_000, count or self.rows) / 100_000).cast(pa.string())
+
+    def letters(self, alphabet, width):
+        codes = np.frombuffer(alphabet, np.uint8)[self.random.integers(len(alphabet), size=(self.rows, width))]
+        return pa.array(codes.view(f"S{width}").ravel()).cast(pa.string())
+
+    def loci(self, count):
+        numbers, offsets = np.divmod(
+            np.sort(self.random.integers(5 * (self.length - 20), size=count)), self.length - 20
+        )
+        return numbers, offsets + 10
+
+    # Tables
+
+    def variants(self):
+        """One in ten is an insertion or a deletion."""
+        numbers, positions = self.loci(self.rows)
+        kinds, extra = self.random.random(self.rows), self.random.integers(2, 6, self.rows)
+        spelt = self.genome[numbers[:, None], positions[:, None] - 1 + np.arange(5)]
+        refs = spelt * (np.arange(5) < np.where(kinds < 0.05, extra, 1)[:, None])
+        alts = np.frombuffer(b"ACGT", np.uint8)[self.random.integers(4, size=(self.rows, 5))]
+        alts[:, 0] = np.where(kinds < 0.1, spelt[:, 0], np.where(alts[:, 0] == spelt[:, 0], ord("N"), alts[:, 0]))
+        alts *= np.arange(5) < np.where((kinds >= 0.05) & (kinds < 0.1), extra, 1)[:, None]
+        ref, alt = (pa.array(codes.view("S5").ravel()).cast(pa.string()) for codes in (refs, alts))
+        columns = {"Chrom": pa.array(CHROMOSOMES).take(numbers), "Pos": positions, "Ref": ref, "Alt": alt}
+        columns |= {"rsID": joined("rs", self.digits(1, 10**9)), "AF": self.fractions(), "Depth": self.digits(1, 200)}
+        return pa.table(columns | {"Effect": self.choice(EFFECTS), "PN": self.choice(PEOPLE)})
+
+    def texts(self, variants):
+        def four(make):
+            return joined(make(), ",", make(), ",", make(), ",", make())
+
+        seconds = self.random.integers(-(10**9), 2 * 10**9, self.rows).astype("datetime64[s]")
+        columns = {"Terms": four(lambda: self.choice(PEOPLE[:20])), "Numbers": four(lambda: self.digits(0, 1000))}
+        columns["Info"] = joined("DP=", self.digits(1, 200), ";AF=", self.fractions(), ";MQ=", self.digits(20, 60))
+        columns["Sample"] = joined(
+            self.choice(["0/0", "0/1", "1|1"]), ":", self.digits(1, 200), ":", self.digits(1, 99)
+        )
+        columns["Day"] = pa.array(seconds.astype("datetime64[D]")).cast(pa.string())
+        columns["Moment"] = pa.array(seconds).cast(pa.string())
+        return pa.table({"Chrom": variants["Chrom"], "Pos": variants["Pos"]} | columns)
+
+    def sequences(self, variants):
+        columns = {"Seq": self.letters(b"ACGT", 30), "Chars": self.letters(bytes(range(82, 127)), 2)}
+        columns["Cigar"] = joined(self.digits(1, 20), "S", self.digits(1, 80), "M1D", self.digits(1, 50), "M")
+        columns |= {name: self.letters(b"ACGTMRWSYKN", 1) for name in ("Child", "Father", "Mother")}
+        return pa.table({"Chrom": variants["Chrom"], "Pos": variants["Pos"]} | columns | {"AF": variants["AF"]})
+
+    def segments(self, count, longest):
+        numbers, starts = self.loci(count)
+        columns = {"Chrom": pa.array(CHROMOSOMES).take(numbers), "Start": starts}
+        columns |= {
+            "Stop": starts + self.random.integers(1, longest, count),
+            "Count": self.random.integers(9, size=count),
+        }
+        return pa.table(columns | {"PN": self.choice(PEOPLE, count)})
+
+    def long_form(self):
+        """Five people at each position."""
+        numbers, positions = (values.repeat(5) for values in self.loci(self.rows // 5))
+        columns = {"Chrom": pa.array(CHROMOSOMES).take(numbers), "Pos": positions}
+        columns |= {
+            "PN": pa.array(PEOPLE).take(np.arange(len(numbers)) % 5),
+            "Depth": self.digits(1, 200)[: len(numbers)],
+        }
+        return pa.table(columns)
+
+    def chain(self):
+        starts = np.tile(np.arange(100) * (self.length // 100), 5)
+        columns = {"Chrom": np.repeat(CHROMOSOMES, 100), "tStart": starts, "tEnd": starts + self.length // 101}
+        columns |= {"qChrom": columns["Chrom"], "qStart": starts + 777, "qStrand": self.choice(["+", "+", "-"], 500)}
+        return pa.table(columns | {"qScore": self.random.integers(1000, size=500)})
+
+
+def joined(*pieces):
+    return pc.binary_join_element_wise(*pieces, "")

@@ -1,0 +1,20 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.columns._choosing import LENIENT, listed_columns, without
+from gorpy.commands.declaration import MANY, Command
+from gorpy.streams.stream import Stream
+
+
+def hide(call: Call, lenient: bool = False) -> Stream:
+    return without(call, listed_columns(call, lenient or call.has("-t")))
+
+
+COMMAND = Command(
+    "HIDE columns... [-t]",
+    "All but the listed columns. In GOR the first two always stay.",
+    hide,
+    arguments=(1, MANY),
+    options=[LENIENT],
+    examples=["gor #dbsnp# | hide rsID,AF | top 2"],
+)

@@ -1,0 +1,22 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call, value_of
+from gorpy.commands.declaration import Command
+from gorpy.language.columns import column_list
+from gorpy.streams.stream import Stream
+
+
+def prefix(call: Call) -> Stream:
+    header, text = call.header, value_of(call.arguments[1])
+    chosen = set(column_list(call.arguments[0], header)) - set(range(header.fixed))
+    names = [f"{text}_{name}" if column in chosen else name for column, name in enumerate(header.names)]
+    return call.stream.relabel(header.changed(names, header.types))
+
+
+COMMAND = Command(
+    "PREFIX columns text",
+    "Rename each listed column to text_Name. In GOR the first two are passed over.",
+    prefix,
+    arguments=(2, 2),
+    examples=["gor #dbsnp# | prefix rsID- known | top 1"],
+)

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+import re
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command
+from gorpy.errors import ParsingError, Place
+from gorpy.expressions.expression import Condition
+from gorpy.language.scanning import QUOTED, as_bytes
+from gorpy.streams.arrays import rows_where
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.header import ColumnType, Header
+from gorpy.streams.stream import Stream
+
+
+def selwhere(call: Call) -> Stream:
+    header = call.header
+    table = Header(["colname", "colnum"], False, [ColumnType.TEXT, ColumnType.INTEGER])
+    # Here ~ minds case, as LIKE does.
+    text = re.sub(rf"{QUOTED}|~", lambda found: " like " if found[0] == "~" else found[0], call.rest(0).text)
+    condition = Condition(Place.whole(text.strip()), call.stream.derive(table, []))
+    first = 3 - header.fixed  # NOR's hidden columns are counted
+    rows = [(as_bytes(name), b"%d" % number) for number, name in enumerate(header.names, first)]
+    columns = rows_where(condition.test(Batch.of(rows))).tolist() if rows else []
+    if columns[: header.fixed] != list(range(header.fixed)):
+        raise ParsingError("The condition must keep the chromosome and the position.", "Add: or colnum <= 2")
+    selection = Selection(columns)
+    narrower = header.named_as_given([header.names[column] for column in columns])
+    return call.stream.transform(narrower, lambda batch: batch.select(selection), header.fixed)
+
+
+COMMAND = Command(
+    "SELWHERE condition",
+    """The columns for which the condition is true. It sees each one's name as colname, and its number as colnum.
+
+    In NOR the first column has the number 3. Unlike in WHERE, ~ minds case.""",
+    selwhere,
+    arguments=(1, MANY),
+    has_expression=True,
+    examples=["gor #dbsnp# | selwhere colnum <= 2 or colname ~ 'A*' | top 2"],
+)

@@ -1,0 +1,51 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command
+from gorpy.kernels.cells import Text
+from gorpy.language.columns import column_list
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.exploding import explode, exploded
+from gorpy.streams.header import ColumnType, LazyType
+from gorpy.streams.lists import Lists
+from gorpy.streams.stream import Stream, Task
+
+BY_WIDTH = [ColumnType.INTEGER, ColumnType.LONG, ColumnType.DOUBLE, ColumnType.GAPS, ColumnType.TEXT]
+
+
+def unpivot(call: Call) -> Stream:
+    header = call.header
+    listed = [column for column in dict.fromkeys(column_list(call.arguments[0], header)) if column >= header.fixed]
+    if not listed:
+        raise call.misuse("No column is listed but the chromosome and the position.", call.arguments[0])
+    others = sorted(set(range(len(header))) - set(listed))
+    kept, turned = Selection(others), Selection(listed)
+    names = Text.of([as_bytes(header.names[column]) for column in listed])
+
+    def work(batch: Batch) -> Iterator[Task]:
+        rest, cells = batch.select(kept), Lists.split(turned.key(batch), b"\t")
+
+        def build(rows: Ints, places: Ints) -> Batch:
+            return rest.take(rows).append(names.take(places), cells.items.take(rows * len(listed) + places))
+
+        return exploded(cells.bounds, rest.row_bytes() + 32, build)
+
+    def widest() -> ColumnType:
+        return max(map(header.type_of, listed), key=BY_WIDTH.index)
+
+    types: list[LazyType] = [ColumnType.TEXT, widest] if header.is_typed else []
+    return explode(call.stream, header.selected(others).appended(["Col_Name", "Col_Value"], types), work, header.fixed)
+
+
+COMMAND = Command(
+    "UNPIVOT columns",
+    "Turn columns into rows: for each listed column, the other columns and then Col_Name and Col_Value.",
+    unpivot,
+    arguments=(1, 1),
+    needs_order=True,
+    examples=["gor #dbsnp# | unpivot Ref,Alt | top 4"],
+)

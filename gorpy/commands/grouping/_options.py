@@ -1,0 +1,72 @@
+"""The arguments and options that the grouping commands share."""
+
+from __future__ import annotations
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.declaration import Option
+from gorpy.errors import ParsingError
+from gorpy.language.columns import one_column
+from gorpy.streams.aggregates import FUNCTIONS, NUMERIC_ONLY, ReadAs, Style
+from gorpy.streams.bins import Whole
+from gorpy.streams.summaries import Measure, Wanted
+
+KEYS = Option("-gc columns", "Divide each bin by the text of these columns.")
+ORDERED = Option("-ordered", "A group is a run of rows with the same key, and is given as soon as it ends.")
+SUMMARY_OPTIONS = [
+    Option("-sc columns", "Value columns, read as text."),
+    Option("-ic columns", "Value columns, read as integers."),
+    Option("-fc columns", "Value columns, read as floats."),
+    Option("-ac columns", "An old name for -sc."),
+    Option("-count", "allCount: the number of rows."),
+    Option("-cdist", "distCount: the number of different rows."),
+    Option("-min", "The least value."),
+    Option("-med", "The median. Of two middle values, floats give the mean and the others the upper."),
+    Option("-max", "The greatest value."),
+    Option("-set", "The different values, in order."),
+    Option("-lis", "All the values, in input order."),
+    Option("-dis", "The number of different values."),
+    Option("-avg", "The mean."),
+    Option("-std", "The standard deviation, dividing by n."),
+    Option("-sum", "The sum."),
+    Option("-s separator", "What separates the items of -set and -lis; a comma by default."),
+    Option("-h", "Accepted; it has no effect."),
+]
+
+
+def bin_size(call: Call, other_arguments: int = 0) -> int | Whole:
+    """It is the first argument in GOR context. A NOR table is one bin."""
+    is_given = len(call.arguments) > other_arguments
+    if not call.header.genomic:
+        if is_given:
+            word = call.arguments[0]
+            raise call.misuse(f"In NOR context there is no bin size, but {word.text} is given.", word)
+        return Whole.GENOME
+    if not is_given:
+        raise call.misuse("In GOR context a bin size is needed: a number of positions, chrom or genome.")
+    word = call.arguments[0]
+    return {"chr": Whole.CHROMOSOME, "gen": Whole.GENOME}.get(word.text[:3].lower()) or integer_of(word, least=1)
+
+
+def size_and_column(call: Call) -> tuple[int | Whole, int]:
+    return bin_size(call, other_arguments=1), one_column(call.arguments[-1], call.header)
+
+
+def is_in_runs(call: Call, size: int | Whole) -> bool:
+    return call.has("-ordered") and not (call.header.genomic and isinstance(size, Whole))
+
+
+def value_columns(call: Call) -> dict[int, ReadAs]:
+    options = {"-ac" if call.has("-ac") else "-sc": ReadAs.TEXT, "-ic": ReadAs.INTEGER, "-fc": ReadAs.FLOAT}
+    return {column: read_as for option, read_as in options.items() for column in call.columns(option)}
+
+
+def wanted_summary(call: Call, style: Style) -> Wanted:
+    functions = [function for function in FUNCTIONS if call.has(f"-{function}")]
+    if functions and not call.has("-gc", "-ac", "-sc", "-ic", "-fc"):
+        option = f"-{functions[0]}"
+        raise ParsingError(f"{option} needs columns to work on.", "Give -sc, -ic or -fc.", call.word(option))
+    measures = (
+        Measure(column, read_as, [f for f in functions if read_as is not ReadAs.TEXT or f not in NUMERIC_ONLY])
+        for column, read_as in sorted(value_columns(call).items())
+    )
+    return Wanted(call.has("-count"), call.has("-cdist"), [each for each in measures if each.functions], style)

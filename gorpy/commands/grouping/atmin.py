@@ -1,0 +1,96 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.grouping._options import KEYS, ORDERED, is_in_runs, size_and_column
+from gorpy.kernels.cells import Text
+from gorpy.kernels.ordering import Sorter
+from gorpy.kernels.render import stack
+from gorpy.kernels.strings import extreme_rows
+from gorpy.streams.arrays import Doubles, Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.gathering import Groups, Plan, gathered
+from gorpy.streams.ordering import RowOrder
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import BATCH_ROWS, Stream
+
+
+def at_extreme(greatest: bool, call: Call) -> Stream:
+    size, column = size_and_column(call)
+
+    def read(batch: Batch) -> Text | Doubles:
+        batch = batch.fitted()
+        return (
+            batch.text(column)
+            if call.has("-s")
+            else batch.doubles(column, call.header.names[column], "-s compares text.")
+        )
+
+    keys, in_runs = call.distinct_columns("-gc"), is_in_runs(call, size)
+    order = RowOrder(call.header, None) if keys and not in_runs else None
+    plan = Plan(size, keys, in_runs, read, partial(Contest, greatest, call.has("-last"), order))
+    return call.stream.derive(
+        call.header, gathered(call.stream, plan), Through([call.stream.seeker], 2, skippable=False)
+    )
+
+
+class Contest:
+    """Rows are held, in input order, until there are enough to make picking out the winners so far worth while."""
+
+    def __init__(self, greatest: bool, last: bool, order: RowOrder | None, groups: Groups) -> None:
+        self._greatest, self._last, self._order, self._groups = greatest, last, order, groups
+        self._held: list[tuple[Batch, Ints, Text | Doubles]] = []
+
+    def add(self, batch: Batch, numbers: Ints, values: Text | Doubles) -> None:
+        self._held.append((batch, numbers, values))
+        if len(self._held) > 8 or sum(batch.size for batch, _, _ in self._held[1:]) > len(self._groups):
+            self._settle()
+
+    def results(self) -> Iterator[Batch]:
+        winners = self._settle()
+        if self._order:
+            winners = winners.take(Sorter(self._order.keys(self._order.keyed(winners))).order(0, winners.size))
+        return winners.cut(BATCH_ROWS)
+
+    def _settle(self) -> Batch:
+        batches, numbers, columns = zip(*self._held, strict=True)
+        values = stack(columns) if isinstance(columns[0], Text) else np.concatenate(columns)
+        groups = np.concatenate(numbers)
+        rows = np.sort(self._winners(groups, values))
+        bounds = np.cumsum([0, *(batch.size for batch in batches)])
+        cuts = rows.searchsorted(bounds)
+        kept = [batch.take(rows[cuts[at] : cuts[at + 1]] - bounds[at]) for at, batch in enumerate(batches)]
+        self._held = [(Batch.concat([batch for batch in kept if batch.size]), groups[rows], values.take(rows))]
+        return self._held[0][0]
+
+    def _winners(self, groups: Ints, values: Text | Doubles) -> Ints:
+        count = len(self._groups)
+        if isinstance(values, Text):
+            order = np.arange(len(groups))[:: -1 if self._last else 1].copy()
+            return order[extreme_rows(values.take(order), groups[order], count, self._greatest)]
+        best, winners = np.full(count, np.nan), np.full(count, len(groups))
+        (np.fmax if self._greatest else np.fmin).at(best, groups, values)
+        hits = rows_where((values == best[groups]) | np.isnan(best)[groups])
+        np.minimum.at(winners, groups[hits], hits)
+        if self._last:
+            hits = hits[~np.isnan(values[hits])]
+            np.maximum.at(winners, groups[hits], hits)
+        return winners
+
+
+COMMAND = Command(
+    "ATMIN [binsize] column [options]",
+    """From each bin and group, the row with the least number in the column. Bins are as in GROUP.
+
+    On a tie the first row wins. An empty cell or a gap never beats a number.""",
+    partial(at_extreme, False),
+    arguments=(1, 2),
+    needs_order=True,
+    options=[KEYS, Option("-last", "On a tie, the last row wins."), Option("-s", "Compare text."), ORDERED],
+    examples=["gor #dbsnp# | atmin chrom AF"],
+)

@@ -1,0 +1,99 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.grouping._options import (
+    KEYS,
+    ORDERED,
+    SUMMARY_OPTIONS,
+    bin_size,
+    is_in_runs,
+    value_columns,
+    wanted_summary,
+)
+from gorpy.kernels.cells import Text
+from gorpy.kernels.strings import character_counts
+from gorpy.streams.aggregates import Lister, Style
+from gorpy.streams.arrays import Ints, bounds_of
+from gorpy.streams.batch import Batch
+from gorpy.streams.bins import Whole
+from gorpy.streams.columns import Lines
+from gorpy.streams.context import Context
+from gorpy.streams.exploding import bounded
+from gorpy.streams.gathering import Groups, Plan, gathered
+from gorpy.streams.lists import Lists
+from gorpy.streams.seeker import Through
+from gorpy.streams.spilling import Spool
+from gorpy.streams.stream import Stream, Task
+from gorpy.streams.summaries import Measured, Summary, Wanted
+
+
+def granno(call: Call) -> Stream:
+    header = call.header
+    size = Whole.CHROMOSOME if header.genomic and call.has("-range") and call.arguments else bin_size(call)
+    values = value_columns(call)
+    keys = [column for column in call.distinct_columns("-gc") if column not in values]
+    wanted = wanted_summary(call, Style(_lister(call), averages_middles=False, keeps_spellings=False))
+    if not wanted.names(header):
+        raise call.misuse("No column would be added. Give -count, -cdist, or an aggregate and columns for it.")
+    plan = Plan(size, keys, is_in_runs(call, size), wanted.read, partial(Annotating, call.context, wanted))
+    wider = header.extended(wanted.names(header), wanted.types(header))
+    return call.stream.derive(wider, gathered(call.stream, plan), Through([call.stream.seeker], 2, skippable=False))
+
+
+class Annotating:
+    def __init__(self, context: Context, wanted: Wanted, groups: Groups) -> None:
+        self._groups, self._summary, self._spool = groups, Summary(wanted), Spool(context)
+
+    def add(self, batch: Batch, numbers: Ints, values: Measured) -> None:
+        self._summary.add(numbers, values, len(self._groups))
+        self._spool.add(batch, numbers)
+
+    def results(self) -> Iterator[Task]:
+        summaries = Batch(len(self._groups), self._summary.columns(len(self._groups)))
+        lines = summaries.spanning()  # printed once for each group, and not for each row
+        longest = int(lines.lengths().max())
+
+        def annotated(batch: Batch, numbers: Ints) -> Batch:
+            return batch.append(Lines(lines.take(numbers), summaries.width))
+
+        return self._spool.replay(annotated, bounded(longest))
+
+
+def _lister(call: Call) -> Lister:
+    separator, most = call.cell("-s", b","), call.integer("-len", 0, 10, 1_000_000)
+
+    def listed(lists: Lists) -> Text:
+        if most:
+            gap = len(separator.decode(errors="surrogateescape"))
+            ends = bounds_of(character_counts(lists.items) + gap)
+            lists = lists.filter(ends[1:] - ends[lists.bounds[lists.owners]] - gap <= most)
+        return lists.joined(separator)
+
+    return listed
+
+
+COMMAND = Command(
+    "GRANNO [binsize] [options]",
+    """Every row, followed by the counts and aggregates of its group, as GROUP works them out.
+
+    Unlike in GROUP, the median of floats is the upper middle value, and the numbers in a list are printed afresh. The
+    rows of a large bin wait in the temporary folder.""",
+    granno,
+    arguments=(0, 1),
+    needs_order=True,
+    options=[
+        KEYS,
+        *SUMMARY_OPTIONS,
+        Option("-len n", "Keep only the first items of a set or list that fit in n characters."),
+        Option("-range", "The bin size is only a promise of how wide a group is: groups span their chromosome."),
+        ORDERED,
+    ],
+    examples=[
+        "gor #wgsvars# | granno 1 -gc Ref,Alt -count -avg -ic Depth | top 3",
+        "nor #dbsnp# | granno -gc Chrom -max -fc AF | top 2",
+    ],
+)

@@ -1,0 +1,132 @@
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.grouping._options import ORDERED
+from gorpy.commands.inputs import read_values
+from gorpy.errors import ParsingError, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.pieces import trim
+from gorpy.kernels.render import Pile, join_groups
+from gorpy.language.columns import one_column
+from gorpy.language.scanning import as_bytes, unquoted
+from gorpy.streams.arrays import Ints, first_rows, rows_where, sort_words
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.bins import Whole
+from gorpy.streams.columns import Numbers, Part, as_columns
+from gorpy.streams.exploding import bounded
+from gorpy.streams.gathering import Groups, Plan, gathered
+from gorpy.streams.ordering import stable_order
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import Stream, Task
+
+
+class Layout(NamedTuple):
+    genomic: bool
+    key_width: int
+    value_count: int
+    spread: Selection  # the columns that come once for each value
+    fill: bytes
+
+
+def pivot(call: Call) -> Stream:
+    header, values = call.header, _values(call)
+    column = one_column(call.arguments[0], header)
+    keys = sorted(set(call.columns("-gc")) - set(range(header.fixed)))
+    spread = [each for each in range(header.fixed, len(header)) if each != column and each not in keys]
+    prefixes = read_values(call.context, word) if (word := call.word("-vp")) else values
+    if len(prefixes) != len(values):
+        raise ParsingError(f"There are {len(values)} values but {len(prefixes)} prefixes.", "", word)
+    table = KeyTable()
+    table.add(Text.of(values))
+    layout = Layout(header.genomic, len(keys), len(values), Selection(spread), call.cell("-e", b"?"))
+
+    def read(batch: Batch) -> tuple[Ints, Text]:
+        return table.find(trim(batch.text(column))), layout.spread.key(batch.fitted())
+
+    leading = [*range(header.fixed), *keys]
+    names = [header.names[each] for each in leading]
+    names += [f"{os.fsdecode(prefix)}_{header.names[each]}" for prefix in prefixes for each in spread]
+    wider = header.changed(names, [header.types[each] for each in leading + spread * len(values)])
+    plan = Plan(1 if header.genomic else Whole.GENOME, keys, call.has("-ordered"), read, partial(Pivoting, layout))
+    return call.stream.derive(wider, gathered(call.stream, plan), Through([call.stream.seeker], 2, skippable=False))
+
+
+def _values(call: Call) -> list[bytes]:
+    word = call.word("-v", "-vf")
+    if word is None:
+        raise call.misuse("The values are needed: give -v or -vf.")
+    if call.has("-v"):
+        values = [as_bytes(unquoted(item)) for item in re.split("[, ]", word.text) if item]
+    else:
+        values = read_values(call.context, word)
+    for value, count in Counter(values).items():
+        if count > 1 or b"\t" in value:
+            raise ParsingError(f"The value '{shown(value)}' is listed twice, or holds a tab.", "", word)
+    return values
+
+
+class Pivoting:
+    """A slot is a group and a value. The cells of each slot's first row are kept."""
+
+    def __init__(self, layout: Layout, groups: Groups) -> None:
+        self._layout, self._groups = layout, groups
+        self._slots, self._cells = KeyTable(), Pile(0, 0)
+
+    def add(self, batch: Batch, numbers: Ints, values: tuple[Ints, Text]) -> None:
+        which, cells = values
+        rows, known = rows_where(which >= 0), self._slots.size
+        if len(rows):
+            slots = self._slots.add(Text.constant(b"", len(rows)), (numbers * self._layout.value_count + which)[rows])
+            self._cells.add(cells.take(rows[first_rows(slots, known)]))
+
+    def results(self) -> Iterator[Task]:
+        layout, groups, slots = self._layout, self._groups, self._slots.tags()
+        self._cells.add(Text.of([b"\t".join([layout.fill] * layout.spread.width)]))
+        cells, order = self._cells.text(), stable_order(sort_words(slots))
+        slots = slots[order]
+        bins, keys, count = groups.bins(), groups.keys(), layout.value_count
+
+        def rows(start: int, stop: int) -> Batch:
+            first, last = slots.searchsorted([start * count, stop * count])
+            picks = np.full((stop - start) * count, cells.size - 1)
+            picks[slots[first:last] - start * count] = order[first:last]
+            spread = join_groups(cells.take(picks), np.arange(stop - start + 1) * count, b"\t")
+            chosen = bins[start:stop]
+            parts: list[Part] = [groups.chromosomes.take(chosen), Numbers(groups.starts[chosen])] * layout.genomic
+            parts += as_columns(keys.slice(start, stop), layout.key_width)
+            return Batch(stop - start, parts + as_columns(spread, count * layout.spread.width))
+
+        step = bounded(count * (8 + cells.byte_count() // cells.size))
+        return (partial(rows, start, min(start + step, len(groups))) for start in range(0, len(groups), step))
+
+
+COMMAND = Command(
+    "PIVOT column -v values|-vf source [options]",
+    """Turn rows into columns: one row for each position and group, with the other columns once for each value.
+
+    The new columns are named as value_Column. The first row whose cell in the pivot column is the value fills them.""",
+    pivot,
+    arguments=(1, 1),
+    needs_order=True,
+    options=[
+        Option("-v values", "The values, separated by commas."),
+        Option("-vf source", "The values, one in each row of a file or nested query."),
+        Option("-vp source", "Read likewise: for each value, what stands for it in the names."),
+        Option("-gc columns", "Grouping columns."),
+        Option("-e text", "What fills the cells of a value that a group lacks; ? by default."),
+        ORDERED,
+        Option("-h", "Accepted; it has no effect."),
+    ],
+    examples=["gor #wgsvars# | hide Depth | pivot PN -v FATHER,MOTHER,CHILD -gc Ref,Alt -e 0 | top 3"],
+)

@@ -1,0 +1,1 @@
+"""Commands that look rows up by a key in another table."""

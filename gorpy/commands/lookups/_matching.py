@@ -1,0 +1,91 @@
+"""What MAP, MULTIMAP and INSET share: their options, and meeting each batch with a Lookup."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+from typing import NamedTuple, TypeAlias
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Option
+from gorpy.commands.inputs import open_lookup
+from gorpy.errors import ParsingError
+from gorpy.kernels.cells import Text
+from gorpy.language.columns import column_list
+from gorpy.language.scanning import cut
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import in_case
+from gorpy.streams.lookup import Entries, Lookup, ascending, in_step
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import Stream, Task
+
+KEYS = Option("-c columns", "The key. It is compared, as text, with as many columns at the start of the lookup.")
+VALUES = Option("-n columns", "Append only these columns of the lookup. It implies -h.")
+MISSING = Option("-m text", "Keep rows that have no match, with this text in the new columns.")
+CARTESIAN = Option(
+    "-cartesian", "Pair every row with every row of the lookup; of one column, with each distinct value."
+)
+SHARED_OPTIONS = [
+    Option("-h", "The lookup file's first line is its header, even without #."),
+    Option("-cis", "Compare keys in any letter case."),
+    Option("-ordered", "Both sides ascend by key, so the lookup need not be held in memory."),
+]
+
+# Given a Lookup, makes the function that turns a batch and the numbers of its keys into output.
+Answerer: TypeAlias = "Callable[[Lookup], Callable[[Batch, Ints], Iterator[Batch | Task]]]"
+
+
+class Table(NamedTuple):
+    """The lookup: how many columns its key has, and its value columns with their new names."""
+
+    stream: Stream
+    key_width: int
+    columns: list[int]
+    names: list[str]
+
+
+def open_table(call: Call, with_values: bool = True) -> Table:
+    is_cartesian = call.has("-cartesian")
+    if is_cartesian and call.has("-ordered"):
+        raise call.misuse("-cartesian cannot be used with -ordered.", call.word("-cartesian"))
+    width = 0 if is_cartesian else len(call.columns("-c"))
+    if not is_cartesian and not width:
+        raise call.misuse("The key is needed: give -c.")
+    stream = open_lookup(call.context, call.arguments[0], call.has("-h", "-n"))
+    header = stream.header
+    if len(header) < width + with_values:
+        problem = f"The lookup has {len(header)} columns, but needs {width} for the key" + " and a value" * with_values
+        raise ParsingError(f"{problem}.", "Are its columns separated by tabs?", call.arguments[0])
+    named = [(column, header.names[column]) for column in range(width, len(header))] * with_values
+    if with_values and (word := call.word("-n")):
+        items = [(item.text, column_list(item, header)) for item in cut(word, ",", keep_empty=True)]
+        named = [(c, header.names[c] if header.find(text) is None else text) for text, each in items for c in each]
+        if not 0 < len(named) <= len(header) - width:
+            raise ParsingError(f"-n must list from 1 to {len(header) - width} columns of the lookup.", "", word)
+    return Table(stream, width, [column for column, _ in named], [name for _, name in named])
+
+
+def matched(call: Call, table: Table, names: list[str], answerer: Answerer) -> Stream:
+    """The input with these columns added, by whatever the Answerer makes of each batch."""
+
+    def key(columns: Selection, batch: Batch) -> Text:
+        return in_case(columns.key(batch), upper=True) if call.has("-cis") else columns.key(batch)
+
+    own_key = partial(key, Selection(call.columns("-c") if table.key_width else ()))
+    table_key, values = partial(key, Selection(range(table.key_width))), Selection(table.columns)
+
+    def held() -> Iterator[Iterator[Batch | Task]]:
+        lookup = Lookup(table.stream.each(lambda batch: Entries(table_key(batch), values.key(batch))))
+        answer = answerer(lookup)
+        yield from call.stream.each(lambda batch: answer(batch.fitted(), lookup.find(own_key(batch))))
+
+    def streamed() -> Iterator[Iterator[Batch | Task]]:
+        entries = (Entries(keys, values.key(batch)) for batch, keys in ascending(table.stream, table_key, "lookup"))
+        for batch, keys, lookup in in_step(ascending(call.stream, own_key, "input"), entries):
+            yield answerer(lookup)(batch.fitted(), lookup.find(keys))
+
+    rows = chain.from_iterable(streamed() if call.has("-ordered") else held())
+    header = call.header.changed(call.header.names + names)
+    return call.stream.derive(header, rows, Through([call.stream.seeker], len(call.header)))

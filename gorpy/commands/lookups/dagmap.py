@@ -1,0 +1,89 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.inputs import open_lookup
+from gorpy.commands.lookups.multimap import row_for_each
+from gorpy.errors import DataError, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.render import stack
+from gorpy.streams.arrays import bounds_of
+from gorpy.streams.columns import in_case
+from gorpy.streams.graph import MOST_DEPTH, Graph
+from gorpy.streams.lists import Lists
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import Stream, Task
+
+MOST_PATHS = 10_000_000  # of one length, from one node
+
+
+def dagmap(call: Call) -> Stream:
+    columns, with_paths = call.columns("-c"), call.has("-dp")
+    if not columns:
+        raise call.misuse("The key is needed: give -c.")
+    edges = open_lookup(call.context, call.arguments[0])
+    most, joint = call.integer("-dl", MOST_DEPTH, least=0), call.cell("-ps", b"->")
+    missing = b"\t".join([call.cell("-m"), b"-1", call.cell("-m")][: 2 + with_paths])
+
+    def tasks() -> Iterator[Task]:
+        graph = Graph(edges, call.has("-cis"))
+
+        @lru_cache(100_000)
+        def below(node: bytes) -> Text:
+            if node not in graph:
+                return Text.of([missing] * call.has("-m"))
+            return Text.of(list(_paths(graph, node, most, joint) if with_paths else _descendants(graph, node, most)))
+
+        for batch in call.stream.batches():
+            cells, keys = batch.text(columns[0]), KeyTable()
+            numbers = keys.add(in_case(cells, upper=True) if call.has("-cis") else cells)
+            found = [below(node) for node in keys.keys().values()]
+            lists = Lists(stack(found), bounds_of(np.array([each.size for each in found])))
+            yield from row_for_each(lists, 2 + with_paths, None)(batch.fitted(), numbers)
+
+    names = [*call.header.names, "DAG_node", "DAG_dist", *["DAG_path"] * with_paths]
+    return call.stream.derive(call.header.changed(names), tasks(), Through([call.stream.seeker], len(call.header)))
+
+
+def _descendants(graph: Graph, node: bytes, most: int) -> Iterator[bytes]:
+    for distance, level in enumerate(graph.levels(node, most)):
+        yield from (b"%s\t%d" % (graph.spelling(each), distance) for each in level if each)
+
+
+def _paths(graph: Graph, node: bytes, most: int, joint: bytes) -> Iterator[bytes]:
+    paths = [(node, node)]
+    for distance, _ in enumerate(list(graph.levels(node, most))):
+        if distance:
+            if sum(len(graph.children.get(end, ())) for end, _ in paths) > MOST_PATHS:
+                raise DataError(
+                    f"There are over {MOST_PATHS} paths below {shown(node)}.", "Leave out -dp, or give -dl."
+                )
+            steps = ((child, path) for end, path in paths for child in graph.children.get(end, ()))
+            paths = [(child, path + joint + graph.spelling(child)) for child, path in steps]
+        yield from (b"%s\t%d\t%s" % (graph.spelling(end), distance, path) for end, path in paths if end)
+
+
+COMMAND = Command(
+    "DAGMAP -c column lookup [options]",
+    f"""Each row once for its key's node in a graph, and once for each descendant, with DAG_node and DAG_dist.
+
+    The lookup's first two columns are parents and children. A descendant comes once for each distance at which it is
+    reached. A path of more than {MOST_DEPTH} edges is an error, which is how a cycle shows.""",
+    dagmap,
+    arguments=(1, 1),
+    options=[
+        Option("-c column", "The key."),
+        Option("-dp", "Append DAG_path, and give a row for each path."),
+        Option("-ps text", "What separates a path's nodes; -> by default."),
+        Option("-dl n", "Go no further than this distance."),
+        Option("-m text", "Keep rows whose key is no node, with this text and the distance -1."),
+        Option("-cis", "Ignore case. Nodes that have children are printed in upper case."),
+    ],
+    examples=["norrows 1 | calc Term 'Nervous system' | dagmap -c Term phenotypes.tsv -dp"],
+)

@@ -1,0 +1,39 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.lookups._matching import KEYS, SHARED_OPTIONS, matched, open_table
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.stream import Stream
+
+
+def inset(call: Call) -> Stream:
+    def answer(batch: Batch, found: Ints) -> Iterator[Batch]:
+        is_wanted = (found >= 0) != call.has("-not")
+        return iter([batch.append(Numbers(is_wanted.astype(np.int64))) if call.has("-b") else batch.filter(is_wanted)])
+
+    return matched(call, open_table(call, with_values=False), ["inSet"] * call.has("-b"), lambda lookup: answer)
+
+
+COMMAND = Command(
+    "INSET -c columns lookup [options]",
+    "The rows whose key is in a lookup table, which is read as for MAP.",
+    inset,
+    arguments=(1, 1),
+    options=[
+        KEYS,
+        Option("-not", "The rows whose key is not in it."),
+        Option("-b", "Keep every row, and append inSet: 1 or 0."),
+        *SHARED_OPTIONS,
+        Option("-n columns", "The same as -h."),
+        Option("-m text", "Accepted; it has no effect."),
+        Option("-e", "Accepted; it has no effect."),
+    ],
+    examples=["gor #wgsvars# | inset -c PN <(nor pedigree.tsv | where Affected = 'yes') | top 3"],
+)

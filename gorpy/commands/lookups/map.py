@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.lookups._matching import CARTESIAN, KEYS, MISSING, SHARED_OPTIONS, VALUES, matched, open_table
+from gorpy.commands.lookups.multimap import multimap
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import side_by_side, stack
+from gorpy.streams.arrays import Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Lines
+from gorpy.streams.exploding import bounded
+from gorpy.streams.lists import Lists
+from gorpy.streams.lookup import Lookup
+from gorpy.streams.stream import Stream
+
+
+def map_rows(call: Call) -> Stream:
+    if call.has("-l", "-cartesian"):
+        return multimap(call)
+    table = open_table(call)
+    width = len(table.columns)
+    keeps_all = call.has("-m") or (call.has("-b", "-not") and not call.has("-ordered"))
+    fill = Text.of([b"\t".join([b"0" if call.has("-b") else call.cell("-m")] * width)])
+
+    def answerer(lookup: Lookup) -> Callable[[Batch, Ints], Iterator[Batch]]:
+        values = lookup.values.items if lookup.is_unique else _joined(lookup.values, width, call.has("-e"))
+        values = stack([values, fill]) if keeps_all else values
+        most = bounded(int(values.lengths().max(initial=0)))
+
+        def answer(batch: Batch, found: Ints) -> Iterator[Batch]:
+            if keeps_all:
+                found = np.where(found < 0, values.size - 1, found)
+            elif len(rows := rows_where(found >= 0)) < batch.size:
+                batch, found = batch.take(rows), found[rows]
+            return batch.append(Lines(values.take(found), width)).cut(most)
+
+        return answer
+
+    return matched(call, table, table.names, answerer)
+
+
+def _joined(lists: Lists, width: int, skips_empty: bool) -> Text:
+    """For each key, its values joined column by column."""
+    cells = Lines(lists.items, width)
+    columns = [lists.holding(cells.columns(column, column + 1)) for column in range(width)]
+    return side_by_side([(each.filter(each.items.lengths() > 0) if skips_empty else each).joined() for each in columns])
+
+
+COMMAND = Command(
+    "MAP -c columns lookup [options]",
+    """Append the values that a lookup table has for each row's key, and drop the rows that it has none for.
+
+    The lookup is a file, read as by NOR, or a nested query; one in GOR context loses its first two columns. The values
+    of several matches are joined by commas.""",
+    map_rows,
+    arguments=(1, 1),
+    options=[
+        KEYS,
+        VALUES,
+        MISSING,
+        Option("-e", "Leave empty values out of the joined lists."),
+        Option("-b", "As -m 0."),
+        Option("-not", "Keep rows that have no match, with empty cells unless -m is given. Ignored with -ordered."),
+        Option("-l", "A row for each match, as MULTIMAP gives."),
+        CARTESIAN,
+        *SHARED_OPTIONS,
+    ],
+    examples=["gor #wgsvars# | map -c PN pedigree.tsv -n Sex,Affected | top 3"],
+)

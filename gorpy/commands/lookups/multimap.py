@@ -1,0 +1,68 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.lookups._matching import CARTESIAN, KEYS, MISSING, SHARED_OPTIONS, VALUES, matched, open_table
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import stack
+from gorpy.streams.arrays import Ints, bounds_of
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Lines, in_case
+from gorpy.streams.exploding import exploded
+from gorpy.streams.lists import Lists
+from gorpy.streams.lookup import Lookup
+from gorpy.streams.stream import Stream, Task
+
+
+def multimap(call: Call) -> Stream:
+    table = open_table(call)
+    width = len(table.columns)
+    fill = b"\t".join([b"0" if call.has("-b") else call.cell("-m")] * width)
+
+    def answerer(lookup: Lookup) -> Callable[[Batch, Ints], Iterator[Task]]:
+        values = lookup.values
+        if call.has("-cartesian") and width == 1:
+            values = values.holding(in_case(values.items, upper=True) if call.has("-cis") else values.items).distinct()
+        return row_for_each(values, width, fill if call.has("-m") and not call.has("-cartesian") else None)
+
+    return matched(call, table, table.names, answerer)
+
+
+def row_for_each(values: Lists, width: int, fill: bytes | None) -> Callable[[Batch, Ints], Iterator[Task]]:
+    """Gives each row once for each item of the list that it names. A row that names none, -1, gets the fill if any."""
+    items = values.items if fill is None else stack([values.items, Text.of([fill])])
+    starts, counts = values.bounds, np.append(values.counts, fill is not None)
+    item_bytes = items.byte_count() // max(items.size, 1)
+
+    def answer(batch: Batch, found: Ints) -> Iterator[Task]:
+        firsts = starts[found]
+
+        def build(rows: Ints, places: Ints) -> Batch:
+            return batch.take(rows).append(Lines(items.take(firsts[rows] + places), width))
+
+        return exploded(bounds_of(counts[found]), batch.row_bytes() + item_bytes, build)
+
+    return answer
+
+
+COMMAND = Command(
+    "MULTIMAP -c columns lookup [options]",
+    "As MAP, but a row comes once for each of its matches, in the lookup's order.",
+    multimap,
+    arguments=(1, 1),
+    options=[
+        KEYS,
+        VALUES,
+        MISSING,
+        Option("-b", "With -m: the text is 0."),
+        Option("-e", "Accepted; it has no effect."),
+        Option("-not", "Accepted; it has no effect."),
+        CARTESIAN,
+        *SHARED_OPTIONS,
+    ],
+    examples=["nor pedigree.tsv | select PN | multimap -c PN <(nor pedigree.tsv | select Father,PN | rename PN Child)"],
+)

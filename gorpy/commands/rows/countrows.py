@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Role
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+
+def countrows(call: Call) -> Stream:
+    count = 0
+
+    def batches() -> Iterator[Batch]:
+        nonlocal count
+        for batch in call.stream.batches():
+            count += batch.size
+            yield batch
+
+    call.context.before_finish(lambda: print(f"Rows: {count}", file=sys.stderr))
+    return call.stream.derive(call.header, batches())
+
+
+COMMAND = Command(
+    "COUNTROWS",
+    "Pass rows on, and at the end print their number on standard error.",
+    countrows,
+    role=Role.NOR_STEP,
+    examples=["nor pedigree.tsv | countrows"],
+)

@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.declaration import Command, Role
+from gorpy.streams.batch import Batch
+from gorpy.streams.bins import in_bins
+from gorpy.streams.stream import Stream
+
+
+def distloc(call: Call) -> Stream:
+    def batches(wanted: int) -> Iterator[Batch]:
+        last = None
+        for batch, bounds, _, _ in call.stream.each(lambda batch: in_bins(batch, 1)):
+            wanted += batch.loci.at(0) == last
+            if wanted < len(bounds) - 1:
+                yield batch.slice(0, int(bounds[wanted]))
+                return
+            yield batch
+            wanted, last = wanted - len(bounds) + 1, batch.loci.last
+
+    return call.stream.derive(call.header, batches(integer_of(call.arguments[0], least=1) if call.arguments else 1))
+
+
+COMMAND = Command(
+    "DISTLOC [n]",
+    "All the rows of the first n different positions; one by default. Nothing more is read after them.",
+    distloc,
+    role=Role.GOR_STEP,
+    arguments=(0, 1),
+    needs_order=True,
+    examples=["gor #wgsvars# | distloc 2"],
+)

@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call, value_of
+from gorpy.commands.declaration import Command, Option
+from gorpy.expressions.patterns import pattern_of
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.stream import Stream
+
+
+def grep(call: Call) -> Stream:
+    pattern = pattern_of(value_of(call.arguments[0]), ignore_case=not call.has("-s"))
+    searched = Selection(call.columns("-c")).key if call.has("-c") else Batch.spanning
+    return call.stream.transform(
+        call.header, lambda batch: batch.filter(pattern.test(searched(batch), whole=False) != call.has("-v"))
+    )
+
+
+COMMAND = Command(
+    "GREP pattern [options]",
+    "The rows in whose text the regular expression is found, ignoring case. ^ and $ are the ends of the whole row.",
+    grep,
+    arguments=(1, 1),
+    options=[
+        Option("-c columns", "Search only these columns, joined by tabs."),
+        Option("-s", "Mind case."),
+        Option("-i", "Accepted; case is ignored anyway."),
+        Option("-v", "The other rows."),
+    ],
+    examples=["gor #genes# | grep demo1[05]", "gor #dbsnp# | grep -c Alt '^..$' | top 2"],
+)

@@ -1,0 +1,20 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command
+from gorpy.errors import ParsingError
+from gorpy.streams.stream import Stream
+
+
+def refuse(call: Call) -> Stream:
+    raise ParsingError("RANGE cannot be used as a step.", "Give the range to the source: gor -p chr1:100-200 FILE")
+
+
+COMMAND = Command(
+    "RANGE ...",
+    "Always an error, as in GORpipe. Give the range to the source instead.",
+    refuse,
+    arguments=(0, MANY),
+    has_expression=True,
+    examples=["gor -p chr10:1-400 #dbsnp#"],
+)

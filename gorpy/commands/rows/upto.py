@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command, Role
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.batch import Batch
+from gorpy.streams.ranges import FAR
+from gorpy.streams.stream import Stream
+
+
+def upto(call: Call) -> Stream:
+    found = re.fullmatch(r"(.+):([0-9]{1,30})", re.sub(r"[,\s]", "", call.rest(0).text))
+    if not found:
+        raise call.misuse(f"{call.rest(0).text} is not a chromosome and a position, such as chr1:5000.")
+    beyond = (as_bytes(found[1]), min(int(found[2]) + 1, FAR))
+
+    def batches() -> Iterator[Batch]:
+        for batch in call.stream.batches():
+            count = batch.loci.count_before(beyond)
+            yield batch.slice(0, count)
+            if count < batch.size:
+                return
+
+    return call.stream.derive(call.header.changed(call.header.names), batches())
+
+
+COMMAND = Command(
+    "UPTO chrom:pos",
+    "The rows up to and including that position, in genomic order. Nothing more is read after them.",
+    upto,
+    role=Role.GOR_STEP,
+    arguments=(1, MANY),
+    needs_order=True,
+    examples=["gor #dbsnp# | upto chr1:300"],
+)

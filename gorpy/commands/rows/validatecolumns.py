@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call, value_of
+from gorpy.commands.declaration import Command, Option
+from gorpy.errors import RowError
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+
+def validatecolumns(call: Call) -> Stream:
+    call.integer("-n", 1, least=1)
+
+    def work(batch: Batch) -> Batch:
+        try:
+            return batch.fitted()
+        except RowError as error:
+            error.problem = "".join(f"{value_of(label)}: " for label in call.arguments) + error.problem
+            raise
+
+    return call.stream.transform(call.header.changed(call.header.names), work, skippable=False)
+
+
+COMMAND = Command(
+    "VALIDATECOLUMNS [label] [-n n]",
+    "Pass rows on, and fail at the first that has more or fewer cells than the header. The message quotes the label.",
+    validatecolumns,
+    arguments=(0, 1),
+    options=[Option("-n n", "Accepted; every row is checked, and not only every nth.")],
+    examples=["nor #genes# | validatecolumns genes | top 2"],
+)

@@ -1,0 +1,19 @@
+"""Read the input of a segment command."""
+
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+
+SEGMENT_NAMES = ["Chrom", "bpStart", "bpStop"]
+
+
+def require_columns(call: Call, *names: str) -> None:
+    """Those that the input must have after its chromosome and start."""
+    if len(call.header) < 2 + len(names):
+        raise call.misuse(f"The input needs a chromosome, a start and {' and '.join(names)}.")
+
+
+def stops_of(batch: Batch) -> Ints:
+    return batch.integers(2, "stop", "A segment has its stop in column 3.")

@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain, groupby
+from operator import itemgetter
+
+import numpy as np
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.declaration import Command, Role
+from gorpy.commands.segments._stops import SEGMENT_NAMES, require_columns, stops_of
+from gorpy.kernels.cells import Text
+from gorpy.kernels.running import EqualBins
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.stream import BATCH_ROWS, Stream
+
+
+def seghist(call: Call) -> Stream:
+    require_columns(call, "a stop", "a count")
+    most = integer_of(call.arguments[0], least=0)
+
+    def read(batch: Batch) -> list[tuple[bytes, Ints]]:
+        table = np.array([batch.loci.positions, stops_of(batch), batch.integers(3, "count")])
+        return [(name, table[:, start:stop]) for name, start, stop in batch.loci.runs()]
+
+    def batches() -> Iterator[Batch]:
+        for name, runs in groupby(chain.from_iterable(call.stream.each(read)), itemgetter(0)):
+            bins, opening = EqualBins(most), 0
+            for _, table in runs:
+                while table.size:
+                    cuts, done = bins.cuts(table[0], table[1], table[2], BATCH_ROWS)
+                    edges, table = np.append(opening, cuts), table[:, done:]
+                    opening = edges[-1]
+                    yield _rows(name, edges, most)
+            yield _rows(name, np.array([opening, call.context.genome.sizes.get(name, bins.reach)]), bins.total)
+
+    return call.stream.derive(call.header.changed([*SEGMENT_NAMES, "Count"]), batches())
+
+
+def _rows(name: bytes, edges: Ints, count: int) -> Batch:
+    size = len(edges) - 1
+    return Batch(size, [Text.constant(name, size), *map(Numbers, (edges[:-1], edges[1:], np.full(size, count)))])
+
+
+COMMAND = Command(
+    "SEGHIST count",
+    """Cut each chromosome into bins that each hold this count.
+
+    The input is segments with an integer in column 4, as GROUP n -count gives.""",
+    seghist,
+    role=Role.GOR_STEP,
+    arguments=(1, 1),
+    needs_order=True,
+    examples=["gor #dbsnp# | group 1000 -count | seghist 1000"],
+)

@@ -1,0 +1,114 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.segments._stops import SEGMENT_NAMES, require_columns, stops_of
+from gorpy.kernels.running import running_maximum
+from gorpy.streams.arrays import Bools, Ints, bounds_of, changes_in, places_in, rows_where, sort_words, stretch_numbers
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import Numbers, as_columns
+from gorpy.streams.exploding import exploded
+from gorpy.streams.header import ColumnType
+from gorpy.streams.ordering import stable_order
+from gorpy.streams.ranges import FAR
+from gorpy.streams.segments import Round, Segments, in_rounds
+from gorpy.streams.stream import BATCH_ROWS, Stream
+
+
+def segspan(call: Call) -> Stream:
+    require_columns(call, "a stop")
+    header, columns = call.header, call.distinct_columns("-gc")
+    keys, most = Selection(columns), call.integer("-maxseg", 4_000_000 if columns else FAR, least=1)
+
+    def read(batch: Batch) -> tuple[Segments, int]:
+        loci, ones = batch.loci, np.ones(batch.size, np.int64)
+        return Segments(loci.chromosomes, keys.key(batch), loci.positions, stops_of(batch), ones), loci.last[1]
+
+    def build(spans: Segments) -> Batch:
+        numbers = map(Numbers, (spans.starts, spans.stops, spans.weights))
+        return Batch(spans.size, [spans.chromosomes, *numbers, *as_columns(spans.keys, keys.width)])
+
+    types = [ColumnType.TEXT, *[ColumnType.INTEGER] * 3, *(header.types[column] for column in columns)]
+    names = [*SEGMENT_NAMES, "segCount", *(header.names[column] for column in columns)]
+    shape = call.stream.derive(header.changed(names, types if header.is_typed else None), [])
+    step = partial(_cut_from_front if columns else _cut_in_halves, most)
+    return shape.derive(shape.header, in_rounds(shape, call.stream.each(read), step, bool(columns), build))
+
+
+class Spans:
+    """`rows` are a round's segments by group, and those of span i lie between bounds i and i + 1."""
+
+    def __init__(self, given: Round) -> None:
+        order = stable_order(sort_words(given.groups))
+        self.rows = rows = given.segments.take(order)
+        groups = changes_in(given.groups[order])
+        is_first = np.ones(rows.size + 1, np.bool_)
+        is_first[1:-1] = rows.starts[1:] > running_maximum(rows.stops, groups)[:-1]
+        is_first[groups] = True
+        self.bounds = rows_where(is_first)
+        firsts = self.bounds[:-1]
+        stops, counts = np.maximum.reduceat(rows.stops, firsts), np.add.reduceat(rows.weights, firsts)
+        self.spans = rows.take(firsts)._replace(stops=stops, weights=counts)
+        self.frontiers = given.frontiers[order[firsts]]
+        self.is_open: Bools = stops >= self.frontiers
+
+
+def _cut_in_halves(most: int, given: Round) -> tuple[Iterable[Segments], Segments]:
+    merged = Spans(given)
+    return _halved(merged.spans.take(rows_where(~merged.is_open)), most), merged.spans.take(rows_where(merged.is_open))
+
+
+def _halved(spans: Segments, most: int) -> Iterator[Segments]:
+    while (is_long := spans.stops - spans.starts > most).any():
+        if spans.size > BATCH_ROWS:
+            for rows in np.array_split(np.arange(spans.size), 2):
+                yield from _halved(spans.take(rows), most)
+            return
+        bounds = bounds_of(1 + is_long.astype(np.int64))
+        middles = (spans.starts + (spans.stops - spans.starts) // 2)[is_long]
+        spans = spans.take(stretch_numbers(bounds))
+        seconds = rows_where(places_in(bounds))
+        spans.stops[seconds - 1] = spans.starts[seconds] = middles
+    yield spans
+
+
+def _cut_from_front(most: int, given: Round) -> tuple[Iterable[Segments], Segments]:
+    merged = Spans(given)
+    rows, spans, is_open = merged.rows, merged.spans, merged.is_open
+    # An open span gives only the pieces that no later row can count in.
+    fronts = np.maximum((np.where(is_open, merged.frontiers, spans.stops) - spans.starts - 1) // most, 0)
+    bounds, owners = bounds_of(fronts + ~is_open), stretch_numbers(merged.bounds)
+    first_pieces = bounds[owners] + ((rows.starts - spans.starts[owners] - 1) // most).clip(0, fronts[owners])
+    totals = bounds_of(rows.weights)
+
+    def pieces(which: Ints, places: Ints) -> Segments:
+        chosen = spans.take(which)
+        starts = chosen.starts + places * most
+        counted = np.minimum(first_pieces.searchsorted(bounds[which] + places, "right"), merged.bounds[which + 1])
+        stops = np.where(places < fronts[which], starts + most, chosen.stops)
+        return chosen._replace(starts=starts, stops=stops, weights=totals[counted] - totals[merged.bounds[which]])
+
+    rest = spans._replace(starts=spans.starts + fronts * most).take(rows_where(is_open))
+    return (task() for task in exploded(bounds, 32, pieces)), rest
+
+
+COMMAND = Command(
+    "SEGSPAN [options]",
+    "Merge segments that overlap or touch, and count them in segCount.",
+    segspan,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    options=[
+        Option("-gc columns", "Merge each group apart, and sort the result."),
+        Option(
+            "-maxseg n",
+            "Halve longer spans until none is. With -gc, cut pieces of n, by default 4000000, off their fronts.",
+        ),
+    ],
+    examples=["gor #genes# | segspan | where segCount > 1 | top 3"],
+)

@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import MANY, Command, Option, Role
+from gorpy.commands.segments._stops import SEGMENT_NAMES
+from gorpy.expressions.expression import Condition
+from gorpy.kernels.cells import Text
+from gorpy.kernels.loci import find_runs
+from gorpy.kernels.render import stack
+from gorpy.streams.arrays import Bools, Ints, changes_in, rows_where, stretch_numbers
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.header import ColumnType
+from gorpy.streams.stream import Stream
+
+
+class Tested(NamedTuple):
+    chromosomes: Text
+    positions: Ints
+    holds: Bools
+
+
+def segwhere(call: Call) -> Stream:
+    condition, least = Condition(call.rest(0), call.stream), call.integer("-minseg", 1, least=1)
+
+    def segments(rows: Tested, is_end: bool) -> tuple[Batch, Tested]:
+        """Those of the runs that have ended; and the few rows that stand for the last run."""
+        chromosomes, positions, holds = rows
+        numbers = stretch_numbers(find_runs(chromosomes, positions)[0])
+        bounds, last = changes_in(numbers, holds), len(positions) - 1
+        runs = rows_where(holds[bounds[: -1 if is_end else -2]])
+        firsts, lasts = bounds[runs], bounds[runs + 1] - 1
+
+        def halfway(ends: Ints, step: int) -> Ints:
+            beside = (ends + step).clip(0, last)
+            return (positions[ends] + positions[np.where(numbers[beside] == numbers[ends], beside, ends)]) // 2
+
+        starts, stops = halfway(firsts, -call.has("-sh")), halfway(lasts, call.has("-eh"))
+        stops += stops == starts
+        batch = Batch(len(runs), [chromosomes.take(firsts), Numbers(starts), Numbers(stops)])
+        kept = np.array([max(bounds[-2] - 1, 0), bounds[-2], last] if holds[last] else [last])
+        is_live = holds[kept] & (kept >= bounds[-2])
+        return batch.filter(stops - starts >= least), Tested(chromosomes.take(kept), positions[kept], is_live)
+
+    def batches() -> Iterator[Batch]:
+        condition.prepare()
+        held: list[Tested] = []
+        for new in call.stream.each(lambda b: Tested(b.loci.chromosomes, b.loci.positions, condition.test(b))):
+            chromosomes, positions, holds = zip(*held, new, strict=True)
+            batch, rest = segments(Tested(stack(chromosomes), np.concatenate(positions), np.concatenate(holds)), False)
+            held = [rest]
+            yield batch
+        yield from (segments(rest, True)[0] for rest in held)
+
+    types = [ColumnType.TEXT, ColumnType.INTEGER, ColumnType.INTEGER]
+    return call.stream.derive(call.header.changed(SEGMENT_NAMES, types), batches())
+
+
+COMMAND = Command(
+    "SEGWHERE [options] condition",
+    "A segment for each run of neighbouring rows that meet the condition, from its first position to its last.",
+    segwhere,
+    role=Role.GOR_STEP,
+    arguments=(1, MANY),
+    has_expression=True,
+    needs_types=True,
+    needs_order=True,
+    options=[
+        Option("-sh", "Start halfway to the row before."),
+        Option("-eh", "Stop halfway to the row after."),
+        Option("-minseg n", "Leave out segments that are shorter."),
+    ],
+    examples=["gor #dbsnp# | segwhere -minseg 1000 AF < 0.2 | top 3"],
+)

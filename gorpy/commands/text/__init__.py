@@ -1,0 +1,1 @@
+"""Commands that cut, join and rewrite the text of cells."""

@@ -1,0 +1,65 @@
+from __future__ import annotations
+
+import os
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.inputs import read_values
+from gorpy.errors import ParsingError, Place
+from gorpy.expressions.declaration import Site
+from gorpy.expressions.expression import blaming_rows, slow_for
+from gorpy.expressions.items import ItemExpression, JoinedCells
+from gorpy.language.columns import column_list
+from gorpy.language.scanning import as_bytes, nested_query, unquoted
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.header import ColumnType
+from gorpy.streams.stream import Stream
+
+
+def cols2list(call: Call) -> Stream:
+    header, keys = call.header, call.word("-gc")
+    cells = JoinedCells(_columns(call, call.arguments[0]), call.cell("-sep", b","))
+    if (source := call.text("-map")) is not None:
+        site = Site(
+            call.context, header.named_as_given(header.names, [ColumnType.TEXT] * len(header)), None, call.place
+        )
+        cells = cells._replace(expression=ItemExpression(site, as_bytes(source), has_position=False))
+        slow_for(source, call.stream)
+    kept = [*range(header.fixed), *(_columns(call, keys) if keys else ())]
+    selection = Selection(kept)
+
+    def work(batch: Batch) -> Batch:
+        with blaming_rows(batch):
+            return batch.select(selection).append(cells.text(batch))
+
+    narrower = header.named_as_given([header.names[c] for c in kept], [header.types[c] for c in kept])
+    wider = narrower.extended([call.arguments[1].text], [ColumnType.TEXT if header.is_typed else None], clean=False)
+    return call.stream.transform(wider, work, header.fixed)
+
+
+def _columns(call: Call, word: Place) -> list[int]:
+    """A column list, or a file or query with one item in each row."""
+    try:
+        if not nested_query(word):
+            return column_list(word, call.header)
+    except ParsingError:
+        if not os.path.exists(call.context.path(unquoted(word.text))):
+            raise
+    items = (Place.whole(os.fsdecode(item)) for item in read_values(call.context, word))
+    return [column for item in items for column in column_list(item, call.header)]
+
+
+COMMAND = Command(
+    "COLS2LIST columns name [options]",
+    """Join cells into one new column, and drop all others but the position and the -gc columns.
+
+    Either list of columns may be a file or a nested query with one name in each row.""",
+    cols2list,
+    arguments=(2, 2),
+    options=[
+        Option("-gc columns", "Keep these columns."),
+        Option("-sep text", "The separator; a comma by default."),
+        Option("-map expression", "Apply this to each cell, which it sees as x. All columns are text in it."),
+    ],
+    examples=["gor #dbsnp# | cols2list Ref,Alt Change -gc rsID -sep '>' -map lower(x) | top 2"],
+)

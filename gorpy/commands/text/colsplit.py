@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call, integer_of, value_of
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.text.split import SEPARATOR, separator_of
+from gorpy.language.columns import one_column
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.stream import Stream
+
+
+def colsplit(call: Call) -> Stream:
+    header, separator, fill = call.header, separator_of(call), call.cell("-m")
+    column, count = one_column(call.arguments[0], header), integer_of(call.arguments[1], 2, 100)
+    counts = call.has("-o")
+
+    def work(batch: Batch) -> Batch:
+        lists = separator.split(batch.text(column), 1 << 62 if counts else count + 1)
+        return batch.append(*[Numbers(lists.counts)] * counts, *(lists.at(place, fill) for place in range(count)))
+
+    names = [
+        f"{value_of(call.arguments[2])}_{suffix}" for suffix in ["Cols"] * counts + [*map(str, range(1, count + 1))]
+    ]
+    return call.stream.transform(header.named_as_given(header.names + names), work, len(header))
+
+
+COMMAND = Command(
+    "COLSPLIT column n prefix [options]",
+    "Append the first n pieces of a cell, as prefix_1, prefix_2 and so on. n is from 2 to 100.",
+    colsplit,
+    arguments=(3, 3),
+    options=[
+        SEPARATOR,
+        Option("-m text", "What stands for a missing piece; empty by default."),
+        Option("-o", "Put prefix_Cols, the number of pieces, before them."),
+    ],
+    examples=[r"gor #dbsnp# | colsplit AF 2 Part -s '\.' | top 2"],
+)

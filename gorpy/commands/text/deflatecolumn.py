@@ -1,0 +1,49 @@
+from __future__ import annotations
+
+import zlib
+from base64 import b64encode
+from collections.abc import Callable
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.expressions.by_value import change_each_value
+from gorpy.expressions.expression import blaming_rows
+from gorpy.language.columns import one_column
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+MARK = "zip::"
+
+
+def deflatecolumn(call: Call) -> Stream:
+    least = call.integer("-m", 100, least=10)
+
+    def deflated(cell: str) -> str:
+        if len(cell) < least or cell.startswith(MARK):
+            return cell
+        return f"{MARK}{len(as_bytes(cell))}::{b64encode(zlib.compress(as_bytes(cell))).decode()}"
+
+    return with_cells_changed(call, deflated)
+
+
+def with_cells_changed(call: Call, change: Callable[[str], str]) -> Stream:
+    column = one_column(call.arguments[0], call.header)
+    if column < call.header.fixed:
+        raise call.misuse("The chromosome and the position cannot be changed.", call.arguments[0])
+
+    def work(batch: Batch) -> Batch:
+        with blaming_rows(batch):
+            return batch.replaced({column: change_each_value(batch.text(column), change)})
+
+    return call.stream.transform(call.header, work, column)
+
+
+COMMAND = Command(
+    "DEFLATECOLUMN column [-m n]",
+    "Compress the column's long cells, as zip::length::Base64. INFLATECOLUMN undoes it.",
+    deflatecolumn,
+    arguments=(1, 1),
+    options=[Option("-m n", "Only cells of at least n characters; 100 by default.")],
+    examples=["gor #genes# | calc Seq refbases(Chrom,gene_start,gene_start+29) | deflatecolumn Seq -m 10 | top 1"],
+)

@@ -1,0 +1,44 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call, value_of
+from gorpy.commands.declaration import Command, Option
+from gorpy.expressions.patterns import pattern_of
+from gorpy.kernels.cells import Text
+from gorpy.language.columns import one_column
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import either
+from gorpy.streams.header import ColumnType
+from gorpy.streams.stream import Stream
+
+
+def regsel(call: Call) -> Stream:
+    header, names, fill = call.header, value_of(call.arguments[0]).split(","), call.cell("-e")
+    column, pattern = one_column(call.arguments[1], header), pattern_of(value_of(call.arguments[2]))
+    named, count = pattern.python.groupindex, pattern.python.groups
+    numbers = [named[name] for name in names] if named.keys() >= set(names) else [*range(1, len(names) + 1)]
+
+    def work(batch: Batch) -> Batch:
+        fills = Text.constant(fill, batch.size)
+        if max(numbers) <= count:
+            matched, groups = pattern.groups(batch.text(column), numbers, False, b"null")
+            return batch.append(*(either(matched, group, fills) for group in groups))
+        if (matched := pattern.test(batch.text(column), whole=False)).any():
+            raise batch.error(
+                int(matched.argmax()), f"There are {len(names)} names, but the pattern has {count} groups."
+            )
+        return batch.append(*[fills] * len(names))
+
+    return call.stream.transform(header.extended(names, [ColumnType.TEXT] * len(names), clean=False), work, len(header))
+
+
+COMMAND = Command(
+    "REGSEL names column pattern [-e text]",
+    """Append a column for each name, with a group of the regular expression's first match in the cell.
+
+    If every name is that of a group (?<name>...), those are used; otherwise groups 1, 2 and so on. A group that took no
+    part in the match gives null.""",
+    regsel,
+    arguments=(3, 3),
+    options=[Option("-e text", "What the new cells hold where there is no match; empty by default.")],
+    examples=[r"gor #genes# | regsel Stem,Number Gene_Symbol '([A-Z]+)(\d+)' | top 2"],
+)

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+import re
+
+from gorpy.commands.call import Call, value_of
+from gorpy.commands.declaration import Command, Option
+from gorpy.errors import ParsingError, Place
+from gorpy.expressions.patterns import Pattern, Template, pattern_of
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+
+def sed(call: Call) -> Stream:
+    header, pattern = call.header, pattern_of(value_of(call.arguments[0]), call.has("-i"))
+    template = _template(call.arguments[1], pattern)
+    columns = set(call.columns("-c") if call.has("-c") else range(len(header))) - set(range(header.fixed))
+
+    def work(batch: Batch) -> Batch:
+        batch = batch.fitted()
+        return batch.replaced({each: pattern.replace(batch.text(each), template, call.has("-f")) for each in columns})
+
+    return call.stream.transform(header, work, min(columns, default=len(header)))
+
+
+def _template(word: Place, pattern: Pattern) -> Template:
+    parts: list[str | int] = []
+    groups = pattern.python.groups
+    for found in re.finditer(r"\$([0-9]{1,9})|\$\{(\w+)\}|\\(.)|([^$\\]+)|.", value_of(word)):
+        digits, name, plain = found[1], found[2], found[3] or found[4]
+        if digits and int(digits[0]) <= groups:  # as many digits count as still name a group
+            length = max(length for length in range(1, len(digits) + 1) if int(digits[:length]) <= groups)
+            parts += [int(digits[:length]), digits[length:]]
+        elif name in pattern.python.groupindex:
+            parts.append(pattern.python.groupindex[name])
+        elif plain and "\t" not in plain:
+            parts.append(plain)
+        else:
+            cure = (
+                r"$1 and ${name} must be groups of the pattern, \$ is a dollar sign, and a tab cannot stand in a cell."
+            )
+            raise ParsingError(f"Cannot use {found[0]} in the replacement.", cure, word)
+    return parts
+
+
+COMMAND = Command(
+    "SED pattern replacement [options]",
+    """Replace each match of a regular expression, cell by cell. In GOR the first two columns never change.
+
+    In the replacement, $1 and ${name} are groups, $0 is the match, and a backslash makes the next character plain.""",
+    sed,
+    arguments=(2, 2),
+    options=[
+        Option("-c columns", "Only in these columns."),
+        Option("-i", "Ignore case."),
+        Option("-f", "Only the first match in each cell."),
+    ],
+    examples=[r"gor #genes# | sed 'DEMO(\d+)' 'gene-$1' -c Gene_Symbol | top 2"],
+)

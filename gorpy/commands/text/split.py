@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.expressions.patterns import Pattern, pattern_of
+from gorpy.kernels.cells import Text
+from gorpy.kernels.pieces import trim
+from gorpy.language.columns import column_list
+from gorpy.streams.arrays import Ints, bounds_of, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import either, filled
+from gorpy.streams.exploding import explode, exploded
+from gorpy.streams.lists import Lists
+from gorpy.streams.stream import Stream, Task
+
+SEPARATOR = Option("-s pattern", r"The separator, a regular expression; a comma by default. A bar is '\|'.")
+
+
+def separator_of(call: Call) -> Pattern:
+    return pattern_of(call.cell("-s", b","))
+
+
+def split(call: Call) -> Stream:
+    header, separator, fill = call.header, separator_of(call), call.cell("-e")
+    columns = sorted(set(column_list(call.arguments[0], header)))
+
+    def work(batch: Batch) -> Iterator[Task]:
+        batch = batch.fitted()
+        pieces = {column: separator.split(batch.text(column)) for column in columns}
+        if len(columns) == 1:
+            pieces = {column: _trimmed(lists) for column, lists in pieces.items()}
+        counts = np.maximum.reduce([np.ones(batch.size, np.int64), *(lists.counts for lists in pieces.values())])
+
+        def build(rows: Ints, places: Ints) -> Batch:
+            return batch.take(rows).replaced({c: _pieces(lists, rows, places, fill) for c, lists in pieces.items()})
+
+        shorter = batch.replaced(dict.fromkeys(columns, Text.constant(b"12345678", batch.size)))
+        return exploded(bounds_of(counts), shorter.row_bytes(), build)
+
+    types = [None if column in columns else known for column, known in enumerate(header.types)]
+    return explode(call.stream, header.named_as_given(header.names, types), work, min(columns, default=len(header)))
+
+
+def _trimmed(lists: Lists) -> Lists:
+    """A cell without a separator stays as it is."""
+    trimmed = trim(lists.items)
+    if trimmed.byte_count() == lists.items.byte_count():
+        return lists
+    return lists.holding(either((lists.counts > 1).repeat(lists.counts), trimmed, lists.items))
+
+
+def _pieces(lists: Lists, rows: Ints, places: Ints, fill: bytes) -> Text:
+    picks = lists.bounds[rows] + places
+    present = rows_where(picks < lists.bounds[rows + 1])
+    if len(present) == len(rows):
+        return lists.items.take(picks)
+    return filled(len(rows), present, lists.items.take(picks[present]), fill)
+
+
+COMMAND = Command(
+    "SPLIT columns [options]",
+    """A row for each piece of a cell, with the piece in the cell's place.
+
+    The pieces of one column are trimmed. With several columns, row i takes piece i of each, untrimmed.""",
+    split,
+    arguments=(1, 1),
+    options=[SEPARATOR, Option("-e text", "What fills in for a column that has fewer pieces; empty by default.")],
+    examples=["gor #wgsvars# | group 1 -lis -sc PN | split lis_PN | top 4"],
+)

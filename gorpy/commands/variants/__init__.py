@@ -1,0 +1,1 @@
+"""Commands on variants, and on the reference genome."""

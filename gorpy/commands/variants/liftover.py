@@ -1,0 +1,146 @@
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.inputs import open_input
+from gorpy.commands.variants._alleles import ALT, REF
+from gorpy.errors import DataError
+from gorpy.expressions.functions.sequence import reverse_complement
+from gorpy.kernels.cells import Text
+from gorpy.kernels.characters import reverse
+from gorpy.kernels.strings import equal
+from gorpy.streams.arrays import Bools, Doubles, Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import INTEGERS, Numbers, Part, as_integers, either, print_numbers
+from gorpy.streams.header import Header
+from gorpy.streams.overlaps import Pairs, Shape, Side, meet
+from gorpy.streams.resorting import sorted_all
+from gorpy.streams.stream import Stream
+
+SHAPES = {"-seg": Shape.SEG, "-snp": Shape.SNP, "-var": Shape.VAR, "-bam": Shape.SEG}
+CHAIN_COLUMNS = ("qChrom", "qStart", "qStrand", "qScore")
+READ_COLUMNS = ("SEQ", "QUAL", "CIGAR", "MPOS")
+
+
+class Moves(NamedTuple):
+    """Rows, and where each goes."""
+
+    rows: Batch
+    chromosomes: Text
+    starts: Ints
+    stops: Ints
+    strands: Text
+    scores: Doubles
+    status: bytes
+
+
+def liftover(call: Call) -> Stream:
+    header, kinds = call.header, [kind for kind in SHAPES if call.has(kind)]
+    if len(kinds) > 1:
+        raise call.misuse(f"{kinds[0]} and {kinds[1]} cannot be used together.")
+    shape = SHAPES[kinds[0]] if kinds else Shape.SEG
+    chain = open_input(call.context, call.arguments[0], genomic=True)
+    targets = _named(call, chain.header, CHAIN_COLUMNS)
+    turned = _named(call, header, READ_COLUMNS) if call.has("-bam") else []
+    turned += [REF.column(call, header), ALT.column(call, header)] if shape is Shape.VAR else []
+    width = 3 if shape is Shape.SEG else 2
+    if len(header) < max([width, *(column + 1 for column in turned)]):
+        raise call.misuse(f"The input has too few columns to be read as {shape.value}.")
+    side = Side(shape, turned[0] if shape is Shape.VAR else 2)
+
+    def lifted(pairs: Pairs) -> Batch:
+        moves = _moves(pairs, targets, call.has("-all"), shape)
+        return Batch.concat([_moved(call, each, width, turned) for each in moves if each.rows.size])
+
+    tasks = (
+        partial(lifted, pairs) for each in meet(call.stream, side, chain, Side(Shape.SEG)) for pairs in each.pairs()
+    )
+    names = ["End" if column == 2 and call.has("-bam") else name for column, name in enumerate(header.names)]
+    added = [*names[:width], "qStrand", "liftoverStatus", *["score"] * call.has("-all")]
+    names += [f"{call.text('-build') or 'hgold'}_{name}" for name in added]
+    return sorted_all(call.stream.derive(header.changed(names), tasks))
+
+
+def _named(call: Call, header: Header, names: tuple[str, ...]) -> list[int]:
+    for name in names:
+        if header.find(name) is None:
+            raise header.unknown(name, call.place)
+    return [column for column in map(header.find, names) if column is not None]
+
+
+def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: Shape) -> tuple[Moves, Moves]:
+    """The rows that a block maps, and the others."""
+    left, right, (chromosome, start, strand, score) = pairs.left, pairs.right, targets
+    starts, stops = pairs.starts[pairs.lefts], pairs.stops[pairs.lefts]
+    kept = rows_where((right.starts[pairs.rights] <= starts) & (stops <= right.stops[pairs.rights]))
+    try:
+        blocks = right.batch.take(pairs.rights[kept])
+        scores, new_starts = blocks.doubles(score, "qScore"), blocks.integers(start, "qStart")
+    except DataError as error:  # the row is not one of the input's
+        raise DataError(error.problem, error.cure) from None
+    if not keeps_all:
+        best = np.full(left.size, -np.inf)
+        np.fmax.at(best, pairs.lefts[kept], scores)
+        chosen = rows_where(~(scores < best[pairs.lefts[kept]]))
+        kept, blocks, scores, new_starts = kept[chosen], blocks.take(chosen), scores[chosen], new_starts[chosen]
+    lefts, rights, starts, stops = pairs.lefts[kept], pairs.rights[kept], starts[kept], stops[kept]
+    strands = blocks.text(strand)
+    new_starts = new_starts + np.where(_is_reverse(strands), right.stops[rights] - stops, starts - right.starts[rights])
+    firsts = new_starts + (shape is not Shape.SEG)
+    mapped = Moves(
+        left.take(lefts), blocks.text(chromosome), firsts, new_starts + stops - starts, strands, scores, b"mapped"
+    )
+    lost = left.filter(np.bincount(lefts, minlength=left.size) == 0)
+    zeros = np.zeros(lost.size, np.int64)
+    return mapped, Moves(
+        lost, lost.text(0), zeros, zeros + 1, Text.constant(b"", lost.size), np.zeros(lost.size), b"unmapped"
+    )
+
+
+def _is_reverse(strands: Text) -> Bools:
+    return equal(strands, Text.constant(b"-", strands.size))
+
+
+def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:
+    rows, is_reverse = moves.rows, _is_reverse(moves.strands)
+    parts: dict[int, Part] = {0: moves.chromosomes, 1: Numbers(moves.starts)}
+    parts |= {2: Numbers(moves.stops)} if width == 3 else {}
+    turns = [reverse_complement, reverse_complement]
+    if call.has("-bam"):
+        turns = [reverse_complement, reverse, partial(reverse, by_operation=True)]
+        mates = as_integers(rows.column(turned[3]))
+        moved = print_numbers(mates.values + moves.starts - rows.integers(1, "position"))
+        parts[turned[3]] = either(mates.kinds & INTEGERS > 0, moved, rows.text(turned[3]))
+    for column, turn in zip(turned, turns, strict=False):
+        parts[column] = either(is_reverse, turn(rows.text(column)), rows.text(column))
+    added = [*rows.between(0, width), moves.strands, Text.constant(moves.status, rows.size)]
+    return rows.replaced(parts).append(*added, *[Numbers(moves.scores)] * call.has("-all"))
+
+
+COMMAND = Command(
+    "LIFTOVER chain [options]",
+    """Move rows to another genome build, and sort them.
+
+    The chain is a GOR source with a row for each gapless block: its place in the old build in columns 1 to 3, and
+    qChrom, qStart, qStrand and qScore. Of the blocks that hold all of a row, those with the best score map it. A row
+    that none maps is kept, at position 0. The old position, the strand and the status are appended.""",
+    liftover,
+    role=Role.GOR_STEP,
+    arguments=(1, 1),
+    options=[
+        Option("-seg", "The rows are segments, which is the default."),
+        Option("-snp", "They are positions."),
+        Option("-var", "They are variants. On the reverse strand, the alleles are reverse-complemented."),
+        Option("-bam", "They are reads. SEQ, QUAL, CIGAR and MPOS are changed to suit."),
+        Option("-all", "A row for every block that maps it, with the block's score."),
+        Option("-build name", "The prefix of the new columns; hgold by default."),
+        Option("-ref column", "With -var: by default REF, REFERENCE or column 3."),
+        Option("-alt column", "With -var: by default ALT, CALL, ALLELE or column 4."),
+    ],
+    examples=["gor -p chr1:1-400 #dbsnp# | select 1-4 | liftover chain.gor -var -build old"],
+)

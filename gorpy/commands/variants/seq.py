@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.kernels.cells import Text
+from gorpy.kernels.strings import cut
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import glued
+from gorpy.streams.exploding import bounded, explode
+from gorpy.streams.genome import read_bases
+from gorpy.streams.header import ColumnType
+from gorpy.streams.stream import Stream
+
+
+def seq(call: Call) -> Stream:
+    header, genome = call.header, call.context.genome
+    flank, reference = call.integer("-l", 10, 0, 100_000_000), genome.reference
+    columns = call.distinct_columns("-c") if call.has("-c") else [1]
+
+    def around(batch: Batch, positions: Ints) -> Text:
+        sizes = genome.sizes_at(batch.loci)
+        firsts = np.maximum(positions - flank, 1)
+        bases = read_bases(reference, batch.loci.chromosomes, firsts, np.minimum(positions + flank, sizes))
+        is_inside = ((positions >= 1) & (positions <= sizes)).astype(np.int64)
+        middle, lengths = np.maximum(positions - firsts, 0), bases.lengths()
+        opening, closing = (Text.of([b"", mark]).take(is_inside) for mark in (b"(", b")"))
+        before, after = cut(bases, 0 * middle, middle), cut(bases, middle + 1, lengths)
+        return glued(before, opening, cut(bases, middle, middle + 1), closing, after)
+
+    def work(batch: Batch) -> Batch:
+        return batch.append(*(around(batch, batch.integers(column, "position")) for column in columns))
+
+    names = [f"refseq_{header.names[column]}" for column in columns] if call.has("-c") else ["refSeq"]
+    most = bounded(2 * flank * len(columns))
+    stream = explode(call.stream, header, lambda batch: batch.cut(most), len(header)) if flank > 100 else call.stream
+    return stream.transform(header.extended(names, [ColumnType.TEXT] * len(names)), work, len(header))
+
+
+COMMAND = Command(
+    "SEQ [options]",
+    "Append refSeq, the reference around each row's position, whose base stands in brackets.",
+    seq,
+    role=Role.GOR_STEP,
+    options=[
+        Option("-l n", "So many bases on each side; 10 by default."),
+        Option("-c columns", "Around the positions in these columns instead, as refseq_Name."),
+    ],
+    examples=["gor #dbsnp# | seq -l 5 | top 2"],
+)

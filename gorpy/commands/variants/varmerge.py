@@ -1,0 +1,64 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.variants._alleles import Respelling
+from gorpy.kernels.bases import UNKNOWN_BASES
+from gorpy.kernels.respelling import Cluster
+from gorpy.streams.batch import Batch
+from gorpy.streams.loci import Locus
+from gorpy.streams.resorting import sorted_as_settled
+from gorpy.streams.stream import Stream
+
+
+def varmerge(call: Call) -> Stream:
+    columns, genome = Respelling(call), call.context.genome
+    span, trims = call.integer("-span", 100, 0, 1_000_000), not call.has("-nonorm")
+    reference = genome.reference if trims or genome.has_reference else None
+
+    def rounds() -> Iterator[tuple[list[Batch], Locus]]:
+        cluster, name = Cluster(span, trims), b""
+        held: list[Batch] = []
+
+        def take_in(new: list[Batch], is_end: bool) -> tuple[list[Batch], Locus]:
+            rows = Batch.concat(held + new)
+            spellings = columns.read(rows)
+            bases = reference.bases(name) if reference else UNKNOWN_BASES
+            left = cluster.take_in(spellings, bases, sum(batch.size for batch in held), is_end)
+            rows, is_finished = columns.written(rows, spellings), np.ones(rows.size, np.bool_)
+            is_finished[left] = False
+            held[:] = [rows.take(left)] if len(left) else []
+            return [rows.filter(is_finished)], (name, cluster.start)
+
+        for batch in call.stream.each(lambda batch: batch.fitted().located()):
+            for chromosome, start, stop in batch.loci.runs():
+                if chromosome != name:
+                    yield from [take_in([], True)] if held else []
+                    cluster, name = Cluster(span, trims), chromosome
+                yield take_in([batch.slice(start, stop)], False)
+        yield from [take_in([], True)] if held else []
+
+    return call.stream.derive(call.header, sorted_as_settled(call.stream, rounds()))
+
+
+COMMAND = Command(
+    "VARMERGE ref alt [options]",
+    """Rewrite neighbouring variants against one stretch of the reference, so that equivalent ones come out alike.
+
+    The arguments are the columns of the alleles. No row is merged or dropped. An insertion or deletion moves right, but
+    only as far as its neighbours reach. The rows are sorted afterwards, by their text at each position.""",
+    varmerge,
+    role=Role.GOR_STEP,
+    arguments=(2, 2),
+    needs_order=True,
+    options=[
+        Option("-span n", "Variants up to n bases apart are neighbours; 100 by default."),
+        Option("-nonorm", "Do not trim the alleles afterwards: each spells out the whole stretch."),
+        Option("-seg", "Column 3 is a stop. Set it to the position plus the length of ref."),
+    ],
+    examples=["gor #dbsnp# | varmerge Ref Alt -nonorm -span 20 | where len(Ref) > 5 | top 2"],
+)

@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.variants._alleles import Respelling
+from gorpy.kernels.respelling import normalise
+from gorpy.streams.batch import Batch
+from gorpy.streams.resorting import sorted_within
+from gorpy.streams.stream import Stream
+
+FARTHEST_MOVE = 1_000_000
+
+
+def varnorm(call: Call) -> Stream:
+    if call.has("-left") and call.has("-right"):
+        raise call.misuse("-left and -right cannot be used together.")
+    call.integer("-span", 0, 0, FARTHEST_MOVE)
+    columns, reference = Respelling(call), call.context.genome.reference
+
+    def work(batch: Batch) -> Batch:
+        spellings = columns.read(batch := batch.fitted())
+        for name, start, stop in batch.loci.runs():
+            normalise(spellings, start, stop, reference.bases(name), not call.has("-right"), not call.has("-trim"))
+        return columns.written(batch, spellings)
+
+    cure = f"A variant moved more than {FARTHEST_MOVE} bases. Is the reference right?"
+    return sorted_within(call.stream.transform(call.header, work, kept=1), FARTHEST_MOVE, cure=cure)
+
+
+COMMAND = Command(
+    "VARNORM ref alt [options]",
+    """Trim each variant, and move insertions and deletions as far left as the reference allows.
+
+    The arguments are the columns of the alleles. An alt cell may list several, separated by , / or |; it is changed
+    only if they all end up with the same position and ref. The rows are then sorted, by their text at each position.""",
+    varnorm,
+    role=Role.GOR_STEP,
+    arguments=(2, 2),
+    needs_order=True,
+    options=[
+        Option("-left", "Move them left, which is the default."),
+        Option("-right", "Move them right."),
+        Option("-trim", "Give an insertion or deletion no anchor base, so that one of its alleles is empty."),
+        Option("-seg", "Column 3 is a stop. Set it to the position plus the length of ref."),
+        Option("-span n", "Accepted; it does not limit the move."),
+    ],
+    examples=["gor #dbsnp# | where len(Ref) != len(Alt) | varnorm Ref Alt | top 4"],
+)

@@ -1,0 +1,262 @@
+"""Read and print dates in Java's formats, a field at a time for all rows. Times are milliseconds since 1970."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.errors import ParsingError, shown
+from gorpy.expressions.rows import fail_where
+from gorpy.kernels.cells import Text
+from gorpy.kernels.characters import scan_digits, scan_words
+from gorpy.kernels.formatting import print_in_base
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.columns import either, glued
+
+SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
+MOST_YEARS = 999_999
+MONTHS = b"January February March April May June July August September October November December".split()
+WEEKDAYS = b"Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
+LETTERS = "yMdDEuHhamsSZXz"
+TIME_LETTERS = "HhamsSZXz"
+STRICT_RANGES = {"M": (1, 12), "d": (1, 31), "D": (1, 366), "H": (0, 23), "h": (1, 12), "m": (0, 59), "s": (0, 59)}
+
+
+class Field(NamedTuple):
+    letter: str
+    width: int
+
+    @property
+    def names(self) -> list[bytes] | None:
+        """The words that stand for its values, if it is not a number."""
+        names = {"M": MONTHS if self.width > 2 else None, "E": WEEKDAYS, "a": [b"AM", b"PM"]}.get(self.letter)
+        return [name[:3] for name in names] if names and self.width < 4 else names
+
+    @property
+    def is_number(self) -> bool:
+        return not self.names and self.letter not in "ZXz"
+
+
+class Dates(NamedTuple):
+    years: Ints
+    months: Ints  # from 1
+    days: Ints  # from 1
+
+    @staticmethod
+    def of(days: Ints) -> Dates:
+        """From days since 1970. Years are counted from March, which puts the leap day last."""
+        centuries, day = np.divmod(4 * days + 2877875, 146097)
+        years, day = np.divmod(day | 3, 1461)
+        months, day = np.divmod(5 * (day >> 2) + 2, 153)
+        is_next = months >= 10
+        return Dates(100 * centuries + years + is_next, months + 3 - 12 * is_next, day // 5 + 1)
+
+    def since_1970(self) -> Ints:
+        """Months and days that are too large carry over."""
+        years, months = np.divmod(12 * self.years + self.months - 3, 12)
+        leaps = years // 4 - years // 100 + years // 400
+        result: Ints = 365 * years + leaps + (153 * months + 2) // 5 + self.days - 719469
+        return result
+
+    def clipped(self) -> Ints:
+        """As `since_1970`, but a day that the month lacks becomes its last."""
+        last = Dates(self.years, self.months + 1, self.days * 0).since_1970()
+        return np.minimum(self.since_1970(), last)
+
+    def day_of_year(self) -> Ints:
+        return self.since_1970() - Dates(self.years, self.months * 0 + 1, self.days * 0).since_1970()
+
+
+def weekday(days: Ints) -> Ints:
+    """Monday is 1."""
+    return (days + 3) % 7 + 1
+
+
+class DateFormat:
+    """A strict format must match the whole text, in its widths. A lenient one lets numbers carry over."""
+
+    def __init__(self, source: bytes, strict: bool) -> None:
+        self._source, self._strict = shown(source), strict
+        self._parts: list[Field | bytes] = []
+        for found in re.finditer(rb"''|'((?:[^']|'')*)'|([a-zA-Z])\2*|[^a-zA-Z']+|'", source):
+            letter = (found[2] or b"").decode()
+            if found[0] == b"'" or letter not in LETTERS or len(found[0]) * bool(letter) > 18:
+                cure = f"Its letters are {' '.join(LETTERS)}. Put other text in single quotes."
+                raise ParsingError(f"Cannot use {shown(found[0])} in the date format {self._source}.", cure)
+            letter = "y" if strict and letter == "u" else letter
+            self._parts.append(Field(letter, len(found[0])) if letter else (found[1] or found[0]).replace(b"''", b"'"))
+        self._letters = {part.letter for part in self._parts if isinstance(part, Field)}
+        self.has_zone = not self._letters.isdisjoint("ZXz")
+
+    def read_days(self, text: Text) -> Ints:
+        """The strict way."""
+        cursors, fields = self._scan(text)
+        bad = (cursors != text.lengths()) | ("y" not in fields or not ("D" in fields or {"M", "d"} <= fields.keys()))
+        for letter, (least, most) in STRICT_RANGES.items():
+            if letter in fields:
+                bad |= (fields[letter] < least) | (fields[letter] > most)
+        dates = self._dates(fields, text.size)
+        days = dates.clipped() if "d" in fields else dates.since_1970()
+        if "D" in fields:
+            bad |= Dates.of(days).day_of_year() != fields["D"]
+        if "E" in fields:
+            bad |= weekday(days) != fields["E"]
+        self._refuse(text, bad | (dates.years > MOST_YEARS))
+        return days
+
+    def read_time(self, text: Text) -> Ints:
+        """The lenient way. Without a zone, the time is taken to be UTC."""
+        cursors, fields = self._scan(text)
+        dates = self._dates(fields, text.size)
+        self._refuse(text, (cursors < 0) | (dates.years > MOST_YEARS) | (dates.months > 12 * MOST_YEARS))
+        in_half = fields.get("h", 0) * (fields.get("h", 0) != 12) + 12 * (fields.get("a", 1) - 1)
+        clock = (
+            fields.get("H", in_half) * HOUR
+            + fields.get("m", 0) * MINUTE
+            + fields.get("s", 0) * SECOND
+            + fields.get("S", 0)
+        )
+        result: Ints = dates.since_1970() * DAY + clock - fields.get("Z", 0)
+        return result
+
+    def _refuse(self, text: Text, bad: Bools) -> None:
+        fail_where(bad, lambda row: f"'{shown(text[row])}' is not a date in the format {self._source}")
+
+    def _dates(self, fields: dict[str, Ints], size: int) -> Dates:
+        ones = np.ones(size, np.int64)
+        by_year = "D" in fields and "d" not in fields
+        months, days = (ones, fields["D"]) if by_year else (fields.get("M", ones), fields.get("d", ones))
+        years = fields.get("y", 1970 * ones)
+        if "short" in fields and self._strict:
+            years = years + 2000 * fields["short"]
+        elif "short" in fields:  # from 80 years ago to 20 ahead
+            now = time.localtime()
+            first = now.tm_year - 80
+            full = first + (years - first) % 100
+            full += 100 * ((full == first) & (32 * months + days <= 32 * now.tm_mon + now.tm_mday))
+            years = np.where(fields["short"], full, years)
+        return Dates(years, months, days)
+
+    def _scan(self, text: Text) -> tuple[Ints, dict[str, Ints]]:
+        cursors = np.zeros(text.size, np.int64)
+        fields = {}
+        for part, after in zip(self._parts, [*self._parts[1:], b""], strict=True):
+            if isinstance(part, bytes):
+                scan_words(text, cursors, Text.of([part]))
+                continue
+            if not self._strict:
+                scan_words(text, cursors, Text.of([b"   ", b"  ", b" ", b""]))
+            if names := part.names:
+                either_length = [*(part._replace(width=4).names or ()), *(part._replace(width=3).names or ())]
+                found = scan_words(text, cursors, Text.of(names if self._strict else either_length), not self._strict)
+                fields[part.letter] = found % len(names) + 1
+            elif part.is_number:
+                before = cursors.copy()
+                fields[part.letter] = scan_digits(text, cursors, *self._widths(part, after))
+                if part.letter == "y" and (part.width == 2 or (part.width == 1 and not self._strict)):
+                    fields["short"] = cursors - before == 2
+            else:
+                fields["Z"] = _scan_zone(text, cursors)
+        return cursors, fields
+
+    def _widths(self, field: Field, after: Field | bytes) -> tuple[int, int]:
+        touches = isinstance(after, Field) and after.is_number
+        if not self._strict:
+            return 1, field.width if touches else 9
+        return field.width, field.width if touches or (field.width > 1 and field.letter != "D") else 9
+
+    def printed(self, times: Ints) -> Text:
+        """The lenient way prints local time, and the strict way only dates."""
+        is_far = (times > MOST_YEARS * 365 * DAY) | (times < -1969 * 365 * DAY)
+        fail_where(is_far, lambda row: f"The date lies outside the years 1 to {MOST_YEARS}")
+        if self._strict and not self._letters.isdisjoint(TIME_LETTERS):
+            fail_where(~is_far, lambda row: f"The result has no time of day to print as {self._source}")
+        offsets, is_summer = (times * 0, times * 0) if self._strict else local_zone(times)
+        days, clock = np.divmod(times + offsets, DAY)
+        dates = Dates.of(days)
+        numbers: dict[str, Callable[[], Ints]] = {
+            "y": lambda: dates.years,
+            "M": lambda: dates.months,
+            "d": lambda: dates.days,
+            "D": dates.day_of_year,
+            "E": lambda: weekday(days),
+            "u": lambda: weekday(days),
+            "H": lambda: clock // HOUR,
+            "h": lambda: (clock // HOUR + 11) % 12 + 1,
+            "a": lambda: clock // (12 * HOUR) + 1,
+            "m": lambda: clock // MINUTE % 60,
+            "s": lambda: clock // SECOND % 60,
+            "S": lambda: clock % SECOND,
+        }
+
+        def piece(field: Field) -> Text:
+            if field.letter == "z":
+                return Text.of([name.encode() for name in time.tzname]).take(is_summer)
+            if field.letter in "ZX":
+                return _printed_zone(field, offsets)
+            values = numbers[field.letter]()
+            if names := field.names:
+                return Text.of(names).take(values - 1)
+            return _digits(values % 100 if field == ("y", 2) else values, field.width)
+
+        nothing = Text.constant(b"", len(times))
+        return glued(nothing, *(part if isinstance(part, bytes) else piece(part) for part in self._parts))
+
+
+date_format = lru_cache(64)(DateFormat)
+
+
+def _digits(values: Ints, width: int) -> Text:
+    if 0 <= values.min() <= (greatest := values.max()) < len(values):  # each is printed once
+        return print_in_base(np.arange(greatest + 1), b"0123456789", width).take(values)
+    return print_in_base(values, b"0123456789", width)
+
+
+def _scan_zone(text: Text, cursors: Ints) -> Ints:
+    is_named = scan_words(text, cursors, Text.of([b"UTC", b"GMT", b"Z", b""])) < 3
+    ahead = cursors.copy()
+    signs = 1 - 2 * scan_words(text, ahead, Text.of([b"+", b"-"]))
+    hours = scan_digits(text, ahead, 1, 2)
+    scan_words(text, ahead, Text.of([b":", b""]))
+    minutes = scan_digits(text, ahead, 0, 2)
+    is_bare = is_named & (ahead < 0)
+    cursors[:] = np.where(is_bare, cursors, ahead)
+    return np.where(is_bare, 0, signs * (hours * HOUR + minutes * MINUTE))
+
+
+def _printed_zone(field: Field, offsets: Ints) -> Text:
+    hours, minutes = np.divmod(np.abs(offsets) // MINUTE, 60)
+    pieces: list[Text | bytes] = [Text.of([b"+", b"-"]).take((offsets < 0).astype(np.int64)), _digits(hours, 2)]
+    pieces += [] if field == ("X", 1) else [b":" * (field == ("X", 3)), _digits(minutes, 2)]
+    return either((offsets == 0) & (field.letter == "X"), Text.constant(b"Z", len(offsets)), glued(*pieces))
+
+
+def local_zone(times: Ints) -> tuple[Ints, Ints]:
+    """The local zone's offset at each time, and whether that is summer time."""
+    states = _zone_states(times // SECOND, 20)
+    return (states >> 1) * SECOND, states & 1
+
+
+def _zone_states(seconds: Ints, shift: int) -> Ints:
+    """The C library is asked about both ends of stretches of twelve days, and more closely only where they differ."""
+    stretches, picks = np.unique(seconds >> shift, return_inverse=True)
+    ends = [time.localtime(at) for first in (stretches << shift).tolist() for at in (first, first + (1 << shift) - 1)]
+    states = np.array([2 * end.tm_gmtoff + (end.tm_isdst > 0) for end in ends]).reshape(-1, 2)
+    result: Ints = states[picks, 0]
+    if len(unsure := rows_where((states[:, 0] != states[:, 1])[picks])):
+        result[unsure] = _zone_states(seconds[unsure], shift - 10)
+    return result
+
+
+def from_local(clocks: Ints) -> Ints:
+    """The times at which local clocks show these. One that is shown twice, or skipped, is read as standard time."""
+    later = local_zone(clocks + DAY)[0]
+    unsure = rows_where(local_zone(clocks - later)[0] != later)
+    if len(unsure):
+        later[unsure] = local_zone(clocks[unsure] - DAY)[0]
+    return clocks - later

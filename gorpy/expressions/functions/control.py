@@ -1,0 +1,191 @@
+"""Functions that remember earlier rows, run something, or ask about files and the machine."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from gorpy import LANGUAGE_VERSION, __version__
+from gorpy.errors import GorError, ParsingError, Place, shown
+from gorpy.expressions.by_value import Refused, change_each_value
+from gorpy.expressions.declaration import Function, Site
+from gorpy.expressions.rows import Evaluator, Form, Rows, Values, fail_where
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.language.scanning import as_bytes, without_comments
+from gorpy.streams.arrays import Ints
+from gorpy.streams.context import Context
+
+
+def once(form: Form, kept: dict[Form, Values], rows: Rows, value: Evaluator) -> Values:
+    first = np.zeros(rows.size, np.int64)
+    if form not in kept:
+        kept[form] = value(rows.narrow(first[:1]))
+    return kept[form].take(first)
+
+
+def evaluate(context: Context, query: str) -> str:
+    try:
+        with context.scope():
+            stream = context.query(Place.whole(without_comments(query)))
+            batch = next(stream.batches(), None)
+            column = stream.header.fixed
+            cell = batch.slice(0, 1).text(column)[0] if batch and column < len(stream.header) else b""
+    except GorError as error:
+        raise Refused(f"The query of EVAL failed: {error}".rstrip(".")) from None
+    return os.fsdecode(cell.strip())
+
+
+def allow_programs(site: Site) -> None:
+    """EVAL can take its query from a cell, and a data file must not be able to start a program."""
+    if "system" not in site.context.expanded.lower():
+        raise ParsingError("SYSTEM may be used only where the query itself names it.", "", site.place)
+
+
+def run_program(context: Context, command: str) -> str:
+    import subprocess
+
+    try:
+        done = subprocess.run(
+            command.split() or [""], cwd=context.settings.root, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+        )
+    except (OSError, ValueError) as error:
+        raise Refused(f"Cannot run '{shown(command)}': {getattr(error, 'strerror', error)}") from None
+    if done.returncode < 0:  # any status is an answer, as with grep -c, but a killed program has not given one
+        raise Refused(f"'{shown(command)}' was ended by signal {-done.returncode}")
+    return _as_cell(os.fsdecode(done.stdout.strip()), f"The output of '{shown(command)}'")
+
+
+def _as_cell(text: str, what: str) -> str:
+    if "\t" in text or "\n" in text or "\r" in text:
+        raise Refused(f"{what} holds a tab or a line end, so it cannot be a cell")
+    return text
+
+
+def sleep(milliseconds: Ints) -> Text:
+    fail_where(
+        (milliseconds < 0) | (milliseconds > 10**12), lambda row: f"Cannot wait {milliseconds[row]} milliseconds"
+    )
+    time.sleep(milliseconds.sum() / 1000)
+    return Text.constant(b"", len(milliseconds))
+
+
+def second_line(context: Context, name: str) -> str:
+    try:
+        with open(context.path(name), encoding="utf-8", errors="surrogateescape") as file:
+            return _as_cell("".join(islice(file, 1, 2)).removesuffix("\n"), f"The second line of {shown(name)}")
+    except (OSError, ValueError) as error:
+        raise Refused(f"Cannot read {shown(name)}: {getattr(error, 'strerror', error)}") from None
+
+
+def signature(context: Context, name: str) -> str:
+    try:
+        status = os.stat(context.path(name))
+    except (OSError, ValueError) as error:
+        raise Refused(f"Cannot read {shown(name)}: {getattr(error, 'strerror', error)}") from None
+    return f"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
+
+
+def file_information(context: Context, name: str) -> str:
+    path = context.path(name)
+    if not os.path.exists(path):
+        return f"{name},-,1970-01-01T00:00:00Z,-,-1,false"
+    status = os.stat(path)
+    modified = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(status.st_mtime))
+    readable = str(os.access(path, os.R_OK)).lower()
+    return f"{name},{signature(context, name)},{modified},{status.st_ino},{status.st_size},{readable}"
+
+
+def address() -> str:
+    import socket
+
+    try:
+        return socket.gethostbyname(socket.gethostname())
+    except OSError:
+        return "127.0.0.1"
+
+
+def _each_value(change: Callable[[Context, str], str], rows: Rows, text: Text) -> Text:
+    return change_each_value(text, partial(change, rows.context))
+
+
+def _of_file(name: str, meaning: str, change: Callable[[Context, str], str], varies: bool = False) -> Function:
+    signatures = {"rows, text -> text": partial(_each_value, change)}
+    return Function(f"{name}(path)", meaning, f"{name.lower()}('samples.txt')", signatures, varies=varies)
+
+
+def _fact(name: str, meaning: str, result: str, find: Callable[[], object], varies: bool = False) -> Function:
+    def body(value: object, rows: Rows) -> Values:
+        return Text.constant(as_bytes(value), rows.size) if isinstance(value, str) else np.full(rows.size, value)
+
+    signatures = {f"rows -> {result}": body}
+    return Function(f"{name}()", meaning, f"{name.lower()}()", signatures, setup=lambda site: find(), varies=varies)
+
+
+FUNCTIONS = [
+    Function(
+        "ONCE(a)",
+        "The value from the first time that this call is evaluated.",
+        "Pos-once(Pos)",
+        {
+            f"rows, lazy {form.value} -> {form.value}": partial(once, form)
+            for form in Form
+            if form is not Form.CONDITION
+        },
+        setup=lambda site: {},
+    ),
+    Function(
+        "IOOA(s)",
+        "Numbers the distinct values that this call sees, from 1, in order of appearance.",
+        "iooa(Ref)",
+        {"text -> int": lambda table, text: table.add(text) + 1},
+        setup=lambda site: KeyTable(),
+    ),
+    Function(
+        "EVAL(query)",
+        "Runs a query at each call, and gives the first cell of its first row; in GOR, the third.",
+        "eval('nor pedigree.tsv | group -count')",
+        {"rows, text -> text": partial(_each_value, evaluate)},
+    ),
+    Function(
+        "SYSTEM(command)",
+        "Runs a program at each call, without a shell, and gives its trimmed output. The words are split at blanks.",
+        "system('echo '+rsID)",
+        {"rows, text -> text": lambda _, rows, text: _each_value(run_program, rows, text)},
+        setup=allow_programs,
+    ),
+    Function("SLEEP(i)", "Waits i milliseconds, and gives the empty text.", "sleep(0)", {"int -> text": sleep}),
+    Function(
+        "TIME()",
+        "Milliseconds since the query started.",
+        "time()",
+        {"rows -> int": lambda rows: np.full(rows.size, int(1000 * (time.monotonic() - rows.context.started)))},
+        varies=True,
+    ),
+    _of_file("FILEPATH", "The path. It needs no quotes.", lambda context, name: name),
+    _of_file("FILECONTENT", "The file's second line. The path needs no quotes.", second_line),
+    _of_file("TIMESIGNATURE", "A token that changes when the file does.", signature, varies=True),
+    _of_file("FILEINFO", "path,signature,modified,id,bytes,readable", file_information, varies=True),
+    _fact(
+        "GORVERSION",
+        "The language's version, and gorpy's.",
+        "text",
+        lambda: f"{LANGUAGE_VERSION} (gorpy {__version__})",
+    ),
+    _fact(
+        "MAJORVERSION",
+        "The first number of the language's version.",
+        "int",
+        lambda: int(LANGUAGE_VERSION.split(".")[0]),
+    ),
+    _fact("MINORVERSION", "The second number.", "int", lambda: int(LANGUAGE_VERSION.split(".")[1])),
+    _fact("HOSTNAME", "This machine's name.", "text", lambda: os.uname().nodename, varies=True),
+    _fact("IP", "This machine's address.", "text", address, varies=True),
+    _fact("ARCH", "This machine's kind of processor.", "text", lambda: os.uname().machine, varies=True),
+    _fact("AVAILCPU", "The number of processors.", "dbl", lambda: float(os.cpu_count() or 1), varies=True),
+]

@@ -1,0 +1,102 @@
+"""Functions on dates, which are text in a format of Java's letters."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gorpy.expressions.calendar import DAY, MOST_YEARS, Dates, date_format, from_local, weekday
+from gorpy.expressions.declaration import Function
+from gorpy.expressions.rows import Rows, fail_where
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Ints
+
+USUAL_FORMAT = b"yyyy-MM-dd HH:mm:ss"
+
+
+def now(rows: Rows) -> Ints:
+    return np.full(rows.size, time.time_ns() // 1_000_000)
+
+
+def printed(times: Ints, source: bytes = USUAL_FORMAT) -> Text:
+    return date_format(source, False).printed(times)
+
+
+def printed_now(rows: Rows, source: bytes = USUAL_FORMAT) -> Text:
+    return Text.constant(printed(now(rows)[:1], source)[0], rows.size)
+
+
+def epoch(text: Text, source: bytes) -> Ints:
+    layout = date_format(source, False)
+    return layout.read_time(text) if layout.has_zone else from_local(layout.read_time(text))
+
+
+def difference(days: int, source: bytes, earlier: Text, later: Text) -> Ints:
+    layout = date_format(source, False)
+    times = layout.read_time(later) - layout.read_time(earlier)
+    result: Ints = np.sign(times) * (np.abs(times) // (days * DAY))
+    return result
+
+
+def moved(months: int, source: bytes, text: Text, counts: Ints) -> Text:
+    """By so many times this number of months; or by days, if that is 0."""
+    layout = date_format(source, True)
+    days = layout.read_days(text)
+    fail_where(
+        np.abs(counts * (31.0 * months or 1.0)) > 365 * MOST_YEARS, lambda row: f"{counts[row]} is too far to move"
+    )
+    if months:
+        dates = Dates.of(days)
+        days = dates._replace(months=dates.months + months * counts).clipped()
+    return layout.printed((days if months else days + counts) * DAY)
+
+
+def _difference(name: str, meaning: str, days: int) -> Function:
+    example = f"{name.lower()}('yyyy-MM-dd','1980-01-20','2020-01-15')"
+    return Function(
+        f"{name}(format,from,to)", meaning, example, {"setting, text, text -> int": partial(difference, days)}
+    )
+
+
+def _moving(name: str, meaning: str, months: int) -> Function:
+    example = f"{name.lower()}('yyyy-MM-dd','2020-01-31',mod(Pos,50))"
+    return Function(f"{name}(format,date,n)", meaning, example, {"setting, text, int -> text": partial(moved, months)})
+
+
+def _part(name: str, meaning: str, of_days: Callable[[Ints], Ints]) -> Function:
+    signatures = {"setting, text -> int": lambda source, text: of_days(date_format(source, True).read_days(text))}
+    return Function(f"{name}(format,date)", meaning, f"{name.lower()}('d MMM yyyy','29 Feb 2020')", signatures)
+
+
+NOW = {"rows -> text": printed_now, "rows, setting -> text": printed_now}
+FUNCTIONS = [
+    Function("DATE([format])", "The local time now, by default as yyyy-MM-dd HH:mm:ss.", "date()", NOW, varies=True),
+    Function("CURRENTDATE([format])", "The same as DATE.", "currentdate('yyyy')", NOW, varies=True),
+    Function(
+        "EPOCH([date,format])",
+        "Milliseconds since 1970 UTC: now, or at the date. A date without a zone is in local time.",
+        "epoch('2020-02-29 +0100','yyyy-MM-dd Z')",
+        {"rows -> int": now, "text, setting -> int": epoch},
+        long=True,
+    ),
+    Function(
+        "EDATE(i[,format])",
+        "Such milliseconds as a date in local time.",
+        "edate(1592222400000+Pos*1000,'MMMM yyyy')",
+        {"int -> text": printed, "int, setting -> text": printed},
+    ),
+    _difference("DAYDIFF", "Whole days of 24 hours, cut toward zero.", 1),
+    _difference("MONTHDIFF", "DAYDIFF divided by 30; not calendar months.", 30),
+    _difference("YEARDIFF", "DAYDIFF divided by 365; not calendar years.", 365),
+    _moving("ADDDAYS", "The date n days later, in the same format.", 0),
+    _moving("ADDMONTHS", "The date n months later. A day that the month lacks becomes its last.", 1),
+    _moving("ADDYEARS", "The date n years later.", 12),
+    _part("YEAR", "The year.", lambda days: Dates.of(days).years),
+    _part("MONTH", "The month, from 1.", lambda days: Dates.of(days).months),
+    _part("DAYOFMONTH", "The day of the month.", lambda days: Dates.of(days).days),
+    _part("DAYOFYEAR", "The day of the year, from 1.", lambda days: Dates.of(days).day_of_year()),
+    _part("DAYOFWEEK", "The day of the week; Monday is 1.", weekday),
+]

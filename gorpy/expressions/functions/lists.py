@@ -1,0 +1,238 @@
+"""Functions on lists: text with a separator, by default a comma. Positions count from 1."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from itertools import chain, islice
+
+import numpy as np
+
+from gorpy.errors import shown
+from gorpy.expressions.by_value import distinct_values
+from gorpy.expressions.declaration import Bodies, Function
+from gorpy.expressions.functions.conversion import NUMBER_TEXT
+from gorpy.expressions.rows import Values, fail_where
+from gorpy.expressions.splitting import by_mark_or_pattern, by_pattern, stripped, walked
+from gorpy.kernels.arithmetic import total_doubles
+from gorpy.kernels.cells import Text
+from gorpy.kernels.pieces import trim
+from gorpy.kernels.render import join_groups, side_by_side
+from gorpy.kernels.strings import character_counts, equal, extreme_rows
+from gorpy.streams.arrays import Doubles, Ints, bounds_of, changes_in, places_in, rows_where, sort_words
+from gorpy.streams.columns import as_doubles, either, glued, not_a_number, print_numbers
+from gorpy.streams.lists import Lists
+
+MOST_CHOSEN = 10_000_000  # items in one result of LISTCOMB
+
+
+def size(text: Text, separator: bytes = b",") -> Ints:
+    return by_mark_or_pattern(text, separator).counts * (text.lengths() > 0)
+
+
+def nth(text: Text, positions: Ints | int, separator: Text | bytes = b",") -> Text:
+    most = int(np.max(positions, initial=0))
+    return Lists.split(text, separator, min(most, 1 << 60) + 1).at(positions - 1)
+
+
+def last(text: Text, separator: bytes = b",") -> Text:
+    lists = by_mark_or_pattern(text, separator)
+    return lists.items.take(lists.bounds[1:] - 1)
+
+
+def tail(text: Text, separator: bytes = b",") -> Text:
+    return by_mark_or_pattern(text, separator, 2).at(1)
+
+
+def index(text: Text, wanted: Text, separator: bytes = b",") -> Ints:
+    lists = by_mark_or_pattern(text, separator)
+    hits = np.append(rows_where(equal(lists.items, wanted.take(lists.owners))), lists.items.size)
+    firsts = hits[hits.searchsorted(lists.bounds[:-1])]
+    return np.where(firsts < lists.bounds[1:], firsts - lists.bounds[:-1] + 1, -1)
+
+
+def add(text: Text, item: Text, separator: Text | bytes = b",") -> Text:
+    return either(text.lengths() > 0, glued(text, separator, item), item)
+
+
+def in_reverse(text: Text, separator: bytes = b",") -> Text:
+    return by_pattern(text, separator).reversed().joined(separator)
+
+
+def counted(text: Text, separator: bytes = b",") -> Text:
+    lists = by_pattern(text, separator)
+    numbers = lists.numbered()
+    distinct = lists.distinct(numbers)
+    labelled = distinct.holding(glued(distinct.items, b";", print_numbers(np.bincount(numbers))))
+    return labelled.sorted(distinct.items).joined(separator)
+
+
+def trimmed(text: Text) -> Text:
+    lists = stripped(text)
+    return lists.holding(trim(lists.items)).joined()
+
+
+def extreme(greatest: bool, text: Text) -> Text:
+    lists = _not_empty(text)
+    return lists.items.take(extreme_rows(lists.items, lists.owners, text.size, greatest))
+
+
+def sorted_as_text(descending: bool, text: Text) -> Text:
+    lists = stripped(text)
+    return lists.sorted(lists.items, descending).joined()
+
+
+def sorted_as_numbers(descending: bool, text: Text) -> Text:
+    lists = stripped(text)
+    return lists.sorted(sort_words(numbers_in(lists)), descending).joined()
+
+
+def numbers_in(lists: Lists) -> Doubles:
+    """Every item must be a number text."""
+    reading = as_doubles(lists.items)
+    if reading.seen & ~NUMBER_TEXT:
+        is_bad = reading.kinds & NUMBER_TEXT == 0
+        bad = lists.filter(is_bad)
+        fail_where(bad.counts, lambda row: "In the list, " + not_a_number(bad.items[bad.bounds[row]]))
+    return reading.values
+
+
+def statistic(name: str, text: Text) -> Doubles:
+    lists = _not_empty(text)
+    values, owners, counts = numbers_in(lists), lists.owners, lists.counts
+    if name in ("MIN", "MAX"):
+        extremes = (np.fmin if name == "MIN" else np.fmax).reduceat(values, lists.bounds[:-1])
+        return np.where(np.isnan(values[lists.bounds[:-1]]), np.nan, extremes)
+
+    def sums(terms: Doubles) -> Doubles:
+        totals = np.zeros(5 * text.size)
+        total_doubles(owners, terms, totals)
+        return totals[1::5].copy()
+
+    if name != "STD":
+        return sums(values) / (counts if name == "AVG" else 1)
+    deviations = values - (sums(values) / counts)[owners]
+    return np.where(counts > 1, np.sqrt(sums(deviations * deviations) / (counts - 1)), 0)
+
+
+def _not_empty(text: Text) -> Lists:
+    lists = stripped(text)
+    fail_where(lists.counts == 0, lambda row: f"The list '{shown(text[row])}' has no items")
+    return lists
+
+
+def zipped(left: Text, right: Text, separator: Text | bytes = b",", glue: Text | bytes = b";") -> Text:
+    is_long = isinstance(separator, Text) and character_counts(separator) > 1
+    firsts, seconds = walked(left, separator, is_long), walked(right, separator, is_long)
+    counts = np.minimum(firsts.counts, seconds.counts) * ((left.lengths() > 0) & (right.lengths() > 0))
+    firsts, seconds = firsts.first(counts), seconds.first(counts)
+    between = glue.take(firsts.owners) if isinstance(glue, Text) else glue
+    return firsts.holding(glued(firsts.items, between, seconds.items)).joined(separator)
+
+
+def combinations(text: Text, fewest: Ints, most: Ints | None = None) -> Text:
+    """Which places are chosen depends only on how often each item occurs, so that is worked out once for each shape."""
+    lists = stripped(text)
+    most = np.minimum(fewest if most is None else most, lists.counts)
+    fail_where((fewest < 1) | (most < fewest), lambda row: f"Cannot choose {fewest[row]} from '{shown(text[row])}'")
+    numbers = lists.numbered()
+    repeats = lists.distinct(numbers).holding(print_numbers(np.bincount(numbers))).joined(b"\t")
+    shapes, picks = distinct_values(side_by_side([print_numbers(fewest), print_numbers(most), repeats]))
+    plans = [_choices(*map(int, shape.split())) for shape in shapes]
+    sizes = np.array([len(places) for places, _ in plans])
+    fail_where(sizes[picks] > MOST_CHOSEN, lambda row: f"The choices would hold more than {MOST_CHOSEN} items")
+    bounds = bounds_of(sizes[picks])
+    steps = bounds_of(sizes)[picks].repeat(sizes[picks]) + places_in(bounds)
+    places, starts = (np.concatenate(arrays)[steps] for arrays in zip(*plans, strict=True))
+    items = lists.sorted(sort_words(numbers)).items.take(lists.bounds[:-1].repeat(sizes[picks]) + places)
+    choices = changes_in(starts.cumsum())
+    return join_groups(join_groups(items, choices, b","), choices.searchsorted(bounds), b";")
+
+
+@lru_cache(64)
+def _choices(fewest: int, most: int, *repeats: int) -> tuple[Ints, Ints]:
+    """The places of the chosen items, one choice after another; and which of them start a choice."""
+    ends = np.cumsum(repeats).repeat(repeats).tolist()
+
+    def choose(count: int) -> Iterator[list[int]]:
+        chosen = list(range(count))
+        while True:
+            yield chosen
+            moved = next((at for at in reversed(range(count)) if ends[chosen[at]] + count - at <= len(ends)), None)
+            if moved is None:
+                return
+            chosen = chosen[:moved] + list(range(ends[chosen[moved]], ends[chosen[moved]] + count - moved))
+
+    choices = chain.from_iterable(map(choose, range(most, fewest - 1, -1)))
+    marked = (2 * place + (at == 0) for choice in choices for at, place in enumerate(choice))
+    codes = np.fromiter(islice(marked, MOST_CHOSEN + 1), np.int64)
+    return codes >> 1, codes & 1
+
+
+def with_separator(parameters: str, kind: str, result: str, body: Callable[..., Values]) -> Bodies:
+    """The signatures of a function whose last argument, a separator, may be left out."""
+    return {f"{parameters} -> {result}": body, f"{parameters}, {kind} -> {result}": body}
+
+
+def _of_list(name: str, meaning: str, body: Callable[[Text], Values], result: str = "text") -> Function:
+    return Function(f"{name}(l)", meaning, f"{name.lower()}('30,4,'+Pos+',4')", {f"text -> {result}": body})
+
+
+def _separated(name: str, meaning: str, kind: str, result: str, body: Callable[..., Values]) -> Function:
+    example = f"{name.lower()}('30,4,'+Pos+',4')"
+    return Function(f"{name}(l[,sep])", meaning, example, with_separator("text", kind, result, body))
+
+
+PATTERN = " A longer sep is a regular expression."
+FUNCTIONS = [
+    _separated("LISTSIZE", "The number of items; 0 for the empty text." + PATTERN, "setting", "int", size),
+    _separated("LISTFIRST", "The first item.", "text", "text", lambda text, *rest: nth(text, 1, *rest)),
+    _separated("LISTSECOND", "The second item, or empty.", "text", "text", lambda text, *rest: nth(text, 2, *rest)),
+    Function(
+        "LISTNTH(l,n[,sep])",
+        "Item n, or empty.",
+        "listnth('30,4,'+Pos+',4',3)",
+        with_separator("text, int", "text", "text", nth),
+    ),
+    _separated("LISTLAST", "What follows the last separator, or all of l." + PATTERN, "setting", "text", last),
+    _separated("LISTTAIL", "What follows the first separator, or empty." + PATTERN, "setting", "text", tail),
+    Function(
+        "LISTINDEX(l,s[,sep])",
+        "The position of the first item equal to s, or -1." + PATTERN,
+        "listindex('A,C,G,T',Alt)",
+        with_separator("text, text", "setting", "int", index),
+    ),
+    Function(
+        "LISTADD(l,s[,sep])",
+        "With s as one more item.",
+        "listadd(Ref,Alt)",
+        with_separator("text, text", "text", "text", add),
+    ),
+    _separated("LISTREVERSE", "The items in reverse." + PATTERN, "setting", "text", in_reverse),
+    _separated("LISTCOUNT", "item;count for each distinct item, in text order." + PATTERN, "setting", "text", counted),
+    _of_list("LISTDIST", "The first occurrence of each item.", lambda text: stripped(text).distinct().joined()),
+    _of_list("LISTTRIM", "With each item trimmed.", trimmed),
+    _of_list("LISTMIN", "The least item, as text.", partial(extreme, False)),
+    _of_list("LISTMAX", "The greatest item, as text.", partial(extreme, True)),
+    _of_list("LISTSORTASC", "In ascending text order.", partial(sorted_as_text, False)),
+    _of_list("LISTSORTDESC", "In descending text order.", partial(sorted_as_text, True)),
+    _of_list("LISTNUMSORTASC", "In ascending order of value.", partial(sorted_as_numbers, False)),
+    _of_list("LISTNUMSORTDESC", "In descending order of value.", partial(sorted_as_numbers, True)),
+    _of_list("LISTNUMMIN", "The least number. NaN counts only if it is first.", partial(statistic, "MIN"), "dbl"),
+    _of_list("LISTNUMMAX", "The greatest number. NaN counts only if it is first.", partial(statistic, "MAX"), "dbl"),
+    _of_list("LISTNUMSUM", "The sum.", partial(statistic, "SUM"), "dbl"),
+    _of_list("LISTNUMAVG", "The mean.", partial(statistic, "AVG"), "dbl"),
+    _of_list("LISTNUMSTD", "The standard deviation, dividing by n-1.", partial(statistic, "STD"), "dbl"),
+    Function(
+        "LISTZIP(l,m[,sep,glue])",
+        "The items in pairs, as a;b, to the end of the shorter list.",
+        "listzip(Ref+','+Alt,'30,4,7')",
+        with_separator("text, text", "text, text", "text", zipped),
+    ),
+    Function(
+        "LISTCOMB(l,k[,kmax])",
+        "All different choices of kmax items, then of one fewer, down to k. A semicolon separates the choices.",
+        "listcomb(Ref+','+Alt+',N',2)",
+        {"text, int -> text": combinations, "text, int, int -> text": combinations},
+    ),
+]

@@ -1,0 +1,77 @@
+"""Take values out of the key=value and FORMAT cells of VCF, GFF and BAM files."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gorpy.errors import shown
+from gorpy.expressions.declaration import Function
+from gorpy.expressions.functions.lists import index
+from gorpy.expressions.rows import fail_where
+from gorpy.kernels.cells import Text
+from gorpy.kernels.characters import scan_digits, scan_words
+from gorpy.kernels.pieces import tag_values
+from gorpy.streams.columns import either
+from gorpy.streams.lists import Lists
+
+NOT_FOUND = b"NOT_FOUND"
+
+
+def tag(text: Text, keys: Text, separator: Text | bytes) -> Text:
+    separators = Text.constant(separator, text.size) if isinstance(separator, bytes) else separator
+    values, found = tag_values(text, keys, separators)
+    fail_where(found & (values.lengths() == 0), lambda row: f"The tag {shown(keys[row])} has an empty value")
+    return either(found, values, Text.constant(NOT_FOUND, text.size))
+
+
+def format_field(formats: Text, fields: Text, keys: Text) -> Text:
+    values = Lists.split(fields, b":").at(index(formats, keys, b":") - 1)
+    return either(values.lengths() > 0, values, Text.constant(NOT_FOUND, values.size))
+
+
+def genotype_item(genotypes: Text, text: Text) -> Text:
+    cursors = np.zeros(genotypes.size, np.int64)
+    first = scan_digits(genotypes, cursors, 1, 9)
+    scan_words(genotypes, cursors, Text.of([b"/", b"|"]))
+    second = scan_digits(genotypes, cursors, 1, 9)
+    fail_where(cursors != genotypes.lengths(), lambda row: f"'{shown(genotypes[row])}' is not a genotype such as 0/1")
+    larger = np.maximum(first, second)
+    places, lists = larger * (larger + 1) // 2 + np.minimum(first, second), Lists.split(text)
+    fail_where(places >= lists.counts, lambda row: f"'{shown(text[row])}' has no item for {shown(genotypes[row])}")
+    return lists.at(places)
+
+
+FUNCTIONS = [
+    Function(
+        "TAG(s,key,sep)",
+        "The value of the first key= that starts s or follows sep; else NOT_FOUND. An empty value is an error.",
+        "tag('DP=7|AF='+AF,'AF','|')",
+        {"text, text, text -> text": tag},
+    ),
+    Function(
+        "GFFTAG(s,key)",
+        "TAG with a semicolon, as in a VCF's INFO.",
+        "gfftag('DP=7;AF='+AF,'AF')",
+        {"text, text -> text": partial(tag, separator=b";")},
+    ),
+    Function(
+        "BAMTAG(s,key)",
+        "TAG with a space.",
+        "bamtag('NM=1 RG='+rsID,'RG')",
+        {"text, text -> text": partial(tag, separator=b" ")},
+    ),
+    Function(
+        "VCFFORMATTAG(format,values,key)",
+        "The field of values at the key's place in format; NOT_FOUND if it is missing or empty.",
+        "vcfformattag('GT:DP','0/1:'+Pos,'DP')",
+        {"text, text, text -> text": format_field},
+    ),
+    Function(
+        "VCFGTITEM(gt,list)",
+        "The item for a genotype such as 0/1, in a list that is ordered as PL is.",
+        "vcfgtitem('0/1','90,0,'+Pos)",
+        {"text, text -> text": genotype_item},
+    ),
+]

@@ -1,0 +1,94 @@
+"""Patterns on whole columns, through Arrow's RE2. It is used only where it must agree with Python's `re`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gorpy.kernels.cells import Text, padded
+from gorpy.kernels.render import join_groups
+from gorpy.kernels.strings import cut
+from gorpy.streams.arrays import Bools, bounds_of
+
+TOKEN = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\?[\w-]*:|\)[*+{]?|\{,|."
+
+
+class Re2:
+    """The cells must hold only printable ASCII and tabs. `pattern` is None if RE2 cannot take it."""
+
+    def __init__(self, python: re.Pattern[str]) -> None:
+        self.pattern: str | None = None
+        self.captures_alike = True  # the engines differ on a repeated group that can be empty
+        tokens = re.findall(TOKEN, python.pattern)
+        with suppress(pa.ArrowInvalid, re.error):
+            self.can_be_empty = _can_be_empty(tokens)
+            pattern = "(?i)" * bool(python.flags & re.IGNORECASE) + f"(?:{self._with_named_groups(tokens)})"
+            if pattern.isascii() and "{," not in tokens and r"\B" not in tokens:
+                pc.match_substring_regex(_as_arrow(Text.of([b""])), pattern)
+                self.pattern = pattern
+
+    def _with_named_groups(self, tokens: list[str]) -> str:
+        opened, named = [], []
+        count = 0
+        for at, token in enumerate(tokens):
+            captures = token == "(" or token.startswith("(?P<")
+            count += captures
+            named.append(f"(?P<g{count}>" if captures else token)
+            if token[0] == "(":
+                opened.append(at)
+            elif token[0] == ")":
+                inner = tokens[opened.pop() + 1 : at]
+                self.captures_alike &= token == ")" or not _can_be_empty(inner)
+        return "".join(named)
+
+    def test(self, text: Text, whole: bool) -> Bools:
+        return _bits(pc.match_substring_regex(_as_arrow(text), self._anchored(whole)).buffers()[1], text.size)
+
+    def groups(self, text: Text, numbers: Sequence[int], whole: bool) -> tuple[Bools, list[tuple[Bools, Text]]]:
+        """Which cells match; and for each of these groups, where it took part and what it holds."""
+        found = pc.extract_regex_span(_as_arrow(text), self._anchored(whole, "(?P<g0>" if 0 in numbers else "(?:"))
+        matched = _bits(found.buffers()[0], text.size)
+        groups = []
+        for number in numbers:
+            field = found.field(f"g{number}")
+            took_part = matched & _bits(field.buffers()[0], text.size)
+            spans = np.frombuffer(field.buffers()[2], np.int32, 2 * text.size).reshape(-1, 2).astype(np.int64)
+            starts = spans[:, 0] * took_part
+            groups.append((took_part, cut(text, starts, starts + spans[:, 1] * took_part)))
+        return matched, groups
+
+    def replace(self, text: Text, template: Sequence[str | int], first_only: bool) -> Text:
+        rewrite = "".join(f"\\{part}" if isinstance(part, int) else part.replace("\\", "\\\\") for part in template)
+        pattern = self._anchored(False)
+        if first_only:  # Arrow's own limit on replacements loses sight of what stands around a match
+            shifted = re.sub(r"\\(.)", lambda m: m[0] if m[1] == "\\" else f"\\{int(m[1]) + 2}", rewrite)
+            pattern, rewrite = f"^(.*?)({pattern})", "\\1" + shifted
+        changed = pc.replace_substring_regex(_as_arrow(text), pattern, rewrite.encode(errors="surrogateescape"))
+        offsets = np.frombuffer(changed.buffers()[1], np.int32, text.size + 1)
+        edges = np.column_stack([offsets, np.roll(offsets, -1) + 1]).ravel()
+        return Text(padded(memoryview(changed.buffers()[2])[: offsets[-1]]), edges, text.size, 2)
+
+    def _anchored(self, whole: bool, opening: str = "(?:") -> str:
+        return f"^{opening}{self.pattern})$" if whole else f"{opening}{self.pattern})"
+
+
+def _can_be_empty(tokens: list[str]) -> bool:
+    return bool(re.fullmatch("".join("(?:)" if t in ("^", "$", r"\b", r"\A") else t for t in tokens), ""))
+
+
+def _as_arrow(text: Text) -> Any:
+    offsets = bounds_of(text.lengths()).astype(np.int32)
+    data = join_groups(text, np.array([0, text.size]), b"").data
+    return pa.Array.from_buffers(pa.binary(), text.size, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def _bits(bitmap: Any, size: int) -> Bools:
+    if bitmap is None:
+        return np.ones(size, np.bool_)
+    return np.unpackbits(np.frombuffer(bitmap, np.uint8), count=size, bitorder="little").view(np.bool_)

@@ -1,0 +1,169 @@
+"""Open a reference genome: a folder of <chrom>.txt files, or a FASTA file. Nothing is read that is not asked for."""
+
+from __future__ import annotations
+
+import mmap
+import os
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from functools import lru_cache
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.errors import DataError, ResourceError, shown
+from gorpy.formats.files import cannot_read, read_lines
+from gorpy.kernels.bases import NO_BASES, Bases
+from gorpy.kernels.split import count_lines
+from gorpy.streams.genome import Reference
+from gorpy.streams.loci import other_spellings
+
+
+def open_reference(name: str, path: str) -> Reference:
+    if os.path.isdir(path):
+        return Folder(name, path)
+    if not os.path.exists(path):
+        raise ResourceError(f"There is no reference {name}.", "It must be a FASTA file or a folder of <chrom>.txt.")
+    return PackedFasta(name, path) if _mapped(name, path)[:2] == b"\x1f\x8b" else Fasta(name, path)
+
+
+def _mapped(name: str, path: str) -> mmap.mmap | bytes:
+    """A file is mapped anew for each use, so that the pages read before do not add up in memory."""
+    try:
+        with open(path, "rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
+    except OSError as error:
+        raise cannot_read(name, path, error) from error
+
+
+class Folder:
+    sizes = None
+
+    def __init__(self, name: str, path: str) -> None:
+        self._name, self._path = name, path
+        try:
+            self._files = set(os.listdir(path))
+        except OSError as error:
+            raise cannot_read(name, path, error) from error
+
+    def bases(self, chromosome: bytes) -> Bases:
+        file = os.fsdecode(chromosome) + ".txt"
+        if file not in self._files:
+            return NO_BASES
+        data = _mapped(os.path.join(self._name, file), os.path.join(self._path, file))
+        return Bases(data, len(data))
+
+
+def _spellings(names: list[bytes]) -> dict[bytes, bytes]:
+    """VCF and BAM rows get the prefix chr, which the FASTA file that they were made with may lack."""
+    return {other: name for name in names for other in other_spellings(name)} | {name: name for name in names}
+
+
+class Record(NamedTuple):
+    """A line of a .fai index."""
+
+    size: int
+    offset: int
+    line_bases: int
+    line_bytes: int
+
+    @property
+    def end(self) -> int:
+        lines, last = divmod(self.size - 1, max(self.line_bases, 1))
+        return self.offset + (lines * self.line_bytes + last + 1 if self.size else 0)
+
+
+class Fasta:
+    """Without a .fai index beside it, the file is searched for its sequences once in each query."""
+
+    def __init__(self, name: str, path: str) -> None:
+        self._name, self._path = name, path
+        self._records = dict(self._indexed() if os.path.exists(path + ".fai") else self._searched())
+        self._names = _spellings(list(self._records))
+        self.sizes = {spelling: self._records[name].size for spelling, name in self._names.items()}
+
+    def bases(self, chromosome: bytes) -> Bases:
+        if chromosome not in self._names:
+            return NO_BASES
+        name = self._names[chromosome]
+        record, data = self._records[name], _mapped(self._name, self._path)
+        title = data[data.rfind(b"\n", 0, record.offset - 1) + 1 : record.offset]
+        starts_right = title.partition(b">")[2].split()[:1] == [name] and title.endswith(b"\n")
+        ends_right = record.end <= len(data) and data[record.end : record.end + 100].lstrip()[:1] in (b"", b">")
+        if not starts_right or not ends_right:
+            raise self._stale()
+        return Bases(memoryview(data)[record.offset : record.end], record.size, *record[2:])
+
+    def _stale(self) -> DataError:
+        return DataError(f"The index {self._name}.fai does not fit its file.", "Make it anew with samtools faidx.")
+
+    def _indexed(self) -> Iterator[tuple[bytes, Record]]:
+        for line in filter(None, read_lines(self._name + ".fai", self._path + ".fai")):
+            name, *numbers = line.split("\t")
+            if len(numbers) != 4 or not all(number.isdecimal() and len(number) < 16 for number in numbers):
+                raise self._stale()
+            record = Record(*map(int, numbers))
+            if record.line_bytes < record.line_bases or (record.size and not record.line_bases):
+                raise self._stale()
+            yield name.encode(), record
+
+    def _searched(self) -> Iterator[tuple[bytes, Record]]:
+        data = _mapped(self._name, self._path)
+        start = data.find(b">")
+        if start < 0 or data[: min(start, 1000)].removeprefix(BOM_UTF8).strip():
+            raise DataError(f"The reference {self._name} is not a FASTA file: it does not start with >.")
+        while start < len(data):
+            offset = data.find(b"\n", start) + 1 or len(data)
+            name = b"".join(data[start + 1 : offset].split()[:1])
+            start = end = found if (found := data.find(b">", offset)) >= 0 else len(data)
+            while end > offset and data[end - 1 : end].isspace():
+                end -= 1
+            yield name, self._record(name, data, offset, end)
+            if end - offset > 1 << 24:
+                data = _mapped(self._name, self._path)
+
+    def _record(self, name: bytes, data: mmap.mmap | bytes, offset: int, end: int) -> Record:
+        first_end = data.find(b"\n", offset, end)
+        if first_end < 0:
+            return Record(end - offset, offset, end - offset, end - offset)
+        line_bytes = first_end + 1 - offset
+        line_bases = line_bytes - 1 - (data[first_end - 1] == ord("\r"))
+        text = np.frombuffer(data, np.uint8, end - offset, offset)
+        ends = text[line_bytes - 1 :: line_bytes]
+        if not line_bases or (ends != ord("\n")).any() or count_lines(text, len(text)) != len(ends):
+            raise DataError(
+                f"In the reference {self._name}, the lines of {shown(name)} are not all of one length.",
+                "Wrap them evenly, for example with seqtk seq -l 60.",
+            )
+        return Record(len(text) - len(ends) * (line_bytes - line_bases), offset, line_bases, line_bytes)
+
+
+class PackedFasta:
+    """Compressed with bgzip. htslib reads it a chromosome at a time, and makes its indexes if they are missing."""
+
+    def __init__(self, name: str, path: str) -> None:
+        import pysam
+
+        pysam.set_verbosity(0)
+        self._name, self._lock = name, Lock()
+        try:
+            self._file = pysam.FastaFile(os.path.abspath(path))
+        except (OSError, ValueError) as error:
+            cure = "Decompress it; or compress it with bgzip, and index it with samtools faidx."
+            raise DataError(f"Cannot read the compressed reference {name}.", cure) from error
+        lengths = dict(zip(map(str.encode, self._file.references), self._file.lengths, strict=True))
+        self._names = _spellings(list(lengths))
+        self.sizes = {spelling: lengths[name] for spelling, name in self._names.items()}
+        self._read = lru_cache(2)(self._fetch)
+
+    def bases(self, chromosome: bytes) -> Bases:
+        with self._lock:
+            return self._read(self._names[chromosome]) if chromosome in self._names else NO_BASES
+
+    def _fetch(self, name: bytes) -> Bases:
+        try:
+            data = self._file.fetch(name.decode()).encode()
+        except (OSError, ValueError) as error:
+            raise DataError(f"The reference {self._name} is damaged, or its index does not fit it.") from error
+        return Bases(data, len(data))

@@ -1,0 +1,51 @@
+"""A chromosome's sequence, as it lies in its file."""
+
+from __future__ import annotations
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.cells import LF, SPACE, Byte, Bytes, BytesOut, EdgesOut, Int, Ints, Text
+
+from gorpy.kernels.cells import MOST_BYTES, new_buffer
+
+
+class Bases:
+    """`size` bases, in lines of `line_bases` that start `line_bytes` apart; 0 means that there are no lines."""
+
+    def __init__(self, data: Bytes, size: Int, line_bases: Int = 0, line_bytes: Int = 0) -> None:
+        self.data, self.size, self.line_bases, self.line_bytes = data, size, line_bases, line_bytes
+
+    def at(self, position: Int) -> Byte:
+        """The base at a position, counted from 1, in the file's case; N if there is none."""
+        offset: Int = position - 1
+        if not 0 <= offset < self.size:
+            return ord("N")
+        if self.line_bases:
+            offset += offset // self.line_bases * (self.line_bytes - self.line_bases)
+        return self.data[offset] if offset < len(self.data) and self.data[offset] > SPACE else ord("N")
+
+    def between(self, firsts: Ints, lasts: Ints) -> Text:
+        """For each row, the bases from its first position to its last; none if that lies before the first."""
+        size: Int = len(firsts)
+        room: Int = size
+        most: Int = MOST_BYTES
+        with cython.nogil:
+            for row in range(size):
+                room += min(max(lasts[row] - firsts[row] + 1, 0), most)
+        data, offsets = new_buffer(room), np.zeros(size + 1, np.int32)
+        out: BytesOut = data
+        edges: EdgesOut = offsets
+        used: Int = 0
+        with cython.nogil:
+            for row in range(size):
+                for step in range(lasts[row] - firsts[row] + 1):
+                    out[used] = self.at(firsts[row] + step)
+                    used += 1
+                out[used] = LF
+                used += 1
+                edges[row + 1] = used
+        return Text(data, offsets, size)
+
+
+NO_BASES = Bases(b"", 0)
+UNKNOWN_BASES = Bases(b"", -1)  # where there is no reference at all

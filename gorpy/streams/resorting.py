@@ -1,0 +1,88 @@
+"""Sort a stream: all of it, or as far as its rows are known to be out of place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from gorpy.streams.batch import Batch
+from gorpy.streams.loci import Locus, spelt
+from gorpy.streams.ordering import Keyed, RowOrder, SortKey
+from gorpy.streams.ranges import FAR
+from gorpy.streams.seeker import Sorted
+from gorpy.streams.sorting import Sort
+from gorpy.streams.stream import Stream
+
+# A sort within a window holds at least this much, which also forgives many rows that are further out of place.
+LEAST_HELD_BYTES = 16 << 20
+
+
+def sorted_all(stream: Stream, keys: Sequence[SortKey] | None = None) -> Stream:
+    def batches() -> Iterator[Batch]:
+        sort = Sort(stream.context, RowOrder(stream.header, keys))
+        for rows in stream.each(sort.order.keyed):
+            sort.add(rows)
+        yield from sort.drain()
+
+    return stream.derive(stream.header, batches(), Sorted())
+
+
+class Settling:
+    """Now and then all that is held is sorted, and the rows are given that no later one can come before."""
+
+    def __init__(self, stream: Stream, keys: Sequence[SortKey] | None = None) -> None:
+        self.order = RowOrder(stream.header, keys)
+        self.given: Locus = (b"", -FAR)
+        self._sort = Sort(stream.context, self.order)
+        self._most = LEAST_HELD_BYTES
+
+    def add(self, rows: Keyed) -> None:
+        self._sort.add(rows)
+
+    def before(self, settled: Locus) -> Iterator[Batch]:
+        if self._sort.memory > self._most and settled > self.given:
+            self.given = settled
+            for held in self._sort.drain():
+                count = held.loci.count_before(settled)
+                yield held.slice(0, count)
+                if count < held.size:
+                    self.add(self.order.keyed(held.slice(count, held.size)))
+            self._most = LEAST_HELD_BYTES + 2 * self._sort.memory
+
+    def rest(self) -> Iterator[Batch]:
+        return self._sort.drain()
+
+
+def sorted_as_settled(stream: Stream, rounds: Iterable[tuple[Iterable[Batch], Locus]]) -> Iterator[Batch]:
+    """Rows with the stream's header. Each round names a locus that no row of a later round lies before."""
+    settling = Settling(stream)
+    for batches, settled in rounds:
+        for batch in batches:
+            if batch.size:
+                settling.add(settling.order.keyed(batch))
+        yield from settling.before(settled)
+    yield from settling.rest()
+
+
+def sorted_within(stream: Stream, window: int, keys: Sequence[SortKey] | None = None, cure: str = "") -> Stream:
+    """For rows that lie at most `window` positions behind any before them."""
+
+    def too_far(batch: Batch, row: int, furthest: Locus) -> Exception:
+        problem = f"{spelt(batch.loci.at(row))} comes after {spelt(furthest)}: too far out of order for this size."
+        return batch.error(row, problem, cure)
+
+    def batches() -> Iterator[Batch]:
+        settling = Settling(stream, keys)
+        furthest = settling.given
+        for batch, rows in stream.each(lambda batch: (located := batch.located(), settling.order.keyed(located))):
+            for name, start, stop in batch.loci.runs():
+                positions = batch.loci.positions[start:stop]
+                if name < furthest[0]:
+                    raise too_far(batch, start, furthest)
+                if (name, int(positions.min())) < settling.given:
+                    raise too_far(batch, start + int((positions < settling.given[1]).argmax()), furthest)
+                furthest = max(furthest, (name, int(positions.max())))
+            settling.add(rows)
+            yield from settling.before((furthest[0], max(furthest[1] - window, -FAR)))
+        yield from settling.rest()
+
+    return stream.derive(stream.header, batches())

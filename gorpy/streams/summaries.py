@@ -1,0 +1,82 @@
+"""The counts and aggregates of groups: the columns that GROUP and GRANNO have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.streams.aggregates import (
+    Counts,
+    NumberAggregates,
+    ReadAs,
+    Style,
+    TextAggregates,
+    Values,
+    distinct_counts,
+    read_values,
+)
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part
+from gorpy.streams.header import ColumnType, Header, LazyType
+
+
+class Measure(NamedTuple):
+    column: int
+    read_as: ReadAs
+    functions: Sequence[str]
+
+
+class Measured(NamedTuple):
+    lines: Text | None
+    values: list[Values]
+
+
+class Wanted(NamedTuple):
+    count_rows: bool
+    count_distinct: bool
+    measures: Sequence[Measure]
+    style: Style
+
+    def read(self, batch: Batch) -> Measured:
+        values = [read_values(batch.column(measure.column), measure.read_as) for measure in self.measures]
+        return Measured(batch.spanning() if self.count_distinct else None, values)
+
+    def names(self, header: Header) -> list[str]:
+        aggregates = [f"{function}_{header.names[m.column]}" for m in self.measures for function in m.functions]
+        return ["allCount"] * self.count_rows + ["distCount"] * self.count_distinct + aggregates
+
+    def types(self, header: Header) -> list[LazyType | None]:
+        """None has the type inferred anew."""
+        own: dict[str, LazyType | None] = {"dis": ColumnType.INTEGER, "set": None, "lis": None}
+        own |= {"avg": ColumnType.DOUBLE, "std": ColumnType.DOUBLE}
+        aggregates = [own.get(function, header.types[m.column]) for m in self.measures for function in m.functions]
+        return [*[ColumnType.INTEGER] * (self.count_rows + self.count_distinct), *aggregates]
+
+
+class Summary:
+    def __init__(self, wanted: Wanted) -> None:
+        self._counts = Counts() if wanted.count_rows else None
+        self._lines = KeyTable() if wanted.count_distinct else None
+        self._aggregates = [
+            TextAggregates(measure.functions, wanted.style)
+            if measure.read_as is ReadAs.TEXT
+            else NumberAggregates(measure.functions, wanted.style, measure.read_as is ReadAs.INTEGER)
+            for measure in wanted.measures
+        ]
+
+    def add(self, groups: Ints, measured: Measured, group_count: int) -> None:
+        if self._counts:
+            self._counts.add(groups, group_count)
+        if self._lines and measured.lines is not None:
+            self._lines.add(measured.lines, groups)
+        for aggregates, values in zip(self._aggregates, measured.values, strict=True):
+            aggregates.add(groups, values, group_count)
+
+    def columns(self, group_count: int) -> list[Part]:
+        """A row for each group."""
+        columns: list[Part] = [Numbers(self._counts.counts(group_count))] if self._counts else []
+        columns += [Numbers(distinct_counts(self._lines, group_count))] if self._lines else []
+        return columns + [column for aggregates in self._aggregates for column in aggregates.results(group_count)]

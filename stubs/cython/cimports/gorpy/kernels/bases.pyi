@@ -1,0 +1,1 @@
+from gorpy.kernels.bases import Bases as Bases

@@ -1,0 +1,1 @@
+from gorpy.kernels.strings import find_bytes as find_bytes
