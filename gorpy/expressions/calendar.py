@@ -15,10 +15,12 @@ from gorpy.expressions.rows import fail_where
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import scan_digits, scan_words
 from gorpy.kernels.formatting import print_in_base
+from gorpy.kernels.keys import KeyTable
 from gorpy.streams.arrays import Bools, Ints, rows_where
 from gorpy.streams.columns import either, glued
 
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
+UNSTEADY = 1 << 40
 MOST_YEARS = 999_999
 MONTHS = b"January February March April May June July August September October November December".split()
 WEEKDAYS = b"Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
@@ -114,15 +116,10 @@ class DateFormat:
         cursors, fields = self._scan(text)
         dates = self._dates(fields, text.size)
         self._refuse(text, (cursors < 0) | (dates.years > MOST_YEARS) | (dates.months > 12 * MOST_YEARS))
-        in_half = fields.get("h", 0) * (fields.get("h", 0) != 12) + 12 * (fields.get("a", 1) - 1)
-        clock = (
-            fields.get("H", in_half) * HOUR
-            + fields.get("m", 0) * MINUTE
-            + fields.get("s", 0) * SECOND
-            + fields.get("S", 0)
-        )
-        result: Ints = dates.since_1970() * DAY + clock - fields.get("Z", 0)
-        return result
+        fields = dict.fromkeys("hamsSZ", cursors * 0) | fields
+        in_half = np.where(fields["h"] == 12, 0, fields["h"]) + 12 * (fields["a"] == 2)
+        clock: Ints = fields.get("H", in_half) * HOUR + fields["m"] * MINUTE + fields["s"] * SECOND + fields["S"]
+        return dates.since_1970() * DAY + clock - fields["Z"]
 
     def _refuse(self, text: Text, bad: Bools) -> None:
         fail_where(bad, lambda row: f"'{shown(text[row])}' is not a date in the format {self._source}")
@@ -244,13 +241,20 @@ def local_zone(times: Ints) -> tuple[Ints, Ints]:
 
 def _zone_states(seconds: Ints, shift: int) -> Ints:
     """The C library is asked about both ends of stretches of twelve days, and more closely only where they differ."""
-    stretches, picks = np.unique(seconds >> shift, return_inverse=True)
-    ends = [time.localtime(at) for first in (stretches << shift).tolist() for at in (first, first + (1 << shift) - 1)]
-    states = np.array([2 * end.tm_gmtoff + (end.tm_isdst > 0) for end in ends]).reshape(-1, 2)
-    result: Ints = states[picks, 0]
-    if len(unsure := rows_where((states[:, 0] != states[:, 1])[picks])):
+    stretches = KeyTable()
+    picks = stretches.add(Text.constant(b"", len(seconds)), seconds >> shift)
+    states = np.array([_steady_state(stretch, shift, time.tzname) for stretch in stretches.tags().tolist()])
+    result: Ints = states[picks]
+    if len(unsure := rows_where(result == UNSTEADY)):
         result[unsure] = _zone_states(seconds[unsure], shift - 10)
     return result
+
+
+@lru_cache(1 << 16)
+def _steady_state(stretch: int, shift: int, zone: object) -> int:
+    first, last = time.localtime(stretch << shift), time.localtime((stretch + 1 << shift) - 1)
+    is_steady = (first.tm_gmtoff, first.tm_isdst) == (last.tm_gmtoff, last.tm_isdst)
+    return 2 * first.tm_gmtoff + (first.tm_isdst > 0) if is_steady else UNSTEADY
 
 
 def from_local(clocks: Ints) -> Ints:

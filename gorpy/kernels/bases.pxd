@@ -1,4 +1,4 @@
-from gorpy.kernels.cells cimport Byte, Bytes, Int
+from gorpy.kernels.cells cimport Byte, Bytes, Int, Writer
 
 cdef class Bases:
     cdef readonly Int size
@@ -6,3 +6,4 @@ cdef class Bases:
     cdef Bytes data
 
     cdef Byte at(self, Int position) noexcept nogil
+    cdef void copy(self, Int first, Int count, Writer out) noexcept nogil

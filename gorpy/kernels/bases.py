@@ -4,7 +4,19 @@ from __future__ import annotations
 
 import cython
 import numpy as np
-from cython.cimports.gorpy.kernels.cells import LF, SPACE, Byte, Bytes, BytesOut, EdgesOut, Int, Ints, Text
+from cython.cimports.gorpy.kernels.cells import (
+    LF,
+    SPACE,
+    Byte,
+    Bytes,
+    BytesOut,
+    EdgesOut,
+    Int,
+    Ints,
+    Reader,
+    Text,
+    Writer,
+)
 
 from gorpy.kernels.cells import MOST_BYTES, new_buffer
 
@@ -17,12 +29,28 @@ class Bases:
 
     def at(self, position: Int) -> Byte:
         """The base at a position, counted from 1, in the file's case; N if there is none."""
-        offset: Int = position - 1
-        if not 0 <= offset < self.size:
-            return ord("N")
-        if self.line_bases:
-            offset += offset // self.line_bases * (self.line_bytes - self.line_bases)
-        return self.data[offset] if offset < len(self.data) and self.data[offset] > SPACE else ord("N")
+        base: Byte = 0
+        self.copy(position, 1, cython.address(base))
+        return base
+
+    def copy(self, first: Int, count: Int, out: Writer) -> cython.void:
+        """Write so many bases, from this position on."""
+        unknown: Byte = ord("N")
+        done: Int = 0
+        while done < count:
+            offset: Int = first + done - 1
+            run: Int = min(count - done, self.size - offset) if 0 <= offset < self.size else 0
+            if run and self.line_bases:
+                run = min(run, self.line_bases - offset % self.line_bases)
+                offset += offset // self.line_bases * (self.line_bytes - self.line_bases)
+            if run and offset + run <= len(self.data):
+                bases: Reader = cython.address(self.data[offset])
+                for at in range(run):
+                    out[done + at] = bases[at] if bases[at] > SPACE else unknown
+                done += run
+            else:
+                out[done] = unknown
+                done += 1
 
     def between(self, firsts: Ints, lasts: Ints) -> Text:
         """For each row, the bases from its first position to its last; none if that lies before the first."""
@@ -38,9 +66,9 @@ class Bases:
         used: Int = 0
         with cython.nogil:
             for row in range(size):
-                for step in range(lasts[row] - firsts[row] + 1):
-                    out[used] = self.at(firsts[row] + step)
-                    used += 1
+                count: Int = max(lasts[row] - firsts[row] + 1, 0)
+                self.copy(firsts[row], count, cython.address(out[used]))
+                used += count
                 out[used] = LF
                 used += 1
                 edges[row + 1] = used

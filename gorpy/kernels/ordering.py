@@ -174,6 +174,9 @@ class Sorter:
                 words[at] = key.words[rows[at]] ^ key.flip
             return
         for at in range(start, stop):
+            if depth and at + 16 < stop:  # by now the rows lie all over the buffer
+                prefetch(key.cells.starts + rows[at + 16] * key.cells.stride)
+                prefetch(cell_at(key.cells, rows[at + 8]).at + depth)
             cell: Cell = cell_at(key.cells, rows[at])
             left: Int = min(cell.length - depth, 8)
             kept: Word = ~(~cython.cast(Word, 0) >> 8 * min(left, 7))

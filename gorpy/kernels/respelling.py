@@ -16,14 +16,16 @@ from cython.cimports.gorpy.kernels.cells import (
     Int,
     Ints,
     IntsOut,
+    Reader,
     Text,
     Writer,
     cell_at,
     compare_cells,
+    load,
     put,
     upper_case,
 )
-from cython.cimports.libc.string import memcpy, memmove
+from cython.cimports.libc.string import memchr, memcpy, memmove
 
 from gorpy.kernels.cells import PADDING, new_buffer
 
@@ -129,11 +131,11 @@ def _first_separator(alt: Cell) -> Byte:
 @cython.nogil
 @cython.exceptval(check=False)
 def _allele(alt: Cell, start: Int, separator: Byte) -> Cell:
-    stop: Int = start
-    while stop < alt.length and alt.at[stop] != separator:
-        stop += 1
     alt.at += start
-    alt.length = stop - start
+    alt.length -= start
+    found: Reader = cython.cast(Reader, memchr(alt.at, separator, alt.length))
+    if found:
+        alt.length = found - alt.at
     return alt
 
 
@@ -142,6 +144,8 @@ def _allele(alt: Cell, start: Int, separator: Byte) -> Cell:
 @cython.exceptval(check=False)
 def _common_prefix(a: Cell, b: Cell, most: Int) -> Int:
     count: Int = 0
+    while count + 8 <= most and load(a.at + count) == load(b.at + count):
+        count += 8
     while count < most and a.at[count] == b.at[count]:
         count += 1
     return count
@@ -152,6 +156,8 @@ def _common_prefix(a: Cell, b: Cell, most: Int) -> Int:
 @cython.exceptval(check=False)
 def _common_suffix(a: Cell, b: Cell, most: Int) -> Int:
     count: Int = 0
+    while count + 8 <= most and load(a.at + a.length - 8 - count) == load(b.at + b.length - 8 - count):
+        count += 8
     while count < most and a.at[a.length - 1 - count] == b.at[b.length - 1 - count]:
         count += 1
     return count
@@ -259,7 +265,7 @@ class Cluster:
 
     def __init__(self, span: Int, trims: cython.bint) -> None:
         self.span, self.trims = span, trims
-        self.start = self.length = 0
+        self.start, self.length = 0, -1  # there is no stretch yet
         self.stretch = new_buffer(1024)
 
     def take_in(self, rows: Spellings, bases: Bases, held_count: Int, is_end: cython.bint) -> IntArray:
@@ -270,7 +276,7 @@ class Cluster:
         with cython.nogil:
             for row in range(held_count, rows.size):
                 position: Int = rows.starts[row]
-                if self.length + count == 0 or position > self.start + self.length + self.span:
+                if self.length < 0 or position > self.start + self.length + self.span:
                     self._rewrite(rows, held, count)
                     self.start = position
                     self.length = count = 0
@@ -293,8 +299,12 @@ class Cluster:
         if offset + ref.length + 320 > self.stretch.shape[0]:
             with cython.gil:
                 self.stretch = _grown(self.stretch, offset + ref.length)
-        for at in range(self.length, offset + ref.length):
-            self.stretch[at] = ref.at[at - offset] if at >= offset else upper_case(bases.at(self.start + at))
+        stretch: Writer = cython.address(self.stretch[0])
+        bases.copy(self.start + self.length, offset - self.length, stretch + self.length)
+        for at in range(self.length, offset):
+            stretch[at] = upper_case(stretch[at])
+        for at in range(max(self.length, offset), offset + ref.length):
+            stretch[at] = ref.at[at - offset]
         self.length = max(self.length, offset + ref.length)
         return 0
 
@@ -321,9 +331,10 @@ class Cluster:
             row: Int = held[at]
             if not (self.trims and rows.is_simple(row)):
                 rows.marks[row] = True
+                separator: Byte = _first_separator(rows.cell(row, 1))
                 self._spell_out(rows, row)
                 if self.trims and self.length > 1 and rows.cell(row, 1).length > 1:
-                    self._trim(rows, row)
+                    self._trim(rows, row, separator)
         return 0
 
     @cython.cfunc
@@ -359,11 +370,10 @@ class Cluster:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _trim(self, rows: Spellings, row: Int) -> cython.void:
+    def _trim(self, rows: Spellings, row: Int, separator: Byte) -> cython.void:
         """Drop what a row that was just spelt out has in common at both ends, if its alleles agree on that."""
         ref: Cell = rows.cell(row, 0)
         alt: Cell = rows.cell(row, 1)
-        separator: Byte = _first_separator(alt)
         front: Int = 0
         back: Int = 0
         at: Int = 0

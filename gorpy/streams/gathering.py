@@ -16,28 +16,37 @@ from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import Binned, Whole, in_bins, in_windows
 from gorpy.streams.stream import Stream, Task
 
+MOST_GROUPS = 250_000
+
 V = TypeVar("V")
 V_contra = TypeVar("V_contra", contravariant=True)
 
 
 class Groups:
-    """The groups of some bins, numbered as they first appear. The bins have these chromosomes and starts."""
+    """The groups of some bins, numbered as they first appear. The bins have these chromosomes and starts.
 
-    def __init__(self, binned: Binned, is_keyed: bool) -> None:
-        self.chromosomes, self.starts = binned.chromosomes, binned.starts
-        self._table = KeyTable() if is_keyed else None
+    Unless `is_divided`, each bin is one group.
+    """
+
+    def __init__(self, binned: Binned, keys: Text, is_divided: bool) -> None:
+        self.chromosomes, self.starts, self.is_divided = binned.chromosomes, binned.starts, is_divided
+        self._table, self._first_keys = KeyTable(), keys.take(binned.bounds[:-1])
 
     def __len__(self) -> int:
-        return self._table.size if self._table else len(self.starts)
+        return self._table.size if self.is_divided else len(self.starts)
 
     def number(self, bins: Ints, keys: Text) -> Ints:
-        return self._table.add(keys, bins) if self._table else bins
+        return self._table.add(keys, bins) if self.is_divided else bins
+
+    def find(self, keys: Text) -> Ints:
+        """In the first bin; -1 for a new key."""
+        return self._table.find(keys)
 
     def bins(self) -> Ints:
-        return self._table.tags() if self._table else np.arange(len(self))
+        return self._table.tags() if self.is_divided else np.arange(len(self))
 
     def keys(self) -> Text:
-        return self._table.keys() if self._table else Text.constant(b"", len(self))
+        return self._table.keys() if self.is_divided else self._first_keys
 
 
 class Gatherer(Protocol[V_contra]):
@@ -49,6 +58,15 @@ class Gatherer(Protocol[V_contra]):
     def results(self) -> Iterable[Batch | Task]: ...
 
 
+class Overflow(Protocol):
+    """Takes the rows of a bin's further groups, once the gatherer has MOST_GROUPS."""
+
+    def add(self, batch: Batch) -> None: ...
+
+    def results(self, gathered_rows: Iterable[Batch | Task]) -> Iterable[Batch | Task]:
+        """All of the bin's, given the gatherer's."""
+
+
 class Plan(NamedTuple, Generic[V]):
     size: int | Whole
     keys: Sequence[int]
@@ -56,6 +74,7 @@ class Plan(NamedTuple, Generic[V]):
     read: Callable[[Batch], V]  # the part of the work that needs no other rows
     start: Callable[[Groups], Gatherer[V]]
     steps: int = 1  # of sliding windows
+    overflow: Callable[[Groups], Overflow] | None = None
 
 
 class Rows(Generic[V]):
@@ -75,13 +94,27 @@ class Rows(Generic[V]):
 
 class Gathering(Generic[V]):
     def __init__(self, plan: Plan[V], rows: Rows[V]) -> None:
-        self.label = rows.label
-        self._groups = Groups(rows.binned, bool(plan.keys))
-        self.gatherer = plan.start(self._groups)
-        self.add(rows)
+        self._plan, self.label = plan, rows.label
+        self._groups = Groups(rows.binned, rows.keys, bool(plan.keys) and not plan.in_runs)
+        self._gatherer = plan.start(self._groups)
+        self._overflow: Overflow | None = None
+        self._gatherer.add(rows.binned.batch, self._groups.number(rows.bins, rows.keys), rows.values)
 
     def add(self, rows: Rows[V]) -> None:
-        self.gatherer.add(rows.binned.batch, self._groups.number(rows.bins, rows.keys), rows.values)
+        """More rows of the only bin."""
+        batch, plan = rows.binned.batch, self._plan
+        if not plan.overflow or len(self._groups) < MOST_GROUPS:
+            self._gatherer.add(batch, self._groups.number(rows.bins, rows.keys), rows.values)
+            return
+        numbers = self._groups.find(rows.keys)
+        if (known := batch.filter(numbers >= 0)).size:
+            self._gatherer.add(known, numbers[numbers >= 0], plan.read(known))
+        if known.size < batch.size:
+            self._overflow = self._overflow or plan.overflow(self._groups)
+            self._overflow.add(batch.filter(numbers < 0))
+
+    def results(self) -> Iterable[Batch | Task]:
+        return self._overflow.results(self._gatherer.results()) if self._overflow else self._gatherer.results()
 
 
 class Share(NamedTuple, Generic[V]):
@@ -104,14 +137,14 @@ def gathered(stream: Stream, plan: Plan[V]) -> Iterator[Batch | Task]:
         if current and current.label == first.label:
             current.add(first)
         else:
-            yield from current.gatherer.results() if current else ()
+            yield from current.results() if current else ()
             current = Gathering(plan, first)
         if last:
-            yield from current.gatherer.results()
+            yield from current.results()
             yield from finished
             current = Gathering(plan, last)
     if current:
-        yield from current.gatherer.results()
+        yield from current.results()
 
 
 def _share(plan: Plan[V], binned: Binned) -> Share[V]:
@@ -119,5 +152,5 @@ def _share(plan: Plan[V], binned: Binned) -> Share[V]:
         binned = binned.cut_at_changes(Selection(plan.keys).key(binned.batch))
     count = len(binned.starts)
     first = Rows(plan, binned, 0, 1)
-    finished = list(Gathering(plan, Rows(plan, binned, 1, count - 1)).gatherer.results()) if count > 2 else []
+    finished = list(Gathering(plan, Rows(plan, binned, 1, count - 1)).results()) if count > 2 else []
     return Share(first, finished, Rows(plan, binned, count - 1, count) if count > 1 else None)

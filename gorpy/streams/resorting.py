@@ -32,7 +32,7 @@ class Settling:
     def __init__(self, stream: Stream, keys: Sequence[SortKey] | None = None) -> None:
         self.order = RowOrder(stream.header, keys)
         self.given: Locus = (b"", -FAR)
-        self._sort = Sort(stream.context, self.order)
+        self._sort = Sort(stream.context, self.order, LEAST_HELD_BYTES)
         self._most = LEAST_HELD_BYTES
 
     def add(self, rows: Keyed) -> None:

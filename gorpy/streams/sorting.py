@@ -15,7 +15,7 @@ from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.ordering import Heap, Keyed, RowOrder
-from gorpy.streams.spilling import Spilled, SpillFile, lines_in
+from gorpy.streams.spilling import SpilledLines, SpillFile
 
 SPILL_PIECE_BYTES = 256 << 10
 # The runs are merged in rounds of about this much, or of a piece from each run if that is more.
@@ -25,18 +25,22 @@ ROUND_BYTES = 32 << 20
 class Piece(NamedTuple):
     """Of a sorted run."""
 
-    stored: Spilled
+    stored: SpilledLines
     rows: int
     last_line: bytes
 
 
 class Sort:
-    """Rows are added, and then drained in order. After that it can be used again."""
+    """Rows are added, and then drained in order. After that it can be used again.
 
-    def __init__(self, context: Context, order: RowOrder) -> None:
+    `room` is the memory to reserve, if less than the budget is likely to do. That can be had without fresh pages.
+    """
+
+    def __init__(self, context: Context, order: RowOrder, room: int | None = None) -> None:
         self.context, self.order = context, order
         self._budget = min(context.settings.sort_bytes, MOST_BYTES // 2)
-        self._heap = Heap(order, self._budget)
+        self._room = room or self._budget
+        self._heap = Heap(order, self._room)
         self._file: SpillFile | None = None
         self._runs: list[list[Piece]] = []
 
@@ -52,7 +56,7 @@ class Sort:
     def drain(self) -> Iterator[Batch]:
         if self._file:
             self._spill()
-        heap, self._heap = self._heap, Heap(self.order, self._budget)
+        heap, self._heap = self._heap, Heap(self.order, self._room)
         if self._file is None:
             return map(self.order.batch, heap.sorted())
         merging = Merging(self.context, self.order, self._file, self._runs)
@@ -63,7 +67,7 @@ class Sort:
         self._file = self._file or SpillFile(self.context)
         pieces = self._heap.sorted(min(SPILL_PIECE_BYTES, self._budget // 8))
         run = [
-            Piece(self._file.write(lines.content()), lines.size, lines[lines.size - 1])
+            Piece(self._file.write_lines(lines), lines.size, lines[lines.size - 1])
             for lines in self.context.workers.run(partial(side_by_side, [piece]) for piece in pieces)
         ]
         self._runs.append(run)
@@ -87,7 +91,9 @@ class Merging:
         pieces, order = self._pieces, self._order
         last_rows = order.keyed(order.batch(Text.of([piece.last_line for piece in pieces])))
         turns = Sorter(order.keys(last_rows)).order(0, len(pieces))
-        count = max(len(self._run_stops), round_bytes * len(pieces) // sum(piece.stored.size for piece in pieces))
+        count = max(
+            len(self._run_stops), round_bytes * len(pieces) // sum(piece.stored.content.size for piece in pieces)
+        )
         given = np.zeros(len(pieces), np.int64)
         sizes = np.array([piece.rows for piece in pieces])
         for first in range(0, len(pieces), count):
@@ -111,5 +117,5 @@ class Merging:
 
     def _read(self, number: int, given: int) -> Keyed:
         piece = self._pieces[number]
-        lines = lines_in(self._file.read(piece.stored), piece.stored.size)
+        lines = self._file.read_lines(piece.stored)
         return self._order.keyed(self._order.batch(lines.slice(given, piece.rows)))

@@ -12,8 +12,7 @@ import numpy as np
 
 from gorpy.errors import ResourceError
 from gorpy.kernels.cells import Text, new_buffer
-from gorpy.kernels.split import split_ragged
-from gorpy.streams.arrays import Buffer, Ints
+from gorpy.streams.arrays import Array, Buffer, Ints
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import as_columns
 from gorpy.streams.context import Context
@@ -25,6 +24,12 @@ SPOOL_BATCHES = 16  # that stay in memory
 class Spilled(NamedTuple):
     offset: int
     size: int
+    kind: np.dtype[Any]
+
+
+class SpilledLines(NamedTuple):
+    content: Spilled
+    edges: Spilled
 
 
 class SpillFile:
@@ -37,15 +42,28 @@ class SpillFile:
         self._file = context.resources.enter_context(self._checked(partial(tempfile.TemporaryFile, buffering=0)))
         self._size = 0
 
-    def write(self, content: Buffer) -> Spilled:
-        spilled = Spilled(self._size, len(content))
+    def write(self, array: Array) -> Spilled:
+        content = np.ascontiguousarray(array).view(np.uint8)
+        spilled = Spilled(self._size, len(content), array.dtype)
         while len(content):
             content = content[self._checked(partial(self._file.write, content)) :]
         self._size += spilled.size
         return spilled
 
-    def read(self, spilled: Spilled) -> Buffer:
-        """Any thread may call this. The buffer ends in padding."""
+    def write_lines(self, lines: Text) -> SpilledLines:
+        """They must be consecutive in their buffer."""
+        return SpilledLines(self.write(lines.content()), self.write(lines.line_edges() - lines.line_edges()[0]))
+
+    # Any thread may read.
+
+    def read(self, spilled: Spilled) -> Array:
+        return self._padded(spilled)[: spilled.size].view(spilled.kind)
+
+    def read_lines(self, spilled: SpilledLines) -> Text:
+        edges = self.read(spilled.edges)
+        return Text(self._padded(spilled.content), edges, len(edges) - 1)
+
+    def _padded(self, spilled: Spilled) -> Buffer:
         data = new_buffer(spilled.size)
         self._checked(partial(os.preadv, self._file.fileno(), [data[: spilled.size].data], spilled.offset))
         return data
@@ -63,11 +81,6 @@ class SpillFile:
             ) from error
 
 
-def lines_in(data: Buffer, size: int) -> Text:
-    edges = split_ragged(data, size, 1)[0]
-    return Text(data, edges, len(edges) - 1)
-
-
 class Spool:
     """Batches, each with an integer for each row, kept for a second pass."""
 
@@ -75,7 +88,7 @@ class Spool:
         self._context = context
         self._held: deque[tuple[Batch, Ints]] = deque()
         self._file: SpillFile | None = None
-        self._spilled: list[tuple[Spilled, Spilled]] = []
+        self._spilled: list[tuple[SpilledLines, Spilled]] = []
         self._width = 0
 
     def add(self, batch: Batch, numbers: Ints) -> None:
@@ -84,7 +97,7 @@ class Spool:
             self._held.append((batch, numbers))
             return
         self._file, self._width = self._file or SpillFile(self._context), batch.width
-        self._spilled.append((self._file.write(batch.lines().content()), self._file.write(numbers.view(np.uint8))))
+        self._spilled.append((self._file.write_lines(batch.lines()), self._file.write(numbers)))
 
     def replay(self, build: Callable[[Batch, Ints], Batch], most: int = 1 << 30) -> Iterator[Task]:
         """What `build` makes of the rows, at most so many at a time."""
@@ -99,6 +112,6 @@ class Spool:
             yield from self._context.workers.run(partial(self._read, self._file, *each) for each in self._spilled)
             self._file.close()
 
-    def _read(self, file: SpillFile, lines: Spilled, numbers: Spilled) -> tuple[Batch, Ints]:
-        text = lines_in(file.read(lines), lines.size)
-        return Batch(text.size, as_columns(text, self._width)), file.read(numbers)[: numbers.size].view(np.int64)
+    def _read(self, file: SpillFile, lines: SpilledLines, numbers: Spilled) -> tuple[Batch, Ints]:
+        text = file.read_lines(lines)
+        return Batch(text.size, as_columns(text, self._width)), file.read(numbers)

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -16,21 +15,19 @@ from gorpy.commands.grouping._options import (
     value_columns,
     wanted_summary,
 )
+from gorpy.commands.grouping._summarising import SortedRest, Summarising
 from gorpy.errors import DataError, ParsingError
 from gorpy.kernels.cells import Text
 from gorpy.kernels.strings import character_counts, cut
 from gorpy.streams.aggregates import Lister, Style
-from gorpy.streams.arrays import Ints, sort_words
-from gorpy.streams.batch import Batch
 from gorpy.streams.bins import GENOME_LENGTH, Whole
-from gorpy.streams.columns import Lines, Numbers, Part, glued
+from gorpy.streams.columns import Numbers, Part, glued
 from gorpy.streams.gathering import Groups, Plan, gathered
 from gorpy.streams.header import ColumnType, Header, LazyType
 from gorpy.streams.lists import Lists
-from gorpy.streams.ordering import stable_order
 from gorpy.streams.seeker import Through
-from gorpy.streams.stream import BATCH_ROWS, Stream, Task
-from gorpy.streams.summaries import Measured, Summary, Wanted
+from gorpy.streams.stream import Stream
+from gorpy.streams.summaries import Wanted
 
 
 def group(call: Call) -> Stream:
@@ -41,48 +38,28 @@ def group(call: Call) -> Stream:
     for column in sorted(value_columns(call).keys() & set(keys)):
         problem = f"{call.header.names[column]} is both a grouping column and a value column."
         raise ParsingError(problem, "", call.word("-gc"))
-    start = partial(Summarising, call, size, len(keys), wanted)
-    plan = Plan(size, keys, is_in_runs(call, size) and steps == 1, wanted.read, start, steps)
+    leading = partial(_leading_columns, call, size)
+    start, overflow = (
+        partial(Summarising, leading, len(keys), wanted),
+        partial(SortedRest, call.stream, leading, keys, wanted),
+    )
+    plan = Plan(size, keys, is_in_runs(call, size) and steps == 1, wanted.read, start, steps, overflow)
     stream = call.stream if size is Whole.GENOME else call.stream.in_order()
     seeker = None if size is Whole.GENOME else Through([stream.seeker], 2, skippable=False)
     return stream.derive(_header(call.header, size, keys, wanted), gathered(stream, plan), seeker)
 
 
-class Summarising:
-    def __init__(self, call: Call, size: int | Whole, key_width: int, wanted: Wanted, groups: Groups) -> None:
-        self._call, self._size, self._key_width, self._groups = call, size, key_width, groups
-        self._summary = Summary(wanted)
-
-    def add(self, batch: Batch, numbers: Ints, values: Measured) -> None:
-        self._summary.add(numbers, values, len(self._groups))
-
-    def results(self) -> Iterator[Batch | Task]:
-        yield from self._batch().cut(BATCH_ROWS) if len(self._groups) > BATCH_ROWS else [self._batch]
-
-    def _batch(self) -> Batch:
-        """A row for each group: by bin, and within a bin in text order of the keys."""
-        count = len(self._groups)
-        leading, columns = self._leading_columns(), self._summary.columns(count)
-        if not self._key_width:
-            return Batch(count, [*leading, *columns])
-        bins, keys = self._groups.bins(), self._groups.keys()
-        order = stable_order(sort_words(bins), keys)
-        bins = bins[order]
-        columns.insert(0, Lines(keys, self._key_width))
-        return Batch(count, [*(part.take(bins) for part in leading), *(part.take(order) for part in columns)])
-
-    def _leading_columns(self) -> list[Part]:
-        """A row for each bin."""
-        size, chromosomes, starts = self._size, self._groups.chromosomes, self._groups.starts
-        if not self._call.header.genomic:
-            return []
-        if size is Whole.GENOME:
-            stops = starts + GENOME_LENGTH
-        elif size is Whole.CHROMOSOME:
-            stops = np.array([self._call.context.genome.sizes.get(name, 0) for name in chromosomes.values()])
-        else:
-            stops = starts + size
-        return [chromosomes, Numbers(starts)] if size == 1 else [chromosomes, Numbers(starts), Numbers(stops)]
+def _leading_columns(call: Call, size: int | Whole, groups: Groups) -> list[Part]:
+    chromosomes, starts = groups.chromosomes, groups.starts
+    if not call.header.genomic:
+        return []
+    if size is Whole.GENOME:
+        stops = starts + GENOME_LENGTH
+    elif size is Whole.CHROMOSOME:
+        stops = np.array([call.context.genome.sizes.get(name, 0) for name in chromosomes.values()])
+    else:
+        stops = starts + size
+    return [chromosomes, Numbers(starts)] if size == 1 else [chromosomes, Numbers(starts), Numbers(stops)]
 
 
 def _lister(call: Call) -> Lister:

@@ -18,7 +18,7 @@ def countrows(call: Call) -> Stream:
             count += batch.size
             yield batch
 
-    call.context.before_finish(lambda: print(f"Rows: {count}", file=sys.stderr))
+    call.context.before_finish(lambda: print(f"COUNTROWS: {count}", file=sys.stderr))
     return call.stream.derive(call.header, batches())
 
 

@@ -32,7 +32,7 @@ COMMAND = Command(
     """Trim each variant, and move insertions and deletions as far left as the reference allows.
 
     The arguments are the columns of the alleles. An alt cell may list several, separated by , / or |; it is changed
-    only if they all end up with the same position and ref. The rows are then sorted, by their text at each position.""",
+    only if they all end up with the same position and ref. The rows are then sorted, at each position by text.""",
     varnorm,
     role=Role.GOR_STEP,
     arguments=(2, 2),

@@ -1,0 +1,34 @@
+"""The breadth benchmark covers everything, and its jobs run."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from gorpy.commands.registry import command_names
+from gorpy.expressions.declaration import all_functions
+
+sys.path.append(str(Path(__file__).parent.parent / "benchmarks"))
+from breadth import read_jobs
+from breadth_data import Maker
+
+ROWS = 1000
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("breadth")
+    Maker(folder, ROWS, 1).make()
+    return folder
+
+
+def test_everything_has_a_job():
+    assert {*command_names(), *(each.name for each in all_functions())} <= {job.name.split()[0] for job in read_jobs()}
+
+
+@pytest.mark.parametrize("job", read_jobs(), ids=lambda job: job.name)
+def test_job_gives_rows(job, data, gor):
+    rows = gor(
+        job.query.replace("{rows}", str(ROWS)) + " | top 5" * (job.most < 10_000), root=str(data), reference="ref.fa"
+    )
+    assert rows or "write" in job.query
