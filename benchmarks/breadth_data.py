@@ -42,7 +42,7 @@ class Maker:
         self.write("repeated.tsv", pa.table({"rsID": known, "Study": self.choice(PEOPLE, len(known))}))
         self.write("people.tsv", pa.table({"PN": PEOPLE, "Sex": self.choice(["male", "female"], len(PEOPLE))}))
         self.write("terms.tsv", pa.table({"Parent": [PEOPLE[n // 3] for n in range(1, 200)], "Child": PEOPLE[1:]}))
-        self.write("samples.txt", pa.table({"PN": PEOPLE}))
+        self.write("samples.tsv", pa.table({"PN": PEOPLE}))
 
     def write(self, name: str, table: pa.Table) -> None:
         with open(self.folder / name, "wb") as file:

@@ -59,7 +59,7 @@ def _write_files(folder: Path, random: Random) -> None:
     _write(folder / "gor_config.txt", [("buildPath", "ref/chromSeq"), ("buildSizeFile", "ref/buildsize.txt")])
     _write(folder / "gor_aliases.txt", ALIASES.items())
     _write(folder / "pedigree.tsv", [("#PN", "Father", "Mother", "Sex", "Affected"), *PEDIGREE])
-    _write(folder / "samples.txt", [("#PN",), *(person[:1] for person in PEDIGREE)])
+    _write(folder / "samples.tsv", [("#PN",), *(person[:1] for person in PEDIGREE)])
     _write(folder / "phenotypes.tsv", [("#Parent", "Child"), *PHENOTYPES])
     _write(folder / "chain.gor", [("#Chrom", "tStart", "tEnd", "qChrom", "qStart", "qStrand", "qScore"), *CHAIN])
     _write(folder / "genes.gor", [("#Chrom", "gene_start", "gene_end", "Gene_Symbol"), *_genes(random)])

@@ -8,6 +8,7 @@ from gorpy.errors import ParsingError, Place
 from gorpy.formats.files import read_lines
 from gorpy.formats.links import follow_links
 from gorpy.formats.request import ReadRequest
+from gorpy.kernels.pieces import trim
 from gorpy.language.scanning import as_bytes, nested_query, unquoted
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.context import Context
@@ -80,11 +81,11 @@ def open_lookup(context: Context, word: Place, has_header: bool = False) -> Stre
 def read_values(context: Context, word: Place) -> list[bytes]:
     """One value from each row of a query or table of one column; or from each line of another text file."""
     if not nested_query(word) and not (file := file_of(context, word)).name.lower().endswith(TABLE_ENDINGS):
-        return [as_bytes(line) for line in read_lines(*follow_links(*file, None)) if line]
+        return [as_bytes(line.strip()) for line in read_lines(*follow_links(*file, None)) if line.strip()]
     stream = open_lookup(context, word)
     if len(stream.header) != 1:
         raise ParsingError(f"One column of values is needed, but this has {len(stream.header)}.", "", word)
-    return [value for batch in stream.batches() for value in batch.text(0).values()]
+    return [value for batch in stream.batches() for value in trim(batch.text(0)).values()]
 
 
 def _read_as_nor(context: Context, file: File, request: ReadRequest) -> Stream:

@@ -15,7 +15,6 @@ import numpy as np
 from gorpy.errors import DataError, ResourceError, shown
 from gorpy.formats.files import cannot_read, read_lines
 from gorpy.kernels.bases import NO_BASES, Bases
-from gorpy.kernels.split import count_lines
 from gorpy.streams.genome import Reference
 from gorpy.streams.loci import other_spellings
 
@@ -113,6 +112,8 @@ class Fasta:
         start = data.find(b">")
         if start < 0 or data[: min(start, 1000)].removeprefix(BOM_UTF8).strip():
             raise DataError(f"The reference {self._name} is not a FASTA file: it does not start with >.")
+        if data.find(b"\n") < 0:
+            raise DataError(f"The reference {self._name} has only one line.", "Save it with LF or CRLF line ends.")
         while start < len(data):
             offset = data.find(b"\n", start) + 1 or len(data)
             name = b"".join(data[start + 1 : offset].split()[:1])
@@ -124,19 +125,18 @@ class Fasta:
                 data = _mapped(self._name, self._path)
 
     def _record(self, name: bytes, data: mmap.mmap | bytes, offset: int, end: int) -> Record:
-        first_end = data.find(b"\n", offset, end)
-        if first_end < 0:
-            return Record(end - offset, offset, end - offset, end - offset)
-        line_bytes = first_end + 1 - offset
-        line_bases = line_bytes - 1 - (data[first_end - 1] == ord("\r"))
+        line_bytes = data.find(b"\n", offset, end) + 1 - offset
+        line_bytes = line_bytes if line_bytes > 0 else end - offset + 1
+        line_bases = min(len(data[offset : offset + line_bytes].rstrip()), end - offset)
         text = np.frombuffer(data, np.uint8, end - offset, offset)
         ends = text[line_bytes - 1 :: line_bytes]
-        if not line_bases or (ends != ord("\n")).any() or count_lines(text, len(text)) != len(ends):
+        blanks = sum(np.count_nonzero(text[at : at + (1 << 20)] <= ord(" ")) for at in range(0, len(text), 1 << 20))
+        if (ends != ord("\n")).any() or blanks != len(ends) * (line_bytes - line_bases):
             raise DataError(
-                f"In the reference {self._name}, the lines of {shown(name)} are not all of one length.",
+                f"In the reference {self._name}, the lines of {shown(name)} are not all of one length, or hold spaces.",
                 "Wrap them evenly, for example with seqtk seq -l 60.",
             )
-        return Record(len(text) - len(ends) * (line_bytes - line_bases), offset, line_bases, line_bytes)
+        return Record(len(text) - int(blanks), offset, line_bases, line_bytes)
 
 
 class PackedFasta:

@@ -10,10 +10,11 @@ from gorpy.commands.declaration import Command, Option
 from gorpy.commands.grouping._options import KEYS, ORDERED, is_in_runs, size_and_column
 from gorpy.kernels.cells import Text
 from gorpy.kernels.ordering import Sorter
-from gorpy.kernels.render import stack
+from gorpy.kernels.render import Pile
 from gorpy.kernels.strings import extreme_rows
 from gorpy.streams.arrays import Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch
+from gorpy.streams.columns import as_columns
 from gorpy.streams.gathering import Groups, Plan, gathered
 from gorpy.streams.ordering import RowOrder
 from gorpy.streams.seeker import Through
@@ -44,35 +45,48 @@ class Contest:
 
     def __init__(self, greatest: bool, last: bool, order: RowOrder | None, groups: Groups) -> None:
         self._greatest, self._last, self._order, self._groups = greatest, last, order, groups
-        self._held: list[tuple[Batch, Ints, Text | Doubles]] = []
+        self._lines, self._texts, self._width = Pile(0, 0), Pile(0, 0), 0
+        self._numbers: list[Ints] = []
+        self._doubles: list[Doubles] = []
 
     def add(self, batch: Batch, numbers: Ints, values: Text | Doubles) -> None:
-        self._held.append((batch, numbers, values))
-        if len(self._held) > 8 or sum(batch.size for batch, _, _ in self._held[1:]) > len(self._groups):
+        self._width = batch.width
+        if batch.size > 2 * len(self._groups):  # most of these need not even be copied
+            rows = self._winners(numbers, values)
+            batch, numbers, values = batch.take(rows), numbers[rows], values.take(rows)
+        self._hold(batch.spanning(), numbers, values)
+        if self._lines.text().size > 2 * len(self._groups) + 1000:
             self._settle()
 
     def results(self) -> Iterator[Batch]:
-        winners = self._settle()
+        self._settle()
+        winners = Batch(len(self._groups), as_columns(self._lines.text(), self._width))
         if self._order:
             winners = winners.take(Sorter(self._order.keys(self._order.keyed(winners))).order(0, winners.size))
         return winners.cut(BATCH_ROWS)
 
-    def _settle(self) -> Batch:
-        batches, numbers, columns = zip(*self._held, strict=True)
-        values = stack(columns) if isinstance(columns[0], Text) else np.concatenate(columns)
-        groups = np.concatenate(numbers)
-        rows = np.sort(self._winners(groups, values))
-        bounds = np.cumsum([0, *(batch.size for batch in batches)])
-        cuts = rows.searchsorted(bounds)
-        kept = [batch.take(rows[cuts[at] : cuts[at + 1]] - bounds[at]) for at, batch in enumerate(batches)]
-        self._held = [(Batch.concat([batch for batch in kept if batch.size]), groups[rows], values.take(rows))]
-        return self._held[0][0]
+    def _hold(self, lines: Text, numbers: Ints, values: Text | Doubles) -> None:
+        self._lines.add(lines)
+        self._numbers.append(numbers)
+        if isinstance(values, Text):
+            self._texts.add(values)
+        else:
+            self._doubles.append(values)
+
+    def _settle(self) -> None:
+        lines, numbers = self._lines.text(), np.concatenate(self._numbers)
+        values = np.concatenate(self._doubles) if self._doubles else self._texts.text()
+        rows = self._winners(numbers, values)
+        self._lines, self._texts, self._numbers, self._doubles = Pile(0, 0), Pile(0, 0), [], []
+        self._hold(lines.take(rows), numbers[rows], values.take(rows))
 
     def _winners(self, groups: Ints, values: Text | Doubles) -> Ints:
+        """The best of these rows in each group that has any."""
         count = len(self._groups)
         if isinstance(values, Text):
             order = np.arange(len(groups))[:: -1 if self._last else 1].copy()
-            return order[extreme_rows(values.take(order), groups[order], count, self._greatest)]
+            winners = extreme_rows(values.take(order), groups[order], count, self._greatest)
+            return order[winners[winners >= 0]]
         best, winners = np.full(count, np.nan), np.full(count, len(groups))
         (np.fmax if self._greatest else np.fmin).at(best, groups, values)
         hits = rows_where((values == best[groups]) | np.isnan(best)[groups])
@@ -80,7 +94,7 @@ class Contest:
         if self._last:
             hits = hits[~np.isnan(values[hits])]
             np.maximum.at(winners, groups[hits], hits)
-        return winners
+        return winners[winners < len(groups)]
 
 
 COMMAND = Command(

@@ -56,7 +56,10 @@ def open_table(call: Call, with_values: bool = True) -> Table:
     stream = open_lookup(call.context, call.arguments[0], call.has("-h", "-n"))
     header = stream.header
     if len(header) < width + with_values:
-        problem = f"The lookup has {len(header)} columns, but needs {width} for the key" + " and a value" * with_values
+        problem = (
+            f"The lookup has only the columns {', '.join(header.names)}: too few for the key"
+            + " and a value" * with_values
+        )
         raise ParsingError(f"{problem}.", "Are its columns separated by tabs?", call.arguments[0])
     named = [(column, header.names[column]) for column in range(width, len(header))] * with_values
     if with_values and (word := call.word("-n")):

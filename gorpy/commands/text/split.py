@@ -36,7 +36,8 @@ def split(call: Call) -> Stream:
         counts = np.maximum.reduce([np.ones(batch.size, np.int64), *(lists.counts for lists in pieces.values())])
 
         def build(rows: Ints, places: Ints) -> Batch:
-            return batch.take(rows).replaced({c: _pieces(lists, rows, places, fill) for c, lists in pieces.items()})
+            built = batch.take(rows).replaced({c: _pieces(lists, rows, places, fill) for c, lists in pieces.items()})
+            return built.located() if header.genomic and 1 in columns else built
 
         shorter = batch.replaced(dict.fromkeys(columns, Text.constant(b"12345678", batch.size)))
         return exploded(bounds_of(counts), shorter.row_bytes(), build)

@@ -37,7 +37,7 @@ def evaluate(context: Context, query: str) -> str:
             column = stream.header.fixed
             cell = batch.slice(0, 1).text(column)[0] if batch and column < len(stream.header) else b""
     except GorError as error:
-        raise Refused(f"The query of EVAL failed: {error}".rstrip(".")) from None
+        raise Refused(f"The query {shown(query)} failed: {error.problem}".rstrip(".")) from None
     return os.fsdecode(cell.strip())
 
 
@@ -116,7 +116,7 @@ def _each_value(change: Callable[[Context, str], str], rows: Rows, text: Text) -
 
 def _of_file(name: str, meaning: str, change: Callable[[Context, str], str], varies: bool = False) -> Function:
     signatures = {"rows, text -> text": partial(_each_value, change)}
-    return Function(f"{name}(path)", meaning, f"{name.lower()}('samples.txt')", signatures, varies=varies)
+    return Function(f"{name}(path)", meaning, f"{name.lower()}('samples.tsv')", signatures, varies=varies)
 
 
 def _fact(name: str, meaning: str, result: str, find: Callable[[], object], varies: bool = False) -> Function:

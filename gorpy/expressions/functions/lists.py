@@ -17,13 +17,13 @@ from gorpy.expressions.splitting import by_mark_or_pattern, by_pattern, stripped
 from gorpy.kernels.arithmetic import total_doubles
 from gorpy.kernels.cells import Text
 from gorpy.kernels.pieces import trim
-from gorpy.kernels.render import join_groups, side_by_side
+from gorpy.kernels.render import join_groups, side_by_side, stack
 from gorpy.kernels.strings import character_counts, equal, extreme_rows
 from gorpy.streams.arrays import Doubles, Ints, bounds_of, changes_in, places_in, rows_where, sort_words
 from gorpy.streams.columns import as_doubles, either, glued, not_a_number, print_numbers
 from gorpy.streams.lists import Lists
 
-MOST_CHOSEN = 10_000_000  # items in one result of LISTCOMB
+MOST_CHOSEN = 1_000_000  # items in one result of LISTCOMB
 
 
 def size(text: Text, separator: bytes = b",") -> Ints:
@@ -142,6 +142,9 @@ def combinations(text: Text, fewest: Ints, most: Ints | None = None) -> Text:
     sizes = np.array([len(places) for places, _ in plans])
     fail_where(sizes[picks] > MOST_CHOSEN, lambda row: f"The choices would hold more than {MOST_CHOSEN} items")
     bounds = bounds_of(sizes[picks])
+    if bounds[-1] > 2 * MOST_CHOSEN:  # so that the arrays below stay small
+        halves = np.array_split(np.arange(text.size), 2)
+        return stack([combinations(text.take(rows), fewest[rows], most[rows]) for rows in halves])
     steps = bounds_of(sizes)[picks].repeat(sizes[picks]) + places_in(bounds)
     places, starts = (np.concatenate(arrays)[steps] for arrays in zip(*plans, strict=True))
     items = lists.sorted(sort_words(numbers)).items.take(lists.bounds[:-1].repeat(sizes[picks]) + places)
