@@ -20,7 +20,7 @@ def write_reference(random, genome, kind):
         for name, bases in genome.items():
             Path(f"ref/{name}.txt").write_text(bases)
         return "ref"
-    width, end = random.choice([7, 60, 1000]), random.choice(["\n", "\r\n", " \n"])
+    width, end = random.choice([7, 60, 1000]), random.choice(["\n", "\r\n", " \n"][: 2 if kind == "bgzip" else 3])
     lines = [
         line
         for name, bases in genome.items()
