@@ -11,7 +11,7 @@ TINY_SIZES = {
     "gorpy.formats.gorz.writer": {"BLOCK_BYTES": 120, "FULL_BYTES": 240},
     "gorpy.formats.scan": {"BATCH_BYTES": 600, "FIRST_PIECE_BYTES": 50, "LEAST_TRIMMED_BYTES": 20},
     "gorpy.formats.text.chunks": {"FIRST_CHUNK_BYTES": 16},
-    "gorpy.formats.text.order_index": {"BLOCK_BYTES": 60},
+    "gorpy.formats.order_index": {"BLOCK_BYTES": 60},
     "gorpy.formats.text.plain": {"BATCH_BYTES": 600},
     "gorpy.formats.text.runs": {"LEAF_BYTES": 100},
     "gorpy.streams.bins": {"BATCH_ROWS": 40},

@@ -81,6 +81,7 @@ def _write_files(folder: Path, random: Random) -> None:
             (*site[:4], each[at], random.randint(12, 48)) for site, each in zip(sites, calls, strict=True) if each[at]
         ]
         _write(folder / f"family/{person}.gor", [("#Chrom", "Pos", "Ref", "Alt", "Copies", "Depth"), *rows])
+    _write_reads(folder / "reads.bam", Random(2), sequences["chr1"], sites)
     entries = [(f"family/{person}.gor", person) for person, *_ in PEDIGREE]
     _write(folder / "wgsvars.gord", [("## SOURCE_COLUMN = PN",), ("#File", "PN"), *entries])
 
@@ -112,6 +113,21 @@ def _copies(random: Random, site: Site) -> list[int]:
     father = [random.random() < site.frequency for _ in range(1 if site.chromosome == "chrX" else 2)]
     mother = [random.random() < site.frequency for _ in range(2)]
     return [sum(father), sum(mother), *(random.choice(father) + random.choice(mother) for _ in range(2))]
+
+
+def _write_reads(path: Path, random: Random, sequence: str, sites: Sequence[Site]) -> None:
+    """Over the start of chr1, from someone who has one copy of each substitution there."""
+    import pysam
+
+    changes = {site.position: site.alt for site in sites if site.chromosome == "chr1" and len(site.ref + site.alt) == 2}
+    copies = [sequence, "".join(changes.get(position, base) for position, base in enumerate(sequence[:3000], 1))]
+    header = pysam.AlignmentHeader.from_references(list(SIZES), list(SIZES.values()))
+    with pysam.AlignmentFile(str(path), "wb", header=header) as file:
+        for number, start in enumerate(sorted(random.randrange(2000) for _ in range(400)), 1):
+            fields = [f"read{number}", random.choice([0, 16]), "chr1", start + 1, 60, "50M", "*", 0, 0]
+            line = "\t".join([*map(str, fields), random.choice(copies)[start : start + 50], "F" * 50])
+            file.write(pysam.AlignedSegment.fromstring(line, header))
+    pysam.index(str(path))
 
 
 def _write(path: Path, rows: Iterable[Sequence[object]]) -> None:

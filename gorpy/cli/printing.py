@@ -35,8 +35,13 @@ def write_out(content: Any) -> None:
 
 
 def visible(stream: Stream) -> Stream:
-    """A NOR table with no columns left shows its hidden ones."""
-    return stream if stream.header.names else with_hidden(stream)
+    """A NOR table with no columns left shows its hidden ones, and so does that of META."""
+    header = stream.header
+    if header.genomic or (header.names and not header.notes.shown_as):
+        return stream
+    wider = with_hidden(stream)
+    wider.header.names[:2] = header.notes.shown_as or wider.header.names[:2]
+    return wider
 
 
 def print_table(stream: Stream, mark: bool) -> None:

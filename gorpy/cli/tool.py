@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,28 +11,34 @@ from pathlib import Path
 from gorpy import __version__
 from gorpy.cli.demo import make_demo
 from gorpy.cli.reporting import report
-from gorpy.errors import GorError
+from gorpy.errors import UsageError
+from gorpy.scripts.run import Run
+from gorpy.streams.context import Context, Settings
+from gorpy.tools.commands import tool_parser
+from gorpy.tools.parser import subcommand
 
 EXAMPLE = "gor -p chr10 #dbsnp# | top 100"
 
 
 def main(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser("gorpy", description="Tools that go with gorpipe and gorshell, which run queries.")
+    parser, commands = tool_parser()
     parser.add_argument("--version", action="version", version=__version__)
-    jobs = parser.add_subparsers(title="jobs", required=True)
-    demo = jobs.add_parser("demo", help="make a small synthetic project to try queries on")
-    demo.add_argument("folder", type=Path, help="a new or empty folder")
-    demo.set_defaults(job=_demo)
-    options = parser.parse_args(arguments)
+    parser.add_argument("-p", "--root", default=".", metavar="FOLDER", help="where relative paths start")
+    demo = subcommand(commands, "demo", "make a small synthetic project to try queries on", _demo)
+    demo.add_argument("folder", help="a new or empty folder")
     try:
-        options.job(options)
-    except GorError as error:
+        options = parser.parse_args(arguments)
+        if not os.path.isdir(options.root):
+            raise UsageError(f"{options.root} is not a folder.")
+        with Run(Settings(options.root)) as run:
+            lines = list(options.job(run, options) or ())
+    except Exception as error:
         return report(error)
+    for line in lines:
+        print(line)
     return 0
 
 
-def _demo(options: argparse.Namespace) -> None:
-    make_demo(options.folder)
-    print(
-        "Made a synthetic project. Try:", f"cd {shlex.quote(str(options.folder))}", f'gorpipe "{EXAMPLE}"', sep="\n  "
-    )
+def _demo(context: Context, options: argparse.Namespace) -> list[str]:
+    make_demo(folder := Path(context.path(options.folder)))
+    return ["Made a synthetic project. Try:", f"  cd {shlex.quote(str(folder))}", f'  gorpipe "{EXAMPLE}"']

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from gorpy.commands.declaration import Command
 from gorpy.errors import ParsingError, Place, suggestion
+from gorpy.kernels.cells import Text
+from gorpy.kernels.numbers import read_doubles
 from gorpy.language.columns import column_list, one_column
 from gorpy.language.scanning import as_bytes, unquoted
 from gorpy.streams.context import Context
@@ -121,9 +123,24 @@ class Call:
         word = self.word(name)
         return integer_of(word, least, most) if word else default
 
+    def number(self, name: str, default: float, least: float, most: float) -> float:
+        word = self.word(name)
+        value = float(read_doubles(Text.of([as_bytes(value_of(word))]))[0][0]) if word else default
+        if not least <= value <= most:
+            raise ParsingError(f"{name} needs a number from {least} to {most}.", "", word)
+        return value
+
     def columns(self, name: str, header: Header | None = None) -> list[int]:
         word = self.word(name)
         return column_list(word, self.header if header is None else header) if word else []
+
+    def named_columns(self, *names: str, header: Header | None = None) -> list[int]:
+        """Columns that the input, or another header, must have."""
+        header = self.header if header is None else header
+        for name in names:
+            if header.find(name) is None:
+                raise header.unknown(name, self.place)
+        return [column for column in map(header.find, names) if column is not None]
 
     def distinct_columns(self, name: str) -> list[int]:
         return list(dict.fromkeys(self.columns(name)))

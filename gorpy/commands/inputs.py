@@ -12,7 +12,7 @@ from gorpy.kernels.pieces import trim
 from gorpy.language.scanning import as_bytes, nested_query, unquoted
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.context import Context
-from gorpy.streams.header import Header
+from gorpy.streams.header import Header, Notes
 from gorpy.streams.ranges import Range
 from gorpy.streams.stream import Stream
 
@@ -41,12 +41,18 @@ def as_gor(stream: Stream) -> Stream:
         raise ParsingError(
             f"GOR needs a chromosome and a position, but the only columns are: {', '.join(header.names)}"
         )
-    return stream.transform(Header(header.names, True), Batch.located, kept=0)
+    return stream.transform(Header(header.names, True, None, Notes(vcf=header.notes.vcf)), Batch.located, kept=0)
 
 
 def as_nor(stream: Stream) -> Stream:
     header = stream.header
-    return stream.derive(Header(header.names, False, None, FROM_GOR), stream.tasks()) if header.genomic else stream
+    return (
+        stream.derive(
+            Header(header.names, False, None, header.notes._replace(hidden_chromosome=FROM_GOR)), stream.tasks()
+        )
+        if header.genomic
+        else stream
+    )
 
 
 def open_input(

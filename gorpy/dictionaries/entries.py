@@ -15,6 +15,7 @@ from gorpy.streams.ranges import FAR
 GOR_ENDINGS = (".gord", ".gort")
 ENDINGS = (*GOR_ENDINGS, ".nord")
 MOST_NESTING = 50
+FIELDS = "#File\tSource\tChrStart\tPosStart\tChrStop\tPosStop\tTags"
 
 
 class File(NamedTuple):
@@ -67,12 +68,12 @@ def read_dictionary(file: File, when: int | None = None, outer: tuple[str, ...] 
     lines, meta = read_lines(*file), meta_lines(*file)
     values = properties(lines) | properties(meta)
     is_nord = file.path.lower().endswith(".nord")
-    source_column = values.get("SOURCE_COLUMN") or (None if is_nord else _second_field(meta) or _second_field(lines))
+    source_column = values.get("SOURCE_COLUMN") if is_nord else source_column_of(lines, meta)
     entries = []
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.startswith("#"):
             continue
-        entry = _nord_entry(file, line.split("\t")) if is_nord else _gord_entry(file, line.split("\t"), number)
+        entry = _nord_entry(file, line.split("\t")) if is_nord else _gord_entry(file, line, number)
         if entry.file.is_dictionary and not entry.deleted:
             inner = read_dictionary(entry.file, when, (*outer, os.path.realpath(file.path)))
             source_column = source_column or inner.source_column
@@ -82,6 +83,11 @@ def read_dictionary(file: File, when: int | None = None, outer: tuple[str, ...] 
     columns = values["COLUMNS"].split(",") if values.get("COLUMNS") else None
     filters_lines, validates = (values.get(key, "").lower() != "false" for key in ("LINE_FILTER", "VALIDATE_FILES"))
     return Dictionary(file, entries, source_column, filters_lines, columns, validates)
+
+
+def source_column_of(lines: list[str], meta: list[str]) -> str | None:
+    """Of a .gord with these lines, and those of its .meta."""
+    return (properties(lines) | properties(meta)).get("SOURCE_COLUMN") or _second_field(meta) or _second_field(lines)
 
 
 def _second_field(lines: list[str]) -> str | None:
@@ -98,23 +104,24 @@ def _nord_entry(dictionary: File, fields: list[str]) -> Entry:
     return Entry(dictionary.beside(fields[0]), alias, tuple(tags))
 
 
-def _gord_entry(dictionary: File, fields: list[str], number: int) -> Entry:
-    where = f"{dictionary.name}, line {number}"
+def gord_fields(line: str, where: str) -> tuple[str, str | None, tuple[str, ...], tuple[str, ...], str, bool]:
+    """A line's file, alias, four fields of range, tags and bucket, and whether it is deleted."""
+    fields = line.split("\t")
     if 3 <= len(fields) <= 5:
-        raise DataError(
-            f"{where} has {len(fields)} fields.", "Give a file, an alias, and all four fields of a range or none."
-        )
+        cure = "Give a file, an alias, and all four fields of a range or none."
+        raise DataError(f"{where} has {len(fields)} fields.", cure)
     path, *bucket = fields[0].split("|")
-    alias = fields[1] if len(fields) > 1 else None
-    tags = [tag for field in fields[6:] for tag in field.split(",") if tag] or ([alias] if alias else [])
-    extent = None
-    if len(fields) > 2 and fields[2] and fields[4]:
-        try:
-            extent = (fields[2].encode(), int(fields[3] or -FAR)), (fields[4].encode(), int(fields[5] or FAR))
-        except ValueError as error:
-            raise DataError(
-                f"{where}: the range's positions, '{fields[3]}' and '{fields[5]}', must be integers."
-            ) from error
+    tags = tuple(tag for field in fields[6:] for tag in field.split(",") if tag)
     is_deleted = len(bucket) > 1 and bucket[0].upper() == "D"
-    bucket_file = dictionary.beside(bucket[-1]) if bucket and bucket[-1] else None
-    return Entry(dictionary.beside(path), alias, tuple(tags), extent, bucket_file, is_deleted)
+    return path, [*fields, None][1], tuple(fields[2:6] or [""] * 4), tags, "".join(bucket[-1:]), is_deleted
+
+
+def _gord_entry(dictionary: File, line: str, number: int) -> Entry:
+    where = f"{dictionary.name}, line {number}"
+    path, alias, (first, start, last, stop), tags, bucket, is_deleted = gord_fields(line, where)
+    try:
+        extent = ((first.encode(), int(start or -FAR)), (last.encode(), int(stop or FAR))) if first and last else None
+    except ValueError as error:
+        raise DataError(f"{where}: the range's positions, '{start}' and '{stop}', must be integers.") from error
+    bucket_file = dictionary.beside(bucket) if bucket else None
+    return Entry(dictionary.beside(path), alias, tags or ((alias,) if alias else ()), extent, bucket_file, is_deleted)

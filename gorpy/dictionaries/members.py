@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gorpy.dictionaries.entries import Entry, File
 from gorpy.errors import DataError, suggestion
 from gorpy.streams.loci import Locus
+from gorpy.streams.stream import Stream
 
 BUCKET_SHARE = 0.4
 MANY_FILES = 100
@@ -29,6 +30,7 @@ class Member(NamedTuple):
     only: Collection[str] | None = None
     extent: tuple[Locus, Locus] | None = None
     is_bucket: bool = False  # its last column holds each row's alias
+    stream: Stream | None = None  # a nested query's rows, in place of a file's
 
 
 def check_tags(wanted: TagFilter, entries: Sequence[Entry], where: str) -> None:

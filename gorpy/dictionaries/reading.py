@@ -11,13 +11,14 @@ from gorpy.dictionaries.entries import Dictionary, File, read_dictionary
 from gorpy.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
 from gorpy.errors import DataError
 from gorpy.formats.links import follow_links
-from gorpy.formats.registry import open_table
+from gorpy.formats.registry import READ_ENDINGS, ending, open_table
 from gorpy.formats.request import ReadRequest
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, clean_names
 from gorpy.streams.merging import by_position, piece_bytes
+from gorpy.streams.ranges import FAR
 from gorpy.streams.seeker import Known
 from gorpy.streams.stream import Stream
 
@@ -33,13 +34,17 @@ class Choice(NamedTuple):
     use_buckets: bool = True
 
 
-def read_merged(context: Context, inputs: Sequence[File | Stream], choice: Choice, request: ReadRequest) -> Stream:
+def read_merged(
+    context: Context, inputs: Sequence[File | Member | Stream], choice: Choice, request: ReadRequest
+) -> Stream:
     """GOR's way: the inputs merged by position, each dictionary standing for its entries."""
-    members: list[Member | Stream] = []
+    members: list[Member] = []
     dictionaries = []
     for each in inputs:
-        if isinstance(each, Stream):
+        if isinstance(each, Member):
             members.append(each)
+        elif isinstance(each, Stream):
+            members.append(Member(File("a nested query", ""), "query", stream=each))
         elif each.is_dictionary:
             dictionaries.append(dictionary := read_dictionary(each, request.time))
             filter_lines = choice.filter_lines and dictionary.filters_lines
@@ -54,7 +59,7 @@ def read_merged(context: Context, inputs: Sequence[File | Stream], choice: Choic
     if column is None and shows_tags and (choice.wanted or any(entry.tags or entry.alias for entry in entries)):
         column = next((each.source_column for each in dictionaries if each.source_column), DEFAULT_SOURCE_COLUMN)
 
-    sources = source_names([_as_member(member) for member in members]) if column else [""] * len(members)
+    sources = source_names(members) if column else [""] * len(members)
     needed = [
         (member, source) for member, source in zip(members, sources, strict=True) if _meets_range(member, request)
     ]
@@ -62,10 +67,10 @@ def read_merged(context: Context, inputs: Sequence[File | Stream], choice: Choic
         return _no_rows(context, dictionaries, request, column)
     request = request._replace(piece_bytes=piece_bytes(len(needed)))
     # The source column is cheaper to add after the merge. A bucket has it in its rows, so then all must.
-    late = column if len(needed) > 1 and not any(_as_member(member).is_bucket for member, _ in needed) else None
+    late = column if len(needed) > 1 and not any(member.is_bucket for member, _ in needed) else None
     streams = [
         (
-            _as_member(member).file.name,
+            member.file.name,
             _labelled(_open(context, member, request), member, None if late else column, source),
         )
         for member, source in needed
@@ -105,20 +110,19 @@ def read_in_turn(context: Context, files: Sequence[File], choice: Choice, reques
     return first.derive(first.header, chain.from_iterable(stream.tasks() for _, stream in streams))
 
 
-def _meets_range(member: Member | Stream, request: ReadRequest) -> bool:
+def _meets_range(member: Member, request: ReadRequest) -> bool:
     """An entry's range is in the file's own names, so it says nothing once those are changed."""
-    if isinstance(member, Stream) or not (request.range and member.extent) or request.renaming:
+    if not (request.range and member.extent) or request.renaming:
         return True
-    return any(each.meets(*member.extent) for each in request.range.readings())
+    first, last = member.extent
+    if ending(member.file.path.removesuffix(".link")) in READ_ENDINGS:  # its reads may reach beyond their starts
+        last = (last[0], FAR)
+    return any(each.meets(first, last) for each in request.range.readings())
 
 
-def _as_member(member: Member | Stream) -> Member:
-    return Member(File("a nested query", ""), "query") if isinstance(member, Stream) else member
-
-
-def _open(context: Context, member: Member | Stream, request: ReadRequest) -> Stream:
-    if isinstance(member, Stream):
-        return member
+def _open(context: Context, member: Member, request: ReadRequest) -> Stream:
+    if member.stream:
+        return member.stream
     stream = open_table(context, *follow_links(*member.file, request.time), request)
     if member.only is None:
         return stream
@@ -128,11 +132,11 @@ def _open(context: Context, member: Member | Stream, request: ReadRequest) -> St
     return stream.transform(stream.header, lambda batch: batch.filter(tags.find(batch.text(last)) >= 0))
 
 
-def _labelled(stream: Stream, member: Member | Stream, column: str | None, source: str) -> Stream:
+def _labelled(stream: Stream, member: Member, column: str | None, source: str) -> Stream:
     header = stream.header
     if column is None:
         return stream
-    if _as_member(member).is_bucket:
+    if member.is_bucket:
         return stream.relabel(header.changed([*header.names[:-1], column]))
     cell = Text.constant(os.fsencode(source), 0)
     return stream.transform(

@@ -27,7 +27,7 @@ class ItemExpression:
     def __init__(self, site: Site, source: bytes, is_test: bool = False, has_position: bool = True) -> None:
         header, own = site.header, {"x": ColumnType.TEXT} | ({"i": ColumnType.INTEGER} if has_position else {})
         names = [f"({name})" if name.lower() in own else name for name in header.names]
-        wider = Header([*names, *own], header.genomic, [*header.types, *own.values()], header.hidden_chromosome)
+        wider = Header([*names, *own], header.genomic, [*header.types, *own.values()], header.notes)
         place = trimmed(Place.whole(source.decode(errors="surrogateescape")))
         cut(place, ",")  # which refuses brackets that are nested too deep
         kind = Condition if is_test else Formula

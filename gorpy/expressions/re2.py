@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gorpy.kernels.cells import Text, padded
-from gorpy.kernels.render import join_groups
+from gorpy.kernels.cells import Text
 from gorpy.kernels.strings import cut
-from gorpy.streams.arrays import Bools, bounds_of
+from gorpy.streams.arrays import Bools
+from gorpy.streams.arrow import bits_of, text_array, text_of
 
 TOKEN = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\?[\w-]*:|\)[*+{]?|\{,|."
 
@@ -30,7 +29,7 @@ class Re2:
             self.can_be_empty = _can_be_empty(tokens)
             pattern = "(?i)" * bool(python.flags & re.IGNORECASE) + f"(?:{self._with_named_groups(tokens)})"
             if pattern.isascii() and "{," not in tokens and r"\B" not in tokens:
-                pc.match_substring_regex(_as_arrow(Text.of([b""])), pattern)
+                pc.match_substring_regex(text_array(Text.of([b""]), pa.binary()), pattern)
                 self.pattern = pattern
 
     def _with_named_groups(self, tokens: list[str]) -> str:
@@ -48,16 +47,20 @@ class Re2:
         return "".join(named)
 
     def test(self, text: Text, whole: bool) -> Bools:
-        return _bits(pc.match_substring_regex(_as_arrow(text), self._anchored(whole)).buffers()[1], text.size)
+        return bits_of(
+            pc.match_substring_regex(text_array(text, pa.binary()), self._anchored(whole)).buffers()[1], text.size
+        )
 
     def groups(self, text: Text, numbers: Sequence[int], whole: bool) -> tuple[Bools, list[tuple[Bools, Text]]]:
         """Which cells match; and for each of these groups, where it took part and what it holds."""
-        found = pc.extract_regex_span(_as_arrow(text), self._anchored(whole, "(?P<g0>" if 0 in numbers else "(?:"))
-        matched = _bits(found.buffers()[0], text.size)
+        found = pc.extract_regex_span(
+            text_array(text, pa.binary()), self._anchored(whole, "(?P<g0>" if 0 in numbers else "(?:")
+        )
+        matched = bits_of(found.buffers()[0], text.size)
         groups = []
         for number in numbers:
             field = found.field(f"g{number}")
-            took_part = matched & _bits(field.buffers()[0], text.size)
+            took_part = matched & bits_of(field.buffers()[0], text.size)
             spans = np.frombuffer(field.buffers()[2], np.int32, 2 * text.size).reshape(-1, 2).astype(np.int64)
             starts = spans[:, 0] * took_part
             groups.append((took_part, cut(text, starts, starts + spans[:, 1] * took_part)))
@@ -69,10 +72,10 @@ class Re2:
         if first_only:  # Arrow's own limit on replacements loses sight of what stands around a match
             shifted = re.sub(r"\\(.)", lambda m: m[0] if m[1] == "\\" else f"\\{int(m[1]) + 2}", rewrite)
             pattern, rewrite = f"^(.*?)({pattern})", "\\1" + shifted
-        changed = pc.replace_substring_regex(_as_arrow(text), pattern, rewrite.encode(errors="surrogateescape"))
-        offsets = np.frombuffer(changed.buffers()[1], np.int32, text.size + 1)
-        edges = np.column_stack([offsets, np.roll(offsets, -1) + 1]).ravel()
-        return Text(padded(memoryview(changed.buffers()[2])[: offsets[-1]]), edges, text.size, 2)
+        changed = pc.replace_substring_regex(
+            text_array(text, pa.binary()), pattern, rewrite.encode(errors="surrogateescape")
+        )
+        return text_of(changed)
 
     def _anchored(self, whole: bool, opening: str = "(?:") -> str:
         return f"^{opening}{self.pattern})$" if whole else f"{opening}{self.pattern})"
@@ -80,15 +83,3 @@ class Re2:
 
 def _can_be_empty(tokens: list[str]) -> bool:
     return bool(re.fullmatch("".join("(?:)" if t in ("^", "$", r"\b", r"\A") else t for t in tokens), ""))
-
-
-def _as_arrow(text: Text) -> Any:
-    offsets = bounds_of(text.lengths()).astype(np.int32)
-    data = join_groups(text, np.array([0, text.size]), b"").data
-    return pa.Array.from_buffers(pa.binary(), text.size, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-
-
-def _bits(bitmap: Any, size: int) -> Bools:
-    if bitmap is None:
-        return np.ones(size, np.bool_)
-    return np.unpackbits(np.frombuffer(bitmap, np.uint8), count=size, bitorder="little").view(np.bool_)

@@ -47,7 +47,7 @@ def read_lines(name: str, path: str) -> list[str]:
 
 
 class InputFile:
-    """`name` is how messages call it. `spooled` is an open temporary file to read in place of a path."""
+    """`name` is how messages call it. `spooled` is an open temporary file, which then needs no path."""
 
     def __init__(self, context: Context, name: str, path: str, spooled: IO[bytes] | None = None) -> None:
         self.name, self.path = name, path

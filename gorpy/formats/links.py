@@ -1,27 +1,25 @@
-"""Follow .link files, which stand for other files."""
+"""Read and keep .link files, which stand for other files and may have a version for each time."""
 
 from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import NamedTuple
 
-from gorpy.errors import DataError, ResourceError
+from gorpy.errors import DataError, ParsingError, ResourceError, shown
 from gorpy.formats.files import read_lines
+from gorpy.formats.properties import properties, property_lines
 
 MOST_LINKS = 40
+FIELDS = "#File\tTimestamp\tMD5\tSerial\tInfo"
+KEPT_VERSIONS, KEPT_MILLISECONDS = 100, 2 * 365 * 86_400_000
 
 
-def follow_links(name: str, path: str, when: int | None = None) -> tuple[str, str]:
-    """The name and path of what this file stands for; its own if it is no link."""
-    for _ in range(MOST_LINKS):
-        if not path.endswith(".link"):
-            if os.path.exists(path) or not os.path.isfile(path + ".link"):
-                return name, path
-            name, path = name + ".link", path + ".link"
-        target = _target(name, read_lines(name, path), when)
-        name, path = (os.path.join(os.path.dirname(each), target) for each in (name, path))
-    raise ResourceError(f"The link {name} leads back to itself.")
+def now() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def epoch_milliseconds(text: str) -> int:
@@ -32,17 +30,92 @@ def epoch_milliseconds(text: str) -> int:
     return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
 
 
-def _target(name: str, lines: list[str], when: int | None) -> str:
-    when = time.time_ns() // 1_000_000 if when is None else when
-    versions = []
-    for number, line in enumerate(lines, 1):
-        if line.strip() and not line.startswith("#"):
-            target, stamp, *_ = [*line.strip().split("\t"), ""]
-            try:
-                versions.append((epoch_milliseconds(stamp or "0"), number, target))
-            except ValueError as error:
-                raise DataError(f"{name}, line {number}: '{stamp}' is not a time.") from error
-    current = [version for version in versions if version[0] <= when]
-    if not current:
-        raise ResourceError(f"The link {name} names no file{' at that time' if versions else ''}.")
-    return max(current)[2]
+def iso_time(milliseconds: int) -> str:
+    moment = datetime.fromtimestamp(milliseconds // 1000, UTC)
+    return f"{moment:%Y-%m-%dT%H:%M:%S}" + (f".{milliseconds % 1000:03}Z" if milliseconds % 1000 else "Z")
+
+
+class Version(NamedTuple):
+    target: str
+    time: int = 0
+    md5: str = ""
+    serial: int = 0
+    info: str = ""
+
+    @property
+    def line(self) -> str:
+        return "\t".join([self.target, iso_time(self.time), self.md5, str(self.serial), self.info])
+
+
+class Link:
+    """The versions are in order of time."""
+
+    def __init__(self, name: str, lines: list[str]) -> None:
+        self.name, self.properties = name, properties(lines)
+        versions = []
+        for number, line in enumerate(lines, 1):
+            if line.strip() and not line.startswith("#"):
+                target, stamp, md5, serial, info, *_ = [*line.strip().split("\t"), "", "", "", ""]
+                try:
+                    versions.append(Version(target, epoch_milliseconds(stamp or "0"), md5, int(serial or 0), info))
+                    iso_time(versions[-1].time)
+                except (ValueError, OverflowError, OSError) as error:
+                    raise DataError(
+                        f"{name}, line {number}: '{stamp}' is not a time, or '{serial}' not a serial."
+                    ) from error
+        self.versions = sorted(versions, key=lambda version: version.time)
+
+    def at(self, when: int | None) -> Version:
+        current = [version for version in self.versions if version.time <= (now() if when is None else when)]
+        if not current:
+            raise ResourceError(f"The link {self.name} names no file{' at that time' if self.versions else ''}.")
+        return current[-1]
+
+    def add(self, target: str, md5: str = "", info: str = "") -> None:
+        self.versions.append(Version(target, now(), md5, self.next_serial, info))
+        most = self.properties.get("ENTRIES_COUNT_MAX", "")
+        old = self.versions[: -max(1, int(most) if most.isdecimal() else KEPT_VERSIONS)]
+        self.versions = self.versions[sum(version.time < now() - KEPT_MILLISECONDS for version in old) :]
+
+    @property
+    def next_serial(self) -> int:
+        return self.versions[-1].serial + 1 if self.versions else 1
+
+
+def link_file(name: str, path: str) -> tuple[str, str]:
+    """The ending may have been left out."""
+    return (name, path) if path.endswith(".link") else (name + ".link", path + ".link")
+
+
+def read_link(name: str, path: str, must_exist: bool = True) -> Link:
+    return Link(name, read_lines(name, path) if must_exist or os.path.exists(path) else [])
+
+
+@contextmanager
+def changing_link(name: str, path: str, must_exist: bool = False) -> Iterator[Link]:
+    from gorpy.formats.output import locked, new_file
+
+    with locked(name, path):
+        yield (link := read_link(name, path, must_exist))
+        for text in (
+            *link.properties,
+            *link.properties.values(),
+            *(str(cell) for each in link.versions for cell in each),
+        ):
+            if "\n" in text or "\t" in text:
+                raise ParsingError(f"'{shown(text)}' holds a tab or a line end, so it cannot stand in {name}.")
+        serial = link.properties.get("SERIAL", "")
+        link.properties |= {"VERSION": "1", "SERIAL": str(int(serial) + 1 if serial.isdecimal() else 1)}
+        with new_file(name, path) as file:
+            lines = [FIELDS, *(version.line for version in link.versions), ""]
+            file.write(property_lines(link.properties) + os.fsencode("\n".join(lines)))
+
+
+def follow_links(name: str, path: str, when: int | None = None) -> tuple[str, str]:
+    """The name and path of what this file stands for; its own if it is no link."""
+    for _ in range(MOST_LINKS):
+        if not path.endswith(".link") and (os.path.exists(path) or not os.path.isfile(path + ".link")):
+            return name, path
+        target = read_link(*link_file(name, path)).at(when).target
+        name, path = (os.path.join(os.path.dirname(each), target) for each in (name, path))
+    raise ResourceError(f"The link {name} leads back to itself.")

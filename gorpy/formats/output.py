@@ -13,6 +13,7 @@ from gorpy.errors import ResourceError
 # What describes a file's content, and must not outlive it.
 SIDE_ENDINGS = (".meta", ".gori", ".md5", ".tbi", ".csi")
 SENDING_BYTES = 8 << 20
+LOCK_SECONDS = 1800
 
 
 @contextmanager
@@ -52,6 +53,8 @@ def _is_device(path: str) -> bool:
 class Output:
     """A table's file, with its size so far, its MD5 if that is wanted, and the small files that go beside it."""
 
+    closed = False  # Arrow asks
+
     def __init__(self, file: IO[bytes], md5: bool) -> None:
         import hashlib
 
@@ -75,6 +78,14 @@ class Output:
         assert self._md5
         return self._md5.hexdigest()
 
+    def add_md5(self, is_wanted: bool) -> None:
+        self.side_files |= {".md5": self.md5.encode()} if is_wanted else {}
+
+    def flushed_path(self) -> str:
+        """Where what has been written so far can be read."""
+        self._file.flush()
+        return os.path.abspath(self._file.name)
+
 
 @contextmanager
 def new_table(name: str, path: str, md5: bool) -> Iterator[Output]:
@@ -88,3 +99,20 @@ def new_table(name: str, path: str, md5: bool) -> Iterator[Output]:
         with new_file(name + ending, path + ending) as file:
             os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))  # they may quote its cells
             file.write(content)
+
+
+@contextmanager
+def locked(name: str, path: str, timeout: float = LOCK_SECONDS) -> Iterator[None]:
+    """Keep others from changing a file meanwhile. The lock goes with its process, and readers need none."""
+    import filelock
+
+    folder, base = os.path.split(os.path.realpath(path))
+    try:
+        os.makedirs(folder, exist_ok=True)
+        lock = filelock.FileLock(os.path.join(folder, f".{base[:200]}.lock")).acquire(timeout)
+    except filelock.Timeout as error:
+        raise ResourceError(f"Something else has been changing {name} for over {timeout:g} seconds.") from error
+    except OSError as error:
+        raise ResourceError(f"Cannot write {name}: {error.strerror}.") from error
+    with lock:
+        yield

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 
+from gorpy.errors import ParsingError
 from gorpy.formats.files import read_lines
 
 
@@ -26,3 +27,11 @@ def meta_lines(name: str, path: str) -> list[str]:
 
 def property_lines(values: Mapping[str, object]) -> bytes:
     return "".join(f"## {key} = {value}\n" for key, value in values.items()).encode(errors="replace")
+
+
+def assigned(items: list[str]) -> dict[str, str]:
+    """Properties, from KEY=VALUE."""
+    for item in items:
+        if "=" not in item or item.startswith("="):
+            raise ParsingError(f"{item} is not a property.", "Write KEY=VALUE.")
+    return {key.strip().upper(): value.strip() for key, _, value in (item.partition("=") for item in items)}

@@ -8,33 +8,48 @@ from importlib import import_module
 from gorpy.errors import ResourceError
 from gorpy.formats.request import ReadRequest, WriteRequest
 from gorpy.streams.context import Context
+from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
 
 # Any other ending is text.
-PACKAGES = {".gorz": "gorz", ".norz": "gorz"}
+PACKAGES = {".gorz": "gorz", ".norz": "gorz", ".sam.gz": "sam"} | {
+    f".{name}": name for name in ("bam", "sam", "cram", "bcf", "parquet", "bgen")
+}
+READ_ENDINGS = (".bam", ".sam", ".cram")
+GOR_ONLY = (*READ_ENDINGS, ".bgen")  # NOR gets their rows as GOR does
 
 # Formats that are not plain tables, and must not be taken for text.
-UNREADABLE = (".bam", ".sam", ".cram", ".bcf", ".bgen", ".parquet", ".gtf", ".gff", ".gff3", ".bw", ".bigwig", ".yml")
-UNWRITABLE = (*UNREADABLE, ".vcf", ".gvcf", ".gord", ".gort", ".nord", ".link", ".pgen")
+UNREADABLE = (".gtf", ".gff", ".gff3", ".bw", ".bigwig", ".yml", ".pgen")
+UNWRITABLE = (*UNREADABLE, *GOR_ONLY, ".bcf", ".gord", ".gort", ".nord", ".link")
 
 
 def ending(path: str) -> str:
     """In lower case, and without a last .gz or .bgz."""
-    return os.path.splitext(path.lower().removesuffix(".gz").removesuffix(".bgz"))[1]
+    return os.path.splitext(path.lower().rstrip("/").removesuffix(".gz").removesuffix(".bgz"))[1]
+
+
+def special_ending(path: str) -> str:
+    """The ending, if it means more than a table of text."""
+    return ending(path) if ending(path) in (*PACKAGES, *UNWRITABLE) else ""
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
     if ending(path) in UNREADABLE:
         raise ResourceError(f"Cannot read {name}: this version of gorpy has no reader for {ending(path)} files.")
+    is_borrowed = ending(path) in GOR_ONLY and not request.genomic
+    request = request._replace(genomic=True) if is_borrowed else request
     stream: Stream = import_module(f"{_package(path)}.reader").open_table(context, name, path, request)
-    return stream
+    return stream.derive(Header(stream.header.names, False), stream.tasks()) if is_borrowed else stream
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     if ending(path) in UNWRITABLE:
-        raise ResourceError(f"Cannot write {name}: this version of gorpy has no writer for {ending(path)} files.")
+        cure = "BINARYWRITE writes those." if ending(path) in (".bgen", ".pgen") else ""
+        raise ResourceError(f"Cannot write {name}: WRITE has no writer for {ending(path)} files.", cure)
     import_module(f"{_package(path)}.writer").write_table(stream, name, path, request)
 
 
 def _package(path: str) -> str:
-    return "gorpy.formats." + PACKAGES.get(os.path.splitext(path.lower())[1], "text")
+    return "gorpy.formats." + next(
+        (PACKAGES[end] for end in PACKAGES if path.lower().rstrip("/").endswith(end)), "text"
+    )

@@ -20,6 +20,9 @@ class ReadRequest(NamedTuple):
     skip_blank: bool = False
     fill_short: bool = False
     time: int | None = None  # of the version that a link stands for, in epoch milliseconds
+    index_file: str | None = None  # the file of -idx
+    reference: str | None = None  # the file of -ref
+    sorted_by: str | None = None  # the columns of NOR's -c
 
 
 class WriteRequest(NamedTuple):
@@ -30,6 +33,9 @@ class WriteRequest(NamedTuple):
     card: tuple[str, int] | None = None  # a column as typed, and its number
     maxseg: bool = False
     infer_schema: bool = False
+    header: bool = True
+    appends: bool = False
+    prefix: bytes | None = None  # what stands before the names of the columns, or before a VCF's #CHROM
 
 
 def add_prefix(chromosome: bytes) -> bytes:

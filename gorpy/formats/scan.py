@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
 
 from gorpy.formats.files import InputFile, Span
+from gorpy.formats.planning import Planner
 from gorpy.kernels.bisection import end_loci, first_rows
 from gorpy.kernels.cells import Text
 from gorpy.kernels.digits import print_integers
 from gorpy.kernels.render import side_by_side, stack
 from gorpy.streams.batch import Batch
 from gorpy.streams.lines import LineRules, RawLines, RawTask, stacked
-from gorpy.streams.ranges import Ends, Range, Regions, disjoint
-from gorpy.streams.seeker import Seeker
-from gorpy.streams.stream import BATCH_BYTES, Stream, Task
-
-# Whole lines from a start up to a stop. Stretches are read by rank, and within a rank by offset.
-Stretch = tuple[int, int, int]
+from gorpy.streams.ranges import Ends, Regions, disjoint
+from gorpy.streams.stream import BATCH_BYTES, Task
 
 # Pieces start small and double, so that a query that wants few rows reads little.
 FIRST_PIECE_BYTES = 1 << 15
@@ -28,35 +25,16 @@ FIRST_PIECE_BYTES = 1 << 15
 LEAST_TRIMMED_BYTES = 4 << 10
 
 
-class Scan(Seeker, ABC):
+class Scan(Planner):
     def __init__(self, file: InputFile, rules: LineRules, piece_bytes: int, ratio: int = 1) -> None:
         """A piece should give about `piece_bytes` of text, which is `ratio` times what is stored."""
         self.file, self.rules = file, rules
         self.piece_bytes = piece_bytes // ratio
         # An input of a large merge has small pieces anyway, and more of them would cost more than they save.
         self._first_piece_bytes = FIRST_PIECE_BYTES if piece_bytes == BATCH_BYTES else self.piece_bytes
-        self._wanted: Iterator[Stretch] | None = None
-        self._stretch: Stretch | None = None
-        self._regions: Regions | None = None
-        self._cursor = (0, 0)  # the rank and offset of what is to be read next
-        self._limit = (1 << 62, 0)
-
-    @abstractmethod
-    def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
-        """Where the rows of these regions lie, or else all rows, in reading order. They may overlap."""
 
     @abstractmethod
     def tasks_for(self, spans: list[Span]) -> Iterable[RawTask]: ...
-
-    def restrict(self, within: Range) -> None:
-        stretches = list(self.stretches(within.regions()))
-        self._wanted = iter(stretches)
-        self._cursor = stretches[0][:2] if stretches else (0, 0)
-        self._limit = stretches[-1][::2] if stretches else (0, 0)
-
-    def advance(self, regions: Regions) -> None:
-        self._wanted, self._stretch = iter(self.stretches(regions)), None
-        self._regions = regions if regions.ends is Ends.POSITION else None
 
     def tasks(self) -> Iterator[Task]:
         return (partial(self._batch, task) for task in self.raw_tasks())
@@ -65,36 +43,26 @@ class Scan(Seeker, ABC):
         return self.rules.batch(task())
 
     def raw_tasks(self) -> Iterator[RawTask]:
-        self._wanted = self._wanted or iter(self.stretches(None))
         size = self._first_piece_bytes
         while spans := self._next_piece(size):
-            tasks = self.tasks_for(spans)
-            yield from (
-                (partial(_trimmed, task, self._regions) for task in tasks)
-                if self._regions and len(spans) > 1
-                else tasks
-            )
+            tasks, regions = self.tasks_for(spans), self.regions
+            is_sparse = regions and regions.ends is Ends.POSITION and len(spans) > 1
+            yield from (partial(_trimmed, task, regions) for task in tasks) if regions and is_sparse else tasks
             size = min(2 * size, self.piece_bytes)
 
     def _next_piece(self, room: int) -> list[Span]:
-        assert self._wanted
         spans: list[Span] = []
-        while room > 0 and (stretch := self._stretch or next(self._wanted, None)):
-            rank, start, stop = stretch
-            self._stretch = None
-            (first_rank, start), (last_rank, stop) = max((rank, start), self._cursor), min((rank, stop), self._limit)
-            if first_rank != rank or last_rank != rank or start >= stop:
-                continue
+        while room > 0 and (span := self.next_span()):
+            start, stop = span
             # A file that nearly fits is read at once. Other pieces keep to one size, so that memory is reused.
-            if stop - start > (room + room // 2 if self._cursor == (0, 0) else room):
-                self._stretch = stretch
+            if stop - start > (room if self.has_begun else room + room // 2):
                 stop = min(stop, self.file.line_start(start + room))
             if spans and spans[-1][1] == start:
                 spans[-1] = (spans[-1][0], stop)
             else:
                 spans.append((start, stop))
             room -= stop - start
-            self._cursor = (rank, stop)
+            self.reach(stop)
         return spans
 
 
@@ -122,12 +90,3 @@ def _trimmed(task: RawTask, regions: Regions) -> RawLines:
         rest = first_rows(lines.data, lines.size, Text.of([b"%b\t%d" % (chromosome, starts[-1])]))[0]
         offsets = np.append(offsets.clip(max=rest), [rest, lines.size])
     return stacked([lines] * (len(offsets) // 2), offsets[::2].copy(), offsets[1::2].copy())[0]
-
-
-def only_within(stream: Stream, within: Range) -> Stream:
-    """The rows in the range, of a stream that has been restricted to about those."""
-
-    def trim(batch: Batch) -> Batch:
-        return batch.filter(within.holds(batch.loci))
-
-    return stream.transform(stream.header, trim)

@@ -17,7 +17,7 @@ from cython.cimports.gorpy.kernels.cells import (
     product_overflows,
     subtraction_overflows,
 )
-from cython.cimports.libc.math import NAN, acos, asin, atan, cos, exp, fabs, isinf, isnan, log, sin, tan
+from cython.cimports.libc.math import NAN, acos, asin, atan, cos, exp, fabs, isinf, isnan, log, log10, sin, tan
 from cython.cimports.libc.math import pow as c_pow
 
 if TYPE_CHECKING:
@@ -77,16 +77,16 @@ def elementary(name: str, values: Doubles) -> DoubleArray:
     """A function of the C library, for the same reason."""
     result = np.empty(len(values), np.float64)
     out: DoublesOut = result
-    which: Int = ["exp", "log", "sin", "cos", "tan", "asin", "acos", "atan"].index(name)
+    which: Int = ["exp", "log", "log10", "sin", "cos", "tan", "asin", "acos", "atan"].index(name)
     with cython.nogil:
         for row in range(values.shape[0]):
             x: float = values[row]
-            if which < 2:
-                out[row] = exp(x) if which == 0 else log(x)
-            elif which < 5:
-                out[row] = sin(x) if which == 2 else cos(x) if which == 3 else tan(x)
+            if which < 3:
+                out[row] = exp(x) if which == 0 else log(x) if which == 1 else log10(x)
+            elif which < 6:
+                out[row] = sin(x) if which == 3 else cos(x) if which == 4 else tan(x)
             else:
-                out[row] = asin(x) if which == 5 else acos(x) if which == 6 else atan(x)
+                out[row] = asin(x) if which == 6 else acos(x) if which == 7 else atan(x)
     return result
 
 

@@ -23,7 +23,8 @@ from cython.cimports.gorpy.kernels.cells import (
     low_zeros,
     store,
 )
-from cython.cimports.libc.math import fabs, isinf, isnan
+from cython.cimports.libc.math import fabs, floor, isinf, isnan, log10, rint, signbit
+from cython.cimports.libc.math import pow as c_pow
 from cython.cimports.libc.string import memchr, memcpy
 
 from gorpy.kernels.cells import new_buffer
@@ -72,6 +73,53 @@ def _eight_digits(value: Word) -> Word:
     pairs: Word = hundreds | fours - hundreds * 100 << 16
     tens: Word = pairs * 103 >> 10 & cython.cast(Word, 0x000F000F000F000F)
     return tens | pairs - tens * 10 << 8
+
+
+def print_floats(stored: Bytes) -> Text:
+    """Single-precision numbers, given as their bytes."""
+    size: Int = len(stored) // 4
+    data, offsets = new_buffer(16 * size), np.zeros(size + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    start: Writer = cython.address(buffer[0])
+    with cython.nogil:
+        for row in range(size):
+            end: Writer = put_float(start + edges[row], cython.address(stored[4 * row]))
+            end[0] = LF
+            edges[row + 1] = end + 1 - start
+    return Text(data, offsets, size)
+
+
+def put_float(out: Writer, stored: Reader) -> Writer:
+    """Write a single-precision number as a double is written, but with the fewest digits that identify it as such."""
+    value: cython.float = 0
+    memcpy(cython.address(value), stored, 4)
+    out[0] = MINUS
+    out += signbit(value) != 0 and not isnan(value)
+    size: float = fabs(value)
+    if isnan(value) or isinf(value) or size == 0:
+        memcpy(out, b"Infinity" if isinf(value) else b"NaN....." if isnan(value) else b"0.0.....", 8)
+        return out + (8 if isinf(value) else 3)
+    power: Int = cython.cast(Int, floor(log10(size)))
+    unit: float = c_pow(10, power)
+    while cython.cast(cython.float, rint(size / unit) * unit) != size:
+        power -= 1
+        unit /= 10
+    spelt = cython.declare(cython.uchar[48])
+    digits: Writer = spelt
+    count: Int = put_integer(digits, cython.cast(Int, rint(size / unit))) - digits
+    if not -3 < count + power <= 7:
+        digits[count] = ord("e")
+        return _put_scientific(out, digits, put_integer(digits + count + 1, power))
+    while digits[count - 1] == ZERO:
+        count -= 1
+        power += 1
+    for place in range(max(count + power - 1, 0), min(power, -1) - 1, -1):
+        out[0] = POINT
+        out += place == -1
+        out[0] = digits[count + power - 1 - place] if power <= place < count + power else ZERO
+        out += 1
+    return out
 
 
 def lay_out_doubles(values: Doubles, json: Bytes) -> Text:

@@ -66,6 +66,13 @@ def count_lines(data: Bytes, size: Int) -> int:
     return total
 
 
+def last_line_end(data: Bytes, size: Int) -> int:
+    """Where the last whole line of the first `size` bytes ends."""
+    while size and data[size - 1] != LF:
+        size -= 1
+    return size
+
+
 def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> EdgeArray | None:
     """The edges of lines that each have `width` cells; None if any has not, or may need `tidy`.
 

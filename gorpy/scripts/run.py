@@ -107,13 +107,17 @@ class Run:
     def query(self, place: Place, within: Range | None = None) -> Stream:
         stream = bind(self, self._main_query(place, {}), within)
         header = stream.header
-        return stream.relabel(Header(header.names, header.genomic, None, header.hidden_chromosome))
+        return stream.relabel(Header(header.names, header.genomic, None, header.notes))
 
     @contextmanager
-    def scope(self) -> Iterator[None]:
+    def scope(self, in_threads: bool = False) -> Iterator[None]:
         outer = self.resources, self._finishers, self.open_files, self.workers
-        # With one worker, nothing is still being read ahead when the files are closed.
-        self.resources, self._finishers, self.workers = ExitStack(), [], Workers(1)
+        # It has workers of its own, so that nothing is still being read ahead when its files are closed.
+        self.resources, self._finishers, self.workers = (
+            ExitStack(),
+            [],
+            Workers(self.workers.count if in_threads else 1),
+        )
         try:
             with self:
                 yield

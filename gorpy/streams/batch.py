@@ -19,6 +19,7 @@ from gorpy.streams.columns import (
     Part,
     Ragged,
     Reading,
+    Undecoded,
     as_doubles,
     as_integers,
     not_a_number,
@@ -232,4 +233,6 @@ def _stacked(parts: Sequence[Part]) -> Part:
     if len(numbers) == len(parts) and len({values.dtype for values in numbers}) == 1:
         return Numbers(np.concatenate(numbers))
     width = parts[0].width
+    if any(isinstance(part, Undecoded) for part in parts):
+        return Lines(stack([part.text() for part in parts]), width)
     return stack([part.columns(0, width).text() for part in parts], width)

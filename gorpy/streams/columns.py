@@ -15,7 +15,7 @@ from gorpy.kernels.numbers import Kind, read_doubles, read_integers
 from gorpy.kernels.render import side_by_side, stack
 from gorpy.kernels.split import split_clean, split_ragged
 from gorpy.kernels.strings import change_case
-from gorpy.streams.arrays import Array, Bools, Ints, bounds_of, rows_where
+from gorpy.streams.arrays import Array, Bools, Doubles, Ints, bounds_of, rows_where
 
 # Says where a row came from, such as "a.gor, line 12". It is called only for an error.
 Origin = Callable[[int], str]
@@ -94,6 +94,34 @@ class Lines:
         return Text(data, edges, lines.size, self.width, 0, self.width)
 
 
+class Undecoded:
+    """Columns of a binary format. `decode` makes one of them, given its number and what stands for the rows."""
+
+    def __init__(self, decode: Callable[[int, Ints], Part], rows: Ints, numbers: range) -> None:
+        self._decode, self._rows, self._numbers, self.width = decode, rows, numbers, len(numbers)
+        self._decoded: dict[int, Part] = {}
+
+    def text(self) -> Text:
+        texts = [self.columns(column, column + 1).text() for column in range(self.width)]
+        return texts[0] if self.width == 1 else side_by_side(texts)
+
+    def columns(self, first: int, stop: int) -> Part:
+        if stop - first > 1:
+            narrower = Undecoded(self._decode, self._rows, self._numbers[first:stop])
+            narrower._decoded = self._decoded
+            return narrower
+        number = self._numbers[first]
+        if number not in self._decoded:
+            self._decoded[number] = self._decode(number, self._rows)
+        return self._decoded[number]
+
+    def take(self, rows: Ints) -> Undecoded:
+        return Undecoded(self._decode, self._rows.take(rows), self._numbers)
+
+    def slice(self, start: int, stop: int) -> Undecoded:
+        return Undecoded(self._decode, self._rows[start:stop], self._numbers)
+
+
 class Ragged:
     """A table with rows that have too few or too many cells. They can be passed on, but not rebuilt."""
 
@@ -162,6 +190,13 @@ def print_numbers(values: Array) -> Text:
     import orjson
 
     return lay_out_doubles(values, orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def with_decimals(values: Doubles, count: int) -> Text:
+    """Rounded as FORM does."""
+    from gorpy.kernels.formatting import round_printed
+
+    return round_printed(print_numbers(values), "f", np.ones(len(values), np.int64), np.full(len(values), count))
 
 
 def as_columns(lines: Text, width: int) -> list[Part]:

@@ -48,7 +48,7 @@ class Context(Protocol):
     def query(self, place: Place, within: Range | None = None) -> Stream:
         """Bind the query that stands at this place. A range is pushed to its sources."""
 
-    def scope(self) -> AbstractContextManager[None]:
+    def scope(self, in_threads: bool = False) -> AbstractContextManager[None]:
         """The queries that are bound within it are finished, and their files closed, when it is left."""
 
     def before_finish(self, call: Callable[[], object]) -> None:

@@ -65,8 +65,12 @@ class Genome:
         return spread(np.array([self.sizes.get(name, unknown) for name in loci.names], np.int64), loci.bounds)
 
 
-def read_bases(reference: Reference, chromosomes: Text, firsts: Ints, lasts: Ints) -> Text:
-    """For each row, the bases from its first position to its last, counted from 1."""
+def read_bases(reference: Reference | None, chromosomes: Text, firsts: Ints, lasts: Ints) -> Text:
+    """For each row, the bases from its first position to its last, counted from 1. Without a reference they are N."""
+    from gorpy.kernels.bases import UNKNOWN_BASES
+
+    if reference is None or not chromosomes.size:
+        return UNKNOWN_BASES.between(firsts, lasts)
     pieces = [
         (rows, reference.bases(name).between(firsts[rows], lasts[rows])) for name, rows in by_distinct(chromosomes)
     ]

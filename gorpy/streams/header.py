@@ -5,12 +5,30 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
 from gorpy.errors import ParsingError, Place, suggestion
 
 # Every NOR row has these two columns in front. They are not stored, printed or counted, but they can be named.
 HIDDEN_NAMES = ("ChromNOR", "PosNOR")
 HIDDEN_CHROMOSOME = b"chrN"
+# The columns of BAM, SAM and CRAM files.
+READ_NAMES = [
+    "Chromo",
+    "Pos",
+    "End",
+    "QName",
+    "Flag",
+    "MapQ",
+    "Cigar",
+    "MD",
+    "MRNM",
+    "MPOS",
+    "ISIZE",
+    "SEQ",
+    "QUAL",
+    "TAG_VALUES",
+]
 SYMBOLS = str.maketrans(dict.fromkeys("\\/*+-'$;,", "x"))
 
 
@@ -68,6 +86,17 @@ def clean_names(names: Iterable[str]) -> list[str]:
     return cleaned
 
 
+class Notes(NamedTuple):
+    """What a source says of its rows beside their columns. It travels down the pipe."""
+
+    hidden_chromosome: bytes = HIDDEN_CHROMOSOME
+    shown_as: tuple[str, str] | None = None  # the names under which NOR's hidden columns are printed after all
+    vcf: Callable[[], list[bytes]] | None = None  # gives the lines of the VCF's header, up to and with #CHROM
+
+
+NO_NOTES = Notes()
+
+
 class Header:
     """`genomic` is true in GOR context, where the first two columns are a chromosome and a position."""
 
@@ -76,12 +105,12 @@ class Header:
         names: Sequence[str],
         genomic: bool,
         types: Sequence[LazyType | None] | None = None,
-        hidden_chromosome: bytes = HIDDEN_CHROMOSOME,
+        notes: Notes = NO_NOTES,
     ) -> None:
         self.names = list(names)
         self.genomic = genomic
         self.types: list[LazyType | None] = list(types) if types else [None] * len(self.names)
-        self.hidden_chromosome = hidden_chromosome
+        self.notes, self.hidden_chromosome = notes, notes.hidden_chromosome
 
     def __len__(self) -> int:
         return len(self.names)
@@ -142,7 +171,7 @@ class Header:
 
     def named_as_given(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Header:
         """As `changed`, for the few commands that do not clean their names."""
-        return Header(names, self.genomic, types, self.hidden_chromosome)
+        return Header(names, self.genomic, types, self.notes)
 
     def selected(self, columns: Sequence[int]) -> Header:
         return self.changed([self.names[c] for c in columns], [self.types[c] for c in columns])

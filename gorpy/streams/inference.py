@@ -24,7 +24,7 @@ def typed(stream: Stream) -> Stream:
         return stream
     window = Window(stream)
     types = [known or Inferred(partial(window.infer, column)) for column, known in enumerate(header.types)]
-    return stream.derive(Header(header.names, header.genomic, types, header.hidden_chromosome), window.tasks(), window)
+    return stream.derive(Header(header.names, header.genomic, types, header.notes), window.tasks(), window)
 
 
 def _numeric_type(seen: int) -> ColumnType:

@@ -18,6 +18,7 @@ from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Ints, Words, sort_words, spread
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Lines, Part
+from gorpy.streams.header import Header
 from gorpy.streams.lines import LineRules, RawLines, RawTask, stacked
 from gorpy.streams.loci import Loci, Locus
 from gorpy.streams.ordering import stable_order
@@ -43,7 +44,8 @@ def by_position(streams: Sequence[Stream], column: str | None = None, labels: Se
     rules = LineRules(len(first.header), genomic=True, skipped=(b"##",))
     inputs = [Input(number, stream.raw_tasks(), rules) for number, stream in enumerate(streams)]
     rounds = _merge(inputs, partial(_merged, rules, Text.of(labels) if column else None), first.context.workers)
-    header = first.header.appended([column]) if column else first.header
+    header = Header(first.header.names, True, first.header.types)  # one file's notes are not true of all
+    header = header.appended([column]) if column else header
     return first.derive(header, rounds, Through([stream.seeker for stream in streams], rules.width))
 
 

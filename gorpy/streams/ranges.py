@@ -35,6 +35,17 @@ class Regions(NamedTuple):
     ends: Ends
     onward: bool
 
+    def may_need(self, chromosome: bytes, positions: Ints) -> Bools:
+        """Of rows of which only the positions are known."""
+        last = self.chromosomes[-1][0]
+        for name, starts, stops in self.chromosomes:
+            if name == chromosome:
+                stops = np.append(stops[:-1], FAR) if self.onward and name == last else stops
+                regions = stops.searchsorted(positions)
+                is_reached = starts.take(regions, mode="clip") <= positions
+                return (regions < len(stops)) & (is_reached | (self.ends is not Ends.POSITION))
+        return np.full(len(positions), self.onward and chromosome > last)
+
 
 def disjoint(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Of stretches whose starts and stops both ascend, with both ends included: those that overlap become one."""

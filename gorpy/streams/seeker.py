@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gorpy.streams.ranges import Ends, Regions
+from gorpy.streams.ranges import Ends, Range, Regions
 
 
 class Seeker:
@@ -16,6 +16,13 @@ class Seeker:
 
     def advance(self, regions: Regions) -> None:
         """A hint, after `verify`: of the rows not yet read, only these are needed. It changes nothing but speed."""
+
+    def widen(self) -> Range | None:
+        """Before any row is read: if these are the reads that start in a range, make them all that overlap it.
+
+        Gives that range. Unlike a hint this changes the rows, so only steps that go row by row pass it on.
+        """
+        return None
 
     def chromosomes(self) -> set[bytes] | None:
         """At least the chromosomes that have rows; None if they are unknown."""
@@ -59,6 +66,10 @@ class Through(Seeker):
             regions = regions._replace(ends=Ends.UNKNOWN)
         for seeker in self.inputs if self.skippable and self.kept >= 2 else ():
             seeker.advance(regions)
+
+    def widen(self) -> Range | None:
+        ranges = [seeker.widen() for seeker in self.inputs] if self.skippable and self.kept >= 2 else []
+        return next(filter(None, ranges), None)
 
     def chromosomes(self) -> set[bytes] | None:
         names: set[bytes] = set()

@@ -7,6 +7,7 @@ _T = TypeVar("_T")
 
 bint: TypeAlias = builtins.int
 int: TypeAlias = builtins.int
+float: TypeAlias = builtins.float
 uchar: Any
 uint: Any
 ulonglong: Any
@@ -28,7 +29,7 @@ class pointer(Generic[_T]):
     def __le__(self, other: pointer[_T]) -> bool: ...
 
 p_char: TypeAlias = pointer[builtins.int]
-p_double: TypeAlias = pointer[float]
+p_double: TypeAlias = pointer[builtins.float]
 NULL: Any
 
 class _NoGil(AbstractContextManager[None, None]):

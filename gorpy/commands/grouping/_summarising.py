@@ -9,12 +9,14 @@ from functools import partial
 import numpy as np
 
 from gorpy.kernels.render import stack
+from gorpy.streams.aggregates import Style
 from gorpy.streams.arrays import Ints, sort_words
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import Whole
-from gorpy.streams.columns import Part, as_columns
+from gorpy.streams.columns import Numbers, Part, as_columns
 from gorpy.streams.gathering import Groups, Plan, gathered
 from gorpy.streams.header import Header
+from gorpy.streams.lists import Lists
 from gorpy.streams.ordering import RowOrder, SortKey, stable_order
 from gorpy.streams.sorting import Sort
 from gorpy.streams.stream import BATCH_ROWS, Stream, Task
@@ -77,6 +79,13 @@ class SortedRest:
             yield partial(_merged, keys, first.slice(done, stop), batch)
             done = stop
         yield from first.slice(done, first.size).cut(BATCH_ROWS)
+
+
+def counted_at_positions(stream: Stream, name: str) -> Stream:
+    """The different rows of ordered ones, each with its count."""
+    keys, wanted = range(2, len(stream.header)), Wanted(True, False, [], Style(Lists.joined, False, False))
+    start = partial(Summarising, lambda groups: [groups.chromosomes, Numbers(groups.starts)], len(keys), wanted)
+    return stream.derive(stream.header.appended([name]), gathered(stream, Plan(1, keys, False, wanted.read, start)))
 
 
 def _merged(keys: Selection, first: Batch, second: Batch) -> Batch:

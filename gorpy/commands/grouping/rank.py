@@ -9,13 +9,11 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.grouping._options import KEYS, size_and_column
 from gorpy.kernels.arithmetic import total_doubles
-from gorpy.kernels.cells import Text
-from gorpy.kernels.formatting import round_printed
 from gorpy.kernels.render import Pile
 from gorpy.streams.aggregates import group_bounds
 from gorpy.streams.arrays import Doubles, Ints, changes_in, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, print_numbers
+from gorpy.streams.columns import Numbers, Part, with_decimals
 from gorpy.streams.gathering import Groups, Plan, gathered
 from gorpy.streams.header import ColumnType
 from gorpy.streams.ordering import stable_order
@@ -78,10 +76,12 @@ class Ranking:
             parts: list[Part] = [Numbers(level - first_levels[group] + 1)]
             if call.has("-q"):
                 stops = level_bounds[level + 1]
-                parts += [_printed((stops - starts) / sizes[group]) for starts in (bounds[group], level_bounds[level])]
+                parts += [
+                    with_decimals((stops - starts) / sizes[group], 4) for starts in (bounds[group], level_bounds[level])
+                ]
             if call.has("-z"):
                 with np.errstate(all="ignore"):
-                    parts.append(_printed((values[rows] - means[group]) / deviations[group] + 0.0))
+                    parts.append(with_decimals((values[rows] - means[group]) / deviations[group] + 0.0, 4))
             parts += [Numbers(sizes[group])] if call.has("-c") else []
             parts += [self._cells.text().take(best_rows[group])] if call.has("-b") else []
             return batch.append(*parts)
@@ -99,10 +99,6 @@ def _moments(groups: Ints, values: Doubles, count: int) -> tuple[Doubles, Double
         means = total / size
         deviations = np.sqrt((squares - size * means * means) / (size - 1))
     return np.where(least == greatest, least, means), np.where(least == greatest, 1, deviations)
-
-
-def _printed(values: Doubles) -> Text:
-    return round_printed(print_numbers(values), "f", np.ones(len(values), np.int64), np.full(len(values), 4))
 
 
 COMMAND = Command(

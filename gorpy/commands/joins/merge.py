@@ -36,6 +36,7 @@ def merge(call: Call) -> Stream:
     else:
         names = left_names + [name for name in right_names if name.lower() not in known]
     header = left.header.changed([*left.header.names[:fixed], *names, *["Source"] * call.has("-s")])
+    header.notes = header.notes._replace(vcf=None)
     left_keys, right_keys = _keys(call, right.header)
     lefts = _pieces(call, left, names, b"L", left_keys)
     rights = _pieces(call, right, names, b"R", right_keys)

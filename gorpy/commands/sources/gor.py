@@ -8,6 +8,7 @@ from gorpy.commands.declaration import MANY, Command, Option, Role
 from gorpy.commands.inputs import as_gor, file_of
 from gorpy.commands.registry import source_names
 from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
+from gorpy.commands.sources._overlap import NestedRange, overlapping
 from gorpy.dictionaries.entries import File
 from gorpy.dictionaries.reading import Choice, read_merged
 from gorpy.errors import ParsingError, Place, ResourceError, suggestion
@@ -15,8 +16,7 @@ from gorpy.formats.request import ReadRequest, Renaming, add_prefix, strip_prefi
 from gorpy.language.scanning import as_bytes, nested_query, unquoted
 from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.ranges import Range
-from gorpy.streams.seeker import Through
+from gorpy.streams.ranges import FAR, Range
 from gorpy.streams.stream import ALL_COLUMNS, Stream
 
 
@@ -30,19 +30,27 @@ def gor(call: Call) -> Stream:
             inputs += [_nested(call, each, own, renaming) for each in _copies(call, query)]
         else:
             inputs.append(file_of(call.context, word))
+    if call.has("-overlap") and any(isinstance(each, Stream) for each in inputs):
+        raise ParsingError(
+            "-overlap applies to files.", "Put it on the source inside the query.", call.word("-overlap")
+        )
     has_files = any(isinstance(each, File) for each in inputs)
     if not has_files and call.has("-f", "-ff") and not call.has("-parts"):
         raise ParsingError(
             "Tags cannot choose among the rows of a nested query.", "Put the option inside it.", call.word("-f", "-ff")
         )
-    request = ReadRequest(True, within, renaming, time=time_of(call))
+    overlapped = within if call.has("-overlap") and has_files else None
+    read = within._replace(start=-FAR) if within and overlapped else within
+    request = ReadRequest(
+        True, read, renaming, time=time_of(call), index_file=call.text("-idx"), reference=call.text("-ref")
+    )
     try:
         stream = read_merged(call.context, inputs, choice_of(call) if has_files else Choice(), request)
     except ResourceError as error:
         raise _as_unknown_source(call) or error from None
     if within and has_files:
         within.check_name(stream.seeker.has)
-    return stream
+    return overlapping(call, stream, overlapped.settled(stream.seeker.has)) if overlapped else stream
 
 
 def _own_range(call: Call) -> Range | None:
@@ -86,14 +94,16 @@ def _nested(call: Call, query: Place, own: Range | None, renaming: Renaming | No
     if own is None or own.onward or call.has("-nowithin"):
         return stream
     if inner.header.genomic:
-        return stream.derive(stream.header, _filter(stream, own, True), Through([stream.seeker], ALL_COLUMNS))
+        seeker = NestedRange([stream.seeker], ALL_COLUMNS)
+        return stream.derive(stream.header, _filter(stream, own, True, seeker), seeker)
     return stream.derive(stream.header, _filter(stream.in_order(), own, False))
 
 
-def _filter(stream: Stream, within: Range, stops_early: bool) -> Iterator[Batch]:
+def _filter(stream: Stream, within: Range, stops_early: bool, seeker: NestedRange | None = None) -> Iterator[Batch]:
     """Rows at position 0 always pass, so that those of GROUP chrom and GROUP genome survive."""
     seen: set[bytes] = set()
     within = within.settled(stream.seeker.has)
+    within = within._replace(start=-FAR) if seeker and seeker.is_widened else within
     for batch in stream.batches():
         loci = batch.loci
         seen.update(loci.names)
@@ -130,6 +140,9 @@ COMMAND = Command(
         Option("-p range", "Only the rows in this range."),
         Option("-seek chr:pos", "Start there, and run on through the later chromosomes."),
         Option("-chr add|strip", "Put chr before the files' chromosome names, or take it away. chrM pairs with MT."),
+        Option("-overlap", "With -p: the segments, reads or variants that overlap the range, wherever they start."),
+        Option("-idx file", "The index, if it does not lie beside the file under the usual name."),
+        Option("-ref fasta", "The reference of a CRAM file."),
         Option("-nowithin", "With -p on a nested query: hand the range to its source, but do not filter its rows."),
         *DICTIONARY_OPTIONS,
         Option("-parts n", "With -f on a nested query: run it for n groups of the tags, each put for #{tags}."),

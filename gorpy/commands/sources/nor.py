@@ -11,7 +11,7 @@ from gorpy.dictionaries.reading import read_in_turn, read_merged
 from gorpy.errors import ParsingError
 from gorpy.formats.folder import list_folder
 from gorpy.formats.links import follow_links
-from gorpy.formats.registry import open_table
+from gorpy.formats.registry import ending, open_table
 from gorpy.formats.request import ReadRequest
 from gorpy.language.scanning import nested_query
 from gorpy.streams.header import Header
@@ -28,7 +28,12 @@ def nor(call: Call) -> Stream:
     files = [file_of(context, word) for word in call.arguments]
     when = time_of(call)
     request = ReadRequest(
-        False, first_line_is_header=call.has("-h"), skip_blank=call.has("-i"), fill_short=call.has("-nv"), time=when
+        False,
+        first_line_is_header=call.has("-h"),
+        skip_blank=call.has("-i"),
+        fill_short=call.has("-nv"),
+        time=when,
+        sorted_by=call.text("-c"),
     )
     if len(files) == 1 and call.has("-asdict"):
         return open_table(context, *dictionary_file(files[0], when), request)
@@ -36,7 +41,7 @@ def nor(call: Call) -> Stream:
         merged = read_merged(context, files, choice_of(call), ReadRequest(True, time=when))
         return merged.derive(Header(merged.header.names, False), merged.tasks())
     name, path = follow_links(*files[0], when)
-    if len(files) == 1 and os.path.isdir(path):
+    if len(files) == 1 and os.path.isdir(path) and ending(path) != ".parquet":
         depth = call.integer("-d", MANY, least=0) if call.has("-r") else 1
         return list_folder(context, name, path, depth, not call.has("-nl"), not call.has("-m"))
     return read_in_turn(context, files, choice_of(call), request)
@@ -55,6 +60,7 @@ COMMAND = Command(
         Option("-h", "The first line is the header, even without #."),
         Option("-i", "Skip empty lines in a table of one column. In other tables they are always skipped."),
         Option("-nv", "Fill short rows with empty cells."),
+        Option("-c columns", "For a Parquet folder: merge its parts, which are each sorted by these columns."),
         Option("-asdict", "Read a dictionary's own lines as a table."),
         Option("-r", "List a folder to any depth."),
         Option("-d n", "With -r: list only n levels."),

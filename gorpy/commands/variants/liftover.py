@@ -17,7 +17,6 @@ from gorpy.kernels.strings import equal
 from gorpy.streams.arrays import Bools, Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import INTEGERS, Numbers, Part, as_integers, either, print_numbers
-from gorpy.streams.header import Header
 from gorpy.streams.overlaps import Pairs, Shape, Side, meet
 from gorpy.streams.resorting import sorted_all
 from gorpy.streams.stream import Stream
@@ -45,8 +44,8 @@ def liftover(call: Call) -> Stream:
         raise call.misuse(f"{kinds[0]} and {kinds[1]} cannot be used together.")
     shape = SHAPES[kinds[0]] if kinds else Shape.SEG
     chain = open_input(call.context, call.arguments[0], genomic=True)
-    targets = _named(call, chain.header, CHAIN_COLUMNS)
-    turned = _named(call, header, READ_COLUMNS) if call.has("-bam") else []
+    targets = call.named_columns(*CHAIN_COLUMNS, header=chain.header)
+    turned = call.named_columns(*READ_COLUMNS) if call.has("-bam") else []
     turned += [REF.column(call, header), ALT.column(call, header)] if shape is Shape.VAR else []
     width = 3 if shape is Shape.SEG else 2
     if len(header) < max([width, *(column + 1 for column in turned)]):
@@ -64,13 +63,6 @@ def liftover(call: Call) -> Stream:
     added = [*names[:width], "qStrand", "liftoverStatus", *["score"] * call.has("-all")]
     names += [f"{call.text('-build') or 'hgold'}_{name}" for name in added]
     return sorted_all(call.stream.derive(header.changed(names), tasks))
-
-
-def _named(call: Call, header: Header, names: tuple[str, ...]) -> list[int]:
-    for name in names:
-        if header.find(name) is None:
-            raise header.unknown(name, call.place)
-    return [column for column in map(header.find, names) if column is not None]
 
 
 def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: Shape) -> tuple[Moves, Moves]:

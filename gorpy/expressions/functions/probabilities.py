@@ -15,10 +15,9 @@ from gorpy.expressions.functions.text import character_code
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.expressions.splitting import by_pattern
 from gorpy.kernels.cells import Text
-from gorpy.kernels.formatting import round_printed
 from gorpy.kernels.pieces import trim
 from gorpy.streams.arrays import Bools, Doubles, Ints
-from gorpy.streams.columns import either, glued, print_numbers
+from gorpy.streams.columns import either, glued, with_decimals
 
 SPACE, CERTAIN, STEPS = 32, 33, 93
 CHARACTERS = Text.of([bytes([code]) for code in range(128)])
@@ -39,8 +38,7 @@ def _short(values: Doubles) -> Text:
     """Each is a whole number of steps, so each of those is printed once."""
     steps = rounded(values * STEPS)
     least = steps.min()
-    table = print_numbers(np.arange(least, steps.max() + 1) / STEPS)
-    table = round_printed(table, "f", np.ones(table.size, np.int64), np.full(table.size, 3))
+    table = with_decimals(np.arange(least, steps.max() + 1) / STEPS, 3)
     return trim(trim(table, ord("0"), ord("0"), False), ord("."), ord("."), False).take(steps - least)
 
 

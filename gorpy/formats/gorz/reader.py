@@ -12,10 +12,12 @@ from gorpy.formats.files import InputFile, Span
 from gorpy.formats.gorz.blocks import Blocks
 from gorpy.formats.gorz.keys import BlockKeys
 from gorpy.formats.nor_columns import without_hidden
+from gorpy.formats.planning import Stretch
 from gorpy.formats.properties import meta_lines, properties
+from gorpy.formats.ranged import only_within
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest, Renaming
-from gorpy.formats.scan import Scan, Stretch, only_within
+from gorpy.formats.scan import Scan
 from gorpy.kernels.split import count_lines, split_ragged
 from gorpy.streams.arrays import Buffer
 from gorpy.streams.batch import Batch

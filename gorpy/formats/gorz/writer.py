@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,8 +10,9 @@ from typing import NamedTuple
 
 import zstandard
 
-from gorpy.errors import DataError
+from gorpy.errors import DataError, ParsingError
 from gorpy.formats.gorz.blocks import ZSTD
+from gorpy.formats.gorz.gori import index_text
 from gorpy.formats.nor_columns import with_hidden
 from gorpy.formats.output import new_table
 from gorpy.formats.properties import property_lines
@@ -44,9 +46,13 @@ class Coded(NamedTuple):
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+    if request.index_kind == "TABIX":
+        raise ParsingError(f"-i TABIX is for block-gzipped text, and {name} can be sought without an index.")
     if not stream.header.genomic:
         stream = with_hidden(stream)
         request = request._replace(card=request.card and (request.card[0], request.card[1] + 2))
+    if request.prefix and not re.fullmatch(rb"(##.*\n)*#?", request.prefix):
+        raise ParsingError(f"In {name}, a prefix can only be whole lines that start with ##.")
     header = stream.header
     if not header.names[-1]:
         raise DataError(
@@ -54,15 +60,15 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         )
     summary = Summary(header, request)
     with new_table(name, path, md5=True) as output:
+        output.write(request.prefix or b"")
         output.write("\t".join(header.names).encode(errors="surrogateescape") + b"\n")
         for coded in _coded_batches(stream, request):
             summary.add(coded, output.size)
             output.write(coded.blocks.content())
         output.side_files[".meta"] = summary.meta(output.md5, stream.context.text)
         if request.index_kind != "NONE":
-            output.side_files[".gori"] = summary.index()
-        if request.md5:
-            output.side_files[".md5"] = output.md5.encode()
+            output.side_files[".gori"] = index_text(summary.block_ends, request.index_kind == "FULL")
+        output.add_md5(request.md5)
 
 
 def _coded_batches(stream: Stream, request: WriteRequest) -> Iterator[Coded]:
@@ -144,7 +150,7 @@ class Summary:
         self._rows = self._longest = 0
         self._cardinals: set[bytes] = set()
         self._schema = [0] * len(header)
-        self._block_ends: list[tuple[Locus, int]] = []
+        self.block_ends: list[tuple[Locus, int]] = []
 
     def add(self, coded: Coded, offset: int) -> None:
         self._first, self._last = self._first or coded.first, coded.keys[-1]
@@ -153,7 +159,7 @@ class Summary:
         self._cardinals |= coded.cardinals
         self._schema = list(map(max, self._schema, coded.schema))
         if self._request.index_kind != "NONE":
-            self._block_ends += zip(coded.keys, (offset + end for end in coded.blocks.edges[1:].tolist()), strict=True)
+            self.block_ends += zip(coded.keys, (offset + end for end in coded.blocks.edges[1:].tolist()), strict=True)
 
     def meta(self, md5: str, query: str) -> bytes:
         request = self._request
@@ -168,16 +174,6 @@ class Summary:
         if request.card:
             values["CARDCOL"] = f"[{request.card[0]}]: " + b",".join(sorted(self._cardinals)).decode(errors="replace")
         return property_lines(values)
-
-    def index(self) -> bytes:
-        ends = self._block_ends
-        names = [None, *(key[0] for key, _ in ends), None]
-        if self._request.index_kind == "CHROM":
-            ends = [end for at, end in enumerate(ends) if not names[at] == names[at + 1] == names[at + 2]]
-        entries = (
-            b"%b\t%d\t%d\n" % (*key, end) for at, (key, end) in enumerate(ends) if not at or key != ends[at - 1][0]
-        )
-        return b"## fileformat=GORIv2\n" + b"".join(entries)
 
     def _declared_types(self) -> Iterator[str]:
         for known in self._header.types:

@@ -8,14 +8,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from gorpy.errors import DataError
+from gorpy.formats.bgzf.blocks import blocks_from, damaged
 from gorpy.formats.files import MOST_LINE_BYTES, InputFile, cannot_read, line_too_long
 from gorpy.kernels.commas import csv_to_tabs
 
 GZIP_START = b"\x1f\x8b"
-BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 FIRST_CHUNK_BYTES = 1 << 11
 
-# Gives up to so many bytes, and none only at the end.
+# Gives about so many bytes, and none only at the end.
 Read = Callable[[int], bytes]
 
 
@@ -49,10 +49,13 @@ def pipe_reader(name: str, descriptor: int) -> Read:
 
 
 def gzip_reader(file: InputFile) -> Read:
-    start = file.read(0, 14)
-    if start[12:] == b"BC" and start[3] & 4 and file.read(max(0, file.size - len(BGZF_END)), 28) != BGZF_END:
-        raise DataError(f"{file.name} is truncated: it lacks the empty block that ends a block-gzipped file.", _AGAIN)
     return _unzipped(file.name, reader_of(file))
+
+
+def bgzf_reader(file: InputFile) -> Read:
+    """It gives a block at a time, and reads no further ahead."""
+    contents = (bytes(block.content(file.name)) for block in blocks_from(file, 0) if block.stop)
+    return lambda count: next(contents, b"")
 
 
 def _unzipped(name: str, stored: Read) -> Read:
@@ -64,13 +67,10 @@ def _unzipped(name: str, stored: Read) -> Read:
         try:
             content: bytes = unzipped.read(count)
         except (EOFError, OSError, igzip_lib.IsalError) as error:  # type: ignore[misc]
-            raise DataError(f"{name} is truncated or damaged: {error}.", _AGAIN) from error
+            raise damaged(name, error) from error
         return content
 
     return read
-
-
-_AGAIN = "Copy or make the file again."
 
 
 class _Raw(io.RawIOBase):

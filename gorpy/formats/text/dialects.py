@@ -5,7 +5,6 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from gorpy.formats.registry import ending
 from gorpy.formats.request import ReadRequest
 
 PEAK_NAMES = "chrom chromStart chromEnd name score strand signalValue pValue qValue peak"
@@ -34,8 +33,8 @@ class Dialect(NamedTuple):
     is_csv: bool = False
 
 
-def dialect_of(path: str, request: ReadRequest) -> Dialect:
-    kind = ending(path)
+def dialect_of(kind: str, request: ReadRequest) -> Dialect:
+    """`kind` is the file's ending."""
     if kind in BED_NAMES:
         skipped = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
         return Dialect(HeaderRule.NEVER, skipped, tuple(BED_NAMES[kind].split()))

@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import os
-from collections import deque
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
-from gorpy.errors import DataError
+from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.files import InputFile, cannot_read
 from gorpy.formats.nor_columns import without_hidden
+from gorpy.formats.order_index import order_index
+from gorpy.formats.ranged import in_range, only_within, with_human_names
 from gorpy.formats.registry import ending
-from gorpy.formats.renaming import Answering, renamed
-from gorpy.formats.request import ReadRequest, add_prefix_if_human
-from gorpy.formats.scan import only_within
+from gorpy.formats.renaming import renamed
+from gorpy.formats.request import ReadRequest, Renaming
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
-from gorpy.formats.text.order_index import order_index
 from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import Encoded, chunk_pieces, chunk_tasks
 from gorpy.formats.text.top import Top, read_top, without_mark
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
-from gorpy.streams.header import Header, clean_names
+from gorpy.streams.header import Header, Notes, clean_names
 from gorpy.streams.lines import LineRules
 from gorpy.streams.seeker import Seeker
 from gorpy.streams.stream import Stream, Task
+
+if TYPE_CHECKING:
+    from gorpy.formats.text.blocked import BlockedText
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -36,54 +40,66 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
             raise cannot_read(name, path, error) from error
         context.resources.callback(os.close, descriptor)
         return open_pipe(context, name, descriptor, request)[0]
-    file = InputFile(context, name, path)
-    dialect = dialect_of(path, request)
-    request = _with_renaming(request, dialect)
+    return open_file(context, InputFile(context, name, path), ending(path), request)
+
+
+def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest) -> Stream:
+    """`kind` is the ending that says how to read it."""
+    name, dialect = file.name, dialect_of(kind, request)
+    request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
     is_gzip = file.read(0, 2) == chunks.GZIP_START
+    is_blocked = is_gzip and is_bgzf(file)
 
     def fresh_top() -> Top:
-        return _top(name, chunks.gzip_reader(file) if is_gzip else chunks.reader_of(file), dialect, request)
+        read = chunks.bgzf_reader if is_blocked else chunks.gzip_reader if is_gzip else chunks.reader_of
+        return _top(name, read(file), dialect, request)
 
     top = fresh_top()
-    rules = _rules(top, dialect, request)
-    source: PlainText | Encoded
-    if not (is_gzip or dialect.is_csv or rules.keep_blank):
+    rules, header = _rules(top, dialect, request), _header(top, request, lambda: fresh_top().above)
+    is_verbatim = not (dialect.is_csv or rules.keep_blank)
+    source: PlainText | BlockedText | Encoded
+    if is_verbatim and not is_gzip:
         pieces = partial(stored_pieces, file, top.offset, rules)
-        source = PlainText(file, top.offset, rules, request, partial(order_index, context, file, ending(path), pieces))
-    elif request.genomic:
-        index = partial(order_index, context, file, ending(path), lambda: chunk_pieces(name, fresh_top(), rules))
-        source = Encoded(context, name, top, rules, request, index)
+        source = PlainText(file, top.offset, rules, request, partial(order_index, context, file, kind, pieces))
+    elif is_verbatim and is_blocked:
+        from gorpy.formats.text import blocked
+
+        source = blocked.BlockedText(context, file, kind, top.offset, rules, request)
     else:
-        return _table(context, top, chunk_tasks(name, top, rules), Seeker(), request)
-    stream = _table(context, top, source.tasks(), source if request.genomic else Seeker(), request)
-    if request.range is None:
-        if isinstance(source, PlainText) and request.genomic and not request.renaming and not dialect.names:
-            stream.stored_lines = source.raw_tasks()
-        return stream
-    if not source.verify():
-        deque(stream.in_order().batches(), 0)  # to fail at the row that is at fault
-        raise DataError(f"{name} was changed while it was being read.")
-    within = request.range.settled(source.has)
-    source.restrict(within)
-    if request.renaming is add_prefix_if_human:
-        stream.seeker = Answering(stream.seeker, add_prefix_if_human)
-    return only_within(stream, within)
+        if is_blocked:
+            check_end(file)
+        if not request.genomic:
+            return _table(context, header, chunk_tasks(name, top, rules), Seeker(), request)
+        index = partial(order_index, context, file, kind, lambda: chunk_pieces(name, fresh_top(), rules))
+        source = Encoded(context, name, top, rules, request, index)
+    stream = _table(context, header, source.tasks(), source if request.genomic else Seeker(), request)
+    if not isinstance(source, Encoded) and request.genomic and not request.renaming and not dialect.names:
+        stream.stored_lines = source.raw_tasks()
+    return in_range(stream, name, source, request)
 
 
-def open_pipe(context: Context, name: str, descriptor: int, request: ReadRequest) -> tuple[Stream, bool]:
+def open_pipe(
+    context: Context, name: str, descriptor: int, request: ReadRequest, kind: str = ""
+) -> tuple[Stream, bool]:
     """The rows as they come, and whether the header started with #. A range reads them all, and checks their order."""
-    dialect = dialect_of(name, request)
-    request = _with_renaming(request, dialect)
+    dialect = dialect_of(kind or ending(name), request)
+    request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
     top = _top(name, chunks.pipe_reader(name, descriptor), dialect, request)
-    stream = _table(context, top, chunk_tasks(name, top, _rules(top, dialect, request)), Seeker(), request)
+    tasks = chunk_tasks(name, top, _rules(top, dialect, request))
+    stream = _table(context, _header(top, request, lambda: top.above), tasks, Seeker(), request)
     return only_within(stream.in_order(), request.range) if request.range else stream, top.is_marked
 
 
-def _with_renaming(request: ReadRequest, dialect: Dialect) -> ReadRequest:
-    if dialect.header is not HeaderRule.VCF or request.renaming:
-        return request
-    within = request.range and request.range._replace(chromosome=add_prefix_if_human(request.range.chromosome))
-    return request._replace(renaming=add_prefix_if_human, range=within)
+def _header(top: Top, request: ReadRequest, above: Callable[[], bytes]) -> Header:
+    """A VCF's own header is read again if it is needed, so that a merge of thousands does not hold them all."""
+    notes = Notes(vcf=lambda: _with_renamed_contigs(above(), request.renaming)) if top.above else Notes()
+    return Header(clean_names(top.names), request.genomic, None, notes)
+
+
+def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes]:
+    if renaming:
+        lines = re.sub(rb"(?m)^(##contig=<(?:.*?,)??ID=)([^,>]*)", lambda found: found[1] + renaming(found[2]), lines)
+    return [line for line in lines.splitlines() if line.startswith(b"#")]
 
 
 def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> Top:
@@ -97,8 +113,8 @@ def _rules(top: Top, dialect: Dialect, request: ReadRequest) -> LineRules:
     return LineRules(len(top.names), request.genomic, dialect.skipped, keep_blank, request.fill_short)
 
 
-def _table(context: Context, top: Top, tasks: Iterator[Task], seeker: Seeker, request: ReadRequest) -> Stream:
-    stream = Stream(context, Header(clean_names(top.names), request.genomic), tasks, seeker)
+def _table(context: Context, header: Header, tasks: Iterator[Task], seeker: Seeker, request: ReadRequest) -> Stream:
+    stream = Stream(context, header, tasks, seeker)
     if not request.genomic:
         return without_hidden(stream)
     stream = stream.transform(stream.header, Batch.located)

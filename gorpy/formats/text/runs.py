@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from gorpy.formats.files import InputFile
+from gorpy.formats.planning import Runs
 from gorpy.kernels.bisection import bisect_runs
 
 # A stretch up to this size is read whole and bisected in memory.
 LEAF_BYTES = 1 << 19
-
-
-class Runs(NamedTuple):
-    """The chromosomes in stored order. Each one's lines lie between two of the offsets."""
-
-    names: list[bytes]
-    offsets: list[int]
 
 
 def find_runs(file: InputFile, start: int) -> Runs | None:

@@ -1,4 +1,4 @@
-"""Text that can only be read from its start: gzip, CSV and pipes."""
+"""Text that can only be read from its start: plain gzip, CSV and pipes."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from gorpy.errors import ResourceError
 from gorpy.formats.files import InputFile
+from gorpy.formats.order_index import OrderIndex, Surveyed
 from gorpy.formats.request import ReadRequest
-from gorpy.formats.text.order_index import OrderIndex, Piece
 from gorpy.formats.text.plain import PlainText
 from gorpy.formats.text.top import Top
 from gorpy.kernels.cells import padded
@@ -19,12 +19,12 @@ from gorpy.streams.arrays import Array
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.lines import LineRules, RawLines
-from gorpy.streams.ranges import Range
+from gorpy.streams.ranges import Ends, Range
 from gorpy.streams.seeker import Seeker
 from gorpy.streams.stream import Task
 
 
-def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Piece]:
+def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Surveyed]:
     """Offsets are those that the rows would have in a file of the chunks, after one blank line for each line above."""
 
     def piece(chunk: bytes, line: int, start: int) -> tuple[Batch, Array, int]:
@@ -44,7 +44,7 @@ def chunk_tasks(name: str, top: Top, rules: LineRules) -> Iterator[Task]:
     return (partial(_batch_of, piece) for piece in chunk_pieces(name, top, rules))
 
 
-def _batch_of(piece: Piece) -> Batch:
+def _batch_of(piece: Surveyed) -> Batch:
     return piece()[0]
 
 
@@ -81,7 +81,7 @@ class Encoded(Seeker):
     def chromosomes(self) -> set[bytes] | None:
         return set(self._names) if self._index.is_ordered else None
 
-    def restrict(self, within: Range) -> None:
+    def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
         self._range = within
 
     def tasks(self) -> Iterator[Task]:

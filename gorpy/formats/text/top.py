@@ -20,6 +20,7 @@ class Top(NamedTuple):
     line: int  # its number
     chunks: Iterator[bytes]  # from there on
     is_marked: bool = False  # the header starts with #
+    above: bytes = b""  # the lines above a VCF's header, and that line
 
 
 def without_mark(name: str, chunks: Iterator[bytes]) -> tuple[int, Iterator[bytes]]:
@@ -49,7 +50,7 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
         names = [cell.decode(errors="surrogateescape") for cell in first.removeprefix(b"#").split(b"\t")]
         names[9:] = ["VALUES"] if dialect.header is HeaderRule.VCF and len(names) == 10 else names[9:]
         lines.take()
-        top = lines.top(names)
+        top = lines.top(names)._replace(above=lines.taken() if dialect.header is HeaderRule.VCF else b"")
         following = lines.peek()
         top = top._replace(chunks=lines.rest(top.offset), is_marked=first.startswith(b"#"))
         if following is not None and _is_title(cells, following.split(b"\t"), genomic):
@@ -105,6 +106,9 @@ class _Lines:
 
     def take(self) -> None:
         self._at = self._seen.find(b"\n", self._at) + 1
+
+    def taken(self) -> bytes:
+        return bytes(self._seen[: self._at])
 
     def top(self, names: list[str]) -> Top:
         offset = self._start + self._at

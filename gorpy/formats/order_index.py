@@ -1,4 +1,4 @@
-"""The order index: what one pass over a text file finds out, so that later queries may skip through it."""
+"""The order index: what one pass over a file without an index finds out, so that later queries may skip through it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from gorpy.errors import DataError, ResourceError
 from gorpy.formats.files import InputFile
-from gorpy.formats.text.runs import Runs
+from gorpy.formats.planning import Runs
 from gorpy.streams.arrays import Array, Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import NON_INTEGERS, Ragged, as_integers
@@ -25,6 +25,7 @@ from gorpy.streams.ranges import FAR, Ends
 VERSION = 1
 BLOCK_BYTES = 16 << 10
 MOST_BLOCKS = 250_000
+VIRTUAL_OFFSETS = 1 << 16  # the scale of BGZF's
 
 # A smaller file is surveyed about as fast as its index would be loaded.
 LEAST_CACHED_BYTES = 128 << 10
@@ -32,7 +33,7 @@ LEAST_CACHED_BYTES = 128 << 10
 SETTLING_NANOSECONDS = 2 * 10**9
 
 # Gives a batch, the offset of each of its rows in the file, and where the piece stops.
-Piece = Callable[[], tuple[Batch, Array, int]]
+Surveyed = Callable[[], tuple[Batch, Array, int]]
 
 
 class OrderIndex(NamedTuple):
@@ -72,11 +73,16 @@ def _nothing(is_ordered: bool) -> OrderIndex:
     return OrderIndex(is_ordered, [], zero, zero, zero[:0], zero[:0], zero[:0])
 
 
-def order_index(context: Context, file: InputFile, kind: str, pieces: Callable[[], Iterable[Piece]]) -> OrderIndex:
-    """From the cache, or else by a pass over the pieces. `kind` tells apart the ways in which a file can be read."""
+def order_index(
+    context: Context, file: InputFile, kind: str, pieces: Callable[[], Iterable[Surveyed]], scale: float = 1
+) -> OrderIndex:
+    """From the cache, or else by a pass over the pieces. `kind` tells apart the ways in which a file can be read.
+
+    Offsets grow by about `scale` for each byte of the file.
+    """
     status = file.status
-    block_bytes = max(BLOCK_BYTES, file.size // MOST_BLOCKS)
-    if file.size < LEAST_CACHED_BYTES:
+    block_bytes = max(1, int(scale * max(BLOCK_BYTES, file.size // MOST_BLOCKS)))
+    if file.size < LEAST_CACHED_BYTES or not file.path:
         return _survey(context, pieces(), block_bytes)
     path = os.path.join(_cache_folder(context), f"{status.st_dev}-{status.st_ino}{kind}.order")
     identity = [VERSION, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
@@ -136,7 +142,7 @@ class Blocks(NamedTuple):
     stop: int
 
 
-def _survey(context: Context, pieces: Iterable[Piece], block_bytes: int) -> OrderIndex:
+def _survey(context: Context, pieces: Iterable[Surveyed], block_bytes: int) -> OrderIndex:
     firsts: dict[bytes, int] = {}  # each chromosome's first block in the file
     found: list[Blocks] = []
     count = 0
@@ -160,7 +166,7 @@ def _survey(context: Context, pieces: Iterable[Piece], block_bytes: int) -> Orde
     )
 
 
-def _blocks(piece: Piece, block_bytes: int) -> Blocks | None:
+def _blocks(piece: Surveyed, block_bytes: int) -> Blocks | None:
     batch, offsets, stop = piece()
     if not batch.size:
         return None

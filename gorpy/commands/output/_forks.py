@@ -1,0 +1,42 @@
+"""Divide a stream by the values of a column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import groupby, pairwise
+from operator import itemgetter
+
+from gorpy.kernels.keys import KeyTable
+from gorpy.streams.batch import Batch
+from gorpy.streams.bins import Whole, in_bins
+from gorpy.streams.header import Header
+from gorpy.streams.ordering import RowOrder, SortKey
+from gorpy.streams.sorting import Sort
+from gorpy.streams.stream import Stream
+
+
+def runs_of(stream: Stream, column: int) -> Iterator[tuple[bytes, Stream]]:
+    """Each run of rows with one value. A run's stream must be read before the next is drawn."""
+
+    def runs(batch: Batch) -> list[tuple[bytes, Batch]]:
+        values = batch.text(column)
+        bounds = in_bins(batch, Whole.GENOME).cut_at_changes(values).bounds.tolist()
+        return [(values[start], batch.slice(start, stop)) for start, stop in pairwise(bounds)]
+
+    for value, pieces in groupby((run for each in stream.each(runs) for run in each), itemgetter(0)):
+        yield value, stream.derive(stream.header, (batch for _, batch in pieces))
+
+
+def forks_of(stream: Stream, column: int, check: Callable[[bytes], object]) -> Iterator[tuple[bytes, Stream]]:
+    """The rows of each value, in their order. They are sorted by it, so that one file at a time is open.
+
+    All the values are checked before the first is given.
+    """
+    sort, values = Sort(stream.context, RowOrder(Header(stream.header.names, False), [SortKey(column)])), KeyTable()
+    for rows, cells in stream.each(lambda batch: (sort.order.keyed(batch), batch.text(column))):
+        known = values.size
+        values.add(cells)
+        for value in values.keys().slice(known, values.size).values():
+            check(value)
+        sort.add(rows)
+    return runs_of(stream.derive(stream.header, sort.drain()), column)

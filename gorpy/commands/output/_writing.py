@@ -1,0 +1,74 @@
+"""What the commands that write files share."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from gorpy.commands.call import Call, value_of
+from gorpy.commands.declaration import Option
+from gorpy.commands.inputs import file_of
+from gorpy.dictionaries.entries import File
+from gorpy.errors import DataError, shown
+from gorpy.formats.files import read_lines
+from gorpy.formats.links import changing_link, link_file
+from gorpy.formats.properties import assigned, meta_lines, properties
+from gorpy.formats.registry import special_ending
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.batch import Batch
+from gorpy.streams.header import Header
+from gorpy.streams.stream import Stream
+
+PREFIX = Option(
+    "-prefix 'text'|file",
+    r"Put this before the header; in a VCF, in place of its ## lines. In text, \n and \t are decoded.",
+)
+LINK_OPTIONS = [
+    Option("-link name", "Make the file the newest version of name.link."),
+    Option("-linkmeta 'K=v,...'", "Properties for the link file. ENTRY_INFO is the version's Info instead."),
+]
+
+
+def writing(call: Call, header: Header, write: Callable[[], Iterator[Batch] | None]) -> Stream:
+    """The writing happens when a row is first asked for, or else at the end of the query."""
+
+    def rows() -> Iterator[Batch]:
+        yield from write() or ()
+
+    stream = call.stream.derive(header, rows())
+    call.context.before_finish(lambda: deque(stream.tasks(), 0))
+    return stream
+
+
+def prefix_of(call: Call) -> bytes | None:
+    if (word := call.word("-prefix")) is None:
+        return None
+    if value_of(word) != word.text:
+        return as_bytes(value_of(word).replace("\\n", "\n").replace("\\t", "\t"))
+    lines = "".join(line + "\n" for line in read_lines(*file_of(call.context, word)) if line)
+    return as_bytes(lines + "#")
+
+
+def filled_in(file: File, placeholders: list[str], value: bytes) -> File:
+    """A cell is data, so it may name a file but not lead to another folder or format."""
+    name, path = file
+    for placeholder in placeholders:
+        name, path = (each.replace(placeholder, os.fsdecode(value)) for each in (name, path))
+    if b"/" in value or b"\0" in value or value in (b".", b"..") or special_ending(path) != special_ending(file.path):
+        raise DataError(f"The value '{shown(value)}' cannot stand in the name {file.name}.", "Change it with REPLACE.")
+    return File(name, path)
+
+
+def link_to(call: Call, link: File, written: File) -> None:
+    values = assigned([item for item in (call.text("-linkmeta") or "").split(",") if item])
+    folder = os.path.dirname(link.path)
+    target = (
+        written.path
+        if os.path.isabs(written.name)
+        else os.path.relpath(os.path.realpath(written.path), os.path.realpath(folder))
+    )
+    with changing_link(*link_file(*link)) as changed:
+        info = values.pop("ENTRY_INFO", "")
+        changed.properties |= values
+        changed.add(target, properties(meta_lines(*written)).get("MD5", ""), info)

@@ -1,0 +1,106 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import chain
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.inputs import file_of
+from gorpy.commands.output._forks import runs_of
+from gorpy.commands.output._writing import filled_in, writing
+from gorpy.dictionaries.entries import File
+from gorpy.errors import DataError, shown
+from gorpy.formats.genotypes import Site, with_alleles_gathered
+from gorpy.kernels.render import side_by_side
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+BATCH = "#{batch}"
+
+
+def binarywrite(call: Call) -> Stream:
+    file, batches = file_of(call.context, call.arguments[0]), call.column(["-batch"], call.header)
+    if not file.path.lower().endswith((".bgen", ".pgen")):
+        raise call.misuse("The name must end in .bgen or .pgen.", call.arguments[0])
+    if call.has("-imp") and call.has("-gv"):
+        raise call.misuse("-imp and -gv cannot be used together.")
+    if batches is not None and BATCH not in file.name:
+        raise call.misuse(f"With -batch, the name must hold {BATCH}.", call.arguments[0])
+    threshold, columns = (
+        call.number("-threshold", 0.9, 0, 1),
+        [_starting(call, start) for start in ("REF", "ALT", "RS", "VAR", "VALUE")],
+    )
+    writer = import_module(f"gorpy.formats.{file.path[-4:].lower()}.writer")
+
+    def store(stream: Stream, target: File) -> None:
+        sites = _sites(stream, columns, call.has("-imp"))
+        sites = with_alleles_gathered(sites) if call.has("-gv") else sites
+        if first := next(sites, None):
+            how = threshold if call.has("-imp") else None, call.has("-gv")
+            writer.write_sites(call.context, *target, chain([first], sites), *how)
+
+    def store_batches(column: int) -> Iterator[Batch]:
+        names: dict[bytes, str] = {}
+        for value, rows in runs_of(call.stream, column):
+            if value in names:
+                raise DataError(f"The batch '{shown(value)}' comes again after another, and would replace its file.")
+            store(rows, target := filled_in(file, [BATCH], value))
+            names[value] = target.name
+        return iter([Batch.of([(b"chrN", b"0", as_bytes(name)) for name in names.values()])] * bool(names))
+
+    if batches is None:
+        return writing(call, call.header, lambda: store(call.stream, file))
+    return writing(call, call.header.changed(["Chrom", "Pos", "fileName"]), lambda: store_batches(batches))
+
+
+def _starting(call: Call, start: str) -> int | None:
+    found = [column for column, name in enumerate(call.header.names) if name.upper().startswith(start)]
+    if len(found) > 1 or (not found and start not in ("RS", "VAR")):
+        raise call.misuse(f"One column's name must start with {start}, but {len(found)} do.")
+    return found[0] if found else None
+
+
+def _sites(stream: Stream, columns: list[int | None], is_imputed: bool) -> Iterator[Site]:
+    width = None
+    for batch in stream.batches():
+        assert columns[-1] is not None
+        values = batch.text(columns[-1])
+        lengths = values.lengths()
+        width = int(lengths[0]) if width is None else width
+        if (is_bad := (lengths != width) | (is_imputed and width % 2 == 1)).any():
+            problem = "Each row needs the same number of samples, with one character for each, or two with -imp."
+            raise batch.error(int(is_bad.argmax()), problem)
+        codes = side_by_side([values]).content().reshape(batch.size, width + 1)[:, :-1]
+        least, most = b" ~" if is_imputed else b"03"
+        if (is_bad := ((codes < least) | (codes > most)).any(axis=1)).any():
+            raise batch.error(int(is_bad.argmax()), f"A genotype is not a character from '{least:c}' to '{most:c}'.")
+        refs, alts, rsids, names = ([None] * batch.size if c is None else batch.text(c).values() for c in columns[:4])
+        loci = batch.loci
+        for row, (chromosome, position) in enumerate(
+            zip(loci.chromosomes.values(), loci.positions.tolist(), strict=True)
+        ):
+            yield Site(chromosome, position, refs[row] or b"", [alts[row] or b""], rsids[row], names[row], [codes[row]])
+
+
+COMMAND = Command(
+    "BINARYWRITE [options] file",
+    """Store genotypes as a .bgen file with its .bgi, or as PLINK 2's .pgen with its .pvar, and pass on only the header.
+
+    Columns are found by how their names start: REF, ALT and VALUE, and perhaps RS and VAR for identifiers. The values
+    have a character for each sample: 0, 1 or 2 copies of ALT, or 3 for missing. With no rows, nothing is written.""",
+    binarywrite,
+    role=Role.GOR_STEP,
+    arguments=(1, 1),
+    needs_order=True,
+    options=[
+        Option("-imp", "The values have two characters of probability for each sample, as a BGEN file gives them."),
+        Option("-gv", "Neighbouring rows with the same position and REF become one variant with several alts."),
+        Option("-threshold t", "For .pgen with -imp: the probability that a hard call must pass; 0.9 by default."),
+        Option(
+            "-batch column", "Start a new file whenever this changes; it stands for #{batch}. Gives the files' names."
+        ),
+    ],
+    examples=["gor #dbsnp# | calc Values '0123' | binarywrite -batch Chrom #{batch}.bgen"],
+)

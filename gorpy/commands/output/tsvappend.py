@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+import os
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.inputs import file_of
+from gorpy.commands.output._writing import LINK_OPTIONS, PREFIX, link_to, prefix_of, writing
+from gorpy.errors import DataError
+from gorpy.formats.registry import open_table, write_table
+from gorpy.formats.request import ReadRequest, WriteRequest
+from gorpy.streams.header import Header
+from gorpy.streams.stream import Stream
+
+
+def tsvappend(call: Call) -> Stream:
+    file, has_header = file_of(call.context, call.arguments[0]), not call.has("-noheader")
+    if not file.path.lower().endswith((".tsv", ".nor")):
+        raise call.misuse("The name must end in .tsv or .nor.", call.arguments[0])
+    exists = os.path.isfile(file.path) and os.path.getsize(file.path) > 0
+    if not exists and not has_header and file.path.lower().endswith(".nor"):
+        raise call.misuse("A new .nor file needs its header.", call.word("-noheader"))
+    if exists:
+        names = open_table(call.context, *file, ReadRequest(False, first_line_is_header=has_header)).header.names
+        if names != call.header.names if has_header else len(names) != len(call.header):
+            listed = f"    {file.name}: {', '.join(names[:50])}\n    the rows: {', '.join(call.header.names[:50])}"
+            raise DataError(f"The headers differ.\n{listed}")
+    request = WriteRequest(header=has_header, appends=True, prefix=prefix_of(call))
+
+    def append() -> None:
+        write_table(call.stream, *file, request)
+        if word := call.word("-link"):
+            link_to(call, file_of(call.context, word), file)
+
+    return writing(call, Header([], False), append)
+
+
+COMMAND = Command(
+    "TSVAPPEND [options] file",
+    """Add the rows to a .tsv or .nor file with the same header, or make it.
+
+    The file is written anew, so it is never seen half extended, and queries that add to it at once take turns.""",
+    tsvappend,
+    role=Role.NOR_STEP,
+    arguments=(1, 1),
+    options=[Option("-noheader", "The file has no header."), PREFIX, *LINK_OPTIONS],
+    examples=["nor pedigree.tsv | where Affected = 'yes' | tsvappend cases.tsv"],
+)

@@ -1,0 +1,112 @@
+"""What the commands on reads share: their columns, their CIGAR operations, and putting their rows in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Option
+from gorpy.errors import shown
+from gorpy.kernels.alignments import read_cigars
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import side_by_side
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import in_case
+from gorpy.streams.genome import Genome, read_bases
+from gorpy.streams.loci import Locus
+from gorpy.streams.ranges import Range
+from gorpy.streams.resorting import sorted_as_settled
+from gorpy.streams.stream import Stream
+
+KEYS = Option("-gc columns", "Keep these columns of the read.")
+READ_LENGTH = Option("-readlength n", "Accepted; reads may have any length.")
+
+
+class Operations(NamedTuple):
+    """Each belongs to a read, and begins at a reference position and at an offset in the read."""
+
+    reads: Ints
+    letters: Ints
+    lengths: Ints
+    positions: Ints
+    offsets: Ints
+
+    def take(self, rows: Ints) -> Operations:
+        return Operations(*(column[rows] for column in self))
+
+    def are(self, letter: str) -> Bools:
+        result: Bools = self.letters == ord(letter)
+        return result
+
+    def only(self, letters: str) -> Operations:
+        """Of these kinds, and not empty."""
+        keep = np.logical_or.reduce([self.are(letter) for letter in letters]) & (self.lengths > 0)
+        return self if keep.all() else self.take(rows_where(keep))
+
+
+def operations_of(batch: Batch, cigar: int, sequences: Text | None = None) -> Operations:
+    table, needs, bad = read_cigars(batch.text(cigar), batch.loci.positions)
+    for row in [] if sequences is None else rows_where(sequences.lengths() < needs)[:1].tolist():
+        if not 0 <= bad <= row:
+            cure = "Secondary alignments may lack it; drop them with WHERE len(SEQ) > 1."
+            raise batch.error(row, f"The CIGAR needs {needs[row]} bases, but SEQ has fewer.", cure)
+    if bad >= 0:
+        raise batch.error(bad, f"'{shown(batch.text(cigar)[bad])}' is not a CIGAR.")
+    return Operations(*table)
+
+
+class Strings:
+    """A cell for each read, whose bytes can be picked."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text if text.is_whole() else side_by_side([text])
+        edges = self.text.line_edges().astype(np.int64)
+        self.starts, self.lengths = edges[:-1], np.diff(edges) - 1
+
+    def between(self, reads: Ints, offsets: Ints, counts: Ints | int) -> Text:
+        """So many bytes from each offset, as far as the cell goes."""
+        lengths = self.lengths[reads]
+        ends = [np.minimum(offsets, lengths), np.minimum(offsets + counts, lengths) + 1]
+        edges = np.column_stack(ends) + self.starts[reads, None]
+        return Text(self.text.data, np.append(edges.ravel(), [0, 0]).astype(np.int32), len(reads), 2)
+
+    def qualities(self, reads: Ints, offsets: Ints) -> Ints:
+        """0 beyond the end."""
+        codes = self.text.data.take(self.starts[reads] + offsets, mode="clip").astype(np.int64)
+        return np.where(offsets < self.lengths[reads], codes - 33, 0)
+
+
+def reference_text(genome: Genome, chromosomes: Text, firsts: Ints, counts: Ints, upper: bool = True) -> Text:
+    """So many bases from each position on; N without a reference."""
+    bases = read_bases(genome.reference if genome.has_reference else None, chromosomes, firsts, firsts + counts - 1)
+    return in_case(bases, upper=True) if upper else bases
+
+
+# Given a batch of reads, their operations, and how many reads and operations came before: the tasks that make rows.
+Expand = Callable[[Batch, Operations, int, int], Iterable[Callable[[], Batch]]]
+
+
+def in_text_order(
+    call: Call, names: Sequence[str], read: Callable[[Batch], Operations], expand: Expand, within: Range | None = None
+) -> Stream:
+    """No row that a read gives may lie more than one position before the read."""
+    shape = call.stream.derive(call.header.changed(names), [])
+
+    def made(task: Callable[[], Batch]) -> Batch:
+        batch = task()
+        return (batch.filter(within.holds(batch.loci)) if within and batch.size else batch).located()
+
+    def tasks() -> Iterator[Callable[[], tuple[list[Batch], Locus]]]:
+        reads = operations = 0
+        for batch, found in call.stream.each(lambda batch: (batch, read(batch))):
+            name, position = batch.loci.at(0)
+            for task in expand(batch, found, reads, operations):
+                yield partial(lambda task, settled: ([made(task)], settled), task, (name, position - 1))
+            reads, operations = reads + batch.size, operations + len(found.reads)
+
+    return shape.derive(shape.header, sorted_as_settled(shape, call.context.workers.run(tasks())))

@@ -1,0 +1,32 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.kernels.cells import Text
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+SHORT = "rPair pairMapp sUnmapp mUnmapp qStrand mStrand fInPair sInPair alNotPri fQC dupl"
+LONG = """readIsPaired pairIsMapped seqIsUnmapped mateIsUnmapped qStrand mStrand firstInPair secondInPair alignNotPrim
+    failsQC pcrOrOptDupl"""
+
+
+def bamflag(call: Call) -> Stream:
+    (flag,), names = call.named_columns("Flag"), (LONG if call.has("-v") else SHORT).split()
+    digits = Text.of([b"0", b"1"])
+
+    def work(batch: Batch) -> Batch:
+        flags = batch.integers(flag, "flag")
+        return batch.append(*(digits.take(flags >> bit & 1) for bit in range(len(names))))
+
+    return call.stream.transform(call.header.changed(call.header.names + names), work, len(call.header))
+
+
+COMMAND = Command(
+    "BAMFLAG [-v]",
+    "Append a column of 0 or 1 for each of the first eleven bits of Flag.",
+    bamflag,
+    role=Role.GOR_STEP,
+    options=[Option("-v", "Give them longer names."), Option("-h", "Accepted; it has no effect.")],
+    examples=["gor reads.bam | select 1,2,Flag | bamflag | top 2"],
+)

@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.reads._reads import (
+    KEYS,
+    READ_LENGTH,
+    Operations,
+    Strings,
+    in_text_order,
+    operations_of,
+    reference_text,
+)
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Ints, bounds_of
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import Numbers, Part, in_case
+from gorpy.streams.exploding import exploded
+from gorpy.streams.stream import Stream
+
+LETTERS = Text.of([bytes([code]) for code in range(128)])
+
+
+def bases(call: Call) -> Stream:
+    cigar, sequence, quality = call.named_columns("Cigar", "SEQ", "QUAL")
+    call.integer("-readlength", 1, 1, 1000)
+    kept = call.distinct_columns("-gc")
+
+    def expand(batch: Batch, found: Operations, *before: int) -> Iterable[Callable[[], Batch]]:
+        operations, keys = found.only("MID"), Batch(batch.size, Selection(kept).parts(batch))
+        letters, qualities = Strings(batch.text(sequence)), Strings(batch.text(quality))
+
+        def build(rows: Ints, steps: Ints) -> Batch:
+            each = operations.take(rows)
+            positions, offsets = each.positions + steps - each.are("I"), each.offsets + steps
+            chromosomes = batch.loci.chromosomes.take(each.reads)
+            refs = reference_text(call.context.genome, chromosomes, positions, 1 - each.are("I"))
+            read = in_case(letters.between(each.reads, offsets, 1 - each.are("D")), upper=True)
+            parts: list[Part] = [chromosomes, Numbers(positions), refs, read, Numbers(offsets)]
+            parts += [Numbers(qualities.qualities(each.reads, offsets)), LETTERS.take(each.letters)]
+            return Batch(len(rows), [*parts, *keys.take(each.reads).parts])
+
+        return exploded(bounds_of(operations.lengths), 40 + keys.row_bytes(), build)
+
+    names = ["Chrom", "Pos", "Ref", "Base", "ReadPos", "BaseQual", "MDI", *(call.header.names[each] for each in kept)]
+    within = call.stream.seeker.widen()
+    return in_text_order(call, names, lambda batch: operations_of(batch, cigar, batch.text(sequence)), expand, within)
+
+
+COMMAND = Command(
+    "BASES [options]",
+    """A row for each base of each read, and for each deleted base, in genomic order.
+
+    It needs Cigar, SEQ and QUAL. MDI says whether the base is aligned, deleted or inserted. On a range of a BAM, CRAM
+    or SAM file it sees all the reads that overlap the range, and gives only positions inside it.""",
+    bases,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    options=[KEYS, READ_LENGTH, Option("-count", "Accepted; it has no effect.")],
+    examples=["gor -p chr1:600 reads.bam | bases -gc QName"],
+)

@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.reads._reads import (
+    KEYS,
+    READ_LENGTH,
+    Operations,
+    Strings,
+    in_text_order,
+    operations_of,
+    reference_text,
+)
+from gorpy.streams.arrays import rows_where
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import Numbers, Part, glued
+from gorpy.streams.stream import Stream
+
+
+def cigarsegs(call: Call) -> Stream:
+    cigar, *sequence = call.named_columns("Cigar", *["SEQ"] * call.has("-seq"))
+    call.integer("-readlength", 1, 1, 1000)
+    kept = call.distinct_columns("-gc")
+
+    def blocks(batch: Batch, found: Operations, reads_before: int, operations_before: int) -> Batch:
+        rows = rows_where(found.are("M") | (found.are("I") & bool(sequence)))
+        each = found.take(rows)
+        chromosomes = batch.loci.chromosomes.take(each.reads)
+        parts: list[Part]
+        if sequence:
+            inserted = each.are("I").astype(np.int64)
+            anchors = reference_text(call.context.genome, chromosomes, each.positions - 1, inserted)
+            bases = glued(anchors, Strings(batch.text(sequence[0])).between(each.reads, each.offsets, each.lengths))
+            parts = [Numbers(each.positions - inserted), bases, Numbers(reads_before + each.reads + 1)]
+        else:
+            parts = [
+                *map(Numbers, (each.positions - 1, each.positions - 1 + each.lengths, operations_before + rows + 1))
+            ]
+        return Batch(len(rows), [chromosomes, *parts, *Selection(kept).parts(batch.take(each.reads))])
+
+    def expand(batch: Batch, found: Operations, *before: int) -> list[Callable[[], Batch]]:
+        return [partial(blocks, batch, found, *before)]
+
+    names = ["Chrom", *(["Pos", "Seq"] if sequence else ["bpStart", "bpStop"]), "ID"]
+    names += [call.header.names[each] for each in kept]
+    return in_text_order(call, names, lambda batch: operations_of(batch, cigar, *map(batch.text, sequence)), expand)
+
+
+COMMAND = Command(
+    "CIGARSEGS [options]",
+    "A segment for each aligned block of each read, in genomic order. ID counts the CIGAR operations of all the reads.",
+    cigarsegs,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    options=[
+        Option("-seq", "Give the bases of each block and insertion instead, with the read's number as ID."),
+        KEYS,
+        READ_LENGTH,
+    ],
+    examples=["gor reads.bam | cigarsegs -gc Cigar | top 3"],
+)

@@ -1,0 +1,205 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.reads._piles import Events, Places, settled
+from gorpy.commands.reads._reads import Strings, operations_of, reference_text
+from gorpy.errors import RowError
+from gorpy.kernels.alignments import COUNTS, Tally
+from gorpy.kernels.arithmetic import elementary
+from gorpy.kernels.cells import Text
+from gorpy.kernels.characters import first_codes
+from gorpy.kernels.numbers import Kind
+from gorpy.kernels.strings import equal
+from gorpy.language.scanning import unquoted
+from gorpy.streams.arrays import Array, Doubles, Ints, rows_where
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import Numbers, Part, as_columns, as_integers, with_decimals
+from gorpy.streams.loci import Locus
+from gorpy.streams.ranges import FAR, Range
+from gorpy.streams.stream import Stream, Task
+
+ALLELE_NAMES = "MajorAllele SecondAllele Chi Depth Adepth Cdepth Gdepth Tdepth Dels Ins"
+GENOTYPES = b"ACGTMRWSYK"
+LETTERS = Text.of([bytes([letter]) for letter in GENOTYPES + b"?"])
+ERRORS = np.array([10 ** ((code - 33) / -10) for code in range(256)])
+MOST_DELETED = 10_000_000
+PROPER, FAILED, DUPLICATE = 0x2, 0x200, 0x400
+
+
+def pileup(call: Call) -> Stream:
+    reader, counter = Reader(call), Counter(call)
+
+    def tasks() -> Iterator[Task]:
+        return (partial(counter.rows, pieces) for pieces in settled(call.stream.each(reader.events)) if pieces)
+
+    names = ["Chrom", "Pos", *(call.header.names[column] for column in call.distinct_columns("-gc")), "RefBase"]
+    names += (
+        ["Depth"] if call.has("-depth") else ALLELE_NAMES.split() + ["GT", "pGT", "LOD", "GT2", "SNP"] * call.has("-gt")
+    )
+    return call.stream.derive(call.header.changed(names), tasks())
+
+
+class Reader:
+    def __init__(self, call: Call) -> None:
+        self._call, self._keys = call, Selection(call.distinct_columns("-gc"))
+        self._columns = call.named_columns("Flag", "MapQ", "Cigar", "MRNM", "MPOS", "ISIZE", "SEQ", "QUAL")
+        self._least, self._longest = call.integer("-q", 0, 0, 200), call.integer("-i", FAR, least=0)
+        call.integer("-span", 0, least=0)
+        word = call.word("-p")
+        self._starts = word and Range.parse(unquoted(word.text), word).settled(call.stream.seeker.has)
+        if self._starts:
+            self._starts.check_name(call.stream.seeker.has)
+        self._within = call.stream.seeker.widen()
+
+    def events(self, whole: Batch) -> tuple[Events, Locus]:
+        _, _, cigar, mate_name, mate_position, _, sequence, quality = self._columns
+        rows = self._wanted(whole)
+        batch = whole if len(rows) == whole.size else whole.take(rows)
+        try:
+            operations = operations_of(batch, cigar, batch.text(sequence)).only("MID")
+            for row in operations.reads[(operations.lengths > MOST_DELETED) & operations.are("D")][:1].tolist():
+                raise batch.error(row, f"This read has a deletion of more than {MOST_DELETED} bases.")
+        except RowError as error:
+            error.row = int(rows[error.row])
+            raise
+        operations = operations._replace(lengths=np.where(operations.are("I"), 1, operations.lengths))
+        bases = None if self._call.has("-depth") else Strings(batch.text(sequence))
+        events = Events(operations, batch.loci.chromosomes, self._keys.key(batch), bases, Strings(batch.text(quality)))
+        if self._call.has("-soc"):
+            positions, mates = batch.loci.positions, as_integers(batch.column(mate_position))
+            stops = np.where(mates.kinds == Kind.empty, positions + 100_000, mates.values)
+            is_near = equal(batch.text(mate_name), batch.loci.chromosomes) & (stops >= positions)
+            events = events.between(-FAR, np.where(is_near, stops, FAR)[operations.reads])
+        if within := self._within:
+            is_there = equal(events.chromosomes, Text.constant(within.chromosome, batch.size))[events.operations.reads]
+            events = events.between(np.where(is_there, within.start, -FAR), min(within.stop, FAR - 1) + 1)
+        return events, whole.loci.last
+
+    def _wanted(self, batch: Batch) -> Ints:
+        flag, mapq, _, _, _, insert, _, _ = self._columns
+        keep = self._starts.holds(batch.loci) if self._starts else np.ones(batch.size, np.bool_)
+        if self._least:
+            keep &= batch.integers(mapq, "MapQ") >= self._least
+        if self._call.has("-i"):
+            keep &= np.abs(batch.integers(insert, "ISIZE")) <= self._longest
+        if self._call.has("-df"):
+            keep &= batch.integers(flag, "Flag") & (PROPER | FAILED | DUPLICATE) == PROPER
+            keep &= batch.integers(insert, "ISIZE") != 0
+        return rows_where(keep)
+
+
+class Counter:
+    def __init__(self, call: Call) -> None:
+        self._genome, self._key_width = call.context.genome, len(call.distinct_columns("-gc"))
+        self._by_base, self._least = not call.has("-depth"), call.integer("-bq", 1, 0, 200) + 33
+        self._genotypes = (4 if call.has("-sex") else 10) if call.has("-gt") and self._by_base else 0
+        self._prior = call.number("-mprob", 0.01, 0, 1)
+        _ = self._genotypes and self._genome.reference
+
+    def rows(self, pieces: list[Events]) -> Batch:
+        places = Places(pieces, self._key_width > 0)
+        size = len(places.positions)
+        if self._genome.has_reference:
+            refs = reference_text(self._genome, places.chromosomes, places.positions, np.ones(size, np.int64), False)
+        else:
+            refs = Text.constant(b"N", size)
+        counts = np.zeros((len(COUNTS), size), np.int32)
+        own = (
+            np.frombuffer(GENOTYPES, np.uint8) == (first_codes(refs) & ~32)[:, None]
+            if self._genotypes
+            else np.empty((0, 10), np.bool_)
+        )
+        weights = self._priors(own)
+        tally = Tally(counts.ravel(), self._least, self._by_base, weights.ravel(), ERRORS)
+        for (each, _, _, bases, qualities), firsts in zip(pieces, places.firsts, strict=True):
+            letters, starts = (bases.text.data, bases.starts[each.reads] + each.offsets) if bases else (b"", firsts)
+            tally.add(
+                each.letters,
+                each.lengths,
+                firsts,
+                letters,
+                starts,
+                qualities.between(each.reads, each.offsets, each.lengths),
+            )
+        tally.finish()
+        rows = places.in_order(rows_where(np.bitwise_or.reduce(counts[0 if self._by_base else 4 :])))
+        keys = [] if places.keys is None else as_columns(places.keys, self._key_width)
+        leading = Batch(size, [places.chromosomes, Numbers(places.positions), *keys, refs])
+        if not self._by_base:
+            batch = leading.append(Numbers((counts[4] + counts[5]).astype(np.int64)))
+            return batch if len(rows) == size and not keys else batch.take(rows)
+        calls = self._calls(weights[rows], own[rows]) if self._genotypes else []
+        return leading.take(rows).append(*_alleles(counts[:, rows].astype(np.int64, order="C")), *calls)
+
+    def _priors(self, own: Array) -> Doubles:
+        """`own` marks the genotype that is spelt as the reference base."""
+        possible = np.arange(10) < self._genotypes
+        return np.where(
+            own & (np.arange(10) < 4), 1 - self._prior, self._prior / max(self._genotypes - 1, 1) * possible
+        )
+
+    def _calls(self, weights: Doubles, own: Array) -> list[Part]:
+        order, rows = (-weights[:, : self._genotypes]).argsort(axis=1, kind="stable"), np.arange(len(weights))
+        best, second = order[:, 0].copy(), order[:, 1].copy()
+        with np.errstate(all="ignore"):
+            odds = elementary("log10", weights[rows, best] / weights[rows, second])
+        parts = [
+            LETTERS.take(best),
+            with_decimals(weights[rows, best], 4),
+            with_decimals(odds, 1),
+            LETTERS.take(second),
+        ]
+        return [*parts, Numbers(1 - own[rows, best].astype(np.int64))]
+
+
+def _alleles(counts: Ints) -> list[Part]:
+    bases, columns = counts[:4], np.arange(counts.shape[1])
+    major = bases.argmax(axis=0)
+    is_other = np.arange(4)[:, None] != major
+    second = np.where(is_other, bases, -1).argmax(axis=0)
+    total, most = bases.sum(axis=0), bases[major, columns]
+    major = np.where(most > 0, major, LETTERS.size - 1)
+    second = np.where(total > most, second, major)
+    mean = (total - most) / 3
+    with np.errstate(all="ignore"):
+        chi = np.where(total > most, np.sqrt((is_other * (bases - mean) ** 2 / mean).sum(axis=0)), 0)
+    numbers = map(Numbers, (total + counts[5], *bases, counts[5], counts[6]))
+    return [LETTERS.take(major), LETTERS.take(second), with_decimals(chi, 1), *numbers]
+
+
+COMMAND = Command(
+    "PILEUP [options]",
+    """Count the reads' bases, deletions and insertions over each reference position.
+
+    It needs Flag, MapQ, Cigar, MRNM, MPOS, ISIZE, SEQ and QUAL. An insertion counts at the position after it. On a
+    range of a BAM, CRAM or SAM file it sees all the reads that overlap the range, and gives only positions in it.""",
+    pileup,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    options=[
+        Option("-depth", "Only the depth."),
+        Option(
+            "-gt", "Add the likeliest genotype as an IUPAC code, its probability, its LOD over the second, and that."
+        ),
+        Option("-sex", "With -gt: only homozygous genotypes are possible."),
+        Option(
+            "-mprob x", "With -gt: the prior probability of a genotype other than the reference's; 0.01 by default."
+        ),
+        Option("-gc columns", "Count each group apart."),
+        Option("-q n", "Drop reads with a lower MapQ."),
+        Option("-bq n", "Drop bases of a lower quality; 1 by default."),
+        Option("-i n", "Drop reads with a longer insert."),
+        Option("-df", "Keep only reads of proper pairs that are no duplicates and passed quality control."),
+        Option("-nf", "No filter on flags, which is the default."),
+        Option("-soc", "Count overlapping mates once."),
+        Option("-p range", "Use only the reads that start in the range."),
+        Option("-span n", "Accepted; reads may have any length."),
+    ],
+    examples=["gor -p chr1:600-602 reads.bam | pileup -depth", "gor reads.bam | pileup -gt | where SNP = 1 | top 2"],
+)

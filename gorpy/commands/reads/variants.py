@@ -1,0 +1,148 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.grouping._summarising import counted_at_positions
+from gorpy.commands.reads._reads import (
+    KEYS,
+    READ_LENGTH,
+    Operations,
+    Strings,
+    in_text_order,
+    operations_of,
+    reference_text,
+)
+from gorpy.kernels.alignments import differing_bytes
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import stack
+from gorpy.streams.arrays import Ints, rows_where
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import Numbers, Part, either, glued, in_case, scatter
+from gorpy.streams.stream import Stream
+
+# Gives so many reference bases from positions of reads.
+Reference = Callable[[Ints, Ints, Ints], Text]
+
+
+class Differences(NamedTuple):
+    """A ref is known by its length."""
+
+    reads: Ints
+    positions: Ints
+    offsets: Ints
+    qualities: Ints
+    lengths: Ints
+    alts: Text
+
+    def take(self, rows: Ints) -> Differences:
+        return Differences._make(column.take(rows) for column in self)
+
+
+def variants(call: Call) -> Stream:
+    cigar, sequence, quality = call.named_columns("Cigar", "SEQ", "QUAL")
+    genome, distance = call.context.genome, call.integer("-bpmergedist", 3)
+    kept, counts = call.distinct_columns("-gc"), call.has("-count")
+    call.integer("-readlength", 0)
+    _ = genome.reference
+
+    def rows(batch: Batch, found: Operations, reads_before: int) -> Batch:
+        def reference(reads: Ints, firsts: Ints, lengths: Ints) -> Text:
+            return reference_text(genome, batch.loci.chromosomes.take(reads), firsts, lengths)
+
+        single, inserted = _differences(found, Strings(batch.text(sequence)), Strings(batch.text(quality)), reference)
+        pieces = [single, *_merged(single, inserted, distance, reference)]
+        reads, positions, offsets, qualities, lengths = (
+            np.concatenate([each[at] for each in pieces]) for at in range(5)
+        )
+        parts: list[Part] = [batch.loci.chromosomes.take(reads), Numbers(positions)]
+        parts += [reference(reads, positions, lengths), stack([each.alts for each in pieces])]
+        parts += [] if counts else map(Numbers, (offsets, qualities, reads_before + reads + 1))
+        return Batch(len(reads), [*parts, *Selection(kept).parts(batch.take(reads))])
+
+    def expand(batch: Batch, found: Operations, reads_before: int, _: int) -> list[Callable[[], Batch]]:
+        return [partial(rows, batch, found, reads_before)]
+
+    names = ["Chrom", "Pos", "Ref", "Alt", *["ReadPos", "BaseQual", "ID"] * (not counts)]
+    names += [call.header.names[each] for each in kept]
+    within = call.stream.seeker.widen()
+    listed = in_text_order(call, names, lambda batch: operations_of(batch, cigar, batch.text(sequence)), expand, within)
+    return counted_at_positions(listed, "varCount") if counts else listed
+
+
+def _differences(
+    found: Operations, letters: Strings, qualities: Strings, reference: Reference
+) -> tuple[Differences, Ints]:
+    """In CIGAR order; and 1 for each that is an insertion."""
+    operations = found.only("MID")
+    aligned, gaps = rows_where(operations.are("M")), rows_where(~operations.are("M"))
+    blocks = operations.take(aligned)
+    rows, steps = differing_bytes(
+        reference(blocks.reads, blocks.positions, blocks.lengths),
+        letters.between(blocks.reads, blocks.offsets, blocks.lengths),
+    )
+    numbers, steps = np.concatenate([aligned[rows], gaps]), np.concatenate([steps, 0 * gaps])
+    order = numbers.argsort(kind="stable")
+    each, steps = operations.take(numbers[order]), steps[order]
+    inserted = each.are("I").astype(np.int64)
+    positions, offsets = each.positions + steps - inserted, each.offsets + steps
+    bases = letters.between(each.reads, offsets, np.where(inserted, each.lengths, each.are("M")))
+    alts = either(inserted > 0, glued(reference(each.reads, positions, inserted), bases), in_case(bases, upper=True))
+    lengths = np.where(each.are("D"), each.lengths, 1)
+    return Differences(
+        each.reads, positions, offsets, qualities.qualities(each.reads, offsets), lengths, alts
+    ), inserted
+
+
+def _merged(single: Differences, inserted: Ints, distance: int, reference: Reference) -> Iterator[Differences]:
+    """Each difference starts a haplotype, which takes in the read's next difference, then the one after, and so on."""
+    growing, others = single, np.arange(len(inserted))
+    while distance > 0 and len(others):
+        others = others + 1
+        is_near = single.reads.take(others, mode="clip") == growing.reads
+        is_near &= (others < len(inserted)) & (
+            single.positions.take(others, mode="clip") <= growing.positions + distance
+        )
+        growing, others = growing.take(rows_where(is_near)), others[is_near]
+        spans = np.abs(single.positions[others] - growing.positions) + single.lengths[others]
+        rows = rows_where((spans <= distance) & ((spans > growing.lengths) | (inserted[others] > 0)))
+        if not len(rows):
+            continue
+        old, new = growing.take(rows), single.take(others[rows])
+        lengths = np.maximum(old.lengths, spans[rows])
+        between = reference(old.reads, old.positions + old.lengths, lengths - new.lengths - old.lengths)
+        skipped = inserted[others[rows]] * (new.positions == old.positions)
+        added = Strings(new.alts).between(np.arange(len(rows)), skipped, new.alts.lengths())
+        taken = old._replace(
+            qualities=np.minimum(old.qualities, new.qualities), lengths=lengths, alts=glued(old.alts, between, added)
+        )
+        yield taken
+        growing.qualities[rows], growing.lengths[rows] = taken.qualities, taken.lengths
+        growing = growing._replace(
+            alts=scatter(len(others), [(np.arange(len(others)), growing.alts), (rows, taken.alts)])
+        )
+
+
+COMMAND = Command(
+    "VARIANTS [options]",
+    """A row for each place where a read differs from the reference, in genomic order. ID is the read's number.
+
+    It needs Cigar, SEQ and QUAL. A deletion has an empty Alt. Nearby differences of one read are also given together,
+    as further rows. On a range of a BAM, CRAM or SAM file it sees all the reads that overlap the range, and gives only
+    positions inside it.""",
+    variants,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    options=[
+        Option("-count", "A row for each different variant instead, with its number as varCount."),
+        Option("-bpmergedist n", "Differences within n bases are nearby; 3 by default, and 0 for none."),
+        KEYS,
+        READ_LENGTH,
+    ],
+    examples=["gor reads.bam | variants -count | where varCount > 2 | top 3"],
+)

@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from hashlib import md5
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Role
+from gorpy.commands.inputs import file_of
+from gorpy.formats.files import InputFile, cannot_read
+from gorpy.formats.links import follow_links
+from gorpy.formats.properties import meta_lines, properties
+from gorpy.formats.registry import ending, open_table
+from gorpy.formats.request import ReadRequest
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header, Notes
+from gorpy.streams.stream import Stream
+
+TABIX = (".tbi", ".csi")
+INDEXES = {".gorz": (".gori",), ".norz": (".gori",), ".bam": (".bai", ".csi"), ".cram": (".crai",), ".bgen": (".bgi",)}
+INDEXES |= {".bcf": (".csi",), ".vcf.gz": TABIX, ".vcf.bgz": TABIX, ".gvcf.gz": TABIX, ".gor.gz": TABIX}
+WITH_PROPERTIES = (".gor", ".gorz", ".gor.gz", ".nor", ".norz", ".tsv")
+
+
+def meta(call: Call) -> Stream:
+    context, typed = call.context, file_of(call.context, call.arguments[0])
+    name, path = follow_links(*typed)
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise cannot_read(name, path, error) from error
+    base = os.path.basename(path.rstrip("/"))
+    suffix = base[base.lower().rfind(ending(base)) :].lower() if ending(base) else ""
+    kind, modified = suffix.replace(".", "").upper(), status.st_mtime_ns // 1_000_000
+    identity = md5(
+        repr((status.st_ino, status.st_size, status.st_mtime_ns)).encode(), usedforsecurity=False
+    ).hexdigest()
+    stems = [name, *[os.path.splitext(name)[0]] * (suffix in (".gorz", ".bam", ".cram"))]
+    indexes = (stem + each for each in INDEXES.get(suffix, ()) for stem in stems)
+    facts: dict[str, dict[str, object]] = {
+        "SOURCE": {"NAME": typed.name, "PATH": path, "DATA_TYPE": kind, "TYPE": "FILE", "PROTOCOLS": "file:,"}
+        | {"REMOTE": "false", "SUPPORTED": "true", "MODIFIED": modified, "ID": identity},
+        "FILE": {
+            "PATH": name,
+            "NAME": base,
+            "TYPE": kind,
+            "SUFFIX": suffix,
+            "SIZE": status.st_size,
+            "MODIFIED": modified,
+        }
+        | {"MODIFIED_UTC": "", "ID": identity, "SUPPORTS_INDEX": str(suffix in INDEXES).lower()}
+        | {"INDEX": next((index for index in indexes if os.path.isfile(context.path(index))), "")}
+        | {"SUPPORTS_REFERENCE": str(suffix == ".cram").lower(), "REFERENCE": ""},
+        "GOR": {"SERIAL": 0, **properties(meta_lines(name, path))} if suffix in WITH_PROPERTIES else {},
+    }
+    rows = [[os.fsencode(str(cell)) for cell in (source, *fact)] for source in facts for fact in facts[source].items()]
+    header = Header(["source", "name", "value"], False, None, Notes(shown_as=("ChrN", "PosN")))
+    return Stream(context, header, [Batch.of([*rows, *_header_rows(context, name, path)])])
+
+
+def _header_rows(context: Context, name: str, path: str) -> Iterator[list[bytes]]:
+    if ending(path) in (".vcf", ".gvcf", ".bcf"):
+        lines = open_table(context, name, path, ReadRequest(True, renaming=bytes)).header.notes.vcf
+        yield from ([b"VCF", *line[2:].split(b"=", 1)] for line in (lines() if lines else [])[:-1] if b"=" in line)
+    elif ending(path) in (".bam", ".cram"):
+        from gorpy.formats.bam import reader as bam
+        from gorpy.formats.cram import reader as cram
+
+        file = InputFile(context, name, path)
+        header = bam.header_of(file) if ending(path) == ".bam" else cram.header_of(context, file)
+        yield from ([b"BAM", line[:3], line[4:].replace(b"\t", b",")] for line in header.text.splitlines() if line)
+
+
+COMMAND = Command(
+    "META file",
+    """Describe a file, as a NOR table of source, name and value: its size, type and index, the entries of its .meta,
+    and the header of a VCF, BAM or CRAM file. As in GORpipe, two constant columns are printed before those.""",
+    meta,
+    role=Role.SOURCE,
+    arguments=(1, 1),
+    examples=["meta #dbsnp# | where name in ('TYPE','COLUMNS','LINE_COUNT')"],
+)

@@ -1,0 +1,68 @@
+"""Open a BAM file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from gorpy.errors import DataError
+from gorpy.formats.bam.header import BamHeader, read_header
+from gorpy.formats.bam.records import Decoder, cut_records, read_columns
+from gorpy.formats.bgzf.blocks import check_end, is_bgzf, read_at, virtual_offset
+from gorpy.formats.bgzf.index import BinIndex, find_index
+from gorpy.formats.bgzf.pieces import Piece, pieces, planned
+from gorpy.formats.files import InputFile
+from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
+from gorpy.formats.planning import Index, RunPlanner
+from gorpy.formats.ranged import in_range, with_human_names
+from gorpy.formats.request import ReadRequest
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.stream import BATCH_BYTES, Stream
+
+
+def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    return open_file(context, InputFile(context, name, path), request)
+
+
+def header_of(file: InputFile) -> BamHeader:
+    if not is_bgzf(file):
+        raise DataError(f"{file.name} is not a BAM file: it is {'not block-gzipped' if file.size else 'empty'}.")
+    return read_header(file.name, partial(read_at, file, 0))
+
+
+def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream:
+    request, header = with_human_names(request), header_of(file)
+    whole = (virtual_offset(file, header.size), file.size << 16)
+    stored = find_index(context, file, request.index_file, (".bai", ".csi"))
+    index = stored and BinIndex(stored, file).bind(header.names, whole[0], partial(_first_name, header), True)
+    if index is None:
+        check_end(file)
+
+    def records(planner: RunPlanner, piece_bytes: int) -> Iterator[Piece[Ints]]:
+        return pieces(context, file.name, planned(file, planner, piece_bytes), cut_records, piece_bytes < BATCH_BYTES)
+
+    def surveyed() -> Iterator[Surveyed]:
+        decoder = Decoder(file.name, header, None)
+        return (
+            partial(_survey, decoder, each)
+            for each in records(RunPlanner(whole, ReadRequest(False), None), BATCH_BYTES)
+        )
+
+    def load() -> Index:
+        return index or order_index(context, file, ".bam", surveyed, VIRTUAL_OFFSETS)
+
+    planner, decoder = RunPlanner(whole, request, load), Decoder(file.name, header, request.renaming)
+    tasks = (partial(decoder.batch, piece) for piece in records(planner, request.piece_bytes))
+    return in_range(Stream(context, read_columns(), tasks, planner), file.name, planner, request, has_reads=True)
+
+
+def _first_name(header: BamHeader, content: bytes) -> bytes | None:
+    number = int.from_bytes(content[4:8], "little", signed=True) if content else -1
+    return None if number == -1 else header.names[number] if 0 <= number < len(header.names) else b"\t"
+
+
+def _survey(decoder: Decoder, piece: Piece[Ints]) -> tuple[Batch, Ints, int]:
+    batch, offsets = decoder.rows(piece)
+    return batch, piece.virtual(offsets), piece.stop

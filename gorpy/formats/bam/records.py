@@ -1,0 +1,60 @@
+"""BAM records as GOR rows. A column is decoded when it is first asked for."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from gorpy.formats.bam.header import BamHeader
+from gorpy.formats.bgzf.blocks import damaged
+from gorpy.formats.bgzf.pieces import Packed, Piece
+from gorpy.formats.request import Renaming
+from gorpy.kernels.bam import find_records, mapped_records, print_field, read_ends, read_field
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Buffer, Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part, Undecoded
+from gorpy.streams.header import READ_NAMES, ColumnType, Header
+
+# Where these lie in a record, and their sizes.
+FIELDS = {"Flag": (18, 2), "MapQ": (13, 1), "MRNM": (24, 4), "MPOS": (28, 4), "ISIZE": (32, 4)}
+
+
+def read_columns() -> Header:
+    return Header(READ_NAMES, True, [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES])
+
+
+def cut_records(data: Buffer, size: int, packed: Packed) -> tuple[int, Ints]:
+    return find_records(data, size)
+
+
+class Decoder:
+    def __init__(self, name: str, header: BamHeader, renaming: Renaming | None) -> None:
+        self._name, self._count = name, len(header.names)
+        self._chromosomes = Text.of([*map(renaming, header.names)] if renaming else header.names)
+        self._mates, self._build = Text.of([b"*", *header.names]), Text.of([b"RB=" + header.build])
+
+    def batch(self, piece: Piece[Ints]) -> Batch:
+        return self.rows(piece)[0]
+
+    def rows(self, piece: Piece[Ints]) -> tuple[Batch, Ints]:
+        """And their records' offsets."""
+        try:
+            offsets, numbers, positions = mapped_records(piece.data, piece.found, self._count)
+        except ValueError as error:
+            raise damaged(self._name, error) from error
+        rest = Undecoded(partial(self._column, piece.data), offsets, range(2, len(READ_NAMES)))
+        return Batch(
+            len(offsets), [self._chromosomes.take(numbers), Numbers(positions), rest], lambda _: self._name
+        ), offsets
+
+    def _column(self, data: Buffer, column: int, offsets: Ints) -> Part:
+        name = READ_NAMES[column]
+        if name == "End":
+            return Numbers(read_ends(data, offsets))
+        if name in FIELDS:
+            values = read_field(data, offsets, *FIELDS[name])
+            return self._mates.take(values + 1) if name == "MRNM" else Numbers(values + (name == "MPOS"))
+        try:
+            return print_field(data, offsets, name, self._build)
+        except ValueError as error:
+            raise damaged(self._name, error) from error

@@ -1,0 +1,1 @@
+"""BGEN files of genotype probabilities."""

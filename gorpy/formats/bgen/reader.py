@@ -1,0 +1,106 @@
+"""Open a BGEN file. Genotypes are inflated only if VALUES is used."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.errors import DataError, ResourceError
+from gorpy.formats.bgen.index import Catalogue
+from gorpy.formats.bgen.variants import Bgen, Variant, shown_name
+from gorpy.formats.bgzf.index import find_index
+from gorpy.formats.files import InputFile
+from gorpy.formats.ranged import in_range
+from gorpy.formats.request import ReadRequest
+from gorpy.kernels.cells import Text, new_buffer
+from gorpy.streams.arrays import Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part, Undecoded
+from gorpy.streams.context import Context
+from gorpy.streams.header import ColumnType, Header
+from gorpy.streams.merging import by_position
+from gorpy.streams.ranges import FAR, Ends, Range, Regions
+from gorpy.streams.seeker import Known
+from gorpy.streams.stream import Stream, Task
+
+NAMES = ["CHROM", "POS", "REF", "ALT", "RSID", "VARIANTID", "VALUES"]
+PLACEHOLDER = r"#\{[^}]*\}"
+MOST_ROWS = 4096
+
+
+def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    if re.search(PLACEHOLDER, name):
+        fills = [*map(str, range(1, 23)), "M", "X", "Y"]
+        files = [(re.sub(PLACEHOLDER, fill, name), re.sub(PLACEHOLDER, fill, path)) for fill in fills]
+        if not (found := [file for file in files if os.path.exists(file[1])]):
+            raise ResourceError(f"There is no file {name}, with any chromosome in the place of the braces.")
+        return by_position([open_table(context, *file, request) for file in found])
+    bgen = Bgen(InputFile(context, name, path))
+    source = Source(
+        bgen, Catalogue(context, bgen, find_index(context, bgen.file, request.index_file, (".bgi",))), request
+    )
+    header = Header(NAMES, True, [ColumnType.TEXT if name == "VALUES" else None for name in NAMES])
+    return in_range(Stream(context, header, source.tasks(), source), name, source, request)
+
+
+class Source(Known):
+    def __init__(self, bgen: Bgen, catalogue: Catalogue, request: ReadRequest) -> None:
+        self._bgen, self._catalogue = bgen, catalogue
+        self._stored: dict[bytes, list[str]] = {}
+        for name in catalogue.names:
+            self._stored.setdefault((request.renaming or bytes)(shown_name(name.encode())), []).append(name)
+        super().__init__(set(self._stored))
+        self._most = min(MOST_ROWS, 1 + request.piece_bytes // (2 * bgen.samples + 1))
+        self._range = Range(b"", onward=True)
+        self._hint: Regions | None = None
+
+    def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
+        self._range = within
+
+    def advance(self, regions: Regions) -> None:
+        self._hint = regions
+
+    def tasks(self) -> Iterator[Task]:
+        within = self._range
+        for name in filter(within.touches, sorted(self._stored)):
+            if self._hint and name < self._hint.chromosomes[0][0]:
+                continue
+            limits = (within.start, within.stop) if name == within.chromosome else (-FAR, FAR)
+            table, hint = self._catalogue.between(self._stored[name], *limits), None
+            rows, done = np.arange(len(table)), 0
+            while True:
+                if hint is not self._hint and (hint := self._hint):
+                    rows = done + rows_where(hint.may_need(name, table[done:, 0]))
+                if not len(rows):
+                    break
+                yield partial(self._batch, name, table[rows[: self._most]])
+                done, rows = rows[: self._most][-1] + 1, rows[self._most :]
+
+    def _batch(self, name: bytes, table: Ints) -> Batch:
+        bgen = self._bgen
+        variants = [bgen.variant(offset) for offset in table[:, 1].tolist()]
+        if [[variant.position, variant.stop] for variant in variants] != np.c_[
+            table[:, 0], table[:, 1] + table[:, 2]
+        ].tolist():
+            raise self._catalogue.misfit
+        for variant in variants:
+            if len(variant.alleles) != 2:
+                raise DataError(
+                    f"{bgen.file.name} has {len(variant.alleles)} alleles at position {variant.position}, and not two."
+                )
+        cells = Batch.of([(*variant.alleles, variant.rsid, variant.identifier) for variant in variants])
+        values = Undecoded(partial(self._values, variants), np.arange(cells.size), range(1))
+        parts: list[Part] = [Text.constant(name, cells.size), Numbers(table[:, 0].copy()), *cells.parts, values]
+        return Batch(cells.size, parts, lambda _: bgen.file.name)
+
+    def _values(self, variants: list[Variant], column: int, rows: Ints) -> Text:
+        width = 2 * self._bgen.samples + 1
+        data = new_buffer(len(rows) * width)
+        for at, row in enumerate(rows.tolist()):
+            self._bgen.spell(variants[row], data[at * width : (at + 1) * width - 1])
+        data[width - 1 : len(rows) * width : width] = ord("\n")
+        return Text(data, np.arange(len(rows) + 1, dtype=np.int32) * width, len(rows))

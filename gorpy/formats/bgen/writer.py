@@ -1,0 +1,87 @@
+"""Write a BGEN file in layout 2, with zlib, and its .bgi."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+
+import deflate
+import numpy as np
+
+from gorpy.errors import DataError
+from gorpy.formats.bgen.index import new_index
+from gorpy.formats.bgen.variants import ZLIB, Variant
+from gorpy.formats.genotypes import MISSING, Site
+from gorpy.formats.output import new_file
+from gorpy.streams.arrays import Array
+from gorpy.streams.context import Context
+
+HEAD = struct.Struct("<IIII4sI")
+
+
+def write_sites(
+    context: Context, name: str, path: str, sites: Iterator[Site], threshold: float | None, is_variable: bool
+) -> None:
+    """The arguments are those of the .pgen writer. Here a threshold says only that the values are probabilities."""
+    first = next(sites)
+    samples = len(first.values[0]) // (1 if threshold is None else 2)
+    sites, most = chain([first], sites), 1 + (1 << 20) // (samples + 1000)
+    calls = (partial(_records, some, threshold is not None) for some in iter(lambda: list(islice(sites, most)), []))
+    count = 0
+
+    def written() -> Iterator[tuple[int, Variant]]:
+        nonlocal count
+        for variant, record in chain.from_iterable(context.workers.run(calls)):
+            count, offset = count + 1, file.tell()
+            yield offset, variant._replace(stop=offset + file.write(record))
+
+    with new_file(name, path, [path + ".bgi"]) as file:
+        file.seek(HEAD.size)
+        with closing(new_index(written())) as database:
+            index = database.serialize()
+        file.seek(0)
+        file.write(HEAD.pack(20, 20, count, samples, b"bgen", 2 << 2 | ZLIB))
+    with new_file(name + ".bgi", path + ".bgi") as file:
+        file.write(index)
+
+
+def _records(sites: list[Site], is_imputed: bool) -> list[tuple[Variant, bytes]]:
+    return [_record(site, is_imputed) for site in sites]
+
+
+def _record(site: Site, is_imputed: bool) -> tuple[Variant, bytes]:
+    alleles = [site.ref, *site.alts]
+    usual = b"%b:%d:%b:%b" % (site.chromosome, site.position, site.ref, b",".join(site.alts))
+    names = [usual if each is None else each for each in (site.identifier, site.rsid, site.chromosome)]
+    if not 0 <= site.position < 2**32 or max(len(alleles), *map(len, names)) >= 2**16:
+        raise DataError(f"BGEN cannot hold the variant at position {site.position}: that, or a name, is too large.")
+    missing, bits, numbers = _probabilities(site) if is_imputed else _calls(site)
+    ploidies = (2 + 128 * missing).astype(np.uint8).tobytes()
+    block = struct.pack("<IHBB", len(missing), len(alleles), 2, 2) + ploidies + bytes([0, bits]) + numbers.tobytes()
+    packed = deflate.zlib_compress(block, 1)
+    pieces = [struct.pack("<H", len(each)) + each for each in names] + [struct.pack("<IH", site.position, len(alleles))]
+    pieces += [struct.pack("<I", len(each)) + each for each in alleles] + [
+        struct.pack("<II", len(packed) + 4, len(block))
+    ]
+    return Variant(site.chromosome, site.position, alleles, names[1], names[0], 0, 0), b"".join([*pieces, packed])
+
+
+def _calls(site: Site) -> tuple[Array, int, Array]:
+    """A bit for each genotype but the last."""
+    lower, higher = site.alleles()
+    count, missing = (len(site.alts) + 1) * (len(site.alts) + 2) // 2, lower == MISSING
+    genotypes = np.where(missing, -1, higher * (higher + 1) // 2 + lower)
+    return missing, 1, np.packbits(genotypes[:, None] == np.arange(count - 1), bitorder="little")
+
+
+def _probabilities(site: Site) -> tuple[Array, int, Array]:
+    """Rounded down to 255ths, of which those left over go to the largest remainders."""
+    chances, missing = site.probabilities()
+    scaled = chances * np.float32(255) / np.maximum(chances.sum(axis=0), 1)
+    units = np.floor(scaled)
+    ranks = (units - scaled).argsort(axis=0, kind="stable").argsort(axis=0)
+    units += ranks < 255 - units.sum(axis=0)
+    return missing, 8, np.where(missing, 0, units[:2]).T.astype(np.uint8, order="C")

@@ -1,0 +1,1 @@
+"""Block gzip, which BAM and indexed text are stored in, and its indexes."""

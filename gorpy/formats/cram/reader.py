@@ -1,0 +1,83 @@
+"""Open a CRAM file. htslib decodes it into BAM records."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterator
+from functools import partial
+
+from gorpy.errors import DataError
+from gorpy.formats.bam import reader as bam
+from gorpy.formats.bam.header import BamHeader
+from gorpy.formats.bam.records import Decoder, cut_records, read_columns
+from gorpy.formats.bgzf.blocks import AGAIN
+from gorpy.formats.bgzf.index import find_index, misfit
+from gorpy.formats.bgzf.pieces import Packed, pieces, piped
+from gorpy.formats.cram.reference import reference_path
+from gorpy.formats.files import InputFile
+from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, viewing
+from gorpy.formats.ranged import in_range, with_human_names
+from gorpy.formats.request import ReadRequest
+from gorpy.streams.context import Context
+from gorpy.streams.stream import Stream, Task
+
+END_BYTES = 38  # of the container that ends the file; at most
+MOST_CONTAINER_HEAD = 2000
+OVERHANG = 1 << 16  # how far beyond its chromosome a read may start
+
+
+def header_of(context: Context, file: InputFile) -> BamHeader:
+    if file.read(0, 4) != b"CRAM":
+        raise DataError(f"{file.name} is not a CRAM file.")
+    if b"EOF" not in file.read(max(0, file.size - END_BYTES), END_BYTES):
+        raise DataError(f"{file.name} is truncated: it lacks the container that ends a CRAM file.", AGAIN)
+    return bam.header_of(converted(context, file.name, ["samtools", "-H", "-u", "--no-PG", os.path.abspath(file.path)]))
+
+
+def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    file, request = InputFile(context, name, path), with_human_names(request)
+    header = header_of(context, file)
+    words = ["samtools", "-u", "--no-PG", "--input-fmt-option", "decode_md=0", "-@", str(context.workers.count - 1)]
+    words += ["-T", reference_path(context, file, header, request.reference)]
+    index = find_index(context, file, request.index_file, (".crai",))
+    if index is None:
+        return bam.open_file(context, converted(context, name, [*words, os.path.abspath(path)]), request)
+    decoder, paths = Decoder(name, header, request.renaming), [os.path.abspath(path), os.path.abspath(index.path)]
+    lengths = dict(zip(header.names, header.lengths, strict=True))
+
+    def read(regions: list[Region]) -> Iterator[Task]:
+        # samtools takes memory in proportion to the stops.
+        regions = [(each, start, max(start, min(stop, lengths[each] + OVERHANG))) for each, start, stop in regions]
+        with bed_file(regions) as bed, viewing(context, name, [*words, "-M", "-L", bed, "-X", *paths]) as output:
+            packs = _without_header(piped(name, output.read), header.size)
+            yield from (partial(decoder.batch, piece) for piece in pieces(context, name, packs, cut_records))
+
+    assert request.renaming
+    source = ByRegions([header.names[n] for n in _references(file, index, header)], request.renaming, read)
+    return in_range(Stream(context, read_columns(), source.tasks(), source), name, source, request, has_reads=True)
+
+
+def _without_header(packs: Iterator[Packed], size: int) -> Iterator[Packed]:
+    for packed in packs:
+        blocks = []
+        for block in packed.blocks:
+            blocks.append(block._replace(start=min(size, block.stop)))
+            size -= blocks[-1].start
+        yield packed._replace(blocks=blocks)
+
+
+def _references(file: InputFile, index: InputFile, header: BamHeader) -> list[int]:
+    """Those that have reads. The index's last container must be the file's."""
+    try:
+        rows = [list(map(int, line.split())) for line in gzip.decompress(index.read(0, index.size)).splitlines()]
+        numbers, last = sorted({row[0] for row in rows} - {-1}), max((row[3] for row in rows), default=0)
+    except (OSError, EOFError, zlib.error, ValueError, IndexError) as error:
+        raise misfit(index, file) from error
+    if not rows:  # then the container after the header's is the end
+        last = 26
+    rest = file.size - last - int.from_bytes(file.read(min(max(last, 0), file.size), 4), "little")
+    if not 0 < rest < MOST_CONTAINER_HEAD or not all(0 <= number < len(header.names) for number in numbers):
+        raise misfit(index, file)
+    return numbers

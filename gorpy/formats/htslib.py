@@ -1,0 +1,142 @@
+"""Have pysam's samtools or bcftools turn a file into BAM or VCF.
+
+They run in a process of their own: they write to standard output, keep a core busy beside ours, and may crash on a
+damaged file.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from gorpy.errors import DataError, ResourceError, shown
+from gorpy.formats.files import InputFile
+from gorpy.formats.request import Renaming
+from gorpy.streams.context import Context
+from gorpy.streams.ranges import FAR, Ends, Range, Regions, disjoint
+from gorpy.streams.seeker import Seeker
+from gorpy.streams.stream import Task
+
+PROGRAM = """
+import importlib, sys
+import pysam
+tool, *words = sys.argv[1:]
+try:
+    importlib.import_module("pysam." + tool).view("-o", "/dev/stdout", *words, catch_stdout=False)
+except pysam.SamtoolsError as error:
+    sys.exit(error.value.partition("stderr=")[2] or error.value)
+"""
+# So that htslib never looks for a CRAM's reference on the network.
+ENVIRONMENT = {"REF_PATH": os.devnull, "REF_CACHE": "", "OPENBLAS_NUM_THREADS": "1"}
+LAST_POSITION = 2**31 - 1  # in CRAM and BCF
+
+# A chromosome as it is stored, and a stretch of it, counted from 1 with both ends included.
+Region = tuple[bytes, int, int]
+
+
+@contextmanager
+def viewing(context: Context, name: str, words: Sequence[str], output: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
+    """Run the tool's `view`. What it prints goes to `output`, or is there to be read. A failure names the file."""
+    with tempfile.TemporaryFile() as messages:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", PROGRAM, *words],
+            stdin=subprocess.DEVNULL,
+            stdout=output or subprocess.PIPE,
+            stderr=messages,
+            env=os.environ | ENVIRONMENT,
+        )
+        context.resources.callback(_stop, process)  # a query may end while it is still being read
+        printed = output or process.stdout
+        assert printed
+        try:
+            yield printed
+            process.wait()
+        except DataError:  # the tool's own failure, which cut its output short, says more
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.5)
+            if not process.returncode:
+                raise
+        status = process.returncode
+        _stop(process)
+        if status:
+            messages.seek(0)
+            said = [shown(line) for line in messages.read(5000).splitlines() if line.strip()][:4]
+            raise DataError("\n    ".join([f"Cannot read {name}: it is damaged, or htslib refuses it.", *said]))
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()
+
+
+def converted(context: Context, name: str, words: Sequence[str]) -> InputFile:
+    """All that `view` prints, in a temporary file that messages call by the name."""
+    try:
+        file = context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    except OSError as error:
+        raise ResourceError(f"Cannot unpack {name} into {tempfile.gettempdir()}: {error.strerror}.") from error
+    with viewing(context, name, words, file):
+        pass
+    return InputFile(context, name, "", file)
+
+
+@contextmanager
+def bed_file(regions: Iterable[Region]) -> Iterator[str]:
+    with tempfile.NamedTemporaryFile(suffix=".bed") as file:
+        for name, start, stop in regions:
+            file.write(
+                b"%b\t%d\t%d\n" % (name, min(max(start - 1, 0), LAST_POSITION - 1), min(max(stop, 1), LAST_POSITION))
+            )
+        file.flush()
+        yield file.name
+
+
+class ByRegions(Seeker):
+    """Reads an indexed file through `read`, which gives the rows of some regions in stored order.
+
+    So chromosomes are read together as long as their new names and their stored order agree. A hint counts from the
+    next such group on.
+    """
+
+    def __init__(
+        self, names: Sequence[bytes], renaming: Renaming, read: Callable[[list[Region]], Iterator[Task]]
+    ) -> None:
+        self._order = sorted((renaming(name), number, name) for number, name in enumerate(names))
+        self._names, self._read = {new for new, _, _ in self._order}, read
+        self._range: Range | None = None
+        self._hint: Regions | None = None
+
+    def verify(self) -> bool:
+        return len(self._names) == len(self._order)
+
+    def chromosomes(self) -> set[bytes]:
+        return self._names
+
+    def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
+        self._range = within  # htslib gives whatever overlaps it
+
+    def advance(self, regions: Regions) -> None:
+        self._hint = regions if regions.ends is not Ends.UNKNOWN and self._range is None else None
+
+    def tasks(self) -> Iterator[Task]:
+        done = 0
+        while done < len(self._order):
+            hint = self._range.regions() if self._range else self._hint
+            wanted = {name: disjoint(starts, stops) for name, starts, stops in hint.chromosomes} if hint else {}
+            last = max(wanted, default=b"")
+            regions: list[Region] = []
+            previous = -1
+            for new, number, name in self._order[done:]:
+                starts, stops = (each.tolist() for each in wanted[new]) if new in wanted else ([], [])
+                if hint is None or (hint.onward and new >= last):
+                    starts, stops = starts or [0], [*stops[:-1], FAR]
+                if starts and number < previous:
+                    break
+                regions += [(name, *span) for span in zip(starts, stops, strict=True)]
+                done, previous = done + 1, number if starts else previous
+            yield from self._read(regions) if regions else ()

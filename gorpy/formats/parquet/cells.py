@@ -1,0 +1,87 @@
+"""How Arrow's values are written as cells."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gorpy.kernels.cells import Text
+from gorpy.kernels.characters import translated
+from gorpy.kernels.digits import print_floats
+from gorpy.kernels.strings import cut
+from gorpy.streams.arrays import rows_where
+from gorpy.streams.arrow import bits_of, offsets_of, text_of, values_of
+from gorpy.streams.columns import Numbers, Part, filled, glued
+from gorpy.streams.lists import Lists
+
+WITHOUT_BREAKS = bytes.maketrans(b"\n\t", b"__")
+IS = pa.types
+
+
+def column_of(array: Any) -> Part:
+    """A null is empty, and a nested value is its leaves, joined by commas."""
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return column_of(array.storage)
+    if IS.is_dictionary(kind):
+        return column_of(array.dictionary_decode())
+    return _with_nulls(array, _values(array))
+
+
+def _with_nulls(array: Any, part: Part) -> Part:
+    if not array.null_count or IS.is_null(array.type):
+        return part
+    rows = rows_where(bits_of(array.buffers()[0], len(array), array.offset))
+    return filled(len(array), rows, part.take(rows).text(), b"")
+
+
+def _values(array: Any) -> Part:
+    kind, size = array.type, len(array)
+    if IS.is_null(kind) or not size:
+        return Text.constant(b"", size)
+    if IS.is_boolean(kind):
+        return Text.of([b"false", b"true"]).take(bits_of(array.buffers()[1], size, array.offset).astype(np.int64))
+    if IS.is_float64(kind):
+        return Numbers(values_of(array, np.float64))
+    if IS.is_floating(kind):
+        return print_floats(values_of(array, f"f{kind.byte_width}").astype(np.float32).view(np.uint8))
+    if (IS.is_integer(kind) and not IS.is_uint64(kind)) or IS.is_temporal(kind):
+        return Numbers(values_of(array, f"{'iu'[IS.is_unsigned_integer(kind)]}{kind.byte_width}").astype(np.int64))
+    if IS.is_decimal(kind):
+        return _decimals(array)
+    if IS.is_struct(kind):
+        return glued(*[piece for field in array.flatten() for piece in (b",", column_of(field).text())][1:])
+    if IS.is_fixed_size_list(kind):
+        return _values(array.cast(pa.list_(kind.value_type)))
+    if IS.is_nested(kind):
+        return Lists(column_of(array.values).text(), offsets_of(array)).joined()
+    if kind not in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
+        array = array.cast(pa.string() if IS.is_uint64(kind) else pa.large_binary())
+    text = text_of(array)
+    content = text.data[: int(text.edges[-2])]
+    return translated(text, WITHOUT_BREAKS) if content.min(initial=255) <= ord("\n") else text
+
+
+def _decimals(array: Any) -> Text:
+    """Arrow would print a small one with an exponent."""
+    import pyarrow.compute as pc
+
+    kind = array.type
+    unscaled = array.view(getattr(pa, f"decimal{kind.bit_width}")(kind.precision, 0)).cast(pa.string())
+    if kind.scale <= 0:
+        return text_of(unscaled)
+    digits = text_of(pc.utf8_lpad(pc.utf8_ltrim(unscaled, "-"), kind.scale + 1, "0"))
+    signs = Text.of([b"", b"-"]).take(bits_of(pc.starts_with(unscaled, "-").buffers()[1], len(array)).astype(np.int64))
+    points = np.maximum(digits.lengths() - kind.scale, 0)
+    return glued(signs, cut(digits, 0 * points, points), b".", cut(digits, points, digits.lengths()))
+
+
+def moments_of(array: Any) -> Part:
+    """INT96 timestamps, in ISO form. A fraction has three, six or nine digits."""
+    nanoseconds = values_of(array, np.int64)
+    spelt = nanoseconds.view("datetime64[ns]").astype("S29")
+    text = text_of(pa.Array.from_buffers(pa.binary(29), len(array), [None, pa.py_buffer(spelt)]).cast(pa.binary()))
+    lengths = np.select([nanoseconds % 10**power == 0 for power in (9, 6, 3)], [19, 23, 26], 29)
+    return _with_nulls(array, cut(text, 0 * lengths, lengths))

@@ -1,0 +1,182 @@
+"""Open a Parquet file, or a folder of them. A row group's column is read when it is first asked for."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import accumulate, chain
+from threading import Lock
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gorpy.errors import DataError, Place, ResourceError
+from gorpy.formats.files import InputFile
+from gorpy.formats.order_index import Surveyed, order_index
+from gorpy.formats.parquet.cells import column_of, moments_of
+from gorpy.formats.planning import Index, RunPlanner
+from gorpy.formats.ranged import in_range
+from gorpy.formats.renaming import renamed
+from gorpy.formats.request import ReadRequest
+from gorpy.kernels.cells import Text
+from gorpy.language.columns import column_list
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Part, Undecoded
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header, clean_names
+from gorpy.streams.merging import by_position, piece_bytes
+from gorpy.streams.ordering import SortKey
+from gorpy.streams.resorting import sorted_all
+from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
+
+
+def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    parts = [File(context, name, path, inner) for inner in _parts(name, path)]
+    names = parts[0].names
+    for part in parts:
+        if sorted(part.names) != sorted(names):
+            listed = "\n".join(f"    {each.file.name}: {', '.join(each.names[:50])}" for each in (parts[0], part))
+            raise DataError(f"The parts of {name} have different columns.\n{listed}")
+        part.names = names
+    header = Header(clean_names(names), request.genomic)
+    if len(header) < header.fixed:
+        raise DataError(f"{name} has no chromosome and position: its only column is {', '.join(names)}.")
+    request = request._replace(piece_bytes=min(request.piece_bytes, piece_bytes(len(parts))))
+    if request.genomic:
+        return by_position([part.in_genomic_order(context, header, request) for part in parts])
+    stream = Stream(context, header, chain.from_iterable(part.tasks(part.as_stored(), BATCH_BYTES) for part in parts))
+    if request.sorted_by is None or len(parts) == 1:
+        return stream
+    columns = column_list(Place.whole(request.sorted_by), header)
+    return sorted_all(stream, [SortKey(column, parts[0].is_numeric(names[column])) for column in columns])
+
+
+def _parts(name: str, path: str) -> list[str]:
+    """Their paths within the folder; or one empty path, for a file."""
+    if not os.path.isdir(path):
+        return [""]
+    paths = (os.path.join(folder, file) for folder, _, files in os.walk(path) for file in files)
+    parts = sorted(os.path.relpath(each, path) for each in paths if each.lower().endswith(".parquet"))
+    if not parts:
+        raise ResourceError(f"The folder {name} holds no .parquet file.")
+    return parts
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise DataError(f"{name} is damaged, or is not a Parquet file: {str(error).strip()[:200]}") from error
+
+
+class File:
+    """An offset is a row's number. The folders on its way, named as Column=value, give columns too."""
+
+    def __init__(self, context: Context, name: str, path: str, inner: str) -> None:
+        self.file = (
+            InputFile(context, f"{name}/{inner}", f"{path}/{inner}") if inner else InputFile(context, name, path)
+        )
+        with _reading(self.file.name), self._open(None) as stored:
+            self._metadata, self._schema = stored.metadata, stored.schema_arrow
+            self._moments = {
+                each.path
+                for each in map(stored.schema.column, range(len(stored.schema)))
+                if each.physical_type == "INT96"
+            }
+            groups = [self._metadata.row_group(number) for number in range(self._metadata.num_row_groups)]
+            self._starts = list(accumulate((group.num_rows for group in groups), initial=0))
+            self._row_bytes = 8 * len(self._schema) + sum(group.total_byte_size for group in groups) // max(
+                self._starts[-1], 1
+            )
+            own = self._schema.names
+        if len(set(own)) < len(own) or self._starts != sorted(self._starts):
+            raise DataError(f"{self.file.name} has two columns of one name, or is damaged.")
+        pairs = (folder.partition("=") for folder in inner.split("/")[:-1] if "=" in folder)
+        self._constants = {key: os.fsencode(value) for key, _, value in pairs if key.lower() not in map(str.lower, own)}
+        first = [key for key in self._constants if key.lower() == "chrom"]
+        self.names: list[str] = [*first, *own, *(key for key in self._constants if key not in first)]
+
+    def _open(self, metadata: Any) -> Any:
+        return pq.ParquetFile(
+            pa.OSFile(self.file.path), metadata=metadata, page_checksum_verification=True, pre_buffer=False
+        )
+
+    def is_numeric(self, name: str) -> bool:
+        kind = self._schema.field(name).type if name in self._schema.names else pa.string()
+        return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+    def as_stored(self) -> RunPlanner:
+        return RunPlanner((0, self._starts[-1]), ReadRequest(False), None)
+
+    def in_genomic_order(self, context: Context, header: Header, request: ReadRequest) -> Stream:
+        def surveyed() -> Iterator[Surveyed]:
+            return (partial(_survey, *piece) for piece in self._pieces(self.as_stored(), BATCH_BYTES))
+
+        def index() -> Index:
+            kind = ".parquet" + "".join(f"-{value.hex()}" for value in self._constants.values())[:100]
+            return order_index(context, self.file, kind, surveyed, self._starts[-1] / self.file.size)
+
+        planner = RunPlanner((0, self._starts[-1]), request, index)
+        stream = Stream(context, header, self.tasks(planner, request.piece_bytes), planner).transform(
+            header, Batch.located
+        )
+        stream = stream.transform(header, partial(renamed, renaming=request.renaming)) if request.renaming else stream
+        return in_range(stream, self.file.name, planner, request)
+
+    def tasks(self, planner: RunPlanner, most_bytes: int) -> Iterator[Task]:
+        return (partial(group.batch, rows) for group, rows in self._pieces(planner, most_bytes))
+
+    def _pieces(self, planner: RunPlanner, most_bytes: int) -> Iterator[tuple[RowGroup, Ints]]:
+        most = min(2 * BATCH_ROWS, 1 + 2 * most_bytes // self._row_bytes)
+        group = None
+        while span := planner.next_span():
+            number = bisect_right(self._starts, span[0]) - 1
+            if group is None or group.number != number:
+                group = RowGroup(self, number, self._starts[number])
+            stop, room = self._starts[number + 1], most
+            rows: list[Ints] = []
+            while span and room and self._starts[number] <= span[0] < stop and (not rows or rows[-1][-1] < span[0]):
+                rows.append(np.arange(span[0], min(span[1], stop, span[0] + room)))
+                room -= len(rows[-1])
+                planner.reach(span[0] + len(rows[-1]))
+                span = planner.next_span()
+            yield group, np.concatenate(rows)
+
+    def read(self, group: int, name: str) -> Part:
+        size = self._starts[group + 1] - self._starts[group]
+        if name in self._constants:
+            return Text.constant(self._constants[name], size)
+        with _reading(self.file.name), self._open(self._metadata) as stored:
+            array = stored.read_row_group(group, [name], use_threads=False).column(name).combine_chunks()
+            array.validate(full=not pa.types.is_string(array.type))
+            if len(array) != size:
+                raise pa.ArrowInvalid("a column has the wrong number of rows")
+            return moments_of(array) if name in self._moments else column_of(array)
+
+
+class RowGroup:
+    def __init__(self, file: File, number: int, start: int) -> None:
+        self._file, self.number, self._start = file, number, start
+        self._columns: dict[int, Part] = {}
+        self._lock = Lock()
+
+    def batch(self, rows: Ints) -> Batch:
+        columns = Undecoded(self._decode, rows - self._start, range(len(self._file.names)))
+        return Batch(len(rows), [columns], lambda row: f"{self._file.file.name}, row {rows[row] + 1}")
+
+    def _decode(self, column: int, rows: Ints) -> Part:
+        with self._lock:
+            if column not in self._columns:
+                self._columns[column] = self._file.read(self.number, self._file.names[column])
+        return self._columns[column].take(rows)
+
+
+def _survey(group: RowGroup, rows: Ints) -> tuple[Batch, Ints, int]:
+    return group.batch(rows), rows, int(rows[-1]) + 1

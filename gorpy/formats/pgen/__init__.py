@@ -1,0 +1,1 @@
+"""PLINK 2 files, which are only written."""

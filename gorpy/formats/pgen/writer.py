@@ -1,0 +1,87 @@
+"""Write a .pgen file and its .pvar."""
+
+from __future__ import annotations
+
+import shutil
+import struct
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.errors import DataError
+from gorpy.formats.genotypes import MISSING, Site
+from gorpy.formats.output import new_file
+from gorpy.streams.arrays import Array
+from gorpy.streams.context import Context
+
+NUMBERS = {b"chr%d" % number: number for number in range(1, 23)}
+NUMBERS |= {b"chrX": 23, b"chrY": 24, b"chrXY": 25, b"chrM": 26, b"chrMT": 26}
+CALLS, DOSAGES, VARIABLE = 0x02, 0x03, 0x10  # the modes
+MANY_ALLELES = 8  # the type of such a record
+BLOCK_VARIANTS = 1 << 16
+
+
+def write_sites(
+    context: Context, name: str, path: str, sites: Iterator[Site], threshold: float | None, is_variable: bool
+) -> None:
+    """With a threshold the values are probabilities. Only records of variable width can have several alts."""
+    numbers, kinds, lengths = dict(NUMBERS), bytearray(), []
+    pvar = (name[:-4] + "pvar", path[:-4] + "pvar")
+    with new_file(*pvar) as variants, new_file(name, path) as file, tempfile.TemporaryFile() as records:
+        variants.write(b"#CHROM\tID\tPOS\tALT\tREF\n")
+        for site in sites:
+            number, alts = numbers.setdefault(site.chromosome, len(numbers)), b",".join(site.alts)
+            usual = b"%b:%d:%b:%b" % (site.chromosome, site.position, alts, site.ref)
+            variants.write(b"%d\t%b\t%d\t%b\t%b\n" % (number, site.rsid or usual, site.position, alts, site.ref))
+            kind, record = _calls(site) if threshold is None else (0, _dosages(site, threshold))
+            kinds.append(kind)
+            lengths.append(records.write(record))
+        mode = VARIABLE if is_variable else CALLS if threshold is None else DOSAGES
+        samples = len(site.values[0]) // (1 if threshold is None else 2)
+        file.write(struct.pack("<BBBIIB", 0x6C, 0x1B, mode, len(kinds), samples, 0x47 if is_variable else 0x40))
+        if is_variable:
+            blocks = range(0, len(kinds), BLOCK_VARIANTS)
+            file.write(np.cumsum([12 + 8 * len(blocks) + 5 * len(kinds), *lengths], dtype="<u8")[blocks].tobytes())
+            for start in blocks:
+                file.write(kinds[start : start + BLOCK_VARIANTS])
+                file.write(np.array(lengths[start : start + BLOCK_VARIANTS], "<u4").tobytes())
+        records.seek(0)
+        shutil.copyfileobj(records, file)
+
+
+def _packed(values: Array, bits: int) -> bytes:
+    return np.packbits(
+        values.astype(np.uint8)[:, None] >> np.arange(bits, dtype=np.uint8) & 1, bitorder="little"
+    ).tobytes()
+
+
+def _calls(site: Site) -> tuple[int, bytes]:
+    """Two bits for each sample say how many alts it has. Patches follow for those that are not the first alt."""
+    lower, higher = site.alleles()
+    counts = np.where(lower == MISSING, 3, (lower > 0).astype(np.int64) + (higher > 0))
+    if higher.max(initial=0) < 2:
+        return 0, _packed(counts, 2)
+    if (alts := len(site.alts)) > 254:
+        raise DataError(f"A .pgen file cannot hold the {alts} alts at position {site.position}.")
+    singles, doubles = higher[counts == 1], np.column_stack([lower, higher])[counts == 2]
+    is_single_odd, is_double_odd = singles > 1, doubles[:, 1] > 1
+    single_bits, double_bits = (
+        next(bits for bits in (0, 1, 2, 4, 8) if most <= 1 << bits) for most in (alts - 1, alts)
+    )
+    pairs = doubles[is_double_odd] - 1
+    patches = [
+        _packed(is_single_odd, 1) + _packed(singles[is_single_odd] - 2, single_bits) if is_single_odd.any() else b"",
+        _packed(is_double_odd, 1) + _packed(pairs[:, 0] if alts == 2 else pairs.ravel(), double_bits)
+        if len(pairs)
+        else b"",
+    ]
+    absent = (0 if patches[0] else 0x0F) | (0 if patches[1] else 0xF0)
+    return MANY_ALLELES, b"".join([_packed(counts, 2), bytes([absent]), *patches])
+
+
+def _dosages(site: Site, threshold: float) -> bytes:
+    chances, missing = site.probabilities()
+    calls = np.select([missing, *(chances > np.float32(threshold))], [3, 0, 1, 2], 3)
+    dosages = np.floor((chances[1] + 2 * chances[2]).clip(0, 2) * 16384 + 0.5)
+    return _packed(calls, 2) + np.where(missing, 65535, dosages).astype("<u2").tobytes()

@@ -1,0 +1,93 @@
+"""Block-gzipped text, which can be sought by its tabix index or by its order index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.formats.bgzf.blocks import blocks_from, check_end, read_at, virtual_offset
+from gorpy.formats.bgzf.index import BinIndex, find_index, misfit
+from gorpy.formats.bgzf.pieces import Packed, Piece, pieces, planned
+from gorpy.formats.files import InputFile
+from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
+from gorpy.formats.planning import Index, RunPlanner
+from gorpy.formats.request import ReadRequest
+from gorpy.kernels.split import count_lines, last_line_end
+from gorpy.streams.arrays import Buffer, Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.lines import LineRules, RawLines, RawTask
+from gorpy.streams.stream import BATCH_BYTES, Task
+
+
+class BlockedText(RunPlanner):
+    def __init__(
+        self, context: Context, file: InputFile, kind: str, top: int, rules: LineRules, request: ReadRequest
+    ) -> None:
+        """The rows start at the offset `top` of the text."""
+        self._context, self._file, self._rules, self._piece_bytes = context, file, rules, request.piece_bytes
+        whole = (virtual_offset(file, top), file.size << 16)
+        tabix = self._tabix(request.index_file, whole[0]) if request.genomic else None
+        if tabix is None:
+            check_end(file)
+
+        def surveyed() -> Iterator[Surveyed]:
+            for piece in self._pieces(RunPlanner(whole, ReadRequest(False), None), BATCH_BYTES):
+                yield partial(self._survey, piece)
+
+        def load() -> Index:
+            return tabix or order_index(context, file, kind + ".bgz", surveyed, VIRTUAL_OFFSETS)
+
+        super().__init__(whole, request, load)
+
+    def _tabix(self, given: str | None, start: int) -> BinIndex | None:
+        stored = find_index(self._context, self._file, given, (".tbi", ".csi"))
+        if stored is None:
+            return None
+        index = BinIndex(stored, self._file)
+        if index.tabix is None:
+            raise misfit(stored, self._file)
+        columns, names = index.tabix
+        return index.bind(names, start, self._first_name, columns[2] == 3) if columns[:2] == (1, 2) else None
+
+    def _first_name(self, content: bytes) -> bytes | None:
+        rows = (
+            line for line in content.split(b"\n") if line.strip() and not line.startswith((b"#", *self._rules.skipped))
+        )
+        return next((row.partition(b"\t")[0] for row in rows), None)
+
+    def tasks(self) -> Iterator[Task]:
+        return (partial(lambda read: self._rules.batch(read()), task) for task in self.raw_tasks())
+
+    def raw_tasks(self) -> Iterator[RawTask]:
+        return (partial(self._lines, piece) for piece in self._pieces(self, self._piece_bytes))
+
+    def _pieces(self, planner: RunPlanner, piece_bytes: int) -> Iterator[Piece[None]]:
+        packs = planned(self._file, planner, piece_bytes)
+        return pieces(self._context, self._file.name, packs, self._cut, piece_bytes < BATCH_BYTES)
+
+    def _cut(self, data: Buffer, size: int, packed: Packed) -> tuple[int, None]:
+        end = last_line_end(data, size)
+        if end < size and packed.is_whole and not read_at(self._file, packed.stop, 1):
+            data[size] = ord("\n")  # the file's last line has none
+            return size + 1, None
+        return end, None
+
+    def _lines(self, piece: Piece[None]) -> RawLines:
+        def where(offset: int) -> str:
+            virtual, line = int(piece.virtual(np.array([offset]))[0]), 1
+            for block in blocks_from(self._file, 0):
+                is_last = block.offset >= virtual >> 16
+                content = block.content(self._file.name)[: virtual & 0xFFFF if is_last else None]
+                line += count_lines(content, len(content)) if len(content) else 0
+                if is_last:
+                    break
+            return f"{self._file.name}, line {line}"
+
+        return RawLines(piece.data, piece.size, where)
+
+    def _survey(self, piece: Piece[None]) -> tuple[Batch, Ints, int]:
+        batch, offsets = self._rules.split(self._lines(piece))
+        return batch, piece.virtual(offsets[: batch.size]), min(piece.stop, int(piece.virtuals[-1]))

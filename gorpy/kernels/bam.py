@@ -1,0 +1,362 @@
+"""Read BAM records. A record is known by its offset, which is that of its length."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.cells import (
+    COMMA,
+    LF,
+    MINUS,
+    SPACE,
+    Byte,
+    Bytes,
+    BytesOut,
+    Cell,
+    EdgesOut,
+    Int,
+    Ints,
+    IntsOut,
+    Reader,
+    Text,
+    Word,
+    Writer,
+    cell_at,
+    load,
+    prefetch,
+    put,
+)
+from cython.cimports.gorpy.kernels.digits import put_float, put_integer
+from cython.cimports.libc.string import memchr, memcpy
+
+from gorpy.kernels.cells import new_buffer
+
+if TYPE_CHECKING:
+    from gorpy.kernels import IntArray
+
+# Two bases for each value of a byte.
+PAIRS = cython.declare(cython.uchar[512], [b"=ACMGRSVTWYHKDBN"[n >> 1 + 4 * (1 - n % 2) & 15] for n in range(512)])
+LETTERS = cython.declare(cython.uchar[16], list(b"MIDNSHP=X???????"))  # of CIGAR operations
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _signed(at: Reader) -> Int:
+    return cython.cast(cython.int, load(at))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _unsigned(at: Reader, size: Int) -> Int:
+    return load(at) & (cython.cast(Word, 1) << 8 * size) - 1
+
+
+def find_records(data: Bytes, size: Int) -> tuple[int, IntArray]:
+    """Where the last whole record ends, and the records. A length that cannot be right is a ValueError."""
+    result = np.empty(size // 36 + 1, np.int64)
+    offsets: IntsOut = result
+    start: Reader = cython.address(data[0])
+    at: Int = 0
+    count: Int = 0
+    length: Int = 32
+    with cython.nogil:
+        while at + 4 <= size:
+            length = _signed(start + at)
+            if length < 32 or at + 4 + length > size:
+                break
+            offsets[count] = at
+            count += 1
+            at += 4 + length
+            prefetch(start + at + 8 * (4 + length))
+    if length < 32:
+        raise ValueError("a record is too short")
+    return at, result[:count]
+
+
+def mapped_records(data: Bytes, offsets: Ints, references: Int) -> tuple[IntArray, IntArray, IntArray]:
+    """Those that are mapped and have a CIGAR, with their references' numbers and their positions, from 1.
+
+    Every record's fields are checked to lie within it, which the other functions rely on. Damage is a ValueError.
+    """
+    result = np.empty((3, len(offsets)), np.int64)
+    kept: IntsOut = result[0]
+    numbers: IntsOut = result[1]
+    positions: IntsOut = result[2]
+    count: Int = 0
+    is_damaged: cython.bint = False
+    with cython.nogil:
+        for row in range(offsets.shape[0]):
+            record: Reader = cython.address(data[offsets[row]])
+            is_mapped: cython.bint = (record[18] & 4 == 0) & (_unsigned(record + 16, 2) > 0)
+            is_damaged |= (record[12] == 0) | (_signed(record + 20) < 0) | (_tags(record).length < 0)
+            is_damaged |= not -1 <= _signed(record + 4) < references or not -1 <= _signed(record + 24) < references
+            kept[count] = offsets[row]
+            numbers[count] = _signed(record + 4)
+            positions[count] = _signed(record + 8) + 1
+            count += is_mapped & (_signed(record + 4) >= 0)
+    if is_damaged:
+        raise ValueError("a record's fields do not fit it, or it names no reference of the header")
+    return result[0, :count], result[1, :count], result[2, :count]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _sequence_offset(record: Reader) -> Int:
+    return 36 + record[12] + 4 * _unsigned(record + 16, 2)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _tags(record: Reader) -> Cell:
+    offset: Int = _sequence_offset(record) + (_signed(record + 20) + 1 >> 1) + _signed(record + 20)
+    tags = cython.declare(Cell)
+    tags.at = record + offset
+    tags.length = _signed(record) + 4 - offset
+    return tags
+
+
+def read_field(data: Bytes, offsets: Ints, place: Int, size: Int) -> IntArray:
+    """The integer of so many bytes at this place in each record. One of four bytes has a sign."""
+    result = np.empty(len(offsets), np.int64)
+    out: IntsOut = result
+    with cython.nogil:
+        for row in range(offsets.shape[0]):
+            at: Reader = cython.address(data[offsets[row] + place])
+            out[row] = _signed(at) if size == 4 else _unsigned(at, size)
+    return result
+
+
+def read_ends(data: Bytes, offsets: Ints) -> IntArray:
+    """The last reference base that each record covers, from 1."""
+    result = np.empty(len(offsets), np.int64)
+    out: IntsOut = result
+    with cython.nogil:
+        for row in range(offsets.shape[0]):
+            record: Reader = cython.address(data[offsets[row]])
+            end: Int = _signed(record + 8)
+            for at in range(_unsigned(record + 16, 2)):
+                code: Int = _unsigned(record + 36 + record[12] + 4 * at, 4)
+                end += (code >> 4) * (0b110001101 >> (code & 15) & 1)  # M, D, N, = and X
+            out[row] = end
+    return result
+
+
+def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
+    """QName, Cigar, MD, SEQ, QUAL, or TAG_VALUES, which end with the build's one cell. Bad tags are a ValueError."""
+    which: Int = ["QName", "Cigar", "MD", "SEQ", "QUAL", "TAG_VALUES"].index(name)
+    size: Int = len(offsets)
+    last: Cell = cell_at(build.cells, 0)
+    total: Int = 0
+    longest: Int = 0
+    with cython.nogil:
+        for row in range(size):
+            total += _signed(cython.address(data[offsets[row]]))
+            longest = max(longest, _signed(cython.address(data[offsets[row]])))
+    buffer, ends = (
+        new_buffer(total * (5 if which == 1 or which == 2 or which == 5 else 1) + size * last.length),
+        np.zeros(size + 1, np.int32),
+    )
+    text: BytesOut = buffer
+    edges: EdgesOut = ends
+    scratch: IntsOut = np.empty(longest // 4 + 1 if which == 5 else 1, np.int64)
+    start: Writer = cython.address(text[0])
+    out: Writer = start
+    with cython.nogil:
+        for row in range(size):
+            record: Reader = cython.address(data[offsets[row]])
+            if which == 0:
+                out = _put_word(out, record + 36, record[12] - 1)
+            elif which == 1:
+                out = _put_cigar(out, record)
+            elif which == 2:
+                tag: Cell = _find_tag(_tags(record), ord("M"), ord("D"))
+                out = cython.NULL if tag.length < 0 else _put_value(out, tag) if tag.length else out
+            elif which == 3:
+                out = _put_sequence(out, record + _sequence_offset(record), _signed(record + 20))
+            elif which == 4:
+                out = _put_qualities(out, _tags(record).at - _signed(record + 20), _signed(record + 20))
+            else:
+                out = _put_tags(out, record, cython.address(scratch[0]), last)
+            if not out:
+                break
+            out[0] = LF
+            out += 1
+            edges[row + 1] = out - start
+    if not out:
+        raise ValueError("a record's tags cannot be read")
+    return Text(buffer, ends, size)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_word(out: Writer, at: Reader, length: Int) -> Writer:
+    """A space, or anything that could break the row, becomes a dash."""
+    for byte in range(length):
+        out[byte] = at[byte] if at[byte] > SPACE else MINUS
+    return out + length
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_sequence(out: Writer, packed: Reader, length: Int) -> Writer:
+    for at in range(length + 1 >> 1):
+        memcpy(out + 2 * at, cython.address(PAIRS[2 * packed[at]]), 2)
+    return out + length
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_qualities(out: Writer, qualities: Reader, length: Int) -> Writer:
+    highest: Byte = 93
+    length = length if length and qualities[0] != 255 else 0
+    for at in range(length):
+        out[at] = min(qualities[at], highest) + 33
+    return out + length
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _long_cigar(record: Reader) -> Cell:
+    """More than 65,535 operations are kept in the tag CG, behind a CIGAR that clips the whole read."""
+    tags: Cell = _tags(record)
+    if _unsigned(record + 36 + record[12], 4) != _signed(record + 20) << 4 | 4:
+        tags.length = 0
+    tag: Cell = _find_tag(tags, ord("C"), ord("G"))
+    if tag.length <= 0 or tag.at[2] != ord("B") or tag.at[3] != ord("I"):
+        tag.length = 0
+    return tag
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_cigar(out: Writer, record: Reader) -> Writer:
+    tag: Cell = _long_cigar(record)
+    codes: Reader = tag.at + 8 if tag.length else record + 36 + record[12]
+    for at in range(tag.length - 8 >> 2 if tag.length else _unsigned(record + 16, 2)):
+        out = put_integer(out, _unsigned(codes + 4 * at, 4) >> 4)
+        out[0] = LETTERS[codes[4 * at] & 15]
+        out += 1
+    return out
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _item_size(kind: Byte) -> Int:
+    kind |= 32
+    return 1 if kind == ord("c") else 2 if kind == ord("s") else 4 if kind == ord("i") or kind == ord("f") else 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _first_tag(tags: Cell) -> Cell:
+    """Its length is -1 if it does not fit, or is of no known type."""
+    room: Int = tags.length
+    kind: Byte = tags.at[2]
+    if room < 4:
+        tags.length = -1
+    elif kind == ord("Z") or kind == ord("H"):
+        end: Reader = cython.cast(Reader, memchr(tags.at + 3, 0, room - 3))
+        tags.length = end + 1 - tags.at if end else -1
+    elif kind == ord("B"):
+        tags.length = 8 + _item_size(tags.at[3]) * _unsigned(tags.at + 4, 4) if _item_size(tags.at[3]) else -1
+    else:
+        tags.length = 4 if kind == ord("A") else 3 + _item_size(kind) if _item_size(kind) else -1
+    tags.length = tags.length if tags.length <= room else -1
+    return tags
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _find_tag(tags: Cell, first: Byte, second: Byte) -> Cell:
+    """Its length is 0 if there is none, and -1 if the tags cannot be read."""
+    while tags.length:
+        tag: Cell = _first_tag(tags)
+        if tag.length < 0 or (tag.at[0] == first and tag.at[1] == second):
+            return tag
+        tags.at += tag.length
+        tags.length -= tag.length
+    return tags
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_tags(out: Writer, record: Reader, order: cython.pointer[Int], last: Cell) -> Writer:
+    """In the order of their names' second characters, and then their first; which is that of the names as numbers."""
+    tags: Cell = _tags(record)
+    cigar: Cell = _long_cigar(record)
+    rest: Cell = tags
+    count: Int = 0
+    while rest.length:
+        tag: Cell = _first_tag(rest)
+        if tag.length < 0 or count > 4096:  # there are fewer names than that
+            return cython.NULL
+        if not (tag.at[0] == ord("M") and tag.at[1] == ord("D")) and not (cigar.length and tag.at == cigar.at):
+            entry: Int = _unsigned(tag.at, 2) << 32 | tag.at - tags.at
+            place: Int = count
+            while place and order[place - 1] > entry:
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = entry
+            count += 1
+        rest.at += tag.length
+        rest.length -= tag.length
+    for at in range(count):
+        rest.at = tags.at + cython.cast(cython.uint, order[at])
+        rest.length = tags.length - (rest.at - tags.at)
+        _put_word(out, rest.at, 2)[0] = ord("=")
+        out = _put_value(out + 3, _first_tag(rest))
+        out[0] = SPACE
+        out += 1
+    return put(out, last)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_value(out: Writer, tag: Cell) -> Writer:
+    kind: Byte = tag.at[2]
+    if kind == ord("Z") or kind == ord("H") or kind == ord("A"):
+        return _put_word(out, tag.at + 3, 1 if kind == ord("A") else tag.length - 4)
+    if kind != ord("B"):
+        return _put_number(out, kind, tag.at + 3)
+    out[0] = ord("[")
+    for at in range(_unsigned(tag.at + 4, 4)):
+        out = _put_number(out + 1, tag.at[3], tag.at + 8 + at * _item_size(tag.at[3]))
+        out[0] = COMMA
+    out += tag.length == 8
+    out[0] = ord("]")
+    return out + 1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_number(out: Writer, kind: Byte, at: Reader) -> Writer:
+    if kind | 32 == ord("f"):
+        return put_float(out, at)
+    unused: Int = 64 - 8 * _item_size(kind)
+    bits: Word = load(at) << unused
+    return put_integer(out, cython.cast(Int, bits) >> unused if kind & 32 else cython.cast(Int, bits >> unused))

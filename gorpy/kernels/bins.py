@@ -1,0 +1,63 @@
+"""Read the bins of a BAI, TBI or CSI index."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.cells import Bytes, Int, IntsOut, Reader, load
+
+if TYPE_CHECKING:
+    from gorpy.kernels import IntArray
+
+
+def read_bins(
+    data: Bytes, size: Int, at: Int, references: Int, shift: Int, depth: Int, is_csi: cython.bint
+) -> tuple[IntArray, IntArray]:
+    """From the first reference's offset in a padded buffer. What does not fit the buffer is a ValueError.
+
+    A row for each bin: the positions that it runs from and up to; where its first record starts and its last one ends;
+    and, in a CSI, where the first record starts that overlaps its beginning. A row for each reference, and one more:
+    its first bin; and the offset and length of its linear index.
+    """
+    bin_table, reference_table = np.empty((size // 24 + 1, 5), np.int64), np.zeros((references + 1, 3), np.int64)
+    bins: IntsOut = bin_table.ravel()
+    firsts: IntsOut = reference_table.ravel()
+    start: Reader = cython.address(data[0])
+    count: Int = 0
+    with cython.nogil:
+        for reference in range(references):
+            left: Int = cython.cast(cython.uint, load(start + min(at, size)))
+            at += 4
+            while left and at <= size:
+                number: Int = cython.cast(cython.uint, load(start + at))
+                overlapping: Int = load(start + at + 4) if is_csi else 0
+                at += 16 if is_csi else 8
+                chunks: Int = cython.cast(cython.uint, load(start + at - 4))
+                level: Int = 0
+                while level <= depth and number >= cython.cast(Int, 1) << 3 * level:
+                    number -= cython.cast(Int, 1) << 3 * level
+                    level += 1
+                if level <= depth and chunks and at + 16 * chunks <= size:  # the bin beyond the last holds counts
+                    bins[5 * count] = number << shift + 3 * (depth - level)
+                    bins[5 * count + 1] = number + 1 << shift + 3 * (depth - level)
+                    bins[5 * count + 2] = load(start + at)
+                    bins[5 * count + 3] = 0
+                    bins[5 * count + 4] = overlapping
+                    for chunk in range(chunks):
+                        bins[5 * count + 2] = min(bins[5 * count + 2], cython.cast(Int, load(start + at + 16 * chunk)))
+                        bins[5 * count + 3] = max(
+                            bins[5 * count + 3], cython.cast(Int, load(start + at + 16 * chunk + 8))
+                        )
+                    count += 1
+                at += 16 * chunks
+                left -= 1
+            if not is_csi:
+                firsts[3 * reference + 1] = at + 4
+                firsts[3 * reference + 2] = cython.cast(cython.uint, load(start + min(at, size)))
+                at += 4 + 8 * firsts[3 * reference + 2]
+            firsts[3 * reference + 3] = count
+    if at > size:
+        raise ValueError("it ends too early")
+    return bin_table[:count], reference_table
