@@ -9,6 +9,9 @@ from gorpy.streams.context import Settings
 # With these, a table of a few hundred rows crosses every kind of boundary that a real one does.
 TINY_SIZES = {
     "gorpy.formats.gorz.writer": {"BLOCK_BYTES": 120, "FULL_BYTES": 240},
+    "gorpy.formats.bgzf.pieces": {"FIRST_PIECE_BYTES": 50, "HEADROOM": 30},
+    "gorpy.formats.parquet.writer": {"GROUP_BYTES": 1000, "FULL_BYTES": 300},
+    "gorpy.formats.parquet.reader": {"BATCH_ROWS": 10},
     "gorpy.formats.scan": {"BATCH_BYTES": 600, "FIRST_PIECE_BYTES": 50, "LEAST_TRIMMED_BYTES": 20},
     "gorpy.formats.text.chunks": {"FIRST_CHUNK_BYTES": 16},
     "gorpy.formats.order_index": {"BLOCK_BYTES": 60},

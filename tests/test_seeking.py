@@ -7,7 +7,7 @@ import pytest
 from tables import CHROMOSOMES, STORAGES, as_text, locus, random_rows, random_settings, store
 
 from gorpy.errors import DataError
-from gorpy.formats.text import order_index
+from gorpy.formats import order_index
 
 
 @pytest.mark.parametrize("storage", STORAGES)
@@ -40,6 +40,19 @@ def test_renamed_chromosomes_come_in_their_new_order(ending, gor, folder):
     assert gor(f"gor -chr add a.{ending}") == [["chr1", "5"], ["chr10", "7"], ["chrM", "2"], ["chrX", "3"]]
     assert gor(f"gor -chr strip -p 10 a.{ending}") == [["10", "7"]]
     assert gor(f"gorrow chrM,2 | join -snpsnp -ic <(gor -chr add a.{ending})") == [["chrM", "2", "1"]]
+
+
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sparse_join_on_renamed_chromosomes(seed, storage, gor, folder, tiny_pieces):
+    random = Random(seed)
+    rows = random_rows(random, 400, 3000)
+    name = store(gor, random, "a", rows, storage)
+    rows = [[row[0].removeprefix("chr"), *row[1:]] for row in rows]
+    probes = sorted({tuple(row[:2]) for row in random.sample(rows, 8)}, key=locus)
+    (folder / "probes.gor").write_text(as_text(probes, ["Chrom", "Pos"]))
+    wanted = [row for row in rows if tuple(row[:2]) in probes]
+    assert gor(f"gor probes.gor | join -snpsnp <(gor -chr strip {name})") == wanted
 
 
 def test_a_missing_prefix_is_found_before_any_row_is_given(gor, folder):

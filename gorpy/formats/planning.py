@@ -38,6 +38,11 @@ class Planner(Seeker, ABC):
     def has_begun(self) -> bool:
         return self._cursor != (0, 0)
 
+    @property
+    def is_renamed(self) -> bool:
+        """Whether the chromosomes are stored under other names than hints use."""
+        return False
+
     def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
         stretches = list(self.stretches(within.regions()._replace(ends=ends)))
         self._wanted = iter(stretches)
@@ -89,6 +94,7 @@ class Layout:
         self.numbers = dict(zip(stored, range(len(stored)), strict=True))
         self._offsets = runs.offsets
         self._is_in_order = stored == self.names
+        self.is_renamed = stored != runs.names
 
     def rank(self, name: bytes) -> int:
         return 0 if self._is_in_order else bisect_left(self.names, name)
@@ -133,6 +139,10 @@ class RunPlanner(Planner):
             if self._may_skip:
                 vars(self).pop("_layout", None)
         return self._may_skip and self._index.is_ordered and self._layout is not None
+
+    @property
+    def is_renamed(self) -> bool:
+        return self._layout is not None and self._layout.is_renamed
 
     def chromosomes(self) -> set[bytes] | None:
         return set(self._layout.names) if self._layout else None

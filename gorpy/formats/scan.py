@@ -46,7 +46,7 @@ class Scan(Planner):
         size = self._first_piece_bytes
         while spans := self._next_piece(size):
             tasks, regions = self.tasks_for(spans), self.regions
-            is_sparse = regions and regions.ends is Ends.POSITION and len(spans) > 1
+            is_sparse = regions and regions.ends is Ends.POSITION and len(spans) > 1 and not self.is_renamed
             yield from (partial(_trimmed, task, regions) for task in tasks) if regions and is_sparse else tasks
             size = min(2 * size, self.piece_bytes)
 

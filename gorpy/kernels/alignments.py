@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import cython
@@ -9,7 +10,6 @@ import numpy as np
 from cython.cimports.gorpy.kernels.cells import (
     ZERO,
     Byte,
-    Bytes,
     Cell,
     Doubles,
     DoublesOut,
@@ -77,6 +77,33 @@ def read_cigars(cigars: Text, positions: Ints) -> tuple[IntArray, IntArray, int]
     return table[:, :count], needs, bad
 
 
+def clipped(operations: Sequence[IntArray], firsts: IntArray, stops: IntArray) -> IntArray:
+    """The five rows of `read_cigars`, with each operation cut to lie from its read's first position up to its stop."""
+    reads: Ints = operations[0]
+    letters: Ints = operations[1]
+    lengths: Ints = operations[2]
+    positions: Ints = operations[3]
+    offsets: Ints = operations[4]
+    lows: Ints = firsts
+    highs: Ints = stops
+    room: Int = len(reads)
+    table = np.empty((5, room), np.int64)
+    out: IntsOut = table.ravel()
+    count: Int = 0
+    with cython.nogil:
+        for row in range(room):
+            start: Int = max(positions[row], lows[reads[row]])
+            stop: Int = min(positions[row] + lengths[row], highs[reads[row]])
+            if start < stop:
+                out[count] = reads[row]
+                out[room + count] = letters[row]
+                out[2 * room + count] = stop - start
+                out[3 * room + count] = start
+                out[4 * room + count] = offsets[row] + start - positions[row]
+                count += 1
+    return table[:, :count]
+
+
 def differing_bytes(left: Text, right: Text) -> tuple[IntArray, IntArray]:
     """The row and place of each byte in which two cells of one length differ, ignoring case."""
     result = np.empty((2, left.byte_count()), np.int64)
@@ -95,10 +122,40 @@ def differing_bytes(left: Text, right: Text) -> tuple[IntArray, IntArray]:
     return result[0, :count], result[1, :count]
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _within(cell: Cell, offset: Int, length: Int) -> Cell:
+    offset = min(offset, cell.length)
+    cell.at += offset
+    cell.length = min(length, cell.length - offset)
+    return cell
+
+
+def add_depths(changes: IntsOut, operations: Sequence[IntArray], places: Ints, qualities: Text, least: Byte) -> None:
+    """Mark where the depth rises and falls, for the operations as `Tally` takes them. Insertions mark nothing."""
+    reads: Ints = operations[0]
+    letters: Ints = operations[1]
+    lengths: Ints = operations[2]
+    offsets: Ints = operations[4]
+    with cython.nogil:
+        for row in range(letters.shape[0]):
+            changes[places[row]] += letters[row] != ord("I")
+            changes[places[row] + lengths[row]] -= letters[row] != ord("I")
+            given: Cell = _within(cell_at(qualities.cells, reads[row]), offsets[row], lengths[row])
+            lowest: Byte = 255
+            for at in range(given.length):
+                lowest = min(lowest, given.at[at])
+            for at in range(given.length if lowest < least and letters[row] == ord("M") else 0):
+                changes[places[row] + at] -= given.at[at] < least
+                changes[places[row] + at + 1] += given.at[at] < least
+
+
 @cython.final
 @cython.cclass
 class Tally:
-    """Counts the events over some places. Without `by_base`, every base counts as other.
+    """Counts the events over some places.
 
     `weights` has ten for each place, those of the genotypes A C G T M R W S Y K; or none, if they are not wanted.
     `errors` has the chance of an error for each character of quality.
@@ -106,46 +163,34 @@ class Tally:
 
     size: Int
     least: Int  # quality character that counts
-    by_base: cython.bint
     counts: EdgesOut
     weights: DoublesOut
     errors: Doubles
 
-    def __init__(
-        self, counts: EdgesOut, least: Int, by_base: cython.bint, weights: DoublesOut, errors: Doubles
-    ) -> None:
-        self.size, self.counts, self.least, self.by_base = len(counts) // len(COUNTS), counts, least, by_base
+    def __init__(self, counts: EdgesOut, least: Int, weights: DoublesOut, errors: Doubles) -> None:
+        self.size, self.counts, self.least = len(counts) // len(COUNTS), counts, least
         self.weights, self.errors = weights, errors
 
-    def add(self, letters: Ints, lengths: Ints, places: Ints, bases: Bytes, firsts: Ints, qualities: Text) -> None:
-        """Operations, each from its place on. Its bases start at an offset, and its qualities may be too few."""
+    def add(self, operations: Sequence[IntArray], places: Ints, bases: Text, qualities: Text) -> None:
+        """Each operation from its place on. A read has all its bases, but may have too few qualities."""
+        reads: Ints = operations[0]
+        letters: Ints = operations[1]
+        lengths: Ints = operations[2]
+        offsets: Ints = operations[4]
         with cython.nogil:
             for row in range(letters.shape[0]):
-                given: Cell = cell_at(qualities.cells, row)
                 length: Int = lengths[row]
+                given: Cell = _within(cell_at(qualities.cells, reads[row]), offsets[row], length)
                 place: Int = places[row]
                 if letters[row] != ord("M"):
                     for at in range(length):
                         self._count(place + at, 5 if letters[row] == ord("D") else 6, 0)
-                elif not self.by_base:
-                    self._count_depth(cython.address(self.counts[4 * self.size + place]), given, length)
                 else:
-                    sequence: Reader = cython.address(bases[firsts[row]])
+                    sequence: Reader = cell_at(bases.cells, reads[row]).at + offsets[row]
                     for at in range(length):
                         quality: Int = given.at[at] if at < given.length else self.least
                         if quality >= self.least:
                             self._count(place + at, KINDS[sequence[at]], quality)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _count_depth(self, counts: cython.pointer[cython.int], given: Cell, length: Int) -> cython.void:
-        least: Byte = self.least
-        known: Int = min(length, given.length)
-        for at in range(known):
-            counts[at] += given.at[at] >= least
-        for at in range(known, length):
-            counts[at] += 1
 
     @cython.cfunc
     @cython.inline

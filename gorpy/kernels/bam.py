@@ -27,6 +27,7 @@ from cython.cimports.gorpy.kernels.cells import (
     load,
     prefetch,
     put,
+    store,
 )
 from cython.cimports.gorpy.kernels.digits import put_float, put_integer
 from cython.cimports.libc.string import memchr, memcpy
@@ -36,8 +37,9 @@ from gorpy.kernels.cells import new_buffer
 if TYPE_CHECKING:
     from gorpy.kernels import IntArray
 
+BASES = "=ACMGRSVTWYHKDBN"
 # Two bases for each value of a byte.
-PAIRS = cython.declare(cython.uchar[512], [b"=ACMGRSVTWYHKDBN"[n >> 1 + 4 * (1 - n % 2) & 15] for n in range(512)])
+PAIRS = cython.declare(cython.ulonglong[256], [ord(first) | ord(second) << 8 for first in BASES for second in BASES])
 LETTERS = cython.declare(cython.uchar[16], list(b"MIDNSHP=X???????"))  # of CIGAR operations
 
 
@@ -93,6 +95,7 @@ def mapped_records(data: Bytes, offsets: Ints, references: Int) -> tuple[IntArra
     with cython.nogil:
         for row in range(offsets.shape[0]):
             record: Reader = cython.address(data[offsets[row]])
+            prefetch(cython.address(data[offsets[min(row + 16, offsets.shape[0] - 1)]]) + 20)
             is_mapped: cython.bint = (record[18] & 4 == 0) & (_unsigned(record + 16, 2) > 0)
             is_damaged |= (record[12] == 0) | (_signed(record + 20) < 0) | (_tags(record).length < 0)
             is_damaged |= not -1 <= _signed(record + 4) < references or not -1 <= _signed(record + 24) < references
@@ -160,8 +163,10 @@ def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
     longest: Int = 0
     with cython.nogil:
         for row in range(size):
-            total += _signed(cython.address(data[offsets[row]]))
-            longest = max(longest, _signed(cython.address(data[offsets[row]])))
+            length: Int = offsets[min(row + 1, size - 1)] - offsets[row]  # a bound that saves touching the record
+            length = length if 0 < length < 1024 else _signed(cython.address(data[offsets[row]]))
+            total += length
+            longest = max(longest, length)
     buffer, ends = (
         new_buffer(total * (5 if which == 1 or which == 2 or which == 5 else 1) + size * last.length),
         np.zeros(size + 1, np.int32),
@@ -174,6 +179,8 @@ def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
     with cython.nogil:
         for row in range(size):
             record: Reader = cython.address(data[offsets[row]])
+            for line in range(4):
+                prefetch(cython.address(data[offsets[min(row + 12, size - 1)]]) + 64 * line * (which > 1) + 32)
             if which == 0:
                 out = _put_word(out, record + 36, record[12] - 1)
             elif which == 1:
@@ -213,8 +220,9 @@ def _put_word(out: Writer, at: Reader, length: Int) -> Writer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_sequence(out: Writer, packed: Reader, length: Int) -> Writer:
-    for at in range(length + 1 >> 1):
-        memcpy(out + 2 * at, cython.address(PAIRS[2 * packed[at]]), 2)
+    for at in range(length + 7 >> 3):
+        four: Reader = packed + 4 * at
+        store(out + 8 * at, PAIRS[four[0]] | PAIRS[four[1]] << 16 | PAIRS[four[2]] << 32 | PAIRS[four[3]] << 48)
     return out + length
 
 
@@ -225,8 +233,12 @@ def _put_sequence(out: Writer, packed: Reader, length: Int) -> Writer:
 def _put_qualities(out: Writer, qualities: Reader, length: Int) -> Writer:
     highest: Byte = 93
     length = length if length and qualities[0] != 255 else 0
-    for at in range(length):
-        out[at] = min(qualities[at], highest) + 33
+    lanes = cython.declare(cython.uchar[32])
+    lane: Int
+    for at in range(length + 31 >> 5):  # whole strides, which the compiler vectorises
+        for lane in range(32):
+            lanes[lane] = min(qualities[32 * at + lane], highest) + 33
+        memcpy(out + 32 * at, lanes, 32)
     return out + length
 
 

@@ -29,6 +29,11 @@ from cython.cimports.libc.string import memchr, memcpy
 
 from gorpy.kernels.cells import new_buffer
 
+# The digits of each number below 1000, and in the fourth byte how many they are.
+SMALL = cython.declare(
+    cython.uint[1000], [int.from_bytes(b"%d" % n, "little") | len(str(n)) << 24 for n in range(1000)]
+)
+
 
 def print_integers(values: Ints) -> Text:
     size: Int = len(values)
@@ -40,7 +45,7 @@ def print_integers(values: Ints) -> Text:
     with cython.nogil:
         edges[0] = 0
         for row in range(size):
-            out = put_integer(out, values[row])
+            out = _put_integer(out, values[row])
             out[0] = LF
             out += 1
             edges[row + 1] = out - start
@@ -49,6 +54,17 @@ def print_integers(values: Ints) -> Text:
 
 def put_integer(out: Writer, value: Int) -> Writer:
     """Write a number's digits, and up to seven bytes beyond them. Gives the end of the digits."""
+    return _put_integer(out, value)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_integer(out: Writer, value: Int) -> Writer:
+    if cython.cast(Word, value) < 1000:
+        store(out, SMALL[value])
+        return out + (SMALL[value] >> 24)
     out[0] = MINUS
     out += value < 0
     size: Word = -cython.cast(Word, value) if value < 0 else value

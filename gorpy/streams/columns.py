@@ -122,6 +122,18 @@ class Undecoded:
         return Undecoded(self._decode, self._rows[start:stop], self._numbers)
 
 
+class Measured(Undecoded):
+    """One such column, the lengths of whose cells are known without decoding it."""
+
+    def __init__(self, decode: Callable[[int, Ints], Part], rows: Ints, number: int, lengths: Ints) -> None:
+        super().__init__(decode, rows, range(number, number + 1))
+        self.lengths = lengths
+
+
+def lengths_of(column: Part) -> Ints:
+    return column.lengths if isinstance(column, Measured) else column.text().lengths()
+
+
 class Ragged:
     """A table with rows that have too few or too many cells. They can be passed on, but not rebuilt."""
 

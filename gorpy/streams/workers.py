@@ -45,15 +45,18 @@ class Job(Generic[T]):
     def is_done(self) -> bool:
         return not self._unfinished.locked()
 
-    def result(self) -> T:
+    def wait(self) -> None:
         with self._unfinished:
             if self._error:
                 raise self._error
-            return self._values.pop()  # the job may lie in the queue for a while yet, and must not keep a batch
+
+    def result(self) -> T:
+        self.wait()
+        return self._values.pop()  # the job may lie in the queue for a while yet, and must not keep a batch
 
 
 class Workers:
-    """Runs calls ahead of whoever wants their results. A call is finite, and never waits for another.
+    """Runs calls ahead of whoever wants their results. A call is finite, and waits for none that has not begun.
 
     The query's own thread is one of the `count`: rather than sleep until a result is ready, it makes calls too.
     """

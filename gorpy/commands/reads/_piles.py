@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.commands.reads._reads import Operations, Strings
+from gorpy.commands.reads._reads import Operations
+from gorpy.kernels.alignments import clipped
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.render import stack
 from gorpy.kernels.running import running_maximum
-from gorpy.kernels.strings import equal
-from gorpy.streams.arrays import Ints, bounds_of, changes_in, rows_where, sort_words, spread
-from gorpy.streams.loci import Locus
+from gorpy.streams.arrays import Bools, Ints, bounds_of, changes_in, rows_where, sort_words, spread, stretch_numbers
+from gorpy.streams.batch import Batch
+from gorpy.streams.loci import Loci, Locus
 from gorpy.streams.ordering import stable_order
 from gorpy.streams.ranges import FAR
 
@@ -23,27 +24,34 @@ class Events(NamedTuple):
     """The aligned, deleted and inserted stretches of some reads. An insertion has the length 1."""
 
     operations: Operations
-    chromosomes: Text  # this and the others have a row for each read
+    loci: Loci  # this and the others have a row for each read
     keys: Text
-    bases: Strings | None
-    qualities: Strings
+    bases: Text
+    qualities: Text
 
     @property
     def size(self) -> int:
         return len(self.operations.reads)
 
     def between(self, firsts: Ints | int, stops: Ints | int) -> Events:
-        """Each operation from its first position up to its stop."""
-        each = self.operations
-        starts = np.maximum(each.positions, firsts)
-        lengths = np.minimum(each.positions + each.lengths, stops) - starts
-        clipped = each._replace(lengths=lengths, positions=starts, offsets=each.offsets + starts - each.positions)
-        return self._replace(operations=clipped.take(rows_where(lengths > 0)))
+        """Each read from its first position up to its stop."""
+        limits = (np.full(self.keys.size, limit) for limit in (firsts, stops))
+        return self._replace(operations=Operations(*clipped(self.operations, *limits)))
+
+    def on(self, chromosome: bytes, there: int, elsewhere: int) -> Ints:
+        """One of these for each read."""
+        values = np.full(self.keys.size, elsewhere)
+        values[slice(*self.loci.run(chromosome))] = there
+        return values
+
+    def chromosome_numbers(self, names: KeyTable) -> Ints:
+        """Of each operation."""
+        bounds = self.loci.bounds
+        return spread(names.add(self.loci.chromosomes.take(bounds[:-1])), self.operations.reads.searchsorted(bounds))
 
     def cut_at(self, locus: Locus) -> tuple[Events, Events]:
         """Before it and from it on. No read lies on a later chromosome."""
-        is_there = equal(self.chromosomes, Text.constant(locus[0], self.chromosomes.size))[self.operations.reads]
-        limits = np.where(is_there, locus[1], FAR)
+        limits = self.on(*locus, FAR)
         return self.between(-FAR, limits), self.between(limits, FAR)
 
 
@@ -68,7 +76,7 @@ class Places:
 
     def __init__(self, pieces: Sequence[Events], is_keyed: bool) -> None:
         names, keys = KeyTable(), KeyTable()
-        groups = np.concatenate([names.add(each.chromosomes)[each.operations.reads] for each in pieces])
+        groups = np.concatenate([each.chromosome_numbers(names) for each in pieces])
         ranks = stable_order(names.keys()).argsort()
         if is_keyed:
             groups = keys.add(stack([each.keys.take(each.operations.reads) for each in pieces]), groups)
@@ -76,28 +84,38 @@ class Places:
             ranks = stable_order(sort_words(ranks[owners]), keys.keys()).argsort()
         starts = np.concatenate([each.operations.positions for each in pieces])
         stops = starts + np.concatenate([each.operations.lengths for each in pieces])
-        order = stable_order(sort_words(ranks[groups]), sort_words(starts))
-        groups, starts = groups[order], starts[order]
-        reaches, is_first = running_maximum(stops[order], changes_in(groups)), np.ones(len(order) + 1, np.bool_)
-        is_first[1:-1] = (starts[1:] > reaches[:-1]) | (groups[1:] != groups[:-1])
-        islands = rows_where(is_first)
-        bounds = bounds_of(reaches[islands[1:] - 1] - starts[islands[:-1]])
-        shifts = bounds[:-1] - starts[islands[:-1]]
-        firsts = np.empty(len(order), np.int64)
-        firsts[order] = starts + spread(shifts, islands)
-        self.firsts = np.split(firsts, np.cumsum([each.size for each in pieces[:-1]], dtype=np.int64))
-        self.positions: Ints = np.arange(bounds[-1]) - spread(shifts, bounds)
-        numbers = spread(groups[islands[:-1]], bounds)
-        self._name_numbers = owners[numbers] if is_keyed else numbers
-        self._names = names.keys()
-        self.chromosomes = (
-            self._names.take(self._name_numbers) if names.size > 1 else Text.constant(self._names[0], len(numbers))
-        )
-        self.keys = keys.keys().take(numbers) if is_keyed else None
+        islands, founders, island_stops = _islands(ranks, groups, starts, stops)
+        bounds = bounds_of(island_stops - starts[founders])
+        shifts = bounds[:-1] - starts[founders]
+        cuts = np.cumsum([each.size for each in pieces[:-1]], dtype=np.int64)
+        self.firsts = np.split(starts + shifts.take(islands), cuts)
+        self.positions: Ints = np.arange(bounds[-1])
+        self.positions -= spread(shifts, bounds) if len(shifts) > 1 else shifts
+        numbers = groups[founders]
+        self.chromosomes = _spread_cells(names.keys(), owners[numbers] if is_keyed else numbers, bounds)
+        self.keys = _spread_cells(keys.keys(), numbers, bounds) if is_keyed else None
 
-    def in_order(self, rows: Ints) -> Ints:
-        """These places by chromosome, position and key."""
+    def in_order(self, batch: Batch, keep: Bools) -> Batch:
+        """Of a row for each place, these by chromosome, position and key."""
         if self.keys is None:
-            return rows
-        ranks = stable_order(self._names).argsort()[self._name_numbers[rows]]
-        return rows[stable_order(sort_words(ranks), sort_words(self.positions[rows]))]
+            return batch.filter(keep)
+        rows = rows_where(keep)
+        return batch.take(rows[stable_order(self.chromosomes.take(rows), sort_words(self.positions[rows]))])
+
+
+def _spread_cells(cells: Text, numbers: Ints, bounds: Ints) -> Text:
+    return cells.take(spread(numbers, bounds)) if cells.size > 1 else Text.constant(cells[0], bounds[-1])
+
+
+def _islands(ranks: Ints, groups: Ints, starts: Ints, stops: Ints) -> tuple[Ints, Ints, Ints]:
+    """Cover stretches with islands, by their groups' ranks. Gives each stretch's island, and each island's first
+    stretch and stop. Stretches that are longer in sum than their extent may as well be one, which saves sorting."""
+    if len(ranks) == 1 and stops.max() - starts.min() <= stops.sum() - starts.sum():
+        return np.zeros(len(starts), np.int64), starts.argmin(0, keepdims=True), stops.max(0, keepdims=True)
+    order = stable_order(sort_words(ranks[groups]), sort_words(starts))
+    groups, starts = groups[order], starts[order]
+    reaches, is_first = running_maximum(stops[order], changes_in(groups)), np.ones(len(order) + 1, np.bool_)
+    is_first[1:-1] = (starts[1:] > reaches[:-1]) | (groups[1:] != groups[:-1])
+    bounds, islands = rows_where(is_first), np.empty(len(order), np.int64)
+    islands[order] = stretch_numbers(bounds)
+    return islands, order[bounds[:-1]], reaches[bounds[1:] - 1]

@@ -16,7 +16,7 @@ from gorpy.kernels.cells import Text
 from gorpy.kernels.render import side_by_side
 from gorpy.streams.arrays import Bools, Ints, rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import in_case
+from gorpy.streams.columns import in_case, lengths_of
 from gorpy.streams.genome import Genome, read_bases
 from gorpy.streams.loci import Locus
 from gorpy.streams.ranges import Range
@@ -37,7 +37,7 @@ class Operations(NamedTuple):
     offsets: Ints
 
     def take(self, rows: Ints) -> Operations:
-        return Operations(*(column[rows] for column in self))
+        return Operations(*(column.take(rows) for column in self))
 
     def are(self, letter: str) -> Bools:
         result: Bools = self.letters == ord(letter)
@@ -49,9 +49,9 @@ class Operations(NamedTuple):
         return self if keep.all() else self.take(rows_where(keep))
 
 
-def operations_of(batch: Batch, cigar: int, sequences: Text | None = None) -> Operations:
+def operations_of(batch: Batch, cigar: int, sequence: int | None = None) -> Operations:
     table, needs, bad = read_cigars(batch.text(cigar), batch.loci.positions)
-    for row in [] if sequences is None else rows_where(sequences.lengths() < needs)[:1].tolist():
+    for row in [] if sequence is None else rows_where(lengths_of(batch.column(sequence)) < needs)[:1].tolist():
         if not 0 <= bad <= row:
             cure = "Secondary alignments may lack it; drop them with WHERE len(SEQ) > 1."
             raise batch.error(row, f"The CIGAR needs {needs[row]} bases, but SEQ has fewer.", cure)

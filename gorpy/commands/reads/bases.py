@@ -46,7 +46,7 @@ def bases(call: Call) -> Stream:
 
     names = ["Chrom", "Pos", "Ref", "Base", "ReadPos", "BaseQual", "MDI", *(call.header.names[each] for each in kept)]
     within = call.stream.seeker.widen()
-    return in_text_order(call, names, lambda batch: operations_of(batch, cigar, batch.text(sequence)), expand, within)
+    return in_text_order(call, names, lambda batch: operations_of(batch, cigar, sequence), expand, within)
 
 
 COMMAND = Command(

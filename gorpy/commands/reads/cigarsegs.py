@@ -48,7 +48,7 @@ def cigarsegs(call: Call) -> Stream:
 
     names = ["Chrom", *(["Pos", "Seq"] if sequence else ["bpStart", "bpStop"]), "ID"]
     names += [call.header.names[each] for each in kept]
-    return in_text_order(call, names, lambda batch: operations_of(batch, cigar, *map(batch.text, sequence)), expand)
+    return in_text_order(call, names, lambda batch: operations_of(batch, cigar, *sequence), expand)
 
 
 COMMAND = Command(

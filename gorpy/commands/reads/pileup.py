@@ -8,9 +8,9 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.reads._piles import Events, Places, settled
-from gorpy.commands.reads._reads import Strings, operations_of, reference_text
+from gorpy.commands.reads._reads import operations_of, reference_text
 from gorpy.errors import RowError
-from gorpy.kernels.alignments import COUNTS, Tally
+from gorpy.kernels.alignments import COUNTS, Tally, add_depths
 from gorpy.kernels.arithmetic import elementary
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import first_codes
@@ -62,23 +62,22 @@ class Reader:
         rows = self._wanted(whole)
         batch = whole if len(rows) == whole.size else whole.take(rows)
         try:
-            operations = operations_of(batch, cigar, batch.text(sequence)).only("MID")
+            operations = operations_of(batch, cigar, sequence).only("MID")
             for row in operations.reads[(operations.lengths > MOST_DELETED) & operations.are("D")][:1].tolist():
                 raise batch.error(row, f"This read has a deletion of more than {MOST_DELETED} bases.")
         except RowError as error:
             error.row = int(rows[error.row])
             raise
         operations = operations._replace(lengths=np.where(operations.are("I"), 1, operations.lengths))
-        bases = None if self._call.has("-depth") else Strings(batch.text(sequence))
-        events = Events(operations, batch.loci.chromosomes, self._keys.key(batch), bases, Strings(batch.text(quality)))
+        bases = Text.constant(b"", batch.size) if self._call.has("-depth") else batch.text(sequence)
+        events = Events(operations, batch.loci, self._keys.key(batch), bases, batch.text(quality))
         if self._call.has("-soc"):
             positions, mates = batch.loci.positions, as_integers(batch.column(mate_position))
             stops = np.where(mates.kinds == Kind.empty, positions + 100_000, mates.values)
             is_near = equal(batch.text(mate_name), batch.loci.chromosomes) & (stops >= positions)
-            events = events.between(-FAR, np.where(is_near, stops, FAR)[operations.reads])
+            events = events.between(-FAR, np.where(is_near, stops, FAR))
         if within := self._within:
-            is_there = equal(events.chromosomes, Text.constant(within.chromosome, batch.size))[events.operations.reads]
-            events = events.between(np.where(is_there, within.start, -FAR), min(within.stop, FAR - 1) + 1)
+            events = events.between(events.on(within.chromosome, within.start, -FAR), min(within.stop, FAR - 1) + 1)
         return events, whole.loci.last
 
     def _wanted(self, batch: Batch) -> Ints:
@@ -109,33 +108,29 @@ class Counter:
             refs = reference_text(self._genome, places.chromosomes, places.positions, np.ones(size, np.int64), False)
         else:
             refs = Text.constant(b"N", size)
-        counts = np.zeros((len(COUNTS), size), np.int32)
-        own = (
-            np.frombuffer(GENOTYPES, np.uint8) == (first_codes(refs) & ~32)[:, None]
-            if self._genotypes
-            else np.empty((0, 10), np.bool_)
-        )
-        weights = self._priors(own)
-        tally = Tally(counts.ravel(), self._least, self._by_base, weights.ravel(), ERRORS)
-        for (each, _, _, bases, qualities), firsts in zip(pieces, places.firsts, strict=True):
-            letters, starts = (bases.text.data, bases.starts[each.reads] + each.offsets) if bases else (b"", firsts)
-            tally.add(
-                each.letters,
-                each.lengths,
-                firsts,
-                letters,
-                starts,
-                qualities.between(each.reads, each.offsets, each.lengths),
-            )
-        tally.finish()
-        rows = places.in_order(rows_where(np.bitwise_or.reduce(counts[0 if self._by_base else 4 :])))
         keys = [] if places.keys is None else as_columns(places.keys, self._key_width)
         leading = Batch(size, [places.chromosomes, Numbers(places.positions), *keys, refs])
-        if not self._by_base:
-            batch = leading.append(Numbers((counts[4] + counts[5]).astype(np.int64)))
-            return batch if len(rows) == size and not keys else batch.take(rows)
-        calls = self._calls(weights[rows], own[rows]) if self._genotypes else []
-        return leading.take(rows).append(*_alleles(counts[:, rows].astype(np.int64, order="C")), *calls)
+        return self._by_allele(leading, pieces, places) if self._by_base else self._depths(leading, pieces, places)
+
+    def _depths(self, leading: Batch, pieces: list[Events], places: Places) -> Batch:
+        changes, is_met = np.zeros(leading.size + 1, np.int64), np.zeros(leading.size, np.bool_)
+        for each, firsts in zip(pieces, places.firsts, strict=True):
+            add_depths(changes, each.operations, firsts, each.qualities, self._least)
+            is_met[firsts[each.operations.are("I")]] = True
+        depths = changes[:-1].cumsum(out=changes[:-1])
+        return places.in_order(leading.append(Numbers(depths)), is_met | (depths > 0))
+
+    def _by_allele(self, leading: Batch, pieces: list[Events], places: Places) -> Batch:
+        counts, own = np.zeros((len(COUNTS), leading.size), np.int32), np.empty((0, 10), np.bool_)
+        if self._genotypes:
+            own = np.frombuffer(GENOTYPES, np.uint8) == (first_codes(leading.text(leading.width - 1)) & ~32)[:, None]
+        weights = self._priors(own)
+        tally = Tally(counts.ravel(), self._least, weights.ravel(), ERRORS)
+        for each, firsts in zip(pieces, places.firsts, strict=True):
+            tally.add(each.operations, firsts, each.bases, each.qualities)
+        tally.finish()
+        calls = self._calls(weights, own) if self._genotypes else []
+        return places.in_order(leading.append(*_alleles(counts.astype(np.int64)), *calls), counts.sum(axis=0) > 0)
 
     def _priors(self, own: Array) -> Doubles:
         """`own` marks the genotype that is spelt as the reference base."""

@@ -71,7 +71,7 @@ def variants(call: Call) -> Stream:
     names = ["Chrom", "Pos", "Ref", "Alt", *["ReadPos", "BaseQual", "ID"] * (not counts)]
     names += [call.header.names[each] for each in kept]
     within = call.stream.seeker.widen()
-    listed = in_text_order(call, names, lambda batch: operations_of(batch, cigar, batch.text(sequence)), expand, within)
+    listed = in_text_order(call, names, lambda batch: operations_of(batch, cigar, sequence), expand, within)
     return counted_at_positions(listed, "varCount") if counts else listed
 
 

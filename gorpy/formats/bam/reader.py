@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from gorpy.errors import DataError
@@ -40,8 +40,9 @@ def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream
     if index is None:
         check_end(file)
 
-    def records(planner: RunPlanner, piece_bytes: int) -> Iterator[Piece[Ints]]:
-        return pieces(context, file.name, planned(file, planner, piece_bytes), cut_records, piece_bytes < BATCH_BYTES)
+    def records(planner: RunPlanner, piece_bytes: int) -> Iterator[Callable[[], Piece[Ints]]]:
+        # Records are long and mostly stay undecoded, so it takes more bytes to hide Python's share.
+        return pieces(file.name, planned(file, planner, 2 * piece_bytes), cut_records)
 
     def surveyed() -> Iterator[Surveyed]:
         decoder = Decoder(file.name, header, None)
@@ -63,6 +64,7 @@ def _first_name(header: BamHeader, content: bytes) -> bytes | None:
     return None if number == -1 else header.names[number] if 0 <= number < len(header.names) else b"\t"
 
 
-def _survey(decoder: Decoder, piece: Piece[Ints]) -> tuple[Batch, Ints, int]:
+def _survey(decoder: Decoder, make: Callable[[], Piece[Ints]]) -> tuple[Batch, Ints, int]:
+    piece = make()
     batch, offsets = decoder.rows(piece)
     return batch, piece.virtual(offsets), piece.stop

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from gorpy.formats.bam.header import BamHeader
@@ -12,11 +13,12 @@ from gorpy.kernels.bam import find_records, mapped_records, print_field, read_en
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Buffer, Ints
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, Undecoded
+from gorpy.streams.columns import Measured, Numbers, Part, Undecoded
 from gorpy.streams.header import READ_NAMES, ColumnType, Header
 
 # Where these lie in a record, and their sizes.
 FIELDS = {"Flag": (18, 2), "MapQ": (13, 1), "MRNM": (24, 4), "MPOS": (28, 4), "ISIZE": (32, 4)}
+SEQUENCE_LENGTH = (20, 4)
 
 
 def read_columns() -> Header:
@@ -33,8 +35,8 @@ class Decoder:
         self._chromosomes = Text.of([*map(renaming, header.names)] if renaming else header.names)
         self._mates, self._build = Text.of([b"*", *header.names]), Text.of([b"RB=" + header.build])
 
-    def batch(self, piece: Piece[Ints]) -> Batch:
-        return self.rows(piece)[0]
+    def batch(self, make: Callable[[], Piece[Ints]]) -> Batch:
+        return self.rows(make())[0]
 
     def rows(self, piece: Piece[Ints]) -> tuple[Batch, Ints]:
         """And their records' offsets."""
@@ -54,7 +56,12 @@ class Decoder:
         if name in FIELDS:
             values = read_field(data, offsets, *FIELDS[name])
             return self._mates.take(values + 1) if name == "MRNM" else Numbers(values + (name == "MPOS"))
+        if name == "SEQ":
+            return Measured(partial(self._text, data), offsets, column, read_field(data, offsets, *SEQUENCE_LENGTH))
+        return self._text(data, column, offsets)
+
+    def _text(self, data: Buffer, column: int, offsets: Ints) -> Text:
         try:
-            return print_field(data, offsets, name, self._build)
+            return print_field(data, offsets, READ_NAMES[column], self._build)
         except ValueError as error:
             raise damaged(self._name, error) from error

@@ -6,8 +6,13 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from gorpy.errors import DataError
 from gorpy.formats.files import InputFile
+from gorpy.kernels.bgzf import find_blocks
+from gorpy.streams.arrays import Buffer, Ints
+from gorpy.streams.ranges import FAR
 
 END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 MOST_BYTES = 1 << 16  # of a block, and of its content
@@ -15,22 +20,43 @@ CONTENT_BYTES = 0xFF00  # what is put in one
 AGAIN = "Copy or make the file again."
 
 
-class Block(NamedTuple):
-    """Of its content, the bytes from `start` up to `stop` are wanted."""
+class Blocks(NamedTuple):
+    """Blocks that follow one another. Of their content, the bytes from `start` up to `stop` are wanted."""
 
-    offset: int
     stored: memoryview
+    offsets: Ints  # of each in the file, and of their end
+    bounds: Ints  # in the content
     start: int
     stop: int
 
-    def content(self, name: str) -> memoryview:
-        import deflate
+    @property
+    def end(self) -> int:
+        return int(self.offsets[-1])
 
-        try:
-            content = deflate.gzip_decompress(self.stored)
-        except (deflate.DeflateError, ValueError) as error:
-            raise damaged(name, f"the block at byte {self.offset} cannot be inflated") from error
-        return memoryview(content)[self.start : self.stop]
+    def inflate(self, name: str, out: Buffer) -> None:
+        """Put what is wanted at the start of a buffer that is longer than the content. One call inflates all the
+        blocks, since taking the interpreter's lock after each would stall the other threads."""
+        from isal import isal_zlib
+
+        size = int(self.bounds[-1])
+        try:  # IGzipFile, which wraps this reader, would copy both its input and its output
+            is_right = isal_zlib._GzipReader(self.stored).readinto(out.data[: size + 1]) == size  # type: ignore[arg-type]
+        except (EOFError, OSError, isal_zlib.error):  # type: ignore[misc]
+            is_right = False
+        if not is_right:
+            raise damaged(name, f"the blocks from byte {self.offsets[0]} to {self.end} cannot be inflated")
+        if self.start:
+            out[: self.stop - self.start] = out[self.start : self.stop]
+
+    def content(self, name: str) -> bytes:
+        out = np.empty(self.bounds[-1] + 1, np.uint8)
+        self.inflate(name, out)
+        return out[: self.stop - self.start].tobytes()
+
+    def stretches(self) -> tuple[Ints, Ints]:
+        """Of each block: the virtual offset of what is wanted, and its size."""
+        bounds = self.bounds.clip(self.start, self.stop)
+        return (self.offsets[:-1] << 16) + np.maximum(bounds - self.bounds, 0)[:-1], bounds[1:] - bounds[:-1]
 
 
 def damaged(name: str, what: object) -> DataError:
@@ -47,40 +73,38 @@ def check_end(file: InputFile) -> None:
         raise DataError(f"{file.name} is truncated: it lacks the empty block that ends a block-gzipped file.", AGAIN)
 
 
-def blocks_in(name: str, stored: bytes, offset: int) -> Iterator[Block]:
-    """The whole blocks at the start of these bytes, which lie at this offset."""
-    view, at = memoryview(stored), 0
-    while at + 18 <= len(stored):
-        magic, extra, length = struct.unpack_from("<4s6x6sH", stored, at)
-        if magic != END[:4] or extra != END[10:16] or length < 25:
-            raise damaged(name, f"no block starts at byte {offset + at}")
-        if at + length >= len(stored):
-            return
-        size = int.from_bytes(stored[at + length - 3 : at + length + 1], "little")
-        if size > MOST_BYTES:
-            raise damaged(name, f"the block at byte {offset + at} is too large")
-        yield Block(offset + at, view[at : at + length + 1], 0, size)
-        at += length + 1
+def blocks_in(name: str, stored: bytes, offset: int, room: int = FAR, last: int = FAR) -> Blocks:
+    """The whole blocks at the start of these bytes, which lie at this offset. They end with the one whose content
+    fills `room`, or which holds the byte `last`."""
+    places, bounds, is_bad = find_blocks(stored, last - offset, room)
+    if is_bad and len(places) == 1:
+        raise damaged(name, f"no block starts at byte {offset}")
+    return Blocks(memoryview(stored)[: places[-1]], places + offset, bounds, 0, int(bounds[-1]))
 
 
-def blocks_from(file: InputFile, offset: int, read_bytes: int = MOST_BYTES) -> Iterator[Block]:
-    """To the end of the file."""
+def blocks_at(file: InputFile, offset: int, read_bytes: int, room: int, last: int = FAR) -> Blocks:
+    """At least one block, and those that about so many bytes more hold."""
+    blocks = blocks_in(file.name, file.read(offset, read_bytes + MOST_BYTES), offset, room, last)
+    if not blocks.stored:
+        raise damaged(file.name, "it ends within a block" if offset < file.size else "it ends before its index does")
+    return blocks
+
+
+def blocks_from(file: InputFile, offset: int, room: int = 1) -> Iterator[Blocks]:
+    """To the end of the file, about so much content at a time."""
     while offset < file.size:
-        before = offset
-        for block in blocks_in(file.name, file.read(offset, max(read_bytes, MOST_BYTES)), offset):
-            offset += len(block.stored)
-            yield block
-        if offset == before:
-            raise damaged(file.name, "it ends within a block")
+        blocks = blocks_at(file, offset, room // 4, room)
+        offset = blocks.end
+        yield blocks
 
 
 def read_at(file: InputFile, virtual: int, count: int) -> bytes:
     """So many bytes of the content, or fewer at its end."""
     content, skipped = bytearray(), virtual & 0xFFFF
-    for block in blocks_from(file, virtual >> 16):
-        if skipped > block.stop:
-            raise damaged(file.name, f"the block at byte {block.offset} is too short")
-        content += block._replace(start=skipped).content(file.name)
+    for blocks in blocks_from(file, virtual >> 16, count):
+        if skipped > blocks.bounds[1]:
+            raise damaged(file.name, f"the block at byte {blocks.offsets[0]} is too short")
+        content += blocks._replace(start=skipped).content(file.name)
         skipped = 0
         if len(content) >= count:
             break
@@ -89,10 +113,11 @@ def read_at(file: InputFile, virtual: int, count: int) -> bytes:
 
 def virtual_offset(file: InputFile, offset: int) -> int:
     """Of this byte of the content."""
-    for block in blocks_from(file, 0):
-        if offset < block.stop:
-            return block.offset << 16 | offset
-        offset -= block.stop
+    for blocks in blocks_from(file, 0, offset + 1):
+        if offset < blocks.stop:
+            number = blocks.bounds.searchsorted(offset, "right") - 1
+            return int(blocks.offsets[number] << 16 | offset - blocks.bounds[number])
+        offset -= blocks.stop
     return file.size << 16
 
 

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.errors import DataError
-from gorpy.formats.bgzf.blocks import blocks_from, is_bgzf, read_at
+from gorpy.formats.bgzf.blocks import blocks_in, is_bgzf, read_at
 from gorpy.formats.files import InputFile, Span
 from gorpy.formats.planning import Runs
-from gorpy.kernels.bins import read_bins
-from gorpy.kernels.cells import padded
-from gorpy.streams.arrays import Ints, rows_where
+from gorpy.kernels.bgzf import read_bins
+from gorpy.kernels.cells import new_buffer, padded
+from gorpy.streams.arrays import Buffer, Ints, rows_where
 from gorpy.streams.context import Context
 from gorpy.streams.ranges import Ends
 
@@ -58,18 +58,19 @@ class BinIndex:
         self._misfit, self._file = misfit(index, file), file
         self.tabix: Tabix | None = None
         try:
-            self._read(_content(index))
+            self._read(*_content(index))
         except (struct.error, ValueError) as error:
             raise DataError(f"{index.name} is damaged, or is not an index.", "Make it anew, or remove it.") from error
 
-    def _read(self, content: bytes) -> None:
-        kind, shift, depth = content[:4], WINDOW_SHIFT, 5
+    def _read(self, data: Buffer, size: int) -> None:
+        self._data, content = data, data.data[:size]
+        kind, shift, depth = bytes(content[:4]), WINDOW_SHIFT, 5
         if kind == b"CSI\1":
             shift, depth, length = struct.unpack_from("<III", content, 4)
-            description, count_at, start = content[16 : 16 + length], 16 + length, 20 + length
+            description, count_at, start = bytes(content[16 : 16 + length]), 16 + length, 20 + length
         elif kind == b"TBI\1":
             start = 36 + struct.unpack_from("<I", content, 32)[0]
-            description, count_at = content[8:start], 4
+            description, count_at = bytes(content[8:start]), 4
         else:
             description, count_at, start = b"", 4, 8
         (count,) = struct.unpack_from("<I", content, count_at)
@@ -77,8 +78,7 @@ class BinIndex:
             raise ValueError(kind)
         if description:
             self.tabix = Tabix(struct.unpack_from("<iii", description, 4), description[28:].split(b"\0")[:-1])
-        self._data = padded(content)
-        self._bins, self._references = read_bins(self._data, len(content), start, count, shift, depth, kind == b"CSI\1")
+        self._bins, self._references = read_bins(data, size, start, count, shift, depth, kind == b"CSI\1")
 
     def bind(
         self, names: Sequence[bytes], start: int, name_of: Callable[[bytes], bytes | None], with_ends: bool
@@ -90,20 +90,28 @@ class BinIndex:
         used = rows_where(np.diff(firsts))
         if len(used) and (used[-1] >= len(names) or self._bins[:, 2:].min() < 0):
             raise self._misfit
-        starts = np.minimum.reduceat(self._bins[:, 2], firsts[used]) if len(used) else used
-        self._numbers, end = used[starts.argsort()].tolist(), int(self._bins[:, 3].max(initial=start))
-        self._runs = Runs([names[number] for number in self._numbers], [start, *np.sort(starts).tolist()[1:], end])
+        starts = np.minimum.reduceat(self._bins[:, 2], firsts[used])
+        order = starts.argsort()
+        starts, stops = starts[order], np.append(start, np.maximum.reduceat(self._bins[:, 3], firsts[used])[order])
+        self._numbers, end = used[order].tolist(), int(stops[-1])
+        self._runs = Runs([names[number] for number in self._numbers], [start, *starts.tolist()[1:], end])
         if end >> 16 > self._file.size or self._runs.offsets != sorted(self._runs.offsets):
             raise self._misfit
+        # One chromosome starts where the last one stopped; but a block's end has two offsets.
+        for run in rows_where(starts[1:] != stops[1:-1]).tolist():
+            if self._content_at(int(starts[run + 1])) != self._content_at(int(stops[run + 1])):
+                raise self._misfit
         self._expect(end, None)
         return self
 
-    def _expect(self, virtual: int, name: bytes | None) -> None:
+    def _content_at(self, virtual: int) -> bytes:
         try:
-            found = self._name_of(read_at(self._file, virtual, 4096))
+            return read_at(self._file, virtual, 4096)
         except DataError as error:
             raise self._misfit from error
-        if found != name:
+
+    def _expect(self, virtual: int, name: bytes | None) -> None:
+        if self._name_of(self._content_at(virtual)) != name:
             raise self._misfit
 
     def runs(self) -> Runs:
@@ -137,12 +145,14 @@ def _greatest_up_to(keys: Ints, values: Ints, limits: Ints) -> Ints:
     return np.maximum.accumulate(np.append(0, values[order]))[keys[order].searchsorted(limits, "right")]
 
 
-def _content(index: InputFile) -> bytes:
+def _content(index: InputFile) -> tuple[Buffer, int]:
+    """In a padded buffer, and its size."""
+    stored = index.read(0, MOST_INDEX_BYTES)
     if not is_bgzf(index):
-        return index.read(0, MOST_INDEX_BYTES)
-    content = bytearray()
-    for block in blocks_from(index, 0):
-        content += block.content(index.name)
-        if len(content) > MOST_INDEX_BYTES:
-            raise ValueError("too large")
-    return bytes(content)
+        return padded(stored), len(stored)
+    blocks = blocks_in(index.name, stored, 0, MOST_INDEX_BYTES)
+    if blocks.end < index.size:
+        raise ValueError("damaged or too large")
+    data = new_buffer(blocks.stop)
+    blocks.inflate(index.name, data)
+    return data, blocks.stop

@@ -42,7 +42,8 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     words = ["samtools", "-u", "--no-PG", "--input-fmt-option", "decode_md=0", "-@", str(context.workers.count - 1)]
     words += ["-T", reference_path(context, file, header, request.reference)]
     index = find_index(context, file, request.index_file, (".crai",))
-    if index is None:
+    numbers = _references(file, index, header) if index else None
+    if index is None or numbers is None:
         return bam.open_file(context, converted(context, name, [*words, os.path.abspath(path)]), request)
     decoder, paths = Decoder(name, header, request.renaming), [os.path.abspath(path), os.path.abspath(index.path)]
     lengths = dict(zip(header.names, header.lengths, strict=True))
@@ -52,24 +53,24 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         regions = [(each, start, max(start, min(stop, lengths[each] + OVERHANG))) for each, start, stop in regions]
         with bed_file(regions) as bed, viewing(context, name, [*words, "-M", "-L", bed, "-X", *paths]) as output:
             packs = _without_header(piped(name, output.read), header.size)
-            yield from (partial(decoder.batch, piece) for piece in pieces(context, name, packs, cut_records))
+            yield from (partial(decoder.batch, piece) for piece in pieces(name, packs, cut_records))
 
     assert request.renaming
-    source = ByRegions([header.names[n] for n in _references(file, index, header)], request.renaming, read)
+    source = ByRegions([header.names[n] for n in numbers], request.renaming, read)
     return in_range(Stream(context, read_columns(), source.tasks(), source), name, source, request, has_reads=True)
 
 
 def _without_header(packs: Iterator[Packed], size: int) -> Iterator[Packed]:
     for packed in packs:
-        blocks = []
-        for block in packed.blocks:
-            blocks.append(block._replace(start=min(size, block.stop)))
-            size -= blocks[-1].start
-        yield packed._replace(blocks=blocks)
+        runs = []
+        for blocks in packed.runs:
+            runs.append(blocks._replace(start=min(size, blocks.stop)))
+            size -= runs[-1].start
+        yield packed._replace(runs=runs)
 
 
-def _references(file: InputFile, index: InputFile, header: BamHeader) -> list[int]:
-    """Those that have reads. The index's last container must be the file's."""
+def _references(file: InputFile, index: InputFile, header: BamHeader) -> list[int] | None:
+    """Those that have reads; None if the reads are not in order. The index's last container must be the file's."""
     try:
         rows = [list(map(int, line.split())) for line in gzip.decompress(index.read(0, index.size)).splitlines()]
         numbers, last = sorted({row[0] for row in rows} - {-1}), max((row[3] for row in rows), default=0)
@@ -80,4 +81,5 @@ def _references(file: InputFile, index: InputFile, header: BamHeader) -> list[in
     rest = file.size - last - int.from_bytes(file.read(min(max(last, 0), file.size), 4), "little")
     if not 0 < rest < MOST_CONTAINER_HEAD or not all(0 <= number < len(header.names) for number in numbers):
         raise misfit(index, file)
-    return numbers
+    starts = [row[:2] for row in rows if row[0] >= 0]
+    return numbers if starts == sorted(starts) and b"\tSO:queryname" not in header.text.partition(b"\n")[0] else None

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import zstandard
@@ -23,6 +24,7 @@ from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import INTEGERS
+from gorpy.streams.filling import each_full
 from gorpy.streams.header import Header, NoRows
 from gorpy.streams.loci import Locus
 from gorpy.streams.stream import Stream
@@ -62,40 +64,13 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     with new_table(name, path, md5=True) as output:
         output.write(request.prefix or b"")
         output.write("\t".join(header.names).encode(errors="surrogateescape") + b"\n")
-        for coded in _coded_batches(stream, request):
+        for coded in each_full(stream, partial(_code, request), FULL_BYTES):
             summary.add(coded, output.size)
             output.write(coded.blocks.content())
         output.side_files[".meta"] = summary.meta(output.md5, stream.context.text)
         if request.index_kind != "NONE":
             output.side_files[".gori"] = index_text(summary.block_ends, request.index_kind == "FULL")
         output.add_md5(request.md5)
-
-
-def _coded_batches(stream: Stream, request: WriteRequest) -> Iterator[Coded]:
-    """A batch is cut into blocks by itself, so small ones are put together. Others are coded as they are read."""
-
-    def code_if_full(batch: Batch) -> Coded | Batch:
-        batch = batch.located().fitted()
-        lines = batch.lines()
-        return _code(batch, lines, request) if lines.byte_count() >= FULL_BYTES else batch
-
-    def code_together(batches: list[Batch]) -> Coded:
-        batch = Batch.concat(batches)
-        return _code(batch, batch.lines(), request)
-
-    held: list[Batch] = []
-    size = 0
-    for result in stream.each(code_if_full):
-        if isinstance(result, Batch):
-            held.append(result)
-            size += sum(part.text().byte_count() for part in result.parts)
-        if held and (size >= FULL_BYTES or isinstance(result, Coded)):
-            yield code_together(held)
-            held, size = [], 0
-        if isinstance(result, Coded):
-            yield result
-    if held:
-        yield code_together(held)
 
 
 def _compressor(level: int) -> zstandard.ZstdCompressor:
@@ -106,7 +81,8 @@ def _compressor(level: int) -> zstandard.ZstdCompressor:
     return zstandard.ZstdCompressor(compression_params=fast)
 
 
-def _code(batch: Batch, lines: Text, request: WriteRequest) -> Coded:
+def _code(request: WriteRequest, batch: Batch) -> Coded:
+    lines = batch.lines()
     compressor = _compressor(request.level)
     loci = batch.loci
     edges = lines.line_edges().data

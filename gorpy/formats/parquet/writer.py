@@ -21,10 +21,12 @@ from gorpy.kernels.strings import cut, equal
 from gorpy.streams.arrow import number_array, text_array
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, print_numbers
+from gorpy.streams.filling import each_full
 from gorpy.streams.spilling import Spool
-from gorpy.streams.stream import Stream
+from gorpy.streams.stream import Stream, Task
 
 GROUP_BYTES = 16 << 20  # a seek reads a whole row group
+FULL_BYTES = 256 << 10
 
 
 class Needs(IntFlag):
@@ -42,20 +44,19 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     needs = [Needs.TEXT if column < header.genomic else Needs(0) for column in range(len(header))]
 
     def examined(batch: Batch) -> tuple[Batch, list[Needs]]:
-        batch = batch.fitted()
         return batch, [known if Needs.TEXT in known else _needs(batch.text(at)) for at, known in enumerate(needs)]
 
-    for batch, found in stream.each(examined):
+    for batch, found in each_full(stream, examined, FULL_BYTES):
         needs = [known | more for known, more in zip(needs, found, strict=True)]
         spool.add(batch, np.empty(0, np.int64))
     schema = pa.schema([(each, _type(need)) for each, need in zip(header.names, needs, strict=True)])
-    rows = stream.derive(header, spool.replay(lambda batch, _: batch))
+    tables = (partial(_table, name, schema, task) for task in spool.replay(lambda batch, _: batch))
     options = {"compression": "zstd", "compression_level": max(request.level, 1), "write_page_checksum": True}
     options |= {"dictionary_pagesize_limit": 1 << 16, "store_schema": False}
     with new_table(name, path, request.md5) as output:
         with pq.ParquetWriter(pa.PythonFile(output, "w"), schema, **options) as writer:
             held: list[Any] = []
-            for table in rows.each(partial(_table, name, schema)):
+            for table in stream.context.workers.run(tables):
                 held.append(table)
                 if sum(each.nbytes for each in held) >= GROUP_BYTES:
                     writer.write_table(pa.concat_tables(held))
@@ -90,8 +91,8 @@ def _type(needs: Needs) -> Any:
     return pa.float64() if Needs.DOUBLE in needs else pa.int64() if Needs.LONG in needs else pa.int32()
 
 
-def _table(name: str, schema: Any, batch: Batch) -> Any:
-    arrays = []
+def _table(name: str, schema: Any, task: Task) -> Any:
+    batch, arrays = task(), []
     for column, field in enumerate(schema):
         if field.type == pa.string():
             arrays.append(text_array(batch.text(column), pa.string()))

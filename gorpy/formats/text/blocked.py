@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from gorpy.formats.files import InputFile
 from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
 from gorpy.formats.planning import Index, RunPlanner
 from gorpy.formats.request import ReadRequest
-from gorpy.kernels.split import count_lines, last_line_end
+from gorpy.kernels.split import last_line_end
 from gorpy.streams.arrays import Buffer, Ints
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
@@ -62,11 +62,10 @@ class BlockedText(RunPlanner):
         return (partial(lambda read: self._rules.batch(read()), task) for task in self.raw_tasks())
 
     def raw_tasks(self) -> Iterator[RawTask]:
-        return (partial(self._lines, piece) for piece in self._pieces(self, self._piece_bytes))
+        return (partial(lambda make: self._lines(make()), piece) for piece in self._pieces(self, self._piece_bytes))
 
-    def _pieces(self, planner: RunPlanner, piece_bytes: int) -> Iterator[Piece[None]]:
-        packs = planned(self._file, planner, piece_bytes)
-        return pieces(self._context, self._file.name, packs, self._cut, piece_bytes < BATCH_BYTES)
+    def _pieces(self, planner: RunPlanner, piece_bytes: int) -> Iterator[Callable[[], Piece[None]]]:
+        return pieces(self._file.name, planned(self._file, planner, piece_bytes), self._cut)
 
     def _cut(self, data: Buffer, size: int, packed: Packed) -> tuple[int, None]:
         end = last_line_end(data, size)
@@ -78,16 +77,16 @@ class BlockedText(RunPlanner):
     def _lines(self, piece: Piece[None]) -> RawLines:
         def where(offset: int) -> str:
             virtual, line = int(piece.virtual(np.array([offset]))[0]), 1
-            for block in blocks_from(self._file, 0):
-                is_last = block.offset >= virtual >> 16
-                content = block.content(self._file.name)[: virtual & 0xFFFF if is_last else None]
-                line += count_lines(content, len(content)) if len(content) else 0
-                if is_last:
+            for blocks in blocks_from(self._file, 0, BATCH_BYTES):
+                virtuals, sizes = blocks.stretches()
+                line += blocks.content(self._file.name).count(b"\n", 0, (virtual - virtuals).clip(0, sizes).sum())
+                if blocks.end > virtual >> 16:
                     break
             return f"{self._file.name}, line {line}"
 
         return RawLines(piece.data, piece.size, where)
 
-    def _survey(self, piece: Piece[None]) -> tuple[Batch, Ints, int]:
+    def _survey(self, make: Callable[[], Piece[None]]) -> tuple[Batch, Ints, int]:
+        piece = make()
         batch, offsets = self._rules.split(self._lines(piece))
         return batch, piece.virtual(offsets[: batch.size]), min(piece.stop, int(piece.virtuals[-1]))

@@ -54,7 +54,7 @@ def gzip_reader(file: InputFile) -> Read:
 
 def bgzf_reader(file: InputFile) -> Read:
     """It gives a block at a time, and reads no further ahead."""
-    contents = (bytes(block.content(file.name)) for block in blocks_from(file, 0) if block.stop)
+    contents = (blocks.content(file.name) for blocks in blocks_from(file, 0) if blocks.stop)
     return lambda count: next(contents, b"")
 
 

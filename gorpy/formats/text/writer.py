@@ -70,9 +70,9 @@ def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], An
     if is_zipped:
         blocks.check_end(file)
         final = None
-        for final in (block for block in blocks.blocks_from(file, 0, COPIED_BYTES) if block.stop):
+        for final in (each for each in blocks.blocks_from(file, 0, COPIED_BYTES) if each.stop):
             yield final.stored
-        last = bytes(final.content(file.name)[-1:]) if final else b"\n"
+        last = final.content(file.name)[-1:] if final else b"\n"
     else:
         yield from (file.read(offset, COPIED_BYTES) for offset in range(0, file.size, COPIED_BYTES))
     yield b"" if last == b"\n" else encoded(b"\n")

@@ -1,4 +1,4 @@
-"""Read the bins of a BAI, TBI or CSI index."""
+"""Find BGZF blocks, and read the bins of a BAI, TBI or CSI index."""
 
 from __future__ import annotations
 
@@ -10,6 +10,33 @@ from cython.cimports.gorpy.kernels.cells import Bytes, Int, IntsOut, Reader, loa
 
 if TYPE_CHECKING:
     from gorpy.kernels import IntArray
+
+
+def find_blocks(stored: Bytes, last: Int, room: Int) -> tuple[IntArray, IntArray, bool]:
+    """The whole blocks at the start of these bytes, up to the one at `last` or the one whose content fills `room`.
+
+    Gives their bounds as stored and in their content, and whether something that is no block comes after them.
+    """
+    size: Int = len(stored)
+    result = np.empty((2, size // 26 + 1), np.int64)
+    bounds: IntsOut = result[0]
+    contents: IntsOut = result[1]
+    count: Int = 0
+    is_bad: cython.bint = False
+    bounds[0] = contents[0] = 0
+    while bounds[count] + 18 <= size and bounds[count] <= last and contents[count] < room:
+        block: Reader = cython.address(stored[bounds[count]])
+        length: Int = (load(block + 10) >> 48) + 1
+        is_bad = load(block) & 0xFFFFFFFF != 0x04088B1F or load(block + 10) & 0xFFFFFFFFFFFF != 0x000243420006
+        if is_bad or bounds[count] + length > size:
+            break
+        is_bad = length < 26 or load(block + length - 8) >> 32 > 65536
+        if is_bad:
+            break
+        bounds[count + 1] = bounds[count] + length
+        contents[count + 1] = contents[count] + (load(block + length - 8) >> 32)
+        count += 1
+    return result[0, : count + 1].copy(), result[1, : count + 1].copy(), bool(is_bad)
 
 
 def read_bins(
