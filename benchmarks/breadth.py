@@ -35,6 +35,7 @@ class Job(NamedTuple):
     duckdb: str = ""
     exempt: str = ""  # why the floor does not hold
     most: int = LARGE_ROWS  # rows that it reads, if it stops early
+    scale: float = 1  # the rows, bases or genotypes that it handles, for each row of the usual input
 
 
 def read_jobs() -> list[Job]:
@@ -80,7 +81,7 @@ def main() -> None:
             print(job.name, end=" ", file=sys.stderr, flush=True)
             quick, _ = timed([args.gorpipe, *arguments(job, SMALL_ROWS)], Path(small), args.runs)
             seconds, megabytes = timed([args.gorpipe, *arguments(job, args.rows)], Path(large), args.runs)
-            rate = min(job.most if job.most < LARGE_ROWS else args.rows, args.rows) / seconds
+            rate = min(job.most if job.most < LARGE_ROWS else args.rows, args.rows) * job.scale / seconds
             notes = [f"exempt: {job.exempt}"] if job.exempt else ["SLOW"] * (rate < FLOOR)
             if args.duckdb and job.duckdb:
                 peer, memory = timed([args.duckdb, str(HERE / "peer.py"), "duckdb", job.duckdb], Path(large), args.runs)

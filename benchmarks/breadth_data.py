@@ -1,16 +1,34 @@
 """The synthetic input of the breadth benchmark. Every file's size follows from the number of rows."""
 
+import subprocess
+import sys
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import pysam
+import pysam.bcftools
+from isal import igzip
 
 CHROMOSOMES = ["chr1", "chr10", "chr2", "chr3", "chrX"]
 BASES_A_ROW = 60
 EFFECTS = ["intron_variant", "missense_variant", "synonymous_variant", "stop_gained", "upstream_gene_variant"]
 PEOPLE = [f"PN{number:03}" for number in range(200)]
+VCF_HEAD = """##fileformat=VCFv4.2
+##INFO=<ID=DP,Number=1,Type=Integer,Description="Depth">
+##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">
+{}#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tPN000
+"""
+CONVERSIONS = [
+    *(f"gor variants.gor | write variants.{ending}" for ending in ("gorz", "gor.gz", "csv", "parquet")),
+    "gor variants.gor | write -c packed.gorz",
+    f"gor variants.gor | write -f PN -r -t {','.join(PEOPLE)} people/#{{fork}}.gorz",
+    "gor variants.vcf | write -i TABIX variants.vcf.gz",
+    "gor genotypes.gor | binarywrite genotypes.bgen",
+]
 
 
 class Maker:
@@ -43,10 +61,28 @@ class Maker:
         self.write("people.tsv", pa.table({"PN": PEOPLE, "Sex": self.choice(["male", "female"], len(PEOPLE))}))
         self.write("terms.tsv", pa.table({"Parent": [PEOPLE[n // 3] for n in range(1, 200)], "Child": PEOPLE[1:]}))
         self.write("samples.tsv", pa.table({"PN": PEOPLE}))
+        self.write("genotypes.gor", self.genotypes(variants))
+        self.write("variants.bed", self.segments(self.rows, 100), "")
+        contigs = "".join(f"##contig=<ID={name}>\n" for name in CHROMOSOMES)
+        self.write("variants.vcf", self.vcf(variants), VCF_HEAD.format(contigs))
+        self.write("reads.sam", self.reads(), "".join(f"@SQ\tSN:{name}\tLN:{self.length}\n" for name in CHROMOSOMES))
+        with chdir(self.folder):
+            self.convert()
 
-    def write(self, name: str, table: pa.Table) -> None:
+    def convert(self) -> None:
+        for name in ("reads.bam", "reads.cram"):
+            pysam.view("-@2", "-T", "ref.fa", "-o", name, "reads.sam", catch_stdout=False)
+            pysam.index(name)
+        pysam.bcftools.view("--write-index", "-Ob1", "-o", "variants.bcf", "variants.vcf", catch_stdout=False)
+        for query in CONVERSIONS:
+            subprocess.run([Path(sys.executable).with_name("gorpipe"), query], check=True, stdout=subprocess.DEVNULL)
+        Path("plain-gzip.gor.gz").write_bytes(igzip.compress(Path("variants.gor").read_bytes(), 1))
+        Path("people.gord").write_text("".join(f"people/{name}.gorz\t{name}\n" for name in PEOPLE))
+        Path("people.nord").write_text("shuffled.tsv\tall\n")
+
+    def write(self, name: str, table: pa.Table, head: str | None = None) -> None:
         with open(self.folder / name, "wb") as file:
-            file.write(("#" + "\t".join(table.column_names) + "\n").encode())
+            file.write(("#" + "\t".join(table.column_names) + "\n" if head is None else head).encode())
             options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
             pyarrow.csv.write_csv(table, file, options)
 
@@ -125,6 +161,28 @@ class Maker:
             "Depth": self.digits(1, 200)[: len(numbers)],
         }
         return pa.table(columns)
+
+    def genotypes(self, variants):
+        """A hundredth as many variants, each with a call for everybody."""
+        sites = variants.select(range(5)).take(np.arange(0, self.rows, 100))
+        codes = np.frombuffer(b"00000112", np.uint8)[self.random.integers(8, size=(len(sites), len(PEOPLE)))]
+        return sites.append_column("Values", pa.array(codes.view(f"S{len(PEOPLE)}").ravel()).cast(pa.string()))
+
+    def vcf(self, variants):
+        columns = [variants[name] for name in ("Chrom", "Pos", "rsID", "Ref", "Alt", "Depth")]
+        columns += [self.choice(["PASS"]), joined("DP=", self.digits(1, 200)), self.choice(["GT"])]
+        return pa.table([*columns, self.choice(["0/1", "1/1"])], names=list("abcdefghij"))
+
+    def reads(self):
+        """Of 12 bases, and a tenth of them with one that differs."""
+        numbers, positions = self.loci(self.rows)
+        bases = self.genome[numbers[:, None], positions[:, None] - 1 + np.arange(12)]
+        bases[self.random.random(self.rows) < 0.1, 5] = ord("A")
+        columns = [joined("r", self.digits(1, 10**9)), self.choice(["0", "16"]), pa.array(CHROMOSOMES).take(numbers)]
+        columns += [positions, self.digits(0, 61), self.choice(["12M"] * 30 + ["10M1D2M", "10M2S"])]
+        columns += [*(self.choice([cell]) for cell in "*00"), pa.array(bases.view("S12").ravel()).cast(pa.string())]
+        columns += [self.letters(b"5?II", 12), joined("AS:i:", self.digits(0, 99))]
+        return pa.table(columns, names=list("abcdefghijkl"))
 
     def chain(self):
         starts = np.tile(np.arange(100) * (self.length // 100), 5)

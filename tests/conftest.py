@@ -17,6 +17,7 @@ TINY_SIZES = {
     "gorpy.formats.order_index": {"BLOCK_BYTES": 60},
     "gorpy.formats.text.plain": {"BATCH_BYTES": 600},
     "gorpy.formats.text.runs": {"LEAF_BYTES": 100},
+    "gorpy.commands.reads.pileup": {"BATCH_ROWS": 30},
     "gorpy.streams.bins": {"BATCH_ROWS": 40},
     "gorpy.commands.grouping._summarising": {"BATCH_ROWS": 20},
     "gorpy.streams.gathering": {"MOST_GROUPS": 2},

@@ -22,9 +22,10 @@ from cython.cimports.gorpy.kernels.cells import (
     cell_at,
     upper_case,
 )
+from cython.cimports.libc.math import sqrt
 
 if TYPE_CHECKING:
-    from gorpy.kernels import IntArray
+    from gorpy.kernels import DoubleArray, IntArray
 
 MOST_LENGTH = 1 << 28  # of an operation, as in BAM
 # The counts that a pileup keeps for each place.
@@ -150,6 +151,33 @@ def add_depths(changes: IntsOut, operations: Sequence[IntArray], places: Ints, q
             for at in range(given.length if lowest < least and letters[row] == ord("M") else 0):
                 changes[places[row] + at] -= given.at[at] < least
                 changes[places[row] + at + 1] += given.at[at] < least
+
+
+def commonest_bases(counts: Ints) -> tuple[IntArray, IntArray, IntArray, DoubleArray]:
+    """For each place of a `Tally`: the commonest base and the next, or -1; the depth; and the chi of the others."""
+    size: Int = len(counts) // len(COUNTS)
+    table, result = np.empty((3, size), np.int64), np.zeros(size)
+    out: IntsOut = table.ravel()
+    chi: DoublesOut = result
+    with cython.nogil:
+        for place in range(size):
+            major: Int = 0
+            total: Int = 0
+            for base in range(4):
+                total += counts[base * size + place]
+                major = base if counts[base * size + place] > counts[major * size + place] else major
+            second: Int = major
+            others: Int = total - counts[major * size + place]
+            for base in range(4 if others else 0):
+                if base != major:
+                    count: Int = counts[base * size + place]
+                    second = base if second == major or count > counts[second * size + place] else second
+                    chi[place] += (count - others / 3.0) * (count - others / 3.0) / (others / 3.0)
+            chi[place] = sqrt(chi[place])
+            out[place] = major if total else -1
+            out[size + place] = second if total else -1
+            out[2 * size + place] = total + counts[5 * size + place]
+    return table[0], table[1], table[2], result
 
 
 @cython.final

@@ -32,7 +32,7 @@ from cython.cimports.gorpy.kernels.cells import (
 from cython.cimports.gorpy.kernels.digits import put_float, put_integer
 from cython.cimports.libc.string import memchr, memcpy
 
-from gorpy.kernels.cells import new_buffer
+from gorpy.kernels.cells import PADDING, new_buffer
 
 if TYPE_CHECKING:
     from gorpy.kernels import IntArray
@@ -159,49 +159,58 @@ def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
     which: Int = ["QName", "Cigar", "MD", "SEQ", "QUAL", "TAG_VALUES"].index(name)
     size: Int = len(offsets)
     last: Cell = cell_at(build.cells, 0)
-    total: Int = 0
-    longest: Int = 0
-    with cython.nogil:
-        for row in range(size):
-            length: Int = offsets[min(row + 1, size - 1)] - offsets[row]  # a bound that saves touching the record
-            length = length if 0 < length < 1024 else _signed(cython.address(data[offsets[row]]))
-            total += length
-            longest = max(longest, length)
-    buffer, ends = (
-        new_buffer(total * (5 if which == 1 or which == 2 or which == 5 else 1) + size * last.length),
-        np.zeros(size + 1, np.int32),
-    )
-    text: BytesOut = buffer
+    buffer, ends = new_buffer(16 * size), np.zeros(size + 1, np.int32)
     edges: EdgesOut = ends
-    scratch: IntsOut = np.empty(longest // 4 + 1 if which == 5 else 1, np.int64)
-    start: Writer = cython.address(text[0])
-    out: Writer = start
-    with cython.nogil:
-        for row in range(size):
-            record: Reader = cython.address(data[offsets[row]])
-            for line in range(4):
-                prefetch(cython.address(data[offsets[min(row + 12, size - 1)]]) + 64 * line * (which > 1) + 32)
-            if which == 0:
-                out = _put_word(out, record + 36, record[12] - 1)
-            elif which == 1:
-                out = _put_cigar(out, record)
-            elif which == 2:
-                tag: Cell = _find_tag(_tags(record), ord("M"), ord("D"))
-                out = cython.NULL if tag.length < 0 else _put_value(out, tag) if tag.length else out
-            elif which == 3:
-                out = _put_sequence(out, record + _sequence_offset(record), _signed(record + 20))
-            elif which == 4:
-                out = _put_qualities(out, _tags(record).at - _signed(record + 20), _signed(record + 20))
-            else:
-                out = _put_tags(out, record, cython.address(scratch[0]), last)
-            if not out:
-                break
-            out[0] = LF
-            out += 1
-            edges[row + 1] = out - start
-    if not out:
-        raise ValueError("a record's tags cannot be read")
-    return Text(buffer, ends, size)
+    scratch = cython.declare(cython.longlong[4100])
+    row: Int = 0
+    while True:
+        text: BytesOut = buffer
+        start: Writer = cython.address(text[0])
+        out: Writer = start + edges[row]
+        room: Int = len(buffer) - PADDING
+        with cython.nogil:
+            while row < size:
+                record: Reader = cython.address(data[offsets[row]])
+                needed: Int = edges[row] + 5 * cython.cast(Int, _signed(record)) + last.length
+                if needed > room:
+                    break
+                for line in range(4):
+                    prefetch(cython.address(data[offsets[min(row + 12, size - 1)]]) + 64 * line * (which > 1) + 32)
+                out = _put_field(out, record, which, scratch, last)
+                if not out:
+                    break
+                out[0] = LF
+                out += 1
+                row += 1
+                edges[row] = out - start
+        if not out:
+            raise ValueError("a record's tags cannot be read")
+        if row == size:
+            return Text(buffer, ends, size)
+        # Room for the worst case would be many times too much, and fresh pages are dear. So the rows so far decide.
+        grown = new_buffer(needed + min(edges[row] * (size - row) // max(row, 1) * 9 // 8, 16 * needed))
+        grown[: edges[row]] = buffer[: edges[row]]
+        buffer = grown
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_field(out: Writer, record: Reader, which: Int, scratch: cython.pointer[Int], last: Cell) -> Writer:
+    if which == 0:
+        return _put_word(out, record + 36, record[12] - 1)
+    if which == 1:
+        return _put_cigar(out, record)
+    if which == 2:
+        tag: Cell = _find_tag(_tags(record), ord("M"), ord("D"))
+        missing: Writer = cython.NULL
+        return missing if tag.length < 0 else _put_value(out, tag) if tag.length else out
+    if which == 3:
+        return _put_sequence(out, record + _sequence_offset(record), _signed(record + 20))
+    if which == 4:
+        return _put_qualities(out, _tags(record).at - _signed(record + 20), _signed(record + 20))
+    return _put_tags(out, record, scratch, last)
 
 
 @cython.cfunc

@@ -45,13 +45,15 @@ class Job(Generic[T]):
     def is_done(self) -> bool:
         return not self._unfinished.locked()
 
-    def wait(self) -> None:
+    def finish(self) -> None:
+        """Make the call, or wait for the thread that is making it."""
+        self.run()
         with self._unfinished:
             if self._error:
                 raise self._error
 
     def result(self) -> T:
-        self.wait()
+        self.finish()
         return self._values.pop()  # the job may lie in the queue for a while yet, and must not keep a batch
 
 

@@ -10,6 +10,7 @@ int: TypeAlias = builtins.int
 float: TypeAlias = builtins.float
 uchar: Any
 uint: Any
+longlong: Any
 ulonglong: Any
 double: Any
 void: TypeAlias = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,14 +50,25 @@ class Events(NamedTuple):
         bounds = self.loci.bounds
         return spread(names.add(self.loci.chromosomes.take(bounds[:-1])), self.operations.reads.searchsorted(bounds))
 
+    def in_parts(self, last: Locus, is_keyed: bool, most: int) -> list[tuple[Events, Locus]]:
+        """Runs of reads that cover about so many places, each with the locus that later reads start from."""
+        each = self.operations
+        covered = each.lengths if is_keyed else np.minimum(each.lengths[:-1], np.abs(np.diff(each.positions)))
+        ends = covered.cumsum()
+        reads = np.unique(each.reads[ends.searchsorted(np.arange(most, ends[-1:].sum(), most))])
+        bounds = [0, *each.reads.searchsorted(reads).tolist(), self.size]
+        parts = (Operations(*(column[start:stop] for column in each)) for start, stop in pairwise(bounds))
+        loci = [*map(self.loci.at, reads.tolist()), last]
+        return [(self._replace(operations=part), locus) for part, locus in zip(parts, loci, strict=True)]
+
     def cut_at(self, locus: Locus) -> tuple[Events, Events]:
-        """Before it and from it on. No read lies on a later chromosome."""
+        """Before it and from it on. No operation lies on a later chromosome."""
         limits = self.on(*locus, FAR)
         return self.between(-FAR, limits), self.between(limits, FAR)
 
 
 def settled(pieces: Iterator[tuple[Events, Locus]]) -> Iterator[list[Events]]:
-    """Each piece comes with its last read's locus. Gives, in input order, all the events of ever later positions."""
+    """No later read lies before a piece's locus. Gives, in input order, all the events of ever later positions."""
     held: list[Events] = []
     carried = fresh = 0
     reached = None

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.reads._piles import Events, Places, settled
 from gorpy.commands.reads._reads import operations_of, reference_text
 from gorpy.errors import RowError
-from gorpy.kernels.alignments import COUNTS, Tally, add_depths
+from gorpy.kernels.alignments import COUNTS, Tally, add_depths, commonest_bases
 from gorpy.kernels.arithmetic import elementary
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import first_codes
@@ -19,14 +20,15 @@ from gorpy.kernels.strings import equal
 from gorpy.language.scanning import unquoted
 from gorpy.streams.arrays import Array, Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, as_columns, as_integers, with_decimals
+from gorpy.streams.columns import Numbers, Part, as_columns, as_integers, filled, with_decimals
 from gorpy.streams.loci import Locus
 from gorpy.streams.ranges import FAR, Range
-from gorpy.streams.stream import Stream, Task
+from gorpy.streams.stream import BATCH_ROWS, Stream, Task
 
 ALLELE_NAMES = "MajorAllele SecondAllele Chi Depth Adepth Cdepth Gdepth Tdepth Dels Ins"
 GENOTYPES = b"ACGTMRWSYK"
-LETTERS = Text.of([bytes([letter]) for letter in GENOTYPES + b"?"])
+LETTERS = Text.of([bytes([letter]) for letter in GENOTYPES])
+ALLELES = Text.of([b"?", b"A", b"C", b"G", b"T"])
 ERRORS = np.array([10 ** ((code - 33) / -10) for code in range(256)])
 MOST_DELETED = 10_000_000
 PROPER, FAILED, DUPLICATE = 0x2, 0x200, 0x400
@@ -36,7 +38,8 @@ def pileup(call: Call) -> Stream:
     reader, counter = Reader(call), Counter(call)
 
     def tasks() -> Iterator[Task]:
-        return (partial(counter.rows, pieces) for pieces in settled(call.stream.each(reader.events)) if pieces)
+        parts = chain.from_iterable(call.stream.each(reader.events))
+        return (partial(counter.rows, pieces) for pieces in settled(parts) if pieces)
 
     names = ["Chrom", "Pos", *(call.header.names[column] for column in call.distinct_columns("-gc")), "RefBase"]
     names += (
@@ -50,6 +53,7 @@ class Reader:
         self._call, self._keys = call, Selection(call.distinct_columns("-gc"))
         self._columns = call.named_columns("Flag", "MapQ", "Cigar", "MRNM", "MPOS", "ISIZE", "SEQ", "QUAL")
         self._least, self._longest = call.integer("-q", 0, 0, 200), call.integer("-i", FAR, least=0)
+        self._most_places = BATCH_ROWS * (4 if call.has("-depth") else 1)
         call.integer("-span", 0, least=0)
         word = call.word("-p")
         self._starts = word and Range.parse(unquoted(word.text), word).settled(call.stream.seeker.has)
@@ -57,7 +61,7 @@ class Reader:
             self._starts.check_name(call.stream.seeker.has)
         self._within = call.stream.seeker.widen()
 
-    def events(self, whole: Batch) -> tuple[Events, Locus]:
+    def events(self, whole: Batch) -> list[tuple[Events, Locus]]:
         _, _, cigar, mate_name, mate_position, _, sequence, quality = self._columns
         rows = self._wanted(whole)
         batch = whole if len(rows) == whole.size else whole.take(rows)
@@ -78,7 +82,7 @@ class Reader:
             events = events.between(-FAR, np.where(is_near, stops, FAR))
         if within := self._within:
             events = events.between(events.on(within.chromosome, within.start, -FAR), min(within.stop, FAR - 1) + 1)
-        return events, whole.loci.last
+        return events.in_parts(whole.loci.last, self._keys.width > 0, self._most_places)
 
     def _wanted(self, batch: Batch) -> Ints:
         flag, mapq, _, _, _, insert, _, _ = self._columns
@@ -154,18 +158,10 @@ class Counter:
 
 
 def _alleles(counts: Ints) -> list[Part]:
-    bases, columns = counts[:4], np.arange(counts.shape[1])
-    major = bases.argmax(axis=0)
-    is_other = np.arange(4)[:, None] != major
-    second = np.where(is_other, bases, -1).argmax(axis=0)
-    total, most = bases.sum(axis=0), bases[major, columns]
-    major = np.where(most > 0, major, LETTERS.size - 1)
-    second = np.where(total > most, second, major)
-    mean = (total - most) / 3
-    with np.errstate(all="ignore"):
-        chi = np.where(total > most, np.sqrt((is_other * (bases - mean) ** 2 / mean).sum(axis=0)), 0)
-    numbers = map(Numbers, (total + counts[5], *bases, counts[5], counts[6]))
-    return [LETTERS.take(major), LETTERS.take(second), with_decimals(chi, 1), *numbers]
+    major, second, depths, chi = commonest_bases(counts.ravel())
+    mixed = rows_where(chi > 0)
+    spelt = filled(len(chi), mixed, with_decimals(chi[mixed], 1), b"0.0")
+    return [ALLELES.take(major + 1), ALLELES.take(second + 1), spelt, *map(Numbers, (depths, *counts[:4], *counts[5:]))]
 
 
 COMMAND = Command(

@@ -116,12 +116,10 @@ class _Maker(Generic[T]):
         self._rests = rests
 
     def piece(self) -> Piece[T]:
-        self._job.run()
         return self._job.result()
 
     def rest(self) -> Rest:
-        self._job.run()
-        self._job.wait()
+        self._job.finish()
         return self._rests[0]
 
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate, chain
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -34,6 +33,7 @@ from gorpy.streams.merging import by_position, piece_bytes
 from gorpy.streams.ordering import SortKey
 from gorpy.streams.resorting import sorted_all
 from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
+from gorpy.streams.workers import Job
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -83,6 +83,8 @@ class File:
         self.file = (
             InputFile(context, f"{name}/{inner}", f"{path}/{inner}") if inner else InputFile(context, name, path)
         )
+        self.workers = context.workers
+        self.used: set[int] = set()  # the columns that the query has asked for
         with _reading(self.file.name), self._open(None) as stored:
             self._metadata, self._schema = stored.metadata, stored.schema_arrow
             self._moments = {
@@ -165,16 +167,22 @@ class RowGroup:
     def __init__(self, file: File, number: int, start: int) -> None:
         self._file, self.number, self._start = file, number, start
         self._columns: dict[int, Part] = {}
-        self._lock = Lock()
+        self._jobs: dict[int, Job[None]] = {}
+        for column in sorted(file.used):  # so that the threads read different columns, and do not wait for one
+            file.workers.start(self._job(column).run)
+
+    def _job(self, column: int) -> Job[None]:
+        read = partial(self._file.read, self.number, self._file.names[column])
+        columns = self._columns
+        return self._jobs.setdefault(column, Job(lambda: columns.update({column: read()})))
 
     def batch(self, rows: Ints) -> Batch:
         columns = Undecoded(self._decode, rows - self._start, range(len(self._file.names)))
         return Batch(len(rows), [columns], lambda row: f"{self._file.file.name}, row {rows[row] + 1}")
 
     def _decode(self, column: int, rows: Ints) -> Part:
-        with self._lock:
-            if column not in self._columns:
-                self._columns[column] = self._file.read(self.number, self._file.names[column])
+        self._file.used.add(column)
+        self._job(column).finish()
         return self._columns[column].take(rows)
 
 
