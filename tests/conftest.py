@@ -25,7 +25,8 @@ TINY_SIZES = {
     "gorpy.streams.exploding": {"BATCH_ROWS": 20},
     "gorpy.streams.spilling": {"SPOOL_BATCHES": 2},
     "gorpy.streams.merging": {"BATCH_BYTES": 600, "SHARED_BYTES": 900, "LEAST_BYTES": 40},
-    "gorpy.streams.overlaps": {"BATCH_ROWS": 40},
+    "gorpy.streams.overlaps": {"BATCH_ROWS": 40, "MOST_HINTED_CHROMOSOMES": 3},
+    "gorpy.streams.inference": {"HELD_BYTES": 1000},
     "gorpy.streams.resorting": {"LEAST_HELD_BYTES": 1000},
 }
 

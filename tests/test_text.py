@@ -138,3 +138,13 @@ def test_a_file_that_changes_under_a_query_is_an_error(folder, monkeypatch):
         (folder / "b.gor").write_text("#c\tp\nchr1\t2\n")
         (folder / "b.gor").replace(folder / "a.gor")
         list(stream.batches())
+
+
+@pytest.mark.parametrize("odd_row", [0, 700, 9999, 10_000])
+@pytest.mark.parametrize(("odd_cell", "kind"), [("x", "S"), ("0.5", "D"), ("3000000000", "L")])
+def test_types_of_rows_that_wait_on_disk(odd_row, odd_cell, kind, gor, folder, tiny_pieces):
+    rows = [["chr1", str(row), odd_cell if row == odd_row else "1", "a"] for row in range(10_001)]
+    (folder / "a.gor").write_text("#c\tp\tv\tw\n" + "".join("\t".join(row) + "\n" for row in rows))
+    kinds = "S,I," + (kind if odd_row < 10_000 else "I") + ",S"
+    assert [cell[0] for cell in gor("gor a.gor | coltype | top 1")[0][2:]] == kinds.split(",")[2:]
+    assert gor("gor a.gor | where w = 'a'") == rows

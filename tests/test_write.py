@@ -42,8 +42,8 @@ def test_a_later_step_cannot_keep_the_file_from_being_written(gor):
 def test_what_cannot_be_honoured_is_refused(gor, folder):
     with pytest.raises(ResourceError, match="no writer"):
         gor("gorrow chr1,5 | write a.bam")
-    with pytest.raises(ParsingError, match=r"for \.gorz files"):
-        gor("gorrow chr1,5 | write -i FULL a.gor")
+    with pytest.raises(ParsingError, match="TABIX"):
+        gor("gorrow chr1,5 | write -i TABIX a.gor")
     assert os.listdir(folder) == []
 
 

@@ -15,7 +15,7 @@ from gorpy.kernels.cells import Text
 from gorpy.kernels.digits import print_integers
 from gorpy.kernels.render import side_by_side, stack
 from gorpy.streams.batch import Batch
-from gorpy.streams.lines import LineRules, RawLines, RawTask, stacked
+from gorpy.streams.lines import LineRules, RawLines, RawTask, Stacker
 from gorpy.streams.ranges import Ends, Regions, disjoint
 from gorpy.streams.stream import BATCH_BYTES, Task
 
@@ -89,4 +89,4 @@ def _trimmed(task: RawTask, regions: Regions) -> RawLines:
         chromosome, starts, _ = regions.chromosomes[-1]
         rest = first_rows(lines.data, lines.size, Text.of([b"%b\t%d" % (chromosome, starts[-1])]))[0]
         offsets = np.append(offsets.clip(max=rest), [rest, lines.size])
-    return stacked([lines] * (len(offsets) // 2), offsets[::2].copy(), offsets[1::2].copy())[0]
+    return Stacker([lines] * (len(offsets) // 2)).stacked(offsets[::2].copy(), offsets[1::2].copy())[0]

@@ -25,10 +25,12 @@ from cython.cimports.gorpy.kernels.cells import (
     prefetch,
 )
 from cython.cimports.gorpy.kernels.numbers import rough_integer
-from cython.cimports.libc.string import memchr
+from cython.cimports.libc.string import memchr, memcpy
+
+from gorpy.kernels.cells import new_buffer
 
 if TYPE_CHECKING:
-    from gorpy.kernels import IntArray
+    from gorpy.kernels import ByteArray, IntArray
 
 
 def bisect_runs(data: Bytes, size: Int) -> tuple[list[bytes], list[int]]:
@@ -89,11 +91,26 @@ class Pieces:
 
     def __init__(self, buffers: list[Any], sizes: Ints) -> None:
         self.buffers, self.sizes = buffers, sizes
-        self.room = np.empty(len(buffers) * cython.sizeof(Reader), np.uint8)
+        self.room = np.empty((len(buffers) + 1) * cython.sizeof(Reader), np.uint8)
         self.texts = cython.cast(cython.pointer[Reader], cython.address(self.room[0]))
         for piece in range(len(buffers)):
             data: Bytes = buffers[piece]
             self.texts[piece] = cython.address(data[0])
+
+    def stacked(self, starts: Ints, stops: Ints) -> tuple[ByteArray, IntArray]:
+        """A stretch of each, one after another in a new buffer; and their bounds in it."""
+        offsets = np.zeros(len(starts) + 1, np.int64)
+        bounds: IntsOut = offsets
+        for piece in range(starts.shape[0]):
+            bounds[piece + 1] = bounds[piece] + stops[piece] - starts[piece]
+        buffer = new_buffer(bounds[len(starts)])
+        out: BytesOut = buffer
+        with cython.nogil:
+            for piece in range(starts.shape[0]):
+                memcpy(
+                    cython.address(out[bounds[piece]]), self.texts[piece] + starts[piece], stops[piece] - starts[piece]
+                )
+        return buffer, offsets
 
     def next_stops(self, starts: Ints, last: Int, wanted: Int) -> IntArray:
         """Where to stop in each piece, from its start, to get the next lines in merged order.

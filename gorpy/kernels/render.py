@@ -10,7 +10,6 @@ import numpy as np
 from cython.cimports.gorpy.kernels.cells import (
     LF,
     TAB,
-    Bytes,
     BytesOut,
     Cell,
     Cells,
@@ -18,7 +17,6 @@ from cython.cimports.gorpy.kernels.cells import (
     EdgesOut,
     Int,
     Ints,
-    IntsOut,
     Text,
     Writer,
     cell_at,
@@ -30,7 +28,7 @@ from cython.cimports.libc.string import memcpy
 from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer
 
 if TYPE_CHECKING:
-    from gorpy.kernels import ByteArray, IntArray
+    pass
 
 
 def side_by_side(texts: Sequence[Text], tabs: cython.bint = True) -> Text:
@@ -184,25 +182,3 @@ def join_groups(text: Text, bounds: Ints, separator: bytes | Text) -> Text:
             out += 1
             edges[group + 1] = out - start
     return Text(data, offsets, groups)
-
-
-def stack_bytes(buffers: Sequence[Any], starts: Ints, stops: Ints) -> tuple[ByteArray, IntArray]:
-    """A stretch of each buffer, one after another in a new one; and their bounds in it."""
-    count: Int = len(buffers)
-    offsets = np.zeros(count + 1, np.int64)
-    bounds: IntsOut = offsets
-    room: BytesOut = np.empty((count + 1) * cython.sizeof(Cell), np.uint8)
-    stretches: cython.pointer[Cell] = cython.cast(cython.pointer[Cell], cython.address(room[0]))
-    for at in range(count):
-        bounds[at + 1] = bounds[at] + stops[at] - starts[at]
-        stretches[at].length = stops[at] - starts[at]
-        if stretches[at].length:
-            data: Bytes = buffers[at]
-            stretches[at].at = cython.address(data[starts[at]])
-    buffer = new_buffer(bounds[count])
-    out: BytesOut = buffer
-    with cython.nogil:
-        for at in range(count):
-            if stretches[at].length:
-                memcpy(cython.address(out[bounds[at]]), stretches[at].at, stretches[at].length)
-    return buffer, offsets

@@ -5,16 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from gorpy.errors import GorError
+from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind, read_doubles
+from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Reading, not_a_number
+from gorpy.streams.columns import Lines, Ragged, Reading, as_columns, not_a_number
+from gorpy.streams.context import Context
 from gorpy.streams.header import ColumnType, Header, Inferred, NoRows
 from gorpy.streams.ranges import Regions
 from gorpy.streams.seeker import Through
 from gorpy.streams.stream import ALL_COLUMNS, Stream, Task
 
 WINDOW_ROWS = 10_000
+HELD_BYTES = 48 << 20
 
 
 def typed(stream: Stream) -> Stream:
@@ -42,8 +48,9 @@ class Window(Through):
         super().__init__([stream.seeker], ALL_COLUMNS)
         self._stream = stream
         self._rest = stream.tasks()
-        self._held: list[Batch] = []
+        self._held: list[Batch | Task] = []
         self._sample: list[Batch] | None = None
+        self._overflow: Overflow | None = None
         self._failure: GorError | None = None
 
     def advance(self, regions: Regions) -> None:
@@ -61,17 +68,20 @@ class Window(Through):
     def _fill(self) -> list[Batch]:
         if self._sample is None:
             self._sample = []
-            wanted = WINDOW_ROWS
+            wanted, room = WINDOW_ROWS, HELD_BYTES
             # The count is tested before a task is drawn, so that none is lost.
             tasks = (task for _, task in zip(iter(lambda: wanted, 0), self._rest, strict=False))
             try:
                 for batch in self._stream.context.workers.run(tasks):
                     self._failure, batch.failure = batch.failure, None
-                    if batch.size:
+                    if 0 < batch.size <= wanted and room < 0 and not isinstance(batch.parts[0], Ragged):
+                        self._overflow = self._overflow or Overflow(self._stream.context, batch.width)
+                        self._held.append(self._overflow.add(batch))
+                    elif batch.size:
                         self._held.append(batch)
-                    if batch.size and wanted:
-                        self._sample.append(batch.slice(0, min(wanted, batch.size)))
-                        wanted -= self._sample[-1].size
+                        self._sample += [batch.slice(0, min(wanted, batch.size))] if wanted else []
+                        room -= sum(part.byte_count() for part in batch.parts if isinstance(part, Text))
+                    wanted -= min(wanted, batch.size)
                     if self._failure:
                         break
             except GorError as error:
@@ -91,4 +101,26 @@ class Window(Through):
             for row in reading.rows(Kind.other)[:1].tolist():
                 return ColumnType.TEXT, f" ({not_a_number(text[row])})"
             seen |= reading.seen
-        return _numeric_type(seen), ""
+        seen |= int(self._overflow.seen[column]) if self._overflow else 0
+        return ColumnType.TEXT if seen & Kind.other else _numeric_type(seen), ""
+
+
+class Overflow:
+    """Rows of a window that is too large to hold, as with thousands of samples. They wait on disk, and all their
+    columns are examined on the way there."""
+
+    def __init__(self, context: Context, width: int) -> None:
+        from gorpy.streams.spilling import SpillFile
+
+        self._file, self._width = SpillFile(context), width
+        self.seen = np.zeros(width, np.uint8)  # the Kinds of each column
+
+    def add(self, batch: Batch) -> Task:
+        lines, width, columns = batch.lines(), self._width, rows_where(self.seen & Kind.other == 0)
+        table = lines if lines.width == width else Lines(lines, width).columns(0, width)
+        cells = Text(table.data, table.edges, batch.size * width).take(
+            (np.arange(batch.size)[:, None] * width + columns).ravel()
+        )
+        self.seen[columns] |= np.bitwise_or.reduce(read_doubles(cells)[1].reshape(batch.size, len(columns)))
+        spilled, size, origin = self._file.write_lines(lines), batch.size, batch.origin
+        return lambda: Batch(size, as_columns(self._file.read_lines(spilled), width), origin)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from gorpy.errors import GorError
+from gorpy.kernels.bisection import Pieces
 from gorpy.kernels.cells import Text
-from gorpy.kernels.render import stack_bytes
 from gorpy.kernels.split import fill_short, split_clean, split_ragged, tidy
 from gorpy.streams.arrays import Array, Buffer, Ints
 from gorpy.streams.batch import Batch
@@ -26,16 +28,23 @@ class RawLines(NamedTuple):
 RawTask = Callable[[], RawLines]
 
 
-def stacked(pieces: Sequence[RawLines], starts: Ints, stops: Ints) -> tuple[RawLines, Ints]:
-    """A stretch of each piece, one after another; and their bounds."""
-    data, bounds = stack_bytes([piece.data for piece in pieces], starts, stops)
-    wheres = [piece.where for piece in pieces]
+class Stacker:
+    """Copies stretches of some pieces together. What it makes does not keep the pieces."""
 
-    def where(offset: int) -> str:
-        at = int(bounds.searchsorted(offset, "right")) - 1
-        return wheres[at](int(starts[at] + offset - bounds[at]))
+    def __init__(self, pieces: Sequence[RawLines]) -> None:
+        self.sizes = np.array([piece.size for piece in pieces], np.int64)
+        self.texts = Pieces([piece.data for piece in pieces], self.sizes)
+        self._wheres = [piece.where for piece in pieces]
 
-    return RawLines(data, int(bounds[-1]), where), bounds
+    def stacked(self, starts: Ints, stops: Ints) -> tuple[RawLines, Ints]:
+        """A stretch of each piece, one after another; and their bounds."""
+        (data, bounds), wheres = self.texts.stacked(starts, stops), self._wheres
+
+        def where(offset: int) -> str:
+            at = int(bounds.searchsorted(offset, "right")) - 1
+            return wheres[at](int(starts[at] + offset - bounds[at]))
+
+        return RawLines(data, int(bounds[-1]), where), bounds
 
 
 class LineRules(NamedTuple):
@@ -55,7 +64,7 @@ class LineRules(NamedTuple):
         edges = split_clean(data, size, width, ord("\t" if self.genomic else "\n"))
         counts = None
         if edges is not None:
-            offsets = edges[::width]
+            offsets = edges[::width].copy() if width > 100 else edges[::width]  # a message must not keep every edge
         else:
             data, size, offsets = tidy(data, size, not self.keep_blank, self.genomic, Text.of(self.skipped))
             edges = split_clean(data, size, width)

@@ -13,13 +13,13 @@ from functools import partial
 import numpy as np
 
 from gorpy.errors import GorError
-from gorpy.kernels.bisection import Pieces, end_loci
+from gorpy.kernels.bisection import end_loci
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Ints, Words, sort_words, spread
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Lines, Part
 from gorpy.streams.header import Header
-from gorpy.streams.lines import LineRules, RawLines, RawTask, stacked
+from gorpy.streams.lines import LineRules, RawLines, RawTask, Stacker
 from gorpy.streams.loci import Loci, Locus
 from gorpy.streams.ordering import stable_order
 from gorpy.streams.seeker import Through
@@ -27,7 +27,7 @@ from gorpy.streams.stream import BATCH_BYTES, Stream, Task, out_of_order
 from gorpy.streams.workers import Workers
 
 # What all the inputs of a merge hold at a time, together; and the least that is worth a read.
-SHARED_BYTES = 96 << 20
+SHARED_BYTES = 48 << 20
 LEAST_BYTES = 8 << 10
 
 
@@ -60,7 +60,7 @@ class Piece:
         """If little is left, copy that, so that the next piece can have the memory."""
         lines = self.lines
         if lines.size > LEAST_BYTES and self.given > lines.size * 3 // 4:
-            self.lines, self.given = stacked([lines], np.array([self.given]), np.array([lines.size]))[0], 0
+            self.lines, self.given = Stacker([lines]).stacked(np.array([self.given]), np.array([lines.size]))[0], 0
 
 
 class Input:
@@ -130,13 +130,11 @@ def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Ta
 
 def _rounds(pieces: list[Piece], last: int, merged: Merged) -> Iterator[Task]:
     """Merge the pieces in hand up to the end of piece `last`, the first after which there may be more to read."""
-    lines, numbers = [piece.lines for piece in pieces], np.array([piece.number for piece in pieces])
-    sizes = np.array([piece.lines.size for piece in pieces])
-    texts = Pieces([piece.lines.data for piece in pieces], sizes)
+    stacker, numbers = Stacker([piece.lines for piece in pieces]), np.array([piece.number for piece in pieces])
     starts = np.array([piece.given for piece in pieces])
-    while (starts < sizes)[last if last >= 0 else slice(None)].any():
-        stops = texts.next_stops(starts, last, BATCH_BYTES)
-        yield partial(merged, *stacked(lines, starts, stops), numbers)  # a task that waits must not keep every piece
+    while (starts < stacker.sizes)[last if last >= 0 else slice(None)].any():
+        stops = stacker.texts.next_stops(starts, last, BATCH_BYTES)
+        yield partial(merged, *stacker.stacked(starts, stops), numbers)
         starts = stops
     for piece, given in zip(pieces, starts.tolist(), strict=True):
         piece.given = given

@@ -27,6 +27,9 @@ from gorpy.streams.loci import Locus, other_spellings
 from gorpy.streams.ranges import Ends, Regions
 from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream
 
+# Of a left batch. More are mostly small scaffolds, which cost more to seek than to read.
+MOST_HINTED_CHROMOSOMES = 64
+
 
 class Shape(Enum):
     SNP = "snp"  # [pos - 1, pos)
@@ -290,6 +293,8 @@ def _regions(left: Intervals, start: int, fuzz: int, right: Side) -> Regions:
         if stop > start:
             rows = slice(max(first, start), stop)
             chromosomes.append((name, left.starts[rows] - before, np.maximum.accumulate(left.stops[rows]) + fuzz))
+        if len(chromosomes) == MOST_HINTED_CHROMOSOMES:
+            break
     return Regions(chromosomes, right.ends, onward=True)
 
 

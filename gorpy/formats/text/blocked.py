@@ -75,8 +75,10 @@ class BlockedText(RunPlanner):
         return end, None
 
     def _lines(self, piece: Piece[None]) -> RawLines:
+        places = piece._replace(data=np.empty(0, np.uint8))  # a message must not keep the text
+
         def where(offset: int) -> str:
-            virtual, line = int(piece.virtual(np.array([offset]))[0]), 1
+            virtual, line = int(places.virtual(np.array([offset]))[0]), 1
             for blocks in blocks_from(self._file, 0, BATCH_BYTES):
                 virtuals, sizes = blocks.stretches()
                 line += blocks.content(self._file.name).count(b"\n", 0, (virtual - virtuals).clip(0, sizes).sum())
