@@ -24,7 +24,6 @@ VCF_HEAD = """##fileformat=VCFv4.2
 """
 CONVERSIONS = [
     *(f"gor variants.gor | write variants.{ending}" for ending in ("gorz", "gor.gz", "csv", "parquet")),
-    "gor variants.gor | write -c packed.gorz",
     f"gor variants.gor | write -f PN -r -t {','.join(PEOPLE)} people/#{{fork}}.gorz",
     "gor variants.vcf | write -i TABIX variants.vcf.gz",
     "gor genotypes.gor | binarywrite genotypes.bgen",

@@ -4,7 +4,7 @@
     race.py DATA_DIR [WORKLOAD ...] [--runs 3] [--gorpipe PROGRAM] [--workloads FILE] [--other-seed]
 
 Run it with a Python that has duckdb, polars and polars-bio, installed by pip (so that bytecode is
-compiled), and with GNU time, mawk, bedtools, bedops and tabix on PATH.
+compiled), and with GNU time, mawk, bedtools, bedops, samtools, bcftools, sambamba and tabix on PATH.
 Contestants take turns, and the median wall time counts. Exits 1 if a target is missed.
 """
 

@@ -135,3 +135,22 @@ def test_htslib_reads_a_written_vcf_by_its_index(seed, stored, gor):
         assert list(file.header.samples) == ["A", "B"]
         found = [str(record).split() for contig in sorted(file.header.contigs) for record in file.fetch(contig)]
     assert found == rows
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("pipe", ["", "| select 1-5", "| hide 3,4", "| hide 9", "| select 1,2,S7", "| calc x S0+S39"])
+@pytest.mark.parametrize("last", ["", "| sort genome", "| where POS > 20 | join -snpsnp a.gor", "| merge a.gor"])
+def test_many_samples_read_as_any_table_does(line_end, pipe, last, gor, folder, tiny_pieces):
+    random = Random(1)
+    names = ["CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *(f"S{n}" for n in range(40))]
+    text = as_text([["chr1", str(n), *random.choices(["", "0/1", "x" * 70], k=47)] for n in range(50)], names)
+    (folder / "a.gor").write_text(text)
+    (folder / "a.vcf").write_text("##fileformat=VCFv4.2\n" + text, newline=line_end)
+    assert gor(f"gor a.vcf {pipe} {last}") == gor(f"gor a.gor {pipe} {last}")
+
+
+def test_a_missing_sample_is_an_error(gor, folder):
+    names = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT " + " ".join(f"S{n}" for n in range(40))
+    (folder / "a.vcf").write_text(f"{names}\nchr1 1{' .' * 47}\nchr1 2{' .' * 46}\n".replace(" ", "\t"))
+    with pytest.raises(DataError, match=r"(?s)48 cells.*line 3"):
+        gor("gor a.vcf | hide ID")

@@ -84,7 +84,7 @@ class Link:
 
 def link_file(name: str, path: str) -> tuple[str, str]:
     """The ending may have been left out."""
-    return (name, path) if path.endswith(".link") else (name + ".link", path + ".link")
+    return (name, path) if path.lower().endswith(".link") else (name + ".link", path + ".link")
 
 
 def read_link(name: str, path: str, must_exist: bool = True) -> Link:
@@ -114,7 +114,7 @@ def changing_link(name: str, path: str, must_exist: bool = False) -> Iterator[Li
 def follow_links(name: str, path: str, when: int | None = None) -> tuple[str, str]:
     """The name and path of what this file stands for; its own if it is no link."""
     for _ in range(MOST_LINKS):
-        if not path.endswith(".link") and (os.path.exists(path) or not os.path.isfile(path + ".link")):
+        if not path.lower().endswith(".link") and (os.path.exists(path) or not os.path.isfile(path + ".link")):
             return name, path
         target = read_link(*link_file(name, path)).at(when).target
         name, path = (os.path.join(os.path.dirname(each), target) for each in (name, path))

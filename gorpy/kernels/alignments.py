@@ -79,7 +79,10 @@ def read_cigars(cigars: Text, positions: Ints) -> tuple[IntArray, IntArray, int]
 
 
 def clipped(operations: Sequence[IntArray], firsts: IntArray, stops: IntArray) -> IntArray:
-    """The five rows of `read_cigars`, with each operation cut to lie from its read's first position up to its stop."""
+    """The five rows of `read_cigars`, with each operation cut to lie from its read's first position up to its stop.
+
+    Only aligned, deleted and inserted ones are kept, and an insertion gets the length 1.
+    """
     reads: Ints = operations[0]
     letters: Ints = operations[1]
     lengths: Ints = operations[2]
@@ -94,8 +97,9 @@ def clipped(operations: Sequence[IntArray], firsts: IntArray, stops: IntArray) -
     with cython.nogil:
         for row in range(room):
             start: Int = max(positions[row], lows[reads[row]])
-            stop: Int = min(positions[row] + lengths[row], highs[reads[row]])
-            if start < stop:
+            length: Int = min(lengths[row], 1) if letters[row] == ord("I") else lengths[row]
+            stop: Int = min(positions[row] + length, highs[reads[row]])
+            if start < stop and (letters[row] == ord("M") or letters[row] == ord("D") or letters[row] == ord("I")):
                 out[count] = reads[row]
                 out[room + count] = letters[row]
                 out[2 * room + count] = stop - start

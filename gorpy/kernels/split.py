@@ -45,25 +45,36 @@ OFFSETS = cython.declare(
 
 def count_lines(data: Bytes, size: Int) -> int:
     """The number of line feeds in the first `size` bytes."""
+    with cython.nogil:
+        total: Int = _count(cython.address(data[0]), size, LF)
+    return total
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _count(text: Reader, size: Int, wanted: Byte) -> Int:
     total: Int = 0
     at: Int = 0
     lane: Int
     lanes = cython.declare(cython.uchar[64])
-    text: Reader = cython.address(data[0])
-    with cython.nogil:
-        while at + 64 <= size:
+    while at + 64 <= size:
+        for lane in range(64):
+            lanes[lane] = 0
+        stop: Int = min(size - 63, at + 64 * 255)
+        while at < stop:
             for lane in range(64):
-                lanes[lane] = 0
-            stop: Int = min(size - 63, at + 64 * 255)
-            while at < stop:
-                for lane in range(64):
-                    lanes[lane] += text[at + lane] == LF
-                at += 64
-            for lane in range(64):
-                total += lanes[lane]
-        for lane in range(at, size):
-            total += text[lane] == LF
-    return total
+                lanes[lane] += text[at + lane] == wanted
+            at += 64
+        many: cython.ushort = 0
+        for lane in range(64):
+            many += lanes[lane]
+        total += many
+    few: Byte = 0
+    for lane in range(at, size):
+        few += text[lane] == wanted
+    return total + few
 
 
 def last_line_end(data: Bytes, size: Int) -> int:
@@ -105,6 +116,35 @@ def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> Edg
             odd |= (after - 1)[0] ^ LF | ((after - 2)[0] == CR) | odd_starts[after[0]]
         odd = odd or (size > 0 and text[size - 2] == CR)
     return None if odd else result[:wanted]
+
+
+def split_leading(data: Bytes, size: Int, width: Int, leading: Int) -> EdgeArray | None:
+    """As `split_clean`, but all the cells after the leading ones stay together as one more. Their tabs are counted."""
+    result = np.empty((size // width + 1) * (leading + 1) + 1, np.int32)
+    edges: EdgesOut = result
+    text: Reader = cython.address(data[0])
+    found: Int = 0
+    at: Int = 0
+    with cython.nogil:
+        while at < size:
+            end: Int = cython.cast(Reader, memchr(text + at, LF, size - at)) - text
+            if (
+                _count(text + at, end - at, TAB) != width - 1
+                or text[at] == TAB
+                or text[at] == HASH
+                or text[end - 1] == CR
+            ):
+                break
+            edges[found] = at
+            for cell in range(leading):
+                while text[at] != TAB:
+                    at += 1
+                at += 1
+                edges[found + cell + 1] = at
+            found += leading + 1
+            at = end + 1
+        edges[found] = size
+    return result[: found + 1] if at == size else None
 
 
 @cython.cfunc

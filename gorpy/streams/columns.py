@@ -60,7 +60,10 @@ class Numbers:
 
 
 class Lines:
-    """Columns whose tabs have not been looked for yet. Sorted rows that are only printed never need them."""
+    """Columns whose tabs have not been looked for yet. Sorted rows that are only printed never need them.
+
+    If `lines` has several columns, all but its last are the first of these.
+    """
 
     def __init__(self, lines: Text, width: int) -> None:
         self.lines, self.width = lines, width
@@ -69,7 +72,12 @@ class Lines:
     def text(self) -> Text:
         return self.lines if self._cells is None else self._cells
 
-    def columns(self, first: int, stop: int) -> Text:
+    def columns(self, first: int, stop: int) -> Part:
+        known = self.lines.width - 1
+        if stop <= known:
+            return self.lines.columns(first, stop)
+        if 0 < first <= known < self.width - 1 and stop == self.width:
+            return Lines(self.lines.columns(first, known + 1), stop - first)
         if self._cells is None:
             self._cells = self.lines if self.width == 1 else self._split()
         return self._cells.columns(first, stop)

@@ -72,7 +72,7 @@ class Window(Through):
             # The count is tested before a task is drawn, so that none is lost.
             tasks = (task for _, task in zip(iter(lambda: wanted, 0), self._rest, strict=False))
             try:
-                for batch in self._stream.context.workers.run(tasks):
+                for batch in self._stream.context.workers.run(tasks, ahead=1):
                     self._failure, batch.failure = batch.failure, None
                     if 0 < batch.size <= wanted and room < 0 and not isinstance(batch.parts[0], Ragged):
                         self._overflow = self._overflow or Overflow(self._stream.context, batch.width)
@@ -80,7 +80,7 @@ class Window(Through):
                     elif batch.size:
                         self._held.append(batch)
                         self._sample += [batch.slice(0, min(wanted, batch.size))] if wanted else []
-                        room -= sum(part.byte_count() for part in batch.parts if isinstance(part, Text))
+                        room -= sum(part.text().byte_count() for part in batch.parts if isinstance(part, Text | Lines))
                     wanted -= min(wanted, batch.size)
                     if self._failure:
                         break
@@ -117,7 +117,7 @@ class Overflow:
 
     def add(self, batch: Batch) -> Task:
         lines, width, columns = batch.lines(), self._width, rows_where(self.seen & Kind.other == 0)
-        table = lines if lines.width == width else Lines(lines, width).columns(0, width)
+        table = lines if lines.width == width else Lines(lines, width).columns(0, width).text()
         cells = Text(table.data, table.edges, batch.size * width).take(
             (np.arange(batch.size)[:, None] * width + columns).ravel()
         )

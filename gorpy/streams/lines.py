@@ -10,10 +10,10 @@ import numpy as np
 from gorpy.errors import GorError
 from gorpy.kernels.bisection import Pieces
 from gorpy.kernels.cells import Text
-from gorpy.kernels.split import fill_short, split_clean, split_ragged, tidy
+from gorpy.kernels.split import fill_short, split_clean, split_leading, split_ragged, tidy
 from gorpy.streams.arrays import Array, Buffer, Ints
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Ragged
+from gorpy.streams.columns import Lines, Ragged
 
 
 class RawLines(NamedTuple):
@@ -53,6 +53,7 @@ class LineRules(NamedTuple):
     skipped: tuple[bytes, ...] = ()
     keep_blank: bool = False
     fill_short: bool = False
+    leading: int = 0  # the columns that queries mostly use, if the many others are to be split only when asked for
 
     def batch(self, lines: RawLines) -> Batch:
         return self.split(lines)[0]
@@ -61,6 +62,10 @@ class LineRules(NamedTuple):
         """The rows, and the offset of each among the lines."""
         data, size, where, _ = lines
         width = self.width
+        if self.leading and (edges := split_leading(data, size, width, self.leading)) is not None:
+            stride = self.leading + 1
+            table, starts = Text(data, edges, len(edges) // stride, stride, 0, stride), edges[::stride]
+            return Batch(table.size, [Lines(table, width)], lambda row: where(int(starts[row]))), starts
         edges = split_clean(data, size, width, ord("\t" if self.genomic else "\n"))
         counts = None
         if edges is not None:
@@ -78,5 +83,5 @@ class LineRules(NamedTuple):
             return where(int(offsets[row]))
 
         cells = Text(data, edges, (len(edges) - 1) // width, width, 0, width)
-        table = Ragged(cells, counts, origin) if counts is not None and (counts != width).any() else cells
-        return Batch(cells.size, [table], origin), offsets
+        part = Ragged(cells, counts, origin) if counts is not None and (counts != width).any() else cells
+        return Batch(cells.size, [part], origin), offsets

@@ -73,7 +73,7 @@ class Workers:
         """Begin a call. Gives a function that waits for its result."""
         return partial(self._result, self._submit(call)) if self.count > 1 else call
 
-    def run(self, calls: Iterable[Callable[[], T]]) -> Iterator[T]:
+    def run(self, calls: Iterable[Callable[[], T]], ahead: int = CALLS_AHEAD) -> Iterator[T]:
         """The calls' results, in order. An error in producing the calls comes after the results before it."""
         calls = iter(calls)
         for call in islice(calls, CALLS_BEFORE_THREADS if self.count > 1 else None):
@@ -88,7 +88,7 @@ class Workers:
             except GorError as error:
                 failure = error
                 break
-            while pending and (len(pending) > CALLS_AHEAD * self.count or pending[0].is_done):
+            while pending and (len(pending) > ahead * self.count or pending[0].is_done):
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())

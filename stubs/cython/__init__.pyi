@@ -9,6 +9,7 @@ bint: TypeAlias = builtins.int
 int: TypeAlias = builtins.int
 float: TypeAlias = builtins.float
 uchar: Any
+ushort: Any
 uint: Any
 longlong: Any
 ulonglong: Any

@@ -47,7 +47,7 @@ def map_rows(call: Call) -> Stream:
 def _joined(lists: Lists, width: int, skips_empty: bool) -> Text:
     """For each key, its values joined column by column."""
     cells = Lines(lists.items, width)
-    columns = [lists.holding(cells.columns(column, column + 1)) for column in range(width)]
+    columns = [lists.holding(cells.columns(column, column + 1).text()) for column in range(width)]
     return side_by_side([(each.filter(each.items.lengths() > 0) if skips_empty else each).joined() for each in columns])
 
 

@@ -34,10 +34,9 @@ class Events(NamedTuple):
     def size(self) -> int:
         return len(self.operations.reads)
 
-    def between(self, firsts: Ints | int, stops: Ints | int) -> Events:
+    def between(self, firsts: Ints, stops: Ints) -> Events:
         """Each read from its first position up to its stop."""
-        limits = (np.full(self.keys.size, limit) for limit in (firsts, stops))
-        return self._replace(operations=Operations(*clipped(self.operations, *limits)))
+        return self._replace(operations=Operations(*clipped(self.operations, firsts, stops)))
 
     def on(self, chromosome: bytes, there: int, elsewhere: int) -> Ints:
         """One of these for each read."""
@@ -64,7 +63,7 @@ class Events(NamedTuple):
     def cut_at(self, locus: Locus) -> tuple[Events, Events]:
         """Before it and from it on. No operation lies on a later chromosome."""
         limits = self.on(*locus, FAR)
-        return self.between(-FAR, limits), self.between(limits, FAR)
+        return self.between(np.full_like(limits, -FAR), limits), self.between(limits, np.full_like(limits, FAR))
 
 
 def settled(pieces: Iterator[tuple[Events, Locus]]) -> Iterator[list[Events]]:

@@ -66,23 +66,25 @@ class Reader:
         rows = self._wanted(whole)
         batch = whole if len(rows) == whole.size else whole.take(rows)
         try:
-            operations = operations_of(batch, cigar, sequence).only("MID")
+            operations = operations_of(batch, cigar, sequence)
             for row in operations.reads[(operations.lengths > MOST_DELETED) & operations.are("D")][:1].tolist():
                 raise batch.error(row, f"This read has a deletion of more than {MOST_DELETED} bases.")
         except RowError as error:
             error.row = int(rows[error.row])
             raise
-        operations = operations._replace(lengths=np.where(operations.are("I"), 1, operations.lengths))
         bases = Text.constant(b"", batch.size) if self._call.has("-depth") else batch.text(sequence)
         events = Events(operations, batch.loci, self._keys.key(batch), bases, batch.text(quality))
+        firsts, stops = np.full(batch.size, -FAR), np.full(batch.size, FAR)
         if self._call.has("-soc"):
             positions, mates = batch.loci.positions, as_integers(batch.column(mate_position))
-            stops = np.where(mates.kinds == Kind.empty, positions + 100_000, mates.values)
-            is_near = equal(batch.text(mate_name), batch.loci.chromosomes) & (stops >= positions)
-            events = events.between(-FAR, np.where(is_near, stops, FAR))
+            starts = np.where(mates.kinds == Kind.empty, positions + 100_000, mates.values)
+            stops = np.where(equal(batch.text(mate_name), batch.loci.chromosomes) & (starts >= positions), starts, FAR)
         if within := self._within:
-            events = events.between(events.on(within.chromosome, within.start, -FAR), min(within.stop, FAR - 1) + 1)
-        return events.in_parts(whole.loci.last, self._keys.width > 0, self._most_places)
+            firsts, stops = (
+                events.on(within.chromosome, within.start, -FAR),
+                stops.clip(max=min(within.stop, FAR - 1) + 1),
+            )
+        return events.between(firsts, stops).in_parts(whole.loci.last, self._keys.width > 0, self._most_places)
 
     def _wanted(self, batch: Batch) -> Ints:
         flag, mapq, _, _, _, insert, _, _ = self._columns

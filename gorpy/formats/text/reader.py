@@ -31,6 +31,8 @@ from gorpy.streams.stream import Stream, Task
 if TYPE_CHECKING:
     from gorpy.formats.text.blocked import BlockedText
 
+VCF_FIXED_COLUMNS = 9
+
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
     if not os.path.isfile(path):
@@ -110,7 +112,8 @@ def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -
 
 def _rules(top: Top, dialect: Dialect, request: ReadRequest) -> LineRules:
     keep_blank = len(top.names) == 1 and not request.skip_blank
-    return LineRules(len(top.names), request.genomic, dialect.skipped, keep_blank, request.fill_short)
+    leading = VCF_FIXED_COLUMNS * (dialect.header is HeaderRule.VCF and len(top.names) > 3 * VCF_FIXED_COLUMNS)
+    return LineRules(len(top.names), request.genomic, dialect.skipped, keep_blank, request.fill_short, leading)
 
 
 def _table(context: Context, header: Header, tasks: Iterator[Task], seeker: Seeker, request: ReadRequest) -> Stream:
