@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 EXCERPT_MARGIN = 60
@@ -91,6 +92,16 @@ class ResourceError(GorError):
     """A file that is missing, or cannot be read or written."""
 
     family = "Resource"
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """For the imports of libraries that are not installed by default."""
+    try:
+        yield
+    except ImportError as error:
+        cure = f"Install it with: pip install 'gorpy-engine[{extra}]'"
+        raise GorError(f"{purpose} needs gorpy's extra '{extra}'.", cure) from error
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

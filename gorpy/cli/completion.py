@@ -28,7 +28,11 @@ class QueryCompleter(Completer):
             yield from PathCompleter().get_completions(Document(word), complete_event)
         else:
             wants_source = earlier[-1:] != ["|"]
-            commands = (command for command in all_commands() if (command.role is Role.SOURCE) == wants_source)
+            commands = (
+                command
+                for command in all_commands()
+                if (command.role.is_source if wants_source else command.role is not Role.SOURCE)
+            )
             choices = {
                 command.name if word.isupper() else command.name.lower(): command.summary for command in commands
             }

@@ -40,6 +40,23 @@ class Site(NamedTuple):
     is_known: bool
 
 
+CONFIG = {"buildPath": "ref/chromSeq", "buildSizeFile": "ref/buildsize.txt", "gor.sql.credentials": "databases.tsv"}
+REPORTS = """Common:
+  query: |
+    gor #dbsnp# | where AF >= ${least.val}
+    <#if chrom.val??> | where Chrom = '${chrom.val}'</#if>
+  arguments:
+    - {name: least, type: number, default: 0.1}
+    - {name: chrom, type: string, optional: true}
+  perspectives:
+    - {name: Indels, filter: len(Ref) != len(Alt)}
+Rarest:
+  query: rank genome AF -o asc | where rank_AF <= ${count.val}
+  arguments:
+    - {name: count, type: number}
+"""
+
+
 def make_demo(folder: Path) -> None:
     """The same files every time. The folder must be new or empty."""
     try:
@@ -56,7 +73,9 @@ def _write_files(folder: Path, random: Random) -> None:
     for name, sequence in sequences.items():
         (folder / f"ref/chromSeq/{name}.txt").write_text(sequence)
     _write(folder / "ref/buildsize.txt", SIZES.items())
-    _write(folder / "gor_config.txt", [("buildPath", "ref/chromSeq"), ("buildSizeFile", "ref/buildsize.txt")])
+    _write(folder / "gor_config.txt", CONFIG.items())
+    _write(folder / "databases.tsv", [("#Name", "Driver", "URL"), ("demo", "", "jdbc:sqlite::memory:")])
+    (folder / "reports.yml").write_text(REPORTS)
     _write(folder / "gor_aliases.txt", ALIASES.items())
     _write(folder / "pedigree.tsv", [("#PN", "Father", "Mother", "Sex", "Affected"), *PEDIGREE])
     _write(folder / "samples.tsv", [("#PN",), *(person[:1] for person in PEDIGREE)])

@@ -6,13 +6,16 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from gorpy import LANGUAGE_VERSION, __version__
 from gorpy.cli.printing import print_in_colour, print_table
 from gorpy.cli.reporting import report
 from gorpy.errors import GorError, UsageError, suggestion
-from gorpy.formats.files import read_lines
+from gorpy.language.statements import relation_name
 from gorpy.scripts.run import Run
+from gorpy.storage.files import read_lines
+from gorpy.storage.paths import is_url, joined
 from gorpy.streams.context import Settings
 from gorpy.streams.stream import Stream
 
@@ -23,8 +26,14 @@ FLAGS = {
     "-config": ("file", "The reference build."),
     "-reference": ("file", "The reference genome, a FASTA file or a folder; in place of the config's buildPath."),
     "-gorroot": ("folder", "The project root, where relative paths start; by default the working folder."),
-    "-cachedir": ("folder", "Where order indexes are kept; by default in the user's cache folder."),
-    "-workers": ("n", "The number of threads; by default one for each core, up to 8."),
+    "-cachedir": ("folder", "Where results and order indexes are kept; by default in the user's cache folder."),
+    "-cachesize": ("MB", "Beyond this, the results that were used longest ago are removed; 10240 by default."),
+    "-workers": ("n", "The number of threads, and of CREATEs and parts at a time; by default one for each core."),
+    "-cluster": ("address", "Run CREATEs and parts on this Dask scheduler. Its workers must share the files."),
+    "-allow-remote": ("", "Let dictionaries and links lead to URLs at sites that the query does not name."),
+    "-logdir": ("folder", "Where LOG writes; by default to standard error."),
+    "-signature": ("", "Print a hash of the script and the files that it names, and run nothing."),
+    "-virtualfile": ("name", "Run the CREATEs, and print the path of the file that [name] stands for."),
     "-memory": ("MB", "What a sort may use before it spills to disk; 700 by default."),
     "-stdin": ("", "If the query starts with a step, its rows come from standard input."),
     "-nor": ("", "With -stdin: they are a NOR table."),
@@ -50,6 +59,12 @@ def main(arguments: Sequence[str]) -> int:
         query = _read_arguments(arguments, flags)
         if "-version" in flags:
             print(f"{LANGUAGE_VERSION} (gorpy {__version__})")
+        elif "-signature" in flags:
+            from gorpy.scripts.fingerprint import fingerprint
+
+            print(fingerprint(_settings(flags), query))
+        elif "-virtualfile" in flags:
+            _print_relation(query, flags)
         else:
             _run(query, flags)
     except BrokenPipeError:
@@ -97,10 +112,15 @@ def _settings(flags: dict[str, str]) -> Settings:
             raise UsageError(f"{name} needs an integer, not {text}.") from error
 
     root = flags.get("-gorroot", ".")
-    for flag, folder in (("-gorroot", root), ("-cachedir", os.path.join(root, flags.get("-cachedir", ".")))):
-        if not os.path.isdir(folder):
+    for flag in ("-gorroot", "-cachedir", "-logdir"):
+        folder = root if flag == "-gorroot" else joined(root, flags.get(flag, "."))
+        if not os.path.isdir(folder) and not (flag == "-cachedir" and is_url(folder)):
             raise UsageError(f"{flag} names {flags.get(flag)}, which is not a folder.")
-    settings = Settings(
+    sizes: dict[str, Any] = {
+        field: max(1, number(flag, flags[flag])) << 20 if flag in flags else Settings._field_defaults[field]
+        for flag, field in (("-memory", "sort_bytes"), ("-cachesize", "cache_bytes"))
+    }
+    return Settings(
         root,
         flags.get("-config"),
         flags.get("-aliases"),
@@ -108,12 +128,18 @@ def _settings(flags: dict[str, str]) -> Settings:
         flags.get("-cachedir"),
         threads=number("-workers", flags.get("-workers", "0")),
         batch_rows=number("GORPY_BATCH_ROWS", os.environ.get("GORPY_BATCH_ROWS", "0")),
+        cluster=flags.get("-cluster"),
+        allows_remote="-allow-remote" in flags,
+        log_folder=flags.get("-logdir"),
+        request_id=flags.get("-requestid") or os.urandom(8).hex(),
+        **sizes,
     )
-    return (
-        settings._replace(sort_bytes=max(1, number("-memory", flags["-memory"])) << 20)
-        if "-memory" in flags
-        else settings
-    )
+
+
+def _print_relation(query: str, flags: dict[str, str]) -> None:
+    with Run(_settings(flags)._replace(cache_bytes=None)) as run:
+        run.prepare(query)
+    print(run.relations.get(relation_name(flags["-virtualfile"].strip("[]")), ""))
 
 
 def _run(query: str, flags: dict[str, str]) -> None:

@@ -8,19 +8,19 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from gorpy import __version__
 from gorpy.cli.help import table, topic
 from gorpy.cli.printing import visible, write_out
 from gorpy.cli.reporting import report
-from gorpy.commands.declaration import Role
 from gorpy.commands.registry import find_command, source_names
 from gorpy.errors import GorError, ParsingError, Place, ResourceError, UsageError, suggestion
-from gorpy.formats.files import read_lines
-from gorpy.formats.output import new_file
 from gorpy.language.scanning import as_bytes, cut, unquoted
 from gorpy.scripts.configuration import read_aliases
 from gorpy.scripts.run import Run
+from gorpy.storage.files import read_lines
+from gorpy.storage.output import new_file
 from gorpy.streams.context import Settings
 
 HISTORY = "~/.gorshell_history"
@@ -32,19 +32,25 @@ class Shell:
     def __init__(self) -> None:
         self.settings = Settings()
         self.definitions: dict[str, str] = {}
-        self.switches = {"timing": False, "dr": True}
+        self.creates: dict[str, str] = {}
+        self.switches = {"timing": False, "dr": True, "fc": True}
         self.is_open = True
         self.commands: dict[str, tuple[Callable[[str], None], str, str]] = {
-            "def": (self._define, "def [name [= [text]]]", "Remember, show or forget a DEF, or list them."),
+            "def": (
+                partial(self._keep, "def"),
+                "def [name [= [text]]]",
+                "Remember, show or forget a DEF, or list them.",
+            ),
+            "create": (partial(self._keep, "create"), "create [name [= [query]]]", "The same for a CREATE."),
             "script": (
                 self._script,
                 "script [file | -s file | -c]",
-                "Show the DEFs; run a file; save them; forget them.",
+                "Show the DEFs and CREATEs; run a file; save them; forget them.",
             ),
             "set": (
                 self._set,
-                "set timing|dr on|off, set config [file]",
-                "Time queries; show rows; name the reference.",
+                "set timing|dr|fc on|off, set config [file]",
+                "Time queries; show rows; reuse cached results; name the reference.",
             ),
             "cd": (self._change_folder, "cd folder", "Change the project root."),
             "pwd": (lambda _: print(os.getcwd()), "pwd", "Show the project root."),
@@ -59,7 +65,7 @@ class Shell:
         word, rest = [*line.split(maxsplit=1), "", ""][:2]
         source = find_command(word)
         try:
-            if source and source.role is Role.SOURCE:
+            if source and source.role.is_source:
                 self._run(self._remembered() + line)
             elif word.lower() in self.commands:
                 self.commands[word.lower()][0](rest.strip())
@@ -78,7 +84,7 @@ class Shell:
     def names(self) -> list[str]:
         """Of the DEFs and aliases."""
         with suppress(GorError):
-            return [*self.definitions, *read_aliases(self.settings)]
+            return [*self.definitions, *read_aliases(Run(self.settings))]
         return [*self.definitions]
 
     def _run(self, script: str) -> None:
@@ -86,7 +92,7 @@ class Shell:
         began = bound = time.perf_counter()
         count, note = 0, ""
         try:
-            with Run(self.settings) as run:
+            with Run(self.settings._replace(reuses_results=self.switches["fc"])) as run:
                 stream = visible(run.start(script))
                 bound = time.perf_counter()
                 names = "\t".join(stream.header.names)
@@ -101,27 +107,30 @@ class Shell:
             print(f"Init: {bound - began:.3f}, Data: {time.perf_counter() - bound:.3f}")
 
     def _remembered(self) -> str:
-        return "".join(f"def {name} = {text};\n" for name, text in self.definitions.items())
+        kinds = (("def", self.definitions), ("create", self.creates))
+        return "".join(f"{kind} {name} = {text};\n" for kind, kept in kinds for name, text in kept.items())
 
-    def _define(self, rest: str) -> None:
+    def _keep(self, kind: str, rest: str) -> None:
         statements = cut(Place.whole(rest), ";")
         name, equals, text = (part.strip() for part in "".join(each.text for each in statements[:1]).partition("="))
+        kept, name = (self.definitions, name.lower()) if kind == "def" else (self.creates, name)
         if len(statements) > 1:
-            self._run(f"{self._remembered()}def {rest}")
+            self._run(f"{self._remembered()}{kind} {rest}")
         elif text:
-            self.definitions[name.lower()] = text
+            kept[name] = text
         elif equals:
-            self.definitions.pop(name.lower(), None)
+            kept.pop(name, None)
         elif name:
-            print(self.definitions.get(name.lower(), f"There is no DEF {name}."))
+            print(kept.get(name, f"There is no {kind.upper()} {name}."))
         else:
-            print(f"{len(self.definitions)} DEF(s)", *self.definitions, sep="\n")
+            print(f"{len(kept)} {kind.upper()}(s)", *kept, sep="\n")
 
     def _script(self, rest: str) -> None:
         if not rest:
             print(self._remembered(), end="")
         elif rest == "-c":
             self.definitions.clear()
+            self.creates.clear()
         elif rest.startswith("-s "):
             name = unquoted(rest[3:].strip())
             with new_file(name, name) as file:

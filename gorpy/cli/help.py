@@ -33,7 +33,7 @@ def topic(word: str) -> str:
     """A list of the commands or functions, or the help of all whose names start with the word."""
     commands, functions = all_commands(), sorted(all_functions(), key=lambda function: function.name)
     if word.lower() == "commands":
-        sources = [(command.name, command.summary) for command in commands if command.role is Role.SOURCE]
+        sources = [(command.name, command.summary) for command in commands if command.role.is_source]
         steps = [(command.name, command.summary) for command in commands if command.role is not Role.SOURCE]
         return f"Sources:\n{table(sources)}\n\nSteps:\n{table(steps)}"
     if word.lower() == "functions":

@@ -6,7 +6,9 @@ import re
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
+from gorpy.commands.inputs import in_part
 from gorpy.commands.registry import command_names, find_command
+from gorpy.commands.whitelist import listed_steps
 from gorpy.errors import GorError, ParsingError, Place, suggestion
 from gorpy.language.scanning import QUOTED, cut
 from gorpy.streams.context import Context
@@ -15,41 +17,70 @@ from gorpy.streams.ranges import Range
 from gorpy.streams.stream import Stream
 
 MOST_STEPS = 2000
+NAME = r"[a-zA-Z]\w*(?![^\s({|])"
+PUSHING = ("GOR", "GORIF", "TABLEFUNCTION")  # the sources that limit themselves to a part of PGOR
+
+
+def _first_command(query: Place) -> Command | None:
+    name = re.match(NAME, query.text.lstrip())
+    return find_command(name[0]) if name else None
 
 
 def starts_with_step(query: Place) -> bool:
-    steps = cut(query, "|")
-    first = find_command(cut(steps[0], " ")[0].text) if steps else None
-    return not steps or (first is not None and first.role is not Role.SOURCE)
+    first = _first_command(query)
+    return not cut(query, "|") or (first is not None and not first.role.is_source)
 
 
-def bind(context: Context, query: Place, within: Range | None = None, stream: Stream | None = None) -> Stream:
+def runs_in_parts(query: Place) -> bool:
+    return (first := _first_command(query)) is not None and first.takes_steps
+
+
+def call_of(context: Context, query: Place, stream: Stream | None = None) -> Call:
+    """Of the first step, without running it."""
+    step, *rest = cut(query, "|")
+    command, words = _command_and_words(_with_values(context, step), stream)
+    call = Call(context, command, step, words, stream, None)
+    call.steps = rest
+    return call
+
+
+def bind(
+    context: Context, query: Place, within: Range | None = None, stream: Stream | None = None, listed_as: str = ""
+) -> Stream:
     """If a stream is given, the query is steps that follow it."""
     steps = cut(query, "|")
     if len(steps) > MOST_STEPS:
         raise ParsingError(f"The query has more than {MOST_STEPS} steps.", "", steps[MOST_STEPS])
     for number, step in enumerate(steps, 1):
+        if not listed_as and _first_command(step) is None and (listed := listed_steps(context, step)):
+            stream = bind(context, Place.whole(listed), within, stream, cut(step, " ")[0].text)
+            continue
         command, words = _command_and_words(_with_values(context, step), stream)
-        label = f"{command.name} (step {number})"
+        label, was_genomic = f"{command.name} (step {number})", stream is not None and stream.header.genomic
         try:
             if stream is not None:
                 _check_context(command, stream, step)
                 stream = typed(stream) if command.needs_types else stream
                 stream = stream.in_order() if command.needs_order else stream
-            stream = command.body(Call(context, command, step, words, stream, within))
+            call = Call(context, command, step, words, stream, within)
+            call.steps, call.listed_as = steps[number:] if command.takes_steps else [], listed_as
+            stream = command.body(call)
         except GorError as error:
-            raise error.within(label, step) from error.__cause__
+            raise (error if command.takes_steps and error.step else error.within(label, step)) from error.__cause__
         stream.step = (label, step)
+        if not was_genomic and command.name not in PUSHING:
+            stream = in_part(stream, within)
+        if command.takes_steps:
+            break
     if stream is None:
         raise ParsingError("The query is empty.", "Try: gor FILE | top 10")
     return stream
 
 
 def _command_and_words(step: Place, stream: Stream | None) -> tuple[Command, list[Place]]:
-    name = re.match(r"[a-zA-Z]\w*(?![^\s(])", step.text)
-    command = find_command(name[0]) if name else None
-    if name and command and (stream is not None or command.role is Role.SOURCE):
-        return command, cut(step.part(name.end()), " ")
+    command = _first_command(step)
+    if command and (stream is not None or command.role.is_source):
+        return command, cut(step.part(len(command.name)), " ")
     words = cut(step, " ")
     if stream is not None:
         cure = suggestion(words[0].text, command_names()) + "`gorpipe help commands` lists them."

@@ -50,6 +50,9 @@ class Call:
         self._stream = stream
         self.arguments: list[Place] = []
         self.options: dict[str, list[Place]] = {}  # each use's value; or the word itself, for a flag
+        self.has_input = stream is not None
+        self.steps: list[Place] = []  # those after it, if the command takes them
+        self.listed_as = ""  # the whitelist's name that it stands for
         self._sort(words)
 
     def _sort(self, words: Sequence[Place]) -> None:

@@ -18,6 +18,11 @@ class Role(Enum):
     STEP = "step in GOR and NOR"
     GOR_STEP = "step in GOR"
     NOR_STEP = "step in NOR"
+    SOURCE_OR_STEP = "source or step"
+
+    @property
+    def is_source(self) -> bool:
+        return self in (Role.SOURCE, Role.SOURCE_OR_STEP)
 
 
 class Option(NamedTuple):
@@ -51,6 +56,7 @@ class Command(NamedTuple):
     has_expression: bool = False  # so a word that starts with - is an argument, unless it is one of the options
     needs_types: bool = False  # its input gets column types
     needs_order: bool = False  # in GOR, its input's order is checked
+    takes_steps: bool = False  # it is given the steps after it, and runs them itself
 
     @property
     def name(self) -> str:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+
 from gorpy.dictionaries.entries import GOR_ENDINGS, File
 from gorpy.dictionaries.reading import Choice, read_in_turn, read_merged
 from gorpy.errors import ParsingError, Place
-from gorpy.formats.files import read_lines
 from gorpy.formats.links import follow_links
-from gorpy.formats.request import ReadRequest
+from gorpy.formats.ranged import only_within
+from gorpy.formats.request import STORED_ROWS, ReadRequest
 from gorpy.kernels.pieces import trim
 from gorpy.language.scanning import as_bytes, nested_query, unquoted
 from gorpy.streams.batch import Batch, Selection
@@ -18,7 +23,7 @@ from gorpy.streams.stream import Stream
 
 # The hidden chromosome of NOR rows that come from a GOR query. MERGE compares it.
 FROM_GOR = b"chr1"
-TABLE_ENDINGS = (".tsv", ".nor", ".norz", ".gz", ".parquet")
+TABLE_ENDINGS = (".tsv", ".nor", ".norz", ".gz", ".parquet", STORED_ROWS)
 
 
 def file_of(context: Context, word: Place) -> File:
@@ -30,6 +35,44 @@ def file_of(context: Context, word: Place) -> File:
 
 def is_gor_dictionary(file: File) -> bool:
     return file.path.lower().rstrip("/").removesuffix(".link").endswith(GOR_ENDINGS)
+
+
+def query_in(context: Context, word: Place) -> Place | None:
+    """The query inside <( ), or the one that a report's call expands to."""
+    if nested_query(word) or not re.match(r"(?i)[^(?]+\.yml($|[(?:'\"])", word.text):
+        return nested_query(word)
+    from gorpy.commands.reports import expanded
+
+    return expanded(context, word)
+
+
+def in_part(stream: Stream, within: Range | None) -> Stream:
+    """For GOR rows that no range was pushed into: if the range is a part of PGOR, those that lie in it."""
+    if not (within and within.is_part and stream.header.genomic):
+        return stream
+    surveyed = stream.context.surveyed
+    if surveyed is not None and (names := stream.seeker.chromosomes()) is not None:
+        surveyed |= names
+    elif surveyed is not None:
+        batches = map(partial(_noted, surveyed), stream.batches())
+        stream.context.before_finish(lambda: deque(batches, 0))  # a TOP must not hide the later ones
+        return only_within(stream.derive(stream.header, batches), within)
+    return only_within(stream, within)
+
+
+def _noted(names: set[bytes], batch: Batch) -> Batch:
+    names.update(batch.loci.names)
+    return batch
+
+
+def survey(context: Context, inputs: Sequence[File], choice: Choice, request: ReadRequest) -> None:
+    """In the first part of PGOR, note all the chromosomes that these files have."""
+    if context.surveyed is not None and inputs:
+        with context.scope():
+            stream = read_merged(context, inputs, choice, request._replace(range=None))
+            stream.seeker.verify()
+            names = stream.seeker.chromosomes()
+            context.surveyed |= {n for b in stream.batches() for n in b.loci.names} if names is None else names
 
 
 def as_gor(stream: Stream) -> Stream:
@@ -62,10 +105,12 @@ def open_input(
 
     `source` names a dictionary's source column.
     """
-    if query := nested_query(word):
-        return (as_gor if genomic else as_nor)(context.query(query, within))
+    if query := query_in(context, word):
+        inner = context.query(query, within if genomic else None)
+        return as_nor(inner) if not genomic else inner if inner.header.genomic else in_part(as_gor(inner), within)
     file = file_of(context, word)
     if genomic:
+        survey(context, [file] * bool(within and within.is_part), Choice(), ReadRequest(True))
         stream = read_merged(context, [file], Choice(source_column=source), ReadRequest(True, within))
         if within:
             within.check_name(stream.seeker.has)
@@ -75,7 +120,7 @@ def open_input(
 
 def open_lookup(context: Context, word: Place, has_header: bool = False) -> Stream:
     """A table to look things up in. The rows of a nested GOR query come without their first two columns."""
-    if query := nested_query(word):
+    if query := query_in(context, word):
         stream = context.query(query)
         rest = Selection(range(stream.header.fixed, len(stream.header)))
         return stream.transform(Header(stream.header.names[stream.header.fixed :], False), lambda b: b.select(rest), 0)
@@ -86,8 +131,10 @@ def open_lookup(context: Context, word: Place, has_header: bool = False) -> Stre
 
 def read_values(context: Context, word: Place) -> list[bytes]:
     """One value from each row of a query or table of one column; or from each line of another text file."""
-    if not nested_query(word) and not (file := file_of(context, word)).name.lower().endswith(TABLE_ENDINGS):
-        return [as_bytes(line.strip()) for line in read_lines(*follow_links(*file, None)) if line.strip()]
+    if not nested_query(word) and not (file := file_of(context, word)).path.lower().endswith(TABLE_ENDINGS):
+        return [
+            as_bytes(line.strip()) for line in context.files.lines(*follow_links(context.files, *file)) if line.strip()
+        ]
     stream = open_lookup(context, word)
     if len(stream.header) != 1:
         raise ParsingError(f"One column of values is needed, but this has {len(stream.header)}.", "", word)

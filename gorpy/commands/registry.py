@@ -26,7 +26,7 @@ def command_names() -> list[str]:
 
 
 def source_names() -> list[str]:
-    return [name for name in command_names() if family_of(name) == "sources"]
+    return [name for name in command_names() if family_of(name) in ("sources", "parallel", "outside")]
 
 
 def family_of(name: str) -> str:

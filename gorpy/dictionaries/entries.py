@@ -6,9 +6,10 @@ import os
 from typing import NamedTuple
 
 from gorpy.errors import DataError
-from gorpy.formats.files import read_lines
 from gorpy.formats.links import follow_links
 from gorpy.formats.properties import meta_lines, properties, top_lines
+from gorpy.storage.files import Files
+from gorpy.storage.paths import joined
 from gorpy.streams.loci import Locus
 from gorpy.streams.ranges import FAR
 
@@ -24,9 +25,7 @@ class File(NamedTuple):
 
     def beside(self, relative: str) -> File:
         relative = relative.replace("\\", "/")
-        return File(
-            os.path.join(os.path.dirname(self.name), relative), os.path.join(os.path.dirname(self.path), relative)
-        )
+        return File(joined(os.path.dirname(self.name), relative), joined(os.path.dirname(self.path), relative))
 
     @property
     def is_dictionary(self) -> bool:
@@ -53,19 +52,19 @@ class Dictionary(NamedTuple):
     validates: bool
 
 
-def dictionary_file(file: File, when: int | None = None) -> File:
+def dictionary_file(files: Files, file: File, when: int | None = None) -> File:
     """The text file that a dictionary's name stands for: links are followed, and a folder holds thedict.gord."""
-    file = File(*follow_links(*file, when))
-    if os.path.isdir(file.path):
-        file = File(*follow_links(f"{file.name}/thedict.gord", f"{file.path}/thedict.gord", when))
+    file = File(*follow_links(files, *file, when))
+    if files.is_folder(file.path):
+        file = File(*follow_links(files, f"{file.name}/thedict.gord", f"{file.path}/thedict.gord", when))
     return File(os.path.realpath(file.path), os.path.realpath(file.path)) if os.path.islink(file.path) else file
 
 
-def read_dictionary(file: File, when: int | None = None, outer: tuple[str, ...] = ()) -> Dictionary:
-    file = dictionary_file(file, when)
+def read_dictionary(files: Files, file: File, when: int | None = None, outer: tuple[str, ...] = ()) -> Dictionary:
+    file = dictionary_file(files, file, when)
     if os.path.realpath(file.path) in outer or len(outer) > MOST_NESTING:
         raise DataError(f"The dictionary {file.name} lists itself, through a cycle of dictionaries.")
-    lines, meta = read_lines(*file), meta_lines(*file)
+    lines, meta = files.lines(*file), meta_lines(files, *file)
     values = properties(lines) | properties(meta)
     is_nord = file.path.lower().endswith(".nord")
     source_column = values.get("SOURCE_COLUMN") if is_nord else source_column_of(lines, meta)
@@ -75,7 +74,7 @@ def read_dictionary(file: File, when: int | None = None, outer: tuple[str, ...] 
             continue
         entry = _nord_entry(file, line.split("\t")) if is_nord else _gord_entry(file, line, number)
         if entry.file.is_dictionary and not entry.deleted:
-            inner = read_dictionary(entry.file, when, (*outer, os.path.realpath(file.path)))
+            inner = read_dictionary(files, entry.file, when, (*outer, os.path.realpath(file.path)))
             source_column = source_column or inner.source_column
             entries += inner.entries
         else:

@@ -9,8 +9,9 @@ from contextlib import contextmanager, suppress
 
 from gorpy.dictionaries.entries import FIELDS, File, read_dictionary
 from gorpy.errors import GorError, ResourceError
-from gorpy.formats.output import new_file
 from gorpy.formats.properties import meta_lines, properties, property_lines
+from gorpy.storage.files import Files
+from gorpy.storage.output import new_file, remove
 
 LIST_NAME = "thedict.gord"
 SIDE_FILES = r"(\.(meta|gori|md5|link))?"
@@ -19,14 +20,15 @@ LEFT_OVER = rf"\.?part-[0-9a-f]{{16}}\.gorz{SIDE_FILES}(\.[0-9a-f]+\.tmp)?|\.?th
 
 
 @contextmanager
-def new_folder(folder: File, columns: Sequence[str], count: int) -> Iterator[list[File]]:
+def new_folder(files: Files, folder: File, columns: Sequence[str], count: int) -> Iterator[list[File]]:
     """Gives the parts to write. They go beside the old ones, which are removed only once the new list stands."""
-    is_new, old = not os.path.exists(folder.path), _old_files(folder)
+    unnoted = files.unnoted()  # what is replaced or written here is no input of the query
+    is_new, old = not unnoted.find(folder.path), _old_files(unnoted, folder)
     names = [f"part-{os.urandom(8).hex()}.gorz" for _ in range(count)]
     parts = [_inside(folder, name) for name in names]
     try:
         yield parts
-        lines = [(name, properties(meta_lines(*part))) for name, part in zip(names, parts, strict=True)]
+        lines = [(name, properties(meta_lines(unnoted, *part))) for name, part in zip(names, parts, strict=True)]
         lines = [(name, meta) for name, meta in lines if "RANGE" in meta]
         listing = _inside(folder, LIST_NAME)
         with new_file(*listing, [listing.path + ".meta", listing.path + ".link"]) as file:
@@ -38,6 +40,8 @@ def new_folder(folder: File, columns: Sequence[str], count: int) -> Iterator[lis
         with suppress(OSError):
             os.rmdir(folder.path) if is_new else None
         raise
+    for name in [LIST_NAME, *(name for name, _ in lines)]:
+        files.made(_inside(folder, name).path)
     _remove(folder, [*old, *_with_side_files(sorted(set(names) - {name for name, _ in lines}))])
 
 
@@ -45,15 +49,15 @@ def _tags(meta: dict[str, str]) -> str:
     return meta.get("TAGS") or meta.get("CARDCOL", "").partition(":")[2].strip()
 
 
-def _old_files(folder: File) -> list[str]:
-    if not os.path.exists(folder.path):
+def _old_files(files: Files, folder: File) -> list[str]:
+    if not files.find(folder.path):
         return []
-    if not os.path.isdir(folder.path):
+    if not files.is_folder(folder.path):
         raise ResourceError(f"Cannot write the folder {folder.name}: there is a file of that name.", "Remove it first.")
     listed: set[str] = set()
     with suppress(GorError):
-        listed = {os.path.relpath(entry.file.path, folder.path) for entry in read_dictionary(folder).entries}
-    names = sorted(os.listdir(folder.path))
+        listed = {os.path.relpath(entry.file.path, folder.path) for entry in read_dictionary(files, folder).entries}
+    names = files.names(*folder)
     for name in names:
         is_listed = LIST_NAME in names and re.sub(SIDE_FILES + "$", "", name) in listed
         if not is_listed and not re.fullmatch(LEFT_OVER, name):
@@ -72,4 +76,4 @@ def _with_side_files(names: Sequence[str]) -> list[str]:
 def _remove(folder: File, names: Sequence[str]) -> None:
     for name in names:
         with suppress(OSError):
-            os.remove(os.path.join(folder.path, name))
+            remove(os.path.join(folder.path, name))

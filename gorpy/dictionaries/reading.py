@@ -46,7 +46,7 @@ def read_merged(
         elif isinstance(each, Stream):
             members.append(Member(File("a nested query", ""), "query", stream=each))
         elif each.is_dictionary:
-            dictionaries.append(dictionary := read_dictionary(each, request.time))
+            dictionaries.append(dictionary := read_dictionary(context.files, each, request.time))
             filter_lines = choice.filter_lines and dictionary.filters_lines
             members += choose_members(dictionary.entries, choice.wanted, filter_lines, choice.use_buckets)
         else:
@@ -82,7 +82,7 @@ def read_merged(
 def read_in_turn(context: Context, files: Sequence[File], choice: Choice, request: ReadRequest) -> Stream:
     """NOR's way: one file after another, each .nord standing for its entries."""
     members: list[Member] = []
-    dictionaries = [read_dictionary(file, request.time) for file in files if file.is_dictionary]
+    dictionaries = [read_dictionary(context.files, file, request.time) for file in files if file.is_dictionary]
     remaining = iter(dictionaries)
     for file in files:
         if file.is_dictionary:
@@ -123,7 +123,7 @@ def _meets_range(member: Member, request: ReadRequest) -> bool:
 def _open(context: Context, member: Member, request: ReadRequest) -> Stream:
     if member.stream:
         return member.stream
-    stream = open_table(context, *follow_links(*member.file, request.time), request)
+    stream = open_table(context, *follow_links(context.files, *member.file, request.time), request)
     if member.only is None:
         return stream
     tags = KeyTable()
@@ -147,7 +147,7 @@ def _labelled(stream: Stream, member: Member, column: str | None, source: str) -
 def _no_rows(context: Context, dictionaries: Sequence[Dictionary], request: ReadRequest, column: str | None) -> Stream:
     dictionary = dictionaries[0]
     live = [entry for entry in dictionary.entries if not entry.deleted]
-    if live and not (dictionary.columns and not os.path.exists(live[0].file.path)):
+    if live and not (dictionary.columns and not context.files.find(live[0].file.path)):
         header = _open(context, Member(live[0].file), request._replace(range=None)).header
         header = header.appended([column]) if column else header
     elif dictionary.columns:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from gorpy.dictionaries.entries import FIELDS, File, dictionary_file, gord_fields, source_column_of
 from gorpy.errors import ParsingError, ResourceError, shown
-from gorpy.formats.files import read_lines
 from gorpy.formats.links import iso_time, now
-from gorpy.formats.output import locked, new_file
 from gorpy.formats.properties import meta_lines, properties, property_lines
+from gorpy.storage.files import Files
+from gorpy.storage.output import locked, new_file
 
 NO_RANGE = ("", "", "", "")
 
@@ -40,9 +40,9 @@ class Line(NamedTuple):
 
 
 class Table:
-    def __init__(self, file: File, must_exist: bool) -> None:
+    def __init__(self, files: Files, file: File, must_exist: bool) -> None:
         self.file = file
-        own, meta = read_lines(*file) if must_exist or os.path.exists(file.path) else [], meta_lines(*file)
+        own, meta = files.lines(*file) if must_exist or files.find(file.path) else [], meta_lines(files, *file)
         self.properties = properties(own) | properties(meta)
         if source := source_column_of(own, meta):
             self.properties["SOURCE_COLUMN"] = source
@@ -103,12 +103,14 @@ class Table:
 
 
 @contextmanager
-def managing(file: File, timeout: float, must_exist: bool = True, changes: bool = True) -> Iterator[Table]:
+def managing(
+    files: Files, file: File, timeout: float, must_exist: bool = True, changes: bool = True
+) -> Iterator[Table]:
     """The dictionary, which no other manager can change meanwhile. It is saved at the end."""
-    file = dictionary_file(file)
+    file = dictionary_file(files, file)
     if must_exist:
-        read_lines(*file)  # so that a misspelt name leaves no lock behind
+        files.status(*file)  # so that a misspelt name leaves no lock behind
     with locked(*file, timeout) if changes else nullcontext():
-        yield (table := Table(file, must_exist))
+        yield (table := Table(files, file, must_exist))
         if changes:
             table.save()

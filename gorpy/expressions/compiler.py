@@ -206,6 +206,7 @@ class Compiler:
                 getters.append(partial(_first_value, compiled.run))
             else:
                 getters.append(_always(compiled.run) if parameter.startswith("lazy") else compiled.run)
+        self.site.context.files.is_repeatable &= not function.varies
         if function.setup:
             if node not in self.setups:
                 self.setups[node] = function.setup(self.site._replace(place=node.place), *constants)

@@ -8,7 +8,9 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 
-from gorpy.formats.files import cannot_read
+from gorpy.errors import ResourceError
+from gorpy.storage.files import cannot_read
+from gorpy.storage.paths import is_url
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header
@@ -39,6 +41,9 @@ def list_folder(context: Context, name: str, path: str, depth: int, follow_links
         while some := list(islice(listing, 1000)):
             yield Batch.of([[_cell(cell) for cell in row[: len(names)]] for row in some])
 
+    if is_url(path):
+        raise ResourceError(f"{name} is a folder, and only local ones can be listed.")
+    context.files.is_repeatable = False
     names = NAMES if times else NAMES[:-1]
     return Stream(context, Header(names, genomic=False), batches())
 

@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gorpy.errors import DataError, ParsingError, ResourceError, shown
-from gorpy.formats.files import read_lines
 from gorpy.formats.properties import properties, property_lines
+from gorpy.storage.files import Files
+from gorpy.storage.paths import joined
 
 MOST_LINKS = 40
 FIELDS = "#File\tTimestamp\tMD5\tSerial\tInfo"
@@ -87,16 +88,16 @@ def link_file(name: str, path: str) -> tuple[str, str]:
     return (name, path) if path.lower().endswith(".link") else (name + ".link", path + ".link")
 
 
-def read_link(name: str, path: str, must_exist: bool = True) -> Link:
-    return Link(name, read_lines(name, path) if must_exist or os.path.exists(path) else [])
+def read_link(files: Files, name: str, path: str, must_exist: bool = True) -> Link:
+    return Link(name, files.lines(name, path) if must_exist or files.find(path) else [])
 
 
 @contextmanager
-def changing_link(name: str, path: str, must_exist: bool = False) -> Iterator[Link]:
-    from gorpy.formats.output import locked, new_file
+def changing_link(files: Files, name: str, path: str, must_exist: bool = False) -> Iterator[Link]:
+    from gorpy.storage.output import locked, new_file
 
     with locked(name, path):
-        yield (link := read_link(name, path, must_exist))
+        yield (link := read_link(files, name, path, must_exist))
         for text in (
             *link.properties,
             *link.properties.values(),
@@ -111,11 +112,13 @@ def changing_link(name: str, path: str, must_exist: bool = False) -> Iterator[Li
             file.write(property_lines(link.properties) + os.fsencode("\n".join(lines)))
 
 
-def follow_links(name: str, path: str, when: int | None = None) -> tuple[str, str]:
+def follow_links(files: Files, name: str, path: str, when: int | None = None) -> tuple[str, str]:
     """The name and path of what this file stands for; its own if it is no link."""
     for _ in range(MOST_LINKS):
-        if not path.lower().endswith(".link") and (os.path.exists(path) or not os.path.isfile(path + ".link")):
+        if not path.lower().endswith(".link") and (files.find(path) or not files.is_file(path + ".link")):
             return name, path
-        target = read_link(*link_file(name, path)).at(when).target
-        name, path = (os.path.join(os.path.dirname(each), target) for each in (name, path))
+        link = read_link(files, *link_file(name, path))
+        target = link.at(when).target
+        files.is_repeatable &= when is not None or link.versions[-1].time <= now()
+        name, path = (joined(os.path.dirname(each), target) for each in (name, path))
     raise ResourceError(f"The link {name} leads back to itself.")

@@ -16,6 +16,7 @@ import numpy as np
 from gorpy.errors import DataError, ResourceError
 from gorpy.formats.files import InputFile
 from gorpy.formats.planning import Runs
+from gorpy.storage.places import ORDER, cache_folder
 from gorpy.streams.arrays import Array, Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import NON_INTEGERS, Ragged, as_integers
@@ -82,29 +83,23 @@ def order_index(
     """
     status = file.status
     block_bytes = max(1, int(scale * max(BLOCK_BYTES, file.size // MOST_BLOCKS)))
-    if file.size < LEAST_CACHED_BYTES or not file.path:
+    if file.size < LEAST_CACHED_BYTES or not file.path or not status.version:
         return _survey(context, pieces(), block_bytes)
-    path = os.path.join(_cache_folder(context), f"{status.st_dev}-{status.st_ino}{kind}.order")
-    identity = [VERSION, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    path = os.path.join(
+        cache_folder(context.settings.root, context.settings.cache, ORDER), f"{status.place}{kind}.order"
+    )
+    identity = [VERSION, status.size, status.changed, zlib.crc32(status.version.encode())]
     if cached := _load(path, identity):
         return cached
-    is_settled = time.time_ns() - status.st_ctime_ns > SETTLING_NANOSECONDS
+    is_settled = time.time_ns() - status.changed > SETTLING_NANOSECONDS
     index = _survey(context, pieces(), block_bytes)
     if is_settled:
         _save(path, identity, index)
     return index
 
 
-def _cache_folder(context: Context) -> str:
-    if context.settings.cache is not None:
-        return os.path.join(context.path(context.settings.cache), "gorpy-order")
-    import platformdirs
-
-    return os.path.join(platformdirs.user_cache_dir("gorpy"), "order")
-
-
 def _save(path: str, identity: list[int], index: OrderIndex) -> None:
-    from gorpy.formats.output import new_file
+    from gorpy.storage.output import new_file
 
     head = [*identity, index.is_ordered, len(index.names), len(index.firsts)]
     content = np.concatenate([head, *index[2:]]).astype("<i8").tobytes() + b"".join(

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 
 from gorpy.errors import ParsingError
-from gorpy.formats.files import read_lines
+from gorpy.storage.files import Files
 
 
 def top_lines(lines: Iterable[str]) -> list[str]:
@@ -20,9 +19,9 @@ def properties(lines: Iterable[str]) -> dict[str, str]:
     return {each[1].strip().upper(): each[2].strip() for each in found if each}
 
 
-def meta_lines(name: str, path: str) -> list[str]:
+def meta_lines(files: Files, name: str, path: str) -> list[str]:
     """The lines of the .meta beside a file; none if it has no .meta."""
-    return read_lines(name + ".meta", path + ".meta") if os.path.isfile(path + ".meta") else []
+    return files.lines(name + ".meta", path + ".meta") if files.is_file(path + ".meta") else []
 
 
 def property_lines(values: Mapping[str, object]) -> bytes:

@@ -13,44 +13,41 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.errors import DataError, ResourceError, shown
-from gorpy.formats.files import cannot_read, read_lines
 from gorpy.kernels.bases import NO_BASES, Bases
+from gorpy.storage.files import Files, reading
 from gorpy.streams.genome import Reference
 from gorpy.streams.loci import other_spellings
 
 
-def open_reference(name: str, path: str) -> Reference:
-    if os.path.isdir(path):
-        return Folder(name, path)
-    if not os.path.exists(path):
+def open_reference(files: Files, name: str, path: str) -> Reference:
+    if files.is_folder(path):
+        return Folder(files, name, path)
+    if not files.find(path):
         raise ResourceError(f"There is no reference {name}.", "It must be a FASTA file or a folder of <chrom>.txt.")
-    return PackedFasta(name, path) if _mapped(name, path)[:2] == b"\x1f\x8b" else Fasta(name, path)
+    index = files.lines(name + ".fai", path + ".fai") if files.is_file(path + ".fai") else None
+    path = files.local(name, path)
+    return PackedFasta(name, path) if _mapped(name, path)[:2] == b"\x1f\x8b" else Fasta(name, path, index)
 
 
 def _mapped(name: str, path: str) -> mmap.mmap | bytes:
     """A file is mapped anew for each use, so that the pages read before do not add up in memory."""
-    try:
-        with open(path, "rb") as file:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
-    except OSError as error:
-        raise cannot_read(name, path, error) from error
+    with reading(name, path), open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
 
 
 class Folder:
     sizes = None
 
-    def __init__(self, name: str, path: str) -> None:
-        self._name, self._path = name, path
-        try:
-            self._files = set(os.listdir(path))
-        except OSError as error:
-            raise cannot_read(name, path, error) from error
+    def __init__(self, files: Files, name: str, path: str) -> None:
+        self._files, self._name, self._path = files, name, path
+        self._listed = set(files.names(name, path))
 
     def bases(self, chromosome: bytes) -> Bases:
         file = os.fsdecode(chromosome) + ".txt"
-        if file not in self._files:
+        if file not in self._listed:
             return NO_BASES
-        data = _mapped(os.path.join(self._name, file), os.path.join(self._path, file))
+        name = os.path.join(self._name, file)
+        data = _mapped(name, self._files.local(name, os.path.join(self._path, file)))
         return Bases(data, len(data))
 
 
@@ -76,9 +73,9 @@ class Record(NamedTuple):
 class Fasta:
     """Without a .fai index beside it, the file is searched for its sequences once in each query."""
 
-    def __init__(self, name: str, path: str) -> None:
+    def __init__(self, name: str, path: str, index: list[str] | None) -> None:
         self._name, self._path = name, path
-        self._records = dict(self._indexed() if os.path.exists(path + ".fai") else self._searched())
+        self._records = dict(self._searched() if index is None else self._indexed(index))
         self._names = _spellings(list(self._records))
         self.sizes = {spelling: self._records[name].size for spelling, name in self._names.items()}
 
@@ -97,8 +94,8 @@ class Fasta:
     def _stale(self) -> DataError:
         return DataError(f"The index {self._name}.fai does not fit its file.", "Make it anew with samtools faidx.")
 
-    def _indexed(self) -> Iterator[tuple[bytes, Record]]:
-        for line in filter(None, read_lines(self._name + ".fai", self._path + ".fai")):
+    def _indexed(self, lines: list[str]) -> Iterator[tuple[bytes, Record]]:
+        for line in filter(None, lines):
             name, *numbers = line.split("\t")
             if len(numbers) != 4 or not all(number.isdecimal() and len(number) < 16 for number in numbers):
                 raise self._stale()

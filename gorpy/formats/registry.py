@@ -7,6 +7,7 @@ from importlib import import_module
 
 from gorpy.errors import ResourceError
 from gorpy.formats.request import ReadRequest, WriteRequest
+from gorpy.storage.paths import without_query
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
@@ -25,7 +26,7 @@ UNWRITABLE = (*UNREADABLE, *GOR_ONLY, ".bcf", ".gord", ".gort", ".nord", ".link"
 
 def ending(path: str) -> str:
     """In lower case, and without a last .gz or .bgz."""
-    return os.path.splitext(path.lower().rstrip("/").removesuffix(".gz").removesuffix(".bgz"))[1]
+    return os.path.splitext(without_query(path).lower().rstrip("/").removesuffix(".gz").removesuffix(".bgz"))[1]
 
 
 def special_ending(path: str) -> str:
@@ -47,9 +48,11 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         cure = "BINARYWRITE writes those." if ending(path) in (".bgen", ".pgen") else ""
         raise ResourceError(f"Cannot write {name}: WRITE has no writer for {ending(path)} files.", cure)
     import_module(f"{_package(path)}.writer").write_table(stream, name, path, request)
+    stream.context.files.made(path)
+    stream.context.files.is_repeatable &= not request.appends
 
 
 def _package(path: str) -> str:
     return "gorpy.formats." + next(
-        (PACKAGES[end] for end in PACKAGES if path.lower().rstrip("/").endswith(end)), "text"
+        (PACKAGES[end] for end in PACKAGES if without_query(path).lower().rstrip("/").endswith(end)), "text"
     )

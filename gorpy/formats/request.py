@@ -8,6 +8,9 @@ from typing import NamedTuple
 from gorpy.streams.ranges import Range
 from gorpy.streams.stream import BATCH_BYTES
 
+# The ending of a cached NOR table. Unlike in a .tsv, every line after the first is a row, even if it is blank.
+STORED_ROWS = ".rows"
+
 Renaming = Callable[[bytes], bytes]
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
 from cython.cimports.gorpy.kernels.cells import (
     LF,
     TAB,
+    Bytes,
     Cell,
     Int,
     Ints,
@@ -19,7 +20,7 @@ from cython.cimports.gorpy.kernels.cells import (
     compare_cells,
 )
 from cython.cimports.gorpy.kernels.numbers import rough_integer
-from cython.cimports.libc.string import memchr
+from cython.cimports.libc.string import memchr, memcpy
 from cython.cimports.posix.unistd import pread
 
 if TYPE_CHECKING:
@@ -43,8 +44,11 @@ class BlockFinder:
     window_size: Int
     name: Cell  # of the chromosome in the key that was read last; it lies in the window
 
-    def __init__(self, descriptor: cython.int, start: Int, size: Int) -> None:
-        self.descriptor, self.start, self.size = descriptor, start, size
+    fetch: Any  # for a remote file: gives the bytes at an offset
+    failure: Any  # what that raised
+
+    def __init__(self, descriptor: cython.int, fetch: Any, start: Int, size: Int) -> None:
+        self.descriptor, self.fetch, self.start, self.size = descriptor, fetch, start, size
 
     def first_reaching(self, chromosome: Text, positions: Ints) -> IntArray:
         """For each of these ascending positions: the first block whose key is at or after it, or else `size`."""
@@ -84,7 +88,7 @@ class BlockFinder:
 
     def _check(self) -> None:
         if self.is_damaged:
-            raise ValueError
+            raise self.failure or ValueError
 
     @cython.cfunc
     @cython.nogil
@@ -151,5 +155,21 @@ class BlockFinder:
     @cython.exceptval(check=False)
     def _read(self, offset: Int) -> cython.void:
         self.window_start = offset
-        self.window_size = max(0, pread(self.descriptor, self.window, 8192, offset))
+        if self.descriptor >= 0:
+            self.window_size = max(0, pread(self.descriptor, self.window, 8192, offset))
+        else:
+            with cython.gil:
+                self._fetch(offset)
         self.is_damaged |= self.window_size == 0
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def _fetch(self, offset: Int) -> cython.void:
+        self.window_size = 0
+        try:
+            content: Bytes = b"" if self.failure else self.fetch(offset, 8192)
+            self.window_size = min(len(content), 8192)
+            if self.window_size:
+                memcpy(self.window, cython.address(content[0]), self.window_size)
+        except BaseException as error:
+            self.failure = error

@@ -2,45 +2,48 @@
 
 from __future__ import annotations
 
-import os
 from functools import partial
 
 from gorpy.errors import DataError
-from gorpy.formats.files import read_lines
-from gorpy.streams.context import Context, Settings
+from gorpy.streams.context import Context
 from gorpy.streams.genome import Genome
 
 DEFAULT_ALIASES = "gor_aliases.txt"
 
 
-def read_aliases(settings: Settings) -> dict[str, str]:
-    if settings.aliases is None and not os.path.isfile(os.path.join(settings.root, DEFAULT_ALIASES)):
+def read_aliases(context: Context) -> dict[str, str]:
+    file = context.settings.aliases or DEFAULT_ALIASES
+    if context.settings.aliases is None and not context.files.is_file(context.path(file)):
         return {}
     aliases: dict[str, str] = {}
-    for name, text in _pairs(settings, settings.aliases or DEFAULT_ALIASES):
+    for name, text in _pairs(context.files.lines(file, context.path(file))):
         aliases[name.lower()] = f"{aliases[name.lower()]},{text}" if name.lower() in aliases else text
     return aliases
 
 
-def read_config(settings: Settings) -> dict[str, str]:
-    return dict(_pairs(settings, settings.config)) if settings.config else {}
+def read_config(context: Context) -> dict[str, str]:
+    name = context.settings.config
+    return dict(_pairs(context.files.lines(name, context.path(name)))) if name else {}
 
 
 def read_genome(context: Context) -> Genome:
-    settings = context.settings
-    sizes = None
-    if size_file := context.config.get("buildSizeFile"):
-        sizes = {}
-        for name, size in _pairs(settings, size_file):
-            if size.isdecimal():
-                sizes[name.encode()] = int(size)
-            elif not name.startswith("#"):
-                raise DataError(f"In {size_file}, the length of {name} is '{size}', which is not an integer.")
-    reference = settings.reference or context.config.get("buildPath")
-    return Genome(sizes, partial(context.reference, reference) if reference else None)
+    reference = context.settings.reference or context.config.get("buildPath")
+    opener = partial(context.reference, reference) if reference else None
+    return Genome(_positions(context, "buildSizeFile"), _positions(context, "buildSplitFile"), opener)
 
 
-def _pairs(settings: Settings, name: str) -> list[tuple[str, str]]:
+def _positions(context: Context, key: str) -> dict[bytes, int] | None:
+    """A position on each chromosome, from the file that the config names."""
+    if not (file := context.config.get(key)):
+        return None
+    pairs = [pair for pair in _pairs(context.files.lines(file, context.path(file))) if not pair[0].startswith("#")]
+    for name, number in pairs:
+        if not number.isdecimal():
+            raise DataError(f"In {file}, {name} has '{number}', which is not an integer.")
+    return {name.encode(): int(number) for name, number in pairs}
+
+
+def _pairs(lines: list[str]) -> list[tuple[str, str]]:
     """The first two cells of each line that has a tab."""
-    rows = (line.split("\t") for line in read_lines(name, os.path.join(settings.root, name)))
+    rows = (line.split("\t") for line in lines)
     return [(cells[0].strip(), cells[1].strip()) for cells in rows if len(cells) > 1 and cells[0].strip()]

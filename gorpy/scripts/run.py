@@ -5,29 +5,39 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from gorpy.commands.binding import bind, starts_with_step
-from gorpy.commands.inputs import open_lookup
-from gorpy.errors import ParsingError, Place
+from gorpy.commands.inputs import file_of, open_lookup
+from gorpy.errors import GorError, ParsingError, Place, suggestion
 from gorpy.formats.request import ReadRequest
 from gorpy.language.macros import Macros, definition
 from gorpy.language.scanning import cut, without_comments
+from gorpy.language.statements import Script, read_script, with_relations
 from gorpy.scripts.configuration import read_aliases, read_config, read_genome
-from gorpy.streams.context import Settings
+from gorpy.storage.files import Files
+from gorpy.storage.paths import absolute, joined, sites_in
+from gorpy.streams.context import Settings, Subquery
 from gorpy.streams.genome import Reference
 from gorpy.streams.header import Header
 from gorpy.streams.ranges import Range
 from gorpy.streams.stream import Stream
 from gorpy.streams.workers import Workers
 
+if TYPE_CHECKING:
+    from gorpy.scripts.results import Results
+    from gorpy.scripts.tasks import Task
+    from gorpy.storage.cache import Entry
+
 # Enough for the deepest nesting and the most steps that a query may have.
 RECURSION_LIMIT = 20_000
 # Each thread holds a few batches, and beyond this number they would wait for the interpreter's lock.
 MOST_THREADS = 8
+LEASE_CHECK_SECONDS = 0.1
 
 
 class Run:
@@ -37,16 +47,23 @@ class Run:
         for batch in run.start("gor a.gor | top 5").batches(): ...
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.started = time.monotonic()
-        self.config: Mapping[str, str] = read_config(settings)
+    def __init__(self, settings: Settings, task: Task | None = None) -> None:
+        self.settings, self._task, self.is_task = settings, task, task is not None
+        self.started = self._checked = time.monotonic()
+        self.text, self.expanded = (task.query.text, task.expanded) if task else ("", "")
+        self.relations: dict[str, str] = dict(task.relations) if task else {}
+        self.surveyed: set[bytes] | None = set() if task and task.query.surveys else None
+        self.signature: list[str] = []
+        self.resources, self._lasting = ExitStack(), ExitStack()
+        self.files = Files(self._may_reach, self._lasting)
+        self.files.seen = {} if task else None
+        self.config: Mapping[str, str] = read_config(self)
         self.genome = read_genome(self)
-        self._references: dict[str, Reference] = {}
-        self.workers = Workers(settings.threads if settings.threads > 0 else min(_cores(), MOST_THREADS))
-        self.resources = ExitStack()
-        self.text = self.expanded = ""
+        threads = settings.threads if settings.threads > 0 else min(cores(), MOST_THREADS)
+        self.workers = Workers(threads, self._check_lease)
         self.open_files = 0
+        self._references: dict[str, Reference] = {}
+        self._results: Results | None = None
         self._finishers: list[Callable[[], object]] = []
         sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
 
@@ -54,73 +71,170 @@ class Run:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        with self.resources:
-            try:
-                for finish in self._finishers if error is None else ():
-                    finish()
-            finally:
-                self.workers.close()
+        with self._lasting:
+            self._finish(error is None)
+            if error is None:
+                self.files.check_remote()
 
     def start(self, script: str, piped: Callable[[], Stream] | None = None) -> Stream:
         """Bind a script. If it starts with a step, `piped` gives that step's input."""
-        self.text = script
-        plain = without_comments(script)
-        overridden = {found[0].lower() for each in cut(Place.whole(plain), ";") if (found := definition(each))}
-        aliases = {name: text for name, text in read_aliases(self.settings).items() if name not in overridden}
-        query = self._main_query(Place.whole(without_comments(Macros(aliases).expand(plain))), aliases)
-        self.expanded = query.query
+        query = self.prepare(script)
         return bind(self, query, stream=piped() if piped and starts_with_step(query) else None)
+
+    def prepare(self, script: str) -> Place:
+        """Run a script's CREATEs, and give its query."""
+        return self._with_creates_run(self.read(script))
+
+    def read(self, text: str) -> Script:
+        """A script's statements, with its aliases, DEFs and INCLUDEs put in."""
+        self.text = text
+        script = read_script(*self._expand(text), self._included)
+        self.expanded = " ".join(each.text for each in [*script.creates.values(), script.query])
+        return script
 
     def pipe(self, name: str, descriptor: int, genomic: bool) -> tuple[Stream, bool]:
         """The table that comes through a pipe, and whether its header started with #."""
         from gorpy.formats.text.reader import open_pipe
 
-        return open_pipe(self, name, descriptor, ReadRequest(genomic, first_line_is_header=True))
+        return open_pipe(self, name, partial(os.read, descriptor), ReadRequest(genomic, first_line_is_header=True))
 
-    def _main_query(self, script: Place, aliases: dict[str, str]) -> Place:
-        """The last statement that is not a DEF, with the DEFs applied."""
-        statements = cut(script, ";")
-        definitions = dict(filter(None, map(definition, statements)))
-        queries = [statement for statement in statements if not definition(statement)]
-        if not queries:
-            raise ParsingError("There is no query.", "Try: gor FILE | top 10")
-        for statement in queries:
-            if (word := cut(statement, " ")[0]).text.upper() in ("CREATE", "INCLUDE"):
-                raise ParsingError(f"This version of gorpy has no {word.text.upper()}.", "Use a nested query.", word)
-        return Place.whole(Macros(aliases | definitions).expand(queries[-1].text)) if definitions else queries[-1]
+    @property
+    def results(self) -> Results:
+        from gorpy.scripts.results import Results
+
+        if self._results is None:
+            self._results = Results(self.settings, self._task)
+            self._lasting.callback(self._results.close)
+        return self._results
+
+    @contextmanager
+    def beside(self) -> Iterator[Run]:
+        """A Context of the same script, for another thread."""
+        with Run(self.settings, self._task) as other:
+            other.text, other.expanded, other.relations = self.text, self.expanded, dict(self.relations)
+            other._results = self.results
+            yield other
+        self.files.note(other.files.seen or {})
+        self.files.is_repeatable &= other.files.is_repeatable
+
+    def _expand(self, script: str) -> tuple[Place, dict[str, str]]:
+        """Gives the aliases too, but for those that a DEF overrides."""
+        plain = without_comments(script)
+        overridden = {found[0].lower() for each in cut(Place.whole(plain), ";") if (found := definition(each))}
+        aliases = {name: text for name, text in read_aliases(self).items() if name not in overridden}
+        text = without_comments(Macros(aliases).expand(plain))
+        self.expanded += " " + text
+        return Place.whole(text), aliases
+
+    def _with_creates_run(self, script: Script) -> Place:
+        creates, query = script
+        if not creates:
+            return query
+        from gorpy.scripts.creates import run_creates
+
+        # A nested script's names are its own. Each becomes one word.
+        names = {name: f"{name[:-1]}~{len(self.relations)}]" if name in self.relations else name for name in creates}
+        run_creates(self, {names[name]: with_relations(each, names) for name, each in creates.items()})
+        return with_relations(query, names)
+
+    def _included(self, word: Place) -> Place:
+        self._allow("INCLUDE", word)
+        return self.script("\n".join(self.files.lines(*file_of(self, word))))
+
+    def _may_reach(self, site: str) -> bool:
+        settings = self.settings
+        named = " ".join(filter(None, [self.expanded, settings.cache, settings.config, settings.reference]))
+        return settings.allows_remote or site in sites_in(named)
+
+    def _check_lease(self) -> None:
+        if self._task and self._task.lease and time.monotonic() > self._checked + LEASE_CHECK_SECONDS:
+            self._checked = time.monotonic()
+            if not os.path.exists(self._task.lease):
+                raise GorError("The script has been stopped.")
+
+    def _finish(self, has_succeeded: bool) -> None:
+        with self.resources:
+            try:
+                while self._finishers and has_succeeded:
+                    self._finishers.pop()()
+            finally:
+                self.workers.close()
 
     # The Context
 
     def path(self, name: str) -> str:
-        return os.path.join(self.settings.root, name)
+        if not (name.startswith("[") and name.endswith("]")):
+            return joined(self.settings.root, name)
+        if name not in self.relations:
+            raise ParsingError(f"There is no CREATE of {name}.", suggestion(name, self.relations).strip())
+        return self.relations[name]
+
+    def is_relation(self, name: str) -> bool:
+        return name in self.relations
+
+    def named(self, path: str) -> str:
+        name = f"[parts~{len(self.relations)}]"
+        self.relations[name] = absolute(path)
+        return name
 
     def reference(self, name: str) -> Reference:
         from gorpy.formats.reference import open_reference
 
         if name not in self._references:
-            self._references[name] = open_reference(name, self.path(name))
+            self._references[name] = open_reference(self.files, name, self.path(name))
         return self._references[name]
 
     def lookup(self, word: Place) -> Stream:
         return open_lookup(self, word)
 
     def query(self, place: Place, within: Range | None = None) -> Stream:
-        stream = bind(self, self._main_query(place, {}), within)
-        header = stream.header
-        return stream.relabel(Header(header.names, header.genomic, None, header.notes))
+        inner = bind(self, self._with_creates_run(read_script(place, {}, self._included)), within)
+        stream = inner.relabel(Header(inner.header.names, inner.header.genomic, None, inner.header.notes))
+        stream.stored_at = inner.stored_at
+        return stream
+
+    def script(self, text: str) -> Place:
+        return self._expand(text)[0]
+
+    def stored(self, queries: Sequence[Subquery]) -> list[Entry]:
+        entries = self.results.entries(self, queries)
+        for entry in entries:
+            self.files.note(entry.inputs)
+            self.files.is_repeatable &= entry.is_repeatable and not entry.signature
+        return entries
+
+    def listing(self, lines: str, ending: str) -> str:
+        return self.named(self.results.listing(lines, ending))
+
+    def _allow(self, word: str, place: Place | None) -> None:
+        """EVAL can take its query from a cell, and a data file must not be able to start a program."""
+        if word.lower() not in self.expanded.lower():
+            raise ParsingError(f"{word} may be used only where the query itself names it.", "", place)
+
+    def reach_outside(self, word: str, place: Place | None) -> None:
+        self._allow(word, place)
+        self.files.is_repeatable = False
+
+    @contextmanager
+    def branch(self) -> Iterator[list[Callable[[], object]]]:
+        outer, self._finishers = self._finishers, []
+        try:
+            yield self._finishers
+        finally:
+            self._finishers = outer
 
     @contextmanager
     def scope(self, in_threads: bool = False) -> Iterator[None]:
         outer = self.resources, self._finishers, self.open_files, self.workers
         # It has workers of its own, so that nothing is still being read ahead when its files are closed.
-        self.resources, self._finishers, self.workers = (
-            ExitStack(),
-            [],
-            Workers(self.workers.count if in_threads else 1),
-        )
+        self.workers = Workers(self.workers.count if in_threads else 1, self._check_lease)
+        self.resources, self._finishers, has_succeeded = ExitStack(), [], False
         try:
-            with self:
+            try:
                 yield
+                has_succeeded = True
+            finally:
+                self._finish(has_succeeded)
         finally:
             self.resources, self._finishers, self.open_files, self.workers = outer
 
@@ -128,5 +242,5 @@ class Run:
         self._finishers.append(call)
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

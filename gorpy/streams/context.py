@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from gorpy.errors import Place
+    from gorpy.storage.cache import Entry
+    from gorpy.storage.files import Files
     from gorpy.streams.genome import Genome, Reference
     from gorpy.streams.ranges import Range
     from gorpy.streams.stream import Stream
@@ -20,9 +22,24 @@ class Settings(NamedTuple):
     aliases: str | None = None
     reference: str | None = None  # in place of the config's buildPath
     cache: str | None = None  # None: a folder in the user's own cache
-    threads: int = 0  # 0: one for each core
+    cache_bytes: int | None = 10 << 30  # beyond which results are removed; None: none is ever removed
+    reuses_results: bool = True
+    threads: int = 0  # and tasks at a time. 0: one for each core
+    cluster: str | None = None  # the address of a Dask scheduler
+    allows_remote: bool = False  # a file may lead to a URL at a site that the query does not name
+    log_folder: str | None = None
+    request_id: str = ""
     sort_bytes: int = 700 << 20  # the memory that a sort may use before it spills to disk
     batch_rows: int = 0  # for tests: cut every batch to this many rows
+
+
+class Subquery(NamedTuple):
+    """A query whose result is stored."""
+
+    text: str
+    part: Range | None = None  # of PGOR: its sources are limited to it
+    is_filtered: bool = False  # and so are its rows
+    surveys: bool = False  # it notes all the chromosomes that its sources have
 
 
 class Context(Protocol):
@@ -35,9 +52,18 @@ class Context(Protocol):
     open_files: int
     config: Mapping[str, str]
     genome: Genome
+    files: Files
+    surveyed: set[bytes] | None  # if the sources' chromosomes are being noted
+    is_task: bool  # the query's result is being stored
+    signature: list[str]  # the option, argument and value of its first SIGNATURE
 
     def path(self, name: str) -> str:
-        """Where a file that the query names is."""
+        """Where a file or a [relation] that the query names is."""
+
+    def is_relation(self, name: str) -> bool: ...
+
+    def named(self, path: str) -> str:
+        """The name of a new relation, which stands for this path in the text of a query."""
 
     def reference(self, name: str) -> Reference:
         """The reference genome in a folder or a FASTA file."""
@@ -48,8 +74,23 @@ class Context(Protocol):
     def query(self, place: Place, within: Range | None = None) -> Stream:
         """Bind the query that stands at this place. A range is pushed to its sources."""
 
+    def script(self, text: str) -> Place:
+        """Text from a file that the query names, without its comments and with its aliases put in."""
+
+    def stored(self, queries: Sequence[Subquery]) -> list[Entry]:
+        """Run these side by side, unless the cache has them."""
+
+    def listing(self, lines: str, ending: str) -> str:
+        """The name of a new relation: a dictionary of stored results."""
+
+    def reach_outside(self, word: str, place: Place | None) -> None:
+        """A program or a database is to be used, so the result cannot be reused. The script must hold the word."""
+
+    def branch(self) -> AbstractContextManager[list[Callable[[], object]]]:
+        """What is to be called before the finish is put in this list instead, while it lasts."""
+
     def scope(self, in_threads: bool = False) -> AbstractContextManager[None]:
         """The queries that are bound within it are finished, and their files closed, when it is left."""
 
     def before_finish(self, call: Callable[[], object]) -> None:
-        """Have this called when the query has given its last row without an error."""
+        """Have this called when the query has given its last row without an error; the last step's first."""

@@ -29,6 +29,14 @@ DEFAULT_SIZES = {
     }.items()
     for name in names
 }
+DEFAULT_SPLITS = {
+    f"chr{name}".encode(): 1000 * kilobases
+    for name, kilobases in zip(
+        [*range(1, 13), "X"],
+        [124000, 93100, 91350, 50750, 47650, 60125, 59330, 45500, 53700, 40350, 52750, 35000, 60000],
+        strict=True,
+    )
+}
 HOW_TO_GIVE = "Give -reference FILE with a FASTA file, or -config FILE whose buildPath names the reference."
 
 
@@ -44,8 +52,14 @@ class Reference(Protocol):
 class Genome:
     """The reference is opened only when it is needed."""
 
-    def __init__(self, sizes: Mapping[bytes, int] | None, opener: Callable[[], Reference] | None) -> None:
+    def __init__(
+        self,
+        sizes: Mapping[bytes, int] | None,
+        splits: Mapping[bytes, int] | None,
+        opener: Callable[[], Reference] | None,
+    ) -> None:
         self._sizes, self._opener = sizes, opener
+        self.splits = DEFAULT_SPLITS if splits is None else splits  # where PGOR halves a chromosome
         self.has_reference = opener is not None
 
     @cached_property

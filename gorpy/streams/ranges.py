@@ -57,7 +57,8 @@ def disjoint(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
 class Range(NamedTuple):
     """Positions on a chromosome, both ends included. With `onward`, the later chromosomes too.
 
-    `text` is the range as it was typed, which may turn out to be the name of a contig.
+    `text` is the range as it was typed, which may turn out to be the name of a contig. A range that `is_part` of
+    PGOR limits every source, even one with a range of its own, and may name a chromosome that the source lacks.
     """
 
     chromosome: bytes
@@ -65,6 +66,7 @@ class Range(NamedTuple):
     stop: int = FAR
     onward: bool = False
     text: bytes = b""
+    is_part: bool = False
 
     @staticmethod
     def parse(text: str, place: Place | None = None) -> Range:
@@ -86,7 +88,7 @@ class Range(NamedTuple):
 
     def check_name(self, has: Callable[[bytes], bool]) -> None:
         """Refuse a range that finds nothing only because it is misspelt."""
-        if self.onward or has(self.settled(has).chromosome):
+        if self.onward or self.is_part or has(self.settled(has).chromosome):
             return
         for other in filter(has, other_spellings(self.chromosome)):
             raise DataError(

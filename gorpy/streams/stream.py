@@ -49,6 +49,7 @@ class Stream:
         self._checks_order = False
         self._pace = Pace.FREE
         self.stored_lines: Iterator[RawTask] | None = None  # the same rows, if a file has them as they are
+        self.stored_at: str | None = None  # the file that a CREATE of this stream stands for, once it has been read
         self.step: tuple[str, Place | None] = ("", None)  # what its errors are blamed on
 
     # Making streams

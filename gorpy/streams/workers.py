@@ -63,8 +63,9 @@ class Workers:
     The query's own thread is one of the `count`: rather than sleep until a result is ready, it makes calls too.
     """
 
-    def __init__(self, count: int) -> None:
-        self.count = count
+    def __init__(self, count: int, check: Callable[[], None] = lambda: None) -> None:
+        """`check` is called between results, and may raise to stop the query."""
+        self.count, self.check = count, check
         self._jobs: SimpleQueue[Job[Any] | None] = SimpleQueue()
         self._threads: list[Thread] = []
         self._is_closed = False
@@ -77,6 +78,7 @@ class Workers:
         """The calls' results, in order. An error in producing the calls comes after the results before it."""
         calls = iter(calls)
         for call in islice(calls, CALLS_BEFORE_THREADS if self.count > 1 else None):
+            self.check()
             yield call()
         pending: deque[Job[T]] = deque()
         failure = None
@@ -89,6 +91,7 @@ class Workers:
                 failure = error
                 break
             while pending and (len(pending) > ahead * self.count or pending[0].is_done):
+                self.check()
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())

@@ -10,7 +10,7 @@ from gorpy.formats.files import InputFile
 from gorpy.formats.gorz.blocks import Blocks
 from gorpy.formats.gorz.gori import index_text
 from gorpy.formats.gorz.keys import BlockKeys
-from gorpy.formats.output import new_file
+from gorpy.storage.output import new_file
 from gorpy.streams.context import Context
 from gorpy.tools.parser import Subcommands, subcommand
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import Namespace
 
 from gorpy.errors import DataError
-from gorpy.formats.files import read_lines
 from gorpy.formats.links import FIELDS, changing_link, epoch_milliseconds, link_file, read_link
 from gorpy.formats.properties import assigned
 from gorpy.streams.context import Context
@@ -45,29 +44,29 @@ def _file(context: Context, options: Namespace) -> tuple[str, str]:
 
 def _list(context: Context, options: Namespace) -> list[str]:
     if options.raw:
-        return [line.replace("\t", "    ") for line in read_lines(*_file(context, options)) if line]
-    return [FIELDS, *(version.line for version in read_link(*_file(context, options)).versions)]
+        return [line.replace("\t", "    ") for line in context.files.lines(*_file(context, options)) if line]
+    return [FIELDS, *(version.line for version in read_link(context.files, *_file(context, options)).versions)]
 
 
 def _resolve(context: Context, options: Namespace) -> list[str]:
-    version = read_link(*_file(context, options)).at(options.date)
+    version = read_link(context.files, *_file(context, options)).at(options.date)
     return [version.line if options.full_entry else version.info if options.info_only else version.target]
 
 
 def _update(context: Context, options: Namespace) -> None:
-    with changing_link(*_file(context, options)) as link:
+    with changing_link(context.files, *_file(context, options)) as link:
         link.properties |= assigned(options.header)
         link.add(options.target, options.md5, options.info)
 
 
 def _update_properties(context: Context, options: Namespace) -> None:
-    with changing_link(*_file(context, options), must_exist=True) as link:
+    with changing_link(context.files, *_file(context, options), must_exist=True) as link:
         kept = {key: value for key, value in link.properties.items() if key not in map(str.upper, options.remove)}
         link.properties = kept | assigned(options.header)
 
 
 def _roll_back(context: Context, options: Namespace) -> None:
-    with changing_link(*_file(context, options), must_exist=True) as link:
+    with changing_link(context.files, *_file(context, options), must_exist=True) as link:
         if not link.versions:
             raise DataError(f"The link {link.name} has no version to drop.")
         kept = [version for version in link.versions if options.date is None or version.time <= options.date]

@@ -11,8 +11,8 @@ from gorpy.dictionaries.entries import File
 from gorpy.dictionaries.reading import Choice, read_merged
 from gorpy.dictionaries.table import NO_RANGE, Line, Table, managing
 from gorpy.errors import DataError, UsageError
-from gorpy.formats.output import LOCK_SECONDS
 from gorpy.formats.request import ReadRequest
+from gorpy.storage.output import LOCK_SECONDS
 from gorpy.streams.context import Context
 from gorpy.tools.parser import Job, Parser, Subcommands, listed, subcommand
 
@@ -65,7 +65,7 @@ def _managing(context: Context, options: Namespace, **how: bool) -> AbstractCont
     file = File(options.dictionary, context.path(options.dictionary))
     if not file.path.lower().rstrip("/").removesuffix(".link").endswith((".gord", ".gort")):
         raise UsageError(f"{file.name} is not a dictionary: its name must end in .gord.")
-    return managing(file, options.lock_timeout, **how)
+    return managing(context.files, file, options.lock_timeout, **how)
 
 
 def _range(text: str) -> tuple[str, ...]:

@@ -11,11 +11,11 @@ from gorpy.commands.declaration import Option
 from gorpy.commands.inputs import file_of
 from gorpy.dictionaries.entries import File
 from gorpy.errors import DataError, shown
-from gorpy.formats.files import read_lines
 from gorpy.formats.links import changing_link, link_file
 from gorpy.formats.properties import assigned, meta_lines, properties
 from gorpy.formats.registry import special_ending
 from gorpy.language.scanning import as_bytes
+from gorpy.storage.paths import is_url
 from gorpy.streams.batch import Batch
 from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
@@ -46,7 +46,7 @@ def prefix_of(call: Call) -> bytes | None:
         return None
     if value_of(word) != word.text:
         return as_bytes(value_of(word).replace("\\n", "\n").replace("\\t", "\t"))
-    lines = "".join(line + "\n" for line in read_lines(*file_of(call.context, word)) if line)
+    lines = "".join(line + "\n" for line in call.context.files.lines(*file_of(call.context, word)) if line)
     return as_bytes(lines + "#")
 
 
@@ -65,10 +65,12 @@ def link_to(call: Call, link: File, written: File) -> None:
     folder = os.path.dirname(link.path)
     target = (
         written.path
-        if os.path.isabs(written.name)
+        if os.path.isabs(written.name) or is_url(written.name)
         else os.path.relpath(os.path.realpath(written.path), os.path.realpath(folder))
     )
-    with changing_link(*link_file(*link)) as changed:
+    files = call.context.files.unnoted()
+    with changing_link(files, *link_file(*link)) as changed:
         info = values.pop("ENTRY_INFO", "")
         changed.properties |= values
-        changed.add(target, properties(meta_lines(*written)).get("MD5", ""), info)
+        changed.add(target, properties(meta_lines(files, *written)).get("MD5", ""), info)
+    call.context.files.made(link_file(*link)[1])

@@ -40,6 +40,7 @@ def binarywrite(call: Call) -> Stream:
         if first := next(sites, None):
             how = threshold if call.has("-imp") else None, call.has("-gv")
             writer.write_sites(call.context, *target, chain([first], sites), *how)
+            call.context.files.made(target.path)
 
     def store_batches(column: int) -> Iterator[Batch]:
         names: dict[bytes, str] = {}

@@ -25,7 +25,7 @@ NEED_HEADER = (".gor", ".gorz", ".nor", ".norz", ".parquet", ".gord")
 
 
 def write(call: Call) -> Stream:
-    column, file = call.column(["-f"], call.header), _target(call)
+    column, file = call.column(["-f"], call.header), target(call)
     if column is None and (option := call.word("-r", "-t")):
         raise call.misuse(f"{option.text} needs -f.", option)
     if column is not None and not any(placeholder in file.name for placeholder in FORK):
@@ -34,7 +34,9 @@ def write(call: Call) -> Stream:
         raise ParsingError(f"A {ending(file.path)} file needs its header.", "", call.word("-noheader"))
     request = _request(call)
     if column is None:
-        return writing(call, call.header, partial(_store, call, call.stream, file, request, None))
+        stream = writing(call, call.header, partial(_store, call, call.stream, file, request, None))
+        stream.stored_at = file.path
+        return stream
     return writing(call, call.header, partial(_store_forks, call, column, file, request))
 
 
@@ -56,7 +58,7 @@ def _request(call: Call) -> WriteRequest:
     )
 
 
-def _target(call: Call) -> File:
+def target(call: Call) -> File:
     folder, link = call.text("-d"), call.word("-link")
     if call.arguments:
         name = file_of(call.context, call.arguments[0]).name
@@ -65,7 +67,7 @@ def _target(call: Call) -> File:
     elif link:
         linked = link_file(*file_of(call.context, link))
         stem, suffix = os.path.splitext(linked[0].removesuffix(".link"))
-        serial = read_link(*linked, must_exist=False).next_serial
+        serial = read_link(call.context.files.unnoted(), *linked, must_exist=False).next_serial
         name = f"{stem}/{os.path.basename(stem)}_{serial}-{os.urandom(2).hex()[:3]}{suffix}"
     else:
         raise call.misuse("The name of a file is missing.")
@@ -79,7 +81,7 @@ def _store(call: Call, stream: Stream, file: File, request: WriteRequest, fork: 
     if is_gor_dictionary(file) and stream.header.genomic:
         from gorpy.dictionaries.folder import new_folder
 
-        with new_folder(file, stream.header.names, 1) as (part,):
+        with new_folder(call.context.files, file, stream.header.names, 1) as (part,):
             write_table(stream, *part, request)
     else:
         write_table(stream, *file, request)

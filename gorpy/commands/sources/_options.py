@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Option
@@ -29,16 +30,19 @@ DEFAULT_HEADER = Option("-dh names", "The header of the empty result, if none of
 
 
 def choice_of(call: Call) -> Choice:
-    wanted = None
+    return Choice(tags_of(call), call.text("-s"), not call.has("-nf"), not call.has("-Y"))
+
+
+def tags_of(call: Call) -> TagFilter | None:
     if word := call.word("-ff"):
-        wanted = TagFilter(_tags_in(call, word), True, call.has("-fs"))
-    elif word := call.word("-f"):
-        wanted = TagFilter(tag_list(word), False, call.has("-fs"))
-    return Choice(wanted, call.text("-s"), not call.has("-nf"), not call.has("-Y"))
+        return TagFilter(_tags_in(call, word), True, call.has("-fs"))
+    word = call.word("-f")
+    return word and TagFilter(tag_list(word), False, call.has("-fs"))
 
 
 def tag_list(word: Place) -> list[str]:
-    return [tag for item in cut(word, ",") for tag in unquoted(item.text).split(",")]
+    items = (re.sub(r"""\\(['"\\])""", r"\1", unquoted(item.text)) for item in cut(word, ","))
+    return [tag for item in items for tag in item.split(",")]
 
 
 def time_of(call: Call) -> int | None:
@@ -54,7 +58,7 @@ def without_missing(call: Call, genomic: bool) -> Stream | None:
 
     def exists(word: Place) -> bool:
         path = file_of(call.context, word).path
-        return bool(nested_query(word)) or os.path.exists(path) or os.path.exists(path + ".link")
+        return bool(nested_query(word)) or any(map(call.context.files.find, (path, path + ".link")))
 
     named = ", ".join(word.text for word in call.arguments)
     call.arguments = list(filter(exists, call.arguments))
@@ -71,7 +75,7 @@ def without_missing(call: Call, genomic: bool) -> Stream | None:
 def _tags_in(call: Call, word: Place) -> list[str]:
     if query := nested_query(word):
         table = call.context.query(query)
-    elif os.path.isfile(path := file_of(call.context, word).path) and not os.path.getsize(path):
+    elif (status := call.context.files.find(file_of(call.context, word).path)) and status.is_file and not status.size:
         return []
     else:
         table = read_in_turn(call.context, [file_of(call.context, word)], Choice(), ReadRequest(False))

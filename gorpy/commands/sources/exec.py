@@ -14,6 +14,7 @@ def execute(call: Call) -> Stream:
     program, *words = (unquoted(word.text) for word in call.arguments)
     if program.lower() not in ("gor", "gorpy"):
         raise call.misuse("EXEC runs only the subcommands of gorpy, which may be called gor.", call.arguments[0])
+    call.context.reach_outside("EXEC", call.place)
     try:
         options = tool_parser()[0].parse_args(words)
         lines = list(options.job(call.context, options) or [""])

@@ -5,28 +5,31 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Option, Role
-from gorpy.commands.inputs import as_gor, file_of
+from gorpy.commands.inputs import as_gor, file_of, in_part, query_in, survey
 from gorpy.commands.registry import source_names
 from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
 from gorpy.commands.sources._overlap import NestedRange, overlapping
 from gorpy.dictionaries.entries import File
 from gorpy.dictionaries.reading import Choice, read_merged
 from gorpy.errors import ParsingError, Place, ResourceError, suggestion
+from gorpy.formats.ranged import only_within
 from gorpy.formats.request import ReadRequest, Renaming, add_prefix, strip_prefix
-from gorpy.language.scanning import as_bytes, nested_query, unquoted
+from gorpy.language.scanning import as_bytes, unquoted
 from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
+from gorpy.streams.loci import other_spellings
 from gorpy.streams.ranges import FAR, Range
 from gorpy.streams.stream import ALL_COLUMNS, Stream
 
 
 def gor(call: Call) -> Stream:
-    own = _own_range(call)
-    within = own or call.within
+    own = own_range(call)
+    part = call.within if call.within and call.within.is_part else None
+    within = _shared(own, part) if own and part else own or call.within
     renaming = _renaming(call)
     inputs: list[File | Stream] = []
     for word in call.arguments:
-        if query := nested_query(word):
+        if query := query_in(call.context, word):
             inputs += [_nested(call, each, own, renaming) for each in _copies(call, query)]
         else:
             inputs.append(file_of(call.context, word))
@@ -39,21 +42,37 @@ def gor(call: Call) -> Stream:
         raise ParsingError(
             "Tags cannot choose among the rows of a nested query.", "Put the option inside it.", call.word("-f", "-ff")
         )
-    overlapped = within if call.has("-overlap") and has_files else None
-    read = within._replace(start=-FAR) if within and overlapped else within
+    overlapped = (own or within) if call.has("-overlap") and has_files else None
+    read = overlapped._replace(start=-FAR) if overlapped else within
     request = ReadRequest(
         True, read, renaming, time=time_of(call), index_file=call.text("-idx"), reference=call.text("-ref")
     )
     try:
-        stream = read_merged(call.context, inputs, choice_of(call) if has_files else Choice(), request)
+        choice = choice_of(call) if has_files else Choice()
+        stream = read_merged(call.context, inputs, choice, request)
+        survey(call.context, [each for each in inputs if part and isinstance(each, File)], choice, request)
     except ResourceError as error:
         raise _as_unknown_source(call) or error from None
     if within and has_files:
         within.check_name(stream.seeker.has)
-    return overlapping(call, stream, overlapped.settled(stream.seeker.has)) if overlapped else stream
+    stream = overlapping(call, stream, overlapped.settled(stream.seeker.has)) if overlapped else stream
+    if part and within and within.chromosome != part.chromosome:
+        return only_within(stream, Range(part.chromosome))
+    if part and overlapped:  # each row belongs to the part that it starts in
+        return only_within(stream, part)
+    return stream
 
 
-def _own_range(call: Call) -> Range | None:
+def _shared(own: Range, part: Range) -> Range:
+    """What lies in both. The source says which name a range means, so that is kept."""
+    if own.text == part.chromosome:
+        return part
+    if not own.onward and part.chromosome in other_spellings(own.chromosome):
+        return own.overlap(part._replace(chromosome=own.chromosome))._replace(is_part=False)
+    return own.overlap(part)._replace(text=b"", is_part=not own.touches(part.chromosome) or own.onward)
+
+
+def own_range(call: Call) -> Range | None:
     if call.has("-p") and call.has("-seek"):
         raise ParsingError("-p and -seek cannot be used together.", "", call.word("-seek"))
     if call.has("-p"):
@@ -88,9 +107,11 @@ def _copies(call: Call, query: Place) -> list[Place]:
 def _nested(call: Call, query: Place, own: Range | None, renaming: Renaming | None) -> Stream:
     if renaming:
         raise ParsingError("-chr applies to files.", "Put it on the source inside the nested query.", call.word("-chr"))
-    pushed = own.overlap(call.within) if own and call.within else own or call.within
+    pushed = own or call.within
+    if own and call.within:
+        pushed = own.overlap(call.within)._replace(is_part=call.within.is_part)
     inner = call.context.query(query, pushed)
-    stream = as_gor(inner)
+    stream = inner if inner.header.genomic else in_part(as_gor(inner), pushed)
     if own is None or own.onward or call.has("-nowithin"):
         return stream
     if inner.header.genomic:

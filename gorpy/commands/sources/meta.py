@@ -7,11 +7,12 @@ from hashlib import md5
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
 from gorpy.commands.inputs import file_of
-from gorpy.formats.files import InputFile, cannot_read
+from gorpy.formats.files import InputFile
 from gorpy.formats.links import follow_links
 from gorpy.formats.properties import meta_lines, properties
 from gorpy.formats.registry import ending, open_table
 from gorpy.formats.request import ReadRequest
+from gorpy.storage.paths import is_url
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, Notes
@@ -25,34 +26,29 @@ WITH_PROPERTIES = (".gor", ".gorz", ".gor.gz", ".nor", ".norz", ".tsv")
 
 def meta(call: Call) -> Stream:
     context, typed = call.context, file_of(call.context, call.arguments[0])
-    name, path = follow_links(*typed)
-    try:
-        status = os.stat(path)
-    except OSError as error:
-        raise cannot_read(name, path, error) from error
+    name, path = follow_links(context.files, *typed)
+    status = context.files.status(name, path)
     base = os.path.basename(path.rstrip("/"))
     suffix = base[base.lower().rfind(ending(base)) :].lower() if ending(base) else ""
-    kind, modified = suffix.replace(".", "").upper(), status.st_mtime_ns // 1_000_000
-    identity = md5(
-        repr((status.st_ino, status.st_size, status.st_mtime_ns)).encode(), usedforsecurity=False
-    ).hexdigest()
+    kind, modified = suffix.replace(".", "").upper(), status.modified // 1_000_000
+    identity = md5(status.version.encode(), usedforsecurity=False).hexdigest()
     stems = [name, *[os.path.splitext(name)[0]] * (suffix in (".gorz", ".bam", ".cram"))]
     indexes = (stem + each for each in INDEXES.get(suffix, ()) for stem in stems)
     facts: dict[str, dict[str, object]] = {
         "SOURCE": {"NAME": typed.name, "PATH": path, "DATA_TYPE": kind, "TYPE": "FILE", "PROTOCOLS": "file:,"}
-        | {"REMOTE": "false", "SUPPORTED": "true", "MODIFIED": modified, "ID": identity},
+        | {"REMOTE": str(is_url(path)).lower(), "SUPPORTED": "true", "MODIFIED": modified, "ID": identity},
         "FILE": {
             "PATH": name,
             "NAME": base,
             "TYPE": kind,
             "SUFFIX": suffix,
-            "SIZE": status.st_size,
+            "SIZE": status.size,
             "MODIFIED": modified,
         }
         | {"MODIFIED_UTC": "", "ID": identity, "SUPPORTS_INDEX": str(suffix in INDEXES).lower()}
-        | {"INDEX": next((index for index in indexes if os.path.isfile(context.path(index))), "")}
+        | {"INDEX": next((index for index in indexes if context.files.is_file(context.path(index))), "")}
         | {"SUPPORTS_REFERENCE": str(suffix == ".cram").lower(), "REFERENCE": ""},
-        "GOR": {"SERIAL": 0, **properties(meta_lines(name, path))} if suffix in WITH_PROPERTIES else {},
+        "GOR": {"SERIAL": 0, **properties(meta_lines(context.files, name, path))} if suffix in WITH_PROPERTIES else {},
     }
     rows = [[os.fsencode(str(cell)) for cell in (source, *fact)] for source in facts for fact in facts[source].items()]
     header = Header(["source", "name", "value"], False, None, Notes(shown_as=("ChrN", "PosN")))

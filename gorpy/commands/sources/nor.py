@@ -1,10 +1,8 @@
 from __future__ import annotations
 
-import os
-
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Option, Role
-from gorpy.commands.inputs import as_nor, file_of, is_gor_dictionary
+from gorpy.commands.inputs import as_nor, file_of, is_gor_dictionary, query_in
 from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, time_of
 from gorpy.dictionaries.entries import dictionary_file
 from gorpy.dictionaries.reading import read_in_turn, read_merged
@@ -13,7 +11,6 @@ from gorpy.formats.folder import list_folder
 from gorpy.formats.links import follow_links
 from gorpy.formats.registry import ending, open_table
 from gorpy.formats.request import ReadRequest
-from gorpy.language.scanning import nested_query
 from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
 
@@ -21,7 +18,7 @@ from gorpy.streams.stream import Stream
 def nor(call: Call) -> Stream:
     context = call.context
     for word in call.arguments:
-        if query := nested_query(word):
+        if query := query_in(context, word):
             if len(call.arguments) > 1 or call.has("-f", "-ff"):
                 raise ParsingError("NOR takes a nested query alone, without other inputs or tags.", "", word)
             return as_nor(context.query(query))
@@ -36,12 +33,12 @@ def nor(call: Call) -> Stream:
         sorted_by=call.text("-c"),
     )
     if len(files) == 1 and call.has("-asdict"):
-        return open_table(context, *dictionary_file(files[0], when), request)
+        return open_table(context, *dictionary_file(context.files, files[0], when), request)
     if any(map(is_gor_dictionary, files)):
         merged = read_merged(context, files, choice_of(call), ReadRequest(True, time=when))
         return merged.derive(Header(merged.header.names, False), merged.tasks())
-    name, path = follow_links(*files[0], when)
-    if len(files) == 1 and os.path.isdir(path) and ending(path) != ".parquet":
+    name, path = follow_links(context.files, *files[0], when)
+    if len(files) == 1 and context.files.is_folder(path) and ending(path) != ".parquet":
         depth = call.integer("-d", MANY, least=0) if call.has("-r") else 1
         return list_folder(context, name, path, depth, not call.has("-nl"), not call.has("-m"))
     return read_in_turn(context, files, choice_of(call), request)

@@ -43,7 +43,7 @@ def _columns(call: Call, word: Place) -> list[int]:
         if not nested_query(word):
             return column_list(word, call.header)
     except ParsingError:
-        if not os.path.exists(call.context.path(unquoted(word.text))):
+        if not call.context.files.find(call.context.path(unquoted(word.text))):
             raise
     items = (Place.whole(os.fsdecode(item)) for item in read_values(call.context, word))
     return [column for item in items for column in column_list(item, call.header)]

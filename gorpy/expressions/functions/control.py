@@ -11,9 +11,9 @@ from itertools import islice
 import numpy as np
 
 from gorpy import LANGUAGE_VERSION, __version__
-from gorpy.errors import GorError, ParsingError, Place, shown
+from gorpy.errors import GorError, Place, ResourceError, shown
 from gorpy.expressions.by_value import Refused, change_each_value
-from gorpy.expressions.declaration import Function, Site
+from gorpy.expressions.declaration import Function
 from gorpy.expressions.rows import Evaluator, Form, Rows, Values, fail_where
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
@@ -39,12 +39,6 @@ def evaluate(context: Context, query: str) -> str:
     except GorError as error:
         raise Refused(f"The query {shown(query)} failed: {error.problem}".rstrip(".")) from None
     return os.fsdecode(cell.strip())
-
-
-def allow_programs(site: Site) -> None:
-    """EVAL can take its query from a cell, and a data file must not be able to start a program."""
-    if "system" not in site.context.expanded.lower():
-        raise ParsingError("SYSTEM may be used only where the query itself names it.", "", site.place)
 
 
 def run_program(context: Context, command: str) -> str:
@@ -77,8 +71,10 @@ def sleep(milliseconds: Ints) -> Text:
 
 def second_line(context: Context, name: str) -> str:
     try:
-        with open(context.path(name), encoding="utf-8", errors="surrogateescape") as file:
+        with open(context.files.local(name, context.path(name)), encoding="utf-8", errors="surrogateescape") as file:
             return _as_cell("".join(islice(file, 1, 2)).removesuffix("\n"), f"The second line of {shown(name)}")
+    except ResourceError as error:
+        raise Refused(error.problem.rstrip(".")) from None
     except (OSError, ValueError) as error:
         raise Refused(f"Cannot read {shown(name)}: {getattr(error, 'strerror', error)}") from None
 
@@ -157,7 +153,7 @@ FUNCTIONS = [
         "Runs a program at each call, without a shell, and gives its trimmed output. The words are split at blanks.",
         "system('echo '+rsID)",
         {"rows, text -> text": lambda _, rows, text: _each_value(run_program, rows, text)},
-        setup=allow_programs,
+        setup=lambda site: site.context.reach_outside("SYSTEM", site.place),
     ),
     Function("SLEEP(i)", "Waits i milliseconds, and gives the empty text.", "sleep(0)", {"int -> text": sleep}),
     Function(

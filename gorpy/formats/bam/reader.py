@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 from gorpy.errors import DataError
 from gorpy.formats.bam.header import BamHeader, read_header
 from gorpy.formats.bam.records import Decoder, cut_records, read_columns
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index
-from gorpy.formats.bgzf.pieces import Piece, pieces, planned
+from gorpy.formats.bgzf.pieces import Packed, Piece, pieces, piped, planned, without_first
 from gorpy.formats.files import InputFile
 from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
 from gorpy.formats.planning import Index, RunPlanner
 from gorpy.formats.ranged import in_range, with_human_names
-from gorpy.formats.request import ReadRequest
+from gorpy.formats.request import ReadRequest, add_prefix_if_human
 from gorpy.streams.arrays import Ints
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
@@ -57,6 +58,21 @@ def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream
     planner, decoder = RunPlanner(whole, request, load), Decoder(file.name, header, request.renaming)
     tasks = (partial(decoder.batch, piece) for piece in records(planner, request.piece_bytes))
     return in_range(Stream(context, read_columns(), tasks, planner), file.name, planner, request, has_reads=True)
+
+
+def open_piped(context: Context, name: str, read: Callable[[int], bytes]) -> Stream:
+    """The reads as they come."""
+    packs, first, content = piped(name, read), list[Packed](), bytearray()
+
+    def start(count: int) -> bytes:
+        while len(content) < count and (packed := next(packs, None)):
+            first.append(packed)
+            content.extend(b"".join(blocks.content(name) for blocks in packed.runs))
+        return bytes(content)
+
+    header = read_header(name, start)
+    decoder, rest = Decoder(name, header, add_prefix_if_human), without_first(chain(first, packs), header.size)
+    return Stream(context, read_columns(), (partial(decoder.batch, each) for each in pieces(name, rest, cut_records)))
 
 
 def _first_name(header: BamHeader, content: bytes) -> bytes | None:

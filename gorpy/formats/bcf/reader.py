@@ -22,7 +22,7 @@ VIEW = ["bcftools", "--no-version"]
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    file, path = InputFile(context, name, path), os.path.abspath(path)
+    file, path = InputFile(context, name, path), os.path.abspath(context.files.local(name, path))
     index = find_index(context, file, request.index_file, (".csi",)) if is_bgzf(file) and request.genomic else None
     if index is None:
         if is_bgzf(file):
@@ -32,9 +32,9 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     whole = request._replace(range=None)
 
     def read(regions: list[Region]) -> Iterator[Task]:
-        indexed = f"{path}##idx##{os.path.abspath(index.path)}"
+        indexed = f"{path}##idx##{os.path.abspath(context.files.local(index.name, index.path))}"
         with bed_file(regions) as bed, viewing(context, name, [*VIEW, "-R", bed, indexed]) as output:
-            yield from open_pipe(context, name, output.fileno(), whole, ".vcf")[0].tasks()
+            yield from open_pipe(context, name, partial(os.read, output.fileno()), whole, ".vcf")[0].tasks()
 
     assert request.renaming
     source = ByRegions(_chromosomes(file, index), request.renaming, read)

@@ -47,7 +47,7 @@ class Catalogue:
     def __init__(self, context: Context, bgen: Bgen, index: InputFile | None) -> None:
         self.misfit = misfit(index or bgen.file, bgen.file)
         if index:
-            address = f"file:{quote(os.path.abspath(index.path))}?mode=ro&immutable=1"
+            address = f"file:{quote(os.path.abspath(context.files.local(index.name, index.path)))}?mode=ro&immutable=1"
             self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
         else:
             self._database = new_index(bgen.variants())

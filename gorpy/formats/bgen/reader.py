@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -36,7 +35,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     if re.search(PLACEHOLDER, name):
         fills = [*map(str, range(1, 23)), "M", "X", "Y"]
         files = [(re.sub(PLACEHOLDER, fill, name), re.sub(PLACEHOLDER, fill, path)) for fill in fills]
-        if not (found := [file for file in files if os.path.exists(file[1])]):
+        if not (found := [file for file in files if context.files.find(file[1])]):
             raise ResourceError(f"There is no file {name}, with any chromosome in the place of the braces.")
         return by_position([open_table(context, *file, request) for file in found])
     bgen = Bgen(InputFile(context, name, path))

@@ -15,7 +15,7 @@ from gorpy.errors import DataError
 from gorpy.formats.bgen.index import new_index
 from gorpy.formats.bgen.variants import ZLIB, Variant
 from gorpy.formats.genotypes import MISSING, Site
-from gorpy.formats.output import new_file
+from gorpy.storage.output import new_file
 from gorpy.streams.arrays import Array
 from gorpy.streams.context import Context
 

@@ -37,7 +37,7 @@ def find_index(context: Context, file: InputFile, given: str | None, endings: Se
     stems = [(file.name, file.path), (os.path.splitext(file.name)[0], os.path.splitext(file.path)[0])]
     for ending in endings:
         for name, path in stems[: 2 if ending in (".bai", ".crai") else 1]:
-            if path and os.path.isfile(path + ending):
+            if path and context.files.is_file(path + ending):
                 return InputFile(context, name + ending, path + ending)
     return None
 

@@ -95,6 +95,16 @@ def piped(name: str, read: Callable[[int], bytes]) -> Iterator[Packed]:
     yield Packed([], offset << 16, offset << 16, True)
 
 
+def without_first(packs: Iterator[Packed], size: int) -> Iterator[Packed]:
+    """Without so many bytes of the content."""
+    for packed in packs:
+        runs = []
+        for blocks in packed.runs:
+            runs.append(blocks._replace(start=min(size, blocks.stop)))
+            size -= runs[-1].start
+        yield packed._replace(runs=runs)
+
+
 def pieces(name: str, packs: Iterable[Packed], cut: Cut[T]) -> Iterator[Callable[[], Piece[T]]]:
     """The calls that make them, of which some may be empty. `cut` says where the last whole record ends.
 

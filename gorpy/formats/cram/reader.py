@@ -14,7 +14,7 @@ from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bam.records import Decoder, cut_records, read_columns
 from gorpy.formats.bgzf.blocks import AGAIN
 from gorpy.formats.bgzf.index import find_index, misfit
-from gorpy.formats.bgzf.pieces import Packed, pieces, piped
+from gorpy.formats.bgzf.pieces import pieces, piped, without_first
 from gorpy.formats.cram.reference import reference_path
 from gorpy.formats.files import InputFile
 from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, viewing
@@ -33,7 +33,11 @@ def header_of(context: Context, file: InputFile) -> BamHeader:
         raise DataError(f"{file.name} is not a CRAM file.")
     if b"EOF" not in file.read(max(0, file.size - END_BYTES), END_BYTES):
         raise DataError(f"{file.name} is truncated: it lacks the container that ends a CRAM file.", AGAIN)
-    return bam.header_of(converted(context, file.name, ["samtools", "-H", "-u", "--no-PG", os.path.abspath(file.path)]))
+    return bam.header_of(converted(context, file.name, ["samtools", "-H", "-u", "--no-PG", _local(context, file)]))
+
+
+def _local(context: Context, file: InputFile) -> str:
+    return os.path.abspath(context.files.local(file.name, file.path))
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -44,29 +48,20 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     index = find_index(context, file, request.index_file, (".crai",))
     numbers = _references(file, index, header) if index else None
     if index is None or numbers is None:
-        return bam.open_file(context, converted(context, name, [*words, os.path.abspath(path)]), request)
-    decoder, paths = Decoder(name, header, request.renaming), [os.path.abspath(path), os.path.abspath(index.path)]
+        return bam.open_file(context, converted(context, name, [*words, _local(context, file)]), request)
+    decoder, paths = Decoder(name, header, request.renaming), [_local(context, file), _local(context, index)]
     lengths = dict(zip(header.names, header.lengths, strict=True))
 
     def read(regions: list[Region]) -> Iterator[Task]:
         # samtools takes memory in proportion to the stops.
         regions = [(each, start, max(start, min(stop, lengths[each] + OVERHANG))) for each, start, stop in regions]
         with bed_file(regions) as bed, viewing(context, name, [*words, "-M", "-L", bed, "-X", *paths]) as output:
-            packs = _without_header(piped(name, output.read), header.size)
+            packs = without_first(piped(name, output.read), header.size)
             yield from (partial(decoder.batch, piece) for piece in pieces(name, packs, cut_records))
 
     assert request.renaming
     source = ByRegions([header.names[n] for n in numbers], request.renaming, read)
     return in_range(Stream(context, read_columns(), source.tasks(), source), name, source, request, has_reads=True)
-
-
-def _without_header(packs: Iterator[Packed], size: int) -> Iterator[Packed]:
-    for packed in packs:
-        runs = []
-        for blocks in packed.runs:
-            runs.append(blocks._replace(start=min(size, blocks.stop)))
-            size -= runs[-1].start
-        yield packed._replace(runs=runs)
 
 
 def _references(file: InputFile, index: InputFile, header: BamHeader) -> list[int] | None:

@@ -10,33 +10,34 @@ import numpy as np
 
 from gorpy.errors import ResourceError
 from gorpy.formats.bam.header import BamHeader
-from gorpy.formats.files import InputFile, read_lines
+from gorpy.formats.files import InputFile
+from gorpy.storage.paths import joined
 from gorpy.streams.context import Context
 
 FASTA_ENDINGS = (".fa", ".fasta", ".fna", ".fa.gz", ".fasta.gz", ".fna.gz")
 
 
 def reference_path(context: Context, file: InputFile, header: BamHeader, given: str | None) -> str:
-    if given is None and os.path.isfile(file.path + ".ref"):
-        given = read_lines(file.name + ".ref", file.path + ".ref")[0].strip()
-        beside = os.path.join(os.path.dirname(file.name), given)
-        given = given if os.path.exists(context.path(given)) else beside
+    if given is None and context.files.is_file(file.path + ".ref"):
+        given = context.files.lines(file.name + ".ref", file.path + ".ref")[0].strip()
+        beside = joined(os.path.dirname(file.name), given)
+        given = given if context.files.find(context.path(given)) else beside
     given = given or context.config.get("cramReferencePath") or context.settings.reference
     if not given:
         cure = f"Give -ref FASTA, put its path in {file.name}.ref, or set cramReferencePath in the -config file."
         raise ResourceError(f"{file.name} cannot be read without its reference.", cure)
-    if os.path.isdir(context.path(given)):
+    if context.files.is_folder(context.path(given)):
         given = _matching(context, file, header, given)
-    if not os.path.isfile(context.path(given)):
+    if not context.files.is_file(context.path(given)):
         raise ResourceError(f"There is no reference {given}, which {file.name} needs.")
-    return os.path.abspath(context.path(given))
+    return os.path.abspath(context.files.local(given, context.path(given)))
 
 
 def _matching(context: Context, file: InputFile, header: BamHeader, folder: str) -> str:
     """By the MD5 of the shortest sequence. htslib checks the others as it reads them."""
     lines = [dict(re.findall(rb"\t(\w\w):([^\t]*)", line)) for line in re.findall(rb"(?m)^@SQ.*", header.text)]
     lines = sorted(lines, key=lambda fields: int(fields[b"LN"]))
-    for name in sorted(os.listdir(context.path(folder))):
+    for name in context.files.names(folder, context.path(folder)):
         if name.lower().endswith(FASTA_ENDINGS):
             reference = context.reference(os.path.join(folder, name))
             if all((reference.sizes or {}).get(fields[b"SN"]) == int(fields[b"LN"]) for fields in lines):

@@ -52,6 +52,6 @@ class BlockKeys:
     def _find(self, method: Callable[..., T], *arguments: object) -> T:
         file = self._file
         try:
-            return file.using(lambda descriptor: method(BlockFinder(descriptor, self._start, file.size), *arguments))
+            return file.using(lambda fd: method(BlockFinder(fd, file.fetch, self._start, file.size), *arguments))
         except ValueError as error:
             raise damaged(file.name, "a line is not a block") from error

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -41,7 +40,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     blocks = Blocks(file)
     keys = BlockKeys(file, blocks.start)
     scan = GorzScan(file, blocks, keys, request.piece_bytes)
-    _check_whole(scan, keys)
+    _check_whole(context, scan, keys)
     header = Header(clean_names(blocks.names), request.genomic)
     if not request.genomic:
         return without_hidden(Stream(context, header, scan.tasks()))
@@ -58,7 +57,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     if request.renaming:
         return _renamed(context, header, scan.chromosomes(), rows, request.renaming, request.range)
     if request.range:
-        _check_index_version(name, path)
+        _check_index_version(context, name, path)
     return rows(request.range and request.range.settled(scan.has))
 
 
@@ -113,10 +112,10 @@ class GorzScan(Scan):
         return RawLines(text, text_size, lambda _: name)
 
 
-def _check_whole(scan: GorzScan, keys: BlockKeys) -> None:
+def _check_whole(context: Context, scan: GorzScan, keys: BlockKeys) -> None:
     """A file that is cut at the end of a block looks whole. Only its .meta can tell."""
     name = scan.file.name
-    cells = properties(meta_lines(name, scan.file.path)).get("RANGE", "").encode().split(b"\t")
+    cells = properties(meta_lines(context.files, name, scan.file.path)).get("RANGE", "").encode().split(b"\t")
     if len(cells) != 4 or not (cells[1].isdigit() and cells[3].isdigit()):
         return
     first: Locus = (cells[0], int(cells[1]))
@@ -130,13 +129,13 @@ def _check_whole(scan: GorzScan, keys: BlockKeys) -> None:
         )
 
 
-def _check_index_version(name: str, path: str) -> None:
+def _check_index_version(context: Context, name: str, path: str) -> None:
     """Bisection needs no .gori, so it cannot be misled by a stale one. An unknown version hints at an unknown file."""
     for index_name, index_path in ((name + ".gori", path + ".gori"), (name[:-5] + ".gori", path[:-5] + ".gori")):
-        if os.path.isfile(index_path):
-            with open(index_path, "rb") as index:
-                if index.readline(100).strip() not in (b"## fileformat=GORIv1", b"## fileformat=GORIv2"):
-                    raise DataError(f"{index_name} is not an index of a known version.", "Remove it.")
+        if context.files.is_file(index_path):
+            first_line = InputFile(context, index_name, index_path).read(0, 100).partition(b"\n")[0]
+            if first_line.strip() not in (b"## fileformat=GORIv1", b"## fileformat=GORIv2"):
+                raise DataError(f"{index_name} is not an index of a known version.", "Remove it.")
             return
 
 

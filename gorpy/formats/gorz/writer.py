@@ -15,13 +15,13 @@ from gorpy.errors import DataError, ParsingError
 from gorpy.formats.gorz.blocks import ZSTD
 from gorpy.formats.gorz.gori import index_text
 from gorpy.formats.nor_columns import with_hidden
-from gorpy.formats.output import new_table
 from gorpy.formats.properties import property_lines
 from gorpy.formats.request import WriteRequest
 from gorpy.kernels.base128 import encode_lines
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles
+from gorpy.storage.output import new_table
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import INTEGERS
 from gorpy.streams.filling import each_full

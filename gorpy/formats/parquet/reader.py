@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest
 from gorpy.kernels.cells import Text
 from gorpy.language.columns import column_list
+from gorpy.storage.files import Files
 from gorpy.streams.arrays import Ints
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Part, Undecoded
@@ -37,7 +39,7 @@ from gorpy.streams.workers import Job
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    parts = [File(context, name, path, inner) for inner in _parts(name, path)]
+    parts = [File(context, name, path, inner) for inner in _parts(context.files, name, path)]
     names = parts[0].names
     for part in parts:
         if sorted(part.names) != sorted(names):
@@ -57,12 +59,19 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     return sorted_all(stream, [SortKey(column, parts[0].is_numeric(names[column])) for column in columns])
 
 
-def _parts(name: str, path: str) -> list[str]:
+def _parts(files: Files, name: str, path: str) -> list[str]:
     """Their paths within the folder; or one empty path, for a file."""
-    if not os.path.isdir(path):
+    if not files.is_folder(path):
         return [""]
-    paths = (os.path.join(folder, file) for folder, _, files in os.walk(path) for file in files)
-    parts = sorted(os.path.relpath(each, path) for each in paths if each.lower().endswith(".parquet"))
+
+    def within(folder: str) -> Iterator[str]:
+        for entry in files.names(name, f"{path}/{folder}"):
+            if files.is_folder(inner := f"{path}/{folder}{entry}") and not os.path.islink(inner):
+                yield from within(f"{folder}{entry}/")
+            elif entry.lower().endswith(".parquet"):
+                yield folder + entry
+
+    parts = sorted(within(""))
     if not parts:
         raise ResourceError(f"The folder {name} holds no .parquet file.")
     return parts
@@ -106,9 +115,8 @@ class File:
         self.names: list[str] = [*first, *own, *(key for key in self._constants if key not in first)]
 
     def _open(self, metadata: Any) -> Any:
-        return pq.ParquetFile(
-            pa.OSFile(self.file.path), metadata=metadata, page_checksum_verification=True, pre_buffer=False
-        )
+        source = pa.PythonFile(Seekable(self.file), "r") if self.file.fetch else pa.OSFile(self.file.path)
+        return pq.ParquetFile(source, metadata=metadata, page_checksum_verification=True, pre_buffer=False)
 
     def is_numeric(self, name: str) -> bool:
         kind = self._schema.field(name).type if name in self._schema.names else pa.string()
@@ -161,6 +169,22 @@ class File:
             if len(array) != size:
                 raise pa.ArrowInvalid("a column has the wrong number of rows")
             return moments_of(array) if name in self._moments else column_of(array)
+
+
+class Seekable(io.RawIOBase):
+    """A remote file as Arrow wants it."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._file, self._offset = file, 0
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._offset = offset + (0, self._offset, self._file.size)[whence]
+        return self._offset
+
+    def read(self, count: int = -1) -> bytes:
+        content = self._file.read(self._offset, self._file.size if count < 0 else count)
+        self._offset += len(content)
+        return content
 
 
 class RowGroup:

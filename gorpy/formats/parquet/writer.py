@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gorpy.errors import DataError
-from gorpy.formats.output import new_table
 from gorpy.formats.request import WriteRequest
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import count_byte, first_codes
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.pieces import trim
 from gorpy.kernels.strings import cut, equal
+from gorpy.storage.output import new_table
 from gorpy.streams.arrow import number_array, text_array
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, print_numbers

@@ -11,7 +11,7 @@ import numpy as np
 
 from gorpy.errors import DataError
 from gorpy.formats.genotypes import MISSING, Site
-from gorpy.formats.output import new_file
+from gorpy.storage.output import new_file
 from gorpy.streams.arrays import Array
 from gorpy.streams.context import Context
 

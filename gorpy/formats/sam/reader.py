@@ -16,4 +16,5 @@ from gorpy.streams.stream import Stream
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
     if is_bgzf(file := InputFile(context, name, path)):
         check_end(file)
-    return open_file(context, converted(context, name, ["samtools", "-u", "--no-PG", os.path.abspath(path)]), request)
+    path = os.path.abspath(context.files.local(name, path))
+    return open_file(context, converted(context, name, ["samtools", "-u", "--no-PG", path]), request)

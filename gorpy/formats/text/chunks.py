@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import io
-import os
 import re
 from collections.abc import Callable, Iterator
 
 from gorpy.errors import DataError
 from gorpy.formats.bgzf.blocks import blocks_from, damaged
-from gorpy.formats.files import MOST_LINE_BYTES, InputFile, cannot_read, line_too_long
+from gorpy.formats.files import MOST_LINE_BYTES, InputFile, line_too_long
 from gorpy.kernels.commas import csv_to_tabs
+from gorpy.storage.files import reading
 
 GZIP_START = b"\x1f\x8b"
 FIRST_CHUNK_BYTES = 1 << 11
@@ -31,21 +31,20 @@ def reader_of(file: InputFile) -> Read:
     return read
 
 
-def pipe_reader(name: str, descriptor: int) -> Read:
+def pipe_reader(name: str, stored: Read) -> Read:
     """It is unpacked if it is gzipped."""
 
     def read(count: int) -> bytes:
         if put_back:
             return put_back.pop()
-        try:
-            return os.read(descriptor, count)
-        except OSError as error:
-            raise cannot_read(name, name, error) from error
+        with reading(name, name):
+            return stored(count)
 
     put_back: list[bytes] = []
-    start = read(1) + read(1)
+    start = read(1)
+    start += read(1) if len(start) == 1 else b""
     put_back.append(start)
-    return _unzipped(name, read) if start == GZIP_START else read
+    return _unzipped(name, read) if start.startswith(GZIP_START) else read
 
 
 def gzip_reader(file: InputFile) -> Read:
@@ -75,10 +74,11 @@ def _unzipped(name: str, stored: Read) -> Read:
 
 class _Raw(io.RawIOBase):
     def __init__(self, read: Read) -> None:
-        self._read = read
+        self._read, self._rest = read, b""
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        content = self._read(len(buffer))
+        content = self._rest or self._read(len(buffer))
+        content, self._rest = content[: len(buffer)], content[len(buffer) :]
         buffer[: len(content)] = content
         return len(content)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from gorpy.formats.request import ReadRequest
+from gorpy.formats.request import STORED_ROWS, ReadRequest
 
 PEAK_NAMES = "chrom chromStart chromEnd name score strand signalValue pValue qValue peak"
 BED_NAMES = {
@@ -31,6 +31,7 @@ class Dialect(NamedTuple):
     skipped: tuple[bytes, ...] = (b"##",)  # how the lines start that are not rows
     names: tuple[str, ...] = ()  # for a table without a header
     is_csv: bool = False
+    keeps_final_blanks: bool = False  # in a table of one column
 
 
 def dialect_of(kind: str, request: ReadRequest) -> Dialect:
@@ -38,6 +39,8 @@ def dialect_of(kind: str, request: ReadRequest) -> Dialect:
     if kind in BED_NAMES:
         skipped = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
         return Dialect(HeaderRule.NEVER, skipped, tuple(BED_NAMES[kind].split()))
+    if kind == STORED_ROWS:
+        return Dialect(HeaderRule.ALWAYS, (), keeps_final_blanks=True)
     if request.genomic and kind in (".vcf", ".gvcf"):
         return Dialect(HeaderRule.VCF)
     if request.genomic or kind == ".gor":

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
-from gorpy.formats.files import InputFile, cannot_read
+from gorpy.formats.files import InputFile
 from gorpy.formats.nor_columns import without_hidden
 from gorpy.formats.order_index import order_index
 from gorpy.formats.ranged import in_range, only_within, with_human_names
@@ -21,6 +21,7 @@ from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
 from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import Encoded, chunk_pieces, chunk_tasks
 from gorpy.formats.text.top import Top, read_top, without_mark
+from gorpy.storage.files import reading
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, Notes, clean_names
@@ -35,13 +36,11 @@ VCF_FIXED_COLUMNS = 9
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    if not os.path.isfile(path):
-        try:
+    if not context.files.status(name, path).is_file:
+        with reading(name, path):
             descriptor = os.open(path, os.O_RDONLY)
-        except OSError as error:
-            raise cannot_read(name, path, error) from error
         context.resources.callback(os.close, descriptor)
-        return open_pipe(context, name, descriptor, request)[0]
+        return open_pipe(context, name, partial(os.read, descriptor), request)[0]
     return open_file(context, InputFile(context, name, path), ending(path), request)
 
 
@@ -81,12 +80,12 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
 
 
 def open_pipe(
-    context: Context, name: str, descriptor: int, request: ReadRequest, kind: str = ""
+    context: Context, name: str, read: chunks.Read, request: ReadRequest, kind: str = ""
 ) -> tuple[Stream, bool]:
     """The rows as they come, and whether the header started with #. A range reads them all, and checks their order."""
     dialect = dialect_of(kind or ending(name), request)
     request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
-    top = _top(name, chunks.pipe_reader(name, descriptor), dialect, request)
+    top = _top(name, chunks.pipe_reader(name, read), dialect, request)
     tasks = chunk_tasks(name, top, _rules(top, dialect, request))
     stream = _table(context, _header(top, request, lambda: top.above), tasks, Seeker(), request)
     return only_within(stream.in_order(), request.range) if request.range else stream, top.is_marked
@@ -107,7 +106,9 @@ def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes
 def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> Top:
     offset, lines = without_mark(name, chunks.whole_lines(name, read, request.piece_bytes))
     top = read_top(name, chunks.from_csv(name, lines) if dialect.is_csv else lines, offset, dialect, request.genomic)
-    return top._replace(chunks=chunks.without_final_blanks(top.chunks)) if len(top.names) == 1 else top
+    if len(top.names) == 1 and not dialect.keeps_final_blanks:
+        return top._replace(chunks=chunks.without_final_blanks(top.chunks))
+    return top
 
 
 def _rules(top: Top, dialect: Dialect, request: ReadRequest) -> LineRules:

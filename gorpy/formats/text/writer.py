@@ -13,10 +13,10 @@ import numpy as np
 from gorpy.errors import DataError, ParsingError
 from gorpy.formats.bgzf import blocks
 from gorpy.formats.files import InputFile
-from gorpy.formats.output import Output, locked, new_table
 from gorpy.formats.registry import ending
 from gorpy.formats.request import WriteRequest
 from gorpy.language.scanning import as_bytes
+from gorpy.storage.output import Output, locked, new_table
 from gorpy.streams.header import Header
 from gorpy.streams.spilling import SpillFile
 from gorpy.streams.stream import Stream

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 from gorpy.errors import ResourceError
+from gorpy.storage.paths import is_url
 
 # What describes a file's content, and must not outlive it.
 SIDE_ENDINGS = (".meta", ".gori", ".md5", ".tbi", ".csi")
@@ -20,6 +21,10 @@ LOCK_SECONDS = 1800
 def new_file(name: str, path: str, outdated: Sequence[str] = ()) -> Iterator[IO[bytes]]:
     """Write beside the path, and move there on success. `outdated` files are removed just before that."""
     try:
+        if is_url(path):
+            with _new_object(name, path, outdated) as file:
+                yield file
+            return
         if _is_device(path):
             with open(path, "ab") as file:
                 yield file
@@ -34,8 +39,7 @@ def new_file(name: str, path: str, outdated: Sequence[str] = ()) -> Iterator[IO[
                     os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))  # a private file stays private
                 yield file
             for old in outdated:
-                with suppress(FileNotFoundError):
-                    os.remove(old)
+                remove(old)
             os.replace(draft, target)
         except BaseException:
             with suppress(OSError):
@@ -43,6 +47,33 @@ def new_file(name: str, path: str, outdated: Sequence[str] = ()) -> Iterator[IO[
             raise
     except OSError as error:
         raise ResourceError(f"Cannot write {name}: {error.strerror}.") from error
+
+
+@contextmanager
+def _new_object(name: str, url: str, outdated: Sequence[str]) -> Iterator[IO[bytes]]:
+    import tempfile
+
+    from gorpy.storage import remote
+
+    if url.startswith("http"):
+        raise ResourceError(f"Cannot write {name}: only s3:// and gs:// URLs can be written.")
+    with tempfile.NamedTemporaryFile() as file:
+        yield file
+        file.flush()
+        for old in outdated:
+            remove(old)
+        remote.upload(file.name, url)
+
+
+def remove(path: str) -> None:
+    """If it is there."""
+    with suppress(FileNotFoundError):
+        if is_url(path):
+            from gorpy.storage import remote
+
+            remote.remove(path)
+        else:
+            os.remove(path)
 
 
 def _is_device(path: str) -> bool:
@@ -89,7 +120,9 @@ class Output:
 
 @contextmanager
 def new_table(name: str, path: str, md5: bool) -> Iterator[Output]:
-    outdated = [each + ending for each in {path, os.path.realpath(path)} for ending in SIDE_ENDINGS]
+    outdated = [
+        each + ending for each in {path, path if is_url(path) else os.path.realpath(path)} for ending in SIDE_ENDINGS
+    ]
     if path.lower().endswith(".gorz"):
         outdated.append(path[:-5] + ".gori")
     with new_file(name, path, outdated) as file:
@@ -97,7 +130,8 @@ def new_table(name: str, path: str, md5: bool) -> Iterator[Output]:
         yield output
     for ending, content in output.side_files.items() if not _is_device(path) else ():
         with new_file(name + ending, path + ending) as file:
-            os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))  # they may quote its cells
+            if not is_url(path):
+                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))  # they may quote its cells
             file.write(content)
 
 
@@ -106,6 +140,10 @@ def locked(name: str, path: str, timeout: float = LOCK_SECONDS) -> Iterator[None
     """Keep others from changing a file meanwhile. The lock goes with its process, and readers need none."""
     import filelock
 
+    if is_url(path):
+        raise ResourceError(
+            f"Cannot change {name}: an object store has no locks.", "Write it whole, or keep it locally."
+        )
     folder, base = os.path.split(os.path.realpath(path))
     try:
         os.makedirs(folder, exist_ok=True)

@@ -1,0 +1,1 @@
+"""Rows from programs and databases."""

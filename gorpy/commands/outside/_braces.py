@@ -1,0 +1,15 @@
+"""The text in braces that CMD and SQL take."""
+
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.errors import Place
+
+
+def in_braces(call: Call, word: str) -> Place:
+    """The script must hold the word, or else the name that the whitelist has for this call."""
+    (argument,) = call.arguments
+    if not (argument.text.startswith("{") and argument.text.endswith("}")):
+        raise call.misuse("The argument must stand in braces.", argument)
+    call.context.reach_outside(call.listed_as or word, call.place)
+    return argument.part(1, len(argument.text) - 1)

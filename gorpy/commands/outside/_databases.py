@@ -1,0 +1,108 @@
+"""The databases of the credentials file, through ADBC."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, quote, urlencode
+
+from gorpy.errors import ResourceError, needing_extra, shown, suggestion
+from gorpy.kernels.characters import translated
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header, clean_names
+from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream
+
+CREDENTIALS = "gor.sql.credentials"
+WITHOUT_BREAKS = bytes.maketrans(b"\t\r\n", b"   ")
+# What JDBC calls some of libpq's parameters. Its others have the same names, or no meaning here.
+LIBPQ_NAMES = {"ApplicationName": "application_name", "connectTimeout": "connect_timeout"} | {
+    name: name for name in ("user", "password", "options", "sslmode", "sslcert", "sslkey", "sslrootcert")
+}
+
+
+class Database(NamedTuple):
+    name: str
+    driver: str  # postgresql or sqlite
+    address: str
+    password: str
+
+    def marker(self, number: int) -> str:
+        return f"${number}" if self.driver == "postgresql" else f"?{number}"
+
+    def query(self, context: Context, statement: str, parameters: Sequence[object]) -> Stream:
+        """The database makes each value text. ADBC would take SQLite's types from the first rows, and round others."""
+        with needing_extra("sql", "SQL"):
+            driver = import_module(f"adbc_driver_{self.driver}.dbapi")
+        with self._talking():
+            cursor = context.resources.enter_context(
+                context.resources.enter_context(driver.connect(self.address)).cursor()
+            )
+            cursor.execute(f"SELECT * FROM ({statement}\n) AS q LIMIT 0", parameters or None)
+            names = cursor.fetch_arrow_table().column_names
+            sizes = {"adbc.sqlite.query.batch_rows": BATCH_ROWS, "adbc.postgresql.batch_size_hint_bytes": BATCH_BYTES}
+            cursor.adbc_statement.set_options(**{key: str(size) for key, size in sizes.items() if self.driver in key})
+        columns = [f"c{number}" for number in range(len(names))]
+        texts = ", ".join(f"COALESCE(CAST({column} AS TEXT), '')" for column in columns)
+
+        def tasks() -> Iterator[partial[Batch]]:
+            with self._talking():
+                whole = f"WITH gorpy_rows({', '.join(columns)}) AS ({statement}\n) SELECT {texts} FROM gorpy_rows"
+                cursor.execute(whole, parameters or None)
+                yield from (partial(_batch, rows) for rows in cursor.fetch_record_batch() if rows.num_rows)
+
+        return Stream(context, Header(clean_names(re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
+
+    @contextmanager
+    def _talking(self) -> Iterator[None]:
+        import adbc_driver_manager
+        import pyarrow as pa
+
+        try:
+            yield
+        except (adbc_driver_manager.Error, pa.ArrowException, OSError) as error:
+            said = " ".join(str(error).split())
+            for secret in (self.password, quote(self.password, safe="")) if self.password else ():
+                said = said.replace(secret, "...")
+            raise ResourceError(f"The database {self.name} answers: {shown(said, 600)}") from None
+
+
+def _batch(rows: Any) -> Batch:
+    from gorpy.streams.arrow import text_of
+
+    return Batch(rows.num_rows, [translated(text_of(column), WITHOUT_BREAKS) for column in rows.columns])
+
+
+def find_database(context: Context, name: str) -> Database:
+    file = context.config.get(CREDENTIALS) or f"~/{CREDENTIALS}"
+    path = context.path(os.path.expanduser(file))
+    if not context.files.find(path):
+        cure = "After a header, it needs a line for each database: name, driver, JDBC URL, user, password; with tabs."
+        raise ResourceError(f"There is no file {file}, so no database {name} is known.", cure)
+    lines = [line for line in context.files.lines(file, path) if line.strip()][1:]
+    rows = [[*line.split("\t"), "", "", "", ""] for line in lines if not line.startswith("#")]
+    for known, _, url, user, password, *_ in rows:
+        if known.strip().lower() == name.lower():
+            return _database(context, known.strip(), url.strip(), user.strip(), password)
+    raise ResourceError(f"{file} lists no database {name}.", suggestion(name, (row[0] for row in rows)).strip())
+
+
+def _database(context: Context, name: str, url: str, user: str, password: str) -> Database:
+    if found := re.fullmatch(r"jdbc:sqlite:(?:file:)?([^?]+).*", url):
+        path = found[1] if found[1] == ":memory:" else quote(os.path.abspath(context.path(found[1])))
+        return Database(name, "sqlite", f"file:{path}?mode=ro", "")
+    if not (found := re.fullmatch(r"jdbc:postgresql:(//)?([^?]*)\??(.*)", url)):
+        cure = "Write jdbc:postgresql://host:port/database or jdbc:sqlite:path."
+        raise ResourceError(f"The URL of the database {name} is not one of PostgreSQL or SQLite.", cure)
+    given = dict(parse_qsl(found[3]))
+    options = {"user": user, "password": password, "sslmode": "verify-full" * (given.get("ssl") == "true")}
+    options["options"] = f"-c search_path={given['currentSchema']}" if "currentSchema" in given else ""
+    options |= {LIBPQ_NAMES[key]: value for key, value in given.items() if key in LIBPQ_NAMES}
+    query = urlencode({key: value for key, value in options.items() if value}, quote_via=quote)
+    host = "" if found[1] else "localhost/"
+    return Database(name, "postgresql", f"postgresql://{host}{found[2]}?{query}", options["password"])

@@ -1,0 +1,151 @@
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.inputs import query_in
+from gorpy.commands.outside._braces import in_braces
+from gorpy.commands.outside._program import Program, as_text
+from gorpy.errors import Place
+from gorpy.formats.request import ReadRequest
+from gorpy.formats.text import chunks
+from gorpy.formats.text.reader import open_pipe
+from gorpy.language.scanning import as_bytes, cut, nested_query, unquoted
+from gorpy.streams.header import Header, clean_names
+from gorpy.streams.ranges import FAR, Range
+from gorpy.streams.stream import BATCH_BYTES, Stream
+
+LAST_POSITION = 2**31 - 1
+
+
+def cmd(call: Call) -> Stream:
+    return _as_step(call) if call.has_input else as_source(call, not call.has("-n"))
+
+
+def as_source(call: Call, genomic: bool) -> Stream:
+    kind = (call.text("-s") or "gor").lower()
+    if kind not in ("gor", "vcf", "bam"):
+        raise call.misuse("-s takes gor, vcf or bam.", call.word("-s"))
+    program = Program(call.context, _words(call), None, call.has("-e"))
+    if kind == "bam":
+        from gorpy.formats.bam.reader import open_piped
+
+        stream = open_piped(call.context, program.name, program.read)
+        return stream.derive(Header(stream.header.names, genomic), stream.tasks())
+    first = program.read(BATCH_BYTES)
+    program.require_output()
+    contents: Iterator[bytes] = chain([first], iter(lambda: program.read(BATCH_BYTES), b""))
+    if call.has("-h") and kind != "vcf":
+        contents = _with_numbered_header(program, contents)
+    return _table(call, program, contents, genomic, ".vcf" if kind == "vcf" else ".tsv")
+
+
+def _with_numbered_header(program: Program, contents: Iterator[bytes]) -> Iterator[bytes]:
+    lines = chunks.whole_lines(program.name, lambda _: next(contents, b""), BATCH_BYTES)
+    first = next(lines)
+    width = first.lstrip(b"\r\n").partition(b"\n")[0].count(b"\t") + 1
+    return chain([b"#" + b"\t".join(b"col%d" % (column + 1) for column in range(width)) + b"\n", first], lines)
+
+
+def _as_step(call: Call) -> Stream:
+    header, has_header = call.header, not call.has("-h")
+    program = Program(call.context, _words(call), as_text(call.stream, has_header), call.has("-e"))
+    lines = _skipping(chunks.whole_lines(program.name, program.read, BATCH_BYTES), call.text("-s") or "0")
+    if not has_header:
+        lines = chain([as_bytes("#" + "\t".join(header.names) + "\n")], lines)
+        return _table(call, program, lines, header.genomic, ".tsv").relabel(header.changed(header.names))
+    lines = _skipping(lines, "", rb"WARNING|\r?\n")
+    first = next(lines, b"")
+    program.require_output()
+    return _table(call, program, chain([first], lines), header.genomic, ".tsv")
+
+
+def _skipping(lines: Iterator[bytes], skipped: str, pattern: bytes = b"") -> Iterator[bytes]:
+    """Without so many lines, or without the leading ones that start with a text or a pattern."""
+    count = int(skipped) if skipped.isdecimal() else FAR
+    start = re.compile(b"" if skipped.isdecimal() else pattern or re.escape(as_bytes(skipped)))
+    for chunk in lines:
+        at = 0
+        while count and at < len(chunk) and start.match(chunk, at):
+            at, count = chunk.index(b"\n", at) + 1, count - 1
+        if at < len(chunk):
+            yield chunk[at:]
+            yield from lines
+
+
+def _table(call: Call, program: Program, contents: Iterator[bytes], genomic: bool, kind: str) -> Stream:
+    request, contents = ReadRequest(genomic, first_line_is_header=True), filter(None, contents)
+    stream = open_pipe(call.context, program.name, lambda _: next(contents, b""), request, kind)[0]
+    if genomic:
+        return stream
+    return stream.relabel(Header(clean_names(n.replace(" ", "_").replace(":", "") for n in stream.header.names), False))
+
+
+def _words(call: Call) -> list[str | Stream]:
+    context, text = call.context, in_braces(call, "CMD")
+    if (words := cut(text, " ")) and not nested_query(words[0]) and (report := query_in(context, words[0])):
+        words[:1] = cut(report, " ")
+    kept = (_word(call, word) for word in words if call.has("-f") or "#(F:" not in word.text)
+    filled = [word for word in kept if word is not None]
+    if not filled or not isinstance(filled[0], str):
+        raise call.misuse("The program is missing.")
+    return filled
+
+
+def _word(call: Call, word: Place) -> str | Stream | None:
+    """None if patterns leave nothing of it."""
+    if query := nested_query(word):
+        return call.context.query(query)
+    if re.fullmatch(r"\[[^\[\]]+\]", word.text) and call.context.is_relation(word.text):
+        return call.context.path(word.text)
+    text = unquoted(word.text)
+    if text != word.text:
+        escapes = {"t": "\t", "n": "\n", "\\": "\\", word.text[0]: word.text[0]}
+        text = re.sub(r"\\(.)", lambda found: escapes.get(found[1], found[0]), text)
+    pattern = r"#\(([SHF]):([^)]*)\)|#\{(projectroot|request_id)\}"
+    changed = re.sub(pattern, lambda found: _pattern(call, found[1] or found[3], found[2]), text)
+    return changed if changed or not text else None
+
+
+def _pattern(call: Call, kind: str, text: str) -> str:
+    word, settings = call.word("-p"), call.context.settings
+    if kind in ("projectroot", "request_id"):
+        return os.path.abspath(settings.root) if kind == "projectroot" else settings.request_id
+    if kind == "F":
+        return text.replace("filter", call.text("-f") or "")
+    if word is None or kind == "H":
+        return text * ((word is None) == (kind == "H"))
+    within = Range.parse(unquoted(word.text), word)
+    name, start, stop = os.fsdecode(within.chromosome), max(within.start, 0), min(within.stop, LAST_POSITION)
+    values = {"pos-end": f"{start + 1}-{stop}", "pos": start, "end": stop, "chr": name, "chn": name.removeprefix("chr")}
+    return re.sub("|".join(values), lambda found: str(values[found[0]]), text)
+
+
+SOURCE_OPTIONS = [
+    Option("-h", "The output has no header. As a step, none is sent either, and the columns stay as they were."),
+    Option("-s x", "The output's format: gor, vcf or bam. As a step: skip x lines, or the first that start with x."),
+    Option("-e", "A status other than 0 is no error."),
+    Option("-p range", "For #(S:text), in which chr, chn, pos and end are filled in. Without it, #(H:text) is text."),
+    Option("-f text", "For #(F:text), in which the word filter is replaced. Without it, such a word is dropped."),
+    Option("-b n", "Accepted; it has no effect."),
+    Option("-u", "Accepted; it has no effect."),
+]
+
+COMMAND = Command(
+    "CMD [options] {program arguments}",
+    """Read what a program prints. As a step, the header and rows go to its standard input.
+
+    There is no shell: the text is cut at spaces outside quotes, and in quotes \\t and \\n are decoded. A word <(query)
+    becomes the path of a pipe with that table, a [relation] its path, and #{projectroot} the project root, which is
+    where the program runs. The first line of the output is the header; after a step, lines that start with WARNING may
+    come before it. A failure is an error that shows the program's standard error.""",
+    cmd,
+    role=Role.SOURCE_OR_STEP,
+    arguments=(1, 1),
+    options=[Option("-n", "As a source: the table is NOR's."), *SOURCE_OPTIONS],
+    examples=["gor #genes# | cmd {head -3}", "cmd -n {cat samples.tsv}"],
+)

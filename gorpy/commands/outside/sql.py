@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+import os
+import re
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.inputs import as_gor
+from gorpy.commands.outside._braces import in_braces
+from gorpy.commands.outside._databases import find_database
+from gorpy.commands.sources._options import tags_of
+from gorpy.errors import ParsingError, Place
+from gorpy.language.scanning import unquoted
+from gorpy.streams.ranges import FAR, Range
+from gorpy.streams.stream import Stream
+
+LAST_POSITION = 2**31 - 1
+PLACEHOLDER = r"""'#\{([^{}]*)\}'|'[^']*'|"[^"]*"|#\{([^{}]*)\}"""
+
+
+def as_source(call: Call, genomic: bool) -> Stream:
+    text, name = in_braces(call, "SQL"), call.text("-db") or "rda"
+    database, values, parameters = find_database(call.context, name), _values(call, name), list[object]()
+
+    def bound(found: re.Match[str]) -> str:
+        key, place = (found[1] or found[2] or "").lower(), text.part(*found.span())
+        if not key and re.search(rf"(?i)#\{{({'|'.join(values)})\}}", found[0]):
+            raise ParsingError("A placeholder cannot be part of a quoted text.", "Join them with ||.", place)
+        if not key:
+            return found[0]
+        if key not in values:
+            raise ParsingError(f"There is no placeholder {key}.", f"There are: {', '.join(values)}", place)
+        markers = []
+        for value in values[key]:
+            parameters.extend([] if value is None else [value])
+            markers.append("NULL" if value is None else database.marker(len(parameters)))
+        return ", ".join(markers)
+
+    statement = re.sub(PLACEHOLDER, bound, text.text).strip().rstrip(";")
+    stream = database.query(call.context, statement, parameters)
+    return as_gor(stream) if genomic else stream
+
+
+def _values(call: Call, database: str) -> dict[str, list[object]]:
+    word: Place | None = call.word("-p")
+    within, tags = word and Range.parse(unquoted(word.text), word), tags_of(call)
+    return {
+        "chrom": [os.fsdecode(within.chromosome) if within else None],
+        "bpstart": [max(within.start, 0) if within else 0],
+        "bpstop": [(LAST_POSITION if within.stop == FAR else within.stop) if within else -1],
+        "tags": [*tags.tags] if tags and tags.tags else [None],
+        "database": [database],
+    }
+
+
+SOURCE_OPTIONS = [
+    Option("-db name", "The database; rda by default."),
+    Option("-p range", "For #{chrom}, #{bpstart} and #{bpstop}; without it, NULL, 0 and -1. Rows are not filtered."),
+    Option("-f tags", "For #{tags}, as in: where pn in (#{tags})"),
+    Option("-ff table", "As -f, with the tags in the first column of a file or nested query."),
+]
+
+COMMAND = Command(
+    "SQL [options] {statement}",
+    """The result of a query to a PostgreSQL or SQLite database.
+
+    In GOR context its first columns must be the chromosome and position, in order. NULL is an empty cell, and tabs and
+    line breaks become spaces. Placeholders are bound as parameters. The databases are listed in ~/gor.sql.credentials,
+    or in the file that the config's gor.sql.credentials names.""",
+    lambda call: as_source(call, not call.has("-n")),
+    role=Role.SOURCE,
+    arguments=(1, 1),
+    options=[Option("-n", "The table is NOR's."), *SOURCE_OPTIONS],
+    examples=["sql -n -db demo -f CHILD {select #{tags} as PN, 6*7 as Answer}"],
+)

@@ -1,0 +1,176 @@
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Option
+from gorpy.commands.inputs import open_input
+from gorpy.commands.parallel._parts import Part, gathered, pipeline, run_parts
+from gorpy.commands.sources import gor
+from gorpy.errors import DataError, ParsingError
+from gorpy.language.placeholders import filled
+from gorpy.language.scanning import nested_query
+from gorpy.streams.context import Subquery
+from gorpy.streams.ranges import FAR, Range
+from gorpy.streams.stream import Stream
+
+GENOME_BASES = 3_000_000_000
+NO_END = 1_000_000_000  # as #{BPSTOP}
+MOST_PARTS, MOST_A_CHROMOSOME = 5000, 100
+NEEDS_WHOLE = r"(?i)(group|granno|rank|sort|seghist) (?!\s*1(?!\d))"
+OWN_OPTIONS = ("-split", "-splitzero", "-gordfolder", "-nowithin")
+
+
+class Window(NamedTuple):
+    """A part of a chromosome, and that without its overlap with others."""
+
+    chromosome: bytes
+    start: int
+    stop: int
+    core: tuple[int, int]
+    tag: bytes = b""
+
+    def fill(self, text: str) -> str:
+        values = {"CHROM": os.fsdecode(self.chromosome), "RANGETAG": os.fsdecode(self.tag)}
+        values |= {"BPSTART": str(max(self.start, 0)), "BPSTOP": str(NO_END if self.stop == FAR else self.stop)}
+        text = text.replace("##WHERE_SPLIT_WINDOW##", f"({self.core[0]} <= #2l and #2l <= {self.core[1]})")
+        return filled(text, r"#\{(CHROM|RANGETAG|BPSTART|BPSTOP)\}", lambda found: values[found[1]])
+
+
+def pgor(call: Call) -> Stream:
+    return gathered(call, genome_parts([call])[0])
+
+
+def genome_parts(calls: Sequence[Call]) -> list[list[Part]]:
+    """The parts of several PGORs, all run side by side. The first of each finds the chromosomes beyond the build."""
+    plans = [Plan(call) for call in calls]
+    while any(plan.waiting for plan in plans):
+        queries = [query for plan in plans for query in plan.queries()]
+        stored = iter(run_parts(calls[0], queries))
+        for plan in plans:
+            plan.accept([next(stored) for _ in plan.waiting])
+    return [plan.parts() for plan in plans]
+
+
+class Plan:
+    def __init__(self, call: Call) -> None:
+        self._call, self._range = call, gor.own_range(call)
+        words = [word.text for word in call.arguments]
+        for name, uses in call.options.items():
+            words += [word for use in uses for word in dict.fromkeys([name, use.text]) if name not in OWN_OPTIONS]
+        if call.within and call.within.text and not self._range:
+            self._range = call.within
+            words += ["-p", os.fsdecode(call.within.text)]
+        self._text, self._writer = pipeline(" ".join(["gor", *words]), call.steps)
+        self._done: list[tuple[Window, str]] = []
+        if (word := call.word("-gordfolder")) and word.text not in ("dict", "nodict"):
+            raise call.misuse("-gordfolder takes dict or nodict.", word)
+        split = call.word("-split", "-splitzero")
+        self._is_listed = call.has("-splitzero") or bool(split and nested_query(split))
+        windows = _listed(call) if self._is_listed else _of_build(call)
+        self._is_filtered = not call.has("-nowithin") and (self._is_listed or bool(split and ":" in split.text))
+        self._known = {window.chromosome for window in windows}
+        self.waiting = self._wanted(windows)
+        if not self.waiting:  # one must run, to give the header
+            self.waiting = windows[:1] if self._is_listed or not self._range else [_whole(self._range.chromosome)]
+            self._known.add(self.waiting[0].chromosome)
+
+    def _wanted(self, windows: Iterable[Window]) -> list[Window]:
+        readings = self._range.readings() if self._range else [Range(b"", onward=True)]
+        return [w for w in windows if any(r.meets((w.chromosome, w.start), (w.chromosome, w.stop)) for r in readings)]
+
+    def queries(self) -> Iterator[Subquery]:
+        for number, window in enumerate(self.waiting):
+            surveys = not (number or self._done or self._is_listed)
+            yield Subquery(window.fill(self._text), Range(*window[:3], is_part=True), self._is_filtered, surveys)
+
+    def accept(self, stored: list[tuple[str, list[str]]]) -> None:
+        self._done += zip(self.waiting, (path for path, _ in stored), strict=True)
+        others = {os.fsencode(name) for _, names in stored for name in names} - self._known
+        self.waiting = self._wanted(map(_whole, sorted(others)))
+
+    def parts(self) -> list[Part]:
+        done = sorted(self._done, key=lambda each: each[0][:2])
+        return [Part(path, number, window.fill(self._writer)) for number, (window, path) in enumerate(done, 1)]
+
+
+def _whole(chromosome: bytes) -> Window:
+    return Window(chromosome, -FAR, FAR, (-FAR, FAR))
+
+
+def _of_build(call: Call) -> list[Window]:
+    genome, split = call.context.genome, call.word("-split")
+    if split is None:
+        text = " | ".join(each.text for each in [call.place, *call.steps])
+        halves = {} if re.search(NEEDS_WHOLE, text) else genome.splits
+        return [w for name in genome.sizes for w in _cut(name, [halves[name]] if name in halves else [], 0)]
+    if not (found := re.fullmatch(r"0*([1-9]\d{0,17})(?::(\d{1,18}))?", split.text)):
+        raise call.misuse("-split takes a count or a size, size:overlap, or a nested query.", split)
+    size, overlap = int(found[1]), int(found[2] or 0)
+    size = GENOME_BASES // size if size <= 1000 and not overlap else size
+    if overlap > size / 2:
+        raise ParsingError("The overlap may be at most half the size.", "", split)
+    if max(genome.sizes.values(), default=0) // size > MOST_A_CHROMOSOME:
+        raise ParsingError(f"That cuts a chromosome into more than {MOST_A_CHROMOSOME} parts.", "", split)
+    windows = [w for name, length in genome.sizes.items() for w in _sized(name, length, size, overlap)]
+    if len(windows) > MOST_PARTS:
+        raise ParsingError(f"That gives {len(windows)} parts, and the most is {MOST_PARTS}.", "", split)
+    return windows
+
+
+def _cut(chromosome: bytes, points: Sequence[int], overlap: int) -> list[Window]:
+    cores = zip([-FAR, *points], [*(point - 1 for point in points), FAR], strict=True)
+    return [Window(chromosome, max(a - overlap, -FAR), min(b + overlap, FAR), (a, b)) for a, b in cores]
+
+
+def _sized(chromosome: bytes, length: int, size: int, overlap: int) -> list[Window]:
+    windows = _cut(chromosome, range(size, length + 1, size), overlap)
+    return [window._replace(stop=FAR) if window.stop >= length else window for window in windows]
+
+
+def _listed(call: Call) -> list[Window]:
+    word = call.word("-splitzero", "-split")
+    assert word
+    stream, windows = open_input(call.context, word, True), []
+    if len(stream.header) < 3:
+        raise call.misuse("The parts need a chromosome, a start and a stop.", word)
+    for batch in stream.batches():
+        starts, stops = batch.loci.positions + (not call.has("-splitzero")), batch.integers(2, "stop")
+        tags = batch.text(3).values() if batch.width > 3 else [b""] * batch.size
+        rows = zip(batch.text(0).values(), starts.tolist(), stops.tolist(), tags, strict=True)
+        windows += [Window(name, start, stop, (start, stop), tag) for name, start, stop, tag in rows]
+        if len(windows) > MOST_PARTS:
+            raise DataError(f"The query gives more than {MOST_PARTS} parts.", "", word)
+    if not windows:
+        raise DataError("The query gives no parts.", "", word)
+    return windows
+
+
+COMMAND = gor.COMMAND._replace(
+    usage="PGOR [options] file|dictionary|<(query)... | steps",
+    help="""Run the whole pipeline once for each part of the genome, side by side, and merge the results.
+
+    So TOP, ROWNUM, SORT and the like act on each part; to go on with the whole result, use a CREATE. By default the
+    parts are the build's chromosomes, and any others that the sources have. Large ones are halved, unless the query
+    holds GROUP, GRANNO, RANK, SORT or SEGHIST with other than the size 1. A last WRITE gets the merged rows, or those
+    of each name if that holds a placeholder.
+
+    #{CHROM}, #{BPSTART}, #{BPSTOP} and #{RANGETAG} stand for the part's own. ##WHERE_SPLIT_WINDOW## is a condition:
+    the position lies in the part without its overlap.""",
+    body=pgor,
+    takes_steps=True,
+    options=[
+        Option(
+            "-split n|size:overlap|<(query)",
+            "About n parts, up to 1000; or parts of n bases; or one for each row chrom, start, stop and perhaps tag.",
+        ),
+        Option("-splitzero <(query)", "As that, but a part holds its start too."),
+        Option("-nowithin", "Keep rows that leave their part. Only size:overlap and a query's parts drop them."),
+        Option("-gordfolder dict|nodict", "Accepted; the parts are always kept as a dictionary."),
+        *(option for option in gor.COMMAND.options if option.name != "-nowithin"),
+    ],
+    examples=["pgor #dbsnp# | group chrom -count", "pgor -split 5000 #genes# | top 1 | calc part '#{BPSTART}'"],
+)

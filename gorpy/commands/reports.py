@@ -1,0 +1,134 @@
+"""Expand a call of a .yml report, or of a .gorq file of steps, into query text."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import partial
+from typing import Any
+
+from gorpy.errors import DataError, ParsingError, Place, shown, suggestion
+from gorpy.language.placeholders import escaped
+from gorpy.language.scanning import cut, unquoted
+from gorpy.language.templates import rendered
+from gorpy.streams.context import Context
+
+CALL = r"(?is)(.+?\.(?:yml|gorq))(?:::([^(?]*))?(?:\((.*)\)|\?(.*))?"
+Report = dict[str, Any]
+
+
+def expanded(context: Context, word: Place) -> Place:
+    found = re.fullmatch(CALL, unquoted(word.text))
+    if not found:
+        raise ParsingError("This is not a call of a report.", "Write file.yml(name=value,...).", word)
+    file, name = found[1], found[2] or ""
+    context.reach_outside(os.path.basename(file), word)
+    items = found[4].split("&") if found[4] else _items(found[3] or "")
+    given = {key.strip(): _plain(value) for key, equals, value in (item.partition("=") for item in items) if equals}
+    bare = [item.strip() for item in items if "=" not in item and item.strip()]
+    text = "\n".join(context.files.lines(file, context.path(file)))
+    if file.lower().endswith(".gorq"):
+        return context.script(re.sub(r"\$\{(\w+)\}", lambda each: _given(given, each[1], word), text))
+    name = bare.pop(0) if found[4] and bare and not name else name
+    report, key = _report(file, text, name, word), bare[0] if bare else "query"
+    if not isinstance(report.get(key), str):
+        raise ParsingError(f"The report in {file} has no entry {key}.", "", word)
+    names = {"gor": partial(_result, context), **_arguments(context, report, given, word)}
+    query = rendered(report[key], names, file)
+    if (wanted := given.get("perspective")) is not None:
+        query += _perspective(report, wanted, word, partial(rendered, names=names, file=file))
+    return context.script(query)
+
+
+def _items(text: str) -> list[str]:
+    """Cut at commas outside quotes, round brackets and square ones."""
+    items: list[str] = []
+    for piece in cut(Place.whole(text), ","):
+        is_open = bool(items) and not items[-1].endswith("'") and items[-1].count("[") > items[-1].count("]")
+        items.append(f"{items.pop()},{piece.text}" if is_open else piece.text)
+    return items
+
+
+def _plain(value: str) -> str:
+    value = value.strip()
+    if re.fullmatch(r"\[.*,.*\]", value):
+        return ",".join(_plain(item) for item in value[1:-1].split(","))
+    return value[1:-1] if re.fullmatch(r"'(?:[^'\\]|\\.)*'", value) else value
+
+
+def _given(given: dict[str, str], name: str, word: Place) -> str:
+    if name not in given:
+        raise ParsingError(f"The argument {name} is missing.", f"Give it as {name}=value.", word)
+    return given[name]
+
+
+def _report(file: str, text: str, name: str, word: Place) -> Report:
+    import yaml
+
+    try:
+        reports = yaml.load(text, yaml.BaseLoader)  # every value is text, as it is written
+    except (yaml.YAMLError, RecursionError) as error:
+        raise DataError(f"{file} is not YAML: {' '.join(str(error).split())[:300]}") from error
+    named = {key: each for key, each in reports.items() if isinstance(each, dict)} if isinstance(reports, dict) else {}
+    if not named:
+        raise DataError(f"{file} holds no report.", "It must map a name to its query and arguments.")
+    report: Report = next((named[key] for key in named if key.lower() == name.strip().lower()), named[min(named)])
+    for key in ("arguments", "perspectives"):
+        entries = report.setdefault(key, []) or []
+        if not isinstance(entries, list) or not all(
+            isinstance(e, dict) and isinstance(e.get("name"), str) for e in entries
+        ):
+            raise DataError(f"In {file}, {key} must be a list of entries that each have a name.", "", word)
+    return report
+
+
+def _arguments(context: Context, report: Report, given: dict[str, str], word: Place) -> dict[str, dict[str, str]]:
+    declared = {entry["name"]: entry for entry in report["arguments"]}
+    for name in given:
+        if name not in declared and name != "perspective":
+            cure = suggestion(name, declared) + f"Its arguments are: {', '.join(declared) or 'none'}"
+            raise ParsingError(f"The report has no argument {name}.", cure, word)
+    return {name: _argument(context, entry, given, word) for name, entry in declared.items()}
+
+
+def _argument(context: Context, entry: Report, given: dict[str, str], word: Place) -> dict[str, str]:
+    default = entry.get("default", "")
+    default = ",".join(map(str, default)) if isinstance(default, list) else str(default)
+    value = raw = given.get(entry["name"], default)
+    if not raw and entry["name"] not in given and str(entry.get("optional")).lower() != "true":
+        _given(given, entry["name"], word)
+    if entry.get("type") == "number" and raw and not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", raw):
+        raise ParsingError(f"The argument {entry['name']} must be a number, but is '{shown(raw)}'.", "", word)
+    if entry.get("type") == "pn_lists_entries" and raw and context.files.is_file(context.path(raw)):
+        lines = (line.strip() for line in context.files.lines(raw, context.path(raw)))
+        value = ",".join(_quoted(line) for line in lines if line and not line.startswith("#"))
+    patterns = entry["format"] if isinstance(entry.get("format"), dict) else {}
+    if value and "values" in patterns:
+        is_bare = str(entry.get("quoted", patterns.get("quoted"))).lower() == "false"
+        items = (item if is_bare else _quoted(unquoted(item.strip())) for item in value.split(","))
+        value = str(patterns["values"]).replace("%s", ",".join(items))
+    value = value or str(patterns.get("empty", ""))
+    return {key: text for key, text in {"val": value, "value": value, "raw": raw}.items() if text}
+
+
+def _quoted(text: str) -> str:
+    return "'" + escaped(text, "'") + "'"
+
+
+def _perspective(report: Report, wanted: str, word: Place, render: partial[str]) -> str:
+    for entry in report["perspectives"]:
+        if entry["name"].lower() == wanted.lower():
+            condition = render(str(entry.get("filter", ""))).strip()
+            return f" | where {condition}" * bool(condition)
+    cure = suggestion(wanted, [entry["name"] for entry in report["perspectives"]]).strip()
+    raise ParsingError(f"The report has no perspective {wanted}.", cure, word)
+
+
+def _result(context: Context, query: str, form: str = "string") -> object:
+    """Of gor() in a template: its rows, as lines of one text or as a list."""
+    with context.scope():
+        batches = context.query(context.script(query)).batches()
+        rows = [os.fsdecode(row) for batch in batches for row in batch.spanning().values()]
+    if form not in ("string", "number", "list"):
+        raise ValueError(f'gor() gives a "string", a "number" or a "list", not a "{form}"')
+    return rows if form == "list" else float("".join(rows[:1])) if form == "number" else "\n".join(rows)

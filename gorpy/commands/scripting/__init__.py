@@ -1,0 +1,1 @@
+"""Steps that watch or pass on rows without changing them, and reports."""

@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.declaration import Command, Option
+from gorpy.errors import ResourceError
+from gorpy.streams.batch import Batch
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import ALL_COLUMNS, Stream
+
+LEVELS = {"trace": 5, "debug": 10, "info": 20, "warn": 30, "error": 40}
+
+
+def log(call: Call) -> Stream:
+    step = integer_of(call.arguments[0], least=1) if call.arguments else 1
+    seconds, label = call.number("-t", 0, 0, 1e9), f" - {call.text('-l')}" * call.has("-l")
+    tell = _teller(call)
+
+    def batches() -> Iterator[Batch]:
+        count, due = 0, 0.0
+        for batch in call.stream.batches():
+            rows = range(-count % step, batch.size, step)
+            if seconds:
+                rows = range(time.monotonic() >= due)
+                due = time.monotonic() + seconds if rows else due
+            if rows:
+                lines, free = batch.spanning(), _free_megabytes()
+                texts = ((count + row, lines[row].decode(errors="replace")) for row in rows)
+                tell("".join(f"Logger 1 ({number}) mem (M): {free}, {text}{label}\n" for number, text in texts))
+            count += batch.size
+            yield batch
+
+    return call.stream.derive(call.header, batches(), Through([call.stream.seeker], ALL_COLUMNS, skippable=False))
+
+
+def _teller(call: Call) -> Callable[[str], object]:
+    if (level := call.text("-a")) is not None:
+        import logging
+
+        if level.lower() not in LEVELS:
+            raise call.misuse(f"-a takes one of {', '.join(LEVELS)}.", call.word("-a"))
+        return lambda lines: logging.getLogger("gorpy").log(LEVELS[level.lower()], lines.removesuffix("\n"))
+    if (folder := call.context.settings.log_folder) is None:
+        return sys.stderr.write
+
+    def append(lines: str) -> None:
+        try:
+            with open(os.path.join(call.context.path(folder), f"gorpy-{os.getpid()}.log"), "a") as file:
+                file.write(lines)
+        except OSError as error:
+            raise ResourceError(f"Cannot write a log in {folder}: {error.strerror}.") from error
+
+    return append
+
+
+def _free_megabytes() -> int:
+    pages = "SC_AVPHYS_PAGES" if "SC_AVPHYS_PAGES" in os.sysconf_names else "SC_PHYS_PAGES"
+    return os.sysconf(pages) * os.sysconf("SC_PAGE_SIZE") >> 20
+
+
+COMMAND = Command(
+    "LOG [n] [options]",
+    """Report rows 0, n, 2n and so on, by default every row. The rows pass unchanged.
+
+    The report goes to standard error, or to a .log file in the folder of `gorpipe -logdir`.""",
+    log,
+    arguments=(0, 1),
+    options=[
+        Option("-t seconds", "Report one row every so many seconds instead."),
+        Option("-l label", "Add this to each line."),
+        Option("-a trace|debug|info|warn|error", "Report to Python's logger gorpy, which shows warn and error."),
+    ],
+    examples=["gor #genes# | log 50 -a debug -l genes | top 2"],
+)

@@ -1,0 +1,65 @@
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Iterator
+from itertools import takewhile
+
+from gorpy.commands.binding import bind
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.batch import Batch
+from gorpy.streams.branching import Branch
+from gorpy.streams.header import Header
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import ALL_COLUMNS, Stream
+
+
+def tee(call: Call) -> Stream:
+    (word,), context, header, branch = call.arguments, call.context, call.header, Branch()
+    if not (word.text.startswith(">(") and word.text.endswith(")") and word.text[2:-1].strip()):
+        raise call.misuse("The argument must be steps inside >( ).", word)
+    with context.branch() as finishers:
+        copy = call.stream.derive(Header(header.names, header.genomic, None, header.notes), branch.batches())
+        end = bind(context, word.part(2, len(word.text) - 1), stream=copy)
+
+    def read() -> None:
+        if call.has("-h"):
+            _show(as_bytes("#" * (not end.header.genomic) + "\t".join(end.header.names) + "\n"))
+        for lines in end.each(lambda batch: batch.lines().content()):
+            _show(lines.tobytes())
+        while finishers:
+            finishers.pop()()
+
+    def rows() -> Iterator[Batch | None]:
+        context.resources.callback(branch.cancel)
+        branch.start(read)
+        yield None
+        for batch in call.stream.batches():
+            branch.give(batch)
+            yield batch
+        branch.give(None)
+
+    shared = rows()
+    context.before_finish(lambda: deque(takewhile(lambda _: branch.wants_more, shared), 0))
+    seeker = Through([call.stream.seeker], ALL_COLUMNS, skippable=False)
+    return call.stream.derive(header, filter(None, shared), seeker)
+
+
+def _show(lines: bytes) -> None:
+    sys.stdout.buffer.write(lines)
+    sys.stdout.buffer.flush()
+
+
+COMMAND = Command(
+    "TEE [-h] >(steps)",
+    """Pass the rows on, and also through other steps, which usually end in WRITE.
+
+    Each side gets all the rows that it wants, whatever the other does. Rows that leave the branch are printed among the
+    query's own.""",
+    tee,
+    arguments=(1, 1),
+    options=[Option("-h", "Print the branch's header too.")],
+    examples=["gor #dbsnp# | tee >(where AF < 0.001 | write rare.gorz) | group genome -count"],
+)

@@ -1,0 +1,24 @@
+from __future__ import annotations
+
+import time
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.declaration import Command
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Pace, Stream
+
+
+def wait(call: Call) -> Stream:
+    seconds = integer_of(call.arguments[0], 0, 10**12) / 1000
+
+    def delayed(batch: Batch) -> Batch:
+        time.sleep(seconds)
+        return batch
+
+    call.stream.slow_to(Pace.ROW_BY_ROW if seconds else Pace.FREE)
+    return call.stream.transform(call.header, delayed)
+
+
+COMMAND = Command(
+    "WAIT milliseconds", "Sleep before each row.", wait, arguments=(1, 1), examples=["gor #genes# | top 2 | wait 10"]
+)

@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Role
+from gorpy.commands.reports import expanded
+from gorpy.streams.stream import Stream
+
+
+def tablefunction(call: Call) -> Stream:
+    rows = call.context.query(expanded(call.context, call.arguments[0]), call.within)
+    return rows.in_order().relabel(rows.header)
+
+
+COMMAND = Command(
+    "TABLEFUNCTION file.yml(arguments)",
+    "The rows of a report, in its own context. In GOR their order is checked.",
+    tablefunction,
+    role=Role.SOURCE,
+    arguments=(1, 1),
+    examples=["tablefunction reports.yml::Common(least=0.45)"],
+)

@@ -1,0 +1,39 @@
+"""Put cells into query text. A cell is data: it may stand for a value or a condition, but cannot add a step."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from gorpy.errors import DataError, GorError, Place, shown
+from gorpy.language.scanning import QUOTED, cut
+
+RUNNING = r"[|;{}]|[<>]\(|/\*|\b(system|eval|getvalue)\s*\(|\.yml"
+
+
+def filled(text: str, pattern: str, value_of: Callable[[re.Match[str]], str]) -> str:
+    """Within quotes a value is escaped."""
+
+    def outside(found: re.Match[str]) -> str:
+        if found["quoted"]:
+            return re.sub(pattern, lambda inner: escaped(value_of(inner), found[0][0]), found[0])
+        placeholder = re.fullmatch(pattern, found[0])
+        assert placeholder
+        return _harmless(value_of(placeholder), found[0])
+
+    return re.sub(rf"(?P<quoted>{QUOTED})|{pattern}", outside, text)
+
+
+def escaped(value: str, quote: str) -> str:
+    return value.replace("\\", "\\\\").replace(quote, "\\" + quote)
+
+
+def _harmless(value: str, placeholder: str) -> str:
+    try:
+        cut(Place.whole(value), " ")
+        if not re.search(RUNNING, re.sub(QUOTED, "", value), re.IGNORECASE):
+            return value
+    except GorError:  # its quotes or brackets are not balanced
+        pass
+    problem = f"The value '{shown(value)}' would change the query's steps if it stood for {placeholder}."
+    raise DataError(problem, "Put the placeholder in quotes.")

@@ -1,0 +1,98 @@
+"""A script's statements, and the relations that they name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from gorpy.errors import ParsingError, Place
+from gorpy.language.macros import MOST_CHARACTERS, Macros, definition
+from gorpy.language.scanning import QUOTED, cut, unquoted
+
+MOST_INCLUDE_DEPTH = 10
+MOST_CREATES = 5000
+RELATION = rf"{QUOTED}|\[\s*+(?![-+]?\d+\s*\])([^\[\],='\"]+)\]"
+
+
+class Script(NamedTuple):
+    creates: dict[str, Place]  # by their names, with the brackets
+    query: Place
+
+
+def read_script(text: Place, aliases: Mapping[str, str], included: Callable[[Place], Place]) -> Script:
+    """`included` gives the text of the file that a word names."""
+    statements = cut(text, ";")
+    for depth in range(MOST_INCLUDE_DEPTH + 1):
+        statements = _with_definitions_applied(statements, aliases)
+        includes = [each for each in statements if _starts_with(each, "include")]
+        if not includes:
+            break
+        if depth == MOST_INCLUDE_DEPTH or sum(len(each.text) for each in statements) > MOST_CHARACTERS:
+            problem = f"INCLUDEs nest more than {MOST_INCLUDE_DEPTH} deep, or bring in too much."
+            raise ParsingError(problem, "Does a file include itself?", includes[0])
+        texts = {each: cut(included(_argument(each)), ";")[:-1] for each in includes}
+        statements = [new for each in statements for new in texts.get(each, [each])]
+    creates = dict(_creation(each) for each in statements if _starts_with(each, "create"))
+    queries = [each for each in statements if not _starts_with(each, "create")]
+    if not queries:
+        raise ParsingError("There is no query.", "End the script with one, as in: gor FILE | top 10")
+    if len(creates) > MOST_CREATES:
+        raise ParsingError(f"The script has more than {MOST_CREATES} CREATEs.")
+    return Script(creates, queries[-1])
+
+
+def _with_definitions_applied(statements: list[Place], aliases: Mapping[str, str]) -> list[Place]:
+    definitions = dict(filter(None, map(definition, statements)))
+    if not definitions:
+        return statements
+    macros = Macros({**aliases, **definitions})
+    return [
+        new for each in statements if not definition(each) for new in cut(Place.whole(macros.expand(each.text)), ";")
+    ]
+
+
+def _starts_with(statement: Place, keyword: str) -> bool:
+    return re.match(rf"{keyword}\s", statement.text[:20], re.IGNORECASE) is not None
+
+
+def _argument(statement: Place) -> Place:
+    words = cut(statement, " ")
+    if len(words) != 2 or not unquoted(words[1].text):
+        raise ParsingError("INCLUDE takes the name of one file.", "Is a ; missing?", statement)
+    return words[1]
+
+
+def _creation(statement: Place) -> tuple[str, Place]:
+    found = re.match(r"\w+\s+([^=\[\]\s][^=\[\]]*)=\s*(?=\S)", statement.text)
+    if not found:
+        raise ParsingError("A CREATE needs a name, = and a query.", "Write: create name = gor FILE;", statement)
+    return relation_name(found[1]), statement.part(found.end())
+
+
+def relation_name(name: str) -> str:
+    """As one word."""
+    return f"[{'_'.join(name.split())}]"
+
+
+def relations_in(text: str) -> set[str]:
+    """Without those that a nested script makes for itself."""
+    named = {relation_name(name) for name in re.findall(RELATION, text) if name}
+    own = re.findall(rf"{QUOTED}|[(;]\s*(?i:create)\s+([^=\[\]]+)=", text) if named else []
+    return named - set(map(relation_name, own))
+
+
+def with_relations(text: Place, names: Mapping[str, str]) -> Place:
+    """With these in place of some relations."""
+    changed = re.sub(RELATION, lambda found: names.get(relation_name(found[1] or ""), found[0]), text.text)
+    return text if changed == text.text else Place.whole(changed)
+
+
+def in_order(creates: Mapping[str, Place]) -> dict[str, set[str]]:
+    """Each CREATE, after those that it reads, and with them."""
+    needs = {name: relations_in(query.text) & set(creates) for name, query in creates.items()}
+    try:
+        return {name: needs[name] for name in TopologicalSorter(needs).static_order()}
+    except CycleError as error:
+        raise ParsingError(f"The CREATEs read each other in a cycle: {' -> '.join(error.args[1])}.") from error

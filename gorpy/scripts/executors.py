@@ -1,0 +1,79 @@
+"""Where tasks run: on this machine's cores, or on a Dask cluster. A task is any call that can be pickled."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from threading import Lock
+from typing import Any, TypeVar
+
+from gorpy.errors import GorError, ResourceError, needing_extra
+from gorpy.scripts.process import become_worker
+
+T = TypeVar("T")
+# Starting a process takes about this long, so a script that is done by then is better off without any.
+PATIENCE_SECONDS = 0.1
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def open_executor(cluster: str | None, workers: int) -> Iterator[Executor]:
+    with _on_cluster(cluster) if cluster else LocalExecutor(workers) as executor:
+        yield executor
+
+
+@contextmanager
+def _on_cluster(address: str) -> Iterator[Executor]:
+    with needing_extra("cluster", "-cluster"):
+        from distributed import Client
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        cure = "Is `dask scheduler` running there? An address looks like tcp://host:8786."
+        raise ResourceError(f"Cannot reach the cluster {address}: {str(error).rstrip('.')}.", cure) from error
+    with client:
+        yield client.get_executor(pure=False)
+
+
+class LocalExecutor(ThreadPoolExecutor):
+    """One task at a time runs in this process. Others get processes of their own, as Python code cannot share one."""
+
+    def __init__(self, workers: int) -> None:
+        super().__init__(workers)
+        self._others, self._pool = workers - 1, None
+        self._here, self._starting = Lock(), Lock()
+        self._patient_until = time.monotonic() + PATIENCE_SECONDS
+
+    def submit(self, call: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
+        return super().submit(self._run, partial(call, *arguments, **options))
+
+    def _run(self, call: Callable[[], T]) -> T:
+        if not self._here.acquire(timeout=max(0, self._patient_until - time.monotonic())):
+            result: T = self._processes().submit(call).result()
+            return result
+        try:
+            return call()
+        finally:
+            self._here.release()
+
+    def _processes(self) -> Any:
+        from loky import ProcessPoolExecutor
+
+        with self._starting:
+            if self._shutdown:
+                raise GorError("The script has been stopped.")
+            self._pool = self._pool or ProcessPoolExecutor(
+                self._others, initializer=become_worker, initargs=[os.getpid()]
+            )
+        return self._pool
+
+    def __exit__(self, *error: object) -> None:
+        with self._starting:
+            self.shutdown(wait=False, cancel_futures=True)
+            pool, self._pool = self._pool, None
+        if pool:
+            pool.shutdown(kill_workers=True)
