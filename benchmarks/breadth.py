@@ -52,7 +52,7 @@ def read_jobs() -> list[Job]:
 
 
 def arguments(job: Job, rows: int) -> list[str]:
-    return [job.query.replace("{rows}", str(rows)), "-reference", "ref.fa"]
+    return [job.query.replace("{rows}", str(rows)), "-config", "config.txt", "-cachedir", "."]
 
 
 def timed(argv: list[str], folder: Path, runs: int) -> tuple[float, float]:

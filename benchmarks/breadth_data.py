@@ -1,8 +1,10 @@
 """The synthetic input of the breadth benchmark. Every file's size follows from the number of rows."""
 
+import sqlite3
 import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, closing
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,9 @@ VCF_HEAD = """##fileformat=VCFv4.2
 ##INFO=<ID=DP,Number=1,Type=Integer,Description="Depth">
 ##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">
 {}#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\tPN000
+"""
+REPORTS = """Deep: {query: "gor variants.gor | where Depth > ${least.val}", arguments: [{name: least}]}
+Steps: {query: where Depth > 100}
 """
 CONVERSIONS = [
     *(f"gor variants.gor | write variants.{ending}" for ending in ("gorz", "gor.gz", "csv", "parquet")),
@@ -77,6 +82,12 @@ class Maker:
             subprocess.run([Path(sys.executable).with_name("gorpipe"), query], check=True, stdout=subprocess.DEVNULL)
         Path("plain-gzip.gor.gz").write_bytes(igzip.compress(Path("variants.gor").read_bytes(), 1))
         Path("people.gord").write_text("".join(f"people/{name}.gorz\t{name}\n" for name in PEOPLE))
+        Path("config.txt").write_text("buildPath\tref.fa\ngor.sql.credentials\tdatabases.tsv\n")
+        Path("databases.tsv").write_text("#Name\nrda\t\tjdbc:sqlite:calls.sqlite\n")
+        with closing(sqlite3.connect("calls.sqlite")) as database, database, open("calls.gor") as calls:
+            database.execute("create table calls (Chrom, Pos integer, Ref, Alt)")
+            database.executemany("insert into calls values (?, ?, ?, ?)", map(str.split, islice(calls, 1, None)))
+        Path("reports.yml").write_text(REPORTS)
         Path("people.nord").write_text("shuffled.tsv\tall\n")
 
     def write(self, name: str, table: pa.Table, head: str | None = None) -> None:

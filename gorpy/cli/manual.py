@@ -22,7 +22,7 @@ def pages() -> dict[str, str]:
     """Each page's file name and text."""
     with tempfile.TemporaryDirectory() as folder:
         make_demo(Path(folder))
-        settings = Settings(folder, "gor_config.txt")
+        settings = Settings(folder, "gor_config.txt", cache=".")
         texts = {f"{command.name}.md": _command_page(command, settings) for command in all_commands()}
         texts |= {"README.md": _index(), "functions.md": _function_page(settings)}
     return {name: f"{NOTICE}\n{text}\n" for name, text in texts.items()}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from gorpy.errors import ParsingError, shown
@@ -39,6 +40,10 @@ BUILT_INS: dict[str, Callable[..., Any]] = {
     "split": lambda value, separator: _text(value).split(separator),
     "number": float,
 }
+
+
+class Undefined(ValueError):
+    pass
 
 
 def rendered(template: str, names: Mapping[str, Any], file: str) -> str:
@@ -219,7 +224,7 @@ class Expression:
     def _defined(self, value: Value) -> Value:
         def checked(names: Names) -> Any:
             if (found := value(names)) is None:
-                raise ValueError(f"something in {shown(self._text)} is empty or not defined; test it with ??")
+                raise Undefined(f"something in {shown(self._text)} is empty or not defined; test it with ??")
             return found
 
         return checked
@@ -237,7 +242,7 @@ class Expression:
             inner = self._arguments()
             if len(inner) != 1:
                 raise self.unsupported()
-            return inner[0]
+            return partial(_if_defined, inner[0])
         if self.tokens and len(self.tokens[-1]) > 1 and self.tokens[-1][0] in "'\"":
             text = re.sub(r"\\(.)", lambda c: {"n": "\n", "t": "\t"}.get(c[1], c[1]), self.tokens.pop()[1:-1])
             inside = Template(text).block()[0]
@@ -247,6 +252,13 @@ class Expression:
             return lambda names: number
         name = self._name()
         return lambda names: name == "true" if name in ("true", "false") else names.get(name)
+
+
+def _if_defined(value: Value, names: Names) -> Any:
+    try:
+        return value(names)
+    except Undefined:
+        return None
 
 
 def _applied(function: Callable[..., Any], operands: list[Value]) -> Value:

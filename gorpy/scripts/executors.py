@@ -16,7 +16,7 @@ from gorpy.scripts.process import become_worker
 
 T = TypeVar("T")
 # Starting a process takes about this long, so a script that is done by then is better off without any.
-PATIENCE_SECONDS = 0.1
+PATIENCE_SECONDS = 0.25
 CONNECT_SECONDS = 10
 
 

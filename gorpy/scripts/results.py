@@ -114,6 +114,8 @@ class Results:
         done, _ = wait(futures, return_when=FIRST_EXCEPTION)
         self._running -= done
         for future, task in zip(futures, tasks, strict=True):
+            if future in done and future.cancelled():
+                raise GorError("The script has been stopped, or the cluster has gone away.")
             if future in done and (error := future.exception()):
                 raise _blamed(error, task.query)
         return [future.result() for future in futures]

@@ -10,14 +10,16 @@ from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._program import Program, as_text
-from gorpy.errors import Place
+from gorpy.commands.outside._seeking import Restarting
+from gorpy.errors import DataError, Place
+from gorpy.formats.ranged import only_within
 from gorpy.formats.request import ReadRequest
 from gorpy.formats.text import chunks
 from gorpy.formats.text.reader import open_pipe
 from gorpy.language.scanning import as_bytes, cut, nested_query, unquoted
 from gorpy.streams.header import Header, clean_names
 from gorpy.streams.ranges import FAR, Range
-from gorpy.streams.stream import BATCH_BYTES, Stream
+from gorpy.streams.stream import BATCH_BYTES, Stream, Task
 
 LAST_POSITION = 2**31 - 1
 
@@ -27,16 +29,38 @@ def cmd(call: Call) -> Stream:
 
 
 def as_source(call: Call, genomic: bool) -> Stream:
+    word = call.word("-p")
+    whole = _output(call, genomic, word and Range.parse(unquoted(word.text), word))
+    assert whole
+    if word or not genomic or "#(S:" not in call.arguments[0].text:
+        return whole
+
+    def ranged(within: Range) -> Iterator[Task]:
+        stream = _output(call, genomic, within._replace(start=within.start - 1), needs_header=False)
+        if stream and len(stream.header) != len(whole.header):
+            raise DataError(
+                f"With a range the program prints {len(stream.header)} columns, and without {len(whole.header)}."
+            )
+        yield from only_within(stream, within).tasks() if stream else ()
+
+    if call.within and not call.within.onward:
+        return whole.derive(whole.header, ranged(call.within))
+    seeker = Restarting(whole, ranged)
+    return whole.derive(whole.header, seeker.tasks(), seeker)
+
+
+def _output(call: Call, genomic: bool, within: Range | None, needs_header: bool = True) -> Stream | None:
     kind = (call.text("-s") or "gor").lower()
     if kind not in ("gor", "vcf", "bam"):
         raise call.misuse("-s takes gor, vcf or bam.", call.word("-s"))
-    program = Program(call.context, _words(call), None, call.has("-e"))
+    program = Program(call.context, _words(call, within), None, call.has("-e"))
     if kind == "bam":
         from gorpy.formats.bam.reader import open_piped
 
         stream = open_piped(call.context, program.name, program.read)
         return stream.derive(Header(stream.header.names, genomic), stream.tasks())
-    first = program.read(BATCH_BYTES)
+    if not (first := program.read(BATCH_BYTES)) and not needs_header:
+        return None
     program.require_output()
     contents: Iterator[bytes] = chain([first], iter(lambda: program.read(BATCH_BYTES), b""))
     if call.has("-h") and kind != "vcf":
@@ -53,7 +77,7 @@ def _with_numbered_header(program: Program, contents: Iterator[bytes]) -> Iterat
 
 def _as_step(call: Call) -> Stream:
     header, has_header = call.header, not call.has("-h")
-    program = Program(call.context, _words(call), as_text(call.stream, has_header), call.has("-e"))
+    program = Program(call.context, _words(call, None), as_text(call.stream, has_header), call.has("-e"))
     lines = _skipping(chunks.whole_lines(program.name, program.read, BATCH_BYTES), call.text("-s") or "0")
     if not has_header:
         lines = chain([as_bytes("#" + "\t".join(header.names) + "\n")], lines)
@@ -85,18 +109,18 @@ def _table(call: Call, program: Program, contents: Iterator[bytes], genomic: boo
     return stream.relabel(Header(clean_names(n.replace(" ", "_").replace(":", "") for n in stream.header.names), False))
 
 
-def _words(call: Call) -> list[str | Stream]:
+def _words(call: Call, within: Range | None) -> list[str | Stream]:
     context, text = call.context, in_braces(call, "CMD")
     if (words := cut(text, " ")) and not nested_query(words[0]) and (report := query_in(context, words[0])):
         words[:1] = cut(report, " ")
-    kept = (_word(call, word) for word in words if call.has("-f") or "#(F:" not in word.text)
+    kept = (_word(call, word, within) for word in words if call.has("-f") or "#(F:" not in word.text)
     filled = [word for word in kept if word is not None]
     if not filled or not isinstance(filled[0], str):
         raise call.misuse("The program is missing.")
     return filled
 
 
-def _word(call: Call, word: Place) -> str | Stream | None:
+def _word(call: Call, word: Place, within: Range | None) -> str | Stream | None:
     """None if patterns leave nothing of it."""
     if query := nested_query(word):
         return call.context.query(query)
@@ -107,19 +131,18 @@ def _word(call: Call, word: Place) -> str | Stream | None:
         escapes = {"t": "\t", "n": "\n", "\\": "\\", word.text[0]: word.text[0]}
         text = re.sub(r"\\(.)", lambda found: escapes.get(found[1], found[0]), text)
     pattern = r"#\(([SHF]):([^)]*)\)|#\{(projectroot|request_id)\}"
-    changed = re.sub(pattern, lambda found: _pattern(call, found[1] or found[3], found[2]), text)
+    changed = re.sub(pattern, lambda found: _pattern(call, found[1] or found[3], found[2], within), text)
     return changed if changed or not text else None
 
 
-def _pattern(call: Call, kind: str, text: str) -> str:
-    word, settings = call.word("-p"), call.context.settings
+def _pattern(call: Call, kind: str, text: str, within: Range | None) -> str:
+    settings = call.context.settings
     if kind in ("projectroot", "request_id"):
         return os.path.abspath(settings.root) if kind == "projectroot" else settings.request_id
     if kind == "F":
         return text.replace("filter", call.text("-f") or "")
-    if word is None or kind == "H":
-        return text * ((word is None) == (kind == "H"))
-    within = Range.parse(unquoted(word.text), word)
+    if within is None or kind == "H":
+        return text * ((within is None) == (kind == "H"))
     name, start, stop = os.fsdecode(within.chromosome), max(within.start, 0), min(within.stop, LAST_POSITION)
     values = {"pos-end": f"{start + 1}-{stop}", "pos": start, "end": stop, "chr": name, "chn": name.removeprefix("chr")}
     return re.sub("|".join(values), lambda found: str(values[found[0]]), text)
@@ -142,7 +165,10 @@ COMMAND = Command(
     There is no shell: the text is cut at spaces outside quotes, and in quotes \\t and \\n are decoded. A word <(query)
     becomes the path of a pipe with that table, a [relation] its path, and #{projectroot} the project root, which is
     where the program runs. The first line of the output is the header; after a step, lines that start with WARNING may
-    come before it. A failure is an error that shows the program's standard error.""",
+    come before it. A failure is an error that shows the program's standard error.
+
+    A source with #(S:text) also gets the range of an outer -p or of a part of PGOR. If it prints no rows without one,
+    a join runs it for each chromosome.""",
     cmd,
     role=Role.SOURCE_OR_STEP,
     arguments=(1, 1),

@@ -36,7 +36,7 @@ class Window(NamedTuple):
     def fill(self, text: str) -> str:
         values = {"CHROM": os.fsdecode(self.chromosome), "RANGETAG": os.fsdecode(self.tag)}
         values |= {"BPSTART": str(max(self.start, 0)), "BPSTOP": str(NO_END if self.stop == FAR else self.stop)}
-        text = text.replace("##WHERE_SPLIT_WINDOW##", f"({self.core[0]} <= #2l and #2l <= {self.core[1]})")
+        text = text.replace("##WHERE_SPLIT_WINDOW##", f"({self.core[0]} <= #2 and #2 <= {self.core[1]})")
         return filled(text, r"#\{(CHROM|RANGETAG|BPSTART|BPSTOP)\}", lambda found: values[found[1]])
 
 

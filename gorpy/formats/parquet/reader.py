@@ -177,6 +177,9 @@ class Seekable(io.RawIOBase):
     def __init__(self, file: InputFile) -> None:
         self._file, self._offset = file, 0
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = 0) -> int:
         self._offset = offset + (0, self._offset, self._file.size)[whence]
         return self._offset

@@ -1,0 +1,56 @@
+"""A program that takes a range, on the right of a join. Without one it may print only its header."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from gorpy.errors import DataError, shown
+from gorpy.streams.batch import Batch
+from gorpy.streams.ranges import Range, Regions
+from gorpy.streams.seeker import Seeker
+from gorpy.streams.stream import Stream, Task
+
+
+class Restarting(Seeker):
+    """If its run without a range gives no rows, it is run for each chromosome that the join or the build names.
+
+    It gets whole chromosomes, since nothing says how it treats a segment that starts before a range.
+    """
+
+    def __init__(self, whole: Stream, run: Callable[[Range], Iterable[Task]]) -> None:
+        self._run, self._batches = run, whole.batches()
+        self._waiting = set(whole.context.genome.sizes)
+        self._done: set[bytes] = set()
+        self._first: bytes | None = None  # of the last hint
+        self._reached = b""
+
+    @cached_property
+    def _start(self) -> Batch | None:
+        return next(self._batches, None)
+
+    def verify(self) -> bool:
+        return self._start is None
+
+    def advance(self, regions: Regions) -> None:
+        names = [name for name, _, _ in regions.chromosomes]
+        for name in names:
+            if name <= self._reached and name not in self._done:
+                cure = (
+                    "Join to the program itself, with no step after it, and give a -config that lists the chromosome."
+                )
+                raise DataError(f"The program can no longer be run for {shown(name)}.", cure)
+        self._waiting |= set(names) - self._done
+        self._first = names[0]
+
+    def tasks(self) -> Iterator[Batch | Task]:
+        if self._start:
+            yield self._start
+            yield from self._batches
+        while self._first is not None and self._waiting and self._start is None:
+            self._waiting.remove(name := min(self._waiting))
+            if name >= self._first:
+                self._done.add(name)
+                self._reached = name
+                yield from self._run(Range(name))
+        self._reached = b"\xff"
