@@ -19,8 +19,8 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from servers import PROGRAMS, ObjectStore, dask_cluster
 
 BUSY = {
-    "in Python": "pgor a.gorz | top 100000 | calc m md5(a) | group chrom -max -sc m",
-    "in kernels": "pgor a.gorz | calc c pval(mod(pos,50),20,30,mod(pos,70)) | group chrom -avg -fc c",
+    "in Python": "pgor a.gorz | top 200000 | calc m md5(a) | group chrom -max -sc m",
+    "in kernels": "pgor a.gorz | calc c pval(mod(pos,900),700,800,990) | group chrom -avg -fc c",
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -36,5 +37,6 @@ def _run(program: str) -> None:
         status = 130
     except BrokenPipeError:
         status = 141
+    atexit._run_exitfuncs()  # the libraries' own, such as for the semaphores of worker processes
     sys.stderr.flush()
     os._exit(status)  # every file is closed by now, and tearing down the interpreter is slow

@@ -13,10 +13,11 @@ from typing import Any, TypeVar
 
 from gorpy.errors import GorError, ResourceError, needing_extra
 from gorpy.scripts.process import become_worker
+from gorpy.scripts.run import cores
 
 T = TypeVar("T")
-# Starting a process takes about this long, so a script that is done by then is better off without any.
-PATIENCE_SECONDS = 0.25
+PATIENCE_SECONDS = 0.05  # a script that is done by then starts no process
+POLL_SECONDS = 0.01
 CONNECT_SECONDS = 10
 
 
@@ -44,7 +45,9 @@ class LocalExecutor(ThreadPoolExecutor):
 
     def __init__(self, workers: int) -> None:
         super().__init__(workers)
-        self._others, self._pool = workers - 1, None
+        self._others = workers - 1
+        self._pool: Any = None
+        self._greeting: Future[int] | None = None
         self._here, self._starting = Lock(), Lock()
         self._patient_until = time.monotonic() + PATIENCE_SECONDS
 
@@ -52,28 +55,33 @@ class LocalExecutor(ThreadPoolExecutor):
         return super().submit(self._run, partial(call, *arguments, **options))
 
     def _run(self, call: Callable[[], T]) -> T:
-        if not self._here.acquire(timeout=max(0, self._patient_until - time.monotonic())):
-            result: T = self._processes().submit(call).result()
-            return result
+        """Wherever it can start first."""
+        while not self._here.acquire(timeout=0 if self._is_ready() else POLL_SECONDS):
+            if self._is_ready():
+                result: T = self._pool.submit(call).result()
+                return result
+            if time.monotonic() > self._patient_until:
+                self._start_processes()
         try:
             return call()
         finally:
             self._here.release()
 
-    def _processes(self) -> Any:
+    def _is_ready(self) -> bool:
+        return self._greeting is not None and self._greeting.done()
+
+    def _start_processes(self) -> None:
         from loky import ProcessPoolExecutor
 
         with self._starting:
             if self._shutdown:
                 raise GorError("The script has been stopped.")
-            self._pool = self._pool or ProcessPoolExecutor(
-                self._others, initializer=become_worker, initargs=[os.getpid()]
-            )
-        return self._pool
+            if self._pool is None:
+                self._pool = ProcessPoolExecutor(self._others, initializer=become_worker, initargs=[os.getpid()])
+                self._greeting = self._pool.submit(cores)  # which makes it load the engine
 
     def __exit__(self, *error: object) -> None:
         with self._starting:
             self.shutdown(wait=False, cancel_futures=True)
-            pool, self._pool = self._pool, None
-        if pool:
-            pool.shutdown(kill_workers=True)
+        if self._pool:
+            self._pool.shutdown(kill_workers=True)

@@ -56,7 +56,7 @@ class Run:
         self.signature: list[str] = []
         self.resources, self._lasting = ExitStack(), ExitStack()
         self.files = Files(self._may_reach, self._lasting)
-        self.files.seen = {} if task else None
+        self.files.seen, self.files.cache = ({}, task.cache.folder) if task else (None, "")
         self.config: Mapping[str, str] = read_config(self)
         self.genome = read_genome(self)
         threads = settings.threads if settings.threads > 0 else min(cores(), MOST_THREADS)

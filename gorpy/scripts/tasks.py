@@ -40,9 +40,8 @@ def run_task(task: Task) -> Entry:
                 deque(stream.tasks(), 0)
     except RowError as error:  # it cannot be pickled
         raise DataError(error.problem, error.cure, error.place).within(error.step, None) from error
-    inputs = {path: version for path, version in (run.files.seen or {}).items() if not path.startswith(cache.folder)}
     chromosomes = sorted(map(os.fsdecode, run.surveyed or ()))
-    entry = Entry(path, inputs, run.signature, chromosomes, run.files.is_repeatable)
+    entry = Entry(path, run.files.seen or {}, run.signature, chromosomes, run.files.is_repeatable)
     if entry.is_repeatable or entry.signature:
         cache.put(task.key, entry)
     return entry

@@ -79,6 +79,7 @@ class Files:
     def __init__(self, may_reach: Callable[[str], bool], resources: ExitStack) -> None:
         self._may_reach, self._resources = may_reach, resources
         self.seen: dict[str, str] | None = None  # each path's version, if they are being noted
+        self.cache = ""  # a folder whose files never change, and so need no noting
         self.is_repeatable = True  # the answer depends on nothing but those
         self._remote: dict[str, Status | OSError] = {}
         self._copies: dict[str, str] = {}
@@ -126,9 +127,9 @@ class Files:
     def made(self, path: str) -> None:
         """The query has written this file. Its result stands only as long as the file stays so."""
         self._remote.pop(path, None)
-        if self.seen is not None:
-            self.is_repeatable &= not self.seen.pop(absolute(path), "")  # it has changed its own input
-            self.find(path)
+        if self.seen is not None and self._is_noted(path):
+            self.is_repeatable &= not self.seen.get(absolute(path))  # it has changed its own input
+            self.seen[absolute(path)] = version_of(path)
 
     def check_remote(self) -> None:
         """Ranges of an object are fetched one by one, so it must not have been replaced meanwhile."""
@@ -143,7 +144,7 @@ class Files:
             self.note({path: ""})
             raise
         self.is_repeatable &= bool(status.version) and (status.is_file or status.is_folder)
-        if self.seen is not None and absolute(path) not in self.seen:
+        if self.seen is not None and self._is_noted(path) and absolute(path) not in self.seen:
             self.note({path: status.version})
             tick = TICK_NANOSECONDS if status.changed % 10**9 else COARSE_TICK_NANOSECONDS
             if not is_url(path) and abs(age := time.time_ns() - status.changed) < tick:
@@ -151,9 +152,12 @@ class Files:
         return status
 
     def note(self, versions: dict[str, str]) -> None:
-        for path, version in versions.items() if self.seen is not None else ():
-            assert self.seen is not None
-            self.seen.setdefault(absolute(path), version)
+        for path in versions:
+            if self.seen is not None and self._is_noted(path):
+                self.seen.setdefault(absolute(path), versions[path])
+
+    def _is_noted(self, path: str) -> bool:
+        return not (self.cache and path.startswith(self.cache + "/"))
 
     def _remote_status(self, path: str) -> Status:
         if not self._may_reach(site_of(path)):
