@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import os
 import sys
@@ -37,6 +36,7 @@ def _run(program: str) -> None:
         status = 130
     except BrokenPipeError:
         status = 141
-    atexit._run_exitfuncs()  # the libraries' own, such as for the semaphores of worker processes
+    if multiprocessing := sys.modules.get("multiprocessing.util"):
+        multiprocessing._run_finalizers(0)  # or the semaphores of worker processes would be reported as leaked
     sys.stderr.flush()
     os._exit(status)  # every file is closed by now, and tearing down the interpreter is slow
