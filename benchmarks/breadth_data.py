@@ -67,6 +67,7 @@ class Maker:
         self.write("samples.tsv", pa.table({"PN": PEOPLE}))
         self.write("genotypes.gor", self.genotypes(variants))
         self.write("variants.bed", self.segments(self.rows, 100), "")
+        self.write("genes.gtf", self.annotations(), "")
         contigs = "".join(f"##contig=<ID={name}>\n" for name in CHROMOSOMES)
         self.write("variants.vcf", self.vcf(variants), VCF_HEAD.format(contigs))
         self.write("reads.sam", self.reads(), "".join(f"@SQ\tSN:{name}\tLN:{self.length}\n" for name in CHROMOSOMES))
@@ -177,6 +178,17 @@ class Maker:
         sites = variants.select(range(5)).take(np.arange(0, self.rows, 100))
         codes = np.frombuffer(b"00000112", np.uint8)[self.random.integers(8, size=(len(sites), len(PEOPLE)))]
         return sites.append_column("Values", pa.array(codes.view(f"S{len(PEOPLE)}").ravel()).cast(pa.string()))
+
+    def annotations(self):
+        rows = self.segments(self.rows, 100)
+        columns = [rows["Chrom"], self.choice(["made"]), self.choice(["gene", "exon"]), rows["Start"], rows["Stop"]]
+        columns += [
+            self.choice(["."]),
+            self.choice(["+", "-"]),
+            self.choice(["."]),
+            joined("gene_id ", rows["PN"], ";"),
+        ]
+        return pa.table(columns, names=list("abcdefghi"))
 
     def vcf(self, variants):
         columns = [variants[name] for name in ("Chrom", "Pos", "rsID", "Ref", "Alt", "Depth")]

@@ -1,4 +1,32 @@
-"""A query engine for genomic data that speaks GOR. docs/architecture.md describes the layers."""
+"""A query engine for genomic data that speaks GOR. docs/architecture.md describes the layers.
 
+>>> import gorpy
+>>> gorpy.query("gor -p chr10 #dbsnp# | top 100").to_pandas()  # doctest: +SKIP
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # the programs set up their process before anything larger is loaded
+if TYPE_CHECKING:
+    from gorpy.api.result import Result
+    from gorpy.api.session import Session, query
+    from gorpy.errors import DataError, GorError, ParsingError, ResourceError
+
+__all__ = ["DataError", "GorError", "ParsingError", "ResourceError", "Result", "Session", "query"]
 __version__ = "0.1.0"
 LANGUAGE_VERSION = "5.11.0"  # of the GORpipe whose language this speaks
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'gorpy' has no attribute {name!r}")
+    return getattr(import_module("gorpy.errors" if name.endswith("Error") else "gorpy.api.session"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """For %load_ext gorpy."""
+    import_module("gorpy.api.notebook").add_magic(shell)

@@ -7,6 +7,10 @@ from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 EXCERPT_MARGIN = 60
+# How language/parameters.py hides a value's punctuation. The mark says that a text is such a value.
+VEIL = {code: 0xDC00 + code for code in range(127) if not chr(code).isalnum()}
+MARK = "\udc7f"
+UNVEIL = {hidden: code for code, hidden in VEIL.items()} | {ord(MARK): None}
 
 
 class Place(NamedTuple):
@@ -34,7 +38,8 @@ class Place(NamedTuple):
         left, right = max(0, self.start - EXCERPT_MARGIN), stop + EXCERPT_MARGIN
         before = ("..." if left else "") + self.query[left : self.start]
         after = self.query[self.start : right] + ("..." if right < len(self.query) else "")
-        return f"    {before}{after}\n    {' ' * len(before)}{'^' * max(1, stop - self.start)}"
+        before, after, width = before.translate(UNVEIL), after.translate(UNVEIL), stop - self.start
+        return f"    {before}{after}\n    {' ' * len(before)}{'^' * max(1, width)}"
 
 
 class GorError(Exception):
@@ -55,7 +60,7 @@ class GorError(Exception):
         return self
 
     def __str__(self) -> str:
-        problem = f"{self.step}: {self.problem}" if self.step else self.problem
+        problem = (f"{self.step}: {self.problem}" if self.step else self.problem).translate(UNVEIL)
         return "\n".join(filter(None, [problem, self.place.marked() if self.place else "", self.cure]))
 
     def report(self) -> str:
@@ -87,6 +92,9 @@ class RowError(DataError):
         super().__init__(problem, cure, place)
         self.row = row
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return RowError, (self.row, self.problem), vars(self)
+
 
 class ResourceError(GorError):
     """A file that is missing, or cannot be read or written."""
@@ -115,6 +123,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def shown(value: bytes | str, most: int = 200) -> str:
     """A cell or a row as it stands in a message: short, and with no control characters but tabs."""
-    text = value[: most + 1].decode(errors="replace") if isinstance(value, bytes) else value
+    text = value[: most + 1].decode(errors="replace") if isinstance(value, bytes) else value.translate(UNVEIL)
     printable = "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in text[:most])
     return printable + ("..." if len(value) > most else "")

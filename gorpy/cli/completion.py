@@ -1,42 +1,138 @@
-"""Tab completion for gorshell."""
+"""Completion for gorshell."""
 
 from __future__ import annotations
 
+import glob
+import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
 
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from gorpy.commands.declaration import Role
+from gorpy.commands.declaration import Command, Role
 from gorpy.commands.registry import all_commands, find_command
+from gorpy.expressions.declaration import all_functions
+from gorpy.language.scanning import QUOTED
+
+MOST_FILES = 500
+# Options whose columns are those of the step's second input.
+RIGHT_OPTIONS = ("-xr", "-rstop", "-refr", "-altr")
+
+
+class Spot(NamedTuple):
+    """Where the cursor is."""
+
+    statements: str  # the earlier ones, each with its ;
+    pipeline: str  # the steps before this one
+    step: str
+
+
+def spot_of(text: str) -> Spot | None:
+    """None within quotes."""
+    statements, levels = (
+        0,
+        [[0, 0, True]],
+    )  # of each open bracket: where its query and step start, and whether it has one
+    for found in re.finditer(
+        rf"""{QUOTED}|<\(|(?<!\|)\|(?!\|)|[(){{}};'"]|(?i:^\s*|(?<=;)\s*)create\s+[^=;]*=""", text
+    ):
+        if found[0] in ("'", '"'):
+            return None
+        if found[0] in ("<(", "(", "{"):
+            levels.append([found.end(), found.end(), found[0] == "<("])
+        elif found[0] in (")", "}"):
+            levels = levels[:-1] or levels
+        elif found[0] == "|":
+            levels[-1][1] = found.end()
+        elif found[0][0] not in "'\"":
+            levels[-1][:2] = found.end(), found.end()
+            statements = found.end() if found[0] == ";" and len(levels) == 1 else statements
+    query, step, _ = next(level for level in reversed(levels) if level[2])
+    return Spot(text[:statements], text[query : max(query, step - 1)], text[step:].lstrip())
 
 
 class QueryCompleter(Completer):
-    """A step's first word is a command; later ones are its options, aliases or files."""
+    """`names` gives the aliases, DEFs and relations with their texts, and `columns` those of a script."""
 
-    def __init__(self, shell_commands: Iterable[str], aliases: Callable[[], Iterable[str]]) -> None:
-        self._shell_commands, self._aliases = list(shell_commands), aliases
+    def __init__(
+        self,
+        shell_commands: Mapping[str, str],
+        names: Callable[[], Mapping[str, str]],
+        columns: Callable[[str], list[str]],
+    ) -> None:
+        self._shell_commands, self._names, self._columns = shell_commands, names, columns
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
-        *earlier, step = re.split(r"(\||<\()", document.text_before_cursor)
-        *words, word = re.split(r"\s+", step.lstrip())
-        if words:
-            command = find_command(words[0])
-            choices = {option.name: option.help for option in command.options} if command and word[:1] == "-" else {}
-            choices |= dict.fromkeys(self._aliases(), "")
-            yield from PathCompleter().get_completions(Document(word), complete_event)
-        else:
-            wants_source = earlier[-1:] != ["|"]
-            commands = (
-                command
-                for command in all_commands()
-                if (command.role.is_source if wants_source else command.role is not Role.SOURCE)
+        if (spot := spot_of(document.text_before_cursor)) is None:
+            return
+        *words, word = re.split(r"\s+", spot.step)
+        if not words:
+            yield from _matching(word, self._commands(spot, word, word == document.text_before_cursor.lstrip()))
+            return
+        command = find_command(words[0])
+        if command and re.fullmatch(r"-[a-zA-Z]*", word):
+            yield from _matching(word, ((option.name, _with_usage(*option)) for option in command.options))
+            return
+        if words[0].lower() == "help":
+            yield from _matching(word, ((each.name.lower(), each.summary) for each in all_commands()))
+            return
+        option = (
+            next((each for each in command.options if each.name == words[-1] and each.takes_value), None)
+            if command
+            else None
+        )
+        usage = option.usage if option else command.usage if command else "file"
+        takes_files = bool(re.search(r"file|table|query|dictionary|fasta|folder", usage)) or not spot.pipeline
+        name = re.split(r"[^\w.]", word)[-1]
+        if command and spot.pipeline and (not takes_files or "col" in usage):
+            yield from _matching(name, ((column, "column") for column in self._columns_for(spot, words, document)))
+        if command and command.needs_types and command.has_expression and name:
+            functions = sorted(all_functions(), key=lambda each: each.name)
+            yield from _matching(
+                name, ((_cased(each.name, name) + "(", f"{each.usage} {each.help}") for each in functions)
             )
-            choices = {
-                command.name if word.isupper() else command.name.lower(): command.summary for command in commands
-            }
-            choices |= {} if earlier else dict.fromkeys(self._shell_commands, "")
-        for choice, meaning in choices.items():
-            if choice.lower().startswith(word.lower()):
-                yield Completion(choice, -len(word), display_meta=meaning)
+        if word[:1] in ("#", "[") or takes_files:
+            yield from _matching(word, self._names().items())
+        if takes_files:
+            yield from _files(word)
+
+    def _commands(self, spot: Spot, word: str, is_first: bool) -> Iterator[tuple[str, str]]:
+        def fits(command: Command) -> bool:
+            return command.role is not Role.SOURCE if spot.pipeline else command.role.is_source
+
+        yield from ((_cased(each.name, word), each.summary) for each in all_commands() if fits(each))
+        yield from self._shell_commands.items() if is_first else ()
+
+    def _columns_for(self, spot: Spot, words: list[str], document: Document) -> list[str]:
+        if words[-1] not in RIGHT_OPTIONS:
+            return self._columns(spot.statements + spot.pipeline)
+        others = [*words[1:], *document.text_after_cursor.partition("|")[0].split()]
+        files = [word for word in others if word in self._names() or os.path.exists(word)]
+        return self._columns(f"{spot.statements}gor {files[0]}") if files else []
+
+
+def _with_usage(usage: str, meaning: str) -> str:
+    return f"{usage.partition(' ')[2]}: {meaning}" if " " in usage else meaning
+
+
+def _cased(name: str, typed: str) -> str:
+    return name if typed.isupper() else name.lower()
+
+
+def _matching(word: str, choices: Iterable[tuple[str, str]]) -> Iterator[Completion]:
+    for choice, meaning in choices:
+        if choice.lower().startswith(word.lower()):
+            yield Completion(choice, -len(word), display_meta=" ".join(meaning.split()))
+
+
+def _files(word: str) -> Iterator[Completion]:
+    """In any letter case."""
+    folder, start = os.path.split(word)
+    pattern = "".join(f"[{c.lower()}{c.upper()}]" if c.isascii() and c.isalpha() else glob.escape(c) for c in start)
+    for path in sorted(islice(glob.iglob(os.path.join(glob.escape(folder), pattern + "*")), MOST_FILES)):
+        path += "/" * (os.path.isdir(path) and not path.endswith((".gord", ".parquet")))
+        is_plain = re.fullmatch(r"[^\s'\"|;(){}]+", path)
+        yield Completion(path if is_plain else f'"{path}"', -len(word), display=path[len(folder) :].lstrip("/"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from random import Random
@@ -28,6 +29,7 @@ PHENOTYPES = [
 # Blocks of the reference, and where they lie in another build.
 CHAIN = [("chr1", 0, 100_000, "chr1", 5000, "+", 90), ("chr1", 120_000, 240_000, "chr1", 110_000, "-", 70)]
 ALIASES = {"#dbsnp#": "dbsnp.gorz", "#genes#": "genes.gor", "#wgsvars#": "wgsvars.gord"}
+DISEASE_GENE = "DEMO47"  # on chr2; the child has two copies of a rare variant in it
 NOVEL_SHARE = 0.03  # of the sites, those that the known variants lack
 
 
@@ -55,6 +57,14 @@ Rarest:
   arguments:
     - {name: count, type: number}
 """
+VCF_TOP = """##fileformat=VCFv4.2
+##contig=<ID=chr1,length=240000>
+##INFO=<ID=DP,Number=1,Type=Integer,Description="Total depth">
+##INFO=<ID=AF,Number=A,Type=Float,Description="Frequency in the population">
+##INFO=<ID=DB,Number=0,Type=Flag,Description="The first alt is known">
+##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">
+##FORMAT=<ID=AD,Number=R,Type=Integer,Description="Depth of each allele">"""
+VCF_NAMES = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT"
 
 
 def make_demo(folder: Path) -> None:
@@ -95,11 +105,19 @@ def _write_files(folder: Path, random: Random) -> None:
 
     (folder / "family").mkdir()
     calls = [_copies(random, site) for site in sites]
+    genes = [line.split("\t") for line in (folder / "genes.gor").read_text().splitlines()]
+    _, start, stop, _ = next(gene for gene in genes if gene[3] == DISEASE_GENE)
+    within = (
+        at for at, site in enumerate(sites) if site.chromosome == "chr2" and int(start) < site.position <= int(stop)
+    )
+    calls[next(at for at in within if sites[at].is_known and sites[at].frequency < 0.001)] = [1, 1, 2, 1]
     for at, (person, *_) in enumerate(PEDIGREE):
         rows = [
             (*site[:4], each[at], random.randint(12, 48)) for site, each in zip(sites, calls, strict=True) if each[at]
         ]
         _write(folder / f"family/{person}.gor", [("#Chrom", "Pos", "Ref", "Alt", "Copies", "Depth"), *rows])
+    _write_vcfs(folder, sites, calls)
+    _write(folder / "association.gor", [("#Chrom", "Pos", "Beta", "P"), *_association(Random(3), sites)])
     _write_reads(folder / "reads.bam", Random(2), sequences["chr1"], sites)
     entries = [(f"family/{person}.gor", person) for person, *_ in PEDIGREE]
     _write(folder / "wgsvars.gord", [("## SOURCE_COLUMN = PN",), ("#File", "PN"), *entries])
@@ -132,6 +150,35 @@ def _copies(random: Random, site: Site) -> list[int]:
     father = [random.random() < site.frequency for _ in range(1 if site.chromosome == "chrX" else 2)]
     mother = [random.random() < site.frequency for _ in range(2)]
     return [sum(father), sum(mother), *(random.choice(father) + random.choice(mother) for _ in range(2))]
+
+
+def _write_vcfs(folder: Path, sites: Sequence[Site], calls: Sequence[list[int]]) -> None:
+    """The family's calls at the start of chr1, together and for each parent. Some sites get a second alt."""
+    random, rows = Random(4), list[Sequence[object]]()
+    for site, copies in [each for each in zip(sites, calls, strict=True) if any(each[1])][:60]:
+        other = (
+            min(set("ACGT") - {site.ref, site.alt}) if len(site.ref + site.alt) == 2 and random.random() < 0.2 else ""
+        )
+        depths = [random.randint(12, 48) for _ in copies]
+        samples = [
+            f"{('0/0', '0/1', '1/1')[count]}:{depth - depth * count // 2},{depth * count // 2}{',0' * bool(other)}"
+            for count, depth in zip(copies, depths, strict=True)
+        ]
+        samples[3] = f"0/2:{depths[3] // 2},0,{depths[3] - depths[3] // 2}" if other else samples[3]
+        info = f"DP={sum(depths)};AF={site.frequency:.4f}{',0.001' * bool(other)}{';DB' * site.is_known}"
+        alts = ",".join(filter(None, [site.alt, other]))
+        rows.append([*site[:2], ".", site.ref, alts, random.randint(20, 99), "PASS", info, "GT:AD", *samples])
+    names = [*VCF_NAMES.split(), *(person for person, *_ in PEDIGREE)]
+    for file, people in (("family.vcf", slice(9, 13)), ("father.vcf", slice(9, 10)), ("mother.vcf", slice(10, 11))):
+        _write(folder / file, [(VCF_TOP,), *([*row[:9], *row[people]] for row in [names, *rows])])
+
+
+def _association(random: Random, sites: Sequence[Site]) -> Iterator[tuple[str, int, str, str]]:
+    """Made-up test results, with a peak on chr2 and a smaller one on chr10."""
+    for name, position, *_ in sites:
+        centre, height = {"chr2": (88_000, 7), "chr10": (40_000, 5)}.get(name, (0, 0))
+        score = random.gauss(height * random.random() * math.exp(-(((position - centre) / 3000) ** 2)), 1)
+        yield name, position, f"{score / 20:.3f}", f"{math.erfc(abs(score) / math.sqrt(2)):.3g}"
 
 
 def _write_reads(path: Path, random: Random, sequence: str, sites: Sequence[Site]) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gorpy import LANGUAGE_VERSION, __version__
-from gorpy.cli.printing import print_in_colour, print_table
+from gorpy.cli.printing import print_in_colour, print_table, watched
 from gorpy.cli.reporting import report
 from gorpy.errors import GorError, UsageError, suggestion
 from gorpy.language.statements import relation_name
@@ -38,6 +38,9 @@ FLAGS = {
     "-stdin": ("", "If the query starts with a step, its rows come from standard input."),
     "-nor": ("", "With -stdin: they are a NOR table."),
     "-color": ("rotate|type|none", "Colour the columns in turn, or by their types."),
+    "-explain": ("", "Print the steps, with their columns, ranges and indexes, and run nothing."),
+    "-profile": ("", "Afterwards, print each step's rows and seconds on standard error."),
+    "-helpfile": ("file", "With help: take the topics from this file, where a line ->NAME starts each."),
     "-stacktrace": ("", "Add a traceback to errors."),
     "-requestid": ("id", "Show this with errors."),
     "-version": ("", "Print the version."),
@@ -51,7 +54,14 @@ def main(arguments: Sequence[str]) -> int:
     if first_word in ("", "help", "--help", "-help") or list(arguments) == ["-h"]:
         from gorpy.cli.help import gorpipe_help
 
-        print(gorpipe_help(" ".join(arguments).split()[1:], FLAGS), file=sys.stderr)
+        words, file = list(arguments), None
+        if "-helpfile" in words[:-1]:
+            file = words.pop(words.index("-helpfile") + 1)
+            words.remove("-helpfile")
+        try:
+            print(gorpipe_help(" ".join(words).split()[1:], FLAGS, file), file=sys.stderr)
+        except GorError as error:
+            return report(error)
         return 0
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that an unfinished file is removed
     flags: dict[str, str] = {}
@@ -63,6 +73,10 @@ def main(arguments: Sequence[str]) -> int:
             from gorpy.scripts.fingerprint import fingerprint
 
             print(fingerprint(_settings(flags), query))
+        elif "-explain" in flags:
+            from gorpy.cli.watching import explanation
+
+            print(explanation(_settings(flags), query))
         elif "-virtualfile" in flags:
             _print_relation(query, flags)
         else:
@@ -154,10 +168,10 @@ def _run(query: str, flags: dict[str, str]) -> None:
         marked_name = stream.header.names[0] if is_marked else None
         return stream
 
-    with Run(_settings(flags)) as run:
+    with watched(_settings(flags), "-profile" in flags) as (run, aside):
         stream = run.start(query, standard_input if "-stdin" in flags else None)
         mark = not stream.header.genomic or stream.header.names[0] == marked_name
         if colour == "n":
-            print_table(stream, mark)
+            print_table(stream, mark, aside)
         else:
-            print_in_colour(stream, mark, by_type=colour == "t")
+            print_in_colour(stream, mark, colour == "t", aside)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 import sys
@@ -12,18 +13,18 @@ from functools import partial
 
 from gorpy import __version__
 from gorpy.cli.help import table, topic
-from gorpy.cli.printing import visible, write_out
+from gorpy.cli.printing import visible, watched, write_out
 from gorpy.cli.reporting import report
 from gorpy.commands.registry import find_command, source_names
 from gorpy.errors import GorError, ParsingError, Place, ResourceError, UsageError, suggestion
-from gorpy.language.scanning import as_bytes, cut, unquoted
+from gorpy.language.scanning import as_bytes, cut, unquoted, without_comments
 from gorpy.scripts.configuration import read_aliases
 from gorpy.scripts.run import Run
 from gorpy.storage.files import read_lines
 from gorpy.storage.output import new_file
 from gorpy.streams.context import Settings
 
-HISTORY = "~/.gorshell_history"
+SAVED = "~/.gorshell_settings"
 
 
 class Shell:
@@ -65,7 +66,7 @@ class Shell:
         word, rest = [*line.split(maxsplit=1), "", ""][:2]
         source = find_command(word)
         try:
-            if source and source.role.is_source:
+            if (source and source.role.is_source) or word.lower() == "include":
                 self._run(self._remembered() + line)
             elif word.lower() in self.commands:
                 self.commands[word.lower()][0](rest.strip())
@@ -79,39 +80,91 @@ class Shell:
         except Exception as error:
             report(error)
             return False
+        except KeyboardInterrupt:
+            return False
         return True
 
-    def names(self) -> list[str]:
-        """Of the DEFs and aliases."""
+    def is_unfinished(self, text: str) -> bool:
+        """Whether a query or a statement goes on in the next line."""
+        word = "".join(text.split()[:1]).lower()
+        if word not in ("def", "create", "include") and not find_command(word):
+            return False
+        try:
+            cut(Place.whole(plain := without_comments(text)), ";")
+        except GorError as error:
+            return "never closed" in error.problem
+        return plain.rstrip().endswith("|")
+
+    def names(self) -> dict[str, str]:
+        """The texts of the aliases, DEFs and relations."""
+        names = self.definitions | {f"[{name}]": text for name, text in self.creates.items()}
         with suppress(GorError):
-            return [*self.definitions, *read_aliases(Run(self.settings))]
-        return [*self.definitions]
+            return read_aliases(Run(self.settings)) | names
+        return names
+
+    def columns(self, script: str) -> list[str]:
+        """Of a script that is not run; none if they cannot be known."""
+        from gorpy.scripts.rehearsal import Rehearsal
+
+        with suppress(GorError), Rehearsal(self.settings) as run:
+            creates = {f"[{name}]": text for name, text in self.creates.items()}
+            return run.start(self._remembered(with_creates=False) + script, spare=creates).header.names
+        return []
+
+    def load(self) -> None:
+        """What the last shell remembered. A damaged file, or a config that is gone, is told and passed over."""
+        try:
+            with open(os.path.expanduser(SAVED), encoding="utf-8") as file:
+                saved = json.load(file)
+            self.definitions, self.creates = (
+                {str(k): str(v) for k, v in saved[key].items()} for key in ("defs", "creates")
+            )
+            self.switches = {name: bool(saved["switches"].get(name, usual)) for name, usual in self.switches.items()}
+            self._set_config(saved["config"])
+        except FileNotFoundError:
+            pass
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, GorError) as error:
+            print(f"Not all of {SAVED} could be used: {error}", file=sys.stderr)
+
+    def state(self) -> dict[str, object]:
+        kept = {"defs": {**self.definitions}, "creates": {**self.creates}, "switches": {**self.switches}}
+        return {"version": 1, "config": self.settings.config, **kept}
+
+    def save(self) -> None:
+        with new_file(SAVED, os.path.expanduser(SAVED)) as file:
+            os.fchmod(file.fileno(), 0o600)
+            file.write(json.dumps(self.state(), indent=2).encode())
 
     def _run(self, script: str) -> None:
         sys.stdout.flush()
         began = bound = time.perf_counter()
-        count, note = 0, ""
+        count, note, pager = 0, "", None
         try:
-            with Run(self.settings._replace(reuses_results=self.switches["fc"])) as run:
+            with watched(self.settings._replace(reuses_results=self.switches["fc"])) as (run, aside):
                 stream = visible(run.start(script))
                 bound = time.perf_counter()
-                names = "\t".join(stream.header.names)
-                write_out(as_bytes(f"\x1b[1m{names}\x1b[0m\n" if sys.stdout.isatty() else f"{names}\n"))
-                for size, lines in stream.each(lambda batch: (batch.size, self.switches["dr"] and batch.lines())):
-                    write_out(lines.content() if lines else b"")
-                    count += size
+                if sys.stdout.isatty() and self.switches["dr"]:
+                    from gorpy.cli.screen import Pager
+
+                    (pager := Pager(aside)).show(stream)
+                    note = " shown; there are more" * pager.has_more
+                else:
+                    write_out(as_bytes("\t".join(stream.header.names) + "\n"), aside)
+                    for size, lines in stream.each(lambda batch: (batch.size, self.switches["dr"] and batch.lines())):
+                        write_out(lines.content(), aside) if lines else None
+                        count += size
         except KeyboardInterrupt:
             note = " (cancelled)"
-        print(f"{count} row(s){note}")
+        print("\r\x1b[K" * sys.stdout.isatty() + f"{pager.count if pager else count} row(s){note}")
         if self.switches["timing"]:
             print(f"Init: {bound - began:.3f}, Data: {time.perf_counter() - bound:.3f}")
 
-    def _remembered(self) -> str:
-        kinds = (("def", self.definitions), ("create", self.creates))
+    def _remembered(self, with_creates: bool = True) -> str:
+        kinds = (("def", self.definitions), ("create", self.creates if with_creates else {}))
         return "".join(f"{kind} {name} = {text};\n" for kind, kept in kinds for name, text in kept.items())
 
     def _keep(self, kind: str, rest: str) -> None:
-        statements = cut(Place.whole(rest), ";")
+        statements = cut(Place.whole(without_comments(rest)), ";")
         name, equals, text = (part.strip() for part in "".join(each.text for each in statements[:1]).partition("="))
         kept, name = (self.definitions, name.lower()) if kind == "def" else (self.creates, name)
         if len(statements) > 1:
@@ -141,13 +194,15 @@ class Shell:
     def _set(self, rest: str) -> None:
         name, value = [*rest.split(maxsplit=1), "", ""][:2]
         if name == "config":
-            settings = self.settings._replace(config=os.path.abspath(unquoted(value)) if value else None)
-            Run(settings)  # which reads the file
-            self.settings = settings
+            self._set_config(os.path.abspath(unquoted(value)) if value else None)
         elif name in self.switches and value in ("on", "off"):
             self.switches[name] = value == "on"
         else:
             raise ParsingError(f"Cannot set {rest}.", f"Usage: {self.commands['set'][1]}")
+
+    def _set_config(self, path: str | None) -> None:
+        Run(settings := self.settings._replace(config=path))  # which reads the file
+        self.settings = settings
 
     def _change_folder(self, rest: str) -> None:
         try:
@@ -171,33 +226,36 @@ class Shell:
 def main(arguments: Sequence[str]) -> int:
     if arguments:
         return report(UsageError("gorshell takes no arguments.", 'To run one query: gorpipe "query"'))
-    shell = Shell()
-    is_terminal = sys.stdin.isatty()
-    failed = False
-    for line in _typed_lines(shell) if is_terminal else sys.stdin:
+    shell, is_terminal, failed = Shell(), sys.stdin.isatty(), False
+    shell.load()
+    loaded = shell.state()
+    for line in _typed_lines(shell) if is_terminal else _piped_lines(shell):
         failed |= not shell.obey(line.strip())
         if not shell.is_open:
             break
+    try:
+        shell.save() if shell.state() != loaded else None
+    except GorError as error:
+        report(error)
     return GorError.status if failed and not is_terminal else 0
 
 
+def _piped_lines(shell: Shell) -> Iterator[str]:
+    text = ""
+    for line in sys.stdin:
+        text += line
+        if not (line.strip() and shell.is_unfinished(text)):
+            yield text
+            text = ""
+    yield text
+
+
 def _typed_lines(shell: Shell) -> Iterator[str]:
-    from prompt_toolkit import PromptSession
-    from prompt_toolkit.history import FileHistory, History, InMemoryHistory
-
     from gorpy.cli.completion import QueryCompleter
+    from gorpy.cli.prompt import typed_lines
 
-    history: History = InMemoryHistory()
-    with suppress(OSError):  # queries name samples, so only the user may read them
-        os.close(os.open(os.path.expanduser(HISTORY), os.O_CREAT | os.O_WRONLY, 0o600))
-        history = FileHistory(os.path.expanduser(HISTORY))
-    completer = QueryCompleter(shell.commands, shell.names)
-    session: PromptSession[str] = PromptSession(history=history, completer=completer, complete_while_typing=False)
-    print(f"GOR shell - gorpy {__version__}. Type help for help.")
-    while True:
-        try:
-            yield session.prompt("> ")
-        except KeyboardInterrupt:
-            print("To leave, type exit or press Ctrl-D.")
-        except EOFError:
-            return
+    print(f"GOR shell - gorpy {__version__}. Tab completes, and help explains.")
+    if shell.definitions or shell.creates:
+        print(f"{len(shell.definitions)} DEF(s) and {len(shell.creates)} CREATE(s) are remembered; script shows them.")
+    meanings = {name: meaning for name, (_, _, meaning) in shell.commands.items()}
+    return typed_lines(QueryCompleter(meanings, shell.names, shell.columns), shell.is_unfinished)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 
@@ -9,11 +10,16 @@ from gorpy.commands.declaration import Command, Role
 from gorpy.commands.registry import all_commands
 from gorpy.errors import suggestion
 from gorpy.expressions.declaration import Function, Signature, all_functions
+from gorpy.storage.files import read_lines
 
 WIDTH = 100
 
 
-def gorpipe_help(words: Sequence[str], flags: Mapping[str, tuple[str, str]]) -> str:
+def gorpipe_help(words: Sequence[str], flags: Mapping[str, tuple[str, str]], file: str | None = None) -> str:
+    if file:
+        start = "".join(words[:1]).upper()
+        topics = re.split(r"(?m)^->", "\n".join(read_lines(file, file)))[1:]
+        return "\n".join(text.strip() for text in topics if text.strip().upper().startswith(start))
     if words:
         return topic(words[0])
     return "\n".join(

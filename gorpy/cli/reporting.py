@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 
 from gorpy.errors import GorError
@@ -20,5 +21,8 @@ def report(error: Exception, with_traceback: bool = False) -> int:
     elif not isinstance(error, GorError):
         error = GorError(f"Internal error: {error!r}.", "This is a fault in gorpy. -stacktrace shows where it lies.")
     assert isinstance(error, GorError)
-    print(error.report(), file=sys.stderr)
+    text = error.report()
+    if sys.stderr.isatty():  # the family and the carets in red
+        text = re.sub(r"(?m)^====.*|^ +\^+$", "\x1b[31m\\g<0>\x1b[0m", text)
+    print(text, file=sys.stderr)
     return error.status

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gorpy import __version__
+from gorpy.cli import queries
 from gorpy.cli.demo import make_demo
 from gorpy.cli.reporting import report
 from gorpy.errors import UsageError
@@ -26,8 +27,11 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("-p", "--root", default=".", metavar="FOLDER", help="where relative paths start")
     demo = subcommand(commands, "demo", "make a small synthetic project to try queries on", _demo)
     demo.add_argument("folder", help="a new or empty folder")
+    queries.add_to(commands)
     try:
         options = parser.parse_args(arguments)
+        if options.job is None:
+            return queries.run_query(options)
         if not os.path.isdir(options.root):
             raise UsageError(f"{options.root} is not a folder.")
         with Run(Settings(options.root)) as run:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import nullcontext
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
@@ -51,6 +52,7 @@ def bind(
     steps = cut(query, "|")
     if len(steps) > MOST_STEPS:
         raise ParsingError(f"The query has more than {MOST_STEPS} steps.", "", steps[MOST_STEPS])
+    traced = None
     for number, step in enumerate(steps, 1):
         if not listed_as and _first_command(step) is None and (listed := listed_steps(context, step)):
             stream = bind(context, Place.whole(listed), within, stream, cut(step, " ")[0].text)
@@ -64,10 +66,13 @@ def bind(
                 stream = stream.in_order() if command.needs_order else stream
             call = Call(context, command, step, words, stream, within)
             call.steps, call.listed_as = steps[number:] if command.takes_steps else [], listed_as
-            stream = command.body(call)
+            with context.trace.binding(step.text, traced) if context.trace else nullcontext() as traced:
+                stream = command.body(call)
         except GorError as error:
             raise (error if command.takes_steps and error.step else error.within(label, step)) from error.__cause__
         stream.step = (label, step)
+        if context.trace and traced:
+            context.trace.follow(traced, stream)
         if not was_genomic and command.name not in PUSHING:
             stream = in_part(stream, within)
         if command.takes_steps:

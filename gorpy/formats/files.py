@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Callable, Sequence
 from typing import IO, TypeVar
@@ -107,3 +108,22 @@ class InputFile:
                 os.close(descriptor)
         except OSError as error:
             raise cannot_read(self.name, self.path, error) from error
+
+
+class Seekable(io.RawIOBase):
+    """A file as libraries want it."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._file, self._offset = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._offset = offset + (0, self._offset, self._file.size)[whence]
+        return self._offset
+
+    def read(self, count: int = -1) -> bytes:
+        content = self._file.read(self._offset, self._file.size if count < 0 else count)
+        self._offset += len(content)
+        return content

@@ -82,6 +82,7 @@ def order_index(
     Offsets grow by about `scale` for each byte of the file.
     """
     status = file.status
+    context.note(f"{file.name}: sought by its order index")
     block_bytes = max(1, int(scale * max(BLOCK_BYTES, file.size // MOST_BLOCKS)))
     if file.size < LEAST_CACHED_BYTES or not file.path or not status.version:
         return _survey(context, pieces(), block_bytes)

@@ -37,6 +37,7 @@ def _mapped(name: str, path: str) -> mmap.mmap | bytes:
 
 class Folder:
     sizes = None
+    names = ()
 
     def __init__(self, files: Files, name: str, path: str) -> None:
         self._files, self._name, self._path = files, name, path
@@ -76,7 +77,8 @@ class Fasta:
     def __init__(self, name: str, path: str, index: list[str] | None) -> None:
         self._name, self._path = name, path
         self._records = dict(self._searched() if index is None else self._indexed(index))
-        self._names = _spellings(list(self._records))
+        self.names = list(self._records)
+        self._names = _spellings(self.names)
         self.sizes = {spelling: self._records[name].size for spelling, name in self._names.items()}
 
     def bases(self, chromosome: bytes) -> Bases:
@@ -150,7 +152,8 @@ class PackedFasta:
             cure = "Decompress it; or compress it with bgzip, and index it with samtools faidx."
             raise DataError(f"Cannot read the compressed reference {name}.", cure) from error
         lengths = dict(zip(map(str.encode, self._file.references), self._file.lengths, strict=True))
-        self._names = _spellings(list(lengths))
+        self.names = list(lengths)
+        self._names = _spellings(self.names)
         self.sizes = {spelling: lengths[name] for spelling, name in self._names.items()}
         self._read = lru_cache(2)(self._fetch)
 

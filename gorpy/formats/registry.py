@@ -13,15 +13,17 @@ from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
 
 # Any other ending is text.
-PACKAGES = {".gorz": "gorz", ".norz": "gorz", ".sam.gz": "sam"} | {
+PACKAGES = {".gorz": "gorz", ".norz": "gorz", ".sam.gz": "sam", ".frame": "frame"} | {
     f".{name}": name for name in ("bam", "sam", "cram", "bcf", "parquet", "bgen")
 }
+BIG_ENDINGS = (".bw", ".bigwig", ".bb", ".bigbed")
+PACKAGES |= dict.fromkeys(BIG_ENDINGS, "bigwig")
 READ_ENDINGS = (".bam", ".sam", ".cram")
-GOR_ONLY = (*READ_ENDINGS, ".bgen")  # NOR gets their rows as GOR does
+GOR_ONLY = (*READ_ENDINGS, *BIG_ENDINGS, ".bgen")  # NOR gets their rows as GOR does
 
 # Formats that are not plain tables, and must not be taken for text.
-UNREADABLE = (".gtf", ".gff", ".gff3", ".bw", ".bigwig", ".yml", ".pgen")
-UNWRITABLE = (*UNREADABLE, *GOR_ONLY, ".bcf", ".gord", ".gort", ".nord", ".link")
+UNREADABLE = (".yml", ".pgen")
+UNWRITABLE = (*UNREADABLE, *GOR_ONLY, ".gtf", ".gff", ".gff3", ".frame", ".bcf", ".gord", ".gort", ".nord", ".link")
 
 
 def ending(path: str) -> str:
@@ -36,7 +38,11 @@ def special_ending(path: str) -> str:
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
     if ending(path) in UNREADABLE:
-        raise ResourceError(f"Cannot read {name}: this version of gorpy has no reader for {ending(path)} files.")
+        raise ResourceError(f"Cannot read {name}: a {ending(path)} file is not a table that gorpy reads.")
+    if context.trace and request.range:
+        context.note(f"{name}: range {request.range.spelt}")
+    if context.trace and request.genomic and ending(path) == ".gorz":
+        context.note(f"{name}: sought by the keys of its blocks")
     is_borrowed = ending(path) in GOR_ONLY and not request.genomic
     request = request._replace(genomic=True) if is_borrowed else request
     stream: Stream = import_module(f"{_package(path)}.reader").open_table(context, name, path, request)

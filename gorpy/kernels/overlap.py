@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
-from cython.cimports.gorpy.kernels.cells import Int, Ints, IntsOut
+from cython.cimports.gorpy.kernels.cells import BytesOut, Int, Ints, IntsOut
 
 if TYPE_CHECKING:
-    from gorpy.kernels import IntArray
+    from gorpy.kernels import BoolArray, IntArray
+
+FAR = cython.declare(Int, 2**62)
 
 
+@cython.final
 @cython.cclass
 class Sweep:
     """Right intervals, waiting for left ones. On both sides, starts ascend within a group (a chromosome and key).
@@ -24,10 +27,12 @@ class Sweep:
     stops: Ints
     links: IntsOut  # the row after each row, and then the first row of each group; -1 at the end
     size: Int
+    passed: IntsOut  # for `nearest`: each group's list of the rows that have been unlinked, the last to end first
 
     def __init__(self, groups: Ints, group_count: Int, starts: Ints, stops: Ints) -> None:
         self.starts, self.stops, self.size = starts, stops, len(starts)
         self.links = np.empty(self.size + group_count, np.int64)
+        self.passed = np.full(group_count, -1)
         links: IntsOut = self.links
         size: Int = self.size
         with cython.nogil:
@@ -98,6 +103,198 @@ class Sweep:
                 counts[row] = found
         return result
 
+    def covered(self, groups: Ints, starts: Ints, stops: Ints) -> tuple[IntArray, IntArray]:
+        """The number of matches of each left row, and how many of its bases they cover."""
+        result = np.zeros((2, len(starts)), np.int64)
+        counts: IntsOut = result[0]
+        bases: IntsOut = result[1]
+        with cython.nogil:
+            for row in range(starts.shape[0]):
+                before: Int = self.size + groups[row]
+                reach: Int = starts[row]
+                while groups[row] >= 0:
+                    before = self._next_match(before, starts[row], stops[row])
+                    if before < 0:
+                        break
+                    stop: Int = min(self.stops[before], stops[row])
+                    counts[row] += 1
+                    bases[row] += max(0, stop - max(reach, self.starts[before]))
+                    reach = max(reach, stop)
+        return result[0], result[1]
+
+    def uncovered(self, groups: Ints, starts: Ints, stops: Ints, most: Int) -> tuple[IntArray, IntArray, IntArray, int]:
+        """The pieces of left rows that no match covers, until there are `most`: each one's row, start and stop; and
+        how many left rows are done. An empty left row is a piece if it has no match."""
+        result = np.empty((3, most + self.size + 1), np.int64)
+        rows: IntsOut = result[0]
+        firsts: IntsOut = result[1]
+        lasts: IntsOut = result[2]
+        found: Int = 0
+        row: Int = 0
+        with cython.nogil:
+            while row < starts.shape[0] and found < most:
+                at: Int = self.size + groups[row]
+                reach: Int = starts[row]
+                while groups[row] >= 0 and reach <= stops[row]:
+                    at = self._next_match(at, starts[row], stops[row])
+                    if at < 0:
+                        break
+                    if self.starts[at] < self.stops[at]:
+                        rows[found], firsts[found], lasts[found] = row, reach, self.starts[at]
+                        found += self.starts[at] > reach
+                        reach = max(reach, self.stops[at])
+                rows[found], firsts[found], lasts[found] = row, reach, stops[row]
+                found += reach < stops[row] or reach == starts[row]
+                row += 1
+        return result[0, :found], result[1, :found], result[2, :found], row
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _next_match(self, before: Int, start: Int, stop: Int) -> Int:
+        """After this place in a list; or -1."""
+        at: Int = self.links[before]
+        while at >= 0 and self.starts[at] < stop:
+            if self.stops[at] > start:
+                return at
+            at = self.links[at]
+            self.links[before] = at
+        return -1
+
+    def nearest(
+        self, groups: Ints, starts: Ints, stops: Ints, count: Int, direction: Int, unsure: Int, frontier: Int, most: Int
+    ) -> tuple[IntArray, IntArray, int]:
+        """As `pairs`, with each left row's `count` nearest rows and their ties.
+
+        From row `unsure` on, there are more right rows to come, which start at the frontier or later. It stops at the
+        first left row for which those could matter.
+        """
+        lefts, rights = np.empty(most + self.size, np.int64), np.empty(most + self.size, np.int64)
+        left: IntsOut = lefts
+        right: IntsOut = rights
+        gaps: IntsOut = np.empty(self.size + 1, np.int64)
+        found: Int = 0
+        row: Int = 0
+        with cython.nogil:
+            while row < starts.shape[0] and found < most:
+                rows: cython.pointer[Int] = cython.address(right[0]) + found
+                given: Int = (
+                    self._candidates(groups[row], starts[row], stops[row], count, rows) if groups[row] >= 0 else 0
+                )
+                kept: Int = 0
+                for at in range(given):
+                    gap: Int = _distance(starts[row], stops[row], self.starts[rows[at]], self.stops[rows[at]])
+                    rows[kept], gaps[kept] = rows[at], max(gap, -gap)
+                    kept += gap * direction >= 0
+                limit: Int = _least(cython.address(gaps[0]), kept, count)
+                if row >= unsure and frontier <= stops[row] + (
+                    0 if direction < 0 else min(limit, FAR - max(stops[row], 0))
+                ):
+                    break
+                first: Int = found
+                for at in range(kept):
+                    if gaps[at] <= limit:
+                        chosen: Int = rows[at]
+                        place: Int = found
+                        while place > first and right[place - 1] > chosen:
+                            right[place] = right[place - 1]
+                            place -= 1
+                        right[place], left[found] = chosen, row
+                        found += 1
+                row += 1
+        return lefts[:found], rights[:found], row
+
+    def near(self, first: Int, stop: Int, position: Int, count: Int) -> BoolArray:
+        """Which rows of these groups could be among the nearest of a left row that starts here or later."""
+        result = np.zeros(self.size, np.bool_)
+        flags: BytesOut = result.view(np.uint8)
+        with cython.nogil:
+            for group in range(first, stop):
+                self._pass(group, position, count)
+                for is_passed in range(2):
+                    row: Int = self.passed[group] if is_passed else self.links[self.size + group]
+                    while row >= 0:
+                        flags[row] = 1
+                        row = self.links[row]
+        return result
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _pass(self, group: Int, position: Int, count: Int) -> cython.void:
+        """Move the rows that end by this position to the passed ones, of which those with `count` + 1 different
+        stops are kept. One more than seems needed allows for the odd distances of empty intervals."""
+        place: cython.pointer[Int] = cython.address(self.links[self.size + group])
+        while place[0] >= 0 and self.starts[place[0]] < position:
+            row: Int = place[0]
+            if self.stops[row] > position:
+                place = cython.address(self.links[row])
+                continue
+            place[0] = self.links[row]
+            slot: cython.pointer[Int] = self._skip(cython.address(self.passed[group]), self.stops[row], count)
+            self.links[row], slot[0] = slot[0], row
+        self._skip(cython.address(self.passed[group]), -FAR, count)[0] = -1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _skip(self, slot: cython.pointer[Int], stop: Int, count: Int) -> cython.pointer[Int]:
+        """In a list of passed rows: the link after those that end later than this, or after `count` + 1 stops."""
+        last: Int = FAR
+        while slot[0] >= 0 and self.stops[slot[0]] > stop:
+            count -= self.stops[slot[0]] != last
+            if count < -1:
+                break
+            last = self.stops[slot[0]]
+            slot = cython.address(self.links[slot[0]])
+        return slot
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _candidates(self, group: Int, start: Int, stop: Int, count: Int, rows: cython.pointer[Int]) -> Int:
+        """The passed rows, those that overlap, and those with the next `count` + 1 starts; nearly in order."""
+        self._pass(group, start, count)
+        found: Int = 0
+        at: Int = self.passed[group]
+        while at >= 0:
+            rows[found], at = at, self.links[at]
+            found += 1
+        for at in range(found // 2):
+            rows[at], rows[found - 1 - at] = rows[found - 1 - at], rows[at]
+        last: Int = -FAR
+        at = self.links[self.size + group]
+        while at >= 0:
+            count -= self.starts[at] >= stop and self.starts[at] != last
+            if count < -1:
+                break
+            last = self.starts[at]
+            rows[found], at = at, self.links[at]
+            found += 1
+        return found
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _least(values: cython.pointer[Int], size: Int, count: Int) -> Int:
+    """The value at this rank from 1, by bisection; FAR if there are too few."""
+    if size < count:
+        return FAR
+    low: Int = values[0]
+    high: Int = values[0]
+    for at in range(size):
+        low, high = min(low, values[at]), max(high, values[at])
+    while count > 1 and low < high:
+        middle: Int = low + (high - low) // 2
+        below: Int = 0
+        for at in range(size):
+            below += values[at] <= middle
+        low, high = (low, middle) if below >= count else (middle + 1, high)
+    return low
+
 
 def distances(starts: Ints, stops: Ints, left: Ints, right_starts: Ints, right_stops: Ints, right: Ints) -> IntArray:
     """For each pair of rows: 0 if they overlap, else how far the right one lies after (or before) the left."""
@@ -105,17 +302,20 @@ def distances(starts: Ints, stops: Ints, left: Ints, right_starts: Ints, right_s
     out: IntsOut = result
     with cython.nogil:
         for pair in range(left.shape[0]):
-            a: Int = starts[left[pair]]
-            b: Int = stops[left[pair]]
-            c: Int = right_starts[right[pair]]
-            d: Int = right_stops[right[pair]]
-            if a < d and c < b:
-                out[pair] = 0
-            else:
-                first: Int = _from_point(a + 1, c, d)
-                last: Int = _from_point(b, c, d)
-                out[pair] = first if max(first, -first) < max(last, -last) else last
+            out[pair] = _distance(
+                starts[left[pair]], stops[left[pair]], right_starts[right[pair]], right_stops[right[pair]]
+            )
     return result
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _distance(a: Int, b: Int, c: Int, d: Int) -> Int:
+    first: Int = _from_point(a + 1, c, d)
+    last: Int = _from_point(b, c, d)
+    return 0 if a < d and c < b else first if max(first, -first) < max(last, -last) else last
 
 
 @cython.cfunc

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 
 from gorpy.errors import ParsingError, Place
@@ -177,8 +178,7 @@ class Parser:
         if not found:
             raise self.expected("a text in quotes")
         self._advance(found.end())
-        text = unquoted(found[0])
-        return Literal(self._since(start), as_bytes(re.sub(r"\\(.)", r"\1", text) if "\\" in text else text))
+        return Literal(self._since(start), as_bytes(unquoted(found[0], partial(re.sub, r"\\(.)", r"\1"))))
 
     # Words
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
-from gorpy.errors import ParsingError, Place, UsageError
+from gorpy.errors import UNVEIL, ParsingError, Place, UsageError
 
 MOST_NESTING = 300
 QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
@@ -81,9 +82,9 @@ def trimmed(place: Place) -> Place:
     return place.part(start, max(start, len(text.rstrip())))
 
 
-def unquoted(text: str) -> str:
-    """Without one outer pair of quotes."""
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+def unquoted(text: str, decode: Callable[[str], str] = str) -> str:
+    """Without one outer pair of quotes. `decode` deals with escapes, which a parameter's value has none of."""
+    return decode(text[1:-1]).translate(UNVEIL) if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def nested_query(word: Place) -> Place | None:
@@ -94,4 +95,4 @@ def nested_query(word: Place) -> Place | None:
 
 def as_bytes(text: str) -> bytes:
     """Query text as it stands in a cell. Bytes of the command line that are not UTF-8 stay as they were."""
-    return text.encode(errors="surrogateescape")
+    return (text if text.isascii() else text.translate(UNVEIL)).encode(errors="surrogateescape")

@@ -20,6 +20,16 @@ class Script(NamedTuple):
     creates: dict[str, Place]  # by their names, with the brackets
     query: Place
 
+    def without_unread(self, names: set[str]) -> Script:
+        """Without those of these CREATEs that no other statement needs."""
+        kept = self.creates.keys() - names
+        texts = [self.query, *(self.creates[name] for name in kept)]
+        while texts:
+            found = relations_in(texts.pop().text) & self.creates.keys() - kept
+            kept |= found
+            texts += [self.creates[name] for name in found]
+        return self._replace(creates={name: query for name, query in self.creates.items() if name in kept})
+
 
 def read_script(text: Place, aliases: Mapping[str, str], included: Callable[[Place], Place]) -> Script:
     """`included` gives the text of the file that a word names."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,7 @@ def run_creates(run: Run, creates: Mapping[str, Place]) -> None:
     """Their paths go into the run's relations."""
     needs = in_order(creates)
     names = list(needs)
-    if run.is_task or all(before in needs[name] for before, name in pairwise(names)):
+    if run.runs_in_turn or all(before in needs[name] for before, name in pairwise(names)):
         for name in names:
             _create(run, name, creates[name])
         return
@@ -51,7 +52,7 @@ def run_creates(run: Run, creates: Mapping[str, Place]) -> None:
 
 def _create(run: Run, name: str, query: Place) -> None:
     try:
-        with run.beside() as own:
+        with run.trace.binding(f"create {name[1:-1]}", None) if run.trace else nullcontext(), run.beside() as own:
             # A parallel query hands out its own tasks.
             path = own.query(query).stored_at if runs_in_parts(query) else own.stored([Subquery(query.text)])[0].path
         assert path

@@ -29,13 +29,17 @@ from gorpy.streams.context import Settings, Subquery
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
+    from gorpy.streams.tracing import Trace
+
 STOPPING_SECONDS = 2  # that tasks get to remove their unfinished files
 
 
 class Results:
     """Of one script; any thread may ask. Within a task, further queries are run in turn, under the script's lease."""
 
-    def __init__(self, settings: Settings, task: Task | None) -> None:
+    def __init__(self, settings: Settings, task: Task | None, trace: Trace | None) -> None:
+        self._counts = trace.tasks if trace else [0, 0]
+        self._frames: dict[str, str] = {}
         self._settings = settings._replace(root=absolute(settings.root))
         self._workers = settings.threads if settings.threads > 0 else cores()
         self._is_nested, self._stack, self._leasing = task is not None, ExitStack(), ExitStack()
@@ -81,8 +85,24 @@ class Results:
         self._cache.put(key, Entry(path, {}, [], [], True))
         return path
 
+    def _count(self, _: object) -> None:
+        self._counts[0] += 1
+
+    def _stored_frame(self, run: Run, path: str) -> str:
+        """A task may run elsewhere, so it gets a table in memory as a file. No entry names that, so it is removed."""
+        import pyarrow as pa
+
+        with self._lock:
+            if path not in self._frames:
+                stored, table = self._cache.new_path(_key(path), ".frame"), run.frames[path].unify_dictionaries()
+                with new_file("the cache", stored) as file, pa.ipc.new_file(file, table.schema) as writer:
+                    writer.write_table(table)
+                self._frames[path] = stored
+        return self._frames[path]
+
     def _task(self, run: Run, query: Subquery) -> Task:
         relations = {name: run.relations[name] for name in relations_in(query.text) if name in run.relations}
+        relations |= {name: self._stored_frame(run, path) for name, path in relations.items() if path in run.frames}
         text = with_relations(Place.whole(query.text), {name: f"[{path}]" for name, path in relations.items()}).text
         text = re.sub(rf"({QUOTED})|\s+", lambda found: found[1] or " ", text).strip()
         settings = self._settings
@@ -111,6 +131,9 @@ class Results:
             settings = self._settings._replace(threads=min(max(share, 1), MOST_THREADS))
             futures = [self._executor.submit(run_task, task._replace(settings=settings)) for task in tasks]
             self._running.update(futures)
+            self._counts[1] += len(futures)
+        for future in futures:
+            future.add_done_callback(self._count)
         done, _ = wait(futures, return_when=FIRST_EXCEPTION)
         self._running -= done
         for future, task in zip(futures, tasks, strict=True):
@@ -122,7 +145,7 @@ class Results:
 
 
 def _key(*facts: object) -> str:
-    return sha256(as_bytes(repr(facts))).hexdigest()[:32]
+    return sha256(ascii(facts).encode()).hexdigest()[:32]
 
 
 def _blamed(error: BaseException, query: Subquery) -> BaseException:

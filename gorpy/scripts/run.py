@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gorpy.commands.binding import bind, starts_with_step
 from gorpy.commands.inputs import file_of, open_lookup
-from gorpy.errors import GorError, ParsingError, Place, suggestion
+from gorpy.errors import UNVEIL, GorError, ParsingError, Place, suggestion
 from gorpy.formats.request import ReadRequest
 from gorpy.language.macros import Macros, definition
 from gorpy.language.scanning import cut, without_comments
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from gorpy.scripts.results import Results
     from gorpy.scripts.tasks import Task
     from gorpy.storage.cache import Entry
+    from gorpy.streams.tracing import Trace
 
 # Enough for the deepest nesting and the most steps that a query may have.
 RECURSION_LIMIT = 20_000
@@ -47,7 +48,9 @@ class Run:
         for batch in run.start("gor a.gor | top 5").batches(): ...
     """
 
-    def __init__(self, settings: Settings, task: Task | None = None) -> None:
+    def __init__(self, settings: Settings, task: Task | None = None, trace: Trace | None = None) -> None:
+        self.trace, self.runs_in_turn = trace, task is not None  # of its CREATEs
+        self.frames: dict[str, Any] = {}
         self.settings, self._task, self.is_task = settings, task, task is not None
         self.started = self._checked = time.monotonic()
         self.text, self.expanded = (task.query.text, task.expanded) if task else ("", "")
@@ -61,6 +64,7 @@ class Run:
         self.genome = read_genome(self)
         threads = settings.threads if settings.threads > 0 else min(cores(), MOST_THREADS)
         self.workers = Workers(threads, self._check_lease)
+        self.workers.wrap = trace.owned if trace else self.workers.wrap
         self.open_files = 0
         self._references: dict[str, Reference] = {}
         self._results: Results | None = None
@@ -76,21 +80,37 @@ class Run:
             if error is None:
                 self.files.check_remote()
 
-    def start(self, script: str, piped: Callable[[], Stream] | None = None) -> Stream:
-        """Bind a script. If it starts with a step, `piped` gives that step's input."""
-        query = self.prepare(script)
+    def start(
+        self, script: str, piped: Callable[[], Stream] | None = None, spare: Mapping[str, str] | None = None
+    ) -> Stream:
+        """Bind a script. If it starts with a step, `piped` gives its input. `spare` CREATEs run only if needed."""
+        query = self._with_creates_run(self.read(script, spare))
         return bind(self, query, stream=piped() if piped and starts_with_step(query) else None)
 
     def prepare(self, script: str) -> Place:
         """Run a script's CREATEs, and give its query."""
         return self._with_creates_run(self.read(script))
 
-    def read(self, text: str) -> Script:
+    def read(self, text: str, spare: Mapping[str, str] | None = None) -> Script:
         """A script's statements, with its aliases, DEFs and INCLUDEs put in."""
         self.text = text
-        script = read_script(*self._expand(text), self._included)
+        added = "".join(f"create {name[1:-1]} = {query};" for name, query in (spare or {}).items())
+        script = read_script(*self._expand(added + text), self._included)
+        if spare:
+            own = read_script(*self._expand(text), self._included).creates
+            script = script.without_unread(spare.keys() - own.keys())
         self.expanded = " ".join(each.text for each in [*script.creates.values(), script.query])
         return script
+
+    def add_frames(self, frames: Mapping[str, Any]) -> None:
+        """Arrow tables, by the names of their relations."""
+        for name, table in frames.items():
+            self.relations[name] = f"/{os.urandom(16).hex()}.frame"
+            self.frames[self.relations[name]] = table
+
+    def abandon(self) -> None:
+        """Its WRITEs are not to happen."""
+        self._finishers.clear()
 
     def pipe(self, name: str, descriptor: int, genomic: bool) -> tuple[Stream, bool]:
         """The table that comes through a pipe, and whether its header started with #."""
@@ -103,19 +123,21 @@ class Run:
         from gorpy.scripts.results import Results
 
         if self._results is None:
-            self._results = Results(self.settings, self._task)
+            self._results = Results(self.settings, self._task, self.trace)
             self._lasting.callback(self._results.close)
         return self._results
 
     @contextmanager
     def beside(self) -> Iterator[Run]:
         """A Context of the same script, for another thread."""
+        if self.runs_in_turn:
+            with self.scope(in_threads=True):
+                yield self
+            return
         with Run(self.settings, self._task) as other:
             other.text, other.expanded, other.relations = self.text, self.expanded, dict(self.relations)
-            other._results = self.results
+            other._results, other.frames = self.results, self.frames
             yield other
-        self.files.note(other.files.seen or {})
-        self.files.is_repeatable &= other.files.is_repeatable
 
     def _expand(self, script: str) -> tuple[Place, dict[str, str]]:
         """Gives the aliases too, but for those that a DEF overrides."""
@@ -144,7 +166,7 @@ class Run:
     def _may_reach(self, site: str) -> bool:
         settings = self.settings
         named = " ".join(filter(None, [self.expanded, settings.cache, settings.config, settings.reference]))
-        return settings.allows_remote or site in sites_in(named)
+        return settings.allows_remote or site in sites_in(named.translate(UNVEIL))
 
     def _check_lease(self) -> None:
         if self._task and self._task.lease and time.monotonic() > self._checked + LEASE_CHECK_SECONDS:
@@ -168,6 +190,13 @@ class Run:
         if name not in self.relations:
             raise ParsingError(f"There is no CREATE of {name}.", suggestion(name, self.relations).strip())
         return self.relations[name]
+
+    def note(self, text: str) -> None:
+        if self.trace:
+            self.trace.note(text)
+
+    def writes(self) -> bool:
+        return True
 
     def is_relation(self, name: str) -> bool:
         return name in self.relations

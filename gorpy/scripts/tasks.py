@@ -6,7 +6,7 @@ import os
 from collections import deque
 from typing import NamedTuple
 
-from gorpy.errors import DataError, Place, ResourceError, RowError
+from gorpy.errors import Place, ResourceError
 from gorpy.formats.registry import write_table
 from gorpy.formats.request import STORED_ROWS, WriteRequest
 from gorpy.scripts.run import Run
@@ -30,16 +30,13 @@ def run_task(task: Task) -> Entry:
     if task.lease and not os.path.exists(task.lease):
         problem = f"The script has been stopped, or the worker on {os.uname().nodename} cannot see {cache.folder}."
         raise ResourceError(problem, "A cluster needs a -cachedir that all its machines share.")
-    try:
-        with Run(task.settings, task) as run:
-            stream = run.query(Place.whole(query.text), query.part)
-            if (path := stream.stored_at) is None:
-                path = cache.new_path(task.key, ".gorz" if stream.header.genomic else STORED_ROWS)
-                write_table(_kept(stream, query).in_order(), "the cache", path, WriteRequest())
-            else:
-                deque(stream.tasks(), 0)
-    except RowError as error:  # it cannot be pickled
-        raise DataError(error.problem, error.cure, error.place).within(error.step, None) from error
+    with Run(task.settings, task) as run:
+        stream = run.query(Place.whole(query.text), query.part)
+        if (path := stream.stored_at) is None:
+            path = cache.new_path(task.key, ".gorz" if stream.header.genomic else STORED_ROWS)
+            write_table(_kept(stream, query).in_order(), "the cache", path, WriteRequest())
+        else:
+            deque(stream.tasks(), 0)
     chromosomes = sorted(map(os.fsdecode, run.surveyed or ()))
     entry = Entry(path, run.files.seen or {}, run.signature, chromosomes, run.files.is_repeatable)
     if entry.is_repeatable or entry.signature:

@@ -49,14 +49,15 @@ def text_of(array: Any) -> Text:
 
 
 def text_array(text: Text, kind: Any) -> Any:
-    """`kind` is Arrow's string or binary."""
-    offsets = bounds_of(text.lengths()).astype(np.int32)
-    data = join_groups(text, np.array([0, text.size]), b"").data
+    """`kind` is one of Arrow's types of string or binary."""
+    offsets = bounds_of(text.lengths())
+    offsets = offsets if kind in (pa.large_string(), pa.large_binary()) else offsets.astype(np.int32)
+    data = join_groups(text, np.array([0, text.size]), b"").data[: offsets[-1]]
     return pa.Array.from_buffers(kind, text.size, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
-def number_array(values: Array, is_valid: Bools) -> Any:
-    bitmap = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+def number_array(values: Array, is_valid: Bools | None) -> Any:
+    bitmap = None if is_valid is None else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
     return pa.Array.from_buffers(
         pa.from_numpy_dtype(values.dtype), len(values), [bitmap, pa.py_buffer(np.ascontiguousarray(values))]
     )

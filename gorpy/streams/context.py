@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from gorpy.errors import Place
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gorpy.streams.genome import Genome, Reference
     from gorpy.streams.ranges import Range
     from gorpy.streams.stream import Stream
+    from gorpy.streams.tracing import Trace
     from gorpy.streams.workers import Workers
 
 
@@ -53,12 +54,20 @@ class Context(Protocol):
     config: Mapping[str, str]
     genome: Genome
     files: Files
+    frames: dict[str, Any]  # Arrow tables in memory, by the paths that stand for them
+    trace: Trace | None
     surveyed: set[bytes] | None  # if the sources' chromosomes are being noted
     is_task: bool  # the query's result is being stored
     signature: list[str]  # the option, argument and value of its first SIGNATURE
 
     def path(self, name: str) -> str:
         """Where a file or a [relation] that the query names is."""
+
+    def note(self, text: str) -> None:
+        """Say something of the step that is being bound, for -explain."""
+
+    def writes(self) -> bool:
+        """False if the query is only being looked at."""
 
     def is_relation(self, name: str) -> bool: ...
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
@@ -45,6 +45,10 @@ class Reference(Protocol):
     def sizes(self) -> Mapping[bytes, int] | None:
         """None if it does not say."""
 
+    @property
+    def names(self) -> Iterable[bytes]:
+        """Of its chromosomes, each in one spelling."""
+
     def bases(self, chromosome: bytes) -> Bases:
         """There are none for a chromosome that it lacks. What is mapped into memory stays so while these are held."""
 
@@ -73,6 +77,13 @@ class Genome:
         if self._sizes is not None:
             return self._sizes
         return (self.reference.sizes if self.has_reference else None) or DEFAULT_SIZES
+
+    @property
+    def listed(self) -> Mapping[bytes, int] | None:
+        """Each chromosome once, if the user has given their lengths."""
+        if self._sizes is not None or not self.has_reference or (sizes := self.reference.sizes) is None:
+            return self._sizes
+        return {name: sizes[name] for name in self.reference.names}
 
     def sizes_at(self, loci: Loci, unknown: int = 0) -> Ints:
         """The length of each row's chromosome."""

@@ -45,6 +45,7 @@ class Side(NamedTuple):
     keys: Sequence[int] = ()  # columns that must be equal too
     ignore_case: bool = False
     longest: int | None = None  # of a right side: how far before a left row its matches can start, if that is known
+    refuses_reversed: bool = False  # a stop before its start is an error
 
     def intervals(self, batch: Batch) -> Intervals:
         loci = batch.loci
@@ -56,6 +57,8 @@ class Side(NamedTuple):
         else:
             cure = "A seg side has its stop in column 3, or in the one that -lstop or -rstop names."
             stops = batch.integers(self.column, "stop", cure)
+        if self.refuses_reversed and self.shape is Shape.SEG and (stops < starts).any():
+            raise batch.error(int((stops < starts).argmax()), "This segment stops before it starts.")
         keys = Selection(self.keys).key(batch) if self.keys else None
         if keys is not None and self.ignore_case:
             keys = in_case(keys, upper=True)
@@ -84,14 +87,16 @@ class Intervals(NamedTuple):
         start = stop = self.bounds[run]
         if self.names[run : run + 1] == [locus[0]]:
             stop = self.bounds[run + 1]
-        rows = np.concatenate([start + rows_where(self.stops[start:stop] > locus[1]), np.arange(stop, self.bounds[-1])])
+        reaching = start + rows_where(self.stops[start:stop] > locus[1])
+        return self.take(np.concatenate([reaching, np.arange(stop, self.bounds[-1])]))
+
+    def take(self, rows: Ints) -> Intervals | None:
+        """Some rows of one chromosome, and all of the later ones; None if that is none."""
         if len(rows) in (0, len(self.starts)):
             return self if len(rows) else None
-        bounds = rows.searchsorted(self.bounds[run:])
-        emptied = int(bounds[1] == 0)
-        keys = None if self.keys is None else self.keys.take(rows)
-        names = self.names[run + emptied :]
-        return Intervals(self.batch.take(rows), names, bounds[emptied:], self.starts[rows], self.stops[rows], keys)
+        run = int(self.bounds.searchsorted(rows[0], "right")) - 1
+        bounds, keys = rows.searchsorted(self.bounds[run:]), None if self.keys is None else self.keys.take(rows)
+        return Intervals(self.batch.take(rows), self.names[run:], bounds, self.starts[rows], self.stops[rows], keys)
 
     @staticmethod
     def concat(pieces: Sequence[Intervals]) -> Intervals:
@@ -127,6 +132,7 @@ class Window:
         if rows.keys is not None:
             self._table = KeyTable()
             groups, group_count = self._table.add(rows.keys, groups), self._table.size
+        self.own_groups = groups
         self.sweep = Sweep(groups, group_count, rows.starts, rows.stops)
 
     def unused(self) -> Intervals:
@@ -180,12 +186,12 @@ class Meeting(NamedTuple):
         return self.left.batch.slice(self.start, self.stop)
 
     def counts(self, most: int = 2**62) -> Ints:
-        return self.window.sweep.counts(*self._probes(), most)
+        return self.window.sweep.counts(*self.probes(), most)
 
     def pairs(self, once: bool = False) -> Iterator[Pairs]:
         """The matches, a bounded number at a time. With `once`, a right row matches only its first left row."""
         sweep, left = self.window.sweep, self.left
-        groups, starts, stops = self._probes()
+        groups, starts, stops = self.probes()
         most = min(BATCH_ROWS, 1 + 2 * BATCH_BYTES // (left.batch.row_bytes() + self.window.rows.batch.row_bytes()))
         done = 0
         while done < len(groups):
@@ -197,7 +203,7 @@ class Meeting(NamedTuple):
             yield Pairs(batch, left.starts[rows], left.stops[rows], self.window.rows, lefts, rights)
             done += count
 
-    def _probes(self) -> tuple[Ints, Ints, Ints]:
+    def probes(self) -> tuple[Ints, Ints, Ints]:
         starts, stops = self.left.starts[self.start : self.stop], self.left.stops[self.start : self.stop]
         groups = self.window.groups(self.left, self.start, self.stop)
         return (groups, starts - self.fuzz, stops + self.fuzz) if self.fuzz else (groups, starts, stops)
@@ -237,7 +243,7 @@ class RightReader:
 
         self._stream = stream
         self._pieces = stream.in_order().each(intervals)
-        self._frontier: Locus | None = (b"", -(2**63))  # the start of the last row read; None at the end
+        self.frontier: Locus | None = (b"", -(2**63))  # the start of the last row read; None at the end
         self.names: set[bytes] = set()
         none = np.empty(0, np.int64)
         no_rows = Batch(0, [Text.constant(b"", 0)] * len(stream.header))
@@ -251,13 +257,13 @@ class RightReader:
 
     def first_unmet(self, left: Intervals, start: int, fuzz: int) -> int:
         """The first left row, from `start` on, that a right row still unread could match."""
-        if self._frontier is None:
+        if self.frontier is None:
             return len(left.starts)
-        run = bisect_left(left.names, self._frontier[0])
+        run = bisect_left(left.names, self.frontier[0])
         start = max(start, int(left.bounds[run]))
-        if left.names[run : run + 1] != [self._frontier[0]] or start >= left.bounds[run + 1]:
+        if left.names[run : run + 1] != [self.frontier[0]] or start >= left.bounds[run + 1]:
             return start
-        unmet = left.stops[start : left.bounds[run + 1]] > self._frontier[1] - fuzz
+        unmet = left.stops[start : left.bounds[run + 1]] > self.frontier[1] - fuzz
         first = int(unmet.argmax())
         return start + (first if unmet[first] else len(unmet))
 
@@ -269,14 +275,26 @@ class RightReader:
         wanted = len(kept.starts) if kept else 0
         for piece in self._pieces:
             self.names.update(piece.names)
-            self._frontier = (piece.names[-1], int(piece.starts[-1]))
+            self.frontier = (piece.names[-1], int(piece.starts[-1]))
             if reaching := piece.reaching(start):
                 pieces.append(reaching)
                 wanted -= len(reaching.starts)
-            if wanted <= 0 and self._frontier >= (start[0], stop):
+            if wanted <= 0 and self.frontier >= (start[0], stop):
                 break
         else:
-            self._frontier = None
+            self.frontier = None
+        self.window = Window(Intervals.concat(pieces) if pieces else self._nothing)
+
+    def read_on(self, kept: Intervals | None) -> None:
+        """Make a window of these rows and at least as many new ones."""
+        pieces, wanted = [kept] if kept else [], len(kept.starts) if kept else 0
+        self.frontier = None
+        for piece in self._pieces:
+            self.names.update(piece.names)
+            pieces.append(piece)
+            if (wanted := wanted - len(piece.starts)) <= 0:
+                self.frontier = (piece.names[-1], int(piece.starts[-1]))
+                break
         self.window = Window(Intervals.concat(pieces) if pieces else self._nothing)
 
     def finish(self) -> None:

@@ -80,6 +80,11 @@ class Range(NamedTuple):
             raise ParsingError(f"The range {text} ends before it starts.", "", place)
         return Range(found[1], start, stop, text=typed)
 
+    @property
+    def spelt(self) -> str:
+        ends = f":{max(self.start, 0)}-{self.stop if self.stop < FAR else ''}" * (self[1:3] != (-FAR, FAR))
+        return shown(self.chromosome) + ends + " and on" * self.onward
+
     def settled(self, has: Callable[[bytes], bool]) -> Range:
         """What the range means for a source that has certain chromosomes."""
         if b":" in self.text and not self.onward and has(self.text):

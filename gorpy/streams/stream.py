@@ -97,6 +97,10 @@ class Stream:
         stream._checks_order = self.header.genomic
         return stream
 
+    def watch(self, wrap: Callable[[Iterable[Batch | Task]], Iterable[Batch | Task]]) -> None:
+        """Have all its rows go through this."""
+        self._source, self.stored_lines = wrap(self._source), None
+
     def slow_to(self, pace: Pace) -> None:
         """Have the step that reads this stream work at this pace, or a slower one."""
         if pace > self._pace:

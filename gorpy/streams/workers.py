@@ -66,6 +66,7 @@ class Workers:
     def __init__(self, count: int, check: Callable[[], None] = lambda: None) -> None:
         """`check` is called between results, and may raise to stop the query."""
         self.count, self.check = count, check
+        self.wrap: Callable[[Callable[[], Any]], Callable[[], Any]] = lambda call: call  # for a profile
         self._jobs: SimpleQueue[Job[Any] | None] = SimpleQueue()
         self._threads: list[Thread] = []
         self._is_closed = False
@@ -114,7 +115,7 @@ class Workers:
         return job.result()
 
     def _submit(self, call: Callable[[], T]) -> Job[T]:
-        job = Job(call)
+        job = Job(self.wrap(call))
         self._jobs.put(job)
         if len(self._threads) < self.count - 1:
             self._threads.append(Thread(target=self._work, name="gorpy", daemon=True))

@@ -34,7 +34,7 @@ def writing(call: Call, header: Header, write: Callable[[], Iterator[Batch] | No
     """The writing happens when a row is first asked for, or else at the end of the query."""
 
     def rows() -> Iterator[Batch]:
-        yield from write() or ()
+        yield from (write() if call.context.writes() else None) or ()
 
     stream = call.stream.derive(header, rows())
     call.context.before_finish(lambda: deque(stream.tasks(), 0))

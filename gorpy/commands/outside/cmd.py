@@ -3,6 +3,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from gorpy.commands.call import Call
@@ -11,7 +12,7 @@ from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._program import Program, as_text
 from gorpy.commands.outside._seeking import Restarting
-from gorpy.errors import DataError, Place
+from gorpy.errors import MARK, DataError, Place
 from gorpy.formats.ranged import only_within
 from gorpy.formats.request import ReadRequest
 from gorpy.formats.text import chunks
@@ -126,10 +127,10 @@ def _word(call: Call, word: Place, within: Range | None) -> str | Stream | None:
         return call.context.query(query)
     if re.fullmatch(r"\[[^\[\]]+\]", word.text) and call.context.is_relation(word.text):
         return call.context.path(word.text)
-    text = unquoted(word.text)
-    if text != word.text:
-        escapes = {"t": "\t", "n": "\n", "\\": "\\", word.text[0]: word.text[0]}
-        text = re.sub(r"\\(.)", lambda found: escapes.get(found[1], found[0]), text)
+    if MARK in word.text:
+        return re.sub(rf"'({MARK}[^']*)'", lambda value: unquoted(value[0]), word.text)
+    escapes = {"t": "\t", "n": "\n", "\\": "\\", word.text[0]: word.text[0]}
+    text = unquoted(word.text, partial(re.sub, r"\\(.)", lambda found: escapes.get(found[1], found[0])))
     pattern = r"#\(([SHF]):([^)]*)\)|#\{(projectroot|request_id)\}"
     changed = re.sub(pattern, lambda found: _pattern(call, found[1] or found[3], found[2], within), text)
     return changed if changed or not text else None

@@ -9,7 +9,7 @@ from gorpy.commands.inputs import as_gor
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._databases import find_database
 from gorpy.commands.sources._options import tags_of
-from gorpy.errors import ParsingError, Place
+from gorpy.errors import MARK, ParsingError, Place
 from gorpy.language.scanning import unquoted
 from gorpy.streams.ranges import FAR, Range
 from gorpy.streams.stream import Stream
@@ -24,6 +24,9 @@ def as_source(call: Call, genomic: bool) -> Stream:
 
     def bound(found: re.Match[str]) -> str:
         key, place = (found[1] or found[2] or "").lower(), text.part(*found.span())
+        if found[0].startswith("'" + MARK):  # a parameter from Python
+            parameters.append(unquoted(found[0]))
+            return database.marker(len(parameters))
         if not key and re.search(rf"(?i)#\{{({'|'.join(values)})\}}", found[0]):
             raise ParsingError("A placeholder cannot be part of a quoted text.", "Join them with ||.", place)
         if not key:

@@ -81,6 +81,9 @@ def gathered(call: Call, parts: Sequence[Part]) -> Stream:
     stream.stored_at = context.path(name)
     if not parts[0].writer:
         return stream
+    if not context.writes():
+        bind(context, Place.whole(parts[0].writer), stream=stream)
+        return stream
     if len(by_writer) == 1 and not (is_genomic and _write_folder(call, stream, parts)):
         stream.header.notes = stream.header.notes._replace(vcf=lambda: _vcf_header(call))
         written = bind(context, Place.whole(parts[0].writer), stream=stream)

@@ -20,7 +20,7 @@ from gorpy.streams.stream import Stream
 GENOME_BASES = 3_000_000_000
 NO_END = 1_000_000_000  # as #{BPSTOP}
 MOST_PARTS, MOST_A_CHROMOSOME = 5000, 100
-NEEDS_WHOLE = r"(?i)(group|granno|rank|sort|seghist) (?!\s*1(?!\d))"
+NEEDS_WHOLE = r"(?i)(group|granno|rank|sort|seghist) (?!\s*1(?!\d))|\|\s*complement\b"
 OWN_OPTIONS = ("-split", "-splitzero", "-gordfolder", "-nowithin")
 
 
@@ -155,8 +155,8 @@ COMMAND = gor.COMMAND._replace(
 
     So TOP, ROWNUM, SORT and the like act on each part; to go on with the whole result, use a CREATE. By default the
     parts are the build's chromosomes, and any others that the sources have. Large ones are halved, unless the query
-    holds GROUP, GRANNO, RANK, SORT or SEGHIST with other than the size 1. A last WRITE gets the merged rows, or those
-    of each name if that holds a placeholder.
+    holds GROUP, GRANNO, RANK, SORT or SEGHIST with other than the size 1, or COMPLEMENT. A last WRITE gets the merged
+    rows, or those of each name if that holds a placeholder.
 
     #{CHROM}, #{BPSTART}, #{BPSTOP} and #{RANGETAG} stand for the part's own. ##WHERE_SPLIT_WINDOW## is a condition:
     the position lies in the part without its overlap.""",

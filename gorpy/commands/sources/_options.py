@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import partial
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Option
@@ -41,7 +42,7 @@ def tags_of(call: Call) -> TagFilter | None:
 
 
 def tag_list(word: Place) -> list[str]:
-    items = (re.sub(r"""\\(['"\\])""", r"\1", unquoted(item.text)) for item in cut(word, ","))
+    items = (unquoted(item.text, partial(re.sub, r"""\\(['"\\])""", r"\1")) for item in cut(word, ","))
     return [tag for item in items for tag in item.split(",")]
 
 
@@ -58,7 +59,11 @@ def without_missing(call: Call, genomic: bool) -> Stream | None:
 
     def exists(word: Place) -> bool:
         path = file_of(call.context, word).path
-        return bool(nested_query(word)) or any(map(call.context.files.find, (path, path + ".link")))
+        return (
+            bool(nested_query(word))
+            or path in call.context.frames
+            or any(map(call.context.files.find, (path, path + ".link")))
+        )
 
     named = ", ".join(word.text for word in call.arguments)
     call.arguments = list(filter(exists, call.arguments))

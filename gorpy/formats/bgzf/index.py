@@ -33,11 +33,13 @@ class Tabix(NamedTuple):
 def find_index(context: Context, file: InputFile, given: str | None, endings: Sequence[str]) -> InputFile | None:
     """The one that is given, or else the first that stands after the file's ending, or in its place."""
     if given is not None:
+        context.note(f"{file.name}: index {given}")
         return InputFile(context, given, context.path(given))
     stems = [(file.name, file.path), (os.path.splitext(file.name)[0], os.path.splitext(file.path)[0])]
     for ending in endings:
         for name, path in stems[: 2 if ending in (".bai", ".crai") else 1]:
             if path and context.files.is_file(path + ending):
+                context.note(f"{file.name}: index {name}{ending}")
                 return InputFile(context, name + ending, path + ending)
     return None
 

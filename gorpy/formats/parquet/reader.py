@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -16,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gorpy.errors import DataError, Place, ResourceError
-from gorpy.formats.files import InputFile
+from gorpy.formats.files import InputFile, Seekable
 from gorpy.formats.order_index import Surveyed, order_index
 from gorpy.formats.parquet.cells import column_of, moments_of
 from gorpy.formats.planning import Index, RunPlanner
@@ -169,25 +168,6 @@ class File:
             if len(array) != size:
                 raise pa.ArrowInvalid("a column has the wrong number of rows")
             return moments_of(array) if name in self._moments else column_of(array)
-
-
-class Seekable(io.RawIOBase):
-    """A remote file as Arrow wants it."""
-
-    def __init__(self, file: InputFile) -> None:
-        self._file, self._offset = file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._offset = offset + (0, self._offset, self._file.size)[whence]
-        return self._offset
-
-    def read(self, count: int = -1) -> bytes:
-        content = self._file.read(self._offset, self._file.size if count < 0 else count)
-        self._offset += len(content)
-        return content
 
 
 class RowGroup:

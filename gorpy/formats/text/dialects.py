@@ -14,6 +14,8 @@ BED_NAMES = {
     ".narrowpeak": PEAK_NAMES,
     ".broadpeak": PEAK_NAMES,
 }
+ANNOTATION_ENDINGS = (".gtf", ".gff", ".gff3")
+ANNOTATION_NAMES = ("Chrom", "Start", "End", "Source", "Type", "Score", "Strand", "Phase", "Attributes")
 
 
 class HeaderRule(Enum):
@@ -31,6 +33,7 @@ class Dialect(NamedTuple):
     skipped: tuple[bytes, ...] = (b"##",)  # how the lines start that are not rows
     names: tuple[str, ...] = ()  # for a table without a header
     is_csv: bool = False
+    is_annotation: bool = False  # GTF or GFF
     keeps_final_blanks: bool = False  # in a table of one column
 
 
@@ -39,6 +42,8 @@ def dialect_of(kind: str, request: ReadRequest) -> Dialect:
     if kind in BED_NAMES:
         skipped = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
         return Dialect(HeaderRule.NEVER, skipped, tuple(BED_NAMES[kind].split()))
+    if kind in ANNOTATION_ENDINGS:
+        return Dialect(HeaderRule.NEVER, (), ANNOTATION_NAMES, is_annotation=True)
     if kind == STORED_ROWS:
         return Dialect(HeaderRule.ALWAYS, (), keeps_final_blanks=True)
     if request.genomic and kind in (".vcf", ".gvcf"):

@@ -57,7 +57,7 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
 
     top = fresh_top()
     rules, header = _rules(top, dialect, request), _header(top, request, lambda: fresh_top().above)
-    is_verbatim = not (dialect.is_csv or rules.keep_blank)
+    is_verbatim = not (dialect.is_csv or dialect.is_annotation or rules.keep_blank)
     source: PlainText | BlockedText | Encoded
     if is_verbatim and not is_gzip:
         pieces = partial(stored_pieces, file, top.offset, rules)
@@ -105,6 +105,10 @@ def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes
 
 def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> Top:
     offset, lines = without_mark(name, chunks.whole_lines(name, read, request.piece_bytes))
+    if dialect.is_annotation:
+        from gorpy.formats.text.annotations import as_segments
+
+        lines = as_segments(name, lines)
     top = read_top(name, chunks.from_csv(name, lines) if dialect.is_csv else lines, offset, dialect, request.genomic)
     if len(top.names) == 1 and not dialect.keeps_final_blanks:
         return top._replace(chunks=chunks.without_final_blanks(top.chunks))

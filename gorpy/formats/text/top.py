@@ -41,7 +41,7 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
     first = lines.peek()
     if first is None:
         if dialect.header is HeaderRule.NEVER:
-            return lines.top(list(dialect.names[:3]))
+            return lines.top(list(dialect.names[: None if dialect.is_annotation else 3]))
         raise DataError(f"{name} is empty: it has no header and no rows.")
     cells = first.split(b"\t")
     if dialect.header is HeaderRule.VCF and not first.upper().startswith(b"#CHROM"):

@@ -1,0 +1,1 @@
+"""The Python interface: sessions, lazy results, and their way into DataFrames and notebooks."""

@@ -1,0 +1,99 @@
+"""The rows of a query, in the forms that Python users want."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+from gorpy.errors import needing_extra
+from gorpy.streams.stream import Stream
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+    import pyarrow
+
+
+class Result:
+    """It holds no rows: each use runs the query, and any WRITE in it, again."""
+
+    def __init__(
+        self, text: str, start: Callable[[bool], AbstractContextManager[Stream]], types: Mapping[str, object]
+    ) -> None:
+        self._text, self._start, self._types = text, start, dict(types)
+
+    def __repr__(self) -> str:
+        return f"<gorpy.Result of {self._text!r}>"
+
+    @property
+    def columns(self) -> list[str]:
+        """The names. Finding them runs CREATEs and starts programs, but not the query itself."""
+        with self._start(False) as stream:
+            return list(stream.header.names)
+
+    def run(self) -> None:
+        """For a query that writes files. Its rows are dropped."""
+        with self._start(True) as stream:
+            deque(stream.batches(), 0)
+
+    def to_arrow(self) -> pyarrow.Table:
+        """Each column gets the type that fits all its rows."""
+        from gorpy.api.tables import collected
+
+        with self._start(True) as stream:
+            return collected(stream, self._types)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """Integers with gaps are Int64, so that none is rounded."""
+        with needing_extra("pandas", "to_pandas"):
+            import pandas
+        import pyarrow
+
+        table = self.to_arrow()
+        frame = table.to_pandas(split_blocks=True) if table.num_columns else pandas.DataFrame(index=range(len(table)))
+        for number, column in enumerate(table.columns):
+            if column.null_count and column.type == pyarrow.int64():
+                frame.isetitem(number, pandas.Int64Dtype().__from_arrow__(column))
+        return frame
+
+    def to_polars(self) -> polars.DataFrame:
+        with needing_extra("polars", "to_polars"):
+            import polars
+        return polars.DataFrame(self.to_arrow())
+
+    def batches(self) -> Iterator[pyarrow.RecordBatch]:
+        """In flat memory. The first 10,000 rows give the types, and a later value that does not fit is an error."""
+        return (batch for batch in self._batches() if batch.num_rows)
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        """Named tuples, typed as by `batches`. A gap is None."""
+        from collections import namedtuple
+
+        make = None
+        for batch in self.batches():
+            make = make or namedtuple("Row", batch.schema.names, rename=True)._make  # type: ignore[attr-defined]
+            yield from map(make, zip(*(column.to_pylist() for column in batch.columns), strict=True))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """So that DuckDB, Polars and others read `batches` directly."""
+        import pyarrow
+
+        batches = self._batches()
+        return pyarrow.RecordBatchReader.from_batches(next(batches).schema, batches).__arrow_c_stream__(
+            requested_schema
+        )
+
+    def _repr_html_(self) -> str:
+        from gorpy.api.notebook import as_html
+
+        with self._start(True) as stream:
+            return as_html(stream)
+
+    def _batches(self) -> Iterator[pyarrow.RecordBatch]:
+        """The first has no rows."""
+        from gorpy.api.tables import streamed
+
+        with self._start(True) as stream:
+            yield from streamed(stream, self._types)

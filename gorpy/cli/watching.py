@@ -1,0 +1,105 @@
+"""What gorpipe says about a query beside its rows: -explain, -profile and progress."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Lock, Thread
+
+from gorpy.errors import GorError, shown
+from gorpy.streams.context import Settings
+from gorpy.streams.genome import Genome
+from gorpy.streams.tracing import Trace
+
+QUIET_SECONDS, REDRAW_SECONDS, BAR_WIDTH = 1, 0.2, 20
+
+
+def explanation(settings: Settings, script: str) -> str:
+    from gorpy.scripts.rehearsal import Rehearsal, Unknowable
+
+    ending = []
+    with Rehearsal(settings) as run:
+        try:
+            run.start(script)
+        except Unknowable as error:
+            ending = [error.problem]
+    assert run.trace
+    lines = []
+    for step in run.trace.steps:
+        is_changed = step.columns and not (step.before and step.before.columns == step.columns)
+        columns = [f"columns: {shown(', '.join(step.columns), 300)}"] if is_changed else []
+        notes = [*step.notes[:8], *[f"and {len(step.notes) - 8} more"] * (len(step.notes) > 8), *columns]
+        lines.append("    " * step.depth + "| " * (step.before is not None) + shown(step.text))
+        lines += ["    " * step.depth + f"  - {note}" for note in notes]
+    return "\n".join([*lines, *ending])
+
+
+def profile(trace: Trace, seconds: float) -> str:
+    lines = [f"{'Rows in':>14}{'Rows out':>14}{'Seconds':>9}  Step"]
+    for step in trace.steps:
+        given = f"{step.before.rows:,}" if step.before else ""
+        rows = f"{step.rows:,}" if step.columns else ""
+        lines.append(f"{given:>14}{rows:>14}{step.seconds:9.3f}  {'    ' * step.depth}{shown(step.text, 80)}")
+    return "\n".join([*lines, f"Seconds are processor time, summed over the threads. It all took {seconds:.3f} s."])
+
+
+class Progress:
+    """A line on standard error, once a second has gone by without output."""
+
+    def __init__(self, trace: Trace, genome: Genome) -> None:
+        self._trace, self._genome, self._lock = trace, genome, Lock()
+        self._began = self._last_output = time.monotonic()
+        self._is_drawn = False
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        stop = Event()
+
+        def draw() -> None:
+            while not stop.wait(REDRAW_SECONDS):
+                with self._lock, suppress(OSError, GorError):
+                    if time.monotonic() > self._last_output + QUIET_SECONDS:
+                        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+                        os.write(sys.stderr.fileno(), f"\r{self._line()[: width - 1]}\x1b[K".encode())
+                        self._is_drawn = True
+
+        thread = Thread(target=draw, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+            with self.aside():
+                pass
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """While something else is written to the terminal."""
+        with self._lock:
+            if self._is_drawn:
+                os.write(sys.stderr.fileno(), b"\r\x1b[K")
+                self._is_drawn = False
+            yield
+            self._last_output = time.monotonic()
+
+    def _line(self) -> str:
+        seconds, (done, tasks) = time.monotonic() - self._began, self._trace.tasks
+        source = next((step for step in reversed(self._trace.steps) if step.rows), None)
+        if done < tasks or source is None:
+            return (f"{_bar(done / tasks)} {done} of {tasks} tasks  " if tasks else "") + f"{seconds:.0f} s"
+        place, sizes = "", self._genome.sizes
+        cells = source.latest.spanning()[0].split(b"\t", 2) if source.latest else []
+        if len(cells) > 1 and cells[1].isdigit():
+            place = f"{shown(cells[0], 30)}:{int(cells[1]):,}  "
+            if cells[0] in sizes:
+                passed = sum(size for name, size in sizes.items() if name < cells[0]) + int(cells[1])
+                place = f"{_bar(passed / max(sum(sizes.values()), 1))} {place}"
+        return f"{place}{source.rows:,} rows  {source.rows / seconds:,.0f} rows/s  {seconds:.0f} s"
+
+
+def _bar(share: float) -> str:
+    return "[" + ("#" * round(min(share, 1) * BAR_WIDTH)).ljust(BAR_WIDTH, "-") + "]"

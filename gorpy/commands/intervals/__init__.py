@@ -1,0 +1,1 @@
+"""Arithmetic on segments, as bedtools has it."""

@@ -1,0 +1,103 @@
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Role
+from gorpy.commands.intervals._sides import SEGMENTS
+from gorpy.commands.segments._stops import SEGMENT_NAMES, require_columns
+from gorpy.errors import DataError, ResourceError, shown
+from gorpy.formats.request import add_prefix_if_human, strip_prefix
+from gorpy.kernels.cells import Text
+from gorpy.kernels.running import running_maximum
+from gorpy.streams.arrays import Ints, rows_where, spread
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.loci import other_spellings
+from gorpy.streams.overlaps import Intervals
+from gorpy.streams.ranges import FAR
+from gorpy.streams.seeker import Sorted
+from gorpy.streams.stream import Stream
+
+
+def complement(call: Call) -> Stream:
+    require_columns(call, "a stop")
+    listed, part = call.context.genome.listed, call.within
+    if listed is None:
+        cure = "Give -reference FILE with a FASTA file, or -config FILE with a buildSizeFile."
+        raise ResourceError("This needs the lengths of the reference's chromosomes.", cure)
+    if part and (part.start > 0 or part.stop < FAR or part.onward):
+        raise call.misuse("It needs whole chromosomes, but a range within one is pushed into this query.")
+
+    def batches() -> Iterator[Batch]:
+        gaps = None
+        for rows in call.stream.each(SEGMENTS.intervals):
+            gaps = gaps or Gaps(_spelt_as(rows.names[0], listed, call.context.genome.sizes), part and part.chromosome)
+            yield gaps.before(rows)
+        yield (gaps or Gaps(listed, part and part.chromosome)).rest()
+
+    return call.stream.derive(call.header.changed(SEGMENT_NAMES), batches(), Sorted())
+
+
+def _spelt_as(name: bytes, listed: Mapping[bytes, int], served: Mapping[bytes, int]) -> Mapping[bytes, int]:
+    """A FASTA file serves its chromosomes with and without chr."""
+    if name in listed or name not in served:
+        return listed
+    return {
+        (add_prefix_if_human if name.startswith(b"chr") else strip_prefix)(key): size for key, size in listed.items()
+    }
+
+
+class Gaps:
+    """Each chromosome ends with a segment at its length, so that its last gap is like the others."""
+
+    def __init__(self, sizes: Mapping[bytes, int], only: bytes | None) -> None:
+        self._sizes, self._names = sizes, sorted(name for name in sizes if only in (None, name))
+        self._cells, self._lengths = Text.of(self._names), np.array([sizes[name] for name in self._names], np.int64)
+        self._numbers = {name: number for number, name in enumerate(self._names)}
+        self._current = self._reach = 0
+
+    def before(self, rows: Intervals) -> Batch:
+        for name in rows.names:
+            for other in other_spellings(name) & self._sizes.keys() if name not in self._sizes else ():
+                problem = (
+                    f"The rows have {shown(name)}, but the reference has {shown(other)}: they differ by the prefix."
+                )
+                raise DataError(problem, "Read them with -chr add or -chr strip.")
+        numbers = spread(np.array([self._numbers.get(name, -1) for name in rows.names]), rows.bounds)
+        kept = rows_where((numbers >= 0) & (rows.stops > rows.starts))
+        return self._gaps(numbers[kept], rows.starts[kept], rows.stops[kept], bisect_left(self._names, rows.names[-1]))
+
+    def rest(self) -> Batch:
+        none = np.empty(0, np.int64)
+        return self._gaps(none, none, none, len(self._names))
+
+    def _gaps(self, numbers: Ints, starts: Ints, stops: Ints, last: int) -> Batch:
+        """The chromosomes before number `last` end here."""
+        ended = np.arange(self._current, last)
+        places = numbers.searchsorted(ended, "right")
+        numbers = np.insert(numbers, places, ended)
+        starts, stops = (np.insert(each, places, self._lengths[ended]) for each in (starts, stops))
+        bounds = np.concatenate([[0], places + np.arange(1, len(ended) + 1), [len(numbers)]])
+        stops[: bounds[1]] = np.maximum(stops[: bounds[1]], self._reach)
+        reaches = np.append(self._reach, running_maximum(stops, bounds)).clip(0)
+        reaches[bounds[1:-1]] = 0
+        self._current, self._reach = last, int(reaches[-1])
+        starts = np.minimum(starts, self._lengths[numbers])
+        rows = rows_where(starts > reaches[:-1])
+        return Batch(len(rows), [self._cells.take(numbers[rows]), Numbers(reaches[rows]), Numbers(starts[rows])])
+
+
+COMMAND = Command(
+    "COMPLEMENT",
+    """The parts of the reference's chromosomes that no segment covers.
+
+    It needs their lengths: a FASTA reference, or the config's buildSizeFile.""",
+    complement,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    examples=["gor #genes# | complement | top 3"],
+)

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Role
+from gorpy.commands.intervals._sides import segment_meetings
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import Stream
+
+
+def coverage(call: Call) -> Stream:
+    def build(batch: Batch, lengths: Ints, counts: Ints, covered: Ints) -> Batch:
+        with np.errstate(invalid="ignore"):
+            return batch.append(Numbers(counts), Numbers(covered), Numbers(covered / lengths))
+
+    rows = (
+        partial(build, each.batch, probes[2] - probes[1], *each.window.sweep.covered(*probes))
+        for each in segment_meetings(call)
+        for probes in [each.probes()]
+    )
+    header = call.header.changed([*call.header.names, "OverlapCount", "CoveredBases", "CoveredFraction"])
+    return call.stream.derive(header, rows, Through([call.stream.seeker], 2, skippable=False))
+
+
+COMMAND = Command(
+    "COVERAGE file|<(query)",
+    """Say how much of each segment the other source's segments cover.
+
+    It adds OverlapCount, CoveredBases (by at least one of them) and CoveredFraction, which is NaN for an empty
+    segment.""",
+    coverage,
+    role=Role.GOR_STEP,
+    arguments=(1, 1),
+    examples=["gorrows -p chr1:0-3000 -step 1000 -segment 1000 | coverage #genes#"],
+)

@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+from functools import partial
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.inputs import open_input
+from gorpy.commands.joins._layout import Layout
+from gorpy.commands.joins._sides import PLAIN_CONDITIONS, join_sides
+from gorpy.streams.batch import Selection
+from gorpy.streams.neighbours import nearest_pairs
+from gorpy.streams.seeker import Through
+from gorpy.streams.stream import Stream
+
+
+def nearest(call: Call) -> Stream:
+    if not call.has(*PLAIN_CONDITIONS):
+        raise call.misuse("A condition is needed: -snpsnp, -snpseg, -segsnp or -segseg.")
+    if call.has("-before") and call.has("-after"):
+        raise call.misuse("-before and -after cannot be used together.")
+    left, right = call.stream, open_input(call.context, call.arguments[0], genomic=True)
+    left_side, right_side = (side._replace(refuses_reversed=True) for side in join_sides(call, right.header))
+    if len(left_side.keys) != len(right_side.keys):
+        raise call.misuse("-xl and -xr must name as many columns.")
+    count, direction = call.integer("-k", 1, 1, 10**9), call.has("-after") - call.has("-before")
+    layout = Layout(distance=True, right=Selection(range(1, len(right.header))), fill=b"")
+    rows = (partial(layout.rows, each) for each in nearest_pairs(left, left_side, right, right_side, count, direction))
+    header = left.header.changed([*left.header.names, "distance", *right.header.names[1:]])
+    return left.derive(header, rows, Through([left.seeker], 2, skippable=False))
+
+
+COMMAND = Command(
+    "NEAREST condition [options] file|<(query)",
+    """Pair each row with the other source's nearest rows on its chromosome, however far away they are.
+
+    Rows that tie with the last are kept too, and all come in the other source's order. The conditions, the columns and
+    `distance` are JOIN's. A row with no candidate is kept, with empty cells.""",
+    nearest,
+    role=Role.GOR_STEP,
+    arguments=(1, 1),
+    options=[
+        Option("-snpsnp", "Positions with positions."),
+        Option("-snpseg", "Positions with segments."),
+        Option("-segsnp", "Segments with positions."),
+        Option("-segseg", "Segments with segments."),
+        Option("-k n", "The n nearest; 1 by default."),
+        Option("-xl columns", "These left cells must equal those of -xr."),
+        Option("-xr columns", "The right cells for -xl."),
+        Option("-before", "Only rows that overlap or lie before."),
+        Option("-after", "Only rows that overlap or lie after."),
+    ],
+    examples=["gor #dbsnp# | nearest -snpseg #genes# | top 3"],
+)

@@ -1,0 +1,127 @@
+"""Draw thinned points with matplotlib. It is used without pyplot, which has state and would want a screen."""
+
+from __future__ import annotations
+
+import re
+from typing import IO, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from gorpy.commands.output._points import Points, extents, power_of_two
+from gorpy.errors import shown
+from gorpy.streams.arrays import Doubles, Ints
+
+DARK, LIGHT, RED = "#27496d", "#7fb2d6", "#c0392b"
+SIGNIFICANT = -np.log10(5e-8)
+PLAIN: dict[str, Any] = {"parse_math": False}  # a $ in a name stays a $
+DOTS: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0, "rasterized": True}
+
+
+def manhattan(series: list[Points], names: list[str]) -> Figure:
+    (points,), (figure, (axes,)) = series, _figure(series, 11, 4)
+    x, shades = _along_genome(axes, points)
+    is_zero = np.isinf(points.y)
+    top = max(points.y[~is_zero].max(initial=0), SIGNIFICANT) * 1.08
+    for shade, colour in enumerate((DARK, LIGHT)):
+        rows = (shades == shade) & ~is_zero
+        axes.plot(x[rows], points.y[rows], marker="o", markersize=3.2, color=colour, **DOTS)
+    axes.plot(x[is_zero], np.full(is_zero.sum(), top), marker="^", markersize=6, color=RED, clip_on=False, **DOTS)
+    axes.axhline(SIGNIFICANT, color=RED, linewidth=0.8, linestyle="--")
+    axes.set_ylim(0, top)
+    axes.set_ylabel(f"-log10({shown(names[0], 40)})", **PLAIN)
+    return figure
+
+
+def track(series: list[Points], names: list[str]) -> Figure:
+    figure, panels = _figure(series, 11, 1.2 + 1.8 * len(series))
+    everywhere = series[0]._replace(
+        x=np.concatenate([each.x for each in series]), groups=np.concatenate([each.groups for each in series])
+    )
+    stop = 0
+    for axes, points, name in zip(panels, series, names, strict=True):
+        x, shades = (each[stop : stop + len(points.x)] for each in _along_genome(axes, everywhere, axes is panels[-1]))
+        stop += len(points.x)
+        for shade, colour in enumerate((DARK, LIGHT)):
+            rows = (shades == shade) & np.isfinite(points.y)
+            # One line with gaps is drawn far faster than a line for each point.
+            ends = np.column_stack([0 * points.y[rows], points.y[rows], np.full(rows.sum(), np.nan)])
+            axes.plot(x[rows].repeat(3), ends.ravel(), color=colour, linewidth=1, rasterized=True)
+        axes.set_ylim(bottom=0 if points.y.min(initial=0) >= 0 else None)
+        axes.set_ylabel(shown(name, 24), **PLAIN)
+    return figure
+
+
+def hist(series: list[Points], names: list[str]) -> Figure:
+    figure, panels = _figure(series, 7, 1.2 + 2.6 * len(series))
+    for axes, points, name in zip(panels, series, names, strict=True):
+        if len(points.x):
+            is_whole = (points.x == np.floor(points.x)).all()
+            wanted = np.ptp(points.x) / np.clip(points.counts.sum() ** 0.5, 8, 40)
+            width = max(power_of_two(wanted) if wanted else 1, int(is_whole))
+            bins = np.floor(points.x / width)
+            if not is_whole and points.x.max() == bins.max() * width > points.x.min():  # the last bin holds its end
+                bins = bins.clip(max=bins.max() - 1)
+            counts = np.bincount((bins - bins.min()).astype(np.int64), points.counts)
+            starts = (bins.min() + np.arange(len(counts))) * width - 0.5 * is_whole
+            axes.bar(starts, counts, width, align="edge", color=DARK, edgecolor="white", linewidth=0.4)
+        axes.set_xlabel(shown(name, 60), **PLAIN)
+        axes.set_ylabel("Rows")
+        axes.yaxis.set_major_formatter("{x:,.10g}")
+    return figure
+
+
+def scatter(series: list[Points], names: list[str]) -> Figure:
+    (points,), (figure, (axes,)) = series, _figure(series, 7, 5.5)
+    is_crowded = len(points.x) > 5000
+    style = {"markersize": 2, "alpha": 0.35} if is_crowded else {"markersize": 4.5, "alpha": 0.7}
+    axes.plot(points.x, points.y, marker="o", color=DARK, **style, **DOTS)
+    axes.set_xlabel(shown(names[0], 60), **PLAIN)
+    axes.set_ylabel(shown(names[1], 60), **PLAIN)
+    return figure
+
+
+def save(figure: Figure, title: str | None, output: IO[bytes], form: str) -> None:
+    if title:
+        figure.suptitle(shown(title), **PLAIN)
+    figure.savefig(output, format=form, dpi=130)
+
+
+def _figure(series: list[Points], width: float, height: float) -> tuple[Figure, list[Any]]:
+    figure = Figure((width, height), layout="constrained")
+    panels = list(figure.subplots(len(series), squeeze=False)[:, 0])
+    for axes, points in zip(panels, series, strict=True):
+        axes.spines[["top", "right"]].set_visible(False)
+        if points.left_out or not len(points.x):
+            note = f"{points.left_out:,} row(s) without a value left out" if points.left_out else "No rows"
+            axes.set_title(note, loc="right", fontsize=8, color="grey")
+    return figure, panels
+
+
+def _along_genome(axes: Any, points: Points, is_labelled: bool = True) -> tuple[Doubles, Ints]:
+    """Each point's place, with the chromosomes end to end in natural order; and which of two shades it has."""
+    if len(points.names) < 2:
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.set_xlabel(shown(b"".join(points.names)) * is_labelled, **PLAIN)
+        axes.margins(x=0.01)
+        return points.x, points.groups
+    order = np.array(sorted(range(len(points.names)), key=lambda number: _natural(points.names[number])))
+    lows, highs = extents(points.x, points.groups, len(order))
+    gap = max((highs - lows).sum(), 1) / max(200, 4 * len(order))
+    ends, ranks = (highs - lows + gap)[order].cumsum(), order.argsort()
+    shifts, middles = ends[ranks] - highs, ends - (highs - lows)[order] / 2
+    ticks: list[tuple[float, str]] = []
+    for middle, number in zip(middles.tolist(), order.tolist(), strict=True):
+        label = shown(points.names[number].removeprefix(b"chr"), 12)
+        if not ticks or middle - ticks[-1][0] > ends[-1] * (len(label) + len(ticks[-1][1]) + 1) / 300:
+            ticks.append((middle, label))
+    axes.set_xticks([place for place, _ in ticks], [label * is_labelled for _, label in ticks], fontsize=8, **PLAIN)
+    axes.set_xlim(0, ends[-1] + gap)
+    axes.set_xlabel("Chromosome" * is_labelled)
+    return points.x + shifts[points.groups], ranks[points.groups] % 2
+
+
+def _natural(name: bytes) -> tuple[int, list[bytes]]:
+    stem = name.removeprefix(b"chr")
+    rank = 0 if stem.isdigit() else {b"X": 1, b"Y": 2, b"XY": 3, b"M": 4, b"MT": 4}.get(stem, 5)
+    return rank, [part.rjust(20, b"0") if part.isdigit() else part for part in re.split(rb"(\d+)", stem)]

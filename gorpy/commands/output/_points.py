@@ -1,0 +1,102 @@
+"""The points of a plot. Those that would fall on one spot become one, with a count."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.errors import shown
+from gorpy.streams.arrays import Doubles, Ints, rows_where, spread
+from gorpy.streams.batch import Batch
+from gorpy.streams.loci import Loci
+
+ACROSS, UP = 1024, 512  # the spots; between once and twice as many are kept
+FLAT_ACROSS = 1 << 16
+TINY = 1e-300
+LARGEST = 1e300
+
+
+class Points(NamedTuple):
+    x: Doubles
+    y: Doubles
+    counts: Ints
+    groups: Ints  # numbers among the names
+    names: list[bytes]  # of the chromosomes
+    left_out: int
+
+    @staticmethod
+    def of(x: Doubles, y: Doubles, loci: Loci | None = None) -> Points:
+        """Along the genome, an infinite y is kept."""
+        rows = rows_where((np.abs(x) < LARGEST) & ((np.abs(y) < LARGEST) | ((y == np.inf) & (loci is not None))))
+        groups = spread(np.arange(len(loci.names)), loci.bounds)[rows] if loci else np.zeros(len(rows), np.int64)
+        return Points(
+            x[rows], y[rows], np.ones(len(rows), np.int64), groups, loci.names if loci else [b""], len(x) - len(rows)
+        )
+
+
+class Thinned:
+    """A spot's sides are powers of two, so a larger spot holds whole smaller ones, and a histogram stays exact."""
+
+    def __init__(self, is_flat: bool) -> None:
+        self._across = FLAT_ACROSS if is_flat else ACROSS
+        self._numbers: dict[bytes, int] = {}
+        self._held = [Points.of(np.empty(0), np.empty(0))]
+        self._fresh = self._left_out = 0
+
+    def add(self, points: Points) -> None:
+        numbers = np.array([self._numbers.setdefault(name, len(self._numbers)) for name in points.names])
+        self._held.append(points._replace(groups=numbers[points.groups]))
+        self._fresh, self._left_out = self._fresh + len(points.x), self._left_out + points.left_out
+        if self._fresh > max(len(self._held[0].x), 1 << 17):
+            self.points()
+
+    def points(self) -> Points:
+        x, y, counts, groups = (np.concatenate(each) for each in [*zip(*self._held, strict=True)][:4])
+        if len(x):
+            lows, highs = extents(x, groups, len(self._numbers))
+            finite = y[np.isfinite(y)]
+            columns = _spots(x, float((highs - lows).sum()), self._across)
+            rows = _spots(np.minimum(y, finite.max(initial=0)), float(np.ptp(finite)) if len(finite) else 0, UP)
+            rows = 2 * (rows - rows.min()).clip(0, 4 * UP) + np.isinf(y)
+            offsets = (columns - _spots(lows, float((highs - lows).sum()), self._across)[groups]).clip(
+                0, 4 * self._across
+            )
+            spots = (groups * (4 * self._across + 1) + offsets.astype(np.int64)) * (8 * UP + 2) + rows.astype(np.int64)
+            order = spots.argsort()
+            firsts = rows_where(np.append(True, np.diff(spots[order]) > 0))
+            counts, kept = np.add.reduceat(counts[order], firsts), np.minimum.reduceat(order, firsts)
+            x, y, groups = x[kept], y[kept], groups[kept]
+        self._held, self._fresh = [Points(x, y, counts, groups, [*self._numbers], self._left_out)], 0
+        return self._held[0]
+
+
+def extents(x: Doubles, groups: Ints, count: int) -> tuple[Doubles, Doubles]:
+    """Each group's least and greatest value; 0 if it has none."""
+    lows, highs = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(lows, groups, x)
+    np.maximum.at(highs, groups, x)
+    return np.where(lows <= highs, lows, 0), np.where(lows <= highs, highs, 0)
+
+
+def power_of_two(most: float) -> float:
+    return float(2 ** np.floor(np.log2(most)))
+
+
+def _spots(values: Doubles, extent: float, count: int) -> Doubles:
+    return np.floor(values / power_of_two(extent / count)) if extent > TINY else np.zeros(len(values))
+
+
+def minus_log10(batch: Batch, column: int, values: Doubles) -> Doubles:
+    """Values too small for a double are read from their text."""
+    for row in rows_where((values < 0) | (values > 1))[:1].tolist():
+        raise batch.error(row, f"'{shown(batch.text(column)[row])}' is not a p-value, which lies from 0 to 1.")
+    with np.errstate(divide="ignore"):
+        heights = -np.log10(values)
+    if len(tiny := rows_where(values < TINY)):
+        from decimal import MIN_EMIN, Context
+
+        exact = Context(prec=10, Emin=MIN_EMIN, traps=[])
+        cells = batch.text(column).take(tiny).values()
+        heights[tiny] = [-float(exact.create_decimal(cell.strip().decode()).log10(exact)) for cell in cells]
+    return heights

@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+import os
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.inputs import file_of
+from gorpy.commands.output._points import Points, Thinned, minus_log10
+from gorpy.commands.output._writing import writing
+from gorpy.errors import needing_extra
+from gorpy.language.columns import column_list
+from gorpy.storage.output import new_file
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+# The fewest and the most columns of each kind.
+KINDS = {"manhattan": (1, 1), "track": (1, 8), "hist": (1, 8), "scatter": (2, 2)}
+
+
+def plot(call: Call) -> Stream:
+    kind, header, file = call.arguments[0].text.lower(), call.header, file_of(call.context, call.arguments[2])
+    if kind not in KINDS:
+        raise call.misuse(f"The kinds of plot are {', '.join(KINDS)}.", call.arguments[0])
+    columns, (fewest, most) = column_list(call.arguments[1], header), KINDS[kind]
+    if not fewest <= len(columns) <= most:
+        count = fewest if fewest == most else f"{fewest} to {most}"
+        raise call.misuse(f"A {kind} plot takes {count} column(s).", call.arguments[1])
+    if kind in ("manhattan", "track") and not header.genomic:
+        raise call.misuse(
+            "This kind needs GOR context. Put TOGOR before it; the rows need no order.", call.arguments[0]
+        )
+    if (form := os.path.splitext(file.path)[1][1:].lower()) not in ("png", "svg"):
+        raise call.misuse("The name must end in .png or .svg.", call.arguments[2])
+    with needing_extra("plot", "PLOT"):
+        from gorpy.commands.output import _drawing
+    names = [header.names[column] for column in columns]
+
+    def points(batch: Batch) -> list[Points]:
+        values = [batch.doubles(column, name) for column, name in zip(columns, names, strict=True)]
+        if kind == "scatter":
+            return [Points.of(values[0], values[1])]
+        if kind == "hist":
+            return [Points.of(each, np.zeros(batch.size)) for each in values]
+        values = [minus_log10(batch, columns[0], values[0])] if kind == "manhattan" else values
+        return [Points.of(batch.loci.positions.astype(np.float64), each, batch.loci) for each in values]
+
+    def draw() -> None:
+        series = [Thinned(is_flat=kind == "hist") for _ in (names[:1] if kind == "scatter" else names)]
+        for found in call.stream.each(points):
+            for each, more in zip(series, found, strict=True):
+                each.add(more)
+        figure = getattr(_drawing, kind)([each.points() for each in series], names)
+        with new_file(*file) as output:
+            _drawing.save(figure, call.text("-title"), output, form)
+        call.context.files.made(file.path)
+
+    return writing(call, header, draw)
+
+
+COMMAND = Command(
+    "PLOT manhattan|track|hist|scatter columns file.png|file.svg",
+    """Draw the rows, and pass on only the header. Memory does not grow with the rows.
+
+    manhattan takes a column of p-values, and reads their exponents from the text, so 1e-400 is 400; a 0 is drawn as a
+    triangle at the top. track draws each column along the genome, and hist a histogram of each. scatter takes x and y.
+    Gaps are left out, and counted above the plot. It needs the extra plot.""",
+    plot,
+    arguments=(3, 3),
+    options=[Option("-title text", "Above the plot.")],
+    examples=["gor #dbsnp# | plot hist AF frequencies.png"],
+)

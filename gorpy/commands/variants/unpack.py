@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.sources._options import tag_list
+from gorpy.commands.variants._vcf import UNDECLARED, definitions
+from gorpy.kernels.attributes import attribute
+from gorpy.kernels.cells import Text
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.batch import Batch
+from gorpy.streams.stream import Stream
+
+PACKED = ("INFO", "Attributes", "TAG_VALUES")
+
+
+def unpack(call: Call) -> Stream:
+    header, names = call.header, tag_list(call.arguments[0])
+    column = call.column(["-c"], header)
+    if column is None:
+        column = next((found for found in map(header.find, PACKED) if found is not None), None)
+    if column is None or not all(names):
+        raise call.misuse(f"It needs keys, and a column {', '.join(PACKED)} or that of -c.")
+    kind = header.names[column].upper().rstrip("X")  # a join may have added an x
+    declared = definitions(header, b"INFO") if header.names[column].upper() == "INFO" else {}
+    keys = [(key, declared.get(key, UNDECLARED)) for key in map(as_bytes, names)]
+    separator, is_annotation = ord(" " if kind == "TAG_VALUES" else ";"), kind not in ("INFO", "TAG_VALUES")
+    wanted = [(Text.of([key]), Text.of([b"0" * (each.kind == b"Flag")])) for key, each in keys]
+
+    def work(batch: Batch) -> Batch:
+        text = batch.text(column)
+        return batch.append(*(attribute(text, key, separator, is_annotation, absent) for key, absent in wanted))
+
+    return call.stream.transform(header.appended(names, [each.column_type for _, each in keys]), work, len(header))
+
+
+COMMAND = Command(
+    "UNPACK keys [-c column]",
+    """Append a column for each key of a VCF's INFO, the Attributes of GTF or GFF, or a BAM's TAG_VALUES.
+
+    An absent key is empty, a VCF's flag is 1 or 0, and the values of a repeated key are joined by commas. Attributes
+    lose their quotes and %-escapes. A key that a VCF declares as one number is a double, so an absent one is NaN.""",
+    unpack,
+    arguments=(1, 1),
+    options=[Option("-c column", "The packed column. One of another name is read as attributes are.")],
+    examples=["gor family.vcf | unpack DP,DB | select 1,2,INFO,DP,DB | top 3"],
+)

@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.sources._options import tag_list
+from gorpy.commands.variants._vcf import UNDECLARED, definitions, samples_of
+from gorpy.errors import DataError, suggestion
+from gorpy.expressions.functions.lists import index
+from gorpy.kernels.cells import Text
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import either
+from gorpy.streams.exploding import explode, exploded
+from gorpy.streams.header import ColumnType
+from gorpy.streams.lists import Lists
+from gorpy.streams.stream import Stream, Task
+
+
+def vcfsamples(call: Call) -> Stream:
+    header, (formats,) = call.header, call.named_columns("FORMAT")
+    keys = tag_list(word) if (word := call.word("-f")) else ["GT"]
+    samples, source = _chosen(call, formats)
+    cells, names, count = Selection(samples), Text.of([*samples.values()]), len(samples)
+
+    def work(batch: Batch) -> Iterator[Task]:
+        batch = batch.fitted()
+        leading, format_cells = Batch(batch.size, batch.between(0, formats)), batch.text(formats)
+        places = [index(format_cells, Text.constant(as_bytes(key), batch.size), b":") - 1 for key in keys]
+
+        def build(rows: Ints, numbers: Ints) -> Batch:
+            lines = cells.key(batch.slice(rows[0], rows[-1] + 1))
+            fields = Lists.split(Lists.split(lines, b"\t").items.slice(numbers[0], numbers[0] + len(rows)), b":")
+            values = (fields.at(each[rows]) for each in places)
+            missing = Text.constant(b".", len(rows))
+            people = names.take(numbers) if source is None else batch.text(source).take(rows)
+            return leading.take(rows).append(people, *(either(each.lengths() > 0, each, missing) for each in values))
+
+        return exploded(np.arange(batch.size + 1) * count, leading.row_bytes() + 20, build)
+
+    declared = definitions(header, b"FORMAT")
+    types = [ColumnType.TEXT, *(declared.get(as_bytes(key), UNDECLARED).column_type for key in keys)]
+    result = header.selected(range(formats)).appended(["PN", *keys], types)
+    return explode(call.stream, result, work, formats)
+
+
+def _chosen(call: Call, formats: int) -> tuple[dict[int, bytes], int | None]:
+    """The samples' columns and names. Files of one sample that are read together have the name in a source column."""
+    header, samples = call.header, samples_of(call.header, formats)
+    if header.notes.vcf is None and header.names[formats + 1 : formats + 2] == ["VALUES"]:
+        if len(samples) != 2 or call.has("-s"):
+            raise call.misuse(
+                "These rows have lost their sample's name. Read the files with -s PN, and choose with -f."
+            )
+        return {formats + 1: b""}, formats + 2
+    if not samples:
+        raise call.misuse("There is no sample after FORMAT.")
+    wanted = tag_list(word) if (word := call.word("-s")) else []
+    known = [name.decode(errors="surrogateescape") for name in samples.values()]
+    for name in sorted(set(wanted) - set(known)):
+        raise DataError(f"There is no sample {name}.", suggestion(name, known[:5000]).strip(), word)
+    chosen = set(map(as_bytes, wanted))
+    return {column: name for column, name in samples.items() if not chosen or name in chosen}, None
+
+
+COMMAND = Command(
+    "VCFSAMPLES [-f keys] [-s samples]",
+    """A row for each variant and sample of a VCF: the columns before FORMAT, PN, and the values of FORMAT keys.
+
+    An absent value is a dot. A key that the VCF declares to be one number is a double.""",
+    vcfsamples,
+    options=[Option("-f keys", "GT by default."), Option("-s samples", "Only these; they keep the file's order.")],
+    examples=["gor family.vcf | vcfsamples -f GT,AD | select 1,2,PN-AD | top 5"],
+)

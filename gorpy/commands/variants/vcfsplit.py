@@ -1,0 +1,138 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Command
+from gorpy.commands.variants._vcf import definitions, samples_of
+from gorpy.errors import DataError, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.characters import count_byte
+from gorpy.kernels.keys import KeyTable
+from gorpy.streams.arrays import Ints, bounds_of, rows_where, spread
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import Lines, Part, scatter
+from gorpy.streams.exploding import explode, exploded
+from gorpy.streams.header import Header
+from gorpy.streams.lists import Lists
+from gorpy.streams.stream import Stream, Task
+
+# How a key's values go with the alleles.
+KEPT, PER_ALT, PER_ALLELE, PER_GENOTYPE, GENOTYPE = range(5)
+NUMBERS = {b"A": PER_ALT, b"R": PER_ALLELE, b"G": PER_GENOTYPE}
+
+
+def vcfsplit(call: Call) -> Stream:
+    splitter = Splitter(call)
+
+    def work(batch: Batch) -> Iterator[Batch | Task]:
+        counts = count_byte(batch.text(splitter.alt), ord(",")) + 1
+        if counts.max() == 1:
+            return iter([batch])
+        if call.header.notes.vcf is None:
+            cure = "Put VCFSPLIT after the VCF itself, before it is merged or stored."
+            raise batch.error(int((counts > 1).argmax()), "Splitting this row needs its VCF's ## lines.", cure)
+        return exploded(bounds_of(counts), batch.row_bytes(), partial(splitter.rows, batch.fitted(), counts))
+
+    return explode(call.stream, call.header.changed(call.header.names), work, min(splitter.alt, 4))
+
+
+class Keys:
+    def __init__(self, header: Header, section: bytes) -> None:
+        kinds = {key: NUMBERS.get(each.number, KEPT) for key, each in definitions(header, section).items()}
+        kinds |= {b"GT": GENOTYPE} if section == b"FORMAT" else {}
+        self._table, self._kinds = KeyTable(), np.array([*kinds.values(), KEPT])
+        self._table.add(Text.of([*kinds]))
+
+    def kinds(self, keys: Text) -> Ints:
+        return self._kinds[self._table.find(keys)]
+
+
+class Splitter:
+    def __init__(self, call: Call) -> None:
+        header, (self.alt,) = call.header, call.named_columns("ALT")
+        self._info, self._format = header.find("INFO"), header.find("FORMAT")
+        self._samples = [] if self._format is None else [*samples_of(header, self._format)]
+        self._info_keys, self._format_keys = Keys(header, b"INFO"), Keys(header, b"FORMAT")
+
+    def rows(self, batch: Batch, counts: Ints, rows: Ints, copies: Ints) -> Batch:
+        many, single = rows_where(counts[rows] > 1), rows_where(counts[rows] == 1)
+        pieces = [(single, batch.take(rows[single]).spanning())] if len(single) else []
+        if len(many):
+            pieces.append((many, self._split(batch.take(rows[many]), copies[many] + 1, counts[rows[many]]).spanning()))
+        return Batch(len(rows), [Lines(scatter(len(rows), pieces), batch.width)], batch.take(rows).origin)
+
+    def _split(self, batch: Batch, alleles: Ints, counts: Ints) -> Batch:
+        """Each row keeps one allele, counted from 1, of so many alts."""
+        new: dict[int, Part] = {self.alt: Lists.split(batch.text(self.alt)).at(alleles - 1)}
+        if self._info is not None:
+            items = Lists.split(batch.text(self._info), b";")
+            pairs = Lists.split(items.items, b"=", 2)
+            kinds = np.where(pairs.places == 1, spread(self._info_keys.kinds(pairs.at(0)), pairs.bounds), KEPT)
+            shares = _shares(batch, pairs.items, kinds, spread(items.owners, pairs.bounds), alleles, counts)
+            new[self._info] = items.holding(pairs.holding(shares).joined(b"=")).joined(b";")
+        if self._format is None or not self._samples:
+            return batch.replaced(new)
+        keys, cells = (
+            Lists.split(batch.text(self._format), b":"),
+            Lists.split(Selection(self._samples).key(batch), b"\t"),
+        )
+        fields = Lists.split(cells.items, b":")
+        owners, places = spread(cells.owners, fields.bounds), fields.places
+        kinds = self._format_keys.kinds(keys.items).take(keys.bounds[owners] + places, mode="clip")
+        shares = _shares(batch, fields.items, kinds * (places < keys.counts[owners]), owners, alleles, counts)
+        samples, width = cells.holding(fields.holding(shares).joined(b":")), len(self._samples)
+        if self._samples[-1] - self._samples[0] + 1 > width:
+            return batch.replaced(new | {column: samples.at(at) for at, column in enumerate(self._samples)})
+        rest, first = batch.replaced(new), self._samples[0]
+        parts = [*rest.between(0, first), Lines(samples.joined(b"\t"), width), *rest.between(first + width, rest.width)]
+        return Batch(batch.size, parts)
+
+
+def _shares(batch: Batch, values: Text, kinds: Ints, owners: Ints, alleles: Ints, counts: Ints) -> Text:
+    """What each value becomes. `owners` are their rows."""
+    listed, genotypes = rows_where((kinds != KEPT) & (kinds != GENOTYPE)), rows_where(kinds == GENOTYPE)
+    lists, kind, allele, alts = (
+        Lists.split(values.take(listed)),
+        kinds[listed],
+        alleles[owners[listed]],
+        counts[owners[listed]],
+    )
+    is_diploid = (kind == PER_GENOTYPE) & (lists.counts != alts + 1)
+    wanted = np.where(is_diploid, (alts + 1) * (alts + 2) // 2, alts + (kind != PER_ALT))
+    is_missing = (lists.counts == 1) & (count_byte(values.take(listed), ord(".")) == values.take(listed).lengths())
+    for at in rows_where((lists.counts != wanted) & ~is_missing)[:1].tolist():
+        problem = f"'{shown(values[listed[at]])}' has {lists.counts[at]} values, but its Number asks for {wanted[at]}."
+        raise DataError(batch.error(owners[listed[at]], problem).problem)
+    second = np.where(is_diploid, allele * (allele + 1) // 2, allele - (kind == PER_ALT))
+    picks = (np.where((kind == PER_ALT) & ~is_missing, -1, 0), second, np.where(is_diploid, second + allele, -1))
+    keep = np.logical_or.reduce([lists.places == spread(each, lists.bounds) for each in picks])
+    pieces = [(np.arange(values.size), values), (listed, lists.filter(keep).joined())]
+    pieces.append((genotypes, _genotypes(values.take(genotypes), alleles[owners[genotypes]])))
+    return scatter(values.size, [piece for piece in pieces if len(piece[0])])
+
+
+def _genotypes(text: Text, alleles: Ints) -> Text:
+    """There are few distinct ones."""
+    table = KeyTable()
+    numbers = table.add(text, alleles)
+
+    def recoded(genotype: bytes, allele: int) -> bytes:
+        return re.sub(rb"\d+", lambda found: b"1" if found[0].lstrip(b"0") == b"%d" % allele else b"0", genotype)
+
+    return Text.of([*map(recoded, table.keys().values(), table.tags().tolist())]).take(numbers)
+
+
+COMMAND = Command(
+    "VCFSPLIT",
+    """A row for each ALT allele of a VCF, as `bcftools norm -m-` gives.
+
+    Values that the header declares with Number A, R or G keep that allele's share. In GT the allele becomes 1, and the
+    other alts 0. Nothing is trimmed or shifted; VARNORM does that.""",
+    vcfsplit,
+    examples=["gor family.vcf | where listsize(ALT) > 1 | vcfsplit | select 1,2,REF,ALT,INFO,CHILD | top 4"],
+)

@@ -1,0 +1,1 @@
+"""bigWig and bigBed files, through pybigtools."""

@@ -1,0 +1,90 @@
+"""Open a bigWig or bigBed file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import Any
+
+import numpy as np
+
+from gorpy.errors import DataError, GorError, needing_extra, shown
+from gorpy.formats.files import InputFile, Seekable
+from gorpy.formats.htslib import ByRegions, Region
+from gorpy.formats.ranged import in_range
+from gorpy.formats.request import ReadRequest
+from gorpy.formats.text.dialects import BED_NAMES
+from gorpy.kernels.cells import Text
+from gorpy.kernels.digits import print_floats
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header
+from gorpy.streams.stream import BATCH_ROWS, Stream, Task
+
+FIRST_RECORDS = 256
+
+
+def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    with needing_extra("bigwig", "A bigWig or bigBed file"):
+        import pybigtools
+    file, renaming = InputFile(context, name, path), request.renaming or bytes
+    start = file.read(0, 64)
+    if len(start) < 64 or file.read(file.size - 4, 4) != start[:4]:
+        raise DataError(f"{name} is truncated, or is not a bigWig or bigBed file: it does not end as it starts.")
+    with _reading(name):
+        big = pybigtools.open(Seekable(file))
+        sizes = {key.encode(): size for key, size in big.chroms().items()}
+        first = next((record for key in sizes for record in big.records(key.decode())), None)
+    width = 1 + len(first) if first else 4 if big.is_bigwig else 3
+    known = BED_NAMES[".bed"].split()
+    names = [*known[:3], "value"] if big.is_bigwig else [*known, *(f"col{n + 1}" for n in range(12, width))][:width]
+
+    def read(regions: list[Region]) -> Iterator[Task]:
+        """One stretch of each chromosome, so that no record comes twice."""
+        for chromosome, spans in groupby(regions, lambda region: region[0]):
+            _, starts, stops = zip(*spans, strict=True)
+            start, count = max(min(starts) - 1, 0), FIRST_RECORDS
+            with _reading(name):
+                records = _from(big, chromosome.decode(), start) if start < sizes[chromosome] else iter(())
+                while some := list(islice(records, count)):
+                    yield partial(_batch, name, renaming(chromosome), some, width, big.is_bigwig)
+                    count = min(4 * count, BATCH_ROWS) * (some[-1][0] <= max(stops))
+
+    source = ByRegions(sorted(sizes, key=renaming), renaming, read)
+    return in_range(Stream(context, Header(names, True), source.tasks(), source), name, source, request)
+
+
+def _from(big: Any, chromosome: str, start: int) -> Iterator[Any]:
+    """The records that end after a position. The library cuts a bigWig's first one there, so it is asked for more."""
+    margin = 64
+    while True:
+        asked = max(start - margin, 0)
+        records: Iterator[Any] = big.records(chromosome, asked)
+        if (first := next(records, None)) is None or first[1] <= start:
+            return records
+        if not (asked and big.is_bigwig) or first[0] > asked:
+            return chain([first], records)
+        margin *= 64
+
+
+def _batch(name: str, chromosome: bytes, records: list[Any], width: int, is_wig: bool) -> Batch:
+    if set(map(len, records)) != {width - 1}:
+        raise DataError(f"The records of {name} have different numbers of fields.")
+    starts, stops, *rest = zip(*records, strict=True)
+    parts: list[Part] = [Text.constant(chromosome, len(records)), Numbers(np.array(starts)), Numbers(np.array(stops))]
+    if is_wig:
+        return Batch(len(records), [*parts, print_floats(np.array(rest[0], np.float32).view(np.uint8))])
+    return Batch(len(records), [*parts, *(Text.of([*map(str.encode, cells)]) for cells in rest)])
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (GorError, KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as error:  # a panic of the library is no Exception
+        raise DataError(f"{name} is damaged, or is not a bigWig or bigBed file: {shown(str(error))}") from error

@@ -1,0 +1,100 @@
+"""Open a table in memory. In GOR its rows come in genomic order, whatever order they have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gorpy.errors import DataError
+from gorpy.formats.parquet.cells import column_of
+from gorpy.formats.request import ReadRequest
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Array, Ints, sort_words
+from gorpy.streams.arrow import values_of
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part
+from gorpy.streams.context import Context
+from gorpy.streams.header import ColumnType, Header, clean_names
+from gorpy.streams.ordering import stable_order
+from gorpy.streams.seeker import Known
+from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
+
+
+def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    context.files.is_repeatable = False
+    table = context.frames.get(path)
+    table = pa.ipc.open_file(pa.memory_map(context.files.local(name, path))).read_all() if table is None else table
+    names = clean_names(" ".join(each.splitlines()).replace("\t", " ") for each in table.column_names)
+    header = Header(names, request.genomic, [_type(column) for column in table.columns])
+    most = min(2 * BATCH_ROWS, 1 + 2 * BATCH_BYTES * len(table) // max(table.nbytes, 1))
+    if not request.genomic:
+        return Stream(
+            context, header, (partial(_batch, name, table, at, most, []) for at in range(0, len(table), most))
+        )
+    if len(header) < 2:
+        raise DataError(f"{name} has no chromosome and position: its columns are {', '.join(names)}.")
+    header.types[:2] = [ColumnType.TEXT, ColumnType.LONG]
+    chromosomes, numbers, positions = _loci(name, table, request)
+    steps = np.diff(numbers)
+    if ((steps < 0) | ((steps == 0) & (positions[1:] < positions[:-1]))).any():
+        order = stable_order(sort_words(numbers.astype(np.int64)), sort_words(positions))
+        table, numbers, positions = table.take(order), numbers[order], positions[order]
+    seeker, cells, start, stop = Known(set(chromosomes)), Text.of(chromosomes), 0, len(table)
+    if within := request.range and request.range.settled(seeker.has):
+        number = sum(each < within.chromosome for each in chromosomes)
+        start, last = numbers.searchsorted([number, number + seeker.has(within.chromosome)])
+        own = positions[start:last]
+        stop = stop if within.onward else start + own.searchsorted(within.stop, "right")
+        start += own.searchsorted(within.start)
+
+    def tasks() -> Iterator[Task]:
+        for at in range(start, stop, most):
+            rows = slice(at, min(at + most, stop))
+            is_one = numbers[at] == numbers[rows.stop - 1]
+            own = (
+                Text.constant(chromosomes[numbers[at]], rows.stop - at)
+                if is_one
+                else cells.take(numbers[rows].astype(np.int64))
+            )
+            yield partial(_batch, name, table, at, rows.stop - at, [own, Numbers(positions[rows])])
+
+    return Stream(context, header, tasks(), seeker)
+
+
+def _type(column: Any) -> ColumnType:
+    """A column of integers with nulls is doubles, so that a null is NaN and not 0."""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if pa.types.is_integer(kind) and not column.null_count:
+        return ColumnType.LONG
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    return ColumnType.DOUBLE if is_number else ColumnType.TEXT
+
+
+def _loci(name: str, table: Any, request: ReadRequest) -> tuple[list[bytes], Array, Ints]:
+    """The chromosomes in order, and each row's number among them and position."""
+    try:
+        if table.column(0).null_count or table.column(1).null_count:
+            raise pa.ArrowInvalid("some are missing")
+        positions = table.column(1).cast(pa.int64()).combine_chunks()
+    except pa.ArrowException as error:
+        cure = "In GOR, the first two columns are the chromosome and position. NOR reads any table."
+        raise DataError(f"{name} has no chromosomes and integer positions: {error}.", cure) from error
+    coded = pc.dictionary_encode(table.column(0)).unify_dictionaries().combine_chunks()
+    stored = [*map(request.renaming or bytes, column_of(coded.dictionary).text().values())]
+    ranks = {each: rank for rank, each in enumerate(sorted(set(stored)))}
+    codes = values_of(coded.indices, f"i{coded.indices.type.byte_width}")
+    return [*ranks], np.array([ranks[each] for each in stored], np.int32).take(codes), values_of(positions, np.int64)
+
+
+def _batch(name: str, table: Any, start: int, size: int, leading: list[Part]) -> Batch:
+    rows = table.slice(start, size)
+    columns = (
+        each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in rows.columns[len(leading) :]
+    )
+    parts = [column_of(each.cast(pa.string()) if pa.types.is_temporal(each.type) else each) for each in columns]
+    return Batch(len(rows), [*leading, *parts], lambda _: name)

@@ -1,0 +1,58 @@
+"""Bind a script without running it, to explain it or to learn its columns."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+
+from gorpy.errors import GorError, Place
+from gorpy.formats.registry import write_table
+from gorpy.formats.request import STORED_ROWS, WriteRequest
+from gorpy.scripts.run import Run
+from gorpy.storage.cache import Entry
+from gorpy.streams.context import Settings, Subquery
+from gorpy.streams.tracing import Trace
+
+
+class Unknowable(GorError):
+    """What comes next depends on a program or a database."""
+
+
+class Rehearsal(Run):
+    """A stored result is a table with the right columns and no rows, in a temporary folder."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings._replace(threads=1), trace=Trace(measures=False))
+        self.runs_in_turn = True
+        self._folder = self._lasting.enter_context(tempfile.TemporaryDirectory())
+
+    def _finish(self, has_succeeded: bool) -> None:
+        super()._finish(False)
+
+    def note(self, text: str) -> None:
+        if not text.startswith(self._folder):
+            super().note(text)
+
+    def stored(self, queries: Sequence[Subquery]) -> list[Entry]:
+        if not queries:
+            return []
+        self.note(f"{len(queries)} tasks, of which this is the first") if len(queries) > 1 else None
+        with self.scope():
+            stream = self.query(Place.whole(queries[0].text), queries[0].part)
+            path = f"{self._folder}/{len(self.relations)}-{id(stream)}" + (
+                ".gorz" if stream.header.genomic else STORED_ROWS
+            )
+            write_table(stream.derive(stream.header, []), path, path, WriteRequest())
+        return [Entry(path, {}, [], [], True)] * len(queries)
+
+    def listing(self, lines: str, ending: str) -> str:
+        with tempfile.NamedTemporaryFile("w", suffix=ending, dir=self._folder, delete=False) as file:
+            file.write(lines)
+        return self.named(file.name)
+
+    def reach_outside(self, word: str, place: Place | None) -> None:
+        if not word.lower().endswith((".yml", ".gorq")) and word != "SYSTEM":
+            raise Unknowable(f"{word} would have to run to tell its columns, so the rest is not bound.")
+
+    def writes(self) -> bool:
+        return False

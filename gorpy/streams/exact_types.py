@@ -1,0 +1,59 @@
+"""The narrowest Arrow type that holds a column's cells without loss."""
+
+from __future__ import annotations
+
+from enum import IntFlag
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gorpy.kernels.exactness import would_lose
+from gorpy.kernels.numbers import Kind
+from gorpy.streams.arrow import number_array
+from gorpy.streams.columns import INTEGERS, Numbers, Part, Reading, as_doubles, as_integers
+
+ABSENT = Kind.empty | Kind.gap
+
+
+class Needs(IntFlag):
+    """What some cell of a column asks for."""
+
+    INTEGER = 1
+    LONG = 2
+    DOUBLE = 4
+    TEXT = 8
+    ALL_DIGITS = 16  # it has more than a double keeps
+    GAPS = 32  # it is NA or a dot
+
+    @property
+    def is_text(self) -> bool:
+        return Needs.TEXT in self or Needs.DOUBLE | Needs.ALL_DIGITS in self
+
+
+def examined(column: Part) -> tuple[Needs, Reading | None]:
+    """And the cells as numbers, unless they need text."""
+    if isinstance(column, Numbers):
+        if column.values.dtype == np.float64:
+            return Needs.DOUBLE, as_doubles(column)
+        largest = max(int(column.values.max(initial=0)), -int(column.values.min(initial=0)))
+        return Needs.INTEGER | Needs.LONG * (largest >= 2**31) | Needs.ALL_DIGITS * (largest >= 10**15), as_integers(
+            column
+        )
+    text = column.text()
+    first = as_doubles(text.slice(0, min(text.size, 16))).seen  # which mostly saves reading them twice
+    if first & Kind.other:
+        return Needs.TEXT, None
+    reading = as_integers(text) if not first & ~(INTEGERS | ABSENT) else None
+    reading = as_doubles(text) if reading is None or reading.seen & ~(INTEGERS | ABSENT) else reading
+    is_padded, is_rounded = (True, True) if reading.seen & (Kind.other | Kind.loose_word) else would_lose(text)
+    needs = Needs.INTEGER * bool(reading.seen & INTEGERS) | Needs.LONG * bool(reading.seen & Kind.long)
+    needs |= Needs.DOUBLE * bool(reading.seen & ~(INTEGERS | ABSENT)) | Needs.GAPS * bool(reading.seen & Kind.gap)
+    needs = Needs(needs | Needs.TEXT * is_padded | Needs.ALL_DIGITS * is_rounded)
+    return needs, None if needs.is_text else reading
+
+
+def array_of(reading: Reading, kind: Any) -> Any:
+    """Empty cells and gaps are null."""
+    values = reading.values.astype("f8" if kind == pa.float64() else f"i{kind.byte_width}", copy=False)
+    return number_array(values, reading.kinds & ABSENT == 0 if reading.seen & ABSENT else None)
