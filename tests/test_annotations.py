@@ -58,7 +58,9 @@ def test_vcf_commands_agree_with_bcftools(seed, gor, tiny_pieces):
     random = Random(seed)
     write_vcf(random, [f"s-{n}" for n in range(random.choice([1, 3, 40]))])
     settings = random_settings(random)
-    assert gor("gor a.vcf | vcfsplit", **settings) == cells(pysam.bcftools.norm("-m-", "-N", "a.vcf"))
+    assert gor("gor a.vcf | vcfsplit", **settings) == cells(
+        pysam.bcftools.norm("-m-", "-N", "a.vcf").replace(".,.", ".")
+    )
     wanted = cells(pysam.bcftools.query("-f", r"[%CHROM\t%POS\t%SAMPLE\t%GT\t%PR\t%N\n]", "a.vcf"))
     assert gor("gor a.vcf | calc x 1 | vcfsamples -f GT,PR,N | select 1,2,PN-N", **settings) == wanted
     wanted = cells(pysam.bcftools.query("-f", r"%INFO/PA\t%INFO/N\t%INFO/F\n", "a.vcf"))

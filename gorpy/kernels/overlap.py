@@ -212,6 +212,7 @@ class Sweep:
         with cython.nogil:
             for group in range(first, stop):
                 self._pass(group, position, count)
+                self._skip(cython.address(self.passed[group]), -FAR, count)[0] = -1
                 for is_passed in range(2):
                     row: Int = self.passed[group] if is_passed else self.links[self.size + group]
                     while row >= 0:
@@ -220,11 +221,12 @@ class Sweep:
         return result
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _pass(self, group: Int, position: Int, count: Int) -> cython.void:
-        """Move the rows that end by this position to the passed ones, of which those with `count` + 1 different
-        stops are kept. One more than seems needed allows for the odd distances of empty intervals."""
+        """Move the rows that end by this position to the passed ones. Only those with the first `count` + 1 stops are
+        kept in order. One more than seems needed allows for the odd distances of an empty left interval."""
         place: cython.pointer[Int] = cython.address(self.links[self.size + group])
         while place[0] >= 0 and self.starts[place[0]] < position:
             row: Int = place[0]
@@ -234,7 +236,6 @@ class Sweep:
             place[0] = self.links[row]
             slot: cython.pointer[Int] = self._skip(cython.address(self.passed[group]), self.stops[row], count)
             self.links[row], slot[0] = slot[0], row
-        self._skip(cython.address(self.passed[group]), -FAR, count)[0] = -1
 
     @cython.cfunc
     @cython.inline
@@ -252,20 +253,27 @@ class Sweep:
         return slot
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _candidates(self, group: Int, start: Int, stop: Int, count: Int, rows: cython.pointer[Int]) -> Int:
-        """The passed rows, those that overlap, and those with the next `count` + 1 starts; nearly in order."""
+        """The rows that overlap, and those with the nearest stops before and starts after; nearly in order."""
         self._pass(group, start, count)
         found: Int = 0
         at: Int = self.passed[group]
+        count -= start < stop
+        left: Int = count
+        last: Int = FAR
         while at >= 0:
+            left -= self.stops[at] != last
+            if left < -1:
+                break
+            last = self.stops[at]
             rows[found], at = at, self.links[at]
             found += 1
         for at in range(found // 2):
             rows[at], rows[found - 1 - at] = rows[found - 1 - at], rows[at]
-        last: Int = -FAR
-        at = self.links[self.size + group]
+        last, at = -FAR, self.links[self.size + group]
         while at >= 0:
             count -= self.starts[at] >= stop and self.starts[at] != last
             if count < -1:
@@ -313,6 +321,8 @@ def distances(starts: Ints, stops: Ints, left: Ints, right_starts: Ints, right_s
 @cython.nogil
 @cython.exceptval(check=False)
 def _distance(a: Int, b: Int, c: Int, d: Int) -> Int:
+    if a < b and c < d:  # the same, without branches that cannot be foreseen
+        return (c + 1 - b) * (c >= b) + (d - a - 1) * (d <= a)
     first: Int = _from_point(a + 1, c, d)
     last: Int = _from_point(b, c, d)
     return 0 if a < d and c < b else first if max(first, -first) < max(last, -last) else last

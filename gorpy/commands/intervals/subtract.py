@@ -8,14 +8,16 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
 from gorpy.commands.intervals._sides import segment_meetings
-from gorpy.streams.arrays import Ints, rows_where, sort_words
+from gorpy.streams.arrays import Bools, Ints, rows_where, sort_words
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Lines, Numbers
-from gorpy.streams.ordering import KeyColumn, stable_order
+from gorpy.streams.columns import Numbers
+from gorpy.streams.ordering import stable_order
 from gorpy.streams.overlaps import Meeting
 from gorpy.streams.ranges import FAR
 from gorpy.streams.seeker import Through
 from gorpy.streams.stream import BATCH_ROWS, Stream, Task
+
+Found = tuple[Ints, Ints, Ints]  # each piece's left row, start and stop
 
 
 def subtract(call: Call) -> Stream:
@@ -43,13 +45,22 @@ def _tasks(meetings: Iterator[Meeting]) -> Iterator[Task]:
                 ready.append(held.filter(~is_later))
                 later.append(held.filter(is_later))
             late = first + rows_where(firsts[first:] >= frontier)
-            later.append(_pieces(left, rows[late], firsts[late], lasts[late]))
+            later.append(_pieces(left, (rows, firsts, lasts), late))
             waiting = [Batch.concat(some)] if (some := [each for each in later if each.size]) else []
-            yield partial(_settled, ready, left, *(np.delete(each, late) for each in (rows, firsts, lasts)))
+            is_left = np.ones(len(rows), np.bool_)
+            is_left[late] = False
+            for held in (each for each in ready if each.size):
+                # Only the few new pieces that lie among those that waited are copied to them.
+                stop = rows.searchsorted(meeting.left.batch.loci.run(held.text(0)[0])[1] - meeting.start)
+                early = rows_where(is_left[:stop] & (firsts[:stop] <= _starts(held).max()))
+                is_left[early] = False
+                yield partial(_sorted, Batch.concat([held, _pieces(left, (rows, firsts, lasts), early)]))
+            yield partial(_settled, left, (rows, firsts, lasts), is_left)
     yield from (partial(_sorted, each) for each in waiting)
 
 
-def _pieces(left: Batch, rows: Ints, starts: Ints, stops: Ints) -> Batch:
+def _pieces(left: Batch, found: Found, chosen: Ints) -> Batch:
+    rows, starts, stops = (each.take(chosen) for each in found)
     return left.fitted().take(rows).replaced({1: Numbers(starts), 2: Numbers(stops)})
 
 
@@ -57,17 +68,27 @@ def _starts(pieces: Batch) -> Ints:
     return pieces.integers(1, "start")
 
 
-def _settled(earlier: list[Batch], left: Batch, rows: Ints, starts: Ints, stops: Ints) -> Batch:
-    batches = [each for each in [*earlier, _pieces(left, rows, starts, stops)] if each.size]
-    return _sorted(Batch.concat(batches)) if batches else Batch(0, ())
+def _settled(left: Batch, found: Found, is_chosen: Bools) -> Batch:
+    chosen = rows_where(is_chosen)
+    if left.text(0)[0] != left.text(0)[left.size - 1]:
+        return _sorted(_pieces(left, found, chosen))
+    # They are nearly in order, which NumPy's stable sort makes use of. Only the ties need their text.
+    chosen = chosen[found[1].take(chosen).argsort(kind="stable")]
+    starts = found[1].take(chosen)
+    is_tie = np.zeros(len(chosen) + 1, np.bool_)
+    is_tie[1:-1] = starts[1:] == starts[:-1]
+    if len(ties := rows_where(is_tie[1:] | is_tie[:-1])):
+        chosen[ties] = chosen[ties][
+            stable_order(sort_words(starts[ties]), _pieces(left, found, chosen[ties]).spanning())
+        ]
+    return _pieces(left, found, chosen)
 
 
 def _sorted(pieces: Batch) -> Batch:
     """As SORT does it: ties go by the row's text."""
-    starts, loci = _starts(pieces), pieces.loci
-    keys: list[KeyColumn] = [loci.chromosomes] if len(loci.bounds) > 2 else []
-    lines = pieces.spanning()
-    return Batch(pieces.size, [Lines(lines.take(stable_order(*keys, sort_words(starts), lines)), pieces.width)])
+    if not pieces.size:
+        return pieces
+    return pieces.take(stable_order(pieces.text(0), sort_words(_starts(pieces)), pieces.spanning()))
 
 
 COMMAND = Command(

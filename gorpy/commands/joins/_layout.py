@@ -35,9 +35,8 @@ class Layout(NamedTuple):
         added = Batch(len(rights), parts)
         if self.lists:
             return self._with_lists(left, np.bincount(lefts, minlength=left.size), added)
-        if self.fill is None:
+        if self.fill is None or (counts := np.bincount(lefts, minlength=left.size)).all():
             return left.take(lefts).append(*parts)
-        counts = np.bincount(lefts, minlength=left.size)
         bounds = bounds_of(np.maximum(counts, 1))
         matched = rows_where(spread(counts > 0, bounds))
         return left.take(stretch_numbers(bounds)).append(*self._filled(int(bounds[-1]), matched, added))
