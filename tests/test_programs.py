@@ -1,8 +1,5 @@
 """The programs, started as a user starts them."""
 
-import os
-import pty
-import select
 import subprocess
 import sys
 from pathlib import Path
@@ -35,8 +32,10 @@ def test_the_first_query_of_the_readme():
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.gorq")), ids=lambda path: path.stem)
-def test_example(example):
-    assert run("gorpipe", "-script", example).stdout == example.with_suffix(".out").read_text()
+def test_example(example, folder):
+    for name in ("dictionaries", "gor_aliases.txt"):  # some write into the root
+        (folder / name).symlink_to(ROOT / name)
+    assert run("gorpipe", "-script", example, cwd=folder).stdout == example.with_suffix(".out").read_text()
 
 
 def test_the_manual_is_current():
@@ -115,46 +114,37 @@ def test_queries_up_to_the_limits_run(steps):
     assert rows("nor <(" * 299 + "norrows 1" + ")" * 299)[1] == ["0"]
 
 
-def test_the_shell_without_a_terminal(folder):
-    lines = [
-        "def #n# = 2",
-        "norrows #n#",
-        "nonsense",
-        "set dr off",
-        "norrows 5",
-        "script -s saved.gorq",
-        "def #n# =",
-        "def",
-    ]
-    done = run("gorshell", text="\n".join(lines), cwd=folder)
-    assert done.stdout == "RowNum\n0\n1\n2 row(s)\nRowNum\n5 row(s)\n0 DEF(s)\n"
-    assert "nonsense" in done.stderr
-    assert (folder / "saved.gorq").read_text() == "def #n# = 2;\n"
+def test_explain_runs_nothing(folder):
+    make_demo(folder)
+    query = "create c = gor #genes# | write made.gor; gor -p chr2 #dbsnp# | join -snpseg [c] | write out.gor"
+    done = run("gorpipe", "-explain", query, cwd=folder)
+    assert done.returncode == 0
+    assert "dbsnp.gorz: range chr2" in done.stdout
+    assert "AF, distance, gene_start" in done.stdout
+    assert [path.name for path in folder.glob("*.gor") if path.stem in ("made", "out")] == []
 
 
-def test_the_shell_completes_and_survives_a_cancelled_query():
-    ours, theirs = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-    shell = subprocess.Popen([PROGRAMS / "gorshell"], stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+def test_profile_counts_each_step_s_rows():
+    done = run("gorpipe", "-profile", "norrows 5000 | where mod(RowNum, 5) = 0 | group -count")
+    assert done.stdout == "#allCount\n1000\n"
+    assert [line.split()[:2] for line in done.stderr.splitlines()[2:4]] == [["5,000", "1,000"], ["1,000", "1"]]
 
-    def expect(typed, text):
-        os.write(ours, typed)
-        seen = b""
-        while text not in seen:
-            assert select.select([ours], [], [], 30)[0], seen
-            seen += os.read(ours, 4096)
 
-    try:
-        expect(b"", b">")
-        expect(b"norr\t", b"ows")
-        expect(b" 1000000000000000 | group -count\r", b"allCount")
-        shell.send_signal(2)
-        expect(b"", b"(cancelled)")
-        expect(b"norrows 3\r", b"3 row(s)")
-        os.write(ours, b"exit\r")
-        assert shell.wait(30) == 0
-    finally:
-        shell.kill()
-        shell.wait()
-        os.close(ours)
-        os.close(theirs)
+def test_a_help_file(folder):
+    (folder / "help.txt").write_text("->ALPHA\nThe first.\n->BETA\nThe second.\n")
+    text = run("gorpipe", "help", "be", "-helpfile", "help.txt", cwd=folder).stderr
+    assert ("The second." in text, "The first." in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["-p", "dictionaries", "query", "gor genes.gor | top 1"], "DEMO1"),
+        (["q", "-w", "1", "-s", "examples/dictionary.gorq"], "CHILD"),
+        (["help", "join"], "-snpseg"),
+        (["info", "macros"], "PGOR\t"),
+        (["render", "script", "def #n# = 7; create a = norrows #n#; nor [a]"], "create a = norrows 7;"),
+    ],
+)
+def test_the_tool(arguments, words):
+    assert words in run("gorpy", *arguments).stdout

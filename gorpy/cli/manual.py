@@ -47,14 +47,14 @@ def _command_page(command: Command, settings: Settings) -> str:
         sections.append("\n".join(["| Option | Meaning |", "|---|---|", *rows]))
     sections.append("## Examples")
     for example in command.examples:
-        lines = _output(example, settings)
+        lines = output_of(example, settings)
         shown = [*lines[: SHOWN_ROWS + 1], *["..."] * (len(lines) > SHOWN_ROWS + 1)]
         sections.append("\n".join(["```", f"> {example}", *shown, "```"]))
     return "\n\n".join(sections)
 
 
 def _function_page(settings: Settings) -> str:
-    first = "\n".join(_output("gor #dbsnp# | top 1", settings))
+    first = "\n".join(output_of("gor #dbsnp# | top 1", settings))
     lines = ["# Functions", "", "Names ignore case. Each example is evaluated on this row:", "", "```", first, "```"]
     for name in FAMILIES:
         lines += [
@@ -66,13 +66,13 @@ def _function_page(settings: Settings) -> str:
         ]
         for function in family(name).values():
             forms = "<br>".join(Signature(*signature).shown for signature in function.signatures.items())
-            value = _output(function.example_query, settings)[1].rpartition("\t")[2]
+            value = output_of(function.example_query, settings)[1].rpartition("\t")[2]
             shown = "varies" if function.varies else f"`{value}`" if value else "empty"
             lines.append(_row(f"`{function.usage}`", forms, _prose(function.help), f"`{function.example}`", shown))
     return "\n".join(lines)
 
 
-def _output(query: str, settings: Settings) -> list[str]:
+def output_of(query: str, settings: Settings) -> list[str]:
     with Run(settings) as run:
         stream = run.start(query)
         rows = [line.decode() for batch in stream.batches() for line in batch.spanning().values()]

@@ -1,0 +1,51 @@
+"""What the guides tell users to type, on the demo project."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from gorpy.cli.demo import make_demo
+from gorpy.cli.manual import output_of
+from gorpy.streams.context import Settings
+
+DOCS = Path(__file__).parent.parent / "docs"
+SETTINGS = Settings(".", "gor_config.txt")
+
+
+@pytest.fixture(autouse=True)
+def demo(folder):
+    make_demo(folder)
+
+
+def pages_with(mark):
+    return [path.name for path in sorted(DOCS.glob("*.md")) if mark in path.read_text()]
+
+
+@pytest.mark.parametrize("page", pages_with("```gor"))
+def test_queries_give_the_rows_that_are_shown(page):
+    remembered = ""
+    for query, shown in re.findall(r"```gor\n(.*?)```\n(?:```text\n(.*?)```)?", (DOCS / page).read_text(), re.DOTALL):
+        if query.endswith(";\n"):
+            remembered += query
+        else:
+            lines = output_of(remembered + query, SETTINGS)
+            assert not shown or [line.split() for line in lines] == [line.split() for line in shown.splitlines()]
+
+
+@pytest.mark.parametrize("page", pages_with("```python\nimport gorpy"))
+def test_python(page):
+    pytest.importorskip("pandas")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)), {})
+
+
+def test_the_counterparts_of_other_tools(folder):
+    genes = [line.split("\t") for line in (folder / "genes.gor").read_text().splitlines()[1:]]
+    for name, rows in (("a.bed", genes[::2]), ("b.bed", genes[1::2])):
+        (folder / name).write_text("".join("\t".join([*row, "5", "+"]) + "\n" for row in rows))
+    (folder / "calls.vcf").write_text((folder / "family.vcf").read_text())
+    (folder / "other.vcf").write_text("".join((folder / "father.vcf").read_text().splitlines(True)[:40]))
+    queries = re.findall(r"\| `((?:gor|gorrows|nor) [^`]*)` \|\n", (DOCS / "from-bedtools.md").read_text())
+    assert len(queries) > 30
+    for query in queries:
+        assert len(output_of(query.replace(r"\|", "|"), SETTINGS)) > ("write" not in query), query
