@@ -28,8 +28,6 @@ def test_everything_has_a_job():
 
 @pytest.mark.parametrize("job", read_jobs(), ids=lambda job: job.name)
 def test_job_gives_rows(job, data, gor):
-    if "SQL" in job.name:
-        pytest.importorskip("adbc_driver_sqlite")
     rows = gor(
         job.query.replace("{rows}", str(ROWS)) + " | top 5" * (job.most < 10_000), root=str(data), config="config.txt"
     )
