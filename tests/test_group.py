@@ -103,3 +103,14 @@ def test_group_in_runs_and_distinct(seed, gor, tiny_pieces):
 
 def test_integer_sum_beyond_64_bits_is_exact(gor):
     assert gor("norrows 3 | calc v 9223372036854775807 | group -sum -ic v") == [[str(3 * (2**63 - 1))]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_distinct_beyond_its_memory(seed, gor, folder):
+    random = Random(seed)
+    rows = [
+        [random.choice(["a", "a b", "ab", "é"]), str(random.randrange(200)) * random.randrange(3)] for _ in range(900)
+    ]
+    (folder / "a.tsv").write_text("#A\tB\n" + "".join("\t".join(row) + "\n" for row in rows))
+    expected = [list(row) for row in dict.fromkeys(map(tuple, rows))]
+    assert gor("nor a.tsv | distinct", sort_bytes=random.choice([3000, 105_000]), batch_rows=37) == expected

@@ -148,3 +148,31 @@ def test_types_of_rows_that_wait_on_disk(odd_row, odd_cell, kind, gor, folder, t
     kinds = "S,I," + (kind if odd_row < 10_000 else "I") + ",S"
     assert [cell[0] for cell in gor("gor a.gor | coltype | top 1")[0][2:]] == kinds.split(",")[2:]
     assert gor("gor a.gor | where w = 'a'") == rows
+
+
+def test_another_encoding_is_an_error_where_it_would_miss_a_match(gor, folder):
+    (folder / "a.tsv").write_bytes("#Name\nAnn\nJosé\n".encode("latin-1"))
+    assert gor("nor a.tsv") == [["Ann"], ["Jos\udce9"]]
+    with pytest.raises(DataError, match=r"(?s)not UTF-8.*a.tsv, line 3"):
+        gor("nor a.tsv | where Name = 'José'")
+
+
+def test_a_spreadsheets_empty_rows_are_skipped_and_our_own_are_kept(gor, folder):
+    (folder / "sheet.txt").write_text("A\tB\r\n1\t2\r\n\t\r\n\t4\r\n\t\r\n")
+    (folder / "ours.tsv").write_text("#A\tB\n1\t2\n\t\n")
+    assert gor("nor -h sheet.txt") == [["1", "2"], ["", "4"]]
+    assert gor("nor -h ours.tsv") == [["1", "2"], ["", ""]]
+
+
+@pytest.mark.parametrize(("source", "name", "separator"), [("gor", "a.csv", ","), ("nor -h", "a.tsv", "\t")])
+def test_several_lines_above_the_header_are_a_title(source, name, separator, gor, folder):
+    (folder / name).write_text(f"# Exported today\n# By a program\nChrom{separator}Pos\nchr1{separator}5\n")
+    with pytest.raises(DataError, match="title above its header"):
+        gor(f"{source} {name}")
+
+
+def test_a_name_with_spaces(gor, folder):
+    (folder / "my table é.gor").write_text("#c\tp\nchr1\t5\n")
+    assert gor("gor 'my table é.gor'") == [["chr1", "5"]]
+    with pytest.raises(ResourceError, match=r"needs quotes: 'my table é\.gor'"):
+        gor("gor my table é.gor")

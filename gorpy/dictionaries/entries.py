@@ -69,7 +69,7 @@ def read_dictionary(files: Files, file: File, when: int | None = None, outer: tu
     is_nord = file.path.lower().endswith(".nord")
     source_column = values.get("SOURCE_COLUMN") if is_nord else source_column_of(lines, meta)
     entries = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate((line.rstrip(" ") for line in lines), 1):
         if not line.strip() or line.startswith("#"):
             continue
         entry = _nord_entry(file, line.split("\t")) if is_nord else _gord_entry(file, line, number)

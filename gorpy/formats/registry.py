@@ -8,6 +8,7 @@ from importlib import import_module
 from gorpy.errors import ResourceError
 from gorpy.formats.request import ReadRequest, WriteRequest
 from gorpy.storage.paths import without_query
+from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
@@ -46,6 +47,8 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     is_borrowed = ending(path) in GOR_ONLY and not request.genomic
     request = request._replace(genomic=True) if is_borrowed else request
     stream: Stream = import_module(f"{_package(path)}.reader").open_table(context, name, path, request)
+    if not context.expanded.isascii() and _package(path).endswith(("text", "gorz")):
+        stream = stream.transform(stream.header, _only_utf8)
     return stream.derive(Header(stream.header.names, False), stream.tasks()) if is_borrowed else stream
 
 
@@ -56,6 +59,17 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     import_module(f"{_package(path)}.writer").write_table(stream, name, path, request)
     stream.context.files.made(path)
     stream.context.files.is_repeatable &= not request.appends
+
+
+def _only_utf8(batch: Batch) -> Batch:
+    """Cells are bytes. Those in another encoding would never equal the query's accented letters."""
+    lines = batch.lines()
+    try:
+        str(lines.content(), "utf-8")
+    except UnicodeDecodeError as error:
+        row = int(lines.line_edges().searchsorted(lines.line_edges()[0] + error.start, "right")) - 1
+        raise batch.error(row, "This row is not UTF-8 text, as the query is.", "Save the file as UTF-8.") from error
+    return batch
 
 
 def _package(path: str) -> str:

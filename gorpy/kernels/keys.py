@@ -55,6 +55,11 @@ class KeyTable:
         self.edges = np.zeros(513, np.int32)
         self.key_tags = np.empty(512, np.int64)
 
+    @property
+    def memory(self) -> int:
+        """The bytes in use."""
+        return self.edges[self.size] + 12 * self.size + 8 * len(self.slots)
+
     def keys(self) -> Text:
         return Text(np.asarray(self.data), np.asarray(self.edges), self.size)
 

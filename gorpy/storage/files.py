@@ -21,6 +21,8 @@ def cannot_read(name: str, path: str, error: OSError) -> ResourceError:
     folder, base = os.path.split(path)
     neighbours = os.listdir(folder or ".") if os.access(folder or ".", os.R_OK) and os.path.isdir(folder or ".") else []
     cure = suggestion(base, neighbours[:5000])
+    if spaced := [each for each in neighbours if each.startswith(base + " ")]:
+        cure = f"A name with spaces needs quotes: '{os.path.join(os.path.dirname(name), min(spaced))}'."
     if name.startswith("#") and name.endswith("#"):
         cure = "If it is an alias, define it in gor_aliases.txt in the project root, or in the file of -aliases."
     return ResourceError(f"There is no file {name}.", cure.strip())

@@ -49,7 +49,7 @@ class Stacker:
 
 class LineRules(NamedTuple):
     width: int
-    genomic: bool  # a line of only tabs and spaces is blank too
+    tabs_are_blank: bool  # a line of only tabs and spaces is blank too
     skipped: tuple[bytes, ...] = ()
     keep_blank: bool = False
     fill_short: bool = False
@@ -66,12 +66,12 @@ class LineRules(NamedTuple):
             stride = self.leading + 1
             table, starts = Text(data, edges, len(edges) // stride, stride, 0, stride), edges[::stride]
             return Batch(table.size, [Lines(table, width)], lambda row: where(int(starts[row]))), starts
-        edges = split_clean(data, size, width, ord("\t" if self.genomic else "\n"))
+        edges = split_clean(data, size, width, ord("\t" if self.tabs_are_blank else "\n"))
         counts = None
         if edges is not None:
             offsets = edges[::width].copy() if width > 100 else edges[::width]  # a message must not keep every edge
         else:
-            data, size, offsets = tidy(data, size, not self.keep_blank, self.genomic, Text.of(self.skipped))
+            data, size, offsets = tidy(data, size, not self.keep_blank, self.tabs_are_blank, Text.of(self.skipped))
             edges = split_clean(data, size, width)
         if edges is None:
             edges, counts = split_ragged(data, size, width)

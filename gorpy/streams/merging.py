@@ -41,7 +41,7 @@ def by_position(streams: Sequence[Stream], column: str | None = None, labels: Se
     first = streams[0]
     if len(streams) == 1:
         return first
-    rules = LineRules(len(first.header), genomic=True, skipped=(b"##",))
+    rules = LineRules(len(first.header), tabs_are_blank=True, skipped=(b"##",))
     inputs = [Input(number, stream.raw_tasks(), rules) for number, stream in enumerate(streams)]
     rounds = _merge(inputs, partial(_merged, rules, Text.of(labels) if column else None), first.context.workers)
     header = Header(first.header.names, True, first.header.types)  # one file's notes are not true of all

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -8,9 +8,15 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.strings import equal
 from gorpy.streams.arrays import Bools, first_rows
-from gorpy.streams.batch import Batch
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import Numbers
+from gorpy.streams.ordering import SortKey
+from gorpy.streams.resorting import sorted_all
 from gorpy.streams.stream import Stream
+
+FIRST_NUMBER = 10**13  # so that all have one length, and are in order as text
 
 
 def distinct(call: Call) -> Stream:
@@ -19,9 +25,34 @@ def distinct(call: Call) -> Stream:
 
 
 def _in_nor(stream: Stream) -> Iterator[Batch]:
-    seen = KeyTable()
-    for batch, lines in stream.each(lambda batch: (batch, batch.spanning())):
+    """Once the table has its share of the memory, the rows that it lacks are sorted instead."""
+    seen, most = KeyTable(), stream.context.settings.sort_bytes // 3
+    pairs = stream.each(lambda batch: (batch, batch.spanning()))
+    for batch, lines in pairs:
         yield batch.filter(_is_new(seen, lines))
+        if seen.memory > most:
+            yield from _by_sorting(stream, (batch.filter(seen.find(lines) < 0) for batch, lines in pairs))
+
+
+def _by_sorting(stream: Stream, batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Number the rows; sort them by their text; keep the first of each run; and sort those by their numbers."""
+    width = len(stream.header)
+    header, own = stream.header.appended(["number"]), Selection(range(width))
+
+    def numbered() -> Iterator[Batch]:
+        count = FIRST_NUMBER
+        for batch in batches:
+            yield batch.append(Numbers(np.arange(count, count + batch.size)))
+            count += batch.size
+
+    def firsts() -> Iterator[Batch]:
+        last = None
+        for batch, lines in sorted_all(stream.derive(header, numbered())).each(lambda batch: (batch, own.key(batch))):
+            repeats = equal(lines.slice(1, batch.size), lines.slice(0, batch.size - 1))
+            yield batch.filter(~np.append(lines[0] == last, repeats))
+            last = lines[batch.size - 1]
+
+    return sorted_all(stream.derive(header, firsts()), [SortKey(width)]).each(lambda batch: batch.select(own))
 
 
 def _in_gor(stream: Stream) -> Iterator[Batch]:
@@ -48,7 +79,7 @@ def _is_new(seen: KeyTable, lines: Text) -> Bools:
 COMMAND = Command(
     "DISTINCT",
     """The first of all rows that are equal, in input order. In GOR it remembers one position at a time; in NOR, every
-    distinct row.""",
+    distinct row, and what does not fit in memory waits in the temporary folder.""",
     distinct,
     needs_order=True,
     examples=["nor #dbsnp# | select Chrom | distinct"],

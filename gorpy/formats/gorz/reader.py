@@ -63,7 +63,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
 
 class GorzScan(Scan):
     def __init__(self, file: InputFile, blocks: Blocks, keys: BlockKeys, piece_bytes: int) -> None:
-        super().__init__(file, LineRules(len(blocks.names), genomic=False), piece_bytes, USUAL_RATIO)
+        super().__init__(file, LineRules(len(blocks.names), tabs_are_blank=False), piece_bytes, USUAL_RATIO)
         self._blocks, self._keys = blocks, keys
         self._text_bytes, self._block_bytes = piece_bytes, BLOCK_BYTES_AT_FIRST
 

@@ -118,7 +118,10 @@ def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -
 def _rules(top: Top, dialect: Dialect, request: ReadRequest) -> LineRules:
     keep_blank = len(top.names) == 1 and not request.skip_blank
     leading = VCF_FIXED_COLUMNS * (dialect.header is HeaderRule.VCF and len(top.names) > 3 * VCF_FIXED_COLUMNS)
-    return LineRules(len(top.names), request.genomic, dialect.skipped, keep_blank, request.fill_short, leading)
+    # A spreadsheet saves an empty row as tabs. GOR's own tables, which may hold such rows, have # before the header.
+    is_sheet = request.first_line_is_header and not (top.is_marked or dialect.is_csv or dialect.keeps_final_blanks)
+    tabs_are_blank = request.genomic or (is_sheet and not keep_blank)
+    return LineRules(len(top.names), tabs_are_blank, dialect.skipped, keep_blank, request.fill_short, leading)
 
 
 def _table(context: Context, header: Header, tasks: Iterator[Task], seeker: Seeker, request: ReadRequest) -> Stream:

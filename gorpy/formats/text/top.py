@@ -11,6 +11,7 @@ from gorpy.errors import DataError, shown
 from gorpy.formats.text.dialects import Dialect, HeaderRule
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+MOST_TITLE_LINES = 100
 POSITION = rb" *[-+]?\d+(\.\d*)?([eE]\+?\d+)? *"
 
 
@@ -52,11 +53,16 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
         lines.take()
         top = lines.top(names)._replace(above=lines.taken() if dialect.header is HeaderRule.VCF else b"")
         following = lines.peek()
+        for _ in range(MOST_TITLE_LINES if len(cells) == 1 else 0):
+            if following is None or b"\t" in following:
+                break
+            lines.take()
+            following = lines.peek()
         top = top._replace(chunks=lines.rest(top.offset), is_marked=first.startswith(b"#"))
         if following is not None and _is_title(cells, following.split(b"\t"), genomic):
             raise DataError(
                 f"{name} seems to have a title above its header: '{shown(first.rstrip())}'.",
-                "Remove that line, or start it with ##.",
+                "Remove the lines above the header, or start them with ##.",
             )
     else:
         top = lines.top([*dialect.names, *(f"col{n + 1}" for n in range(len(dialect.names), len(cells)))][: len(cells)])
