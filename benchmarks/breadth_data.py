@@ -31,6 +31,7 @@ CONVERSIONS = [
     *(f"gor variants.gor | write variants.{ending}" for ending in ("gorz", "gor.gz", "csv", "parquet")),
     f"gor variants.gor | write -f PN -r -t {','.join(PEOPLE)} people/#{{fork}}.gorz",
     "gor variants.vcf | write -i TABIX variants.vcf.gz",
+    "gor cohort.vcf | write -i TABIX cohort.vcf.gz",
     "gor genotypes.gor | binarywrite genotypes.bgen",
 ]
 
@@ -54,7 +55,13 @@ class Maker:
         self.write("texts.gor", self.texts(variants))
         self.write("sequences.gor", self.sequences(variants))
         self.write("segments.gor", self.segments(self.rows, 100))
-        self.write("genes.gor", self.segments(self.rows // 100, 20_000))
+        self.write("genes.gor", genes := self.segments(self.rows // 100, 20_000))
+        self.write("genes.bed", genes, "")
+        self.write("deep.bed", self.segments(self.rows // 100, 1_200_000), "")
+        self.write("probes.bed", self.segments(self.rows // 1000, 100), "")
+        self.write("scaffolds.bed", self.scaffolds(), "")
+        self.write("wide.gor", self.wide())
+        self.write("contigs.gor", self.long_cells())
         self.write("long.gor", self.long_form())
         self.write("chain.gor", self.chain())
         known = variants["rsID"].take(self.random.integers(self.rows, size=self.rows // 5))
@@ -70,6 +77,7 @@ class Maker:
         self.write("genes.gtf", self.annotations(), "")
         contigs = "".join(f"##contig=<ID={name}>\n" for name in CHROMOSOMES)
         self.write("variants.vcf", self.vcf(variants), VCF_HEAD.format(contigs))
+        self.write("cohort.vcf", self.cohort(variants), VCF_HEAD.format(contigs).replace("PN000", "\t".join(PEOPLE)))
         self.write("reads.sam", self.reads(), "".join(f"@SQ\tSN:{name}\tLN:{self.length}\n" for name in CHROMOSOMES))
         with chdir(self.folder):
             self.convert()
@@ -163,6 +171,24 @@ class Maker:
         }
         return pa.table(columns | {"PN": self.choice(PEOPLE, count)})
 
+    def scaffolds(self):
+        """Some fifty segments on each."""
+        numbers, starts = np.divmod(np.sort(self.random.integers(self.rows // 50 * 5000, size=self.rows)), 5000)
+        names = joined("scaffold", pc.utf8_lpad(pa.array(numbers).cast(pa.string()), 8, "0"))
+        return pa.table([names, starts, starts + self.random.integers(1, 100, self.rows)], names=list("abc"))
+
+    def wide(self):
+        numbers, positions = self.loci(self.rows // 100)
+        columns = {f"S{number}": self.random.integers(100, size=len(numbers)) for number in range(1000)}
+        return pa.table({"Chrom": pa.array(CHROMOSOMES).take(numbers), "Pos": positions} | columns)
+
+    def long_cells(self):
+        """Of 20,000 bases each."""
+        numbers, positions = self.loci(self.rows // 500)
+        codes = np.frombuffer(b"ACGT", np.uint8)[self.random.integers(4, size=(len(numbers), 20_000), dtype=np.uint8)]
+        cells = pa.array(codes.view("S20000").ravel()).cast(pa.string())
+        return pa.table({"Chrom": pa.array(CHROMOSOMES).take(numbers), "Pos": positions, "Seq": cells})
+
     def long_form(self):
         """Five people at each position."""
         numbers, positions = (values.repeat(5) for values in self.loci(self.rows // 5))
@@ -194,6 +220,12 @@ class Maker:
         columns = [variants[name] for name in ("Chrom", "Pos", "rsID", "Ref", "Alt", "Depth")]
         columns += [self.choice(["PASS"]), joined("DP=", self.digits(1, 200)), self.choice(["GT"])]
         return pa.table([*columns, self.choice(["0/1", "1/1"])], names=list("abcdefghij"))
+
+    def cohort(self, variants):
+        sites = self.vcf(variants).take(np.arange(0, self.rows, 50)).drop_columns("j")
+        for person in PEOPLE:
+            sites = sites.append_column(person, self.choice(["0/0"] * 8 + ["0/1", "1/1"], len(sites)))
+        return sites
 
     def reads(self):
         """Of 12 bases, and a tenth of them with one that differs."""

@@ -11,7 +11,8 @@ if job == "duckdb":
     duckdb.execute(
         "create macro tsv(path) as table from read_csv(path, delim='\t', header=true, quote='', sample_size=1000)"
     )
-    duckdb.execute(f"copy ({args[0]}) to '/dev/stdout' (format csv, delimiter '\t', quote '')")
+    printed = f"copy ({args[0]}) to '/dev/stdout' (format csv, delimiter '\t', quote '')"
+    duckdb.execute(args[0] if args[0].startswith("copy") else printed)
 elif job == "polars-filter":
     import polars as pl
 

@@ -31,4 +31,4 @@ def test_job_gives_rows(job, data, gor):
     rows = gor(
         job.query.replace("{rows}", str(ROWS)) + " | top 5" * (job.most < 10_000), root=str(data), config="config.txt"
     )
-    assert rows or "written" in job.query
+    assert rows or "written" in job.query or not job.has_floor  # a search may find nothing in so few rows
