@@ -3,8 +3,8 @@
 
     .venv/bin/python benchmarks/breadth.py [PATTERN ...] [--through INTERFACE] [--peers PYTHON] [--data FOLDER]
 
-The jobs are in breadth.toml and everyday.toml; patterns, such as 'LIST*' or 'shapes*', choose among them. Times are those
-of a whole process that prints into a pipe. With --peers, a Python that has DuckDB, the jobs' peers are timed too.
+The jobs are in breadth.toml and everyday.toml; patterns, such as 'LIST*' or 'shapes*', choose among them. Times are
+those of a whole process that prints into a pipe. With --peers, a Python that has DuckDB, the jobs' peers are timed too.
 Exits 1 if a job is below its floor, or slower than a peer.
 """
 
@@ -120,8 +120,8 @@ def main() -> None:
                 Maker(data / str(rows), rows, args.seed).make()
                 print(f"Made {rows} rows with the seed {args.seed}.")
         for job in jobs:
-            print(job.name, end="; ", file=sys.stderr, flush=True)
             lines.append(result_of(job, data, args))
+            print(lines[-1][1], *lines[-1][2], sep="  ", file=sys.stderr)
     print(f"\n{'':32} M rows/s  large s     MB  small s")
     for _, figures, notes in sorted(lines):
         print(figures, *notes, sep="  ")

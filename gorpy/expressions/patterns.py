@@ -27,8 +27,8 @@ from gorpy.streams.lists import Lists
 if TYPE_CHECKING:
     from gorpy.expressions.re2 import Re2
 
-# With fewer rows in a batch, `re` is done before Arrow would be imported.
-LEAST_RE2_ROWS = 2000
+# With fewer rows and bytes in a batch, `re` is done before Arrow would be imported.
+LEAST_RE2_ROWS, LEAST_RE2_BYTES = 2000, 100_000
 PLAIN = r"[^\\^$.|?*+(){}\[\]]|\\[^a-zA-Z0-9]"
 MARK = "\n"  # no cell holds it
 
@@ -128,7 +128,8 @@ class Pattern:
         by_re2: Callable[[Re2, Text], list[Values]],
         by_re: Callable[[Text], list[Values]],
     ) -> list[Values]:
-        if text.size < LEAST_RE2_ROWS or self._re2.pattern is None or not suits(self._re2):
+        is_small = text.size < LEAST_RE2_ROWS and text.byte_count() < LEAST_RE2_BYTES
+        if is_small or self._re2.pattern is None or not suits(self._re2):
             return by_re(text)
         plain = is_plain(text)
         if plain.all() or not plain.any():

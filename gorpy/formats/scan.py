@@ -31,7 +31,7 @@ class Scan(Planner):
         self.file, self.rules = file, rules
         self.piece_bytes = piece_bytes // ratio
         # An input of a large merge has small pieces anyway, and more of them would cost more than they save.
-        self._first_piece_bytes = FIRST_PIECE_BYTES if piece_bytes == BATCH_BYTES else self.piece_bytes
+        self._first_piece_bytes = FIRST_PIECE_BYTES if piece_bytes >= BATCH_BYTES else self.piece_bytes
 
     @abstractmethod
     def tasks_for(self, spans: list[Span]) -> Iterable[RawTask]: ...

@@ -74,6 +74,10 @@ cdef extern from * nogil:
     bint subtraction_overflows "__builtin_ssubll_overflow" (Int, Int, Int*)
     bint product_overflows "__builtin_smulll_overflow" (Int, Int, Int*)
 
+# In the C libraries of Linux and macOS.
+cdef extern from "<string.h>" nogil:
+    Reader memmem(Reader, size_t, Reader, size_t)
+
 cdef inline Cell cell_at(Cells cells, Int row) noexcept nogil:
     cdef Int at = (cells.rows[row] if cells.rows else row) * cells.stride
     return Cell(cells.data + cells.starts[at], cells.nexts[at] - cells.starts[at] - 1)

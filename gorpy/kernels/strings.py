@@ -22,6 +22,8 @@ from cython.cimports.gorpy.kernels.cells import (
     cell_at,
     compare_cells,
     load,
+    low_zeros,
+    memmem,
     next_character,
     upper_case,
 )
@@ -135,6 +137,9 @@ def find_bytes(cell: Cell, needle: Cell) -> Int:
     """The byte at which the needle first occurs, or -1."""
     if needle.length == 0:
         return 0
+    if cell.length > 256:  # which pays for its tables
+        match: Reader = memmem(cell.at, cell.length, needle.at, needle.length)
+        return match - cell.at if match else -1
     at: Int = 0
     while at + needle.length <= cell.length:
         found: Reader = cython.cast(Reader, memchr(cell.at + at, needle.at[0], cell.length - needle.length - at + 1))
@@ -188,12 +193,31 @@ def _fits(cell: Cell, pattern: Cell, ignore_case: cython.bint) -> cython.bint:
         else:
             step = after_run
             at = next_character(cell, run_stop)
-            while pattern.at[step] < 128 and at < cell.length and cell.at[at] | 32 != pattern.at[step] | 32:
-                at += 1
+            at = _next_likely(cell, at, pattern, step) if pattern.at[step] < 128 else at
             run_stop = at
     while step < pattern.length and pattern.at[step] == RUN:
         step += 1
     return step == pattern.length
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _next_likely(cell: Cell, at: Int, pattern: Cell, step: Int) -> Int:
+    """Where the pattern's next two bytes may stand, in either case. Eight places are tried at a time."""
+    ones: Word = 0x0101010101010101
+    first: Word = ones * (pattern.at[step] | 32)
+    second: Word = ones * (pattern.at[step + 1] | 32)
+    has_second: Word = ones * 255 * (step + 1 < pattern.length and pattern.at[step + 1] < 128)
+    while at < cell.length:
+        differing: Word = (load(cell.at + at) | 32 * ones) ^ first
+        differing |= ((load(cell.at + at + 1) | 32 * ones) ^ second) & has_second
+        same: Word = differing - ones & ~differing & 128 * ones
+        if same:
+            return min(at + (low_zeros(same) >> 3), cell.length)
+        at += 8
+    return cell.length
 
 
 def is_plain(text: Text) -> BoolArray:

@@ -16,7 +16,7 @@ from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import Binned, Whole, in_bins, in_windows
 from gorpy.streams.stream import Stream, Task
 
-MOST_GROUPS = 250_000
+MOST_GROUPS = 1_000_000
 
 V = TypeVar("V")
 V_contra = TypeVar("V_contra", contravariant=True)

@@ -12,17 +12,6 @@ from gorpy.streams.seeker import Through
 from gorpy.streams.stream import ALL_COLUMNS, Stream
 
 
-class NestedRange(Through):
-    """Of a nested query whose rows are filtered by a range. If that is widened, the filter must let the reads in."""
-
-    is_widened = False
-
-    def widen(self) -> Range | None:
-        within = super().widen()
-        self.is_widened = within is not None
-        return within
-
-
 class Overlapping(Through):
     def __init__(self, stream: Stream, within: Range, has_reads: bool) -> None:
         super().__init__([stream.seeker], ALL_COLUMNS)

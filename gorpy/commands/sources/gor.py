@@ -8,7 +8,6 @@ from gorpy.commands.declaration import MANY, Command, Option, Role
 from gorpy.commands.inputs import as_gor, file_of, in_part, query_in, survey
 from gorpy.commands.registry import source_names
 from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
-from gorpy.commands.sources._overlap import NestedRange, overlapping
 from gorpy.dictionaries.entries import File
 from gorpy.dictionaries.reading import Choice, read_merged
 from gorpy.errors import ParsingError, Place, ResourceError, suggestion
@@ -19,7 +18,19 @@ from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.loci import other_spellings
 from gorpy.streams.ranges import FAR, Range
+from gorpy.streams.seeker import Through
 from gorpy.streams.stream import ALL_COLUMNS, Stream
+
+
+class NestedRange(Through):
+    """Of a nested query whose rows are filtered by a range. If that is widened, the filter must let the reads in."""
+
+    is_widened = False
+
+    def widen(self) -> Range | None:
+        within = super().widen()
+        self.is_widened = within is not None
+        return within
 
 
 def gor(call: Call) -> Stream:
@@ -55,7 +66,10 @@ def gor(call: Call) -> Stream:
         raise _as_unknown_source(call) or error from None
     if within and has_files:
         within.check_name(stream.seeker.has)
-    stream = overlapping(call, stream, overlapped.settled(stream.seeker.has)) if overlapped else stream
+    if overlapped:
+        from gorpy.commands.sources._overlap import overlapping
+
+        stream = overlapping(call, stream, overlapped.settled(stream.seeker.has))
     if part and within and within.chromosome != part.chromosome:
         return only_within(stream, Range(part.chromosome))
     if part and overlapped:  # each row belongs to the part that it starts in

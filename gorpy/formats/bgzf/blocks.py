@@ -122,12 +122,14 @@ def virtual_offset(file: InputFile, offset: int) -> int:
 
 
 def compressed(content: memoryview, level: int) -> bytes:
+    """At level 1, ISA-L takes half of libdeflate's time. It has no higher levels to match."""
     import deflate
+    from isal import isal_zlib
 
     blocks: list[bytes | bytearray] = []
     for start in range(0, len(content), CONTENT_BYTES):
         block = content[start : start + CONTENT_BYTES]
-        packed = deflate.deflate_compress(block, level)
+        packed = isal_zlib.compress(block, 1, -15) if level == 1 else deflate.deflate_compress(block, level)
         blocks += [END[:16], struct.pack("<H", len(packed) + 25), packed]
         blocks.append(struct.pack("<II", deflate.crc32(block), len(block)))
     return b"".join(blocks)

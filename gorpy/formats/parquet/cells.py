@@ -11,7 +11,7 @@ from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import translated
 from gorpy.kernels.digits import print_floats
 from gorpy.kernels.strings import cut
-from gorpy.streams.arrays import rows_where
+from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.arrow import bits_of, offsets_of, text_of, values_of
 from gorpy.streams.columns import Numbers, Part, filled, glued
 from gorpy.streams.lists import Lists
@@ -26,7 +26,9 @@ def column_of(array: Any) -> Part:
     if isinstance(kind, pa.BaseExtensionType):
         return column_of(array.storage)
     if IS.is_dictionary(kind):
-        return column_of(array.dictionary_decode())
+        if array.null_count or len(array.dictionary) > len(array):
+            return column_of(array.dictionary_decode())
+        return column_of(array.dictionary).take(_integers(array.indices))
     return _with_nulls(array, _values(array))
 
 
@@ -48,7 +50,7 @@ def _values(array: Any) -> Part:
     if IS.is_floating(kind):
         return print_floats(values_of(array, f"f{kind.byte_width}").astype(np.float32).view(np.uint8))
     if (IS.is_integer(kind) and not IS.is_uint64(kind)) or IS.is_temporal(kind):
-        return Numbers(values_of(array, f"{'iu'[IS.is_unsigned_integer(kind)]}{kind.byte_width}").astype(np.int64))
+        return Numbers(_integers(array))
     if IS.is_decimal(kind):
         return _decimals(array)
     if IS.is_struct(kind):
@@ -62,6 +64,10 @@ def _values(array: Any) -> Part:
     text = text_of(array)
     content = text.data[: int(text.edges[-2])]
     return translated(text, WITHOUT_BREAKS) if content.min(initial=255) <= ord("\n") else text
+
+
+def _integers(array: Any) -> Ints:
+    return values_of(array, f"{'iu'[IS.is_unsigned_integer(array.type)]}{array.type.byte_width}").astype(np.int64)
 
 
 def _decimals(array: Any) -> Text:

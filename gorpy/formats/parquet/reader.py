@@ -95,11 +95,9 @@ class File:
         self.used: set[int] = set()  # the columns that the query has asked for
         with _reading(self.file.name), self._open(None) as stored:
             self._metadata, self._schema = stored.metadata, stored.schema_arrow
-            self._moments = {
-                each.path
-                for each in map(stored.schema.column, range(len(stored.schema)))
-                if each.physical_type == "INT96"
-            }
+            leaves = [*map(stored.schema.column, range(len(stored.schema)))]
+            self._moments = {each.path for each in leaves if each.physical_type == "INT96"}
+            self._texts = {each.path: at for at, each in enumerate(leaves) if each.logical_type.type == "STRING"}
             groups = [self._metadata.row_group(number) for number in range(self._metadata.num_row_groups)]
             self._starts = list(accumulate((group.num_rows for group in groups), initial=0))
             self._row_bytes = 8 * len(self._schema) + sum(group.total_byte_size for group in groups) // max(
@@ -113,9 +111,18 @@ class File:
         first = [key for key in self._constants if key.lower() == "chrom"]
         self.names: list[str] = [*first, *own, *(key for key in self._constants if key not in first)]
 
-    def _open(self, metadata: Any) -> Any:
+    def _open(self, metadata: Any, coded: list[str] | None = None) -> Any:
         source = pa.PythonFile(Seekable(self.file), "r") if self.file.fetch else pa.OSFile(self.file.path)
-        return pq.ParquetFile(source, metadata=metadata, page_checksum_verification=True, pre_buffer=False)
+        return pq.ParquetFile(
+            source, metadata=metadata, read_dictionary=coded, page_checksum_verification=True, pre_buffer=False
+        )
+
+    def _is_coded(self, group: int, name: str) -> bool:
+        """Text that takes under three bytes a row is numbers into a dictionary, and is best left so."""
+        if name not in self._texts:
+            return False
+        stored = self._metadata.row_group(group)
+        return bool(stored.column(self._texts[name]).total_uncompressed_size < 3 * stored.num_rows)
 
     def is_numeric(self, name: str) -> bool:
         kind = self._schema.field(name).type if name in self._schema.names else pa.string()
@@ -162,7 +169,7 @@ class File:
         size = self._starts[group + 1] - self._starts[group]
         if name in self._constants:
             return Text.constant(self._constants[name], size)
-        with _reading(self.file.name), self._open(self._metadata) as stored:
+        with _reading(self.file.name), self._open(self._metadata, [name] * self._is_coded(group, name)) as stored:
             array = stored.read_row_group(group, [name], use_threads=False).column(name).combine_chunks()
             array.validate(full=not pa.types.is_string(array.type))
             if len(array) != size:

@@ -27,12 +27,14 @@ from gorpy.streams.context import Context
 from gorpy.streams.header import Header, Notes, clean_names
 from gorpy.streams.lines import LineRules
 from gorpy.streams.seeker import Seeker
-from gorpy.streams.stream import Stream, Task
+from gorpy.streams.stream import BATCH_BYTES, Stream, Task
 
 if TYPE_CHECKING:
     from gorpy.formats.text.blocked import BlockedText
 
 VCF_FIXED_COLUMNS = 9
+# Python's share of a batch grows with the columns that a step uses, so a wide table gets larger batches.
+WIDE_COLUMNS, WIDE_BYTES = 300, 3 * BATCH_BYTES
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -57,6 +59,8 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
 
     top = fresh_top()
     rules, header = _rules(top, dialect, request), _header(top, request, lambda: fresh_top().above)
+    if rules.width > WIDE_COLUMNS and not rules.leading and request.piece_bytes == BATCH_BYTES:
+        request = request._replace(piece_bytes=WIDE_BYTES)
     is_verbatim = not (dialect.is_csv or dialect.is_annotation or rules.keep_blank)
     source: PlainText | BlockedText | Encoded
     if is_verbatim and not is_gzip:
