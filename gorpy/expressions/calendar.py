@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -142,7 +143,7 @@ class DateFormat:
     def _scan(self, text: Text) -> tuple[Ints, dict[str, Ints]]:
         cursors = np.zeros(text.size, np.int64)
         fields = {}
-        for part, after in zip(self._parts, [*self._parts[1:], b""], strict=True):
+        for part, after in pairwise([*self._parts, b""]):
             if isinstance(part, bytes):
                 scan_words(text, cursors, Text.of([part]))
                 continue

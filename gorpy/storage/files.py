@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
 import time
@@ -40,9 +41,12 @@ def read_lines(name: str, path: str) -> list[str]:
     """The lines of a small local text file, such as a dictionary."""
     try:
         with reading(name, path), open(path, encoding="utf-8-sig") as file:
-            return file.read().split("\n")
+            text = file.read()
     except UnicodeDecodeError as error:
         raise DataError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from error
+    if "\0" in text:
+        raise DataError(f"{name} is not UTF-8 text: it has NUL bytes.", "Is it UTF-16, or binary?")
+    return text.split("\n")
 
 
 def status_of(path: str | int) -> Status:
@@ -51,6 +55,8 @@ def status_of(path: str | int) -> Status:
         from gorpy.storage import remote
 
         return remote.status(path)
+    if isinstance(path, str) and "\0" in path:
+        raise OSError(errno.EINVAL, "a name cannot hold NUL")
     found = os.stat(path)
     kinds = stat.S_ISREG(found.st_mode), stat.S_ISDIR(found.st_mode)
     version = f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
@@ -92,7 +98,7 @@ class Files:
     def find(self, path: str) -> Status | None:
         try:
             return self._status(path)
-        except (OSError, ValueError):
+        except OSError:
             return None
 
     def status(self, name: str, path: str) -> Status:
