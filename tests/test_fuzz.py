@@ -94,7 +94,7 @@ def respelt(random, text, pool):
         ("norrows 1 | calc x dayofweek('','1')", "date"),
         ("gor nul.gord", "NUL"),
         ("nor nul.nord", "NUL"),
-        ("gor a\0.gor", "NUL"),
+        ("gor a\0.gor", "not the name"),
     ],
 )
 def test_findings(query, problem, gor):
