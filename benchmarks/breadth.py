@@ -27,7 +27,7 @@ HERE = Path(__file__).resolve().parent
 SMALL_ROWS, LARGE_ROWS = 1000, 5_000_000
 FLOOR = 2_000_000  # rows a second
 AWK = r"""awk() { mawk -F'\t' -v OFS='\t' "$@"; }; """
-PEER_NAMES = r"\b(?:awk|bcftools|bedtools|bgzip|cut|samtools|sort|tabix)\b"
+PEER_NAMES = r"\b(?:awk|bcftools|bedtools|bgzip|cut|sambamba|samtools|sort|tabix)\b"
 IN_PYTHON = "import gorpy, sys; all(gorpy.Session(config='config.txt', cachedir='.').query(sys.argv[1]).batches())"
 
 
@@ -35,7 +35,8 @@ class Job(NamedTuple):
     """A name starts with the command or function that is timed. In a query, {rows} is the input's size."""
 
     name: str
-    query: str
+    query: str = ""
+    tool: tuple[str, ...] = ()  # the arguments of gorpy, for a job that is no GOR query
     duckdb: str = ""
     peers: tuple[str, ...] = ()  # shell commands
     has_floor: bool = True
@@ -61,6 +62,8 @@ def read_jobs() -> list[Job]:
 
 def invocation(job: Job, folder: Path, rows: int, interface: str) -> list[str]:
     query, programs = job.query.replace("{rows}", str(rows)), Path(sys.executable).parent
+    if job.tool:
+        return [f"{programs}/gorpy", *job.tool]
     flags = ["-config", "config.txt", "-cachedir", "."]
     (folder / "job.gorq").write_text(query)
     (folder / "job.txt").write_text(f"set config config.txt\n{query}\n")

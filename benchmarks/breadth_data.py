@@ -27,6 +27,22 @@ VCF_HEAD = """##fileformat=VCFv4.2
 REPORTS = """Deep: {query: "gor variants.gor | where Depth > ${least.val}", arguments: [{name: least}]}
 Steps: {query: where Depth > 100}
 """
+SCHEMA = '<gmqlSchemaCollection><gmqlSchema><field type="DOUBLE">score</field></gmqlSchema></gmqlSchemaCollection>'
+GMQL = {
+    "select": "SELECT(number < 50; region: score > 0.5) E",
+    "project": "PROJECT(region_update: left AS left - 10, twice AS 2 * score) F",
+    "extend": "EXTEND(m AS MEDIAN(score)) F",
+    "merge": "MERGE() F",
+    "group": "GROUP(region_aggregates: n AS COUNT()) F",
+    "order": "ORDER(region_order: score; region_topp: 10) F",
+    "union": "UNION() R F",
+    "difference": "DIFFERENCE() F R",
+    "map": "MAP(m AS AVG(score)) R E",
+    "join": "JOIN(DLE(100)) R F",
+    "nearest": "JOIN(DGE(0), MD(1)) R F",
+    "cover": "COVER(15, ANY) E",
+    "summit": "SUMMIT(2, ANY) F",
+}
 CONVERSIONS = [
     *(f"gor variants.gor | write variants.{ending}" for ending in ("gorz", "gor.gz", "csv", "parquet")),
     f"gor variants.gor | write -f PN -r -t {','.join(PEOPLE)} people/#{{fork}}.gorz",
@@ -79,6 +95,8 @@ class Maker:
         self.write("variants.vcf", self.vcf(variants), VCF_HEAD.format(contigs))
         self.write("cohort.vcf", self.cohort(variants), VCF_HEAD.format(contigs).replace("PN000", "\t".join(PEOPLE)))
         self.write("reads.sam", self.reads(), "".join(f"@SQ\tSN:{name}\tLN:{self.length}\n" for name in CHROMOSOMES))
+        self.dataset("REF", 1, 3000)
+        self.dataset("EXP", min(200, self.rows // 200), 300)
         with chdir(self.folder):
             self.convert()
 
@@ -96,6 +114,9 @@ class Maker:
         with closing(sqlite3.connect("calls.sqlite")) as database, database, open("calls.gor") as calls:
             database.execute("create table calls (Chrom, Pos integer, Ref, Alt)")
             database.executemany("insert into calls values (?, ?, ?, ?)", map(str.split, islice(calls, 1, None)))
+        for name, operation in GMQL.items():
+            sources = "R = SELECT() REF; E = SELECT() EXP; F = SELECT(number < 50) EXP;"
+            Path(f"{name}.gmql").write_text(f"{sources} X = {operation}; MATERIALIZE X INTO written;")
         Path("reports.yml").write_text(REPORTS)
         Path("people.nord").write_text("shuffled.tsv\tall\n")
 
@@ -104,6 +125,15 @@ class Maker:
             file.write(("#" + "\t".join(table.column_names) + "\n" if head is None else head).encode())
             options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
             pyarrow.csv.write_csv(table, file, options)
+
+    def dataset(self, name: str, samples: int, longest: int) -> None:
+        """For GMQL. Each sample has a fiftieth of the rows, in order, so that bedtools need not sort them."""
+        (self.folder / name).mkdir()
+        (self.folder / name / "schema.xml").write_text(SCHEMA)
+        for number in range(samples):
+            regions = self.segments(self.rows // 50, longest).select(range(3))
+            self.write(f"{name}/{number}.gdm", regions.append_column("score", self.fractions(len(regions))), "")
+            (self.folder / name / f"{number}.gdm.meta").write_text(f"number\t{number}\n")
 
     # Columns
 

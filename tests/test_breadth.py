@@ -1,9 +1,11 @@
 """The breadth benchmark covers everything, and its jobs run."""
 
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from servers import PROGRAMS
 
 from gorpy.commands.registry import command_names
 from gorpy.expressions.declaration import all_functions
@@ -28,6 +30,10 @@ def test_everything_has_a_job():
 
 @pytest.mark.parametrize("job", read_jobs(), ids=lambda job: job.name)
 def test_job_gives_rows(job, data, gor):
+    if job.tool:
+        done = subprocess.run([PROGRAMS / "gorpy", *job.tool], cwd=data, capture_output=True, check=True)
+        assert done.stdout + done.stderr
+        return
     rows = gor(
         job.query.replace("{rows}", str(ROWS)) + " | top 5" * (job.most < 10_000), root=str(data), config="config.txt"
     )

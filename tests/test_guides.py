@@ -1,9 +1,12 @@
 """What the guides tell users to type, on the demo project."""
 
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
+from servers import PROGRAMS
 
 from gorpy.cli.demo import make_demo
 from gorpy.cli.manual import output_of
@@ -37,6 +40,19 @@ def test_queries_give_the_rows_that_are_shown(page):
 def test_python(page):
     pytest.importorskip("pandas")
     exec("\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)), {})
+
+
+@pytest.mark.parametrize("page", pages_with("```console"))
+def test_commands_print_what_is_shown(page, folder, monkeypatch):
+    monkeypatch.setenv("PATH", f"{PROGRAMS}:{os.environ['PATH']}")
+    text = (DOCS / page).read_text()
+    for name, script in re.findall(r"```gmql\n# (\S+)\n(.*?)```", text, re.DOTALL):
+        (folder / name).write_text(script)
+    for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$`\n].*\n)*)", text):
+        done = subprocess.run(
+            command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=True
+        )
+        assert done.stdout.split() == shown.split(), command
 
 
 def test_the_counterparts_of_other_tools(folder):

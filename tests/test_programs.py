@@ -1,5 +1,6 @@
 """The programs, started as a user starts them."""
 
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -36,6 +37,13 @@ def test_example(example, folder):
     for name in ("dictionaries", "gor_aliases.txt"):  # some write into the root
         (folder / name).symlink_to(ROOT / name)
     assert run("gorpipe", "-script", example, cwd=folder).stdout == example.with_suffix(".out").read_text()
+
+
+def test_the_examples_of_the_dialects(folder):
+    done = run("gorpy", "gmql", ROOT / "examples/promoters.gmql", "--datasets", ROOT / "dictionaries", cwd=folder)
+    assert done.stderr == "bound: 1 sample\n"
+    arguments = shlex.split((ROOT / "examples/samql.sh").read_text(), comments=True)[1:]
+    assert run("gorpy", *arguments).stdout.count("\nread") == 19
 
 
 def test_the_manual_is_current():

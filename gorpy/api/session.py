@@ -65,7 +65,7 @@ class Session:
 
     def register(self, name: str, frame: object) -> Self:
         """Make a DataFrame or an Arrow table the source [name]."""
-        self._tables[relation_name(_checked(name))] = _as_table(name, frame)
+        self._tables[relation_name(_checked(name))] = as_table(name, frame)
         self._statements.pop(("create", name), None)
         return self
 
@@ -82,7 +82,7 @@ class Session:
         `tables` are sources, each named in square brackets. `params` are the values of each $name outside quotes.
         `types` gives columns of the result the type int, float or str, or an Arrow type.
         """
-        own = {relation_name(_checked(name)): _as_table(name, frame) for name, frame in (tables or {}).items()}
+        own = {relation_name(_checked(name)): as_table(name, frame) for name, frame in (tables or {}).items()}
         statements, frames = dict(self._statements), self._tables | own
         script = "".join(f"def {name} = {body};" for (kind, name), body in statements.items() if kind == "def")
         script += with_parameters(without_comments(text), params or {})
@@ -116,7 +116,7 @@ def _checked(name: str) -> str:
     return name
 
 
-def _as_table(name: str, frame: object) -> Any:
+def as_table(name: str, frame: object) -> Any:
     """A pandas index counts as columns only if it has a name, and then comes last."""
     import pyarrow as pa
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 from gorpy.errors import ResourceError
+from gorpy.formats.gdm.reader import Metadata
+from gorpy.formats.gdm.schema import Field
+from gorpy.formats.gdm.writer import new_dataset
 from gorpy.scripts.run import Run
 from gorpy.streams.context import Settings
 
@@ -119,6 +123,7 @@ def _write_files(folder: Path, random: Random) -> None:
     _write_vcfs(folder, sites, calls)
     _write(folder / "association.gor", [("#Chrom", "Pos", "Beta", "P"), *_association(Random(3), sites)])
     _write_reads(folder / "reads.bam", Random(2), sequences["chr1"], sites)
+    _write_datasets(folder, Random(5), genes[1:])
     entries = [(f"family/{person}.gor", person) for person, *_ in PEDIGREE]
     _write(folder / "wgsvars.gord", [("## SOURCE_COLUMN = PN",), ("#File", "PN"), *entries])
 
@@ -194,6 +199,27 @@ def _write_reads(path: Path, random: Random, sequence: str, sites: Sequence[Site
             line = "\t".join([*map(str, fields), random.choice(copies)[start : start + 50], "F" * 50])
             file.write(pysam.AlignedSegment.fromstring(line, header))
     pysam.index(str(path))
+
+
+def _write_datasets(folder: Path, random: Random, genes: Sequence[Sequence[str]]) -> None:
+    """For GMQL: the genes with strands, and binding peaks of which some lie near their starts."""
+
+    def dataset(name: str, field: Field, samples: Sequence[tuple[Metadata, Sequence[Sequence[object]]]]) -> None:
+        with new_dataset(name, str(folder / name), (field,), is_gtf=False) as files:
+            for number, (metadata, rows) in enumerate(samples):
+                _write(Path(files, f"S_{number:05}.gdm"), rows)
+                _write(Path(files, f"S_{number:05}.gdm.meta"), metadata)
+
+    stranded = [(*gene[:3], random.choice("+-"), gene[3]) for gene in genes]
+    dataset("GENES", Field("name", "STRING"), [((("annotation", "genes"),), stranded)])
+    samples = []
+    for cell, target in product(("liver", "lung"), ("CTCF", "MAX")):
+        centres = [
+            (row[0], int(row[1 + (row[3] == "-")]) + random.randint(-150, 150)) for row in random.sample(stranded, 30)
+        ]
+        peaks = [(name, at - 100, at + 100, "*", random.randint(1, 99) / 10) for name, at in centres]
+        samples.append(((("antibody_target", target), ("cell", cell)), peaks))
+    dataset("PEAKS", Field("score"), samples)
 
 
 def _write(path: Path, rows: Iterable[Sequence[object]]) -> None:

@@ -70,10 +70,14 @@ def visible(stream: Stream) -> Stream:
     return wider
 
 
-def print_table(stream: Stream, mark: bool, aside: Aside = nullcontext) -> None:
-    """`mark` puts # before the header."""
+def widen_pipe() -> None:
     with suppress(OSError, AttributeError):  # on Linux, a larger pipe means fewer switches between processes
         fcntl.fcntl(STANDARD_OUTPUT, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
+def print_table(stream: Stream, mark: bool, aside: Aside = nullcontext) -> None:
+    """`mark` puts # before the header."""
+    widen_pipe()
     stream = visible(stream)
     write_out(as_bytes("#" * mark + "\t".join(stream.header.names) + "\n"), aside)
     for lines in stream.each(lambda batch: batch.lines().content()):

@@ -19,7 +19,10 @@ def gorshell() -> None:
 
 
 def tool() -> None:
-    _run("tool")
+    if sys.argv[1:2] in (["samql"], ["gmql"]):
+        _run(sys.argv.pop(1))
+    else:
+        _run("tool")
 
 
 def _run(program: str) -> None:

@@ -28,6 +28,9 @@ def main(arguments: Sequence[str]) -> int:
     demo = subcommand(commands, "demo", "make a small synthetic project to try queries on", _demo)
     demo.add_argument("folder", help="a new or empty folder")
     queries.add_to(commands)
+    # These are programs of their own, which cli/start.py runs.
+    subcommand(commands, "samql", "filter SAM, BAM and CRAM records with a SamQL clause", _misplaced)
+    subcommand(commands, "gmql", "run a GMQL script", _misplaced)
     try:
         options = parser.parse_args(arguments)
         if options.job is None:
@@ -41,6 +44,10 @@ def main(arguments: Sequence[str]) -> int:
     for line in lines:
         print(line)
     return 0
+
+
+def _misplaced(context: Context, options: argparse.Namespace) -> None:
+    raise UsageError("samql and gmql must come straight after gorpy.")
 
 
 def _demo(context: Context, options: argparse.Namespace) -> list[str]:

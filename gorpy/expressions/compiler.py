@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gorpy.errors import DataError, ParsingError, shown, suggestion
-from gorpy.expressions.declaration import Function, Signature, Site, all_functions, find_function
+from gorpy.errors import DataError, ParsingError, Place, shown, suggestion
+from gorpy.expressions.declaration import Bodies, Function, Signature, Site, all_functions, find_function
 from gorpy.expressions.operators import compared, negate, operate
 from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, Rows, Values, combine
 from gorpy.kernels.cells import Text
@@ -51,8 +51,16 @@ def best(readings: Iterable[Compiled | None]) -> Compiled | None:
     return chosen
 
 
+class OwnCall(Call):
+    """Of a function that a dialect brings with it."""
+
+    def __init__(self, place: Place, bodies: Bodies, operands: Sequence[Node]) -> None:
+        super().__init__(place, "", operands)
+        self.function = Function("", "", "", bodies)
+
+
 def function_of(call: Call) -> Function:
-    function = find_function(call.name)
+    function = call.function if isinstance(call, OwnCall) else find_function(call.name)
     if function is None:
         cure = suggestion(call.name, (known.name for known in all_functions())) + "`gorpipe help functions` lists them."
         raise ParsingError(f"There is no function {call.name}.", cure, call.place.part(0, len(call.name)))

@@ -45,11 +45,14 @@ class Expression:
 
     forms: tuple[Form, ...]
 
-    def __init__(self, place: Place, stream: Stream, current: int | None = None, is_inner: bool = False) -> None:
+    def __init__(
+        self, place: Place, stream: Stream, current: int | None = None, is_inner: bool = False, tree: Node | None = None
+    ) -> None:
+        """A dialect gives its own `tree`."""
         self._is_inner = is_inner  # it stands within another expression, which is to get its Failures
         self._site = Site(stream.context, stream.header, current, place)
         self._setups: dict[Node, object] = {}
-        self._tree = parse_expression(place, stream.header)
+        self._tree = tree or parse_expression(place, stream.header)
         self._variants: dict[tuple[frozenset[int], frozenset[int]], Compiled | None] = {}
         self._check_names(self._tree)
         slow_for(place.text, stream)

@@ -11,6 +11,7 @@ from cython.cimports.gorpy.kernels.cells import (
     LF,
     MINUS,
     SPACE,
+    TAB,
     Byte,
     Bytes,
     BytesOut,
@@ -30,12 +31,14 @@ from cython.cimports.gorpy.kernels.cells import (
     store,
 )
 from cython.cimports.gorpy.kernels.digits import put_float, put_integer
+from cython.cimports.libc.stdio import snprintf
+from cython.cimports.libc.stdlib import strtod
 from cython.cimports.libc.string import memchr, memcpy
 
 from gorpy.kernels.cells import PADDING, new_buffer
 
 if TYPE_CHECKING:
-    from gorpy.kernels import IntArray
+    from gorpy.kernels import EdgeArray, IntArray
 
 BASES = "=ACMGRSVTWYHKDBN"
 # Two bases for each value of a byte.
@@ -154,9 +157,40 @@ def read_ends(data: Bytes, offsets: Ints) -> IntArray:
     return result
 
 
+def read_tag(data: Bytes, offsets: Ints, name: bytes) -> tuple[IntArray, EdgeArray]:
+    """Of a tag such as NM:i: each record's integer or float's bits, and the two edges of its text. They are 0 and empty
+    if it is absent or of another type. The type ? gives 1 if the tag is there. Bad tags are a ValueError."""
+    numbers, spans = np.zeros(len(offsets), np.int64), np.tile(np.arange(2, dtype=np.int32), len(offsets) + 1)
+    values: IntsOut = numbers
+    edges: EdgesOut = spans
+    first: Byte = name[0]
+    second: Byte = name[1]
+    wanted: Byte = name[3]
+    start: Reader = cython.address(data[0])
+    is_damaged: cython.bint = False
+    with cython.nogil:
+        for row in range(offsets.shape[0]):
+            prefetch(start + offsets[min(row + 8, offsets.shape[0] - 1)] - 32)
+            tag: Cell = _find_tag(_tags(start + offsets[row]), first, second)
+            is_damaged |= tag.length < 0
+            if tag.length <= 0:
+                continue
+            kind: Byte = tag.at[2]
+            if wanted == ord("?"):
+                values[row] = 1
+            elif kind == wanted and not _item_size(kind):
+                edges[2 * row] = tag.at + 3 - start
+                edges[2 * row + 1] = tag.at + tag.length + (kind == ord("A")) - start
+            elif _item_size(kind) and wanted == (ord("f") if kind == ord("f") else ord("i")):
+                values[row] = _integer(kind, tag.at + 3)
+    if is_damaged:
+        raise ValueError("a record's tags cannot be read")
+    return numbers, spans
+
+
 def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
-    """QName, Cigar, MD, SEQ, QUAL, or TAG_VALUES, which end with the build's one cell. Bad tags are a ValueError."""
-    which: Int = ["QName", "Cigar", "MD", "SEQ", "QUAL", "TAG_VALUES"].index(name)
+    """TAG_VALUES end with the build's one cell. SAM_END is QUAL and the tags, as in SAM. Bad tags are a ValueError."""
+    which: Int = ["QName", "Cigar", "MD", "SEQ", "QUAL", "TAG_VALUES", "SAM_END"].index(name)
     size: Int = len(offsets)
     last: Cell = cell_at(build.cells, 0)
     buffer, ends = new_buffer(16 * size), np.zeros(size + 1, np.int32)
@@ -210,7 +244,7 @@ def _put_field(out: Writer, record: Reader, which: Int, scratch: cython.pointer[
         return _put_sequence(out, record + _sequence_offset(record), _signed(record + 20))
     if which == 4:
         return _put_qualities(out, _tags(record).at - _signed(record + 20), _signed(record + 20))
-    return _put_tags(out, record, scratch, last)
+    return _put_tags(out, record, scratch, last) if which == 5 else _put_sam_end(out, record)
 
 
 @cython.cfunc
@@ -378,6 +412,78 @@ def _put_value(out: Writer, tag: Cell) -> Writer:
 def _put_number(out: Writer, kind: Byte, at: Reader) -> Writer:
     if kind | 32 == ord("f"):
         return put_float(out, at)
+    return put_integer(out, _integer(kind, at))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _integer(kind: Byte, at: Reader) -> Int:
     unused: Int = 64 - 8 * _item_size(kind)
     bits: Word = load(at) << unused
-    return put_integer(out, cython.cast(Int, bits) >> unused if kind & 32 else cython.cast(Int, bits >> unused))
+    return cython.cast(Int, bits) >> unused if kind & 32 else cython.cast(Int, bits >> unused)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_sam_end(out: Writer, record: Reader) -> Writer:
+    rest: Cell = _tags(record)
+    cigar: Cell = _long_cigar(record)
+    start: Writer = out
+    out = _put_qualities(out, rest.at - _signed(record + 20), _signed(record + 20))
+    if out == start:
+        out[0] = ord("*")
+        out += 1
+    while rest.length:
+        tag: Cell = _first_tag(rest)
+        if tag.length < 0:
+            return cython.NULL
+        if not (cigar.length and tag.at == cigar.at):
+            out = _put_sam_tag(out, tag)
+        rest.at += tag.length
+        rest.length -= tag.length
+    return out
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_sam_tag(out: Writer, tag: Cell) -> Writer:
+    kind: Byte = tag.at[2]
+    out[0] = TAB
+    _put_word(out + 1, tag.at, 2)[0] = out[5] = ord(":")
+    out[4] = ord("i") if _item_size(kind) and kind != ord("f") else kind
+    out += 6
+    if _item_size(kind):
+        return _put_sam_number(out, kind, tag.at + 3)
+    if kind != ord("B"):
+        length: Int = 1 if kind == ord("A") else tag.length - 4
+        for at in range(length):
+            out[at] = max(tag.at[3 + at], SPACE)
+        return out + length
+    out[0] = tag.at[3]
+    out += 1
+    for at in range(_unsigned(tag.at + 4, 4)):
+        out[0] = COMMA
+        out = _put_sam_number(out + 1, tag.at[3], tag.at + 8 + at * _item_size(tag.at[3]))
+    return out
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_sam_number(out: Writer, kind: Byte, at: Reader) -> Writer:
+    """A float is spelt as htslib does, with more digits if it needs them."""
+    if kind | 32 != ord("f"):
+        return put_integer(out, _integer(kind, at))
+    value = cython.declare(cython.float, 0)
+    memcpy(cython.address(value), at, 4)
+    length: Int = 0
+    digits: cython.int
+    for digits in range(6, 10):
+        length = snprintf(cython.cast(cython.p_char, out), 20, b"%.*g", digits, cython.cast(cython.double, value))
+        if cython.cast(cython.float, strtod(cython.cast(cython.p_char, out), cython.NULL)) == value:
+            break
+    return out + length

@@ -210,13 +210,20 @@ class Meeting(NamedTuple):
 
 
 def meet(
-    left: Stream, left_side: Side, right: Stream, right_side: Side, fuzz: int = 0, with_cells: bool = True
+    left: Stream,
+    left_side: Side,
+    right: Stream,
+    right_side: Side,
+    fuzz: int = 0,
+    with_cells: bool = True,
+    checks_names: bool = True,
 ) -> Iterator[Meeting]:
     """Every left row once, in order. The order of both sides is checked. Counting needs no right cells."""
     reader = RightReader(right, right_side, with_cells)
     names = NameCheck(left, right)
     for rows in left.in_order().each(left_side.intervals):
-        names.see_left(rows.names)
+        if checks_names:
+            names.see_left(rows.names)
         hinted = False
         done = 0
         while done < len(rows.starts):

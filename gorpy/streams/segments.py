@@ -11,9 +11,10 @@ from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.loci import find_runs
 from gorpy.kernels.render import stack
-from gorpy.streams.arrays import Ints, stretch_numbers
+from gorpy.streams.arrays import Ints, changes_in, rows_where, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch
 from gorpy.streams.loci import Locus
+from gorpy.streams.ordering import stable_order
 from gorpy.streams.ranges import FAR
 from gorpy.streams.resorting import sorted_as_settled
 from gorpy.streams.stream import Stream
@@ -63,6 +64,31 @@ def in_rounds(
     """Each piece comes with its frontier. With keys the output, which has the stream's header, is sorted."""
     rounds = ((map(build, done), settled) for done, settled in _rounds(pieces, step, is_keyed))
     return sorted_as_settled(stream, rounds) if is_keyed else (batch for batches, _ in rounds for batch in batches)
+
+
+def finished_segments(pieces: Iterator[tuple[Segments, int]], step: Step) -> Iterator[Segments]:
+    """As `in_rounds`, for segments without keys."""
+    return (segments for done, _ in _rounds(pieces, step, False) for segments in done)
+
+
+def depths(given: Round) -> tuple[Iterable[Segments], Segments]:
+    """The Step that gives the summed weights between every two cuts.
+
+    A group's weights add up to nothing by its last cut, so one running sum serves all the groups.
+    """
+    segments, groups, frontiers = given
+    points, owners = np.concatenate([segments.starts, segments.stops]), np.tile(groups, 2)
+    order = stable_order(sort_words(owners), sort_words(points))
+    lasts = changes_in(owners[order], points[order])[1:] - 1
+    sums = np.concatenate([segments.weights, -segments.weights])[order].cumsum()[lasts]
+    cuts, rows = points[order[lasts]], order[lasts] % segments.size
+    is_final = cuts <= frontiers[rows]
+    done = rows_where((sums[:-1] != 0) & is_final[1:])
+    finished = segments.take(rows[done])._replace(starts=cuts[done], stops=cuts[done + 1], weights=sums[done])
+    reached = np.full(groups.max() + 1, -FAR)
+    np.maximum.at(reached, groups[rows[is_final]], cuts[is_final])
+    rest = segments._replace(starts=np.maximum(segments.starts, reached[groups]))
+    return [finished], rest.take(rows_where(segments.stops > frontiers))
 
 
 def _rounds(

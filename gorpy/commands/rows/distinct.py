@@ -20,12 +20,12 @@ FIRST_NUMBER = 10**13  # so that all have one length, and are in order as text
 
 
 def distinct(call: Call) -> Stream:
-    batches = _in_gor(call.stream) if call.header.genomic else _in_nor(call.stream)
+    batches = _in_gor(call.stream) if call.header.genomic else distinct_rows(call.stream)
     return call.stream.derive(call.header, batches, call.stream.seeker)
 
 
-def _in_nor(stream: Stream) -> Iterator[Batch]:
-    """Once the table has its share of the memory, the rows that it lacks are sorted instead."""
+def distinct_rows(stream: Stream) -> Iterator[Batch]:
+    """In any order. Once the table has its share of the memory, the rows that it lacks are sorted instead."""
     seen, most = KeyTable(), stream.context.settings.sort_bytes // 3
     pairs = stream.each(lambda batch: (batch, batch.spanning()))
     for batch, lines in pairs:

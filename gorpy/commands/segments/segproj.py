@@ -1,19 +1,16 @@
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.segments._stops import require_columns, stops_of
-from gorpy.streams.arrays import changes_in, rows_where, sort_words
+from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import Numbers, Part, as_columns
 from gorpy.streams.header import ColumnType
-from gorpy.streams.ordering import stable_order
 from gorpy.streams.ranges import FAR
-from gorpy.streams.segments import Round, Segments, in_rounds
+from gorpy.streams.segments import Segments, depths, in_rounds
 from gorpy.streams.stream import Stream
 
 
@@ -37,31 +34,14 @@ def segproj(call: Call) -> Stream:
         segments = Segments(loci.chromosomes, keys.key(batch), np.minimum(starts, stops - 1), stops, weights)
         return segments, loci.last[1] - flank - 1
 
-    def build(depths: Segments) -> Batch:
-        leading: list[Part] = [depths.chromosomes, Numbers(depths.starts), Numbers(depths.stops)]
-        return Batch(depths.size, [*leading, *as_columns(depths.keys, keys.width), Numbers(depths.weights)])
+    def build(level: Segments) -> Batch:
+        leading: list[Part] = [level.chromosomes, Numbers(level.starts), Numbers(level.stops)]
+        return Batch(level.size, [*leading, *as_columns(level.keys, keys.width), Numbers(level.weights)])
 
     kept = header.selected([0, 1, 2, *columns])
     kept.types[2] = ColumnType.INTEGER if header.is_typed else None
     shape = call.stream.derive(kept.extended(["segCount"], [ColumnType.INTEGER]), [])
-    return shape.derive(shape.header, in_rounds(shape, call.stream.each(read), _depths, bool(columns), build))
-
-
-def _depths(given: Round) -> tuple[Iterable[Segments], Segments]:
-    """A group's weights add up to nothing by its last cut, so one running sum serves all the groups."""
-    segments, groups, frontiers = given
-    points, owners = np.concatenate([segments.starts, segments.stops]), np.tile(groups, 2)
-    order = stable_order(sort_words(owners), sort_words(points))
-    lasts = changes_in(owners[order], points[order])[1:] - 1
-    depths = np.concatenate([segments.weights, -segments.weights])[order].cumsum()[lasts]
-    cuts, rows = points[order[lasts]], order[lasts] % segments.size
-    is_final = cuts <= frontiers[rows]
-    done = rows_where((depths[:-1] != 0) & is_final[1:])
-    finished = segments.take(rows[done])._replace(starts=cuts[done], stops=cuts[done + 1], weights=depths[done])
-    reached = np.full(groups.max() + 1, -FAR)
-    np.maximum.at(reached, groups[rows[is_final]], cuts[is_final])
-    rest = segments._replace(starts=np.maximum(segments.starts, reached[groups]))
-    return [finished], rest.take(rows_where(segments.stops > frontiers))
+    return shape.derive(shape.header, in_rounds(shape, call.stream.each(read), depths, bool(columns), build))
 
 
 COMMAND = Command(

@@ -12,15 +12,17 @@ from gorpy.formats.bam.records import Decoder, cut_records, read_columns
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index
 from gorpy.formats.bgzf.pieces import Packed, Piece, pieces, piped, planned, without_first
-from gorpy.formats.files import InputFile
+from gorpy.formats.files import InputFile, Span
 from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
-from gorpy.formats.planning import Index, RunPlanner
+from gorpy.formats.planning import Index, Planner, RunPlanner
 from gorpy.formats.ranged import in_range, with_human_names
 from gorpy.formats.request import ReadRequest, add_prefix_if_human
 from gorpy.streams.arrays import Ints
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.stream import BATCH_BYTES, Stream
+
+Pieces = Iterator[Callable[[], "Piece[Ints]"]]
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -33,35 +35,49 @@ def header_of(file: InputFile) -> BamHeader:
     return read_header(file.name, partial(read_at, file, 0))
 
 
+def whole_span(file: InputFile, header: BamHeader) -> Span:
+    return virtual_offset(file, header.size), file.size << 16
+
+
+def stored_index(context: Context, file: InputFile, header: BamHeader, given: str | None) -> BinIndex | None:
+    stored, start = find_index(context, file, given, (".bai", ".csi")), whole_span(file, header)[0]
+    return BinIndex(stored, file).bind(header.names, start, partial(_first_name, header), True) if stored else None
+
+
+def planned_records(file: InputFile, planner: Planner, piece_bytes: int) -> Pieces:
+    # Records are long and mostly stay undecoded, so it takes more bytes to hide Python's share.
+    return pieces(file.name, planned(file, planner, 2 * piece_bytes), cut_records)
+
+
 def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream:
     request, header = with_human_names(request), header_of(file)
-    whole = (virtual_offset(file, header.size), file.size << 16)
-    stored = find_index(context, file, request.index_file, (".bai", ".csi"))
-    index = stored and BinIndex(stored, file).bind(header.names, whole[0], partial(_first_name, header), True)
+    whole, index = whole_span(file, header), stored_index(context, file, header, request.index_file)
     if index is None:
         check_end(file)
-
-    def records(planner: RunPlanner, piece_bytes: int) -> Iterator[Callable[[], Piece[Ints]]]:
-        # Records are long and mostly stay undecoded, so it takes more bytes to hide Python's share.
-        return pieces(file.name, planned(file, planner, 2 * piece_bytes), cut_records)
 
     def surveyed() -> Iterator[Surveyed]:
         decoder = Decoder(file.name, header, None)
         return (
             partial(_survey, decoder, each)
-            for each in records(RunPlanner(whole, ReadRequest(False), None), BATCH_BYTES)
+            for each in planned_records(file, RunPlanner(whole, ReadRequest(False), None), BATCH_BYTES)
         )
 
     def load() -> Index:
         return index or order_index(context, file, ".bam", surveyed, VIRTUAL_OFFSETS)
 
     planner, decoder = RunPlanner(whole, request, load), Decoder(file.name, header, request.renaming)
-    tasks = (partial(decoder.batch, piece) for piece in records(planner, request.piece_bytes))
+    tasks = (partial(decoder.batch, piece) for piece in planned_records(file, planner, request.piece_bytes))
     return in_range(Stream(context, read_columns(), tasks, planner), file.name, planner, request, has_reads=True)
 
 
 def open_piped(context: Context, name: str, read: Callable[[int], bytes]) -> Stream:
     """The reads as they come."""
+    header, records = piped_records(name, read)
+    decoder = Decoder(name, header, add_prefix_if_human)
+    return Stream(context, read_columns(), (partial(decoder.batch, each) for each in records))
+
+
+def piped_records(name: str, read: Callable[[int], bytes]) -> tuple[BamHeader, Pieces]:
     packs, first, content = piped(name, read), list[Packed](), bytearray()
 
     def start(count: int) -> bytes:
@@ -71,8 +87,7 @@ def open_piped(context: Context, name: str, read: Callable[[int], bytes]) -> Str
         return bytes(content)
 
     header = read_header(name, start)
-    decoder, rest = Decoder(name, header, add_prefix_if_human), without_first(chain(first, packs), header.size)
-    return Stream(context, read_columns(), (partial(decoder.batch, each) for each in pieces(name, rest, cut_records)))
+    return header, pieces(name, without_first(chain(first, packs), header.size), cut_records)
 
 
 def _first_name(header: BamHeader, content: bytes) -> bytes | None:

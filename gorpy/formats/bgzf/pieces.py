@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from gorpy.errors import DataError
-from gorpy.formats.bgzf.blocks import MOST_BYTES, Blocks, blocks_at, blocks_in, damaged
+from gorpy.formats.bgzf.blocks import END, MOST_BYTES, Blocks, blocks_at, blocks_in, damaged
 from gorpy.formats.files import MOST_LINE_BYTES, InputFile
 from gorpy.formats.planning import Planner
 from gorpy.kernels.cells import new_buffer
@@ -84,14 +84,14 @@ def _between(name: str, blocks: Blocks, start: int, stop: int) -> Blocks:
 
 def piped(name: str, read: Callable[[int], bytes]) -> Iterator[Packed]:
     """All the blocks that come from a pipe."""
-    offset, rest, size = 0, b"", MOST_BYTES
+    offset, rest, size, tail = 0, b"", MOST_BYTES, b""
     while more := read(size):
-        stored = rest + more
+        stored, tail = rest + more, (tail + more[-len(END) :])[-len(END) :]
         blocks = blocks_in(name, stored, offset)
         yield Packed([blocks], offset << 16, blocks.end << 16, False)
         offset, rest, size = blocks.end, stored[len(blocks.stored) :], min(2 * size, BATCH_BYTES)
-    if rest:
-        raise damaged(name, "it ends within a block")
+    if rest or tail != END:
+        raise damaged(name, "it ends within a block" if rest else "it lacks the empty block that should end it")
     yield Packed([], offset << 16, offset << 16, True)
 
 

@@ -38,7 +38,12 @@ WIDE_COLUMNS, WIDE_BYTES = 300, 3 * BATCH_BYTES
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    if not context.files.status(name, path).is_file:
+    status = context.files.status(name, path)
+    if status.is_folder and request.genomic:
+        from gorpy.formats.gdm import reader
+
+        return reader.open_table(context, name, path, request)
+    if not status.is_file:
         with reading(name, path):
             descriptor = os.open(path, os.O_RDONLY)
         context.resources.callback(os.close, descriptor)

@@ -1,0 +1,10 @@
+<?xml version='1.0' encoding='UTF-8'?>
+<gmqlSchemaCollection name="PEAKS" xmlns="http://genomic.elet.polimi.it/entities">
+	<gmqlSchema type="Peak" coordinate_system="0-based">
+		<field type="STRING">chr</field>
+		<field type="LONG">left</field>
+		<field type="LONG">right</field>
+		<field type="CHAR">strand</field>
+		<field type="DOUBLE">score</field>
+	</gmqlSchema>
+</gmqlSchemaCollection>

@@ -1,0 +1,45 @@
+"""gorpy samql. Its flags and exit statuses are SamQL's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gorpy import __version__
+from gorpy.cli.printing import widen_pipe, write_out
+from gorpy.cli.reporting import report
+from gorpy.dialects.samql.filtering import Filter
+from gorpy.errors import UsageError
+from gorpy.scripts.run import Run
+from gorpy.streams.context import Settings
+from gorpy.tools.parser import Parser
+
+FAILED, MISUSED = 1, 255
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = Parser("gorpy samql", description="Filter SAM, BAM and CRAM records with an SQL-style clause.")
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, or - for standard input")
+    parser.add_argument("--where", default="", metavar="CLAUSE", help='such as "RNAME = chr1 AND NM:i < 3"')
+    parser.add_argument("-c", "--count", action="store_true", help="print only the number of records")
+    parser.add_argument("-S", "--sam", action="store_true", help="accepted; an input's content says what it is")
+    parser.add_argument("-b", "--obam", action="store_true", help="write BAM, and not SAM")
+    parser.add_argument("-p", "--parr", type=int, default=0, metavar="N", help="threads; 0 is one for each core")
+    parser.add_argument("-T", "--reference", metavar="FASTA", help="that of a CRAM file")
+    parser.add_argument("--version", action="version", version=f"samql 1.7 (gorpy {__version__})")
+    try:
+        options = parser.parse_intermixed_args(arguments)
+        with Run(Settings(threads=options.parr)) as run:
+            run.expanded = " ".join([*options.inputs, options.reference or ""])  # the URLs that may be read
+            chosen = Filter(run, options.where, options.reference)
+            widen_pipe()
+            if options.count:
+                write_out(b"%d\n" % chosen.count(options.inputs))
+            else:
+                for content in chosen.output(options.inputs, options.obam):
+                    write_out(content)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        report(error)
+        return MISUSED if isinstance(error, UsageError) else FAILED
+    return 0

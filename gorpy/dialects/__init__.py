@@ -1,0 +1,1 @@
+"""Other query languages, lowered to the same streams, expressions and kernels."""

@@ -1,0 +1,1 @@
+"""GMQL. A script becomes a plan of datasets; running it gives samples, whose regions are GOR streams."""

@@ -1,0 +1,121 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from gorpy.dialects.gmql import syntax
+from gorpy.dialects.gmql.metadata import Attribute, as_number, assigned
+from gorpy.dialects.gmql.plan import Dataset, Regions, Runner, Sample
+from gorpy.dialects.gmql.syntax import UNNAMED, Input, Parameters
+from gorpy.dialects.tokens import Tokens
+from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Schema, header_of
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.numbers import Kind
+from gorpy.kernels.render import side_by_side, stack
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.arrays import Ints, changes_in, places_in, sort_words
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import INTEGERS, Numbers, Part, as_doubles, either
+from gorpy.streams.context import Context
+from gorpy.streams.ordering import KeyColumn, stable_order
+from gorpy.streams.stream import Stream
+
+T = TypeVar("T")
+TOPS = ("top", "topp", "topg")
+MISSING, TEXT, NUMBER = range(3)  # in ascending order
+
+
+class Ordering(NamedTuple, Generic[T]):
+    keys: list[tuple[T, bool]]  # with whether each descends
+    top: str
+    most: int
+
+
+def order(parameters: Parameters, source: Input) -> Dataset:
+    parameters.allow(UNNAMED, "region_order", *(f"{side}_{top}" for side in ("meta", "region") for top in TOPS))
+    old = source.dataset.schema
+    of_samples = _ordering(parameters, UNNAMED, "meta", syntax.name)
+    of_regions = _ordering(parameters, "region_order", "region", partial(syntax.field, old))
+    if not (of_samples.keys or of_regions.keys):
+        raise parameters.misuse("needs attributes to order by, or a region_order")
+    schema = syntax.with_new(parameters, old, [Field("order", "INTEGER")]) if of_regions.keys else old
+
+    def make(runner: Runner, samples: list[Sample]) -> list[Sample]:
+        samples = _ranked(samples, of_samples) if of_samples.keys and samples else samples
+        if not of_regions.keys:
+            return samples
+        stored = runner.stored(samples, old)  # as they are read twice
+        return [each._replace(regions=partial(_regions, each.regions, schema, of_regions)) for each in stored]
+
+    return Dataset(schema, [source.dataset], make)
+
+
+def _ordering(parameters: Parameters, name: str, side: str, read: Callable[[Tokens], T]) -> Ordering[T]:
+    keys = parameters.listed(name, lambda tokens: (read(tokens), tokens.accept("ASC", "DESC") == "DESC"))
+    tops = [top for top in TOPS if parameters.has(f"{side}_{top}")]
+    if len(tops) > bool(keys):
+        raise parameters.misuse(f"takes one of {side}_top, {side}_topp and {side}_topg, and only with its ordering")
+    top = tops[0] if tops else "top"
+    return Ordering(keys, top, parameters.read(f"{side}_{top}", syntax.count, 0))
+
+
+def _ranks(ordering: Ordering[T], keys: Sequence[tuple[Ints, Text]], nulls_last: bool) -> tuple[Ints, Ints]:
+    """Each row's rank, or 0 if it is cut; and its group. A key is its cells, with the class of each."""
+    columns: list[KeyColumn] = [sort_words((keys[0][0] == MISSING).astype(np.int64) * nulls_last)]
+    descending, spelt, size = [False], list[list[Part]](), len(keys[0][0])
+    for (classes, cells), (_, descends) in zip(keys, ordering.keys, strict=True):
+        numbers = np.where(classes == NUMBER, as_doubles(cells).values, 0) + 0.0
+        texts = either(classes == TEXT, cells, Text.constant(b"", size))
+        columns += [sort_words(classes), sort_words(numbers), texts]
+        descending += [descends] * 3
+        spelt.append([Numbers(classes), Numbers(numbers), texts])
+    rows, groups, ranks = (
+        stable_order(*columns, descending=descending),
+        np.zeros(size, np.int64),
+        np.empty(size, np.int64),
+    )
+    if ordering.top == "topg":
+        groups = KeyTable().add(Batch(size, [part for parts in spelt[:-1] for part in parts]).spanning())
+    ranks[rows] = places_in(changes_in(groups[rows])) + 1
+    most = size * ordering.most // 100 if ordering.top == "topp" else ordering.most or size
+    return ranks * (ranks <= min(most, size)), groups
+
+
+def _ranked(samples: list[Sample], ordering: Ordering[str]) -> list[Sample]:
+    def value(sample: Sample, key: str, descends: bool) -> tuple[int, float, bytes]:
+        values = ((as_number(each), as_bytes(each)) for each in Attribute(key, "EXACT").values(sample.metadata))
+        choices = [(TEXT, 0.0, text) if number is None else (NUMBER, number, text) for number, text in values]
+        return (max if descends else min)(choices, default=(MISSING, 0.0, b""))
+
+    chosen = ([value(sample, *key) for sample in samples] for key in ordering.keys)
+    keys = [(np.array([each[0] for each in values]), Text.of([each[2] for each in values])) for values in chosen]
+    result = []
+    for sample, rank, group in zip(samples, *_ranks(ordering, keys, nulls_last=False), strict=True):
+        metadata = assigned(sample.metadata, "_order", rank)
+        metadata = assigned(metadata, "_order_groupId", group + 1) if ordering.top == "topg" else metadata
+        result += [sample._replace(metadata=metadata)] * bool(rank)
+    return result
+
+
+def _regions(regions: Regions, schema: Schema, ordering: Ordering[int], context: Context) -> Stream:
+    def key(number: int, cells: Text) -> tuple[Ints, Text]:
+        reading = as_doubles(cells)
+        if schema[number].is_number:
+            return np.where(np.isnan(reading.values), MISSING, NUMBER), cells
+        return np.where(reading.kinds & (INTEGERS | Kind.decimal), NUMBER, TEXT), cells
+
+    def batches() -> Iterator[Batch]:
+        numbers = [number for number, _ in ordering.keys]
+        held = list(regions(context).each(lambda batch: [side_by_side([batch.text(FIRST_FIELD + n)]) for n in numbers]))
+        if held:
+            keys = [key(number, stack(cells)) for number, *cells in zip(numbers, *held, strict=True)]
+            ranks, done = _ranks(ordering, keys, nulls_last=True)[0], 0
+            for batch in regions(context).batches():
+                own = ranks[done : (done := done + batch.size)]
+                yield batch.append(Numbers(own)).filter(own > 0)
+
+    return Stream(context, header_of(schema), batches())

@@ -1,0 +1,146 @@
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from gorpy.dialects.gmql import formulas, syntax
+from gorpy.dialects.gmql.formulas import ENDS, Lowered, Operand
+from gorpy.dialects.gmql.metadata import Attribute, as_number, assigned
+from gorpy.dialects.gmql.plan import Dataset, Runner, Sample, ends_of, strands_of
+from gorpy.dialects.gmql.syntax import UNNAMED, Input, Parameters
+from gorpy.dialects.tokens import Token, Tokens, mistake
+from gorpy.expressions.expression import Formula
+from gorpy.formats.gdm.reader import MOST_POSITION, Metadata, strand_codes, strand_text
+from gorpy.formats.gdm.schema import COORDINATES, FIRST_FIELD, LEFT, RIGHT, STRAND, Field, Schema, header_of
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part, as_doubles
+from gorpy.streams.context import Context
+from gorpy.streams.stream import Stream
+
+T = TypeVar("T")
+
+
+class Update(NamedTuple):
+    name: str
+    value: Lowered
+
+    @property
+    def is_number(self) -> bool:
+        return self.value.is_number(self.value.tree)
+
+    def bound(self, context: Context) -> Formula:
+        return Formula(self.value.tree.place, self.value.stream(context), tree=self.value.tree)
+
+
+def project(parameters: Parameters, source: Input) -> Dataset:
+    parameters.allow(UNNAMED, "region_update", "metadata", "metadata_update")
+    old = source.dataset.schema
+    removes, listed = parameters.read(UNNAMED, partial(_choice, partial(_fields, old)), (bool(parameters), []))
+    kept = [number for number in range(len(old)) if any(number in each for each in listed) != removes]
+    updates = parameters.listed("region_update", partial(_region_update, old))
+    if len({update.name for update in updates}) < len(updates):
+        raise parameters.misuse("assigns to one name twice")
+    fields = {old[number].name: old[number] for number in kept}
+    for update in updates:
+        if update.name not in (*COORDINATES, *ENDS):
+            fields[update.name] = Field(update.name, "DOUBLE" if update.is_number else "STRING")
+    schema = tuple(fields.values())
+    hides, attributes = parameters.read("metadata", partial(_choice, syntax.name), (True, []))
+    changes = parameters.listed("metadata_update", partial(_update, lambda token: Operand(token.text, True)))
+
+    def make(runner: Runner, samples: list[Sample]) -> list[Sample]:
+        left = [tuple(pair for pair in each.metadata if _is_named(pair[0], attributes) != hides) for each in samples]
+        (updated,) = runner.each([partial(_updated, left, changes)]) if changes else [left]
+        stays_sorted = not any(update.name in (*COORDINATES[:2], *ENDS) for update in updates)
+        return [
+            Sample(metadata, partial(_regions, each, old, schema, updates), each.is_sorted and stays_sorted)
+            for each, metadata in zip(samples, updated, strict=True)
+        ]
+
+    return Dataset(schema, [source.dataset], make)
+
+
+def _choice(read: Callable[[Tokens], T], tokens: Tokens) -> tuple[bool, list[T]]:
+    return bool(tokens.accept("ALLBUT")), tokens.listed(partial(read, tokens))
+
+
+def _fields(schema: Schema, tokens: Tokens) -> list[int]:
+    token = syntax.word(tokens, "a field")
+    before, wild, after = token.text.partition("?")
+    found = [at for at, each in enumerate(schema) if each.name.startswith(before) and each.name.endswith(after)]
+    return found if wild and found else [syntax.field_number(token, schema)]
+
+
+def _is_named(key: str, names: Sequence[str]) -> bool:
+    return any(key == name or key.endswith("." + name) or key.startswith(name + ".") for name in names)
+
+
+def _update(operand_of: Callable[[Token], Operand], tokens: Tokens) -> Update:
+    name = syntax.name(tokens)
+    tokens.expect("AS")
+    return Update(name, formulas.formula(tokens, operand_of))
+
+
+def _region_update(schema: Schema, tokens: Tokens) -> Update:
+    place = tokens.peek().place
+    update = _update(lambda token: formulas.region_operand(token, schema), tokens)
+    if update.name in (*COORDINATES, *ENDS) and update.is_number == (update.name in ("chr", "strand")):
+        raise mistake(f"{update.name} cannot be {'a number' if update.is_number else 'text'}", place)
+    return update
+
+
+def _updated(samples: list[Metadata], changes: list[Update], context: Context) -> list[Metadata]:
+    """An attribute with several values gives a result for each."""
+    results = [*samples]
+    for change in changes:
+        bound = change.bound(context)
+        for at, metadata in enumerate(samples):
+            values = [Attribute(str(each.source)).values(metadata) for each in change.value.operands]
+            rows = [row for row in product(*(map(as_number, each) for each in values)) if None not in row]
+            if rows:
+                cells = bound.column(Batch(len(rows), [Numbers(np.array(each)) for each in zip(*rows, strict=True)]))
+                texts = (cell.decode(errors="surrogateescape") for cell in cells.text().values())
+                results[at] = assigned(results[at], change.name, *texts)
+    return results
+
+
+def _regions(sample: Sample, old: Schema, schema: Schema, updates: list[Update], context: Context) -> Stream:
+    bound = [(update, update.bound(context)) for update in updates]
+    columns = {field.name: column for column, field in enumerate(old, FIRST_FIELD)}
+
+    def work(batch: Batch) -> Batch:
+        new = {}
+        for update, formula in bound:
+            is_mirrored = update.name in ENDS and any(each.source in ENDS for each in update.value.operands)
+            new[update.name] = formula.column(update.value.rows(batch, sample.metadata, is_mirrored))
+            if is_mirrored:
+                new[update.name] = Numbers(as_doubles(new[update.name]).values * np.where(strands_of(batch) < 0, -1, 1))
+        fields = [new[each.name] if each.name in new else batch.column(columns[each.name]) for each in schema]
+        result = Batch(batch.size, [*batch.between(0, FIRST_FIELD), *fields], batch.origin)
+        return _moved(result, new) if updates else result
+
+    return sample.regions(context).transform(header_of(schema), work, kept=0)
+
+
+def _moved(batch: Batch, new: dict[str, Part]) -> Batch:
+    """With its new coordinates. A region that has become empty, or has a null end, is removed."""
+    ends, is_reverse = [each.astype(np.float64) for each in ends_of(batch)], strands_of(batch) < 0
+    for name, cells in new.items():
+        if name in ("left", "right", *ENDS):
+            is_right = is_reverse == (name == "start") if name in ENDS else np.full(batch.size, name == "right")
+            values = np.trunc(as_doubles(cells).values)
+            ends = [np.where(is_right, ends[0], values), np.where(is_right, values, ends[1])]
+    keep = (ends[0] < ends[1]) & (ends[1] > 0)
+    if (is_far := keep & (ends[1] > MOST_POSITION)).any():
+        raise batch.error(int(is_far.argmax()), f"This region would end beyond {MOST_POSITION}.")
+    lefts, rights = (np.where(keep, each, 0).clip(0).astype(np.int64) for each in ends)
+    changed: dict[int, Part] = {LEFT: Numbers(lefts), RIGHT: Numbers(rights)} | (
+        {0: new["chr"]} if "chr" in new else {}
+    )
+    if "strand" in new:
+        changed[STRAND] = strand_text(strand_codes(new["strand"].text()))
+    return batch.replaced(changed).filter(keep)

@@ -1,0 +1,104 @@
+"""Datasets that have not been computed, and the samples that they give."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, Protocol, TypeVar
+
+from gorpy.formats.gdm.reader import Metadata, strand_codes
+from gorpy.formats.gdm.schema import CHROMOSOME, FIRST_FIELD, LEFT, RIGHT, STRAND, Schema, header_of
+from gorpy.formats.registry import open_table
+from gorpy.formats.request import ReadRequest
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, as_doubles, as_integers
+from gorpy.streams.context import Context
+from gorpy.streams.merging import by_position, piece_bytes
+from gorpy.streams.ordering import SortKey
+from gorpy.streams.resorting import sorted_all
+from gorpy.streams.seeker import Sorted
+from gorpy.streams.stream import Stream
+
+T = TypeVar("T")
+
+# Opens a sample's regions. It travels to workers, so it is a partial of a module's function.
+Regions = Callable[[Context], Stream]
+
+
+class Sample(NamedTuple):
+    metadata: Metadata
+    regions: Regions
+    is_sorted: bool = False
+    name: str = ""  # of its file, until an operator changes it
+
+    def in_order(self) -> Sample:
+        return self if self.is_sorted else Sample(self.metadata, partial(_sorted, self.regions), True)
+
+    def changed(self, schema: Schema, work: Callable[[Batch], Batch]) -> Sample:
+        return Sample(self.metadata, partial(_transformed, self.regions, schema, work), self.is_sorted)
+
+
+class Stored:
+    """Regions that have been computed, and wait in a file. `lacks_strands` says that the strand of one is *."""
+
+    def __init__(self, path: str, schema: Schema, rows: int, lacks_strands: bool) -> None:
+        self.path, self.schema, self.rows, self.lacks_strands = path, schema, rows, lacks_strands
+
+    def __call__(self, context: Context, among: int = 1) -> Stream:
+        lines = open_table(context, "a sample", self.path, ReadRequest(False, piece_bytes=piece_bytes(among)))
+        return Stream(context, header_of(self.schema), lines.tasks())
+
+
+class Runner(Protocol):
+    def each(self, calls: Sequence[Callable[[Context], T]]) -> list[T]:
+        """Make the calls side by side, on any worker."""
+
+    def stored(self, samples: Sequence[Sample], schema: Schema) -> list[Sample]:
+        """The same samples, with their regions Stored."""
+
+
+class Dataset:
+    """`make` gets the Runner and each input's samples."""
+
+    def __init__(self, schema: Schema, inputs: Sequence[Dataset], make: Callable[..., list[Sample]]) -> None:
+        self.schema, self.inputs, self.make = schema, inputs, make
+
+
+def stored_of(sample: Sample) -> Stored:
+    assert isinstance(sample.regions, Stored)
+    return sample.regions
+
+
+def merged(stored: Sequence[Stored], context: Context) -> Stream:
+    """Of sorted samples."""
+    return by_position([each(context, len(stored)) for each in stored])
+
+
+def ordered(regions: Regions, context: Context) -> Stream:
+    """Regions that are known to be sorted, so that a join need not read them to their end."""
+    stream = regions(context)
+    return stream.derive(stream.header, stream.tasks(), Sorted())
+
+
+def ends_of(batch: Batch) -> tuple[Ints, Ints]:
+    return as_integers(batch.column(LEFT)).values, as_integers(batch.column(RIGHT)).values
+
+
+def strands_of(batch: Batch) -> Ints:
+    """1, -1, or 0 for *. Two are compatible unless their product is negative."""
+    return strand_codes(batch.text(STRAND))
+
+
+def canonical(schema: Schema, batch: Batch) -> Batch:
+    """Equal numbers are spelt alike, so that rows can be compared as text."""
+    numeric = [column for column, field in enumerate(schema, FIRST_FIELD) if field.is_number]
+    return batch.replaced({column: Numbers(as_doubles(batch.column(column)).values + 0.0) for column in numeric})
+
+
+def _sorted(regions: Regions, context: Context) -> Stream:
+    return sorted_all(regions(context), [SortKey(CHROMOSOME)])  # with a key, ties keep their order
+
+
+def _transformed(regions: Regions, schema: Schema, work: Callable[[Batch], Batch], context: Context) -> Stream:
+    return regions(context).transform(header_of(schema), work, kept=0)

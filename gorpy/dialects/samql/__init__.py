@@ -1,0 +1,1 @@
+"""SamQL: one SQL-style clause that filters SAM, BAM and CRAM records."""

@@ -1,0 +1,276 @@
+"""Parse a clause, check its types, and lower it to an expression tree."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from enum import Enum
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.dialects.tokens import Tokens, mistake
+from gorpy.errors import ParsingError, Place
+from gorpy.expressions.compiler import OwnCall
+from gorpy.expressions.declaration import Bodies
+from gorpy.kernels.cells import Text
+from gorpy.language.scanning import as_bytes
+from gorpy.language.tree import Arithmetic, Call, Column, Comparison, Literal, Node
+from gorpy.streams.arrays import Bools
+
+TOKEN = r"""(?x)
+    (?P<number> 0[xX][0-9a-fA-F]+ | [0-9]+\.?[0-9]* | \.[0-9]+ )
+  | (?P<name> [A-Za-z_:][A-Za-z0-9_:]* )
+  | (?P<string> '(?:[^'\\\n]|\\[n\\'"])*' )
+  | (?P<quoted> "(?:[^"\\\n]|\\[n\\'"])*" )
+  | (?P<mark> =~ | !~ | [=!<>]= | <> | [-+*/%&|^()<>=,;] )
+"""
+BLANK = r"(?s)(?:\s+|--[^\n]*|/\*.*?\*/)*"
+REGEX = re.compile(r"(?P<regex>/(?:[^/\\\n]|\\.)*/)")
+TAG = r"[A-Za-z][A-Za-z0-9]"
+RESERVED = ("AND", "OR", "SELECT", "FROM", "WHERE", "AS")
+SPELLINGS = {"==": "=", "<>": "!="}
+QUOTE_IT = "If it is part of a name, put the name in single quotes."
+
+
+class Type(Enum):
+    INTEGER = "an integer"
+    DOUBLE = "a number"
+    FLOAT = "a float tag"
+    TEXT = "text"
+    WORD = "a word that is no keyword or tag"
+    BOOLEAN = "true or false"
+
+
+NUMBERS = (Type.INTEGER, Type.DOUBLE, Type.FLOAT)
+TEXTS = (Type.TEXT, Type.WORD)
+FLAGS = (
+    "PAIRED PROPERPAIR UNMAPPED MATEUNMAPPED REVERSE MATEREVERSE READ1 READ2 SECONDARY QCFAIL DUPLICATE SUPPLEMENTARY"
+)
+BITS = {name: 1 << bit for bit, name in enumerate(FLAGS.split())}
+KEYWORDS = dict.fromkeys(["FLAG", "MAPQ", "TLEN", "POS", "END", "LENGTH", "PNEXT"], Type.INTEGER)
+KEYWORDS |= dict.fromkeys(["QNAME", "RNAME", "CIGAR", "RNEXT", "SEQ", "QUAL"], Type.TEXT)
+# The letter ? stands for whether the tag is there.
+TAG_TYPES = {"i": Type.INTEGER, "f": Type.FLOAT, "Z": Type.TEXT, "A": Type.TEXT, "?": Type.INTEGER}
+
+BITWISE: dict[str, Bodies] = {
+    symbol: {"int, int -> int": body}
+    for symbol, body in {"&": np.bitwise_and, "|": np.bitwise_or, "^": np.bitwise_xor}.items()
+}
+SINGLE: Bodies = {"dbl -> dbl": lambda values: values.astype(np.float32).astype(np.float64)}
+AGREE: Bodies = {"cond, cond -> cond": np.equal}
+
+
+class Typed(NamedTuple):
+    node: Node
+    type: Type
+
+
+class Clause(NamedTuple):
+    """The tree's columns are these fields."""
+
+    tree: Node
+    fields: dict[str, Type]
+
+
+def parse_clause(text: str) -> Clause | None:
+    """None if it is empty."""
+    parser = _Parser(text)
+    if parser.tokens.peek().kind == "end":
+        return None
+    whole = parser.either()
+    parser.tokens.accept(";")
+    if parser.tokens.peek().kind != "end":
+        raise parser.tokens.unexpected("AND, OR or the end", QUOTE_IT)
+    return Clause(_condition(whole), parser.fields)
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.tokens = Tokens(text, TOKEN, BLANK)
+        self.fields: dict[str, Type] = {}
+
+    def either(self) -> Typed:
+        return self._chain("OR", partial(self._chain, "AND", self._negation))
+
+    def _chain(self, word: str, read: Callable[[], Typed]) -> Typed:
+        parts = [read()]
+        while self.tokens.accept(word):
+            parts.append(read())
+        if len(parts) == 1:
+            return parts[0]
+        return Typed(Call(self.tokens.since(parts[0].node.place), word, [*map(_condition, parts)]), Type.BOOLEAN)
+
+    def _negation(self) -> Typed:
+        start = self.tokens.peek().place
+        if not self.tokens.accept("NOT"):
+            return self._comparison()
+        with self.tokens.nested():
+            inner = _condition(self._negation())
+        return Typed(Call(self.tokens.since(start), "NOT", [inner]), Type.BOOLEAN)
+
+    def _comparison(self) -> Typed:
+        tokens, left = self.tokens, self._sum()
+        while word := tokens.accept("=", "==", "!=", "<>", "<", "<=", ">", ">=", "=~", "!~", "NOT", "IN", "BETWEEN"):
+            is_negated = word in ("NOT", "!~")
+            word = tokens.expect("IN", "BETWEEN") if word == "NOT" else SPELLINGS.get(word, word)
+            node = self._test(left, word)
+            left = Typed(Call(node.place, "NOT", [node]) if is_negated else node, Type.BOOLEAN)
+        return left
+
+    def _test(self, left: Typed, word: str) -> Node:
+        tokens = self.tokens
+        if word in ("=~", "!~"):
+            return self._search(left)
+        if word == "IN":
+            tokens.expect("(")
+            tests = [_compared(left, "=", each) for each in tokens.listed(self._sum)]
+            tokens.expect(")")
+            return Call(tokens.since(left.node.place), "OR", tests)
+        if word == "BETWEEN":
+            low = _compared(left, ">=", self._sum())
+            tokens.expect("AND")
+            high = _compared(left, "<=", self._sum())
+            return Call(high.place, "AND", [low, high])
+        return _compared(left, word, self._sum())
+
+    def _search(self, left: Typed) -> Node:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from gorpy.streams.arrow import bits_of, text_array
+
+        if self.tokens.peek(REGEX).kind != "regex":
+            raise self.tokens.unexpected("a regular expression between slashes")
+        token = self.tokens.take(REGEX)
+        if left.type is not Type.TEXT:
+            raise _misfit("a regular expression needs text", left)
+
+        def search(text: Text) -> Bools:
+            found = pc.match_substring_regex(text_array(text, pa.binary()), as_bytes(token.text[1:-1]))
+            return bits_of(found.buffers()[1], text.size)
+
+        try:
+            search(Text.of([b""]))
+        except pa.ArrowInvalid as error:
+            raise mistake(str(error), token.place) from error
+        return OwnCall(self.tokens.since(left.node.place), {"text -> cond": search}, [left.node])
+
+    def _sum(self) -> Typed:
+        return self._operations(("+", "-", "|", "^"), partial(self._operations, ("*", "/", "%", "&"), self._signed))
+
+    def _operations(self, symbols: tuple[str, ...], read: Callable[[], Typed]) -> Typed:
+        left = read()
+        while symbol := self.tokens.accept(*symbols):
+            right, place = read(), self.tokens.since(left.node.place)
+            is_whole = symbol in "&|^%"
+            for side in (left, right):
+                if side.type not in (NUMBERS[:1] if is_whole else NUMBERS):
+                    raise _misfit(f"{symbol} needs {'integers' if is_whole else 'numbers'}", side)
+            nodes = [left.node, right.node]
+            if is_whole:
+                node = Call(place, "MOD", nodes) if symbol == "%" else OwnCall(place, BITWISE[symbol], nodes)
+                left = Typed(node, Type.INTEGER)
+            else:
+                is_whole = symbol != "/" and left.type is right.type is Type.INTEGER
+                left = Typed(Arithmetic(place, nodes, [symbol]), Type.INTEGER if is_whole else Type.DOUBLE)
+        return left
+
+    def _signed(self) -> Typed:
+        start = self.tokens.peek().place
+        if not (sign := self.tokens.accept("+", "-")):
+            return self._atom()
+        with self.tokens.nested():
+            node, kind = inner = self._signed()
+        if kind not in NUMBERS:
+            raise _misfit("a sign needs a number", inner)
+        place = self.tokens.since(start)
+        if isinstance(node, Literal) and not isinstance(node.value, bytes):
+            return Typed(Literal(place, -node.value if sign == "-" else node.value), kind)
+        return Typed(Arithmetic(place, [node], [sign]), kind)
+
+    def _atom(self) -> Typed:
+        tokens = self.tokens
+        if tokens.accept("("):
+            with tokens.nested():
+                inner = self.either()
+            tokens.expect(")")
+            return inner
+        token = tokens.peek()
+        text, place = token.text, token.place
+        if token.kind not in ("number", "name", "string", "quoted") or text.upper() in RESERVED:
+            raise tokens.unexpected("a keyword, a tag, a number or text")
+        tokens.take()
+        if re.match(r"[\w.]", place.query[place.stop :][:1]) and token.kind in ("number", "name"):
+            raise tokens.unexpected("a space or an operator", QUOTE_IT)
+        if token.kind == "number":
+            return _number(place)
+        if text.upper() in ("TRUE", "FALSE"):
+            sides = [Literal(place, 1), Literal(place, int(text.upper() == "TRUE"))]
+            return Typed(Comparison(place, "=", sides), Type.BOOLEAN)
+        if token.kind == "name" and tokens.accept("("):
+            return self._presence(place)
+        text = text if token.kind == "name" else re.sub(r"\\(.)", lambda m: m[1].replace("n", "\n"), text[1:-1])
+        if token.kind != "string" and text in BITS:
+            bits = OwnCall(place, BITWISE["&"], [self._field("FLAG", place).node, Literal(place, BITS[text])])
+            return Typed(Comparison(place, "!=", [bits, Literal(place, 0)]), Type.BOOLEAN)
+        if token.kind != "string" and (text in KEYWORDS or re.fullmatch(TAG + ":[AifZ]", text)):
+            return self._field(text, place)
+        return Typed(Literal(place, as_bytes(text)), Type.TEXT if token.kind == "string" else Type.WORD)
+
+    def _presence(self, function: Place) -> Typed:
+        if function.text.upper() != "EXISTS":
+            raise mistake(f"there is no function {function.text}", function, "The only one is EXISTS(NM).")
+        if not re.fullmatch(TAG + "(:[AifZHB])?", self.tokens.peek().text):
+            raise self.tokens.unexpected("the name of a tag")
+        column = self._field(self.tokens.take().text[:2] + ":?", function).node
+        self.tokens.expect(")")
+        return Typed(Comparison(self.tokens.since(function), "=", [column, Literal(function, 1)]), Type.BOOLEAN)
+
+    def _field(self, name: str, place: Place) -> Typed:
+        kind = self.fields.setdefault(name, KEYWORDS.get(name) or TAG_TYPES[name[-1]])
+        return Typed(Column(place, [*self.fields].index(name)), kind)
+
+
+def _number(place: Place) -> Typed:
+    text = place.text.lower()
+    if "." in text:
+        return Typed(Literal(place, float(text)), Type.DOUBLE)
+    if len(text) > 100 or (value := int(text, 16 if "x" in text else 10)) >= 2**63:
+        raise mistake("this integer does not fit in 64 bits", place)
+    return Typed(Literal(place, value), Type.INTEGER)
+
+
+def _compared(left: Typed, symbol: str, right: Typed) -> Node:
+    place = Place(left.node.place.query, left.node.place.start, right.node.place.stop)
+    for word, other in ((left, right), (right, left)):
+        if word.type is Type.WORD and not (isinstance(other.node, Column) and other.type is Type.TEXT):
+            raise _misfit("a bare word can be compared only with a text field", word)
+    left, right = _spelt(left, right), _spelt(right, left)
+    types, nodes = {left.type, right.type}, [left.node, right.node]
+    if types == {Type.BOOLEAN} and symbol in ("=", "!="):
+        agreement = OwnCall(place, AGREE, nodes)
+        return agreement if symbol == "=" else Call(place, "NOT", [agreement])
+    if not (types <= {*NUMBERS} or types <= {*TEXTS}):
+        raise mistake(f"{symbol} cannot compare {left.type.value} with {right.type.value}", place)
+    return Comparison(place, symbol, [OwnCall(place, SINGLE, [n]) for n in nodes] if Type.FLOAT in types else nodes)
+
+
+def _spelt(side: Typed, other: Typed) -> Typed:
+    """Beside text, an integer stands for its digits."""
+    if other.type is Type.TEXT and side.type is Type.INTEGER and isinstance(side.node, Literal):
+        return Typed(Literal(side.node.place, str(side.node.value).encode()), Type.TEXT)
+    return side
+
+
+def _condition(part: Typed) -> Node:
+    if part.type is not Type.BOOLEAN:
+        raise _misfit("a condition is needed", part)
+    return part.node
+
+
+def _misfit(need: str, part: Typed) -> ParsingError:
+    cure = "Keywords are in upper case, and a tag is written with its type: NM:i, de:f, RG:Z or XT:A."
+    place = part.node.place
+    return mistake(f"{need}, but {place.text[:40]} is {part.type.value}", place, cure * (part.type is Type.WORD))

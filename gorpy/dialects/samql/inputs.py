@@ -1,0 +1,151 @@
+"""Open SAM, BAM or CRAM, as its first bytes say."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+from gorpy.dialects.samql.headers import of_text
+from gorpy.dialects.samql.places import Area, AreaPlanner
+from gorpy.dialects.samql.records import BamRecords, Records, SamRecords
+from gorpy.errors import DataError
+from gorpy.formats.bam import reader as bam
+from gorpy.formats.bam.header import BamHeader
+from gorpy.formats.bgzf.blocks import MOST_BYTES, check_end, is_bgzf
+from gorpy.formats.bgzf.pieces import Piece
+from gorpy.formats.files import InputFile
+from gorpy.formats.planning import RunPlanner
+from gorpy.formats.request import ReadRequest
+from gorpy.formats.text import chunks
+from gorpy.formats.text.top import without_mark
+from gorpy.kernels.cells import Text, padded
+from gorpy.kernels.split import count_lines, split_ragged, tidy
+from gorpy.storage.files import reading
+from gorpy.streams.arrays import Ints
+from gorpy.streams.context import Context
+from gorpy.streams.stream import BATCH_BYTES
+
+STANDARD_INPUT = "-"
+
+
+class Reads(NamedTuple):
+    header: BamHeader
+    pieces: Iterator[Callable[[], Records]]
+
+
+class Wants(NamedTuple):
+    areas: list[Area] | None
+    is_binary: bool  # SAM is to be turned into BAM
+    reference: str | None  # of a CRAM file
+
+
+def is_file(context: Context, name: str) -> bool:
+    """Or else it is a pipe, which can be opened only once."""
+    return name != STANDARD_INPUT and context.files.status(name, context.path(name)).is_file
+
+
+def open_reads(context: Context, name: str, wants: Wants) -> Reads:
+    file = InputFile(context, name, context.path(name)) if is_file(context, name) else None
+    start, read = _peeked(name, chunks.reader_of(file) if file else _pipe(context, name))
+    name = "standard input" if name == STANDARD_INPUT else name
+    if file and is_bgzf(file):
+        check_end(file)
+    if start.startswith(chunks.GZIP_START):
+        with suppress(zlib.error):
+            start = zlib.decompressobj(31).decompress(start, 4)
+    if start.startswith(b"BAM\1"):
+        return _stored(context, file, wants.areas) if file else _binary(name, *bam.piped_records(name, read))
+    if start.startswith(b"CRAM") or wants.is_binary:
+        return _converted(context, file or _spooled(context, name, read), start.startswith(b"CRAM"), wants.reference)
+    if not start and file:
+        raise DataError(f"{name} is empty.")
+    return _text(name, chunks.pipe_reader(name, read))
+
+
+def _pipe(context: Context, name: str) -> chunks.Read:
+    with reading(name, name):
+        pipe = open(0 if name == STANDARD_INPUT else context.path(name), "rb", closefd=name != STANDARD_INPUT)  # noqa: SIM115
+    return context.resources.enter_context(pipe).read
+
+
+def _peeked(name: str, read: chunks.Read) -> tuple[bytes, chunks.Read]:
+    with reading(name, name):
+        put_back = [read(MOST_BYTES)]
+    return put_back[0], lambda count: put_back.pop() if put_back else read(count)
+
+
+def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
+    with reading(name, name):
+        file = context.resources.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+        file.writelines(iter(partial(read, BATCH_BYTES), b""))
+        file.flush()
+    return InputFile(context, name, file.name)
+
+
+def _stored(context: Context, file: InputFile, areas: list[Area] | None) -> Reads:
+    header = bam.header_of(file)
+    whole = bam.whole_span(file, header)
+    index = None if areas is None else bam.stored_index(context, file, header, None)
+    planner = AreaPlanner(index, areas) if index and areas is not None else RunPlanner(whole, ReadRequest(False), None)
+    return _binary(file.name, header, bam.planned_records(file, planner, BATCH_BYTES))
+
+
+def _binary(name: str, header: BamHeader, pieces: Iterator[Callable[[], Piece[Ints]]]) -> Reads:
+    names = Text.of([b"*", *header.names])
+
+    def records(make: Callable[[], Piece[Ints]]) -> Records:
+        piece = make()
+        return BamRecords(name, names, piece.data, piece.found)
+
+    return Reads(header, (partial(records, make) for make in pieces))
+
+
+def _converted(context: Context, file: InputFile, is_cram: bool, reference: str | None) -> Reads:
+    from gorpy.formats.cram import reader as cram
+    from gorpy.formats.cram.reference import reference_path
+    from gorpy.formats.htslib import viewing
+
+    words = ["samtools", "-u", "--no-PG", "-@", str(context.workers.count - 1)]
+    words += ["-T", reference_path(context, file, cram.header_of(context, file), reference)] if is_cram else []
+    headers = []
+
+    def pieces() -> Iterator[Callable[[], Piece[Ints]] | None]:
+        with viewing(
+            context, file.name, [*words, os.path.abspath(context.files.local(file.name, file.path))]
+        ) as output:
+            header, records = bam.piped_records(file.name, output.read)
+            headers.append(header)
+            yield None
+            yield from records
+
+    next(running := pieces())
+    return _binary(file.name, headers[0], filter(None, running))
+
+
+def _text(name: str, read: chunks.Read) -> Reads:
+    lines, above, first = without_mark(name, chunks.whole_lines(name, read, BATCH_BYTES))[1], [], b""
+    for chunk in lines:
+        found = re.match(rb"(?:@.*\n|\r?\n)*+", chunk)
+        above.append(found[0] if found else b"")
+        if first := chunk[len(above[-1]) :]:
+            break
+
+    def records(chunk: bytes, line: int) -> Records:
+        data, size, offsets = tidy(padded(chunk), len(chunk), 1, False, Text.of([]))
+        text = Text(data, split_ragged(data, size, 1)[0], len(offsets))
+        return SamRecords(text, lambda row: f"{name}, line {line + count_lines(chunk, offsets[row])}")
+
+    def pieces() -> Iterator[Callable[[], Records]]:
+        line = 1 + sum(each.count(b"\n") for each in above)
+        for chunk in filter(None, chain([first], lines)):
+            yield partial(records, chunk, line)
+            line += count_lines(chunk, len(chunk))
+
+    return Reads(of_text(name, b"".join(above)), pieces())

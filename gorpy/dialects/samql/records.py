@@ -1,0 +1,168 @@
+"""Some records of a BAM or SAM file, in stored order: their fields, and the records as they are to be written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from gorpy.formats.bam.records import FIELDS
+from gorpy.formats.bgzf.blocks import damaged
+from gorpy.kernels.alignments import read_cigars
+from gorpy.kernels.bam import mapped_records, print_field, read_ends, read_field, read_tag
+from gorpy.kernels.cells import Text
+from gorpy.kernels.numbers import Kind
+from gorpy.kernels.render import join_groups, side_by_side
+from gorpy.kernels.strings import cut, equal, find
+from gorpy.streams.arrays import Buffer, Ints, bounds_of
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Origin, Part, as_doubles, as_integers, either, filled, glued, in_case
+from gorpy.streams.lists import Lists
+from gorpy.streams.ranges import FAR
+
+SAM_FIELDS = ("QNAME", "FLAG", "RNAME", "POS", "MAPQ", "CIGAR", "RNEXT", "PNEXT", "TLEN", "SEQ", "QUAL")
+STORED = {"RNAME": (4, 4), "POS": (8, 4), "RNEXT": FIELDS["MRNM"], "PNEXT": FIELDS["MPOS"], "TLEN": FIELDS["ISIZE"]}
+STORED |= {"FLAG": FIELDS["Flag"], "MAPQ": FIELDS["MapQ"]}
+RECORD_SIZE, OPERATIONS = (0, 4), (16, 2)
+UNMAPPED = 4
+
+
+class Records(Protocol):
+    rows: Ints  # what stands for each record
+
+    def field(self, name: str, rows: Ints) -> Part:
+        """A keyword or a tag, as a clause sees it."""
+
+    def as_sam(self, rows: Ints) -> Any: ...
+
+    def where(self, row: int) -> str: ...
+
+
+class BamRecords:
+    """`names` are those of the references, after a * for none."""
+
+    def __init__(self, file: str, names: Text, data: Buffer, offsets: Ints) -> None:
+        self._file, self._names, self._data, self.rows = file, names, data, offsets
+        self._checked(mapped_records, offsets, names.size - 1)
+
+    def where(self, row: int) -> str:
+        return self._file
+
+    def field(self, name: str, rows: Ints) -> Part:
+        if name in ("RNAME", "RNEXT"):
+            return self._names.take(self._integers(name, rows) + 1)
+        if name in STORED:
+            return Numbers(self._integers(name, rows))
+        if name in ("END", "LENGTH"):
+            starts = self._integers("POS", rows)
+            is_mapped = (self._integers("FLAG", rows) & UNMAPPED == 0) & (read_field(self._data, rows, *OPERATIONS) > 0)
+            return Numbers(np.where(is_mapped, read_ends(self._data, rows), starts + 1) - starts * (name == "LENGTH"))
+        if ":" in name:
+            values, edges = self._checked(read_tag, rows, name.encode())
+            if name.endswith("f"):
+                return Numbers(values.astype(np.int32).view(np.float32).astype(np.float64))
+            return Text(self._data, edges, len(rows), 2) if name[-1] in "AZ" else Numbers(values)
+        text = self._printed({"QNAME": "QName", "CIGAR": "Cigar"}.get(name, name), rows)
+        return text if name == "SEQ" else _starred(text)
+
+    def as_sam(self, rows: Ints) -> Any:
+        cells = {name: self.field(name, rows) for name in SAM_FIELDS}
+        own, mates = self._integers("RNAME", rows), self._integers("RNEXT", rows)
+        cells["RNEXT"] = either((own == mates) & (own >= 0), Text.constant(b"=", len(rows)), cells["RNEXT"].text())
+        cells |= {name: Numbers(self._integers(name, rows) + 1) for name in ("POS", "PNEXT")}
+        cells |= {"SEQ": _starred(cells["SEQ"].text()), "QUAL": self._printed("SAM_END", rows)}
+        return side_by_side([cell.text() for cell in cells.values()]).content()
+
+    def as_bam(self, rows: Ints, numbers: Ints | None) -> Any:
+        """`numbers` gives each reference a new number, and ends in -1 for none."""
+        sizes = read_field(self._data, rows, *RECORD_SIZE) + 4
+        records = Text(self._data, np.column_stack([rows, rows + sizes + 1]).astype(np.int32).ravel(), len(rows), 2)
+        content = join_groups(records, np.array([0, len(rows)]), b"").content()[:-1]
+        if numbers is not None:
+            for name in ("RNAME", "RNEXT"):
+                places = bounds_of(sizes)[:-1, None] + STORED[name][0] + np.arange(4)
+                content[places] = numbers[self._integers(name, rows)].astype("<i4")[:, None].view(np.uint8)
+        return content
+
+    def _integers(self, name: str, rows: Ints) -> Ints:
+        return read_field(self._data, rows, *STORED[name])
+
+    def _printed(self, name: str, rows: Ints) -> Text:
+        text: Text = self._checked(print_field, rows, name, Text.of([b""]))
+        return text
+
+    def _checked(self, kernel: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return kernel(self._data, *arguments)
+        except ValueError as error:
+            raise damaged(self._file, error) from error
+
+
+class SamRecords:
+    def __init__(self, lines: Text, origin: Origin) -> None:
+        self._lines, self.where, self.rows = lines, origin, np.arange(lines.size)
+        self._cells = Lists.split(lines, b"\t", len(SAM_FIELDS) + 1)
+        if (is_short := self._cells.counts < len(SAM_FIELDS)).any():
+            raise self._batch.error(int(is_short.argmax()), "This is not a SAM record: it has under 11 fields.")
+        self._numbers = {name: self._integers(name) for name in ("FLAG", "POS", "MAPQ", "PNEXT", "TLEN")}
+
+    @cached_property
+    def _batch(self) -> Batch:
+        return Batch(self._lines.size, [self._lines], self.where)
+
+    def field(self, name: str, rows: Ints) -> Part:
+        if name in self._numbers:
+            return Numbers(self._numbers[name][rows] - (name in ("POS", "PNEXT")))
+        if name in ("END", "LENGTH"):
+            starts = self._numbers["POS"][rows] - 1
+            return Numbers(self._lengths(rows) + starts * (name == "END"))
+        if ":" in name:
+            return self._tag(name, rows)
+        text = self._text(name, rows)
+        if name == "RNEXT":
+            return either(_is(text, b"="), self._text("RNAME", rows), text)
+        return either(_is(text, b"*"), Text.constant(b"", len(rows)), in_case(text, True)) if name == "SEQ" else text
+
+    def as_sam(self, rows: Ints) -> Any:
+        return side_by_side([self._lines.take(rows)]).content()
+
+    def _text(self, name: str, rows: Ints) -> Text:
+        return self._cells.items.take(self._cells.bounds[rows] + SAM_FIELDS.index(name))
+
+    def _integers(self, name: str) -> Ints:
+        return Batch(len(self.rows), [self._text(name, self.rows)], self.where).integers(0, name)
+
+    def _lengths(self, rows: Ints) -> Ints:
+        cigars = self._text("CIGAR", rows)
+        mapped = np.flatnonzero((self._numbers["FLAG"][rows] & UNMAPPED == 0) & ~_is(cigars, b"*"))
+        (reads, letters, sizes, *_), _, bad = read_cigars(cigars.take(mapped), np.zeros(len(mapped), np.int64))
+        if bad >= 0:
+            raise self._batch.error(int(rows[mapped[bad]]), "This CIGAR cannot be read.")
+        lengths = np.ones(len(rows), np.int64)
+        lengths[mapped] = np.bincount(reads, sizes * np.isin(letters, list(b"MDN=X")), len(mapped))
+        return lengths
+
+    def _tag(self, name: str, rows: Ints) -> Part:
+        tags, key = glued(b"\t", self._cells.at(len(SAM_FIELDS)).take(rows)), b"\t" + name.rstrip("?").encode()
+        places = find(tags, Text.constant(key, len(rows)))
+        if name.endswith("?"):
+            return Numbers((places >= 0).astype(np.int64))
+        found = np.flatnonzero(places >= 0)
+        rests = cut(tags.take(found), places[found] + len(key) + 1, np.full(len(found), FAR))
+        text = filled(len(rows), found, Lists.split(rests, b"\t", 2).at(0), b"" if name[-1] in "AZ" else b"0")
+        if name[-1] in "AZ":
+            return text
+        reading = as_doubles(text) if name.endswith("f") else as_integers(text)
+        for row in reading.rows(Kind.other if name.endswith("f") else ~(Kind.integer | Kind.long) & 255)[:1]:
+            raise self._batch.error(int(rows[row]), f"The value of {name} is not of its type.")
+        return Numbers(reading.values)
+
+
+def _is(text: Text, cell: bytes) -> Any:
+    return equal(text, Text.constant(cell, text.size))
+
+
+def _starred(text: Text) -> Text:
+    return either(text.lengths() == 0, Text.constant(b"*", text.size), text)

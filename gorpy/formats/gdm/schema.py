@@ -1,0 +1,122 @@
+"""What the columns of a dataset's files are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from gorpy.errors import DataError
+from gorpy.streams.header import ColumnType, Header
+
+# Every stream of regions starts with these columns: 0-based and half-open, and a strand of +, - or *.
+COORDINATES = ("chr", "left", "right", "strand")
+CHROMOSOME, LEFT, RIGHT, STRAND, FIRST_FIELD = range(5)
+SPELLINGS = (
+    ("chr", "chrom", "chromosome", "seqname", "seqnames"),
+    ("left", "start"),
+    ("right", "stop", "end"),
+    ("strand", "str"),
+)
+NAMESPACE = "http://genomic.elet.polimi.it/entities"
+
+
+class Field(NamedTuple):
+    """In a stream, a null number is NaN or an empty cell."""
+
+    name: str
+    type: str = "DOUBLE"
+
+    @property
+    def is_number(self) -> bool:
+        return self.type.upper() not in ("STRING", "CHAR", "BOOL", "BOOLEAN")
+
+
+Schema = tuple[Field, ...]
+GTF_FIELDS = (Field("source", "STRING"), Field("feature", "STRING"), Field("score"), Field("frame", "STRING"))
+
+
+class Layout(NamedTuple):
+    """`columns` says where each coordinate and field stands in a line. None is no strand, or a key of a GTF."""
+
+    kind: str  # tab, gtf or vcf
+    schema: Schema
+    columns: tuple[int | None, ...]
+    width: int
+    is_one_based: bool = False
+    allows_more: bool = False  # columns than `width`
+
+
+def header_of(schema: Schema) -> Header:
+    types = [ColumnType.TEXT, ColumnType.LONG, ColumnType.LONG, ColumnType.TEXT]
+    types += [ColumnType.DOUBLE if field.is_number else ColumnType.TEXT for field in schema]
+    return Header([*COORDINATES, *(field.name for field in schema)], True, types)
+
+
+def tab_layout(listed: Sequence[Field]) -> Layout:
+    def places(fields: Sequence[Field]) -> list[int | None]:
+        return [next((at for at, each in enumerate(fields) if each.name.lower() in names), None) for names in SPELLINGS]
+
+    if None in places(listed)[:3]:
+        listed = [*map(Field, COORDINATES[:3]), *listed]
+    coordinates = places(listed)
+    others = [at for at in range(len(listed)) if at not in coordinates]
+    return Layout("tab", tuple(listed[at] for at in others), (*coordinates, *others), len(listed))
+
+
+def _bed(names: str) -> Layout:
+    fields = [Field(name, "STRING" if name == "name" else "DOUBLE") for name in names.split()]
+    return tab_layout(fields)._replace(allows_more=True)
+
+
+PARSERS = {
+    "narrowpeak": _bed("name score strand signalValue pValue qValue peak"),
+    "broadpeaks": _bed("name score strand signal pvalue qvalue"),
+    "annparser": _bed("name score strand"),
+    "bedscoreparser": _bed("score"),
+    "basicparser": _bed(""),
+}
+# As RGMQL calls them.
+PARSERS |= {"narrowpeakparser": PARSERS["narrowpeak"], "broadpeakparser": PARSERS["broadpeaks"]}
+PARSERS |= {"bedparser": PARSERS["annparser"]}
+
+
+def read_layout(name: str, text: str) -> Layout:
+    if "<!DOCTYPE" in text:
+        raise DataError(f"{name} has a DOCTYPE, which a schema does not need.", "Remove it.")
+    try:
+        found = [each for each in ElementTree.fromstring(text.lstrip()).iter() if each.tag.endswith("qlSchema")]
+    except ElementTree.ParseError as error:
+        raise DataError(f"{name} is not well-formed XML: {error}.") from error
+    if len(found) != 1:
+        raise DataError(f"{name} must have one gmqlSchema element, but has {len(found)}.")
+    listed = [Field(" ".join((each.text or "").split()), each.get("type", "STRING").upper()) for each in found[0]]
+    kind, system = found[0].get("type", "").lower(), found[0].get("coordinate_system", "default").lower()
+    if system not in ("default", "0-based", "1-based"):
+        raise DataError(f"{name} has the coordinate_system '{system}'.", "Write 0-based, 1-based or default.")
+    layout = {"gtf": _gtf_layout, "vcf": _vcf_layout}.get(kind, tab_layout)(listed)
+    return layout._replace(is_one_based=system == "1-based" or (system == "default" and layout.kind != "tab"))
+
+
+def _gtf_layout(listed: Sequence[Field]) -> Layout:
+    given = {field.name.lower(): field.type for field in listed}
+    fixed = [field._replace(type=given.get(field.name, field.type)) for field in GTF_FIELDS]
+    standard = {"seqname", "start", "end", "strand", *(field.name for field in fixed)}
+    keys = [field for field in listed if field.name.lower() not in standard]
+    return Layout("gtf", (*fixed, *keys), (0, 3, 4, 6, 1, 2, 5, 7, *[None] * len(keys)), 9 if keys else 8, True, True)
+
+
+def _vcf_layout(listed: Sequence[Field]) -> Layout:
+    coordinates = {"pos", *(name for names in SPELLINGS for name in names)}
+    fields = tuple(field for field in listed if field.name.lower().lstrip("#") not in coordinates)
+    return Layout("vcf", fields, (0, 1, 1, None, *range(2, 2 + len(fields))), 2 + len(fields), True, True)
+
+
+def schema_text(name: str, kind: str, system: str, fields: Sequence[Field]) -> bytes:
+    root = ElementTree.Element("gmqlSchemaCollection", name=name, xmlns=NAMESPACE)
+    schema = ElementTree.SubElement(root, "gmqlSchema", type=kind, coordinate_system=system)
+    for field in fields:
+        ElementTree.SubElement(schema, "field", type=field.type).text = field.name
+    ElementTree.indent(root, "\t")
+    text: bytes = ElementTree.tostring(root, "UTF-8", xml_declaration=True)
+    return text + b"\n"

@@ -1,0 +1,93 @@
+"""SamQL's checked queries and GMQL's recorded outputs. They run where those public files lie beside the checkout."""
+
+import csv
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gorpy import gmql, samql
+
+SHARED = Path(__file__).parent.parent.parent / "shared"
+if not SHARED.is_dir():
+    pytest.skip("the public files are not here", allow_module_level=True)
+pytest.importorskip("pandas")
+
+BAM = SHARED / "data/gor/bvl_min/bam/BVL_INDEX_SLC52A2.bam"
+CHECKED = re.findall(r"(?m)^\| \d+ \| `(.*?)` \| `.*` \| (\d+) \|", (SHARED / "spec/samql.md").read_text())
+RECORDED, VIGNETTE = SHARED / "data/gmql/conformance", SHARED / "data/gmql/rgmql"
+CASES = {row[0]: row[2] for row in csv.reader((RECORDED / "cases.tsv").read_text().splitlines()[1:], delimiter="\t")}
+EXONS = """
+E = SELECT(annotation_type == 'exons' AND original_provider == 'RefSeq') EXON;
+M = SELECT(manually_curated__dataType == 'dnaseq' AND clinical_patient__tumor_tissue_site == 'breast') MUT;
+E2 = PROJECT(region_update: strand AS {}) E;
+X = MAP() E2 M;
+H = SELECT(region: count_E2_M >= 1) X;
+C = EXTEND(exon_count AS COUNT()) H;
+R = ORDER(exon_count DESC) C;
+MATERIALIZE R INTO result;
+"""
+
+
+def test_nothing_is_missed():
+    assert (len(CHECKED), len(CASES)) == (33, 62)
+
+
+@pytest.mark.parametrize(("clause", "count"), [*CHECKED, ("QUAL =~ /JJJJJ/", "376")])
+def test_samql(clause, count):
+    shutil.copy(BAM, "unindexed.bam")
+    samql.write(BAM, "a.sam")
+    assert [samql.count(name, clause) for name in (BAM, "unindexed.bam", "a.sam")] == [int(count)] * 3
+
+
+def as_bags(path):
+    """The samples in an order that does not depend on their files. A group is known only by its size."""
+
+    def cell(value):
+        return "null" if value != value else pytest.approx(value, abs=1.01e-8) if isinstance(value, float) else value
+
+    samples = [sample for sample in gmql.import_dataset(path).values() if len(sample.regions)]
+    groups = [dict(sample.metadata).get("_group") for sample in samples]
+    bags = []
+    for (regions, metadata), group in zip(samples, groups, strict=True):
+        pairs = [(key, groups.count(group) if key == "_group" and group != "0" else value) for key, value in metadata]
+        rows = sorted(
+            regions.itertuples(index=False, name=None), key=lambda row: re.sub(r"(\.\d{6})\d+", r"\1", str(row))
+        )
+        bags.append((pairs, [name.lower() for name in regions.columns], rows))
+    return [(pairs, names, [[*map(cell, row)] for row in rows]) for pairs, names, rows in sorted(bags, key=str)]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_gmql(case):
+    gmql.Session(RECORDED, workers=1).run(CASES[case])
+    found = [(*bag[:2], [[getattr(cell, "expected", cell) for cell in row] for row in bag[2]]) for bag in as_bags(case)]
+    assert found == as_bags(RECORDED / "expected" / case)
+
+
+def test_mutations_in_exons():
+    shutil.unpack_archive(VIGNETTE / "MUT.tar.xz", filter="data")
+    shutil.copytree(VIGNETTE / "EXON", "EXON")
+    session = gmql.Session(workers=1)
+    session.run(EXONS.format("strand"))
+    assert gmql.import_dataset("result") == {}
+    session.run(EXONS.format("'*'"))
+    exons = session.read("EXON").select("annotation_type == 'exons'").project(region_update="strand AS '*'")
+    hits = exons.map(session.read("MUT")).select(region="count_left_right >= 1")
+    ranked = hits.extend("exon_count AS COUNT()").order("exon_count DESC")
+    for samples in (gmql.import_dataset("result"), ranked.take()):
+        found = sorted(
+            (dict(pairs)["_order"], dict(pairs)["exon_count"], rows.chr[0], rows.iloc[:, -1].sum())
+            for rows, pairs in samples.values()
+        )
+        wanted = [("8", "chr15", 16), ("5", "chr11", 5), ("2", "chr10", 2), ("2", "chr1", 2), ("1", "chr1", 1)]
+        assert found == [(str(rank), *row) for rank, row in enumerate(wanted, 1)]
+
+
+def test_tead():
+    shutil.unpack_archive(VIGNETTE / "TEAD.tar.xz", filter="data")
+    table = gmql.filter_and_extract("TEAD", region_attributes=["count"], suffix="TEAD_HM_TF.HM_TF.antibody_target")
+    sums = {"CEBPB": 1472, "CTCF": 549, "FOXA1": 432, "MAX": 4895, "POLR2A": 4700, "TEAD4": 5553}
+    assert table.shape == (5553, 4 + 19)
+    assert {name: table[f"count.{name}"].sum() for name in sums} == sums

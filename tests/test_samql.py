@@ -1,0 +1,223 @@
+"""SamQL's clauses against samtools' expressions, and each way in which SamQL 1.7 is wrong."""
+
+import gzip
+import subprocess
+from pathlib import Path
+from random import Random
+
+import pysam
+import pytest
+from servers import PROGRAMS
+from tables import write_blocks
+
+from gorpy import samql
+from gorpy.errors import DataError, GorError, ParsingError
+
+NAMES = ["a", "a.1", "8"]
+NUMBERS = {"FLAG": "flag", "MAPQ": "mapq", "TLEN": "tlen", "POS": "(pos-1)", "PNEXT": "(pnext-1)", "END": "endpos"}
+NUMBERS |= {
+    "NM:i": "default([NM],0)",
+    "X0:i": "default([X0],0)",
+    "FLAG & 20": "(flag&20)",
+    "MAPQ * 2 - 1": "(mapq*2-1)",
+}
+TESTS = {"REVERSE": "flag.reverse", "UNMAPPED": "flag.unmap", "EXISTS(XT)": "exists([XT])", "SEQ =~ /^A/": 'seq=~"^A"'}
+TESTS |= {"XT:A != 'U'": '(!exists([XT]) || [XT]!="U")', "CIGAR !~ /[ID]/": 'cigar!~"[ID]"'}
+TESTS |= {"RNEXT = RNAME": "rnext==rname", "MAPQ IN (1, 2)": "(mapq==1||mapq==2)", "RNAME = '*'": 'rname=="*"'}
+TESTS |= {"MAPQ NOT BETWEEN 5 AND 40": "(mapq<5||mapq>40)", "RG:Z = 'g 1'": '(exists([RG]) && [RG]=="g 1")'}
+
+
+def header(names=NAMES, more=""):
+    return "@HD\tVN:1.6\tSO:coordinate\n" + "".join(f"@SQ\tSN:{name}\tLN:900000\n" for name in names) + more
+
+
+def random_sam(random, count=300):
+    lines = []
+    for number, start in sorted((random.randrange(4), random.randrange(1, 200_000)) for _ in range(count)):
+        name, start = (NAMES[number], start) if number < 3 else ("*", 0)
+        flag = random.choice([0, 16, 99, 1024, 4]) if start else 4
+        cigar = "*" if flag == 4 else random.choice(["4M", "2M1D2M", "1M1I2M", "2M40000N2M", "1S3M"])
+        mate = random.choice([("*", 0), ("8" if name != "8" else "=", 7)])
+        tags = [
+            "NM:i:1",
+            "X0:i:-70000",
+            "XT:A:U",
+            "RG:Z:g 1",
+            "de:f:0.0903",
+            "ZB:B:s,-1,2",
+            "ZF:B:f,1e-05,0",
+            "ZH:H:1A",
+        ]
+        cells = [f"r{len(lines)}", flag, name, start, random.randrange(60) * (flag != 4), cigar, *mate, number - 1]
+        cells += [
+            *random.choice([("ACGT", 'I"#"'), ("TTGA", "*"), ("*", "*")]),
+            *random.sample(tags, random.randrange(5)),
+        ]
+        lines.append("\t".join(map(str, cells)) + "\n")
+    return "".join(lines)
+
+
+def stored(name, text, index=True):
+    Path(name + ".sam").write_text(text)
+    pysam.view("--no-PG", "-o", name + ".bam", name + ".sam", catch_stdout=False)
+    write_blocks(name + ".bam", gzip.decompress(Path(name + ".bam").read_bytes()), Random(1))
+    if index:
+        pysam.index(name + ".bam")
+    return name + ".bam"
+
+
+def kept(inputs, clause="", output="out.sam"):
+    samql.write(inputs, output, clause)
+    return pysam.view("--no-PG", "-h", output) if output.endswith("bam") else Path(output).read_text()
+
+
+def random_clause(random, depth=3):
+    """As SamQL and as samtools write it."""
+    kind = random.randrange(7 if depth else 4)
+    if kind == 0:
+        return random.choice([*TESTS.items()])
+    if kind == 1:
+        return f"RNAME = '{(name := random.choice(NAMES))}'", f'rname=="{name}"'
+    if kind < 4:
+        ours = random.choice([*NUMBERS, "POS", "POS", "END"])
+        symbol = random.choice(["<", "<=", ">", ">=", "==", "!="])
+        number = random.randrange(200_000) if ours in ("POS", "END") else random.choice([0, 1, 16, 29.5, -1])
+        layout = random.choice(["{0} {1} {2}", "{2} {1} {0}"])
+        return layout.format(ours, symbol, number), layout.format(NUMBERS[ours], symbol, number)
+    (first, theirs), (second, others) = random_clause(random, depth - 1), random_clause(random, depth - 1)
+    if kind == 4 and random.random() < 0.5:
+        return random.choice([f"NOT ({first})", f"({first}) = false"]), f"!({theirs})"
+    word, symbol = random.choice([("AND", "&&"), ("AND", "&&"), ("or", "||")])
+    return f"({first}) {word} ({second})", f"(({theirs}) {symbol} ({others}))"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_clauses_agree_with_samtools(seed, tiny_pieces):
+    random = Random(seed)
+    text = header() + random_sam(random)
+    inputs = [stored("a", text), stored("b", text, index=False), "a.sam"]
+    for _ in range(25):
+        ours, theirs = random_clause(random)
+        if random.random() < 0.5:
+            ours, theirs = f"RNAME = a AND ({ours})", f'rname=="a" && ({theirs})'
+        wanted = header() + pysam.view("-e", theirs, "b.bam")
+        assert [kept(name, ours) for name in inputs] == [wanted] * 3, ours
+
+
+@pytest.mark.parametrize("name", ["a.bam", "a.sam", "a.cram", "a.sam.gz"])
+@pytest.mark.parametrize("is_piped", [False, True])
+def test_records_pass_unchanged_whatever_the_file_is_called(name, is_piped):
+    text = header() + "".join(line for line in random_sam(Random(1)).splitlines(True) if "\t*\t*" not in line)
+    stored("a", text)
+    Path("a.sam.gz").write_bytes(gzip.compress(text.encode()))
+    Path("ref.fa").write_text("".join(f">{each}\n{'A' * 900000}\n" for each in NAMES))
+    pysam.view("-T", "ref.fa", "--no-PG", "-o", "a.cram", "a.sam", catch_stdout=False)
+    wanted = pysam.view("-T", "ref.fa", name)
+    Path(name).rename("reads")
+    for flags in ([], ["-b"]):
+        command = [PROGRAMS / "gorpy", "samql", *flags, "-T", "ref.fa", "-" if is_piped else "reads"]
+        Path("out").write_bytes(subprocess.run(command, input=Path("reads").read_bytes(), capture_output=True).stdout)
+        assert pysam.view("out") == wanted
+
+
+def test_sam_without_a_header_and_as_people_save_it():
+    lines = random_sam(Random(2), 20)
+    Path("a.sam").write_bytes(b"\xef\xbb\xbf" + lines.replace("\n", "\r\n\r\n").encode())
+    assert kept("a.sam") == lines
+    Path("a.sam").write_text(header() + lines + "r\t0\ta\n")
+    with pytest.raises(DataError, match=r"(?s)11 fields.*a\.sam, line 25"):
+        samql.count("a.sam")
+
+
+def test_w1_an_index_never_changes_the_answer():
+    text = header() + random_sam(Random(3), 3000)
+    inputs = stored("a", text), stored("b", text, index=False)
+    for clause in (
+        "RNAME = a OR RNAME = 8",
+        "RNAME = a AND (POS > 190000 OR REVERSE)",
+        "RNAME = 'a.1'",
+        "(RNAME = a) = false",
+        "RNAME = a AND POS < 50000 AND END > 70000 OR RNAME = a AND POS < 60000",
+    ):
+        assert samql.count(inputs[0], clause) == samql.count(inputs[1], clause) > 0
+    content = bytearray(Path("a.bam").read_bytes())
+    content[len(content) * 3 // 5] ^= 1  # far from the reads of a
+    Path("a.bam").write_bytes(content)
+    assert samql.count("a.bam", "RNAME = a") == samql.count("b.bam", "RNAME = a")
+
+
+@pytest.mark.parametrize("output", ["out.bam", "out.sam"])
+def test_w2_w3_headers_are_merged_and_references_renumbered(output):
+    first, second = random_sam(Random(4), 30), random_sam(Random(5), 30)
+    stored("a", header(more="@RG\tID:x\tSM:s\n@PG\tID:p\tCL:1\n") + first)
+    stored("b", header(["new", *NAMES[::-1]], "@RG\tID:y\n@PG\tID:p\tCL:2\n@CO\thello\n") + second, index=False)
+    top = header([*NAMES, "new"], "@RG\tID:x\tSM:s\n@RG\tID:y\n@PG\tID:p\tCL:1\n@PG\tID:p'\tCL:2\n@CO\thello\n")
+    assert kept(["a.bam", "b.bam"], output=output) == top.replace("coordinate", "unknown") + first + second
+    stored("c", "@SQ\tSN:a\tLN:5\n")
+    with pytest.raises(DataError, match=r"900000 in a\.bam, but 5 in c\.bam"):
+        kept(["a.bam", "c.bam"])
+    assert samql.count(["a.bam", "c.bam"]) == 30
+
+
+@pytest.mark.parametrize(
+    ("clause", "message"),
+    [
+        ("MAPQ >= 30 REVERSE", "column 12: found REVERSE"),  # W4
+        ("REVERSE) AND READ1", r"column 8: found \)"),
+        ("CIGAR = 101M", "(?s)column 12.*quotes"),
+        ("RNAME = GL000207.1", "(?s)column 17.*quotes"),
+        ("MAPQ > 1e1", "column 9"),
+        ("READ1 AND\n(REVERSE", r"Line 2, column 9: found end of input, expected \)"),
+        ("mapq > 3", "(?s)mapq.*upper case"),  # W5
+        ("NM = 1", "NM:i"),
+        ("MAPQ = 'a'", "an integer with text"),
+        ("FLAG & 16", "a condition is needed"),
+        ("ZZ:B = 1", "no keyword or tag"),
+        ("rname = '8'", "bare word"),
+        ("MAPQ AND 1", "a condition is needed"),
+        ("REVERSE > READ1", "cannot compare"),
+        ("len(SEQ) > 100", "no function len"),
+        ("SEQ =~ 'A'", "between slashes"),
+        ("SEQ =~ /(/", "regular expression"),
+        ("NM:int = 1", "no keyword or tag"),  # W8
+        ("(" * 400, "nested"),
+    ],
+)
+def test_w4_w5_mistakes_are_marked(clause, message):
+    with pytest.raises(ParsingError, match=message):
+        samql.count("absent.bam", clause)
+
+
+@pytest.mark.parametrize("name", ["a.bam", "a.sam"])
+def test_w5_to_w8_values(name):
+    stored("a", header() + "r\t0\t8\t5\t29\t2M\t*\t0\t101\tAC\tJI\tNM:i:1\ts1:i:7\tde:f:0.0903\tXT:A:U\n")
+    true = ["100 < TLEN", "NOT REVERSE", "MAPQ < 29.5", "QUAL = JI", "s1:i = 7", "de:f = 0.0903", "RNAME = 8", "true"]
+    true += ["NM:f = 0 AND XT:Z = '' AND ZZ:i = 0; -- a comment", '"POS" = 4 /* */', "FLAG | 0x10 = 16", "LENGTH = 2"]
+    false = ["'a' != 'a'", "NM:i = 1.5", "MAPQ / 2 = 14", "RNAME = chr8"]
+    assert [samql.count(name, clause) for clause in true + false] == [1] * len(true) + [0] * len(false)
+
+
+def test_w9_a_truncated_file_is_an_error_and_leaves_no_output():
+    whole = Path(stored("a", header() + random_sam(Random(6)))).read_bytes()
+    for size in (len(whole) // 2, len(whole) - 28):
+        Path("a.bam").write_bytes(whole[:size])
+        with pytest.raises(GorError, match="truncated"):
+            samql.write("a.bam", "out.bam", "RNAME = a")
+        assert not Path("out.bam").exists()
+        assert subprocess.run([PROGRAMS / "gorpy", "samql", "-c", "-"], input=whole[:size]).returncode == 1
+
+
+def test_the_command_line():
+    stored("a", header() + random_sam(Random(7), 9))
+
+    def run(*words):
+        done = subprocess.run([PROGRAMS / "gorpy", "samql", *words], capture_output=True, text=True)
+        return done.returncode, done.stdout
+
+    assert run("a.bam", "-c", "-b", "-p", "1", "-S", "a.sam") == (0, "18\n")
+    assert run("--where", "RNAME = nowhere", "a.bam") == (0, header())
+    assert [run("--where", "(", "a.bam"), run("absent.bam"), run("--nonsense", "a.bam")] == [
+        (1, ""),
+        (1, ""),
+        (255, ""),
+    ]
