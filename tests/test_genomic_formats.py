@@ -154,3 +154,18 @@ def test_a_missing_sample_is_an_error(gor, folder):
     (folder / "a.vcf").write_text(f"{names}\nchr1 1{' .' * 47}\nchr1 2{' .' * 46}\n".replace(" ", "\t"))
     with pytest.raises(DataError, match=r"(?s)48 cells.*line 3"):
         gor("gor a.vcf | hide ID")
+
+
+@pytest.mark.parametrize("name", ["a.sam", "a.bcf", "a.cram"])
+@pytest.mark.parametrize("content", ['{"htsget":{"format":"BAM","urls":[{"url":"data:,"}]}}\n', "@r\nAC\n+\nII\n"])
+def test_htslib_is_given_only_what_the_name_promises(name, content, gor):
+    """It would fetch a ticket's URLs, and find no mapped reads in FASTQ."""
+    Path(name).write_text(content)
+    with pytest.raises(DataError, match=f"{name} is not a"):
+        gor(f"gor {name}")
+
+
+def test_a_read_on_an_undeclared_reference_is_not_dropped(gor):
+    Path("a.sam").write_text("@SQ\tSN:a\tLN:9\nr\t0\tb\t1\t9\t2M\t*\t0\t0\tAC\tII\n")
+    with pytest.raises(DataError, match='"b", which its header lacks'):
+        gor("gor a.sam")

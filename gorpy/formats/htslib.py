@@ -7,9 +7,11 @@ damaged file.
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -33,10 +35,25 @@ except pysam.SamtoolsError as error:
 """
 # So that htslib never looks for a CRAM's reference on the network.
 ENVIRONMENT = {"REF_PATH": os.devnull, "REF_CACHE": "", "OPENBLAS_NUM_THREADS": "1"}
+STARTS = {
+    "SAM": rb"@(HD|SQ|RG|PG|CO)\t|BAM\x01|[!-?A-~]+\t\d+\t",
+    "BCF": rb"BCF\x02|##fileformat=VCF",
+    "CRAM": rb"CRAM",
+}
 LAST_POSITION = 2**31 - 1  # in CRAM and BCF
 
 # A chromosome as it is stored, and a stretch of it, counted from 1 with both ends included.
 Region = tuple[bytes, int, int]
+
+
+def local_path(context: Context, file: InputFile, kind: str) -> str:
+    """For htslib, which goes by the content: it would take FASTQ for SAM, and fetch an htsget ticket's URLs."""
+    start = file.read(0, 1 << 16)
+    with suppress(zlib.error):
+        start = zlib.decompressobj(31).decompress(start, 1 << 16)
+    if not re.match(STARTS[kind], start):
+        raise DataError(f"{file.name} is not a {kind} file.")
+    return os.path.abspath(context.files.local(file.name, file.path))
 
 
 @contextmanager
@@ -63,6 +80,10 @@ def viewing(context: Context, name: str, words: Sequence[str], output: IO[bytes]
                 raise
         status = process.returncode
         _stop(process)
+        messages.seek(0)
+        # It only warns of a reference that the header lacks, and takes the read for unmapped.
+        for found in filter(None, (re.search(rb'unrecognized .*reference name (".*")', line) for line in messages)):
+            raise DataError(f"{name} has a read on {shown(found[1])}, which its header lacks.", "Add an @SQ line.")
         if status:
             messages.seek(0)
             said = [shown(line) for line in messages.read(5000).splitlines() if line.strip()][:4]

@@ -27,6 +27,15 @@ def open_executor(cluster: str | None, workers: int) -> Iterator[Executor]:
         yield executor
 
 
+def explained(error: BaseException) -> BaseException:
+    """What a task's failure means to the user."""
+    if type(error).__name__ in ("TerminatedWorkerError", "KilledWorker"):  # loky's and Dask's
+        return GorError("A worker was killed while it ran a task.", "Is memory short? Try fewer workers.")
+    if type(error).__name__ in ("CancelledError", "FutureCancelledError"):
+        return GorError("The script has been stopped, or the cluster has gone away.")
+    return error
+
+
 @contextmanager
 def _on_cluster(address: str) -> Iterator[Executor]:
     with needing_extra("cluster", "-cluster"):

@@ -149,8 +149,9 @@ def _key(*facts: object) -> str:
 
 
 def _blamed(error: BaseException, query: Subquery) -> BaseException:
-    if type(error).__name__ in ("TerminatedWorkerError", "KilledWorker"):  # loky's and Dask's
-        error = GorError("A worker was killed while it ran a task.", "Is memory short? Try fewer -workers.")
+    from gorpy.scripts.executors import explained
+
+    error = explained(error)
     if isinstance(error, GorError) and query.part:
         error.step = ", ".join(filter(None, [f"the part on {shown(os.fsdecode(query.part.chromosome))}", error.step]))
     return error

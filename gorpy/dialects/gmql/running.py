@@ -18,7 +18,7 @@ from gorpy.formats.gdm.reader import Metadata
 from gorpy.formats.gdm.schema import Schema
 from gorpy.formats.gdm.writer import new_dataset, write_sample
 from gorpy.formats.request import STORED_ROWS
-from gorpy.scripts.executors import open_executor
+from gorpy.scripts.executors import explained, open_executor
 from gorpy.scripts.run import Run, cores
 from gorpy.storage.output import new_file
 from gorpy.streams.batch import Batch
@@ -50,7 +50,10 @@ class Evaluation:
 
     def each(self, calls: Sequence[Callable[[Context], T]]) -> list[T]:
         settings = Settings(threads=max(1, self._workers // max(len(calls), 1)), sort_bytes=SORT_BYTES)
-        return list(self._executor.map(partial(_in_run, settings), calls))
+        try:
+            return list(self._executor.map(partial(_in_run, settings), calls))
+        except Exception as error:
+            raise explained(error) from error.__cause__
 
     def stored(self, samples: Sequence[Sample], schema: Schema) -> list[Sample]:
         fresh = [sample.regions for sample in samples if not isinstance(sample.regions, Stored)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import tempfile
 import zlib
@@ -110,16 +109,14 @@ def _binary(name: str, header: BamHeader, pieces: Iterator[Callable[[], Piece[In
 def _converted(context: Context, file: InputFile, is_cram: bool, reference: str | None) -> Reads:
     from gorpy.formats.cram import reader as cram
     from gorpy.formats.cram.reference import reference_path
-    from gorpy.formats.htslib import viewing
+    from gorpy.formats.htslib import local_path, viewing
 
     words = ["samtools", "-u", "--no-PG", "-@", str(context.workers.count - 1)]
     words += ["-T", reference_path(context, file, cram.header_of(context, file), reference)] if is_cram else []
     headers = []
 
     def pieces() -> Iterator[Callable[[], Piece[Ints]] | None]:
-        with viewing(
-            context, file.name, [*words, os.path.abspath(context.files.local(file.name, file.path))]
-        ) as output:
+        with viewing(context, file.name, [*words, local_path(context, file, "CRAM" if is_cram else "SAM")]) as output:
             header, records = bam.piped_records(file.name, output.read)
             headers.append(header)
             yield None

@@ -11,7 +11,7 @@ from gorpy.errors import DataError
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index
 from gorpy.formats.files import MOST_LINE_BYTES, InputFile
-from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, viewing
+from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, local_path, viewing
 from gorpy.formats.ranged import in_range, with_human_names
 from gorpy.formats.request import ReadRequest
 from gorpy.formats.text.reader import open_file, open_pipe
@@ -22,7 +22,8 @@ VIEW = ["bcftools", "--no-version"]
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    file, path = InputFile(context, name, path), os.path.abspath(context.files.local(name, path))
+    file = InputFile(context, name, path)
+    path = local_path(context, file, "BCF")
     index = find_index(context, file, request.index_file, (".csi",)) if is_bgzf(file) and request.genomic else None
     if index is None:
         if is_bgzf(file):

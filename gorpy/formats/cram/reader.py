@@ -17,7 +17,7 @@ from gorpy.formats.bgzf.index import find_index, misfit
 from gorpy.formats.bgzf.pieces import pieces, piped, without_first
 from gorpy.formats.cram.reference import reference_path
 from gorpy.formats.files import InputFile
-from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, viewing
+from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, local_path, viewing
 from gorpy.formats.ranged import in_range, with_human_names
 from gorpy.formats.request import ReadRequest
 from gorpy.streams.context import Context
@@ -29,11 +29,10 @@ OVERHANG = 1 << 16  # how far beyond its chromosome a read may start
 
 
 def header_of(context: Context, file: InputFile) -> BamHeader:
-    if file.read(0, 4) != b"CRAM":
-        raise DataError(f"{file.name} is not a CRAM file.")
+    path = local_path(context, file, "CRAM")
     if b"EOF" not in file.read(max(0, file.size - END_BYTES), END_BYTES):
         raise DataError(f"{file.name} is truncated: it lacks the container that ends a CRAM file.", AGAIN)
-    return bam.header_of(converted(context, file.name, ["samtools", "-H", "-u", "--no-PG", _local(context, file)]))
+    return bam.header_of(converted(context, file.name, ["samtools", "-H", "-u", "--no-PG", path]))
 
 
 def _local(context: Context, file: InputFile) -> str:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
-
 from gorpy.formats.bam.reader import open_file
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.files import InputFile
-from gorpy.formats.htslib import converted
+from gorpy.formats.htslib import converted, local_path
 from gorpy.formats.request import ReadRequest
 from gorpy.streams.context import Context
 from gorpy.streams.stream import Stream
@@ -16,5 +14,5 @@ from gorpy.streams.stream import Stream
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
     if is_bgzf(file := InputFile(context, name, path)):
         check_end(file)
-    path = os.path.abspath(context.files.local(name, path))
+    path = local_path(context, file, "SAM")
     return open_file(context, converted(context, name, ["samtools", "-u", "--no-PG", path]), request)
