@@ -3,8 +3,8 @@
 
     .venv/bin/python benchmarks/tenfold.py RACE_DATA FOLDER
 
-FOLDER gets ten copies of each chromosome under new names, some 20 GB; reads get ten times their depth. It needs bgzip and
-samtools. Times are the better of two runs.
+FOLDER gets ten copies of each chromosome under new names, some 20 GB; reads get ten times their depth. It needs
+bgzip and samtools. Times are the better of two runs.
 """
 
 import os

@@ -18,6 +18,8 @@ LANGUAGE_VERSION = "5.11.0"  # of the GORpipe whose language this speaks
 
 
 def __getattr__(name: str) -> object:
+    if name in ("gmql", "samql"):
+        return import_module(f"gorpy.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'gorpy' has no attribute {name!r}")
     return getattr(import_module("gorpy.errors" if name.endswith("Error") else "gorpy.api.session"), name)

@@ -96,3 +96,12 @@ def test_a_failure_on_either_side_writes_nothing(pipe, gor, folder):
     with pytest.raises(GorError, match="THROWIF"):
         gor(f"gorrows -p chr1:0-900000 | {pipe}")
     assert list(folder.iterdir()) == []
+
+
+def test_aliases_that_multiply_are_refused(gor, folder):
+    levels = "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12))
+    (folder / "a.yml").write_text(
+        f"a0: &a0 x\n{levels}R: {{query: norrows 1, arguments: [{{name: n, default: *a12}}]}}"
+    )
+    with pytest.raises(GorError, match="stands for more than"):
+        gor("nor a.yml::R()")

@@ -8,12 +8,14 @@ from functools import partial
 from typing import Any
 
 from gorpy.errors import DataError, ParsingError, Place, shown, suggestion
+from gorpy.language.macros import MOST_CHARACTERS
 from gorpy.language.placeholders import escaped
 from gorpy.language.scanning import cut, unquoted
 from gorpy.language.templates import rendered
 from gorpy.streams.context import Context
 
 CALL = r"(?is)(.+?\.(?:yml|gorq))(?:::([^(?]*))?(?:\((.*)\)|\?(.*))?"
+VALUE_CHARACTERS = 64  # what a value counts for beside its text
 Report = dict[str, Any]
 
 
@@ -69,6 +71,7 @@ def _report(file: str, text: str, name: str, word: Place) -> Report:
         reports = yaml.load(text, yaml.BaseLoader)  # every value is text, as it is written
     except (yaml.YAMLError, RecursionError) as error:
         raise DataError(f"{file} is not YAML: {' '.join(str(error).split())[:300]}") from error
+    _check_size(file, reports)
     named = {key: each for key, each in reports.items() if isinstance(each, dict)} if isinstance(reports, dict) else {}
     if not named:
         raise DataError(f"{file} holds no report.", "It must map a name to its query and arguments.")
@@ -80,6 +83,17 @@ def _report(file: str, text: str, name: str, word: Place) -> Report:
         ):
             raise DataError(f"In {file}, {key} must be a list of entries that each have a name.", "", word)
     return report
+
+
+def _check_size(file: str, reports: object) -> None:
+    """YAML's aliases can make a small file stand for any amount."""
+    waiting, room = [reports], MOST_CHARACTERS
+    while waiting:
+        value = waiting.pop()
+        inner = [*value.values()] if isinstance(value, dict) else value if isinstance(value, list) else []
+        waiting += inner
+        if (room := room - (len(value) if isinstance(value, str) else VALUE_CHARACTERS * len(inner))) < 0:
+            raise DataError(f"{file} stands for more than {MOST_CHARACTERS >> 20} MB.", "Do its aliases repeat?")
 
 
 def _arguments(context: Context, report: Report, given: dict[str, str], word: Place) -> dict[str, dict[str, str]]:

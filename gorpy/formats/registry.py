@@ -73,6 +73,5 @@ def _only_utf8(batch: Batch) -> Batch:
 
 
 def _package(path: str) -> str:
-    return "gorpy.formats." + next(
-        (PACKAGES[end] for end in PACKAGES if without_query(path).lower().rstrip("/").endswith(end)), "text"
-    )
+    name = without_query(path).lower().rstrip("/")
+    return "gorpy.formats." + next((PACKAGES[end] for end in PACKAGES if name.endswith(end)), "text")

@@ -138,7 +138,10 @@ class Batch:
         """Each row as one cell, with its tabs. Nothing is copied if the rows stand so in a buffer."""
         if not self.parts:
             return Text.constant(b"", self.size)
-        return self.parts[0].text() if len(self.parts) == 1 else side_by_side([part.text() for part in self.parts])
+        if len(self.parts) == 1:
+            return self.parts[0].text()
+        texts = (part.texts() if isinstance(part, Undecoded) else [part.text()] for part in self.parts)
+        return side_by_side([text for some in texts for text in some])
 
     def lines(self) -> Text:
         """The rows as consecutive lines of a buffer."""

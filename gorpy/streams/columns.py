@@ -110,8 +110,10 @@ class Undecoded:
         self._decoded: dict[int, Part] = {}
 
     def text(self) -> Text:
-        texts = [self.columns(column, column + 1).text() for column in range(self.width)]
-        return texts[0] if self.width == 1 else side_by_side(texts)
+        return self.texts()[0] if self.width == 1 else side_by_side(self.texts())
+
+    def texts(self) -> list[Text]:
+        return [self.columns(column, column + 1).text() for column in range(self.width)]
 
     def columns(self, first: int, stop: int) -> Part:
         if stop - first > 1:

@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     metadata: Metadata
     regions: Regions
     is_sorted: bool = False
-    name: str = ""  # of its file, until an operator changes it
+    name: str = ""  # of its file, as long as its regions are cheap to read again
 
     def in_order(self) -> Sample:
         return self if self.is_sorted else Sample(self.metadata, partial(_sorted, self.regions), True)

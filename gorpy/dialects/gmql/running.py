@@ -44,7 +44,7 @@ class Evaluation:
     def samples(self, dataset: Dataset) -> list[Sample]:
         if dataset not in self._samples:
             samples = dataset.make(self, *[self.samples(each) for each in dataset.inputs])
-            is_dear = self._uses[dataset] > 1 and dataset.inputs
+            is_dear = self._uses[dataset] > 1 and not all(sample.name for sample in samples)
             self._samples[dataset] = self.stored(samples, dataset.schema) if is_dear else samples
         return self._samples[dataset]
 
