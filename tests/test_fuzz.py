@@ -15,6 +15,8 @@ from pathlib import Path
 from random import Random
 
 import pytest
+import test_gmql
+import test_samql
 from genomic_files import store_any, write_reference
 from tables import NAMES, random_rows, write_blocks
 from test_binary_tables import plain_bgen
@@ -22,6 +24,9 @@ from test_gorz import block_line, lines_of, packed_gorz, plain_gorz, write_packe
 
 from gorpy.cli.demo import make_demo
 from gorpy.commands.registry import all_commands, family_of
+from gorpy.dialects.gmql.running import materialize
+from gorpy.dialects.gmql.script import compile_script
+from gorpy.dialects.samql.filtering import Filter
 from gorpy.errors import GorError
 from gorpy.expressions.declaration import Signature, all_functions
 from gorpy.scripts.run import Run
@@ -37,7 +42,7 @@ MARKS = [*"()[]{}<>|;,'\"#$-:*=. ", "<(", "#1", "3-", "1-99", "chr1:5-1", "genom
 EFFECTS = r"(?i)write|append|plot|tee|cmd|sql|exec|wait|sleep|system|eval|\blog\b|//"
 
 
-def fuzz(make_queries, **settings):
+def fuzz(make_queries, answer=None, **settings):
     """`make_queries` may write files. A finding is told once for each place in the code."""
     findings, deadline = {}, time.monotonic() + SECONDS
     seeds = iter(lambda: time.monotonic() < deadline and int.from_bytes(os.urandom(6)), False) if SECONDS else None
@@ -46,7 +51,7 @@ def fuzz(make_queries, **settings):
         rounds += 1
         for query in make_queries(Random(seed)):
             try:
-                answers += gives_rows(query, settings)
+                answers += in_time(answer or gives_rows, query, settings)
             except Exception as error:
                 place = "".join(traceback.format_tb(error.__traceback__)[-2:])
                 findings.setdefault(place, f"{seed}: {query[:500]}\n{place}{error!r}"[:2000])
@@ -55,7 +60,11 @@ def fuzz(make_queries, **settings):
     assert not findings, "\n\n".join(findings.values())
 
 
-def gives_rows(query, settings):
+def gives_rows(query, run):
+    return all(batch.lines().size for batch in islice(run.start(query).batches(), 20))
+
+
+def in_time(answer, query, settings):
     def give_up(*_):
         raise AssertionError("It hangs.")
 
@@ -63,7 +72,7 @@ def gives_rows(query, settings):
     signal.alarm(PATIENCE)
     try:
         with Run(Settings(threads=1, **settings)) as run:
-            return all(batch.lines().size for batch in islice(run.start(query).batches(), 20))
+            return answer(query, run)
     except GorError:
         return False
     finally:
@@ -212,3 +221,41 @@ def test_dictionaries():
         return ["gor d.gord " + " ".join(options), "nor -asdict d.gord", "nor d.nord", "meta d.gord"]
 
     fuzz(queries)
+
+
+def test_samql_clauses_and_records():
+    text = test_samql.header() + test_samql.random_sam(Random(1), 20)
+    records = gzip.decompress(Path(test_samql.stored("whole", text)).read_bytes())
+    pool = [*" ".join([*test_samql.NUMBERS, *test_samql.TESTS]).split(), *NUMBERS, "de:f", "LENGTH", "%", "/", "QUAL"]
+
+    def clauses(random):
+        Path("a.sam").write_bytes(mangled(random, text.encode()))
+        write_blocks("a.bam", mangled(random, records), random)
+        clause = test_samql.random_clause(random, 2)[0]
+        return [f"whole.bam {respelt(random, clause, pool)}", f"a.sam {clause}", f"a.bam {clause}"]
+
+    def answer(job, run):
+        name, _, clause = job.partition(" ")
+        return bool([*Filter(run, clause).output([name, name], as_bam=name != "a.sam" and len(job) % 2)])
+
+    fuzz(clauses, answer)
+
+
+def test_gmql_scripts():
+    test_gmql.random_dataset(Random(1), "A", 2)
+    test_gmql.store("B", *test_gmql.PEOPLE, "a=1;")
+    operations = [example[2] for example in test_gmql.EXAMPLES]
+    pool = [*re.findall(r"\w+", " ".join(operations)), *NUMBERS, *TEXTS]
+
+    def scripts(random):
+        first, second = (
+            respelt(random, each, pool) if random.random() < 0.3 else each for each in random.sample(operations, 2)
+        )
+        second = re.sub(r"\b[AB]\b", lambda _: random.choice("XXAB"), second)
+        return [f"A = SELECT() A; B = SELECT() B; X = {first}; R = {second}; MATERIALIZE R INTO out;"]
+
+    def answer(script, run):
+        dataset = compile_script(script, run.files, ".")["out"]
+        return bool(materialize({"out": dataset}, is_gtf=len(script) % 2, workers=1)["out"])
+
+    fuzz(scripts, answer)

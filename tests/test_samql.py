@@ -127,6 +127,9 @@ def test_sam_without_a_header_and_as_people_save_it():
     Path("a.sam").write_text(header() + lines + "r\t0\ta\n")
     with pytest.raises(DataError, match=r"(?s)11 fields.*a\.sam, line 25"):
         samql.count("a.sam")
+    Path("a.sam").write_text(lines + "r\t0\tz\t1\t0\tMM\t*\t0\t0\t*\t*\n")
+    with pytest.raises(DataError, match=r"(?s)CIGAR cannot be read.*line 21"):
+        samql.count("a.sam", "RNAME = z AND END > 5")
 
 
 def test_w1_an_index_never_changes_the_answer():

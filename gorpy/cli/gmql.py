@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -23,6 +24,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--gtf", action="store_true", help="write GTF, and not tab-delimited files")
     parser.add_argument("--workers", type=int, default=0, metavar="N", help="samples at a time; one for each core")
     parser.add_argument("--cluster", metavar="ADDRESS", help="run on this Dask scheduler")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that an unfinished dataset is removed
     try:
         options = parser.parse_args(arguments)
         text = "\n".join(read_lines(options.script, "/dev/stdin" if options.script == "-" else options.script))

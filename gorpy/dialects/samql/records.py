@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
+from gorpy.errors import DataError, shown
 from gorpy.formats.bam.records import FIELDS
 from gorpy.formats.bgzf.blocks import damaged
 from gorpy.kernels.alignments import read_cigars
@@ -105,12 +105,11 @@ class SamRecords:
         self._lines, self.where, self.rows = lines, origin, np.arange(lines.size)
         self._cells = Lists.split(lines, b"\t", len(SAM_FIELDS) + 1)
         if (is_short := self._cells.counts < len(SAM_FIELDS)).any():
-            raise self._batch.error(int(is_short.argmax()), "This is not a SAM record: it has under 11 fields.")
+            raise self._error(int(is_short.argmax()), "This is not a SAM record: it has under 11 fields.")
         self._numbers = {name: self._integers(name) for name in ("FLAG", "POS", "MAPQ", "PNEXT", "TLEN")}
 
-    @cached_property
-    def _batch(self) -> Batch:
-        return Batch(self._lines.size, [self._lines], self.where)
+    def _error(self, row: int, problem: str) -> DataError:
+        return DataError(f"{problem}\n    {self.where(row)}: {shown(self._lines[row])}")
 
     def field(self, name: str, rows: Ints) -> Part:
         if name in self._numbers:
@@ -139,7 +138,7 @@ class SamRecords:
         mapped = np.flatnonzero((self._numbers["FLAG"][rows] & UNMAPPED == 0) & ~_is(cigars, b"*"))
         (reads, letters, sizes, *_), _, bad = read_cigars(cigars.take(mapped), np.zeros(len(mapped), np.int64))
         if bad >= 0:
-            raise self._batch.error(int(rows[mapped[bad]]), "This CIGAR cannot be read.")
+            raise self._error(int(rows[mapped[bad]]), "This CIGAR cannot be read.")
         lengths = np.ones(len(rows), np.int64)
         lengths[mapped] = np.bincount(reads, sizes * np.isin(letters, list(b"MDN=X")), len(mapped))
         return lengths
@@ -156,7 +155,7 @@ class SamRecords:
             return text
         reading = as_doubles(text) if name.endswith("f") else as_integers(text)
         for row in reading.rows(Kind.other if name.endswith("f") else ~(Kind.integer | Kind.long) & 255)[:1]:
-            raise self._batch.error(int(rows[row]), f"The value of {name} is not of its type.")
+            raise self._error(int(rows[row]), f"The value of {name} is not of its type.")
         return Numbers(reading.values)
 
 
