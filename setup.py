@@ -7,7 +7,7 @@ from setuptools import Extension, setup
 
 checked = os.environ.get("GORPY_CHECKED") == "1"
 # Fused multiply-add would change the last digits of sums, which are part of the answer.
-flags = ["-O1" if checked else "-O3", "-g0", "-ffp-contract=off"]
+flags = ["-O0" if checked else "-O3", "-g0", "-ffp-contract=off"]
 # Cython checks array indexes; only the sanitizer can check the pointers.
 sanitizer = ["-fsanitize=address"] if checked else []
 

@@ -31,6 +31,19 @@ TINY_SIZES = {
 }
 
 
+def pytest_addoption(parser):
+    parser.addoption("--seeds", type=int, help="run each seeded test with at most so many, but for those of damage")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        seed = item.callspec.params.get("seed", 0) if hasattr(item, "callspec") else 0
+        return seed < config.getoption("seeds") or "damage" in item.name
+
+    if config.getoption("seeds"):
+        items[:] = filter(is_wanted, items)
+
+
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, with a cache and a home of its own."""

@@ -54,10 +54,10 @@ class Events(NamedTuple):
         each = self.operations
         covered = each.lengths if is_keyed else np.minimum(each.lengths[:-1], np.abs(np.diff(each.positions)))
         ends = covered.cumsum()
-        reads = np.unique(each.reads[ends.searchsorted(np.arange(most, ends[-1:].sum(), most))])
+        reads = sorted({*each.reads[ends.searchsorted(np.arange(most, ends[-1:].sum(), most))].tolist()})
         bounds = [0, *each.reads.searchsorted(reads).tolist(), self.size]
         parts = (Operations(*(column[start:stop] for column in each)) for start, stop in pairwise(bounds))
-        loci = [*map(self.loci.at, reads.tolist()), last]
+        loci = [*map(self.loci.at, reads), last]
         return [(self._replace(operations=part), locus) for part, locus in zip(parts, loci, strict=True)]
 
     def cut_at(self, locus: Locus) -> tuple[Events, Events]:

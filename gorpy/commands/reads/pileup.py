@@ -53,7 +53,7 @@ class Reader:
         self._call, self._keys = call, Selection(call.distinct_columns("-gc"))
         self._columns = call.named_columns("Flag", "MapQ", "Cigar", "MRNM", "MPOS", "ISIZE", "SEQ", "QUAL")
         self._least, self._longest = call.integer("-q", 0, 0, 200), call.integer("-i", FAR, least=0)
-        self._most_places = BATCH_ROWS * (4 if call.has("-depth") else 1)
+        self._most_places = BATCH_ROWS * (8 if call.has("-depth") else 1)
         call.integer("-span", 0, least=0)
         word = call.word("-p")
         self._starts = word and Range.parse(unquoted(word.text), word).settled(call.stream.seeker.has)

@@ -26,7 +26,7 @@ from gorpy.streams.stream import Stream
 
 T = TypeVar("T")
 COLUMN_TYPES = {Type.INTEGER: ColumnType.LONG, Type.FLOAT: ColumnType.DOUBLE, Type.TEXT: ColumnType.TEXT}
-LEVEL = 1  # as WRITE's
+LEVEL = 4  # higher ones take twice the time to save a few percent
 
 
 class Filter:
