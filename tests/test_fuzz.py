@@ -259,3 +259,14 @@ def test_gmql_scripts():
         return bool(materialize({"out": dataset}, is_gtf=len(script) % 2, workers=1)["out"])
 
     fuzz(scripts, answer)
+
+
+def test_parquet(gor):
+    gor("gorrows -p chr1:0-40 | calc k 'a'+str(mod(pos,2)) | calc x pos/4 | write a.parquet")
+    stored = Path("a.parquet").read_bytes()
+
+    def queries(random):
+        Path("a.parquet").write_bytes(mangled(random, stored))
+        return ["gor a.parquet", "nor a.parquet | where k = 'a1'"]
+
+    fuzz(queries)

@@ -97,7 +97,9 @@ class File:
             self._metadata, self._schema = stored.metadata, stored.schema_arrow
             leaves = [*map(stored.schema.column, range(len(stored.schema)))]
             self._moments = {each.path for each in leaves if each.physical_type == "INT96"}
-            self._texts = {each.path: at for at, each in enumerate(leaves) if each.logical_type.type == "STRING"}
+            # Text is read as numbers into a dictionary, until it is seen to have many values. The sizes that the
+            # file states would tell, but Arrow aborts the process if it is asked for damaged ones.
+            self._coded = {each.path for each in leaves if each.logical_type.type == "STRING"}
             groups = [self._metadata.row_group(number) for number in range(self._metadata.num_row_groups)]
             self._starts = list(accumulate((group.num_rows for group in groups), initial=0))
             self._row_bytes = 8 * len(self._schema) + sum(group.total_byte_size for group in groups) // max(
@@ -116,13 +118,6 @@ class File:
         return pq.ParquetFile(
             source, metadata=metadata, read_dictionary=coded, page_checksum_verification=True, pre_buffer=False
         )
-
-    def _is_coded(self, group: int, name: str) -> bool:
-        """Text that takes under three bytes a row is numbers into a dictionary, and is best left so."""
-        if name not in self._texts:
-            return False
-        stored = self._metadata.row_group(group)
-        return bool(stored.column(self._texts[name]).total_uncompressed_size < 3 * stored.num_rows)
 
     def is_numeric(self, name: str) -> bool:
         kind = self._schema.field(name).type if name in self._schema.names else pa.string()
@@ -169,11 +164,13 @@ class File:
         size = self._starts[group + 1] - self._starts[group]
         if name in self._constants:
             return Text.constant(self._constants[name], size)
-        with _reading(self.file.name), self._open(self._metadata, [name] * self._is_coded(group, name)) as stored:
+        with _reading(self.file.name), self._open(self._metadata, [name] * (name in self._coded)) as stored:
             array = stored.read_row_group(group, [name], use_threads=False).column(name).combine_chunks()
             array.validate(full=not pa.types.is_string(array.type))
             if len(array) != size:
                 raise pa.ArrowInvalid("a column has the wrong number of rows")
+            if pa.types.is_dictionary(array.type) and len(array.dictionary) > size // 8:
+                self._coded.discard(name)
             return moments_of(array) if name in self._moments else column_of(array)
 
 
