@@ -14,7 +14,7 @@ from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles, read_integers
 from gorpy.kernels.render import side_by_side, stack
 from gorpy.kernels.split import split_clean, split_ragged
-from gorpy.kernels.strings import change_case
+from gorpy.kernels.strings import change_case, equal
 from gorpy.streams.arrays import Array, Bools, Doubles, Ints, bounds_of, rows_where
 
 # Says where a row came from, such as "a.gor, line 12". It is called only for an error.
@@ -263,6 +263,10 @@ def either(is_first: Bools, first: Text, second: Text) -> Text:
     if not len(firsts) or not len(seconds):
         return first if len(firsts) else second
     return scatter(first.size, [(firsts, first.take(firsts)), (seconds, second.take(seconds))])
+
+
+def cells_are(text: Text, cell: bytes) -> Bools:
+    return equal(text, Text.constant(cell, text.size))
 
 
 def glued(*pieces: Text | bytes) -> Text:

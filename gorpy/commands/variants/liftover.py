@@ -13,10 +13,9 @@ from gorpy.errors import DataError
 from gorpy.expressions.functions.sequence import reverse_complement
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import reverse
-from gorpy.kernels.strings import equal
 from gorpy.streams.arrays import Bools, Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import INTEGERS, Numbers, Part, as_integers, either, print_numbers
+from gorpy.streams.columns import INTEGERS, Numbers, Part, as_integers, cells_are, either, print_numbers
 from gorpy.streams.overlaps import Pairs, Shape, Side, meet
 from gorpy.streams.resorting import sorted_all
 from gorpy.streams.stream import Stream
@@ -95,7 +94,7 @@ def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: Shape) -> t
 
 
 def _is_reverse(strands: Text) -> Bools:
-    return equal(strands, Text.constant(b"-", strands.size))
+    return cells_are(strands, b"-")
 
 
 def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:

@@ -7,11 +7,11 @@ import struct
 from collections.abc import Sequence
 
 from gorpy.errors import DataError, shown
-from gorpy.formats.bam.header import BamHeader
+from gorpy.formats.bam.header import BamHeader, fields_of
 
 
 def of_text(name: str, text: bytes) -> BamHeader:
-    references = [_fields(line) for line in text.splitlines() if line.startswith(b"@SQ\t")]
+    references = [fields_of(line) for line in text.splitlines() if line.startswith(b"@SQ\t")]
     if not all(b"SN" in each and re.fullmatch(rb"\d{1,10}", each.get(b"LN", b"")) for each in references):
         raise DataError(f"{name} has an @SQ line without a name or a length.")
     return BamHeader(text, [each[b"SN"] for each in references], [int(each[b"LN"]) for each in references], 0)
@@ -54,15 +54,11 @@ def _lines(header: BamHeader) -> list[bytes]:
 
 
 def _add(lines: dict[tuple[bytes, bytes], bytes], line: bytes, name: str) -> None:
-    kind, fields = line[:3], _fields(line)
+    kind, fields = line[:3], fields_of(line)
     key = {b"@HD": b"", b"@SQ": fields.get(b"SN"), b"@RG": fields.get(b"ID"), b"@PG": fields.get(b"ID")}.get(kind, line)
-    known = _fields(lines.setdefault((kind, key or b""), line))
+    known = fields_of(lines.setdefault((kind, key or b""), line))
     if kind == b"@RG" and known.get(b"SM") != fields.get(b"SM"):
         cure = "Rename one of the groups, as with samtools addreplacerg."
         raise DataError(f"The read group {shown(key or b'')} is of another sample in {name} than before it.", cure)
     if kind == b"@PG" and known != fields:  # another run of the program, which needs an ID of its own
         _add(lines, re.sub(rb"\tID:[^\t]*", rb"\g<0>'", line), name) if key else None
-
-
-def _fields(line: bytes) -> dict[bytes, bytes]:
-    return dict(re.findall(rb"\t(\w\w):([^\t]*)", line))

@@ -91,7 +91,7 @@ def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
 def _stored(context: Context, file: InputFile, areas: list[Area] | None) -> Reads:
     header = bam.header_of(file)
     whole = bam.whole_span(file, header)
-    index = None if areas is None else bam.stored_index(context, file, header, None)
+    index = None if areas is None else bam.stored_index(context, file, header, whole[0], None)
     planner = AreaPlanner(index, areas) if index and areas is not None else RunPlanner(whole, ReadRequest(False), None)
     return _binary(file.name, header, bam.planned_records(file, planner, BATCH_BYTES))
 

@@ -15,10 +15,21 @@ from gorpy.kernels.bam import mapped_records, print_field, read_ends, read_field
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import join_groups, side_by_side
-from gorpy.kernels.strings import cut, equal, find
+from gorpy.kernels.strings import cut, find
 from gorpy.streams.arrays import Buffer, Ints, bounds_of
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Origin, Part, as_doubles, as_integers, either, filled, glued, in_case
+from gorpy.streams.columns import (
+    Numbers,
+    Origin,
+    Part,
+    as_doubles,
+    as_integers,
+    cells_are,
+    either,
+    filled,
+    glued,
+    in_case,
+)
 from gorpy.streams.lists import Lists
 from gorpy.streams.ranges import FAR
 
@@ -121,8 +132,10 @@ class SamRecords:
             return self._tag(name, rows)
         text = self._text(name, rows)
         if name == "RNEXT":
-            return either(_is(text, b"="), self._text("RNAME", rows), text)
-        return either(_is(text, b"*"), Text.constant(b"", len(rows)), in_case(text, True)) if name == "SEQ" else text
+            return either(cells_are(text, b"="), self._text("RNAME", rows), text)
+        return (
+            either(cells_are(text, b"*"), Text.constant(b"", len(rows)), in_case(text, True)) if name == "SEQ" else text
+        )
 
     def as_sam(self, rows: Ints) -> Any:
         return side_by_side([self._lines.take(rows)]).content()
@@ -135,7 +148,7 @@ class SamRecords:
 
     def _lengths(self, rows: Ints) -> Ints:
         cigars = self._text("CIGAR", rows)
-        mapped = np.flatnonzero((self._numbers["FLAG"][rows] & UNMAPPED == 0) & ~_is(cigars, b"*"))
+        mapped = np.flatnonzero((self._numbers["FLAG"][rows] & UNMAPPED == 0) & ~cells_are(cigars, b"*"))
         (reads, letters, sizes, *_), _, bad = read_cigars(cigars.take(mapped), np.zeros(len(mapped), np.int64))
         if bad >= 0:
             raise self._error(int(rows[mapped[bad]]), "This CIGAR cannot be read.")
@@ -157,10 +170,6 @@ class SamRecords:
         for row in reading.rows(Kind.other if name.endswith("f") else ~(Kind.integer | Kind.long) & 255)[:1]:
             raise self._error(int(rows[row]), f"The value of {name} is not of its type.")
         return Numbers(reading.values)
-
-
-def _is(text: Text, cell: bytes) -> Any:
-    return equal(text, Text.constant(cell, text.size))
 
 
 def _starred(text: Text) -> Text:

@@ -26,6 +26,11 @@ class BamHeader(NamedTuple):
         return named[1] if named else BUILDS.get(sum(self.lengths[:1]), b"")
 
 
+def fields_of(line: bytes) -> dict[bytes, bytes]:
+    """Of a line of the header's text."""
+    return dict(re.findall(rb"\t(\w\w):([^\t]*)", line))
+
+
 def read_header(name: str, read: Callable[[int], bytes]) -> BamHeader:
     """`read` gives so many bytes from the start of the content, or fewer at its end."""
     content, at = b"", 0

@@ -39,8 +39,10 @@ def whole_span(file: InputFile, header: BamHeader) -> Span:
     return virtual_offset(file, header.size), file.size << 16
 
 
-def stored_index(context: Context, file: InputFile, header: BamHeader, given: str | None) -> BinIndex | None:
-    stored, start = find_index(context, file, given, (".bai", ".csi")), whole_span(file, header)[0]
+def stored_index(
+    context: Context, file: InputFile, header: BamHeader, start: int, given: str | None
+) -> BinIndex | None:
+    stored = find_index(context, file, given, (".bai", ".csi"))
     return BinIndex(stored, file).bind(header.names, start, partial(_first_name, header), True) if stored else None
 
 
@@ -51,7 +53,8 @@ def planned_records(file: InputFile, planner: Planner, piece_bytes: int) -> Piec
 
 def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream:
     request, header = with_human_names(request), header_of(file)
-    whole, index = whole_span(file, header), stored_index(context, file, header, request.index_file)
+    whole = whole_span(file, header)
+    index = stored_index(context, file, header, whole[0], request.index_file)
     if index is None:
         check_end(file)
 

@@ -9,7 +9,7 @@ from hashlib import md5
 import numpy as np
 
 from gorpy.errors import ResourceError
-from gorpy.formats.bam.header import BamHeader
+from gorpy.formats.bam.header import BamHeader, fields_of
 from gorpy.formats.files import InputFile
 from gorpy.storage.paths import joined
 from gorpy.streams.context import Context
@@ -35,7 +35,7 @@ def reference_path(context: Context, file: InputFile, header: BamHeader, given: 
 
 def _matching(context: Context, file: InputFile, header: BamHeader, folder: str) -> str:
     """By the MD5 of the shortest sequence. htslib checks the others as it reads them."""
-    lines = [dict(re.findall(rb"\t(\w\w):([^\t]*)", line)) for line in re.findall(rb"(?m)^@SQ.*", header.text)]
+    lines = [fields_of(line) for line in re.findall(rb"(?m)^@SQ.*", header.text)]
     lines = sorted(lines, key=lambda fields: int(fields[b"LN"]))
     for name in context.files.names(folder, context.path(folder)):
         if name.lower().endswith(FASTA_ENDINGS):

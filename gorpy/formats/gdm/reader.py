@@ -21,12 +21,11 @@ from gorpy.kernels.attributes import attribute
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import side_by_side
-from gorpy.kernels.strings import equal
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.files import Files
-from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, as_doubles, either, in_case, not_a_number
+from gorpy.streams.columns import Numbers, Part, as_doubles, cells_are, either, in_case, not_a_number
 from gorpy.streams.context import Context
 from gorpy.streams.header import ColumnType
 from gorpy.streams.ordering import SortKey
@@ -115,7 +114,7 @@ def as_regions(layout: Layout, batch: Batch) -> Batch:
 
 
 def strand_codes(text: Text) -> Ints:
-    codes: Ints = _is(text, b"+").astype(np.int64) - _is(text, b"-")
+    codes: Ints = cells_are(text, b"+").astype(np.int64) - cells_are(text, b"-")
     return codes
 
 
@@ -123,16 +122,12 @@ def strand_text(codes: Ints) -> Text:
     return Text.of(STRANDS).take(codes % len(STRANDS))
 
 
-def _is(text: Text, cell: bytes) -> Bools:
-    return equal(text, Text.constant(cell, text.size))
-
-
 def _checked(batch: Batch, field: Field, cells: Part) -> Part:
     if not field.is_number:
         return cells.text()
     reading = as_doubles(cells)
     if len(odd := reading.rows(Kind.other)):
-        for row in odd[~_is(in_case(cells.text().take(odd), upper=False), NULL)][:1].tolist():
+        for row in odd[~cells_are(in_case(cells.text().take(odd), upper=False), NULL)][:1].tolist():
             raise batch.error(row, f"The schema makes {field.name} a number, but {not_a_number(cells.text()[row])}.")
         reading.values[odd] = np.nan
     return Numbers(reading.values) if reading.seen & (Kind.other | Kind.gap) else cells
@@ -145,9 +140,9 @@ def _gtf_value(attributes: Text, field: Field) -> Text:
         return attribute(attributes, Text.of([key]), ord(";"), True, Text.of([NULL]))
 
     values = found(key := as_bytes(field.name))
-    lacking = side_by_side([attributes.take(rows_where(_is(values, NULL)))]).content().tobytes()
+    lacking = side_by_side([attributes.take(rows_where(cells_are(values, NULL)))]).content().tobytes()
     for spelling in sorted(set(re.findall(re.escape(key), lacking, re.IGNORECASE)) - {key}):
-        values = either(_is(values, NULL), found(spelling), values)
+        values = either(cells_are(values, NULL), found(spelling), values)
     return values
 
 

@@ -79,14 +79,18 @@ def _gtf_columns(schema: Schema) -> tuple[list[int | None], list[int]]:
 
 
 def _gtf_lines(schema: Schema, batch: Batch) -> Any:
-    (fixed, others), size, shown = _gtf_columns(schema), batch.size, printed(schema, batch)
+    def cells(number: int, null: bytes) -> Text:
+        column = batch.column(FIRST_FIELD + number)
+        return plain_numbers(as_doubles(column).values, null) if schema[number].is_number else column.text()
+
+    (fixed, others), size = _gtf_columns(schema), batch.size
     source, feature, score, frame = (
-        Text.constant(default, size) if number is None else printed(schema, batch, b".").text(FIRST_FIELD + number)
+        Text.constant(default, size) if number is None else cells(number, b".")
         for number, default in zip(fixed, GTF_DEFAULTS, strict=True)
     )
     pieces: list[Text | bytes] = [Text.constant(b"", size)]
     for number in others:
-        values = shown.text(FIRST_FIELD + number)
+        values = cells(number, NULL)
         for row in rows_where(find(values, Text.constant(b'"', size)) >= 0)[:1].tolist():
             raise batch.error(row, f"GTF cannot hold the double quote in {schema[number].name}.", "Write tab files.")
         pieces += [b" " * (number != others[0]) + as_bytes(schema[number].name) + b' "', values, b'";']
