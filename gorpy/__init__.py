@@ -18,7 +18,7 @@ LANGUAGE_VERSION = "5.11.0"  # of the GORpipe whose language this speaks
 
 
 def __getattr__(name: str) -> object:
-    if name in ("gmql", "samql"):
+    if name in ("gmql", "lake", "rma", "samql"):
         return import_module(f"gorpy.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'gorpy' has no attribute {name!r}")

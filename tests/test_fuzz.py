@@ -14,6 +14,8 @@ from itertools import islice
 from pathlib import Path
 from random import Random
 
+import arrays
+import numpy as np
 import pytest
 import test_gmql
 import test_samql
@@ -29,6 +31,9 @@ from gorpy.dialects.gmql.script import compile_script
 from gorpy.dialects.samql.filtering import Filter
 from gorpy.errors import GorError
 from gorpy.expressions.declaration import Signature, all_functions
+from gorpy.formats.files import InputFile
+from gorpy.rma.annotation import read_annotation
+from gorpy.rma.cel import read_cel
 from gorpy.scripts.run import Run
 from gorpy.streams.context import Settings
 
@@ -270,3 +275,19 @@ def test_parquet(gor):
         return ["gor a.parquet", "nor a.parquet | where k = 'a1'"]
 
     fuzz(queries)
+
+
+def test_cel_and_cdf_files():
+    means = arrays.intensities(np.random.default_rng(1), 12)
+    cdf = "[CDF]\n[Chip]\nName=D\nRows=3\nCols=4\nNumberOfUnits=1\n[Unit1_Block1]\nName=a\nNumCells=2\n"
+    cdf += "CellHeader=X\tY\tPBASE\tTBASE\nCell1=0\t1\tA\tT\nCell2=2\t2\tC\tG\n"
+
+    def files(random):
+        Path("a.cel").write_bytes(mangled(random, random.choice(arrays.WRITERS)(means, 4)))
+        Path("a.cdf").write_bytes(mangled(random, cdf.encode()))
+        return ["a.cel", "a.cdf"]
+
+    def answer(name, run):
+        return bool(read_cel(InputFile(run, name, name)) if name == "a.cel" else read_annotation(run, name, None))
+
+    fuzz(files, answer)

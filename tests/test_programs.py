@@ -46,6 +46,12 @@ def test_the_examples_of_the_dialects(folder):
     assert run("gorpy", *arguments).stdout.count("\nread") == 19
 
 
+def test_the_example_of_rma():
+    arguments = shlex.split((ROOT / "examples/rma.sh").read_text(), comments=True)[1:]
+    name, *values = run("gorpy", *arguments).stdout.splitlines()[1].split("\t")
+    assert name == "DEMO1" and float(values[2]) > float(values[0]) + 1
+
+
 def test_the_manual_is_current():
     """This runs every declaration's examples too. bin/manual makes the manual again."""
     assert {path.name: path.read_text() for path in ROOT.glob("commands/*")} == pages()

@@ -1,4 +1,4 @@
-"""SamQL's checked queries and GMQL's recorded outputs. They run where those public files lie beside the checkout."""
+"""The answers of SamQL, GMQL and Bioconductor, and real downloads. They run where those lie beside the checkout."""
 
 import csv
 import re
@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from gorpy import gmql, samql
+from gorpy import gmql, rma, samql
+from gorpy.formats.files import InputFile
+from gorpy.rma.cel import read_cel
+from gorpy.scripts.jobs import context_for
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
 if not SHARED.is_dir():
     pytest.skip("the public files are not here", allow_module_level=True)
-pytest.importorskip("pandas")
+pandas = pytest.importorskip("pandas")
 
 BAM = SHARED / "data/gor/bvl_min/bam/BVL_INDEX_SLC52A2.bam"
 CHECKED = re.findall(r"(?m)^\| \d+ \| `(.*?)` \| `.*` \| (\d+) \|", (SHARED / "spec/samql.md").read_text())
@@ -91,3 +94,48 @@ def test_tead():
     sums = {"CEBPB": 1472, "CTCF": 549, "FOXA1": 432, "MAX": 4895, "POLR2A": 4700, "TEAD4": 5553}
     assert table.shape == (5553, 4 + 19)
     assert {name: table[f"count.{name}"].sum() for name in sums} == sums
+
+
+# RMA, against Bioconductor's values
+
+ARRAYS = SHARED / "data/rma"
+SAMPLES = ["Test3-1.v3.CEL", "Test3-2.generic.CEL", "TestA1.CEL", "TestA2.CEL", "TestB1.CEL", "TestB2.CEL.gz"]
+
+
+def assert_agrees(found, wanted, **tolerance):
+    found, wanted = (pandas.read_csv(path, sep="\t").rename(columns=str.lower) for path in (found, wanted))
+    found, wanted = (table.sort_values([*wanted], ignore_index=True) for table in (found, wanted))
+    pandas.testing.assert_frame_equal(found, wanted, check_dtype=False, **tolerance)
+
+
+@pytest.mark.parametrize("cel", sorted(path.name for path in ARRAYS.glob("cel/*")))
+def test_cel_files(cel):
+    wanted = pandas.read_csv(ARRAYS / "test3/cells.tsv.gz", sep="\t", dtype=str)[cel].map(float)
+    with context_for("") as context:
+        chip, means = read_cel(InputFile(context, cel, str(ARRAYS / "cel" / cel)))
+    assert (chip, means.tolist()) == (("Test3", 126, 126), wanted.tolist())
+
+
+@pytest.mark.parametrize("annotation", ["probeset.annotation.tsv", "transcript_cluster.annotation.tsv", "Test3.CDF"])
+def test_rma_from_cel_files(annotation):
+    kind, path = "transcript_cluster" if "cluster" in annotation else "probeset", ARRAYS / f"test3/{annotation}.gz"
+    for sample in SAMPLES:
+        rma.background(ARRAYS / "cel" / sample, f"b/{sample}.tsv", path)
+    pandas.concat(pandas.read_csv(each, sep="\t") for each in Path("b").iterdir()).to_csv(
+        "b.tsv", sep="\t", index=False
+    )
+    assert_agrees("b.tsv", ARRAYS / f"test3/{kind}.background.tsv.gz", rtol=1e-9, atol=0)
+    rma.normalize("b", "n.tsv", workers=1)
+    assert_agrees("n.tsv", ARRAYS / f"test3/{kind}.normalised.tsv.gz", rtol=1e-9, atol=0)
+    matrix = rma.expression([ARRAYS / "cel" / sample for sample in SAMPLES], path, workers=1)
+    matrix.reset_index().melt(kind, var_name="sample").to_csv("s.tsv", sep="\t", index=False)
+    assert_agrees("s.tsv", ARRAYS / f"test3/{kind}.summarised.tsv.gz", rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("stem", ["test3/probeset.", "test3/transcript_cluster.", "ties/", "polish/"])
+def test_rma_from_tables(stem):
+    if stem != "polish/":
+        rma.normalize(ARRAYS / f"{stem}background.tsv.gz", "n.tsv", workers=1)
+        assert_agrees("n.tsv", ARRAYS / f"{stem}normalised.tsv.gz", rtol=1e-9, atol=0)
+    rma.summarize(ARRAYS / f"{stem}normalised.tsv.gz", "s.tsv", workers=1)
+    assert_agrees("s.tsv", ARRAYS / f"{stem}summarised.tsv.gz", rtol=0, atol=1e-9)

@@ -19,7 +19,7 @@ def gorshell() -> None:
 
 
 def tool() -> None:
-    if sys.argv[1:2] in (["samql"], ["gmql"]):
+    if sys.argv[1:2] in (["samql"], ["gmql"], ["lake"], ["rma"], ["serve"]):
         _run(sys.argv.pop(1))
     else:
         _run("tool")

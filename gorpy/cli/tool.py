@@ -31,6 +31,8 @@ def main(arguments: Sequence[str]) -> int:
     # These are programs of their own, which cli/start.py runs.
     subcommand(commands, "samql", "filter SAM, BAM and CRAM records with a SamQL clause", _misplaced)
     subcommand(commands, "gmql", "run a GMQL script", _misplaced)
+    subcommand(commands, "lake", "load databases into a data lake, and query it with SQL", _misplaced)
+    subcommand(commands, "rma", "turn Affymetrix arrays into expression values", _misplaced)
     try:
         options = parser.parse_args(arguments)
         if options.job is None:
@@ -47,7 +49,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _misplaced(context: Context, options: argparse.Namespace) -> None:
-    raise UsageError("samql and gmql must come straight after gorpy.")
+    raise UsageError("This subcommand must come straight after gorpy.")
 
 
 def _demo(context: Context, options: argparse.Namespace) -> list[str]:

@@ -3,36 +3,31 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
 from gorpy.dialects.gmql.plan import Dataset, Regions, Sample, Stored, strands_of
-from gorpy.errors import ResourceError
 from gorpy.formats.gdm.reader import Metadata
 from gorpy.formats.gdm.schema import Schema
 from gorpy.formats.gdm.writer import new_dataset, write_sample
 from gorpy.formats.request import STORED_ROWS
-from gorpy.scripts.executors import explained, open_executor
-from gorpy.scripts.run import Run, cores
+from gorpy.scripts.jobs import Jobs, open_jobs
 from gorpy.storage.output import new_file
 from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context, Settings
+from gorpy.streams.context import Context
 
 T = TypeVar("T")
-SORT_BYTES = 200 << 20  # for each task
 
 
 class Evaluation:
     """The Runner of some datasets, which share what they have in common."""
 
-    def __init__(self, executor: Executor, workers: int, scratch: str, wanted: Sequence[Dataset]) -> None:
-        self._executor, self._workers, self._scratch, self._numbers = executor, workers, scratch, count()
+    def __init__(self, jobs: Jobs, wanted: Sequence[Dataset]) -> None:
+        self._jobs = jobs
         self._samples: dict[Dataset, list[Sample]] = {}
         self._uses = Counter(wanted)
         waiting = [*self._uses]
@@ -49,16 +44,11 @@ class Evaluation:
         return self._samples[dataset]
 
     def each(self, calls: Sequence[Callable[[Context], T]]) -> list[T]:
-        settings = Settings(threads=max(1, self._workers // max(len(calls), 1)), sort_bytes=SORT_BYTES)
-        try:
-            return list(self._executor.map(partial(_in_run, settings), calls))
-        except Exception as error:
-            raise explained(error) from error.__cause__
+        return list(self._jobs.each(calls))
 
     def stored(self, samples: Sequence[Sample], schema: Schema) -> list[Sample]:
         fresh = [sample.regions for sample in samples if not isinstance(sample.regions, Stored)]
-        paths = (f"{self._scratch}/{number}{STORED_ROWS}" for number in self._numbers)
-        made = iter(self.each([partial(_store, regions, schema, next(paths)) for regions in fresh]))
+        made = iter(self.each([partial(_store, each, schema, self._jobs.new_path(STORED_ROWS)) for each in fresh]))
         return [each if isinstance(each.regions, Stored) else each._replace(regions=next(made)) for each in samples]
 
 
@@ -66,14 +56,8 @@ class Evaluation:
 def evaluating(
     wanted: Sequence[Dataset], workers: int = 0, cluster: str | None = None, folder: str | None = None
 ) -> Iterator[Evaluation]:
-    """The scratch folder is made in `folder`, which a cluster's machines must share; by default, the temporary one."""
-    workers = workers if workers > 0 else cores()
-    try:
-        scratch = tempfile.TemporaryDirectory(".tmp", ".gmql.", folder, ignore_cleanup_errors=True)
-    except OSError as error:
-        raise ResourceError(f"Cannot write in {folder or tempfile.gettempdir()}: {error.strerror}.") from error
-    with scratch, open_executor(cluster, workers) as executor:
-        yield Evaluation(executor, workers, os.path.abspath(scratch.name), wanted)
+    with open_jobs(workers, cluster, folder) as jobs:
+        yield Evaluation(jobs, wanted)
 
 
 def materialize(
@@ -99,19 +83,7 @@ def materialize(
     return counts
 
 
-def _in_run(settings: Settings, call: Callable[[Context], T]) -> T:
-    with Run(settings) as run:
-        return call(run)
-
-
-def _require_folder(path: str) -> None:
-    if not os.path.isdir(os.path.dirname(path)):
-        problem = f"The script has been stopped, or the worker on {os.uname().nodename} cannot see {path}."
-        raise ResourceError(problem, "A cluster's machines must share the folders of the datasets and of the output.")
-
-
 def _write(regions: Regions, schema: Schema, metadata: Metadata, name: str, path: str, context: Context) -> bool:
-    _require_folder(path)
     return write_sample(regions(context), schema, metadata, name, path)
 
 
@@ -119,7 +91,6 @@ def _store(regions: Regions, schema: Schema, path: str, context: Context) -> Sto
     def work(batch: Batch) -> tuple[Any, int, bool]:
         return batch.lines().content(), batch.size, not strands_of(batch).all()
 
-    _require_folder(path)
     stream, rows, lacks_strands = regions(context), 0, False
     with new_file("a scratch file", path) as file:
         file.write(b"\t".join(b"c%d" % column for column in range(len(stream.header))) + b"\n")

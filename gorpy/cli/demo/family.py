@@ -1,15 +1,15 @@
-"""A small synthetic project: a reference, genes, known variants, and a family's calls. None of it is real."""
+"""A reference, genes, known variants, and a family's calls."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from gorpy.errors import ResourceError
+from gorpy.cli.demo.rows import write_rows
 from gorpy.formats.gdm.reader import Metadata
 from gorpy.formats.gdm.schema import Field
 from gorpy.formats.gdm.writer import new_dataset
@@ -71,38 +71,28 @@ VCF_TOP = """##fileformat=VCFv4.2
 VCF_NAMES = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT"
 
 
-def make_demo(folder: Path) -> None:
-    """The same files every time. The folder must be new or empty."""
-    try:
-        if folder.exists() and any(folder.iterdir()):
-            raise ResourceError(f"The folder {folder} is not empty.", "Name a new one.")
-        _write_files(folder, Random(1))
-    except OSError as error:
-        raise ResourceError(f"Cannot write the demo into {folder}: {error.strerror}.") from error
-
-
-def _write_files(folder: Path, random: Random) -> None:
+def write_family(folder: Path, random: Random) -> None:
     sequences = {name: "".join(random.choices("ACGT", [3, 2, 2, 3], k=size)) for name, size in SIZES.items()}
     (folder / "ref/chromSeq").mkdir(parents=True)
     for name, sequence in sequences.items():
         (folder / f"ref/chromSeq/{name}.txt").write_text(sequence)
-    _write(folder / "ref/buildsize.txt", SIZES.items())
-    _write(folder / "gor_config.txt", CONFIG.items())
-    _write(folder / "databases.tsv", [("#Name", "Driver", "URL"), ("demo", "", "jdbc:sqlite::memory:")])
+    write_rows(folder / "ref/buildsize.txt", SIZES.items())
+    write_rows(folder / "gor_config.txt", CONFIG.items())
+    write_rows(folder / "databases.tsv", [("#Name", "Driver", "URL"), ("demo", "", "jdbc:sqlite::memory:")])
     (folder / "reports.yml").write_text(REPORTS)
-    _write(folder / "gor_aliases.txt", ALIASES.items())
-    _write(folder / "pedigree.tsv", [("#PN", "Father", "Mother", "Sex", "Affected"), *PEDIGREE])
-    _write(folder / "samples.tsv", [("#PN",), *(person[:1] for person in PEDIGREE)])
-    _write(folder / "phenotypes.tsv", [("#Parent", "Child"), *PHENOTYPES])
-    _write(folder / "chain.gor", [("#Chrom", "tStart", "tEnd", "qChrom", "qStart", "qStrand", "qScore"), *CHAIN])
-    _write(folder / "genes.gor", [("#Chrom", "gene_start", "gene_end", "Gene_Symbol"), *_genes(random)])
+    write_rows(folder / "gor_aliases.txt", ALIASES.items())
+    write_rows(folder / "pedigree.tsv", [("#PN", "Father", "Mother", "Sex", "Affected"), *PEDIGREE])
+    write_rows(folder / "samples.tsv", [("#PN",), *(person[:1] for person in PEDIGREE)])
+    write_rows(folder / "phenotypes.tsv", [("#Parent", "Child"), *PHENOTYPES])
+    write_rows(folder / "chain.gor", [("#Chrom", "tStart", "tEnd", "qChrom", "qStart", "qStrand", "qScore"), *CHAIN])
+    write_rows(folder / "genes.gor", [("#Chrom", "gene_start", "gene_end", "Gene_Symbol"), *_genes(random)])
 
     sites = [site for name, sequence in sequences.items() for site in _sites(random, name, sequence)]
     numbers = random.sample(range(1000, 10_000_000), len(sites))
     known = [
         (*site[:4], f"rs{n}", f"{site.frequency:.4f}") for site, n in zip(sites, numbers, strict=True) if site.is_known
     ]
-    _write(folder / "dbsnp.gor", [("#Chrom", "Pos", "Ref", "Alt", "rsID", "AF"), *known])
+    write_rows(folder / "dbsnp.gor", [("#Chrom", "Pos", "Ref", "Alt", "rsID", "AF"), *known])
     with Run(Settings(str(folder))) as run:
         run.start("gor dbsnp.gor | write dbsnp.gorz")
     (folder / "dbsnp.gor").unlink()
@@ -119,13 +109,13 @@ def _write_files(folder: Path, random: Random) -> None:
         rows = [
             (*site[:4], each[at], random.randint(12, 48)) for site, each in zip(sites, calls, strict=True) if each[at]
         ]
-        _write(folder / f"family/{person}.gor", [("#Chrom", "Pos", "Ref", "Alt", "Copies", "Depth"), *rows])
+        write_rows(folder / f"family/{person}.gor", [("#Chrom", "Pos", "Ref", "Alt", "Copies", "Depth"), *rows])
     _write_vcfs(folder, sites, calls)
-    _write(folder / "association.gor", [("#Chrom", "Pos", "Beta", "P"), *_association(Random(3), sites)])
+    write_rows(folder / "association.gor", [("#Chrom", "Pos", "Beta", "P"), *_association(Random(3), sites)])
     _write_reads(folder / "reads.bam", Random(2), sequences["chr1"], sites)
     _write_datasets(folder, Random(5), genes[1:])
     entries = [(f"family/{person}.gor", person) for person, *_ in PEDIGREE]
-    _write(folder / "wgsvars.gord", [("## SOURCE_COLUMN = PN",), ("#File", "PN"), *entries])
+    write_rows(folder / "wgsvars.gord", [("## SOURCE_COLUMN = PN",), ("#File", "PN"), *entries])
 
 
 def _genes(random: Random) -> Iterator[tuple[str, int, int, str]]:
@@ -175,7 +165,7 @@ def _write_vcfs(folder: Path, sites: Sequence[Site], calls: Sequence[list[int]])
         rows.append([*site[:2], ".", site.ref, alts, random.randint(20, 99), "PASS", info, "GT:AD", *samples])
     names = [*VCF_NAMES.split(), *(person for person, *_ in PEDIGREE)]
     for file, people in (("family.vcf", slice(9, 13)), ("father.vcf", slice(9, 10)), ("mother.vcf", slice(10, 11))):
-        _write(folder / file, [(VCF_TOP,), *([*row[:9], *row[people]] for row in [names, *rows])])
+        write_rows(folder / file, [(VCF_TOP,), *([*row[:9], *row[people]] for row in [names, *rows])])
 
 
 def _association(random: Random, sites: Sequence[Site]) -> Iterator[tuple[str, int, str, str]]:
@@ -207,8 +197,8 @@ def _write_datasets(folder: Path, random: Random, genes: Sequence[Sequence[str]]
     def dataset(name: str, field: Field, samples: Sequence[tuple[Metadata, Sequence[Sequence[object]]]]) -> None:
         with new_dataset(name, str(folder / name), (field,), is_gtf=False) as files:
             for number, (metadata, rows) in enumerate(samples):
-                _write(Path(files, f"S_{number:05}.gdm"), rows)
-                _write(Path(files, f"S_{number:05}.gdm.meta"), metadata)
+                write_rows(Path(files, f"S_{number:05}.gdm"), rows)
+                write_rows(Path(files, f"S_{number:05}.gdm.meta"), metadata)
 
     stranded = [(*gene[:3], random.choice("+-"), gene[3]) for gene in genes]
     dataset("GENES", Field("name", "STRING"), [((("annotation", "genes"),), stranded)])
@@ -220,7 +210,3 @@ def _write_datasets(folder: Path, random: Random, genes: Sequence[Sequence[str]]
         peaks = [(name, at - 100, at + 100, "*", random.randint(1, 99) / 10) for name, at in centres]
         samples.append(((("antibody_target", target), ("cell", cell)), peaks))
     dataset("PEAKS", Field("score"), samples)
-
-
-def _write(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    path.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))

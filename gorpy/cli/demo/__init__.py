@@ -1,0 +1,21 @@
+"""A small synthetic project, on which the manual's examples run. None of it is real."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from random import Random
+
+from gorpy.cli.demo.arrays import write_arrays
+from gorpy.cli.demo.family import write_family
+from gorpy.errors import ResourceError
+
+
+def make_demo(folder: Path) -> None:
+    """The same files every time. The folder must be new or empty."""
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            raise ResourceError(f"The folder {folder} is not empty.", "Name a new one.")
+        write_family(folder, Random(1))
+        write_arrays(folder / "arrays", Random(1))
+    except OSError as error:
+        raise ResourceError(f"Cannot write the demo into {folder}: {error.strerror}.") from error

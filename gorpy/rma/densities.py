@@ -1,0 +1,43 @@
+"""The plot of each array's density before and after."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import IO
+
+import numpy as np
+
+from gorpy.errors import UsageError, needing_extra, shown
+from gorpy.formats.registry import ending
+from gorpy.streams.arrays import Doubles, Ints
+
+BINS, BINS_A_UNIT = 170, 10  # of log2, from 0
+KINDS = (".png", ".svg", ".pdf")
+MOST_NAMED = 10
+
+
+def histogram(logs: Doubles) -> Ints:
+    return np.bincount((logs * BINS_A_UNIT).astype(np.int64).clip(0, BINS - 1), minlength=BINS)
+
+
+def check_plot(name: str) -> None:
+    if not name.lower().endswith(KINDS):
+        raise UsageError(f"Cannot draw {name}.", f"The name must end in {', '.join(KINDS)}.")
+    with needing_extra("plot", "A plot"):
+        import matplotlib  # noqa: F401
+
+
+def draw(file: IO[bytes], name: str, samples: Sequence[str], before: Ints, after: Ints) -> None:
+    """Of each sample's histograms."""
+    from matplotlib.figure import Figure
+    from scipy.ndimage import gaussian_filter1d
+
+    figure, x = Figure((10, 4), dpi=120, layout="constrained"), (np.arange(BINS) + 0.5) / BINS_A_UNIT
+    panels = figure.subplots(1, 2, sharex=True)
+    for axes, counts, title in zip(panels, (before, after), ("Before: probes", "After: expression"), strict=True):
+        shares = gaussian_filter1d(counts / counts.sum(1, keepdims=True) * BINS_A_UNIT, 1.5)
+        lines = axes.plot(x, shares.T, linewidth=1)
+        axes.set(title=title, xlabel="log2 intensity", ylabel="density", ylim=(0, None))
+    if len(samples) <= MOST_NAMED:
+        panels[1].legend(lines, [shown(each, 40).replace("$", r"\$") for each in samples], frameon=False)
+    figure.savefig(file, format=ending(name)[1:])

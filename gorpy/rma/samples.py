@@ -1,0 +1,160 @@
+"""Samples wait in scratch files, one value for each row of a Layout, so that memory does not grow with their number."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gorpy.errors import DataError, ResourceError, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.pieces import trim
+from gorpy.rma.tables import find_column, open_table, target_columns
+from gorpy.scripts.jobs import Jobs
+from gorpy.storage.paths import absolute
+from gorpy.streams.arrays import Array, Doubles, Ints, changes_in, sort_words
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.ordering import stable_order
+
+ROW = np.dtype([("probe", np.int64), ("target", np.int32), ("value", np.float64)])
+HELD_ROWS = 1 << 20
+
+
+class Layout(NamedTuple):
+    """The rows that every sample has, in the order of their targets' names and then of their probes."""
+
+    kind: str  # probeset or transcript_cluster
+    probes: Ints
+    targets: Ints  # their numbers among the names
+    names: list[bytes]
+
+    @staticmethod
+    def of(kind: str, probes: Ints, targets: Ints, names: Text) -> Layout:
+        order = stable_order(names.take(targets), sort_words(probes))
+        bounds = changes_in(targets[order])
+        numbers = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
+        return Layout(kind, probes[order], numbers, names.take(targets[order[bounds[:-1]]]).values())
+
+
+class Piece(NamedTuple):
+    """What one table has of one sample."""
+
+    rows: str  # the path of the ROWs
+    names: str  # and of the names that their targets number
+
+
+@contextmanager
+def _scratch(path: str, mode: str) -> Iterator[Any]:
+    try:
+        with open(path, mode) as file:
+            yield file
+    except OSError as error:
+        raise ResourceError(f"Cannot use the scratch file {path}: {error.strerror}.") from error
+
+
+def save(path: str, thing: object) -> str:
+    with _scratch(path, "wb") as file:
+        pickle.dump(thing, file, pickle.HIGHEST_PROTOCOL)
+    return path
+
+
+def load(path: str) -> Any:
+    with _scratch(path, "rb") as file:
+        return pickle.load(file)
+
+
+def append_values(path: str, values: Array) -> str:
+    with _scratch(path, "ab") as file:
+        file.write(np.ascontiguousarray(values))
+    return path
+
+
+def read_values(path: str, kind: Any, start: int = 0, count: int = -1) -> Array:
+    with _scratch(path, "rb") as file:
+        return np.fromfile(file, kind, count, offset=start * np.dtype(kind).itemsize)
+
+
+def split_tables(jobs: Jobs, files: Sequence[str], value: str) -> tuple[Layout, dict[str, list[Piece]]]:
+    """Long tables by sample, whatever order their rows have. The layout is that of the first sample."""
+    samples: dict[str, list[Piece]] = {}
+    kinds: dict[str, str] = {}
+    calls = [partial(_split, name, absolute(name), value, jobs.new_path()) for name in files]
+    for name, (kind, pieces) in zip(files, jobs.each(calls), strict=True):
+        kinds.setdefault(kind, name)
+        for sample, piece in pieces.items():
+            samples.setdefault(sample, []).append(piece)
+    if len(kinds) > 1:
+        raise DataError(f"The tables have different targets: {' and '.join(f'{kinds[k]} has {k}' for k in kinds)}.")
+    if not samples:
+        raise DataError(f"{files[0]} has no rows.")
+    names = KeyTable()
+    rows = _rows(samples[min(samples)], names)
+    layout = Layout.of(kind, rows["probe"].copy(), rows["target"].astype(np.int64), names.keys())
+    return layout, dict(sorted(samples.items()))
+
+
+def values_of(sample: str, pieces: Sequence[Piece], layout: Layout, first: str) -> Doubles:
+    """In the layout's order. A probe that a target lists twice has its values in ascending order."""
+    names = KeyTable()
+    names.add(Text.of(layout.names))
+    rows = _rows(pieces, names)
+    probes, targets, values = rows["probe"].copy(), rows["target"].astype(np.int64), rows["value"].copy()
+    order = stable_order(sort_words(targets), sort_words(probes), sort_words(values))
+    own, wanted = np.column_stack([targets[order], probes[order]]), np.column_stack([layout.targets, layout.probes])
+    if not np.array_equal(own, wanted):
+        common = min(len(own), len(wanted))
+        at = int(np.append((own[:common] != wanted[:common]).any(1), True).argmax())
+        (target, probe), is_extra = min((each[at].tolist(), each is own) for each in (own, wanted) if at < len(each))
+        has, lacks = (sample, first) if is_extra else (first, sample)
+        raise DataError(
+            f"The samples differ in their probes: {shown(has)} has a row for the probe {probe} of "
+            f"{shown(names.keys()[target])} that {shown(lacks)} lacks.",
+            "All samples must come from one annotation, and each must be there once.",
+        )
+    return values[order]
+
+
+def _rows(pieces: Sequence[Piece], names: KeyTable) -> Array:
+    each = [read_values(piece.rows, ROW) for piece in pieces]
+    for rows, piece in zip(each, pieces, strict=True):
+        rows["target"] = names.add(Text.of(load(piece.names)))[rows["target"]]
+    return np.concatenate(each)
+
+
+def _split(name: str, path: str, value: str, stem: str, context: Context) -> tuple[str, dict[str, Piece]]:
+    stream = open_table(context, name, path)
+    sample_at, probe_at, value_at = (find_column(stream.header, name, [each])[1] for each in ("sample", "probe", value))
+    kind, target_at = find_column(stream.header, name, target_columns(None))
+    samples, targets = KeyTable(), KeyTable()
+    held: list[tuple[Ints, Array]] = []
+
+    def parsed(batch: Batch) -> tuple[Text, Text, Array]:
+        rows = np.empty(batch.fitted().size, ROW)
+        rows["probe"], rows["value"] = batch.integers(probe_at, "probe"), batch.doubles(value_at, value)
+        if not (is_good := np.isfinite(rows["value"]) & (rows["value"] > 0)).all():
+            raise batch.error(int(is_good.argmin()), f"The {value} must be a positive number, on the linear scale.")
+        return batch.text(sample_at), trim(batch.text(target_at)), rows
+
+    def flush() -> None:
+        owners, rows = map(np.concatenate, zip(*held, strict=True))
+        order = owners.argsort(kind="stable")
+        for own in np.split(order, changes_in(owners[order])[1:-1]):
+            append_values(f"{stem}.{owners[own[0]]}", rows.take(own))
+        held.clear()
+
+    for sample, target, rows in stream.each(parsed):
+        rows["target"] = targets.add(target)
+        if sum(len(each) for each, _ in held) >= HELD_ROWS:
+            flush()
+        held.append((samples.add(sample), rows))
+    if held:
+        flush()
+    save(stem, targets.keys().values())
+    spelt = (each.decode(errors="surrogateescape") for each in samples.keys().values())
+    return kind, {sample: Piece(f"{stem}.{number}", stem) for number, sample in enumerate(spelt)}

@@ -1,0 +1,110 @@
+"""Each stage over all samples, as tasks. Only paths travel."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.errors import DataError
+from gorpy.formats.files import InputFile
+from gorpy.rma import method
+from gorpy.rma.cel import Chip, read_cel
+from gorpy.rma.densities import histogram
+from gorpy.rma.samples import Layout, Piece, append_values, load, read_values, save, values_of
+from gorpy.scripts.jobs import Jobs
+from gorpy.streams.arrays import Doubles, Ints, changes_in
+from gorpy.streams.context import Context
+
+BLOCK_CELLS = 1 << 22  # the probes by samples of one task
+
+
+class Scan(NamedTuple):
+    """What is noted of a CEL file."""
+
+    chip: Chip
+    histogram: Ints  # of its raw intensities
+
+
+# Gives a sample's values in the layout's order, on the linear scale.
+Source = Callable[[Context], tuple[Doubles, Scan | None]]
+
+
+def without_background(
+    context: Context, name: str, path: str, probes: Ints, wanted: Chip | None
+) -> tuple[Doubles, Scan]:
+    chip, cells = read_cel(InputFile(context, name, path))
+    if (wanted and wanted[1:] != chip[1:]) or probes.max() > len(cells):
+        other = f"is for {wanted}" if wanted else f"has the probe {probes.max()}"
+        raise DataError(f"{name} is {chip}, but the annotation {other}.", "Give the annotation of that chip.")
+    raw = cells[probes - 1]
+    try:
+        return method.corrected(raw), Scan(chip, histogram(np.log2(np.maximum(raw, 1))))
+    except DataError as error:
+        raise error.within(name, None) from None
+
+
+def from_cel(name: str, path: str, probes: str, chip: Chip | None, context: Context) -> tuple[Doubles, Scan]:
+    return without_background(context, name, path, read_values(probes, np.int64), chip)
+
+
+def from_pieces(sample: str, pieces: list[Piece], layout: str, first: str, context: Context) -> tuple[Doubles, None]:
+    return values_of(sample, pieces, load(layout), first), None
+
+
+class Normalised(NamedTuple):
+    ranks: list[str]  # the path of each sample's doubled ranks
+    quantiles: Doubles  # the value of each such rank
+    scans: list[Scan]
+
+
+def normalised(jobs: Jobs, sources: Sequence[Source]) -> Normalised:
+    """The sum is taken here and in order, so that no value depends on the number of workers."""
+    paths, total, scans = [jobs.new_path() for _ in sources], np.zeros(1), []
+    for path, scan in zip(paths, jobs.each([*map(partial, [_rank] * len(paths), sources, paths)]), strict=True):
+        total = total + read_values(f"{path}.sorted", np.float64)
+        os.remove(f"{path}.sorted")
+        scans += [scan] if scan else []
+    return Normalised(paths, method.quantiles(total / len(paths)), scans)
+
+
+def _rank(source: Source, path: str, context: Context) -> Scan | None:
+    values, scan = source(context)
+    ranks, ordered = method.ranked(values)
+    append_values(path, ranks)
+    append_values(f"{path}.sorted", ordered)
+    return scan
+
+
+def stored(jobs: Jobs, sources: Sequence[Source]) -> list[str]:
+    return [*jobs.each([partial(_store, source, jobs.new_path()) for source in sources])]
+
+
+def _store(source: Source, path: str, context: Context) -> str:
+    return append_values(path, source(context)[0])
+
+
+def summarised(jobs: Jobs, layout: Layout, samples: list[str], quantiles: Doubles | None) -> Iterator[Doubles]:
+    """Blocks of targets by samples. The files hold ranks if there are quantiles, and otherwise values."""
+    bounds, table = changes_in(layout.targets), None if quantiles is None else save(jobs.new_path(), quantiles)
+    blocks = changes_in(bounds[:-1] * len(samples) // BLOCK_CELLS).tolist()
+    listing = save(jobs.new_path(), samples)
+    calls = [
+        partial(_polish, listing, table, bounds[first : stop + 1], jobs.new_path()) for first, stop in pairwise(blocks)
+    ]
+    for path in jobs.each(calls):
+        yield load(path)
+        os.remove(path)
+
+
+def _polish(listing: str, table: str | None, bounds: Ints, path: str, context: Context) -> str:
+    samples, start, count = load(listing), int(bounds[0]), int(bounds[-1] - bounds[0])
+    values, quantiles = np.empty((len(samples), count)), load(table) if table else None
+    for row, sample in zip(values, samples, strict=True):
+        own = read_values(sample, np.int32 if table else np.float64, start, count)
+        np.log2(own if quantiles is None else quantiles.take(own), out=row)
+    return save(path, method.polished(values.T.copy(), bounds - start))

@@ -1,0 +1,229 @@
+"""The steps as users call them, from files to files."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gorpy.errors import DataError, ResourceError, UsageError, needing_extra
+from gorpy.formats.registry import ending
+from gorpy.kernels.cells import Text
+from gorpy.language.scanning import as_bytes
+from gorpy.rma import densities, stages, tables
+from gorpy.rma.annotation import read_annotation
+from gorpy.rma.samples import Layout, append_values, read_values, save, split_tables
+from gorpy.scripts.jobs import Jobs, context_for, open_jobs
+from gorpy.storage.output import new_file
+from gorpy.storage.paths import absolute, is_url, joined
+from gorpy.streams.arrays import Doubles
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part
+from gorpy.streams.context import Context
+
+if TYPE_CHECKING:
+    import pandas
+
+Path = str | os.PathLike[str]
+Paths = Path | Iterable[Path]
+RAW, NORMALISED = "intensity_value", "normalized_intensity_value"
+
+
+def background(cel: Path, output: Path, annotation: Path, target: str | None = None) -> None:
+    """Correct one array. `target` is "tc" or "ps", for an annotation that has both."""
+    cel, output, annotation = _listed([cel, output, annotation])
+    _refuse_overwriting([cel, annotation], output)
+    with context_for(f"{cel} {output} {annotation}") as context:
+        kind, probes, targets, names, chip = read_annotation(context, annotation, target)
+        values = stages.without_background(context, cel, absolute(cel), probes, chip)[0]
+        scale = 10 ** (14 - np.floor(np.log10(values)))  # SparkRMA's 15 digits
+        parts: list[Part] = [Numbers(probes), names.take(targets), Numbers(np.round(values * scale) / scale)]
+        batch = Batch(len(probes), [tables.named(_sample_names([cel])[0], len(probes)), *parts])
+        _write(context, output, {"sample": str, "probe": int, kind: str, RAW: float}, [batch], is_text=True)
+
+
+def convert(table: Path, output: Path, separator: str | None = None) -> None:
+    """Write a text table as Parquet; or each in a folder, as NAME.parquet in the folder `output`.
+
+    The separator is a tab, or a comma for a name that ends in .csv.
+    """
+    kinds = {None: "", "\t": ".tsv", ",": ".csv"}
+    if separator not in kinds:
+        raise UsageError(f"The separator must be a tab or a comma, not {separator!r}.")
+    table, output = os.fspath(table), os.fspath(output)
+    with context_for(f"{table} {output}") as context:
+        for name in tables.files_in(context, table):
+            path = output if name == table else joined(output, f"{os.path.basename(name)}.parquet")
+            _refuse_overwriting([name], path)
+            with context.scope(in_threads=True):
+                stream = tables.open_table(context, name, absolute(name), kinds[separator])
+                tables.find_column(stream.header, name, ["sample"])
+                columns = {each: _type_of(each.lower()) for each in stream.header.names}
+                tables.write_parquet(path, columns, stream.each(Batch.fitted))
+
+
+def normalize(table: Path, output: Path, *, workers: int = 0, cluster: str | None = None) -> None:
+    """Give all samples the same distribution. `table` is a file, or a folder of files, of the first step's rows."""
+    table, output = os.fspath(table), os.fspath(output)
+    with _working([table], output, workers, cluster) as (context, jobs):
+        layout, samples, sources = _from_tables(context, jobs, table, RAW)
+        ranks, quantiles, _ = stages.normalised(jobs, sources)
+        rows, size = (Numbers(layout.probes), Text.of(layout.names).take(layout.targets)), len(layout.probes)
+        batches = (
+            Batch(size, [tables.named(sample, size), *rows, Numbers(quantiles.take(read_values(path, np.int32)))])
+            for sample, path in zip(samples, ranks, strict=True)
+        )
+        columns = {"SAMPLE": str, "PROBE": int, layout.kind.upper(): str, NORMALISED.upper(): float}
+        _write(context, output, columns, batches, is_text=False)
+
+
+def summarize(table: Path, output: Path, *, workers: int = 0, cluster: str | None = None) -> None:
+    """One log2 value for each target and sample, from the second step's rows."""
+    table, output = os.fspath(table), os.fspath(output)
+    with _working([table], output, workers, cluster) as (context, jobs):
+        layout, samples, sources = _from_tables(context, jobs, table, NORMALISED)
+        names = Text.of([*map(as_bytes, samples)])
+
+        def batches() -> Iterator[Batch]:
+            for targets, block in _named(layout, stages.summarised(jobs, layout, stages.stored(jobs, sources), None)):
+                rows, columns = np.divmod(np.arange(block.size), len(samples))
+                yield Batch(block.size, [targets.take(rows), names.take(columns), Numbers(block.ravel())])
+
+        _write(context, output, {layout.kind.upper(): str, "SAMPLE": str, "VALUE": float}, batches(), is_text=False)
+
+
+def run(
+    cels: Paths,
+    output: Path,
+    annotation: Path,
+    target: str | None = None,
+    *,
+    plot: Path | None = None,
+    workers: int = 0,
+    cluster: str | None = None,
+) -> None:
+    """Write the matrix of log2 expression: a row for each target, and a column for each array.
+
+    `cels` are files, or folders of them. `plot` names a picture of the densities before and after.
+    """
+    names, (output, annotation, plot) = _listed(cels), _listed([output, annotation, plot or ""])
+    with ExitStack() as stack:
+        if plot:
+            densities.check_plot(plot)
+            picture = stack.enter_context(new_file(plot, absolute(plot)))
+        context, jobs = stack.enter_context(_working([*names, annotation], output, workers, cluster))
+        layout, samples, scans, blocks = _expression(context, jobs, names, annotation, target)
+        after = np.zeros((len(samples), densities.BINS), np.int64)
+
+        def batches() -> Iterator[Batch]:
+            for targets, block in _named(layout, blocks):
+                after[:] += [*map(densities.histogram, block.T)]
+                yield Batch(len(block), [targets, *map(Numbers, block.T.copy())])
+
+        _write(context, output, {layout.kind: str} | dict.fromkeys(samples, float), batches(), is_text=True)
+        if plot:
+            densities.draw(picture, plot, samples, np.array([scan.histogram for scan in scans]), after)
+
+
+def expression(cels: Paths, annotation: Path, target: str | None = None, *, workers: int = 0) -> pandas.DataFrame:
+    """As `run`, but it gives the matrix."""
+    with needing_extra("pandas", "A DataFrame"):
+        import pandas
+    names, annotation = _listed(cels), os.fspath(annotation)
+    with _working([*names, annotation], "", workers, None) as (context, jobs):
+        layout, samples, _, blocks = _expression(context, jobs, names, annotation, target)
+        index = pandas.Index([name.decode(errors="replace") for name in layout.names], name=layout.kind)
+        return pandas.DataFrame(np.concatenate([*blocks]), index, samples)
+
+
+@contextmanager
+def _working(inputs: list[str], output: str, workers: int, cluster: str | None) -> Iterator[tuple[Context, Jobs]]:
+    """The scratch folder lies beside the output, where there is room, and where a cluster can see it."""
+    _refuse_overwriting(inputs, output)
+    folder = None if not output or is_url(output) or output.startswith("/dev/") else os.path.abspath(output + "/..")
+    while folder and not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    named = " ".join([*inputs, output])
+    with context_for(named) as context, open_jobs(workers, cluster, folder, named) as jobs:
+        yield context, jobs
+
+
+def _refuse_overwriting(inputs: Sequence[str], output: str) -> None:
+    if os.path.isdir(output):
+        raise ResourceError(f"Cannot write {output}: it is a folder.", "Name a file.")
+    for name in inputs if os.path.isfile(output) else ():
+        if os.path.exists(name) and os.path.samefile(name, output):
+            raise UsageError(f"{output} is an input, so it cannot be the output.")
+    if ending(output) in (".cel", ".cdf"):  # as when the shell puts the first of *.CEL after -o
+        raise UsageError(f"The output is a table, so it cannot be named {output}.")
+
+
+def _expression(
+    context: Context, jobs: Jobs, given: list[str], annotation: str, target: str | None
+) -> tuple[Layout, list[str], list[stages.Scan], Iterator[Doubles]]:
+    cels = [each for name in given for each in _cels_in(context, name)]
+    samples = _sample_names(cels)
+    kind, probes, targets, names, chip = read_annotation(context, annotation, target)
+    layout = Layout.of(kind, probes, targets, names)
+    path = append_values(jobs.new_path(), layout.probes)
+    sources = [partial(stages.from_cel, name, absolute(name), path, chip) for name in cels]
+    ranks, quantiles, scans = stages.normalised(jobs, sources)
+    chips = {scan.chip: name for name, scan in zip(cels, scans, strict=True)}
+    if len({each[1:] for each in chips}) > 1 or len({each.name for each in chips} - {""}) > 1:
+        raise DataError(f"The arrays are of different chips: {'; '.join(f'{chips[c]} is {c}' for c in chips)}.")
+    return layout, samples, scans, stages.summarised(jobs, layout, ranks, quantiles)
+
+
+def _cels_in(context: Context, name: str) -> list[str]:
+    if not context.files.is_folder(name):
+        return [name]
+    entries = [each for each in context.files.names(name, name) if ending(each) == ".cel" and each[0] != "."]
+    if not entries:
+        raise ResourceError(f"The folder {name} holds no .CEL file.")
+    return [joined(name, each) for each in entries]
+
+
+def _sample_names(cels: list[str]) -> list[str]:
+    samples = [*map(os.path.basename, cels)]
+    if not samples:
+        raise UsageError("There are no CEL files.")
+    for sample, count in Counter(samples).items():
+        if count > 1:
+            raise DataError(f"{count} arrays are named {sample}.", "A sample is known by its file's name. Rename one.")
+        if any(map(sample.count, "\t\n\r")):
+            raise DataError(f"The name {sample!r} has a tab or a line break, so it cannot stand in a table.")
+    return samples
+
+
+def _from_tables(context: Context, jobs: Jobs, table: str, value: str) -> tuple[Layout, list[str], list[stages.Source]]:
+    layout, samples = split_tables(jobs, tables.files_in(context, table), value)
+    path, first = save(jobs.new_path(), layout), min(samples)
+    return layout, [*samples], [partial(stages.from_pieces, *each, path, first) for each in samples.items()]
+
+
+def _named(layout: Layout, blocks: Iterable[Doubles]) -> Iterator[tuple[Text, Doubles]]:
+    start = 0
+    for block in blocks:
+        yield Text.of(layout.names[start : start + len(block)]), block
+        start += len(block)
+
+
+def _write(context: Context, name: str, columns: dict[str, type], batches: Iterable[Batch], is_text: bool) -> None:
+    """`is_text` holds unless the name's ending says otherwise."""
+    if ending(name) in tables.TEXT_ENDINGS or (is_text and ending(name) != ".parquet"):
+        tables.write_text(context, name, [*columns], (part for each in batches for part in each.cut(1 << 16)))
+    else:
+        tables.write_parquet(name, columns, batches)
+
+
+def _type_of(column: str) -> type:
+    return int if column == "probe" else float if column in (RAW, NORMALISED, "value") else str
+
+
+def _listed(paths: Paths) -> list[str]:
+    return [os.fspath(each) for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

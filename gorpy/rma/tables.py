@@ -1,0 +1,103 @@
+"""The tables that the steps read and write: Parquet, TSV or CSV."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+from gorpy.errors import DataError, ParsingError, ResourceError
+from gorpy.formats.files import InputFile
+from gorpy.formats.registry import ending
+from gorpy.formats.request import ReadRequest, WriteRequest
+from gorpy.formats.text import reader, writer
+from gorpy.kernels.cells import Text
+from gorpy.language.scanning import as_bytes
+from gorpy.storage.output import new_table
+from gorpy.storage.paths import absolute, joined
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.header import Header
+from gorpy.streams.stream import Stream
+
+TARGETS = {"tc": "transcript_cluster", "ps": "probeset"}  # the first wins
+TEXT_ENDINGS = (".tsv", ".txt", ".csv")
+GROUP_ROWS = 1 << 19
+
+
+def files_in(context: Context, name: str) -> list[str]:
+    """The file itself, or a folder's files but for Spark's markers."""
+    if not context.files.is_folder(name):
+        return [name]
+    entries = [joined(name, each) for each in context.files.names(name, name) if not each.startswith((".", "_"))]
+    for inner in filter(context.files.is_folder, entries):
+        raise ResourceError(f"{name} holds the folder {inner}.", "The tables must lie side by side in one folder.")
+    if not entries:
+        raise ResourceError(f"The folder {name} is empty.")
+    return entries
+
+
+def open_table(context: Context, name: str, path: str, kind: str = "") -> Stream:
+    """Parquet is known by its content. `kind` is .csv or .tsv, if the name is not to decide."""
+    file, request = InputFile(context, name, path), ReadRequest(False, first_line_is_header=True)
+    if file.read(0, 4) != b"PAR1":
+        return reader.open_file(context, file, kind or (".csv" if ending(name) == ".csv" else ".tsv"), request)
+    from gorpy.formats.parquet import reader as parquet
+
+    return parquet.open_table(context, name, path, request)
+
+
+def find_column(header: Header, name: str, choices: Iterable[str]) -> tuple[str, int]:
+    """The first of these columns that the table has, and its number."""
+    for choice in (choices := [*choices]):
+        if (number := header.find(choice)) is not None:
+            return choice, number
+    raise DataError(f"{name} has no column {' or '.join(choices)}.", header.unknown(choices[0], None).cure)
+
+
+def target_columns(kind: str | None) -> list[str]:
+    if kind and kind not in (*TARGETS, *TARGETS.values()):
+        raise ParsingError(f"There is no kind of target '{kind}'.", "Give tc or ps.")
+    return [TARGETS.get(kind, kind)] if kind else [*TARGETS.values()]
+
+
+def write_text(context: Context, name: str, columns: Sequence[str], batches: Iterable[Batch]) -> None:
+    """With no # before the header, as R and pandas expect."""
+    rows = chain([Batch.of([[*map(as_bytes, columns)]])], batches)
+    writer.write_table(Stream(context, Header(columns, False), rows), name, absolute(name), WriteRequest(header=False))
+
+
+def write_parquet(name: str, columns: dict[str, type], batches: Iterable[Batch]) -> None:
+    """Each column is of int, float or str."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from gorpy.streams.arrow import number_array, text_array
+
+    def array(batch: Batch, at: int, column: str) -> Any:
+        if columns[column] is str:
+            return text_array(batch.text(at), pa.string())
+        return number_array((batch.integers if columns[column] is int else batch.doubles)(at, column), None)
+
+    types = {int: pa.int64(), float: pa.float64(), str: pa.string()}
+    schema = pa.schema([(column, types[kind]) for column, kind in columns.items()])
+    options = {"compression": "snappy", "use_dictionary": [column for column in columns if columns[column] is str]}
+    with (
+        new_table(name, absolute(name), False) as output,
+        pq.ParquetWriter(pa.PythonFile(output, "w"), schema, **options) as parquet,
+    ):
+        held: list[Any] = []
+        for batch in chain.from_iterable(each.cut(GROUP_ROWS) for each in batches):
+            held.append(pa.record_batch([array(batch, *each) for each in enumerate(columns)], schema))
+            try:
+                held[-1].validate(full=True)
+            except pa.ArrowInvalid as error:
+                raise DataError(f"Cannot write {name}: some name is not UTF-8 text.") from error
+            if sum(map(len, held)) >= GROUP_ROWS // 2:
+                parquet.write_table(pa.Table.from_batches(held))
+                held = []
+        parquet.write_table(pa.Table.from_batches(held)) if held else None
+
+
+def named(sample: str, size: int) -> Text:
+    return Text.constant(as_bytes(sample), size)
