@@ -9,7 +9,7 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from threading import Thread
+from threading import Lock, Thread
 
 PROGRAMS = Path(sys.executable).parent
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -88,7 +88,7 @@ class ObjectStore:
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         self._application = DomainDispatcherApplication(create_backend_app)
         self.server = make_server("127.0.0.1", 0, self._answer, threaded=True)
-        self.sent, self.on_request = 0, lambda request: None
+        self.sent, self.on_request, self._lock = 0, lambda request: None, Lock()
         self.url = f"http://127.0.0.1:{self.server.port}"
         self.environment = {
             "AWS_ENDPOINT_URL": self.url,
@@ -108,6 +108,7 @@ class ObjectStore:
 
     def _answer(self, request, start):
         self.on_request(request)
-        content = b"".join(self._application(request, start))
+        with self._lock:  # S3 checks a write's condition and makes it in one step, and moto does not
+            content = b"".join(self._application(request, start))
         self.sent += len(content)
         return [content]

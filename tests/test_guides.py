@@ -46,7 +46,7 @@ def test_python(page):
 def test_commands_print_what_is_shown(page, folder, monkeypatch):
     monkeypatch.setenv("PATH", f"{PROGRAMS}:{os.environ['PATH']}")
     text = (DOCS / page).read_text()
-    for name, script in re.findall(r"```gmql\n# (\S+)\n(.*?)```", text, re.DOTALL):
+    for name, script in re.findall(r"```(?:gmql\n#|sql\n--) (\S+)\n(.*?)```", text, re.DOTALL):
         (folder / name).write_text(script)
     for command, shown in re.findall(r"(?m)^\$ (.*)\n((?:[^$`\n].*\n)*)", text):
         done = subprocess.run(

@@ -1,5 +1,6 @@
 """The programs, started as a user starts them."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -44,6 +45,12 @@ def test_the_examples_of_the_dialects(folder):
     assert done.stderr == "bound: 1 sample\n"
     arguments = shlex.split((ROOT / "examples/samql.sh").read_text(), comments=True)[1:]
     assert run("gorpy", *arguments).stdout.count("\nread") == 19
+
+
+def test_the_example_of_the_lake():
+    environment = os.environ | {"GORPY": str(PROGRAMS / "gorpy")}
+    done = subprocess.run([ROOT / "examples/lake.sh"], cwd=ROOT, env=environment, capture_output=True, check=True)
+    assert done.stdout.split()[:3] == [b"a", b"b", b"pmids"] and len(done.stdout.splitlines()) > 3
 
 
 def test_the_example_of_rma():

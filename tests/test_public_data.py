@@ -1,6 +1,7 @@
 """The answers of SamQL, GMQL and Bioconductor, and real downloads. They run where those lie beside the checkout."""
 
 import csv
+import gzip
 import re
 import shutil
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from gorpy import gmql, rma, samql
 from gorpy.formats.files import InputFile
+from gorpy.lake import Lake
 from gorpy.rma.cel import read_cel
 from gorpy.scripts.jobs import context_for
 
@@ -139,3 +141,39 @@ def test_rma_from_tables(stem):
         assert_agrees("n.tsv", ARRAYS / f"{stem}normalised.tsv.gz", rtol=1e-9, atol=0)
     rma.summarize(ARRAYS / f"{stem}normalised.tsv.gz", "s.tsv", workers=1)
     assert_agrees("s.tsv", ARRAYS / f"{stem}summarised.tsv.gz", rtol=0, atol=1e-9)
+
+
+# The lake's loaders, on excerpts of real downloads
+
+
+def test_real_downloads():
+    def rows(source, name, select="*", **options):
+        (lake := Lake("lake")).load(source, SHARED / "data/lake" / name, source, **options)
+        return [tuple(row.values()) for row in lake.sql(f"SELECT {select} FROM landing.{source}").to_pylist()]
+
+    def cells(name):
+        content = (SHARED / "data/lake" / name).read_bytes()
+        lines = (gzip.decompress(content) if name.endswith(".gz") else content).decode().splitlines()
+        return [line.split("\t") for line in lines if line and line[0] not in "#!"]
+
+    wanted = [(row[2].lower(), float(row[8])) for row in cells("bioplex.tsv")[1:]]
+    assert rows("bioplex", "bioplex.tsv", "interactor_a_id, p_interaction_score") == wanted
+    found = rows("hint", "hint.tsv", "interaction_detection_methods_mi_id, pmids", taxon=9606)
+    assert found == [([18], [14667819]), ([18, 398], [16189514]), ([18], [14667819])]
+    found = rows("mentha", "mentha.mitab.tsv", "interactor_b_id, interaction_types_mi_id, source_database_mi_id")
+    assert found == [("q96bw5", [403], [463]), ("q99708", [407], [463]), ("q99759", [915], [469])]
+    assert rows("dbsnp", "dbsnp.vcf") == [(int(row[1]), *row[2:5], f"chr{row[0]}") for row in cells("dbsnp.vcf")]
+    wanted = {(row[1], str(int(row[4][3:])), row[6]) for row in cells("goa_human.gaf")}
+    assert sorted(rows("goa", "goa_human.gaf", r"id, go_id, regexp_extract(evidence, '\((.*)\)', 1)")) == sorted(wanted)
+    assert (len(terms := rows("go", "go.obo")), terms[2][:2], terms[2][4]) == (
+        10,
+        ("3", "reproduction"),
+        ["19952", "50876"],
+    )
+    assert len(rows("uberon", "uberon.obo.gz")) == 51
+    wanted = [(row[1].split("_")[0].lower(), row[3]) for row in cells("oma_human_mouse.tsv.gz") if row[3]]
+    assert rows("oma", "oma_human_mouse.tsv.gz", "to_id, oma_group", taxon=9606, to_taxon=10090) == wanted
+    found = rows("genes", "refseq.bed", 'start, "end"', kind="intron", id_type="refseq", genome="hg38", source_db="x")
+    assert (len(found), found[0]) == (5, (67092175 + 1429, 67092175 + 3059))
+    wanted = [(*row[:2], row[2].split(","), row[3].split(",")) for row in cells("typed_table.tsv")[2:]]
+    assert rows("table", "typed_table.tsv") == wanted

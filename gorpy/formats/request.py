@@ -38,6 +38,7 @@ class WriteRequest(NamedTuple):
     infer_schema: bool = False
     header: bool = True
     appends: bool = False
+    gaps_are_null: bool = False  # in Parquet, a column of numbers and NA is one of numbers
     prefix: bytes | None = None  # what stands before the names of the columns, or before a VCF's #CHROM
 
 

@@ -20,7 +20,7 @@ VERSION_KEYS = ("ETag", "etag", "generation", "Content-MD5", "Digest", "Last-Mod
 
 
 @contextmanager
-def _system(url: str) -> Iterator[Any]:
+def system_of(url: str) -> Iterator[Any]:
     with needing_extra("remote", "A URL"):
         import fsspec
 
@@ -45,11 +45,11 @@ def _system(url: str) -> Iterator[Any]:
 
 def status(url: str) -> Status:
     """Its version is empty if the server tells none."""
-    with _system(url) as system:
+    with system_of(url) as system:
         found = system.info(url)
     place = sha256(url.encode()).hexdigest()[:32]
     if found["type"] == "directory":
-        with _system(url) as system:
+        with system_of(url) as system:
             return Status(False, True, 0, 0, 0, place, sha256(repr(sorted(system.ls(url))).encode()).hexdigest())
     if found.get("size") is None:
         raise ResourceError(f"The server does not tell the size of {without_query(url)}.", "Download it first.")
@@ -60,7 +60,7 @@ def status(url: str) -> Status:
 
 
 def names_in(url: str) -> list[str]:
-    with _system(url) as system:
+    with system_of(url) as system:
         return sorted(os.path.basename(each.rstrip("/")) for each in system.ls(url, detail=False))
 
 
@@ -81,7 +81,7 @@ class Object:
 
     def _fetch(self, offset: int, count: int) -> bytes:
         stop = min(offset + count, self._size)
-        with _system(self._url) as system:
+        with system_of(self._url) as system:
             content: bytes = system.cat_file(self._url, start=offset, end=stop)
         if len(content) != stop - offset:
             problem = f"{without_query(self._url)} has changed, or its server does not serve byte ranges."
@@ -94,17 +94,17 @@ def copied(url: str) -> Iterator[str]:
     """The path of a local copy."""
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, os.path.basename(without_query(url)) or "copy")
-        with _system(url) as system:
+        with system_of(url) as system:
             system.get_file(url, path)
         yield path
 
 
 def upload(path: str, url: str) -> None:
     """An object store shows the object only once its last part is in."""
-    with _system(url) as system:
+    with system_of(url) as system:
         system.put_file(path, url)
 
 
 def remove(url: str) -> None:
-    with _system(url) as system:
+    with system_of(url) as system:
         system.rm_file(url)

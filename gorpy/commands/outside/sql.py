@@ -2,6 +2,8 @@ from __future__ import annotations
 
 import os
 import re
+from importlib import import_module
+from typing import Any
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
@@ -20,13 +22,13 @@ PLACEHOLDER = r"""'#\{([^{}]*)\}'|'[^']*'|"[^"]*"|#\{([^{}]*)\}"""
 
 def as_source(call: Call, genomic: bool) -> Stream:
     text, name = in_braces(call, "SQL"), call.text("-db") or "rda"
-    database, values, parameters = find_database(call.context, name), _values(call, name), list[object]()
+    database, values, parameters = _database(call, name), _values(call, name), list[object]()
 
     def bound(found: re.Match[str]) -> str:
         key, place = (found[1] or found[2] or "").lower(), text.part(*found.span())
         if found[0].startswith("'" + MARK):  # a parameter from Python
             parameters.append(unquoted(found[0]))
-            return database.marker(len(parameters))
+            return str(database.marker(len(parameters)))
         if not key and re.search(rf"(?i)#\{{({'|'.join(values)})\}}", found[0]):
             raise ParsingError("A placeholder cannot be part of a quoted text.", "Join them with ||.", place)
         if not key:
@@ -44,6 +46,14 @@ def as_source(call: Call, genomic: bool) -> Stream:
     return as_gor(stream) if genomic else stream
 
 
+def _database(call: Call, name: str) -> Any:
+    if not (root := call.text("-lake")):
+        return find_database(call.context, name)
+    if call.has("-db"):
+        raise call.misuse("Give -db or -lake, and not both.")
+    return import_module("gorpy.lake.bridge").Source(root)  # by name: the lake is an extra, and lies above the core
+
+
 def _values(call: Call, database: str) -> dict[str, list[object]]:
     word: Place | None = call.word("-p")
     within, tags = word and Range.parse(unquoted(word.text), word), tags_of(call)
@@ -58,6 +68,7 @@ def _values(call: Call, database: str) -> dict[str, list[object]]:
 
 SOURCE_OPTIONS = [
     Option("-db name", "The database; rda by default."),
+    Option("-lake root", "A data lake's folder or s3:// URL, in place of a database. Its SQL is Presto's."),
     Option("-p range", "For #{chrom}, #{bpstart} and #{bpstop}; without it, NULL, 0 and -1. Rows are not filtered."),
     Option("-f tags", "For #{tags}, as in: where pn in (#{tags})"),
     Option("-ff table", "As -f, with the tags in the first column of a file or nested query."),
@@ -65,7 +76,7 @@ SOURCE_OPTIONS = [
 
 COMMAND = Command(
     "SQL [options] {statement}",
-    """The result of a query to a PostgreSQL or SQLite database.
+    """The result of a query to a PostgreSQL or SQLite database, or to a data lake.
 
     In GOR context its first columns must be the chromosome and position, in order. NULL is an empty cell, and tabs and
     line breaks become spaces. Placeholders are bound as parameters. The databases are listed in ~/gor.sql.credentials,

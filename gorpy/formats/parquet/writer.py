@@ -36,7 +36,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     for batch, found in each_full(stream, with_needs, FULL_BYTES):
         needs = [known | more for known, more in zip(needs, found, strict=True)]
         spool.add(batch, np.empty(0, np.int64))
-    schema = pa.schema([(each, _type(need)) for each, need in zip(header.names, needs, strict=True)])
+    schema = pa.schema([(each, _type(need, request)) for each, need in zip(header.names, needs, strict=True)])
     tables = (partial(_table, name, schema, task) for task in spool.replay(lambda batch, _: batch))
     options = {"compression": "zstd", "compression_level": max(request.level, 1), "write_page_checksum": True}
     options |= {"dictionary_pagesize_limit": 1 << 16, "store_schema": False}
@@ -52,9 +52,9 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         output.add_md5(request.md5)
 
 
-def _type(needs: Needs) -> Any:
-    """NA is not a null, which would come back as an empty cell."""
-    if needs.is_text or Needs.GAPS in needs:
+def _type(needs: Needs, request: WriteRequest) -> Any:
+    """NA is not a null by default, since that would come back as an empty cell."""
+    if needs.is_text or (Needs.GAPS in needs and not (request.gaps_are_null and needs & ~Needs.GAPS)):
         return pa.string()
     return pa.float64() if Needs.DOUBLE in needs else pa.int64() if Needs.LONG in needs else pa.int32()
 

@@ -1,0 +1,178 @@
+"""What has been declared: a small JSON file for each schema, table and view, under the lake's _catalog.
+
+A table's rows are the files in its folder, but for those that its entry hides. Files are hidden before they are moved
+in, and before they are removed. So one change of one entry shows or withdraws them all.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from gorpy.errors import DataError, ParsingError, ResourceError, shown, suggestion
+from gorpy.lake import store
+from gorpy.storage.paths import is_url, joined, site_of
+
+VERSION = 1
+ZONES = ("landing", "master", "project")
+FORMATS = ("JSON", "ORC", "PARQUET")
+NAME = r"[a-z0-9][a-z0-9_-]{0,199}"
+
+Columns = dict[str, str]  # Presto's types, by names in lower case
+
+
+class Name(NamedTuple):
+    schema: str
+    table: str = ""  # empty for the schema itself
+
+    def __str__(self) -> str:
+        return ".".join(filter(None, self))
+
+    @staticmethod
+    def of(*parts: str) -> Name:
+        for part in parts:
+            if not re.fullmatch(NAME, part.lower()):
+                cure = "A name starts with a letter or a digit, and goes on with those, _ or -."
+                raise ParsingError(f"'{shown(part)}' cannot be the name of a schema, a table or a view.", cure)
+        return Name(*(part.lower() for part in parts))
+
+
+class Table(NamedTuple):
+    """Dropping removes the files only of one that was created or loaded. One that was found has no entry."""
+
+    origin: Literal["created", "loaded", "external", "found"]
+    location: str  # relative, if it lies under the lake's root
+    format: str
+    columns: Columns
+    partitioned_by: list[str]  # the last columns
+    stored_names: dict[str, str]  # of the columns that its ORC or Parquet files call otherwise
+
+    @property
+    def data_columns(self) -> Columns:
+        return {name: kind for name, kind in self.columns.items() if name not in self.partitioned_by}
+
+
+class View(NamedTuple):
+    query: str
+    default_schema: str
+
+
+class Schema(NamedTuple):
+    location: str
+
+
+Definition = Table | View | Schema
+KINDS: dict[str, Any] = {"table": Table, "view": View, "schema": Schema}
+
+
+class Entry(NamedTuple):
+    definition: Definition | None = None
+    hidden: tuple[str, ...] = ()  # the paths of files, or what the names of one writer's files start with
+    is_dropped: bool = False  # the files that are left are not to be found as a table
+    revision: str = ""
+
+
+class Catalog:
+    """`sites` are the buckets that may be reached beside the root's; None is all."""
+
+    def __init__(self, root: str, sites: set[str] | None) -> None:
+        self.root, self._sites = root, sites
+
+    def entry(self, name: Name) -> Entry:
+        return _decoded(self._path(name), store.read(self._path(name)))
+
+    def update(self, name: Name, change: Callable[[Entry], Entry]) -> None:
+        store.update(self._path(name), lambda content: _encoded(change(_decoded(self._path(name), content))))
+
+    def _path(self, name: Name) -> str:
+        return (
+            f"{self.root}/_catalog/"
+            + (f"tables/{name.schema}/{name.table}" if name.table else f"schemas/{name}")
+            + ".json"
+        )
+
+    def schemas(self) -> dict[str, str]:
+        """With their locations."""
+        entries = {name: self.entry(Name(name)).definition for name in self._declared("schemas")}
+        further = {name: each.location for name, each in entries.items() if isinstance(each, Schema)}
+        return dict(sorted((further | {zone: f"{zone}_zone" for zone in ZONES}).items()))
+
+    def zone(self, schema: str) -> str:
+        """The location of a schema."""
+        found = Schema(f"{schema}_zone") if schema in ZONES else self.entry(Name(schema)).definition
+        if not isinstance(found, Schema):
+            known = self.schemas()
+            raise ParsingError(
+                f"There is no schema {schema}.", f"{suggestion(schema, known)}There are: {', '.join(known)}"
+            )
+        return found.location
+
+    def home(self, name: Name) -> str:
+        return f"{self.zone(name.schema)}/{name.table}"
+
+    def names(self, schema: str) -> list[Name]:
+        """Those that may be tables or views."""
+        folders = (each for each in store.entries_of(self.folder(self.zone(schema))) if re.fullmatch(NAME, each))
+        return [Name(schema, each) for each in sorted({*self._declared(f"tables/{schema}"), *folders})]
+
+    def _declared(self, folder: str) -> list[str]:
+        return [each[:-5] for each in store.entries_of(f"{self.root}/_catalog/{folder}") if each.endswith(".json")]
+
+    def location(self, typed: str) -> str:
+        """As it is stored, so that a lake can be moved."""
+        path = re.sub(r"^s3[an]://", "s3://", re.sub(r"^file:(//)?", "", typed))
+        if "://" in path and not path.startswith("s3://"):
+            raise ParsingError(f"The location {shown(typed)} is neither a folder nor on S3.")
+        if is_url(self.root) and path.startswith("/"):
+            raise ParsingError(f"A lake on S3 cannot have a table in the local folder {shown(path)}.")
+        path = (
+            joined(self.root, path).rstrip("/")
+            if is_url(path) or is_url(self.root)
+            else os.path.normpath(joined(self.root, path))
+        )
+        if store.is_within(self.root, path):
+            raise ParsingError(f"The location {shown(typed)} holds the whole lake.", "Name a folder of its own.")
+        return path.removeprefix(self.root + "/")
+
+    def folder(self, location: str) -> str:
+        path = joined(self.root, location)
+        if is_url(path) and self._sites is not None and site_of(path) not in {*self._sites, site_of(self.root)}:
+            cure = "If you trust the lake that declares it, give --allow-remote."
+            raise ResourceError(f"{site_of(path)} is not the lake's own bucket, so {path} is not read.", cure)
+        return path
+
+    def files(self, location: str, entry: Entry) -> dict[str, int]:
+        hidden, found = set(entry.hidden), store.files_under(self.folder(location))
+        return {path: size for path, size in found.items() if not {path, writer_of(path)} & hidden}
+
+    def is_master(self, location: str) -> bool:
+        folder, master = self.folder(location), self.folder(self.zone("master"))
+        return store.is_within(folder, master) or store.is_within(master, folder)
+
+
+def writer_of(path: str) -> str:
+    return os.path.basename(path).partition("-")[0]
+
+
+def _encoded(entry: Entry) -> bytes:
+    definition = entry.definition
+    fields = {"version": VERSION, **entry._asdict(), "revision": os.urandom(8).hex()}
+    fields["definition"] = definition and {"kind": type(definition).__name__.lower(), **definition._asdict()}
+    return json.dumps(fields, indent=1).encode()
+
+
+def _decoded(path: str, content: bytes | None) -> Entry:
+    if content is None:
+        return Entry()
+    try:
+        fields = json.loads(content)
+        if fields.pop("version") > VERSION:
+            raise DataError(f"{path} was written by a later gorpy.", "Upgrade gorpy.")
+        found = fields.pop("definition")
+        return Entry(found and KINDS[found.pop("kind")](**found), tuple(fields.pop("hidden")), **fields)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        cure = "Remove that file, and declare the table again. Its rows are not lost."
+        raise DataError(f"The catalogue's entry {path} is damaged: {error}.", cure) from error

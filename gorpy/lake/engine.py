@@ -1,0 +1,194 @@
+"""Run a query. Every table that it names is looked up here, and DuckDB sees nothing else."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import Any
+
+from sqlglot import exp
+
+from gorpy.errors import ParsingError, shown, suggestion
+from gorpy.lake.catalog import Catalog, Columns, Name, Table, View
+from gorpy.lake.database import Database, batches_of, open_database
+from gorpy.lake.presto import for_duckdb, literal, parse, presto_type, quoted
+from gorpy.lake.scanning import Files, Scanner
+from gorpy.streams.context import Settings
+
+UNNAMED = r"_col\d+"
+MOST_NESTED_VIEWS = 50
+
+
+def name_of(node: Any, default_schema: str) -> Name:
+    """A catalog's name before the schema's, such as hive, is not looked at."""
+    if not isinstance(node.this, exp.Identifier):
+        cure = "Declare files with CREATE TABLE, or read them with gor('query')."
+        raise ParsingError(f"{shown(node.sql('presto'), 60)} is not a table.", cure)
+    if not (node.db or default_schema):
+        raise ParsingError(
+            f"{shown(node.name)} needs its schema.", f"Write project.{shown(node.name)}, say; or USE one."
+        )
+    return Name.of(node.db or default_schema, node.name)
+
+
+class Engine:
+    """It serves one statement. `settings` are those of the GOR queries in it."""
+
+    def __init__(self, catalog: Catalog, database: Database, resources: ExitStack, settings: Settings) -> None:
+        self.catalog, self.database, self.scanner = catalog, database, Scanner(database)
+        self._resources, self._settings, self._numbers = resources, settings, count()
+        self._relations: dict[Name, str] = {}
+        self._within: list[Name] = []
+
+    def find(self, name: Name) -> tuple[Table | View, Files] | None:
+        """With a table's files as they were at one moment."""
+        while True:
+            entry = self.catalog.entry(name)
+            table = entry.definition
+            if isinstance(table, View):
+                return table, {}
+            location = table.location if table else self.catalog.home(name)
+            files = {} if entry.is_dropped else self.catalog.files(location, entry)
+            if self.catalog.entry(name) == entry:
+                break
+        if isinstance(table, Table):
+            return table, files
+        return (self.scanner.found(location, self.catalog.folder(location), files), files) if files else None
+
+    def get(self, name: Name) -> tuple[Table | View, Files]:
+        if not (found := self.find(name)):
+            known = map(str, self.tables(name.schema))
+            raise ParsingError(
+                f"There is no table {name}.", f"{suggestion(str(name), known)}gorpy lake tables lists them."
+            )
+        return found
+
+    def tables(self, schema: str) -> list[Name]:
+        """And views. No file is opened."""
+
+        def exists(name: Name) -> bool:
+            entry = self.catalog.entry(name)
+            return bool(
+                entry.definition or (not entry.is_dropped and self.catalog.files(self.catalog.home(name), entry))
+            )
+
+        return [*filter(exists, self.catalog.names(schema))]
+
+    def columns(self, query: str, parameters: Any = None) -> list[tuple[str, str]]:
+        """Those of a translated query, with Presto's types."""
+        described = self.database.execute(f"DESCRIBE {query}", parameters).fetchall()
+        return [(name, presto_type(kind)) for name, kind, *_ in described]
+
+    def columns_of(self, name: Name) -> Columns:
+        table = self.get(name)[0]
+        return table.columns if isinstance(table, Table) else dict(self.columns(quoted(self._relation(name))))
+
+    def rows(self, query: str, parameters: Any = None) -> tuple[list[str], Any]:
+        """The columns' names, and a reader of batches."""
+        reader = batches_of(self.database, query, parameters)
+        names = reader.schema.names
+        return [f"_col{at}" if re.fullmatch(UNNAMED, name) else name for at, name in enumerate(names)], reader
+
+    def translated(self, tree: Any, default_schema: str, within: Name | None = None) -> str:
+        """DuckDB's SQL for a query. `within` is the view that has it."""
+        if within and (within in self._within or len(self._within) > MOST_NESTED_VIEWS):
+            raise ParsingError(f"The view {within} reads itself, or over {MOST_NESTED_VIEWS} views one within another.")
+        self._within += [within] if within else []
+        tree = tree.copy()
+        for node in [*tree.find_all(exp.Table, exp.Lateral)]:
+            if isinstance(node, exp.Table) and not _is_of_with(node):
+                self._resolve(node, default_schema)
+            elif isinstance(node, exp.Lateral) and not isinstance(node.this, exp.Query | exp.Unnest):
+                name_of(node, "")
+        for column in tree.find_all(exp.Column):  # master.t.x, now that the table is only t
+            if Name(column.db.lower(), column.table.lower()) in self._relations:
+                column.set("db", None)
+                column.set("catalog", None)
+        for at, column in enumerate(tree.selects if isinstance(tree, exp.Query) else ()):
+            if not isinstance(column, exp.Alias | exp.Column | exp.Star | exp.Dot):
+                column.replace(exp.alias_(column, f"_col{at}", copy=True))
+        query, macros = for_duckdb(tree)
+        for macro, definition in macros.items():
+            self.database.execute(f"CREATE MACRO IF NOT EXISTS {macro}{definition}")
+        self._within = self._within[: -1 if within else None]
+        return query
+
+    def _resolve(self, node: Any, default_schema: str) -> None:
+        call = node.this
+        call = call.expressions[0] if isinstance(call, exp.Anonymous) and call.name.lower() == "table" else call
+        if isinstance(call, exp.Anonymous) and call.name.lower() == "gor":
+            relation, alias = self._gor(call), "gor"
+        else:
+            relation, alias = self._relation(name_of(node, default_schema)), node.name
+        if not node.alias:
+            node.set("alias", exp.TableAlias(this=exp.to_identifier(alias, quoted=True)))
+        for key, value in {"this": exp.to_identifier(relation, quoted=True), "db": None, "catalog": None}.items():
+            node.set(key, value)
+
+    def _relation(self, name: Name) -> str:
+        if name not in self._relations:
+            table, files = self.get(name)
+            if isinstance(table, View):
+                trees = [each.tree for each in parse(table.query)]
+                if len(trees) != 1 or not isinstance(trees[0], exp.Query | exp.Values):
+                    raise ParsingError(f"The view {name} is not a query.")
+                query = self.translated(trees[0], table.default_schema, name)
+            else:
+                query = self.scanner.query(table, self.catalog.folder(table.location), files)
+            self._relations[name] = self._view(str(name), query)
+        return self._relations[name]
+
+    def _view(self, name: str, query: str) -> str:
+        self.database.execute(f"CREATE VIEW {quoted(name)} AS {query}")
+        return name
+
+    def _gor(self, call: Any) -> str:
+        """Its rows wait in a Parquet file, since SQL may read them twice, and needs their types first."""
+        from gorpy.formats.parquet.writer import write_table
+        from gorpy.formats.request import WriteRequest
+        from gorpy.scripts.run import Run
+
+        if self._within:  # a GOR query can start programs, and the catalogue is data
+            raise ParsingError("A view cannot hold a GOR query.", "Store its rows with CREATE TABLE ... AS.")
+        if len(call.expressions) != 1 or not call.expressions[0].is_string:
+            raise ParsingError("gor() takes one query, in single quotes.")
+        path = os.path.join(self._resources.enter_context(tempfile.TemporaryDirectory()), "rows.parquet")
+        with Run(self._settings) as run:
+            write_table(
+                run.start(call.expressions[0].name), "the rows of gor()", path, WriteRequest(gaps_are_null=True)
+            )
+        return self._view(
+            f"gor {next(self._numbers)}", f"FROM read_parquet({literal(path)}, hive_partitioning = false)"
+        )
+
+
+def _is_of_with(table: Any) -> bool:
+    """Whether it names a query of a WITH that it can see."""
+    below, node = table, table.parent
+    while node and not table.db:
+        if isinstance(node, exp.With):
+            seen = node.expressions[: below.index + bool(node.recursive)]
+        else:
+            clause = node.args.get("with_")
+            seen = clause.expressions if clause and clause is not below else []
+        if table.name and table.name.lower() in (each.alias.lower() for each in seen):
+            return isinstance(table.this, exp.Identifier)
+        below, node = node, node.parent
+    return False
+
+
+def used_parameters(tree: Any, values: Mapping[str, object]) -> dict[str, object]:
+    names = {node.name for node in tree.find_all(exp.Placeholder)}
+    for name in names - values.keys():
+        raise ParsingError(f"The parameter :{name} has no value.")
+    return {name: values[name] for name in names}
+
+
+@contextmanager
+def open_engine(catalog: Catalog, settings: Settings) -> Iterator[Engine]:
+    with ExitStack() as resources, open_database() as database:
+        yield Engine(catalog, database, resources, settings)

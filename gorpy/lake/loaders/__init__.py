@@ -1,0 +1,63 @@
+"""Turn the downloads of biological databases into tables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gorpy.errors import UsageError, shown, suggestion
+from gorpy.lake import writing
+from gorpy.lake.catalog import Name, Table
+from gorpy.lake.engine import Engine
+from gorpy.lake.loaders import genome, interactions, ontologies, tables
+from gorpy.lake.loaders.declaration import REQUIRED, Input, Options
+from gorpy.scripts.jobs import context_for
+
+SOURCES = tables.SOURCES | genome.SOURCES | ontologies.SOURCES | interactions.SOURCES
+# Each option's type, and its meaning. A tuple is of integers.
+OPTIONS: dict[str, tuple[type, str]] = {
+    "taxon": (int, "the species' NCBI number; where the file has its own, only this one is kept"),
+    "to_taxon": (int, "the species of the orthologues"),
+    "id_type": (str, "the type of the ids, such as uniprotac"),
+    "length": (int, "the bases in a piece"),
+    "kind": (str, "gene, exon, intron or micro_rna"),
+    "genome": (str, "the build, such as hg38"),
+    "source_db": (str, "where the file is from"),
+    "molecule_type": (int, "a PSI-MI number; by default 326, protein"),
+    "methods": (tuple, "PSI-MI numbers of detection methods to add"),
+    "types": (tuple, "PSI-MI numbers of interaction types to add"),
+    "sources": (tuple, "PSI-MI numbers of source databases to add"),
+    "pmids": (tuple, "PubMed numbers to add"),
+}
+
+
+def flag_of(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def load(engine: Engine, source: str, files: list[str], name: Name, given: Options) -> int:
+    if source not in SOURCES:
+        raise UsageError(
+            f"There is no source {shown(source)}.", f"{suggestion(source, SOURCES)}There are: {', '.join(SOURCES)}"
+        )
+    if not files or len({*files}) < len(files):
+        raise UsageError("Give one or more files, each once.")
+    options = {**SOURCES[source].options, **{key: _checked(source, key, value) for key, value in given.items()}}
+    if missing := [flag_of(key) for key, value in options.items() if value is REQUIRED]:
+        raise UsageError(f"{source} needs {' and '.join(missing)}, which its files do not say.")
+    with context_for(" ".join(files)) as context:
+        columns, key, batches = SOURCES[source].load(Input(context, engine.database, files, options))
+        kind = "JSON" if name.schema == "landing" else "ORC"
+        table = Table("loaded", engine.catalog.home(name), kind, columns, [key] * bool(key), {})
+        return writing.create(engine.catalog, name, table, batches)
+
+
+def _checked(source: str, key: str, value: Any) -> Any:
+    """They become part of SQL."""
+    if key not in SOURCES[source].options:
+        known = ", ".join(map(flag_of, SOURCES[source].options)) or "none"
+        raise UsageError(f"{source} has no option {flag_of(key)}.", f"Its options are: {known}")
+    kind = OPTIONS[key][0]
+    values = value if kind is tuple and isinstance(value, list | tuple) else [value]
+    if not all(isinstance(each, str) if kind is str else type(each) is int and each > 0 for each in values):
+        raise UsageError(f"{flag_of(key)} cannot be {shown(repr(value))}.", f"It is {OPTIONS[key][1]}.")
+    return tuple(values) if kind is tuple else value

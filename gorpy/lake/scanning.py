@@ -1,0 +1,149 @@
+"""A table's files as one relation. Only the files of the partitions that a query asks for are opened."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import pyarrow as pa
+
+from gorpy.errors import DataError
+from gorpy.lake import partitions
+from gorpy.lake.catalog import Columns, Table
+from gorpy.lake.database import Database, table_of
+from gorpy.lake.presto import duckdb_type, literal, presto_type, quoted
+from gorpy.storage.files import reading
+from gorpy.storage.paths import is_url
+
+Files = dict[str, int]  # sizes, by paths within the table's folder
+
+JSON_LINES = "format = 'newline_delimited', hive_partitioning = false, case_insensitive_keys = true, "
+JSON_LINES += f"maximum_object_size = {64 << 20}"
+
+
+def typed(columns: Columns, values: list[str]) -> str:
+    """A select list of these expressions, as those columns."""
+    pairs = zip(columns.items(), values, strict=True)
+    return ", ".join(f"CAST({value} AS {duckdb_type(kind)}) AS {quoted(name)}" for (name, kind), value in pairs)
+
+
+class Scanner:
+    def __init__(self, database: Database) -> None:
+        self._database, self._numbers = database, count()
+
+    def query(self, table: Table, folder: str, files: Files) -> str:
+        """DuckDB's SQL for its rows."""
+        if not files:
+            return f"SELECT {typed(table.columns, ['NULL'] * len(table.columns))} WHERE false"
+        paths, own = self._paths(folder, files), table.data_columns
+        partitions.check(folder, files, table.partitioned_by)
+        # DuckDB's own hive_partitioning would take key=value from above the table's folder, too.
+        values = [*map(partitions.value_sql, table.partitioned_by)]
+        if table.format == "ORC":
+            return self._orc(table, paths, values)
+        if table.format == "JSON":
+            fields = literal(f"STRUCT({', '.join(f'{quoted(name)} {duckdb_type(own[name])}' for name in own)})")
+            options = f"{JSON_LINES}, filename = true, records = false, columns = {{line: {fields}}}"
+            listed = typed(table.columns, [*(f"line.{quoted(name)}" for name in own), *values])
+            return f"SELECT {listed} FROM read_json({_listed(paths)}, {options}) WHERE line IS NOT NULL"
+        fields = ", ".join(
+            f"{literal(table.stored_names.get(name, name))}: "
+            f"{{name: 'c{at}', type: {literal(duckdb_type(kind))}, default_value: NULL}}"
+            for at, (name, kind) in enumerate(own.items())
+        )
+        options = f"hive_partitioning = false, filename = true, schema = MAP {{{fields}}}"
+        listed = typed(table.columns, [*(f"c{at}" for at in range(len(own))), *values])
+        return f"SELECT {listed} FROM read_parquet({_listed(paths)}, {options})"
+
+    def _orc(self, table: Table, paths: list[str], values: list[str]) -> str:
+        import pyarrow.dataset as ds
+
+        names = [table.stored_names.get(name, name) for name in table.columns]
+        empty = table_of(self._database, self.query(table, "", {}))
+        schema = pa.schema(zip(names, empty.schema.types, strict=True))
+        conditions = [ds.scalar(True)] * len(paths)
+        for key, column in zip(table.partitioned_by, self._keys(table.columns, values, paths), strict=True):
+            own = (ds.field(key) == value if value.is_valid else ds.field(key).is_null() for value in column)
+            conditions = [earlier & this for earlier, this in zip(conditions, own, strict=True)]
+        dataset = ds.FileSystemDataset.from_paths(paths, schema, ds.OrcFileFormat(), self._system(paths[0]), conditions)
+        self._database.register(name := f"dataset {next(self._numbers)}", dataset)
+        return f"SELECT {typed(table.columns, [*map(quoted, names)])} FROM {quoted(name)}"
+
+    def _keys(self, columns: Columns, values: list[str], paths: list[str]) -> list[Any]:
+        """For each partition key, which are the last columns, its value in each path."""
+        listed = typed(dict([*columns.items()][len(columns) - len(values) :]), values)
+        query = f"SELECT {listed} FROM (SELECT unnest([{', '.join(map(literal, paths))}]) AS filename)"
+        return [*table_of(self._database, query).columns] if values else []
+
+    def found(self, location: str, folder: str, files: Files) -> Table:
+        """The table that these files are, going by the first of them."""
+        keys = partitions.keys_of(min(files))
+        kind, stored = self.stored_columns(folder, files)
+        columns = {name.lower(): each for name, each in stored.items() if name.lower() not in keys}
+        partitions.check(folder, files, keys)
+        texts = self._keys(dict.fromkeys(keys, "VARCHAR"), [*map(partitions.value_sql, keys)], [f"/{f}" for f in files])
+        for key, column in zip(keys, texts, strict=True):
+            are_numbers = all(re.fullmatch(r"0|-?[1-9]\d{0,8}", each or "0") for each in column.to_pylist())
+            columns[key] = "INTEGER" if are_numbers and not key.startswith("chr") else "VARCHAR"
+        return Table(
+            "found", location, kind, columns, keys, {each.lower(): each for each in stored if each != each.lower()}
+        )
+
+    def stored_columns(self, folder: str, files: Files) -> tuple[str, Columns]:
+        """The format, and the columns as the files name them."""
+        paths, kind = self._paths(folder, files), self.format_of(folder, files)
+        if kind == "ORC":
+            import pyarrow.orc
+
+            with self._opened(paths[0]) as file:
+                self._database.register("stored", pyarrow.orc.ORCFile(file).schema.empty_table())
+        # A key, or a list that is not empty, may come late.
+        options = f"{JSON_LINES}, sample_size = -1, maximum_sample_files = -1, map_inference_threshold = -1"
+        source = {
+            "ORC": "stored",
+            "PARQUET": f"read_parquet({_listed(paths[:1])}, hive_partitioning = false)",
+            "JSON": f"read_json({_listed(paths)}, {options}, records = true, field_appearance_threshold = 0, "
+            "dateformat = 'none', timestampformat = 'none')",
+        }[kind]
+        described = self._database.execute(f"DESCRIBE SELECT * FROM {source}").fetchall()
+        return kind, {name: presto_type(each) for name, each, *_ in described}
+
+    def format_of(self, folder: str, files: Files) -> str:
+        path = min(files)
+        with self._opened(self._paths(folder, {path: files[path]})[0]) as file:
+            start = file.read(100)
+        if kind := {b"ORC": "ORC", b"PAR": "PARQUET"}.get(start[:3]):
+            return kind
+        if not re.match(rb"\x1f\x8b|\x28\xb5\x2f\xfd|(\xef\xbb\xbf)?\s*(\{|null|$)", start):
+            raise DataError(f"{folder}/{path} is not ORC, Parquet or JSON lines.", "Load it with gorpy lake load.")
+        return "JSON"
+
+    @contextmanager
+    def _opened(self, path: str) -> Iterator[Any]:
+        with reading(path, path), self._objects.open(path) if "://" in path else open(path, "rb") as file:
+            yield file
+
+    def _paths(self, folder: str, files: Files) -> list[str]:
+        urls = (f"{folder}/{path}" for path in files)
+        return [*map(self._objects.path_of, urls, files.values())] if is_url(folder) else [*urls]
+
+    def _system(self, path: str) -> Any:
+        from pyarrow import fs
+
+        return fs.PyFileSystem(fs.FSSpecHandler(self._objects)) if "://" in path else fs.LocalFileSystem()
+
+    @cached_property
+    def _objects(self) -> Any:
+        from gorpy.lake.objects import Objects
+
+        self._database.register_filesystem(objects := Objects())
+        return objects
+
+
+def _listed(paths: list[str]) -> str:
+    """DuckDB takes them for patterns."""
+    return "[" + ", ".join(literal(re.sub(r"[*?\[]", r"[\g<0>]", path)) for path in paths) + "]"

@@ -1,0 +1,175 @@
+"""A lake, as Python and the command line use it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import astuple, fields
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from sqlglot import exp
+
+from gorpy.errors import ParsingError, ResourceError, shown
+from gorpy.lake import history
+from gorpy.lake.catalog import Catalog, Name, Table
+from gorpy.lake.database import explained
+from gorpy.lake.engine import Engine, name_of, open_engine, used_parameters
+from gorpy.lake.presto import Statement, parse
+from gorpy.lake.statements import CHANGES, Call
+from gorpy.storage.paths import absolute, is_url, sites_in
+from gorpy.streams.context import Settings
+
+Path = str | os.PathLike[str]
+Parameters = Mapping[str, object] | None
+KNOWN = "Queries, CREATE, DROP, INSERT, SHOW SCHEMAS, SHOW TABLES, DESCRIBE and USE are supported."
+
+
+class Rows(NamedTuple):
+    schema: Any
+    batches: Iterable[Any]
+
+    @staticmethod
+    def of(names: Sequence[str], rows: Iterable[Sequence[object]]) -> Rows:
+        columns = [*zip(*rows, strict=True)] or [pa.array([], pa.string())] * len(names)
+        return Rows((table := pa.table(columns, names)).schema, table.to_batches())
+
+    def table(self) -> Any:
+        return pa.Table.from_batches(self.batches, self.schema)
+
+
+class Lake:
+    """A folder, or an s3:// URL. `project` and `config` are those of the GOR queries in its SQL."""
+
+    def __init__(
+        self, root: Path, *, project: Path = ".", config: Path | None = None, allow_remote: bool = False
+    ) -> None:
+        self.root = absolute(re.sub(r"^s3[an]://", "s3://", os.fspath(root))).rstrip("/")
+        if "://" in os.fspath(root) and not self.root.startswith("s3://"):
+            raise ParsingError(f"A lake is a folder or an s3:// URL, and {shown(os.fspath(root))} is neither.")
+        self._settings = Settings(os.fspath(project), os.fspath(config) if config else None, allows_remote=allow_remote)
+        self._default_schema = ""
+
+    def sql(self, text: str, parameters: Parameters = None) -> Any:
+        """Run statements, and give the Arrow table of the last that has rows, or None. :name is a parameter."""
+        result = None
+        for rows in self.results(text, parameters):
+            result = rows.table()
+        return result
+
+    def batches(self, query: str, parameters: Parameters = None) -> Iterator[Any]:
+        """As `sql`, but it gives Arrow's record batches as they come."""
+        for rows in self.results(query, parameters):
+            yield from rows.batches
+
+    def load(self, source: str, files: Path | Iterable[Path], table: str, **options: Any) -> int:
+        """Write a new table, in landing unless its name has a schema. It gives the number of rows."""
+        from gorpy.lake.loaders import load
+
+        names = [os.fspath(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
+        name = Name.of(*["landing", *table.split(".", 1)][-2:])
+        with history.recorded(self.root, f"LOAD {source} INTO {name}") as record, self._engine("") as engine:
+            record.rows = load(engine, source, names, name, options)
+        return record.rows
+
+    def tables(self) -> Any:
+        """An Arrow table of the tables and views."""
+        self._require_root()
+        with self._engine("") as engine:
+            names = [name for schema in engine.catalog.schemas() for name in engine.tables(schema)]
+            rows = [_described(engine, name) for name in names]
+        return Rows.of(["name", "kind", "format", "partitioned_by", "location"], rows).table()
+
+    def history(self, last: int = 100) -> Any:
+        """An Arrow table of the last statements."""
+        self._require_root()
+        records = map(astuple, history.last_records(self.root, last))
+        return Rows.of([field.name for field in fields(history.Record)], records).table()
+
+    def ddl(self, root: str | None = None) -> str:
+        """The statements that declare it to Trino. `root` is where the cluster sees it, if that is elsewhere."""
+        from gorpy.lake.trino import declarations
+
+        self._require_root()
+        with self._engine("") as engine:
+            return "".join(f"{each}\n" for each in declarations(engine, root or self.root))
+
+    def results(self, text: str, parameters: Parameters = None, is_source: bool = False) -> Generator[Rows, None, None]:
+        """The rows of each statement that has some. They must be read before the next is asked for."""
+        try:
+            statements = parse(text)
+        except ParsingError:
+            with history.recorded(self.root, text) if self._exists() else nullcontext():
+                raise
+        if not statements:
+            raise ParsingError("There is no SQL statement.")
+        if is_source and (len(statements) > 1 or not isinstance(statements[0].tree, exp.Query | exp.Values)):
+            raise ParsingError("A source must be one query.")
+        for statement in statements:
+            if not isinstance(statement.tree, exp.Create):
+                self._require_root()
+            with history.recorded(self.root, statement.text) as record, self._engine(text) as engine:
+                values = used_parameters(statement.tree, parameters or {}) if statement.tree else {}
+                if change := _change_of(statement.tree):
+                    record.rows = change(Call(engine, statement, self._default_schema, values))
+                elif rows := self._rows(engine, statement, values):
+                    yield Rows(rows.schema, _counted(rows.batches, record))
+
+    def _rows(self, engine: Engine, statement: Statement, values: dict[str, object]) -> Rows | None:
+        tree = statement.tree
+        if isinstance(tree, exp.Query | exp.Values):
+            names, reader = engine.rows(engine.translated(tree, self._default_schema), values)
+            schema = pa.schema(zip(names, reader.schema.types, strict=True))
+            return Rows(schema, (batch.rename_columns(names) for batch in reader))
+        if isinstance(tree, exp.Describe) and isinstance(tree.this, exp.Table):
+            return Rows.of(["Column", "Type"], engine.columns_of(name_of(tree.this, self._default_schema)).items())
+        if isinstance(tree, exp.Show) and not tree.args.get("like"):
+            named = tree.args.get("from_") or tree.args.get("target")
+            if tree.name == "SCHEMAS":
+                return Rows.of(["Schema"], [[each] for each in engine.catalog.schemas()])
+            if tree.name == "TABLES" and (schema := named.name if named else self._default_schema):
+                return Rows.of(["Table"], [[each.table] for each in engine.tables(Name.of(schema).schema)])
+        if isinstance(tree, exp.Use):
+            engine.catalog.zone(schema := Name.of(tree.this.name).schema)
+            self._default_schema = schema
+        elif tree:
+            raise ParsingError(f"Cannot run: {shown(statement.text, 60)}", KNOWN)
+        return None
+
+    @contextmanager
+    def _engine(self, text: str) -> Iterator[Engine]:
+        sites = None if self._settings.allows_remote else sites_in(re.sub(r"s3[an]://", "s3://", text))
+        with open_engine(Catalog(self.root, sites), self._settings) as engine:
+            yield engine
+
+    def _exists(self) -> bool:
+        return is_url(self.root) or os.path.isdir(self.root)
+
+    def _require_root(self) -> None:
+        if not self._exists():
+            raise ResourceError(f"There is no lake {self.root}.", "Make the folder, or load a table into it.")
+
+
+def _change_of(tree: Any) -> Any:
+    return tree and CHANGES.get((type(tree), tree.args.get("kind")))
+
+
+def _counted(batches: Iterable[Any], record: history.Record) -> Iterator[Any]:
+    """An error here is raised in the reader of the rows, and so has to be noted for the statement."""
+    try:
+        with explained():
+            for batch in batches:
+                record.rows += len(batch)
+                yield batch
+    except Exception as error:
+        record.error = str(error).partition("\n")[0]
+        raise
+
+
+def _described(engine: Engine, name: Name) -> list[str]:
+    table = engine.catalog.entry(name).definition
+    if isinstance(table, Table):
+        return [str(name), table.origin, table.format, ",".join(table.partitioned_by), table.location]
+    return [str(name), "view", "", "", ""] if table else [str(name), "found", "", "", engine.catalog.home(name)]

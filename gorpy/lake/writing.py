@@ -1,0 +1,135 @@
+"""Give a table rows. They all appear at once, or none does."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gorpy.errors import DataError, GorError, ResourceError
+from gorpy.lake import partitions, store
+from gorpy.lake.catalog import Catalog, Entry, Name, Table
+from gorpy.lake.database import Database, open_database, table_of
+from gorpy.lake.presto import literal, quoted
+from gorpy.storage.paths import is_url
+from gorpy.streams.arrays import changes_in
+from gorpy.streams.arrow import number_array, values_of
+
+HELD_BYTES = 128 << 20
+MOST_PARTITIONS = 100_000
+
+
+def create(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any]) -> int:
+    """Gives the number of rows. The batches have the table's columns and types."""
+
+    def declared(entry: Entry) -> Entry:
+        if entry.definition:
+            raise ResourceError(f"{name} exists already.", "Drop it first, or choose another name.")
+        if catalog.files(table.location, entry):
+            cure = "Choose another name; or declare those files, with CREATE TABLE and external_location."
+            raise ResourceError(f"The folder of {name}, {catalog.folder(table.location)}, has files already.", cure)
+        return entry._replace(definition=table, is_dropped=False)
+
+    return _add(catalog, name, table, batches, declared)
+
+
+def insert(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any]) -> int:
+    def unchanged(entry: Entry) -> Entry:
+        if entry.is_dropped or entry.definition != (None if table.origin == "found" else table):
+            raise ResourceError(f"{name} was dropped or declared anew while rows were being added.")
+        return entry
+
+    return _add(catalog, name, table, batches, unchanged)
+
+
+def _add(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any], commit: Callable[[Entry], Entry]) -> int:
+    writer, folder = os.urandom(8).hex(), catalog.folder(table.location)
+
+    def shown(entry: Entry) -> Entry:
+        return entry._replace(hidden=tuple(each for each in entry.hidden if each != writer))
+
+    commit(catalog.entry(name))  # so that it fails before the work
+    with _draft_beside(folder) as draft:
+        paths, rows = _write_files(draft, writer, table, batches)
+        catalog.update(name, lambda entry: entry._replace(hidden=(*entry.hidden, writer)))
+        try:
+            for path in paths:
+                store.move(f"{draft}/{path}", f"{folder}/{path}")
+            catalog.update(name, lambda entry: shown(commit(entry)))
+        except BaseException:
+            with suppress(GorError):
+                if writer in catalog.entry(name).hidden:  # or else the commit was made, and only its answer was lost
+                    store.remove(folder, paths)
+                    catalog.update(name, shown)
+            raise
+    return rows
+
+
+def _draft_beside(folder: str) -> tempfile.TemporaryDirectory[str]:
+    parent = None if is_url(folder) else os.path.dirname(os.path.realpath(folder))
+    try:
+        if parent:
+            os.makedirs(parent, exist_ok=True)
+        return tempfile.TemporaryDirectory(".tmp", ".", parent)
+    except OSError as error:
+        raise ResourceError(f"Cannot write {folder}: {error.strerror}.") from error
+
+
+def _write_files(draft: str, writer: str, table: Table, batches: Iterable[Any]) -> tuple[list[str], int]:
+    """Within a partition, the rows keep their order: in each file, and by the files' names."""
+    paths, rows, folders = [], 0, set()
+    with open_database() as database:
+        for number, held in zip(count(), _held(batches)):
+            rows += len(held)
+            for folder, own in _by_partition(database, held, table.partitioned_by):
+                folders.add(folder)
+                if len(folders) > MOST_PARTITIONS:
+                    raise DataError(f"There would be over {MOST_PARTITIONS:,} partitions.", "Partition by less.")
+                paths.append(f"{folder}{writer}-{number:06}.{table.format.lower()}")
+                os.makedirs(f"{draft}/{folder}", exist_ok=True)
+                names = [table.stored_names.get(name, name) for name in own.column_names]
+                _write_file(database, f"{draft}/{paths[-1]}", table.format, own.rename_columns(names))
+    return paths, rows
+
+
+def _held(batches: Iterable[Any]) -> Iterator[Any]:
+    held, size = [], 0
+    for batch in filter(len, batches):
+        held.append(batch)
+        if (size := size + batch.nbytes) >= HELD_BYTES:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _by_partition(database: Database, rows: Any, keys: list[str]) -> Iterator[tuple[str, Any]]:
+    if not keys:
+        yield "", rows
+        return
+    database.register("keys", rows.select(keys))
+    values = ", ".join(f"CAST({quoted(key)} AS VARCHAR)" for key in keys)
+    coded = table_of(database, f"SELECT to_json([{values}]) FROM keys")[0].combine_chunks().dictionary_encode()
+    numbers, rows = values_of(coded.indices, np.int32), rows.drop_columns(keys)
+    order = numbers.argsort(kind="stable")
+    rows = rows if (np.diff(numbers) >= 0).all() else rows.take(number_array(order, None))
+    bounds = changes_in(numbers[order]).tolist()
+    for spelt, start, stop in zip(coded.dictionary.to_pylist(), bounds, bounds[1:], strict=False):
+        yield partitions.folder_of(keys, json.loads(spelt)), rows.slice(start, stop - start)
+
+
+def _write_file(database: Database, path: str, kind: str, rows: Any) -> None:
+    if kind == "ORC":
+        import pyarrow.orc
+
+        pyarrow.orc.write_table(rows, path, compression="zlib", stripe_size=16 << 20)  # every Presto reads zlib
+    else:
+        database.register("held", rows)
+        database.execute(f"COPY held TO {literal(path)} (FORMAT {kind})")
