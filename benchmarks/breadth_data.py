@@ -89,6 +89,7 @@ class Maker:
         self.write("terms.tsv", pa.table({"Parent": [PEOPLE[n // 3] for n in range(1, 200)], "Child": PEOPLE[1:]}))
         self.write("samples.tsv", pa.table({"PN": PEOPLE}))
         self.write("genotypes.gor", self.genotypes(variants))
+        self.people()
         self.write("variants.bed", self.segments(self.rows, 100), "")
         self.write("genes.gtf", self.annotations(), "")
         contigs = "".join(f"##contig=<ID={name}>\n" for name in CHROMOSOMES)
@@ -234,6 +235,14 @@ class Maker:
         sites = variants.select(range(5)).take(np.arange(0, self.rows, 100))
         codes = np.frombuffer(b"00000112", np.uint8)[self.random.integers(8, size=(len(sites), len(PEOPLE)))]
         return sites.append_column("Values", pa.array(codes.view(f"S{len(PEOPLE)}").ravel()).cast(pa.string()))
+
+    def people(self):
+        """The tables that the cohort commands take."""
+        others = [self.choice(PEOPLE, len(PEOPLE)) for _ in range(2)]
+        self.write("buckets.tsv", pa.table({"PN": PEOPLE, "Bucket": ["all"] * len(PEOPLE)}))
+        self.write("people.tsv", pa.table({"PN": PEOPLE}))
+        self.write("traits.tsv", pa.table({"PN": PEOPLE, "Ill": self.choice([1, 2], len(PEOPLE))}))
+        self.write("pedigree.tsv", pa.table({"PN": PEOPLE, "Father": others[0], "Mother": others[1]}))
 
     def annotations(self):
         rows = self.segments(self.rows, 100)

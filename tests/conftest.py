@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from servers import ObjectStore
 
 from gorpy.commands.registry import all_commands
 from gorpy.scripts.run import Run
@@ -52,6 +53,18 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("HOME", str(tmp_path))
     return tmp_path / "work"
+
+
+@pytest.fixture(scope="session")
+def server():
+    """S3, on loopback. There is one for all tests, since fsspec keeps its clients."""
+    pytest.importorskip("moto")
+    store = ObjectStore()
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in store.environment.items():
+            patch.setenv(name, value)
+        yield store
+    store.server.shutdown()
 
 
 @pytest.fixture

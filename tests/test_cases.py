@@ -1,5 +1,6 @@
 """Every case, as it is and with tiny batches: no answer may depend on where a batch ends."""
 
+import re
 from pathlib import Path
 
 import casefile
@@ -16,7 +17,7 @@ CASES = {
 
 
 def is_long(case):
-    return any("rows" in query.text and "000" in query.text for query in case.all("query"))
+    return any("rows" in query.text and re.search(r"000|\d001", query.text) for query in case.all("query"))
 
 
 @pytest.mark.parametrize("batch_rows", [0, 1, 3])

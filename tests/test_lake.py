@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.orc
 import pyarrow.parquet
 import pytest
-from servers import PROGRAMS, ObjectStore
+from servers import PROGRAMS
 
 from gorpy.errors import DataError, GorError, ParsingError, ResourceError
 from gorpy.lake import Lake, writing
@@ -31,17 +31,6 @@ COLUMNS = {
     "genome": "start INT, stop INT, sequence VARCHAR, chr VARCHAR",
 }
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::DeprecationWarning")  # of the S3 server
-
-
-@pytest.fixture(scope="module")
-def server():
-    pytest.importorskip("moto")
-    store = ObjectStore()
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in store.environment.items():
-            patch.setenv(name, value)
-        yield store
-    store.server.shutdown()
 
 
 class Site:

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 from genomic_files import store_any, write_reference
-from servers import PROGRAMS, ObjectStore
+from servers import PROGRAMS
 from tables import STORAGES, random_rows, store
 
 from gorpy.errors import ResourceError
@@ -15,16 +15,6 @@ from gorpy.errors import ResourceError
 pytest.importorskip("moto")
 pytest.importorskip("s3fs")
 pytestmark = pytest.mark.filterwarnings("ignore")  # those of the server and its clients
-
-
-@pytest.fixture(scope="module")
-def server():
-    store = ObjectStore()
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in store.environment.items():
-            patch.setenv(name, value)
-        yield store
-    store.server.shutdown()
 
 
 @pytest.fixture

@@ -75,10 +75,10 @@ class Workers:
         """Begin a call. Gives a function that waits for its result."""
         return partial(self._result, self._submit(call)) if self.count > 1 else call
 
-    def run(self, calls: Iterable[Callable[[], T]], ahead: int = CALLS_AHEAD) -> Iterator[T]:
+    def run(self, calls: Iterable[Callable[[], T]], ahead: int = CALLS_AHEAD, are_long: bool = False) -> Iterator[T]:
         """The calls' results, in order. An error in producing the calls comes after the results before it."""
         calls = iter(calls)
-        for call in islice(calls, CALLS_BEFORE_THREADS if self.count > 1 else None):
+        for call in islice(calls, CALLS_BEFORE_THREADS * (not are_long) if self.count > 1 else None):
             self.check()
             yield call()
         pending: deque[Job[T]] = deque()

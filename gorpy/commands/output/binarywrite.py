@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from itertools import chain
 
@@ -35,7 +35,7 @@ def binarywrite(call: Call) -> Stream:
     writer = import_module(f"gorpy.formats.{file.path[-4:].lower()}.writer")
 
     def store(stream: Stream, target: File) -> None:
-        sites = _sites(stream, columns, call.has("-imp"))
+        sites = sites_of(stream.batches(), columns, call.has("-imp"))
         sites = with_alleles_gathered(sites) if call.has("-gv") else sites
         if first := next(sites, None):
             how = threshold if call.has("-imp") else None, call.has("-gv")
@@ -63,9 +63,10 @@ def _starting(call: Call, start: str) -> int | None:
     return found[0] if found else None
 
 
-def _sites(stream: Stream, columns: list[int | None], is_imputed: bool) -> Iterator[Site]:
+def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bool) -> Iterator[Site]:
+    """The columns are those of the ref, the alt, the two identifiers and the values."""
     width = None
-    for batch in stream.batches():
+    for batch in batches:
         assert columns[-1] is not None
         values = batch.text(columns[-1])
         lengths = values.lengths()

@@ -35,7 +35,7 @@ class Program:
         self._context, self._program, self._tolerates = context, shown(str(words[0])), tolerates
         self._selector = context.resources.enter_context(selectors.DefaultSelector())
         self._messages = context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._has_printed = False
+        self._has_printed, self.status = False, 0
         context.resources.callback(self._close_pipes)
         ends = [self._fed(as_text(word)) if isinstance(word, Stream) else None for word in words]
         arguments = [str(word) if end is None else f"/dev/fd/{end}" for word, end in zip(words, ends, strict=True)]
@@ -119,7 +119,7 @@ class Program:
             for key, _ in self._selector.select():
                 self._feed(key)
         self._selector.register(self._output, selectors.EVENT_READ)
-        status = self._process.wait()
+        status = self.status = self._process.wait()
         if status < 0 or (status and not self._tolerates):
             how = f"was ended by signal {-status}" if status < 0 else f"failed with status {status}"
             raise ResourceError(f"{self._program} {how}.{self.said()}")

@@ -1,0 +1,108 @@
+"""Linear and logistic regression of one phenotype on each of many variants at once.
+
+A variant's terms are the intercept, the covariates and, last, its dosages. A sample that is left out has the weight 0.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.streams.arrays import Array, Bools, Doubles, rows_where
+
+STEPS, TOLERANCE = 20, 1e-5
+CELLS, LEAST_VARIANTS = 1 << 16, 4  # of the variants by samples that are summed together, so as to stay in the cache
+LEAST_PIVOT = 1e-11  # of a term's square: what must be left of it once the earlier terms have explained their share
+
+
+class Design:
+    """The covariates are centred, which keeps their digits. Coefficients are given for them as they came."""
+
+    def __init__(self, covariates: Doubles) -> None:
+        means = covariates.mean(0)
+        self.terms = np.vstack([np.ones(len(covariates)), (covariates - means).T])
+        self.size = len(self.terms) + 1
+        self._upper = np.triu_indices(self.size - 1)
+        self._products = self.terms[self._upper[0]] * self.terms[self._upper[1]]
+        self._back = np.eye(self.size)
+        self._back[0, 1:-1] = -means
+
+    def pieces(self, variants: int) -> Iterator[slice]:
+        most = max(LEAST_VARIANTS, CELLS // self.terms.shape[1])
+        return (slice(start, start + most) for start in range(0, variants, most))
+
+    def information(self, weights: Doubles, dosages: Doubles, weighted: Doubles) -> Doubles:
+        """X'WX for each variant. `weighted` is the dosages times the weights."""
+        result, (rows, columns) = np.empty((len(dosages), self.size, self.size)), self._upper
+        result[:, rows, columns] = result[:, columns, rows] = weights @ self._products.T
+        result[:, -1] = result[:, :, -1] = self.scores(weighted, dosages)
+        return result
+
+    def scores(self, residuals: Doubles, dosages: Doubles) -> Doubles:
+        return np.column_stack([residuals @ self.terms.T, np.vecdot(residuals, dosages)])
+
+    def as_given(self, coefficients: Doubles) -> Doubles:
+        return coefficients @ self._back.T
+
+    def variances(self, inverses: Doubles) -> Doubles:
+        return np.asarray(((self._back @ inverses) * self._back).sum(2))
+
+
+def inverted(matrices: Doubles) -> Doubles:
+    """By sweeping. A singular one gives NaN."""
+    result = matrices.copy()
+    for term in range(result.shape[1]):
+        pivots, column = result[:, term, term], result[:, :, term].copy()
+        scales = np.where(pivots > LEAST_PIVOT * matrices[:, term, term], 1 / pivots, np.nan)[:, None]
+        result -= column[:, :, None] * (column * scales)[:, None, :]
+        result[:, term] = result[:, :, term] = column * scales
+        result[:, term, term] = -scales[:, 0]
+    return -result
+
+
+def linear(design: Design, dosages: Array, is_used: Bools, values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """The coefficients, their standard errors, and the number of samples."""
+    centred = values - (mean := values.mean())
+    with_values, sums = np.vstack([design.terms * centred, centred**2]), []
+    for at in design.pieces(len(dosages)):
+        weights, own = is_used[at].astype(np.float64), (dosages[at] * is_used[at]).astype(np.float64, copy=False)
+        sums.append((design.information(weights, own, own), weights @ with_values.T, own @ centred))
+    information, scores, last = map(np.concatenate, zip(*sums, strict=True))
+    squares, scores[:, -1], counts = scores[:, -1].copy(), last, information[:, 0, 0]
+    inverses = inverted(information)
+    coefficients = np.einsum("vij,vj->vi", inverses, scores)
+    left = np.maximum(squares - (coefficients * scores).sum(1), 0) / (counts - design.size)
+    errors = np.sqrt(design.variances(inverses) * np.where(counts > design.size, left, np.nan)[:, None])
+    coefficients[:, 0] += mean
+    return design.as_given(coefficients), errors, counts
+
+
+def logistic(design: Design, dosages: Array, trials: Array, cases: Array) -> tuple[Doubles, Doubles]:
+    """By Newton's method from 0; NaN where that fails. A column may stand for several samples."""
+
+    def sums(at: slice) -> tuple[Doubles, Doubles]:
+        own, negated = dosages[at].astype(np.float64, copy=False), -coefficients[active[at]]
+        odds = negated[:, :-1] @ design.terms  # against
+        odds += (spare := negated[:, -1:] * own)
+        chances = np.reciprocal(np.add(np.exp(odds, out=odds), 1, out=odds), out=odds)
+        expected = np.multiply(chances, trials[at], out=spare)
+        scores = design.scores(expected, own)
+        weights = np.multiply(expected, np.subtract(1, chances, out=chances), out=chances)
+        return design.information(weights, own, np.multiply(weights, own, out=spare)), scores
+
+    coefficients, errors = np.zeros((len(dosages), design.size)), np.full((len(dosages), design.size), np.nan)
+    active, pieces = np.arange(len(dosages)), design.pieces(len(dosages))
+    observed = np.concatenate([design.scores(cases[at].astype(np.float64), dosages[at] / 1.0) for at in pieces])
+    for _ in range(STEPS):
+        information, expected = map(np.concatenate, zip(*map(sums, design.pieces(len(active))), strict=True))
+        inverses = inverted(information)
+        steps = np.einsum("vij,vj->vi", inverses, observed[active] - expected)
+        coefficients[active] += steps
+        largest = np.abs(design.as_given(steps)).max(1)
+        errors[active[largest < TOLERANCE]] = np.sqrt(design.variances(inverses[largest < TOLERANCE]))
+        if not len(going := rows_where(largest >= TOLERANCE)):
+            break
+        if len(going) < len(active):
+            active, dosages, trials = active[going], dosages[going], trials[going]
+    return np.where(np.isnan(errors), np.nan, design.as_given(coefficients)), errors

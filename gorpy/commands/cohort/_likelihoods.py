@@ -1,0 +1,90 @@
+"""The evidence that PRGTGEN reads, and its estimate of the genotypes' frequencies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._values import separator_of
+from gorpy.kernels.numbers import Kind
+from gorpy.streams.arrays import Doubles, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import as_doubles
+from gorpy.streams.lists import Lists
+
+MOST_DEPTH = 99
+NAMES = {"-pl": "PL", "-gp": "GP", "-gl": "GL", "-crc": "CallRatio"}  # the first that is there is used
+
+
+def of_reads(error: float, depths: Doubles, alts: Doubles) -> Doubles:
+    """Genotypes by rows."""
+    refs = depths - alts
+    return np.array([error**alts * (1 - error) ** refs, 0.5**depths, error**refs * (1 - error) ** alts])
+
+
+def evidence_reader(call: Call, error: float) -> Callable[[Batch], Doubles]:
+    given = {option: column for option in NAMES if (column := call.column([option], call.header)) is not None}
+    if len(given) > 1 or (call.has("-ld") and [*given] not in ([], ["-crc"])):
+        raise call.misuse("Give one kind of evidence: -pl, -gl, -gp, or -crc with -ld.")
+    found = {option: column for option, name in NAMES.items() if (column := call.header.find(name)) is not None}
+    for option, column in (given or {key: found[key] for key in found if key == "-crc" or not call.has("-ld")}).items():
+        if option == "-crc":
+            depth = call.column(["-ld"], call.header) or call.named_columns("Depth")[0]
+            return partial(_from_ratios, error, column, depth)
+        one, two = (call.number(each, 0.33, 0, 1) for each in ("-fpab", "-fpbb"))
+        if min(priors := [1 - one - two, one, two]) <= 0:
+            raise call.misuse("-fpab and -fpbb must be above 0, and together below 1.")
+        return partial(
+            _from_triplets, option, column, separator_of(call, "-psep") if call.has("-psep") else b";", priors
+        )
+    raise call.misuse("The input needs a column PL, GP or GL, or else CallRatio and Depth.")
+
+
+def _from_ratios(error: float, ratio: int, depth: int, batch: Batch) -> Doubles:
+    depths, ratios = np.minimum(batch.integers(depth, "depth"), MOST_DEPTH), batch.doubles(ratio, "The call ratio")
+    for row in rows_where(~((depths >= 0) & (ratios >= 0) & (ratios <= 1)))[:1].tolist():
+        raise batch.error(row, "A depth must not be negative, and a call ratio must be from 0 to 1.")
+    return of_reads(error, depths.astype(np.float64), np.floor(depths * ratios + 0.5))
+
+
+def _from_triplets(kind: str, column: int, separator: bytes, priors: list[float], batch: Batch) -> Doubles:
+    lists = Lists.split(batch.text(column), separator)
+    reading = as_doubles(lists.items)
+    is_number = (reading.kinds & (Kind.integer | Kind.long | Kind.decimal)) > 0
+    for row in rows_where((lists.counts != 3) | (lists.count_where(is_number) != 3))[:1].tolist():
+        cure = "-psep names another separator."
+        raise batch.error(row, f"{NAMES[kind]} must be three numbers with {separator.decode()} between them.", cure)
+    values = reading.values.reshape(-1, 3).T
+    with np.errstate(all="ignore"):
+        if kind != "-gp":
+            values = (
+                np.where(values < 100, 10 ** (-values / 10), 0) if kind == "-pl" else 10 ** (values - values.max(0))
+            )
+            values = values / values.sum(0)
+    for row in rows_where(~((values >= 0).all(0) & (values.sum(0) > 0) & np.isfinite(values.sum(0))))[:1].tolist():
+        raise batch.error(row, f"This {NAMES[kind]} leaves no genotype possible, or gives one a negative probability.")
+    return np.asarray(values / np.array(priors)[:, None])
+
+
+def frequencies(
+    likelihoods: Doubles, counts: Doubles, priors: Doubles, weights: Doubles, rounds: int, tolerance: float
+) -> Doubles:
+    """Variants by genotypes. The likelihoods are variants by genotypes by samples, and 0 for a sample without data.
+
+    `counts` are the samples with data, and `weights` those that the priors stand for.
+    """
+    result, active = priors.copy(), rows_where(counts)
+    for _ in range(rounds):
+        if not len(active):
+            break
+        own, old, total = likelihoods[active], result[active], (weights + counts)[active, None]
+        scales = np.einsum("vg,vgs->vs", old, own)
+        posteriors = old * np.einsum("vgs,vs->vg", own, np.divide(1, scales, out=scales, where=scales > 0))
+        least = 0.01 / (1 + total)
+        new = least + (weights[active, None] * priors[active] + posteriors) / total
+        result[active] = new = new / new.sum(1, keepdims=True)
+        active = active[(np.abs(new - old) > np.maximum(tolerance, least)).any(1)]
+    return result

@@ -1,0 +1,121 @@
+"""The tables that name samples: buckets, lists and phenotypes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.inputs import open_lookup
+from gorpy.errors import DataError, Place, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.pieces import trim
+from gorpy.kernels.strings import find
+from gorpy.streams.arrays import Bools, Ints, bounds_of, first_rows, places_in
+from gorpy.streams.batch import Batch
+
+DELETED = b"#deleted#"
+
+
+class Table(NamedTuple):
+    label: str  # for messages
+    names: list[str]
+    rows: Batch
+
+    def text(self, column: int) -> Text:
+        return trim(self.rows.text(column))
+
+
+def read_table(call: Call, word: Place, columns: str = "", *widths: int, has_header: bool = False) -> Table:
+    """If it must have one of some widths, `columns` says what those hold."""
+    stream, label = open_lookup(call.context, word, has_header), shown(word.text, 60)
+    width = len(stream.header)
+    if widths and width not in widths:
+        raise DataError(f"{label} must have {columns}, but has {width} column(s).", "Are they separated by tabs?", word)
+    batches = [*stream.each(Batch.fitted)]
+    rows = Batch.concat(batches) if batches else Batch(0, [Text.of([])] * width)
+    if rows.size:  # a spreadsheet saves an empty row as tabs
+        rows = rows.filter(trim(rows.spanning()).lengths() > 0)
+    return Table(label, stream.header.names, rows)
+
+
+def read_samples(call: Call, word: Place, columns: str = "one column of samples", *widths: int) -> Table:
+    """Without those that are deleted."""
+    table = read_table(call, word, columns, *(widths or [1]))
+    return table._replace(rows=table.rows.filter(~_is_deleted(table.text(0))))
+
+
+def _is_deleted(names: Text) -> Bools:
+    return np.equal(find(names, Text.constant(DELETED, names.size)), 0)
+
+
+def require_distinct(label: str, names: Text) -> KeyTable:
+    table = KeyTable()
+    if not (is_first := first_rows(table.add(names))).all():
+        raise DataError(f"{label} has {shown(names[int(is_first.argmin())])} twice.")
+    return table
+
+
+def find_all(known: KeyTable, names: Text, label: str, lacking: str) -> Ints:
+    """`label` is where the names come from, and `lacking` where they are looked for."""
+    numbers = known.find(names)
+    if absent := names.take((numbers < 0).nonzero()[0]).values():
+        listed = ", ".join(shown(name, 40) for name in absent[:5]) + f" and {len(absent) - 5} more" * (len(absent) > 5)
+        cure = "If the first line is a header, start it with #." * bool(numbers[0] < 0)
+        raise DataError(f"{lacking} lacks the sample {listed} of {label}.", cure)
+    return numbers
+
+
+class Buckets:
+    """Samples are numbered bucket by bucket, and within a bucket by slot."""
+
+    def __init__(self, call: Call, word: Place) -> None:
+        table = read_table(call, word, "two columns, sample and bucket", 2)
+        if table.rows.size and table.text(1)[0].lower() == b"bucket":  # a header without #
+            table = table._replace(rows=table.rows.slice(1, table.rows.size))
+        if not table.rows.size:
+            raise DataError(f"The bucket table {table.label} has no samples.")
+        self.label, self.names = f"The bucket table {table.label}", KeyTable()
+        of_rows = self.names.add(table.text(1))
+        order = of_rows.argsort(kind="stable")
+        self.bounds = bounds_of(np.bincount(of_rows))
+        self.samples, self.of_sample, self.slots = table.text(0).take(order), of_rows[order], places_in(self.bounds)
+        self._present = (~_is_deleted(self.samples)).nonzero()[0]
+        self._known = require_distinct(self.label, self.samples.take(self._present))
+
+    def find(self, names: Text) -> Ints:
+        """-1 for one that it lacks."""
+        return np.append(self._present, -1)[self._known.find(names)]
+
+    def find_all(self, table: Table, column: int = 0) -> Ints:
+        return self._present[find_all(self._known, table.text(column), table.label, self.label)]
+
+    def of_rows(self, batch: Batch, column: int) -> Ints:
+        """The sample of each row; -1 where that is empty."""
+        numbers = self.find(names := batch.text(column))
+        for row in ((numbers < 0) & (names.lengths() > 0)).nonzero()[0][:1].tolist():
+            raise batch.error(row, f"{self.label} lacks the sample {shown(names[row])}.")
+        return numbers
+
+
+def read_traits(call: Call, word: Place) -> Table:
+    """A header, a column of samples, and others. PLINK's column of families before the samples is left out."""
+    table = read_table(call, word, has_header=True)
+    if [name.upper() for name in table.names[:2]] == ["FID", "IID"]:
+        table = Table(table.label, table.names[1:], Batch(table.rows.size, table.rows.between(1, len(table.names))))
+    if len(table.names) < 2 or not table.rows.size:
+        raise DataError(f"{table.label} needs a header, and rows of a sample and values, with tabs between them.")
+    return table
+
+
+def matched_to(table: Table, other: Table) -> Table:
+    """Its rows for the samples of the other."""
+    known = require_distinct(table.label, table.text(0))
+    return table._replace(rows=table.rows.take(find_all(known, other.text(0), other.label, table.label)))
+
+
+def starting_with(names: Sequence[str], *starts: str) -> list[int]:
+    return [column for column, name in enumerate(names) if name.lower().startswith(starts)]

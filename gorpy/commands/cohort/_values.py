@@ -1,0 +1,251 @@
+"""The one place where cells of genotypes become a matrix of variants by samples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._samples import Buckets
+from gorpy.commands.declaration import Option
+from gorpy.errors import DataError, GorError, shown
+from gorpy.kernels.cells import Text, new_buffer
+from gorpy.kernels.characters import first_codes
+from gorpy.kernels.genotypes import gather
+from gorpy.kernels.render import side_by_side, stack
+from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, bounds_of, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import scatter
+from gorpy.streams.lists import Lists
+from gorpy.streams.runs import Variants, in_variants
+
+T = TypeVar("T")
+
+UNKNOWN = 3
+BLANK = ord(" ")
+MATRIX_BYTES = 8 << 20
+NO_PICKS = np.empty(0, np.int32)
+# What a character stands for. Code 4 is a sample whose bucket has no row.
+CALLS = np.full(256, 255, np.uint8)
+CALLS[[*b"01234."]] = [0, 1, 2, UNKNOWN, UNKNOWN, UNKNOWN]
+CHANCES = np.full(256, np.nan)
+CHANCES[33:127] = 1 - np.arange(94) / 93.0
+
+KEYS = Option("-gc columns", "With the position, these tell variants apart.")
+WIDTH = Option("-vs n", "Each value is n characters.")
+SEPARATOR = Option("-s character", "The values have this between them.")
+
+
+class Encoding(NamedTuple):
+    """Without a separator, a value is `width` bytes, and the next starts `pitch` bytes on."""
+
+    width: int
+    separator: bytes = b""
+    pitch: int = 0
+
+    @staticmethod
+    def of(call: Call, separator: str = "-s") -> Encoding:
+        if call.has("-vs") == call.has(separator):
+            raise call.misuse(f"Give either -vs or {separator}.")
+        if call.has("-vs"):
+            return Encoding(width := call.integer("-vs", 1, 1, 1000), pitch=width)
+        return Encoding(1, separator_of(call, separator))
+
+
+def separator_of(call: Call, option: str) -> bytes:
+    if len(call.text(option) or "") != 1:
+        raise call.misuse(f"{option} takes one character.", call.word(option))
+    return call.cell(option)
+
+
+def lines_of(data: Buffer, count: int, length: int) -> Text:
+    """A padded buffer of equally long lines."""
+    return Text(data, np.arange(count + 1, dtype=np.int32) * (length + 1), count)
+
+
+def as_lines(matrix: Array, end: bytes = b"\n") -> Text:
+    """A cell for each row of bytes."""
+    count, length = matrix.shape
+    data = new_buffer(count * (length + 1))
+    rows = data[: count * (length + 1)].reshape(count, length + 1)
+    rows[:, :-1], rows[:, -1] = matrix, end[0]
+    return lines_of(data, count, length)
+
+
+def as_matrix(cells: Text, length: int) -> Buffer:
+    """Of cells that all have this length."""
+    content: Buffer = side_by_side([cells]).content()
+    return content.reshape(cells.size, length + 1)[:, :-1]
+
+
+def hard_calls(codes: Buffer, blame: Callable[[int, str], GorError]) -> Buffer:
+    """From 0 to UNKNOWN. `blame` makes the error for a row."""
+    calls = codes - np.uint8(ord("0"))
+    if calls.max(initial=0) > UNKNOWN:
+        calls = CALLS.take(codes)
+        for row, sample in np.argwhere(calls > UNKNOWN)[:1].tolist():
+            raise blame(row, f"Value {sample + 1} is not a hard call, which is 0, 1, 2 or 3.")
+    return calls
+
+
+def chances(codes: Buffer, blame: Callable[[int, str], GorError]) -> tuple[Doubles, Doubles]:
+    """Of each sample's first and second character; NaN for a blank."""
+    require_chances(codes, blame)
+    return CHANCES.take(codes[:, ::2]), CHANCES.take(codes[:, 1::2])
+
+
+def require_chances(codes: Buffer, blame: Callable[[int, str], GorError]) -> None:
+    if codes.min(initial=BLANK) < BLANK or codes.max(initial=0) > ord("~"):
+        row, place = np.argwhere((codes < BLANK) | (codes > ord("~")))[0].tolist()
+        raise blame(row, f"Value {place // 2 + 1} is not two characters of probability, from ! to ~.")
+
+
+class Genotypes:
+    """The wanted samples' values for some variants. Each form is made when it is first asked for."""
+
+    def __init__(self, picker: Picker, variants: Variants, values: Text, rows: Ints) -> None:
+        self._picker, self._values, self._rows, self.variants = picker, values, rows, variants
+        self.size, self.samples, self.encoding = len(rows), len(picker.buckets), picker.encoding
+
+    @property
+    def lacks_rows(self) -> bool:
+        return bool((self._rows < 0).any())
+
+    @cached_property
+    def has_row(self) -> Bools:
+        return (self._rows >= 0)[:, self._picker.buckets]
+
+    @cached_property
+    def lines(self) -> Text:
+        """A cell for each variant, in the input's encoding."""
+        if self.encoding.separator:
+            return Lists(self.cells, np.arange(self.size + 1) * self.samples).joined(self.encoding.separator)
+        picker, length = self._picker, self.samples * self.encoding.width
+        self._require(self._values.lengths(), np.diff(picker.bounds))
+        if not length:
+            return Text.constant(b"", self.size)
+        data = gather(self._values, self._rows.ravel(), picker.bounds, picker.filler, picker.picks)
+        return lines_of(data, self.size, length)
+
+    @cached_property
+    def cells(self) -> Text:
+        """A cell for each variant and sample."""
+        picker = self._picker
+        if not self.encoding.separator:
+            return as_lines(self.codes.reshape(-1, self.encoding.width))
+        lists = Lists.split(self._values, self.encoding.separator)
+        self._require(lists.counts, picker.needed)
+        picks = lists.bounds[self._rows][:, picker.buckets] + picker.slots
+        if not self.lacks_rows:
+            return lists.items.take(picks.ravel())
+        return stack([lists.items, Text.of([picker.unknown])]).take(
+            np.where(self.has_row, picks, lists.items.size).ravel()
+        )
+
+    @cached_property
+    def coded(self) -> Text:
+        """As `lines`, with no separators. A value of another length than the encoding's is bytes of 0."""
+        if not self.encoding.separator:
+            return self.lines
+        width = self.encoding.width
+        codes, fitting = np.zeros((self.cells.size, width), np.uint8), rows_where(self.cells.lengths() == width)
+        codes[fitting] = as_matrix(self.cells.take(fitting), width)
+        return as_lines(codes.reshape(self.size, -1))
+
+    @property
+    def codes(self) -> Buffer:
+        length = self.samples * self.encoding.width
+        return (
+            self.coded.content().reshape(self.size, length + 1)[:, :-1]
+            if length
+            else np.empty((self.size, 0), np.uint8)
+        )
+
+    def error(self, variant: int, problem: str) -> GorError:
+        return self.variants.batch.error(int(self.variants.firsts[variant]), f"Among the listed samples: {problem}")
+
+    def _require(self, sizes: Ints, needed: Ints) -> None:
+        for variant, bucket in np.argwhere((self._rows >= 0) & (sizes[self._rows] < needed))[:1].tolist():
+            raise self.variants.batch.error(int(self._rows[variant, bucket]), self._picker.too_short(bucket))
+
+
+class Picker:
+    """Picks some samples from the rows of their buckets. One whose bucket has no row gets `unknown`."""
+
+    def __init__(self, call: Call, table: Buckets, wanted: Ints, encoding: Encoding, unknown: bytes) -> None:
+        self._call, self._table, self.encoding, self.unknown = call, table, encoding, unknown
+        self._bucket_column, self._values_column = call.named_columns("Bucket", "Values")
+        self._used, self.buckets = np.unique(table.of_sample[wanted], return_inverse=True)
+        self._numbers = np.full(table.names.size + 1, -1)  # of the buckets among those in use
+        self._numbers[self._used] = np.arange(len(self._used))
+        self.slots, self.needed = table.slots[wanted], np.zeros(len(self._used), np.int64)
+        np.maximum.at(self.needed, self.buckets, self.slots + 1)
+
+        width, pitch = encoding.width, encoding.pitch
+        self.bounds = bounds_of((self.needed - 1) * pitch + width)
+        picks = ((self.bounds[self.buckets] + self.slots * pitch)[:, None] + np.arange(width)).ravel()
+        self.filler = np.zeros(self.bounds[-1], np.uint8)
+        self.filler[picks] = np.tile(np.frombuffer(unknown.ljust(width, b"3")[:width], np.uint8), len(wanted))
+        self.picks = NO_PICKS if np.array_equal(picks, np.arange(self.bounds[-1])) else picks.astype(np.int32)
+        self._stranger: bytes | None = None  # a bucket that the table lacks
+        self._has_met = False  # any that it has
+
+    def too_short(self, bucket: int) -> str:
+        table, number = self._table, self._used[bucket]
+        sample = table.samples[table.bounds[number] + self.needed[bucket] - 1]
+        place = f"has {shown(sample)} as value {self.needed[bucket]} of the bucket {shown(table.names.keys()[number])}"
+        return f"{table.label} {place}, but this row has fewer values."
+
+    def buckets_of(self, batch: Batch) -> Ints:
+        """Among those in use, or -1."""
+        numbers = self._table.names.find(names := batch.text(self._bucket_column))
+        if (numbers >= 0).any():
+            self._has_met = True
+        elif self._stranger is None:
+            self._stranger = names[0]
+        return self._numbers[numbers]
+
+    def check_buckets(self) -> None:
+        """After the last row."""
+        if self._stranger is not None and not self._has_met:
+            raise DataError(f"{self._table.label} has none of the input's buckets, such as {shown(self._stranger)}.")
+
+    def pick(self, variants: Variants) -> Genotypes:
+        batch, rows = variants.batch, np.full((len(variants.firsts), len(self._used) + 1), -1)
+        rows[variants.numbers, self.buckets_of(batch)] = np.arange(batch.size)  # the last one counts
+        values = batch.text(self._values_column)
+        if len(zipped := rows_where(first_codes(values) == ord("z"))):
+            values = scatter(
+                batch.size,
+                [(np.arange(batch.size), values), (zipped, _inflated(batch.take(zipped), values.take(zipped)))],
+            )
+        return Genotypes(self, variants, values, rows[:, :-1].copy())
+
+    def most_variants(self, value_bytes: int) -> int:
+        """Of one matrix, if each value takes up so much."""
+        return max(1, MATRIX_BYTES // max(1, len(self.buckets) * max(value_bytes, 16 * bool(self.encoding.separator))))
+
+    def each(self, work: Callable[[Genotypes], T], value_bytes: int = 1) -> Iterator[T]:
+        """What `work` makes of the input's variants, in order. It runs in any thread."""
+        stream, keys = self._call.stream, self._call.distinct_columns("-gc")
+        if keys:
+            stream = stream.transform(stream.header, lambda batch: batch.filter(self.buckets_of(batch) >= 0))
+        pieces = (each for whole in in_variants(stream, keys) for each in whole.cut(self.most_variants(value_bytes)))
+        yield from stream.context.workers.run(partial(lambda each: work(self.pick(each)), each) for each in pieces)
+        self.check_buckets()
+
+
+def _inflated(batch: Batch, cells: Text) -> Text:
+    from gorpy.commands.text.inflatecolumn import inflated
+    from gorpy.expressions.by_value import change_each_value
+    from gorpy.expressions.expression import blaming_rows
+
+    with blaming_rows(batch):
+        return change_each_value(cells, inflated)
+
+
+def variant_columns(call: Call) -> list[int]:
+    return [*range(call.header.fixed), *call.distinct_columns("-gc")]

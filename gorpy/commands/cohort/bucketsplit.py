@@ -1,0 +1,72 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call, integer_of
+from gorpy.commands.cohort._values import SEPARATOR, WIDTH, Encoding
+from gorpy.commands.declaration import Command, Option
+from gorpy.kernels.cells import Text
+from gorpy.kernels.pieces import chunks
+from gorpy.kernels.strings import character_counts
+from gorpy.language.columns import one_column
+from gorpy.streams.arrays import Ints, bounds_of, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import glued, print_numbers
+from gorpy.streams.exploding import exploded
+from gorpy.streams.lists import Lists
+from gorpy.streams.stream import Stream, Task
+
+
+def bucketsplit(call: Call) -> Stream:
+    column, size = one_column(call.arguments[0], call.header), integer_of(call.arguments[1], 1, 1 << 40)
+    encoding, prefix, is_checked = Encoding.of(call), call.cell("-b", b"b_"), not call.has("-cs")
+    if column < call.header.fixed:
+        raise call.misuse("The chromosome and the position cannot be split.", call.arguments[0])
+
+    def split(batch: Batch) -> tuple[Batch, Ints, Lists]:
+        """With each row's number of values, and its runs."""
+        values = batch.fitted().text(column)
+        counts, rests = np.divmod(character_counts(values), encoding.width)
+        for row in rows_where((rests > 0) | ((counts == 0) & (is_checked or not encoding.separator)))[:1].tolist():
+            raise batch.error(row, "The values are missing, or their length is no multiple of -vs.")
+        if not encoding.separator:
+            return batch, counts, Lists(*chunks(values, np.full(batch.size, size * encoding.width)))
+        lists = Lists.split(values, encoding.separator)
+        runs = Lists(lists.items, np.append(rows_where(lists.places % size == 0), lists.items.size))
+        return batch, lists.counts, Lists(runs.joined(encoding.separator), bounds_of(-(-lists.counts // size)))
+
+    def build(batch: Batch, runs: Lists, rows: Ints, places: Ints) -> Batch:
+        names: Text = glued(prefix, print_numbers(np.arange(places.max() + 1) + 1)).take(places)
+        return batch.take(rows).replaced({column: runs.items.take(runs.bounds[rows] + places)}).append(names)
+
+    def tasks() -> Iterator[Task]:
+        first = None
+        for batch, counts, runs in call.stream.each(split):
+            first = int(counts[0]) if first is None else first
+            good = int(np.append(counts != first, True).argmax()) if is_checked else batch.size
+            row_bytes = batch.row_bytes() * batch.size // runs.items.size
+            yield from exploded(runs.bounds[: good + 1], row_bytes, partial(build, batch, runs))
+            if good < batch.size:
+                raise batch.error(
+                    good, f"This row has {counts[good]} values, but the first has {first}.", "-cs allows that."
+                )
+
+    return call.stream.derive(call.header.changed([*call.header.names, "bucket"]), tasks())
+
+
+COMMAND = Command(
+    "BUCKETSPLIT column size -vs n|-s character [options]",
+    "Cut a column's values into runs of this size, each in a row of its own, with a new column bucket.",
+    bucketsplit,
+    arguments=(2, 2),
+    options=[
+        WIDTH,
+        SEPARATOR,
+        Option("-b prefix", "What stands before each bucket's number; b_ by default."),
+        Option("-cs", "Rows may differ in their number of values."),
+    ],
+    examples=["gorrow chr1,1 | calc Values '0120301' | bucketsplit Values 3 -vs 1"],
+)

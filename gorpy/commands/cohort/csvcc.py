@@ -1,0 +1,138 @@
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._printing import short
+from gorpy.commands.cohort._samples import Buckets, read_samples
+from gorpy.commands.cohort._values import (
+    CHANCES,
+    KEYS,
+    SEPARATOR,
+    WIDTH,
+    Encoding,
+    Genotypes,
+    Picker,
+    require_chances,
+    separator_of,
+    variant_columns,
+)
+from gorpy.commands.declaration import Command, Option
+from gorpy.kernels.cells import Text
+from gorpy.kernels.genotypes import tally, weigh
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.render import side_by_side, stack
+from gorpy.streams.arrays import Array, Doubles, Ints, bounds_of, rows_where, sort_words, stretch_numbers
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, as_columns, cells_are
+from gorpy.streams.ordering import stable_order
+from gorpy.streams.stream import Stream
+
+CODES = Text.of([b"0", b"1", b"2", b"3", b"4"])
+
+# For each row to be given: its variant times the number of classes plus its class, its GT, and its count.
+Counts = tuple[Ints, Text, Array]
+
+
+def csvcc(call: Call) -> Stream:
+    leading, unknown = variant_columns(call), call.cell("-u", b"3").strip() or b"3"
+    if unknown not in (b"0", b"3", b"4"):
+        raise call.misuse("-u takes 0, 3 or 4.", call.word("-u"))
+    is_chance = call.has("-probunphased", "-probphased")
+    encoding, buckets = _encoding(call, is_chance), Buckets(call, call.arguments[0])
+    table = read_samples(
+        call, call.arguments[1], "the columns sample and status, or sample, phenotype and status", 2, 3
+    )
+    width, classes = len(table.names) - 1, KeyTable()
+    numbers = classes.add(side_by_side([table.text(1 + column) for column in range(width)]))
+    bounds, wanted = bounds_of(np.bincount(numbers)), buckets.find_all(table)[numbers.argsort(kind="stable")]
+    picker = Picker(call, buckets, wanted, encoding, b"  " if is_chance else unknown)
+    count = partial(_weighed, _weights(call), int(unknown)) if is_chance else _tallied
+
+    def rows(genotypes: Genotypes) -> Batch:
+        stretches, codes, counts = count(bounds, genotypes)
+        variants, own = np.divmod(stretches, max(classes.size, 1))
+        total = short(counts) if is_chance else Numbers(counts)
+        batch = genotypes.variants.columns(leading).take(variants)
+        return batch.append(*as_columns(classes.keys().take(own), width), codes, total)
+
+    names = [*(call.header.names[column] for column in leading), *["Pheno", "CC"][-width:], "GT", "GTcount"]
+    return call.stream.derive(call.header.changed(names), picker.each(rows, encoding.width))
+
+
+def _encoding(call: Call, is_chance: bool) -> Encoding:
+    width = 1 + is_chance
+    if call.has("-probunphased") and call.has("-probphased"):
+        raise call.misuse("Give -probunphased or -probphased, and not both.")
+    if call.has("-threshold") and not is_chance:
+        raise call.misuse("-threshold needs -probunphased or -probphased.")
+    if call.has("-s") and not call.has("-vs"):
+        return Encoding(width, separator_of(call, "-s"))
+    if call.integer("-vs", 1) != width:
+        raise call.misuse("Hard calls need -vs 1; and -vs 2 goes with -probunphased or -probphased.", call.word("-vs"))
+    return Encoding(width, pitch=width if call.has("-vs") else 2)
+
+
+def _tallied(bounds: Ints, genotypes: Genotypes) -> Counts:
+    counts = tally(genotypes.coded.data, genotypes.samples + 1, genotypes.size, bounds).ravel()
+    found = rows_where(counts)
+    usual = found // 4, CODES.take(found % 4), counts[found]
+    if counts.sum() == genotypes.size * genotypes.samples:
+        return usual
+    places, others = rows_where((genotypes.codes - np.uint8(ord("0")) > 3).ravel()), KeyTable()
+    variants, samples = np.divmod(places, genotypes.samples)
+    numbers = others.add(genotypes.cells.take(places), variants * (len(bounds) - 1) + stretch_numbers(bounds)[samples])
+    stretches, codes = np.append(usual[0], others.tags()), stack([usual[1], others.keys()])
+    is_later = ~np.logical_or.reduce([cells_are(codes, b"%d" % code) for code in range(6)])
+    order = stable_order(sort_words(2 * stretches + is_later), codes)
+    return stretches[order], codes.take(order), np.append(usual[2], np.bincount(numbers))[order]
+
+
+def _weights(call: Call) -> Doubles:
+    """What each pair of characters adds to each code."""
+    second, first = (CHANCES[each] for each in np.divmod(np.arange(1 << 16), 256))
+    if call.has("-probphased"):
+        chances = [(1 - first) * (1 - second), (1 - first) * second + first * (1 - second), first * second]
+    else:
+        chances = [1 - first - second, first, second]
+    weights = np.zeros((1 << 16, CODES.size))
+    is_known = ~np.isnan(first + second)
+    weights[is_known, :3] = np.column_stack(chances)[is_known]
+    if call.has("-threshold"):
+        weights[:, :3] = weights[:, :3] >= call.number("-threshold", 1, 0.5, 1)
+        weights[:, 3] = ~weights.any(axis=1)
+    return weights
+
+
+def _weighed(weights: Doubles, unknown: int, bounds: Ints, genotypes: Genotypes) -> Counts:
+    require_chances(genotypes.codes, genotypes.error)
+    sums = weigh(genotypes.coded.data, 2 * genotypes.samples + 1, genotypes.size, bounds, weights.ravel())
+    if genotypes.lacks_rows:  # those samples have been weighed as blanks
+        absent = np.add.reduceat(~genotypes.has_row, bounds[:-1], axis=1, dtype=np.int64)
+        sums += absent[:, :, None] * (np.eye(CODES.size)[unknown] - weights[int.from_bytes(b"  ")])
+    found = rows_where(sums.ravel() > 0)
+    return found // CODES.size, CODES.take(found % CODES.size), sums.ravel()[found]
+
+
+COMMAND = Command(
+    "CSVCC buckets phenotypes [options]",
+    """Count each variant's genotypes by status.
+
+    The input and `buckets` are as for CSVSEL. `phenotypes` has the columns sample and status, or sample, phenotype and
+    status. Without -vs and -s, the values are single characters with any one character between them.""",
+    csvcc,
+    arguments=(2, 2),
+    needs_order=True,
+    options=[
+        KEYS,
+        WIDTH,
+        SEPARATOR,
+        Option("-u code", "What a sample counts as whose bucket has no row: 0, 3 (the default) or 4."),
+        Option("-probunphased", "The values are the probabilities of one and two copies, which are added up."),
+        Option("-probphased", "Likewise, but they are those of the alternative allele on each haplotype."),
+        Option("-threshold x", "From 0.5 to 1. Count the genotypes that are at least so probable, and others as 3."),
+    ],
+    examples=["gor cohort/joint.gor | csvcc cohort/buckets.tsv cohort/status.tsv -gc Ref,Alt -vs 1 | top 3"],
+)

@@ -1,0 +1,128 @@
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._printing import short
+from gorpy.commands.cohort._samples import Buckets, read_samples
+from gorpy.commands.cohort._values import (
+    BLANK,
+    CHANCES,
+    KEYS,
+    SEPARATOR,
+    WIDTH,
+    Encoding,
+    Genotypes,
+    Picker,
+    as_lines,
+    hard_calls,
+    require_chances,
+    variant_columns,
+)
+from gorpy.commands.declaration import Command, Option
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.streams.arrays import rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import as_columns, either, glued
+from gorpy.streams.lists import Lists
+from gorpy.streams.stream import Stream
+
+VCF_CALLS = [b"0/0", b"0/1", b"1/1", b"./."]
+NEEDS = {"-hide": "-tag", "-threshold": "-vcf", "-dose": "-vcf"}
+
+Build = Callable[[Batch, Genotypes], Batch]
+
+
+def csvsel(call: Call) -> Stream:
+    encoding, leading = Encoding.of(call), variant_columns(call)
+    for option, needed in NEEDS.items():
+        if call.has(option) and not call.has(needed):
+            raise call.misuse(f"{option} needs {needed}.", call.word(option))
+    buckets, samples = Buckets(call, call.arguments[0]), read_samples(call, call.arguments[1])
+    unknown = call.cell("-u", b"  " if encoding.width == 2 else b"3")
+    picker = Picker(call, buckets, buckets.find_all(samples), encoding, unknown)
+    build: Build
+    if call.has("-vcf"):
+        names = [name.decode(errors="surrogateescape") for name in samples.text(0).values()]
+        names, build, size = (
+            ["QUAL", "FILTER", "INFO", "FORMAT", *names],
+            _as_vcf(call, encoding),
+            4 * encoding.width**2,
+        )
+    elif tag := call.text("-tag"):
+        hidden = KeyTable()
+        hidden.add(Text.of(call.cell("-hide").replace(b"'", b"").split(b",") if call.has("-hide") else []))
+        names, build, size = [tag, "value"], partial(_tagged, samples.text(0), hidden), 64
+    else:
+        names, build, size = ["values"], lambda rows, genotypes: rows.append(genotypes.lines), encoding.width
+    header = call.header.changed([*(call.header.names[column] for column in leading), *names])
+    return call.stream.derive(header, picker.each(lambda each: build(each.variants.columns(leading), each), size))
+
+
+def _tagged(samples: Text, hidden: KeyTable, rows: Batch, genotypes: Genotypes) -> Batch:
+    cells = genotypes.cells
+    kept = rows_where((hidden.find(cells) < 0) | ~genotypes.has_row.ravel()) if hidden.size else np.arange(cells.size)
+    variants, columns = np.divmod(kept, max(samples.size, 1))
+    return rows.take(variants).append(samples.take(columns), cells.take(kept))
+
+
+def _as_vcf(call: Call, encoding: Encoding) -> Build:
+    if call.has("-tag") or encoding.separator or encoding.width != 1 + call.has("-threshold"):
+        raise call.misuse("-vcf needs -vs 1, or else -vs 2 and -threshold; and it cannot have -tag.")
+    spelt = _with_chances(call.number("-threshold", 0, 0, 1)) if call.has("-threshold") else None
+    words = np.frombuffer(b"\t".join([*VCF_CALLS, b""]), np.uint32)
+
+    def build(rows: Batch, genotypes: Genotypes) -> Batch:
+        codes, count = genotypes.codes, genotypes.samples
+        if spelt is None:
+            cells = as_lines(words.take(hard_calls(codes, genotypes.error)).view(np.uint8)[:, :-1])
+        else:
+            require_chances(codes, genotypes.error)
+            pairs = codes[:, ::2].astype(np.int64) * 128 + codes[:, 1::2]
+            cells = Lists(spelt.take(pairs.ravel()), np.arange(rows.size + 1) * count).joined(b"\t")
+        fixed = (Text.constant(cell, rows.size) for cell in (b".", b".", b".", b"GT" if spelt is None else b"GT:GP"))
+        return rows.append(*fixed, *as_columns(cells, count))
+
+    return build
+
+
+def _with_chances(threshold: float) -> Text:
+    """The cell for each pair of characters."""
+    first, second = np.divmod(np.arange(128 * 128), 128)
+    one, two = np.nan_to_num(CHANCES[first]), np.nan_to_num(CHANCES[second])
+    none = np.abs(1 - one - two)
+    calls = Text.of(VCF_CALLS).take(np.select([none > threshold, one > threshold, two > threshold], [0, 1, 2], 3))
+    cells = glued(calls, b":", short(none), b";", short(one), b";", short(two))
+    return either((first == BLANK) | (second == BLANK), Text.constant(b"./.:0,0,0", cells.size), cells)
+
+
+COMMAND = Command(
+    "CSVSEL buckets samples -vs n|-s character [options]",
+    """Gather the listed samples' values from their buckets, as one row for each variant.
+
+    The input has the columns Bucket and Values. `buckets` is a table of sample and bucket, in the order of the
+    values.""",
+    csvsel,
+    arguments=(2, 2),
+    needs_order=True,
+    options=[
+        KEYS,
+        WIDTH,
+        SEPARATOR,
+        Option("-u text", "The value of a sample whose bucket has no row: 3, or with -vs 2 two blanks."),
+        Option("-tag name", "A row for each variant and sample, with the sample in a column of this name."),
+        Option("-hide values", "With -tag: leave out the samples that have one of these, but not by -u."),
+        Option("-vcf", "A column for each sample, as in VCF."),
+        Option("-threshold x", "With -vcf and -vs 2: the probability that a call must pass."),
+        Option("-dose", "Accepted with -vcf; it has no effect."),
+        Option("-nopar", "Accepted; it has no effect."),
+    ],
+    examples=[
+        "gor cohort/joint.gor | csvsel cohort/buckets.tsv <(nor cohort/buckets.tsv | select PN | top 9)"
+        " -gc Ref,Alt -vs 1 | top 2"
+    ],
+)

@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._joint import (
+    MAXSEG,
+    by_variant,
+    covered,
+    cut_into_buckets,
+    in_buckets,
+    numbers_in,
+    open_coverage,
+)
+from gorpy.commands.cohort._samples import Buckets
+from gorpy.commands.cohort._values import KEYS
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.kernels.characters import first_codes
+from gorpy.streams.arrays import Buffer, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.runs import Variants
+from gorpy.streams.stream import Stream
+
+
+def gtgen(call: Call) -> Stream:
+    buckets, coverage, (gt,) = Buckets(call, call.arguments[0]), open_coverage(call), call.named_columns("GT")
+    own = other = call.column(["-tag"], call.header)
+    if own is None or other is None:
+        (own,), (other,) = call.named_columns("PN"), call.named_columns("PN", header=coverage.header)
+    if other >= len(coverage.header):
+        raise call.misuse(f"With -tag, the coverage must have its samples in column {other + 1} too.")
+    count = buckets.samples.size
+
+    def calls(variants: Variants) -> Buffer:
+        """0 where there is none. The last column takes what is of no sample."""
+        batch, matrix = variants.batch, np.zeros((len(variants.firsts), count + 1), np.uint8)
+        samples, codes = buckets.of_rows(batch, own), first_codes(batch.text(gt))
+        for row in rows_where((samples >= 0) & ((codes < ord(" ")) | (codes > ord("~"))))[:1].tolist():
+            raise batch.error(row, "GT must start with a genotype's character, such as 0, 1 or 2.")
+        matrix[variants.numbers, samples] = codes
+        return matrix
+
+    def rows() -> Iterator[Batch]:
+        for pairs in covered(sites, coverage, lambda batch: [buckets.find(batch.text(other))] * 2):
+            called = numbers_in(pairs.left.column(last))
+            codes = np.full_like(called, ord("3"))
+            if len(pairs.lefts):
+                codes[pairs.lefts, numbers_in(pairs.right.batch.column(3))[pairs.rights]] = ord("0")
+            values = cut_into_buckets(np.where(called, called, codes)[:, :-1, None], buckets)
+            yield in_buckets(Batch(pairs.left.size, pairs.left.between(0, last)), buckets, values)
+
+    sites = by_variant(call, count + 1, calls)
+    last = len(sites.header) - 1
+    return call.stream.derive(sites.header.changed([*sites.header.names[:last], "Bucket", "Values"]), rows())
+
+
+COMMAND = Command(
+    "GTGEN buckets coverage [options]",
+    """Genotype every sample at every variant, as a row for each variant and bucket.
+
+    The input has a row for each call, with PN and GT. A sample without one gets 0 if one of its segments in `coverage`
+    holds the position, and otherwise 3. A row with an empty PN only brings in its variant.""",
+    gtgen,
+    role=Role.GOR_STEP,
+    arguments=(2, 2),
+    needs_order=True,
+    options=[
+        KEYS,
+        Option("-tag column", "The samples' column, in place of PN. In the coverage it has the same number."),
+        MAXSEG,
+    ],
+    examples=["gor cohort/calls.gor | gtgen cohort/buckets.tsv cohort/coverage.gor -gc Ref,Alt | top 2"],
+)

@@ -1,0 +1,137 @@
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._printing import rounded
+from gorpy.commands.cohort._values import as_lines, as_matrix, hard_calls
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.errors import DataError
+from gorpy.kernels.cells import Text
+from gorpy.kernels.genotypes import count_bit_pairs
+from gorpy.streams.arrays import Doubles, Ints, bounds_of, rows_where
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import Numbers, either, scatter
+from gorpy.streams.overlaps import Pairs, Shape, Side, meet
+from gorpy.streams.runs import Variants, in_variants
+from gorpy.streams.stream import Stream
+
+COUNTS = [f"LD_g{left}{right}" for right in range(3) for left in range(3)]
+ROUNDS, TOLERANCE = 21, 1e-4
+
+
+def gtld(call: Call) -> Stream:
+    if not call.has("-sum", "-calc"):
+        raise call.misuse("Give -sum, -calc or both.")
+    stream = _paired(call) if call.has("-sum") else call.stream
+    if [name.lower() for name in stream.header.names[2:][-9:]] != [name.lower() for name in COUNTS]:
+        raise call.misuse("Without -sum, the input must end in the nine counts that -sum gives.")
+    if not call.has("-calc") and call.header.find("Bucket") is None:
+        return stream
+    width = len(stream.header) - len(COUNTS)
+
+    def added_up(variants: Variants) -> Batch:
+        batch = variants.batch.take(variants.numbers.argsort(kind="stable"))
+        starts = bounds_of(np.bincount(variants.numbers))[:-1]
+        counts = np.array([np.add.reduceat(batch.integers(width + at, "count"), starts) for at in range(len(COUNTS))])
+        measures = (
+            either(np.isnan(each), Text.constant(b"   NaN", len(each)), rounded(each, "f", 4))
+            for each in (_measures(counts / 1.0) if call.has("-calc") else ())
+        )
+        return variants.columns(range(width)).append(*map(Numbers, counts), *measures)
+
+    calls = (partial(added_up, each) for each in in_variants(stream, range(2, width)))
+    header = stream.header.changed([*stream.header.names, *["LD_D", "LD_Dp", "LD_r"] * call.has("-calc")])
+    return stream.derive(header, call.context.workers.run(calls))
+
+
+def _paired(call: Call) -> Stream:
+    header, (values,), bucket = call.header, call.named_columns("Values"), call.header.find("Bucket")
+    others = [column for column in range(2, len(header)) if column not in (values, bucket)]
+    width, chooser = len(header), header.find("useOnlyAsLeftVar")
+
+    def with_planes(batch: Batch) -> Batch:
+        """In place of the values: for each call, a bit for each sample. Their number comes last."""
+        cells = batch.fitted().text(values)
+        lengths, pieces = cells.lengths(), []
+        for length in np.unique(lengths).tolist():
+            own = batch.take(rows := rows_where(lengths == length))
+            calls = hard_calls(as_matrix(cells.take(rows), length), partial(_blame, batch, rows))
+            planes = np.zeros((own.size, 3, -(-length // 64) * 8), np.uint8)
+            planes[:, :, : -(-length // 8)] = np.packbits(
+                calls[:, None] == np.arange(3, dtype=np.uint8)[:, None], axis=2
+            )
+            pieces.append((rows, as_lines(planes.reshape(own.size, -1))))
+        # Each column is a part, so that putting batches together never looks for tabs among the bits.
+        parts = [scatter(batch.size, pieces) if at == values else batch.text(at) for at in range(width)]
+        return Batch(batch.size, [*parts, Numbers(lengths)], batch.origin)
+
+    def counted(pairs: Pairs) -> Batch:
+        left, right = pairs.left.take(pairs.lefts), pairs.right.batch.take(pairs.rights)
+        for row in rows_where(left.integers(width, "") != right.integers(width, ""))[:1].tolist():
+            here, there = (each.text(1)[row].decode() for each in (left, right))
+            problem = f"The rows at {here} and {there} differ in their number of values."
+            raise DataError(problem, "Rows of different samples need a column Bucket.")
+        counts = count_bit_pairs(left.text(values), right.text(values)).T.copy()
+        distances = Numbers(pairs.right.stops[pairs.rights] - pairs.stops[pairs.lefts])
+        parts = [*Selection([0, 1, *others]).parts(left), distances, *Selection([1, *others]).parts(right)]
+        return Batch(left.size, [*parts, *map(Numbers, counts)])
+
+    left, right = call.stream.transform(header.changed([*header.names, "samples"]), with_planes).twice()
+    if chooser is not None:
+        left = left.transform(
+            left.header, lambda batch: batch.filter(batch.doubles(chooser, header.names[chooser]) > 0)
+        )
+    side = Side(Shape.SNP, keys=[] if bucket is None else [bucket])
+    meetings = meet(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
+    calls = (partial(counted, pairs) for each in meetings for pairs in each.pairs() if len(pairs.lefts))
+    names = [header.names[column] for column in others]
+    header = header.changed([*header.names[:2], *names, "distance", header.names[1], *names, *COUNTS])
+    return call.stream.derive(header, call.context.workers.run(calls))
+
+
+def _blame(batch: Batch, rows: Ints, row: int, problem: str) -> DataError:
+    return batch.error(int(rows[row]), problem)
+
+
+@np.errstate(all="ignore")
+def _measures(counts: Doubles) -> list[Doubles]:
+    """D, D' and r, from the frequencies of the four haplotypes, which are estimated by EM."""
+    g00, g10, g20, g01, g11, g21, g02, g12, g22 = counts / counts.sum(0)
+    h00, h11 = g00 + (g01 + g10) / 2, g22 + (g21 + g12) / 2
+    lift = np.where((h00 == 0) | (h11 == 0), g11 / 2, 0)  # a frequency that starts at 0 would stay there
+    haplotypes = np.array([h00 + lift, h11 + lift, g20 + (g10 + g11 + g21) / 2, g02 + (g01 + g11 + g12) / 2])
+    settled = np.array([2 * g00 + g10 + g01, 2 * g22 + g21 + g12, 2 * g20 + g10 + g21, 2 * g02 + g01 + g12])
+    active, old_u, old_v = np.arange(len(g11)), g11 + 1e-5, g11 + 1e-5
+    for _ in range(ROUNDS):
+        h00, h11, h10, h01 = haplotypes[:, active]
+        total = h10 * h01 + h00 * h11
+        u, v = g11[active] * h10 * h01 / total, g11[active] * h00 * h11 / total
+        new = settled[:, active] + [v, v, u, u]
+        haplotypes[:, active] = new / new.sum(0)
+        goes_on = np.hypot(u - old_u, v - old_v) / (u + old_u + v + old_v) >= TOLERANCE
+        active, old_u, old_v = active[goes_on], u[goes_on], v[goes_on]
+    h00, h11, h10, h01 = haplotypes
+    d, p, q = h00 * h11 - h10 * h01, h00 + h01, h00 + h10
+    bound = np.where(d >= 0, np.minimum(p * (1 - q), (1 - p) * q), np.minimum(p * q, (1 - p) * (1 - q)))
+    return [d, d / bound, d / np.sqrt(p * (1 - p) * q * (1 - q))]
+
+
+COMMAND = Command(
+    "GTLD -sum|-calc [-f n]",
+    """Measure the linkage disequilibrium between nearby variants, from the hard calls in Values.
+
+    Rows are paired within their Bucket, if there is such a column. Where a column useOnlyAsLeftVar exists, only rows in
+    which it is above 0 stand on the left.""",
+    gtld,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    options=[
+        Option("-sum", "For each pair of rows, LD_gij: the samples with i copies on the left and j on the right."),
+        Option("-calc", "Add LD_D, LD_Dp and LD_r. Alone, it adds up the counts of an earlier -sum first."),
+        Option("-f n", "Pair rows that lie at most so far apart; 0 by default."),
+    ],
+    examples=["gor cohort/joint.gor | gtld -sum -calc -f 9000 | where distance > 0 | select 1,2,Posx,LD_D- | top 2"],
+)

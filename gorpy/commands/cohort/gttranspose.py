@@ -1,0 +1,92 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._samples import Buckets, read_samples, read_table, require_distinct
+from gorpy.commands.cohort._values import MATRIX_BYTES, WIDTH, Encoding, Genotypes, Picker, as_lines
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import Pile
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.bins import GENOME
+from gorpy.streams.columns import as_columns
+from gorpy.streams.lists import Lists
+from gorpy.streams.runs import Variants
+from gorpy.streams.stream import Stream
+
+
+def gttranspose(call: Call) -> Stream:
+    encoding, buckets = Encoding.of(call, "-sep"), Buckets(call, call.arguments[0])
+    samples, table = read_samples(call, call.arguments[1]), read_table(call, call.arguments[2])
+    key, markers = Selection(call.named_columns(*table.names)), require_distinct(table.label, table.rows.spanning())
+    picker = Picker(call, buckets, buckets.find_all(samples), encoding, b" " * encoding.width)
+    names = [each.replace(b"\t", b"_").decode(errors="surrogateescape") for each in markers.keys().values()]
+    names = names if call.has("-cols") else ["VALUES"]
+
+    def picked(batch: Batch) -> list[tuple[Ints, Genotypes]]:
+        numbers = markers.find(key.key(batch))
+        wanted, firsts, own = np.unique(numbers[numbers >= 0], return_index=True, return_inverse=True)
+        most, variants = picker.most_variants(encoding.width), Variants(batch.filter(numbers >= 0), own, firsts)
+        pieces = zip(range(0, len(wanted), most), variants.cut(most), strict=False)
+        return [(wanted[at : at + most], picker.pick(piece)) for at, piece in pieces]
+
+    def rows() -> Iterator[Batch]:
+        """Each marker and sample holds a value, or the number of one in the pile."""
+        shape, pile = (markers.size, samples.rows.size), Pile(0, 0)
+        held = np.zeros(shape, np.int32) if encoding.separator else np.full(shape, picker.unknown, f"V{encoding.width}")
+        pile.add(Text.of([b""]))
+        for numbers, genotypes in (each for pieces in call.stream.each(picked) for each in pieces):
+            present = genotypes.has_row
+            if encoding.separator:
+                values = pile.text().size - 1 + present.cumsum().reshape(present.shape)
+                pile.add(genotypes.cells.take(present.ravel().nonzero()[0]))
+            else:
+                values = genotypes.codes.view(held.dtype)
+            held[numbers] = np.where(present, values, held[numbers]) if genotypes.lacks_rows else values
+        picker.check_buckets()
+
+        most, between = max(1, MATRIX_BYTES // max(1, markers.size * held.itemsize)), b"\t" * call.has("-cols")
+        for start in range(0, shape[1], most):
+            own = np.ascontiguousarray(held[:, start : start + most].T)
+            if encoding.separator or between:
+                cells = (
+                    pile.text().take(own.ravel().astype(np.int64)) if encoding.separator else _cells(own.reshape(-1, 1))
+                )
+                lines = Lists(cells, np.arange(len(own) + 1) * markers.size).joined(between or encoding.separator)
+            else:
+                lines = _cells(own)
+            leading = [Text.constant(GENOME, len(own)), Text.constant(b"1", len(own))]
+            yield Batch(
+                len(own), [*leading, samples.text(0).slice(start, start + len(own)), *as_columns(lines, len(names))]
+            )
+
+    return call.stream.derive(call.header.changed(["CHROM", "POS", "PN", *names]), rows())
+
+
+def _cells(values: Ints) -> Text:
+    return as_lines(values.view(np.uint8))
+
+
+COMMAND = Command(
+    "GTTRANSPOSE buckets samples markers -vs n|-sep character [-cols]",
+    """A row for each listed sample, with its values at the markers.
+
+    The input and `buckets` are as for CSVSEL. `markers` is a table of some of the input's columns, in the order wanted.
+    A value that the input lacks is blanks, or empty with -sep.""",
+    gttranspose,
+    role=Role.GOR_STEP,
+    arguments=(3, 3),
+    options=[
+        WIDTH,
+        Option("-sep character", "The values have this between them."),
+        Option("-cols", "A column for each marker."),
+    ],
+    examples=[
+        "gor cohort/joint.gor | gttranspose cohort/buckets.tsv <(nor cohort/buckets.tsv | select PN | top 2)"
+        " <(nor cohort/joint.gor | select Chrom,Pos | distinct | top 9) -vs 1"
+    ],
+)

@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._samples import read_table
+from gorpy.commands.declaration import Command, Option
+from gorpy.kernels.keys import KeyTable
+from gorpy.language.columns import one_column
+from gorpy.streams.arrays import bounds_of, places_in, stretch_numbers
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import as_columns, filled
+from gorpy.streams.runs import Variants, in_variants
+from gorpy.streams.stream import Stream
+
+
+def pedpivot(call: Call) -> Stream:
+    header, person = call.header, one_column(call.arguments[0], call.header)
+    keys = sorted({*call.columns("-gc")} - {*range(header.fixed)})
+    leading, others = (
+        [*range(header.fixed), *keys],
+        [each for each in range(header.fixed, len(header)) if each not in keys],
+    )
+    pedigree, people = read_table(call, call.arguments[1], "three columns: child, father and mother", 3), KeyTable()
+    children, fathers, mothers = (people.add(pedigree.text(column)) for column in range(3))
+    # A place is three times a family, which has its child's number, plus a role.
+    everybody = np.arange(people.size if call.has("-a") else 0)
+    owners = np.concatenate([children, fathers, mothers, everybody])
+    places = np.concatenate([3 * children, 3 * children + 1, 3 * children + 2, 3 * everybody])
+    places, bounds = places[owners.argsort(kind="stable")], bounds_of(np.bincount(owners, minlength=people.size + 1))
+    blank = b"\t".join([call.cell("-e", b"?")] * len(others))
+
+    def pivoted(variants: Variants) -> Batch:
+        batch = variants.batch
+        known, strangers = people.find(batch.text(person)), people.size + KeyTable().add(batch.text(person))
+        copies = bounds_of(np.where(known < 0, 1, np.diff(bounds)[known]))
+        rows = stretch_numbers(copies)
+        own = np.where(
+            known[rows] < 0, 3 * strangers[rows], np.append(places, 0)[bounds[known[rows]] + places_in(copies)]
+        )
+        families = people.size + batch.size
+        slots, firsts = np.unique(variants.numbers[rows] * 3 * families + own, return_index=True)
+        groups, which = np.unique(slots // 3, return_inverse=True)
+        cells = Selection(others).key(batch).take(rows[firsts])
+        roles = ((slots % 3 == role).nonzero()[0] for role in range(3))
+        parts = (as_columns(filled(len(groups), which[at], cells.take(at), blank), len(others)) for at in roles)
+        return variants.columns(leading).take(groups // families).append(*(part for each in parts for part in each))
+
+    prefixes = ("Person", "Father", "Mother") if call.has("-v") else "PFM"
+    names = [header.names[each] for each in leading] + [
+        f"{p}_{header.names[each]}" for p in prefixes for each in others
+    ]
+    calls = (partial(pivoted, each) for each in in_variants(call.stream, keys))
+    return call.stream.derive(header.changed(names), call.context.workers.run(calls))
+
+
+COMMAND = Command(
+    "PEDPIVOT column pedigree [options]",
+    """Set each person's row beside those of the parents: a row for each position and family.
+
+    `column` holds the person, and `pedigree` has the columns child, father and mother. A person who is not in it is a
+    family alone. The other columns come three times, with P_, F_ and M_.""",
+    pedpivot,
+    arguments=(2, 2),
+    needs_order=True,
+    options=[
+        Option("-gc columns", "Only rows that agree in these are set side by side."),
+        Option("-e text", "What fills the cells of someone without a row; ? by default."),
+        Option("-v", "The prefixes are Person_, Father_ and Mother_."),
+        Option("-a", "Every parent is the child of a family too."),
+    ],
+    examples=[
+        "gor #wgsvars# | hide Depth | pedpivot PN <(nor pedigree.tsv | where Father != '0' | select 1-3)"
+        " -gc Ref,Alt | top 2"
+    ],
+)

@@ -1,0 +1,215 @@
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._samples import Table, matched_to, read_table, read_traits, starting_with
+from gorpy.commands.declaration import Command, Option
+from gorpy.commands.output.binarywrite import sites_of
+from gorpy.commands.outside._program import Program
+from gorpy.errors import DataError, Place, ResourceError
+from gorpy.formats.pgen.writer import write_sites
+from gorpy.kernels.cells import Text
+from gorpy.kernels.render import side_by_side
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.arrays import Bools
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import INTEGERS, as_integers, cells_are, either, glued, print_numbers
+from gorpy.streams.stream import BATCH_ROWS, Stream
+
+ROUND_BYTES = 64 << 20  # of the rows that plink2 gets at a time
+MODIFIERS = {"-firth": "firth-fallback", "-hc": "hide-covar", "-dom": "dominant", "-rec": "recessive"}
+FLAGS = {
+    "-vs": "--variance-standardize",
+    "-qn": "--quantile-normalize",
+    "-1": "--1",
+    "-cvs": "--covar-variance-standardize",
+}
+FILTERS = ("-maf", "-hwe", "-geno")
+# The output's columns, by whether all and any of the phenotypes are binary.
+NAMES = {
+    (True, True): "A1 FIRTH TEST OBS_CT OR LOG_OR_SE Z_STAT P ERRCODE",
+    (False, False): "A1 TEST OBS_CT BETA SE T_STAT P ERRCODE",
+    (False, True): "A1 FIRTH? TEST OBS_CT OR LOG(OR)_SE Z_STAT P ERRCODE",
+}
+VCF_FIXED = 9
+
+
+class Plink:
+    """It sees rows, samples and phenotypes by number, and all on one autosome, so no name can confuse it."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._traits, self._is_vcf = call, read_traits(call, call.arguments[0]), call.has("-vcf")
+        self.ref, self.alt = _column(call, True, "ref"), _column(call, True, "alt")
+        self.id, self._values = _column(call, False, "rs", "id"), _column(call, not self._is_vcf, "value")
+        if call.has("-threshold") and not call.has("-imp"):
+            raise call.misuse("-threshold needs -imp.")
+        self._threshold = call.number("-threshold", 0.9, 0, 1) if call.has("-imp") else None
+        if self._is_vcf:
+            names = Text.of([*map(as_bytes, call.header.names[VCF_FIXED:])])
+            self._traits = matched_to(self._traits, Table("the input", [], Batch(names.size, [names])))
+        word, residualized = call.word("-covar"), call.text("-residualize")
+        self._covariates = matched_to(read_traits(call, word), self._traits) if word else None
+        modifiers = [MODIFIERS[each] for each in MODIFIERS if call.has(each)] + ["allow-no-covars"] * (not word)
+        modifiers += [f"{residualized}-residualize" if residualized in ("cc", "firth") else "intercept"] * bool(
+            residualized
+        )
+        self._words = [
+            "--glm",
+            *modifiers,
+            *(FLAGS[each] for each in FLAGS if call.has(each) and (word or each != "-cvs")),
+        ]
+        self._words += [
+            each for name in FILTERS if call.has(name) for each in (f"-{name}", str(call.number(name, 0, 0, 1)))
+        ]
+        cells = (self._traits.text(column) for column in range(1, len(self._traits.names)))
+        are_binary = [((as_integers(each).kinds & INTEGERS > 0) | _is_missing(each)).all() for each in cells]
+        self.names = NAMES[all(are_binary), any(are_binary)].split()
+
+    def results(self, batch: Batch) -> Iterator[Batch]:
+        context = self._call.context
+        with tempfile.TemporaryDirectory() as folder, context.scope():
+            inputs = self._inputs(batch, folder)
+            if self._threshold is not None:  # --glm crashes on dosages of fixed width, in plink2 of August 2022
+                self._run(folder, "--pfile", f"{folder}/in", "--make-pgen")
+                inputs[-1] = f"{folder}/out"
+            self._run(folder, *inputs, *self._words)
+            paths = {int(each.name.split(".")[1][1:]): each for each in Path(folder).glob("out.p*.glm.*")}
+            found = [self._result(paths[at], self._traits.names[at]) for at in sorted(paths)]
+        if found:
+            merged = Batch.concat(found)
+            rows = merged.integers(0, "row")
+            merged, sites = merged.take(order := rows.argsort(kind="stable")), batch.take(rows[order])
+            usual = glued(sites.text(0), b":", sites.text(1), b":", sites.text(self.alt), b":", sites.text(self.ref))
+            parts = [*sites.between(0, 2), usual if self.id < 0 else sites.text(self.id)]
+            parts += [*Selection([self.ref, self.alt]).parts(sites), *merged.between(1, merged.width)]
+            yield from Batch(merged.size, parts).cut(BATCH_ROWS)
+
+    def _run(self, folder: str, *words: str) -> None:
+        context = self._call.context
+        threads = str(context.settings.threads or os.cpu_count())
+        program = Program(context, ["plink2", *words, "--out", f"{folder}/out", "--threads", threads], None, True)
+        while program.read(1 << 20):
+            pass
+        if program.status and not re.search(r"No variants remaining|All \d+ variants", program.said()):
+            raise ResourceError(f"plink2 failed with status {program.status}.{program.said()}")
+
+    def _inputs(self, batch: Batch, folder: str) -> list[str]:
+        samples, numbers = self._traits.rows.size, print_numbers(np.arange(batch.size))
+        names = [f"p{at}" for at in range(1, len(self._traits.names))]
+        words = ["--pheno", _write(f"{folder}/in.psam", self._traits, names)]
+        if self._covariates:
+            words += ["--covar", _write(f"{folder}/covariates", self._covariates, self._covariates.names[1:])]
+        if self._is_vcf:
+            top = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"
+            rows = batch.replaced({0: Text.constant(b"1", batch.size), 1: Text.constant(b"1", batch.size), 2: numbers})
+            header = top + "\t".join(f"s{at}" for at in range(samples)) + "\n"
+            Path(folder, "in.vcf").write_bytes(header.encode() + rows.lines().content().tobytes())
+            return [*words, "--vcf", f"{folder}/in.vcf"]
+        is_imputed = self._threshold is not None
+        for row in (batch.text(self._values).lengths() != samples * (1 + is_imputed)).nonzero()[0][:1].tolist():
+            raise batch.error(row, f"{self._traits.label} has {samples} samples, but this row has not as many values.")
+        ones = Text.constant(b"1", batch.size)
+        rows = Batch(
+            batch.size,
+            [
+                Text.constant(b"chr1", batch.size),
+                ones,
+                numbers,
+                *Selection([self.ref, self.alt, self._values]).parts(batch),
+            ],
+            batch.origin,
+        )
+        sites = sites_of([rows], [3, 4, 2, None, 5], is_imputed)
+        write_sites(self._call.context, "plink2's input", f"{folder}/in.pgen", sites, self._threshold, False)
+        # plink2 wants the usual order of columns.
+        variants = side_by_side([ones, ones, numbers, rows.text(3), rows.text(4)]).content().tobytes()
+        Path(folder, "in.pvar").write_bytes(b"#CHROM\tPOS\tID\tREF\tALT\n" + variants)
+        return [*words[2:], "--pfile", f"{folder}/in"]
+
+    def _result(self, path: Path, phenotype: str) -> Batch:
+        table = read_table(self._call, Place.whole(str(path)))
+        first = table.names.index("FIRTH?" if "FIRTH?" in table.names else "TEST")
+        columns = [table.names.index("ID"), table.names.index("A1"), *range(first, len(table.names))]
+        if len(columns) != 1 + len(self.names):
+            cure = "Run binary and quantitative phenotypes apart. A quantitative one needs some decimal point."
+            raise DataError(f"plink2's result for {phenotype} has other columns than {' '.join(self.names)}.", cure)
+        return Batch(
+            table.rows.size, [*map(table.rows.text, columns), Text.constant(as_bytes(phenotype), table.rows.size)]
+        )
+
+
+def _is_missing(cells: Text) -> Bools:
+    return cells_are(cells, b"NA") | cells_are(cells, b"")
+
+
+def _write(path: str, table: Table, names: list[str]) -> str:
+    size = table.rows.size
+    cells = (table.text(column) for column in range(1, len(table.names)))
+    columns = [
+        glued(b"s", print_numbers(np.arange(size))),
+        *(either(_is_missing(each), Text.constant(b"NA", size), each) for each in cells),
+    ]
+    header = "\t".join(["#IID", *(re.sub(r"\s", "_", name) for name in names)])
+    Path(path).write_bytes(as_bytes(header + "\n") + side_by_side(columns).content().tobytes().replace(b" ", b"_"))
+    return path
+
+
+def _column(call: Call, is_needed: bool, *starts: str) -> int:
+    found = starting_with(call.header.names[: VCF_FIXED if call.has("-vcf") else None], *starts)
+    if len(found) > 1 or (is_needed and not found):
+        raise call.misuse(f"One column's name must start with {' or '.join(starts)}, but {len(found)} do.")
+    return found[0] if found else -1
+
+
+def plinkregression(call: Call) -> Stream:
+    call.context.reach_outside("PLINKREGRESSION", call.place)
+    plink = Plink(call)
+    if not shutil.which("plink2"):
+        raise ResourceError("The program plink2 is not installed.", "Put it on the PATH; or use REGRESSION.")
+
+    def batches() -> Iterator[Batch]:
+        held, size = [], 0
+        for batch in call.stream.each(Batch.fitted):
+            held.append(batch)
+            if (size := size + batch.size * batch.row_bytes()) >= ROUND_BYTES:
+                yield from plink.results(Batch.concat(held))
+                held, size = [], 0
+        yield from plink.results(Batch.concat(held)) if held else ()
+
+    names = call.header.names
+    leading = [*names[:2], "ID" if plink.id < 0 else names[plink.id], names[plink.ref], names[plink.alt]]
+    return call.stream.derive(call.header.named_as_given([*leading, *plink.names, "PHENO"]), batches())
+
+
+COMMAND = Command(
+    "PLINKREGRESSION phenotypes [options]",
+    """Run plink2 --glm, which must be installed, and give its results for all phenotypes by position.
+
+    Columns are found by how their names start: ref, alt and value, and perhaps rs or id. `phenotypes` is as for
+    REGRESSION, and must be all binary or all quantitative. Every chromosome is tested as an autosome. The effect is
+    that of A1.""",
+    plinkregression,
+    arguments=(1, 1),
+    needs_order=True,
+    options=[
+        Option("-imp", "The values are two characters of probability."),
+        Option("-threshold x", "With -imp: the probability that a hard call must pass; 0.9 by default."),
+        Option("-vcf", "The input has a VCF's columns, and its samples are found by name."),
+        Option("-covar file", "Covariates, found by sample."),
+        *(Option(option, f"The modifier {modifier}.") for option, modifier in MODIFIERS.items()),
+        Option(
+            "-residualize word", "The modifier cc-residualize for cc, firth-residualize for firth, or else intercept."
+        ),
+        *(Option(option, f"{flag}.") for option, flag in FLAGS.items()),
+        *(Option(f"{option} x", f"The filter -{option}.") for option in FILTERS),
+    ],
+    examples=[],
+)

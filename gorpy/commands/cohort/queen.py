@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._pairs import OPTIONS, Tile, Tiles, pair_header, pair_rows
+from gorpy.commands.cohort._printing import single
+from gorpy.commands.cohort._samples import Buckets, read_samples
+from gorpy.commands.cohort._values import UNKNOWN
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.streams.arrays import Array, Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.stream import BATCH_ROWS, Stream, Task
+
+
+def queen(call: Call) -> Stream:
+    buckets, least = Buckets(call, call.arguments[0]), np.float32(call.number("-minSharing", -0.1, -1e30, 1e30))
+    lists = [buckets.find_all(read_samples(call, word)) for word in call.arguments[1:]]
+    tiles = Tiles(call, buckets, lists, None)
+
+    def sums(left: Tile, right: Tile) -> Array:
+        result = np.zeros((2, len(left.samples), len(right.samples)), np.int32)
+        for one, other in zip(tiles.calls(left), tiles.calls(right), strict=True):
+            carriers = ((one == 1) | (one == 2)).astype(np.float32).T
+            for total, plane in zip(result, [(other == 1) | (other == 2), other != UNKNOWN], strict=True):
+                total += (carriers @ plane.astype(np.float32)).astype(np.int32)
+        return result
+
+    def rows(samples: Ints, shared: Array, known: Array) -> Batch:
+        shares = np.where(known > 0, shared.astype(np.float32) / np.maximum(known, 1).astype(np.float32), -1)
+        firsts, seconds = kept = (shares >= least).nonzero()
+        parts = single(shares[kept]), Numbers(shared[kept].astype(np.int64)), Numbers(known[kept].astype(np.int64))
+        return pair_rows(buckets.samples.take(samples[firsts]), buckets.samples.take(lists[1][seconds]), parts)
+
+    def tasks() -> Iterator[Task]:
+        for left in tiles.left if tiles.fill() and tiles.right else ():
+            shared, known = np.concatenate(
+                [*call.context.workers.run((partial(sums, left, each) for each in tiles.right), are_long=True)], 2
+            )
+            most = 1 + BATCH_ROWS // len(lists[1])
+            for at in (slice(start, start + most) for start in range(0, len(left.samples), most)):
+                yield partial(rows, left.samples[at], shared[at], known[at])
+
+    return call.stream.derive(pair_header(call, ["avgSharing", "Share", "Count"]), tasks())
+
+
+COMMAND = Command(
+    "QUEEN buckets samples1 samples2 -vs 1|-s character [options]",
+    """For every pair from two lists, how many of the first sample's variants the second has too.
+
+    The input and `buckets` are as for CSVSEL. Count is the first's variants at which the second is known, and
+    avgSharing is Share over Count, or -1 if that is 0.""",
+    queen,
+    role=Role.GOR_STEP,
+    arguments=(3, 3),
+    needs_order=True,
+    options=[*OPTIONS, Option("-minSharing x", "Only the pairs whose avgSharing is at least this; -0.1 by default.")],
+    examples=["gor cohort/joint.gor | queen cohort/buckets.tsv cohort/samples.tsv cohort/samples.tsv -vs 1 | top 3"],
+)

@@ -1,0 +1,165 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._fitting import Design, linear, logistic
+from gorpy.commands.cohort._printing import rounded
+from gorpy.commands.cohort._samples import Table, matched_to, read_traits
+from gorpy.commands.cohort._values import UNKNOWN, as_matrix, chances, hard_calls, separator_of
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.errors import DataError, shown
+from gorpy.kernels.cells import Text
+from gorpy.kernels.genotypes import tally
+from gorpy.kernels.numbers import Kind
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.arrays import Array, Bools, Doubles, Ints, rows_where
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.columns import as_doubles, cells_are, filled, not_a_number
+from gorpy.streams.lists import Lists
+from gorpy.streams.stream import Stream
+
+CELLS = 1 << 21  # of the variants by samples of one task
+
+
+class Model:
+    def __init__(self, call: Call) -> None:
+        self.is_linear, self._is_imputed = call.has("-linear"), call.has("-imp")
+        if self.is_linear == call.has("-logistic") or (self._is_imputed and call.has("-s")):
+            raise call.misuse("Give either -linear or -logistic; and not both -imp and -s.")
+        self._separator, (self.column,) = (
+            separator_of(call, "-s") if call.has("-s") else b"",
+            call.named_columns("Values"),
+        )
+        self._table = table = read_traits(call, call.arguments[0])
+        self.samples, self.phenotypes = table.rows.size, table.names[1:]
+        self._traits = [self._trait(table, column) for column in range(1, len(table.names))]
+        covariates = matched_to(read_traits(call, word), table) if (word := call.word("-covar")) else None
+        self.terms = ["Intercept", "Genotype", *(covariates.names[1:] if covariates else ())]
+        self._design = Design(_numbers(covariates) if covariates else np.empty((self.samples, 0)))
+
+    def _trait(self, table: Table, column: int) -> tuple[Doubles, Bools]:
+        """Its values, and who has one."""
+        cells = table.text(column)
+        if not self.is_linear:
+            is_case, is_control = cells_are(cells, b"2"), cells_are(cells, b"1")
+            if not is_case.any() and is_control.any() and cells_are(cells, b"0").any():
+                raise DataError(
+                    f"{table.names[column]} in {table.label} is coded 0 and 1.", "Write 1 for a control, 2 for a case."
+                )
+            return is_case.astype(np.float64), is_case | is_control
+        reading = as_doubles(cells)
+        for row in reading.rows(Kind.other)[:100].tolist():
+            if "comma" in (problem := not_a_number(cells[row])):
+                raise DataError(f"In {table.label}, {problem}.", "Save it with decimal points.")
+        is_known = np.isfinite(reading.values) & (reading.kinds != Kind.other)
+        return np.where(is_known, reading.values, reading.values[is_known].mean() if is_known.any() else 0), is_known
+
+    def _dosages(self, batch: Batch) -> tuple[Array, Bools]:
+        """And which are known. Hard calls stay bytes."""
+        cells, width = batch.text(self.column), 1 + self._is_imputed
+        lists = Lists.split(cells, self._separator) if self._separator else None
+        for row in rows_where((lists.counts if lists else cells.lengths() / width) != self.samples)[:1].tolist():
+            cure = "Its rows must be the samples of Values, in order; CSVSEL gathers those. Or is -imp or -s needed?"
+            raise batch.error(
+                row, f"{self._table.label} has {self.samples} samples, but this row has not as many values.", cure
+            )
+        if lists:
+            reading = as_doubles(lists.items)
+            for at in reading.rows(Kind.other)[:1].tolist():
+                raise batch.error(at // self.samples, f"The dosage {not_a_number(lists.items[at])}.")
+            dosages = reading.values.reshape(batch.size, -1)
+        elif self._is_imputed:
+            one, two = chances(as_matrix(cells, 2 * self.samples), batch.error)
+            dosages = one + 2 * two
+        else:
+            return (calls := hard_calls(as_matrix(cells, self.samples), batch.error)), calls != UNKNOWN
+        return np.nan_to_num(dosages), np.isfinite(dosages)
+
+    @np.errstate(all="ignore")
+    def fitted(self, batch: Batch) -> Doubles:
+        """The coefficients and their errors, by variant, phenotype and term."""
+        (dosages, is_known), results = self._dosages(batch), []
+        for name, (values, has_value) in zip(self.phenotypes, self._traits, strict=True):
+            is_used = is_known & has_value
+            if self.is_linear:
+                *fit, counts = linear(self._design, dosages, is_used, values)
+                for row in rows_where(counts < self._design.size)[:1].tolist():
+                    raise batch.error(row, f"Fewer samples have a genotype and {name} than the model has terms.")
+            elif dosages.dtype == np.uint8 and self._design.size == 2:  # then the samples are of three kinds
+                trials, cases = (_counts(dosages, among) for among in (has_value, values > 0))
+                fit = [*logistic(Design(np.empty((3, 0))), np.tile(np.arange(3.0), (batch.size, 1)), trials, cases)]
+            else:
+                fit = [*logistic(self._design, dosages, is_used, is_used & (values > 0))]
+            results.append(fit)
+        order = [0, self._design.size - 1, *range(1, self._design.size - 1)]
+        return np.array(results).transpose(1, 2, 0, 3)[..., order]
+
+
+def _counts(calls: Array, among: Bools) -> Ints:
+    """Of 0, 1 and 2, in each row."""
+    codes = calls | np.where(among, ord("0"), ord("3")).astype(np.uint8)
+    return tally(codes.ravel(), len(among), len(calls), np.array([0, len(among)]))[:, 0, :3]
+
+
+def _numbers(table: Table) -> Doubles:
+    columns = [as_doubles(table.text(column)) for column in range(1, len(table.names))]
+    for column, reading in enumerate(columns, 1):
+        for row in rows_where(~np.isfinite(reading.values) | (reading.kinds == Kind.other))[:1].tolist():
+            where = f"{table.names[column]} of {shown(table.text(0)[row])} in {table.label}"
+            raise DataError(f"{where} must be a number: {not_a_number(table.text(column)[row])}.")
+    return np.column_stack([reading.values for reading in columns])
+
+
+def regression(call: Call) -> Stream:
+    from scipy.special import erfc
+
+    model = Model(call)
+    kept = [column for column in range(len(call.header)) if column != model.column]
+    phenotypes, terms = (Text.of([*map(as_bytes, names)]) for names in (model.phenotypes, model.terms))
+    most = 1 + CELLS // max(model.samples, 8 * phenotypes.size * terms.size**2)
+
+    def rows(batch: Batch) -> Batch:
+        betas, errors = model.fitted(batch)
+        variants, phenotype, term = (each.ravel() for each in np.indices(betas.shape))
+        with np.errstate(all="ignore"):
+            z = betas / errors
+        columns = [each.ravel() for each in (betas, *[errors] * model.is_linear, z, erfc(np.abs(z) / np.sqrt(2)))]
+        shown_rows = rows_where(model.is_linear | ~np.isnan(columns[0]))
+        cells = (filled(betas.size, shown_rows, rounded(each[shown_rows]), b"") for each in columns)
+        return batch.select(Selection(kept)).take(variants).append(phenotypes.take(phenotype), terms.take(term), *cells)
+
+    def batches() -> Iterator[Batch]:
+        yield from call.context.workers.run(
+            partial(rows, each) for batch in call.stream.batches() for each in batch.cut(most)
+        )
+
+    names = ["Phenotype", "Covariate", "beta", *["Std_Error"] * model.is_linear, "Z_stat", "P_value"]
+    return call.stream.derive(call.header.changed([*(call.header.names[column] for column in kept), *names]), batches())
+
+
+COMMAND = Command(
+    "REGRESSION phenotypes -linear|-logistic [options]",
+    """Fit each phenotype on each row's genotypes, giving a row for each term.
+
+    `phenotypes` has a header, and a row for each sample in the order of Values. A sample without a genotype or a
+    phenotype is left out. P_value is from the normal distribution. A fit that fails gives NaN, or in the logistic model
+    empty cells.""",
+    regression,
+    role=Role.GOR_STEP,
+    arguments=(1, 1),
+    options=[
+        Option("-linear", "Least squares. What is not a number is missing."),
+        Option("-logistic", "2 is a case, 1 a control, and all else is missing."),
+        Option("-covar file", "Numbers, with a header. Its rows are found by sample."),
+        Option("-imp", "The values are two characters of probability, and not hard calls."),
+        Option("-s character", "The values are dosages, with this between them."),
+    ],
+    examples=[
+        "gor cohort/joint.gor | csvsel cohort/buckets.tsv cohort/samples.tsv -vs 1"
+        " | regression cohort/traits.tsv -logistic | top 2"
+    ],
+)

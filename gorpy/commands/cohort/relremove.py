@@ -1,0 +1,114 @@
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._samples import read_table
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.numbers import Kind
+from gorpy.kernels.strings import find
+from gorpy.streams.arrays import Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, either, in_case
+from gorpy.streams.stream import BATCH_ROWS, Stream
+
+ABSENT, CONTROL, CASE = -1, 0, 1
+# Sets of values; and the control, the case, and what a removed value becomes.
+KINDS = {
+    ("1 2", "1 2 NA"): (b"1", b"2", b"NA"),
+    ("0 1 2",): (b"1", b"2", b"0"),
+    ("-9 1 2", "-9 1", "-9 2"): (b"1", b"2", b"-9"),
+    ("0 1", "0 1 NA", "-9 0 1"): (b"0", b"1", b"NA"),
+}
+
+
+def relremove(call: Call) -> Stream:
+    pairs, weight = read_table(call, call.arguments[0]), call.column(["-weightcol"], call.header)
+    if len(pairs.names) < 2:
+        raise call.misuse("The relatives need two columns of samples.", call.arguments[0])
+
+    def batches() -> Iterator[Batch]:
+        if not (held := [*call.stream.each(Batch.fitted)]):
+            return
+        batch, samples = Batch.concat(held), KeyTable()
+        numbers = samples.add(batch.text(0))
+        rows = np.zeros(samples.size, np.int64)
+        rows[numbers] = np.arange(batch.size)
+        batch, weights = batch.take(rows), np.zeros(samples.size, np.int64)
+        if weight is not None:
+            reading = as_integers(batch.column(weight))
+            weights = np.where(reading.kinds & INTEGERS, reading.values.clip(0, 100), 0)
+        edges = np.column_stack([samples.find(pairs.text(column)) for column in (0, 1)])
+        edges = edges[(edges.min(1) >= 0) & (edges[:, 0] != edges[:, 1])]
+        blanked = {}
+        for column in {*range(1, len(call.header))} - {weight}:
+            roles, blank = _roles(cells := batch.text(column))
+            ends = roles[edges]
+            counted = edges[(ends.min(1) > ABSENT) & ((ends[:, 0] == ends[:, 1]) | (not call.has("-sepcc")))]
+            is_removed = np.isin(np.arange(batch.size), _removed(counted, 2 * weights + roles))
+            blanked[column] = either(is_removed, Text.constant(call.cell("-rsymb", blank), batch.size), cells)
+        yield from batch.replaced(blanked).cut(BATCH_ROWS)
+
+    return call.stream.derive(call.header.changed(call.header.names), batches())
+
+
+def _roles(cells: Text) -> tuple[Ints, bytes]:
+    """Each sample's, going by the trait's set of values. In a quantitative one, all count as controls."""
+    table = KeyTable()
+    numbers, values = table.add(in_case(cells, upper=True)), table.keys()
+    listed = [value or b"NA" for value in values.slice(0, min(values.size, 5)).values()]
+    named, blank = {*listed}, b"EXCL" if b"EXCL" in listed and len({*listed}) <= 3 else b"NA"
+    kinds = [KINDS[sets] for sets in KINDS if b" ".join(sorted(named)).decode(errors="replace") in sets]
+    if named & {b"CASE", b"CTRL"} and named - {b"CASE", b"CTRL"} in (set(), {b"NA"}, {b"EXCL"}):
+        kinds = [(b"CTRL", b"CASE", blank)]
+    if kinds and values.size < 5:
+        control, case, blank = kinds[0]
+        return np.array([{control: CONTROL, case: CASE}.get(value, ABSENT) for value in listed])[numbers], blank
+    is_number = (as_doubles(values).kinds & (INTEGERS | Kind.decimal) > 0) & (
+        find(values, Text.constant(b"+", values.size)) != 0
+    )
+    others = values.take(rows_where(~is_number)[:4]).values()
+    return np.where(is_number & ({*others} <= {b"", b"NA", b"EXCL"}), CONTROL, ABSENT)[numbers], blank
+
+
+def _removed(edges: Ints, ranks: Ints) -> list[int]:
+    """Greedily: the lowest rank, then the most remaining relatives, then the earliest."""
+    relatives = defaultdict(set)
+    for one, other in edges.tolist():
+        relatives[one].add(other)
+        relatives[other].add(one)
+    waiting, removed = sorted((int(ranks[each]), -len(own), each) for each, own in relatives.items()), []
+    while waiting:
+        rank, count, sample = heapq.heappop(waiting)
+        if -count == len(relatives[sample]):
+            removed.append(sample)
+            for other in relatives[sample]:
+                relatives[other].remove(sample)
+        elif relatives[sample]:
+            heapq.heappush(waiting, (rank, -len(relatives[sample]), sample))
+    return removed
+
+
+COMMAND = Command(
+    "RELREMOVE pairs [options]",
+    """Blank out values of each trait until no two relatives have one.
+
+    The first column is the sample, and each other a trait: of cases and controls (1 and 2, 0 and 1, or CASE and CTRL)
+    or of numbers. Others are left alone. The first two columns of `pairs` name relatives. Controls go before cases, and
+    then those with the most relatives.""",
+    relremove,
+    role=Role.NOR_STEP,
+    arguments=(1, 1),
+    options=[
+        Option("-sepcc", "A case and a control do not count as relatives."),
+        Option("-rsymb text", "What a removed value becomes; by default the trait's own code for unknown."),
+        Option("-weightcol column", "Whole numbers from 0 to 100. The sample with the lowest goes first."),
+    ],
+    examples=["nor cohort/traits.tsv | relremove cohort/relatives.tsv | top 3"],
+)

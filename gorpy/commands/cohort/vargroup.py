@@ -1,0 +1,84 @@
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._samples import starting_with
+from gorpy.commands.cohort._values import UNKNOWN, as_matrix
+from gorpy.commands.declaration import Command, Option, Role
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Ints, bounds_of, changes_in, places_in, rows_where, spread
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import scatter
+from gorpy.streams.lists import Lists
+from gorpy.streams.runs import Variants, in_variants
+from gorpy.streams.stream import Stream
+
+
+def vargroup(call: Call) -> Stream:
+    (values,), keys, separator = call.named_columns("Values"), call.distinct_columns("-gc"), call.cell("-sep", b",")
+    refs, alts = (starting_with(call.header.names, start) for start in ("ref", "alt"))
+    if not (refs and alts):
+        raise call.misuse("The input needs columns whose names start with ref and alt.")
+
+    def merged(variants: Variants) -> Batch:
+        batch = variants.batch.take(variants.numbers.argsort(kind="stable"))
+        bounds, lengths = bounds_of(np.bincount(variants.numbers)), batch.text(values).lengths()
+        for row in rows_where(lengths != spread(lengths[bounds[:-1]], bounds))[:1].tolist():
+            raise batch.error(row, "This row has more or fewer values than the one that it is to be merged with.")
+        pieces, owners = [], spread(np.arange(len(bounds) - 1), bounds)
+        for length in np.unique(lengths).tolist():
+            rows = rows_where(lengths == length)
+            own = changes_in(owners[rows])
+            pieces.append((owners[rows[own[:-1]]], _genotypes(batch.take(rows), values, length, own).joined(separator)))
+        joined = Lists(batch.text(alts[0]), bounds).joined()
+        leading = variants.columns([0, 1, refs[0]])
+        return leading.append(joined, *variants.columns(keys).parts, scatter(leading.size, pieces))
+
+    calls = (partial(merged, each) for each in in_variants(call.stream, [refs[0], *keys]))
+    header = call.header.changed([call.header.names[column] for column in (0, 1, refs[0], alts[0], *keys, values)])
+    return call.stream.derive(header, call.context.workers.run(calls))
+
+
+def _genotypes(batch: Batch, column: int, samples: int, bounds: Ints) -> Lists:
+    """The rows of each variant lie between two bounds."""
+    calls = as_matrix(batch.text(column), samples) - np.uint8(ord("0"))
+    for row, sample in np.argwhere(calls > UNKNOWN)[:1].tolist():
+        raise batch.error(row, f"Value {sample + 1} is not 0, 1, 2 or 3.")
+    starts, sizes = bounds[:-1], np.diff(bounds)
+    copies, alleles = (calls * (calls != UNKNOWN)).astype(np.int32), (places_in(bounds) + 1).astype(np.int32)[:, None]
+    total, unknown = (np.add.reduceat(each, starts, dtype=np.int32) for each in (copies, calls == UNKNOWN))
+    for variant, sample in np.argwhere(total + (unknown > 0) > 2)[:1].tolist():
+        raise batch.error(
+            int(starts[variant]), f"Sample {sample + 1} has more than two alleles in this variant's rows."
+        )
+    higher = np.maximum.reduceat(np.minimum(copies, 1) * alleles, starts)
+    lower = np.add.reduceat(copies * alleles, starts) - higher
+    # Each is now one more than its allele, and 0 for unknown.
+    higher, lower = (higher + 1) * (unknown < sizes[:, None]), (lower + 1) * (unknown == 0)
+    pairs = (lower.astype(np.int64) * (base := int(sizes.max()) + 2) + higher).ravel()
+    seen = np.bincount(pairs) > 0
+    spelt = (
+        b"/".join(b"%d" % (n - 1) if n else b"." for n in divmod(pair, base)) for pair in rows_where(seen).tolist()
+    )
+    return Lists(Text.of([*spelt]).take((seen.cumsum() - 1)[pairs]), np.arange(len(starts) + 1) * samples)
+
+
+COMMAND = Command(
+    "VARGROUP [options]",
+    """Join the rows of hard calls that have one position and reference into one row with several alternatives.
+
+    It uses Values, and the first columns whose names start with ref and alt. A genotype becomes two allele numbers.""",
+    vargroup,
+    role=Role.GOR_STEP,
+    needs_order=True,
+    options=[
+        Option("-gc columns", "Only rows that agree in these are joined."),
+        Option("-sep text", "What separates the genotypes; a comma by default."),
+    ],
+    examples=[
+        "gorrow chr1,1 | calc Ref 'A' | calc Alt 'C,G' | split Alt | calc Values if(Alt='C','0121','2103') | vargroup"
+    ],
+)
