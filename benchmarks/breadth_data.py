@@ -240,7 +240,7 @@ class Maker:
         """The tables that the cohort commands take."""
         others = [self.choice(PEOPLE, len(PEOPLE)) for _ in range(2)]
         self.write("buckets.tsv", pa.table({"PN": PEOPLE, "Bucket": ["all"] * len(PEOPLE)}))
-        self.write("people.tsv", pa.table({"PN": PEOPLE}))
+        self.write("everybody.tsv", pa.table({"PN": PEOPLE}))
         self.write("traits.tsv", pa.table({"PN": PEOPLE, "Ill": self.choice([1, 2], len(PEOPLE))}))
         self.write("pedigree.tsv", pa.table({"PN": PEOPLE, "Father": others[0], "Mother": others[1]}))
 

@@ -76,6 +76,18 @@ def dask_cluster(count):
         yield address, workers
 
 
+@contextmanager
+def gmql_server(root, *flags):
+    """Gives its address, and its process."""
+    command = [PROGRAMS / "gorpy", "serve", "--root", root, "--port", "0", "--workers", "1", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stderr.readline().split()[1].rstrip("/"), process
+        finally:
+            process.terminate()
+        assert "Traceback" not in process.stderr.read()
+
+
 class ObjectStore:
     """Moto's S3, with a count of the bytes that it has sent and a hook on each request."""
 

@@ -260,7 +260,7 @@ def test_gmql_scripts():
         return [f"A = SELECT() A; B = SELECT() B; X = {first}; R = {second}; MATERIALIZE R INTO out;"]
 
     def answer(script, run):
-        dataset = compile_script(script, run.files, ".")["out"]
+        dataset = compile_script(script, run.files, str)["out"]
         return bool(materialize({"out": dataset}, is_gtf=len(script) % 2, workers=1)["out"])
 
     fuzz(scripts, answer)

@@ -2,11 +2,12 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from servers import PROGRAMS
+from servers import PROGRAMS, gmql_server
 
 from gorpy.cli.demo import make_demo
 from gorpy.cli.manual import output_of
@@ -39,7 +40,14 @@ def test_queries_give_the_rows_that_are_shown(page):
 @pytest.mark.parametrize("page", pages_with("```python\nimport gorpy"))
 def test_python(page):
     pytest.importorskip("pandas")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)), {})
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL))
+    if page != "server.md":
+        exec(code, {})
+        return
+    shutil.copytree("GENES", "root/public/GENES")
+    subprocess.run([PROGRAMS / "gorpy", "serve", "adduser", "ann", "--root", "root"], input=b"secret", check=True)
+    with gmql_server("root") as (url, _):
+        exec(code.replace("http://127.0.0.1:8000/gmql-rest", url), {})
 
 
 @pytest.mark.parametrize("page", pages_with("```console"))

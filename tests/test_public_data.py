@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from servers import gmql_server
 
 from gorpy import gmql, rma, samql
 from gorpy.formats.files import InputFile
@@ -88,6 +89,31 @@ def test_mutations_in_exons():
         )
         wanted = [("8", "chr15", 16), ("5", "chr11", 5), ("2", "chr10", 2), ("2", "chr1", 2), ("1", "chr1", 1)]
         assert found == [(str(rank), *row) for rank, row in enumerate(wanted, 1)]
+
+
+def test_mutations_in_exons_on_a_server():
+    def files(name):
+        return {path.name: path.read_text() for path in Path(name, "files").glob("S_*")}
+
+    def plan(session, exons, mutations, name):
+        exons = exons.select("annotation_type == 'exons'").project(region_update="strand AS '*'")
+        hits = exons.map(mutations).select(region="count_left_right >= 1")
+        hits.extend("exon_count AS COUNT()").order("exon_count DESC").collect(name).execute()
+        return files(name)
+
+    shutil.unpack_archive(VIGNETTE / "MUT.tar.xz", filter="data")
+    for place in ("EXON", "root/public/EXON"):
+        shutil.copytree(VIGNETTE / "EXON", place)
+    (local := gmql.Session(workers=1)).run(EXONS.format("'*'"))
+    wanted = plan(local, local.read("EXON"), local.read("MUT"), "local")
+    with gmql_server("root", "--allow-guests") as (url, _), gmql.Server(url) as server:
+        server.upload("MUT", "MUT")
+        server.download(*server.wait(server.run(EXONS.format("'*'").replace("EXON", "public.EXON"))).datasets, "there")
+        assert files("there") == files("result") and len(wanted) == 10
+        session = gmql.Session(server=server, workers=1)
+        exons = session.read("public.EXON", is_local=False)
+        assert plan(session, exons, session.read("MUT", is_local=False), "remote") == wanted
+        assert plan(session, exons, session.read("MUT"), "mixed") == wanted
 
 
 def test_tead():

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 
 from gorpy.cli.reporting import report
 from gorpy.dialects.gmql.running import materialize
@@ -29,7 +30,7 @@ def main(arguments: Sequence[str]) -> int:
         options = parser.parse_args(arguments)
         text = "\n".join(read_lines(options.script, "/dev/stdin" if options.script == "-" else options.script))
         with Run(Settings()) as run:
-            named = compile_script(text, run.files, options.datasets)
+            named = compile_script(text, run.files, partial(os.path.join, options.datasets))
             outputs = {os.path.normpath(os.path.join(options.out, name)): each for name, each in named.items()}
             counts = materialize(outputs, options.gtf, options.workers, options.cluster)
     except Exception as error:

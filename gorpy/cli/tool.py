@@ -31,6 +31,7 @@ def main(arguments: Sequence[str]) -> int:
     # These are programs of their own, which cli/start.py runs.
     subcommand(commands, "samql", "filter SAM, BAM and CRAM records with a SamQL clause", _misplaced)
     subcommand(commands, "gmql", "run a GMQL script", _misplaced)
+    subcommand(commands, "serve", "serve GMQL to other machines", _misplaced)
     subcommand(commands, "lake", "load databases into a data lake, and query it with SQL", _misplaced)
     subcommand(commands, "rma", "turn Affymetrix arrays into expression values", _misplaced)
     try:

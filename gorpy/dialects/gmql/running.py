@@ -11,7 +11,6 @@ from itertools import count
 from typing import Any, TypeVar
 
 from gorpy.dialects.gmql.plan import Dataset, Regions, Sample, Stored, strands_of
-from gorpy.formats.gdm.reader import Metadata
 from gorpy.formats.gdm.schema import Schema
 from gorpy.formats.gdm.writer import new_dataset, write_sample
 from gorpy.formats.request import STORED_ROWS
@@ -21,13 +20,15 @@ from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 
 T = TypeVar("T")
+Report = Callable[[str, float], None]  # is told what is being done, and what share of the steps that makes
 
 
 class Evaluation:
     """The Runner of some datasets, which share what they have in common."""
 
     def __init__(self, jobs: Jobs, wanted: Sequence[Dataset]) -> None:
-        self._jobs = jobs
+        self._jobs, self._outputs, self.written = jobs, len(wanted), 0
+        self.report: Report = lambda doing, share: None
         self._samples: dict[Dataset, list[Sample]] = {}
         self._uses = Counter(wanted)
         waiting = [*self._uses]
@@ -44,7 +45,12 @@ class Evaluation:
         return self._samples[dataset]
 
     def each(self, calls: Sequence[Callable[[Context], T]]) -> list[T]:
-        return list(self._jobs.each(calls))
+        results, done, steps = [], len(self._samples) + self.written, len(self._uses) + self._outputs
+        for result in self._jobs.each(calls):
+            results.append(result)
+            doing = f"Step {done + 1} of {steps}: {len(results)} of {len(calls)} samples."
+            self.report(doing, (done + len(results) / len(calls)) / steps)
+        return results
 
     def stored(self, samples: Sequence[Sample], schema: Schema) -> list[Sample]:
         fresh = [sample.regions for sample in samples if not isinstance(sample.regions, Stored)]
@@ -61,7 +67,12 @@ def evaluating(
 
 
 def materialize(
-    outputs: Mapping[str, Dataset], is_gtf: bool, workers: int = 0, cluster: str | None = None
+    outputs: Mapping[str, Dataset],
+    is_gtf: bool,
+    workers: int = 0,
+    cluster: str | None = None,
+    report: Report | None = None,
+    keeps_empty: bool = False,
 ) -> dict[str, int]:
     """Write datasets to these paths, and give their numbers of samples. None appears until all are complete."""
     counts = {}
@@ -71,20 +82,20 @@ def materialize(
             for path, dataset in outputs.items()
         ]
         with evaluating([*outputs.values()], workers, cluster, os.path.dirname(drafts[0])) as evaluation:
+            evaluation.report = report or evaluation.report
             for draft, (path, dataset) in zip(drafts, outputs.items(), strict=True):
                 files = (f"S_{number:05}.{'gtf' if is_gtf else 'gdm'}" for number in count())
                 calls = [
-                    partial(
-                        _write, each.regions, dataset.schema, each.metadata, f"{path}/files/{file}", f"{draft}/{file}"
-                    )
+                    partial(_write, each, dataset.schema, f"{path}/files/{file}", f"{draft}/{file}", keeps_empty)
                     for each, file in zip(evaluation.samples(dataset), files, strict=False)
                 ]
                 counts[path] = sum(evaluation.each(calls))
+                evaluation.written += 1
     return counts
 
 
-def _write(regions: Regions, schema: Schema, metadata: Metadata, name: str, path: str, context: Context) -> bool:
-    return write_sample(regions(context), schema, metadata, name, path)
+def _write(sample: Sample, schema: Schema, name: str, path: str, keeps_empty: bool, context: Context) -> bool:
+    return write_sample(sample.regions(context), schema, sample.metadata, name, path, keeps_empty)
 
 
 def _store(regions: Regions, schema: Schema, path: str, context: Context) -> Stored:

@@ -30,7 +30,7 @@ from gorpy.formats.gdm.schema import PARSERS
 from gorpy.storage.files import Files
 
 PATH = re.compile(r"""(?P<string>'[^'\n]*'|"[^"\n]*")|(?P<name>[^\s;#]+)""")
-MOST_STATEMENTS = 2000
+MOST_STATEMENTS, MOST_FIELDS = 2000, 20_000
 
 UNARY = {"SELECT": select.select, "PROJECT": project.project, "EXTEND": extend.extend, "MERGE": merge.merge}
 UNARY |= {"GROUP": group.group, "ORDER": order.order}
@@ -39,8 +39,8 @@ BINARY = {"UNION": union.union, "DIFFERENCE": difference.difference, "MAP": map.
 OPERATORS: Mapping[str, Callable[..., Dataset]] = {**UNARY, **BINARY}
 
 
-def compile_script(text: str, files: Files, folder: str) -> dict[str, Dataset]:
-    """By the names that they are to get. Stored datasets are looked for in the folder."""
+def compile_script(text: str, files: Files, locate: Callable[[str], str]) -> dict[str, Dataset]:
+    """By the names that they are to get. `locate` gives the folder of a stored dataset."""
     tokens, variables, outputs = syntax.tokens_of(text), dict[str, Dataset](), dict[str, Dataset]()
     while tokens.peek().kind != "end":
         if len(variables) + len(outputs) >= MOST_STATEMENTS:
@@ -55,7 +55,7 @@ def compile_script(text: str, files: Files, folder: str) -> dict[str, Dataset]:
             if (target := syntax.word(tokens, "a variable or MATERIALIZE")).text in variables:
                 raise mistake(f"{target.text} has been assigned already", target.place, "Choose a new name.")
             tokens.expect("=")
-            variables[target.text] = _operation(tokens, variables, partial(_source, tokens, files, folder))
+            variables[target.text] = _operation(tokens, variables, partial(_source, tokens, files, locate))
         tokens.expect(";")
     if not outputs:
         raise ParsingError("The script has no MATERIALIZE, so it would do nothing.", "Add MATERIALIZE X INTO name;")
@@ -78,19 +78,27 @@ def _operation(tokens: Tokens, variables: Mapping[str, Dataset], source: Callabl
     parameters = Parameters(tokens, token.place, variables)
     if operator == "SELECT" and tokens.peek(PATH).text not in variables:
         return select.select(parameters, source(parameters), is_stored=True)
-    return OPERATORS[operator](
-        parameters, *[syntax.variable(tokens, variables) for _ in range(1 + (operator in BINARY))]
-    )
+    dataset = OPERATORS[operator](parameters, *[_operand(tokens, variables) for _ in range(1 + (operator in BINARY))])
+    if len(dataset.schema) > MOST_FIELDS:
+        raise parameters.misuse(f"would give over {MOST_FIELDS:,} fields")
+    return dataset
 
 
-def _source(tokens: Tokens, files: Files, folder: str, parameters: Parameters) -> Input:
+def _operand(tokens: Tokens, variables: Mapping[str, Dataset]) -> Input:
+    """AS gives the name that the prefixes are made of."""
+    operand = syntax.variable(tokens, variables)
+    has_alias = tokens.peek().text.upper() == "AS" and tokens.peek().text not in variables
+    return operand._replace(name=syntax.name(tokens)) if has_alias and tokens.take() else operand
+
+
+def _source(tokens: Tokens, files: Files, locate: Callable[[str], str], parameters: Parameters) -> Input:
     place = _path(tokens)
     parser = parameters.read("parser", lambda tokens: tokens.expect("DEFAULT", *(each.upper() for each in PARSERS)), "")
     try:
         layout = PARSERS.get(parser.lower())
-        return Input(place.text, stored_dataset(files, place.text, os.path.join(folder, place.text), layout))
+        return Input(place.text, stored_dataset(files, place.text, locate(place.text), layout))
     except ResourceError as error:
-        raise mistake(f"{place.text} is no variable or dataset. {error.problem}", place, error.cure) from error
+        raise mistake(f"{place.text} is no variable or dataset. {error.problem}".strip(), place, error.cure) from error
 
 
 def _path(tokens: Tokens) -> Place:

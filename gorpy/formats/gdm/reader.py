@@ -12,7 +12,7 @@ import numpy as np
 
 from gorpy.errors import DataError, ResourceError, shown
 from gorpy.formats.files import InputFile
-from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Layout, header_of, read_layout
+from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Layout, described, header_of, layout_from
 from gorpy.formats.ranged import only_within
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest
@@ -71,7 +71,7 @@ def open_folder(files: Files, name: str, path: str) -> Folder:
 def layout_of(files: Files, folder: Folder) -> Layout:
     if (schema := folder.schema()) is None:
         raise ResourceError(f"{folder.name} is a folder, but not a GMQL dataset: it has no schema.xml or *.schema.")
-    return read_layout(folder.file(schema)[0], "\n".join(files.lines(*folder.file(schema))))
+    return layout_from(*described(folder.file(schema)[0], "\n".join(files.lines(*folder.file(schema)))))
 
 
 def read_metadata(files: Files, name: str, path: str) -> Metadata:

@@ -81,7 +81,8 @@ PARSERS |= {"narrowpeakparser": PARSERS["narrowpeak"], "broadpeakparser": PARSER
 PARSERS |= {"bedparser": PARSERS["annparser"]}
 
 
-def read_layout(name: str, text: str) -> Layout:
+def described(name: str, text: str) -> tuple[str, str, list[Field]]:
+    """A schema file's type, coordinate system and fields."""
     if "<!DOCTYPE" in text:
         raise DataError(f"{name} has a DOCTYPE, which a schema does not need.", "Remove it.")
     try:
@@ -94,6 +95,10 @@ def read_layout(name: str, text: str) -> Layout:
     kind, system = found[0].get("type", "").lower(), found[0].get("coordinate_system", "default").lower()
     if system not in ("default", "0-based", "1-based"):
         raise DataError(f"{name} has the coordinate_system '{system}'.", "Write 0-based, 1-based or default.")
+    return kind, system, listed
+
+
+def layout_from(kind: str, system: str, listed: Sequence[Field]) -> Layout:
     layout = {"gtf": _gtf_layout, "vcf": _vcf_layout}.get(kind, tab_layout)(listed)
     return layout._replace(is_one_based=system == "1-based" or (system == "default" and layout.kind != "tab"))
 

@@ -53,13 +53,13 @@ def printed(schema: Schema, batch: Batch, null: bytes = NULL) -> Batch:
     return batch.replaced({column: plain_numbers(as_doubles(batch.column(column)).values, null) for column in numeric})
 
 
-def write_sample(regions: Stream, schema: Schema, metadata: Metadata, name: str, path: str) -> bool:
-    """In GTF if the name says so. A sample without regions gets no files, and gives False."""
+def write_sample(regions: Stream, schema: Schema, metadata: Metadata, name: str, path: str, keeps_empty: bool) -> bool:
+    """In GTF if the name says so. Gives False if it has no regions, and so gets no files."""
     is_empty = True
     with new_file(name, path) as file:
         for content in regions.each(partial(_gtf_lines if path.endswith(".gtf") else _tab_lines, schema)):
             is_empty = not file.write(content)
-    if is_empty:
+    if is_empty := is_empty and not keeps_empty:
         os.remove(path)
     else:
         with new_file(name + ".meta", path + ".meta") as file:

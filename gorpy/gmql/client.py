@@ -1,0 +1,242 @@
+"""The REST calls of a GMQL server."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import shutil
+import tempfile
+import time
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, Self
+from urllib.parse import quote, urlsplit
+
+from gorpy.errors import GorError, ParsingError, ResourceError, needing_extra, shown
+from gorpy.formats.gdm.reader import open_folder
+from gorpy.formats.gdm.writer import new_dataset
+from gorpy.scripts.jobs import context_for
+from gorpy.storage.files import reading
+
+Path = str | os.PathLike[str]
+CONNECT_SECONDS = 30
+ENDED = ("SUCCESS", "COMPILE_FAILED", "EXEC_FAILED", "EXEC_STOPPED", "DS_CREATION_FAILED")
+
+
+class Job(NamedTuple):
+    id: str
+    status: str
+    message: str
+    datasets: list[str]  # one for each MATERIALIZE
+
+    @staticmethod
+    def of(reply: Any) -> Job:
+        names = [each["name"] for each in reply.get("datasets", ())]
+        return Job(reply["id"], reply.get("status", ""), reply.get("message", ""), names)
+
+
+class Server:
+    """A login, as a guest if there is no user. The URL usually ends in /gmql-rest.
+
+    A password is sent by plain http only to this machine, unless `allow_http` is given.
+    """
+
+    def __init__(self, url: str, username: str | None = None, password: str = "", *, allow_http: bool = False) -> None:
+        with needing_extra("server", "A GMQL server's client"):
+            import httpx
+        self._url, is_https = url.rstrip("/"), url.startswith("https://")
+        if not (is_https or (url.startswith("http://") and (allow_http or _is_loopback(urlsplit(url).hostname or "")))):
+            cure = "Use https://, or an SSH tunnel to localhost; or on a network that you trust, allow_http=True."
+            raise ResourceError(f"{shown(url)} is not an address to which a password can be sent safely.", cure)
+        timeout, headers = httpx.Timeout(None, connect=CONNECT_SECONDS), {"Accept": "application/json"}
+        self._client = httpx.Client(timeout=timeout, headers=headers, trust_env=is_https)
+        try:
+            credentials = {"username": username, "password": password}
+            reply = self._json("POST", "login", json=credentials) if username else self._json("GET", "guest")
+        except GorError:
+            self._client.close()
+            raise
+        self.username: str = reply["username"]
+        self._client.headers["X-Auth-Token"] = reply["authToken"]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with suppress(GorError):
+            self.logout()
+
+    def logout(self) -> None:
+        try:
+            self._text("GET", "logout")
+        finally:
+            self._client.close()
+
+    # Datasets
+
+    def datasets(self) -> list[str]:
+        """A public one's name starts with `public.`"""
+        return [
+            "public." * (each["owner"] == "public") + each["name"] for each in self._json("GET", "datasets")["datasets"]
+        ]
+
+    def samples(self, dataset: str) -> list[str]:
+        return [each["name"] for each in self._json("GET", "datasets", dataset)["samples"]]
+
+    def schema(self, dataset: str) -> dict[str, Any]:
+        return dict(self._json("GET", "datasets", dataset, "schema"))
+
+    def regions(self, dataset: str, sample: str) -> str:
+        return self._text("GET", "datasets", dataset, sample, "region")
+
+    def metadata(self, dataset: str) -> dict[str, dict[str, str]]:
+        """Each sample's attributes. Several values have commas between them."""
+        reply = self._json("POST", "metadata", dataset, "dataset", "matrix", json={"attributes": []})
+        rows = [*zip((each["key"] for each in reply["attributes"]), reply["matrix"], strict=True)]
+        named = enumerate(each["name"] for each in reply["samples"])
+        return {name: {key: row[at] for key, row in rows if row[at] is not None} for at, name in named}
+
+    def upload(self, folder: Path, dataset: str, schema: str | None = None) -> None:
+        """A dataset's folder; or with `schema`, one of bed, bedgraph, narrowpeak, broadpeak or vcf files."""
+        with context_for("") as context:
+            found = open_folder(context.files, os.fspath(folder), os.path.abspath(folder))
+            entries = [each + ending for each in found.samples() for ending in ("", ".meta")]
+            if schema:
+                others = (each for each in found.entries if each != found.schema() and each[0] != ".")
+                entries = [each for each in others if context.files.is_file(found.file(each)[1])]
+        parts = [(f"file{at}", (each, _File(*found.file(each)))) for at, each in enumerate(entries, 1)]
+        if not schema and (own := found.schema()):
+            parts.append(("schema", (own, _File(*found.file(own)))))
+        if not parts:
+            raise ResourceError(f"{folder} is not a dataset.", "For a folder of plain files, give schema='bed', say.")
+        self._json(
+            "POST", "datasets", dataset, "uploadSample", files=parts, params={"schemaName": schema} if schema else {}
+        )
+
+    def download(self, dataset: str, folder: Path) -> None:
+        """As folder/files, which appears whole or not at all."""
+        with new_dataset(os.fspath(folder), os.path.abspath(folder), (), False) as draft:
+            self.fetch(dataset, draft)
+
+    def fetch(self, dataset: str, folder: str) -> None:
+        """Its files, into a folder that exists. Of their names in the archive, only the last part is used."""
+        with tempfile.TemporaryFile(dir=folder) as file:
+            with self._reply("GET", "datasets", dataset, "zip") as reply:
+                file.writelines(reply.iter_bytes())
+            try:
+                with zipfile.ZipFile(file) as archive:
+                    for member in archive.namelist():
+                        if (name := os.path.basename(member)) and name[0] != ".":
+                            with archive.open(member) as source, open(f"{folder}/{name}", "wb") as target:
+                                shutil.copyfileobj(source, target)
+            except zipfile.BadZipFile as error:
+                raise ResourceError(f"The download of {dataset} is damaged: {error}.", "Try again.") from error
+
+    def delete(self, dataset: str) -> None:
+        self._json("DELETE", "datasets", dataset)
+
+    # Queries and jobs
+
+    def compile(self, script: str) -> None:
+        """Raises an error if the script has one."""
+        _unless_failed(Job.of(self._json("POST", "queries", "compile", **_as_text(script))))
+
+    def run(self, script: str, name: str = "query", gtf: bool = False) -> Job:
+        """Start a job."""
+        return _unless_failed(
+            Job.of(self._json("POST", "queries", "run", name, "GTF" if gtf else "TAB", **_as_text(script)))
+        )
+
+    def trace(self, job: Job | str) -> Job:
+        return Job.of(self._json("GET", "jobs", _id(job), "trace"))
+
+    def wait(self, job: Job | str) -> Job:
+        """Until it has ended. Raises an error unless it has succeeded."""
+        pause = 0.05
+        while (found := self.trace(job)).status not in ENDED:
+            time.sleep(pause := min(1.2 * pause, 2))
+        return _unless_failed(found)
+
+    def log(self, job: Job | str) -> list[str]:
+        return [*self._json("GET", "jobs", _id(job), "log")["log"]]
+
+    def stop(self, job: Job | str) -> None:
+        self._text("GET", "jobs", _id(job), "stop")
+
+    def jobs(self) -> list[Job]:
+        return [*map(Job.of, self._json("GET", "jobs")["jobs"])]
+
+    def save_query(self, name: str, script: str) -> None:
+        self._text("POST", "query", name, "save", **_as_text(script))
+
+    def queries(self) -> dict[str, str]:
+        return {each["name"]: each["text"] for each in self._json("GET", "query")["queries"]}
+
+    @contextmanager
+    def _reply(self, method: str, *path: str, **options: Any) -> Iterator[Any]:
+        import httpx
+
+        for name in path:
+            if name in ("", ".", "..") or "/" in name:
+                raise ResourceError(f"'{shown(name)}' cannot be a name on a server.")
+        url = "/".join([self._url, *(quote(name, safe="") for name in path)])
+        try:
+            with self._client.stream(method, url, **options) as reply:
+                if reply.status_code != 200:
+                    reply.read()
+                    said = f"{reply.reason_phrase}. Is the address right?"
+                    with suppress(ValueError, LookupError, TypeError):
+                        said = reply.json()["error"]
+                    raise ResourceError(f"The server answers {reply.status_code}: {said}")
+                yield reply
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            raise ResourceError(f"Cannot talk to a GMQL server at {self._url}: {str(error).rstrip('.')}.") from error
+
+    def _json(self, method: str, *path: str, **options: Any) -> Any:
+        with self._reply(method, *path, **options) as reply:
+            reply.read()
+            return reply.json()
+
+    def _text(self, method: str, *path: str, **options: Any) -> str:
+        with self._reply(method, *path, **options) as reply:
+            return str(reply.read().decode(errors="replace"))
+
+
+class _File:
+    """It is open only while it is being sent, since a dataset may have more files than a process can hold."""
+
+    def __init__(self, name: str, path: str) -> None:
+        self._chunks = self._read(name, path)
+
+    def read(self, count: int) -> bytes:
+        return next(self._chunks, b"")
+
+    @staticmethod
+    def _read(name: str, path: str) -> Iterator[bytes]:
+        with reading(name, path), open(path, "rb") as file:
+            yield from iter(lambda: file.read(1 << 20), b"")
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _as_text(script: str) -> dict[str, Any]:
+    return {"content": script.encode(), "headers": {"Content-Type": "text/plain"}}
+
+
+def _id(job: Job | str) -> str:
+    return job if isinstance(job, str) else job.id
+
+
+def _unless_failed(job: Job) -> Job:
+    if job.status in ENDED[1:]:
+        raise (
+            ParsingError(job.message)
+            if job.status == "COMPILE_FAILED"
+            else GorError(f"{job.id} is {job.status}: {job.message}")
+        )
+    return job

@@ -1,0 +1,74 @@
+"""Samples in memory, as frames."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gorpy.dialects.gmql import plan
+from gorpy.dialects.gmql.sources import held_dataset
+from gorpy.errors import DataError, needing_extra
+from gorpy.formats.gdm.reader import Metadata
+from gorpy.formats.gdm.schema import LEFT, Schema
+from gorpy.scripts.run import Run
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
+from gorpy.streams.context import Settings
+
+if TYPE_CHECKING:
+    import pandas
+
+COORDINATES = ["chr", "start", "end", "strand"]
+
+
+class Sample(NamedTuple):
+    """`regions` has the columns chr, start, end and strand, and then the fields. An attribute may repeat."""
+
+    regions: pandas.DataFrame
+    metadata: list[tuple[str, str]]
+
+
+Samples = Mapping[str, Any]  # each a Sample, a pair like it, or only a frame
+
+
+def held(samples: Samples, default: Metadata) -> plan.Dataset:
+    from gorpy.api.session import as_table
+
+    def as_pair(name: str, sample: Any) -> tuple[Any, Metadata]:
+        frame, given = sample if isinstance(sample, tuple) else (sample, ())
+        pairs: Iterable[tuple[object, object]] = given.items() if isinstance(given, Mapping) else given
+        metadata = tuple(sorted({(str(key), str(value)) for key, value in pairs}))
+        if any(re.search(r"[\t\r\n]", key) or re.search(r"[\r\n]", value) for key, value in metadata):
+            raise DataError(f"The metadata of the sample {name} has a line break, or a tab in an attribute's name.")
+        return as_table(name, frame), metadata or default
+
+    return held_dataset({name: as_pair(name, sample) for name, sample in samples.items()})
+
+
+def frame_of(regions: plan.Regions, schema: Schema, rows: int) -> pandas.DataFrame:
+    with needing_extra("pandas", "Regions in memory"):
+        import pandas  # noqa: F401
+    import pyarrow as pa
+
+    from gorpy.api.tables import collected
+
+    def one_based(batch: Batch) -> Batch:
+        return batch.replaced({LEFT: Numbers(plan.ends_of(batch)[0] + np.int64(1))})
+
+    def first(batches: Iterable[Batch], wanted: int) -> Iterable[Batch]:
+        for batch in batches:
+            yield batch.slice(0, min(wanted, batch.size))
+            if (wanted := wanted - batch.size) <= 0:
+                break
+
+    kinds = ["str", "int", "int", "str", *("float" if field.is_number else "str" for field in schema)]
+    with Run(Settings()) as run:
+        stream = regions(run)
+        header = stream.header.named_as_given([f"c{at}" for at in range(len(kinds))], stream.header.types)
+        stream = stream.transform(header, one_based)
+        stream = stream.derive(header, first(stream.batches(), rows)) if rows else stream
+        table: pa.Table = collected(stream, dict(zip(header.names, kinds, strict=True)))
+    return table.rename_columns([*COORDINATES, *(field.name for field in schema)]).to_pandas()

@@ -1,0 +1,190 @@
+"""Plans that are built a call at a time, and the sessions that run them."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial, partialmethod
+
+from gorpy.dialects.gmql import plan
+from gorpy.dialects.gmql.running import evaluating, materialize
+from gorpy.dialects.gmql.script import applied, compile_script
+from gorpy.dialects.gmql.sources import stored_dataset
+from gorpy.dialects.gmql.syntax import Input
+from gorpy.errors import ParsingError, suggestion
+from gorpy.formats.gdm.schema import PARSERS
+from gorpy.gmql.client import Job, Path, Server
+from gorpy.gmql.frames import Sample, Samples, frame_of, held
+from gorpy.gmql.remote import Step, brought_here, in_order, remote_step, run_there, script_of
+from gorpy.scripts.jobs import context_for
+
+Parameter = str | int | bool | Sequence[str] | None
+
+
+class Session:
+    """Where datasets are read from and run, and the queue of those to be written.
+
+    With a `server`, plans run there unless `remote` is False. Inputs that lie on the other side are sent for.
+    """
+
+    def __init__(
+        self,
+        datasets: Path = ".",
+        *,
+        gtf: bool = False,
+        workers: int = 0,
+        cluster: str | None = None,
+        server: Server | None = None,
+        remote: bool = True,
+    ) -> None:
+        self._folder, self._gtf, self._workers, self._cluster = os.path.abspath(datasets), gtf, workers, cluster
+        self._server, self._runs_on = server, server if remote else None
+        self._queue: dict[str, Step] = {}
+
+    def read(self, dataset: Path, parser: str | None = None, *, is_local: bool = True) -> Dataset:
+        """A folder, or a name on the server. `parser`, such as narrowpeak, takes the place of its schema."""
+        if parser and parser.lower() not in (*PARSERS, "customparser"):
+            raise ParsingError(f"There is no parser {parser}.", suggestion(parser, PARSERS).strip())
+        name, layout = os.fspath(dataset), PARSERS.get((parser or "").lower())
+        if is_local:
+            with context_for("") as context:
+                return Dataset(
+                    self, Step(stored_dataset(context.files, name, os.path.join(self._folder, name), layout))
+                )
+        if not self._server:
+            raise ParsingError(f"{name} is to be read from a server, but the session has none.", "Give it server=.")
+        return Dataset(self, remote_step(self._server, name, parser if layout else None))
+
+    def read_frames(self, samples: Samples) -> Dataset:
+        """Anything that Arrow can read serves as a frame. Metadata is a list of pairs, or a dict."""
+        return Dataset(self, Step(held(samples, (("application", "RGMQL"), ("provider", "PoliMi")))))
+
+    def run(self, script: str, out: Path = ".") -> None:
+        """A script's text, on this machine's datasets. A server has a `run` of its own."""
+        with context_for("") as context:
+            named = compile_script(script, context.files, partial(os.path.join, self._folder))
+        outputs = {os.path.join(out, name): each for name, each in named.items()}
+        materialize(outputs, self._gtf, self._workers, self._cluster)
+
+    def execute(self) -> Job | None:
+        """Write all that has been collected. None of it appears unless all does. A server keeps its copies too."""
+        if not self._queue:
+            raise ParsingError("There is nothing to execute.", "Call collect() on a dataset first.")
+        queue, self._queue = self._queue, {}
+        if self._runs_on:
+            return run_there(self._runs_on, queue, self._gtf, self._workers)
+        with brought_here(self._server, [*queue.values()]) as datasets:
+            materialize(dict(zip(queue, datasets, strict=True)), self._gtf, self._workers, self._cluster)
+        return None
+
+
+class Dataset:
+    """A lazy plan. Its operators check their parameters at once. Two inputs are called left and right."""
+
+    def __init__(self, session: Session, step: Step) -> None:
+        self._session, self._step, self._dataset = session, step, step.dataset
+
+    def __repr__(self) -> str:
+        return f"<gorpy.gmql.Dataset with the fields {', '.join(self.fields) or 'none'}>"
+
+    @property
+    def fields(self) -> list[str]:
+        return [field.name for field in self._dataset.schema]
+
+    def select(
+        self,
+        metadata: str | None = None,
+        *,
+        region: str | None = None,
+        semijoin: tuple[Parameter, Dataset] | None = None,
+        is_in: bool = True,
+    ) -> Dataset:
+        """`semijoin` is some attributes and another dataset."""
+
+        def text(variables: Sequence[str]) -> str:
+            by = semijoin and f"{_spelt(semijoin[0])} {'IN' if is_in else 'NOT IN'} {variables[1]}"
+            return _parameters(metadata, {"region": region, "semijoin": by})
+
+        return self._then("SELECT", text, semijoin[1:] if semijoin else (), operands=1)
+
+    def _unary(self, operator: str, first: Parameter = None, /, **named: Parameter) -> Dataset:
+        text = _parameters(first, named)
+        return self._then(operator, lambda _: text, (), operands=1)
+
+    def _binary(self, operator: str, other: Dataset, first: Parameter = None, /, **named: Parameter) -> Dataset:
+        text = _parameters(first, named)
+        return self._then(operator, lambda _: text, [other], operands=2)
+
+    def _then(
+        self, operator: str, text: Callable[[Sequence[str]], str], others: Sequence[Dataset], operands: int
+    ) -> Dataset:
+        steps = [each._step for each in (self, *others)]
+        for other in others:
+            if other._session._server is not self._session._server and any(
+                each.remote_name for each in in_order([other._step])
+            ):
+                raise ParsingError("These datasets come from sessions with different servers.")
+        inputs = [Input(name, step.dataset) for name, step in zip(("left", "right"), steps, strict=False)]
+        dataset = applied(operator, text(["left", "right"]), inputs[:operands], dict(inputs[operands:]))
+        return Dataset(self._session, Step(dataset, operator, text, steps, operands))
+
+    def _covering(self, operator: str, least: int | str, most: int | str, /, **named: Parameter) -> Dataset:
+        return self._unary(operator, f"{least}, {most}", **named)
+
+    project = partialmethod(_unary, "PROJECT")
+    extend = partialmethod(_unary, "EXTEND")
+    merge = partialmethod(_unary, "MERGE")
+    group = partialmethod(_unary, "GROUP")
+    order = partialmethod(_unary, "ORDER")
+    union = partialmethod(_binary, "UNION")
+    difference = partialmethod(_binary, "DIFFERENCE")
+    map = partialmethod(_binary, "MAP")
+    join = partialmethod(_binary, "JOIN")
+    cover = partialmethod(_covering, "COVER")
+    flat = partialmethod(_covering, "FLAT")
+    summit = partialmethod(_covering, "SUMMIT")
+    histogram = partialmethod(_covering, "HISTOGRAM")
+
+    def collect(self, name: str = "ds1", out: Path = ".") -> Session:
+        """Queue it to be written to out/name, when the session executes."""
+        if (path := os.path.abspath(os.path.join(out, name))) in self._session._queue:
+            raise ParsingError(f"{path} has been collected already.", "Give another name.")
+        self._session._queue[path] = self._step
+        return self._session
+
+    def take(self, rows: int = 0) -> dict[str, Sample]:
+        """Run it now. It gives the samples that have regions, and at most so many of each; 0 is all."""
+        samples = (sample for _, sample in self._in_memory(rows) if len(sample.regions))
+        return {f"S_{number}": sample for number, sample in enumerate(samples, 1)}
+
+    def script(self) -> str:
+        """The plan as GMQL. A local input is called `local`."""
+        return script_of([self._step], lambda step: step.remote_name or "local")
+
+    def _in_memory(self, rows: int = 0) -> list[tuple[str, Sample]]:
+        with self._samples() as samples:
+            schema = self._dataset.schema
+            return [(each.name, Sample(frame_of(each.regions, schema, rows), [*each.metadata])) for each in samples]
+
+    @contextmanager
+    def _samples(self) -> Iterator[list[plan.Sample]]:
+        session = self._session
+        if server := session._runs_on:
+            with tempfile.TemporaryDirectory() as folder:
+                server.delete(*run_there(server, {folder: self._step}, False, session._workers).datasets)
+                with Session().read(folder)._samples() as samples:
+                    yield samples
+            return
+        with brought_here(session._server, [self._step]) as wanted, evaluating(wanted, session._workers) as evaluation:
+            yield evaluation.samples(*wanted)
+
+
+def _spelt(value: Parameter) -> str:
+    return str(value) if value is None or isinstance(value, str | int) else ", ".join(value)
+
+
+def _parameters(first: Parameter, named: Mapping[str, Parameter]) -> str:
+    given = [f"{name}: {_spelt(value)}" for name, value in named.items() if value is not None]
+    return "; ".join([_spelt(first), *given] if first else given)

@@ -1,0 +1,118 @@
+"""Run a plan where its inputs are not: as GMQL text on a server, or here on datasets that are fetched from one."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from gorpy.dialects.gmql import plan
+from gorpy.dialects.gmql.running import materialize
+from gorpy.dialects.gmql.sources import stored_dataset
+from gorpy.errors import GorError, ParsingError
+from gorpy.formats.gdm.schema import PARSERS, Field, layout_from
+from gorpy.formats.gdm.writer import new_dataset
+from gorpy.gmql.client import Job, Server
+from gorpy.scripts.jobs import context_for
+
+
+class Step(NamedTuple):
+    """How a dataset is made. With neither an operator nor a name on a server, it is a local input."""
+
+    dataset: plan.Dataset
+    operator: str = ""
+    parameters: Callable[[Sequence[str]], str] = lambda variables: ""  # given those of the inputs
+    inputs: Sequence[Step] = ()
+    operands: int = 0  # the inputs that stand after the brackets
+    remote_name: str = ""
+    parser: str = ""
+
+
+def remote_step(server: Server, name: str, parser: str | None) -> Step:
+    found = server.schema(name)
+    own = layout_from(found["type"], found["coordinate_system"], [Field(**each) for each in found["fields"]]).schema
+    dataset = plan.Dataset(PARSERS[parser.lower()].schema if parser else own, [], list)
+    return Step(
+        dataset,
+        parameters=lambda _: f"parser: {parser}" if parser else "",
+        remote_name=name,
+        parser=(parser or "").lower(),
+    )
+
+
+def in_order(wanted: Sequence[Step]) -> list[Step]:
+    """Each once, and after its inputs."""
+    done: dict[plan.Dataset, Step] = {}
+    waiting = [*reversed(wanted)]
+    while waiting:
+        if missing := [each for each in waiting[-1].inputs if each.dataset not in done]:
+            waiting += reversed(missing)
+        else:
+            done.setdefault(waiting[-1].dataset, waiting.pop())
+    return [*done.values()]
+
+
+def script_of(wanted: Sequence[Step], name_of: Callable[[Step], str]) -> str:
+    """The outputs are out1, out2 and so on. `name_of` gives each input's name."""
+    variables: dict[plan.Dataset, str] = {}
+    steps, lines = in_order(wanted), []
+    sources = {step.dataset: name_of(step) for step in steps if not step.operator}
+    for number, step in enumerate(steps, 1):
+        variables[step.dataset], inputs = f"V{number}", [variables[each.dataset] for each in step.inputs]
+        operands = " ".join(
+            f"{each} AS {side}" for each, side in zip(inputs[: step.operands], ("left", "right"), strict=False)
+        )
+        operands = operands or _quoted(sources[step.dataset])
+        lines.append(f"V{number} = {step.operator or 'SELECT'}({step.parameters(inputs)}) {operands};")
+    return "\n".join(
+        [*lines, *(f"MATERIALIZE {variables[each.dataset]} INTO out{n};" for n, each in enumerate(wanted, 1)), ""]
+    )
+
+
+def _quoted(name: str) -> str:
+    if "'" in name and '"' in name:
+        raise ParsingError(f"GMQL cannot name the dataset {name}, which has both kinds of quote.")
+    return f'"{name}"' if "'" in name else f"'{name}'"
+
+
+def run_there(server: Server, outputs: Mapping[str, Step], is_gtf: bool, workers: int) -> Job:
+    """And download the results to these paths. What had to be uploaded is deleted again."""
+    with ExitStack() as stack:
+
+        def sent(step: Step) -> str:
+            if step.remote_name:
+                return step.remote_name
+            with tempfile.TemporaryDirectory() as folder:
+                materialize({folder: step.dataset}, False, workers, keeps_empty=True)
+                server.upload(folder, name := f"input_{secrets.token_hex(8)}")
+            stack.callback(_quietly, server.delete, name)
+            return name
+
+        job = server.run(script_of([*outputs.values()], sent), "plan", is_gtf)
+        stack.callback(_quietly, server.stop, job.id)  # if the wait is interrupted
+        job = server.wait(job)
+        drafts = [stack.enter_context(new_dataset(path, os.path.abspath(path), (), False)) for path in outputs]
+        for name, draft in zip(job.datasets, drafts, strict=True):
+            server.fetch(name, draft)
+    return job
+
+
+def _quietly(call: Callable[[str], None], name: str) -> None:
+    with suppress(GorError):
+        call(name)
+
+
+@contextmanager
+def brought_here(server: Server | None, wanted: Sequence[Step]) -> Iterator[list[plan.Dataset]]:
+    """Their datasets, whose remote inputs read copies meanwhile."""
+    if not (server and (remote := [step for step in in_order(wanted) if step.remote_name])):
+        yield [step.dataset for step in wanted]
+        return
+    with tempfile.TemporaryDirectory() as folder, context_for("") as context:
+        for at, step in enumerate(remote):
+            server.download(step.remote_name, path := f"{folder}/{at}")
+            step.dataset.make = stored_dataset(context.files, step.remote_name, path, PARSERS.get(step.parser)).make
+        yield [step.dataset for step in wanted]

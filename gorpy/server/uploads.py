@@ -1,0 +1,133 @@
+"""Take a dataset's files from a multipart body, straight into a draft, and check every row."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import parse_options_header
+
+from gorpy.formats.files import InputFile
+from gorpy.formats.gdm import reader
+from gorpy.formats.gdm.schema import Field, described, layout_from, schema_text
+from gorpy.formats.request import ReadRequest
+from gorpy.formats.text.reader import open_file
+from gorpy.scripts.jobs import context_for
+from gorpy.server import rules
+from gorpy.server.rules import Refusal, checked_name
+from gorpy.streams.context import Context
+
+SCHEMA = "schema.xml"
+COORDINATES = "chr:STRING left:LONG right:LONG"
+SCORED = f"{COORDINATES} name:STRING score:DOUBLE strand:CHAR"
+# A BED file has as many of its fields as its first row has cells.
+NAMED_SCHEMAS = {
+    "bed": f"{SCORED} thickStart:LONG thickEnd:LONG itemRgb:STRING blockCount:LONG"
+    " blockSizes:STRING blockStarts:STRING",
+    "bedgraph": f"{COORDINATES} score:DOUBLE",
+    "narrowpeak": f"{SCORED} signalValue:DOUBLE pValue:DOUBLE qValue:DOUBLE peak:DOUBLE",
+    "broadpeak": f"{SCORED} signal:DOUBLE pvalue:DOUBLE qvalue:DOUBLE",
+    "vcf": "CHROM:STRING POS:LONG ID:STRING REF:STRING ALT:STRING QUAL:DOUBLE FILTER:STRING INFO:STRING",
+}
+
+
+class Upload:
+    """`closing` closes the file that is open, however the request ends."""
+
+    def __init__(self, draft: str, content_type: str, closing: ExitStack) -> None:
+        self._folder, self._count, self._is_whole = f"{draft}/files", 0, False
+        self._headers, self._room = bytearray(), 0
+        self._file: IO[bytes] | None = None
+        closing.callback(self._close)
+        os.mkdir(self._folder)
+        if not (boundary := parse_options_header(content_type)[1].get(b"boundary")):
+            raise Refusal(400, "The files must come as multipart/form-data.")
+        callbacks: Any = {
+            "on_header_field": self._header,
+            "on_header_value": self._header,
+            "on_header_end": lambda: self._headers.extend(b"\n"),
+            "on_headers_finished": self._open,
+            "on_part_data": self._write,
+            "on_part_end": self._close,
+            "on_end": lambda: setattr(self, "_is_whole", True),
+        }
+        self._parser = MultipartParser(boundary, callbacks)
+
+    def feed(self, content: bytes) -> None:
+        try:
+            self._parser.write(content)
+        except FormParserError as error:
+            raise Refusal(400, f"The body is not multipart/form-data: {error}.") from error
+
+    def _header(self, content: bytes, start: int, stop: int) -> None:
+        self._headers += content[start:stop]
+        if len(self._headers) > rules.JSON_BYTES:
+            raise Refusal(413, "The headers of a part are too long.")
+
+    def _open(self) -> None:
+        lines = (line for line in bytes(self._headers).split(b"\n") if line.lower().startswith(b"content-disposition"))
+        given = parse_options_header(next(lines, b""))[1]
+        name = SCHEMA if given.get(b"name") == b"schema" else given.get(b"filename", b"").decode(errors="replace")
+        name, self._count = SCHEMA if name.endswith(".schema") else checked_name(name, "a file"), self._count + 1
+        if self._count > rules.UPLOADED_FILES:
+            raise Refusal(413, f"A dataset may have at most {rules.UPLOADED_FILES:,} files.")
+        if os.path.exists(path := f"{self._folder}/{name}"):
+            raise Refusal(400, f"There are two files {name}.")
+        self._file = open(path, "xb")  # noqa: SIM115
+        self._room = rules.SIDE_FILE_BYTES if name == SCHEMA or name.endswith(".meta") else 1 << 62
+        self._headers.clear()
+
+    def _write(self, content: bytes, start: int, stop: int) -> None:
+        assert self._file
+        self._room -= self._file.write(content[start:stop])
+        if self._room < 0:
+            raise Refusal(413, f"A schema or a .meta file may have at most {rules.SIDE_FILE_BYTES >> 20} MB.")
+
+    def _close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def finish(self, name: str, schema_name: str | None) -> dict[str, list[dict[str, str]]]:
+        """The reply. A .meta file without its regions is left out, and regions without one get their file's name."""
+        if not self._is_whole:
+            raise Refusal(400, "The upload ends too soon.")
+        entries = {*os.listdir(self._folder)}
+        regions = sorted(each for each in entries - {SCHEMA} if not each.endswith(".meta"))
+        strays = sorted(each[:-5] for each in entries - {SCHEMA, *regions, *(f"{each}.meta" for each in regions)})
+        bare = [each for each in regions if f"{each}.meta" not in entries]
+        if not regions:
+            raise Refusal(400, "The upload has no file of regions.")
+        for sample, count in Counter(map(reader.sample_name, regions)).items():
+            if count > 1:
+                raise Refusal(400, f"{count} files would be the sample {sample}.", "Rename one.")
+        for each in strays:
+            os.remove(f"{self._folder}/{each}.meta")
+        for each in bare:
+            Path(self._folder, f"{each}.meta").write_text(f"file_name\t{each}\n", "utf-8")
+        with context_for("") as context:
+            kind, system, fields = self._schema(context, SCHEMA in entries, schema_name, regions[0])
+            Path(self._folder, SCHEMA).write_bytes(schema_text(name, kind, system, fields))
+            for each in regions:
+                reader.read_metadata(context.files, each, path := f"{self._folder}/{each}")
+                with context.scope():
+                    sum(reader.read_regions(layout_from(kind, system, fields), each, path, context).each(lambda _: 1))
+        lists = {"imported": sorted({*regions} - {*bare}), "autoMetadata": bare, "regionProblem": strays}
+        return {key: [{"name": reader.sample_name(each)} for each in listed] for key, listed in lists.items()}
+
+    def _schema(self, context: Context, is_sent: bool, named: str | None, first: str) -> tuple[str, str, list[Field]]:
+        if is_sent == bool(named) or (named and named.lower() not in NAMED_SCHEMAS):
+            raise Refusal(
+                400, "Give either a schema file or a known schemaName.", f"The names are: {', '.join(NAMED_SCHEMAS)}"
+            )
+        if not named:
+            return described(SCHEMA, "\n".join(context.files.lines(SCHEMA, f"{self._folder}/{SCHEMA}")))
+        fields = [Field(*each.split(":")) for each in NAMED_SCHEMAS[named.lower()].split()]
+        if named.lower() == "bed":
+            lines = open_file(context, InputFile(context, first, f"{self._folder}/{first}"), ".bed", ReadRequest(False))
+            fields = fields[: max(len(lines.header), 3)]
+        return "vcf" if named.lower() == "vcf" else "tab", "default", fields
