@@ -58,7 +58,8 @@ async function showJobs() {
   for (const job of jobs) {
     const row = rows.get(job.id) ?? newRow(job);
     const time = job.executionTime === undefined ? "" : `${(job.executionTime / 1000).toFixed(1)} s`;
-    const texts = [job.name, job.status, null, time, job.message, job.datasets.map((each) => each.name).join("\n")];
+    const message = job.message.split("\n")[0]; // the log has the rest
+    const texts = [job.name, job.status, null, time, message, job.datasets.map((each) => each.name).join("\n")];
     texts.forEach((text, column) => text === null || setText(row.cells[column], text));
     row.dataset.status = job.status;
     find("progress", row).value = job.progress;

@@ -23,6 +23,7 @@ def serve(options: Options, host: str, port: int) -> None:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise ResourceError(f"Cannot listen on {host}, port {port}: {error}.", "Give another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply would wait 40 ms
     with (
         listener,
         open_database(options.root) as database,
