@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 EXCERPT_MARGIN = 60
+NO_WILDCARDS = "Name each file; or list them in a .gord dictionary, a line for each."
 # How language/parameters.py hides a value's punctuation. The mark says that a text is such a value.
 VEIL = {code: 0xDC00 + code for code in range(127) if not chr(code).isalnum()}
 MARK = "\udc7f"

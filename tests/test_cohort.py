@@ -340,3 +340,10 @@ def test_plinkregression_gives_plinks_rows(gor, plink, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(GorError, match="plink2 is not installed"):
         gor(f"{WHOLE} | plinkregression ill.tsv")
+
+
+def test_the_deepest_coverage_is_the_reference(gor):
+    write("b.tsv", "#PN Bucket", [("al", "b"), ("bo", "b")])
+    write("cov.gor", "#Chrom Start Stop PN Depth", [("chr1", 0, 9, "bo", 10**6)])
+    (row,) = gor("gorrow chr1,5 | calc PN 'al' | calc GP '0;1e-320;0' | prgtgen b.tsv cov.gor -e 0.01 -th 0.9")
+    assert (row[3], row[-1]) == ("2", "10")

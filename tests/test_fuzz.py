@@ -18,6 +18,7 @@ import arrays
 import numpy as np
 import pytest
 import test_gmql
+import test_lake
 import test_samql
 from genomic_files import store_any, write_reference
 from tables import NAMES, random_rows, write_blocks
@@ -32,6 +33,7 @@ from gorpy.dialects.samql.filtering import Filter
 from gorpy.errors import GorError
 from gorpy.expressions.declaration import Signature, all_functions
 from gorpy.formats.files import InputFile
+from gorpy.lake import Lake
 from gorpy.rma.annotation import read_annotation
 from gorpy.rma.cel import read_cel
 from gorpy.scripts.run import Run
@@ -291,3 +293,28 @@ def test_cel_and_cdf_files():
         return bool(read_cel(InputFile(run, name, name)) if name == "a.cel" else read_annotation(run, name, None))
 
     fuzz(files, answer)
+
+
+def test_the_lakes_statements():
+    statements = [*test_lake.USES.values(), *(f"SELECT {each}" for each in test_lake.PRESTO_ANSWERS)]
+    statements = [each.replace("s3a://bucket/", "") for each in statements]
+    statements += [
+        "DROP TABLE project.t",
+        "DROP SCHEMA scratch",
+        "DROP VIEW IF EXISTS project.ann_liver",
+        "SHOW TABLES FROM master",
+    ]
+    statements += [
+        "INSERT INTO project.t (x) VALUES 1",
+        "CREATE TABLE project.t (x INT)",
+        "DESCRIBE project.t",
+        "USE master",
+    ] * 3
+    pool = [*re.findall(r"\w+", " ".join(statements)), *NUMBERS[:8], "'a'", "NULL"]
+    for name, columns in test_lake.COLUMNS.items():
+        Lake("lake").sql(f"CREATE TABLE master.{name} ({columns})")
+
+    def answer(text, run):
+        return "sequence(" in text or Lake("lake").sql(text) is None
+
+    fuzz(lambda random: [respelt(random, random.choice(statements), pool)], answer)

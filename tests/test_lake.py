@@ -357,6 +357,7 @@ def test_the_answer_is_prestos(local, select):
         ("CREATE TABLE project.t (x INT) WITH (external_location = 'https://127.0.0.1/x')", "neither"),
         ("CREATE VIEW project.v AS SELECT * FROM gor('norrows 1')", "cannot hold a GOR query"),
         ("CREATE VIEW project.v AS SELECT 1 x; CREATE OR REPLACE VIEW project.v AS SELECT * FROM project.v", "itself"),
+        ("CREATE TABLE project.t (x INT); INSERT INTO project.t VALUES 2.5", "holds integers"),
         ("SELECT :x", ":x has no value"),
         ("SELECT " + "substr(" * 20 + "'a'" + ", 1)" * 20, "nested too deep"),
     ],

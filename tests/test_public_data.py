@@ -139,7 +139,7 @@ def assert_agrees(found, wanted, **tolerance):
 @pytest.mark.parametrize("cel", sorted(path.name for path in ARRAYS.glob("cel/*")))
 def test_cel_files(cel):
     wanted = pandas.read_csv(ARRAYS / "test3/cells.tsv.gz", sep="\t", dtype=str)[cel].map(float)
-    with context_for("") as context:
+    with context_for() as context:
         chip, means = read_cel(InputFile(context, cel, str(ARRAYS / "cel" / cel)))
     assert (chip, means.tolist()) == (("Test3", 126, 126), wanted.tolist())
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 from argparse import Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from gorpy.cli.printing import print_table, write_out
-from gorpy.cli.reporting import report
+from gorpy.cli.reporting import reported
 from gorpy.scripts.jobs import context_for
 from gorpy.storage.files import read_lines
 from gorpy.tools.parser import Parser, subcommand
@@ -20,18 +19,16 @@ if TYPE_CHECKING:
 
 
 def main(arguments: Sequence[str]) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that an unfinished table is removed
-    try:
-        from gorpy.lake import Lake
+    return reported(lambda: _main(arguments))
 
-        options = _parser(arguments[:1] == ["load"]).parse_args(arguments)
-        config = getattr(options, "config", None)
-        options.step(Lake(options.lake, config=config, allow_remote=options.allow_remote), options)
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        return report(error)
-    return 0
+
+def _main(arguments: Sequence[str]) -> None:
+    from gorpy.lake import Lake
+
+    options = _parser(arguments[:1] == ["load"]).parse_args(arguments)
+    options.step(
+        Lake(options.lake, config=getattr(options, "config", None), allow_remote=options.allow_remote), options
+    )
 
 
 def _parser(is_loading: bool) -> Parser:
@@ -113,7 +110,7 @@ def _print_whole(table: Any) -> None:
 def _print(rows: Rows) -> None:
     from gorpy.lake.bridge import as_stream
 
-    with context_for("") as context:
+    with context_for() as context:
         if sys.stdout.isatty():
             from gorpy.cli.screen import Pager
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import signal
 import sys
+from collections.abc import Callable
 
 from gorpy.errors import GorError
 
@@ -19,10 +21,24 @@ def report(error: Exception, with_traceback: bool = False) -> int:
     elif isinstance(error, RecursionError):
         error = GorError("The query is nested too deep.")
     elif not isinstance(error, GorError):
-        error = GorError(f"Internal error: {error!r}.", "This is a fault in gorpy. -stacktrace shows where it lies.")
+        error = GorError(
+            f"Internal error: {error!r}.", "This is a fault in gorpy. gorpipe -stacktrace shows where it lies."
+        )
     assert isinstance(error, GorError)
     text = error.report()
     if sys.stderr.isatty():  # the family and the carets in red
         text = re.sub(r"(?m)^====.*|^ +\^+$", "\x1b[31m\\g<0>\x1b[0m", text)
     print(text, file=sys.stderr)
     return error.status
+
+
+def reported(work: Callable[[], object]) -> int:
+    """Do a program's work, and give its exit status. SIGTERM interrupts it, so that nothing unfinished is left."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        work()
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        return report(error)
+    return 0

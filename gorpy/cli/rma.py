@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
 from gorpy import rma
-from gorpy.cli.reporting import report
+from gorpy.cli.reporting import reported
 from gorpy.errors import UsageError
 from gorpy.tools.parser import Parser, subcommand
 
@@ -16,13 +15,12 @@ ANNOTATION = "a table of probe and probeset or transcript_cluster, a text CDF, o
 
 
 def main(arguments: Sequence[str]) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the scratch folder is removed
-    try:
-        options = _parser().parse_args(arguments)
-        options.step(options)
-    except Exception as error:
-        return report(error)
-    return 0
+    return reported(lambda: _main(arguments))
+
+
+def _main(arguments: Sequence[str]) -> None:
+    options = _parser().parse_args(arguments)
+    options.step(options)
 
 
 def _parser() -> Parser:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from getpass import getpass
 
-from gorpy.cli.reporting import report
+from gorpy.cli.reporting import reported
 from gorpy.errors import UsageError, needing_extra
 from gorpy.server.rules import Options
 from gorpy.tools.parser import Parser
@@ -18,15 +17,14 @@ USUAL = Options("")
 
 
 def main(arguments: Sequence[str]) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the jobs are ended
-    try:
-        if arguments[:1] == ["adduser"]:
-            _add_user(_user_parser().parse_args(arguments[1:]))
-        else:
-            _serve(_parser().parse_args(arguments))
-    except Exception as error:
-        return report(error)
-    return 0
+    return reported(lambda: _main(arguments))
+
+
+def _main(arguments: Sequence[str]) -> None:
+    if arguments[:1] == ["adduser"]:
+        _add_user(_user_parser().parse_args(arguments[1:]))
+    else:
+        _serve(_parser().parse_args(arguments))
 
 
 def _parser() -> Parser:

@@ -99,7 +99,7 @@ class Server:
 
     def upload(self, folder: Path, dataset: str, schema: str | None = None) -> None:
         """A dataset's folder; or with `schema`, one of bed, bedgraph, narrowpeak, broadpeak or vcf files."""
-        with context_for("") as context:
+        with context_for() as context:
             found = open_folder(context.files, os.fspath(folder), os.path.abspath(folder))
             entries = [each + ending for each in found.samples() for ending in ("", ".meta")]
             if schema:

@@ -13,10 +13,9 @@ from gorpy.dialects.gmql.sources import held_dataset
 from gorpy.errors import DataError, needing_extra
 from gorpy.formats.gdm.reader import Metadata
 from gorpy.formats.gdm.schema import LEFT, Schema
-from gorpy.scripts.run import Run
+from gorpy.scripts.jobs import context_for
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers
-from gorpy.streams.context import Settings
 
 if TYPE_CHECKING:
     import pandas
@@ -65,8 +64,8 @@ def frame_of(regions: plan.Regions, schema: Schema, rows: int) -> pandas.DataFra
                 break
 
     kinds = ["str", "int", "int", "str", *("float" if field.is_number else "str" for field in schema)]
-    with Run(Settings()) as run:
-        stream = regions(run)
+    with context_for() as context:
+        stream = regions(context)
         header = stream.header.named_as_given([f"c{at}" for at in range(len(kinds))], stream.header.types)
         stream = stream.transform(header, one_based)
         stream = stream.derive(header, first(stream.batches(), rows)) if rows else stream

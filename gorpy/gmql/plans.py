@@ -49,7 +49,7 @@ class Session:
             raise ParsingError(f"There is no parser {parser}.", suggestion(parser, PARSERS).strip())
         name, layout = os.fspath(dataset), PARSERS.get((parser or "").lower())
         if is_local:
-            with context_for("") as context:
+            with context_for() as context:
                 return Dataset(
                     self, Step(stored_dataset(context.files, name, os.path.join(self._folder, name), layout))
                 )
@@ -63,7 +63,7 @@ class Session:
 
     def run(self, script: str, out: Path = ".") -> None:
         """A script's text, on this machine's datasets. A server has a `run` of its own."""
-        with context_for("") as context:
+        with context_for() as context:
             named = compile_script(script, context.files, partial(os.path.join, self._folder))
         outputs = {os.path.join(out, name): each for name, each in named.items()}
         materialize(outputs, self._gtf, self._workers, self._cluster)

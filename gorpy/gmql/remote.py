@@ -111,7 +111,7 @@ def brought_here(server: Server | None, wanted: Sequence[Step]) -> Iterator[list
     if not (server and (remote := [step for step in in_order(wanted) if step.remote_name])):
         yield [step.dataset for step in wanted]
         return
-    with tempfile.TemporaryDirectory() as folder, context_for("") as context:
+    with tempfile.TemporaryDirectory() as folder, context_for() as context:
         for at, step in enumerate(remote):
             server.download(step.remote_name, path := f"{folder}/{at}")
             step.dataset.make = stored_dataset(context.files, step.remote_name, path, PARSERS.get(step.parser)).make

@@ -36,7 +36,7 @@ class Call(NamedTuple):
 
     @property
     def name(self) -> Name:
-        return name_of(self.tree.this.find(exp.Table), self.default_schema)
+        return name_of(self.tree.this.find(exp.Table) or self.tree.this, self.default_schema)
 
     def properties(self, *allowed: str) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
@@ -165,8 +165,12 @@ def insert(call: Call) -> int:
         raise ResourceError(f"{name} is of the master zone, whose tables never change.", "Make a new table.")
     query = engine.translated(call.tree.expression, call.default_schema)
     given = [each.name.lower() for each in call.tree.this.expressions] or [*table.columns]
-    if len({*given} & {*table.columns}) != len(given) or len(given) != len(engine.columns(query, call.parameters)):
+    kinds = [kind for _, kind in engine.columns(query, call.parameters)]
+    if len({*given} & {*table.columns}) != len(given) or len(given) != len(kinds):
         raise ParsingError(f"The query's columns do not fit {name}.", f"It has: {', '.join(table.columns)}")
+    for column, kind in zip(given, kinds, strict=True):
+        if re.match("DOUBLE|REAL|DECIMAL", kind) and re.fullmatch(r"\w*INT|INTEGER", table.columns[column]):
+            raise ParsingError(f"{column} holds integers, but is given a {kind}.", "Round it with CAST.")
     return writing.insert(engine.catalog, name, table, _rows(call, table, given, query))
 
 

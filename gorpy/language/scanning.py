@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from gorpy.errors import UNVEIL, ParsingError, Place, UsageError
+from gorpy.errors import NO_WILDCARDS, UNVEIL, ParsingError, Place, UsageError
 
 MOST_NESTING = 300
 QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
@@ -32,7 +32,8 @@ def without_comments(text: str) -> str:
             openings.pop()
             kept_from = at
     if openings:
-        raise ParsingError("This comment is never closed.", "End it with */.", openings[0])
+        is_glob = text[: openings[0].start][-1:].strip() != ""
+        raise ParsingError("This comment is never closed.", NO_WILDCARDS if is_glob else "End it with */.", openings[0])
     return "".join([*kept, text[kept_from:]])
 
 

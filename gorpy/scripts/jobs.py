@@ -55,7 +55,7 @@ def open_jobs(
 
 
 @contextmanager
-def context_for(named: str, settings: Settings | None = None) -> Iterator[Context]:
+def context_for(named: str = "", settings: Settings | None = None) -> Iterator[Context]:
     """For reading and writing files outside a query. It may reach the URLs that stand in `named`."""
     with Run(settings or Settings()) as run:
         run.expanded = " ".join(sites_in(named))

@@ -107,7 +107,7 @@ class Contents:
     """What the calls show of one dataset."""
 
     def __init__(self, name: str, path: str) -> None:
-        with context_for("") as context:
+        with context_for() as context:
             self._name, self._files = name, context.files
         self._folder = reader.open_folder(self._files, name, path)
         self._entries = {reader.sample_name(entry): entry for entry in self._folder.samples()}

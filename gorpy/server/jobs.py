@@ -70,7 +70,7 @@ class Jobs:
                 raise ResourceError("", refusal.cure) from refusal
             return inputs[name]
 
-        with context_for("") as context:
+        with context_for() as context:
             return inputs, [checked_name(name, "a dataset") for name in compile_script(text, context.files, locate)]
 
     def start(self, user: str, name: str, text: str, is_gtf: bool) -> dict[str, Any]:

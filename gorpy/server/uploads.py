@@ -109,7 +109,7 @@ class Upload:
             os.remove(f"{self._folder}/{each}.meta")
         for each in bare:
             Path(self._folder, f"{each}.meta").write_text(f"file_name\t{each}\n", "utf-8")
-        with context_for("") as context:
+        with context_for() as context:
             kind, system, fields = self._schema(context, SCHEMA in entries, schema_name, regions[0])
             Path(self._folder, SCHEMA).write_bytes(schema_text(name, kind, system, fields))
             for each in regions:

@@ -21,7 +21,7 @@ def main() -> int:
         print(json.dumps([kind, text, share]), flush=True)
 
     try:
-        with context_for("") as context:
+        with context_for() as context:
             named = compile_script(job["text"], context.files, job["inputs"].__getitem__)
             outputs = {job["outputs"][name]: dataset for name, dataset in named.items()}
             counts = materialize(

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from gorpy.errors import DataError, GorError, ResourceError, suggestion
+from gorpy.errors import NO_WILDCARDS, DataError, GorError, ResourceError, suggestion
 from gorpy.storage.paths import Status, absolute, is_url, site_of
 
 # File times tick coarsely. A file that is younger than a tick could change again and keep its times.
@@ -24,6 +24,8 @@ def cannot_read(name: str, path: str, error: OSError) -> ResourceError:
     cure = suggestion(base, neighbours[:5000])
     if spaced := [each for each in neighbours if each.startswith(base + " ")]:
         cure = f"A name with spaces needs quotes: '{os.path.join(os.path.dirname(name), min(spaced))}'."
+    if "*" in name:
+        cure = NO_WILDCARDS
     if name.startswith("#") and name.endswith("#"):
         cure = "If it is an alias, define it in gor_aliases.txt in the project root, or in the file of -aliases."
     return ResourceError(f"There is no file {name}.", cure.strip())

@@ -160,6 +160,11 @@ class Batch:
         source = f"{self.origin(row)}: " if self.origin else ""
         return RowError(row, f"{problem}\n    {source}{shown(self.slice(row, row + 1).spanning()[0])}", cure)
 
+    def refuse(self, is_bad: Bools, problem: str, cure: str = "") -> None:
+        """Raise an error for the first of these rows, if there are any."""
+        if is_bad.any():
+            raise self.error(int(is_bad.argmax()), problem, cure)
+
     # Numbers
 
     def doubles(self, column: int, name: str, cure: str = "") -> Doubles:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cached_property
@@ -141,11 +142,21 @@ class Header:
 
     def unknown(self, name: str, place: Place | None) -> ParsingError:
         listed = ", ".join(self.names[:40]) + (", ..." if len(self) > 40 else "")
-        cure = f"{self._likely_cause(name) or suggestion(name, self.names)}The columns here are: {listed}"
+        cure = f"{self._likely_cause(name, place) or self._nearest(name)}The columns here are: {listed}"
         return ParsingError(f"There is no column {name}.", cure, place)
 
-    def _likely_cause(self, name: str) -> str:
+    def _nearest(self, name: str) -> str:
+        question = suggestion(name, self.names)
+        for number, known in enumerate(self.names, 1):
+            if question == f"Did you mean {known}? " and re.search(r"[\s()]", known):
+                return f"{question}A query cannot spell that name, but #{number} stands for it. "
+        return question
+
+    def _likely_cause(self, name: str, place: Place | None) -> str:
         """Of a name's being unknown, where that lies in how the file was saved."""
+        typed = re.match(r"[\w/*+-]+", place.query[place.start :]) if place else None
+        if typed and (column := self.find(typed[0].translate(SYMBOLS))) is not None:
+            return f"In a header, a symbol becomes x: write {self.names[column]} for {typed[0]}. "
         for number, known in enumerate(self.names, 1):
             if known.strip(' "').lower() == name.lower():
                 return f"Column {number} is named '{known}', with the spaces or quotes; #{number} stands for it. "

@@ -232,7 +232,8 @@ def out_of_order(batch: Batch, row: int, before: Locus) -> RowError:
     return batch.error(
         row,
         f"The rows are out of genomic order: {spelt(batch.loci.at(row))} comes after {spelt(before)}.",
-        "Put them in order with SORT genome, as in <(gor FILE | sort genome).",
+        "Columns 1 and 2 are taken for the chromosome and the position. "
+        "If they are, put the rows in order with SORT genome, as in <(gor FILE | sort genome).",
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._values import separator_of
 from gorpy.kernels.numbers import Kind
-from gorpy.streams.arrays import Doubles, rows_where
+from gorpy.streams.arrays import Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import as_doubles
 from gorpy.streams.lists import Lists
@@ -19,7 +19,13 @@ MOST_DEPTH = 99
 NAMES = {"-pl": "PL", "-gp": "GP", "-gl": "GL", "-crc": "CallRatio"}  # the first that is there is used
 
 
-def of_reads(error: float, depths: Doubles, alts: Doubles) -> Doubles:
+def of_coverage(error: float, depths: Ints) -> Doubles:
+    """Rows by genotypes. They are scaled so that no depth makes all three vanish."""
+    each = np.array([1 - error, 0.5, error])
+    return np.asarray((each / each.max()) ** depths[:, None])
+
+
+def _of_reads(error: float, depths: Doubles, alts: Doubles) -> Doubles:
     """Genotypes by rows."""
     refs = depths - alts
     return np.array([error**alts * (1 - error) ** refs, 0.5**depths, error**refs * (1 - error) ** alts])
@@ -45,9 +51,11 @@ def evidence_reader(call: Call, error: float) -> Callable[[Batch], Doubles]:
 
 def _from_ratios(error: float, ratio: int, depth: int, batch: Batch) -> Doubles:
     depths, ratios = np.minimum(batch.integers(depth, "depth"), MOST_DEPTH), batch.doubles(ratio, "The call ratio")
-    for row in rows_where(~((depths >= 0) & (ratios >= 0) & (ratios <= 1)))[:1].tolist():
-        raise batch.error(row, "A depth must not be negative, and a call ratio must be from 0 to 1.")
-    return of_reads(error, depths.astype(np.float64), np.floor(depths * ratios + 0.5))
+    batch.refuse(
+        ~((depths >= 0) & (ratios >= 0) & (ratios <= 1)),
+        "A depth must not be negative, and a call ratio must be from 0 to 1.",
+    )
+    return _of_reads(error, depths.astype(np.float64), np.floor(depths * ratios + 0.5))
 
 
 def _from_triplets(kind: str, column: int, separator: bytes, priors: list[float], batch: Batch) -> Doubles:
@@ -64,9 +72,11 @@ def _from_triplets(kind: str, column: int, separator: bytes, priors: list[float]
                 np.where(values < 100, 10 ** (-values / 10), 0) if kind == "-pl" else 10 ** (values - values.max(0))
             )
             values = values / values.sum(0)
-    for row in rows_where(~((values >= 0).all(0) & (values.sum(0) > 0) & np.isfinite(values.sum(0))))[:1].tolist():
-        raise batch.error(row, f"This {NAMES[kind]} leaves no genotype possible, or gives one a negative probability.")
-    return np.asarray(values / np.array(priors)[:, None])
+    batch.refuse(
+        ~((values >= 0).all(0) & (values.sum(0) > 0) & np.isfinite(values.sum(0))),
+        f"This {NAMES[kind]} leaves no genotype possible, or gives one a negative probability.",
+    )
+    return np.asarray(values / values.sum(0) / np.array(priors)[:, None])
 
 
 def frequencies(

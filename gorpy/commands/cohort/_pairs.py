@@ -61,8 +61,7 @@ def calls_in_blocks(
     def read(genotypes: Genotypes) -> tuple[Buffer, Doubles]:
         rows = genotypes.variants.batch.take(genotypes.variants.firsts)
         f = np.zeros(rows.size, np.float32) if frequency is None else rows.doubles(frequency, "AF").astype(np.float32)
-        for row in rows_where(~((f >= 0) & (f <= 1)))[:1].tolist():
-            raise rows.error(row, "AF must be a number from 0 to 1.")
+        rows.refuse(~((f >= 0) & (f <= 1)), "AF must be a number from 0 to 1.")
         terms = np.column_stack([2 * f * f * (1 - f) * (1 - f), 2 * f * (1 - f)]).astype(np.float64)
         return hard_calls(genotypes.codes, genotypes.error), terms
 

@@ -43,8 +43,7 @@ def adjust(call: Call) -> Stream:
 
     def read(batch: Batch) -> tuple[Batch, Doubles, Text]:
         values = batch.doubles(column, call.header.names[column])
-        for row in rows_where((values < 0) | (values > 1))[:1].tolist():
-            raise batch.error(row, "A p-value must be from 0 to 1.")
+        batch.refuse((values < 0) | (values > 1), "A p-value must be from 0 to 1.")
         return batch, values, Selection(keys).key(batch)
 
     def tasks() -> Iterator[Task]:

@@ -30,8 +30,10 @@ def bucketsplit(call: Call) -> Stream:
         """With each row's number of values, and its runs."""
         values = batch.fitted().text(column)
         counts, rests = np.divmod(character_counts(values), encoding.width)
-        for row in rows_where((rests > 0) | ((counts == 0) & (is_checked or not encoding.separator)))[:1].tolist():
-            raise batch.error(row, "The values are missing, or their length is no multiple of -vs.")
+        batch.refuse(
+            (rests > 0) | ((counts == 0) & (is_checked or not encoding.separator)),
+            "The values are missing, or their length is no multiple of -vs.",
+        )
         if not encoding.separator:
             return batch, counts, Lists(*chunks(values, np.full(batch.size, size * encoding.width)))
         lists = Lists.split(values, encoding.separator)

@@ -143,8 +143,7 @@ def gava(call: Call) -> Stream:
         batch, owners = genes.batch.filter(numbers >= 0), stretch_numbers(genes.bounds)[numbers >= 0]
         variants, numbers = KeyTable().add(Selection(variant).key(batch), owners), numbers[numbers >= 0]
         counts, scores = batch.integers(copies, "number of copies"), np.nan_to_num(batch.doubles(score, "Score"), nan=1)
-        for row in rows_where((counts < 0) | (scores < 0))[:1].tolist():
-            raise batch.error(row, "Neither the copies nor the score can be negative.")
+        batch.refuse((counts < 0) | (scores < 0), "Neither the copies nor the score can be negative.")
         owns = (slice(*each) for each in pairwise(owners.searchsorted(np.arange(len(genes.bounds))).tolist()))
         found = (test.gene(numbers[at], variants[at] - variants[at][:1], counts[at], scores[at]) for at in owns)
         results = (Numbers(np.array(each)) for each in zip(*map(test.result, found), strict=True))

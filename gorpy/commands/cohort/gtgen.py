@@ -18,7 +18,7 @@ from gorpy.commands.cohort._samples import Buckets
 from gorpy.commands.cohort._values import KEYS
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.kernels.characters import first_codes
-from gorpy.streams.arrays import Buffer, rows_where
+from gorpy.streams.arrays import Buffer
 from gorpy.streams.batch import Batch
 from gorpy.streams.runs import Variants
 from gorpy.streams.stream import Stream
@@ -37,8 +37,10 @@ def gtgen(call: Call) -> Stream:
         """0 where there is none. The last column takes what is of no sample."""
         batch, matrix = variants.batch, np.zeros((len(variants.firsts), count + 1), np.uint8)
         samples, codes = buckets.of_rows(batch, own), first_codes(batch.text(gt))
-        for row in rows_where((samples >= 0) & ((codes < ord(" ")) | (codes > ord("~"))))[:1].tolist():
-            raise batch.error(row, "GT must start with a genotype's character, such as 0, 1 or 2.")
+        batch.refuse(
+            (samples >= 0) & ((codes < ord(" ")) | (codes > ord("~"))),
+            "GT must start with a genotype's character, such as 0, 1 or 2.",
+        )
         matrix[variants.numbers, samples] = codes
         return matrix
 

@@ -16,7 +16,7 @@ from gorpy.commands.cohort._joint import (
     numbers_in,
     open_coverage,
 )
-from gorpy.commands.cohort._likelihoods import evidence_reader, frequencies, of_reads
+from gorpy.commands.cohort._likelihoods import evidence_reader, frequencies, of_coverage
 from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.cohort._samples import Buckets
 from gorpy.commands.cohort._values import BLANK, KEYS, UNKNOWN, as_lines, separator_of
@@ -51,8 +51,9 @@ def prgtgen(call: Call) -> Stream:
 
     def segments(batch: Batch) -> list[Array]:
         samples, depths = buckets.of_rows(batch, other), batch.integers(depth, "depth")
-        for row in rows_where((samples < 0) | (depths < 0))[:1].tolist():
-            raise batch.error(row, "A segment of the coverage needs a sample, and a depth that is not negative.")
+        batch.refuse(
+            (samples < 0) | (depths < 0), "A segment of the coverage needs a sample, and a depth that is not negative."
+        )
         return [samples, depths]
 
     def called(pairs: Pairs) -> Batch:
@@ -65,7 +66,7 @@ def prgtgen(call: Call) -> Stream:
             is_used = (pairs.stops[pairs.lefts] <= right.stops[pairs.rights]) & lacks_row[pairs.lefts, samples]
             used = rows_where(is_used)[::-1]  # so that a sample's first segment is put in last
             levels, which = np.unique(depths[used], return_inverse=True)
-            likelihoods[pairs.lefts[used], :, samples[used]] = of_reads(error, 1.0 * levels, 0.0 * levels).T[which]
+            likelihoods[pairs.lefts[used], :, samples[used]] = of_coverage(error, levels)[which]
         has_data = likelihoods.max(1) > 0
         shares = frequencies(likelihoods, has_data.sum(1), priors[:, :3], priors[:, 3], rounds, tolerance)
         likelihoods *= shares[:, :, None]

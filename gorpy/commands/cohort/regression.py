@@ -87,8 +87,9 @@ class Model:
             is_used = is_known & has_value
             if self.is_linear:
                 *fit, counts = linear(self._design, dosages, is_used, values)
-                for row in rows_where(counts < self._design.size)[:1].tolist():
-                    raise batch.error(row, f"Fewer samples have a genotype and {name} than the model has terms.")
+                batch.refuse(
+                    counts < self._design.size, f"Fewer samples have a genotype and {name} than the model has terms."
+                )
             elif dosages.dtype == np.uint8 and self._design.size == 2:  # then the samples are of three kinds
                 trials, cases = (_counts(dosages, among) for among in (has_value, values > 0))
                 fit = [*logistic(Design(np.empty((3, 0))), np.tile(np.arange(3.0), (batch.size, 1)), trials, cases)]

@@ -26,8 +26,10 @@ def vargroup(call: Call) -> Stream:
     def merged(variants: Variants) -> Batch:
         batch = variants.batch.take(variants.numbers.argsort(kind="stable"))
         bounds, lengths = bounds_of(np.bincount(variants.numbers)), batch.text(values).lengths()
-        for row in rows_where(lengths != spread(lengths[bounds[:-1]], bounds))[:1].tolist():
-            raise batch.error(row, "This row has more or fewer values than the one that it is to be merged with.")
+        batch.refuse(
+            lengths != spread(lengths[bounds[:-1]], bounds),
+            "This row has more or fewer values than the one that it is to be merged with.",
+        )
         pieces, owners = [], spread(np.arange(len(bounds) - 1), bounds)
         for length in np.unique(lengths).tolist():
             rows = rows_where(lengths == length)

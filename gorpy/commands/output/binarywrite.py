@@ -76,8 +76,10 @@ def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bo
             raise batch.error(int(is_bad.argmax()), problem)
         codes = side_by_side([values]).content().reshape(batch.size, width + 1)[:, :-1]
         least, most = b" ~" if is_imputed else b"03"
-        if (is_bad := ((codes < least) | (codes > most)).any(axis=1)).any():
-            raise batch.error(int(is_bad.argmax()), f"A genotype is not a character from '{least:c}' to '{most:c}'.")
+        batch.refuse(
+            ((codes < least) | (codes > most)).any(axis=1),
+            f"A genotype is not a character from '{least:c}' to '{most:c}'.",
+        )
         refs, alts, rsids, names = ([None] * batch.size if c is None else batch.text(c).values() for c in columns[:4])
         loci = batch.loci
         for row, (chromosome, position) in enumerate(

@@ -5,7 +5,6 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.segments._stops import require_columns, stops_of
-from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import Numbers, Part, as_columns
 from gorpy.streams.header import ColumnType
@@ -28,8 +27,7 @@ def segproj(call: Call) -> Stream:
         if flank:
             starts = np.minimum(starts, np.maximum(starts - flank, 0))
             stops = np.maximum(stops, np.minimum(stops + flank, call.context.genome.sizes_at(loci, FAR)))
-        for row in rows_where(stops < starts)[:1].tolist():
-            raise batch.error(row, "This segment stops before it starts.")
+        batch.refuse(stops < starts, "This segment stops before it starts.")
         weights = np.ones(batch.size, np.int64) if summed is None else batch.integers(summed, "value to sum")
         segments = Segments(loci.chromosomes, keys.key(batch), np.minimum(starts, stops - 1), stops, weights)
         return segments, loci.last[1] - flank - 1

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Option, Role
@@ -12,6 +13,7 @@ from gorpy.dictionaries.entries import File
 from gorpy.dictionaries.reading import Choice, read_merged
 from gorpy.errors import ParsingError, Place, ResourceError, suggestion
 from gorpy.formats.ranged import only_within
+from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest, Renaming, add_prefix, strip_prefix
 from gorpy.language.scanning import as_bytes, unquoted
 from gorpy.streams.arrays import rows_where
@@ -119,13 +121,15 @@ def _copies(call: Call, query: Place) -> list[Place]:
 
 
 def _nested(call: Call, query: Place, own: Range | None, renaming: Renaming | None) -> Stream:
-    if renaming:
-        raise ParsingError("-chr applies to files.", "Put it on the source inside the nested query.", call.word("-chr"))
     pushed = own or call.within
     if own and call.within:
         pushed = own.overlap(call.within)._replace(is_part=call.within.is_part)
     inner = call.context.query(query, pushed)
-    stream = inner if inner.header.genomic else in_part(as_gor(inner), pushed)
+    if renaming and inner.header.genomic:
+        raise ParsingError("-chr cannot rename a GOR query's rows.", "Put it on the source within.", call.word("-chr"))
+    stream = as_gor(inner)
+    stream = stream.transform(stream.header, partial(renamed, renaming=renaming), kept=0) if renaming else stream
+    stream = stream if inner.header.genomic else in_part(stream, pushed)
     if own is None or own.onward or call.has("-nowithin"):
         return stream
     if inner.header.genomic:

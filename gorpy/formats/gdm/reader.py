@@ -103,8 +103,10 @@ def as_regions(layout: Layout, batch: Batch) -> Batch:
         raise batch.error(0, problem, "Columns must be separated by tabs, with no header above them.")
     assert chromosome is not None and left is not None and right is not None
     lefts, rights = batch.integers(left, "left end") - layout.is_one_based, batch.integers(right, "right end")
-    if (is_bad := (lefts > rights) | (lefts < -MOST_POSITION) | (rights > MOST_POSITION)).any():
-        raise batch.error(int(is_bad.argmax()), f"This region ends before it starts, or lies beyond {MOST_POSITION}.")
+    batch.refuse(
+        (lefts > rights) | (lefts < -MOST_POSITION) | (rights > MOST_POSITION),
+        f"This region ends before it starts, or lies beyond {MOST_POSITION}.",
+    )
     strands = strand_text(np.zeros(batch.size, np.int64) if strand is None else strand_codes(batch.text(strand)))
     fields = [
         _checked(batch, field, _gtf_value(batch.text(8), field) if column is None else batch.column(column))

@@ -91,8 +91,11 @@ def _gtf_lines(schema: Schema, batch: Batch) -> Any:
     pieces: list[Text | bytes] = [Text.constant(b"", size)]
     for number in others:
         values = cells(number, NULL)
-        for row in rows_where(find(values, Text.constant(b'"', size)) >= 0)[:1].tolist():
-            raise batch.error(row, f"GTF cannot hold the double quote in {schema[number].name}.", "Write tab files.")
+        batch.refuse(
+            find(values, Text.constant(b'"', size)) >= 0,
+            f"GTF cannot hold the double quote in {schema[number].name}.",
+            "Write tab files.",
+        )
         pieces += [b" " * (number != others[0]) + as_bytes(schema[number].name) + b' "', values, b'";']
     starts = Numbers(as_integers(batch.column(LEFT)).values + 1)
     strands = Text.of([b".", b"+", b"-"]).take(strand_codes(batch.text(STRAND)) % 3)
