@@ -3,7 +3,7 @@
 set -e
 gorpy=${GORPY:-bin/gorpy} lake=$(mktemp -d)
 trap 'rm -r "$lake"' EXIT
-"$gorpy" lake load bgee dictionaries/downloads/bgee.tsv --taxon 9606 --lake "$lake" --table expression
+"$gorpy" lake load bgee dictionaries/downloads/bgee.tsv --lake "$lake" --table expression
 "$gorpy" lake load uniprot dictionaries/downloads/idmapping.dat --lake "$lake" --table id_map
 "$gorpy" lake load intact dictionaries/downloads/intact.txt --lake "$lake" --table interactions
 "$gorpy" lake sql --lake "$lake" "

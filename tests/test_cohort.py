@@ -227,7 +227,7 @@ def test_the_burden_test_tries_every_labelling(gor, seed):
         ("replace Values '0x' | king b.tsv s.tsv s.tsv -gc AF -vs 1", "Value 2 is not a hard call"),
         ("replace AF 'NA' | king b.tsv s.tsv s.tsv -gc AF -vs 1", "AF must be a number"),
         ("replace Values '012' | regression t.tsv -linear", "t.tsv has 2 samples"),
-        ("regression t.tsv -logistic", "coded 0 and 1"),
+        ("regression <(nor -h t.tsv | replace T '1,5') -linear", "decimal comma"),
         ("regression t.tsv -linear -covar b.tsv", "Bucket of al in b.tsv must be a number"),
         ("calc P 1.5 | adjust -pc P -bh", "from 0 to 1"),
     ],
@@ -347,3 +347,19 @@ def test_the_deepest_coverage_is_the_reference(gor):
     write("cov.gor", "#Chrom Start Stop PN Depth", [("chr1", 0, 9, "bo", 10**6)])
     (row,) = gor("gorrow chr1,5 | calc PN 'al' | calc GP '0;1e-320;0' | prgtgen b.tsv cov.gor -e 0.01 -th 0.9")
     assert (row[3], row[-1]) == ("2", "10")
+
+
+def test_traits_keep_their_names(gor):
+    write("t.tsv", "#PN LDL-C", [(n, n * n) for n in range(5)])
+    write("c.tsv", "PN kg/m2", [(n, n % 2) for n in range(5)])
+    found = gor("gorrow chr1,1 | calc Values '00122' | regression t.tsv -linear -covar c.tsv")
+    assert [row[2:4] for row in found] == [["LDL-C", each] for each in ("Intercept", "Genotype", "kg/m2")]
+
+
+def test_a_gene_without_listed_samples(gor):
+    write(
+        "g.gor",
+        "#Chrom Start End Gene Pos Ref Alt PN CallCopies Phase Score",
+        [("chr1", 0, 9, "G", 1, "A", "C", "x", 1, 0, "")],
+    )
+    assert gor("gor g.gor | gava 10 -caselist 'a','b' -ctrllist c") == [["chr1", "0", "9", "G", "1.0", "1.0", "0"]]

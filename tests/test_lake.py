@@ -415,3 +415,10 @@ def test_the_command_line(local):
     assert declarations.index('VIEW "project"."z"') < declarations.index('VIEW "project"."a"')
     Lake("copy").sql(run("ddl"))  # which makes another lake of the same folders
     assert Lake("copy").sql("SELECT * FROM project.a").to_pydict() == {"k": ["a"]}
+
+
+def test_a_query_makes_no_lake():
+    assert Lake("absent").sql("VALUES 7 / 2").to_pydict() == {"_col0": [3]}
+    with pytest.raises(ParsingError, match=r"no table master\.t in .*absent"):
+        Lake("absent").sql("SELECT * FROM master.t")
+    assert not Path("absent").exists()

@@ -40,7 +40,7 @@ CASES = {
     "bgee": (
         'E,L,T,Gene ID,Anatomy,Name,7,8,9,10,11,FPKM\ne,l,t,ENSG1,UBERON:0002107,"left lobe",,,,,,1.123456789\n'
         "e,l,t,ENSG2,CL:0000015,germ cell,,,,,,NA\n",
-        {"taxon": 9606},
+        {},
         [
             ["ensg1", "ensembl", 2107, "left lobe", "bgee", Decimal("1.12345679"), 9606],
             ["ensg2", "ensembl", None, "germ cell", "bgee", None, 9606],
@@ -179,6 +179,8 @@ def test_exons_and_introns():
 
 def test_bgee_has_no_score_for_arrays():
     text = "E,Chip ID,Probeset ID,Gene ID,A,N,7,8,9,10,11,Detection flag\ne,c,p,G1,UBERON:1,x,,,,,7.5,present\n"
+    with pytest.raises(DataError, match="line 2: 'G1' does not show its species"):
+        loaded("bgee", text)
     assert loaded("bgee", text, taxon=1) == [["g1", "ensembl", 1, "x", "bgee", None, 1]]
 
 

@@ -63,7 +63,8 @@ class Engine:
         if not (found := self.find(name)):
             known = map(str, self.tables(name.schema))
             raise ParsingError(
-                f"There is no table {name}.", f"{suggestion(str(name), known)}gorpy lake tables lists them."
+                f"There is no table {name} in {self.catalog.root}.",
+                f"{suggestion(str(name), known)}gorpy lake tables lists them.",
             )
         return found
 

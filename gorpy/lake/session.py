@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import astuple, fields
 from typing import Any, NamedTuple
 
@@ -101,16 +101,14 @@ class Lake:
         try:
             statements = parse(text)
         except ParsingError:
-            with history.recorded(self.root, text) if self._exists() else nullcontext():
+            with self._recorded(text, None):
                 raise
         if not statements:
             raise ParsingError("There is no SQL statement.")
         if is_source and (len(statements) > 1 or not isinstance(statements[0].tree, exp.Query | exp.Values)):
             raise ParsingError("A source must be one query.")
         for statement in statements:
-            if not isinstance(statement.tree, exp.Create):
-                self._require_root()
-            with history.recorded(self.root, statement.text) as record, self._engine(text) as engine:
+            with self._recorded(statement.text, statement.tree) as record, self._engine(text) as engine:
                 values = used_parameters(statement.tree, parameters or {}) if statement.tree else {}
                 if change := _change_of(statement.tree):
                     record.rows = change(Call(engine, statement, self._default_schema, values))
@@ -121,6 +119,7 @@ class Lake:
         tree = statement.tree
         if isinstance(tree, exp.Query | exp.Values):
             names, reader = engine.rows(engine.translated(tree, self._default_schema), values)
+            names = [f"_{name}" for name in names] if isinstance(tree, exp.Values) else names
             schema = pa.schema(zip(names, reader.schema.types, strict=True))
             return Rows(schema, (batch.rename_columns(names) for batch in reader))
         if isinstance(tree, exp.Describe) and isinstance(tree.this, exp.Table):
@@ -143,6 +142,11 @@ class Lake:
         sites = None if self._settings.allows_remote else sites_in(re.sub(r"s3[an]://", "s3://", text))
         with open_engine(Catalog(self.root, sites), self._settings) as engine:
             yield engine
+
+    def _recorded(self, text: str, tree: Any) -> AbstractContextManager[Any]:
+        """Only CREATE makes the folder of a lake that has none."""
+        is_kept = self._exists() or isinstance(tree, exp.Create)
+        return history.recorded(self.root, text) if is_kept else nullcontext(history.Record("", text))
 
     def _exists(self) -> bool:
         return is_url(self.root) or os.path.isdir(self.root)

@@ -8,14 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.inputs import open_lookup
+from gorpy.commands.inputs import file_of, open_lookup, query_in
 from gorpy.errors import DataError, Place, shown
+from gorpy.formats.files import InputFile
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.pieces import trim
 from gorpy.kernels.strings import find
+from gorpy.language.scanning import as_bytes
 from gorpy.streams.arrays import Bools, Ints, bounds_of, first_rows, places_in
 from gorpy.streams.batch import Batch
+from gorpy.streams.header import clean_names
 
 DELETED = b"#deleted#"
 
@@ -104,11 +107,21 @@ class Buckets:
 def read_traits(call: Call, word: Place) -> Table:
     """A header, a column of samples, and others. PLINK's column of families before the samples is left out."""
     table = read_table(call, word, has_header=True)
+    table = table._replace(names=[*map(str.strip, _as_written(call, word, table.names))])
     if [name.upper() for name in table.names[:2]] == ["FID", "IID"]:
         table = Table(table.label, table.names[1:], Batch(table.rows.size, table.rows.between(1, len(table.names))))
     if len(table.names) < 2 or not table.rows.size:
         raise DataError(f"{table.label} needs a header, and rows of a sample and values, with tabs between them.")
     return table
+
+
+def _as_written(call: Call, word: Place, names: list[str]) -> list[str]:
+    """A header has had its symbols replaced, but these names become cells."""
+    if query_in(call.context, word) or not call.context.files.is_file((file := file_of(call.context, word)).path):
+        return names
+    start = InputFile(call.context, *file).read(0, 64 + sum(len(as_bytes(name)) + 3 for name in names))
+    line = start.decode("utf-8-sig", "replace").splitlines()[0].removeprefix("#")
+    return next((each for mark in "\t,;" if clean_names(each := line.split(mark)) == names), names)
 
 
 def matched_to(table: Table, other: Table) -> Table:

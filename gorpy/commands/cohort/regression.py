@@ -46,10 +46,6 @@ class Model:
         cells = table.text(column)
         if not self.is_linear:
             is_case, is_control = cells_are(cells, b"2"), cells_are(cells, b"1")
-            if not is_case.any() and is_control.any() and cells_are(cells, b"0").any():
-                raise DataError(
-                    f"{table.names[column]} in {table.label} is coded 0 and 1.", "Write 1 for a control, 2 for a case."
-                )
             return is_case.astype(np.float64), is_case | is_control
         reading = as_doubles(cells)
         for row in reading.rows(Kind.other)[:100].tolist():

@@ -30,6 +30,7 @@ from gorpy.lake.presto import literal
 
 TEXT, INTEGER = "VARCHAR", "INTEGER"
 BARE_CHROMOSOME = r"\d+|[XYZW]|MT?"
+TAXA_OF_GENES = {"ENSG": 9606, "ENSMUSG": 10090, "ENSRNOG": 10116, "ENSDARG": 7955, "FBGN": 7227, "WBGENE": 6239}
 EVIDENCE = {
     "EXP": "Inferred from Experiment",
     "IDA": "Inferred from Direct Assay",
@@ -101,6 +102,10 @@ def genes(given: Input) -> Loaded:
 
 
 def bgee(given: Input) -> Loaded:
+    species = " ".join(f"WHEN '{start}' THEN {taxon}" for start, taxon in TAXA_OF_GENES.items())
+    unknown = bad("does not show its species, so give --taxon", cell(4))
+    by_gene = f"CASE upper(rtrim({identifier(cell(4))}, '0123456789')) {species} ELSE {unknown} END"
+
     def rules(header: list[str]) -> Rules:
         names, term = [name.lower() for name in header], matching(cell(5), r"[A-Za-z]+:\d{1,9}", "an anatomical term")
         score = cell(names.index("fpkm") + 1 if "fpkm" in names else 12)
@@ -116,7 +121,7 @@ def bgee(given: Input) -> Loaded:
                 "DECIMAL(18, 8)",
                 "NULL" if is_array else unless(score, "NA", number(score, "a score", "DECIMAL(18, 8)")),
             ),
-            "tax_id": (INTEGER, str(given.options["taxon"])),
+            "tax_id": (INTEGER, str(given.options["taxon"] or by_gene)),
         }
 
     batches = Layout(6, has_header=True).batches(given, lambda header: select(rules(header)))
@@ -218,8 +223,8 @@ def _typed_rules(name: str, top: list[dict[str, Any]]) -> Rules:
 SOURCES = {
     "table": Source("any TSV with a row of names and a row of types", typed_table),
     "dbsnp": Source("dbSNP's VCF", dbsnp),
-    "genes": Source("BED12", genes, {"kind": "gene", "id_type": REQUIRED, "genome": REQUIRED, "source_db": REQUIRED}),
-    "bgee": Source("Bgee's RNA-seq and Affymetrix files", bgee, {"taxon": REQUIRED}),
+    "genes": Source("BED12", genes, {"kind": "gene", "id_type": None, "genome": None, "source_db": None}),
+    "bgee": Source("Bgee's RNA-seq and Affymetrix files", bgee, {"taxon": None}),
     "goa": Source("GO annotations, as GAF", go_annotations, {"taxon": None}),
     "oma": Source("OMA's pairs of orthologues", oma, {"taxon": REQUIRED, "to_taxon": REQUIRED}),
     "uniprot": Source("UniProt's idmapping.dat", uniprot, {"taxon": None}),
