@@ -165,7 +165,10 @@ def test_notebooks():
     html = gorpy.query("norrows 9000000000 | calc a '<b>'")._repr_html_()
     assert html.count("&lt;b&gt;") == 20 and "<b>" not in html
     pytest.importorskip("pandas")
-    shell = pytest.importorskip("IPython.core.interactiveshell").InteractiveShell(user_ns={"hits": HITS, "least": 5})
+    ipython = pytest.importorskip("IPython.core.interactiveshell")
+    # The history would be written at exit, when this test's folder is gone.
+    no_history = pytest.importorskip("traitlets.config").Config(HistoryManager={"enabled": False})
+    shell = ipython.InteractiveShell(user_ns={"hits": HITS, "least": 5}, config=no_history)
     shell.run_line_magic("load_ext", "gorpy")
     shell.run_cell_magic("gor", "frame", "gor [hits]\n| where pos >= $least")
     assert shell.user_ns["frame"]["pos"].tolist() == [5, 9]
