@@ -1,6 +1,7 @@
 """CMD against real programs, and SQL against real databases."""
 
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 from random import Random
@@ -87,6 +88,16 @@ def test_a_program_that_needs_a_range(gor):
     assert gor(f"gor a.gor | select 1,2 | join -snpsnp {source}", batch_rows=1) == ROWS
     with pytest.raises(DataError, match="can no longer be run for chr1"):
         gor(f"gor a.gor | join -snpsnp {source[:-1]} | where p > 0)")
+
+
+@pytest.mark.parametrize(
+    ("on_term", "left"), [("lambda *_: os.remove('spill') or os._exit(0)", []), ("SIG_IGN", ["spill"])]
+)
+def test_an_unneeded_program_may_clean_up_but_not_stay(on_term, left, gor):
+    Path("spill").touch()
+    Path("endless.py").write_text(f"import os\nfrom signal import *\nsignal(SIGTERM, {on_term})\nwhile True: print(1)")
+    assert gor(f"norcmd -h {{{sys.executable} endless.py}} | top 1") == [["1"]]
+    assert [path.name for path in Path().glob("spill")] == left
 
 
 def test_a_cell_cannot_start_a_program(gor):

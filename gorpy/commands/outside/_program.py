@@ -17,6 +17,7 @@ from gorpy.streams.stream import Stream
 
 PIPE_BYTES = 1 << 20
 CHECK_SECONDS = 0.2
+STOP_SECONDS = 1
 
 
 def as_text(stream: Stream, with_header: bool = True) -> Iterator[Any]:
@@ -131,4 +132,9 @@ class Program:
     def _stop(self) -> None:
         """Before its input is closed, so that it cannot take half a table for a whole one."""
         with self._process:
-            self._process.kill()
+            try:
+                self._process.terminate()  # lets it remove its temporary files
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(STOP_SECONDS)
+            finally:
+                self._process.kill()
