@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from gorpy.errors import ParsingError, Place
 from gorpy.language.scanning import cut
@@ -76,3 +77,8 @@ def _column(name: str, offset: str | None, item: Place, header: Header, hidden: 
             f"There is no column {column + 1} ({item.text}): the columns are 1 to {len(header)}.", "", item
         )
     return column
+
+
+def starting_with(names: Sequence[str], *starts: str) -> list[int]:
+    """In any case."""
+    return [column for column, name in enumerate(names) if name.lower().startswith(tuple(map(str.lower, starts)))]

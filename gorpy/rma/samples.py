@@ -17,7 +17,7 @@ from gorpy.kernels.pieces import trim
 from gorpy.rma.tables import find_column, open_table, target_columns
 from gorpy.scripts.jobs import Jobs
 from gorpy.storage.paths import absolute
-from gorpy.streams.arrays import Array, Doubles, Ints, changes_in, sort_words
+from gorpy.streams.arrays import Array, Doubles, Ints, changes_in, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.ordering import stable_order
@@ -38,8 +38,7 @@ class Layout(NamedTuple):
     def of(kind: str, probes: Ints, targets: Ints, names: Text) -> Layout:
         order = stable_order(names.take(targets), sort_words(probes))
         bounds = changes_in(targets[order])
-        numbers = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-        return Layout(kind, probes[order], numbers, names.take(targets[order[bounds[:-1]]]).values())
+        return Layout(kind, probes[order], stretch_numbers(bounds), names.take(targets[order[bounds[:-1]]]).values())
 
 
 class Piece(NamedTuple):
@@ -137,8 +136,8 @@ def _split(name: str, path: str, value: str, stem: str, context: Context) -> tup
     def parsed(batch: Batch) -> tuple[Text, Text, Array]:
         rows = np.empty(batch.fitted().size, ROW)
         rows["probe"], rows["value"] = batch.integers(probe_at, "probe"), batch.doubles(value_at, value)
-        if not (is_good := np.isfinite(rows["value"]) & (rows["value"] > 0)).all():
-            raise batch.error(int(is_good.argmin()), f"The {value} must be a positive number, on the linear scale.")
+        is_good = np.isfinite(rows["value"]) & (rows["value"] > 0)
+        batch.refuse(~is_good, f"The {value} must be a positive number, on the linear scale.")
         return batch.text(sample_at), trim(batch.text(target_at)), rows
 
     def flush() -> None:

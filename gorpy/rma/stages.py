@@ -65,7 +65,8 @@ class Normalised(NamedTuple):
 def normalised(jobs: Jobs, sources: Sequence[Source]) -> Normalised:
     """The sum is taken here and in order, so that no value depends on the number of workers."""
     paths, total, scans = [jobs.new_path() for _ in sources], np.zeros(1), []
-    for path, scan in zip(paths, jobs.each([*map(partial, [_rank] * len(paths), sources, paths)]), strict=True):
+    calls = [partial(_rank, source, path) for source, path in zip(sources, paths, strict=True)]
+    for path, scan in zip(paths, jobs.each(calls), strict=True):
         total = total + read_values(f"{path}.sorted", np.float64)
         os.remove(f"{path}.sorted")
         scans += [scan] if scan else []

@@ -14,7 +14,7 @@ from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import Pile
 from gorpy.kernels.strings import extreme_rows
-from gorpy.streams.arrays import Array, Bools, Doubles, Ints, bounds_of, rows_where, sort_words
+from gorpy.streams.arrays import Array, Bools, Doubles, Ints, group_bounds, rows_where, sort_words
 from gorpy.streams.columns import (
     INTEGERS,
     NON_INTEGERS,
@@ -146,10 +146,6 @@ class TextExtreme:
 
 def distinct_counts(table: KeyTable, group_count: int, tags_a_group: int = 1) -> Ints:
     return np.bincount(table.tags() // tags_a_group, minlength=group_count)
-
-
-def group_bounds(groups: Ints, group_count: int) -> Ints:
-    return bounds_of(np.bincount(groups, minlength=group_count))
 
 
 def listed(held: Held, group_count: int, lister: Lister) -> Text:

@@ -30,6 +30,16 @@ def bounds_of(counts: Ints) -> Ints:
     return bounds
 
 
+def group_bounds(groups: Ints, group_count: int = 0) -> Ints:
+    """Of the rows once they are in the order of their groups, of which there are at least so many."""
+    return bounds_of(np.bincount(groups, minlength=group_count))
+
+
+def grouped(groups: Ints, group_count: int = 0) -> tuple[Ints, Ints]:
+    """That order, which is stable, and those bounds."""
+    return groups.argsort(kind="stable"), group_bounds(groups, group_count)
+
+
 def spread(values: Array, bounds: Ints) -> Array:
     """Each stretch's value, once for every row in it."""
     return values.repeat(bounds[1:] - bounds[:-1])

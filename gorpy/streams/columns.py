@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -15,7 +16,7 @@ from gorpy.kernels.numbers import Kind, read_doubles, read_integers
 from gorpy.kernels.render import side_by_side, stack
 from gorpy.kernels.split import split_clean, split_ragged
 from gorpy.kernels.strings import change_case, equal
-from gorpy.streams.arrays import Array, Bools, Doubles, Ints, bounds_of, rows_where
+from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, grouped, rows_where
 
 # Says where a row came from, such as "a.gor, line 12". It is called only for an error.
 Origin = Callable[[int], str]
@@ -282,8 +283,8 @@ def by_distinct(text: Text) -> Iterator[tuple[bytes, Ints]]:
         return
     table = KeyTable()
     numbers = table.add(text)
-    order, bounds = numbers.argsort(kind="stable"), bounds_of(np.bincount(numbers)).tolist()
-    for cell, start, stop in zip(table.keys().values(), bounds, bounds[1:], strict=False):
+    order, bounds = grouped(numbers)
+    for cell, (start, stop) in zip(table.keys().values(), pairwise(bounds.tolist()), strict=False):
         yield cell, order[start:stop]
 
 
@@ -292,3 +293,9 @@ def filled(size: int, rows: Ints, text: Text, fill: bytes) -> Text:
     picks = np.full(size, len(rows))
     picks[rows] = np.arange(len(rows))
     return stack([text, Text.of([fill])]).take(picks)
+
+
+def as_matrix(cells: Text, length: int) -> Buffer:
+    """A row of bytes for each cell. They all have this length."""
+    content: Buffer = side_by_side([cells]).content()
+    return content.reshape(cells.size, length + 1)[:, :-1]

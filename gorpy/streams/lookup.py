@@ -14,7 +14,7 @@ from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.render import Pile
 from gorpy.kernels.strings import compare
-from gorpy.streams.arrays import Ints, bounds_of, rows_where, sort_words
+from gorpy.streams.arrays import Ints, group_bounds, rows_where, sort_words
 from gorpy.streams.batch import Batch
 from gorpy.streams.lists import Lists
 from gorpy.streams.ordering import stable_order
@@ -49,7 +49,7 @@ class Lookup:
             self.values = Lists(values, np.arange(values.size + 1))
         else:
             numbers = np.concatenate(added)
-            self.values = Lists(values.take(stable_order(sort_words(numbers))), bounds_of(np.bincount(numbers)))
+            self.values = Lists(values.take(stable_order(sort_words(numbers))), group_bounds(numbers))
 
     def find(self, keys: Text) -> Ints:
         """Each key's number, or -1."""

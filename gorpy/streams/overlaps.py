@@ -57,8 +57,8 @@ class Side(NamedTuple):
         else:
             cure = "A seg side has its stop in column 3, or in the one that -lstop or -rstop names."
             stops = batch.integers(self.column, "stop", cure)
-        if self.refuses_reversed and self.shape is Shape.SEG and (stops < starts).any():
-            raise batch.error(int((stops < starts).argmax()), "This segment stops before it starts.")
+        if self.refuses_reversed and self.shape is Shape.SEG:
+            batch.refuse(stops < starts, "This segment stops before it starts.")
         keys = Selection(self.keys).key(batch) if self.keys else None
         if keys is not None and self.ignore_case:
             keys = in_case(keys, upper=True)

@@ -11,7 +11,7 @@ import numpy as np
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.render import stack
 from gorpy.kernels.strings import equal
-from gorpy.streams.arrays import Ints, bounds_of, first_rows, rows_where, sort_words, stretch_numbers
+from gorpy.streams.arrays import Ints, bounds_of, first_rows, grouped, rows_where, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import Binned, Whole, in_bins
 from gorpy.streams.ordering import SortKey, stable_order
@@ -83,8 +83,7 @@ class Variants(NamedTuple):
         if len(self.firsts) <= most:
             yield self
             return
-        order = self.numbers.argsort(kind="stable")
-        bounds = self.numbers[order].searchsorted(np.arange(len(self.firsts) + 1))
+        order, bounds = grouped(self.numbers)
         for first in range(0, len(self.firsts), most):
             own = bounds[first : first + most + 1]
             yield Variants(self.batch.take(order[own[0] : own[-1]]), stretch_numbers(own - own[0]), own[:-1] - own[0])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.pieces import trim
 from gorpy.kernels.strings import find
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Bools, Ints, bounds_of, first_rows, places_in
+from gorpy.streams.arrays import Bools, Ints, first_rows, grouped, places_in, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.header import clean_names
 
@@ -65,7 +64,7 @@ def require_distinct(label: str, names: Text) -> KeyTable:
 def find_all(known: KeyTable, names: Text, label: str, lacking: str) -> Ints:
     """`label` is where the names come from, and `lacking` where they are looked for."""
     numbers = known.find(names)
-    if absent := names.take((numbers < 0).nonzero()[0]).values():
+    if absent := names.take(rows_where(numbers < 0)).values():
         listed = ", ".join(shown(name, 40) for name in absent[:5]) + f" and {len(absent) - 5} more" * (len(absent) > 5)
         cure = "If the first line is a header, start it with #." * bool(numbers[0] < 0)
         raise DataError(f"{lacking} lacks the sample {listed} of {label}.", cure)
@@ -83,10 +82,9 @@ class Buckets:
             raise DataError(f"The bucket table {table.label} has no samples.")
         self.label, self.names = f"The bucket table {table.label}", KeyTable()
         of_rows = self.names.add(table.text(1))
-        order = of_rows.argsort(kind="stable")
-        self.bounds = bounds_of(np.bincount(of_rows))
+        order, self.bounds = grouped(of_rows)
         self.samples, self.of_sample, self.slots = table.text(0).take(order), of_rows[order], places_in(self.bounds)
-        self._present = (~_is_deleted(self.samples)).nonzero()[0]
+        self._present = rows_where(~_is_deleted(self.samples))
         self._known = require_distinct(self.label, self.samples.take(self._present))
 
     def find(self, names: Text) -> Ints:
@@ -99,7 +97,7 @@ class Buckets:
     def of_rows(self, batch: Batch, column: int) -> Ints:
         """The sample of each row; -1 where that is empty."""
         numbers = self.find(names := batch.text(column))
-        for row in ((numbers < 0) & (names.lengths() > 0)).nonzero()[0][:1].tolist():
+        for row in rows_where((numbers < 0) & (names.lengths() > 0))[:1].tolist():
             raise batch.error(row, f"{self.label} lacks the sample {shown(names[row])}.")
         return numbers
 
@@ -128,7 +126,3 @@ def matched_to(table: Table, other: Table) -> Table:
     """Its rows for the samples of the other."""
     known = require_distinct(table.label, table.text(0))
     return table._replace(rows=table.rows.take(find_all(known, other.text(0), other.label, table.label)))
-
-
-def starting_with(names: Sequence[str], *starts: str) -> list[int]:
-    return [column for column, name in enumerate(names) if name.lower().startswith(starts)]

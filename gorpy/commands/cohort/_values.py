@@ -15,10 +15,10 @@ from gorpy.errors import DataError, GorError, shown
 from gorpy.kernels.cells import Text, new_buffer
 from gorpy.kernels.characters import first_codes
 from gorpy.kernels.genotypes import gather
-from gorpy.kernels.render import side_by_side, stack
+from gorpy.kernels.render import stack
 from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, bounds_of, rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import scatter
+from gorpy.streams.columns import as_matrix, scatter
 from gorpy.streams.lists import Lists
 from gorpy.streams.runs import Variants, in_variants
 
@@ -73,12 +73,6 @@ def as_lines(matrix: Array, end: bytes = b"\n") -> Text:
     rows = data[: count * (length + 1)].reshape(count, length + 1)
     rows[:, :-1], rows[:, -1] = matrix, end[0]
     return lines_of(data, count, length)
-
-
-def as_matrix(cells: Text, length: int) -> Buffer:
-    """Of cells that all have this length."""
-    content: Buffer = side_by_side([cells]).content()
-    return content.reshape(cells.size, length + 1)[:, :-1]
 
 
 def hard_calls(codes: Buffer, blame: Callable[[int, str], GorError]) -> Buffer:
@@ -233,8 +227,12 @@ class Picker:
         stream, keys = self._call.stream, self._call.distinct_columns("-gc")
         if keys:
             stream = stream.transform(stream.header, lambda batch: batch.filter(self.buckets_of(batch) >= 0))
+
+        def task(variants: Variants) -> T:
+            return work(self.pick(variants))
+
         pieces = (each for whole in in_variants(stream, keys) for each in whole.cut(self.most_variants(value_bytes)))
-        yield from stream.context.workers.run(partial(lambda each: work(self.pick(each)), each) for each in pieces)
+        yield from stream.context.workers.run(partial(task, each) for each in pieces)
         self.check_buckets()
 
 

@@ -10,7 +10,7 @@ from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.declaration import Command, Option
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
-from gorpy.streams.arrays import Doubles, Ints, bounds_of, changes_in, rows_where, sort_words, spread, stretch_numbers
+from gorpy.streams.arrays import Doubles, Ints, bounds_of, rows_where, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import Binned
 from gorpy.streams.ordering import stable_order
@@ -72,8 +72,10 @@ def _adjusted(values: Doubles, groups: Ints, methods: Sequence[str]) -> list[Dou
     sizes, results = np.bincount(groups[known]), [np.full(len(values), np.nan) for _ in methods]
     for size in np.unique(sizes[sizes > 0]).tolist():
         rows = order[bounds_of(sizes)[:-1][sizes == size, None] + np.arange(size)]
+        ordered = values[rows]
+        ordered[ordered == 0] = LEAST
         for result, method in zip(results, methods, strict=True):
-            result[rows] = _by_method(method, np.where(values[rows] == 0, LEAST, values[rows]))
+            result[rows] = _by_method(method, ordered)
     return results
 
 
@@ -106,7 +108,7 @@ def _merged(keys: Sequence[int], fixed: int, binned: Binned) -> Batch:
     ranks = stable_order(sort_words(positions), Selection(range(fixed, batch.width)).key(batch)).argsort()
     groups = KeyTable().add(Selection(keys).key(batch), positions)
     order = groups.argsort(kind="stable")
-    lift = spread(np.arange(groups.max() + 1), changes_in(groups[order])) * batch.size
+    lift = groups[order] * batch.size
     return batch.take(order[(np.maximum.accumulate(ranks[order] + lift) - lift).argsort(kind="stable")])
 
 

@@ -24,7 +24,7 @@ from gorpy.kernels.cells import Text
 from gorpy.kernels.genotypes import tally, weigh
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.render import side_by_side, stack
-from gorpy.streams.arrays import Array, Doubles, Ints, bounds_of, rows_where, sort_words, stretch_numbers
+from gorpy.streams.arrays import Array, Doubles, Ints, grouped, rows_where, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, as_columns, cells_are
 from gorpy.streams.ordering import stable_order
@@ -47,8 +47,8 @@ def csvcc(call: Call) -> Stream:
     )
     width, classes = len(table.names) - 1, KeyTable()
     numbers = classes.add(side_by_side([table.text(1 + column) for column in range(width)]))
-    bounds, wanted = bounds_of(np.bincount(numbers)), buckets.find_all(table)[numbers.argsort(kind="stable")]
-    picker = Picker(call, buckets, wanted, encoding, b"  " if is_chance else unknown)
+    order, bounds = grouped(numbers)
+    picker = Picker(call, buckets, buckets.find_all(table)[order], encoding, b"  " if is_chance else unknown)
     count = partial(_weighed, _weights(call), int(unknown)) if is_chance else _tallied
 
     def rows(genotypes: Genotypes) -> Batch:

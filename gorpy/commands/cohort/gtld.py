@@ -6,14 +6,14 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import rounded
-from gorpy.commands.cohort._values import as_lines, as_matrix, hard_calls
+from gorpy.commands.cohort._values import as_lines, hard_calls
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.errors import DataError
 from gorpy.kernels.cells import Text
 from gorpy.kernels.genotypes import count_bit_pairs
-from gorpy.streams.arrays import Doubles, Ints, bounds_of, rows_where
+from gorpy.streams.arrays import Doubles, Ints, grouped, rows_where
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, either, scatter
+from gorpy.streams.columns import Numbers, as_matrix, either, scatter
 from gorpy.streams.overlaps import Pairs, Shape, Side, meet
 from gorpy.streams.runs import Variants, in_variants
 from gorpy.streams.stream import Stream
@@ -33,8 +33,8 @@ def gtld(call: Call) -> Stream:
     width = len(stream.header) - len(COUNTS)
 
     def added_up(variants: Variants) -> Batch:
-        batch = variants.batch.take(variants.numbers.argsort(kind="stable"))
-        starts = bounds_of(np.bincount(variants.numbers))[:-1]
+        order, bounds = grouped(variants.numbers)
+        batch, starts = variants.batch.take(order), bounds[:-1]
         counts = np.array([np.add.reduceat(batch.integers(width + at, "count"), starts) for at in range(len(COUNTS))])
         measures = (
             either(np.isnan(each), Text.constant(b"   NaN", len(each)), rounded(each, "f", 4))

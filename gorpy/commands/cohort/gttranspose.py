@@ -10,7 +10,7 @@ from gorpy.commands.cohort._values import MATRIX_BYTES, WIDTH, Encoding, Genotyp
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.kernels.cells import Text
 from gorpy.kernels.render import Pile
-from gorpy.streams.arrays import Ints
+from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import GENOME
 from gorpy.streams.columns import as_columns
@@ -43,7 +43,7 @@ def gttranspose(call: Call) -> Stream:
             present = genotypes.has_row
             if encoding.separator:
                 values = pile.text().size - 1 + present.cumsum().reshape(present.shape)
-                pile.add(genotypes.cells.take(present.ravel().nonzero()[0]))
+                pile.add(genotypes.cells.take(rows_where(present.ravel())))
             else:
                 values = genotypes.codes.view(held.dtype)
             held[numbers] = np.where(present, values, held[numbers]) if genotypes.lacks_rows else values

@@ -21,7 +21,7 @@ from gorpy.commands.cohort._pairs import (
 from gorpy.commands.cohort._samples import Buckets, read_samples
 from gorpy.commands.cohort._values import UNKNOWN
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.streams.arrays import Array, Buffer, Doubles
+from gorpy.streams.arrays import Array, Buffer, Doubles, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.stream import BATCH_ROWS, Stream
 
@@ -69,7 +69,7 @@ class Planes:
         if np.count_nonzero(is_unknown) > MOST_SPARSE * calls.size:
             self.gaps = is_unknown.astype(np.float32)
         else:
-            variants, samples = np.divmod(is_unknown.ravel().nonzero()[0], calls.shape[1])
+            variants, samples = np.divmod(rows_where(is_unknown.ravel()), calls.shape[1])
             starts = variants.searchsorted(np.arange(len(calls) + 1))
             self.gaps = csr_array((np.ones(len(samples), np.float32), samples, starts), calls.shape)
 

@@ -9,7 +9,7 @@ from gorpy.commands.cohort._samples import read_table
 from gorpy.commands.declaration import Command, Option
 from gorpy.kernels.keys import KeyTable
 from gorpy.language.columns import one_column
-from gorpy.streams.arrays import bounds_of, places_in, stretch_numbers
+from gorpy.streams.arrays import bounds_of, grouped, places_in, rows_where, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import as_columns, filled
 from gorpy.streams.runs import Variants, in_variants
@@ -29,7 +29,8 @@ def pedpivot(call: Call) -> Stream:
     everybody = np.arange(people.size if call.has("-a") else 0)
     owners = np.concatenate([children, fathers, mothers, everybody])
     places = np.concatenate([3 * children, 3 * children + 1, 3 * children + 2, 3 * everybody])
-    places, bounds = places[owners.argsort(kind="stable")], bounds_of(np.bincount(owners, minlength=people.size + 1))
+    order, bounds = grouped(owners, people.size + 1)
+    places = np.append(places[order], 0)  # the last is for those whom the pedigree lacks
     blank = b"\t".join([call.cell("-e", b"?")] * len(others))
 
     def pivoted(variants: Variants) -> Batch:
@@ -37,14 +38,12 @@ def pedpivot(call: Call) -> Stream:
         known, strangers = people.find(batch.text(person)), people.size + KeyTable().add(batch.text(person))
         copies = bounds_of(np.where(known < 0, 1, np.diff(bounds)[known]))
         rows = stretch_numbers(copies)
-        own = np.where(
-            known[rows] < 0, 3 * strangers[rows], np.append(places, 0)[bounds[known[rows]] + places_in(copies)]
-        )
+        own = np.where(known[rows] < 0, 3 * strangers[rows], places[bounds[known[rows]] + places_in(copies)])
         families = people.size + batch.size
         slots, firsts = np.unique(variants.numbers[rows] * 3 * families + own, return_index=True)
         groups, which = np.unique(slots // 3, return_inverse=True)
         cells = Selection(others).key(batch).take(rows[firsts])
-        roles = ((slots % 3 == role).nonzero()[0] for role in range(3))
+        roles = (rows_where(slots % 3 == role) for role in range(3))
         parts = (as_columns(filled(len(groups), which[at], cells.take(at), blank), len(others)) for at in roles)
         return variants.columns(leading).take(groups // families).append(*(part for each in parts for part in each))
 

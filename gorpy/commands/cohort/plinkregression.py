@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._samples import Table, matched_to, read_table, read_traits, starting_with
+from gorpy.commands.cohort._samples import Table, matched_to, read_table, read_traits
 from gorpy.commands.declaration import Command, Option
-from gorpy.commands.output.binarywrite import sites_of
+from gorpy.commands.output.binarywrite import column_starting, sites_of
 from gorpy.commands.outside._program import Program
 from gorpy.errors import DataError, Place, ResourceError
 from gorpy.formats.pgen.writer import write_sites
@@ -114,8 +114,10 @@ class Plink:
             Path(folder, "in.vcf").write_bytes(header.encode() + rows.lines().content().tobytes())
             return [*words, "--vcf", f"{folder}/in.vcf"]
         is_imputed = self._threshold is not None
-        for row in (batch.text(self._values).lengths() != samples * (1 + is_imputed)).nonzero()[0][:1].tolist():
-            raise batch.error(row, f"{self._traits.label} has {samples} samples, but this row has not as many values.")
+        batch.refuse(
+            batch.text(self._values).lengths() != samples * (1 + is_imputed),
+            f"{self._traits.label} has {samples} samples, but this row has not as many values.",
+        )
         ones = Text.constant(b"1", batch.size)
         rows = Batch(
             batch.size,
@@ -163,10 +165,8 @@ def _write(path: str, table: Table, names: list[str]) -> str:
 
 
 def _column(call: Call, is_needed: bool, *starts: str) -> int:
-    found = starting_with(call.header.names[: VCF_FIXED if call.has("-vcf") else None], *starts)
-    if len(found) > 1 or (is_needed and not found):
-        raise call.misuse(f"One column's name must start with {' or '.join(starts)}, but {len(found)} do.")
-    return found[0] if found else -1
+    found = column_starting(call, call.header.names[: VCF_FIXED if call.has("-vcf") else None], is_needed, *starts)
+    return -1 if found is None else found
 
 
 def plinkregression(call: Call) -> Stream:

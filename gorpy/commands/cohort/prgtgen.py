@@ -125,8 +125,8 @@ def _with_priors(call: Call, sites: Stream) -> Stream:
             if (matches := pairs.right.batch.take(pairs.rights)).size:
                 ones, twos = matches.doubles(one, "pAB"), matches.doubles(two, "pBB")
                 given = np.column_stack([1 - ones - twos, ones, twos, matches.integers(count, "AN")])
-                for row in rows_where(~(given.min(1) > -1e-4))[:1].tolist():  # they have been rounded
-                    raise matches.error(row, "pAB and pBB must be probabilities, and AN a count.")
+                is_good = given.min(1) > -1e-4  # they have been rounded
+                matches.refuse(~is_good, "pAB and pBB must be probabilities, and AN a count.")
                 found[pairs.lefts] = np.maximum(given, 0)
             yield pairs.left.append(Numbers(found))
 

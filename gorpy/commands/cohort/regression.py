@@ -9,7 +9,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.cohort._fitting import Design, linear, logistic
 from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.cohort._samples import Table, matched_to, read_traits
-from gorpy.commands.cohort._values import UNKNOWN, as_matrix, chances, hard_calls, separator_of
+from gorpy.commands.cohort._values import UNKNOWN, chances, hard_calls, separator_of
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.errors import DataError, shown
 from gorpy.kernels.cells import Text
@@ -18,7 +18,7 @@ from gorpy.kernels.numbers import Kind
 from gorpy.language.scanning import as_bytes
 from gorpy.streams.arrays import Array, Bools, Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import as_doubles, cells_are, filled, not_a_number
+from gorpy.streams.columns import as_doubles, as_matrix, cells_are, filled, not_a_number
 from gorpy.streams.lists import Lists
 from gorpy.streams.stream import Stream
 
@@ -58,11 +58,11 @@ class Model:
         """And which are known. Hard calls stay bytes."""
         cells, width = batch.text(self.column), 1 + self._is_imputed
         lists = Lists.split(cells, self._separator) if self._separator else None
-        for row in rows_where((lists.counts if lists else cells.lengths() / width) != self.samples)[:1].tolist():
-            cure = "Its rows must be the samples of Values, in order; CSVSEL gathers those. Or is -imp or -s needed?"
-            raise batch.error(
-                row, f"{self._table.label} has {self.samples} samples, but this row has not as many values.", cure
-            )
+        batch.refuse(
+            (lists.counts if lists else cells.lengths() / width) != self.samples,
+            f"{self._table.label} has {self.samples} samples, but this row has not as many values.",
+            "Its rows must be the samples of Values, in order; CSVSEL gathers those. Or is -imp or -s needed?",
+        )
         if lists:
             reading = as_doubles(lists.items)
             for at in reading.rows(Kind.other)[:1].tolist():

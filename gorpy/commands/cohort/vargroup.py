@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._samples import starting_with
-from gorpy.commands.cohort._values import UNKNOWN, as_matrix
+from gorpy.commands.cohort._values import UNKNOWN
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Ints, bounds_of, changes_in, places_in, rows_where, spread
+from gorpy.language.columns import starting_with
+from gorpy.streams.arrays import Ints, changes_in, grouped, places_in, rows_where, spread, stretch_numbers
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import scatter
+from gorpy.streams.columns import as_matrix, scatter
 from gorpy.streams.lists import Lists
 from gorpy.streams.runs import Variants, in_variants
 from gorpy.streams.stream import Stream
@@ -24,13 +24,14 @@ def vargroup(call: Call) -> Stream:
         raise call.misuse("The input needs columns whose names start with ref and alt.")
 
     def merged(variants: Variants) -> Batch:
-        batch = variants.batch.take(variants.numbers.argsort(kind="stable"))
-        bounds, lengths = bounds_of(np.bincount(variants.numbers)), batch.text(values).lengths()
+        order, bounds = grouped(variants.numbers)
+        batch = variants.batch.take(order)
+        lengths = batch.text(values).lengths()
         batch.refuse(
             lengths != spread(lengths[bounds[:-1]], bounds),
             "This row has more or fewer values than the one that it is to be merged with.",
         )
-        pieces, owners = [], spread(np.arange(len(bounds) - 1), bounds)
+        pieces, owners = [], stretch_numbers(bounds)
         for length in np.unique(lengths).tolist():
             rows = rows_where(lengths == length)
             own = changes_in(owners[rows])

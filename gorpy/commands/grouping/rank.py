@@ -10,8 +10,7 @@ from gorpy.commands.declaration import Command, Option
 from gorpy.commands.grouping._options import KEYS, size_and_column
 from gorpy.kernels.arithmetic import total_doubles
 from gorpy.kernels.render import Pile
-from gorpy.streams.aggregates import group_bounds
-from gorpy.streams.arrays import Doubles, Ints, changes_in, sort_words, stretch_numbers
+from gorpy.streams.arrays import Doubles, Ints, changes_in, group_bounds, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, with_decimals
 from gorpy.streams.gathering import Groups, Plan, gathered

@@ -8,7 +8,7 @@ import numpy as np
 
 from gorpy.kernels.cells import Text
 from gorpy.kernels.render import join_groups
-from gorpy.streams.arrays import Ints, bounds_of, rows_where, sort_words, spread, stretch_numbers
+from gorpy.streams.arrays import Ints, bounds_of, group_bounds, rows_where, sort_words, spread, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import Lines, Numbers, Part, filled
 from gorpy.streams.ordering import stable_order
@@ -67,6 +67,6 @@ class Layout(NamedTuple):
 def _nearest(lefts: Ints, distances: Ints, size: int, most: int) -> Ints:
     """The pairs to keep, nearest first for each left row."""
     order = stable_order(sort_words(lefts), sort_words(np.abs(distances)))
-    firsts = bounds_of(np.bincount(lefts, minlength=size))[lefts]
+    firsts = group_bounds(lefts, size)[lefts]
     kept: Ints = order[np.arange(len(lefts)) - firsts < most]
     return kept

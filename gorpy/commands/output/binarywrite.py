@@ -1,8 +1,10 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import chain
+
+import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
@@ -12,12 +14,14 @@ from gorpy.commands.output._writing import filled_in, writing
 from gorpy.dictionaries.entries import File
 from gorpy.errors import DataError, shown
 from gorpy.formats.genotypes import Site, with_alleles_gathered
-from gorpy.kernels.render import side_by_side
+from gorpy.language.columns import starting_with
 from gorpy.language.scanning import as_bytes
 from gorpy.streams.batch import Batch
+from gorpy.streams.columns import as_matrix
 from gorpy.streams.stream import Stream
 
 BATCH = "#{batch}"
+COLUMNS = {"REF": True, "ALT": True, "RS": False, "VAR": False, "VALUE": True}  # and whether each is needed
 
 
 def binarywrite(call: Call) -> Stream:
@@ -28,10 +32,8 @@ def binarywrite(call: Call) -> Stream:
         raise call.misuse("-imp and -gv cannot be used together.")
     if batches is not None and BATCH not in file.name:
         raise call.misuse(f"With -batch, the name must hold {BATCH}.", call.arguments[0])
-    threshold, columns = (
-        call.number("-threshold", 0.9, 0, 1),
-        [_starting(call, start) for start in ("REF", "ALT", "RS", "VAR", "VALUE")],
-    )
+    threshold = call.number("-threshold", 0.9, 0, 1)
+    columns = [column_starting(call, call.header.names, is_needed, start) for start, is_needed in COLUMNS.items()]
     writer = import_module(f"gorpy.formats.{file.path[-4:].lower()}.writer")
 
     def store(stream: Stream, target: File) -> None:
@@ -56,10 +58,10 @@ def binarywrite(call: Call) -> Stream:
     return writing(call, call.header.changed(["Chrom", "Pos", "fileName"]), lambda: store_batches(batches))
 
 
-def _starting(call: Call, start: str) -> int | None:
-    found = [column for column, name in enumerate(call.header.names) if name.upper().startswith(start)]
-    if len(found) > 1 or (not found and start not in ("RS", "VAR")):
-        raise call.misuse(f"One column's name must start with {start}, but {len(found)} do.")
+def column_starting(call: Call, names: Sequence[str], is_needed: bool, *starts: str) -> int | None:
+    found = starting_with(names, *starts)
+    if len(found) > 1 or (is_needed and not found):
+        raise call.misuse(f"One column's name must start with {' or '.join(starts)}, but {len(found)} do.")
     return found[0] if found else None
 
 
@@ -71,13 +73,14 @@ def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bo
         values = batch.text(columns[-1])
         lengths = values.lengths()
         width = int(lengths[0]) if width is None else width
-        if (is_bad := (lengths != width) | (is_imputed and width % 2 == 1)).any():
-            problem = "Each row needs the same number of samples, with one character for each, or two with -imp."
-            raise batch.error(int(is_bad.argmax()), problem)
-        codes = side_by_side([values]).content().reshape(batch.size, width + 1)[:, :-1]
+        batch.refuse(
+            (lengths != width) | (is_imputed and width % 2 == 1),
+            "Each row needs the same number of samples, with one character for each, or two with -imp.",
+        )
+        codes = as_matrix(values, width)
         least, most = b" ~" if is_imputed else b"03"
         batch.refuse(
-            ((codes < least) | (codes > most)).any(axis=1),
+            np.asarray(((codes < least) | (codes > most)).any(axis=1)),
             f"A genotype is not a character from '{least:c}' to '{most:c}'.",
         )
         refs, alts, rsids, names = ([None] * batch.size if c is None else batch.text(c).values() for c in columns[:4])

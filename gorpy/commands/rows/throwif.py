@@ -10,10 +10,10 @@ from gorpy.streams.stream import Stream
 def throwif(call: Call) -> Stream:
     condition = Condition(call.rest(0), call.stream)
 
+    problem = f"This row meets the condition {call.rest(0).text}"
+
     def check(batch: Batch) -> Batch:
-        holds = condition.test(batch)
-        if holds.any():
-            raise batch.error(int(holds.argmax()), f"This row meets the condition {call.rest(0).text}")
+        batch.refuse(condition.test(batch), problem)
         return batch
 
     return call.stream.transform(call.header, check, skippable=False, prepare=[condition.prepare])

@@ -11,8 +11,8 @@ from gorpy.dialects.tokens import Tokens, mistake
 from gorpy.formats.gdm.reader import NULL
 from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Schema
 from gorpy.kernels.cells import Text
-from gorpy.streams.aggregates import NumberAggregates, ReadAs, Style, group_bounds, read_values
-from gorpy.streams.arrays import Doubles, Ints, sort_words
+from gorpy.streams.aggregates import NumberAggregates, ReadAs, Style, read_values
+from gorpy.streams.arrays import Doubles, Ints, group_bounds, sort_words
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, as_doubles, either, print_numbers
 from gorpy.streams.lists import Lists

@@ -135,8 +135,7 @@ def _moved(batch: Batch, new: dict[str, Part]) -> Batch:
             values = np.trunc(as_doubles(cells).values)
             ends = [np.where(is_right, ends[0], values), np.where(is_right, values, ends[1])]
     keep = (ends[0] < ends[1]) & (ends[1] > 0)
-    if (is_far := keep & (ends[1] > MOST_POSITION)).any():
-        raise batch.error(int(is_far.argmax()), f"This region would end beyond {MOST_POSITION}.")
+    batch.refuse(keep & (ends[1] > MOST_POSITION), f"This region would end beyond {MOST_POSITION}.")
     lefts, rights = (np.where(keep, each, 0).clip(0).astype(np.int64) for each in ends)
     changed: dict[int, Part] = {LEFT: Numbers(lefts), RIGHT: Numbers(rights)} | (
         {0: new["chr"]} if "chr" in new else {}
