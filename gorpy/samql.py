@@ -10,11 +10,10 @@ from gorpy.dialects.samql.filtering import Filter
 from gorpy.errors import ParsingError
 from gorpy.scripts.run import Run
 from gorpy.storage.output import new_file
+from gorpy.storage.paths import Path, paths_in
 from gorpy.streams.context import Settings
 
 __all__ = ["count", "write"]
-
-Path = str | os.PathLike[str]
 
 
 def count(inputs: Path | Sequence[Path], where: str = "", *, reference: Path | None = None, threads: int = 0) -> int:
@@ -39,7 +38,7 @@ def write(
 def _filtering(
     inputs: Path | Sequence[Path], where: str, reference: Path | None, threads: int
 ) -> Iterator[tuple[Filter, list[str]]]:
-    names = [os.fspath(each) for each in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    names = paths_in(inputs)
     if not names:
         raise ParsingError("There is no input.")
     with Run(Settings(threads=threads)) as run:

@@ -14,10 +14,9 @@ from gorpy.language.parameters import with_parameters
 from gorpy.language.scanning import without_comments
 from gorpy.language.statements import relation_name
 from gorpy.scripts.run import Run
+from gorpy.storage.paths import Path
 from gorpy.streams.context import Settings
 from gorpy.streams.stream import Stream
-
-Path = str | os.PathLike[str]
 
 
 class Session:

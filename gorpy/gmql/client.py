@@ -18,8 +18,8 @@ from gorpy.formats.gdm.reader import open_folder
 from gorpy.formats.gdm.writer import new_dataset
 from gorpy.scripts.jobs import context_for
 from gorpy.storage.files import reading
+from gorpy.storage.paths import Path
 
-Path = str | os.PathLike[str]
 CONNECT_SECONDS = 30
 ENDED = ("SUCCESS", "COMPILE_FAILED", "EXEC_FAILED", "EXEC_STOPPED", "DS_CREATION_FAILED")
 

@@ -15,10 +15,11 @@ from gorpy.dialects.gmql.sources import stored_dataset
 from gorpy.dialects.gmql.syntax import Input
 from gorpy.errors import ParsingError, suggestion
 from gorpy.formats.gdm.schema import PARSERS
-from gorpy.gmql.client import Job, Path, Server
+from gorpy.gmql.client import Job, Server
 from gorpy.gmql.frames import Sample, Samples, frame_of, held
 from gorpy.gmql.remote import Step, brought_here, in_order, remote_step, run_there, script_of
 from gorpy.scripts.jobs import context_for
+from gorpy.storage.paths import Path
 
 Parameter = str | int | bool | Sequence[str] | None
 

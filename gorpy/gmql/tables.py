@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from gorpy.dialects.gmql.running import materialize
 from gorpy.errors import DataError, ParsingError, needing_extra
-from gorpy.gmql.client import Path
 from gorpy.gmql.frames import COORDINATES, Sample, Samples, held
 from gorpy.gmql.plans import Dataset, Session
+from gorpy.storage.paths import Path
 
 if TYPE_CHECKING:
     import pandas

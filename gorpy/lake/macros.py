@@ -4,7 +4,7 @@ from __future__ import annotations
 
 
 def _failure(message: str) -> str:
-    """A cast that cannot succeed. Unlike error(), it may stand in TRY. engine.py takes the message out again."""
+    """A cast that cannot succeed. Unlike error(), it may stand in TRY. database.py takes the message out again."""
     return f"CAST('<<' || {message} || '>>' AS BIGINT)"
 
 

@@ -19,10 +19,9 @@ from gorpy.lake.database import explained
 from gorpy.lake.engine import Engine, name_of, open_engine, used_parameters
 from gorpy.lake.presto import Statement, parse
 from gorpy.lake.statements import CHANGES, Call
-from gorpy.storage.paths import absolute, is_url, sites_in
+from gorpy.storage.paths import Path, Paths, absolute, is_url, paths_in, sites_in
 from gorpy.streams.context import Settings
 
-Path = str | os.PathLike[str]
 Parameters = Mapping[str, object] | None
 KNOWN = "Queries, CREATE, DROP, INSERT, SHOW SCHEMAS, SHOW TABLES, DESCRIBE and USE are supported."
 
@@ -64,12 +63,11 @@ class Lake:
         for rows in self.results(query, parameters):
             yield from rows.batches
 
-    def load(self, source: str, files: Path | Iterable[Path], table: str, **options: Any) -> int:
+    def load(self, source: str, files: Paths, table: str, **options: Any) -> int:
         """Write a new table, in landing unless its name has a schema. It gives the number of rows."""
         from gorpy.lake.loaders import load
 
-        names = [os.fspath(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
-        name = Name.of(*["landing", *table.split(".", 1)][-2:])
+        names, name = paths_in(files), Name.of(*["landing", *table.split(".", 1)][-2:])
         with history.recorded(self.root, f"LOAD {source} INTO {name}") as record, self._engine("") as engine:
             record.rows = load(engine, source, names, name, options)
         return record.rows

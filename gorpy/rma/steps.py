@@ -20,7 +20,7 @@ from gorpy.rma.annotation import read_annotation
 from gorpy.rma.samples import Layout, append_values, read_values, save, split_tables
 from gorpy.scripts.jobs import Jobs, context_for, open_jobs
 from gorpy.storage.output import new_file
-from gorpy.storage.paths import absolute, is_url, joined
+from gorpy.storage.paths import Path, Paths, absolute, is_url, joined, paths_in
 from gorpy.streams.arrays import Doubles
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part
@@ -29,14 +29,12 @@ from gorpy.streams.context import Context
 if TYPE_CHECKING:
     import pandas
 
-Path = str | os.PathLike[str]
-Paths = Path | Iterable[Path]
 RAW, NORMALISED = "intensity_value", "normalized_intensity_value"
 
 
 def background(cel: Path, output: Path, annotation: Path, target: str | None = None) -> None:
     """Correct one array. `target` is "tc" or "ps", for an annotation that has both."""
-    cel, output, annotation = _listed([cel, output, annotation])
+    cel, output, annotation = paths_in([cel, output, annotation])
     _refuse_overwriting([cel, annotation], output)
     with context_for(f"{cel} {output} {annotation}") as context:
         kind, probes, targets, names, chip = read_annotation(context, annotation, target)
@@ -111,7 +109,7 @@ def run(
 
     `cels` are files, or folders of them. `plot` names a picture of the densities before and after.
     """
-    names, (output, annotation, plot) = _listed(cels), _listed([output, annotation, plot or ""])
+    names, (output, annotation, plot) = paths_in(cels), paths_in([output, annotation, plot or ""])
     with ExitStack() as stack:
         if plot:
             densities.check_plot(plot)
@@ -134,7 +132,7 @@ def expression(cels: Paths, annotation: Path, target: str | None = None, *, work
     """As `run`, but it gives the matrix."""
     with needing_extra("pandas", "A DataFrame"):
         import pandas
-    names, annotation = _listed(cels), os.fspath(annotation)
+    names, annotation = paths_in(cels), os.fspath(annotation)
     with _working([*names, annotation], "", workers, None) as (context, jobs):
         layout, samples, _, blocks = _expression(context, jobs, names, annotation, target)
         index = pandas.Index([name.decode(errors="replace") for name in layout.names], name=layout.kind)
@@ -223,7 +221,3 @@ def _write(context: Context, name: str, columns: dict[str, type], batches: Itera
 
 def _type_of(column: str) -> type:
     return int if column == "probe" else float if column in (RAW, NORMALISED, "value") else str
-
-
-def _listed(paths: Paths) -> list[str]:
-    return [os.fspath(each) for each in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

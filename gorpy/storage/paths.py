@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
+
+Path = str | os.PathLike[str]
+Paths = Path | Iterable[Path]
 
 SCHEMES = ("s3://", "gs://", "https://", "http://")
 
@@ -17,6 +21,11 @@ class Status(NamedTuple):
     changed: int  # likewise, of its content or its attributes
     place: str  # the same for every path of one file
     version: str  # another whenever the file has changed
+
+
+def paths_in(given: Paths) -> list[str]:
+    """From Python, one path or several may be given."""
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def is_url(path: str) -> bool:

@@ -16,6 +16,7 @@ from gorpy.streams.context import Context
 
 Options = Mapping[str, Any]
 REQUIRED: Any = ...
+TEXT, INTEGER = "VARCHAR", "INTEGER"
 
 
 class Input(NamedTuple):

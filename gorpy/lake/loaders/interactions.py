@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from gorpy.errors import DataError
 from gorpy.lake.loaders.declaration import (
+    INTEGER,
     REQUIRED,
+    TEXT,
     Input,
     Loaded,
     Options,
@@ -31,7 +33,6 @@ from gorpy.lake.loaders.lines import Layout, Rules, columns_of, select
 from gorpy.lake.presto import literal
 from gorpy.storage.paths import absolute
 
-TEXT, INTEGER = "VARCHAR", "INTEGER"
 MOLECULES = {326: "protein", 250: "gene", 319: "deoxyribonucleic acid", 320: "ribonucleic acid", 328: "small molecule"}
 DATABASES = {"bind": 462, "biogrid": 463, "dip": 465, "reactome": 467, "hprd": 468, "intact": 469, "kegg": 470}
 DATABASES |= {"mint": 471, "matrixdb": 917, "innatedb": 974, "string": 1014, "signor": 2214}

@@ -11,7 +11,9 @@ import pyarrow as pa
 
 from gorpy.errors import DataError, UsageError, shown
 from gorpy.lake.loaders.declaration import (
+    INTEGER,
     REQUIRED,
+    TEXT,
     Input,
     Loaded,
     Source,
@@ -28,7 +30,6 @@ from gorpy.lake.loaders.declaration import (
 from gorpy.lake.loaders.lines import Layout, Rules, across_all, columns_of, lines_of, select
 from gorpy.lake.presto import literal
 
-TEXT, INTEGER = "VARCHAR", "INTEGER"
 BARE_CHROMOSOME = r"\d+|[XYZW]|MT?"
 TAXA_OF_GENES = {"ENSG": 9606, "ENSMUSG": 10090, "ENSRNOG": 10116, "ENSDARG": 7955, "FBGN": 7227, "WBGENE": 6239}
 EVIDENCE = {
