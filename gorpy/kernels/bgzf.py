@@ -40,22 +40,25 @@ def find_blocks(stored: Bytes, last: Int, room: Int) -> tuple[IntArray, IntArray
 
 
 def read_bins(
-    data: Bytes, size: Int, at: Int, references: Int, shift: Int, depth: Int, is_csi: cython.bint
+    data: Bytes, size: Int, references: Int, shift: Int, depth: Int, is_csi: cython.bint
 ) -> tuple[IntArray, IntArray]:
-    """From the first reference's offset in a padded buffer. What does not fit the buffer is a ValueError.
+    """Of those of so many references that lie whole at the start of a padded buffer.
 
     A row for each bin: the positions that it runs from and up to; where its first record starts and its last one ends;
     and, in a CSI, where the first record starts that overlaps its beginning. A row for each reference, and one more:
-    its first bin; and the offset and length of its linear index.
+    its first bin, its offset, and the length of the linear index that ends it.
     """
+    references = min(references, size // 4)
     bin_table, reference_table = np.empty((size // 24 + 1, 5), np.int64), np.zeros((references + 1, 3), np.int64)
     bins: IntsOut = bin_table.ravel()
     firsts: IntsOut = reference_table.ravel()
     start: Reader = cython.address(data[0])
+    at: Int = 0
     count: Int = 0
+    whole: Int = 0
     with cython.nogil:
-        for reference in range(references):
-            left: Int = cython.cast(cython.uint, load(start + min(at, size)))
+        while whole < references:
+            left: Int = cython.cast(cython.uint, load(start + at))
             at += 4
             while left and at <= size:
                 number: Int = cython.cast(cython.uint, load(start + at))
@@ -81,10 +84,11 @@ def read_bins(
                 at += 16 * chunks
                 left -= 1
             if not is_csi:
-                firsts[3 * reference + 1] = at + 4
-                firsts[3 * reference + 2] = cython.cast(cython.uint, load(start + min(at, size)))
-                at += 4 + 8 * firsts[3 * reference + 2]
-            firsts[3 * reference + 3] = count
-    if at > size:
-        raise ValueError("it ends too early")
-    return bin_table[:count], reference_table
+                firsts[3 * whole + 2] = cython.cast(cython.uint, load(start + min(at, size)))
+                at += 4 + 8 * firsts[3 * whole + 2]
+            if at > size:
+                break
+            whole += 1
+            firsts[3 * whole] = count
+            firsts[3 * whole + 1] = at
+    return bin_table[: firsts[3 * whole]], reference_table[: whole + 1]

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 import struct
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gorpy.errors import DataError
-from gorpy.formats.bgzf.blocks import blocks_in, is_bgzf, read_at
+from gorpy.formats.bgzf.blocks import blocks_at, blocks_from, is_bgzf, read_at
 from gorpy.formats.files import InputFile, Span
 from gorpy.formats.planning import Runs
 from gorpy.kernels.bgzf import read_bins
 from gorpy.kernels.cells import new_buffer, padded
-from gorpy.streams.arrays import Buffer, Ints, rows_where
+from gorpy.streams.arrays import Buffer, Ints, bounds_of, rows_where
 from gorpy.streams.context import Context
-from gorpy.streams.ranges import Ends
+from gorpy.streams.ranges import FAR, Ends
 
 MOST_INDEX_BYTES = 1 << 30
+PIECE_BYTES = 1 << 20
 WINDOW_SHIFT = 14  # of the linear index
 
 
@@ -52,35 +53,56 @@ def misfit(index: InputFile, file: InputFile) -> DataError:
 
 
 class BinIndex:
-    """Call `bind` before it is used."""
+    """Call `bind` before it is used. The bins of one reference are held at a time."""
 
     is_ordered = True
 
     def __init__(self, index: InputFile, file: InputFile) -> None:
         self._misfit, self._file = misfit(index, file), file
+        self._damaged = DataError(f"{index.name} is damaged, or is not an index.", "Make it anew, or remove it.")
         self.tabix: Tabix | None = None
+        self._held: tuple[int, Ints, Ints] | None = None
         try:
-            self._read(*_content(index))
-        except (struct.error, ValueError) as error:
-            raise DataError(f"{index.name} is damaged, or is not an index.", "Make it anew, or remove it.") from error
+            self._content = Content(index)
+            self._read_head()
+        except (struct.error, ValueError, DataError) as error:
+            raise self._damaged from error
 
-    def _read(self, data: Buffer, size: int) -> None:
-        self._data, content = data, data.data[:size]
-        kind, shift, depth = bytes(content[:4]), WINDOW_SHIFT, 5
+    def _read_head(self) -> None:
+        read, shift, depth = self._content.bytes_at, WINDOW_SHIFT, 5
+        head = read(0, 36)
+        kind = head[:4]
         if kind == b"CSI\1":
-            shift, depth, length = struct.unpack_from("<III", content, 4)
-            description, count_at, start = bytes(content[16 : 16 + length]), 16 + length, 20 + length
+            shift, depth, length = struct.unpack_from("<III", head, 4)
+            description, count_at, self._start = read(16, length), 16 + length, 20 + length
         elif kind == b"TBI\1":
-            start = 36 + struct.unpack_from("<I", content, 32)[0]
-            description, count_at = bytes(content[8:start]), 4
+            self._start = 36 + struct.unpack_from("<I", head, 32)[0]
+            description, count_at = read(8, self._start - 8), 4
         else:
-            description, count_at, start = b"", 4, 8
-        (count,) = struct.unpack_from("<I", content, count_at)
-        if kind not in (b"CSI\1", b"TBI\1", b"BAI\1") or shift + 3 * depth > 61 or 4 * count > len(content):
+            description, count_at, self._start = b"", 4, 8
+        (self._count,) = struct.unpack("<I", read(count_at, 4))
+        if kind not in (b"CSI\1", b"TBI\1", b"BAI\1") or shift + 3 * depth > 61:
             raise ValueError(kind)
         if description:
             self.tabix = Tabix(struct.unpack_from("<iii", description, 4), description[28:].split(b"\0")[:-1])
-        self._bins, self._references = read_bins(data, size, start, count, shift, depth, kind == b"CSI\1")
+        self._scheme = shift, depth, kind == b"CSI\1"
+
+    def _extents(self) -> Iterator[Ints]:
+        """Rows for the references that have records: their numbers, where they start and stop in the index, and where
+        their records do in the file."""
+        at, number, room = self._start, 0, PIECE_BYTES
+        while number < self._count:
+            data, size = self._content.read(at, room)
+            bins, references = read_bins(data, size, self._count - number, *self._scheme)
+            firsts, offsets = references[:, 0], at + references[:, 1]
+            if len(bins):
+                used = rows_where(firsts[1:] > firsts[:-1])
+                lows, highs = np.minimum.reduceat(bins[:, 2], firsts[used]), np.maximum.reduceat(bins[:, 3], firsts[used])
+                yield np.stack([number + used, offsets[used], offsets[used + 1], lows, highs])
+            elif len(references) == 1 and size < room:
+                raise self._damaged
+            at, number = int(offsets[-1]), number + len(references) - 1
+            room *= 2 if len(references) < 3 else 1  # so that little is read twice
 
     def bind(
         self, names: Sequence[bytes], start: int, name_of: Callable[[bytes], bytes | None], with_ends: bool
@@ -88,16 +110,15 @@ class BinIndex:
         """`names` are the references', and the file's records lie from `start` on. `name_of` gives the chromosome of
         the record that some bytes start with, if it has one. `with_ends` says that the index goes by column 3."""
         self._name_of, self._with_ends = name_of, with_ends
-        firsts = self._references[:, 0]
-        used = rows_where(np.diff(firsts))
-        if len(used) and (used[-1] >= len(names) or self._bins[:, 2:].min() < 0):
+        extents = np.concatenate([np.empty((5, 0), np.int64), *self._extents()], axis=1)
+        if (extents[0] >= len(names)).any() or (extents[3:] < 0).any():
             raise self._misfit
-        starts = np.minimum.reduceat(self._bins[:, 2], firsts[used])
-        order = starts.argsort()
-        starts, stops = starts[order], np.append(start, np.maximum.reduceat(self._bins[:, 3], firsts[used])[order])
-        self._numbers, end = used[order].tolist(), int(stops[-1])
-        self._runs = Runs([names[number] for number in self._numbers], [start, *starts.tolist()[1:], end])
-        if end >> 16 > self._file.size or self._runs.offsets != sorted(self._runs.offsets):
+        numbers, self._firsts, self._lasts, starts, stops = extents[:, extents[3].argsort()]
+        stops = np.append(start, stops)
+        end = int(stops[-1])
+        offsets = [start, *starts.tolist()[1:], end][: len(numbers) + 1]
+        self._runs = Runs([names[number] for number in numbers.tolist()], offsets)
+        if end >> 16 > self._file.size or offsets != sorted(offsets):
             raise self._misfit
         # One chromosome starts where the last one stopped; but a block's end has two offsets.
         for run in rows_where(starts[1:] != stops[1:-1]).tolist():
@@ -117,20 +138,27 @@ class BinIndex:
             raise self._misfit
 
     def runs(self) -> Runs:
-        return self._runs if self._numbers else Runs([], self._runs.offsets[:1])
+        return self._runs
+
+    def _bins_of(self, run: int) -> tuple[Ints, Ints]:
+        """And its linear index."""
+        if self._held is None or self._held[0] != run:
+            data, size = self._content.read(int(self._firsts[run]), int(self._lasts[run] - self._firsts[run]))
+            bins, references = read_bins(data, size, 1, *self._scheme)
+            if not len(bins) or bins[:, 2:].min() < 0:
+                raise self._misfit
+            self._expect(int(bins[:, 2].min()), self._runs.names[run])
+            self._held = run, bins, data[size - 8 * references[0, 2] : size].view("<i8")
+        return self._held[1:]
 
     def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterable[Span]:
         """Records are in order of their starts. So those of a bin that ends before a region come before the region's
         own, and those of a bin that starts after it come after them."""
-        number, (first, last) = self._numbers[run], self._runs.offsets[run : run + 2]
-        (first_bin, linear_at, windows), stop_bin = self._references[number], self._references[number + 1, 0]
-        bins = self._bins[first_bin:stop_bin]
-        self._expect(int(bins[:, 2].min()), self._runs.names[run])
+        (first, last), (bins, linear) = self._runs.offsets[run : run + 2], self._bins_of(run)
         starts, stops = starts - 2, stops + 1  # an index may count from 0 or from 1
         lows = np.full(len(starts), first)
         if ends is Ends.POSITION or (ends is Ends.THIRD_COLUMN and self._with_ends):
-            linear = np.frombuffer(self._data, "<i8", windows, linear_at)
-            lows = np.maximum(lows, _greatest_up_to(np.arange(windows) << WINDOW_SHIFT, linear, starts))
+            lows = np.maximum(lows, _greatest_up_to(np.arange(len(linear)) << WINDOW_SHIFT, linear, starts))
             lows = np.maximum(lows, _greatest_up_to(bins[:, 0], bins[:, 4], starts))
         if ends is Ends.POSITION:
             lows = np.maximum(lows, _greatest_up_to(bins[:, 1], bins[:, 3], starts))
@@ -147,14 +175,32 @@ def _greatest_up_to(keys: Ints, values: Ints, limits: Ints) -> Ints:
     return np.maximum.accumulate(np.append(0, values[order]))[keys[order].searchsorted(limits, "right")]
 
 
-def _content(index: InputFile) -> tuple[Buffer, int]:
-    """In a padded buffer, and its size."""
-    stored = index.read(0, MOST_INDEX_BYTES)
-    if not is_bgzf(index):
-        return padded(stored), len(stored)
-    blocks = blocks_in(index.name, stored, 0, MOST_INDEX_BYTES)
-    if blocks.end < index.size:
-        raise ValueError("damaged or too large")
-    data = new_buffer(blocks.stop)
-    blocks.inflate(index.name, data)
-    return data, blocks.stop
+class Content:
+    """What an index holds, whether it is block-gzipped or not."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._file, self._size = file, file.size
+        self._virtuals: Ints | None = None
+        if is_bgzf(file):
+            stretches = (blocks.stretches() for blocks in blocks_from(file, 0, PIECE_BYTES))
+            self._virtuals, sizes = map(np.concatenate, zip(*stretches, strict=True))
+            self._bounds = bounds_of(sizes)
+            self._size = int(self._bounds[-1])
+        if self._size > MOST_INDEX_BYTES:
+            raise ValueError("too large")
+
+    def read(self, start: int, count: int) -> tuple[Buffer, int]:
+        """So many bytes, or fewer at the end, in a padded buffer."""
+        count = max(0, min(count, self._size - start))
+        if self._virtuals is None or not count:
+            return padded(self._file.read(start, count)), count
+        first, last = self._bounds.searchsorted([start, start + count - 1], "right") - 1
+        offset, last_offset = int(self._virtuals[first] >> 16), int(self._virtuals[last] >> 16)
+        blocks = blocks_at(self._file, offset, last_offset - offset, FAR, last_offset)
+        data = new_buffer(blocks.stop)
+        blocks.inflate(self._file.name, data)
+        return data[start - self._bounds[first] :], count
+
+    def bytes_at(self, start: int, count: int) -> bytes:
+        data, size = self.read(start, count)
+        return data[:size].tobytes()

@@ -38,11 +38,12 @@ class BlockedText(RunPlanner):
                 yield partial(self._survey, piece)
 
         def load() -> Index:
-            return tabix or order_index(context, file, kind + ".bgz", surveyed, VIRTUAL_OFFSETS)
+            return tabix() if tabix else order_index(context, file, kind + ".bgz", surveyed, VIRTUAL_OFFSETS)
 
         super().__init__(whole, request, load)
 
-    def _tabix(self, given: str | None, start: int) -> BinIndex | None:
+    def _tabix(self, given: str | None, start: int) -> Callable[[], BinIndex] | None:
+        """It is read while the rest of the query is bound."""
         stored = find_index(self._context, self._file, given, (".tbi", ".csi"))
         if stored is None:
             return None
@@ -50,7 +51,9 @@ class BlockedText(RunPlanner):
         if index.tabix is None:
             raise misfit(stored, self._file)
         columns, names = index.tabix
-        return index.bind(names, start, self._first_name, columns[2] == 3) if columns[:2] == (1, 2) else None
+        if columns[:2] != (1, 2):
+            return None
+        return self._context.workers.start(partial(index.bind, names, start, self._first_name, columns[2] == 3))
 
     def _first_name(self, content: bytes) -> bytes | None:
         rows = (
