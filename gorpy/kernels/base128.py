@@ -73,23 +73,24 @@ def _spread(word: Word) -> Word:
     return word + cython.cast(Word, 0x2121212121212121)
 
 
-def decode(content: Any) -> ByteArray:
-    """The bytes that were coded. Damage is not found here, but by the checksum of what was compressed."""
+def decode(content: Any) -> tuple[ByteArray, int]:
+    """The bytes that were coded, and their number. Damage is found later, by the checksum of what was compressed."""
     data: Bytes = padded(content)
     result = new_buffer(len(content))
     out: BytesOut = result
-    return result[: _decode(cython.address(data[0]), len(content), cython.address(out[0]))]
+    return result, _decode(cython.address(data[0]), len(content), cython.address(out[0]))
 
 
-def decode_lines(data: Bytes, size: Int) -> tuple[ByteArray, IntArray]:
+def decode_lines(data: Bytes, size: Int) -> tuple[ByteArray, IntArray, IntArray]:
     """Decode the payloads of block lines, which end in a line feed.
 
-    Gives a buffer and, for each line, its type (-1 if the line is not a block) and its payload's start and stop.
+    Gives a buffer, the payloads' bounds in it, and each line's type, which is -1 if the line is not a block.
     """
     count: Int = count_lines(data, size)
-    result, table = new_buffer(size), np.zeros(3 * count, np.int64)
+    result, offsets, types = new_buffer(size), np.zeros(count + 1, np.int64), np.empty(count, np.int64)
     out: BytesOut = result
-    blocks: IntsOut = table
+    bounds: IntsOut = offsets
+    kinds: IntsOut = types
     line: Reader = cython.address(data[0])
     stop: Reader = line + size
     written: Int = 0
@@ -102,13 +103,12 @@ def decode_lines(data: Bytes, size: Int) -> tuple[ByteArray, IntArray]:
                 line += 1
             # A tab in the payload is the key of a block that has lost its line, and libdeflate would pass over it.
             is_block: cython.bint = line < end and not memchr(line + 1, TAB, end - line - 1)
-            blocks[3 * block] = line[0] if is_block else -1
-            blocks[3 * block + 1] = written
+            kinds[block] = line[0] if is_block else -1
             if is_block:
                 written += _decode(line + 1, end - line - 1, cython.address(out[written]))
-            blocks[3 * block + 2] = written
+            bounds[block + 1] = written
             line = end + 1
-    return result, table.reshape(-1, 3)
+    return result, offsets, types
 
 
 @cython.cfunc

@@ -14,6 +14,7 @@ uint: Any
 longlong: Any
 ulonglong: Any
 double: Any
+size_t: TypeAlias = builtins.int
 void: TypeAlias = None
 
 class pointer(Generic[_T]):

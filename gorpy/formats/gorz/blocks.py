@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,9 +19,9 @@ from gorpy.streams.arrays import Buffer, Ints, bounds_of
 PACKED, ZSTD = 1, 2  # bits of a block's type
 ZSTD_START = b"\x28\xb5\x2f\xfd"
 
-# A block does not say how large it is. The first size holds what gorpy and GORpipe write, but for a longer row.
-BLOCK_BYTES = 128 << 10
-INFLATED_SIZES = (BLOCK_BYTES, 8 << 20, MOST_LINE_BYTES)
+# A zstd block need not say how large it is. The first size holds what gorpy and GORpipe write, but for a longer row.
+ZSTD_SIZES = (128 << 10, 8 << 20, MOST_LINE_BYTES)
+MOST_TEXT_BYTES = 2 * MOST_LINE_BYTES  # of the blocks that are read together
 
 
 def damaged(name: str, why: object) -> DataError:
@@ -43,50 +45,37 @@ class Blocks:
         self.names = names.decode(errors="surrogateescape").split("\t")
         if len(self.names) < 2:
             raise damaged(self.name, "its first line is not a header")
-        self._shared = self._shared_strings(base128.decode(table).tobytes()) if packed else None
+        self._shared = self._shared_strings(*base128.decode(table)) if packed else None
 
     def text(self, lines: Buffer, size: int) -> tuple[Buffer, int, int]:
         """The rows of these block lines in one buffer, its size, and the number of blocks."""
-        payloads, table = base128.decode_lines(lines, size)
-        view = payloads.data
-        inflaters: dict[int, Callable[[Any], Any]] = {}
-        texts = []
-        total = 0
-        for kind, start, stop in table.tolist():
-            if kind < 0:
-                raise damaged(self.name, "a line is not a block")
-            inflate = inflaters.get(kind) or inflaters.setdefault(kind, self._inflater(kind & ZSTD))
-            text = inflate(view[start:stop])
-            text = self._unpack(text) if self._shared else text
-            total += len(text)
-            if total > 2 * MOST_LINE_BYTES:
-                raise damaged(self.name, "its blocks are too large")
-            if len(text) and text[-1] != 10:
-                raise damaged(self.name, "a block ends in the middle of a row")
+        payloads, bounds, kinds = base128.decode_lines(lines, size)
+        if (kinds < 0).any():
+            raise damaged(self.name, "a line is not a block")
+        data, bounds = self._inflated(payloads, bounds, kinds & ZSTD)
+        if self._shared:
+            data, bounds = self._joined(self._unpack(data[start:stop]) for start, stop in pairwise(bounds.tolist()))
+        if (data[bounds[bounds > 0] - 1] != ord("\n")).any():
+            raise damaged(self.name, "a block ends in the middle of a row")
+        return data, int(bounds[-1]), len(kinds)
+
+    def _inflated(self, payloads: Buffer, bounds: Ints, are_zstd: Ints) -> tuple[Buffer, Ints]:
+        try:
+            if are_zstd.any():
+                return self._joined(_block_by_block(payloads, bounds, are_zstd))
+            return _from_zlib(payloads, bounds)
+        except ValueError as error:
+            why = f"a block cannot be inflated, or is too large (over {MOST_LINE_BYTES >> 20} MB)"
+            raise damaged(self.name, why) from error
+
+    def _joined(self, blocks: Iterable[Any]) -> tuple[Buffer, Ints]:
+        texts, bounds = [], [0]
+        for text in blocks:
             texts.append(text)
-        return np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8), total, len(texts)
-
-    def _inflater(self, is_zstd: int) -> Callable[[Any], Any]:
-        decompress: Callable[[Any, int], Any]
-        failure: type[Exception]
-        if is_zstd:
-            import zstandard
-
-            decompress, failure = _zstd_decompressor(), zstandard.ZstdError
-        else:
-            import deflate
-
-            decompress, failure = deflate.zlib_decompress, deflate.DeflateError
-
-        def inflate(payload: Any) -> Any:
-            for most in INFLATED_SIZES:
-                try:
-                    return decompress(payload, most)
-                except failure:
-                    continue
-            raise damaged(self.name, f"a block cannot be inflated, or is too large (over {MOST_LINE_BYTES >> 20} MB)")
-
-        return inflate
+            bounds.append(bounds[-1] + len(text))
+            if bounds[-1] > MOST_TEXT_BYTES:
+                raise damaged(self.name, "its blocks are too large")
+        return np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8), np.array(bounds)
 
     def _unpack(self, block: Any) -> Any:
         from gorpy.kernels.packed import unpack
@@ -97,8 +86,10 @@ class Blocks:
         except ValueError as error:
             raise damaged(self.name, f"a packed block cannot be read, as {error}") from error
 
-    def _shared_strings(self, payload: bytes) -> tuple[Text, Ints]:
-        table = bytes(self._inflater(payload.startswith(ZSTD_START))(payload))
+    def _shared_strings(self, payload: Buffer, size: int) -> tuple[Text, Ints]:
+        is_zstd = payload[:size].tobytes().startswith(ZSTD_START)
+        data, bounds = self._inflated(payload, np.array([0, size]), np.array([is_zstd]))
+        table = data[: bounds[-1]].tobytes()
         columns: list[list[bytes]] = [[] for _ in self.names]
         column, rest = 0, table[2:]
         try:
@@ -112,14 +103,28 @@ class Blocks:
         return Text.of(strings), bounds_of(np.array([len(strings) for strings in columns]))
 
 
-def _zstd_decompressor() -> Callable[[Any, int], bytes]:
+def _from_zlib(payloads: Buffer, bounds: Ints) -> tuple[Buffer, Ints]:
+    from gorpy.kernels.inflating import inflate
+
+    return inflate(payloads, bounds, MOST_LINE_BYTES, MOST_TEXT_BYTES)
+
+
+def _block_by_block(payloads: Buffer, bounds: Ints, are_zstd: Ints) -> Iterator[Any]:
+    """Damage is a ValueError."""
     import zstandard
 
-    decompressor = zstandard.ZstdDecompressor()
+    decompressor, view = zstandard.ZstdDecompressor(), payloads.data
 
-    def decompress(payload: Any, most: int) -> bytes:
-        if zstandard.frame_content_size(payload) > most:  # the library would trust this size over ours
-            raise zstandard.ZstdError
-        return decompressor.decompress(payload, max_output_size=most, allow_extra_data=False)
+    def from_zstd(payload: memoryview) -> bytes:
+        for most in ZSTD_SIZES:
+            with suppress(zstandard.ZstdError):
+                if zstandard.frame_content_size(payload) <= most:  # the library would trust this size over ours
+                    return decompressor.decompress(payload, max_output_size=most, allow_extra_data=False)
+        raise ValueError
 
-    return decompress
+    for is_zstd, (start, stop) in zip(are_zstd.tolist(), pairwise(bounds.tolist()), strict=True):
+        if is_zstd:
+            yield from_zstd(view[start:stop])
+        else:
+            data, (_, size) = _from_zlib(payloads, np.array([start, stop]))
+            yield data[:size]
