@@ -17,7 +17,6 @@ from gorpy.kernels.bisection import end_loci
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Ints, Words, sort_words, spread
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Lines, Part
 from gorpy.streams.header import Header
 from gorpy.streams.lines import LineRules, RawLines, RawTask, Stacker
 from gorpy.streams.loci import Loci, Locus
@@ -150,12 +149,9 @@ def _merged(rules: LineRules, labels: Text | None, raw: RawLines, bounds: Ints, 
     keys = _sort_keys(batch.loci)
     _check_order(batch, keys, firsts)
     order = stable_order(*keys)
-    # Copied into their order and split again, the rows miss the cache once. Read through the order, once a column.
-    lines = batch.lines()
-    parts: list[Part] = [Lines(Text(lines.data, lines.line_edges().copy(), lines.size).take(order), rules.width)]
-    if labels is not None:
-        parts.append(labels.take(spread(numbers, firsts).take(order)))
-    return Batch(batch.size, parts)
+    merged, loci = batch.take(order), Loci(batch.loci.chromosomes.take(order), batch.loci.positions.take(order))
+    sources = [] if labels is None else [labels.take(spread(numbers, firsts).take(order))]
+    return Batch(batch.size, [*merged.parts, *sources], merged.origin, loci)
 
 
 def _sort_keys(loci: Loci) -> list[Words]:
