@@ -45,8 +45,6 @@ cdef struct Cells:
     const Int* rows
     Int stride
 
-ctypedef Cells* CellsList
-
 cdef struct Key:
     Cells cells
     const Word* words

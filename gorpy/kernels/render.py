@@ -13,55 +13,76 @@ from cython.cimports.gorpy.kernels.cells import (
     BytesOut,
     Cell,
     Cells,
-    CellsList,
     EdgesOut,
     Int,
     Ints,
+    Key,
+    KeyList,
     Text,
+    Word,
     Writer,
     cell_at,
+    high_zeros,
     prefetch,
     put,
 )
+from cython.cimports.gorpy.kernels.digits import put_integer
 from cython.cimports.libc.string import memcpy
 
 from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer
 
 if TYPE_CHECKING:
-    pass
+    from gorpy.kernels import IntArray
 
 
-def side_by_side(texts: Sequence[Text], tabs: cython.bint = True) -> Text:
-    """For each row, the cells of all these Texts as one line, with or without tabs between them."""
-    text: Text = texts[0]
-    count: Int = len(texts)
-    size: Int = text.size
-    room: BytesOut = np.empty(count * cython.sizeof(Cells), np.uint8)
-    parts: CellsList = cython.cast(CellsList, cython.address(room[0]))
+def side_by_side(columns: Sequence[Text | IntArray], tabs: cython.bint = True) -> Text:
+    """For each row, the cells of all these as one line, with or without tabs between them."""
+    count: Int = len(columns)
+    size: Int = len(columns[0])
+    room: BytesOut = np.zeros(count * cython.sizeof(Key), np.uint8)
+    parts: KeyList = cython.cast(KeyList, cython.address(room[0]))
     total: Int = 0
     part: Int
     for part in range(count):
-        text = texts[part]
-        parts[part] = text.cells
-        total += text.byte_count()
+        column = columns[part]
+        if isinstance(column, Text):
+            text: Text = column
+            parts[part].cells = text.cells
+            total += text.byte_count()
+        elif size:
+            values: Ints = column
+            parts[part].words = cython.cast(cython.pointer[Word], cython.address(values[0]))
+            total += size * _widest(values)
     data, offsets = new_buffer(total), np.empty(size + 1, np.int32)
     buffer: BytesOut = data
     edges: EdgesOut = offsets
     start: Writer = cython.address(buffer[0])
     out: Writer = start
-    first: Cells = parts[0]
+    first: Cells = parts[0].cells
     with cython.nogil:
         edges[0] = 0
         for row in range(size):
             _fetch_ahead(first, row, size)
-            out = put(out, cell_at(first, row))
-            for part in range(1, count):
+            for part in range(count):
+                if parts[part].words:
+                    out = put_integer(out, parts[part].words[row])
+                else:
+                    out = put(out, cell_at(parts[part].cells, row))
                 out[0] = TAB
-                out = put(out + tabs, cell_at(parts[part], row))
-            out[0] = LF
-            out += 1
+                out += tabs
+            out += 1 - tabs
+            (out - 1)[0] = LF
             edges[row + 1] = out - start
     return Text(data, offsets, size)
+
+
+@cython.cfunc
+def _widest(values: Ints) -> Int:
+    """At least the bytes that any of these takes, with a separator."""
+    bits: Word = 1
+    for row in range(values.shape[0]):
+        bits |= values[row]
+    return (64 - high_zeros(bits)) * 5 // 16 + 2
 
 
 @cython.cfunc

@@ -24,6 +24,7 @@ from gorpy.streams.columns import (
     as_integers,
     not_a_number,
     print_numbers,
+    printable,
     scatter,
 )
 from gorpy.streams.loci import Loci
@@ -140,8 +141,7 @@ class Batch:
             return Text.constant(b"", self.size)
         if len(self.parts) == 1:
             return self.parts[0].text()
-        texts = (part.texts() if isinstance(part, Undecoded) else [part.text()] for part in self.parts)
-        return side_by_side([text for some in texts for text in some])
+        return side_by_side([column for part in self.parts for column in printable(part)])
 
     def lines(self) -> Text:
         """The rows as consecutive lines of a buffer."""

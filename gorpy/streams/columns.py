@@ -111,10 +111,7 @@ class Undecoded:
         self._decoded: dict[int, Part] = {}
 
     def text(self) -> Text:
-        return self.texts()[0] if self.width == 1 else side_by_side(self.texts())
-
-    def texts(self) -> list[Text]:
-        return [self.columns(column, column + 1).text() for column in range(self.width)]
+        return self.columns(0, 1).text() if self.width == 1 else side_by_side(printable(self))
 
     def columns(self, first: int, stop: int) -> Part:
         if stop - first > 1:
@@ -139,6 +136,15 @@ class Measured(Undecoded):
     def __init__(self, decode: Callable[[int, Ints], Part], rows: Ints, number: int, lengths: Ints) -> None:
         super().__init__(decode, rows, range(number, number + 1))
         self.lengths = lengths
+
+
+def printable(part: Part) -> list[Text | Ints]:
+    """For `side_by_side`, which prints integers straight into their lines."""
+    if isinstance(part, Undecoded):
+        return [each for column in range(part.width) for each in printable(part.columns(column, column + 1))]
+    if isinstance(part, Numbers) and part.values.dtype == np.int64:
+        return [np.ascontiguousarray(part.values)]
+    return [part.text()]
 
 
 def lengths_of(column: Part) -> Ints:

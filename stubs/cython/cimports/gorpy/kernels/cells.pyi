@@ -62,7 +62,6 @@ class Variant:
     ref: Cell
     alt: Cell
 
-CellsList: TypeAlias = pointer[Cells]
 KeyList: TypeAlias = pointer[Key]
 
 def memmem(text: object, size: int, needle: object, needle_size: int) -> Any: ...
