@@ -65,6 +65,7 @@ def viewing(context: Context, name: str, words: Sequence[str], output: IO[bytes]
             stdin=subprocess.DEVNULL,
             stdout=output or subprocess.PIPE,
             stderr=messages,
+            pipesize=1 << 20,
             env=os.environ | ENVIRONMENT,
         )
         context.resources.callback(_stop, process)  # a query may end while it is still being read
