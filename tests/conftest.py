@@ -10,6 +10,7 @@ from gorpy.streams.context import Settings
 # With these, a table of a few hundred rows crosses every kind of boundary that a real one does.
 TINY_SIZES = {
     "gorpy.formats.gorz.writer": {"BLOCK_BYTES": 120, "FULL_BYTES": 240},
+    "gorpy.formats.bgzf.index": {"PIECE_BYTES": 50},
     "gorpy.formats.bgzf.pieces": {"FIRST_PIECE_BYTES": 50, "HEADROOM": 30},
     "gorpy.formats.parquet.writer": {"GROUP_BYTES": 1000, "FULL_BYTES": 300},
     "gorpy.formats.parquet.reader": {"BATCH_ROWS": 10},

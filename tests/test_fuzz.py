@@ -179,7 +179,7 @@ def test_gorz_and_packed_blocks(folder):
     fuzz(queries)
 
 
-@pytest.mark.parametrize("storage", ["vcf.gz.tbi", "bam.bai"])
+@pytest.mark.parametrize("storage", ["vcf.gz.tbi", "bam.bai", "bcf.csi"])
 def test_block_gzip_and_its_records(storage, tiny_pieces):
     write_reference(Random(1))
     name, rows = store_any(Random(1), "a", 40, storage)

@@ -1,4 +1,4 @@
-"""Have pysam's samtools or bcftools turn a file into BAM or VCF.
+"""Have pysam's samtools or bcftools turn a file into BAM or BCF.
 
 They run in a process of their own: they write to standard output, keep a core busy beside ours, and may crash on a
 damaged file.
@@ -37,7 +37,7 @@ except pysam.SamtoolsError as error:
 ENVIRONMENT = {"REF_PATH": os.devnull, "REF_CACHE": "", "OPENBLAS_NUM_THREADS": "1"}
 STARTS = {
     "SAM": rb"@(HD|SQ|RG|PG|CO)\t|BAM\x01|[!-?A-~]+\t\d+\t",
-    "BCF": rb"BCF\x02|##fileformat=VCF",
+    "BCF": rb"BCF\x02",
     "CRAM": rb"CRAM",
 }
 LAST_POSITION = 2**31 - 1  # in CRAM and BCF

@@ -29,6 +29,7 @@ from cython.cimports.gorpy.kernels.cells import (
     prefetch,
     put,
     store,
+    unsigned_at,
 )
 from cython.cimports.gorpy.kernels.digits import put_float, put_integer
 from cython.cimports.libc.stdio import snprintf
@@ -36,6 +37,7 @@ from cython.cimports.libc.stdlib import strtod
 from cython.cimports.libc.string import memchr, memcpy
 
 from gorpy.kernels.cells import PADDING, new_buffer
+from gorpy.kernels.render import with_room
 
 if TYPE_CHECKING:
     from gorpy.kernels import EdgeArray, IntArray
@@ -54,36 +56,6 @@ def _signed(at: Reader) -> Int:
     return cython.cast(cython.int, load(at))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _unsigned(at: Reader, size: Int) -> Int:
-    return load(at) & (cython.cast(Word, 1) << 8 * size) - 1
-
-
-def find_records(data: Bytes, size: Int) -> tuple[int, IntArray]:
-    """Where the last whole record ends, and the records. A length that cannot be right is a ValueError."""
-    result = np.empty(size // 36 + 1, np.int64)
-    offsets: IntsOut = result
-    start: Reader = cython.address(data[0])
-    at: Int = 0
-    count: Int = 0
-    length: Int = 32
-    with cython.nogil:
-        while at + 4 <= size:
-            length = _signed(start + at)
-            if length < 32 or at + 4 + length > size:
-                break
-            offsets[count] = at
-            count += 1
-            at += 4 + length
-            prefetch(start + at + 8 * (4 + length))
-    if length < 32:
-        raise ValueError("a record is too short")
-    return at, result[:count]
-
-
 def mapped_records(data: Bytes, offsets: Ints, references: Int) -> tuple[IntArray, IntArray, IntArray]:
     """Those that are mapped and have a CIGAR, with their references' numbers and their positions, from 1.
 
@@ -99,7 +71,7 @@ def mapped_records(data: Bytes, offsets: Ints, references: Int) -> tuple[IntArra
         for row in range(offsets.shape[0]):
             record: Reader = cython.address(data[offsets[row]])
             prefetch(cython.address(data[offsets[min(row + 16, offsets.shape[0] - 1)]]) + 20)
-            is_mapped: cython.bint = (record[18] & 4 == 0) & (_unsigned(record + 16, 2) > 0)
+            is_mapped: cython.bint = (record[18] & 4 == 0) & (unsigned_at(record + 16, 2) > 0)
             is_damaged |= (record[12] == 0) | (_signed(record + 20) < 0) | (_tags(record).length < 0)
             is_damaged |= not -1 <= _signed(record + 4) < references or not -1 <= _signed(record + 24) < references
             kept[count] = offsets[row]
@@ -116,7 +88,7 @@ def mapped_records(data: Bytes, offsets: Ints, references: Int) -> tuple[IntArra
 @cython.nogil
 @cython.exceptval(check=False)
 def _sequence_offset(record: Reader) -> Int:
-    return 36 + record[12] + 4 * _unsigned(record + 16, 2)
+    return 36 + record[12] + 4 * unsigned_at(record + 16, 2)
 
 
 @cython.cfunc
@@ -138,7 +110,7 @@ def read_field(data: Bytes, offsets: Ints, place: Int, size: Int) -> IntArray:
     with cython.nogil:
         for row in range(offsets.shape[0]):
             at: Reader = cython.address(data[offsets[row] + place])
-            out[row] = _signed(at) if size == 4 else _unsigned(at, size)
+            out[row] = _signed(at) if size == 4 else unsigned_at(at, size)
     return result
 
 
@@ -150,8 +122,8 @@ def read_ends(data: Bytes, offsets: Ints) -> IntArray:
         for row in range(offsets.shape[0]):
             record: Reader = cython.address(data[offsets[row]])
             end: Int = _signed(record + 8)
-            for at in range(_unsigned(record + 16, 2)):
-                code: Int = _unsigned(record + 36 + record[12] + 4 * at, 4)
+            for at in range(unsigned_at(record + 16, 2)):
+                code: Int = unsigned_at(record + 36 + record[12] + 4 * at, 4)
                 end += (code >> 4) * (0b110001101 >> (code & 15) & 1)  # M, D, N, = and X
             out[row] = end
     return result
@@ -197,6 +169,7 @@ def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
     edges: EdgesOut = ends
     scratch = cython.declare(cython.longlong[4100])
     row: Int = 0
+    needed: Int = 0
     while True:
         text: BytesOut = buffer
         start: Writer = cython.address(text[0])
@@ -205,7 +178,7 @@ def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
         with cython.nogil:
             while row < size:
                 record: Reader = cython.address(data[offsets[row]])
-                needed: Int = edges[row] + 5 * cython.cast(Int, _signed(record)) + last.length
+                needed = edges[row] + 5 * cython.cast(Int, _signed(record)) + last.length
                 if needed > room:
                     break
                 for line in range(4):
@@ -221,10 +194,7 @@ def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
             raise ValueError("a record's tags cannot be read")
         if row == size:
             return Text(buffer, ends, size)
-        # Room for the worst case would be many times too much, and fresh pages are dear. So the rows so far decide.
-        grown = new_buffer(needed + min(edges[row] * (size - row) // max(row, 1) * 9 // 8, 16 * needed))
-        grown[: edges[row]] = buffer[: edges[row]]
-        buffer = grown
+        buffer = with_room(buffer, edges[row], needed, row, size)
 
 
 @cython.cfunc
@@ -291,7 +261,7 @@ def _put_qualities(out: Writer, qualities: Reader, length: Int) -> Writer:
 def _long_cigar(record: Reader) -> Cell:
     """More than 65,535 operations are kept in the tag CG, behind a CIGAR that clips the whole read."""
     tags: Cell = _tags(record)
-    if _unsigned(record + 36 + record[12], 4) != _signed(record + 20) << 4 | 4:
+    if unsigned_at(record + 36 + record[12], 4) != _signed(record + 20) << 4 | 4:
         tags.length = 0
     tag: Cell = _find_tag(tags, ord("C"), ord("G"))
     if tag.length <= 0 or tag.at[2] != ord("B") or tag.at[3] != ord("I"):
@@ -305,8 +275,8 @@ def _long_cigar(record: Reader) -> Cell:
 def _put_cigar(out: Writer, record: Reader) -> Writer:
     tag: Cell = _long_cigar(record)
     codes: Reader = tag.at + 8 if tag.length else record + 36 + record[12]
-    for at in range(tag.length - 8 >> 2 if tag.length else _unsigned(record + 16, 2)):
-        out = put_integer(out, _unsigned(codes + 4 * at, 4) >> 4)
+    for at in range(tag.length - 8 >> 2 if tag.length else unsigned_at(record + 16, 2)):
+        out = put_integer(out, unsigned_at(codes + 4 * at, 4) >> 4)
         out[0] = LETTERS[codes[4 * at] & 15]
         out += 1
     return out
@@ -334,7 +304,7 @@ def _first_tag(tags: Cell) -> Cell:
         end: Reader = cython.cast(Reader, memchr(tags.at + 3, 0, room - 3))
         tags.length = end + 1 - tags.at if end else -1
     elif kind == ord("B"):
-        tags.length = 8 + _item_size(tags.at[3]) * _unsigned(tags.at + 4, 4) if _item_size(tags.at[3]) else -1
+        tags.length = 8 + _item_size(tags.at[3]) * unsigned_at(tags.at + 4, 4) if _item_size(tags.at[3]) else -1
     else:
         tags.length = 4 if kind == ord("A") else 3 + _item_size(kind) if _item_size(kind) else -1
     tags.length = tags.length if tags.length <= room else -1
@@ -369,7 +339,7 @@ def _put_tags(out: Writer, record: Reader, order: cython.pointer[Int], last: Cel
         if tag.length < 0 or count > 4096:  # there are fewer names than that
             return cython.NULL
         if not (tag.at[0] == ord("M") and tag.at[1] == ord("D")) and not (cigar.length and tag.at == cigar.at):
-            entry: Int = _unsigned(tag.at, 2) << 32 | tag.at - tags.at
+            entry: Int = unsigned_at(tag.at, 2) << 32 | tag.at - tags.at
             place: Int = count
             while place and order[place - 1] > entry:
                 order[place] = order[place - 1]
@@ -398,7 +368,7 @@ def _put_value(out: Writer, tag: Cell) -> Writer:
     if kind != ord("B"):
         return _put_number(out, kind, tag.at + 3)
     out[0] = ord("[")
-    for at in range(_unsigned(tag.at + 4, 4)):
+    for at in range(unsigned_at(tag.at + 4, 4)):
         out = _put_number(out + 1, tag.at[3], tag.at + 8 + at * _item_size(tag.at[3]))
         out[0] = COMMA
     out += tag.length == 8
@@ -465,7 +435,7 @@ def _put_sam_tag(out: Writer, tag: Cell) -> Writer:
         return out + length
     out[0] = tag.at[3]
     out += 1
-    for at in range(_unsigned(tag.at + 4, 4)):
+    for at in range(unsigned_at(tag.at + 4, 4)):
         out[0] = COMMA
         out = _put_sam_number(out + 1, tag.at[3], tag.at + 8 + at * _item_size(tag.at[3]))
     return out

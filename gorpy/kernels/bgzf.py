@@ -1,4 +1,4 @@
-"""Find BGZF blocks, and read the bins of a BAI, TBI or CSI index."""
+"""Find BGZF blocks and the records in them, and read the bins of a BAI, TBI or CSI index."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
-from cython.cimports.gorpy.kernels.cells import Bytes, Int, IntsOut, Reader, load
+from cython.cimports.gorpy.kernels.cells import Bytes, Int, IntsOut, Reader, load, prefetch, unsigned_at
 
 if TYPE_CHECKING:
     from gorpy.kernels import IntArray
@@ -37,6 +37,32 @@ def find_blocks(stored: Bytes, last: Int, room: Int) -> tuple[IntArray, IntArray
         contents[count + 1] = contents[count] + (load(block + length - 8) >> 32)
         count += 1
     return result[0, : count + 1].copy(), result[1, : count + 1].copy(), bool(is_bad)
+
+
+def find_records(data: Bytes, size: Int, parts: Int, least: Int) -> tuple[int, IntArray]:
+    """Where the last whole record ends, and the records' offsets. Each starts with the lengths of its one or two parts.
+
+    A first part of under `least` bytes is a ValueError.
+    """
+    result = np.empty(size // (4 + least) + 1, np.int64)
+    offsets: IntsOut = result
+    start: Reader = cython.address(data[0])
+    at: Int = 0
+    count: Int = 0
+    first: Int = least
+    with cython.nogil:
+        while at + 4 * parts <= size:
+            first = cython.cast(cython.int, load(start + at))
+            length: Int = 4 + first if parts == 1 else 8 + first + unsigned_at(start + at + 4, 4)
+            if first < least or at + length > size:
+                break
+            offsets[count] = at
+            count += 1
+            at += length
+            prefetch(start + at + 8 * length)
+    if first < least:
+        raise ValueError("a record is too short")
+    return at, result[:count]
 
 
 def read_bins(

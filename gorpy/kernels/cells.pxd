@@ -97,6 +97,9 @@ cdef inline Word load(Reader at) noexcept nogil:
     memcpy(&word, at, 8)
     return word
 
+cdef inline Int unsigned_at(Reader at, Int size) noexcept nogil:  # of up to seven bytes
+    return load(at) & (<Word>1 << 8 * size) - 1
+
 cdef inline void store(Writer at, Word word) noexcept nogil:
     memcpy(at, &word, 8)
 

@@ -32,7 +32,7 @@ from cython.cimports.libc.string import memcpy
 from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer
 
 if TYPE_CHECKING:
-    from gorpy.kernels import IntArray
+    from gorpy.kernels import ByteArray, IntArray
 
 
 def side_by_side(columns: Sequence[Text | IntArray], tabs: cython.bint = True) -> Text:
@@ -96,6 +96,16 @@ def _fetch_ahead(cells: Cells, row: Int, size: Int) -> cython.void:
         ahead: Cell = cell_at(cells, row + 16)
         prefetch(ahead.at)
         prefetch(ahead.at + ahead.length)
+
+
+def with_room(buffer: ByteArray, used: Int, needed: Int, done: Int, rows: Int) -> ByteArray:
+    """A copy of what `done` of the rows have used, in at least the bytes that are needed for the next.
+
+    Room for the worst case would be many times too much, and fresh pages are dear. So the rows so far decide.
+    """
+    grown = new_buffer(needed + min(used * (rows - done) // max(done, 1) * 9 // 8, 16 * needed))
+    grown[:used] = buffer[:used]
+    return grown
 
 
 def stack(texts: Sequence[Text], width: Int = 1) -> Text:

@@ -23,8 +23,8 @@ from gorpy.streams.columns import (
     as_doubles,
     as_integers,
     not_a_number,
+    pieces_of,
     print_numbers,
-    printable,
     scatter,
 )
 from gorpy.streams.loci import Loci
@@ -141,7 +141,7 @@ class Batch:
             return Text.constant(b"", self.size)
         if len(self.parts) == 1:
             return self.parts[0].text()
-        return side_by_side([column for part in self.parts for column in printable(part)])
+        return side_by_side([piece for part in self.parts for piece in pieces_of(part)])
 
     def lines(self) -> Text:
         """The rows as consecutive lines of a buffer."""

@@ -104,18 +104,37 @@ class Lines:
 
 
 class Undecoded:
-    """Columns of a binary format. `decode` makes one of them, given its number and what stands for the rows."""
+    """Columns of a binary format. `decode` makes one of them, given its number and what stands for the rows.
 
-    def __init__(self, decode: Callable[[int, Ints], Part], rows: Ints, numbers: range) -> None:
-        self._decode, self._rows, self._numbers, self.width = decode, rows, numbers, len(numbers)
+    If the format has a quicker way to print several together than to decode each, that is `span`.
+    """
+
+    def __init__(
+        self,
+        decode: Callable[[int, Ints], Part],
+        rows: Ints,
+        numbers: range,
+        span: Callable[[range, Ints], Text] | None = None,
+    ) -> None:
+        self._decode, self._rows, self._numbers, self._span, self.width = decode, rows, numbers, span, len(numbers)
         self._decoded: dict[int, Part] = {}
+        self._text: Text | None = None
 
     def text(self) -> Text:
-        return self.columns(0, 1).text() if self.width == 1 else side_by_side(printable(self))
+        if self.width == 1:
+            return self.columns(0, 1).text()
+        if self._text is None:
+            self._text = self._span(self._numbers, self._rows) if self._span else side_by_side(self.pieces())
+        return self._text
+
+    def pieces(self) -> list[Text | Ints]:
+        if self._span or self._text is not None:
+            return [self.text()]
+        return [piece for column in range(self.width) for piece in pieces_of(self.columns(column, column + 1))]
 
     def columns(self, first: int, stop: int) -> Part:
         if stop - first > 1:
-            narrower = Undecoded(self._decode, self._rows, self._numbers[first:stop])
+            narrower = Undecoded(self._decode, self._rows, self._numbers[first:stop], self._span)
             narrower._decoded = self._decoded
             return narrower
         number = self._numbers[first]
@@ -124,10 +143,10 @@ class Undecoded:
         return self._decoded[number]
 
     def take(self, rows: Ints) -> Undecoded:
-        return Undecoded(self._decode, self._rows.take(rows), self._numbers)
+        return Undecoded(self._decode, self._rows.take(rows), self._numbers, self._span)
 
     def slice(self, start: int, stop: int) -> Undecoded:
-        return Undecoded(self._decode, self._rows[start:stop], self._numbers)
+        return Undecoded(self._decode, self._rows[start:stop], self._numbers, self._span)
 
 
 class Measured(Undecoded):
@@ -138,13 +157,11 @@ class Measured(Undecoded):
         self.lengths = lengths
 
 
-def printable(part: Part) -> list[Text | Ints]:
+def pieces_of(part: Part) -> list[Text | Ints]:
     """For `side_by_side`, which prints integers straight into their lines."""
-    if isinstance(part, Undecoded):
-        return [each for column in range(part.width) for each in printable(part.columns(column, column + 1))]
     if isinstance(part, Numbers) and part.values.dtype == np.int64:
         return [np.ascontiguousarray(part.values)]
-    return [part.text()]
+    return part.pieces() if isinstance(part, Undecoded) else [part.text()]
 
 
 def lengths_of(column: Part) -> Ints:

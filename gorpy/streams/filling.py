@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers
 from gorpy.streams.stream import Stream
 
 T = TypeVar("T")
@@ -16,7 +17,7 @@ def each_full(stream: Stream, work: Callable[[Batch], T], least_bytes: int) -> I
 
     def work_if_full(batch: Batch) -> tuple[Batch, int] | list[T]:
         batch = (batch.located() if stream.header.genomic else batch).fitted()
-        size = sum(part.text().byte_count() for part in batch.parts)
+        size = sum(8 * batch.size if isinstance(part, Numbers) else part.text().byte_count() for part in batch.parts)
         return [work(batch)] if size >= least_bytes else (batch, size)
 
     held: list[Batch] = []

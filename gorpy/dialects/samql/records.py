@@ -84,7 +84,7 @@ class BamRecords:
         cells["RNEXT"] = either((own == mates) & (own >= 0), Text.constant(b"=", len(rows)), cells["RNEXT"].text())
         cells |= {name: Numbers(self._integers(name, rows) + 1) for name in ("POS", "PNEXT")}
         cells |= {"SEQ": _starred(cells["SEQ"].text()), "QUAL": self._printed("SAM_END", rows)}
-        return side_by_side([cell.text() for cell in cells.values()]).content()
+        return Batch(len(rows), list(cells.values())).lines().content()
 
     def as_bam(self, rows: Ints, numbers: Ints | None) -> Any:
         """`numbers` gives each reference a new number, and ends in -1 for none."""

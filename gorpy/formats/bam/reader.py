@@ -12,15 +12,16 @@ from gorpy.formats.bam.records import Decoder, cut_records, read_columns
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index
 from gorpy.formats.bgzf.pieces import Packed, Piece, pieces, piped, planned, without_first
+from gorpy.formats.bgzf.records import Records, batch_of, open_records
 from gorpy.formats.files import InputFile, Span
-from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
-from gorpy.formats.planning import Index, Planner, RunPlanner
+from gorpy.formats.planning import Planner
 from gorpy.formats.ranged import in_range, with_human_names
 from gorpy.formats.request import ReadRequest, add_prefix_if_human
 from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
-from gorpy.streams.stream import BATCH_BYTES, Stream
+from gorpy.streams.stream import Stream
+
+PIECE_SCALE = 2  # records are long and mostly stay undecoded, so it takes more bytes to hide Python's share
 
 Pieces = Iterator[Callable[[], "Piece[Ints]"]]
 
@@ -47,8 +48,7 @@ def stored_index(
 
 
 def planned_records(file: InputFile, planner: Planner, piece_bytes: int) -> Pieces:
-    # Records are long and mostly stay undecoded, so it takes more bytes to hide Python's share.
-    return pieces(file.name, planned(file, planner, 2 * piece_bytes), cut_records)
+    return pieces(file.name, planned(file, planner, PIECE_SCALE * piece_bytes), cut_records)
 
 
 def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream:
@@ -57,19 +57,9 @@ def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream
     index = stored_index(context, file, header, whole[0], request.index_file)
     if index is None:
         check_end(file)
-
-    def surveyed() -> Iterator[Surveyed]:
-        decoder = Decoder(file.name, header, None)
-        return (
-            partial(_survey, decoder, each)
-            for each in planned_records(file, RunPlanner(whole, ReadRequest(False), None), BATCH_BYTES)
-        )
-
-    def load() -> Index:
-        return index or order_index(context, file, ".bam", surveyed, VIRTUAL_OFFSETS)
-
-    planner, decoder = RunPlanner(whole, request, load), Decoder(file.name, header, request.renaming)
-    tasks = (partial(decoder.batch, piece) for piece in planned_records(file, planner, request.piece_bytes))
+    records = Records(".bam", cut_records, lambda renaming: Decoder(file.name, header, renaming).rows)
+    larger = request._replace(piece_bytes=PIECE_SCALE * request.piece_bytes)
+    tasks, planner = open_records(context, file, records, whole, index, larger)
     return in_range(Stream(context, read_columns(), tasks, planner), file.name, planner, request, has_reads=True)
 
 
@@ -77,7 +67,7 @@ def open_piped(context: Context, name: str, read: Callable[[int], bytes]) -> Str
     """The reads as they come."""
     header, records = piped_records(name, read)
     decoder = Decoder(name, header, add_prefix_if_human)
-    return Stream(context, read_columns(), (partial(decoder.batch, each) for each in records))
+    return Stream(context, read_columns(), (partial(batch_of, decoder.rows, each) for each in records))
 
 
 def piped_records(name: str, read: Callable[[int], bytes]) -> tuple[BamHeader, Pieces]:
@@ -96,9 +86,3 @@ def piped_records(name: str, read: Callable[[int], bytes]) -> tuple[BamHeader, P
 def _first_name(header: BamHeader, content: bytes) -> bytes | None:
     number = int.from_bytes(content[4:8], "little", signed=True) if content else -1
     return None if number == -1 else header.names[number] if 0 <= number < len(header.names) else b"\t"
-
-
-def _survey(decoder: Decoder, make: Callable[[], Piece[Ints]]) -> tuple[Batch, Ints, int]:
-    piece = make()
-    batch, offsets = decoder.rows(piece)
-    return batch, piece.virtual(offsets), piece.stop

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import damaged
 from gorpy.formats.bgzf.pieces import Packed, Piece
 from gorpy.formats.request import Renaming
-from gorpy.kernels.bam import find_records, mapped_records, print_field, read_ends, read_field
+from gorpy.kernels.bam import mapped_records, print_field, read_ends, read_field
+from gorpy.kernels.bgzf import find_records
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Buffer, Ints
 from gorpy.streams.batch import Batch
@@ -26,7 +26,7 @@ def read_columns() -> Header:
 
 
 def cut_records(data: Buffer, size: int, packed: Packed) -> tuple[int, Ints]:
-    return find_records(data, size)
+    return find_records(data, size, 1, 32)
 
 
 class Decoder:
@@ -34,9 +34,6 @@ class Decoder:
         self._name, self._count = name, len(header.names)
         self._chromosomes = Text.of([*map(renaming, header.names)] if renaming else header.names)
         self._mates, self._build = Text.of([b"*", *header.names]), Text.of([b"RB=" + header.build])
-
-    def batch(self, make: Callable[[], Piece[Ints]]) -> Batch:
-        return self.rows(make())[0]
 
     def rows(self, piece: Piece[Ints]) -> tuple[Batch, Ints]:
         """And their records' offsets."""

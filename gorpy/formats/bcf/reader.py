@@ -1,62 +1,89 @@
-"""Open a BCF file. htslib prints its records as VCF."""
+"""Open a BCF file. Its columns are printed as in VCF when they are first asked for."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Iterator
+import io
 from functools import partial
 
-from gorpy.errors import DataError
-from gorpy.formats.bgzf.blocks import check_end, is_bgzf, read_at, virtual_offset
+from gorpy.formats.bcf.header import BcfHeader, read_header
+from gorpy.formats.bgzf.blocks import check_end, damaged, is_bgzf, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index
-from gorpy.formats.files import MOST_LINE_BYTES, InputFile
-from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, local_path, viewing
+from gorpy.formats.bgzf.pieces import Packed, Piece
+from gorpy.formats.bgzf.records import Records, open_records
+from gorpy.formats.files import InputFile
 from gorpy.formats.ranged import in_range, with_human_names
-from gorpy.formats.request import ReadRequest
-from gorpy.formats.text.reader import open_file, open_pipe
+from gorpy.formats.request import ReadRequest, Renaming
+from gorpy.formats.text import reader as text
+from gorpy.kernels.bcf import Printer, read_loci
+from gorpy.kernels.bgzf import find_records
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrays import Buffer, Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import Numbers, Part, Undecoded
 from gorpy.streams.context import Context
-from gorpy.streams.stream import Stream, Task
+from gorpy.streams.stream import Stream
 
-VIEW = ["bcftools", "--no-version"]
+SITE_COLUMNS = 8
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    file = InputFile(context, name, path)
-    path = local_path(context, file, "BCF")
-    index = find_index(context, file, request.index_file, (".csi",)) if is_bgzf(file) and request.genomic else None
-    if index is None:
-        if is_bgzf(file):
-            check_end(file)
-        return open_file(context, converted(context, name, [*VIEW, path]), ".vcf", request)
-    request = with_human_names(request)
-    whole = request._replace(range=None)
+    file, request = InputFile(context, name, path), with_human_names(request)
+    start = read_at(file, 0, 16) if is_bgzf(file) else file.read(0, 16)
+    if start == b"##fileformat=VCF":  # bcftools has written text whatever the name
+        return text.open_file(context, file, ".vcf", request)
+    if not is_bgzf(file):  # as from bcftools -Ou
+        from gorpy.formats.htslib import converted, local_path
 
-    def read(regions: list[Region]) -> Iterator[Task]:
-        indexed = f"{path}##idx##{os.path.abspath(context.files.local(index.name, index.path))}"
-        with bed_file(regions) as bed, viewing(context, name, [*VIEW, "-R", bed, indexed]) as output:
-            yield from open_pipe(context, name, partial(os.read, output.fileno()), whole, ".vcf")[0].tasks()
-
-    assert request.renaming
-    source = ByRegions(_chromosomes(file, index), request.renaming, read)
-    header = open_file(context, converted(context, name, [*VIEW, "-h", path]), ".vcf", whole).header
-    return in_range(Stream(context, header, source.tasks(), source), name, source, request)
-
-
-def _chromosomes(file: InputFile, index: InputFile) -> list[bytes]:
-    """Those that have records. A record names its contig by the number that the header gives it."""
-    start = read_at(file, 0, 9)
-    size = 9 + int.from_bytes(start[5:], "little")
-    if start[:3] != b"BCF" or size > MOST_LINE_BYTES:
-        raise DataError(f"{file.name} is not a BCF file.")
-    numbered = {}
-    for place, line in enumerate(re.findall(rb"(?m)^##contig=<(.*)>", read_at(file, 0, size))):
-        fields = dict(re.findall(rb"(?:^|,)(ID|IDX)=([^,]*)", line))
-        numbered[int(fields[b"IDX"][:7]) if fields.get(b"IDX", b"").isdigit() else place] = fields.get(b"ID", b"")
-    names = [numbered.get(number, b"") for number in range(max(numbered, default=-1) + 1)]
-    bound = BinIndex(index, file).bind(names, virtual_offset(file, size), partial(_first_name, numbered), False)
-    return bound.runs().names
+        file = converted(context, name, ["bcftools", "--no-version", "-Ob0", local_path(context, file, "BCF")])
+    header = read_header(file)
+    read_text = io.BytesIO(header.text).read
+    columns = text.open_pipe(context, name, read_text, request._replace(range=None), ".vcf")[0].header
+    if len(columns) < SITE_COLUMNS:
+        raise damaged(name, "its header cannot be read")
+    whole = (virtual_offset(file, header.size), file.size << 16)
+    stored = find_index(context, file, request.index_file, (".csi",)) if request.genomic else None
+    index = None
+    if stored:
+        index = BinIndex(stored, file).bind(header.contigs, whole[0], partial(_first_name, header), False)
+    else:
+        check_end(file)
+    records = Records(".bcf", _cut, lambda renaming: Decoder(name, header, len(columns), renaming).rows)
+    tasks, planner = open_records(context, file, records, whole, index, request)
+    return in_range(Stream(context, columns, tasks, planner if request.genomic else None), name, planner, request)
 
 
-def _first_name(names: dict[int, bytes], content: bytes) -> bytes | None:
-    return names.get(int.from_bytes(content[8:12], "little"), b"") if content else None
+def _cut(data: Buffer, size: int, packed: Packed) -> tuple[int, Ints]:
+    return find_records(data, size, 2, 24)
+
+
+def _first_name(header: BcfHeader, content: bytes) -> bytes | None:
+    number = int.from_bytes(content[8:12], "little")
+    return b"".join(header.contigs[number : number + 1]) if content else None
+
+
+class Decoder:
+    def __init__(self, name: str, header: BcfHeader, width: int, renaming: Renaming | None) -> None:
+        self._name, self._width = name, width
+        self._chromosomes = Text.of([renaming(each) if renaming and each else each for each in header.contigs])
+        genotypes = header.keys.index(b"GT") if b"GT" in header.keys else len(header.keys)
+        self._printer = Printer(Text.of(header.keys), genotypes, header.marks_first_phase)
+
+    def rows(self, piece: Piece[Ints]) -> tuple[Batch, Ints]:
+        """And their records' offsets."""
+        offsets, samples = piece.found, max(0, self._width - SITE_COLUMNS - 1)
+        try:
+            numbers, positions = read_loci(piece.data, offsets, self._chromosomes, samples)
+        except ValueError as error:
+            raise damaged(self._name, error) from error
+        span = partial(self._span, piece.data)
+        rest = Undecoded(
+            lambda column, rows: span(range(column, column + 1), rows), offsets, range(2, self._width), span
+        )
+        parts: list[Part] = [self._chromosomes.take(numbers), Numbers(positions), rest]
+        return Batch(len(offsets), parts, lambda _: self._name), offsets
+
+    def _span(self, data: Buffer, columns: range, offsets: Ints) -> Text:
+        try:
+            return self._printer.columns(data, offsets, columns.start, columns.stop)
+        except ValueError as error:
+            raise damaged(self._name, error) from error

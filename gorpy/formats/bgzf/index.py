@@ -97,7 +97,10 @@ class BinIndex:
             firsts, offsets = references[:, 0], at + references[:, 1]
             if len(bins):
                 used = rows_where(firsts[1:] > firsts[:-1])
-                lows, highs = np.minimum.reduceat(bins[:, 2], firsts[used]), np.maximum.reduceat(bins[:, 3], firsts[used])
+                lows, highs = (
+                    np.minimum.reduceat(bins[:, 2], firsts[used]),
+                    np.maximum.reduceat(bins[:, 3], firsts[used]),
+                )
                 yield np.stack([number + used, offsets[used], offsets[used + 1], lows, highs])
             elif len(references) == 1 and size < room:
                 raise self._damaged

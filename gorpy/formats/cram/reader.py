@@ -15,6 +15,7 @@ from gorpy.formats.bam.records import Decoder, cut_records, read_columns
 from gorpy.formats.bgzf.blocks import AGAIN
 from gorpy.formats.bgzf.index import find_index, misfit
 from gorpy.formats.bgzf.pieces import pieces, piped, without_first
+from gorpy.formats.bgzf.records import batch_of
 from gorpy.formats.cram.reference import reference_path
 from gorpy.formats.files import InputFile
 from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, local_path, viewing
@@ -56,7 +57,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         regions = [(each, start, max(start, min(stop, lengths[each] + OVERHANG))) for each, start, stop in regions]
         with bed_file(regions) as bed, viewing(context, name, [*words, "-M", "-L", bed, "-X", *paths]) as output:
             packs = without_first(piped(name, output.read), header.size)
-            yield from (partial(decoder.batch, piece) for piece in pieces(name, packs, cut_records))
+            yield from (partial(batch_of, decoder.rows, piece) for piece in pieces(name, packs, cut_records))
 
     assert request.renaming
     source = ByRegions([header.names[n] for n in numbers], request.renaming, read)

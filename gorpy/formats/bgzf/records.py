@@ -1,0 +1,56 @@
+"""Read a BGZF file of binary records in genomic order, by its own index or by an order index."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from gorpy.formats.bgzf.pieces import Cut, Piece, pieces, planned
+from gorpy.formats.files import InputFile, Span
+from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
+from gorpy.formats.planning import Index, RunPlanner
+from gorpy.formats.request import ReadRequest, Renaming
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.context import Context
+from gorpy.streams.stream import BATCH_BYTES, Task
+
+# Gives the rows, and their records' offsets.
+Decode = Callable[["Piece[Ints]"], tuple[Batch, Ints]]
+
+
+class Records(NamedTuple):
+    """What a format says of its records."""
+
+    ending: str
+    cut: Cut[Ints]
+    decoder: Callable[[Renaming | None], Decode]
+
+
+def open_records(
+    context: Context, file: InputFile, records: Records, whole: Span, index: Index | None, request: ReadRequest
+) -> tuple[Iterator[Task], RunPlanner]:
+    """They lie between the virtual offsets of `whole`."""
+
+    def surveyed() -> Iterator[Surveyed]:
+        stored, decode = RunPlanner(whole, ReadRequest(False), None), records.decoder(None)
+        makers = pieces(file.name, planned(file, stored, BATCH_BYTES), records.cut)
+        return (partial(_survey, decode, make) for make in makers)
+
+    def load() -> Index:
+        return index or order_index(context, file, records.ending, surveyed, VIRTUAL_OFFSETS)
+
+    planner, decode = RunPlanner(whole, request, load), records.decoder(request.renaming if request.genomic else None)
+    makers = pieces(file.name, planned(file, planner, request.piece_bytes), records.cut)
+    return (partial(batch_of, decode, make) for make in makers), planner
+
+
+def batch_of(decode: Decode, make: Callable[[], Piece[Ints]]) -> Batch:
+    return decode(make())[0]
+
+
+def _survey(decode: Decode, make: Callable[[], Piece[Ints]]) -> tuple[Batch, Ints, int]:
+    piece = make()
+    batch, offsets = decode(piece)
+    return batch, piece.virtual(offsets), piece.stop
