@@ -29,7 +29,7 @@ TINY_SIZES = {
     "gorpy.streams.merging": {"BATCH_BYTES": 600, "SHARED_BYTES": 900, "LEAST_BYTES": 40},
     "gorpy.streams.overlaps": {"BATCH_ROWS": 40, "MOST_HINTED_CHROMOSOMES": 3},
     "gorpy.streams.inference": {"HELD_BYTES": 1000},
-    "gorpy.streams.resorting": {"LEAST_HELD_BYTES": 1000},
+    "gorpy.streams.resorting": {"LEAST_HELD_BYTES": 1000, "BATCH_ROWS": 5},
 }
 
 

@@ -1,6 +1,7 @@
 """GROUP and DISTINCT against models that hold every row."""
 
 import math
+import statistics
 from itertools import groupby
 from random import Random
 
@@ -114,3 +115,16 @@ def test_distinct_beyond_its_memory(seed, gor, folder):
     (folder / "a.tsv").write_text("#A\tB\n" + "".join("\t".join(row) + "\n" for row in rows))
     expected = [list(row) for row in dict.fromkeys(map(tuple, rows))]
     assert gor("nor a.tsv | distinct", sort_bytes=random.choice([3000, 105_000]), batch_rows=37) == expected
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_medians_of_large_groups(seed, gor, folder):
+    random = Random(seed)
+    spread = random.choice([1, 3, 10**6])
+    rows = [(f"g{int(random.expovariate(1))}", random.randint(-spread, spread)) for _ in range(3000)]
+    rows = sorted(rows, reverse=seed > 7) if seed > 5 else rows
+    (folder / "a.tsv").write_text("#Key\tWhole\tHalf\n" + "".join(f"{key}\t{n}\t{n / 2}\n" for key, n in rows))
+    groups = {key: [n for other, n in rows if other == key] for key, _ in sorted(dict(rows).items())}
+    wanted = [(key, statistics.median_high(each), statistics.median(each) / 2) for key, each in groups.items()]
+    found = gor("nor a.tsv | group -gc Key -med -ic Whole -fc Half")
+    assert [(key, int(whole), float(half)) for key, whole, half in found] == wanted

@@ -49,6 +49,20 @@ def test_sort(seed, gor, folder):
     assert gor(query, **settings) == model(rows, keys, genomic), query
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_the_top_of_a_sort(seed, gor, folder, tiny_pieces):
+    random = Random(seed)
+    rows, keys, count = table(random, 600), random.choice(KEYS), random.choice([0, 1, 4, 30, 700])
+    random.shuffle(rows)
+    (folder / "a.tsv").write_text(as_text(rows, NAMES))
+    query, wanted = f"nor a.tsv | sort {'-c' * bool(keys)} {keys}", model(rows, keys, False)
+    settings = random_settings(random) | {"sort_bytes": random.choice([3000, 1 << 25])}
+    assert gor(f"{query} | top {count}", **settings) == wanted[:count]
+    assert gor(f"{query} | skip 5 | top {count}", **settings) == wanted[5 : 5 + count]
+    assert gor(f"{query} | tee >(write all.tsv) | top {count}", **settings) == wanted[:count]
+    assert gor("nor all.tsv") == wanted
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_sort_within_a_window(seed, gor, folder, tiny_pieces):
     random = Random(seed)

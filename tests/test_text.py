@@ -176,3 +176,14 @@ def test_a_name_with_spaces(gor, folder):
     assert gor("gor 'my table é.gor'") == [["chr1", "5"]]
     with pytest.raises(ResourceError, match=r"needs quotes: 'my table é\.gor'"):
         gor("gor my table é.gor")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rows_that_pick_from_few_cells_are_numbered_as_any_others(seed):
+    random = Random(seed)
+    cells, table, numbers = Text.of([b"%d" % random.randrange(9) for _ in range(12)]), KeyTable(), {}
+    for _ in range(4):
+        picked = cells.take(np.array(random.choices(range(random.randint(1, 12)), k=200)))
+        tags = random.choices(random.sample(range(3), random.choice([1, 1, 2])), k=200)
+        wanted = [numbers.setdefault(key, len(numbers)) for key in zip(picked.values(), tags, strict=True)]
+        assert table.add(picked, np.array(tags)).tolist() == wanted

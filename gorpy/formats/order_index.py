@@ -118,7 +118,7 @@ def _load(path: str, identity: list[int]) -> OrderIndex | None:
             content = file.read()
     except OSError:
         return None
-    if len(content) < 64 or zlib.crc32(content[:-4]).to_bytes(4, "little") != content[-4:]:
+    if len(content) < 64 or zlib.crc32(memoryview(content)[:-4]).to_bytes(4, "little") != content[-4:]:
         return None
     words = np.frombuffer(content, "<i8", len(content) // 8)
     *known, is_ordered, names, blocks = words[:7].tolist()

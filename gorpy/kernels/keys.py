@@ -68,6 +68,12 @@ class KeyTable:
 
     def add(self, text: Text, tags: Any = NO_TAGS) -> IntArray:
         """The number of each row's key. New keys get the next numbers."""
+        if _is_coded(text) and (not len(tags) or tags.min() == tags.max()):
+            firsts, places = _first_of_each(text)
+            return self._add(text.take(firsts), tags[: len(firsts)]).take(places)
+        return self._add(text, tags)
+
+    def _add(self, text: Text, tags: Any) -> IntArray:
         numbers = np.empty(text.size, np.int64)
         row: Int = self._number(text, tags, numbers, 0, True)
         while row < text.size:
@@ -153,6 +159,29 @@ class KeyTable:
                         slot = slot + 1 & mask
                     slots[slot] = old[at]
         self.slots = slots
+
+
+def _is_coded(text: Text) -> bool:
+    """Whether its rows pick from far fewer stored cells, as in a Parquet dictionary or the right side of a join."""
+    return text.rows is not None and 4 * len(text.edges) < text.size * text.stride
+
+
+def _first_of_each(text: Text) -> tuple[IntArray, IntArray]:
+    """The rows that are the first to pick a stored cell; and for each row, the place of its cell's among those."""
+    stored: Int = len(text.edges) // text.stride + 1
+    first_rows, result = np.empty(stored, np.int64), np.empty(text.size, np.int64)
+    known: IntsOut = np.full(stored, -1)
+    picks: Ints = text.rows
+    firsts: IntsOut = first_rows
+    places: IntsOut = result
+    count: Int = 0
+    with cython.nogil:
+        for row in range(text.size):
+            if known[picks[row]] < 0:
+                known[picks[row]], firsts[count] = count, row
+                count += 1
+            places[row] = known[picks[row]]
+    return first_rows[:count], result
 
 
 def _slot_count(capacity: Int) -> int:

@@ -14,7 +14,7 @@ from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import Pile
 from gorpy.kernels.strings import extreme_rows
-from gorpy.streams.arrays import Array, Bools, Doubles, Ints, group_bounds, rows_where, sort_words
+from gorpy.streams.arrays import Array, Bools, Doubles, Ints, bounds_of, group_bounds, rows_where, sort_words
 from gorpy.streams.columns import (
     INTEGERS,
     NON_INTEGERS,
@@ -281,13 +281,24 @@ class NumberAggregates:
         return scatter(len(sums), [(np.arange(len(sums)), print_numbers(sums)), (beyond, digits)])
 
     def _medians(self, group_count: int) -> Array:
-        groups, numbers = (np.concatenate(arrays) for arrays in zip(*self._numbers, strict=True))
-        ordered = np.append(numbers[stable_order(sort_words(groups), sort_words(numbers))], 0)
-        bounds = group_bounds(groups, group_count)
-        ends = bounds[:-1] + bounds[1:]
-        upper, lower = ordered[ends // 2], ordered[(ends - 1) // 2]
+        from gorpy.kernels.medians import middles, place_values
+
+        counts = (self._exact if self._integers else self._doubles).of(group_count)[:, 0].astype(np.int64)
+        bounds = bounds_of(counts)
+        values, places = np.empty(bounds[-1], np.int64), bounds.copy()
+        for groups, numbers in self._numbers:
+            place_values(groups, numbers if self._integers else _in_order(numbers.view(np.int64)), places, values)
+        found = middles(values, bounds)
+        lower, upper = found if self._integers else _in_order(found).view(np.float64)
         is_upper = self._integers or not self._style.averages_middles
-        return upper if is_upper else np.where(ends % 2, upper, (lower + upper) / 2)
+        result: Array = upper if is_upper else np.where(counts % 2, upper, (lower + upper) / 2)
+        return result
+
+
+def _in_order(bits: Ints) -> Ints:
+    """Turns the bits of doubles into integers of the same order, and back."""
+    result: Ints = bits ^ (bits >> 63 & MOST)
+    return result
 
 
 def _as_cells(numbers: Array) -> Text:

@@ -236,6 +236,15 @@ class Selection:
         return Batch(batch.size, self.parts(batch)).spanning()
 
 
+def first_of(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+    """So many rows. No batch is drawn after them."""
+    for batch in batches if count > 0 else ():
+        yield batch.slice(0, min(count, batch.size))
+        count -= batch.size
+        if count <= 0:
+            return
+
+
 def _stacked(parts: Sequence[Part]) -> Part:
     numbers = [part.values for part in parts if isinstance(part, Numbers)]
     if len(numbers) == len(parts) and len({values.dtype for values in numbers}) == 1:

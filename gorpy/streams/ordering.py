@@ -53,6 +53,13 @@ class RowOrder:
     def keys(self, rows: Keyed) -> Keys:
         return Keys([*rows.columns, rows.lines] if self.by_text else rows.columns, self.descending)
 
+    def first(self, rows: Keyed, count: int) -> Keyed:
+        """At least those that come first."""
+        if count >= rows.lines.size:
+            return rows
+        chosen = Sorter(self.keys(rows)).order(0, count)
+        return Keyed(rows.lines.take(chosen), [column.take(chosen) for column in rows.columns])
+
     def batch(self, lines: Text) -> Batch:
         return Batch(lines.size, [Lines(lines, len(self.header))] if self.header.names else [])
 

@@ -4,26 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from gorpy.streams.batch import Batch
+from gorpy.streams.batch import Batch, first_of
 from gorpy.streams.loci import Locus, spelt
 from gorpy.streams.ordering import Keyed, RowOrder, SortKey
 from gorpy.streams.ranges import FAR
 from gorpy.streams.seeker import Sorted
 from gorpy.streams.sorting import Sort
-from gorpy.streams.stream import Stream
+from gorpy.streams.stream import BATCH_ROWS, Stream
 
 # A sort within a window holds at least this much, which also forgives many rows that are further out of place.
 LEAST_HELD_BYTES = 16 << 20
 
 
 def sorted_all(stream: Stream, keys: Sequence[SortKey] | None = None) -> Stream:
+    """If only its first rows will be read, only such are held."""
+    order = RowOrder(stream.header, keys)
+
     def batches() -> Iterator[Batch]:
-        sort = Sort(stream.context, RowOrder(stream.header, keys))
-        for rows in stream.each(sort.order.keyed):
+        most, held = result.most_read, 0
+        sort = Sort(stream.context, order, LEAST_HELD_BYTES if most < BATCH_ROWS else None)
+        for rows in stream.each(lambda batch: order.first(order.keyed(batch), most)):
             sort.add(rows)
+            held += rows.lines.size
+            if held > 4 * (most + BATCH_ROWS):
+                for batch in first_of(sort.drain(), most):
+                    sort.add(order.keyed(batch))
+                held = most
         yield from sort.drain()
 
-    return stream.derive(stream.header, batches(), Sorted())
+    result = stream.derive(stream.header, batches(), Sorted())
+    return result
 
 
 class Settling:

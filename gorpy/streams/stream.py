@@ -19,6 +19,7 @@ from gorpy.streams.context import Context
 from gorpy.streams.header import Header
 from gorpy.streams.lines import RawLines, RawTask
 from gorpy.streams.loci import Locus, spelt
+from gorpy.streams.ranges import FAR
 from gorpy.streams.seeker import Seeker, Through
 
 T = TypeVar("T")
@@ -50,6 +51,7 @@ class Stream:
         self._pace = Pace.FREE
         self.stored_lines: Iterator[RawTask] | None = None  # the same rows, if a file has them as they are
         self.stored_at: str | None = None  # the file that a CREATE of this stream stands for, once it has been read
+        self.most_read = FAR  # its reader may promise to take no more rows than this
         self.step: tuple[str, Place | None] = ("", None)  # what its errors are blamed on
 
     # Making streams

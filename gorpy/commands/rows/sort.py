@@ -28,7 +28,8 @@ COMMAND = Command(
 
     In GOR, the size says how far out of place rows may be: anywhere, within their chromosome, or by n positions. NOR
     takes no size. Rows are ordered by chromosome and position (in GOR), and then by the keys; rows with equal keys keep
-    their order. Without keys they are ordered by their whole text.""",
+    their order. Without keys they are ordered by their whole text. If TOP comes next, only the rows that it may take
+    are held.""",
     sort,
     arguments=(0, 1),
     options=[Option("-c keys", "Columns, each perhaps with :n (as numbers), :r (reversed) or :nr.")],

@@ -1,22 +1,14 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command
-from gorpy.streams.batch import Batch
+from gorpy.streams.batch import first_of
 from gorpy.streams.stream import Stream
 
 
 def top(call: Call) -> Stream:
-    def batches(wanted: int) -> Iterator[Batch]:
-        for batch in call.stream.batches() if wanted > 0 else ():
-            yield batch.slice(0, min(wanted, batch.size))
-            wanted -= batch.size
-            if wanted <= 0:
-                return
-
-    return call.stream.derive(call.header, batches(integer_of(call.arguments[0]) if call.arguments else 1))
+    call.stream.most_read = integer_of(call.arguments[0]) if call.arguments else 1
+    return call.stream.derive(call.header, first_of(call.stream.batches(), call.stream.most_read))
 
 
 COMMAND = Command(
