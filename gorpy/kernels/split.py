@@ -84,6 +84,17 @@ def last_line_end(data: Bytes, size: Int) -> int:
     return size
 
 
+def split_lines(data: Bytes, size: Int) -> EdgeArray:
+    """Where each line starts, and where the last one ends, whatever their cells."""
+    result = np.zeros(count_lines(data, size) + 1, np.int32)
+    edges: EdgesOut = result
+    text: Reader = cython.address(data[0])
+    with cython.nogil:
+        for row in range(edges.shape[0] - 1):
+            edges[row + 1] = cython.cast(Reader, memchr(text + edges[row], LF, size - edges[row])) + 1 - text
+    return result
+
+
 def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> EdgeArray | None:
     """The edges of lines that each have `width` cells; None if any has not, or may need `tidy`.
 

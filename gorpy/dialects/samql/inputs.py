@@ -25,7 +25,7 @@ from gorpy.formats.request import ReadRequest
 from gorpy.formats.text import chunks
 from gorpy.formats.text.top import without_mark
 from gorpy.kernels.cells import Text, padded
-from gorpy.kernels.split import count_lines, split_ragged, tidy
+from gorpy.kernels.split import count_lines, split_lines, tidy
 from gorpy.storage.files import reading
 from gorpy.streams.arrays import Ints
 from gorpy.streams.context import Context
@@ -136,7 +136,7 @@ def _text(name: str, read: chunks.Read) -> Reads:
 
     def records(chunk: bytes, line: int) -> Records:
         data, size, offsets = tidy(padded(chunk), len(chunk), 1, False, Text.of([]))
-        text = Text(data, split_ragged(data, size, 1)[0], len(offsets))
+        text = Text(data, split_lines(data, size), len(offsets))
         return SamRecords(text, lambda row: f"{name}, line {line + count_lines(chunk, offsets[row])}")
 
     def pieces() -> Iterator[Callable[[], Records]]:

@@ -17,7 +17,7 @@ from gorpy.formats.ranged import only_within
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest, Renaming
 from gorpy.formats.scan import Scan
-from gorpy.kernels.split import count_lines, split_ragged
+from gorpy.kernels.split import count_lines, split_lines
 from gorpy.streams.arrays import Buffer
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
@@ -94,7 +94,7 @@ class GorzScan(Scan):
         if count_lines(lines, size) <= most:
             yield partial(self._inflate, lines, size)
             return
-        edges = [*split_ragged(lines, size, 1)[0][:-1:most].tolist(), size]
+        edges = [*split_lines(lines, size)[:-1:most].tolist(), size]
         for start, stop in pairwise(edges):
             yield partial(self._inflate, lines[start:], stop - start)
 

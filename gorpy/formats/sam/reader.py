@@ -15,4 +15,5 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     if is_bgzf(file := InputFile(context, name, path)):
         check_end(file)
     path = local_path(context, file, "SAM")
-    return open_file(context, converted(context, name, ["samtools", "-u", "--no-PG", path]), request)
+    words = ["samtools", "-u", "--no-PG", "-@", str(context.workers.count - 1), path]
+    return open_file(context, converted(context, name, words), request)

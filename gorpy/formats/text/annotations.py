@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from gorpy.kernels.cells import padded
 from gorpy.kernels.render import side_by_side
-from gorpy.kernels.split import count_lines, split_ragged
+from gorpy.kernels.split import count_lines, split_lines
 from gorpy.streams.batch import Selection
 from gorpy.streams.columns import Numbers, filled
 from gorpy.streams.lines import LineRules, RawLines
@@ -29,7 +29,7 @@ def as_segments(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def _converted(name: str, line: int, chunk: bytes) -> bytes:
     data = padded(chunk)
-    starts = split_ragged(data, len(chunk), 1)[0]
+    starts = split_lines(data, len(chunk))
     batch, offsets = RULES.split(
         RawLines(data, len(chunk), lambda at: f"{name}, line {line + starts.searchsorted(at)}")
     )
