@@ -46,6 +46,15 @@ def make(small: Path, large: Path) -> None:
     subprocess.run(["samtools", "merge", "-@2", "-l1", "--write-index", *reads], check=True)
 
 
+def timed(argv: list[str], folder: Path, written: str | None) -> tuple[float, float]:
+    results = []
+    for _ in range(2):
+        if written:  # or the time would include that of freeing the old file
+            (folder / written).unlink(missing_ok=True)
+        results.append(measure(argv, folder))
+    return min(results)
+
+
 def main() -> None:
     small, large = map(Path, sys.argv[1:])
     if not os.path.exists(large):
@@ -55,7 +64,7 @@ def main() -> None:
     # Both sizes read the .gorz that gorpy has written.
     for name, workload in ({"write-gorz": {}} | workloads | BEYOND_MEMORY).items():
         argv = [GORPIPE, workload["query"].replace("variants.gorz", "written.gorz")]
-        (first, low), (second, high) = (min(measure(argv, folder) for _ in range(2)) for folder in (small, large))
+        (first, low), (second, high) = (timed(argv, folder, workload.get("written")) for folder in (small, large))
         print(f"{name:14}{first:6.2f} s{low:5.0f} MB{second:8.2f} s{high:5.0f} MB   x{second / first:.1f}", flush=True)
 
 

@@ -8,6 +8,7 @@ from tables import CHROMOSOMES, STORAGES, as_text, locus, random_rows, random_se
 
 from gorpy.errors import DataError
 from gorpy.formats import order_index
+from gorpy.formats.gorz.blocks import Blocks
 
 
 @pytest.mark.parametrize("storage", STORAGES)
@@ -53,6 +54,17 @@ def test_a_sparse_join_on_renamed_chromosomes(seed, storage, gor, folder, tiny_p
     (folder / "probes.gor").write_text(as_text(probes, ["Chrom", "Pos"]))
     wanted = [row for row in rows if tuple(row[:2]) in probes]
     assert gor(f"gor probes.gor | join -snpsnp <(gor -chr strip {name})") == wanted
+
+
+def test_a_sparse_join_goes_on_skipping_after_many_chromosomes(gor, folder, tiny_pieces, monkeypatch):
+    names = [f"c{number:02}" for number in range(30)]
+    (folder / "a.gor").write_text(as_text([[name, str(at)] for name in names for at in range(3000)], ["Chrom", "Pos"]))
+    (folder / "probes.gor").write_text(as_text(probes := [[name, "1500"] for name in names], ["Chrom", "Pos"]))
+    gor("gor a.gor | write a.gorz")
+    sizes, text = [], Blocks.text
+    monkeypatch.setattr(Blocks, "text", lambda self, lines, size: sizes.append(size) or text(self, lines, size))
+    assert gor("gor <(gor probes.gor | sort genome) | join -snpsnp -i a.gorz", threads=1) == probes
+    assert sum(sizes) < os.path.getsize("a.gorz") / 2
 
 
 def test_a_missing_prefix_is_found_before_any_row_is_given(gor, folder):

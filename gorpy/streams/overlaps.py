@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +28,9 @@ from gorpy.streams.loci import Locus, other_spellings
 from gorpy.streams.ranges import Ends, Regions
 from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream
 
-# Of a left batch. More are mostly small scaffolds, which cost more to seek than to read.
-MOST_HINTED_CHROMOSOMES = 64
+# Small scaffolds cost more to seek than to read. So a hint names only so many of a left batch's chromosomes, and
+# the next ones are hinted only where a right batch holds few.
+MOST_HINTED_CHROMOSOMES, FEW_CHROMOSOMES = 64, 16
 
 
 class Shape(Enum):
@@ -224,19 +226,18 @@ def meet(
     for rows in left.in_order().each(left_side.intervals):
         if checks_names:
             names.see_left(rows.names)
-        hinted = False
-        done = 0
+        done = hinted = 0  # left rows
         while done < len(rows.starts):
             stop = reader.first_unmet(rows, done, fuzz)
             if stop > done:
                 yield Meeting(rows, done, stop, reader.window, fuzz)
                 done = stop
                 continue
-            if not hinted and reader.verified:
-                right.seeker.advance(_regions(rows, done, fuzz, right_side))
-                hinted = True
-            chromosome = rows.names[int(rows.bounds.searchsorted(done, "right")) - 1]
-            reader.read_past((chromosome, int(rows.starts[done]) - fuzz), int(rows.stops[done]) + fuzz)
+            run = int(rows.bounds.searchsorted(done, "right")) - 1
+            if done >= hinted and (not hinted or reader.has_long_chromosomes) and reader.verified:
+                hinted = int(rows.bounds[min(run + MOST_HINTED_CHROMOSOMES, len(rows.names))])
+                right.seeker.advance(_regions(rows, run, done, fuzz, right_side))
+            reader.read_past((rows.names[run], int(rows.starts[done]) - fuzz), int(rows.stops[done]) + fuzz)
     if names.left:
         reader.finish()
         names.finish(reader.names)
@@ -252,6 +253,7 @@ class RightReader:
         self._pieces = stream.in_order().each(intervals)
         self.frontier: Locus | None = (b"", -(2**63))  # the start of the last row read; None at the end
         self.names: set[bytes] = set()
+        self.has_long_chromosomes = True  # in the last batch
         none = np.empty(0, np.int64)
         no_rows = Batch(0, [Text.constant(b"", 0)] * len(stream.header))
         keys = Text.of([]) if side.keys else None
@@ -282,6 +284,7 @@ class RightReader:
         wanted = len(kept.starts) if kept else 0
         for piece in self._pieces:
             self.names.update(piece.names)
+            self.has_long_chromosomes = len(piece.names) <= FEW_CHROMOSOMES
             self.frontier = (piece.names[-1], int(piece.starts[-1]))
             if reaching := piece.reaching(start):
                 pieces.append(reaching)
@@ -311,15 +314,14 @@ class RightReader:
                 self.names.update(piece.names)
 
 
-def _regions(left: Intervals, start: int, fuzz: int, right: Side) -> Regions:
+def _regions(left: Intervals, run: int, start: int, fuzz: int, right: Side) -> Regions:
+    """For the rows from `start` on, which lies in this run of chromosomes."""
     chromosomes = []
     before = fuzz - 1 + (right.longest or 0)
-    for name, first, stop in zip(left.names, left.bounds.tolist(), left.bounds[1:].tolist(), strict=False):
-        if stop > start:
-            rows = slice(max(first, start), stop)
-            chromosomes.append((name, left.starts[rows] - before, np.maximum.accumulate(left.stops[rows]) + fuzz))
-        if len(chromosomes) == MOST_HINTED_CHROMOSOMES:
-            break
+    bounds = [start, *left.bounds[run + 1 : run + 1 + MOST_HINTED_CHROMOSOMES].tolist()]
+    for name, (first, stop) in zip(left.names[run : run + MOST_HINTED_CHROMOSOMES], pairwise(bounds), strict=True):
+        starts, stops = left.starts[first:stop], left.stops[first:stop]
+        chromosomes.append((name, starts - before, np.maximum.accumulate(stops) + fuzz))
     return Regions(chromosomes, right.ends, onward=True)
 
 
