@@ -17,6 +17,7 @@ from random import Random
 import arrays
 import numpy as np
 import pytest
+import test_bcf
 import test_gmql
 import test_lake
 import test_samql
@@ -175,6 +176,19 @@ def test_gorz_and_packed_blocks(folder):
         write_packed(Path("c.gorz"), names, random.choice([table, mangled(random, table)]), mangled(random, block))
         steps = random.choice(["", "| group chrom -count", "| join -snpsnp {0}", "{0}", "| sort genome", "-p chr1:20-"])
         return [f"gor {name} {steps.format(name)}" for name in ("a.gorz", "b.gorz", "c.gorz")]
+
+    fuzz(queries)
+
+
+def test_bcf_values():
+    def queries(random):
+        records = "".join(test_bcf.random_record(random, position, 3, "4.4") for position in range(4))
+        test_bcf.as_bcf(test_bcf.head(3, "4.4") + records)
+        content = gzip.decompress(Path("a.bcf").read_bytes())
+        size = 9 + int.from_bytes(content[5:9], "little")
+        for name in "bcdefghi":
+            write_blocks(f"{name}.bcf", content[:size] + mangled(random, content[size:]), Random(1))
+            yield f"nor {name}.bcf | select {random.randint(3, 12)}-"
 
     fuzz(queries)
 

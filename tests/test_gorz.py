@@ -4,13 +4,16 @@ import hashlib
 import struct
 import zlib
 from contextlib import suppress
+from itertools import pairwise
 from random import Random
 
+import numpy as np
 import pytest
 import zstandard
 from tables import NAMES, locus, random_rows, random_settings, store
 
 from gorpy.errors import DataError
+from gorpy.kernels.inflating import inflate
 
 
 def base128(data):
@@ -153,3 +156,17 @@ def test_a_damaged_packed_block_never_crashes(seed, gor, folder):
         assert all(row[1].strip().lstrip("-").isdigit() for row in gor("gor a.gorz"))
     except DataError as error:
         assert "a.gorz" in str(error)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_zlib_blocks_of_any_size_are_inflated_within_the_limits(seed):
+    random = Random(seed)
+    texts = [random.randbytes(3) * random.choice([0, 1, 9000, 400_000]) for _ in range(8)] + [b"a"]
+    payloads = [zlib.compress(text) for text in texts]
+    stored, bounds = b"".join(payloads), np.cumsum([0, *map(len, payloads)])
+    largest, total = max(map(len, texts)), sum(map(len, texts))
+    data, ends = inflate(stored, bounds, largest, total)
+    assert [data[start:stop].tobytes() for start, stop in pairwise(ends)] == texts
+    for limits in ((largest - 1, total), (largest, total - 1)):
+        with pytest.raises(ValueError):
+            inflate(stored, bounds, *limits)
