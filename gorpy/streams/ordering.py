@@ -74,7 +74,7 @@ class Heap:
     def __init__(self, order: RowOrder, room: int) -> None:
         self.order = order
         self.memory = 0
-        self._row_room = room // 128
+        self._room, self._row_room = room, room // 128
         self._lines = Pile(room, self._row_room)
         self._columns: list[Pile | list[Words]] = []
 
@@ -86,7 +86,10 @@ class Heap:
 
     def add(self, rows: Keyed) -> None:
         self._columns = self._columns or [
-            Pile(16 * self._row_room, self._row_room) if isinstance(column, Text) else [] for column in rows.columns
+            Pile(self._room * column.byte_count() // max(rows.lines.byte_count(), 1) + 4096, self._row_room)
+            if isinstance(column, Text)
+            else []
+            for column in rows.columns
         ]
         self.memory += self._lines.add(rows.lines) + SORTER_BYTES_A_ROW * rows.lines.size
         for held, column in zip(self._columns, rows.columns, strict=True):
