@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import IntFlag
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Needs(IntFlag):
     ALL_DIGITS = 16  # it has more than a double keeps
     GAPS = 32  # it is NA or a dot
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         return Needs.TEXT in self or Needs.DOUBLE | Needs.ALL_DIGITS in self
 
@@ -47,10 +48,15 @@ def examined(column: Part) -> tuple[Needs, Reading | None]:
     reading = as_integers(text) if not first & ~(INTEGERS | ABSENT) else None
     reading = as_doubles(text) if reading is None or reading.seen & ~(INTEGERS | ABSENT) else reading
     is_padded, is_rounded = (True, True) if reading.seen & (Kind.other | Kind.loose_word) else would_lose(text)
-    needs = Needs.INTEGER * bool(reading.seen & INTEGERS) | Needs.LONG * bool(reading.seen & Kind.long)
-    needs |= Needs.DOUBLE * bool(reading.seen & ~(INTEGERS | ABSENT)) | Needs.GAPS * bool(reading.seen & Kind.gap)
-    needs = Needs(needs | Needs.TEXT * is_padded | Needs.ALL_DIGITS * is_rounded)
+    needs = _needs(reading.seen, is_padded, is_rounded)
     return needs, None if needs.is_text else reading
+
+
+@cache  # arithmetic on flags is slow, and a wide table asks for every column of every batch
+def _needs(seen: int, is_padded: bool, is_rounded: bool) -> Needs:
+    needs = Needs.INTEGER * bool(seen & INTEGERS) | Needs.LONG * bool(seen & Kind.long)
+    needs |= Needs.DOUBLE * bool(seen & ~(INTEGERS | ABSENT)) | Needs.GAPS * bool(seen & Kind.gap)
+    return Needs(needs | Needs.TEXT * is_padded | Needs.ALL_DIGITS * is_rounded)
 
 
 def array_of(reading: Reading, kind: Any) -> Any:
