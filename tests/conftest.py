@@ -20,6 +20,7 @@ TINY_SIZES = {
     "gorpy.formats.text.plain": {"BATCH_BYTES": 600},
     "gorpy.formats.text.runs": {"LEAF_BYTES": 100},
     "gorpy.commands.reads.pileup": {"BATCH_ROWS": 30},
+    "gorpy.commands.reads._reads": {"MOST_DELETED": 10_000},
     "gorpy.streams.bins": {"BATCH_ROWS": 40},
     "gorpy.commands.grouping._summarising": {"BATCH_ROWS": 20},
     "gorpy.streams.gathering": {"MOST_GROUPS": 2},

@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
+from pathlib import Path
 from random import Random
 
 import pytest
 from genomic_files import random_reads, store_reads, write_reference
 from tables import locus, random_settings
+
+from gorpy.errors import DataError
 
 
 def steps(row):
@@ -117,3 +120,20 @@ def test_cigarsegs(case):
             wanted += [[row[0], position - 1, position - 1 + int(digits), number]] * (letter == "M")
             position += int(digits) * (letter in "MDN")
     assert run("cigarsegs") == in_text_order(wanted)
+
+
+@pytest.mark.parametrize("step", ["pileup", "bases", "variants"])
+def test_an_absurd_deletion_is_refused(step, gor):
+    write_reference(Random(1))
+    Path("a.sam").write_text("@SQ\tSN:chr1\tLN:99999999\nr\t0\tchr1\t1\t9\t1M81788932D1M\t*\t0\t0\tAC\tII\n")
+    with pytest.raises(DataError, match="deletion of more than 10000000"):
+        gor(f"gor a.sam | {step}", reference="ref.fa")
+
+
+@pytest.mark.parametrize("least", [0, 1, 30, 93, 94, 200])
+def test_depths_are_the_same_from_stored_and_printed_qualities(least, gor):
+    reads = [(1, "!I~?"), (2, "*"), (3, "~~!5")]
+    lines = (f"r\t0\tchr1\t{at}\t9\t2M1D2M\t*\t0\t0\tACGT\t{scores}\n" for at, scores in reads)
+    Path("a.sam").write_text("@SQ\tSN:chr1\tLN:99\n" + "".join(lines))
+    gor("gor a.sam | write a.gor")
+    assert gor(f"gor a.sam | pileup -depth -bq {least}") == gor(f"gor a.gor | pileup -depth -bq {least}") != []

@@ -20,6 +20,7 @@ from cython.cimports.gorpy.kernels.cells import (
     Reader,
     Text,
     cell_at,
+    prefetch,
     upper_case,
 )
 from cython.cimports.libc.math import sqrt
@@ -146,6 +147,10 @@ def add_depths(changes: IntsOut, operations: Sequence[IntArray], places: Ints, q
     offsets: Ints = operations[4]
     with cython.nogil:
         for row in range(letters.shape[0]):
+            ahead: Cell = cell_at(qualities.cells, reads[min(row + 12, letters.shape[0] - 1)])
+            prefetch(ahead.at)
+            prefetch(ahead.at + 64)
+            prefetch(ahead.at + ahead.length)
             changes[places[row]] += letters[row] != ord("I")
             changes[places[row] + lengths[row]] -= letters[row] != ord("I")
             given: Cell = _within(cell_at(qualities.cells, reads[row]), offsets[row], lengths[row])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
@@ -127,6 +127,21 @@ def read_ends(data: Bytes, offsets: Ints) -> IntArray:
                 end += (code >> 4) * (0b110001101 >> (code & 15) & 1)  # M, D, N, = and X
             out[row] = end
     return result
+
+
+def stored_qualities(data: Any, offsets: Ints) -> Text:
+    """A view of the records' scores, which lack the 33 that printing adds."""
+    spans = np.zeros(2 * len(offsets) + 2, np.int32)
+    edges: EdgesOut = spans
+    content: Bytes = data
+    start: Reader = cython.address(content[0])
+    with cython.nogil:
+        for row in range(offsets.shape[0]):
+            length: Int = _signed(start + offsets[row] + 20)
+            scores: Reader = _tags(start + offsets[row]).at - length
+            edges[2 * row] = scores - start
+            edges[2 * row + 1] = scores - start + length * (scores[0] != 255) + 1
+    return Text(data, spans, len(offsets), 2)
 
 
 def read_tag(data: Bytes, offsets: Ints, name: bytes) -> tuple[IntArray, EdgeArray]:

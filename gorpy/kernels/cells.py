@@ -115,6 +115,8 @@ class Text:
         """The size of all the cells, with a separator after each."""
         cells: Cells = self.cells
         total: Int = self.size
+        if self.stride == 0:
+            return self.size * (cells.nexts[0] - cells.starts[0])
         if self.is_whole():
             return cells.starts[self.size * self.stride] - cells.starts[0]
         with cython.nogil:

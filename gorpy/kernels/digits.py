@@ -33,6 +33,11 @@ from gorpy.kernels.cells import new_buffer
 SMALL = cython.declare(
     cython.uint[1000], [int.from_bytes(b"%d" % n, "little") | len(str(n)) << 24 for n in range(1000)]
 )
+# The four digits of each number below 10,000, one in each byte.
+FOURS = cython.declare(cython.uint[10000])
+number = cython.declare(cython.uint)
+for number in range(10000):
+    FOURS[number] = number // 1000 | number // 100 % 10 << 8 | number // 10 % 10 << 16 | number % 10 << 24
 
 
 def print_integers(values: Ints) -> Text:
@@ -83,12 +88,8 @@ def _put_integer(out: Writer, value: Int) -> Writer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _eight_digits(value: Word) -> Word:
-    """One digit in each byte, found by halving: two fours, four pairs, eight digits. The products divide."""
-    fours: Word = value // 10000 | value % 10000 << 32
-    hundreds: Word = fours * 10486 >> 20 & cython.cast(Word, 0x0000007F0000007F)
-    pairs: Word = hundreds | fours - hundreds * 100 << 16
-    tens: Word = pairs * 103 >> 10 & cython.cast(Word, 0x000F000F000F000F)
-    return tens | pairs - tens * 10 << 8
+    """One digit in each byte."""
+    return FOURS[value // 10000] | cython.cast(Word, FOURS[value % 10000]) << 32
 
 
 def print_floats(stored: Bytes) -> Text:

@@ -119,8 +119,7 @@ class Batch:
         return Batch(len(rows), parts, origin and (lambda row: origin(int(rows[row]))))
 
     def filter(self, keep: Bools) -> Batch:
-        rows = rows_where(keep)
-        return self if len(rows) == self.size else self.take(rows)
+        return self if keep.all() else self.take(rows_where(keep))
 
     def slice(self, start: int, stop: int) -> Batch:
         if stop - start == self.size:

@@ -157,6 +157,16 @@ class Measured(Undecoded):
         self.lengths = lengths
 
 
+class Scores(Undecoded):
+    """One such column, of qualities. `stored` gives them without a copy, counted from 0 and not from 33."""
+
+    def __init__(
+        self, decode: Callable[[int, Ints], Part], rows: Ints, number: int, stored: Callable[[], Text]
+    ) -> None:
+        super().__init__(decode, rows, range(number, number + 1))
+        self.stored = stored
+
+
 def pieces_of(part: Part) -> list[Text | Ints]:
     """For `side_by_side`, which prints integers straight into their lines."""
     if isinstance(part, Numbers) and part.values.dtype == np.int64:

@@ -29,6 +29,7 @@ class Events(NamedTuple):
     keys: Text
     bases: Text
     qualities: Text
+    zero: int  # the byte that stands for the quality 0
 
     @property
     def size(self) -> int:
@@ -100,8 +101,9 @@ class Places:
         shifts = bounds[:-1] - starts[founders]
         cuts = np.cumsum([each.size for each in pieces[:-1]], dtype=np.int64)
         self.firsts = np.split(starts + shifts.take(islands), cuts)
-        self.positions: Ints = np.arange(bounds[-1])
-        self.positions -= spread(shifts, bounds) if len(shifts) > 1 else shifts
+        self.positions: Ints = np.arange(-shifts[0], bounds[-1] - shifts[0])
+        if len(shifts) > 1:
+            self.positions -= spread(shifts - shifts[0], bounds)
         numbers = groups[founders]
         self.chromosomes = _spread_cells(names.keys(), owners[numbers] if is_keyed else numbers, bounds)
         self.keys = _spread_cells(keys.keys(), numbers, bounds) if is_keyed else None

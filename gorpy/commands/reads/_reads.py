@@ -23,6 +23,8 @@ from gorpy.streams.ranges import Range
 from gorpy.streams.resorting import sorted_as_settled
 from gorpy.streams.stream import Stream
 
+MOST_DELETED = 10_000_000
+
 KEYS = Option("-gc columns", "Keep these columns of the read.")
 READ_LENGTH = Option("-readlength n", "Accepted; reads may have any length.")
 
@@ -50,6 +52,7 @@ class Operations(NamedTuple):
 
 
 def operations_of(batch: Batch, cigar: int, sequence: int | None = None) -> Operations:
+    """`sequence` is given by the commands that go base by base."""
     table, needs, bad = read_cigars(batch.text(cigar), batch.loci.positions)
     for row in [] if sequence is None else rows_where(lengths_of(batch.column(sequence)) < needs)[:1].tolist():
         if not 0 <= bad <= row:
@@ -57,7 +60,11 @@ def operations_of(batch: Batch, cigar: int, sequence: int | None = None) -> Oper
             raise batch.error(row, f"The CIGAR needs {needs[row]} bases, but SEQ has fewer.", cure)
     if bad >= 0:
         raise batch.error(bad, f"'{shown(batch.text(cigar)[bad])}' is not a CIGAR.")
-    return Operations(*table)
+    operations = Operations(*table)
+    if sequence is not None and operations.lengths.max(initial=0) > MOST_DELETED:
+        for row in operations.reads[(operations.lengths > MOST_DELETED) & operations.are("D")][:1].tolist():
+            raise batch.error(row, f"This read has a deletion of more than {MOST_DELETED} bases.")
+    return operations
 
 
 class Strings:

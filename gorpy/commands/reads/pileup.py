@@ -20,7 +20,7 @@ from gorpy.kernels.strings import equal
 from gorpy.language.scanning import unquoted
 from gorpy.streams.arrays import Array, Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, as_columns, as_integers, filled, with_decimals
+from gorpy.streams.columns import Numbers, Part, Scores, as_columns, as_integers, filled, with_decimals
 from gorpy.streams.loci import Locus
 from gorpy.streams.ranges import FAR, Range
 from gorpy.streams.stream import BATCH_ROWS, Stream, Task
@@ -30,7 +30,6 @@ GENOTYPES = b"ACGTMRWSYK"
 LETTERS = Text.of([bytes([letter]) for letter in GENOTYPES])
 ALLELES = Text.of([b"?", b"A", b"C", b"G", b"T"])
 ERRORS = np.array([10 ** ((code - 33) / -10) for code in range(256)])
-MOST_DELETED = 10_000_000
 PROPER, FAILED, DUPLICATE = 0x2, 0x200, 0x400
 
 
@@ -54,6 +53,8 @@ class Reader:
         self._columns = call.named_columns("Flag", "MapQ", "Cigar", "MRNM", "MPOS", "ISIZE", "SEQ", "QUAL")
         self._least, self._longest = call.integer("-q", 0, 0, 200), call.integer("-i", FAR, least=0)
         self._most_places = BATCH_ROWS * (8 if call.has("-depth") else 1)
+        # A depth only compares the qualities. Printed ones stop at 93.
+        self._reads_stored = call.has("-depth") and call.integer("-bq", 1, 0, 200) <= 93
         call.integer("-span", 0, least=0)
         word = call.word("-p")
         self._starts = word and Range.parse(unquoted(word.text), word).settled(call.stream.seeker.has)
@@ -67,13 +68,13 @@ class Reader:
         batch = whole if len(rows) == whole.size else whole.take(rows)
         try:
             operations = operations_of(batch, cigar, sequence)
-            for row in operations.reads[(operations.lengths > MOST_DELETED) & operations.are("D")][:1].tolist():
-                raise batch.error(row, f"This read has a deletion of more than {MOST_DELETED} bases.")
         except RowError as error:
             error.row = int(rows[error.row])
             raise
         bases = Text.constant(b"", batch.size) if self._call.has("-depth") else batch.text(sequence)
-        events = Events(operations, batch.loci, self._keys.key(batch), bases, batch.text(quality))
+        column = batch.column(quality)
+        scores = (column.stored(), 0) if self._reads_stored and isinstance(column, Scores) else (column.text(), 33)
+        events = Events(operations, batch.loci, self._keys.key(batch), bases, *scores)
         firsts, stops = np.full(batch.size, -FAR), np.full(batch.size, FAR)
         if self._call.has("-soc"):
             positions, mates = batch.loci.positions, as_integers(batch.column(mate_position))
@@ -121,7 +122,7 @@ class Counter:
     def _depths(self, leading: Batch, pieces: list[Events], places: Places) -> Batch:
         changes, is_met = np.zeros(leading.size + 1, np.int64), np.zeros(leading.size, np.bool_)
         for each, firsts in zip(pieces, places.firsts, strict=True):
-            add_depths(changes, each.operations, firsts, each.qualities, self._least)
+            add_depths(changes, each.operations, firsts, each.qualities, self._least - 33 + each.zero)
             is_met[firsts[each.operations.are("I")]] = True
         depths = changes[:-1].cumsum(out=changes[:-1])
         return places.in_order(leading.append(Numbers(depths)), is_met | (depths > 0))

@@ -8,12 +8,12 @@ from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import damaged
 from gorpy.formats.bgzf.pieces import Packed, Piece
 from gorpy.formats.request import Renaming
-from gorpy.kernels.bam import mapped_records, print_field, read_ends, read_field
+from gorpy.kernels.bam import mapped_records, print_field, read_ends, read_field, stored_qualities
 from gorpy.kernels.bgzf import find_records
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Buffer, Ints
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Measured, Numbers, Part, Undecoded
+from gorpy.streams.columns import Measured, Numbers, Part, Scores, Undecoded
 from gorpy.streams.header import READ_NAMES, ColumnType, Header
 
 # Where these lie in a record, and their sizes.
@@ -55,6 +55,8 @@ class Decoder:
             return self._mates.take(values + 1) if name == "MRNM" else Numbers(values + (name == "MPOS"))
         if name == "SEQ":
             return Measured(partial(self._text, data), offsets, column, read_field(data, offsets, *SEQUENCE_LENGTH))
+        if name == "QUAL":
+            return Scores(partial(self._text, data), offsets, column, partial(stored_qualities, data, offsets))
         return self._text(data, column, offsets)
 
     def _text(self, data: Buffer, column: int, offsets: Ints) -> Text:
