@@ -149,7 +149,9 @@ def _merged(rules: LineRules, labels: Text | None, raw: RawLines, bounds: Ints, 
     keys = _sort_keys(batch.loci)
     _check_order(batch, keys, firsts)
     order = stable_order(*keys)
-    merged, loci = batch.take(order), Loci(batch.loci.chromosomes.take(order), batch.loci.positions.take(order))
+    names = batch.loci.names
+    chromosomes = Text.constant(names[0], batch.size) if len(names) == 1 else batch.loci.chromosomes.take(order)
+    merged, loci = batch.take(order), Loci(chromosomes, batch.loci.positions.take(order))
     sources = [] if labels is None else [labels.take(spread(numbers, firsts).take(order))]
     return Batch(batch.size, [*merged.parts, *sources], merged.origin, loci)
 
