@@ -10,6 +10,7 @@ from gorpy.api.session import Session
 from gorpy.errors import UsageError
 from gorpy.language.scanning import QUOTED, without_comments
 from gorpy.language.statements import relations_in
+from gorpy.streams.batch import first_of
 from gorpy.streams.stream import Stream
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 20, 60, 80
@@ -17,11 +18,7 @@ SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 20, 60, 80
 
 def as_html(stream: Stream) -> str:
     """Of the first rows. Only those are read."""
-    rows: list[bytes] = []
-    for batch in stream.batches():
-        rows += batch.slice(0, min(batch.size, SHOWN_ROWS + 1 - len(rows))).spanning().values()
-        if len(rows) > SHOWN_ROWS:
-            break
+    rows = [row for batch in first_of(stream.batches(), SHOWN_ROWS + 1) for row in batch.spanning().values()]
 
     def line(tag: str, cells: list[str]) -> str:
         shown = (cell[:SHOWN_CHARACTERS] + "…" * (len(cell) > SHOWN_CHARACTERS) for cell in cells[:SHOWN_COLUMNS])

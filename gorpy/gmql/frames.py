@@ -14,7 +14,7 @@ from gorpy.errors import DataError, needing_extra
 from gorpy.formats.gdm.reader import Metadata
 from gorpy.formats.gdm.schema import LEFT, Schema
 from gorpy.scripts.jobs import context_for
-from gorpy.streams.batch import Batch
+from gorpy.streams.batch import Batch, first_of
 from gorpy.streams.columns import Numbers
 
 if TYPE_CHECKING:
@@ -57,17 +57,11 @@ def frame_of(regions: plan.Regions, schema: Schema, rows: int) -> pandas.DataFra
     def one_based(batch: Batch) -> Batch:
         return batch.replaced({LEFT: Numbers(plan.ends_of(batch)[0] + np.int64(1))})
 
-    def first(batches: Iterable[Batch], wanted: int) -> Iterable[Batch]:
-        for batch in batches:
-            yield batch.slice(0, min(wanted, batch.size))
-            if (wanted := wanted - batch.size) <= 0:
-                break
-
     kinds = ["str", "int", "int", "str", *("float" if field.is_number else "str" for field in schema)]
     with context_for() as context:
         stream = regions(context)
         header = stream.header.named_as_given([f"c{at}" for at in range(len(kinds))], stream.header.types)
         stream = stream.transform(header, one_based)
-        stream = stream.derive(header, first(stream.batches(), rows)) if rows else stream
+        stream = stream.derive(header, first_of(stream.batches(), rows)) if rows else stream
         table: pa.Table = collected(stream, dict(zip(header.names, kinds, strict=True)))
     return table.rename_columns([*COORDINATES, *(field.name for field in schema)]).to_pandas()
