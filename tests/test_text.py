@@ -13,6 +13,7 @@ from gorpy.errors import DataError, GorError, ResourceError
 from gorpy.kernels import strings
 from gorpy.kernels.cells import Text, padded
 from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.render import side_by_side
 from gorpy.kernels.split import split_clean
 
 
@@ -74,10 +75,34 @@ def test_keys_are_numbered_by_first_appearance(seed):
     table, numbers = KeyTable(), {}
     for _ in range(3):
         keys = [(cell, random.choice([0, 1, -(2**63)])) for cell in random_cells(random, 3000)]
+        keys = [key for key in keys for _ in range(random.choice([1, 1, 5, 70][: 1 + seed]))]  # as in sorted rows
         text, tags = as_cells([cell for cell, _ in keys]), np.array([tag for _, tag in keys])
         assert table.find(text, tags).tolist() == [numbers.get(key, -1) for key in keys]
         assert table.add(text, tags).tolist() == [numbers.setdefault(key, len(numbers)) for key in keys]
     assert table.keys().values() == [cell.encode() for cell, _ in numbers]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cells_constants_and_integers_are_printed_side_by_side(seed):
+    random = Random(seed)
+
+    def column(size):
+        cells, integers = random_cells(random, size), [random.randrange(-99, 10**9) for _ in range(size)]
+        constant = b"constant."[: random.randrange(10)]
+        return random.choice(
+            [
+                (as_cells(cells), [cell.encode() for cell in cells]),
+                (np.array(integers, np.int64), [b"%d" % value for value in integers]),
+                *[(Text.constant(constant, size), [constant] * size)] * 3,
+            ]
+        )
+
+    for _ in range(200):
+        size, separator = random.randrange(4), random.choice([b"\t", b""])
+        columns, cells = zip(*(column(size) for _ in range(random.randint(1, 10))), strict=True)
+        lines, wanted = side_by_side(columns, bool(separator)), list(map(separator.join, zip(*cells, strict=True)))
+        assert lines.values() == wanted
+        assert lines.content().tobytes() == b"".join(line + b"\n" for line in wanted)
 
 
 @pytest.mark.parametrize("seed", range(40))

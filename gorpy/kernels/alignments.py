@@ -147,7 +147,7 @@ def add_depths(changes: IntsOut, operations: Sequence[IntArray], places: Ints, q
     offsets: Ints = operations[4]
     with cython.nogil:
         for row in range(letters.shape[0]):
-            ahead: Cell = cell_at(qualities.cells, reads[min(row + 12, letters.shape[0] - 1)])
+            ahead: Cell = cell_at(qualities.cells, reads[min(row + 24, letters.shape[0] - 1)])
             prefetch(ahead.at)
             prefetch(ahead.at + 64)
             prefetch(ahead.at + ahead.length)

@@ -42,6 +42,7 @@ from cython.cimports.gorpy.kernels.cells import (
     cell_at,
     load,
     put,
+    signed_at,
     unsigned_at,
 )
 from cython.cimports.gorpy.kernels.digits import put_integer
@@ -271,16 +272,7 @@ def _whole_number(vector: Vector, item: Int) -> Int:
     """-1 if it has no such item, or is not of integers."""
     if item >= vector.count or not 0 < vector.kind <= INT32:
         return -1
-    return _integer(vector.kind, vector.at + item * SIZES[vector.kind])
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _integer(kind: Int, at: Reader) -> Int:
-    unused: Int = 64 - 8 * SIZES[kind]
-    return cython.cast(Int, load(at) << unused) >> unused
+    return signed_at(vector.at + item * SIZES[vector.kind], SIZES[vector.kind])
 
 
 @cython.cfunc
@@ -330,7 +322,7 @@ def _put_genotype(out: Writer, vector: Vector, marks_first_phase: cython.bint) -
         ploidy += 1
     out[0] = POINT
     for item in range(ploidy):
-        code: Int = _integer(vector.kind, vector.at + item * SIZES[vector.kind])
+        code: Int = signed_at(vector.at + item * SIZES[vector.kind], SIZES[vector.kind])
         out[0] = ord("|") if code & 1 else ord("/")
         # The first mark is left out where the others imply it. An unknown allele alone is taken for unphased.
         out += item > 0 or (marks_first_phase and code & 1 != are_phased & (ploidy > 1 or code > 1))
@@ -347,7 +339,7 @@ def _put_number(out: Writer, kind: Int, at: Reader) -> Writer:
     if unsigned_at(at, SIZES[kind]) == MISSING[kind]:
         out[0] = POINT
         return out + 1
-    return _put_float(out, at) if kind == FLOAT else put_integer(out, _integer(kind, at))
+    return _put_float(out, at) if kind == FLOAT else put_integer(out, signed_at(at, SIZES[kind]))
 
 
 @cython.cfunc

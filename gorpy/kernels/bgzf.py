@@ -59,7 +59,8 @@ def find_records(data: Bytes, size: Int, parts: Int, least: Int) -> tuple[int, I
             offsets[count] = at
             count += 1
             at += length
-            prefetch(start + at + 8 * length)
+            for line in range(4):  # where the next records start is not known, so all that lies ahead is fetched
+                prefetch(start + at + 4096 + 64 * line)
     if first < least:
         raise ValueError("a record is too short")
     return at, result[:count]

@@ -100,6 +100,9 @@ cdef inline Word load(Reader at) noexcept nogil:
 cdef inline Int unsigned_at(Reader at, Int size) noexcept nogil:  # of up to seven bytes
     return load(at) & (<Word>1 << 8 * size) - 1
 
+cdef inline Int signed_at(Reader at, Int size) noexcept nogil:
+    return <Int>(load(at) << 64 - 8 * size) >> 64 - 8 * size
+
 cdef inline void store(Writer at, Word word) noexcept nogil:
     memcpy(at, &word, 8)
 

@@ -105,7 +105,12 @@ class KeyTable:
         with cython.nogil:
             while row < text.size:
                 if row == hashed:  # hash some rows ahead, so that their slots are fetched together
-                    hashed = min(row + 64, text.size)
+                    is_run: cython.bint = row >= 4 and 0 <= numbers[row - 4] == numbers[row - 1]
+                    if is_run:  # keys of sorted rows repeat, and those need no hash
+                        row = _end_of_run(cells, tags, numbers, row)
+                        if row == text.size:
+                            break
+                    hashed = min(row + (4 if is_run else 64), text.size)
                     for ahead in range(row, hashed):
                         block[ahead & 63] = cell_at(cells, ahead)
                         hashes[ahead & 63] = _hash(block[ahead & 63], tags[ahead] if tagged else 0) >> 32
@@ -159,6 +164,22 @@ class KeyTable:
                         slot = slot + 1 & mask
                     slots[slot] = old[at]
         self.slots = slots
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _end_of_run(cells: Cells, tags: Ints, numbers: IntsOut, row: Int) -> Int:
+    """Number the rows from here on that have the key of the row before."""
+    last: Cell = cell_at(cells, row - 1)
+    number: Int = numbers[row - 1]
+    while row < numbers.shape[0] and (not tags.shape[0] or tags[row] == tags[row - 1]):
+        cell: Cell = cell_at(cells, row)
+        if cell.length != last.length or not _same(cell, last.at):
+            break
+        numbers[row] = number
+        row += 1
+    return row
 
 
 def _is_coded(text: Text) -> bool:

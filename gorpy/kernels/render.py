@@ -16,8 +16,6 @@ from cython.cimports.gorpy.kernels.cells import (
     EdgesOut,
     Int,
     Ints,
-    Key,
-    KeyList,
     Text,
     Word,
     Writer,
@@ -25,8 +23,11 @@ from cython.cimports.gorpy.kernels.cells import (
     high_zeros,
     prefetch,
     put,
+    store,
+    unsigned_at,
 )
 from cython.cimports.gorpy.kernels.digits import put_integer
+from cython.cimports.gorpy.kernels.render import Printed
 from cython.cimports.libc.string import memcpy
 
 from gorpy.kernels.cells import MOST_BYTES, PADDING, new_buffer
@@ -37,43 +38,56 @@ if TYPE_CHECKING:
 
 def side_by_side(columns: Sequence[Text | IntArray], tabs: cython.bint = True) -> Text:
     """For each row, the cells of all these as one line, with or without tabs between them."""
-    count: Int = len(columns)
     size: Int = len(columns[0])
-    room: BytesOut = np.zeros(count * cython.sizeof(Key), np.uint8)
-    parts: KeyList = cython.cast(KeyList, cython.address(room[0]))
+    room: BytesOut = np.zeros((len(columns) + 1) * cython.sizeof(Printed), np.uint8)
+    parts = cython.cast(cython.pointer[Printed], cython.address(room[0]))
+    count: Int = 0
     total: Int = 0
-    part: Int
-    for part in range(count):
-        column = columns[part]
+    for column in columns:
         if isinstance(column, Text):
             text: Text = column
-            parts[part].cells = text.cells
             total += text.byte_count()
+            if text.stride == 0 and parts[count].glue_length + cell_at(text.cells, 0).length < 8:
+                _add_glue(parts + count, cell_at(text.cells, 0), tabs)
+                continue
+            parts[count].cells = text.cells
         elif size:
             values: Ints = column
-            parts[part].words = cython.cast(cython.pointer[Word], cython.address(values[0]))
+            parts[count].integers = cython.address(values[0])
             total += size * _widest(values)
+        count += 1
+        parts[count].glue, parts[count].glue_length = TAB * tabs, tabs
     data, offsets = new_buffer(total), np.empty(size + 1, np.int32)
     buffer: BytesOut = data
     edges: EdgesOut = offsets
     start: Writer = cython.address(buffer[0])
     out: Writer = start
     first: Cells = parts[0].cells
+    ending_length: Int = parts[count].glue_length + 1 - tabs
+    ending: Word = parts[count].glue ^ cython.cast(Word, LF ^ TAB * tabs) << 8 * (ending_length - 1)
     with cython.nogil:
         edges[0] = 0
         for row in range(size):
             _fetch_ahead(first, row, size)
             for part in range(count):
-                if parts[part].words:
-                    out = put_integer(out, parts[part].words[row])
+                store(out, parts[part].glue)
+                out += parts[part].glue_length
+                if parts[part].integers:
+                    out = put_integer(out, parts[part].integers[row])
                 else:
                     out = put(out, cell_at(parts[part].cells, row))
-                out[0] = TAB
-                out += tabs
-            out += 1 - tabs
-            (out - 1)[0] = LF
+            store(out, ending)
+            out += ending_length
             edges[row + 1] = out - start
     return Text(data, offsets, size)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _add_glue(part: cython.pointer[Printed], constant: Cell, tabs: cython.bint) -> cython.void:
+    word: Word = unsigned_at(constant.at, constant.length) | cython.cast(Word, TAB * tabs) << 8 * constant.length
+    part[0].glue |= word << 8 * part[0].glue_length
+    part[0].glue_length += constant.length + tabs
 
 
 @cython.cfunc

@@ -11,7 +11,8 @@ from gorpy.errors import DataError, shown
 from gorpy.formats.bam.records import FIELDS
 from gorpy.formats.bgzf.blocks import damaged
 from gorpy.kernels.alignments import read_cigars
-from gorpy.kernels.bam import mapped_records, print_field, read_ends, read_field, read_tag
+from gorpy.kernels.bam import mapped_records, read_ends, read_field
+from gorpy.kernels.bam_text import print_field, read_tag
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import join_groups, side_by_side

@@ -8,7 +8,8 @@ from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import damaged
 from gorpy.formats.bgzf.pieces import Packed, Piece
 from gorpy.formats.request import Renaming
-from gorpy.kernels.bam import mapped_records, print_field, read_ends, read_field, stored_qualities
+from gorpy.kernels.bam import mapped_records, read_ends, read_field, stored_qualities
+from gorpy.kernels.bam_text import print_field
 from gorpy.kernels.bgzf import find_records
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Buffer, Ints
