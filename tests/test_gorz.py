@@ -13,7 +13,7 @@ import zstandard
 from tables import NAMES, locus, random_rows, random_settings, store
 
 from gorpy.errors import DataError
-from gorpy.kernels.inflating import inflate
+from gorpy.kernels.compression import inflate
 
 
 def base128(data):
@@ -159,14 +159,33 @@ def test_a_damaged_packed_block_never_crashes(seed, gor, folder):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_zlib_blocks_of_any_size_are_inflated_within_the_limits(seed):
+def test_blocks_of_any_size_are_inflated_within_the_limits(seed):
     random = Random(seed)
     texts = [random.randbytes(3) * random.choice([0, 1, 9000, 400_000]) for _ in range(8)] + [b"a"]
-    payloads = [zlib.compress(text) for text in texts]
-    stored, bounds = b"".join(payloads), np.cumsum([0, *map(len, payloads)])
+    codecs = [zlib, zstandard.ZstdCompressor(), zstandard.ZstdCompressor(write_content_size=False)]
+    chosen = random.choices(codecs[seed % 3 :] if seed else [zlib], k=len(texts))
+    payloads = [codec.compress(text) for codec, text in zip(chosen, texts, strict=True)]
+    blocks = b"".join(payloads), np.cumsum([0, *map(len, payloads)]), np.array([int(each != zlib) for each in chosen])
     largest, total = max(map(len, texts)), sum(map(len, texts))
-    data, ends = inflate(stored, bounds, largest, total)
+    data, ends = inflate(*blocks, largest, total)
     assert [data[start:stop].tobytes() for start, stop in pairwise(ends)] == texts
     for limits in ((largest - 1, total), (largest, total - 1)):
         with pytest.raises(ValueError):
-            inflate(stored, bounds, *limits)
+            inflate(*blocks, *limits)
+
+
+@pytest.mark.parametrize("payload", [b"", b"\x50\x2a\x4d\x18\0\0\0\0", zstandard.compress(b"chr1\t1\n") + b"more"])
+def test_a_zstd_block_must_be_a_frame(payload, gor, folder):
+    """The library finds no fault with nothing, or with a frame that is to be skipped."""
+    (folder / "a.gorz").write_bytes(b"Chrom\tPos\nchr1\t1\t\2" + base128(payload) + b"\n")
+    with pytest.raises(DataError, match=r"a\.gorz is damaged"):
+        gor("gor a.gorz")
+
+
+def test_blocks_are_full_and_smaller_than_zlib_makes_them(gor, folder):
+    gor("gorrows -p chr1:1-4000000 -step 97 | calc Id 'rs'+str(mod(pos*pos,999983)) | calc AF 1/pos | write a.gorz")
+    stored = [from_base128(line.split(b"\t")[2][1:]) for line in (folder / "a.gorz").read_bytes().split(b"\n")[1:4]]
+    for frame in stored:
+        text = zstandard.decompress(frame)
+        assert 65536 - 100 < len(text) <= 65536
+        assert len(frame) < len(zlib.compress(text, 1))

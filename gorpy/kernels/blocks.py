@@ -1,4 +1,4 @@
-"""Find the blocks of a .gorz file by their keys. A block is a line, and its key is the locus of its last row."""
+"""Cut rows into the blocks of a .gorz file, and find those by their keys: the locus of each one's last row."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from cython.cimports.gorpy.kernels.cells import (
     TAB,
     Bytes,
     Cell,
+    Cells,
     Int,
     Ints,
     IntsOut,
@@ -25,6 +26,31 @@ from cython.cimports.posix.unistd import pread
 
 if TYPE_CHECKING:
     from gorpy.kernels import IntArray
+
+
+def cut_blocks(lines: Text, runs: Ints, most: Int) -> tuple[IntArray, IntArray]:
+    """Cut each run of whole lines into blocks of so many bytes at most, or one line. Gives their bounds as rows, and as
+    offsets in the buffer."""
+    result = np.empty((2, 2 * lines.byte_count() // most + len(runs)), np.int64)  # any two neighbours overfill one
+    bounds: IntsOut = result[0]
+    offsets: IntsOut = result[1]
+    cells: Cells = lines.cells
+    count: Int = 0
+    bounds[0], offsets[0] = 0, cells.starts[0]
+    with cython.nogil:
+        for run in range(1, runs.shape[0]):
+            while bounds[count] < runs[run]:
+                low: Int = bounds[count] + 1
+                high: Int = runs[run]
+                while low < high:
+                    middle: Int = (low + high + 1) // 2
+                    if cells.starts[middle * cells.stride] - offsets[count] <= most:
+                        low = middle
+                    else:
+                        high = middle - 1
+                count += 1
+                bounds[count], offsets[count] = low, cells.starts[low * cells.stride]
+    return result[0, : count + 1], result[1, : count + 1]
 
 
 @cython.final

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -14,13 +13,12 @@ from gorpy.errors import DataError
 from gorpy.formats.files import MOST_LINE_BYTES, InputFile
 from gorpy.kernels import base128
 from gorpy.kernels.cells import PADDING, Text
+from gorpy.kernels.compression import inflate
 from gorpy.streams.arrays import Buffer, Ints, bounds_of
 
 PACKED, ZSTD = 1, 2  # bits of a block's type
 ZSTD_START = b"\x28\xb5\x2f\xfd"
 
-# A zstd block need not say how large it is. The first size holds what gorpy and GORpipe write, but for a longer row.
-ZSTD_SIZES = (128 << 10, 8 << 20, MOST_LINE_BYTES)
 MOST_TEXT_BYTES = 2 * MOST_LINE_BYTES  # of the blocks that are read together
 
 
@@ -61,9 +59,7 @@ class Blocks:
 
     def _inflated(self, payloads: Buffer, bounds: Ints, are_zstd: Ints) -> tuple[Buffer, Ints]:
         try:
-            if are_zstd.any():
-                return self._joined(_block_by_block(payloads, bounds, are_zstd))
-            return _from_zlib(payloads, bounds)
+            return inflate(payloads, bounds, are_zstd, MOST_LINE_BYTES, MOST_TEXT_BYTES)
         except ValueError as error:
             why = f"a block cannot be inflated, or is too large (over {MOST_LINE_BYTES >> 20} MB)"
             raise damaged(self.name, why) from error
@@ -88,7 +84,7 @@ class Blocks:
 
     def _shared_strings(self, payload: Buffer, size: int) -> tuple[Text, Ints]:
         is_zstd = payload[:size].tobytes().startswith(ZSTD_START)
-        data, bounds = self._inflated(payload, np.array([0, size]), np.array([is_zstd]))
+        data, bounds = self._inflated(payload, np.array([0, size]), np.array([is_zstd], np.int64))
         table = data[: bounds[-1]].tobytes()
         columns: list[list[bytes]] = [[] for _ in self.names]
         column, rest = 0, table[2:]
@@ -101,30 +97,3 @@ class Blocks:
             raise damaged(self.name, "the table in its header cannot be read") from error
         strings = [string for strings in columns for string in strings]
         return Text.of(strings), bounds_of(np.array([len(strings) for strings in columns]))
-
-
-def _from_zlib(payloads: Buffer, bounds: Ints) -> tuple[Buffer, Ints]:
-    from gorpy.kernels.inflating import inflate
-
-    return inflate(payloads, bounds, MOST_LINE_BYTES, MOST_TEXT_BYTES)
-
-
-def _block_by_block(payloads: Buffer, bounds: Ints, are_zstd: Ints) -> Iterator[Any]:
-    """Damage is a ValueError."""
-    import zstandard
-
-    decompressor, view = zstandard.ZstdDecompressor(), payloads.data
-
-    def from_zstd(payload: memoryview) -> bytes:
-        for most in ZSTD_SIZES:
-            with suppress(zstandard.ZstdError):
-                if zstandard.frame_content_size(payload) <= most:  # the library would trust this size over ours
-                    return decompressor.decompress(payload, max_output_size=most, allow_extra_data=False)
-        raise ValueError
-
-    for is_zstd, (start, stop) in zip(are_zstd.tolist(), pairwise(bounds.tolist()), strict=True):
-        if is_zstd:
-            yield from_zstd(view[start:stop])
-        else:
-            data, (_, size) = _from_zlib(payloads, np.array([start, stop]))
-            yield data[:size]

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
-
-import zstandard
 
 from gorpy.errors import DataError, ParsingError
 from gorpy.formats.gorz.blocks import ZSTD
@@ -18,15 +15,18 @@ from gorpy.formats.nor_columns import with_hidden
 from gorpy.formats.properties import property_lines
 from gorpy.formats.request import WriteRequest
 from gorpy.kernels.base128 import encode_lines
+from gorpy.kernels.blocks import cut_blocks
 from gorpy.kernels.cells import Text
+from gorpy.kernels.compression import CHECKSUM, COMPRESS_LITERALS, HASH_LOG, LEVEL, MIN_MATCH, TARGET_LENGTH, to_zstd
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles
+from gorpy.kernels.render import side_by_side
 from gorpy.storage.output import new_table
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import INTEGERS
 from gorpy.streams.filling import each_full
 from gorpy.streams.header import Header, NoRows
-from gorpy.streams.loci import Locus
+from gorpy.streams.loci import Loci, Locus
 from gorpy.streams.stream import Stream
 
 # A seek inflates a whole block, and smaller ones compress worse.
@@ -39,7 +39,7 @@ class Coded(NamedTuple):
     """The block lines of one batch, and what the side files say of its rows."""
 
     blocks: Text
-    keys: list[Locus]
+    keys: Loci
     first: Locus
     rows: int
     longest: int
@@ -73,28 +73,18 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         output.add_md5(request.md5)
 
 
-def _compressor(level: int) -> zstandard.ZstdCompressor:
-    if level > 1:
-        return zstandard.ZstdCompressor(level, write_checksum=True)
-    # On genomic tables, a smaller table and longer matches are a tenth faster than level 1, for about the same size.
-    fast = zstandard.ZstdCompressionParameters.from_level(level or -7, hash_log=10, min_match=7, write_checksum=1)
-    return zstandard.ZstdCompressor(compression_params=fast)
+def _parameters(level: int) -> dict[int, int]:
+    if level == 1:  # on genomic tables, this is a third faster than zstd's level 1, and still smaller than zlib's
+        return {LEVEL: 1, CHECKSUM: 1, HASH_LOG: 12, MIN_MATCH: 7, TARGET_LENGTH: 3, COMPRESS_LITERALS: 1}
+    return {LEVEL: level or -7, CHECKSUM: 1}
 
 
 def _code(request: WriteRequest, batch: Batch) -> Coded:
-    lines = batch.lines()
-    compressor = _compressor(request.level)
-    loci = batch.loci
-    edges = lines.line_edges().data
-    text = lines.data.data
-    payloads, keys = [], []
-    for chromosome, start, end in loci.runs():
-        while start < end:
-            stop = max(start + 1, bisect_right(edges, edges[start] + BLOCK_BYTES, start, end + 1) - 1)
-            keys.append((chromosome, int(loci.positions[stop - 1])))
-            payloads.append(compressor.compress(text[edges[start] : edges[stop]]))
-            start = stop
-    blocks = encode_lines(Text.of([b"%b\t%d\t%c" % (*key, ZSTD) for key in keys]), Text.of(payloads))
+    lines, loci = batch.lines(), batch.loci
+    bounds, offsets = cut_blocks(lines, loci.bounds, BLOCK_BYTES)
+    keys = Loci(loci.chromosomes.take(bounds[1:] - 1), loci.positions[bounds[1:] - 1])
+    heads = side_by_side([keys.chromosomes, keys.positions, Text.constant(bytes([ZSTD]), len(keys.positions))])
+    blocks = encode_lines(heads, to_zstd(lines.data, offsets, _parameters(request.level)))
     longest = _longest_segment(batch) if request.maxseg else 0
     cardinals = KeyTable()
     if request.card:
@@ -129,13 +119,14 @@ class Summary:
         self.block_ends: list[tuple[Locus, int]] = []
 
     def add(self, coded: Coded, offset: int) -> None:
-        self._first, self._last = self._first or coded.first, coded.keys[-1]
+        self._first, self._last = self._first or coded.first, coded.keys.last
         self._rows += coded.rows
         self._longest = max(self._longest, coded.longest)
         self._cardinals |= coded.cardinals
         self._schema = list(map(max, self._schema, coded.schema))
         if self._request.index_kind != "NONE":
-            self.block_ends += zip(coded.keys, (offset + end for end in coded.blocks.edges[1:].tolist()), strict=True)
+            ends = enumerate(coded.blocks.edges[1:].tolist())
+            self.block_ends += ((coded.keys.at(block), offset + end) for block, end in ends)
 
     def meta(self, md5: str, query: str) -> bytes:
         request = self._request
