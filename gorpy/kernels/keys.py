@@ -47,6 +47,7 @@ class KeyTable:
     data: BytesOut
     edges: EdgesOut
     key_tags: IntsOut
+    tags_differ: cython.bint  # until they do, the first stands for all: in a large table, each look at memory is dear
 
     def __init__(self) -> None:
         self.size = 0
@@ -124,7 +125,7 @@ class KeyTable:
                     if slots[slot] >> 32 == code:
                         known: Int = cython.cast(cython.uint, slots[slot]) - 1
                         if (
-                            key_tags[known] == tag
+                            key_tags[known if self.tags_differ else 0] == tag
                             and edges[known + 1] - edges[known] - 1 == cell.length
                             and _same(cell, cython.address(data[edges[known]]))
                         ):
@@ -138,6 +139,7 @@ class KeyTable:
                     put(cython.address(data[edges[number]]), cell)[0] = LF
                     edges[number + 1] = edges[number] + cell.length + 1
                     key_tags[number] = tag
+                    self.tags_differ |= tag != key_tags[0]
                     slots[slot] = code << 32 | number + 1
                     self.size += 1
                 numbers[row] = number

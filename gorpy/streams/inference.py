@@ -10,7 +10,7 @@ import numpy as np
 from gorpy.errors import GorError
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind, read_doubles
-from gorpy.streams.arrays import rows_where
+from gorpy.streams.arrays import Bools, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Lines, Ragged, Reading, as_columns, not_a_number
 from gorpy.streams.context import Context
@@ -77,6 +77,9 @@ class Window(Through):
                     if 0 < batch.size <= wanted and room < 0 and not isinstance(batch.parts[0], Ragged):
                         self._overflow = self._overflow or Overflow(self._stream.context, batch.width)
                         self._held.append(self._overflow.add(batch))
+                        wanted *= not self._overflow.is_text[
+                            self._stream.header.fixed :
+                        ].all()  # more rows change nothing
                     elif batch.size:
                         self._held.append(batch)
                         self._sample += [batch.slice(0, min(wanted, batch.size))] if wanted else []
@@ -115,8 +118,13 @@ class Overflow:
         self._file, self._width = SpillFile(context), width
         self.seen = np.zeros(width, np.uint8)  # the Kinds of each column
 
+    @property
+    def is_text(self) -> Bools:
+        result: Bools = self.seen & Kind.other > 0
+        return result
+
     def add(self, batch: Batch) -> Task:
-        lines, width, columns = batch.lines(), self._width, rows_where(self.seen & Kind.other == 0)
+        lines, width, columns = batch.lines(), self._width, rows_where(~self.is_text)
         table = lines if lines.width == width else Lines(lines, width).columns(0, width).text()
         cells = Text(table.data, table.edges, batch.size * width).take(
             (np.arange(batch.size)[:, None] * width + columns).ravel()
