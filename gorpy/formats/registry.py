@@ -38,16 +38,17 @@ def special_ending(path: str) -> str:
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    if ending(path) in UNREADABLE:
-        raise ResourceError(f"Cannot read {name}: a {ending(path)} file is not a table that gorpy reads.")
+    kind, package = ending(path), _package(path)
+    if kind in UNREADABLE:
+        raise ResourceError(f"Cannot read {name}: a {kind} file is not a table that gorpy reads.")
     if context.trace and request.range:
         context.note(f"{name}: range {request.range.spelt}")
-    if context.trace and request.genomic and ending(path) == ".gorz":
+    if context.trace and request.genomic and kind == ".gorz":
         context.note(f"{name}: sought by the keys of its blocks")
-    is_borrowed = ending(path) in GOR_ONLY and not request.genomic
+    is_borrowed = kind in GOR_ONLY and not request.genomic
     request = request._replace(genomic=True) if is_borrowed else request
-    stream: Stream = import_module(f"{_package(path)}.reader").open_table(context, name, path, request)
-    if not context.expanded.isascii() and _package(path).endswith(("text", "gorz")):
+    stream: Stream = import_module(f"{package}.reader").open_table(context, name, path, request)
+    if not context.expanded.isascii() and package.endswith(("text", "gorz")):
         stream = stream.transform(stream.header, _only_utf8)
     return stream.derive(Header(stream.header.names, False), stream.tasks()) if is_borrowed else stream
 
@@ -74,4 +75,4 @@ def _only_utf8(batch: Batch) -> Batch:
 
 def _package(path: str) -> str:
     name = without_query(path).lower().rstrip("/")
-    return "gorpy.formats." + next((PACKAGES[end] for end in PACKAGES if name.endswith(end)), "text")
+    return "gorpy.formats." + PACKAGES.get(".sam.gz" if name.endswith(".sam.gz") else name[name.rfind(".") :], "text")

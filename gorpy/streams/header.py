@@ -73,11 +73,13 @@ class NoRows(Exception):
 
 def clean_names(names: Iterable[str]) -> list[str]:
     """Put x for each symbol, and append x to a name until it is new."""
+    stems = [name if name.isidentifier() else name.translate(SYMBOLS) for name in names]
+    if len({*map(str.lower, stems)}) == len(stems):
+        return stems
     cleaned = []
     used: set[str] = set()
     suffixes: dict[str, int] = {}
-    for name in names:
-        stem = name.translate(SYMBOLS)
+    for stem in stems:
         suffix = suffixes.get(stem.lower(), 0)
         while (stem.lower() + "x" * suffix) in used:
             suffix += 1

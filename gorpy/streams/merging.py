@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -28,11 +29,14 @@ from gorpy.streams.workers import Workers
 # What all the inputs of a merge hold at a time, together; and the least that is worth a read.
 SHARED_BYTES = 48 << 20
 LEAST_BYTES = 8 << 10
+# Python's share of a smaller piece is felt. To keep to this size, the inputs may hold twice as much.
+FULL_BYTES = 256 << 10
 
 
 def piece_bytes(inputs: int) -> int:
     """How much each of so many inputs should read at a time."""
-    return min(BATCH_BYTES, max(LEAST_BYTES, SHARED_BYTES // inputs))
+    share = SHARED_BYTES // inputs
+    return min(BATCH_BYTES, max(LEAST_BYTES, share, min(2 * share, FULL_BYTES)))
 
 
 def by_position(streams: Sequence[Stream], column: str | None = None, labels: Sequence[bytes] = ()) -> Stream:
@@ -54,12 +58,12 @@ class Piece:
     def __init__(self, number: int, lines: RawLines) -> None:
         self.number, self.lines = number, lines
         self.given = 0
+        self.worth_shrinking = lines.size * 3 // 4 if lines.size > LEAST_BYTES else lines.size
 
     def shrink(self) -> None:
-        """If little is left, copy that, so that the next piece can have the memory."""
-        lines = self.lines
-        if lines.size > LEAST_BYTES and self.given > lines.size * 3 // 4:
-            self.lines, self.given = Stacker([lines]).stacked(np.array([self.given]), np.array([lines.size]))[0], 0
+        """Copy the little that is left, so that the next piece can have the memory."""
+        self.lines = Stacker([self.lines]).stacked(np.array([self.given]), np.array([self.lines.size]))[0]
+        self.given, self.worth_shrinking = 0, self.lines.size
 
 
 class Input:
@@ -114,17 +118,17 @@ def _merge(inputs: list[Input], merged: Merged, workers: Workers) -> Iterator[Ta
         pieces = [piece for each in inputs for piece in each.pieces]
         if not pieces:
             return
-        waiting = sorted((each for each in inputs if each.pieces and not each.has_ended), key=lambda each: each.last)
+        waiting = sorted((each for each in inputs if each.pieces and not each.has_ended), key=attrgetter("last"))
         coming = [each for each in waiting[:group] if len(each.pieces) == 1 or each is waiting[0]]
         for each in coming:
             each.begin(workers.start)
         yield from _rounds(pieces, pieces.index(waiting[0].pieces[-1]) if waiting else -1, merged)
-        for each in inputs:
-            each.pieces = [piece for piece in each.pieces if piece.given < piece.lines.size]
-        del pieces
-        for each in waiting:
-            for piece in each.pieces[:1]:
+        for piece in pieces:
+            if piece.given == piece.lines.size:
+                inputs[piece.number].pieces.remove(piece)
+            elif piece.given > piece.worth_shrinking and not inputs[piece.number].has_ended:
                 piece.shrink()
+        del pieces, piece
 
 
 def _rounds(pieces: list[Piece], last: int, merged: Merged) -> Iterator[Task]:
