@@ -1,5 +1,6 @@
 """A written file appears whole or not at all."""
 
+import errno
 import os
 
 import pytest
@@ -17,6 +18,22 @@ def test_a_failure_leaves_the_old_file_and_no_litter(name, gor, folder):
         gor(f"gorrows -p chr1:1-300000 | throwif pos = 290000 | write {name}")
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
     assert gor(f"gor {name}") == ROWS
+
+
+def test_a_file_is_on_the_disk_before_it_takes_the_old_ones_place(gor, folder, monkeypatch):
+    seen, failures = [], [errno.EIO, errno.EINVAL]
+
+    def fsync(descriptor):
+        seen.append((os.fstat(descriptor).st_size, (folder / "a.gor").read_text()))
+        raise OSError(code := failures.pop(0), os.strerror(code))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    (folder / "a.gor").write_text("old")
+    with pytest.raises(ResourceError, match=r"Cannot write a\.gor: Input/output error"):
+        gor("gorrows -p chr1:1-3 | write a.gor")
+    gor("gorrows -p chr1:1-3 | write a.gor")  # on a file system that cannot be waited for
+    assert seen == [((folder / "a.gor").stat().st_size, "old")] * 2
+    assert gor("gor a.gor") == ROWS
 
 
 def test_side_files_do_not_outlive_their_file(gor, folder):

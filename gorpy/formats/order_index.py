@@ -108,7 +108,7 @@ def _save(path: str, identity: list[int], index: OrderIndex) -> None:
     )
     with suppress(OSError, ResourceError):  # without a cache, the next query makes the pass again
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-        with new_file(path, path) as file:
+        with new_file(path, path, is_scratch=True) as file:
             file.write(content + zlib.crc32(content).to_bytes(4, "little"))
 
 

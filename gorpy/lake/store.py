@@ -106,6 +106,7 @@ def move(draft: str, path: str) -> None:
             remote.upload(draft, path)
         else:
             os.makedirs(os.path.dirname(path), exist_ok=True)
+            output.sync(draft)
             os.rename(draft, path)
     except OSError as error:
         raise ResourceError(f"Cannot write {path}: {error.strerror}.") from error

@@ -80,7 +80,7 @@ class Results:
         if entry := self._cache.get(key):
             return entry.path
         path = self._cache.new_path(key, ending)
-        with new_file("the cache", path) as file:
+        with new_file("the cache", path, is_scratch=True) as file:
             file.write(as_bytes(lines))
         self._cache.put(key, Entry(path, {}, [], [], True))
         return path
@@ -95,7 +95,10 @@ class Results:
         with self._lock:
             if path not in self._frames:
                 stored, table = self._cache.new_path(_key(path), ".frame"), run.frames[path].unify_dictionaries()
-                with new_file("the cache", stored) as file, pa.ipc.new_file(file, table.schema) as writer:
+                with (
+                    new_file("the cache", stored, is_scratch=True) as file,
+                    pa.ipc.new_file(file, table.schema) as writer,
+                ):
                     writer.write_table(table)
                 self._frames[path] = stored
         return self._frames[path]

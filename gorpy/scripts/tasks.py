@@ -34,7 +34,7 @@ def run_task(task: Task) -> Entry:
         stream = run.query(Place.whole(query.text), query.part)
         if (path := stream.stored_at) is None:
             path = cache.new_path(task.key, ".gorz" if stream.header.genomic else STORED_ROWS)
-            write_table(_kept(stream, query).in_order(), "the cache", path, WriteRequest())
+            write_table(_kept(stream, query).in_order(), "the cache", path, WriteRequest(is_scratch=True))
         else:
             deque(stream.tasks(), 0)
     chromosomes = sorted(map(os.fsdecode, run.surveyed or ()))

@@ -16,6 +16,7 @@ from gorpy.formats.gdm.schema import described
 from gorpy.scripts.jobs import context_for
 from gorpy.server.database import Database
 from gorpy.server.rules import PUBLIC, Refusal
+from gorpy.storage.output import sync
 
 COPIED_BYTES = 1 << 20
 
@@ -69,7 +70,7 @@ class Datasets:
     def flush(self, draft: str) -> None:
         for folder, _, names in os.walk(draft):
             for path in [*(f"{folder}/{name}" for name in names), folder]:
-                _sync(path)
+                sync(path)
 
     @contextmanager
     def adding(self, user: str, drafts: Mapping[str, str]) -> Iterator[None]:
@@ -79,7 +80,7 @@ class Datasets:
                 self.require_new(user, name)
                 os.rename(draft, f"{self._stored}/{(folder := secrets.token_hex(16))}")
                 self._database.run("INSERT INTO datasets VALUES (?, ?, ?)", user, name, folder)
-            _sync(self._stored)
+            sync(self._stored)
             yield
 
     def delete(self, user: str, name: str) -> None:
@@ -93,14 +94,6 @@ class Datasets:
                 row["folder"] for row in self._database.run("SELECT folder FROM datasets")
             }:
                 os.rename(f"{self._stored}/{folder}", f"{doomed}/{folder}")
-
-
-def _sync(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class Contents:

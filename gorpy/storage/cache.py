@@ -52,7 +52,7 @@ class Cache:
         return f"{self.folder}/{key}-{os.urandom(8).hex()}{ending}"
 
     def put(self, key: str, entry: Entry) -> None:
-        with new_file("the cache", self._entry_path(key)) as file:
+        with new_file("the cache", self._entry_path(key), is_scratch=True) as file:
             file.write(json.dumps([entry, version_of(entry.path)]).encode())
 
     def get(self, key: str) -> Entry | None:

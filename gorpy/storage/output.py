@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
 from collections.abc import Iterator, Sequence
@@ -18,8 +19,11 @@ LOCK_SECONDS = 1800
 
 
 @contextmanager
-def new_file(name: str, path: str, outdated: Sequence[str] = ()) -> Iterator[IO[bytes]]:
-    """Write beside the path, and move there on success. `outdated` files are removed just before that."""
+def new_file(name: str, path: str, outdated: Sequence[str] = (), is_scratch: bool = False) -> Iterator[IO[bytes]]:
+    """Write beside the path, and move there on success. `outdated` files are removed just before that.
+
+    A scratch file need not outlast a power cut: it ends with its query, or is checked before it is used again.
+    """
     try:
         if is_url(path):
             with _new_object(name, path, outdated) as file:
@@ -38,6 +42,9 @@ def new_file(name: str, path: str, outdated: Sequence[str] = ()) -> Iterator[IO[
                 with suppress(FileNotFoundError):
                     os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))  # a private file stays private
                 yield file
+                if not is_scratch:
+                    file.flush()
+                    _sync_open(file.fileno())
             for old in outdated:
                 remove(old)
             os.replace(draft, target)
@@ -65,6 +72,23 @@ def _new_object(name: str, url: str, outdated: Sequence[str]) -> Iterator[IO[byt
         remote.upload(file.name, url)
 
 
+def sync(path: str) -> None:
+    """Wait until a file or a folder is on the disk. A power cut could otherwise keep its name and lose its content."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        _sync_open(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _sync_open(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot
+            raise
+
+
 def remove(path: str) -> None:
     """If it is there."""
     with suppress(FileNotFoundError):
@@ -86,10 +110,10 @@ class Output:
 
     closed = False  # Arrow asks
 
-    def __init__(self, file: IO[bytes], md5: bool) -> None:
+    def __init__(self, file: IO[bytes], md5: bool, is_scratch: bool) -> None:
         import hashlib
 
-        self._file = file
+        self._file, self._sends = file, not is_scratch and hasattr(os, "posix_fadvise")
         self._md5 = hashlib.md5(usedforsecurity=False) if md5 else None
         self.size = self._sent = 0
         self.side_files: dict[str, bytes] = {}  # by ending
@@ -98,8 +122,8 @@ class Output:
         self.size += self._file.write(content)
         if self._md5:
             self._md5.update(content)
-        if self.size - self._sent > SENDING_BYTES and hasattr(os, "posix_fadvise"):
-            # This starts the disk on it now, which the rename at the end would otherwise wait for.
+        if self._sends and self.size - self._sent > SENDING_BYTES:
+            # This starts the disk on it now, which leaves little to wait for at the end.
             with suppress(OSError):
                 os.posix_fadvise(self._file.fileno(), self._sent, self.size - self._sent, os.POSIX_FADV_DONTNEED)
             self._sent = self.size
@@ -119,17 +143,17 @@ class Output:
 
 
 @contextmanager
-def new_table(name: str, path: str, md5: bool) -> Iterator[Output]:
+def new_table(name: str, path: str, md5: bool, is_scratch: bool = False) -> Iterator[Output]:
     outdated = [
         each + ending for each in {path, path if is_url(path) else os.path.realpath(path)} for ending in SIDE_ENDINGS
     ]
     if path.lower().endswith(".gorz"):
         outdated.append(path[:-5] + ".gori")
-    with new_file(name, path, outdated) as file:
-        output = Output(file, md5)
+    with new_file(name, path, outdated, is_scratch) as file:
+        output = Output(file, md5, is_scratch)
         yield output
     for ending, content in output.side_files.items() if not _is_device(path) else ():
-        with new_file(name + ending, path + ending) as file:
+        with new_file(name + ending, path + ending, (), is_scratch) as file:
             if not is_url(path):
                 os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))  # they may quote its cells
             file.write(content)

@@ -103,7 +103,7 @@ def _store(regions: Regions, schema: Schema, path: str, context: Context) -> Sto
         return batch.lines().content(), batch.size, not strands_of(batch).all()
 
     stream, rows, lacks_strands = regions(context), 0, False
-    with new_file("a scratch file", path) as file:
+    with new_file("a scratch file", path, is_scratch=True) as file:
         file.write(b"\t".join(b"c%d" % column for column in range(len(stream.header))) + b"\n")
         for content, size, lacks in stream.each(work):
             file.write(content)

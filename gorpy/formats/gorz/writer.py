@@ -61,7 +61,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
             f"Cannot write {name}: the last column of a .gorz file needs a name.", "Give it one with RENAME."
         )
     summary = Summary(header, request)
-    with new_table(name, path, md5=True) as output:
+    with new_table(name, path, md5=True, is_scratch=request.is_scratch) as output:
         output.write(request.prefix or b"")
         output.write("\t".join(header.names).encode(errors="surrogateescape") + b"\n")
         for coded in each_full(stream, partial(_code, request), FULL_BYTES):

@@ -42,7 +42,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     contents = stream.each(lambda batch: encoded(batch.lines().content()))
 
     def write(before: Iterable[Any], rows: Iterable[Any]) -> None:
-        with new_table(name, path, request.md5) as output:
+        with new_table(name, path, request.md5, request.is_scratch) as output:
             for content in chain(before, rows, [blocks.END] * is_zipped):
                 output.write(content)
             output.add_md5(request.md5)
