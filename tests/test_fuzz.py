@@ -172,7 +172,9 @@ def test_gorz_and_packed_blocks(folder):
     def queries(random):
         rows, (names, table, block, _) = random_rows(random, 40), packed_gorz()
         Path("a.gorz").write_bytes(mangled(random, plain_gorz(random, rows, random.choice([0, 2]))))
-        Path("b.gorz").write_bytes(lines_of([NAMES]) + block_line(rows[-1], 0, mangled(random, lines_of(rows))))
+        Path("b.gorz").write_bytes(
+            lines_of([NAMES]) + block_line(rows[-1], random.choice([0, 2]), mangled(random, lines_of(rows)))
+        )
         write_packed(Path("c.gorz"), names, random.choice([table, mangled(random, table)]), mangled(random, block))
         steps = random.choice(["", "| group chrom -count", "| join -snpsnp {0}", "{0}", "| sort genome", "-p chr1:20-"])
         return [f"gor {name} {steps.format(name)}" for name in ("a.gorz", "b.gorz", "c.gorz")]

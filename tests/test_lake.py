@@ -285,7 +285,8 @@ Lake(sys.argv[1]).sql(sys.argv[2])
 """
 
 
-def test_a_killed_writer_shows_no_rows(site):
+def test_a_killed_writer_shows_no_rows(site, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # it leaves its scratch folder
     create = (
         "CREATE TABLE project.t WITH (partitioned_by = ARRAY['k']) AS SELECT * FROM (VALUES (1, 1), (2, 2)) t (x, k)"
     )

@@ -67,7 +67,8 @@ def test_writing_and_folders(server, bucket, gor):
     assert gor(f"gor s3://{bucket}/parts.parquet") == rows
 
 
-def test_a_write_that_is_cut_off_leaves_no_object(server, bucket, gor):
+def test_a_write_that_is_cut_off_leaves_no_object(server, bucket, gor, folder, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(folder))  # the killed process leaves its draft
     with pytest.raises(Exception, match="THROWIF"):
         gor(f"gorrows -p chr1:0-500000 | throwif pos = 400000 | write s3://{bucket}/a.gorz")
     query = f"gorrows -p chr1:0-9000000 | write s3://{bucket}/b.gor"

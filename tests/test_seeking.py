@@ -1,6 +1,7 @@
 """Ranges, on every way of storing a table, against a filter of all its rows."""
 
 import os
+import time
 from random import Random
 
 import pytest
@@ -88,6 +89,18 @@ def test_the_order_index_is_kept_and_used(gor, folder, cached, monkeypatch):
     assert (folder.parent / "cache/gorpy/order").stat().st_mode & 0o077 == 0
     monkeypatch.setattr(order_index, "_survey", None)
     assert gor(query) == wanted
+
+
+def test_order_indexes_that_are_long_unused_are_removed(gor, folder, cached):
+    (cache := folder.parent / "cache/gorpy/order").mkdir(parents=True)
+    now, old = time.time(), time.time() - 32 * 86_400
+    for name, read in {"unused.order": old, "read.order": now, "other": old}.items():
+        (cache / name).touch()
+        os.utime(cache / name, (read, old))
+    os.utime(cache, (old, old))
+    (folder / "a.gor").write_text("#c\tp\nchr1\t5\n")
+    gor("gor -p chr1 a.gor")
+    assert {path.name for path in cache.iterdir() if ".gor" not in path.name} == {"read.order", "other"}
 
 
 def test_a_stale_or_damaged_order_index_is_not_trusted(gor, folder, cached):

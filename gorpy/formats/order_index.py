@@ -32,6 +32,7 @@ VIRTUAL_OFFSETS = 1 << 16  # the scale of BGZF's
 LEAST_CACHED_BYTES = 128 << 10
 # File times are coarse. A file younger than this might change again and keep its times, so its index is not kept.
 SETTLING_NANOSECONDS = 2 * 10**9
+DAY_SECONDS, KEPT_DAYS = 86_400, 30
 
 # Gives a batch, the offset of each of its rows in the file, and where the piece stops.
 Surveyed = Callable[[], tuple[Batch, Array, int]]
@@ -108,8 +109,19 @@ def _save(path: str, identity: list[int], index: OrderIndex) -> None:
     )
     with suppress(OSError, ResourceError):  # without a cache, the next query makes the pass again
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        _remove_unused(os.path.dirname(path))
         with new_file(path, path, is_scratch=True) as file:
             file.write(content + zlib.crc32(content).to_bytes(4, "little"))
+
+
+def _remove_unused(folder: str) -> None:
+    """Nothing else tells that an index's file is gone. It looks once a day, when the first index is added."""
+    today = time.time() // DAY_SECONDS
+    for name in os.listdir(folder) if os.stat(folder).st_mtime // DAY_SECONDS < today else ():
+        with suppress(FileNotFoundError):
+            status = os.stat(path := os.path.join(folder, name))
+            if name.endswith(".order") and max(status.st_atime, status.st_mtime) // DAY_SECONDS < today - KEPT_DAYS:
+                os.remove(path)
 
 
 def _load(path: str, identity: list[int]) -> OrderIndex | None:
