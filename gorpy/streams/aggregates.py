@@ -14,7 +14,17 @@ from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import Pile
 from gorpy.kernels.strings import extreme_rows
-from gorpy.streams.arrays import Array, Bools, Doubles, Ints, bounds_of, group_bounds, rows_where, sort_words
+from gorpy.streams.arrays import (
+    Array,
+    Bools,
+    Doubles,
+    Ints,
+    bounds_of,
+    group_bounds,
+    ordered_bits,
+    rows_where,
+    sort_words,
+)
 from gorpy.streams.columns import (
     INTEGERS,
     NON_INTEGERS,
@@ -287,18 +297,12 @@ class NumberAggregates:
         bounds = bounds_of(counts)
         values, places = np.empty(bounds[-1], np.int64), bounds.copy()
         for groups, numbers in self._numbers:
-            place_values(groups, numbers if self._integers else _in_order(numbers.view(np.int64)), places, values)
+            place_values(groups, numbers if self._integers else ordered_bits(numbers.view(np.int64)), places, values)
         found = middles(values, bounds)
-        lower, upper = found if self._integers else _in_order(found).view(np.float64)
+        lower, upper = found if self._integers else ordered_bits(found).view(np.float64)
         is_upper = self._integers or not self._style.averages_middles
         result: Array = upper if is_upper else np.where(counts % 2, upper, (lower + upper) / 2)
         return result
-
-
-def _in_order(bits: Ints) -> Ints:
-    """Turns the bits of doubles into integers of the same order, and back."""
-    result: Ints = bits ^ (bits >> 63 & MOST)
-    return result
 
 
 def _as_cells(numbers: Array) -> Text:

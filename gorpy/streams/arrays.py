@@ -74,9 +74,14 @@ def first_rows(numbers: Ints, known: int = 0) -> Bools:
     return result
 
 
+def ordered_bits(bits: Ints) -> Ints:
+    """Turns the bits of doubles into integers of the same order, and back."""
+    result: Ints = bits ^ (bits >> 63 & 2**63 - 1)
+    return result
+
+
 def sort_words(numbers: Array) -> Words:
     """Unsigned words in the order of these integers or doubles, with -0.0 before 0.0 and NaN last."""
-    if numbers.dtype != np.float64:
-        return numbers.view(np.uint64) ^ TOP_BIT
-    bits = np.where(np.isnan(numbers), np.nan, numbers).view(np.int64)
-    return (bits ^ (bits >> 63)).view(np.uint64) ^ (~bits.view(np.uint64) & TOP_BIT)
+    if numbers.dtype == np.float64:
+        numbers = ordered_bits(np.where(np.isnan(numbers), np.nan, numbers).view(np.int64))
+    return numbers.view(np.uint64) ^ TOP_BIT
