@@ -16,6 +16,11 @@ from pathlib import Path
 from race import HERE, measure
 
 GORPIPE = str(Path(sys.executable).with_name("gorpipe"))
+# Rows that wait, for a block to fill or for their types, must not keep what was read meanwhile.
+RARE_ROWS = {
+    "rare-write": {"query": "gor variants.gor | grep rs123456 | write rare.gorz"},
+    "rare-calc": {"query": "gor variants.gor | grep rs123456 | calc Twice 2 * Depth"},
+}
 BEYOND_MEMORY = {
     "nor-distinct": {"query": "nor shuffled.gor | distinct"},
     "nor-group": {"query": "nor shuffled.gor | group -gc 1,2 -count"},
@@ -62,7 +67,7 @@ def main() -> None:
     workloads = tomllib.loads((HERE / "workloads.toml").read_text())
     del workloads["seek"]
     # Both sizes read the .gorz that gorpy has written.
-    for name, workload in ({"write-gorz": {}} | workloads | BEYOND_MEMORY).items():
+    for name, workload in ({"write-gorz": {}} | workloads | RARE_ROWS | BEYOND_MEMORY).items():
         argv = [GORPIPE, workload["query"].replace("variants.gorz", "written.gorz")]
         (first, low), (second, high) = (timed(argv, folder, workload.get("written")) for folder in (small, large))
         print(f"{name:14}{first:6.2f} s{low:5.0f} MB{second:8.2f} s{high:5.0f} MB   x{second / first:.1f}", flush=True)

@@ -56,9 +56,10 @@ def collected(stream: Stream, overrides: Mapping[str, object]) -> Any:
 def streamed(stream: Stream, overrides: Mapping[str, object]) -> Iterator[Any]:
     """The first batch has no rows."""
     header, given = stream.header, _given_types(stream.header, overrides)
-    batches, held, wanted, needs = stream.batches(), [], WINDOW_ROWS, [Needs(0)] * len(header)
+    held: list[Batch] = []
+    batches, wanted, needs = stream.batches(), WINDOW_ROWS, [Needs(0)] * len(header)
     while wanted and (batch := next(batches, None)):
-        held.append(batch)
+        held.append(batch.to_hold(len(held)))
         sample = batch.slice(0, min(wanted, batch.size)).fitted()
         needs = [known | examined(sample.column(column))[0] for column, known in enumerate(needs)]
         wanted -= sample.size

@@ -15,19 +15,22 @@ from gorpy.streams.columns import (
     NON_INTEGERS,
     Lines,
     Numbers,
-    Origin,
     Part,
     Ragged,
     Reading,
     Undecoded,
     as_doubles,
     as_integers,
+    is_sparse,
     not_a_number,
     pieces_of,
     print_numbers,
     scatter,
 )
 from gorpy.streams.loci import Loci
+from gorpy.streams.origins import Origin, Picked, lean
+
+FEW_HELD = 8  # batches, which may be held as they are
 
 
 class Batch:
@@ -114,9 +117,7 @@ class Batch:
     # Rows
 
     def take(self, rows: Ints) -> Batch:
-        origin = self.origin
-        parts = [part.take(rows) for part in self.parts]
-        return Batch(len(rows), parts, origin and (lambda row: origin(int(rows[row]))))
+        return Batch(len(rows), [part.take(rows) for part in self.parts], self.origin and Picked(self.origin, rows))
 
     def filter(self, keep: Bools) -> Batch:
         return self if keep.all() else self.take(rows_where(keep))
@@ -124,13 +125,20 @@ class Batch:
     def slice(self, start: int, stop: int) -> Batch:
         if stop - start == self.size:
             return self
-        origin = self.origin
         parts = [part.slice(start, stop) for part in self.parts]
-        return Batch(stop - start, parts, origin and (lambda row: origin(start + row)))
+        return Batch(stop - start, parts, self.origin and Picked(self.origin, np.arange(start, stop)))
 
     def cut(self, most: int) -> Iterator[Batch]:
         """In batches of at most so many rows."""
         return (self.slice(start, min(start + most, self.size)) for start in range(0, self.size, most))
+
+    def to_hold(self, others: int) -> Batch:
+        """For waiting beside so many other batches. What a filter has picked keeps all that it was picked from in
+        memory, so a small share is copied."""
+        if others < FEW_HELD or not any(copies := [*map(is_sparse, self.parts)]):
+            return self
+        parts = [_stacked([part]) if copy else part for part, copy in zip(self.parts, copies, strict=True)]
+        return Batch(self.size, parts, self.origin and lean(self.origin))
 
     # Text
 

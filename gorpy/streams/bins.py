@@ -69,7 +69,7 @@ def in_windows(stream: Stream, size: int, steps: int) -> Iterator[Binned]:
     kept = fresh = 0
     done = (b"", -1)  # the chromosome and start of the last window given
     for batch in stream.batches():
-        held.append(batch)
+        held.append(batch.to_hold(len(held)))
         fresh += batch.size
         if fresh >= kept:  # so that copying what is kept costs no more than reading
             rows = Batch.concat(held)

@@ -17,9 +17,9 @@ from gorpy.kernels.render import side_by_side, stack
 from gorpy.kernels.split import split_clean, split_ragged
 from gorpy.kernels.strings import change_case, equal
 from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, grouped, rows_where
+from gorpy.streams.origins import Origin, Picked
 
-# Says where a row came from, such as "a.gor, line 12". It is called only for an error.
-Origin = Callable[[int], str]
+SMALL_SHARE = 1 / 8
 
 
 class Part(Protocol):
@@ -119,6 +119,7 @@ class Undecoded:
         self._decode, self._rows, self._numbers, self._span, self.width = decode, rows, numbers, span, len(numbers)
         self._decoded: dict[int, Part] = {}
         self._text: Text | None = None
+        self.share = 1.0  # of the rows that were read together
 
     def text(self) -> Text:
         if self.width == 1:
@@ -135,7 +136,7 @@ class Undecoded:
     def columns(self, first: int, stop: int) -> Part:
         if stop - first > 1:
             narrower = Undecoded(self._decode, self._rows, self._numbers[first:stop], self._span)
-            narrower._decoded = self._decoded
+            narrower._decoded, narrower.share = self._decoded, self.share
             return narrower
         number = self._numbers[first]
         if number not in self._decoded:
@@ -143,10 +144,15 @@ class Undecoded:
         return self._decoded[number]
 
     def take(self, rows: Ints) -> Undecoded:
-        return Undecoded(self._decode, self._rows.take(rows), self._numbers, self._span)
+        return self._with_rows(self._rows.take(rows))
 
     def slice(self, start: int, stop: int) -> Undecoded:
-        return Undecoded(self._decode, self._rows[start:stop], self._numbers, self._span)
+        return self._with_rows(self._rows[start:stop])
+
+    def _with_rows(self, rows: Ints) -> Undecoded:
+        other = Undecoded(self._decode, rows, self._numbers, self._span)
+        other.share = self.share * len(rows) / max(len(self._rows), 1)
+        return other
 
 
 class Measured(Undecoded):
@@ -174,6 +180,13 @@ def pieces_of(part: Part) -> list[Text | Ints]:
     return part.pieces() if isinstance(part, Undecoded) else [part.text()]
 
 
+def is_sparse(part: Part) -> bool:
+    """Whether it is only a small share of what it keeps in memory."""
+    if isinstance(part, Undecoded):
+        return part.share < SMALL_SHARE or isinstance(part, Measured | Scores)  # which do not know their share
+    return isinstance(part, Text | Lines) and part.text().byte_count() < SMALL_SHARE * len(part.text().data)
+
+
 def lengths_of(column: Part) -> Ints:
     return column.lengths if isinstance(column, Measured) else column.text().lengths()
 
@@ -194,10 +207,11 @@ class Ragged:
         return self.cells.columns(first, stop)
 
     def take(self, rows: Ints) -> Ragged:
-        return Ragged(self.cells.take(rows), self.counts.take(rows), lambda row: self.origin(int(rows[row])))
+        return Ragged(self.cells.take(rows), self.counts.take(rows), Picked(self.origin, rows))
 
     def slice(self, start: int, stop: int) -> Ragged:
-        return Ragged(self.cells.slice(start, stop), self.counts[start:stop], lambda row: self.origin(start + row))
+        origin = Picked(self.origin, np.arange(start, stop))
+        return Ragged(self.cells.slice(start, stop), self.counts[start:stop], origin)
 
     def refuse(self, bad: Bools) -> None:
         if bad.any():

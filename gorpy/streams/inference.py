@@ -81,7 +81,7 @@ class Window(Through):
                             self._stream.header.fixed :
                         ].all()  # more rows change nothing
                     elif batch.size:
-                        self._held.append(batch)
+                        self._held.append(batch := batch.to_hold(len(self._held)))
                         self._sample += [batch.slice(0, min(wanted, batch.size))] if wanted else []
                         room -= sum(part.text().byte_count() for part in batch.parts if isinstance(part, Text | Lines))
                     wanted -= min(wanted, batch.size)

@@ -14,6 +14,7 @@ from gorpy.kernels.split import fill_short, split_clean, split_leading, split_ra
 from gorpy.streams.arrays import Array, Buffer, Ints
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Lines, Ragged
+from gorpy.streams.origins import Picked
 
 
 class RawLines(NamedTuple):
@@ -65,7 +66,7 @@ class LineRules(NamedTuple):
         if self.leading and (edges := split_leading(data, size, width, self.leading)) is not None:
             stride = self.leading + 1
             table, starts = Text(data, edges, len(edges) // stride, stride, 0, stride), edges[::stride]
-            return Batch(table.size, [Lines(table, width)], lambda row: where(int(starts[row]))), starts
+            return Batch(table.size, [Lines(table, width)], Picked(where, starts)), starts
         edges = split_clean(data, size, width, ord("\t" if self.tabs_are_blank else "\n"))
         counts = None
         if edges is not None:
@@ -78,10 +79,6 @@ class LineRules(NamedTuple):
             if self.fill_short and (counts < width).any():
                 data, size = fill_short(Text(data, edges, len(counts), width, 0, width), counts)
                 edges, counts = split_ragged(data, size, width)
-
-        def origin(row: int) -> str:
-            return where(int(offsets[row]))
-
-        cells = Text(data, edges, (len(edges) - 1) // width, width, 0, width)
+        cells, origin = Text(data, edges, (len(edges) - 1) // width, width, 0, width), Picked(where, offsets)
         part = Ragged(cells, counts, origin) if counts is not None and (counts != width).any() else cells
         return Batch(cells.size, [part], origin), offsets

@@ -100,6 +100,10 @@ class Intervals(NamedTuple):
         bounds, keys = rows.searchsorted(self.bounds[run:]), None if self.keys is None else self.keys.take(rows)
         return Intervals(self.batch.take(rows), self.names[run:], bounds, self.starts[rows], self.stops[rows], keys)
 
+    def to_hold(self, others: int) -> Intervals:
+        keys = None if self.keys is None else Batch(self.keys.size, [self.keys]).to_hold(others).spanning()
+        return self._replace(batch=self.batch.to_hold(others), keys=keys)
+
     @staticmethod
     def concat(pieces: Sequence[Intervals]) -> Intervals:
         if len(pieces) == 1:
@@ -287,7 +291,7 @@ class RightReader:
             self.has_long_chromosomes = len(piece.names) <= FEW_CHROMOSOMES
             self.frontier = (piece.names[-1], int(piece.starts[-1]))
             if reaching := piece.reaching(start):
-                pieces.append(reaching)
+                pieces.append(reaching.to_hold(len(pieces)))
                 wanted -= len(reaching.starts)
             if wanted <= 0 and self.frontier >= (start[0], stop):
                 break
@@ -301,7 +305,7 @@ class RightReader:
         self.frontier = None
         for piece in self._pieces:
             self.names.update(piece.names)
-            pieces.append(piece)
+            pieces.append(piece.to_hold(len(pieces)))
             if (wanted := wanted - len(piece.starts)) <= 0:
                 self.frontier = (piece.names[-1], int(piece.starts[-1]))
                 break

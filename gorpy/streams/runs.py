@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.render import stack
 from gorpy.kernels.strings import equal
@@ -33,7 +34,8 @@ def whole_runs(stream: Stream, keys: Sequence[int] = ()) -> Iterator[Binned]:
     for binned in stream.each(runs):
         count, goes_on = len(binned.starts), bool(held) and label(held[0]) == label(binned)
         if goes_on and count == 1:
-            held.append(binned)
+            batch, chromosome = binned.batch.to_hold(len(held)), Text.constant(binned.chromosomes[0], 1)
+            held.append(binned._replace(batch=batch, chromosomes=chromosome))
             continue
         if held or count > 1:
             yield _joined(held, binned.bins(0, count - 1), goes_on)

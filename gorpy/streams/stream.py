@@ -142,6 +142,11 @@ class Stream:
         """The rows. No batch is empty."""
         return self._each(lambda batch: batch)
 
+    def whole(self) -> Batch | None:
+        """All the rows as one batch, for a table that must be held; None if there are none."""
+        held = [batch.to_hold(others) for others, batch in enumerate(self.each(Batch.fitted))]
+        return Batch.concat(held) if held else None
+
     def each(self, work: Callable[[Batch], T]) -> Iterator[T]:
         """What `work` makes of each batch, in order. It runs in any thread, and gets no empty batch."""
         if not self._pace:

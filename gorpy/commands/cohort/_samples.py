@@ -37,8 +37,7 @@ def read_table(call: Call, word: Place, columns: str = "", *widths: int, has_hea
     width = len(stream.header)
     if widths and width not in widths:
         raise DataError(f"{label} must have {columns}, but has {width} column(s).", "Are they separated by tabs?", word)
-    batches = [*stream.each(Batch.fitted)]
-    rows = Batch.concat(batches) if batches else Batch(0, [Text.of([])] * width)
+    rows = stream.whole() or Batch(0, [Text.of([])] * width)
     if rows.size:  # a spreadsheet saves an empty row as tabs
         rows = rows.filter(trim(rows.spanning()).lengths() > 0)
     return Table(label, stream.header.names, rows)

@@ -176,9 +176,10 @@ def plinkregression(call: Call) -> Stream:
         raise ResourceError("The program plink2 is not installed.", "Put it on the PATH; or use REGRESSION.")
 
     def batches() -> Iterator[Batch]:
-        held, size = [], 0
+        held: list[Batch] = []
+        size = 0
         for batch in call.stream.each(Batch.fitted):
-            held.append(batch)
+            held.append(batch.to_hold(len(held)))
             if (size := size + batch.size * batch.row_bytes()) >= ROUND_BYTES:
                 yield from plink.results(Batch.concat(held))
                 held, size = [], 0

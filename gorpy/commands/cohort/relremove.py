@@ -34,9 +34,9 @@ def relremove(call: Call) -> Stream:
         raise call.misuse("The relatives need two columns of samples.", call.arguments[0])
 
     def batches() -> Iterator[Batch]:
-        if not (held := [*call.stream.each(Batch.fitted)]):
+        if (batch := call.stream.whole()) is None:
             return
-        batch, samples = Batch.concat(held), KeyTable()
+        samples = KeyTable()
         numbers = samples.add(batch.text(0))
         rows = np.zeros(samples.size, np.int64)
         rows[numbers] = np.arange(batch.size)

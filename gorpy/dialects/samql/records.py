@@ -21,7 +21,6 @@ from gorpy.streams.arrays import Buffer, Ints, bounds_of
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import (
     Numbers,
-    Origin,
     Part,
     as_doubles,
     as_integers,
@@ -32,6 +31,7 @@ from gorpy.streams.columns import (
     in_case,
 )
 from gorpy.streams.lists import Lists
+from gorpy.streams.origins import Origin
 from gorpy.streams.ranges import FAR
 
 SAM_FIELDS = ("QNAME", "FLAG", "RNAME", "POS", "MAPQ", "CIGAR", "RNEXT", "PNEXT", "TLEN", "SEQ", "QUAL")

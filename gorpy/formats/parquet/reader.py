@@ -32,6 +32,7 @@ from gorpy.streams.context import Context
 from gorpy.streams.header import Header, clean_names
 from gorpy.streams.merging import by_position, piece_bytes
 from gorpy.streams.ordering import SortKey
+from gorpy.streams.origins import Picked
 from gorpy.streams.resorting import sorted_all
 from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
 from gorpy.streams.workers import Job
@@ -189,7 +190,8 @@ class RowGroup:
 
     def batch(self, rows: Ints) -> Batch:
         columns = Undecoded(self._decode, rows - self._start, range(len(self._file.names)))
-        return Batch(len(rows), [columns], lambda row: f"{self._file.file.name}, row {rows[row] + 1}")
+        name = self._file.file.name
+        return Batch(len(rows), [columns], Picked(lambda row: f"{name}, row {row + 1}", rows))
 
     def _decode(self, column: int, rows: Ints) -> Part:
         self._file.used.add(column)

@@ -14,11 +14,12 @@ from gorpy.formats.request import ReadRequest
 from gorpy.formats.text.plain import PlainText
 from gorpy.formats.text.top import Top
 from gorpy.kernels.cells import padded
-from gorpy.kernels.split import count_lines
+from gorpy.kernels.split import count_lines, split_lines
 from gorpy.streams.arrays import Array
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.lines import LineRules, RawLines
+from gorpy.streams.origins import Picked
 from gorpy.streams.ranges import Ends, Range
 from gorpy.streams.seeker import Seeker
 from gorpy.streams.stream import Task
@@ -27,17 +28,24 @@ from gorpy.streams.stream import Task
 def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Surveyed]:
     """Offsets are those that the rows would have in a file of the chunks, after one blank line for each line above."""
 
-    def piece(chunk: bytes, line: int, start: int) -> tuple[Batch, Array, int]:
+    def piece(chunk: bytes, lines: range, start: int) -> tuple[Batch, Array, int]:
         def where(offset: int) -> str:
-            return f"{name}, line {line + count_lines(chunk, offset)}"
+            return on_line(lines.start + count_lines(chunk, offset))
 
         batch, offsets = rules.split(RawLines(padded(chunk), len(chunk), where))
+        is_clean = batch.size == len(lines)
+        places = np.arange(batch.size) if is_clean else split_lines(chunk, len(chunk)).searchsorted(offsets)
+        batch.origin = Picked(on_line, places + lines.start)  # a message must not keep the chunk
         return batch, offsets.astype(np.int64) + start, start + len(chunk)
+
+    def on_line(line: int) -> str:
+        return f"{name}, line {line}"
 
     line, start = top.line, top.line - 1
     for chunk in filter(None, top.chunks):
-        yield partial(piece, chunk, line, start)
-        line, start = line + count_lines(chunk, len(chunk)), start + len(chunk)
+        lines = range(line, line + count_lines(chunk, len(chunk)))
+        yield partial(piece, chunk, lines, start)
+        line, start = lines.stop, start + len(chunk)
 
 
 def chunk_tasks(name: str, top: Top, rules: LineRules) -> Iterator[Task]:

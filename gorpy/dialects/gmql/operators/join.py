@@ -74,8 +74,8 @@ def _regions(left: Regions, right: Regions, joining: Joining, context: Context) 
         others = others.transform(others.header, partial(canonical, schemas[1]))
     fuzz, neighbours = max(0, min([WIDEST, *(each.number for each in clauses if each.kind == "DLE")]) + 1), None
     if any(each.kind == "MD" for each in clauses):
-        held = list(others.batches())
-        fuzz, neighbours = 0, Neighbours(Batch.concat(held), keys[1], clauses) if held else None
+        held = others.whole()
+        fuzz, neighbours = 0, Neighbours(held, keys[1], clauses) if held else None
         others = others.derive(others.header, [neighbours.rows] if neighbours else [])
 
     def joined(pairs: Pairs) -> Batch:

@@ -1,0 +1,46 @@
+"""Rows that wait for later ones do not keep all that they were read with."""
+
+import gzip
+import weakref
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gorpy.errors import DataError
+from gorpy.kernels.cells import Text, padded
+from gorpy.streams.batch import FEW_HELD, Batch
+from gorpy.streams.columns import Numbers, Undecoded
+from gorpy.streams.lines import LineRules, RawLines
+
+LINES = b"".join(b"chr1\t%04d\tid\n" % row for row in range(1000))
+
+
+def test_a_few_rows_are_held_without_the_others():
+    data, values = padded(LINES), np.arange(1000)
+    batch = LineRules(3, False).batch(RawLines(data, len(LINES), "byte {}".format)).located()
+    batch = batch.append(Undecoded(lambda _, rows, values=values: Numbers(values[rows]), np.arange(1000), range(1)))
+    most = batch.slice(0, 900)
+    assert most.to_hold(FEW_HELD) is most
+    held = batch.slice(100, 900).take(np.array([5, 700])).to_hold(FEW_HELD)
+    memory = [weakref.ref(array) for array in (data, values, batch.parts[0].edges.base)]
+    del data, values, batch, most
+    assert [each() for each in memory] == [None] * 3
+    assert held.spanning().values() == [b"chr1\t0105\tid\t105", b"chr1\t0800\tid\t800"]
+    assert held.origin(1) == f"byte {LINES.index(b'0800') - 5}"
+
+
+def test_the_first_batches_are_held_as_they_are():
+    few = Batch(1, [Text.of([b"cell"] * 1000).slice(0, 1)])
+    assert few.to_hold(FEW_HELD - 1) is few
+
+
+@pytest.mark.parametrize("name", ["a.gor", "a.gor.gz"])
+def test_an_error_in_a_held_row_names_its_line(name, gor, tiny_pieces):
+    rows = [
+        f"chr1\t{row}\t{'rare' if row % 100 == 0 else 'usual'}\t{'x' if row == 2500 else 1}\n" for row in range(3000)
+    ]
+    content = "".join(["#Chrom\tPos\tKind\tN\n", *rows[:2450], "\n", *rows[2450:]]).encode()
+    Path(name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    with pytest.raises(DataError, match=rf"{name}, line 2503: chr1\s2500"):
+        gor(f"gor {name} | grep rare | calc m int(N)", batch_rows=50)
