@@ -59,10 +59,12 @@ class Blocks:
 
     def _inflated(self, payloads: Buffer, bounds: Ints, are_zstd: Ints) -> tuple[Buffer, Ints]:
         try:
-            return inflate(payloads, bounds, are_zstd, MOST_LINE_BYTES, MOST_TEXT_BYTES)
+            data, ends = inflate(payloads, bounds, are_zstd, MOST_LINE_BYTES, MOST_TEXT_BYTES)
         except ValueError as error:
             why = f"a block cannot be inflated, or is too large (over {MOST_LINE_BYTES >> 20} MB)"
             raise damaged(self.name, why) from error
+        data.resize(ends[-1] + PADDING, refcheck=False)  # its size was a guess, and a merge holds thousands
+        return data, ends
 
     def _joined(self, blocks: Iterable[Any]) -> tuple[Buffer, Ints]:
         texts, bounds = [], [0]
