@@ -24,7 +24,9 @@ def each_full(stream: Stream, work: Callable[[Batch], T], least_bytes: int) -> I
     size = 0
     for result in stream.each(work_if_full):
         if isinstance(result, tuple):
-            held.append(Batch(result[0].size, result[0].to_hold(len(held)).parts) if held else result[0])
+            small = result[0].to_hold(len(held))
+            # Putting batches together loses their origins anyway, and that of a merge keeps its inputs' offsets.
+            held.append(Batch(small.size, small.parts) if held else small)
             size += result[1]
         if held and (size >= least_bytes or isinstance(result, list)):
             yield work(Batch.concat(held))

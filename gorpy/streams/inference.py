@@ -10,7 +10,7 @@ import numpy as np
 from gorpy.errors import GorError
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind, read_doubles
-from gorpy.streams.arrays import Bools, rows_where
+from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Lines, Ragged, Reading, as_columns, not_a_number
 from gorpy.streams.context import Context
@@ -77,9 +77,8 @@ class Window(Through):
                     if 0 < batch.size <= wanted and room < 0 and not isinstance(batch.parts[0], Ragged):
                         self._overflow = self._overflow or Overflow(self._stream.context, batch.width)
                         self._held.append(self._overflow.add(batch))
-                        wanted *= not self._overflow.is_text[
-                            self._stream.header.fixed :
-                        ].all()  # more rows change nothing
+                        if not len(self._overflow.undecided(self._stream.header.fixed)):
+                            wanted = 0  # more rows would change no type
                     elif batch.size:
                         self._held.append(batch := batch.to_hold(len(self._held)))
                         self._sample += [batch.slice(0, min(wanted, batch.size))] if wanted else []
@@ -118,13 +117,12 @@ class Overflow:
         self._file, self._width = SpillFile(context), width
         self.seen = np.zeros(width, np.uint8)  # the Kinds of each column
 
-    @property
-    def is_text(self) -> Bools:
-        result: Bools = self.seen & Kind.other > 0
-        return result
+    def undecided(self, first: int = 0) -> Ints:
+        """Of the columns from this one on, those that are not yet known to be text."""
+        return first + rows_where(self.seen[first:] & Kind.other == 0)
 
     def add(self, batch: Batch) -> Task:
-        lines, width, columns = batch.lines(), self._width, rows_where(~self.is_text)
+        lines, width, columns = batch.lines(), self._width, self.undecided()
         table = lines if lines.width == width else Lines(lines, width).columns(0, width).text()
         cells = Text(table.data, table.edges, batch.size * width).take(
             (np.arange(batch.size)[:, None] * width + columns).ravel()

@@ -33,9 +33,11 @@ def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Surveyed]:
             return on_line(lines.start + count_lines(chunk, offset))
 
         batch, offsets = rules.split(RawLines(padded(chunk), len(chunk), where))
-        is_clean = batch.size == len(lines)
-        places = np.arange(batch.size) if is_clean else split_lines(chunk, len(chunk)).searchsorted(offsets)
-        batch.origin = Picked(on_line, places + lines.start)  # a message must not keep the chunk
+        if batch.size == len(lines):
+            numbers = np.arange(lines.start, lines.stop)
+        else:
+            numbers = lines.start + split_lines(chunk, len(chunk)).searchsorted(offsets)
+        batch.origin = Picked(on_line, numbers)  # a message must not keep the chunk
         return batch, offsets.astype(np.int64) + start, start + len(chunk)
 
     def on_line(line: int) -> str:
