@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from threading import Lock
 from typing import Any, TypeVar
 
 from gorpy.errors import GorError, ResourceError, needing_extra
 from gorpy.scripts.process import become_worker
-from gorpy.scripts.run import cores
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 0.05  # a script that is done by then starts no process
@@ -49,6 +49,10 @@ def _on_cluster(address: str) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
+def _load_engine() -> None:
+    import_module("gorpy.scripts.run")
+
+
 class LocalExecutor(ThreadPoolExecutor):
     """One task at a time runs in this process. Others get processes of their own, as Python code cannot share one."""
 
@@ -56,7 +60,7 @@ class LocalExecutor(ThreadPoolExecutor):
         super().__init__(workers)
         self._others = workers - 1
         self._pool: Any = None
-        self._greeting: Future[int] | None = None
+        self._greeting: Future[None] | None = None
         self._here, self._starting = Lock(), Lock()
         self._patient_until = time.monotonic() + PATIENCE_SECONDS
 
@@ -87,7 +91,7 @@ class LocalExecutor(ThreadPoolExecutor):
                 raise GorError("The script has been stopped.")
             if self._pool is None:
                 self._pool = ProcessPoolExecutor(self._others, initializer=become_worker, initargs=[os.getpid()])
-                self._greeting = self._pool.submit(cores)  # which makes it load the engine
+                self._greeting = self._pool.submit(_load_engine)
 
     def __exit__(self, *error: object) -> None:
         with self._starting:

@@ -11,9 +11,10 @@ from functools import partial
 from itertools import count
 from typing import TypeVar
 
+from gorpy.cores import usable_cores
 from gorpy.errors import ResourceError
 from gorpy.scripts.executors import explained, open_executor
-from gorpy.scripts.run import Run, cores
+from gorpy.scripts.run import Run
 from gorpy.storage.paths import sites_in
 from gorpy.streams.context import Context, Settings
 
@@ -45,7 +46,7 @@ def open_jobs(
     workers: int = 0, cluster: str | None = None, folder: str | None = None, named: str = ""
 ) -> Iterator[Jobs]:
     """The scratch folder is made in `folder`, which a cluster's machines must share; by default, the temporary one."""
-    workers = workers if workers > 0 else cores()
+    workers = workers if workers > 0 else usable_cores()
     try:
         scratch = tempfile.TemporaryDirectory(".tmp", ".gorpy.", folder, ignore_cleanup_errors=True)
     except OSError as error:

@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING
 
 from gorpy import __version__
 from gorpy.commands.scripting.signature import signature_value
+from gorpy.cores import usable_cores
 from gorpy.errors import GorError, Place, shown
 from gorpy.language.scanning import QUOTED, as_bytes
 from gorpy.language.statements import relations_in, with_relations
-from gorpy.scripts.run import MOST_THREADS, Run, cores
+from gorpy.scripts.run import MOST_THREADS, Run
 from gorpy.scripts.tasks import Task, run_task
 from gorpy.storage.cache import Cache, Entry
 from gorpy.storage.files import version_of
@@ -41,7 +42,7 @@ class Results:
         self._counts = trace.tasks if trace else [0, 0]
         self._frames: dict[str, str] = {}
         self._settings = settings._replace(root=absolute(settings.root))
-        self._workers = settings.threads if settings.threads > 0 else cores()
+        self._workers = settings.threads if settings.threads > 0 else usable_cores()
         self._is_nested, self._stack, self._leasing = task is not None, ExitStack(), ExitStack()
         self._cache = task.cache if task else Cache(cache_folder(settings.root, settings.cache, RESULTS))
         self._lease = task.lease if task else self._leasing.enter_context(self._cache.lease())

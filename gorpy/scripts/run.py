@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gorpy.commands.binding import bind, starts_with_step
 from gorpy.commands.inputs import file_of, open_lookup
+from gorpy.cores import usable_cores
 from gorpy.errors import UNVEIL, GorError, ParsingError, Place, suggestion
 from gorpy.formats.request import ReadRequest
 from gorpy.language.macros import Macros, definition
@@ -62,7 +63,7 @@ class Run:
         self.files.seen, self.files.cache = ({}, task.cache.folder) if task else (None, "")
         self.config: Mapping[str, str] = read_config(self)
         self.genome = read_genome(self)
-        threads = settings.threads if settings.threads > 0 else min(cores(), MOST_THREADS)
+        threads = settings.threads if settings.threads > 0 else min(usable_cores(), MOST_THREADS)
         self.workers = Workers(threads, self._check_lease)
         self.workers.wrap = trace.owned if trace else self.workers.wrap
         self.open_files = 0
@@ -269,7 +270,3 @@ class Run:
 
     def before_finish(self, call: Callable[[], object]) -> None:
         self._finishers.append(call)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import re
 import shutil
 import tempfile
@@ -14,6 +13,7 @@ from gorpy.commands.cohort._samples import Table, matched_to, read_table, read_t
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.output.binarywrite import column_starting, sites_of
 from gorpy.commands.outside._program import Program
+from gorpy.cores import usable_cores
 from gorpy.errors import DataError, Place, ResourceError
 from gorpy.formats.pgen.writer import write_sites
 from gorpy.kernels.cells import Text
@@ -94,7 +94,7 @@ class Plink:
 
     def _run(self, folder: str, *words: str) -> None:
         context = self._call.context
-        threads = str(context.settings.threads or os.cpu_count())
+        threads = str(context.settings.threads or usable_cores())
         program = Program(context, ["plink2", *words, "--out", f"{folder}/out", "--threads", threads], None, True)
         while program.read(1 << 20):
             pass

@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 
 from gorpy import LANGUAGE_VERSION, __version__
+from gorpy.cores import usable_cores
 from gorpy.errors import GorError, Place, ResourceError, shown
 from gorpy.expressions.by_value import Refused, change_each_value
 from gorpy.expressions.declaration import Function
@@ -183,5 +184,5 @@ FUNCTIONS = [
     _fact("HOSTNAME", "This machine's name.", "text", lambda: os.uname().nodename, varies=True),
     _fact("IP", "This machine's address.", "text", address, varies=True),
     _fact("ARCH", "This machine's kind of processor.", "text", lambda: os.uname().machine, varies=True),
-    _fact("AVAILCPU", "The number of processors.", "dbl", lambda: float(os.cpu_count() or 1), varies=True),
+    _fact("AVAILCPU", "The number of cores that the query may use.", "dbl", lambda: float(usable_cores()), varies=True),
 ]
