@@ -156,3 +156,12 @@ def test_a_failed_plot_leaves_no_file(gor, folder):
     with pytest.raises(GorError, match="not a p-value"):
         gor("gorrows -p chr1:1-5 | plot manhattan pos a.png")
     assert list(folder.iterdir()) == []
+
+
+def test_a_bigbed_s_fields_may_hold_spaces_or_nothing(gor):
+    pybigtools = pytest.importorskip("pybigtools")
+    records = [("chr1", n, n + 9, rest) for n, rest in enumerate(["gene one\t5\t+", "two\t\t-"] * 200_000)]
+    pybigtools.open("a.bb", "w").write({"chr1": 500_000}, records)
+    rows = ["\t".join(map(str, record)).split("\t") for record in records]
+    assert gor("gor a.bb") == rows
+    assert gor("gor -p chr1:399000-399001 a.bb") == rows[399_000:399_002]

@@ -199,7 +199,7 @@ def test_programs_run_only_for_the_rows_that_are_needed(gor):
 
 def test_a_cell_cannot_start_a_program(gor):
     Path("t.tsv").write_text("#q\nnorrows 1 | calc a system('mkdir made')\n")
-    with pytest.raises(DataError, match="only where the query itself names it"):
+    with pytest.raises(DataError, match="made from the data"):
         gor("nor t.tsv | calc a eval(q)")
     assert not Path("made").exists()
 

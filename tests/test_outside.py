@@ -102,7 +102,7 @@ def test_an_unneeded_program_may_clean_up_but_not_stay(on_term, left, gor):
 
 def test_a_cell_cannot_start_a_program(gor):
     Path("t.tsv").write_text("#q\nnorcmd {mkdir made}\n")
-    with pytest.raises(DataError, match="only where the query itself names it"):
+    with pytest.raises(DataError, match="made from the data"):
         gor("nor t.tsv | calc a eval(q)")
     assert not Path("made").exists()
 

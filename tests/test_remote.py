@@ -115,3 +115,10 @@ def test_a_server_that_fails_midway_is_an_error(server, bucket, gor):
     server.on_request = lambda request: counted.append(1) or (len(counted) == 6 and upload(server, bucket))
     with pytest.raises(Exception, match=r"a\.gorz"):
         gor(f"gor s3://{bucket}/a.gorz")
+
+
+def test_writing_deletes_nothing_that_it_replaces(server, bucket, gor, monkeypatch):
+    monkeypatch.delattr("gorpy.storage.remote.remove")  # as with a key that may only put objects
+    for position in ("1", "2"):
+        gor(f"gorrow chr1,{position} | write s3://{bucket}/a.gorz")
+        assert gor(f"gor s3://{bucket}/a.gorz") == [["chr1", position]]

@@ -34,7 +34,7 @@ def test_templates(template, text):
         ("<@m/>", "@m"),
         ("${a.val?cap_first}", "cap_first"),
         ("<#if false>${a.val?keys}</#if>", "keys"),
-        ("${a.val[0]}", r"\["),
+        ("${a.val[0]}", "not a list"),
         ("${none.val}", "none.val"),
         ("${a}", r"\.val"),
         ("<#if true>", "/#if"),

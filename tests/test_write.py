@@ -3,9 +3,14 @@
 import errno
 import os
 
+import pysam
 import pytest
 
+from gorpy.dictionaries.entries import File
+from gorpy.dictionaries.folder import new_folder
 from gorpy.errors import DataError, ParsingError, ResourceError
+from gorpy.scripts.run import Run
+from gorpy.streams.context import Settings
 
 ROWS = [["chr1", "1"], ["chr1", "2"]]
 
@@ -69,3 +74,29 @@ def test_a_gorz_cut_at_the_end_of_a_block_is_found_by_its_meta(gor, folder):
     (folder / "a.gorz").write_bytes((folder / "a.gorz").read_bytes().rsplit(b"\n", 2)[0] + b"\n")
     with pytest.raises(DataError, match=r"a\.gorz is truncated: a\.gorz\.meta"):
         gor("gor a.gorz")
+
+
+def test_an_index_is_made_anew_for_the_file_that_replaces_its_own(gor, folder):
+    gor("gorrow chr1,100,200 | write a.gor.gz")
+    pysam.tabix_index("a.gor.gz", seq_col=0, start_col=1, end_col=2, zerobased=True)
+    gor("gorrow chr2,100,5000 | write a.gor.gz")
+    with pysam.TabixFile("a.gor.gz") as index:
+        assert list(index.fetch("chr2", 4000, 4001)) == ["chr2\t100\t5000"]
+
+
+@pytest.mark.parametrize("options", ["", "-noheader"])
+def test_the_index_of_a_bed_file_finds_what_overlaps(options, gor):
+    gor(f"gorrow chr1,100,5000 | write {options} -i TABIX a.bed.gz")
+    with pysam.TabixFile("a.bed.gz") as index:
+        assert [len(list(index.fetch("chr1", at, at + 1))) for at in (99, 100, 4999, 5000)] == [0, 1, 1, 0]
+
+
+def test_a_killed_writer_s_parts_go_but_not_a_living_one_s(gor, folder):
+    gor("gorrow chr1,1 | write a.gord")
+    (folder / "a.gord/.draft-0123abcd.tmp").mkdir()
+    (folder / "a.gord/part-0123abcd00000000.gorz").touch()
+    with Run(Settings()) as run, new_folder(run.files, File("a.gord", "a.gord"), ["chrom", "pos"], 1, False) as (part,):
+        gor(f"gorrows -p chr1:1-3 | write {part.path}")
+        gor("gorrow chr1,9 | write a.gord")
+        assert gor("gor a.gord") == [["chr1", "9"]]
+    assert gor("gor a.gord") == ROWS and len(os.listdir("a.gord")) == 3

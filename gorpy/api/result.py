@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 from gorpy.errors import needing_extra
 from gorpy.streams.stream import Stream
@@ -14,6 +16,16 @@ if TYPE_CHECKING:
     import pandas
     import polars
     import pyarrow
+
+_open_iterators: WeakSet[Generator[Any]] = WeakSet()
+
+
+@atexit.register
+def _close_iterators() -> None:
+    """End the queries that are still being read, while the interpreter is whole enough to tidy up after them."""
+    for iterator in list(_open_iterators):
+        with suppress(ValueError):  # another thread is reading it
+            iterator.close()
 
 
 class Result:
@@ -92,8 +104,12 @@ class Result:
             return as_html(stream)
 
     def _batches(self) -> Iterator[pyarrow.RecordBatch]:
-        """The first has no rows."""
+        """Stream the rows, after a first batch that has only their types."""
         from gorpy.api.tables import streamed
 
-        with self._start(True) as stream:
-            yield from streamed(stream, self._types)
+        def batches() -> Generator[pyarrow.RecordBatch]:
+            with self._start(True) as stream:
+                yield from streamed(stream, self._types)
+
+        _open_iterators.add(iterator := batches())
+        return iterator

@@ -89,11 +89,14 @@ class Session:
 
         @contextmanager
         def start(is_read: bool) -> Iterator[Stream]:
-            with Run(self._settings) as run:
-                run.add_frames(frames)
-                yield run.start(script, spare={name: body for name, body in creates.items() if name not in own})
-                if not is_read:
-                    run.abandon()
+            try:
+                with Run(self._settings) as run:
+                    run.add_frames(frames)
+                    yield run.start(script, spare={name: body for name, body in creates.items() if name not in own})
+                    if not is_read:
+                        run.abandon()
+            except RecursionError as error:
+                raise ParsingError("The query is nested too deep.", "Move a part of it into a CREATE.") from error
 
         return Result(text, start, types or {})
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -63,7 +62,6 @@ def main(arguments: Sequence[str]) -> int:
         except GorError as error:
             return report(error)
         return 0
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that an unfinished file is removed
     flags: dict[str, str] = {}
     try:
         query = _read_arguments(arguments, flags)

@@ -20,6 +20,7 @@ from gorpy.errors import GorError, ParsingError, Place, ResourceError, UsageErro
 from gorpy.language.scanning import as_bytes, cut, unquoted, without_comments
 from gorpy.scripts.configuration import read_aliases
 from gorpy.scripts.run import Run
+from gorpy.stopping import Terminated
 from gorpy.storage.files import read_lines
 from gorpy.storage.output import new_file
 from gorpy.streams.context import Settings
@@ -75,7 +76,7 @@ class Shell:
                     suggestion(word, [*self.commands, *source_names()]) + "A query starts with a source, such as gor."
                 )
                 raise ParsingError(f"There is no shell command or source {word}.", cure)
-        except BrokenPipeError:
+        except (BrokenPipeError, Terminated):
             raise
         except Exception as error:
             report(error)
@@ -153,6 +154,8 @@ class Shell:
                     for size, lines in stream.each(lambda batch: (batch.size, self.switches["dr"] and batch.lines())):
                         write_out(lines.content(), aside) if lines else None
                         count += size
+        except Terminated:
+            raise
         except KeyboardInterrupt:
             note = " (cancelled)"
         print("\r\x1b[K" * sys.stdout.isatty() + f"{pager.count if pager else count} row(s){note}")
@@ -212,8 +215,7 @@ class Shell:
 
     def _bash(self, rest: str) -> None:
         sys.stdout.flush()
-        with suppress(KeyboardInterrupt):
-            subprocess.run(["bash", "-c", rest], check=False)
+        subprocess.run(["bash", "-c", rest], check=False)
 
     def _help(self, rest: str) -> None:
         rows = [(usage, text) for name, (_, usage, text) in self.commands.items() if rest.lower() in ("", name)]

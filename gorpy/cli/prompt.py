@@ -20,6 +20,7 @@ from prompt_toolkit.lexers import Lexer
 
 from gorpy.commands.registry import command_names
 from gorpy.language.scanning import QUOTED
+from gorpy.stopping import Terminated
 
 HISTORY = "~/.gorshell_history"
 # Each kind of word: its pattern, and its style. The terminal's own colours suit its background.
@@ -81,6 +82,8 @@ def typed_lines(completer: Completer, is_unfinished: Callable[[str], bool]) -> I
     while True:
         try:
             yield session.prompt()
+        except Terminated:
+            raise
         except KeyboardInterrupt:
             if not session.default_buffer.text:
                 print("To leave, type exit or press Ctrl-D.")

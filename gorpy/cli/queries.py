@@ -79,5 +79,8 @@ def _render(run: Run, options: Namespace) -> list[str]:
         text = expanded(run, Place.whole(text)).text
     elif run.files.is_file(run.path(text)):
         text = "\n".join(run.files.lines(text, run.path(text)))
-    creates, query = run.read(text)
-    return [*(f"create {name[1:-1]} = {each.text};" for name, each in creates.items()), query.text]
+    script, lines = run.read(text), []
+    creates = {name: f"create {name[1:-1]} = {each.text};" for name, each in script.creates.items()}
+    for query, after in script.earlier:
+        lines += [*(creates.pop(name) for name in list(creates) if name in after), query.text + ";"]
+    return [*lines, *creates.values(), script.query.text]

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-import signal
 import sys
 from collections.abc import Callable
 
 from gorpy.errors import GorError
+from gorpy.stopping import Terminated, is_stopping
 
 
 def report(error: Exception, with_traceback: bool = False) -> int:
     """Print the error on standard error, and give the exit status."""
+    if is_stopping():
+        raise Terminated
     if with_traceback:
         import traceback
 
@@ -33,8 +35,7 @@ def report(error: Exception, with_traceback: bool = False) -> int:
 
 
 def reported(work: Callable[[], object]) -> int:
-    """Do a program's work, and give its exit status. SIGTERM interrupts it, so that nothing unfinished is left."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Do a program's work, and give its exit status."""
     try:
         work()
     except BrokenPipeError:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import gc
-import os
+import signal
 import sys
 from importlib import import_module
 
 from gorpy.scripts.process import tune_process
+from gorpy.stopping import INTERRUPTED_STATUS, STOP_SIGNALS, end_process, is_stopping, stop_on_signals
+
+BROKEN_PIPE_STATUS = 141
 
 
 def gorpipe() -> None:
@@ -26,8 +29,11 @@ def tool() -> None:
 
 
 def _run(program: str) -> None:
-    tune_process()
     try:
+        # The shell takes Ctrl-C to cancel a query, and the server has an orderly way of its own to stop its jobs.
+        signals = (signal.SIGTERM, signal.SIGHUP) if program == "gorshell" else STOP_SIGNALS
+        stop_on_signals(signals, enforced=program != "serve")
+        tune_process()
         gc.disable()
         main = import_module(f"gorpy.cli.{program}").main
         gc.freeze()
@@ -35,11 +41,13 @@ def _run(program: str) -> None:
         gc.enable()
         status = main(sys.argv[1:])
         sys.stdout.flush()
+        sys.stderr.flush()
+        end_process(status)  # every file is closed by now, and tearing down the interpreter is slow
     except KeyboardInterrupt:
-        status = 130
+        end_process(INTERRUPTED_STATUS)
     except BrokenPipeError:
-        status = 141
-    if multiprocessing := sys.modules.get("multiprocessing.util"):
-        multiprocessing._run_finalizers(0)  # or the semaphores of worker processes would be reported as leaked
-    sys.stderr.flush()
-    os._exit(status)  # every file is closed by now, and tearing down the interpreter is slow
+        end_process(BROKEN_PIPE_STATUS)
+    except Exception:
+        if not is_stopping():
+            raise
+        end_process(INTERRUPTED_STATUS)

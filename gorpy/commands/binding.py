@@ -6,7 +6,8 @@ import re
 from contextlib import nullcontext
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command, Effect, Role
+from gorpy.commands.effects import checked_filling, first_command
 from gorpy.commands.inputs import in_part
 from gorpy.commands.registry import command_names, find_command
 from gorpy.commands.whitelist import listed_steps
@@ -18,22 +19,16 @@ from gorpy.streams.ranges import Range
 from gorpy.streams.stream import Stream
 
 MOST_STEPS = 2000
-NAME = r"[a-zA-Z]\w*(?![^\s({|])"
 PUSHING = ("GOR", "GORIF", "TABLEFUNCTION")  # the sources that limit themselves to a part of PGOR
 
 
-def _first_command(query: Place) -> Command | None:
-    name = re.match(NAME, query.text.lstrip())
-    return find_command(name[0]) if name else None
-
-
 def starts_with_step(query: Place) -> bool:
-    first = _first_command(query)
+    first = first_command(query)
     return not cut(query, "|") or (first is not None and not first.role.is_source)
 
 
 def runs_in_parts(query: Place) -> bool:
-    return (first := _first_command(query)) is not None and first.takes_steps
+    return (first := first_command(query)) is not None and first.takes_steps
 
 
 def call_of(context: Context, query: Place, stream: Stream | None = None) -> Call:
@@ -54,18 +49,20 @@ def bind(
         raise ParsingError(f"The query has more than {MOST_STEPS} steps.", "", steps[MOST_STEPS])
     traced = None
     for number, step in enumerate(steps, 1):
-        if not listed_as and _first_command(step) is None and (listed := listed_steps(context, step)):
+        if not listed_as and first_command(step) is None and (listed := listed_steps(context, step)):
             stream = bind(context, Place.whole(listed), within, stream, cut(step, " ")[0].text)
             continue
         command, words = _command_and_words(_with_values(context, step), stream)
         label, was_genomic = f"{command.name} (step {number})", stream is not None and stream.header.genomic
         try:
+            if command.effect is not Effect.NONE:
+                context.check_own_text(command.name, step)
             if stream is not None:
                 _check_context(command, stream, step)
                 stream = typed(stream) if command.needs_types else stream
                 stream = stream.in_order() if command.needs_order else stream
             call = Call(context, command, step, words, stream, within)
-            call.steps, call.listed_as = steps[number:] if command.takes_steps else [], listed_as
+            call.steps, call.listed_as = steps[number:], listed_as
             with context.trace.binding(step.text, traced) if context.trace else nullcontext() as traced:
                 stream = command.body(call)
         except GorError as error:
@@ -83,7 +80,7 @@ def bind(
 
 
 def _command_and_words(step: Place, stream: Stream | None) -> tuple[Command, list[Place]]:
-    command = _first_command(step)
+    command = first_command(step)
     if command and (stream is not None or command.role.is_source):
         return command, cut(step.part(len(command.name)), " ")
     words = cut(step, " ")
@@ -110,18 +107,20 @@ def _check_context(command: Command, stream: Stream, step: Place) -> None:
 
 
 def _with_values(context: Context, step: Place) -> Place:
-    """The step, with each word getvalue('query',n) replaced by that cell of the query's first row."""
+    """Replace each word getvalue(query,n) by that cell of the query's first row. The query may be in quotes."""
     if "getvalue(" not in step.text.lower():
         return step
     words = []
     for word in cut(step, " "):
-        found = re.fullmatch(rf"(?i:getvalue)\(\s*({QUOTED})\s*,\s*([0-9]{{1,9}})\s*\)", word.text)
+        found = re.fullmatch(r"(?is)getvalue\(\s*(.+?)\s*,\s*([0-9]{1,9})\s*\)", word.text)
         words.append(_first_cell(context, word, found[1], int(found[2])) if found else word.text)
-    return Place.whole(" ".join(words))
+    return Place.whole(checked_filling(step.text, " ".join(words)))
 
 
-def _first_cell(context: Context, word: Place, quoted: str, number: int) -> str:
-    stream = context.query(Place.whole(quoted[1:-1].replace("\\" + quoted[0], quoted[0])))
+def _first_cell(context: Context, word: Place, query: str, number: int) -> str:
+    if re.fullmatch(QUOTED, query):
+        query = query[1:-1].replace("\\" + query[0], query[0])
+    stream = context.query(Place.whole(query))
     hidden = [] if stream.header.genomic else [stream.header.hidden_chromosome, b"0"]
     if not 1 <= number <= len(hidden) + len(stream.header):
         raise ParsingError(f"The query of GETVALUE has no column {number}.", "In NOR, the first one is number 3.", word)

@@ -51,7 +51,7 @@ class Call:
         self.arguments: list[Place] = []
         self.options: dict[str, list[Place]] = {}  # each use's value; or the word itself, for a flag
         self.has_input = stream is not None
-        self.steps: list[Place] = []  # those after it, if the command takes them
+        self.steps: list[Place] = []  # those after it
         self.listed_as = ""  # the whitelist's name that it stands for
         self._sort(words)
 

@@ -25,6 +25,14 @@ class Role(Enum):
         return self in (Role.SOURCE, Role.SOURCE_OR_STEP)
 
 
+class Effect(Enum):
+    """What a command does beside giving rows."""
+
+    NONE = "nothing"
+    WRITES = "write a file"
+    RUNS = "run a program or a database's statement"
+
+
 class Option(NamedTuple):
     """`usage` is the option's name, and then a word for its value if it takes one."""
 
@@ -57,6 +65,7 @@ class Command(NamedTuple):
     needs_types: bool = False  # its input gets column types
     needs_order: bool = False  # in GOR, its input's order is checked
     takes_steps: bool = False  # it is given the steps after it, and runs them itself
+    effect: Effect = Effect.NONE
 
     @property
     def name(self) -> str:

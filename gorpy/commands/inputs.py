@@ -75,8 +75,11 @@ def survey(context: Context, inputs: Sequence[File], choice: Choice, request: Re
             context.surveyed |= {n for b in stream.batches() for n in b.loci.names} if names is None else names
 
 
-def as_gor(stream: Stream) -> Stream:
-    """In GOR context: of NOR rows, the first two columns become the chromosome and position."""
+def as_gor(stream: Stream, checked: bool = True) -> Stream:
+    """In GOR context: of NOR rows, the first two columns become the chromosome and position.
+
+    Unless they are `checked`, a later step must put the real ones in their place.
+    """
     header = stream.header
     if header.genomic:
         return stream
@@ -84,7 +87,8 @@ def as_gor(stream: Stream) -> Stream:
         raise ParsingError(
             f"GOR needs a chromosome and a position, but the only columns are: {', '.join(header.names)}"
         )
-    return stream.transform(Header(header.names, True, None, Notes(vcf=header.notes.vcf)), Batch.located, kept=0)
+    located = Header(header.names, True, None, Notes(vcf=header.notes.vcf))
+    return stream.transform(located, Batch.located if checked else lambda batch: batch, kept=0)
 
 
 def as_nor(stream: Stream) -> Stream:

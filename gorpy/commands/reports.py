@@ -4,19 +4,31 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from gorpy.commands.effects import names_effect
 from gorpy.errors import DataError, ParsingError, Place, shown, suggestion
 from gorpy.language.macros import MOST_CHARACTERS
 from gorpy.language.placeholders import escaped
-from gorpy.language.scanning import cut, unquoted
+from gorpy.language.scanning import QUOTED, cut, unquoted
 from gorpy.language.templates import rendered
 from gorpy.streams.context import Context
 
 CALL = r"(?is)(.+?\.(?:yml|gorq))(?:::([^(?]*))?(?:\((.*)\)|\?(.*))?"
 VALUE_CHARACTERS = 64  # what a value counts for beside its text
 Report = dict[str, Any]
+
+
+class Missing(dict[str, str]):
+    """Stands for a required argument that was not given. That is an error only in a template that uses it."""
+
+    def __init__(self, fail: Callable[[], str]) -> None:
+        self._fail = fail
+
+    def get(self, key: str, default: object = None) -> str:
+        return self._fail()
 
 
 def expanded(context: Context, word: Place) -> Place:
@@ -46,15 +58,16 @@ def _items(text: str) -> list[str]:
     """Cut at commas outside quotes, round brackets and square ones."""
     items: list[str] = []
     for piece in cut(Place.whole(text), ","):
-        is_open = bool(items) and not items[-1].endswith("'") and items[-1].count("[") > items[-1].count("]")
-        items.append(f"{items.pop()},{piece.text}" if is_open else piece.text)
+        bare = re.sub(QUOTED, "", items[-1]) if items else ""
+        items.append(f"{items.pop()},{piece.text}" if bare.count("[") > bare.count("]") else piece.text)
     return items
 
 
 def _plain(value: str) -> str:
+    """Take the quotes off a value, or the brackets off a list. The items of a list keep their own quotes."""
     value = value.strip()
-    if re.fullmatch(r"\[.*,.*\]", value):
-        return ",".join(_plain(item) for item in value[1:-1].split(","))
+    if re.fullmatch(rf"\[(.*,.*|\s*({QUOTED})\s*)\]", value):
+        return ",".join(item.text for item in cut(Place.whole(value[1:-1]), ",", keep_empty=True))
     return value[1:-1] if re.fullmatch(r"'(?:[^'\\]|\\.)*'", value) else value
 
 
@@ -75,7 +88,11 @@ def _report(file: str, text: str, name: str, word: Place) -> Report:
     named = {key: each for key, each in reports.items() if isinstance(each, dict)} if isinstance(reports, dict) else {}
     if not named:
         raise DataError(f"{file} holds no report.", "It must map a name to its query and arguments.")
-    report: Report = next((named[key] for key in named if key.lower() == name.strip().lower()), named[min(named)])
+    spellings = {key.lower(): key for key in named}
+    if name.strip() and name.strip().lower() not in spellings:
+        cure = suggestion(name.strip(), named) + f"Its reports are: {', '.join(sorted(named)[:40])}"
+        raise ParsingError(f"{file} has no report {name.strip()}.", cure, word)
+    report: Report = named[spellings.get(name.strip().lower(), min(named))]
     for key in ("arguments", "perspectives"):
         entries = report.setdefault(key, []) or []
         if not isinstance(entries, list) or not all(
@@ -109,8 +126,8 @@ def _argument(context: Context, entry: Report, given: dict[str, str], word: Plac
     default = entry.get("default", "")
     default = ",".join(map(str, default)) if isinstance(default, list) else str(default)
     value = raw = given.get(entry["name"], default)
-    if not raw and entry["name"] not in given and str(entry.get("optional")).lower() != "true":
-        _given(given, entry["name"], word)
+    if not raw and entry["name"] not in given and str(entry.get("optional")).lower() not in ("true", "yes"):
+        return Missing(partial(_given, given, entry["name"], word))
     if entry.get("type") == "number" and raw and not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", raw):
         raise ParsingError(f"The argument {entry['name']} must be a number, but is '{shown(raw)}'.", "", word)
     if entry.get("type") == "pn_lists_entries" and raw and context.files.is_file(context.path(raw)):
@@ -119,7 +136,8 @@ def _argument(context: Context, entry: Report, given: dict[str, str], word: Plac
     patterns = entry["format"] if isinstance(entry.get("format"), dict) else {}
     if value and "values" in patterns:
         is_bare = str(entry.get("quoted", patterns.get("quoted"))).lower() == "false"
-        items = (item if is_bare else _quoted(unquoted(item.strip())) for item in value.split(","))
+        listed = (each[0].strip() for each in re.finditer(rf"\s*(?:{QUOTED})\s*(?=,|$)|[^,]+", value))
+        items = (item if is_bare else _quoted(unquoted(item)) for item in listed)
         value = str(patterns["values"]).replace("%s", ",".join(items))
     value = value or str(patterns.get("empty", ""))
     return {key: text for key, text in {"val": value, "value": value, "raw": raw}.items() if text}
@@ -143,6 +161,9 @@ def _result(context: Context, query: str, form: str = "string") -> object:
     with context.scope():
         batches = context.query(context.script(query)).batches()
         rows = [os.fsdecode(row) for batch in batches for row in batch.spanning().values()]
+    for row in rows:  # they become a part of the query's text
+        if names_effect(row):
+            raise DataError(f"A row of gor() in a report would write or run something: {shown(row)}")
     if form not in ("string", "number", "list"):
         raise ValueError(f'gor() gives a "string", a "number" or a "list", not a "{form}"')
     return rows if form == "list" else float("".join(rows[:1])) if form == "number" else "\n".join(rows)

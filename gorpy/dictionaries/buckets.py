@@ -10,6 +10,7 @@ from enum import Enum
 
 from gorpy.dictionaries.members import Member
 from gorpy.dictionaries.reading import Choice, read_merged
+from gorpy.dictionaries.staleness import SOURCES_KEY, Buckets, fingerprint
 from gorpy.dictionaries.table import Line, Table
 from gorpy.formats.links import now
 from gorpy.formats.registry import write_table
@@ -31,6 +32,7 @@ def bucketize(
     context: Context, table: Table, size: int, least: int, packing: Packing, folders: Sequence[str]
 ) -> list[str]:
     """Gives the buckets that are no longer needed. The dictionary is saved after each new one."""
+    _release_stale(context, table)
     live = Counter(line.bucket for line in table.lines if line.bucket and not line.deleted)
     dissolved = _to_dissolve(table, live, size, packing)
     old = {line.bucket for line in table.lines} - {""}
@@ -48,6 +50,20 @@ def bucketize(
             if number % 20 == 0:  # so that a long run that is cut off keeps most of its work
                 table.save()
     return sorted(old - {line.bucket for line in table.lines})
+
+
+def _release_stale(context: Context, table: Table) -> None:
+    """Delete from its bucket each line whose file has changed, and leave it free for a new one."""
+    buckets = Buckets(context.files)
+    stale = [
+        line
+        for line in table.lines
+        if line.bucket
+        and not line.deleted
+        and buckets.is_stale(table.file.beside(line.bucket), table.file.beside(line.file), line.alias)
+    ]
+    table.remove(stale)
+    table.lines += [line._replace(bucket="") for line in stale]
 
 
 def _fits_bucket(line: Line) -> bool:
@@ -86,11 +102,14 @@ def _to_dissolve(table: Table, live: Counter[str], size: int, packing: Packing) 
 
 def _write(context: Context, table: Table, lines: Sequence[Line], bucket: str) -> None:
     members = [Member(table.file.beside(line.file), line.alias) for line in lines]
+    # They are taken first, so that a file which changes while it is being read does not pass for unchanged.
+    sources = [fingerprint(context.files, table.file.beside(line.file), line.alias) or "" for line in lines]
+    request = WriteRequest(properties=((SOURCES_KEY, ",".join(sources)),))
     with context.scope(in_threads=True):
         stream = read_merged(
             context, members, Choice(None, table.properties.get("SOURCE_COLUMN", "PN")), ReadRequest(True)
         )
-        write_table(stream.in_order(), *table.file.beside(bucket), WriteRequest())
+        write_table(stream.in_order(), *table.file.beside(bucket), request)
 
 
 def drop_buckets(table: Table, buckets: set[str]) -> None:

@@ -13,7 +13,8 @@ from gorpy.storage.paths import joined
 from gorpy.streams.loci import Locus
 from gorpy.streams.ranges import FAR
 
-GOR_ENDINGS = (".gord", ".gort")
+GOR_ENDINGS = (".gord", ".gort", ".gorp")
+LIST_NAME = "thedict.gord"  # in a folder dictionary
 ENDINGS = (*GOR_ENDINGS, ".nord")
 MOST_NESTING = 50
 FIELDS = "#File\tSource\tChrStart\tPosStart\tChrStop\tPosStop\tTags"
@@ -27,6 +28,10 @@ class File(NamedTuple):
         relative = relative.replace("\\", "/")
         return File(joined(os.path.dirname(self.name), relative), joined(os.path.dirname(self.path), relative))
 
+    def within(self, relative: str) -> File:
+        """Give a file of this folder."""
+        return File(os.path.join(self.name, relative), os.path.join(self.path, relative))
+
     @property
     def is_dictionary(self) -> bool:
         return self.path.lower().rstrip("/").removesuffix(".link").endswith(ENDINGS)
@@ -39,6 +44,7 @@ class Entry(NamedTuple):
     extent: tuple[Locus, Locus] | None = None
     bucket: File | None = None
     deleted: bool = False
+    listed_in: File | None = None
 
 
 class Dictionary(NamedTuple):
@@ -56,7 +62,7 @@ def dictionary_file(files: Files, file: File, when: int | None = None) -> File:
     """The text file that a dictionary's name stands for: links are followed, and a folder holds thedict.gord."""
     file = File(*follow_links(files, *file, when))
     if files.is_folder(file.path):
-        file = File(*follow_links(files, f"{file.name}/thedict.gord", f"{file.path}/thedict.gord", when))
+        file = File(*follow_links(files, *file.within(LIST_NAME), when))
     return File(os.path.realpath(file.path), os.path.realpath(file.path)) if os.path.islink(file.path) else file
 
 
@@ -81,6 +87,8 @@ def read_dictionary(files: Files, file: File, when: int | None = None, outer: tu
             entries.append(entry)
     columns = values["COLUMNS"].split(",") if values.get("COLUMNS") else None
     filters_lines, validates = (values.get(key, "").lower() != "false" for key in ("LINE_FILTER", "VALIDATE_FILES"))
+    if file.path.lower().endswith(".gorp"):  # GORpipe's list of the parts of one table, whose aliases mean nothing
+        filters_lines = False
     return Dictionary(file, entries, source_column, filters_lines, columns, validates)
 
 
@@ -100,7 +108,8 @@ def _second_field(lines: list[str]) -> str | None:
 def _nord_entry(dictionary: File, fields: list[str]) -> Entry:
     alias = fields[1] if len(fields) > 1 and fields[1] else None
     tags = fields[2].split(",") if len(fields) > 2 and fields[2] else [alias] if alias else []
-    return Entry(dictionary.beside(fields[0]), alias, tuple(tags))
+    path, *bucket = fields[0].split("|")  # NOR reads no buckets
+    return Entry(dictionary.beside(path), alias, tuple(tags), deleted=len(bucket) > 1 and bucket[0].upper() == "D")
 
 
 def gord_fields(line: str, where: str) -> tuple[str, str | None, tuple[str, ...], tuple[str, ...], str, bool]:
@@ -123,4 +132,5 @@ def _gord_entry(dictionary: File, line: str, number: int) -> Entry:
     except ValueError as error:
         raise DataError(f"{where}: the range's positions, '{start}' and '{stop}', must be integers.") from error
     bucket_file = dictionary.beside(bucket) if bucket else None
-    return Entry(dictionary.beside(path), alias, tags or ((alias,) if alias else ()), extent, bucket_file, is_deleted)
+    tags = tags or ((alias,) if alias else ())
+    return Entry(dictionary.beside(path), alias, tags, extent, bucket_file, is_deleted, dictionary)

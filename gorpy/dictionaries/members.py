@@ -21,6 +21,13 @@ class TagFilter(NamedTuple):
     in_list_order: bool  # ties follow the order of the tags, not of the lines
     ignore_unknown: bool
 
+    def split_unless_known(self, entries: Sequence[Entry]) -> TagFilter:
+        """Take a quoted 'a,b' for two tags, unless an entry has it as one."""
+        if self.in_list_order or not any("," in item for item in self.tags):  # a table's cells are single tags
+            return self
+        known = {tag for entry in entries for tag in entry.tags}
+        return self._replace(tags=[tag for item in self.tags for tag in ([item] if item in known else item.split(","))])
+
 
 class Member(NamedTuple):
     """A file to read. If `only` is given, its last column must be one of those tags."""
@@ -31,6 +38,8 @@ class Member(NamedTuple):
     extent: tuple[Locus, Locus] | None = None
     is_bucket: bool = False  # its last column holds each row's alias
     stream: Stream | None = None  # a nested query's rows, in place of a file's
+    by_card: bool = False  # the tags are the values of the column that WRITE -card was given, if its .meta names one
+    listed_in: File | None = None  # the dictionary that states its extent
 
 
 def check_tags(wanted: TagFilter, entries: Sequence[Entry], where: str) -> None:
@@ -43,9 +52,9 @@ def check_tags(wanted: TagFilter, entries: Sequence[Entry], where: str) -> None:
 
 
 def choose_members(
-    entries: Sequence[Entry], wanted: TagFilter | None, filter_lines: bool, use_buckets: bool
+    entries: Sequence[Entry], wanted: TagFilter | None, filter_lines: bool, use_buckets: bool, by_card: bool = False
 ) -> list[Member]:
-    """In the order of ties."""
+    """List the files to read, in the order of ties."""
     chosen = [entry for entry in entries if not entry.deleted]
     ranks = {tag: rank for rank, tag in reversed(list(enumerate(wanted.tags)))} if wanted else {}
     if wanted:
@@ -60,8 +69,11 @@ def choose_members(
     members = []
     for entry in chosen:
         if entry.bucket is None or entry.bucket not in buckets:
-            is_partly_wanted = wanted and filter_lines and not all(tag in ranks for tag in entry.tags)
-            members.append(Member(entry.file, entry.alias, ranks if is_partly_wanted else None, entry.extent))
+            is_partly_wanted = wanted and (filter_lines or by_card) and not all(tag in ranks for tag in entry.tags)
+            tags = ranks if is_partly_wanted else None
+            members.append(
+                Member(entry.file, entry.alias, tags, entry.extent, by_card=by_card, listed_in=entry.listed_in)
+            )
         elif entry is (used := buckets[entry.bucket])[0]:
             must_filter = len(used) < totals[entry.bucket] and (filter_lines or entry.bucket in with_deleted)
             only = {name for each in used for name in (each.alias or "", *each.tags)} if must_filter else None

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import chain
 from typing import NamedTuple
 
 from gorpy.dictionaries.entries import Dictionary, File, read_dictionary
 from gorpy.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
-from gorpy.errors import DataError
+from gorpy.dictionaries.staleness import is_newer, without_stale_buckets
+from gorpy.errors import DataError, Place
 from gorpy.formats.links import follow_links
+from gorpy.formats.properties import meta_lines, properties
 from gorpy.formats.registry import READ_ENDINGS, ending, open_table
 from gorpy.formats.request import ReadRequest
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
+from gorpy.language.columns import one_column
+from gorpy.storage.folder_draft import reading_folder
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, clean_names
 from gorpy.streams.merging import by_position, piece_bytes
@@ -37,21 +43,32 @@ class Choice(NamedTuple):
 def read_merged(
     context: Context, inputs: Sequence[File | Member | Stream], choice: Choice, request: ReadRequest
 ) -> Stream:
-    """GOR's way: the inputs merged by position, each dictionary standing for its entries."""
+    """Read as GOR does: the inputs merged by position, each dictionary standing for its entries."""
+    with ExitStack() as stack:
+        for each in inputs:
+            if isinstance(each, File) and each.is_dictionary:
+                folder = File(*follow_links(context.files, *each, request.time))
+                if context.files.is_folder(folder.path):
+                    stack.enter_context(reading_folder(*folder))
+        return _merged(context, inputs, choice, request)
+
+
+def _merged(context: Context, inputs: Sequence[File | Member | Stream], choice: Choice, request: ReadRequest) -> Stream:
+    named = (each for each in inputs if isinstance(each, File) and each.is_dictionary)
+    dictionaries = [read_dictionary(context.files, each, request.time) for each in named]
+    entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
+    choice = choice._replace(wanted=choice.wanted and choice.wanted.split_unless_known(entries))
     members: list[Member] = []
-    dictionaries = []
+    remaining = iter(dictionaries)
     for each in inputs:
         if isinstance(each, Member):
             members.append(each)
         elif isinstance(each, Stream):
             members.append(Member(File("a nested query", ""), "query", stream=each))
         elif each.is_dictionary:
-            dictionaries.append(dictionary := read_dictionary(context.files, each, request.time))
-            filter_lines = choice.filter_lines and dictionary.filters_lines
-            members += choose_members(dictionary.entries, choice.wanted, filter_lines, choice.use_buckets)
+            members += _members_of(context, next(remaining), choice, request.time)
         else:
             members.append(Member(each, only=choice.wanted.tags if choice.wanted and choice.filter_lines else None))
-    entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
     if choice.wanted and len(dictionaries) == len(inputs):
         check_tags(choice.wanted, entries, dictionaries[0].file.name)
     shows_tags = choice.filter_lines and all(dictionary.filters_lines for dictionary in dictionaries)
@@ -61,7 +78,9 @@ def read_merged(
 
     sources = source_names(members) if column else [""] * len(members)
     needed = [
-        (member, source) for member, source in zip(members, sources, strict=True) if _meets_range(member, request)
+        (member, source)
+        for member, source in zip(members, sources, strict=True)
+        if _may_meet_range(context, member, request)
     ]
     if not needed:
         return _no_rows(context, dictionaries, request, column)
@@ -83,6 +102,8 @@ def read_in_turn(context: Context, files: Sequence[File], choice: Choice, reques
     """NOR's way: one file after another, each .nord standing for its entries."""
     members: list[Member] = []
     dictionaries = [read_dictionary(context.files, file, request.time) for file in files if file.is_dictionary]
+    entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
+    choice = choice._replace(wanted=choice.wanted and choice.wanted.split_unless_known(entries))
     remaining = iter(dictionaries)
     for file in files:
         if file.is_dictionary:
@@ -91,7 +112,7 @@ def read_in_turn(context: Context, files: Sequence[File], choice: Choice, reques
         else:
             members.append(Member(file, only=choice.wanted.tags if choice.wanted and choice.filter_lines else None))
     if choice.wanted and len(dictionaries) == len(files):
-        check_tags(choice.wanted, [entry for each in dictionaries for entry in each.entries], files[0].name)
+        check_tags(choice.wanted, entries, files[0].name)
     column = None
     if len(files) > 1 or any(dictionary.filters_lines for dictionary in dictionaries):
         declared = (each.source_column for each in dictionaries if each.source_column)
@@ -110,26 +131,47 @@ def read_in_turn(context: Context, files: Sequence[File], choice: Choice, reques
     return first.derive(first.header, chain.from_iterable(stream.tasks() for _, stream in streams))
 
 
-def _meets_range(member: Member, request: ReadRequest) -> bool:
-    """An entry's range is in the file's own names, so it says nothing once those are changed."""
+def _members_of(context: Context, dictionary: Dictionary, choice: Choice, when: int | None) -> list[Member]:
+    entries, tags = dictionary.entries, set(choice.wanted.tags) if choice.wanted else None
+    if choice.use_buckets:
+        entries = list(without_stale_buckets(context.files, entries, tags, when))
+    filter_lines = choice.filter_lines and dictionary.filters_lines
+    by_card = choice.filter_lines and not dictionary.filters_lines
+    return choose_members(entries, choice.wanted, filter_lines, choice.use_buckets, by_card)
+
+
+def _may_meet_range(context: Context, member: Member, request: ReadRequest) -> bool:
+    """Go by an entry's range, unless the file has changed since, or its chromosomes are to get other names."""
     if not (request.range and member.extent) or request.renaming:
         return True
     first, last = member.extent
     if ending(member.file.path.removesuffix(".link")) in READ_ENDINGS:  # its reads may reach beyond their starts
         last = (last[0], FAR)
-    return any(each.meets(first, last) for each in request.range.readings())
+    if any(each.meets(first, last) for each in request.range.readings()):
+        return True
+    return member.listed_in is not None and is_newer(context.files, member.file, member.listed_in, request.time)
 
 
 def _open(context: Context, member: Member, request: ReadRequest) -> Stream:
     if member.stream:
         return member.stream
-    stream = open_table(context, *follow_links(context.files, *member.file, request.time), request)
+    file = File(*follow_links(context.files, *member.file, request.time))
+    stream = open_table(context, *file, request)
     if member.only is None:
+        return stream
+    column = _card_column(context, file, stream.header) if member.by_card else len(stream.header) - 1
+    if column is None:
         return stream
     tags = KeyTable()
     tags.add(Text.of([os.fsencode(tag) for tag in member.only]))
-    last = len(stream.header) - 1
-    return stream.transform(stream.header, lambda batch: batch.filter(tags.find(batch.text(last)) >= 0))
+    return stream.transform(stream.header, lambda batch: batch.filter(tags.find(batch.text(column)) >= 0))
+
+
+def _card_column(context: Context, file: File, header: Header) -> int | None:
+    """Find the column whose values are a part's tags, if WRITE -card made them so."""
+    meta = properties(meta_lines(context.files, *file))
+    found = re.match(r"\[(.+?)\]:", meta.get("CARDCOL", ""))
+    return one_column(Place.whole(found[1]), header) if found and not meta.get("TAGS") else None
 
 
 def _labelled(stream: Stream, member: Member, column: str | None, source: str) -> Stream:

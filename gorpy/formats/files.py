@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 from gorpy.errors import DataError
 from gorpy.kernels.cells import new_buffer
 from gorpy.kernels.split import count_lines
-from gorpy.storage.files import cannot_read, changed, reading, status_of
+from gorpy.storage.files import cannot_read, changed, place_of, reading, status_of
 from gorpy.storage.paths import is_url
 from gorpy.streams.arrays import Buffer
 from gorpy.streams.context import Context
@@ -94,18 +94,22 @@ class InputFile:
         return 1 + sum(count_lines(piece, len(piece)) for piece in pieces)
 
     def using(self, read: Callable[[int], T]) -> T:
-        """Call a function with the file's descriptor, which is -1 for a remote one."""
+        """Call a function with the file's descriptor, which is -1 for a remote one.
+
+        A file that is held open stays readable when it is replaced. One that is overwritten in place is an error.
+        """
         try:
-            if self._descriptor is not None or self.fetch:
-                return read(-1 if self._descriptor is None else self._descriptor)
-            descriptor = os.open(self.path, os.O_RDONLY)
+            if self.fetch:
+                return read(-1)
+            descriptor = os.open(self.path, os.O_RDONLY) if self._descriptor is None else self._descriptor
             try:
-                status = status_of(descriptor)
-                if (status.place, status.modified) != (self.status.place, self.status.modified):
-                    raise changed(self.name)
                 return read(descriptor)
             finally:
-                os.close(descriptor)
+                found = os.fstat(descriptor)
+                if self._descriptor is None:
+                    os.close(descriptor)
+                if (place_of(found), found.st_size, found.st_mtime_ns) != self.status.content:
+                    raise changed(self.name)
         except OSError as error:
             raise cannot_read(self.name, self.path, error) from error
 

@@ -19,6 +19,7 @@ from typing import IO
 from gorpy.errors import DataError, ResourceError, shown
 from gorpy.formats.files import InputFile
 from gorpy.formats.request import Renaming
+from gorpy.stopping import cleaned_up
 from gorpy.streams.context import Context
 from gorpy.streams.ranges import FAR, Ends, Range, Regions, disjoint
 from gorpy.streams.seeker import Seeker
@@ -68,6 +69,7 @@ def viewing(context: Context, name: str, words: Sequence[str], output: IO[bytes]
             pipesize=1 << 20,
             env=os.environ | ENVIRONMENT,
         )
+        context.resources.enter_context(cleaned_up(process.kill))
         context.resources.callback(_stop, process)  # a query may end while it is still being read
         printed = output or process.stdout
         assert printed

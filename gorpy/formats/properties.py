@@ -6,8 +6,11 @@ import re
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 
-from gorpy.errors import ParsingError
+from gorpy.errors import ParsingError, ResourceError
 from gorpy.storage.files import Files
+
+# In a .gorz file's .meta: its size in bytes. That shows a cut even among rows of one position, which RANGE cannot.
+SIZE_KEY = "FILE_BYTES"
 
 
 def top_lines(lines: Iterable[str]) -> list[str]:
@@ -21,7 +24,12 @@ def properties(lines: Iterable[str]) -> dict[str, str]:
 
 def meta_lines(files: Files, name: str, path: str) -> list[str]:
     """The lines of the .meta beside a file; none if it has no .meta."""
-    return files.lines(name + ".meta", path + ".meta") if files.is_file(path + ".meta") else []
+    try:
+        return files.lines(name + ".meta", path + ".meta") if files.is_file(path + ".meta") else []
+    except ResourceError as error:
+        if isinstance(error.__cause__, FileNotFoundError):  # a WRITE is replacing the file just now
+            return []
+        raise
 
 
 def property_lines(values: Mapping[str, object]) -> bytes:

@@ -24,7 +24,9 @@ GOR_ONLY = (*READ_ENDINGS, *BIG_ENDINGS, ".bgen")  # NOR gets their rows as GOR 
 
 # Formats that are not plain tables, and must not be taken for text.
 UNREADABLE = (".yml", ".pgen")
-UNWRITABLE = (*UNREADABLE, *GOR_ONLY, ".gtf", ".gff", ".gff3", ".frame", ".bcf", ".gord", ".gort", ".nord", ".link")
+UNWRITABLE = (*UNREADABLE, *GOR_ONLY, ".gtf", ".gff", ".gff3", ".frame", ".bcf")
+# Text that names other files. NOR can write its lines.
+LIST_ENDINGS = (".gord", ".gort", ".gorp", ".nord", ".link")
 
 
 def ending(path: str) -> str:
@@ -34,7 +36,7 @@ def ending(path: str) -> str:
 
 def special_ending(path: str) -> str:
     """The ending, if it means more than a table of text."""
-    return ending(path) if ending(path) in (*PACKAGES, *UNWRITABLE) else ""
+    return ending(path) if ending(path) in (*PACKAGES, *UNWRITABLE, *LIST_ENDINGS) else ""
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -57,6 +59,11 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     if ending(path) in UNWRITABLE:
         cure = "BINARYWRITE writes those." if ending(path) in (".bgen", ".pgen") else ""
         raise ResourceError(f"Cannot write {name}: WRITE has no writer for {ending(path)} files.", cure)
+    if ending(path) in LIST_ENDINGS and stream.header.genomic:
+        raise ResourceError(f"Cannot write {name}: its lines name files, so they must come from NOR.")
+    if request.appends and not _package(path).endswith("text"):
+        cure = "Add to a folder instead: WRITE -append x.gord, or WRITE -append -d x.parquet."
+        raise ResourceError(f"Cannot add rows to {name}: only text can be extended.", cure)
     import_module(f"{_package(path)}.writer").write_table(stream, name, path, request)
     stream.context.files.made(path)
     stream.context.files.is_repeatable &= not request.appends

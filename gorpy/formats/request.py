@@ -40,6 +40,7 @@ class WriteRequest(NamedTuple):
     appends: bool = False
     gaps_are_null: bool = False  # in Parquet, a column of numbers and NA is one of numbers
     prefix: bytes | None = None  # what stands before the names of the columns, or before a VCF's #CHROM
+    properties: tuple[tuple[str, str], ...] = ()  # more lines for the .meta
     is_scratch: bool = False  # it need not be waited for until it is on the disk
 
 

@@ -79,8 +79,11 @@ def to_zstd(content: Bytes, bounds: Ints, parameters: dict[int, int]) -> Text:
     """A frame for each stretch between these bounds."""
     codec: Codec = Codec("ZSTD_compress2", "ZSTD_createCCtx", "ZSTD_freeCCtx")
     set_parameter: cython.size_t = _address("ZSTD_CCtx_setParameter")
+    error_code: cython.size_t = _address("ZSTD_getErrorCode")
     for number, value in parameters.items():
-        cython.cast(SetParameter, set_parameter)(codec.state, number, value)
+        outcome: cython.size_t = cython.cast(SetParameter, set_parameter)(codec.state, number, value)
+        if cython.cast(ErrorCode, error_code)(outcome):
+            raise ValueError(f"This version of zstd refuses the value {value} for its parameter {number}.")
     count: Int = len(bounds) - 1
     room: Int = (bounds[count] - bounds[0]) * 257 // 256 + 66 * count  # the library's bound on what it writes
     data, offsets = new_buffer(room), np.zeros(count + 1, np.int32)

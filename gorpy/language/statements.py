@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -16,18 +16,48 @@ MOST_CREATES = 5000
 RELATION = rf"{QUOTED}|\[\s*+(?![-+]?\d+\s*\])([^\[\],='\"]+)\]"
 
 
+class Earlier(NamedTuple):
+    """A query whose rows nothing reads: one before the last, or a CREATE whose name a later one takes."""
+
+    query: Place
+    after: frozenset[str]  # the CREATEs that stand before it
+
+
 class Script(NamedTuple):
+    """A script's statements, once its DEFs and INCLUDEs have been put in."""
+
     creates: dict[str, Place]  # by their names, with the brackets
     query: Place
+    earlier: Sequence[Earlier] = ()
+
+    def needed_by(self, texts: Iterable[Place]) -> set[str]:
+        """Find the CREATEs that these texts read, directly or through others."""
+        needed: set[str] = set()
+        waiting = list(texts)
+        while waiting:
+            found = relations_in(waiting.pop().text) & self.creates.keys() - needed
+            needed |= found
+            waiting += [self.creates[name] for name in found]
+        return needed
+
+    def renamed(self, names: Mapping[str, str]) -> Script:
+        """Give some CREATEs other names. A name with spaces becomes one word, too."""
+        names = {name: names.get(name, name) for name in self.creates}
+        return Script(
+            {names[name]: with_relations(query, names) for name, query in self.creates.items()},
+            with_relations(self.query, names),
+            [
+                Earlier(with_relations(query, names), frozenset(names.get(name, name) for name in after))
+                for query, after in self.earlier
+            ],
+        )
 
     def without_unread(self, names: set[str]) -> Script:
         """Without those of these CREATEs that no other statement needs."""
         kept = self.creates.keys() - names
-        texts = [self.query, *(self.creates[name] for name in kept)]
-        while texts:
-            found = relations_in(texts.pop().text) & self.creates.keys() - kept
-            kept |= found
-            texts += [self.creates[name] for name in found]
+        kept |= self.needed_by(
+            [self.query, *(each.query for each in self.earlier), *map(self.creates.__getitem__, kept)]
+        )
         return self._replace(creates={name: query for name, query in self.creates.items() if name in kept})
 
 
@@ -50,7 +80,14 @@ def read_script(text: Place, aliases: Mapping[str, str], included: Callable[[Pla
         raise ParsingError("There is no query.", "End the script with one, as in: gor FILE | top 10")
     if len(creates) > MOST_CREATES:
         raise ParsingError(f"The script has more than {MOST_CREATES} CREATEs.")
-    return Script(creates, queries[-1])
+    earlier, before = [], set[str]()
+    for statement in statements:
+        name, query = _creation(statement) if _starts_with(statement, "create") else (None, statement)
+        if name is not None and creates[name] == query:
+            before.add(name)
+        elif statement is not queries[-1]:
+            earlier.append(Earlier(query, frozenset(before)))
+    return Script(creates, queries[-1], earlier)
 
 
 def _with_definitions_applied(statements: list[Place], aliases: Mapping[str, str]) -> list[Place]:

@@ -9,6 +9,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from gorpy.errors import ParsingError, shown
@@ -39,6 +40,29 @@ BUILT_INS: dict[str, Callable[..., Any]] = {
     "replace": lambda value, old, new: _bounded(_text(value).replace(old, new)),
     "split": lambda value, separator: _text(value).split(separator),
     "number": float,
+    "c": lambda value: _text(value),
+    "string": lambda value: _text(value),
+    "int": lambda value: float(int(value + 0.0)),
+    "length": lambda value: float(len(_text(value))),
+    "starts_with": lambda value, part: _text(value).startswith(part),
+    "ends_with": lambda value, part: _text(value).endswith(part),
+    "index_of": lambda value, part: float(_text(value).find(part)),
+    "keep_before": lambda value, part: _text(value).partition(part)[0],
+    "keep_after": lambda value, part: _text(value).partition(part)[2],
+    "size": lambda value: float(len(_list(value))),
+    "first": lambda value: _item(value, 0.0),
+    "last": lambda value: _item(_list(value)[::-1], 0.0),
+    "reverse": lambda value: _list(value)[::-1],
+    "join": lambda value, separator: _bounded(_text(separator).join(map(_text, _list(value)))),
+    "seq_contains": lambda value, item: item in _list(value),
+}
+# What ?name gives on the variable of a <#list>, from the item's number and the count of items.
+LOOP_FACTS: dict[str, Callable[[int, int], Any]] = {
+    "index": lambda number, count: float(number),
+    "counter": lambda number, count: number + 1.0,
+    "has_next": lambda number, count: number + 1 < count,
+    "is_first": lambda number, count: number == 0,
+    "is_last": lambda number, count: number + 1 == count,
 }
 
 
@@ -78,6 +102,17 @@ def _text(value: Any) -> str:
     return _bounded(value if isinstance(value, str) else repr(value).removesuffix(".0"))
 
 
+def _list(value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise ValueError(f"'{shown(str(value))}' is not a list, such as x?split(\",\") gives")
+    return value
+
+
+def _item(value: Any, number: float) -> Any:
+    """Give an item of a list, counted from 0; or None, which is not defined, if it has none such."""
+    return _list(value)[int(number)] if 0 <= number < len(_list(value)) else None
+
+
 def _truth(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError(f"'{shown(str(value))}' is not true or false")
@@ -115,10 +150,19 @@ class Template:
         if tag == "#if":
             return self._choice(rest)
         if tag == "#list" and (found := re.fullmatch(r"(?s)(.+)\sas\s+(\w+)\s*", rest)):
-            return _loop(_parsed(found[1]), found[2], self.block("/#list")[0])
+            return _loop(_parsed(found[1]), found[2], self._loop_body(found[2]))
         if tag == "#assign" and (found := re.fullmatch(r"(?s)\s*(\w+)\s*=(.+)", rest)):
             return _assignment(found[1], _parsed(found[2]))
         raise ValueError(f"<{tag}{shown(rest, 40)}> is not supported here")
+
+    def _loop_body(self, name: str) -> Piece:
+        """What follows <#sep> is written only between the items."""
+        body, tag, _ = self.block("#sep", "/#list")
+        if tag == "/#list":
+            return body
+        between, tag, _ = self.block("/#sep", "/#list")
+        after = self.block("/#list")[0] if tag == "/#sep" else _constant("")
+        return lambda names: chain(body(names), between(names) if names[f"{name}_has_next"] else (), after(names))
 
     def _choice(self, condition: str) -> Piece:
         test, (chosen, tag, rest) = _parsed(condition), self.block("#elseif", "#else", "/#if")
@@ -136,10 +180,9 @@ def _written(value: Value) -> Piece:
 
 def _loop(items: Value, name: str, body: Piece) -> Piece:
     def run(names: Names) -> Iterator[str]:
-        if not isinstance(listed := items(names), list):
-            raise ValueError('<#list> needs a list, such as x?split(",")')
-        outer = names.get(name)
-        for names[name] in listed:
+        listed, outer = _list(items(names)), names.get(name)
+        for number, names[name] in enumerate(listed):
+            names |= {f"{name}_{fact}": find(number, len(listed)) for fact, find in LOOP_FACTS.items()}
             yield from body(names)
         names[name] = outer
 
@@ -200,7 +243,7 @@ class Expression:
         if sign := self._take("!", "-"):
             return _applied((lambda value: not _truth(value)) if sign == "!" else operator.neg, [self._unary()])
         value = self._operand()
-        while sign := self._take(".", "(", "??", "?", "!"):
+        while sign := self._take(".", "(", "[", "??", "?", "!"):
             value = self._followed(value, sign)
         return self._defined(value)
 
@@ -210,6 +253,8 @@ class Expression:
             return lambda names: found.get(key) if isinstance(found := value(names), dict) else None
         if sign == "(":
             return _applied(lambda function, *given: function(*given), [self._defined(value), *self._arguments()])
+        if sign == "[":
+            return _applied(_item, [self._defined(value), *self._arguments("]")])
         if sign == "!":
             has_fallback = self.tokens and re.match(r"""[\w'"(]""", self.tokens[-1])
             fallback = self._unary() if has_fallback else lambda names: ""
@@ -229,9 +274,9 @@ class Expression:
 
         return checked
 
-    def _arguments(self) -> list[Value]:
+    def _arguments(self, closer: str = ")") -> list[Value]:
         values: list[Value] = []
-        while not self._take(")"):
+        while not self._take(closer):
             if values and not self._take(","):
                 raise self.unsupported()
             values.append(self.any())
@@ -243,6 +288,8 @@ class Expression:
             if len(inner) != 1:
                 raise self.unsupported()
             return partial(_if_defined, inner[0])
+        if self._take("["):
+            return _applied(lambda *items: list(items), self._arguments("]"))
         if self.tokens and len(self.tokens[-1]) > 1 and self.tokens[-1][0] in "'\"":
             text = re.sub(r"\\(.)", lambda c: {"n": "\n", "t": "\t"}.get(c[1], c[1]), self.tokens.pop()[1:-1])
             inside = Template(text).block()[0]
@@ -251,6 +298,9 @@ class Expression:
             number = float(self.tokens.pop())
             return lambda names: number
         name = self._name()
+        if self.tokens[-1:] == ["?"] and self.tokens[-2:-1] and self.tokens[-2] in LOOP_FACTS:
+            self._take("?")
+            name += "_" + self._name()  # as the older spelling has it
         return lambda names: name == "true" if name in ("true", "false") else names.get(name)
 
 

@@ -1,15 +1,18 @@
-"""Run a script's CREATEs, each after those that it reads, and independent ones at the same time."""
+"""Run the statements of a script that come before its last query."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping
 from contextlib import nullcontext
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from gorpy.commands import whitelist
 from gorpy.commands.binding import runs_in_parts
+from gorpy.commands.effects import may_have_effects
 from gorpy.errors import GorError, Place
-from gorpy.language.statements import in_order
+from gorpy.language.statements import Script, in_order
 from gorpy.storage.paths import absolute
 from gorpy.streams.context import Subquery
 
@@ -19,8 +22,25 @@ if TYPE_CHECKING:
 MOST_AT_ONCE = 256  # of the threads here, which only wait for the executor
 
 
-def run_creates(run: Run, creates: Mapping[str, Place]) -> None:
-    """Their paths go into the run's relations."""
+def run_statements(run: Run, script: Script) -> None:
+    """Run the CREATEs, and the earlier queries that write or run something. Their rows are dropped.
+
+    Such a query comes after the CREATEs that stand before it and those that it reads, and before all others.
+    """
+    waiting = dict(script.creates)
+    for query, after in script.earlier:
+        if may_have_effects(query, whitelist.KEY in run.config):
+            due = after | script.needed_by([query, *(waiting[name] for name in after & waiting.keys())])
+            _run_creates(run, {name: waiting.pop(name) for name in list(waiting) if name in due})
+            with run.scope(in_threads=True):
+                stream = run.query(query)
+                if run.writes():
+                    deque(stream.batches(), 0)
+    _run_creates(run, waiting)
+
+
+def _run_creates(run: Run, creates: Mapping[str, Place]) -> None:
+    """Run each after those that it reads, and independent ones at the same time. Their paths go into the relations."""
     needs = in_order(creates)
     names = list(needs)
     if run.runs_in_turn or all(before in needs[name] for before, name in pairwise(names)):
@@ -42,7 +62,8 @@ def run_creates(run: Run, creates: Mapping[str, Place]) -> None:
             futures[name] = threads.submit(create, name, [futures[each] for each in needs[name]])
         done, _ = wait(futures.values(), return_when=FIRST_EXCEPTION)
         for future in futures.values():
-            future.result() if future in done else None
+            if future in done:
+                future.result()
     except BaseException:
         run.results.stop()
         raise
@@ -53,10 +74,18 @@ def run_creates(run: Run, creates: Mapping[str, Place]) -> None:
 def _create(run: Run, name: str, query: Place) -> None:
     try:
         with run.trace.binding(f"create {name[1:-1]}", None) if run.trace else nullcontext(), run.beside() as own:
-            # A parallel query hands out its own tasks.
-            path = own.query(query).stored_at if runs_in_parts(query) else own.stored([Subquery(query.text)])[0].path
+            path = _in_parts(own, query) if runs_in_parts(query) else own.stored([Subquery(query.text)])[0].path
         assert path
         run.relations[name] = absolute(path)
     except GorError as error:
         error.step = ", ".join(filter(None, [f"CREATE {name[1:-1]}", error.step]))
         raise
+
+
+def _in_parts(run: Run, query: Place) -> str | None:
+    """Run a parallel query, which hands out its own tasks, and give the path of its result."""
+    was_task, run.is_task = run.is_task, True
+    try:
+        return run.query(query).stored_at
+    finally:
+        run.is_task = was_task

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import signal
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from threading import Lock
@@ -14,10 +16,12 @@ from typing import Any, TypeVar
 
 from gorpy.errors import GorError, ResourceError, needing_extra
 from gorpy.scripts.process import become_worker
+from gorpy.stopping import STOP_SIGNALS, cleaned_up
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 0.05  # a script that is done by then starts no process
 POLL_SECONDS = 0.01
+TIDYING_SECONDS = 0.3
 CONNECT_SECONDS = 10
 
 
@@ -49,18 +53,33 @@ def _on_cluster(address: str) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
+@contextmanager
+def _signals_blocked() -> Iterator[None]:
+    """Block the stop signals in this thread. Starting a resource tracker unblocks them, so each start needs its own."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _load_engine() -> None:
     import_module("gorpy.scripts.run")
 
 
 class LocalExecutor(ThreadPoolExecutor):
-    """One task at a time runs in this process. Others get processes of their own, as Python code cannot share one."""
+    """Runs one task at a time in this process, and others in processes of their own, as Python code cannot share one.
+
+    A daemonic process, such as a worker of `multiprocessing.Pool`, may have no children. There all tasks run in turn.
+    """
 
     def __init__(self, workers: int) -> None:
         super().__init__(workers)
         self._others = workers - 1
         self._pool: Any = None
         self._greeting: Future[None] | None = None
+        self._sent: set[Future[Any]] = set()  # the tasks that other processes are running
+        self._lifeline = ExitStack()
         self._here, self._starting = Lock(), Lock()
         self._patient_until = time.monotonic() + PATIENCE_SECONDS
 
@@ -68,11 +87,10 @@ class LocalExecutor(ThreadPoolExecutor):
         return super().submit(self._run, partial(call, *arguments, **options))
 
     def _run(self, call: Callable[[], T]) -> T:
-        """Wherever it can start first."""
+        """Run a task wherever it can start first."""
         while not self._here.acquire(timeout=0 if self._is_ready() else POLL_SECONDS):
             if self._is_ready():
-                result: T = self._pool.submit(call).result()
-                return result
+                return self._run_elsewhere(call)
             if time.monotonic() > self._patient_until:
                 self._start_processes()
         try:
@@ -80,21 +98,49 @@ class LocalExecutor(ThreadPoolExecutor):
         finally:
             self._here.release()
 
+    def _run_elsewhere(self, call: Callable[[], T]) -> T:
+        with self._starting:
+            self._check_open()
+            future: Future[T] = self._pool.submit(call)
+            self._sent.add(future)
+        future.add_done_callback(self._sent.discard)
+        return future.result()
+
     def _is_ready(self) -> bool:
         return self._greeting is not None and self._greeting.done()
 
-    def _start_processes(self) -> None:
-        from loky import ProcessPoolExecutor
+    def _check_open(self) -> None:
+        if self._shutdown:
+            raise GorError("The script has been stopped.")
 
-        with self._starting:
-            if self._shutdown:
-                raise GorError("The script has been stopped.")
-            if self._pool is None:
-                self._pool = ProcessPoolExecutor(self._others, initializer=become_worker, initargs=[os.getpid()])
+    def _start_processes(self) -> None:
+        with self._starting:  # the imports too, so that a program does not end in the middle of one
+            self._check_open()
+            from multiprocessing import current_process, resource_tracker
+
+            if self._pool is not None or current_process().daemon:
+                return
+            from loky import ProcessPoolExecutor
+
+            descriptor, lifeline = tempfile.mkstemp(prefix="gorpy-")
+            os.close(descriptor)
+            self._lifeline.enter_context(cleaned_up(partial(os.remove, lifeline)))
+            # A process inherits this thread's blocked signals, so none of these can be interrupted as it starts.
+            with _signals_blocked():
+                resource_tracker.ensure_running()
+            with _signals_blocked():
+                arguments = [os.getpid(), lifeline]
+                self._pool = ProcessPoolExecutor(self._others, initializer=become_worker, initargs=arguments)
+            with _signals_blocked():
                 self._greeting = self._pool.submit(_load_engine)
 
     def __exit__(self, *error: object) -> None:
         with self._starting:
             self.shutdown(wait=False, cancel_futures=True)
-        if self._pool:
+        if self._pool is None:
+            return
+        with self._lifeline:
+            if busy := list(self._sent):  # a worker that is killed outright cannot remove its unfinished files
+                self._lifeline.close()
+                wait(busy, TIDYING_SECONDS)
             self._pool.shutdown(kill_workers=True)

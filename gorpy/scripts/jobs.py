@@ -15,6 +15,7 @@ from gorpy.cores import usable_cores
 from gorpy.errors import ResourceError
 from gorpy.scripts.executors import explained, open_executor
 from gorpy.scripts.run import Run
+from gorpy.stopping import cleaned_up
 from gorpy.storage.paths import sites_in
 from gorpy.streams.context import Context, Settings
 
@@ -51,7 +52,7 @@ def open_jobs(
         scratch = tempfile.TemporaryDirectory(".tmp", ".gorpy.", folder, ignore_cleanup_errors=True)
     except OSError as error:
         raise ResourceError(f"Cannot write in {folder or tempfile.gettempdir()}: {error.strerror}.") from error
-    with scratch, open_executor(cluster, workers) as executor:
+    with cleaned_up(scratch.cleanup), open_executor(cluster, workers) as executor:
         yield Jobs(executor, workers, os.path.abspath(scratch.name), named)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from collections.abc import Sequence
 
@@ -39,11 +40,12 @@ class Rehearsal(Run):
         self.note(f"{len(queries)} tasks, of which this is the first") if len(queries) > 1 else None
         with self.scope():
             stream = self.query(Place.whole(queries[0].text), queries[0].part)
-            path = f"{self._folder}/{len(self.relations)}-{id(stream)}" + (
-                ".gorz" if stream.header.genomic else STORED_ROWS
-            )
+            path = self.result_path(".gorz" if stream.header.genomic else STORED_ROWS)
             write_table(stream.derive(stream.header, []), path, path, WriteRequest())
         return [Entry(path, {}, [], [], True)] * len(queries)
+
+    def result_path(self, ending: str) -> str:
+        return f"{self._folder}/{os.urandom(8).hex()}{ending}"
 
     def listing(self, lines: str, ending: str) -> str:
         with tempfile.NamedTemporaryFile("w", suffix=ending, dir=self._folder, delete=False) as file:

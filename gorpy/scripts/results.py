@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -32,7 +33,8 @@ if TYPE_CHECKING:
 
     from gorpy.streams.tracing import Trace
 
-STOPPING_SECONDS = 2  # that tasks get to remove their unfinished files
+# How long the tasks get to remove their unfinished files: after an error, and when the user is waiting for the end.
+STOPPING_SECONDS, INTERRUPTED_SECONDS = 2, 0.2
 
 
 class Results:
@@ -57,12 +59,15 @@ class Results:
         if self._executor:
             from concurrent.futures import wait
 
-            wait([future for future in list(self._running) if not future.cancel()], STOPPING_SECONDS)
+            patience = INTERRUPTED_SECONDS if isinstance(sys.exception(), KeyboardInterrupt) else STOPPING_SECONDS
+            wait([future for future in list(self._running) if not future.cancel()], patience)
+            self._running.clear()
         self._stack.close()
 
     def close(self) -> None:
         self.stop()
-        if self._has_grown and not self._is_nested and self._settings.cache_bytes is not None:
+        is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
+        if self._has_grown and not is_interrupted and not self._is_nested and self._settings.cache_bytes is not None:
             self._cache.tidy(self._settings.cache_bytes)
 
     def entries(self, run: Run, queries: Sequence[Subquery]) -> list[Entry]:
@@ -109,7 +114,7 @@ class Results:
         relations |= {name: self._stored_frame(run, path) for name, path in relations.items() if path in run.frames}
         text = with_relations(Place.whole(query.text), {name: f"[{path}]" for name, path in relations.items()}).text
         text = re.sub(rf"({QUOTED})|\s+", lambda found: found[1] or " ", text).strip()
-        settings = self._settings
+        settings = self._settings._replace(is_from_data=run.settings.is_from_data)
         surroundings = (settings.root, settings.config, settings.reference, time.tzname, time.timezone, __version__)
         key = _key(query._replace(text=text), surroundings)
         return Task(query, relations, run.expanded, settings, self._cache, key, self._lease)
@@ -132,7 +137,7 @@ class Results:
                 raise GorError("The script has been stopped.")
             self._executor = self._executor or self._stack.enter_context(open_executor(cluster, self._workers))
             share = 1 if cluster else self._workers // (len(self._running) + len(tasks))
-            settings = self._settings._replace(threads=min(max(share, 1), MOST_THREADS))
+            settings = tasks[0].settings._replace(threads=min(max(share, 1), MOST_THREADS))
             futures = [self._executor.submit(run_task, task._replace(settings=settings)) for task in tasks]
             self._running.update(futures)
             self._counts[1] += len(futures)

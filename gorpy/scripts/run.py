@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,11 +13,12 @@ from typing import TYPE_CHECKING, Any, Self
 from gorpy.commands.binding import bind, starts_with_step
 from gorpy.commands.inputs import file_of, open_lookup
 from gorpy.cores import usable_cores
-from gorpy.errors import UNVEIL, GorError, ParsingError, Place, suggestion
+from gorpy.errors import UNVEIL, DataError, GorError, ParsingError, Place, suggestion
 from gorpy.formats.request import ReadRequest
 from gorpy.language.macros import Macros, definition
+from gorpy.language.recursion import stack_room_for
 from gorpy.language.scanning import cut, without_comments
-from gorpy.language.statements import Script, read_script, with_relations
+from gorpy.language.statements import Script, read_script
 from gorpy.scripts.configuration import read_aliases, read_config, read_genome
 from gorpy.storage.files import Files
 from gorpy.storage.paths import absolute, joined, sites_in
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
     from gorpy.storage.cache import Entry
     from gorpy.streams.tracing import Trace
 
-# Enough for the deepest nesting and the most steps that a query may have.
-RECURSION_LIMIT = 20_000
 # Each thread holds a few batches, and beyond this number they would wait for the interpreter's lock.
 MOST_THREADS = 8
 LEASE_CHECK_SECONDS = 0.1
@@ -70,7 +68,6 @@ class Run:
         self._references: dict[str, Reference] = {}
         self._results: Results | None = None
         self._finishers: list[Callable[[], object]] = []
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
 
     def __enter__(self) -> Self:
         return self
@@ -78,19 +75,19 @@ class Run:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         with self._lasting:
             self._finish(error is None)
-            if error is None:
-                self.files.check_remote()
+            if error is None or isinstance(error, DataError):  # a file that changed would only seem damaged
+                self.files.check_unchanged()
 
     def start(
         self, script: str, piped: Callable[[], Stream] | None = None, spare: Mapping[str, str] | None = None
     ) -> Stream:
         """Bind a script. If it starts with a step, `piped` gives its input. `spare` CREATEs run only if needed."""
-        query = self._with_creates_run(self.read(script, spare))
-        return bind(self, query, stream=piped() if piped and starts_with_step(query) else None)
+        query = self._up_to_query(self.read(script, spare))
+        return self._bind(query, stream=piped() if piped and starts_with_step(query) else None)
 
     def prepare(self, script: str) -> Place:
-        """Run a script's CREATEs, and give its query."""
-        return self._with_creates_run(self.read(script))
+        """Run a script's CREATEs and the earlier queries that write, and give its last query."""
+        return self._up_to_query(self.read(script))
 
     def read(self, text: str, spare: Mapping[str, str] | None = None) -> Script:
         """A script's statements, with its aliases, DEFs and INCLUDEs put in."""
@@ -100,7 +97,8 @@ class Run:
         if spare:
             own = read_script(*self._expand(text), self._included).creates
             script = script.without_unread(spare.keys() - own.keys())
-        self.expanded = " ".join(each.text for each in [*script.creates.values(), script.query])
+        statements = [*script.creates.values(), *(each.query for each in script.earlier), script.query]
+        self.expanded = " ".join(each.text for each in statements)
         return script
 
     def add_frames(self, frames: Mapping[str, Any]) -> None:
@@ -140,6 +138,10 @@ class Run:
             other._results, other.frames = self.results, self.frames
             yield other
 
+    def _bind(self, query: Place, within: Range | None = None, stream: Stream | None = None) -> Stream:
+        self.resources.enter_context(stack_room_for(query.text))
+        return bind(self, query, within, stream)
+
     def _expand(self, script: str) -> tuple[Place, dict[str, str]]:
         """Gives the aliases too, but for those that a DEF overrides."""
         plain = without_comments(script)
@@ -149,16 +151,17 @@ class Run:
         self.expanded += " " + text
         return Place.whole(text), aliases
 
-    def _with_creates_run(self, script: Script) -> Place:
-        creates, query = script
-        if not creates:
-            return query
-        from gorpy.scripts.creates import run_creates
+    def _up_to_query(self, script: Script) -> Place:
+        """Run all of a script but its last query, and give that."""
+        if not script.creates and not script.earlier:
+            return script.query
+        from gorpy.scripts.creates import run_statements
 
         # A nested script's names are its own. Each becomes one word.
-        names = {name: f"{name[:-1]}~{len(self.relations)}]" if name in self.relations else name for name in creates}
-        run_creates(self, {names[name]: with_relations(each, names) for name, each in creates.items()})
-        return with_relations(query, names)
+        names = {name: f"{name[:-1]}~{len(self.relations)}]" for name in script.creates if name in self.relations}
+        script = script.renamed(names)
+        run_statements(self, script)
+        return script.query
 
     def _included(self, word: Place) -> Place:
         self._allow("INCLUDE", word)
@@ -218,7 +221,7 @@ class Run:
         return open_lookup(self, word)
 
     def query(self, place: Place, within: Range | None = None) -> Stream:
-        inner = bind(self, self._with_creates_run(read_script(place, {}, self._included)), within)
+        inner = self._bind(self._up_to_query(read_script(place, {}, self._included)), within)
         stream = inner.relabel(Header(inner.header.names, inner.header.genomic, None, inner.header.notes))
         stream.stored_at = inner.stored_at
         return stream
@@ -233,17 +236,34 @@ class Run:
             self.files.is_repeatable &= entry.is_repeatable and not entry.signature
         return entries
 
+    def result_path(self, ending: str) -> str:
+        assert self._task
+        return self._task.cache.new_path(self._task.key, ending)
+
     def listing(self, lines: str, ending: str) -> str:
         return self.named(self.results.listing(lines, ending))
 
     def _allow(self, word: str, place: Place | None) -> None:
-        """EVAL can take its query from a cell, and a data file must not be able to start a program."""
+        """Refuse a report, an INCLUDE or a program's name that only a cell has brought into the query."""
         if word.lower() not in self.expanded.lower():
             raise ParsingError(f"{word} may be used only where the query itself names it.", "", place)
 
     def reach_outside(self, word: str, place: Place | None) -> None:
         self._allow(word, place)
         self.files.is_repeatable = False
+
+    def check_own_text(self, word: str, place: Place | None) -> None:
+        if self.settings.is_from_data:
+            problem = f"{word} cannot be used in a query that is made from the data."
+            raise ParsingError(problem, "Give EVAL the query in quotes, or use PARALLEL.", place)
+
+    @contextmanager
+    def from_data(self) -> Iterator[None]:
+        outer, self.settings = self.settings, self.settings._replace(is_from_data=True)
+        try:
+            yield
+        finally:
+            self.settings = outer
 
     @contextmanager
     def branch(self) -> Iterator[list[Callable[[], object]]]:

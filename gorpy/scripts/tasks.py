@@ -38,7 +38,9 @@ def run_task(task: Task) -> Entry:
         else:
             deque(stream.tasks(), 0)
     chromosomes = sorted(map(os.fsdecode, run.surveyed or ()))
-    entry = Entry(path, run.files.seen or {}, run.signature, chromosomes, run.files.is_repeatable)
+    entry = Entry(
+        path, run.files.seen or {}, run.signature, chromosomes, run.files.is_repeatable, sorted(run.files.written)
+    )
     if entry.is_repeatable or entry.signature:
         cache.put(task.key, entry)
     return entry

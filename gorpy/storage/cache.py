@@ -16,7 +16,7 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ class Entry(NamedTuple):
     signature: list[str]  # SIGNATURE's option, argument and value
     chromosomes: list[str]  # of the sources, if they were surveyed
     is_repeatable: bool
+    outputs: Sequence[str] = ()  # those of the inputs that it wrote
 
 
 class Group(NamedTuple):

@@ -62,9 +62,12 @@ def status_of(path: str | int) -> Status:
     found = os.stat(path)
     kinds = stat.S_ISREG(found.st_mode), stat.S_ISDIR(found.st_mode)
     version = f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
-    return Status(
-        *kinds, found.st_size, found.st_mtime_ns, found.st_ctime_ns, f"{found.st_dev}-{found.st_ino}", version
-    )
+    return Status(*kinds, found.st_size, found.st_mtime_ns, found.st_ctime_ns, place_of(found), version)
+
+
+def place_of(found: os.stat_result) -> str:
+    """Name a local file in a way that is the same for all its paths."""
+    return f"{found.st_dev}-{found.st_ino}"
 
 
 def version_of(path: str) -> str:
@@ -73,6 +76,14 @@ def version_of(path: str) -> str:
         return status_of(path).version
     except OSError:
         return ""
+
+
+def is_still_at(path: str, status: Status) -> bool:
+    """Say whether the path still leads to the file of this status, and that has not been written to."""
+    try:
+        return status_of(path).content == status.content
+    except OSError:
+        return False
 
 
 def names_in(path: str) -> list[str]:
@@ -89,10 +100,12 @@ class Files:
     def __init__(self, may_reach: Callable[[str], bool], resources: ExitStack) -> None:
         self._may_reach, self._resources = may_reach, resources
         self.seen: dict[str, str] | None = None  # each path's version, if they are being noted
+        self.written: set[str] = set()
         self.cache = ""  # a folder whose files never change, and so need no noting
         self.is_repeatable = True  # the answer depends on nothing but those
         self._remote: dict[str, Status | OSError] = {}
         self._copies: dict[str, str] = {}
+        self._lent: dict[str, tuple[str, Status]] = {}  # the names and states of the files that libraries read by path
 
     def unnoted(self) -> Files:
         return Files(self._may_reach, self._resources)
@@ -114,16 +127,25 @@ class Files:
         return (status := self.find(path)) is not None and status.is_folder
 
     def names(self, name: str, path: str) -> list[str]:
-        """Of a folder's entries, sorted."""
-        self.status(name, path)
+        """List a folder's entries, sorted."""
+        self._note_status(path, self.status(name, path))
         with reading(name, path):
             return names_in(path)
 
     def lines(self, name: str, path: str) -> list[str]:
-        return read_lines(name, self.local(name, path))
+        """Read a small text file whole."""
+        return read_lines(name, self._local(name, path))
 
     def local(self, name: str, path: str) -> str:
-        """A path for a library that reads only local files. A remote file is copied whole."""
+        """Give a path to a library that reads only local files. A remote file is copied whole.
+
+        The library may open it at any time, so `check_unchanged` watches it.
+        """
+        if not is_url(path) and (status := self.status(name, path)).is_file:
+            self._lent.setdefault(path, (name, status))
+        return self._local(name, path)
+
+    def _local(self, name: str, path: str) -> str:
         status = self.status(name, path)
         if not is_url(path):
             return path
@@ -137,15 +159,26 @@ class Files:
     def made(self, path: str) -> None:
         """The query has written this file. Its result stands only as long as the file stays so."""
         self._remote.pop(path, None)
+        self._lent.pop(path, None)
+        self.written.add(absolute(path))
         if self.seen is not None and self._is_noted(path):
             self.is_repeatable &= not self.seen.get(absolute(path))  # it has changed its own input
             self.seen[absolute(path)] = version_of(path)
 
-    def check_remote(self) -> None:
-        """Ranges of an object are fetched one by one, so it must not have been replaced meanwhile."""
-        for path, status in self._remote.items():
+    def forget_within(self, folder: str) -> None:
+        """Stop depending on the files of a folder of drafts, which is about to go."""
+        prefix = absolute(folder) + "/"
+        if self.seen is not None and not is_url(folder):
+            self.seen = {path: version for path, version in self.seen.items() if not path.startswith(prefix)}
+
+    def check_unchanged(self) -> None:
+        """Fail if a file has been replaced that is not held open: an object, or one that a library reads by path."""
+        for path, status in list(self._remote.items()):
             if isinstance(status, Status) and status.is_file and version_of(path) != status.version:
                 raise changed(path)
+        for path, (name, status) in list(self._lent.items()):
+            if not is_still_at(path, status):
+                raise changed(name)
 
     def _status(self, path: str) -> Status:
         try:
@@ -154,12 +187,16 @@ class Files:
             self.note({path: ""})
             raise
         self.is_repeatable &= bool(status.version) and (status.is_file or status.is_folder)
+        if not status.is_folder:  # a folder counts only once it is listed, or every draft in it would change it
+            self._note_status(path, status)
+        return status
+
+    def _note_status(self, path: str, status: Status) -> None:
         if self.seen is not None and self._is_noted(path) and absolute(path) not in self.seen:
             self.note({path: status.version})
             tick = TICK_NANOSECONDS if status.changed % 10**9 else COARSE_TICK_NANOSECONDS
             if not is_url(path) and abs(age := time.time_ns() - status.changed) < tick:
                 time.sleep((tick - age) / 1e9)  # any change from then on shows in its times
-        return status
 
     def note(self, versions: dict[str, str]) -> None:
         for path in versions:

@@ -3,19 +3,39 @@
 from __future__ import annotations
 
 import errno
+import fcntl
 import os
 import stat
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import IO, Any
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import IO, Any, NamedTuple
 
 from gorpy.errors import ResourceError
+from gorpy.stopping import cleaned_up, uninterrupted
+from gorpy.storage.files import is_still_at, status_of
 from gorpy.storage.paths import is_url
+from gorpy.storage.side_files import is_foreign, outdated_side_files
 
-# What describes a file's content, and must not outlive it.
-SIDE_ENDINGS = (".meta", ".gori", ".md5", ".tbi", ".csi")
 SENDING_BYTES = 8 << 20
-LOCK_SECONDS = 1800
+LOCK_SECONDS, TURN_SECONDS = 1800, 5
+
+
+class Draft(NamedTuple):
+    """A complete file that is to take the place of `target`."""
+
+    path: str
+    target: str
+
+
+@contextmanager
+def writing_to(name: str) -> Iterator[None]:
+    """Turn the system's errors into one that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise ResourceError(f"Cannot write {name}: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -24,52 +44,96 @@ def new_file(name: str, path: str, outdated: Sequence[str] = (), is_scratch: boo
 
     A scratch file need not outlast a power cut: it ends with its query, or is checked before it is used again.
     """
-    try:
-        if is_url(path):
-            with _new_object(name, path, outdated) as file:
-                yield file
+    with writing_to(name), ExitStack() as stack:
+        if is_device(path):
+            yield stack.enter_context(open(path, "ab"))
             return
-        if _is_device(path):
-            with open(path, "ab") as file:
-                yield file
-            return
+        draft = _new_draft(stack, name, path)
+        with _filling(draft, draft.target, is_scratch) as file:
+            yield file
+        publish([draft], lambda: outdated)
+
+
+def _new_draft(stack: ExitStack, name: str, path: str) -> Draft:
+    """Choose where a file is drafted. What is still there is removed when the stack closes."""
+    if path.startswith(("http://", "https://")):
+        raise ResourceError(f"Cannot write {name}: only s3:// and gs:// URLs can be written.")
+    if is_url(path):
+        import tempfile
+
+        target, folder, base = path, tempfile.gettempdir(), "gorpy"
+    else:
         target = os.path.realpath(path)
         folder, base = os.path.split(target)
         os.makedirs(folder, exist_ok=True)
-        draft = os.path.join(folder, f".{base[:100]}.{os.urandom(6).hex()}.tmp")
-        try:
-            with open(draft, "xb") as file:
-                with suppress(FileNotFoundError):
-                    os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))  # a private file stays private
-                yield file
-                if not is_scratch:
-                    file.flush()
-                    _sync_open(file.fileno())
-            for old in outdated:
-                remove(old)
-            os.replace(draft, target)
-        except BaseException:
-            with suppress(OSError):
-                os.remove(draft)
-            raise
-    except OSError as error:
-        raise ResourceError(f"Cannot write {name}: {error.strerror}.") from error
+    draft = Draft(os.path.join(folder, f".{base[:50]}.{os.urandom(6).hex()}.tmp"), target)
+    stack.enter_context(cleaned_up(partial(os.remove, draft.path)))
+    return draft
 
 
 @contextmanager
-def _new_object(name: str, url: str, outdated: Sequence[str]) -> Iterator[IO[bytes]]:
-    import tempfile
-
-    from gorpy.storage import remote
-
-    if url.startswith("http"):
-        raise ResourceError(f"Cannot write {name}: only s3:// and gs:// URLs can be written.")
-    with tempfile.NamedTemporaryFile() as file:
+def _filling(draft: Draft, model: str, is_scratch: bool) -> Iterator[IO[bytes]]:
+    """Open a draft, with the permissions of the file `model` if there is one: a private file stays private."""
+    with open(draft.path, "xb") as file:
+        if is_url(draft.target):
+            os.fchmod(file.fileno(), 0o600)  # it lies in a folder that others use too
+        else:
+            copy_permissions(model, draft.path)
         yield file
-        file.flush()
-        for old in outdated:
+        if not is_scratch and not is_url(draft.target):
+            file.flush()
+            _sync_open(file.fileno())
+
+
+def copy_permissions(model: str, path: str) -> None:
+    """Give a file the permissions of another, if that is there."""
+    with suppress(FileNotFoundError):
+        os.chmod(path, stat.S_IMODE(os.stat(model).st_mode))
+
+
+def publish(drafts: Sequence[Draft], outdated: Callable[[], Sequence[str]]) -> None:
+    """Remove the files that `outdated` lists, and then put the drafts in their places, in this order."""
+    if is_url(drafts[0].target):
+        from gorpy.storage import remote
+
+        # A key is often allowed to put objects but not to delete them, so what is replaced is not deleted first.
+        for old in set(outdated()) - {draft.target for draft in drafts}:
             remove(old)
-        remote.upload(file.name, url)
+        for draft in drafts:
+            remote.upload(*draft)
+    elif len(drafts) == 1 and not outdated():
+        os.replace(*drafts[0])
+    else:
+        with _turn_to_replace(drafts[0]):
+            uninterrupted(partial(_replace_together, drafts, outdated()))
+
+
+def _replace_together(drafts: Sequence[Draft], outdated: Sequence[str]) -> None:
+    for old in outdated:
+        remove(old)
+    for draft in drafts:
+        os.replace(*draft)
+
+
+@contextmanager
+def _turn_to_replace(draft: Draft) -> Iterator[None]:
+    """Keep two writers from mixing one's table with the other's side files.
+
+    Each locks the file that it replaces and the one that takes its place, so no lock file is needed.
+    """
+    deadline = time.monotonic() + TURN_SECONDS  # a lock that lasts longer is not a writer's
+    with ExitStack() as stack:
+        with suppress(OSError):  # there is no old file, or the file system has no locks
+            fcntl.flock(stack.enter_context(open(draft.path, "rb")), fcntl.LOCK_EX)
+            while time.monotonic() < deadline:
+                old = stack.enter_context(open(draft.target, "rb"))
+                with suppress(BlockingIOError):
+                    fcntl.flock(old, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    if is_still_at(draft.target, status_of(old.fileno())):
+                        break
+                old.close()
+                time.sleep(0.001)
+        yield
 
 
 def sync(path: str) -> None:
@@ -90,7 +154,7 @@ def _sync_open(descriptor: int) -> None:
 
 
 def remove(path: str) -> None:
-    """If it is there."""
+    """Remove a file, if it is there."""
     with suppress(FileNotFoundError):
         if is_url(path):
             from gorpy.storage import remote
@@ -100,8 +164,8 @@ def remove(path: str) -> None:
             os.remove(path)
 
 
-def _is_device(path: str) -> bool:
-    """Or a pipe, or one of the process's own streams. Those are written, and never replaced."""
+def is_device(path: str) -> bool:
+    """Say whether this is a device, a pipe or one of the process's own streams, which are never replaced."""
     return path.startswith(("/dev/std", "/dev/fd/")) or (os.path.exists(path) and not os.path.isfile(path))
 
 
@@ -144,19 +208,28 @@ class Output:
 
 @contextmanager
 def new_table(name: str, path: str, md5: bool, is_scratch: bool = False) -> Iterator[Output]:
-    outdated = [
-        each + ending for each in {path, path if is_url(path) else os.path.realpath(path)} for ending in SIDE_ENDINGS
-    ]
-    if path.lower().endswith(".gorz"):
-        outdated.append(path[:-5] + ".gori")
-    with new_file(name, path, outdated, is_scratch) as file:
-        output = Output(file, md5, is_scratch)
-        yield output
-    for ending, content in output.side_files.items() if not _is_device(path) else ():
-        with new_file(name + ending, path + ending, (), is_scratch) as file:
-            if not is_url(path):
-                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))  # they may quote its cells
-            file.write(content)
+    """Write a table and its side files as `new_file` does. They replace the old ones only once all are complete."""
+    with writing_to(name), ExitStack() as stack:
+        if is_device(path):
+            yield Output(stack.enter_context(open(path, "ab")), md5, is_scratch)
+            return
+        drafts = [table := _new_draft(stack, name, path)]
+        with _filling(table, table.target, is_scratch) as file:
+            yield (output := Output(file, md5, is_scratch))
+        if ".meta" in output.side_files:
+            check_meta_is_ours(name, path)
+        for ending, content in output.side_files.items():
+            drafts.append(_new_draft(stack, name, path + ending))
+            with _filling(drafts[-1], table.path, is_scratch) as file:  # they may quote its cells
+                file.write(content)
+        publish(drafts, partial(outdated_side_files, path))
+
+
+def check_meta_is_ours(name: str, path: str) -> None:
+    """Refuse to write a table whose .meta would take the place of a user's own."""
+    if is_foreign(path + ".meta"):
+        problem = f"Cannot write {name}: that would replace {name}.meta, which gorpy did not make."
+        raise ResourceError(problem, "Move that file away, or choose another name.")
 
 
 @contextmanager
@@ -169,12 +242,11 @@ def locked(name: str, path: str, timeout: float = LOCK_SECONDS) -> Iterator[None
             f"Cannot change {name}: an object store has no locks.", "Write it whole, or keep it locally."
         )
     folder, base = os.path.split(os.path.realpath(path))
-    try:
+    with writing_to(name):
         os.makedirs(folder, exist_ok=True)
-        lock = filelock.FileLock(os.path.join(folder, f".{base[:200]}.lock")).acquire(timeout)
-    except filelock.Timeout as error:
-        raise ResourceError(f"Something else has been changing {name} for over {timeout:g} seconds.") from error
-    except OSError as error:
-        raise ResourceError(f"Cannot write {name}: {error.strerror}.") from error
+        try:
+            lock = filelock.FileLock(os.path.join(folder, f".{base[:200]}.lock")).acquire(timeout)
+        except filelock.Timeout as error:
+            raise ResourceError(f"Something else has been changing {name} for over {timeout:g} seconds.") from error
     with lock:
         yield

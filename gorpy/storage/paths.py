@@ -22,6 +22,11 @@ class Status(NamedTuple):
     place: str  # the same for every path of one file
     version: str  # another whenever the file has changed
 
+    @property
+    def content(self) -> tuple[str, int, int]:
+        """What differs once the file is replaced or written to, but not when it is only renamed, linked or chmodded."""
+        return self.place, self.size, self.modified
+
 
 def paths_in(given: Paths) -> list[str]:
     """From Python, one path or several may be given."""
@@ -33,6 +38,9 @@ def is_url(path: str) -> bool:
 
 
 def joined(folder: str, name: str) -> str:
+    """Give the path that a name stands for in a folder. A name may be a URL, and file://x is the same as x."""
+    if name.startswith("file:"):
+        name = re.sub(r"^file:(//(localhost(?=/))?|(?=/))", "", name)
     if is_url(name):
         return name
     if not is_url(folder):

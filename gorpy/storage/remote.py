@@ -12,6 +12,7 @@ from hashlib import sha256
 from typing import Any
 
 from gorpy.errors import GorError, ResourceError, needing_extra, shown
+from gorpy.stopping import cleaned_up
 from gorpy.storage.paths import Status, without_query
 
 BLOCK_BYTES = 32 << 10  # small reads, such as those of a bisection, are rounded to this and kept
@@ -92,8 +93,9 @@ class Object:
 @contextmanager
 def copied(url: str) -> Iterator[str]:
     """The path of a local copy."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = os.path.join(folder, os.path.basename(without_query(url)) or "copy")
+    folder = tempfile.TemporaryDirectory()
+    with cleaned_up(folder.cleanup):
+        path = os.path.join(folder.name, os.path.basename(without_query(url)) or "copy")
         with system_of(url) as system:
             system.get_file(url, path)
         yield path

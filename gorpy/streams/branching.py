@@ -40,8 +40,8 @@ class Branch:
             except BaseException as error:
                 self._answers.put(error)
 
-        self._thread = Thread(target=run, name="gorpy", daemon=True)
-        self._thread.start()
+        (thread := Thread(target=run, name="gorpy", daemon=True)).start()
+        self._thread = thread
         self._await()
 
     def give(self, batch: Batch | None) -> None:

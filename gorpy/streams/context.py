@@ -31,6 +31,7 @@ class Settings(NamedTuple):
     log_folder: str | None = None
     request_id: str = ""
     sort_bytes: int = 700 << 20  # the memory that a sort may use before it spills to disk
+    is_from_data: bool = False  # the query's text was made from cells
     batch_rows: int = 0  # for tests: cut every batch to this many rows
 
 
@@ -89,11 +90,20 @@ class Context(Protocol):
     def stored(self, queries: Sequence[Subquery]) -> list[Entry]:
         """Run these side by side, unless the cache has them."""
 
+    def result_path(self, ending: str) -> str:
+        """Give a new path in the cache, for the result of the task that is running."""
+
     def listing(self, lines: str, ending: str) -> str:
         """The name of a new relation: a dictionary of stored results."""
 
     def reach_outside(self, word: str, place: Place | None) -> None:
         """A program or a database is to be used, so the result cannot be reused. The script must hold the word."""
+
+    def check_own_text(self, word: str, place: Place | None) -> None:
+        """Refuse a command or a function that has effects, if the query that holds it was made from cells."""
+
+    def from_data(self) -> AbstractContextManager[None]:
+        """The queries that are bound within it were made from cells, so they may write and run nothing."""
 
     def branch(self) -> AbstractContextManager[list[Callable[[], object]]]:
         """What is to be called before the finish is put in this list instead, while it lasts."""

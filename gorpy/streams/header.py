@@ -95,6 +95,7 @@ class Notes(NamedTuple):
     hidden_chromosome: bytes = HIDDEN_CHROMOSOME
     shown_as: tuple[str, str] | None = None  # the names under which NOR's hidden columns are printed after all
     vcf: Callable[[], list[bytes]] | None = None  # gives the lines of the VCF's header, up to and with #CHROM
+    aliases: tuple[tuple[str, str], ...] = ()  # pairs of a format's own name for a column, and the name that it has
 
 
 NO_NOTES = Notes()
@@ -130,7 +131,11 @@ class Header:
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return {name.lower(): number for number, name in reversed(list(enumerate(self.names)))}
+        numbers = {name.lower(): number for number, name in reversed(list(enumerate(self.names)))}
+        aliased = {
+            alias.lower(): numbers[name.lower()] for alias, name in self.notes.aliases if name.lower() in numbers
+        }
+        return aliased | numbers if aliased else numbers
 
     def find(self, name: str) -> int | None:
         return self._numbers.get(name.lower())
@@ -172,6 +177,11 @@ class Header:
         known = self.types[column]
         assert known is not None, "the step must be declared as one that needs types"
         return known()
+
+    def is_declared_text(self, column: int) -> bool:
+        """Say whether a step or a source has made a column text, whatever its cells look like. Rows must be flowing."""
+        known = self.types[column]
+        return known is not None and not isinstance(known, Inferred) and known() is ColumnType.TEXT
 
     def why_text(self, column: int) -> str:
         """For a message: the cell that made an inferred column text, if one is known."""

@@ -38,8 +38,12 @@ class Job(Generic[T]):
             self._values.append(self._call())
         except Exception as error:
             self._error = error
-        del self._call
-        self._unfinished.release()
+        except KeyboardInterrupt:
+            self._error = GorError("The query has been stopped.")  # for the threads that wait for this call
+            raise
+        finally:
+            del self._call
+            self._unfinished.release()
 
     @property
     def is_done(self) -> bool:
@@ -118,8 +122,8 @@ class Workers:
         job = Job(self.wrap(call))
         self._jobs.put(job)
         if len(self._threads) < self.count - 1:
-            self._threads.append(Thread(target=self._work, name="gorpy", daemon=True))
-            self._threads[-1].start()
+            (thread := Thread(target=self._work, name="gorpy", daemon=True)).start()
+            self._threads.append(thread)  # only now, since one that Ctrl-C kept from starting cannot be joined
         return job
 
     def _work(self) -> None:

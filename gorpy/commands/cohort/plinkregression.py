@@ -10,7 +10,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import Table, matched_to, read_table, read_traits
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command, Effect, Option
 from gorpy.commands.output.binarywrite import column_starting, sites_of
 from gorpy.commands.outside._program import Program
 from gorpy.cores import usable_cores
@@ -212,5 +212,6 @@ COMMAND = Command(
         *(Option(option, f"{flag}.") for option, flag in FLAGS.items()),
         *(Option(f"{option} x", f"The filter -{option}.") for option in FILTERS),
     ],
+    effect=Effect.RUNS,
     examples=[],
 )

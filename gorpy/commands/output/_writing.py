@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Iterator
 
@@ -13,13 +14,15 @@ from gorpy.dictionaries.entries import File
 from gorpy.errors import DataError, shown
 from gorpy.formats.links import changing_link, link_file
 from gorpy.formats.properties import assigned, meta_lines, properties
-from gorpy.formats.registry import special_ending
+from gorpy.formats.registry import LIST_ENDINGS, UNWRITABLE, ending, special_ending
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.paths import is_url
 from gorpy.streams.batch import Batch
 from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
 
+FORK = ["#{fork}", "${fork}"]
+PARTITION = "#{fork:escaped}"  # in the name of a Parquet partition's folder
 PREFIX = Option(
     "-prefix 'text'|file",
     r"Put this before the header; in a VCF, in place of its ## lines. In text, \n and \t are decoded.",
@@ -51,11 +54,21 @@ def prefix_of(call: Call) -> bytes | None:
 
 
 def filled_in(file: File, placeholders: list[str], value: bytes) -> File:
-    """A cell is data, so it may name a file but not lead to another folder or format."""
+    """Put a cell in a file's name. It is data, so it may name a table but not lead to another folder."""
     name, path = file
-    for placeholder in placeholders:
-        name, path = (each.replace(placeholder, os.fsdecode(value)) for each in (name, path))
-    if b"/" in value or b"\0" in value or value in (b".", b"..") or special_ending(path) != special_ending(file.path):
+    if PARTITION in path:
+        from gorpy.formats.parquet.folders import partition_name
+
+        name, path = (each.replace(PARTITION, partition_name(value)) for each in (name, path))
+    if not any(placeholder in file.path for placeholder in placeholders):
+        return File(name, path)
+    pattern = "|".join(map(re.escape, placeholders))
+    name, path = (re.sub(pattern, lambda _: os.fsdecode(value), each) for each in (name, path))
+    steps, old_steps = path.split("/"), file.path.split("/")
+    leaves = len(steps) != len(old_steps) or any(steps.count(each) != old_steps.count(each) for each in ("", ".", ".."))
+    # A cell may bring the ending, where the name has none; but not that of a file which leads to others.
+    may_choose = not ending(file.path) and ending(path) not in (*UNWRITABLE, *LIST_ENDINGS)
+    if leaves or b"\0" in value or not (may_choose or special_ending(path) == special_ending(file.path)):
         raise DataError(f"The value '{shown(value)}' cannot stand in the name {file.name}.", "Change it with REPLACE.")
     return File(name, path)
 
@@ -65,7 +78,7 @@ def link_to(call: Call, link: File, written: File) -> None:
     folder = os.path.dirname(link.path)
     target = (
         written.path
-        if os.path.isabs(written.name) or is_url(written.name)
+        if os.path.isabs(written.name) or is_url(written.path)
         else os.path.relpath(os.path.realpath(written.path), os.path.realpath(folder))
     )
     files = call.context.files.unnoted()

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import file_of
 from gorpy.commands.output._forks import runs_of
 from gorpy.commands.output._writing import filled_in, writing
@@ -109,5 +109,6 @@ COMMAND = Command(
             "-batch column", "Start a new file whenever this changes; it stands for #{batch}. Gives the files' names."
         ),
     ],
+    effect=Effect.WRITES,
     examples=["gor #dbsnp# | calc Values '0123' | binarywrite -batch Chrom #{batch}.bgen"],
 )

@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command, Effect, Option
 from gorpy.commands.inputs import file_of
 from gorpy.commands.output._points import Points, Thinned, minus_log10
 from gorpy.commands.output._writing import writing
@@ -69,5 +69,6 @@ COMMAND = Command(
     plot,
     arguments=(3, 3),
     options=[Option("-title text", "Above the plot.")],
+    effect=Effect.WRITES,
     examples=["gor #dbsnp# | plot hist AF frequencies.png"],
 )

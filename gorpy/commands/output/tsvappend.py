@@ -3,12 +3,12 @@ from __future__ import annotations
 import os
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import file_of
 from gorpy.commands.output._writing import LINK_OPTIONS, PREFIX, link_to, prefix_of, writing
-from gorpy.errors import DataError
-from gorpy.formats.registry import open_table, write_table
-from gorpy.formats.request import ReadRequest, WriteRequest
+from gorpy.formats.registry import write_table
+from gorpy.formats.request import WriteRequest
+from gorpy.formats.text.writer import check_same_columns
 from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
 
@@ -20,11 +20,8 @@ def tsvappend(call: Call) -> Stream:
     exists = os.path.isfile(file.path) and os.path.getsize(file.path) > 0
     if not exists and not has_header and file.path.lower().endswith(".nor"):
         raise call.misuse("A new .nor file needs its header.", call.word("-noheader"))
-    if exists:
-        names = open_table(call.context, *file, ReadRequest(False, first_line_is_header=has_header)).header.names
-        if names != call.header.names if has_header else len(names) != len(call.header):
-            listed = f"    {file.name}: {', '.join(names[:50])}\n    the rows: {', '.join(call.header.names[:50])}"
-            raise DataError(f"The headers differ.\n{listed}")
+    if exists:  # before any row is made; the writer looks again once it has the lock
+        check_same_columns(call.stream, *file, has_header)
     request = WriteRequest(header=has_header, appends=True, prefix=prefix_of(call))
 
     def append() -> None:
@@ -44,5 +41,6 @@ COMMAND = Command(
     role=Role.NOR_STEP,
     arguments=(1, 1),
     options=[Option("-noheader", "The file has no header."), PREFIX, *LINK_OPTIONS],
+    effect=Effect.WRITES,
     examples=["nor pedigree.tsv | where Affected = 'yes' | tsvappend cases.tsv"],
 )

@@ -1,43 +1,58 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command, Effect, Option
 from gorpy.commands.inputs import file_of, is_gor_dictionary
-from gorpy.commands.output._writing import LINK_OPTIONS, PREFIX, filled_in, link_to, prefix_of, writing
+from gorpy.commands.output._writing import (
+    FORK,
+    LINK_OPTIONS,
+    PARTITION,
+    PREFIX,
+    filled_in,
+    link_to,
+    prefix_of,
+    writing,
+)
 from gorpy.commands.sources._options import tag_list
 from gorpy.dictionaries.entries import File
 from gorpy.errors import ParsingError
 from gorpy.formats.links import link_file, read_link
 from gorpy.formats.nor_columns import with_hidden
 from gorpy.formats.registry import ending, write_table
-from gorpy.formats.request import WriteRequest
+from gorpy.formats.request import STORED_ROWS, WriteRequest
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes
 from gorpy.streams.batch import Selection
 from gorpy.streams.header import Header
 from gorpy.streams.stream import Stream
 
-FORK = ["#{fork}", "${fork}"]
-NEED_HEADER = (".gor", ".gorz", ".nor", ".norz", ".parquet", ".gord")
+if TYPE_CHECKING:
+    from gorpy.commands.output._folders import Destination, Filling
+
+NEED_HEADER = (".gor", ".gorz", ".nor", ".norz", ".parquet")
 
 
 def write(call: Call) -> Stream:
     column, file = call.column(["-f"], call.header), target(call)
     if column is None and (option := call.word("-r", "-t")):
         raise call.misuse(f"{option.text} needs -f.", option)
-    if column is not None and not any(placeholder in file.name for placeholder in FORK):
+    if column is not None and not has_fork(file):
         raise call.misuse("With -f, the name must hold #{fork}, or there must be a -d.")
-    if call.has("-noheader") and ending(file.path) in NEED_HEADER:
+    if call.has("-noheader") and (ending(file.path) in NEED_HEADER or is_folder_dictionary(call, file)):
         raise ParsingError(f"A {ending(file.path)} file needs its header.", "", call.word("-noheader"))
-    request = _request(call)
-    if column is None:
-        stream = writing(call, call.header, partial(_store, call, call.stream, file, request, None))
+    destination = destination_of(call, file)
+    stream = writing(call, call.header, partial(_store_all, call, column, file, _request(call), destination))
+    if destination and destination.is_table:
+        stream.stored_at = destination.root.path
+    elif column is None:
         stream.stored_at = file.path
-        return stream
-    return writing(call, call.header, partial(_store_forks, call, column, file, request))
+    return stream
 
 
 def _request(call: Call) -> WriteRequest:
@@ -53,49 +68,154 @@ def _request(call: Call) -> WriteRequest:
         maxseg=call.has("-maxseg"),
         infer_schema=call.has("-inferschema"),
         header=not call.has("-noheader"),
-        appends=call.has("-noheader"),
+        appends=call.has("-append"),
         prefix=prefix_of(call),
     )
 
 
+def is_nameless(call: Call) -> bool:
+    """Say whether this WRITE names no place at all, which only the last step of a CREATE may do."""
+    return not call.arguments and not call.has("-d", "-link")
+
+
+def has_fork(file: File) -> bool:
+    return any(placeholder in file.path for placeholder in [*FORK, PARTITION])
+
+
+def is_folder_dictionary(call: Call, file: File) -> bool:
+    """Say whether the rows are to become a folder dictionary. NOR's rows become the lines of a .gord file instead."""
+    return is_gor_dictionary(file) and call.header.genomic and not file.path.lower().endswith(".link")
+
+
 def target(call: Call) -> File:
-    folder, link = call.text("-d"), call.word("-link")
-    if call.arguments:
-        name = file_of(call.context, call.arguments[0]).name
-    elif folder is not None:
-        name = os.urandom(12).hex() + (ending(folder) or (".gorz" if call.header.genomic else ".nor"))
-    elif link:
-        linked = link_file(*file_of(call.context, link))
-        stem, suffix = os.path.splitext(linked[0].removesuffix(".link"))
-        serial = read_link(call.context.files.unnoted(), *linked, must_exist=False).next_serial
-        name = f"{stem}/{os.path.basename(stem)}_{serial}-{os.urandom(2).hex()[:3]}{suffix}"
+    """Work out the file that a WRITE names. With -f, its name holds a placeholder."""
+    folder, column = call.text("-d"), call.column(["-f"], call.header)
+    if is_nameless(call):
+        if not call.context.is_task or column is not None:
+            raise call.misuse("The name of a file is missing.")
+        return File("the cache", call.context.result_path(".gorz" if call.header.genomic else STORED_ROWS))
+    if call.arguments and folder is None:
+        return file_of(call.context, call.arguments[0])
+    if folder is None:
+        name = _next_version(call)
+    elif ending(folder) == ".gord" and column is None and not call.arguments:
+        name = folder
     else:
-        raise call.misuse("The name of a file is missing.")
-    if folder is not None:
-        column = call.column(["-f"], call.header)
-        name = "/".join([folder, *([] if column is None else [f"{call.header.names[column]}={FORK[0]}"]), name])
+        name = _within_folder(call, folder.rstrip("/"), column)
     return File(name, call.context.path(name))
 
 
-def _store(call: Call, stream: Stream, file: File, request: WriteRequest, fork: bytes | None) -> None:
-    if is_gor_dictionary(file) and stream.header.genomic:
-        from gorpy.dictionaries.folder import new_folder
+def _next_version(call: Call) -> str:
+    word = call.word("-link")
+    assert word
+    linked = link_file(*file_of(call.context, word))
+    stem, suffix = os.path.splitext(linked[0].removesuffix(".link"))
+    serial = read_link(call.context.files.unnoted(), *linked, must_exist=False).next_serial
+    return f"{stem}/{os.path.basename(stem)}_{serial}-{os.urandom(2).hex()[:3]}{suffix}"
 
-        with new_folder(call.context.files, file, stream.header.names, 1) as (part,):
-            write_table(stream, *part, request)
+
+def _within_folder(call: Call, folder: str, column: int | None) -> str:
+    from gorpy.commands.output._folders import enclosing_table, generated_name
+    from gorpy.formats.parquet.folders import CHROMOSOME_NAMES, partition_name
+
+    table = enclosing_table(File(folder + "/.", folder + "/."))
+    if call.arguments:
+        name = file_of(call.context, call.arguments[0]).name
     else:
-        write_table(stream, *file, request)
+        name = generated_name(table.name if table else folder, call.header.genomic, call.has("-append"))
+    if column is None:
+        return f"{folder}/{name}"
+    key = call.header.names[column]
+    is_parquet = ending(name) == ".parquet"
+    if is_parquet and call.has("-r") and column < call.header.fixed and (column or key.lower() not in CHROMOSOME_NAMES):
+        problem = f"Without its column {key}, GOR could not read {folder}."
+        raise ParsingError(problem, "Leave out -r; or, if it is the chromosome, name it Chrom.", call.word("-r"))
+    return f"{folder}/{partition_name(as_bytes(key))}={PARTITION if is_parquet else FORK[0]}/{name}"
+
+
+def destination_of(call: Call, file: File) -> Destination | None:
+    """Find the folder whose files this WRITE changes together, if it is not just some files that it writes."""
+    folder = call.text("-d")
+    if (folder is None and not call.has("-f")) or is_folder_dictionary(call, file):
+        return None
+    from gorpy.commands.output._folders import Destination, enclosing_table, fixed_scope
+
+    root, is_unnamed = enclosing_table(file), not call.arguments
+    if root and not has_fork(root) and (call.has("-f") or is_unnamed or ending(root.path) == ".gord"):
+        check_suits(call, root)
+        return Destination(root, fixed_scope(root, [file]), is_unnamed)
+    if folder is not None and is_unnamed and not has_fork(given := File(folder, call.context.path(folder))):
+        return Destination(given, "", True)
+    return None
+
+
+def check_suits(call: Call, table: File) -> None:
+    """Refuse to fill a folder dictionary with rows that GOR could not read."""
+    column = call.column(["-f"], call.header)
+    loses_place = column is not None and column < call.header.fixed and call.has("-r")
+    if ending(table.path) == ".gord" and (loses_place or not call.header.genomic):
+        raise ParsingError(f"{table.name} is a dictionary, so its rows need their chromosome and position.")
+
+
+def written_names(call: Call) -> list[str]:
+    """Give the names of the columns that are stored."""
+    removed = call.column(["-f"], call.header) if call.has("-r") else None
+    return [name for column, name in enumerate(call.header.names) if column != removed]
+
+
+@contextmanager
+def _filling(call: Call, destination: Destination | None) -> Iterator[Filling | None]:
+    if destination is None:
+        yield None
+        return
+    from gorpy.commands.output._folders import filling
+
+    with filling(call.context.files, destination, written_names(call), call.has("-append")) as drafted:
+        yield drafted
+
+
+def _store_all(
+    call: Call, column: int | None, file: File, request: WriteRequest, destination: Destination | None
+) -> None:
+    written: list[tuple[bytes | None, File]] = []
+    with _filling(call, destination) as drafted:
+        tables = [(None, call.stream, request)] if column is None else _forks(call, column, file, request)
+        for value, rows, own_request in tables:
+            own = file if value is None else filled_in(file, FORK, value)
+            if drafted:
+                _store(call, rows, draft := drafted.draft_of(own), own_request._replace(appends=False))
+                drafted.add(draft.path)
+            else:
+                _store(call, rows, own, own_request)
+            written.append((value, own))
     if word := call.word("-link"):
         link = file_of(call.context, word)
-        link_to(call, link if fork is None else filled_in(link, FORK, fork), file)
+        if destination and destination.is_table and not has_fork(link):
+            written = [(None, destination.root)]
+        for value, own in written:
+            link_to(call, link if value is None else filled_in(link, FORK, value), own)
 
 
-def _store_forks(call: Call, column: int, file: File, request: WriteRequest) -> None:
+def _store(call: Call, stream: Stream, file: File, request: WriteRequest) -> None:
+    if is_folder_dictionary(call, file) and stream.header.genomic:
+        from gorpy.dictionaries.folder import new_folder
+
+        with new_folder(call.context.files, file, stream.header.names, 1, request.appends) as (part,):
+            write_table(stream, *part, request._replace(appends=False))
+        call.context.files.is_repeatable &= not request.appends
+    else:
+        write_table(stream, *file, request)
+
+
+def _forks(
+    call: Call, column: int, file: File, request: WriteRequest
+) -> Iterator[tuple[bytes | None, Stream, WriteRequest]]:
+    """Give each value of the column, and each further one of -t, with its rows and how they are to be written."""
     from gorpy.commands.output._forks import forks_of
 
-    def store(value: bytes, rows: Stream) -> None:
-        rows, own = _without(rows, column, file, request) if call.has("-r") else (rows, request)
-        _store(call, rows, filled_in(file, FORK, value), own, value)
+    def fork(value: bytes, rows: Stream) -> tuple[bytes, Stream, WriteRequest]:
+        own = request._replace(tags=request.tags.replace(FORK[0], os.fsdecode(value)))
+        return value, *(_without(rows, column, file, own) if call.has("-r") else (rows, own))
 
     owed = {
         as_bytes(tag): filled_in(file, FORK, as_bytes(tag))
@@ -104,9 +224,9 @@ def _store_forks(call: Call, column: int, file: File, request: WriteRequest) -> 
     }
     for value, rows in forks_of(call.stream, column, partial(filled_in, file, FORK)):
         owed.pop(value, None)
-        store(value, rows)
+        yield fork(value, rows)
     for value in owed:
-        store(value, call.stream.derive(call.header, []))
+        yield fork(value, call.stream.derive(call.header, []))
 
 
 def _without(rows: Stream, column: int, file: File, request: WriteRequest) -> tuple[Stream, WriteRequest]:
@@ -114,9 +234,11 @@ def _without(rows: Stream, column: int, file: File, request: WriteRequest) -> tu
     header = rows.header
     kept = [each for each in range(len(header)) if each != column]
     selection, narrower = Selection(kept), header.selected(kept)
-    card = request.card and request.card[1] != column and (request.card[0], kept.index(request.card[1]))
+    card = None
+    if request.card and request.card[1] != column:
+        card = header.names[request.card[1]], kept.index(request.card[1])  # by name, since the numbers shift
     if column >= header.fixed:
-        return rows.transform(narrower, lambda batch: batch.select(selection)), request._replace(card=card or None)
+        return rows.transform(narrower, lambda batch: batch.select(selection)), request._replace(card=card)
     rows = rows.transform(Header(narrower.names, False), lambda batch: batch.select(selection), kept=0)
     if ending(file.path) == ".parquet":
         return rows, request
@@ -131,7 +253,10 @@ COMMAND = Command(
 
     The ending chooses the format: .gorz and .norz are compressed and can be sought; .parquet; .gord is a folder
     dictionary; .vcf keeps the ## lines of the VCF that the rows came from; .csv has commas; anything else is
-    tab-separated text. A last .gz or .bgz makes it block-gzipped. In GOR, rows out of order are an error.""",
+    tab-separated text. A last .gz or .bgz makes it block-gzipped. In NOR, the rows can be the lines of a .gord, .nord
+    or .link file. Rows that would not read back are an error, and so, in GOR, are rows out of order.
+
+    As the last step of a CREATE it needs no name: its options then apply to the stored result.""",
     write,
     arguments=(0, 1),
     options=[
@@ -139,22 +264,24 @@ COMMAND = Command(
         Option("-r", "With -f: leave that column out."),
         Option("-t values", "With -f: these get a file even if they have no rows."),
         Option("-d folder", "Write into it; with -f, into folder/Column=value. The file's name may then be left out."),
+        Option("-append", "Add the rows to a text file with the same columns, or the files to a folder's others."),
         Option("-l level", "How hard to compress, from 0 to 9; 1 by default."),
         Option("-m", "Also write file.md5."),
         Option(
             "-i NONE|CHROM|FULL|TABIX",
             "CHROM and FULL give a .gorz a .gori, which only GORpipe needs. TABIX indexes block-gzipped text.",
         ),
-        Option("-noheader", "Write no header, and add the rows to the file if it exists."),
+        Option("-noheader", "Write no header."),
         PREFIX,
         *LINK_OPTIONS,
         Option("-c", "Accepted; blocks are never column-packed, and read the same."),
-        Option("-card column", "For .gorz and .gord: list the column's values in the .meta, and as the part's tags."),
-        Option("-tags a,b", "For .gorz and .gord: give these as the tags instead."),
+        Option("-card column", "For .gorz and .gord: list the column's values in the .meta. -f then picks their rows."),
+        Option("-tags a,b", "For .gorz and .gord: give these as the tags instead. -f then picks whole parts."),
         Option("-maxseg", "For .gorz: put the longest segment's length in the .meta."),
         Option("-inferschema", "For .gorz: put the types of all rows' columns in the .meta."),
     ],
     needs_order=True,
+    effect=Effect.WRITES,
     examples=[
         "gor <(nor #genes# | select 1,3,4 | sort -c 1,2:n) | verifyorder | write ends.gorz",
         "gor #wgsvars# | write -f PN -r people/#{fork}.parquet",

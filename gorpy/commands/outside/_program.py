@@ -12,12 +12,13 @@ from typing import Any
 
 from gorpy.errors import DataError, ResourceError, shown
 from gorpy.language.scanning import as_bytes
+from gorpy.stopping import cleaned_up
 from gorpy.streams.context import Context
 from gorpy.streams.stream import Stream
 
 PIPE_BYTES = 1 << 20
 CHECK_SECONDS = 0.2
-STOP_SECONDS = 1
+STOP_SECONDS = 0.5
 
 
 def as_text(stream: Stream, with_header: bool = True) -> Iterator[Any]:
@@ -56,6 +57,7 @@ class Program:
         finally:
             for end in [*passed, *([] if standard is None else [standard])]:
                 os.close(end)
+        context.resources.enter_context(cleaned_up(self._process.kill))
         context.resources.callback(self._stop)
         assert self._process.stdout
         self._output = self._process.stdout.fileno()

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._program import Program, as_text
@@ -174,5 +174,6 @@ COMMAND = Command(
     role=Role.SOURCE_OR_STEP,
     arguments=(1, 1),
     options=[Option("-n", "As a source: the table is NOR's."), *SOURCE_OPTIONS],
+    effect=Effect.RUNS,
     examples=["gor #genes# | cmd {head -3}", "cmd -n {cat samples.tsv}"],
 )

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import as_gor
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._databases import find_database
@@ -85,5 +85,6 @@ COMMAND = Command(
     role=Role.SOURCE,
     arguments=(1, 1),
     options=[Option("-n", "The table is NOR's."), *SOURCE_OPTIONS],
+    effect=Effect.RUNS,
     examples=["sql -n -db demo -f CHILD {select #{tags} as PN, 6*7 as Answer}"],
 )

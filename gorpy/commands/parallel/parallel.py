@@ -6,8 +6,10 @@ from functools import partial
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.effects import checked_filling
 from gorpy.commands.inputs import open_input
-from gorpy.commands.parallel._parts import gathered, nested_parts
+from gorpy.commands.parallel._gathering import gathered
+from gorpy.commands.parallel._parts import nested_parts
 from gorpy.errors import DataError, Place
 from gorpy.language.columns import one_column
 from gorpy.language.placeholders import filled
@@ -36,7 +38,7 @@ def parallel(call: Call) -> Stream:
 
 
 def _fill(row: dict[str, bytes], text: str) -> str:
-    return filled(text, PLACEHOLDER, lambda found: os.fsdecode(row[found[1]]))
+    return checked_filling(text, filled(text, PLACEHOLDER, lambda found: os.fsdecode(row[found[1]])))
 
 
 COMMAND = Command(
@@ -44,8 +46,8 @@ COMMAND = Command(
     """Run the nested query, and the steps after it, once for each row of a table, side by side.
 
     #{col:name} stands for the row's cell. Outside quotes, a cell may not hold a pipe, a nested query or anything else
-    that runs. GOR parts are merged by position, and NOR parts follow one another; the last part comes first. The
-    nested query may start with PGOR. A last WRITE works as in PGOR.""",
+    that runs; and it may not lead a WRITE out of its folder. GOR parts are merged by position, and NOR parts follow one
+    another; the last part comes first. The nested query may start with PGOR. A last WRITE works as in PGOR.""",
     parallel,
     role=Role.SOURCE,
     takes_steps=True,

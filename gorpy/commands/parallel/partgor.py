@@ -1,18 +1,21 @@
 from __future__ import annotations
 
 import heapq
+import re
 from collections import Counter
 from functools import partial
 from math import ceil
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.effects import checked_filling
 from gorpy.commands.inputs import file_of
-from gorpy.commands.parallel._parts import gathered, nested_parts
+from gorpy.commands.parallel._gathering import gathered
+from gorpy.commands.parallel._parts import nested_parts
 from gorpy.commands.sources._options import tags_of
 from gorpy.dictionaries.entries import read_dictionary
 from gorpy.dictionaries.members import check_tags
-from gorpy.errors import DataError
+from gorpy.errors import DataError, ParsingError
 from gorpy.language.placeholders import escaped, filled
 from gorpy.streams.stream import Stream
 
@@ -27,6 +30,8 @@ def partgor(call: Call) -> Stream:
     for options in (SIZES, ("-f", "-ff")):
         if sum(map(call.has, options)) > 1:
             raise call.misuse(f"Give only one of {', '.join(options)}.")
+    if word := call.word("-p"):
+        raise ParsingError("PARTGOR reads no rows itself, so -p would limit nothing.", "Put it inside <( ).", word)
     groups = _groups(call, _buckets(call))
     return gathered(call, nested_parts(call, [partial(_fill, sorted(group)) for group in groups]))
 
@@ -41,6 +46,7 @@ def _buckets(call: Call) -> dict[str, object]:
         for tag in entry.tags:
             buckets.setdefault(tag, entry.bucket if entry.tags == (entry.alias,) else entry.tags)
     if wanted := tags_of(call):
+        wanted = wanted.split_unless_known(dictionary.entries)
         check_tags(wanted._replace(ignore_unknown=False), dictionary.entries, dictionary.file.name)
         chosen = set(wanted.tags)
         buckets = {tag: bucket for tag, bucket in buckets.items() if tag in chosen}
@@ -84,10 +90,15 @@ def _dealt(buckets: list[list[str]], loose: list[str], count: int, size: int) ->
 
 
 def _fill(tags: list[str], text: str) -> str:
-    def listed(quote: str) -> str:
-        return ",".join(quote + escaped(tag, quote) + quote if quote else tag for tag in tags)
+    def spelt(tag: str, quote: str) -> str:
+        if not quote and re.search(r"""[\s,'"]|^-""", tag):  # it would not be read as one tag
+            quote = "'"
+        return quote + escaped(tag, quote) + quote if quote else tag
 
-    return filled(text, r"#\{tags(?::d?q)?\}", lambda found: listed(PLACEHOLDERS[found[0]]))
+    def listed(found: re.Match[str]) -> str:
+        return ",".join(spelt(tag, PLACEHOLDERS[found[0]]) for tag in tags)
+
+    return checked_filling(text, filled(text, r"#\{tags(?::d?q)?\}", listed))
 
 
 COMMAND = Command(
@@ -109,7 +120,11 @@ COMMAND = Command(
         Option("-partsize n", "About so many tags in a group."),
         Option("-partscale x", "About x times the largest bucket's tags in a group."),
         Option("-gordfolder", "Accepted; the parts are always kept as a dictionary."),
-        *(Option(f"{name} x", "Accepted; it has no effect. Give it inside.") for name in ("-s", "-p", "-fs", "-nf")),
+        Option("-p range", "An error, since it belongs inside the nested query."),
+        *(
+            Option(f"{name} x", "Accepted; what counts is the one inside the nested query.")
+            for name in ("-s", "-fs", "-nf")
+        ),
     ],
     examples=["partgor -dict #wgsvars# -partsize 2 <(gor #wgsvars# -f #{tags}) | group genome -set -sc PN"],
 )

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Option
+from gorpy.commands.effects import checked_filling
 from gorpy.commands.inputs import open_input
-from gorpy.commands.parallel._parts import Part, gathered, pipeline, run_parts
+from gorpy.commands.parallel._gathering import gathered
+from gorpy.commands.parallel._parts import Part, pipeline, run_parts
 from gorpy.commands.sources import gor
 from gorpy.errors import DataError, ParsingError
 from gorpy.language.placeholders import filled
 from gorpy.language.scanning import nested_query
+from gorpy.storage.cache import Entry
 from gorpy.streams.context import Subquery
 from gorpy.streams.ranges import FAR, Range
 from gorpy.streams.stream import Stream
@@ -36,8 +39,9 @@ class Window(NamedTuple):
     def fill(self, text: str) -> str:
         values = {"CHROM": os.fsdecode(self.chromosome), "RANGETAG": os.fsdecode(self.tag)}
         values |= {"BPSTART": str(max(self.start, 0)), "BPSTOP": str(NO_END if self.stop == FAR else self.stop)}
-        text = text.replace("##WHERE_SPLIT_WINDOW##", f"({self.core[0]} <= #2 and #2 <= {self.core[1]})")
-        return filled(text, r"#\{(CHROM|RANGETAG|BPSTART|BPSTOP)\}", lambda found: values[found[1]])
+        template = text = text.replace("##WHERE_SPLIT_WINDOW##", f"({self.core[0]} <= #2 and #2 <= {self.core[1]})")
+        text = filled(text, r"#\{(CHROM|RANGETAG|BPSTART|BPSTOP)\}", lambda found: values[found[1]])
+        return checked_filling(template, text)
 
 
 def pgor(call: Call) -> Stream:
@@ -47,9 +51,12 @@ def pgor(call: Call) -> Stream:
 def genome_parts(calls: Sequence[Call]) -> list[list[Part]]:
     """The parts of several PGORs, all run side by side. The first of each finds the chromosomes beyond the build."""
     plans = [Plan(call) for call in calls]
+    done: list[Entry] = []
     while any(plan.waiting for plan in plans):
         queries = [query for plan in plans for query in plan.queries()]
-        stored = iter(run_parts(calls[0], queries))
+        entries = run_parts(calls[0], queries, done)
+        done += entries
+        stored = iter(entries)
         for plan in plans:
             plan.accept([next(stored) for _ in plan.waiting])
     return [plan.parts() for plan in plans]
@@ -87,9 +94,9 @@ class Plan:
             surveys = not (number or self._done or self._is_listed)
             yield Subquery(window.fill(self._text), Range(*window[:3], is_part=True), self._is_filtered, surveys)
 
-    def accept(self, stored: list[tuple[str, list[str]]]) -> None:
-        self._done += zip(self.waiting, (path for path, _ in stored), strict=True)
-        others = {os.fsencode(name) for _, names in stored for name in names} - self._known
+    def accept(self, stored: list[Entry]) -> None:
+        self._done += zip(self.waiting, (entry.path for entry in stored), strict=True)
+        others = {os.fsencode(name) for entry in stored for name in entry.chromosomes} - self._known
         self.waiting = self._wanted(map(_whole, sorted(others)))
 
     def parts(self) -> list[Part]:

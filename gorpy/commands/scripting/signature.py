@@ -20,11 +20,7 @@ def signature(call: Call) -> Stream:
         if len(call.options) != 1:
             raise call.misuse("In a CREATE it needs exactly one option.")
         ((option, (word, *_)),) = call.options.items()
-        if option == "-timeres":
-            argument = str(call.integer(option, 0))
-        else:
-            context.files.unnoted().status(*(file := file_of(context, word)))
-            argument = absolute(file.path)
+        argument = str(call.integer(option, 0)) if option == "-timeres" else absolute(file_of(context, word).path)
         context.signature = [option, argument, signature_value(context, option, argument)]
     return call.stream.relabel(call.header)
 
@@ -52,7 +48,7 @@ COMMAND = Command(
     signature,
     options=[
         Option("-timeres seconds", "When the clock passes a multiple of this."),
-        Option("-file path", "When that file changes."),
+        Option("-file path", "When that file changes, appears or goes."),
         Option("-filecontent path", "When its first 1024 characters change."),
     ],
     examples=["create lines = norcmd -h {wc -l samples.tsv} | signature -file samples.tsv; nor [lines]"],

@@ -38,12 +38,16 @@ def tags_of(call: Call) -> TagFilter | None:
     if word := call.word("-ff"):
         return TagFilter(_tags_in(call, word), True, call.has("-fs"))
     word = call.word("-f")
-    return word and TagFilter(tag_list(word), False, call.has("-fs"))
+    return word and TagFilter(_items(word), False, call.has("-fs"))
 
 
 def tag_list(word: Place) -> list[str]:
-    items = (unquoted(item.text, partial(re.sub, r"""\\(['"\\])""", r"\1")) for item in cut(word, ","))
-    return [tag for item in items for tag in item.split(",")]
+    """Read tags with commas between them. They may be quoted one by one, or all together."""
+    return [tag for item in _items(word) for tag in item.split(",")]
+
+
+def _items(word: Place) -> list[str]:
+    return [unquoted(item.text, partial(re.sub, r"""\\(['"\\])""", r"\1")) for item in cut(word, ",")]
 
 
 def time_of(call: Call) -> int | None:

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import MANY, Command, Role
+from gorpy.commands.declaration import MANY, Command, Effect, Role
 from gorpy.errors import ParsingError, UsageError
 from gorpy.language.scanning import as_bytes, unquoted
 from gorpy.streams.batch import Batch
@@ -39,5 +39,6 @@ COMMAND = Command(
     role=Role.SOURCE,
     arguments=(2, MANY),
     has_expression=True,
+    effect=Effect.RUNS,
     examples=["exec gor manager select wgsvars.gord -a CHILD"],
 )

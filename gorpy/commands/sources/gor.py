@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from gorpy.commands.call import Call
@@ -15,7 +15,7 @@ from gorpy.errors import ParsingError, Place, ResourceError, suggestion
 from gorpy.formats.ranged import only_within
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest, Renaming, add_prefix, strip_prefix
-from gorpy.language.scanning import as_bytes, unquoted
+from gorpy.language.scanning import as_bytes, cut, unquoted
 from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.loci import other_spellings
@@ -127,6 +127,8 @@ def _nested(call: Call, query: Place, own: Range | None, renaming: Renaming | No
     inner = call.context.query(query, pushed)
     if renaming and inner.header.genomic:
         raise ParsingError("-chr cannot rename a GOR query's rows.", "Put it on the source within.", call.word("-chr"))
+    if not (inner.header.genomic or pushed or renaming) and len(call.arguments) == 1 and _selects_loci(call.steps):
+        return as_gor(inner, checked=False)
     stream = as_gor(inner)
     stream = stream.transform(stream.header, partial(renamed, renaming=renaming), kept=0) if renaming else stream
     stream = stream if inner.header.genomic else in_part(stream, pushed)
@@ -136,6 +138,17 @@ def _nested(call: Call, query: Place, own: Range | None, renaming: Renaming | No
         seeker = NestedRange([stream.seeker], ALL_COLUMNS)
         return stream.derive(stream.header, _filter(stream, own, True, seeker), seeker)
     return stream.derive(stream.header, _filter(stream.in_order(), own, False))
+
+
+def _selects_loci(steps: Sequence[Place]) -> bool:
+    """Say whether a SELECT chooses the chromosome and position before any step has a use for them."""
+    for step in steps:
+        name, *words = cut(step, " ")
+        if name.text.upper() == "SELECT":
+            return bool(words) and not re.match(r"[#$]?1\b|-", words[0].text)
+        if name.text.upper() not in ("CALC", "WHERE", "RENAME", "TOP"):
+            break
+    return False
 
 
 def _filter(stream: Stream, within: Range, stops_early: bool, seeker: NestedRange | None = None) -> Iterator[Batch]:

@@ -9,7 +9,7 @@ from gorpy.commands.declaration import Command, Role
 from gorpy.commands.inputs import file_of
 from gorpy.formats.files import InputFile
 from gorpy.formats.links import follow_links
-from gorpy.formats.properties import meta_lines, properties
+from gorpy.formats.properties import SIZE_KEY, meta_lines, properties
 from gorpy.formats.registry import ending, open_table
 from gorpy.formats.request import ReadRequest
 from gorpy.storage.paths import is_url
@@ -50,6 +50,7 @@ def meta(call: Call) -> Stream:
         | {"SUPPORTS_REFERENCE": str(suffix == ".cram").lower(), "REFERENCE": ""},
         "GOR": {"SERIAL": 0, **properties(meta_lines(context.files, name, path))} if suffix in WITH_PROPERTIES else {},
     }
+    facts["GOR"].pop(SIZE_KEY, None)  # SIZE says the same, and GORpipe has no such row
     rows = [[os.fsencode(str(cell)) for cell in (source, *fact)] for source in facts for fact in facts[source].items()]
     header = Header(["source", "name", "value"], False, None, Notes(shown_as=("ChrN", "PosN")))
     return Stream(context, header, [Batch.of([*rows, *_header_rows(context, name, path)])])

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 
@@ -14,11 +16,11 @@ from gorpy import LANGUAGE_VERSION, __version__
 from gorpy.cores import usable_cores
 from gorpy.errors import GorError, Place, ResourceError, shown
 from gorpy.expressions.by_value import Refused, change_each_value
-from gorpy.expressions.declaration import Function
+from gorpy.expressions.declaration import Function, Site
 from gorpy.expressions.rows import Evaluator, Form, Rows, Values, fail_where
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
-from gorpy.language.scanning import as_bytes, without_comments
+from gorpy.language.scanning import QUOTED, as_bytes, without_comments
 from gorpy.streams.arrays import Ints
 from gorpy.streams.context import Context
 
@@ -30,9 +32,20 @@ def once(form: Form, kept: dict[Form, Values], rows: Rows, value: Evaluator) -> 
     return kept[form].take(first)
 
 
-def evaluate(context: Context, query: str) -> str:
+def is_own_query(site: Site) -> bool:
+    """Say whether a call of EVAL has its query in quotes, just as it stands in the script."""
+    call = site.place.text
+    return re.fullmatch(rf"\w+\s*\(\s*({QUOTED})\s*\)", call) is not None and call in site.context.expanded
+
+
+def allow_programs(site: Site) -> None:
+    site.context.check_own_text("SYSTEM", site.place)
+    site.context.reach_outside("SYSTEM", site.place)
+
+
+def evaluate(is_own: bool, context: Context, query: str) -> str:
     try:
-        with context.scope():
+        with nullcontext() if is_own else context.from_data(), context.scope():
             stream = context.query(Place.whole(without_comments(query)))
             batch = next(stream.batches(), None)
             column = stream.header.fixed
@@ -147,14 +160,15 @@ FUNCTIONS = [
         "EVAL(query)",
         "Runs a query at each call, and gives the first cell of its first row; in GOR, the third.",
         "eval('nor pedigree.tsv | group -count')",
-        {"rows, text -> text": partial(_each_value, evaluate)},
+        {"rows, text -> text": lambda is_own, rows, text: _each_value(partial(evaluate, is_own), rows, text)},
+        setup=is_own_query,
     ),
     Function(
         "SYSTEM(command)",
         "Runs a program at each call, without a shell, and gives its trimmed output. The words are split at blanks.",
         "system('echo '+rsID)",
         {"rows, text -> text": lambda _, rows, text: _each_value(run_program, rows, text)},
-        setup=lambda site: site.context.reach_outside("SYSTEM", site.place),
+        setup=allow_programs,
     ),
     Function("SLEEP(i)", "Waits i milliseconds, and gives the empty text.", "sleep(0)", {"int -> text": sleep}),
     Function(

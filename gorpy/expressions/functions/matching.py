@@ -50,7 +50,7 @@ FUNCTIONS = [
         "t IN ('a','b',...)",
         "Equal to one of the texts. Numbers must be quoted.",
         "if(Ref in ('A','T'),1,0)",
-        {"text, constant, constant... -> cond": is_among},
+        {"text, constant... -> cond": is_among},
         spelling="IN",
         setup=lambda site, *items: _table_of(items),
     ),

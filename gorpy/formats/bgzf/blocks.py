@@ -64,8 +64,11 @@ def damaged(name: str, what: object) -> DataError:
 
 
 def is_bgzf(file: InputFile) -> bool:
-    start = file.read(0, 16)
-    return start[:4] == END[:4] and start[10:] == END[10:16]
+    return starts_as_bgzf(file.read(0, 16))
+
+
+def starts_as_bgzf(start: bytes) -> bool:
+    return start[:4] == END[:4] and start[10:16] == END[10:16]
 
 
 def check_end(file: InputFile) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gorpy.errors import DataError, GorError, needing_extra, shown
+from gorpy.formats.bigwig.bigbed import BigBed, is_bigbed
 from gorpy.formats.files import InputFile, Seekable
 from gorpy.formats.htslib import ByRegions, Region
 from gorpy.formats.ranged import in_range
@@ -28,14 +29,12 @@ FIRST_RECORDS = 256
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    with needing_extra("bigwig", "A bigWig or bigBed file"):
-        import pybigtools
     file, renaming = InputFile(context, name, path), request.renaming or bytes
     start = file.read(0, 64)
     if len(start) < 64 or file.read(file.size - 4, 4) != start[:4]:
         raise DataError(f"{name} is truncated, or is not a bigWig or bigBed file: it does not end as it starts.")
     with _reading(name):
-        big = pybigtools.open(Seekable(file))
+        big = BigBed(file) if is_bigbed(start) else _open_bigwig(file)
         sizes = {key.encode(): size for key, size in big.chroms().items()}
         first = next((record for key in sizes for record in big.records(key.decode())), None)
     width = 1 + len(first) if first else 4 if big.is_bigwig else 3
@@ -57,13 +56,19 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     return in_range(Stream(context, Header(names, True), source.tasks(), source), name, source, request)
 
 
+def _open_bigwig(file: InputFile) -> Any:
+    with needing_extra("bigwig", "A bigWig file"):
+        import pybigtools
+    return pybigtools.open(Seekable(file))
+
+
 def _from(big: Any, chromosome: str, start: int) -> Iterator[Any]:
     """The records that end after a position. The library cuts a bigWig's first one there, so it is asked for more."""
     margin = 64
     while True:
         asked = max(start - margin, 0)
         records: Iterator[Any] = big.records(chromosome, asked)
-        if (first := next(records, None)) is None or first[1] <= start:
+        if (first := next(records, None)) is None or (big.is_bigwig and first[1] <= start):
             return records
         if not (asked and big.is_bigwig) or first[0] > asked:
             return chain([first], records)
@@ -77,7 +82,7 @@ def _batch(name: str, chromosome: bytes, records: list[Any], width: int, is_wig:
     parts: list[Part] = [Text.constant(chromosome, len(records)), Numbers(np.array(starts)), Numbers(np.array(stops))]
     if is_wig:
         return Batch(len(records), [*parts, print_floats(np.array(rest[0], np.float32).view(np.uint8))])
-    return Batch(len(records), [*parts, *(Text.of([*map(str.encode, cells)]) for cells in rest)])
+    return Batch(len(records), [*parts, *map(Text.of, rest)])
 
 
 @contextmanager

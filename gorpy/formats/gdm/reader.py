@@ -16,6 +16,7 @@ from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Layout, described, head
 from gorpy.formats.ranged import only_within
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest
+from gorpy.formats.text.dialects import REGION_LINES
 from gorpy.formats.text.reader import open_file
 from gorpy.kernels.attributes import attribute
 from gorpy.kernels.cells import Text
@@ -92,7 +93,7 @@ def sample_name(entry: str) -> str:
 
 def read_regions(layout: Layout, name: str, path: str, context: Context) -> Stream:
     """In the file's order."""
-    lines = open_file(context, InputFile(context, name, path), ".bed", ReadRequest(False, skip_blank=True))
+    lines = open_file(context, InputFile(context, name, path), REGION_LINES, ReadRequest(False, skip_blank=True))
     return lines.transform(header_of(layout.schema), partial(as_regions, layout), kept=0)
 
 

@@ -10,9 +10,9 @@ from gorpy.errors import DataError
 from gorpy.formats.files import InputFile, Span
 from gorpy.formats.gorz.blocks import Blocks
 from gorpy.formats.gorz.keys import BlockKeys
+from gorpy.formats.gorz.truncation import check_whole
 from gorpy.formats.nor_columns import without_hidden
 from gorpy.formats.planning import Stretch
-from gorpy.formats.properties import meta_lines, properties
 from gorpy.formats.ranged import only_within
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest, Renaming
@@ -23,7 +23,7 @@ from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, clean_names
 from gorpy.streams.lines import LineRules, RawLines, RawTask
-from gorpy.streams.loci import Locus, spelt
+from gorpy.streams.loci import Locus
 from gorpy.streams.ranges import FAR, Range, Regions
 from gorpy.streams.seeker import Known
 from gorpy.streams.stream import Stream, Task
@@ -40,7 +40,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     blocks = Blocks(file)
     keys = BlockKeys(file, blocks.start)
     scan = GorzScan(file, blocks, keys, request.piece_bytes)
-    _check_whole(context, scan, keys)
+    check_whole(context, file, keys, scan.first_row, scan.count_rows)
     header = Header(clean_names(blocks.names), request.genomic)
     if not request.genomic:
         return without_hidden(Stream(context, header, scan.tasks()))
@@ -98,6 +98,13 @@ class GorzScan(Scan):
         for start, stop in pairwise(edges):
             yield partial(self._inflate, lines[start:], stop - start)
 
+    def first_row(self) -> Locus:
+        return self.block_at(self._blocks.start).loci.at(0)
+
+    def count_rows(self) -> int:
+        whole = GorzScan(self.file, self._blocks, self._keys, self._text_bytes)
+        return sum(count_lines(*task()[:2]) for task in whole.raw_tasks())
+
     def block_at(self, start: int) -> Batch:
         return self.rules.batch(self._inflate(*self.file.read_spans([(start, self._keys.after(start))])))
 
@@ -110,23 +117,6 @@ class GorzScan(Scan):
         self._block_bytes = max(LEAST_BLOCK_BYTES, text_size // blocks)
         name = self.file.name
         return RawLines(text, text_size, lambda _: name)
-
-
-def _check_whole(context: Context, scan: GorzScan, keys: BlockKeys) -> None:
-    """A file that is cut at the end of a block looks whole. Only its .meta can tell."""
-    name = scan.file.name
-    cells = properties(meta_lines(context.files, name, scan.file.path)).get("RANGE", "").encode().split(b"\t")
-    if len(cells) != 4 or not (cells[1].isdigit() and cells[3].isdigit()):
-        return
-    first: Locus = (cells[0], int(cells[1]))
-    last: Locus = (cells[2], int(cells[3]))
-    found = keys.last_key()
-    if found is None or (found < last and scan.block_at(keys.first_reaching((b"", -FAR))).loci.at(0) == first):
-        raise DataError(
-            f"{name} is truncated: {name}.meta says that its rows go on to {spelt(last)}, "
-            + (f"but they end at {spelt(found)}." if found else "but it has none."),
-            f"Copy or write the file again. If it is meant to be so, remove {name}.meta.",
-        )
 
 
 def _check_index_version(context: Context, name: str, path: str) -> None:

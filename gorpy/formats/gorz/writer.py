@@ -8,12 +8,14 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from gorpy.errors import DataError, ParsingError
+from gorpy.errors import DataError, ParsingError, shown
 from gorpy.formats.gorz.blocks import ZSTD
 from gorpy.formats.gorz.gori import index_text
 from gorpy.formats.nor_columns import with_hidden
-from gorpy.formats.properties import property_lines
+from gorpy.formats.properties import SIZE_KEY, property_lines
 from gorpy.formats.request import WriteRequest
+from gorpy.formats.table_file import table_file
+from gorpy.formats.text.readback import check_chromosomes, check_line_ends
 from gorpy.kernels.base128 import encode_lines
 from gorpy.kernels.blocks import cut_blocks
 from gorpy.kernels.cells import Text
@@ -21,7 +23,6 @@ from gorpy.kernels.compression import CHECKSUM, COMPRESS_LITERALS, HASH_LOG, LEV
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind, read_doubles
 from gorpy.kernels.render import side_by_side
-from gorpy.storage.output import new_table
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import INTEGERS
 from gorpy.streams.filling import each_full
@@ -61,16 +62,15 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
             f"Cannot write {name}: the last column of a .gorz file needs a name.", "Give it one with RENAME."
         )
     summary = Summary(header, request)
-    with new_table(name, path, md5=True, is_scratch=request.is_scratch) as output:
+    with table_file(stream.context, name, path, request, needs_md5=True) as output:
         output.write(request.prefix or b"")
-        output.write("\t".join(header.names).encode(errors="surrogateescape") + b"\n")
-        for coded in each_full(stream, partial(_code, request), FULL_BYTES):
+        output.write("\t".join(header.names).lstrip("#").encode(errors="surrogateescape") + b"\n")
+        for coded in each_full(stream, partial(_code, name, request), FULL_BYTES):
             summary.add(coded, output.size)
             output.write(coded.blocks.content())
-        output.side_files[".meta"] = summary.meta(output.md5, stream.context.text)
+        output.side_files[".meta"] = summary.meta(output.md5, output.size, stream.context.text)
         if request.index_kind != "NONE":
             output.side_files[".gori"] = index_text(summary.block_ends, request.index_kind == "FULL")
-        output.add_md5(request.md5)
 
 
 def _parameters(level: int) -> dict[int, int]:
@@ -79,8 +79,10 @@ def _parameters(level: int) -> dict[int, int]:
     return {LEVEL: level or -7, CHECKSUM: 1}
 
 
-def _code(request: WriteRequest, batch: Batch) -> Coded:
+def _code(name: str, request: WriteRequest, batch: Batch) -> Coded:
     lines, loci = batch.lines(), batch.loci
+    check_line_ends(name, batch, lines)
+    check_chromosomes(name, batch)
     bounds, offsets = cut_blocks(lines, loci.bounds, BLOCK_BYTES)
     keys = Loci(loci.chromosomes.take(bounds[1:] - 1), loci.positions[bounds[1:] - 1])
     heads = side_by_side([keys.chromosomes, keys.positions, Text.constant(bytes([ZSTD]), len(keys.positions))])
@@ -89,6 +91,9 @@ def _code(request: WriteRequest, batch: Batch) -> Coded:
     cardinals = KeyTable()
     if request.card:
         cardinals.add(batch.text(request.card[1]))
+        for value in cardinals.keys().values():
+            if b"," in value:
+                raise DataError(f"-card lists values with commas between them, so it cannot list '{shown(value)}'.")
     schema = [_schema_rank(batch, column) for column in range(batch.width)] if request.infer_schema else []
     return Coded(blocks, keys, loci.at(0), batch.size, longest, set(cardinals.keys().values()), schema)
 
@@ -128,19 +133,19 @@ class Summary:
             ends = enumerate(coded.blocks.edges[1:].tolist())
             self.block_ends += ((coded.keys.at(block), offset + end) for block, end in ends)
 
-    def meta(self, md5: str, query: str) -> bytes:
+    def meta(self, md5: str, size: int, query: str) -> bytes:
         request = self._request
         values: dict[str, object] = {"SERIAL": 0, "COLUMNS": ",".join(self._header.names), "LINE_COUNT": self._rows}
         if self._first:
             values["RANGE"] = (b"%b\t%d\t%b\t%d" % (*self._first, *self._last)).decode(errors="replace")
-        values |= {"MD5": md5, "QUERY": " ".join(query.splitlines()), "TAGS": request.tags}
+        values |= {"MD5": md5, SIZE_KEY: size, "QUERY": " ".join(query.splitlines()), "TAGS": request.tags}
         inferred = (SCHEMA_LETTERS[rank] for rank in self._schema)
         values["SCHEMA"] = ",".join(inferred if request.infer_schema else self._declared_types())
         if request.maxseg:
             values["MAXSEG"] = self._longest
         if request.card:
             values["CARDCOL"] = f"[{request.card[0]}]: " + b",".join(sorted(self._cardinals)).decode(errors="replace")
-        return property_lines(values)
+        return property_lines(values | dict(request.properties))
 
     def _declared_types(self) -> Iterator[str]:
         for known in self._header.types:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gorpy.formats.parquet.times import is_moment, moments
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import translated
 from gorpy.kernels.digits import print_floats
@@ -29,10 +30,11 @@ def column_of(array: Any) -> Part:
         if array.null_count or len(array.dictionary) > len(array):
             return column_of(array.dictionary_decode())
         return column_of(array.dictionary).take(_integers(array.indices))
-    return _with_nulls(array, _values(array))
+    return with_nulls(array, _values(array))
 
 
-def _with_nulls(array: Any, part: Part) -> Part:
+def with_nulls(array: Any, part: Part) -> Part:
+    """Empty the cells whose values in the array are null."""
     if not array.null_count or IS.is_null(array.type):
         return part
     rows = rows_where(bits_of(array.buffers()[0], len(array), array.offset))
@@ -49,7 +51,9 @@ def _values(array: Any) -> Part:
         return Numbers(values_of(array, np.float64))
     if IS.is_floating(kind):
         return print_floats(values_of(array, f"f{kind.byte_width}").astype(np.float32).view(np.uint8))
-    if (IS.is_integer(kind) and not IS.is_uint64(kind)) or IS.is_temporal(kind):
+    if is_moment(kind):
+        return moments(array)
+    if (IS.is_integer(kind) and not IS.is_uint64(kind)) or IS.is_duration(kind):
         return Numbers(_integers(array))
     if IS.is_decimal(kind):
         return _decimals(array)
@@ -82,12 +86,3 @@ def _decimals(array: Any) -> Text:
     signs = Text.of([b"", b"-"]).take(bits_of(pc.starts_with(unscaled, "-").buffers()[1], len(array)).astype(np.int64))
     points = np.maximum(digits.lengths() - kind.scale, 0)
     return glued(signs, cut(digits, 0 * points, points), b".", cut(digits, points, digits.lengths()))
-
-
-def moments_of(array: Any) -> Part:
-    """INT96 timestamps, in ISO form. A fraction has three, six or nine digits."""
-    nanoseconds = values_of(array, np.int64)
-    spelt = nanoseconds.view("datetime64[ns]").astype("S29")
-    text = text_of(pa.Array.from_buffers(pa.binary(29), len(array), [None, pa.py_buffer(spelt)]).cast(pa.binary()))
-    lengths = np.select([nanoseconds % 10**power == 0 for power in (9, 6, 3)], [19, 23, 26], 29)
-    return _with_nulls(array, cut(text, 0 * lengths, lengths))

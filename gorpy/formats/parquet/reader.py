@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate, chain
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,14 +16,16 @@ import pyarrow.parquet as pq
 from gorpy.errors import DataError, Place, ResourceError
 from gorpy.formats.files import InputFile, Seekable
 from gorpy.formats.order_index import Surveyed, order_index
-from gorpy.formats.parquet.cells import column_of, moments_of
+from gorpy.formats.parquet.cells import column_of, with_nulls
+from gorpy.formats.parquet.folders import CHROMOSOME_NAMES, part_names, partition_values
+from gorpy.formats.parquet.times import int96_moments
 from gorpy.formats.planning import Index, RunPlanner
 from gorpy.formats.ranged import in_range
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest
 from gorpy.kernels.cells import Text
 from gorpy.language.columns import column_list
-from gorpy.storage.files import Files
+from gorpy.storage.folder_draft import reading_folder
 from gorpy.streams.arrays import Ints
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Part, Undecoded
@@ -37,9 +38,13 @@ from gorpy.streams.resorting import sorted_all
 from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
 from gorpy.streams.workers import Job
 
+T = TypeVar("T")
+# In microseconds, an INT96 timestamp of any year fits 64 bits.
+READING_OPTIONS = {"page_checksum_verification": True, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    parts = [File(context, name, path, inner) for inner in _parts(context.files, name, path)]
+    parts = _parts(context, name, path)
     names = parts[0].names
     for part in parts:
         if sorted(part.names) != sorted(names):
@@ -59,19 +64,12 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     return sorted_all(stream, [SortKey(column, parts[0].is_numeric(names[column])) for column in columns])
 
 
-def _parts(files: Files, name: str, path: str) -> list[str]:
-    """Their paths within the folder; or one empty path, for a file."""
-    if not files.is_folder(path):
-        return [""]
-
-    def within(folder: str) -> Iterator[str]:
-        for entry in files.names(name, f"{path}/{folder}"):
-            if files.is_folder(inner := f"{path}/{folder}{entry}") and not os.path.islink(inner):
-                yield from within(f"{folder}{entry}/")
-            elif entry.lower().endswith(".parquet"):
-                yield folder + entry
-
-    parts = sorted(within(""))
+def _parts(context: Context, name: str, path: str) -> list[File]:
+    """Open the parts of a folder, or the one that a file is."""
+    if not context.files.is_folder(path):
+        return [File(context, name, path, "")]
+    with reading_folder(name, path):
+        parts = [File(context, name, path, inner) for inner in part_names(context.files, name, path)]
     if not parts:
         raise ResourceError(f"The folder {name} holds no .parquet file.")
     return parts
@@ -94,10 +92,10 @@ class File:
         )
         self.workers = context.workers
         self.used: set[int] = set()  # the columns that the query has asked for
-        with _reading(self.file.name), self._open(None) as stored:
-            self._metadata, self._schema = stored.metadata, stored.schema_arrow
-            leaves = [*map(stored.schema.column, range(len(stored.schema)))]
-            self._moments = {each.path for each in leaves if each.physical_type == "INT96"}
+        self._metadata, self._schema = self._using(lambda stored: (stored.metadata, stored.schema_arrow))
+        with _reading(self.file.name):
+            leaves = [*map(self._metadata.schema.column, range(self._metadata.num_columns))]
+            self._int96 = {each.path for each in leaves if each.physical_type == "INT96"}
             # Text is read as numbers into a dictionary, until it is seen to have many values. The sizes that the
             # file states would tell, but Arrow aborts the process if it is asked for damaged ones.
             self._coded = {each.path for each in leaves if each.logical_type.type == "STRING"}
@@ -109,16 +107,25 @@ class File:
             own = self._schema.names
         if len(set(own)) < len(own) or self._starts != sorted(self._starts):
             raise DataError(f"{self.file.name} has two columns of one name, or is damaged.")
-        pairs = (folder.partition("=") for folder in inner.split("/")[:-1] if "=" in folder)
-        self._constants = {key: os.fsencode(value) for key, _, value in pairs if key.lower() not in map(str.lower, own)}
-        first = [key for key in self._constants if key.lower() == "chrom"]
+        own_names = {each.lower() for each in own}
+        self._constants = {key: value for key, value in partition_values(inner).items() if key.lower() not in own_names}
+        first = [key for key in self._constants if key.lower() in CHROMOSOME_NAMES][:1]
+        if first and first[0].lower() != "chrom" and not pa.types.is_integer(self._schema.types[0]):
+            first = []  # the file's own columns do not start with a position
         self.names: list[str] = [*first, *own, *(key for key in self._constants if key not in first)]
 
-    def _open(self, metadata: Any, coded: list[str] | None = None) -> Any:
-        source = pa.PythonFile(Seekable(self.file), "r") if self.file.fetch else pa.OSFile(self.file.path)
-        return pq.ParquetFile(
-            source, metadata=metadata, read_dictionary=coded, page_checksum_verification=True, pre_buffer=False
-        )
+    def _using(self, read: Callable[[Any], T], **options: Any) -> T:
+        """Call a function with Arrow's reader of the file. It reads the open one, whatever has its name."""
+
+        def opened(descriptor: int) -> T:
+            with _reading(self.file.name):
+                source = (
+                    pa.PythonFile(Seekable(self.file), "r") if self.file.fetch else pa.OSFile(f"/dev/fd/{descriptor}")
+                )
+                with source, pq.ParquetFile(source, **READING_OPTIONS | options) as stored:
+                    return read(stored)
+
+        return self.file.using(opened)
 
     def is_numeric(self, name: str) -> bool:
         kind = self._schema.field(name).type if name in self._schema.names else pa.string()
@@ -165,14 +172,22 @@ class File:
         size = self._starts[group + 1] - self._starts[group]
         if name in self._constants:
             return Text.constant(self._constants[name], size)
-        with _reading(self.file.name), self._open(self._metadata, [name] * (name in self._coded)) as stored:
+
+        def column(stored: Any) -> Any:
             array = stored.read_row_group(group, [name], use_threads=False).column(name).combine_chunks()
             array.validate(full=not pa.types.is_string(array.type))
             if len(array) != size:
                 raise pa.ArrowInvalid("a column has the wrong number of rows")
-            if pa.types.is_dictionary(array.type) and len(array.dictionary) > size // 8:
-                self._coded.discard(name)
-            return moments_of(array) if name in self._moments else column_of(array)
+            return array
+
+        array = self._using(column, metadata=self._metadata, read_dictionary=[name] if name in self._coded else None)
+        if pa.types.is_dictionary(array.type) and len(array.dictionary) > size // 8:
+            self._coded.discard(name)
+        if name in self._int96:
+            exact = self._using(column, metadata=self._metadata, coerce_int96_timestamp_unit="ns")
+            return with_nulls(array, int96_moments(array, exact))
+        with _reading(self.file.name):
+            return column_of(array)
 
 
 class RowGroup:

@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 
 from gorpy.errors import DataError
 from gorpy.formats.request import WriteRequest
-from gorpy.storage.output import new_table
+from gorpy.formats.table_file import table_file
+from gorpy.formats.text.readback import check_chromosomes, check_line_ends
+from gorpy.kernels.render import side_by_side
 from gorpy.streams.arrow import text_array
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import as_doubles, as_integers
@@ -26,11 +28,20 @@ FULL_BYTES = 256 << 10
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     header, spool = stream.header, Spool(stream.context)
-    needs = [Needs.TEXT if column < header.genomic else Needs(0) for column in range(len(header))]
+    needs = [Needs(0)] * len(header)
+    if not header.names:
+        raise DataError(f"Cannot write {name}: the rows have no columns.")
+    if header.genomic:
+        needs[0] = Needs.TEXT
 
     def with_needs(batch: Batch) -> tuple[Batch, list[Needs]]:
+        batch = batch.fitted()
+        if header.genomic:  # the parts of a folder are merged as lines of text
+            check_chromosomes(name, batch)
+            check_line_ends(name, batch, side_by_side([batch.text(batch.width - 1)]))
         return batch, [
-            known if Needs.TEXT in known else examined(batch.column(at))[0] for at, known in enumerate(needs)
+            Needs.TEXT if Needs.TEXT in known or header.is_declared_text(at) else examined(batch.column(at))[0]
+            for at, known in enumerate(needs)
         ]
 
     for batch, found in each_full(stream, with_needs, FULL_BYTES):
@@ -40,16 +51,18 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     tables = (partial(_table, name, schema, task) for task in spool.replay(lambda batch, _: batch))
     options = {"compression": "zstd", "compression_level": max(request.level, 1), "write_page_checksum": True}
     options |= {"dictionary_pagesize_limit": 1 << 16, "store_schema": False}
-    with new_table(name, path, request.md5) as output:
-        with pq.ParquetWriter(pa.PythonFile(output, "w"), schema, **options) as writer:
-            held: list[Any] = []
-            for table in stream.context.workers.run(tables):
-                held.append(table)
-                if sum(each.nbytes for each in held) >= GROUP_BYTES:
-                    writer.write_table(pa.concat_tables(held))
-                    held = []
-            writer.write_table(pa.concat_tables(held)) if held else None
-        output.add_md5(request.md5)
+    with (
+        table_file(stream.context, name, path, request) as output,
+        pq.ParquetWriter(pa.PythonFile(output, "w"), schema, **options) as writer,
+    ):
+        held: list[Any] = []
+        for table in stream.context.workers.run(tables):
+            held.append(table)
+            if sum(each.nbytes for each in held) >= GROUP_BYTES:
+                writer.write_table(pa.concat_tables(held))
+                held = []
+        if held:
+            writer.write_table(pa.concat_tables(held))
 
 
 def _type(needs: Needs, request: WriteRequest) -> Any:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Iterator
 
 from gorpy.errors import DataError
-from gorpy.formats.bgzf.blocks import blocks_from, damaged
+from gorpy.formats.bgzf.blocks import END, blocks_from, damaged, starts_as_bgzf
 from gorpy.formats.files import MOST_LINE_BYTES, InputFile, line_too_long
+from gorpy.formats.text.csv import without_guards
 from gorpy.kernels.commas import csv_to_tabs
 from gorpy.storage.files import reading
 
@@ -32,7 +33,7 @@ def reader_of(file: InputFile) -> Read:
 
 
 def pipe_reader(name: str, stored: Read) -> Read:
-    """It is unpacked if it is gzipped."""
+    """Read a pipe, and unpack it if it is gzipped."""
 
     def read(count: int) -> bytes:
         if put_back:
@@ -41,10 +42,29 @@ def pipe_reader(name: str, stored: Read) -> Read:
             return stored(count)
 
     put_back: list[bytes] = []
-    start = read(1)
-    start += read(1) if len(start) == 1 else b""
+    start = b""
+    # No more is waited for than it takes to tell the format, since a program may be slow to print.
+    while len(start) < (len(END) if start.startswith(GZIP_START) else len(GZIP_START)) and (more := read(1)):
+        start += more
     put_back.append(start)
-    return _unzipped(name, read) if start.startswith(GZIP_START) else read
+    if not start.startswith(GZIP_START):
+        return read
+    return _unzipped(name, _with_end_checked(name, read) if starts_as_bgzf(start) else read)
+
+
+def _with_end_checked(name: str, stored: Read) -> Read:
+    """Pass on block gzip, which would seem whole if it were cut at the end of a block."""
+    tail = b""
+
+    def read(count: int) -> bytes:
+        nonlocal tail
+        content = stored(count)
+        tail = (tail + content[-len(END) :])[-len(END) :]
+        if not content and tail != END:
+            raise damaged(name, "it lacks the empty block that should end it")
+        return content
+
+    return read
 
 
 def gzip_reader(file: InputFile) -> Read:
@@ -117,11 +137,11 @@ def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
             data, size, used = csv_to_tabs(pending, len(pending), separator)
             pending = pending[used:]
             wanted = 2 * len(pending)  # a long quoted cell is not scanned again for every chunk
-            yield data[:size].tobytes()
+            yield without_guards(data[:size].tobytes())
         if len(pending) > MOST_LINE_BYTES:
             break
     data, size, used = csv_to_tabs(pending + b"\n", len(pending), separator or ord(","))
-    yield data[:size].tobytes()
+    yield without_guards(data[:size].tobytes())
     if used < len(pending):
         start = pending[used : used + 60].decode(errors="replace").split("\n")[0]
         raise DataError(

@@ -14,6 +14,8 @@ BED_NAMES = {
     ".narrowpeak": PEAK_NAMES,
     ".broadpeak": PEAK_NAMES,
 }
+BED_SKIPPED = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
+REGION_LINES = "regions"  # in place of an ending: lines as in BED, but with any columns and never a header
 ANNOTATION_ENDINGS = (".gtf", ".gff", ".gff3")
 ANNOTATION_NAMES = ("Chrom", "Start", "End", "Source", "Type", "Score", "Strand", "Phase", "Attributes")
 
@@ -26,6 +28,7 @@ class HeaderRule(Enum):
     ALWAYS = 3
     NEVER = 4
     VCF = 5
+    BED = 6  # if it has words for its positions; or a # line above it is
 
 
 class Dialect(NamedTuple):
@@ -35,15 +38,17 @@ class Dialect(NamedTuple):
     is_csv: bool = False
     is_annotation: bool = False  # GTF or GFF
     keeps_final_blanks: bool = False  # in a table of one column
+    has_stops: bool = False  # its rows are segments, as in BED and GTF
 
 
 def dialect_of(kind: str, request: ReadRequest) -> Dialect:
     """`kind` is the file's ending."""
+    if kind == REGION_LINES:
+        return Dialect(HeaderRule.NEVER, BED_SKIPPED, tuple(BED_NAMES[".bed"].split()))
     if kind in BED_NAMES:
-        skipped = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
-        return Dialect(HeaderRule.NEVER, skipped, tuple(BED_NAMES[kind].split()))
+        return Dialect(HeaderRule.BED, BED_SKIPPED, tuple(BED_NAMES[kind].split()), has_stops=True)
     if kind in ANNOTATION_ENDINGS:
-        return Dialect(HeaderRule.NEVER, (), ANNOTATION_NAMES, is_annotation=True)
+        return Dialect(HeaderRule.NEVER, (), ANNOTATION_NAMES, is_annotation=True, has_stops=True)
     if kind == STORED_ROWS:
         return Dialect(HeaderRule.ALWAYS, (), keeps_final_blanks=True)
     if request.genomic and kind in (".vcf", ".gvcf"):

@@ -18,6 +18,7 @@ from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest, Renaming
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
+from gorpy.formats.text.intervals import with_checked_stops
 from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import Encoded, chunk_pieces, chunk_tasks
 from gorpy.formats.text.top import Top, read_top, without_mark
@@ -79,10 +80,10 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
         if is_blocked:
             check_end(file)
         if not request.genomic:
-            return _table(context, header, chunk_tasks(name, top, rules), Seeker(), request)
+            return _table(context, header, chunk_tasks(name, top, rules), Seeker(), dialect, request)
         index = partial(order_index, context, file, kind, lambda: chunk_pieces(name, fresh_top(), rules))
         source = Encoded(context, name, top, rules, request, index)
-    stream = _table(context, header, source.tasks(), source if request.genomic else Seeker(), request)
+    stream = _table(context, header, source.tasks(), source if request.genomic else Seeker(), dialect, request)
     if not isinstance(source, Encoded) and request.genomic and not request.renaming and not dialect.names:
         stream.stored_lines = source.raw_tasks()
     return in_range(stream, name, source, request)
@@ -96,14 +97,15 @@ def open_pipe(
     request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
     top = _top(name, chunks.pipe_reader(name, read), dialect, request)
     tasks = chunk_tasks(name, top, _rules(top, dialect, request))
-    stream = _table(context, _header(top, request, lambda: top.above), tasks, Seeker(), request)
+    stream = _table(context, _header(top, request, lambda: top.above), tasks, Seeker(), dialect, request)
     return only_within(stream.in_order(), request.range) if request.range else stream, top.is_marked
 
 
 def _header(top: Top, request: ReadRequest, above: Callable[[], bytes]) -> Header:
     """A VCF's own header is read again if it is needed, so that a merge of thousands does not hold them all."""
     notes = Notes(vcf=lambda: _with_renamed_contigs(above(), request.renaming)) if top.above else Notes()
-    return Header(clean_names(top.names), request.genomic, None, notes)
+    names = clean_names(top.names)
+    return Header(names, request.genomic, None, notes._replace(aliases=tuple(zip(top.aliases, names, strict=False))))
 
 
 def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes]:
@@ -133,9 +135,13 @@ def _rules(top: Top, dialect: Dialect, request: ReadRequest) -> LineRules:
     return LineRules(len(top.names), tabs_are_blank, dialect.skipped, keep_blank, request.fill_short, leading)
 
 
-def _table(context: Context, header: Header, tasks: Iterator[Task], seeker: Seeker, request: ReadRequest) -> Stream:
+def _table(
+    context: Context, header: Header, tasks: Iterator[Task], seeker: Seeker, dialect: Dialect, request: ReadRequest
+) -> Stream:
     stream = Stream(context, header, tasks, seeker)
     if not request.genomic:
         return without_hidden(stream)
     stream = stream.transform(stream.header, Batch.located)
+    if dialect.has_stops:
+        stream = stream.transform(stream.header, with_checked_stops)
     return stream.transform(stream.header, partial(renamed, renaming=request.renaming)) if request.renaming else stream

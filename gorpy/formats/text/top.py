@@ -12,6 +12,7 @@ from gorpy.formats.text.dialects import Dialect, HeaderRule
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 MOST_TITLE_LINES = 100
+HEADERLESS = (HeaderRule.NEVER, HeaderRule.BED)
 POSITION = rb" *[-+]?\d+(\.\d*)?([eE]\+?\d+)? *"
 
 
@@ -22,6 +23,7 @@ class Top(NamedTuple):
     chunks: Iterator[bytes]  # from there on
     is_marked: bool = False  # the header starts with #
     above: bytes = b""  # the lines above a VCF's header, and that line
+    aliases: tuple[str, ...] = ()  # the format's own names for the first columns, where a header gives them others
 
 
 def without_mark(name: str, chunks: Iterator[bytes]) -> tuple[int, Iterator[bytes]]:
@@ -42,8 +44,10 @@ def without_mark(name: str, chunks: Iterator[bytes]) -> tuple[int, Iterator[byte
 def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, genomic: bool) -> Top:
     lines = _Lines(chunks, offset, dialect, genomic)
     first = lines.peek()
+    if dialect.header is HeaderRule.BED and (names := _bed_header(lines, first)):
+        return lines.top(names)._replace(aliases=dialect.names)
     if first is None:
-        if dialect.header is HeaderRule.NEVER:
+        if dialect.header in HEADERLESS:
             return lines.top(list(dialect.names[: None if dialect.is_annotation else 3]))
         raise DataError(f"{name} is empty: it has no header and no rows.")
     cells = first.split(b"\t")
@@ -76,10 +80,31 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
     return top
 
 
+def _bed_header(lines: _Lines, first: bytes | None) -> list[str] | None:
+    """Find the names that a BED file gives its columns, and move past them. Most give none.
+
+    They are a first row with words for its positions, or else the last # line, if that has a name for each column.
+    """
+
+    def names_in(line: bytes) -> list[str] | None:
+        cells = line.removeprefix(b"#").split(b"\t")
+        if len(cells) < 3 or not all(re.match(rb" *[^\W\d]", cell) for cell in cells[1:3]):
+            return None
+        return [cell.decode(errors="surrogateescape").strip() for cell in cells]
+
+    if first is not None and (names := names_in(first)):
+        lines.take()
+        return names
+    comments = [line for line in lines.taken().splitlines() if line.startswith(b"#")]
+    if comments and not comments[-1].startswith(b"##") and (names := names_in(comments[-1])):
+        return names if first is None or len(names) == first.count(b"\t") + 1 else None
+    return None
+
+
 def _is_header(line: bytes, cells: list[bytes], rule: HeaderRule) -> bool:
     if rule is HeaderRule.UNLESS_A_ROW:
         return line.startswith(b"#") or len(cells) < 2 or not re.fullmatch(POSITION, cells[1])
-    return line.startswith((b"#", b"ChromNOR")) if rule is HeaderRule.IF_MARKED else rule is not HeaderRule.NEVER
+    return line.startswith((b"#", b"ChromNOR")) if rule is HeaderRule.IF_MARKED else rule not in HEADERLESS
 
 
 def _is_title(header: list[bytes], following: list[bytes], genomic: bool) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -13,42 +12,51 @@ import numpy as np
 from gorpy.errors import DataError, ParsingError
 from gorpy.formats.bgzf import blocks
 from gorpy.formats.files import InputFile
-from gorpy.formats.registry import ending
-from gorpy.formats.request import WriteRequest
+from gorpy.formats.registry import LIST_ENDINGS, ending, open_table
+from gorpy.formats.request import STORED_ROWS, ReadRequest, WriteRequest
+from gorpy.formats.table_file import table_file
+from gorpy.formats.text import readback
+from gorpy.formats.text.csv import as_csv
+from gorpy.formats.text.dialects import BED_NAMES, dialect_of
 from gorpy.language.scanning import as_bytes
-from gorpy.storage.output import Output, locked, new_table
+from gorpy.storage.output import Output, locked
+from gorpy.storage.side_files import INDEX_ENDINGS, is_generated
+from gorpy.streams.batch import Batch
 from gorpy.streams.header import Header
 from gorpy.streams.spilling import SpillFile
 from gorpy.streams.stream import Stream
 
 VCF_ENDINGS = (".vcf", ".gvcf")
+TABLE_ENDINGS = (".tsv", ".csv", *BED_NAMES)
 COPIED_BYTES = 1 << 20
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+    """Write a stream as text, in the dialect that the path's ending stands for."""
     kind, is_zipped = ending(path), path.lower().endswith((".gz", ".bgz"))
     if request.index_kind == "TABIX" and not (
-        is_zipped and stream.header.genomic and kind != ".csv" and request.header
+        is_zipped and stream.header.genomic and kind != ".csv" and (request.header or kind in BED_NAMES)
     ):
         raise ParsingError(
             f"-i TABIX needs GOR rows, a header and a name such as x.vcf.gz or x.gor.gz, but got {name}."
         )
+    if kind == ".csv" and request.header:
+        readback.check_csv_header(name, stream.header)
 
     def encoded(lines: Any) -> Any:
-        lines = _as_csv(bytes(lines)) if kind == ".csv" else lines
+        lines = as_csv(bytes(lines)) if kind == ".csv" else lines
         return blocks.compressed(memoryview(lines), request.level) if is_zipped else lines
 
-    top = encoded(top_of(stream.header, kind, request.prefix)) if request.header else b""
-    contents = stream.each(lambda batch: encoded(batch.lines().content()))
-
     def write(before: Iterable[Any], rows: Iterable[Any]) -> None:
-        with new_table(name, path, request.md5, request.is_scratch) as output:
-            for content in chain(before, rows, [blocks.END] * is_zipped):
+        with table_file(stream.context, name, path, request) as output:
+            for content in chain(before, rows):
                 output.write(content)
-            output.add_md5(request.md5)
-            if request.index_kind == "TABIX":
-                _add_tabix(output, name, kind in VCF_ENDINGS)
+            if is_zipped:
+                output.write(blocks.END)
+                _add_indexes(output, name, path, request)
 
+    top = encoded(top_of(stream.header, kind, request.prefix)) if request.header else b""
+    contents = _checked_contents(stream, name, kind, request, encoded)
     if not request.appends:
         write([top], contents)
         return
@@ -58,8 +66,61 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     with locked(name, path):
         if not os.path.isfile(path) or not os.path.getsize(path):
             write([top], map(spill.read, pieces))
-        elif pieces:
+            return
+        check_same_columns(stream, name, path, request.header)
+        if pieces:
             write(_old_content(InputFile(stream.context, name, path), is_zipped, encoded), map(spill.read, pieces))
+
+
+def _checked_contents(
+    stream: Stream, name: str, kind: str, request: WriteRequest, encoded: Callable[[Any], Any]
+) -> Iterator[Any]:
+    """Give the rows as they are to be stored, and fail at one that would not read back."""
+    header = stream.header
+    # Lines without a header, under an ending that promises no table, are the user's own text. So are a dictionary's.
+    is_table = kind in TABLE_ENDINGS or (request.header and kind not in (*LIST_ENDINGS, STORED_ROWS))
+    dialect = dialect_of(kind, ReadRequest(header.genomic))
+
+    def prepared(batch: Batch) -> tuple[Any, bytes, bytes]:
+        lines = batch.lines()
+        if is_table:
+            readback.check_rows(name, dialect, header.genomic, batch, lines)
+        return encoded(lines.content()), lines[0], lines[lines.size - 1]
+
+    last = None
+    for content, first, final in stream.each(prepared):
+        if is_table and last is None and not request.header:
+            readback.check_first_row(name, first)
+        last = final
+        yield content
+    if is_table and last is not None:
+        readback.check_last_row(name, last)
+
+
+def check_same_columns(stream: Stream, name: str, path: str, has_header: bool) -> None:
+    """Refuse to add rows to a file that has other columns."""
+    request = ReadRequest(stream.header.genomic and ending(path) in VCF_ENDINGS, first_line_is_header=has_header)
+    names, wanted = open_table(stream.context, name, path, request).header.names, stream.header.names
+    is_named = has_header and names != BED_NAMES.get(ending(path), "").split()[: len(names)]
+    if names != wanted if is_named else len(names) != len(wanted):
+        listed = f"    {name}: {', '.join(names[:50])}\n    the rows: {', '.join(wanted[:50])}"
+        raise DataError(f"The headers differ.\n{listed}")
+
+
+def _add_indexes(output: Output, name: str, path: str, request: WriteRequest) -> None:
+    """Make the index that is asked for, or else those that the old file had, since they would no longer fit."""
+    if request.index_kind != "TABIX" and not any(is_generated(path + each) for each in INDEX_ENDINGS):
+        return
+    from gorpy.formats.text import tabix
+
+    if request.index_kind != "TABIX":
+        for index_ending, columns in tabix.old_indexes(path).items():
+            tabix.add_index(output, index_ending, columns)
+        return
+    columns = tabix.usual_columns(ending(path) in VCF_ENDINGS, ending(path) in BED_NAMES)
+    if not any(tabix.add_index(output, each, columns) for each in INDEX_ENDINGS):  # a .tbi stops at position 2^29
+        cure = "Are its rows those of its format, with no negative position?"
+        raise DataError(f"Cannot make a tabix index of {name}.", cure)
 
 
 def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], Any]) -> Iterator[Any]:
@@ -80,6 +141,8 @@ def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], An
 
 def top_of(header: Header, kind: str, prefix: bytes | None) -> bytes:
     names = [as_bytes(name) for name in header.names]
+    if names and kind != STORED_ROWS:
+        names[0] = names[0].lstrip(b"#")  # a line that starts with ## would be skipped
     if kind not in VCF_ENDINGS:
         prefix = prefix or b""
         return (b"" if kind == ".csv" or prefix.startswith(b"#") else b"#") + prefix + b"\t".join(names) + b"\n"
@@ -88,32 +151,3 @@ def top_of(header: Header, kind: str, prefix: bytes | None) -> bytes:
         names[9] = own_names.rpartition(b"\t")[2]
     above = prefix.removesuffix(b"#").rstrip(b"\n") if prefix else b"\n".join(definitions) or b"##fileformat=VCFv4.2"
     return above + b"\n#" + b"\t".join(names) + b"\n"
-
-
-def _as_csv(lines: bytes) -> bytes:
-    if b"," in lines or b'"' in lines:
-        lines = re.sub(rb'(?<![^\t\n])[^\t\n",]*+[",][^\t\n]*', rb'"\g<0>"', lines.replace(b'"', b'""'))
-    if lines.startswith(b"\t") or b"\n\t" in lines:  # a row of empty cells must not read back as a blank line
-        lines = re.sub(rb"(?m)^\t+$", rb'""\g<0>', lines)
-    return lines.replace(b"\t", b",")
-
-
-def _add_tabix(output: Output, name: str, is_vcf: bool) -> None:
-    import tempfile
-
-    import pysam
-
-    pysam.set_verbosity(0)
-    columns: dict[str, Any] = {"preset": "vcf"} if is_vcf else {"seq_col": 0, "start_col": 1, "end_col": 1}
-    with tempfile.TemporaryDirectory() as folder:
-        for kind in (".tbi", ".csi"):  # a .tbi stops at position 2^29
-            try:
-                pysam.tabix_index(
-                    output.flushed_path(), index=os.path.join(folder, kind), csi=kind == ".csi", **columns
-                )
-            except (OSError, ValueError):
-                continue
-            with open(os.path.join(folder, kind), "rb") as index:
-                output.side_files[kind] = index.read()
-            return
-    raise DataError(f"Cannot make a tabix index of {name}.", "Are its rows those of a VCF, with no negative position?")

@@ -1,0 +1,75 @@
+"""Refuse to write rows that the reader of their format would skip, change or refuse."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from gorpy.errors import DataError
+from gorpy.formats.text.dialects import Dialect
+from gorpy.formats.text.intervals import with_checked_stops
+from gorpy.formats.text.top import POSITION
+from gorpy.kernels.cells import Text
+from gorpy.language.scanning import as_bytes
+from gorpy.streams.batch import Batch
+from gorpy.streams.header import Header
+
+HOLDS_ANY = "A .parquet file that is written from NOR holds any rows."
+
+
+def check_rows(name: str, dialect: Dialect, is_genomic: bool, batch: Batch, lines: Text) -> None:
+    """Check a batch, which `lines` holds as text."""
+    check_line_ends(name, batch, lines)
+    starts = lines.line_edges()[:-1]
+    for mark in dialect.skipped:
+        rows = np.flatnonzero(lines.data[starts] == mark[0])
+        for at in range(1, len(mark)):
+            rows = rows[lines.data[starts[rows] + at] == mark[at]]
+        if len(rows):
+            problem = f"In {name}, a line that starts with '{mark.decode().strip()}' is no row, so this would be lost."
+            raise batch.error(int(rows[0]), problem, f"Put another column first, or change the cell. {HOLDS_ANY}")
+    if is_genomic:
+        check_chromosomes(name, batch)
+        if dialect.has_stops:
+            with_checked_stops(batch)
+
+
+def check_chromosomes(name: str, batch: Batch) -> None:
+    """Refuse a chromosome that starts with #, since seeks and merges take such a line for a comment."""
+    for chromosome, row in zip(batch.loci.names, batch.loci.bounds.tolist(), strict=False):
+        if chromosome.startswith(b"#"):
+            raise batch.error(row, f"In {name}, a chromosome cannot start with #.", f"Change it. {HOLDS_ANY}")
+
+
+def check_line_ends(name: str, batch: Batch, lines: Text) -> None:
+    """Refuse a row that ends in a carriage return, which a reader takes for a part of the line end."""
+    edges = lines.line_edges()
+    rows = np.flatnonzero(lines.data[edges[1:] - 2] == ord("\r"))
+    rows = rows[edges[rows + 1] - edges[rows] > 1]
+    if len(rows):
+        problem = f"This row ends in a carriage return, which would be lost in {name}."
+        raise batch.error(int(rows[0]), problem, f"Take it off with TRIM. {HOLDS_ANY}")
+
+
+def check_csv_header(name: str, header: Header) -> None:
+    """A CSV file's header has no #, so it must not look like a blank line or, in GOR, like a row."""
+    if not "".join(header.names).strip("# "):
+        raise DataError(f"Cannot write {name}: its column has no name.", "Give it one with RENAME.")
+    if header.genomic and re.fullmatch(POSITION, as_bytes(header.names[1])):
+        problem = f"Cannot write {name}: with a second column named {header.names[1]}, its header would read as a row."
+        raise DataError(problem, "Give it another name with RENAME.")
+
+
+def check_first_row(name: str, line: bytes) -> None:
+    """Check the first row of a file without a header."""
+    if line.startswith((b"#", b"ChromNOR", b"\xef\xbb\xbf")) or not line.strip(b"\r\n "):
+        problem = f"Cannot write {name} without a header: its first row would be taken for one, or for a blank line."
+        raise DataError(problem, "Leave out -noheader.")
+
+
+def check_last_row(name: str, line: bytes) -> None:
+    """Check the last row of a table of one column."""
+    if line == b"":
+        problem = f"Cannot write {name}: its last row is one empty cell, which would read as a blank line and be lost."
+        raise DataError(problem, f"Keep a second column, or filter out the empty cells with WHERE. {HOLDS_ANY}")
