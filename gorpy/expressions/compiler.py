@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,18 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gorpy.errors import DataError, ParsingError, Place, shown, suggestion
+from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import Bodies, Function, Signature, Site, all_functions, find_function
 from gorpy.expressions.operators import compared, negate, operate
 from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, Rows, Values, combine
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import side_by_side
+from gorpy.language.scanning import as_bytes
 from gorpy.language.tree import Arithmetic, Call, Column, Comparison, Literal, Node
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import NON_INTEGERS, as_doubles, as_integers, by_distinct, not_a_number
 from gorpy.streams.header import ColumnType
+from gorpy.streams.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows
 
 VALUE_FORMS = (Form.INTEGER, Form.DOUBLE, Form.TEXT)
+NUMBER_FORMS = (Form.INTEGER, Form.DOUBLE)
 
 
 class GapUse(IntEnum):
@@ -34,10 +38,19 @@ class GapUse(IntEnum):
 
 
 class Compiled(NamedTuple):
+    """An expression in one form. If its numbers may be copies of cells, `copy` evaluates it as Copied instead."""
+
     form: Form
     run: Evaluator
     gaps: GapUse = GapUse.NONE
     long: bool = False
+    copy: Evaluator | None = None
+
+    def as_copied(self) -> Evaluator:
+        """Give an evaluator whose numbers are Copied, even if they are calculated. Other forms stay as they are."""
+        if self.form not in NUMBER_FORMS:
+            return self.run
+        return self.copy or (lambda rows: Copied(self.run(rows)))
 
 
 def best(readings: Iterable[Compiled | None]) -> Compiled | None:
@@ -86,7 +99,7 @@ class Compiler:
     def _compile(self, node: Node, form: Form) -> Compiled | None:
         match node:
             case Literal():
-                return _literal(node.value, form)
+                return _literal(node, form)
             case Column():
                 return self._column(node, form)
             case Arithmetic():
@@ -104,11 +117,16 @@ class Compiler:
         has_gaps = kind is ColumnType.GAPS and not node.forced
         if form is Form.TEXT and node.forced in ("", "s"):
             return Compiled(form, lambda rows: rows.column(column).text(), GapUse.COPIED if has_gaps else GapUse.NONE)
-        if form not in (Form.INTEGER, Form.DOUBLE) or node.forced == "s":
+        if form not in NUMBER_FORMS or node.forced == "s":
             return None
-        integers = Compiled(
-            Form.INTEGER, lambda rows: rows.call(node.place, self._integers, rows, column), long=kind is ColumnType.LONG
-        )
+
+        def reader(form: Form, read: Callable[[Rows, int], Values]) -> Compiled:
+            def run(rows: Rows) -> Values:
+                return rows.call(node.place, read, rows, column)
+
+            return Compiled(form, run, copy=lambda rows: Copied.of(rows.column(column), run(rows)))
+
+        integers = reader(Form.INTEGER, self._integers)._replace(long=kind is ColumnType.LONG)
         if node.forced == "i":
             return integers if form is Form.INTEGER else _as_double(integers)
         if form is Form.INTEGER:
@@ -117,7 +135,7 @@ class Compiler:
         if kind is ColumnType.TEXT and not node.forced:
             return None
         gaps = GapUse.NUMBER if has_gaps else GapUse.NONE
-        return Compiled(form, lambda rows: rows.call(node.place, self._doubles, rows, column), gaps)
+        return reader(form, self._doubles)._replace(gaps=gaps)
 
     def _integers(self, rows: Rows, column: int) -> Values:
         reading = as_integers(rows.column(column))
@@ -169,7 +187,10 @@ class Compiler:
                 values = rows.call(node.place, operate, symbol, values, other(rows))
             return values
 
-        return Compiled(form, run, _gap_use(operands, orders=True), any(operand.long for operand in operands))
+        copy = operands[0].copy if unary else None
+        if copy and symbols == ["-"]:
+            copy = partial(_negated, copy) if form is Form.DOUBLE else None
+        return Compiled(form, run, _gap_use(operands, orders=True), any(operand.long for operand in operands), copy)
 
     def _comparison(self, node: Comparison, sides: Form) -> Compiled | None:
         operands = self._all(node.operands, sides)
@@ -178,10 +199,11 @@ class Compiler:
         left, right = operands
         # Two columns with gaps are equal as text, but one is compared with a numeric column as a number.
         orders = node.operator not in ("=", "!=") or not (left.gaps and right.gaps)
+        first, second = left.run, right.run
+        if sides is Form.DOUBLE and (left.copy or right.copy) and not any(map(_is_ordinary_literal, node.operands)):
+            first, second = left.as_copied(), right.as_copied()
         return Compiled(
-            Form.CONDITION,
-            lambda rows: compared(node.operator, left.run(rows), right.run(rows)),
-            _gap_use(operands, orders),
+            Form.CONDITION, lambda rows: compared(node.operator, first(rows), second(rows)), _gap_use(operands, orders)
         )
 
     def _call(self, node: Call, form: Form) -> Compiled | None:
@@ -213,7 +235,8 @@ class Compiler:
                 settings.append(compiled.run)
                 getters.append(partial(_first_value, compiled.run))
             else:
-                getters.append(_always(compiled.run) if parameter.startswith("lazy") else compiled.run)
+                get = compiled.as_copied() if function.copies else compiled.run
+                getters.append(_always(get) if parameter.startswith("lazy") else get)
         self.site.context.files.is_repeatable &= not function.varies
         if function.setup:
             if node not in self.setups:
@@ -223,12 +246,15 @@ class Compiler:
         def run(rows: Rows) -> Values:
             return rows.call(node.place, signature.body, *(get(rows) for get in getters))
 
-        return Compiled(
+        result = Compiled(
             signature.result,
             partial(_for_each_setting, settings, run) if settings else run,
             _gap_use(operands, function.orders),
             function.long or any(operand.long for operand in operands),
         )
+        if function.copies and signature.result in NUMBER_FORMS:
+            return result._replace(run=lambda rows: result.run(rows).values, copy=result.run)
+        return result
 
     def _constant(self, node: Node, compiled: Compiled) -> bytes:
         if _reads_row(node):
@@ -270,19 +296,42 @@ class Compiler:
         return names[form]
 
 
-def _literal(value: int | float | bytes, form: Form) -> Compiled | None:
+def _literal(node: Literal, form: Form) -> Compiled | None:
+    value = node.value
     if isinstance(value, bytes):
         constant = Text.constant(value, 0)
         return Compiled(form, lambda rows: constant.slice(0, rows.size)) if form is Form.TEXT else None
     if form is Form.DOUBLE:
-        return Compiled(form, lambda rows: np.full(rows.size, float(value)))
+        doubles = Compiled(form, lambda rows: np.full(rows.size, float(value)))
+        written = Text.constant(b"%d" % value if isinstance(value, int) else as_bytes(node.place.text), 1)
+        if as_doubles(written).values[0] != float(value) or not len(inexact_rows(written, np.array([float(value)]))):
+            return doubles
+        return doubles._replace(copy=lambda rows: Copied.of(written.slice(0, rows.size), doubles.run(rows)))
     if form is Form.INTEGER and isinstance(value, int):
         return Compiled(form, lambda rows: np.full(rows.size, value), long=value >= 2**31)
     return None
 
 
+def _is_ordinary_literal(node: Node) -> bool:
+    """A tie with such a number is a true one, so the cells' text need not be looked at."""
+    return isinstance(node, Literal) and not isinstance(node.value, bytes) and MIN_NORMAL <= node.value < MIN_SPARSE
+
+
+def _negated(copy: Evaluator, rows: Rows) -> Copied:
+    numbers: Copied = copy(rows)
+    return numbers.with_signs_of(-numbers.values)
+
+
 def _as_double(integers: Compiled | None) -> Compiled | None:
-    return integers and Compiled(Form.DOUBLE, lambda rows: integers.run(rows).astype(np.float64), integers.gaps)
+    if integers is None:
+        return None
+    copied = integers.as_copied()
+    return Compiled(
+        Form.DOUBLE,
+        lambda rows: integers.run(rows).astype(np.float64),
+        integers.gaps,
+        copy=lambda rows: copied(rows).as_doubles(),
+    )
 
 
 def _gap_use(operands: Sequence[Compiled], orders: bool) -> GapUse:

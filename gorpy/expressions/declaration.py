@@ -99,6 +99,7 @@ class Function(NamedTuple):
     long: bool = False  # its integers are labelled L
     spelling: str = ""  # how a test is named in the tree, if not as in its usage
     setup: Callable[..., object] | None = None
+    copies: bool = False  # it gets its numbers as Copied, and may give such
     varies: bool = False  # its value may differ from run to run, so a result that used it is not reused
 
     @property

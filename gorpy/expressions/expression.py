@@ -10,14 +10,15 @@ import numpy as np
 
 from gorpy.errors import ParsingError, Place
 from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, function_of
+from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import PACES, Site
-from gorpy.expressions.rows import Failure, Form, Misfit, Rows, Values, combine
+from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, Rows, Values, combine
 from gorpy.kernels.cells import Text
 from gorpy.language.expression import parse_expression
 from gorpy.language.tree import Call, Column, Literal, Node
 from gorpy.streams.arrays import Bools, Ints, rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, print_numbers, scatter
+from gorpy.streams.columns import Numbers, Part, scatter
 from gorpy.streams.header import ColumnType, NoRows
 from gorpy.streams.stream import Pace, Stream
 
@@ -90,6 +91,10 @@ class Expression:
             self._variants[widened, strict] = best(compiler.compile(self._tree, form) for form in forms)
         return self._variants[widened, strict]
 
+    def _evaluator(self, compiled: Compiled) -> Evaluator:
+        # A number that stands alone in a query is no cell, so it is printed as the double that it becomes.
+        return compiled.run if isinstance(self._tree, Literal) else compiled.as_copied()
+
     def _evaluate(self, batch: Batch) -> list[tuple[Ints | None, Values]]:
         """The values: for all the rows, or in pieces if some rows had to be evaluated with a column widened."""
         self._compiled()
@@ -102,7 +107,7 @@ class Expression:
         compiled = self._variant(widened, strict)
         assert compiled is not None
         try:
-            return [(index, compiled.run(rows))]
+            return [(index, self._evaluator(compiled)(rows))]
         except Misfit as misfit:
             column, odd = {misfit.column}, rows.among_these(misfit.rows)
         others = np.ones(rows.size, np.bool_)
@@ -139,14 +144,15 @@ class Formula(Expression):
     def column(self, batch: Batch) -> Part:
         pieces = self._evaluate(batch)
         if len(pieces) == 1:
-            values = pieces[0][1]
-            return values if isinstance(values, Text) else Numbers(values)
-        return scatter(batch.size, [(rows, _as_text(values)) for rows, values in _placed(pieces)])
+            return _as_column(pieces[0][1])
+        return scatter(batch.size, [(rows, _as_column(values).text()) for rows, values in _placed(pieces)])
 
 
 def _placed(pieces: list[tuple[Ints | None, Values]]) -> list[tuple[Ints, Values]]:
     return [(rows, values) for rows, values in pieces if rows is not None]
 
 
-def _as_text(values: Values) -> Text:
-    return values if isinstance(values, Text) else print_numbers(values)
+def _as_column(values: Values) -> Part:
+    if isinstance(values, Copied):
+        return values.column()
+    return values if isinstance(values, Text) else Numbers(values)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gorpy.expressions.copies import Copied
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.kernels.arithmetic import integer_operation, powers
 from gorpy.kernels.cells import Text
@@ -46,6 +47,11 @@ def negate(values: Ints | Doubles) -> Values:
 
 
 def compared(symbol: str, left: Values, right: Values) -> Bools:
+    if isinstance(left, Copied):
+        result = COMPARISONS[symbol](left.values, right.values)
+        ties, orders = left.broken_ties(right)
+        result[ties] = COMPARISONS[symbol](orders, 0)
+        return result
     if not isinstance(left, Text):
         return COMPARISONS[symbol](left, right)
     if symbol in ("=", "!="):

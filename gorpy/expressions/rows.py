@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gorpy.errors import Place, RowError
+from gorpy.expressions.copies import Copied
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Array, Ints, rows_where
 from gorpy.streams.batch import Batch
@@ -91,6 +92,8 @@ def combine(size: int, pieces: Sequence[tuple[Ints, Values]]) -> Values:
     """One column from pieces of one form that each fill some of its rows."""
     if isinstance(pieces[0][1], Text):
         return scatter(size, pieces)
+    if isinstance(pieces[0][1], Copied):
+        return Copied.combined(combine(size, [(rows, piece.values) for rows, piece in pieces]), pieces)
     values = np.empty(size, pieces[0][1].dtype)
     for rows, piece in pieces:
         values[rows] = piece

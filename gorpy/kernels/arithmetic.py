@@ -107,17 +107,19 @@ def count_rows(groups: Ints, counts: IntsOut) -> None:
             counts[groups[row]] += 1
 
 
-def total_doubles(groups: Ints, values: Doubles, totals: DoublesOut) -> None:
-    """Add each row to its group's five totals: count, sum, sum of squares, least, greatest."""
+def total_doubles(groups: Ints, values: Doubles, contenders: Doubles, totals: DoublesOut) -> None:
+    """Add each row to its group's four totals: count, sum, least, greatest.
+
+    The last two are of the `contenders`, which are the values, but NaN in any row that is to be left out of those.
+    """
     with cython.nogil:
         for row in range(groups.shape[0]):
-            value: float = values[row]
-            at: Int = 5 * groups[row]
+            contender: float = contenders[row]
+            at: Int = 4 * groups[row]
             totals[at] += 1
-            totals[at + 1] += value
-            totals[at + 2] += value * value
-            totals[at + 3] = min(totals[at + 3], value)
-            totals[at + 4] = max(totals[at + 4], value)
+            totals[at + 1] += values[row]
+            totals[at + 2] = contender if contender < totals[at + 2] else totals[at + 2]
+            totals[at + 3] = contender if contender > totals[at + 3] else totals[at + 3]
 
 
 def total_integers(groups: Ints, values: Ints, totals: IntsOut) -> None:

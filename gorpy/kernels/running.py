@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import cython
 import numpy as np
 from cython.cimports.gorpy.kernels.cells import Doubles, DoublesOut, Int, Ints, IntsOut
-from cython.cimports.libc.math import INFINITY, NAN, floor, isinf, isnan
+from cython.cimports.libc.math import floor, isinf, isnan
 
 if TYPE_CHECKING:
     from gorpy.kernels import DoubleArray, IntArray
@@ -30,57 +30,57 @@ class Moving:
     """The count, sum and variance of the last so many values.
 
     A running sum of squares would lose the variance of large values. So the values come in blocks of the window's
-    size, and a window is an end of the last block joined to the start of this one, each with Welford's moments.
+    size, and a window is an end of the last block joined to the start of this one, each with Welford's moments, counted
+    from one of its own values. The same two pieces give a second sum, for when the running one has lost its digits to a
+    large value that has since left the window.
     """
 
     size: Int
     count: Int
     total: float
+    block_total: float
+    origin: float  # this block's first value
+    tail_origin: float  # the last block's last value
     mean: float  # of this block so far
     squares: float  # of its deviations
     recent: DoublesOut
     tail_means: DoublesOut  # of the last block, from each value on
     tail_squares: DoublesOut
-    odd: IntsOut  # how many in the window are NaN, Infinity and -Infinity
+    tail_totals: DoublesOut
 
     def __init__(self, size: Int) -> None:
         self.size, self.count = size, 0
-        self.total = self.mean = self.squares = 0
+        self.total = self.block_total = self.origin = self.tail_origin = self.mean = self.squares = 0
+        self.tail_totals = np.zeros(size + 1)
         self.recent, self.tail_means, self.tail_squares = np.zeros(size), np.zeros(size + 1), np.zeros(size + 1)
-        self.odd = np.zeros(3, np.int64)
 
-    def add(self, values: Doubles) -> tuple[IntArray, DoubleArray, DoubleArray]:
-        results = np.empty(len(values), np.int64), np.empty(len(values)), np.empty(len(values))
+    def add(self, values: Doubles) -> tuple[IntArray, DoubleArray, DoubleArray, DoubleArray]:
+        """Give, for the window that ends in each value: its count, running sum, accurate sum, and variance."""
+        results = np.empty(len(values), np.int64), np.empty(len(values)), np.empty(len(values)), np.empty(len(values))
         counts: IntsOut = results[0]
-        sums: DoublesOut = results[1]
-        variances: DoublesOut = results[2]
+        running_sums: DoublesOut = results[1]
+        sums: DoublesOut = results[2]
+        variances: DoublesOut = results[3]
         with cython.nogil:
             for row in range(values.shape[0]):
                 at: Int = self.count % self.size
-                if at == 0 and self.count:
-                    self._close_block()
-                self.total += self._counted(values[row], 1) - self._counted(self.recent[at], -1)
+                if at == 0:
+                    if self.count:
+                        self._close_block()
+                    self.origin = values[row]
+                self.total += _finite(values[row]) - _finite(self.recent[at])
+                self.block_total += values[row]
                 self.recent[at] = values[row]
                 self.count += 1
-                self._include(values[row], at + 1)
+                self._include(values[row] - self.origin, at + 1)
                 counts[row] = min(self.count, self.size)
                 older: float = counts[row] - at - 1
-                gap: float = self.mean - self.tail_means[at + 1]
+                gap: float = self.origin - self.tail_origin + (self.mean - self.tail_means[at + 1])
                 between: float = gap * gap * older * (at + 1) / counts[row] if older else 0
                 variances[row] = (self.squares + self.tail_squares[at + 1] + between) / counts[row]
-                sums[row] = self.total + (NAN if self.odd[0] else 0)
-                sums[row] += (INFINITY if self.odd[1] else 0) - (INFINITY if self.odd[2] else 0)
+                running_sums[row] = self.total
+                sums[row] = self.block_total + self.tail_totals[at + 1]
         return results
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _counted(self, value: float, change: Int) -> float:
-        """A value for the sum. One that is not finite is counted apart, so that it can leave again."""
-        if not isnan(value) and not isinf(value):
-            return value
-        self.odd[0 if isnan(value) else 1 + (value < 0)] += change
-        return 0
 
     @cython.cfunc
     @cython.nogil
@@ -94,12 +94,23 @@ class Moving:
     @cython.nogil
     @cython.exceptval(check=False)
     def _close_block(self) -> cython.void:
-        self.mean = self.squares = 0
+        self.block_total = self.mean = self.squares = 0
+        self.tail_origin = self.recent[self.size - 1]
         for at in range(self.size - 1, -1, -1):
-            self._include(self.recent[at], self.size - at)
+            self._include(self.recent[at] - self.tail_origin, self.size - at)
+            self.tail_totals[at] = self.tail_totals[at + 1] + self.recent[at]
             self.tail_means[at] = self.mean
             self.tail_squares[at] = self.squares
         self.mean = self.squares = 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _finite(value: float) -> float:
+    """What is not finite stays out of the running sum, since it could never leave again."""
+    return 0 if isnan(value) or isinf(value) else value
 
 
 @cython.final

@@ -10,6 +10,7 @@ import numpy as np
 
 from gorpy.kernels.arithmetic import count_rows, total_doubles, total_integers
 from gorpy.kernels.cells import Text, padded
+from gorpy.kernels.exactness import id_like_rows
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import Pile
@@ -30,19 +31,24 @@ from gorpy.streams.columns import (
     NON_INTEGERS,
     Numbers,
     Part,
+    Reading,
     as_doubles,
     as_integers,
     filled,
     print_numbers,
     scatter,
 )
+from gorpy.streams.inexact import InexactCells
 from gorpy.streams.lists import Lists
+from gorpy.streams.moments import Moments, where_right
 from gorpy.streams.ordering import stable_order
+from gorpy.streams.totals import Totals
+from gorpy.streams.true_values import MIN_SPARSE, inexact_rows, remainders
 
 # In the order of their columns.
 FUNCTIONS = ("min", "med", "max", "set", "lis", "dis", "avg", "std", "sum")
 NUMERIC_ONLY = ("avg", "std", "sum")
-MOST, LEAST = 2**63 - 1, -(2**63)
+MAX_INTEGER, MIN_INTEGER = 2**63 - 1, -(2**63)
 
 Lister = Callable[[Lists], Text]
 
@@ -69,46 +75,38 @@ class Values(NamedTuple):
     doubles: Doubles | None = None  # None if the integers are small, and say it all
     integers: Ints = np.empty(0, np.int64)  # cut toward zero
     fractions: Bools | None = None  # which numbers the integers do not equal
+    reading: Reading | None = None  # of the whole column, as doubles; None for text and plain integers
+
+    def counted(self) -> Part:
+        return self.column if self.rows is None else self.column.take(self.rows)
 
 
 def read_values(column: Part, read_as: ReadAs) -> Values:
+    """Read a column for an aggregate. Cells that are no numbers are left out; `Values.reading` shows them."""
     if read_as is ReadAs.TEXT:
         return Values(column)
     exact = as_integers(column) if read_as is ReadAs.INTEGER else None
     if exact and not exact.seen & NON_INTEGERS:
         return Values(column, None, exact.values.astype(np.float64) if exact.seen & Kind.long else None, exact.values)
-    doubles = as_doubles(column).values
-    missing = np.isnan(doubles)
+    reading = as_doubles(column)
+    missing = np.isnan(reading.values)
     rows = rows_where(~missing) if missing.any() else None
     chosen = slice(None) if rows is None else rows
-    doubles = doubles[chosen]
+    doubles = reading.values[chosen]
     if exact is None:
-        return Values(column, rows, doubles)
+        return Values(column, rows, doubles, reading=reading)
     is_exact = exact.kinds[chosen] & INTEGERS > 0
     integers = np.where(is_exact, exact.values[chosen], cut_toward_zero(doubles))
-    return Values(column, rows, doubles, integers, ~is_exact & ((integers != doubles) | (doubles >= 2.0**63)))
+    fractions = ~is_exact & ((integers != doubles) | (doubles >= 2.0**63))
+    return Values(column, rows, doubles, integers, fractions, reading)
 
 
 def cut_toward_zero(doubles: Doubles) -> Ints:
     """What lies beyond 64 bits becomes the nearest integer that does not."""
     large = doubles >= 2.0**63
-    return np.where(large, MOST, np.where(large | np.isnan(doubles), 0, doubles).clip(LEAST).astype(np.int64))
-
-
-class Totals:
-    """A row of numbers for each group, which grows as groups appear."""
-
-    def __init__(self, initial: Array) -> None:
-        self._initial = initial
-        self._table = np.empty((0, len(initial)), initial.dtype)
-
-    def of(self, groups: int) -> Array:
-        if groups > len(self._table):
-            grown = np.empty((max(groups, 2 * len(self._table)), len(self._initial)), self._initial.dtype)
-            grown[: len(self._table)] = self._table
-            grown[len(self._table) :] = self._initial
-            self._table = grown
-        return self._table[:groups]
+    return np.where(
+        large, MAX_INTEGER, np.where(large | np.isnan(doubles), 0, doubles).clip(MIN_INTEGER).astype(np.int64)
+    )
 
 
 class Counts(Totals):
@@ -200,16 +198,26 @@ class TextAggregates:
 
 
 class NumberAggregates:
+    """The aggregates of a column that is read as integers or as floats.
+
+    Integers are totalled exactly, and as doubles too where a mean or a fraction needs that. Floats are totalled as
+    doubles, but a cell that no double holds takes its place in the order through `InexactCells`.
+    """
+
     def __init__(self, functions: Sequence[str], style: Style, integers: bool) -> None:
         self.functions, self._style, self._integers = functions, style, integers
-        self._doubles = Totals(np.array([0, 0, 0, np.inf, -np.inf]))
-        self._exact = Totals(np.array([0, 0, 0, MOST, LEAST]))
+        self._doubles = Totals(np.array([0, 0, np.inf, -np.inf]))
+        self._exact = Totals(np.array([0, 0, 0, MAX_INTEGER, MIN_INTEGER]))
         self._keeps_doubles = not integers or "avg" in functions or "std" in functions
         self._fractions = Counts()
+        self._fractional_parts = Totals(np.zeros(1))
+        self._moments = Moments() if "std" in functions else None
         self._numbers: list[tuple[Ints, Array]] = []
         self._spellings = Held() if "lis" in functions else None
-        self._sets = KeyTable() if "set" in functions else None
-        self._distinct = KeyTable() if "dis" in functions else None
+        self._sets = KeyTable() if "set" in functions or ("dis" in functions and not integers) else None
+        self._distinct = KeyTable() if "dis" in functions and integers else None
+        self._needs_order = not integers and bool({"min", "med", "max", "set", "dis"} & {*functions})
+        self._inexact: InexactCells | None = None
 
     def add(self, groups: Ints, values: Values, group_count: int) -> None:
         groups = groups if values.rows is None else groups[values.rows]
@@ -220,19 +228,25 @@ class NumberAggregates:
         if doubles is None:
             doubles = values.integers.astype(np.float64) if self._keeps_doubles else np.empty(0)
         numbers = values.integers if self._integers else doubles
+        contenders = self._set_inexact_aside(groups, values, doubles, group_count)
         if self._keeps_doubles:
-            total_doubles(groups, doubles, self._doubles.of(group_count).ravel())
+            total_doubles(groups, doubles, contenders, self._doubles.of(group_count).ravel())
+        if self._moments:
+            lost = None if values.doubles is None else remainders(values.counted(), doubles)
+            self._moments.add(groups, doubles, lost, group_count)
         if self._integers:
             total_integers(groups, values.integers, self._exact.of(group_count).ravel())
         if values.fractions is not None:
-            self._fractions.add(groups[values.fractions], group_count)
+            rows = rows_where(values.fractions)
+            self._fractions.add(groups[rows], group_count)
+            np.add.at(self._fractional_parts.of(group_count)[:, 0], groups[rows], doubles[rows] - numbers[rows])
+        if self._spellings:
+            self._spellings.add(groups, self._list_items(values, numbers))
+        if contenders is not doubles:
+            is_held = ~np.isnan(contenders)
+            groups, numbers = groups[is_held], numbers[is_held]
         if "med" in self.functions:
             self._numbers.append((groups, numbers))
-        if self._spellings and self._style.keeps_spellings:
-            text = values.column.text()
-            self._spellings.add(groups, text if values.rows is None else text.take(values.rows))
-        elif self._spellings:
-            self._spellings.add(groups, print_numbers(numbers))
         if self._sets:
             self._sets.add(_as_cells(numbers), groups)
         if self._distinct and values.fractions is None:
@@ -241,68 +255,133 @@ class NumberAggregates:
             bits = np.where(values.fractions, doubles.view(np.int64), numbers)
             self._distinct.add(_as_cells(bits), 2 * groups + values.fractions)
 
+    def _set_inexact_aside(self, groups: Ints, values: Values, doubles: Doubles, group_count: int) -> Doubles:
+        """Give the doubles with NaN in place of the cells that are set aside; the same array if none is."""
+        if not self._needs_order:
+            return doubles
+        column = values.counted()
+        rows = inexact_rows(column, doubles)
+        if not len(rows):
+            return doubles
+        self._inexact = self._inexact or InexactCells(only_extremes=not {"med", "set", "dis"} & {*self.functions})
+        self._inexact.add(groups[rows], column.take(rows).text(), group_count)
+        contenders = doubles.copy()
+        contenders[rows] = np.nan
+        return contenders
+
+    def _list_items(self, values: Values, numbers: Array) -> Text:
+        if self._style.keeps_spellings:
+            return values.counted().text()
+        printed, column = print_numbers(numbers), values.counted()
+        if isinstance(column, Numbers):
+            return printed
+        kept = id_like_rows(column.text())
+        if not self._integers:
+            kept = np.union1d(kept, inexact_rows(column, numbers))
+        if not len(kept):
+            return printed
+        return scatter(printed.size, [(np.arange(printed.size), printed), (kept, column.text().take(kept))])
+
     def results(self, group_count: int) -> list[Part]:
         """A group without a number has empty cells."""
-        has_numbers = rows_where((self._exact if self._integers else self._doubles).of(group_count)[:, 0])
+        has_numbers = rows_where(self._totals(group_count)[:, 0])
         with np.errstate(all="ignore"):
             columns = [self._result(function, group_count) for function in self.functions]
         if len(has_numbers) == group_count:
             return columns
         return [filled(group_count, has_numbers, column.take(has_numbers).text(), b"") for column in columns]
 
+    def _totals(self, group_count: int) -> Array:
+        """In both kinds, the count comes first, and the least and the greatest last."""
+        return (self._exact if self._integers else self._doubles).of(group_count)
+
     def _result(self, function: str, group_count: int) -> Part:
         match function:
             case "min" | "max":
-                totals = (self._exact if self._integers else self._doubles).of(group_count)
-                return Numbers(totals[:, 3 if function == "min" else 4].copy())
-            case "avg" | "std":
-                count, total, squares = self._doubles.of(group_count).T[:3]
+                extremes = self._totals(group_count)[:, -1 if function == "max" else -2].copy()
+                return self._inexact.extremes(function == "max", extremes) if self._inexact else Numbers(extremes)
+            case "avg":
+                return Numbers(self._means(group_count))
+            case "std" if self._moments:
+                count, total = self._doubles.of(group_count).T[:2]
                 mean = total / count
-                return Numbers(mean if function == "avg" else np.sqrt(np.abs(squares / count - mean * mean)))
+                plain = np.sqrt(np.abs(self._moments.plain_squares(group_count) / count - mean * mean))
+                return Numbers(where_right(plain, self._moments.deviations(group_count)))
+            case "sum" if self._integers:
+                return self._integer_sums(group_count)
             case "sum":
-                return (
-                    self._integer_sums(group_count)
-                    if self._integers
-                    else Numbers(self._doubles.of(group_count)[:, 1].copy())
-                )
+                return Numbers(self._doubles.of(group_count)[:, 1].copy())
             case "med":
-                return Numbers(self._medians(group_count))
+                return self._medians(group_count)
             case "lis" if self._spellings:
                 return listed(self._spellings, group_count, self._style.lister)
             case "dis" if self._distinct:
                 return Numbers(distinct_counts(self._distinct, group_count, 2))
+            case "dis" if self._sets and not self._inexact:
+                return Numbers(distinct_counts(self._sets, group_count))
+            case "dis":
+                return Numbers(self._ordered_sets(group_count).counts)
+        return self._style.lister(self._ordered_sets(group_count))
+
+    def _ordered_sets(self, group_count: int) -> Lists:
         assert self._sets
         groups = self._sets.tags()
         cells = self._sets.keys().content().reshape(-1, 9)[:, :8]
         numbers = np.ascontiguousarray(cells).view(np.int64 if self._integers else np.float64).ravel()
+        if self._inexact:
+            return self._inexact.sets(groups, numbers, group_count)
         order = stable_order(sort_words(groups), sort_words(numbers))
-        return self._style.lister(Lists(print_numbers(numbers[order]), group_bounds(groups, group_count)))
+        return Lists(print_numbers(numbers[order]), group_bounds(groups, group_count))
+
+    def _means(self, group_count: int) -> Doubles:
+        count, total = self._doubles.of(group_count).T[:2]
+        means: Doubles = total / count
+        if not self._integers:
+            return means
+        # Large integers that cancel leave nothing of the small ones in a sum of doubles.
+        _, exact, wraps = self._exact.of(group_count).T[:3]
+        accurate = (exact + wraps * 2.0**64 + self._fractional_parts.of(group_count)[:, 0]) / count
+        return np.where(self._has_large_sums(group_count), where_right(means, accurate), means)
+
+    def _has_large_sums(self, group_count: int) -> Bools:
+        """Tell in which groups a sum of the integers as doubles may have been rounded."""
+        count, _, _, least, greatest = self._exact.of(group_count).T.astype(np.float64)
+        result: Bools = count * np.maximum(-least, greatest) >= MIN_SPARSE
+        return result
 
     def _integer_sums(self, group_count: int) -> Part:
         _, exact, wraps = self._exact.of(group_count).T[:3]
         if not self._keeps_doubles:
             return Numbers(exact.copy())
-        inexact = self._fractions.counts(group_count) > 0
-        sums = np.where(inexact, cut_toward_zero(self._doubles.of(group_count)[:, 1]), exact)
-        beyond = rows_where((wraps != 0) & ~inexact)
-        if not len(beyond):
+        has_fractions = self._fractions.counts(group_count) > 0
+        sums = np.where(has_fractions, cut_toward_zero(self._doubles.of(group_count)[:, 1]), exact)
+        large = rows_where(np.where(has_fractions, self._has_large_sums(group_count), wraps != 0))
+        if not len(large):
             return Numbers(sums)
-        digits = Text.of([b"%d" % (int(sums[group]) + (int(wraps[group]) << 64)) for group in beyond])
-        return scatter(len(sums), [(np.arange(len(sums)), print_numbers(sums)), (beyond, digits)])
+        from fractions import Fraction
 
-    def _medians(self, group_count: int) -> Array:
+        parts = self._fractional_parts.of(group_count)[:, 0]
+        totals = (int(exact[group]) + (int(wraps[group]) << 64) + Fraction(parts[group]) for group in large)
+        digits = Text.of([b"%d" % int(total) for total in totals])
+        return scatter(len(sums), [(np.arange(len(sums)), print_numbers(sums)), (large, digits)])
+
+    def _medians(self, group_count: int) -> Part:
         from gorpy.kernels.medians import middles, place_values
 
-        counts = (self._exact if self._integers else self._doubles).of(group_count)[:, 0].astype(np.int64)
+        if self._inexact:
+            all_groups, all_numbers = map(np.concatenate, zip(*self._numbers, strict=True))
+            counts = np.bincount(all_groups, minlength=group_count)
+        else:
+            counts = self._totals(group_count)[:, 0].astype(np.int64)
         bounds = bounds_of(counts)
         values, places = np.empty(bounds[-1], np.int64), bounds.copy()
         for groups, numbers in self._numbers:
             place_values(groups, numbers if self._integers else ordered_bits(numbers.view(np.int64)), places, values)
         found = middles(values, bounds)
         lower, upper = found if self._integers else ordered_bits(found).view(np.float64)
-        is_upper = self._integers or not self._style.averages_middles
-        result: Array = upper if is_upper else np.where(counts % 2, upper, (lower + upper) / 2)
-        return result
+        averages = self._style.averages_middles and not self._integers
+        medians = np.where(counts % 2, upper, (lower + upper) / 2) if averages else upper
+        return self._inexact.medians(all_groups, all_numbers, averages, medians) if self._inexact else Numbers(medians)
 
 
 def _as_cells(numbers: Array) -> Text:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
@@ -20,6 +21,8 @@ from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, grouped, r
 from gorpy.streams.origins import Origin, Picked
 
 SMALL_SHARE = 1 / 8
+# Beside the gaps, in capitals: what PIVOT and TAG give for no value, and what spreadsheets and databases do.
+MISSING_MARKS = b"? - NA N/A #N/A NULL \\N NONE NOT_FOUND <NA>".split()
 
 
 class Part(Protocol):
@@ -282,11 +285,31 @@ def in_case(text: Text, upper: bool) -> Text:
     return changed
 
 
+def has_decimal_comma(cell: bytes) -> bool:
+    """Tell whether a cell is a number as written in much of Europe: 1,5 or 1.234,5."""
+    return re.fullmatch(rb" *[-+]?(\d*|\d{1,3}([. ]\d{3})+),(\d+|(?<=\d,))([eE][-+]?\d+)? *", cell) is not None
+
+
 def not_a_number(cell: bytes) -> str:
     """What to say of a cell that was read as a number and is not one."""
-    if read_doubles(Text.of([cell.replace(b",", b".")]))[2] == Kind.decimal:
+    if has_decimal_comma(cell):
         return f"'{shown(cell)}' has a decimal comma, so it is text and not a number"
     return f"'{shown(cell)}' is not a number"
+
+
+def unreadable_rows(column: Part, reading: Reading) -> Ints:
+    """Find the cells that are neither numbers nor a usual way to write that there is none.
+
+    This is for commands that leave missing values out. Leaving out 1,5 or <0.01 too would change their answer unseen.
+    """
+    rows = reading.rows(Kind.other)
+    if not len(rows):
+        return rows
+    from gorpy.kernels.pieces import trim
+
+    marks = KeyTable()
+    marks.add(Text.of(MISSING_MARKS))
+    return rows[marks.find(in_case(trim(column.text().take(rows)), upper=True)) < 0]
 
 
 def scatter(size: int, pieces: Sequence[tuple[Ints, Text]]) -> Text:

@@ -21,6 +21,7 @@ from gorpy.streams.stream import ALL_COLUMNS, Stream, Task
 
 WINDOW_ROWS = 10_000
 HELD_BYTES = 48 << 20
+MAX_DIGITS = 38  # of an integer: as many as the widest decimal of SQL and Parquet has
 
 
 def typed(stream: Stream) -> Stream:
@@ -39,6 +40,12 @@ def _numeric_type(seen: int) -> ColumnType:
     if seen & Kind.decimal:
         return ColumnType.DOUBLE
     return ColumnType.LONG if seen & (Kind.long | Kind.word | Kind.loose_word) else ColumnType.INTEGER
+
+
+def _has_digit_strings(text: Text) -> bool:
+    """Tell whether some cell is only digits, and too many for any number. Hard calls are so, and + must join them."""
+    long_cells = text.take(rows_where(text.lengths() > MAX_DIGITS))
+    return any(long_cells[row].isdigit() for row in range(long_cells.size))
 
 
 class Window(Through):
@@ -102,6 +109,8 @@ class Window(Through):
             reading = Reading(*read_doubles(text))
             for row in reading.rows(Kind.other)[:1].tolist():
                 return ColumnType.TEXT, f" ({not_a_number(text[row])})"
+            if _has_digit_strings(text):
+                return ColumnType.TEXT, f" (a cell has more than {MAX_DIGITS} digits)"
             seen |= reading.seen
         seen |= int(self._overflow.seen[column]) if self._overflow else 0
         return ColumnType.TEXT if seen & Kind.other else _numeric_type(seen), ""

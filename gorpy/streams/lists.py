@@ -77,9 +77,10 @@ class Lists(NamedTuple):
         ends = (self.bounds[:-1] + self.bounds[1:] - 1).repeat(self.counts)
         return self.holding(self.items.take(ends - np.arange(self.items.size)))
 
-    def sorted(self, key: KeyColumn, descending: bool = False) -> Lists:
-        """By a key for each item. Ties keep their order."""
-        return self.holding(self.items.take(stable_order(sort_words(self.owners), key, descending=[False, descending])))
+    def sorted(self, *keys: KeyColumn, descending: bool = False) -> Lists:
+        """By keys for each item. Ties keep their order."""
+        order = stable_order(sort_words(self.owners), *keys, descending=[False, *[descending] * len(keys)])
+        return self.holding(self.items.take(order))
 
     def numbered(self) -> Ints:
         """A number for each item, which equal items of one list share. They ascend by first appearance."""

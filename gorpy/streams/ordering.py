@@ -15,6 +15,7 @@ from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Lines
 from gorpy.streams.header import Header
 from gorpy.streams.stream import BATCH_BYTES
+from gorpy.streams.true_values import NEUTRAL_KEY, TrueValues
 
 KeyColumn: TypeAlias = "Text | Words"
 
@@ -32,7 +33,7 @@ class Keyed(NamedTuple):
     """Rows as lines, with the columns that they are ordered by."""
 
     lines: Text
-    columns: list[KeyColumn]
+    columns: list[KeyColumn | None]  # None for the second column of a numeric key, if no row needs it
 
 
 class RowOrder:
@@ -40,32 +41,48 @@ class RowOrder:
 
     def __init__(self, header: Header, keys: Sequence[SortKey] | None) -> None:
         self.header, self.by_text, self.sort_keys = header, not keys, keys or ()
-        self.descending = [False] * header.fixed + [key.descending for key in self.sort_keys] + [False] * self.by_text
+        self._descending = [False] * header.fixed
+        for key in self.sort_keys:  # a numeric key has two columns: those of TrueValues
+            self._descending += [key.descending] * (2 if key.numeric else 1)
+        if self.by_text:
+            self._descending.append(False)
 
     def keyed(self, batch: Batch) -> Keyed:
         batch = batch.fitted()
-        columns: list[KeyColumn] = []
+        columns: list[KeyColumn | None] = []
         if self.header.genomic:
             columns += [batch.loci.chromosomes, sort_words(batch.loci.positions)]
-        columns += [self._numbers(batch, key) if key.numeric else batch.text(key.column) for key in self.sort_keys]
+        for key in self.sort_keys:
+            if key.numeric:
+                name = self.header.names[key.column]
+                doubles = batch.doubles(key.column, name, "Leave out :n to sort it as text.")
+                columns += [sort_words(doubles), TrueValues.of(batch.column(key.column), doubles).keys]
+            else:
+                columns.append(batch.text(key.column))
         return Keyed(batch.spanning(), columns)
 
     def keys(self, rows: Keyed) -> Keys:
-        return Keys([*rows.columns, rows.lines] if self.by_text else rows.columns, self.descending)
+        """Give keys that can be compared with those of any other rows."""
+        neutral = Text.constant(NEUTRAL_KEY, rows.lines.size)
+        return self.own_keys(Keyed(rows.lines, [neutral if column is None else column for column in rows.columns]))
+
+    def own_keys(self, rows: Keyed) -> Keys:
+        """Give keys that serve to order these rows among themselves."""
+        columns = [*rows.columns, rows.lines] if self.by_text else rows.columns
+        used = [at for at, column in enumerate(columns) if column is not None]
+        return Keys([columns[at] for at in used], [self._descending[at] for at in used])
 
     def first(self, rows: Keyed, count: int) -> Keyed:
         """At least those that come first."""
         if count >= rows.lines.size:
             return rows
-        chosen = Sorter(self.keys(rows)).order(0, count)
-        return Keyed(rows.lines.take(chosen), [column.take(chosen) for column in rows.columns])
+        chosen = Sorter(self.own_keys(rows)).order(0, count)
+        return Keyed(
+            rows.lines.take(chosen), [None if column is None else column.take(chosen) for column in rows.columns]
+        )
 
     def batch(self, lines: Text) -> Batch:
         return Batch(lines.size, [Lines(lines, len(self.header))] if self.header.names else [])
-
-    def _numbers(self, batch: Batch, key: SortKey) -> Words:
-        name = self.header.names[key.column]
-        return sort_words(batch.doubles(key.column, name, "Leave out :n to sort it as text."))
 
 
 class Heap:
@@ -76,40 +93,51 @@ class Heap:
         self.memory = 0
         self._room, self._row_room = room, room // 128
         self._lines = Pile(room, self._row_room)
-        self._columns: list[Pile | list[Words]] = []
+        self._columns: list[Pile | list[Words] | None] = []
 
     def clear(self) -> None:
         """Use the memory again, once the sorted lines have been copied out."""
         self.memory = 0
         for held in (self._lines, *self._columns):
-            held.clear()
+            if held is not None:
+                held.clear()
 
     def add(self, rows: Keyed) -> None:
-        self._columns = self._columns or [
-            Pile(self._room * column.byte_count() // max(rows.lines.byte_count(), 1) + 4096, self._row_room)
-            if isinstance(column, Text)
-            else []
-            for column in rows.columns
-        ]
+        self._columns = self._columns or [None] * len(rows.columns)
+        for at, column in enumerate(rows.columns):
+            if self._columns[at] is None and column is not None:
+                self._columns[at] = self._new_column(column, rows.lines)
         self.memory += self._lines.add(rows.lines) + SORTER_BYTES_A_ROW * rows.lines.size
         for held, column in zip(self._columns, rows.columns, strict=True):
             if isinstance(held, Pile):
-                assert isinstance(column, Text)
-                self.memory += held.add(column) + 4 * column.size
-            else:
-                assert not isinstance(column, Text)
+                cells = Text.constant(NEUTRAL_KEY, rows.lines.size) if column is None else column
+                assert isinstance(cells, Text)
+                self.memory += held.add(cells) + 4 * cells.size
+            elif held is not None:
+                assert isinstance(column, np.ndarray)
                 held.append(column)
                 self.memory += 2 * column.nbytes
+
+    def _new_column(self, column: KeyColumn, lines: Text) -> Pile | list[Words]:
+        if not isinstance(column, Text):
+            return []
+        pile = Pile(self._room * column.byte_count() // max(lines.byte_count(), 1) + 4096, self._row_room)
+        if earlier := self._lines.text().size:  # they had no need of this column
+            self.memory += pile.add(Text.constant(NEUTRAL_KEY, earlier)) + 4 * earlier
+        return pile
 
     def sorted(self, batch_bytes: int = BATCH_BYTES) -> Iterator[Text]:
         """The lines in order, a batch at a time. Equal rows keep the order in which they came."""
         lines = self._lines.text()
         if lines.size:
-            columns = [held.text() if isinstance(held, Pile) else np.concatenate(held) for held in self._columns]
+            columns: list[KeyColumn | None] = []
             for held in self._columns:
                 if isinstance(held, list):
+                    columns.append(np.concatenate(held))
                     held.clear()
-            sorter = Sorter(self.order.keys(Keyed(lines, columns)))
+                else:
+                    columns.append(None if held is None else held.text())
+            sorter = Sorter(self.order.own_keys(Keyed(lines, columns)))
             step = max(1, batch_bytes * lines.size // lines.byte_count())
             for start in range(0, lines.size, step):
                 yield lines.take(sorter.order(start, min(start + step, lines.size)))

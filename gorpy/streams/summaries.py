@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from gorpy.errors import shown
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.streams.aggregates import (
@@ -17,9 +20,9 @@ from gorpy.streams.aggregates import (
     distinct_counts,
     read_values,
 )
-from gorpy.streams.arrays import Ints
+from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part
+from gorpy.streams.columns import Numbers, Part, not_a_number, unreadable_rows
 from gorpy.streams.header import ColumnType, Header, LazyType
 
 
@@ -27,6 +30,24 @@ class Measure(NamedTuple):
     column: int
     read_as: ReadAs
     functions: Sequence[str]
+    name: str  # of the column, for messages
+
+    def read(self, batch: Batch) -> Values:
+        """Read the column. Missing values are left out, but other text, and integers beyond 64 bits, are errors."""
+        values = read_values(batch.column(self.column), self.read_as)
+        if values.reading is None:
+            return values
+        for row in unreadable_rows(values.column, values.reading)[:1].tolist():
+            problem = f"{self.name} is read as numbers, but {not_a_number(values.column.text()[row])}."
+            raise batch.error(row, problem, f"To leave such cells out: REPLACE {self.name} FLOAT(#rc,NaN)")
+        if values.fractions is not None and values.doubles is not None:
+            for at in rows_where(values.fractions & (np.abs(values.doubles) >= 2.0**63))[:1].tolist():
+                row = at if values.rows is None else int(values.rows[at])
+                problem = (
+                    f"{self.name} is read as integers, but '{shown(values.column.text()[row])}' is beyond 64 bits."
+                )
+                raise batch.error(row, problem, "Read it with -fc, or as text with -sc.")
+        return values
 
 
 class Measured(NamedTuple):
@@ -41,7 +62,7 @@ class Wanted(NamedTuple):
     style: Style
 
     def read(self, batch: Batch) -> Measured:
-        values = [read_values(batch.column(measure.column), measure.read_as) for measure in self.measures]
+        values = [measure.read(batch) for measure in self.measures]
         return Measured(batch.spanning() if self.count_distinct else None, values)
 
     def names(self, header: Header) -> list[str]:

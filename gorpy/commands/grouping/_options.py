@@ -66,7 +66,12 @@ def wanted_summary(call: Call, style: Style) -> Wanted:
         option = f"-{functions[0]}"
         raise ParsingError(f"{option} needs columns to work on.", "Give -sc, -ic or -fc.", call.word(option))
     measures = (
-        Measure(column, read_as, [f for f in functions if read_as is not ReadAs.TEXT or f not in NUMERIC_ONLY])
+        Measure(
+            column,
+            read_as,
+            [f for f in functions if read_as is not ReadAs.TEXT or f not in NUMERIC_ONLY],
+            call.header.names[column],
+        )
         for column, read_as in sorted(value_columns(call).items())
     )
     return Wanted(call.has("-count"), call.has("-cdist"), [each for each in measures if each.functions], style)

@@ -11,26 +11,26 @@ from gorpy.commands.grouping._options import KEYS, ORDERED, is_in_runs, size_and
 from gorpy.kernels.cells import Text
 from gorpy.kernels.ordering import Sorter
 from gorpy.kernels.render import Pile
-from gorpy.kernels.strings import extreme_rows
-from gorpy.streams.arrays import Doubles, Ints, rows_where
+from gorpy.kernels.strings import equal, extreme_rows
+from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import as_columns
 from gorpy.streams.gathering import Groups, Plan, gathered
 from gorpy.streams.ordering import RowOrder
 from gorpy.streams.seeker import Through
 from gorpy.streams.stream import BATCH_ROWS, Stream
+from gorpy.streams.true_values import TrueValues
 
 
 def at_extreme(greatest: bool, call: Call) -> Stream:
     size, column = size_and_column(call)
 
-    def read(batch: Batch) -> Text | Doubles:
+    def read(batch: Batch) -> Text | TrueValues:
         batch = batch.fitted()
-        return (
-            batch.text(column)
-            if call.has("-s")
-            else batch.doubles(column, call.header.names[column], "-s compares text.")
-        )
+        if call.has("-s"):
+            return batch.text(column)
+        doubles = batch.doubles(column, call.header.names[column], "-s compares text.")
+        return TrueValues.of(batch.column(column), doubles)
 
     keys, in_runs = call.distinct_columns("-gc"), is_in_runs(call, size)
     order = RowOrder(call.header, None) if keys and not in_runs else None
@@ -47,9 +47,9 @@ class Contest:
         self._greatest, self._last, self._order, self._groups = greatest, last, order, groups
         self._lines, self._texts, self._width = Pile(0, 0), Pile(0, 0), 0
         self._numbers: list[Ints] = []
-        self._doubles: list[Doubles] = []
+        self._doubles: list[TrueValues] = []
 
-    def add(self, batch: Batch, numbers: Ints, values: Text | Doubles) -> None:
+    def add(self, batch: Batch, numbers: Ints, values: Text | TrueValues) -> None:
         self._width = batch.width
         if batch.size > 2 * len(self._groups):  # most of these need not even be copied
             rows = self._winners(numbers, values)
@@ -65,7 +65,7 @@ class Contest:
             winners = winners.take(Sorter(self._order.keys(self._order.keyed(winners))).order(0, winners.size))
         return winners.cut(BATCH_ROWS)
 
-    def _hold(self, lines: Text, numbers: Ints, values: Text | Doubles) -> None:
+    def _hold(self, lines: Text, numbers: Ints, values: Text | TrueValues) -> None:
         self._lines.add(lines)
         self._numbers.append(numbers)
         if isinstance(values, Text):
@@ -75,12 +75,12 @@ class Contest:
 
     def _settle(self) -> None:
         lines, numbers = self._lines.text(), np.concatenate(self._numbers)
-        values = np.concatenate(self._doubles) if self._doubles else self._texts.text()
+        values = TrueValues.concat(self._doubles) if self._doubles else self._texts.text()
         rows = self._winners(numbers, values)
         self._lines, self._texts, self._numbers, self._doubles = Pile(0, 0), Pile(0, 0), [], []
         self._hold(lines.take(rows), numbers[rows], values.take(rows))
 
-    def _winners(self, groups: Ints, values: Text | Doubles) -> Ints:
+    def _winners(self, groups: Ints, values: Text | TrueValues) -> Ints:
         """The best of these rows in each group that has any."""
         count = len(self._groups)
         if isinstance(values, Text):
@@ -88,11 +88,15 @@ class Contest:
             winners = extreme_rows(values.take(order), groups[order], count, self._greatest)
             return order[winners[winners >= 0]]
         best, winners = np.full(count, np.nan), np.full(count, len(groups))
-        (np.fmax if self._greatest else np.fmin).at(best, groups, values)
-        hits = rows_where((values == best[groups]) | np.isnan(best)[groups])
+        (np.fmax if self._greatest else np.fmin).at(best, groups, values.doubles)
+        hits = rows_where((values.doubles == best[groups]) | np.isnan(best)[groups])
+        if values.keys is not None:
+            keys = values.keys.take(hits)
+            best_keys = keys.take(extreme_rows(keys, groups[hits], count, self._greatest)[groups[hits]])
+            hits = hits[equal(keys, best_keys)]
         np.minimum.at(winners, groups[hits], hits)
         if self._last:
-            hits = hits[~np.isnan(values[hits])]
+            hits = hits[~np.isnan(values.doubles[hits])]
             np.maximum.at(winners, groups[hits], hits)
         return winners[winners < len(groups)]
 

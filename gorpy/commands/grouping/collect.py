@@ -11,6 +11,7 @@ from gorpy.language.columns import one_column
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers
 from gorpy.streams.header import ColumnType
+from gorpy.streams.moments import where_right
 from gorpy.streams.seeker import Through
 from gorpy.streams.stream import Stream
 
@@ -27,7 +28,8 @@ def collect(call: Call) -> Stream:
     def batches() -> Iterator[Batch]:
         window = Moving(size)
         for batch, values in call.stream.each(lambda batch: (batch.fitted(), batch.doubles(column, name))):
-            counts, sums, variances = window.add(values)
+            counts, running_sums, accurate_sums, variances = window.add(values)
+            sums = where_right(running_sums, accurate_sums)
             results = {"-sum": sums, "-ave": sums / counts, "-std": np.sqrt(variances), "-var": variances}
             yield batch.append(*(Numbers(results[flag]) for flag in flags))
 

@@ -92,7 +92,8 @@ COMMAND = Command(
     """One row for each bin and group, with counts and aggregates.
 
     In GOR the bin size is 1, a number of positions, chrom or genome; NOR takes none. Each aggregate applies to every
-    value column, and is named as min_Depth. Cells of -ic and -fc columns that are not numbers are left out.""",
+    value column, and is named as min_Depth. In -ic and -fc columns, missing values are left out: empty cells, NaN, NA,
+    a dot, ?, - and NULL. Other text, such as 1,5 or <0.01, is an error.""",
     group,
     arguments=(0, 1),
     options=[

@@ -2,23 +2,33 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.grouping._options import KEYS, size_and_column
-from gorpy.kernels.arithmetic import total_doubles
+from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.render import Pile
-from gorpy.streams.arrays import Doubles, Ints, changes_in, group_bounds, sort_words, stretch_numbers
+from gorpy.streams.arrays import Doubles, Ints, changes_in, group_bounds, rows_where, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, with_decimals
 from gorpy.streams.gathering import Groups, Plan, gathered
 from gorpy.streams.header import ColumnType
+from gorpy.streams.moments import Moments
 from gorpy.streams.ordering import stable_order
 from gorpy.streams.seeker import Through
 from gorpy.streams.spilling import Spool
 from gorpy.streams.stream import Stream, Task
+from gorpy.streams.true_values import TrueValues, remainders
+
+
+class Read(NamedTuple):
+    """The ranked column of some rows, and for -z what its integers lost in becoming doubles."""
+
+    values: TrueValues
+    remainders: Doubles | None
 
 
 def rank(call: Call) -> Stream:
@@ -30,8 +40,13 @@ def rank(call: Call) -> Stream:
     names, types = [name for name, _ in added], [kind for _, kind in added]
     wider = header.extended(names, types)
     wider = wider.appended([f"rank1_{typed}"], [header.types[column]]) if call.has("-b") else wider
+
+    def read(batch: Batch) -> Read:
+        doubles, cells = batch.doubles(column, name), batch.column(column)
+        return Read(TrueValues.of(cells, doubles), remainders(cells, doubles) if call.has("-z") else None)
+
     start = partial(Ranking, call, column, call.integer("-rmax", 0, 1, 100))
-    plan = Plan(size, call.distinct_columns("-gc"), False, lambda batch: batch.doubles(column, name), start)
+    plan = Plan(size, call.distinct_columns("-gc"), False, read, start)
     return call.stream.derive(wider, gathered(call.stream, plan), Through([call.stream.seeker], 2, skippable=False))
 
 
@@ -42,10 +57,10 @@ class Ranking:
         self._call, self._column, self._most, self._groups = call, column, most, groups
         self._spool, self._cells = Spool(call.context), Pile(0, 0)
         self._numbers: list[Ints] = []
-        self._values: list[Doubles] = []
+        self._values: list[Read] = []
         self._size = 0
 
-    def add(self, batch: Batch, numbers: Ints, values: Doubles) -> None:
+    def add(self, batch: Batch, numbers: Ints, values: Read) -> None:
         self._spool.add(batch, np.arange(self._size, self._size + batch.size))
         self._size += batch.size
         self._numbers.append(numbers)
@@ -55,17 +70,24 @@ class Ranking:
 
     def results(self) -> Iterator[Task]:
         call, count = self._call, len(self._groups)
-        groups, values = np.concatenate(self._numbers), np.concatenate(self._values)
+        groups = np.concatenate(self._numbers)
+        doubles, keys = TrueValues.concat([each.values for each in self._values])
+        lost = _all_remainders(self._values)
         self._numbers, self._values = [], []
         is_ascending = (call.text("-o") or "").lower().startswith("asc")
-        words = sort_words(values + 0.0 if is_ascending else 0.0 - values)  # so that -0.0 is 0.0
-        order = stable_order(sort_words(groups), words)
-        level_bounds, bounds = changes_in(groups[order], words[order]), group_bounds(groups, count)
+        words = sort_words(doubles + 0.0 if is_ascending else 0.0 - doubles)  # so that -0.0 is 0.0
+        if keys is None:
+            order = stable_order(sort_words(groups), words)
+            level_bounds = changes_in(groups[order], words[order])
+        else:
+            order = stable_order(sort_words(groups), words, keys, descending=[False, False, not is_ascending])
+            level_bounds = changes_in(groups[order], words[order], KeyTable().add(keys)[order])
+        bounds = group_bounds(groups, count)
         levels = np.empty(len(order), np.int64)
         levels[order] = stretch_numbers(level_bounds)
         first_levels, sizes = level_bounds.searchsorted(bounds[:-1]), np.diff(bounds)
         best_rows = order[level_bounds[first_levels + 1] - 1]
-        means, deviations = _moments(groups, values, count) if call.has("-z") else (values, values)
+        scores = _z_scores(groups, doubles, lost, count) if call.has("-z") else None
 
         def ranked(batch: Batch, rows: Ints) -> Batch:
             if self._most:
@@ -78,9 +100,8 @@ class Ranking:
                 parts += [
                     with_decimals((stops - starts) / sizes[group], 4) for starts in (bounds[group], level_bounds[level])
                 ]
-            if call.has("-z"):
-                with np.errstate(all="ignore"):
-                    parts.append(with_decimals((values[rows] - means[group]) / deviations[group] + 0.0, 4))
+            if scores is not None:
+                parts.append(with_decimals(scores[rows], 4))
             parts += [Numbers(sizes[group])] if call.has("-c") else []
             parts += [self._cells.text().take(best_rows[group])] if call.has("-b") else []
             return batch.append(*parts)
@@ -88,16 +109,24 @@ class Ranking:
         return self._spool.replay(ranked)
 
 
-def _moments(groups: Ints, values: Doubles, count: int) -> tuple[Doubles, Doubles]:
-    """Each group's mean and deviation. Where its numbers are all equal, the deviation is such that z is 0."""
-    totals = np.tile([0, 0, 0, np.inf, -np.inf], count)
+def _all_remainders(pieces: list[Read]) -> Doubles | None:
+    if all(each.remainders is None for each in pieces):
+        return None
+    return np.concatenate([np.zeros(len(values.doubles)) if lost is None else lost for values, lost in pieces])
+
+
+@np.errstate(all="ignore")
+def _z_scores(groups: Ints, values: Doubles, lost: Doubles | None, count: int) -> Doubles:
+    """Where a group's numbers are all equal, or it has only one, z is 0."""
     is_number = ~np.isnan(values)
-    total_doubles(groups[is_number], values[is_number], totals)
-    size, total, squares, least, greatest = totals.reshape(-1, 5).T
-    with np.errstate(all="ignore"):
-        means = total / size
-        deviations = np.sqrt((squares - size * means * means) / (size - 1))
-    return np.where(least == greatest, least, means), np.where(least == greatest, 1, deviations)
+    rows = slice(None) if is_number.all() else rows_where(is_number)
+    moments = Moments()
+    moments.add(groups[rows], values[rows], None if lost is None else lost[rows], count)
+    deviations = moments.deviations(count, ddof=1)
+    scores = moments.centred(groups, values, lost, count)
+    scores /= np.where(deviations > 0, deviations, 1)[groups]
+    scores += 0.0  # so that -0.0 is 0.0
+    return scores
 
 
 COMMAND = Command(

@@ -10,6 +10,7 @@ from gorpy.errors import shown
 from gorpy.streams.arrays import Doubles, Ints, rows_where, spread
 from gorpy.streams.batch import Batch
 from gorpy.streams.loci import Loci
+from gorpy.streams.true_values import extreme_logarithms
 
 ACROSS, UP = 1024, 512  # the spots; between once and twice as many are kept
 FLAT_ACROSS = 1 << 16
@@ -93,10 +94,6 @@ def minus_log10(batch: Batch, column: int, values: Doubles) -> Doubles:
         raise batch.error(row, f"'{shown(batch.text(column)[row])}' is not a p-value, which lies from 0 to 1.")
     with np.errstate(divide="ignore"):
         heights = -np.log10(values)
-    if len(tiny := rows_where(values < TINY)):
-        from decimal import MIN_EMIN, Context
-
-        exact = Context(prec=10, Emin=MIN_EMIN, traps=[])
-        cells = batch.text(column).take(tiny).values()
-        heights[tiny] = [-float(exact.create_decimal(cell.strip().decode()).log10(exact)) for cell in cells]
+    rows, logarithms = extreme_logarithms(batch.column(column), values)
+    heights[rows] = -logarithms
     return heights

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
+from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import Function
-from gorpy.expressions.operators import operate
+from gorpy.expressions.operators import compared, operate
 from gorpy.expressions.rows import fail_where
 from gorpy.kernels.arithmetic import elementary, powers
 from gorpy.kernels.cells import Text
 from gorpy.kernels.strings import compare
-from gorpy.streams.arrays import Doubles, Ints
-from gorpy.streams.columns import either
+from gorpy.streams.arrays import Doubles, Ints, rows_where
+from gorpy.streams.columns import INTEGERS, as_integers, either
+from gorpy.streams.true_values import MIN_SPARSE, extreme_logarithms
 
 
 def whole(doubles: Doubles) -> Ints:
@@ -25,14 +28,48 @@ def whole(doubles: Doubles) -> Ints:
     return np.where(np.isnan(doubles), 0, doubles).astype(np.int64)
 
 
-def rounded(doubles: Doubles) -> Ints:
+def _nearest(doubles: Doubles) -> Doubles:
     floors = np.floor(doubles)
-    return whole(floors + (doubles - floors >= 0.5))
+    return floors + (doubles - floors >= 0.5)
 
 
-def absolute(integers: Ints) -> Ints:
-    result: Ints = operate("*", integers, np.sign(integers))
-    return result
+def rounded(doubles: Doubles) -> Ints:
+    return whole(_nearest(doubles))
+
+
+def to_integers(rounding: Callable[[Doubles], Doubles], numbers: Copied) -> Copied:
+    """Round in this way. A cell that is an integer already stays exact, however large it is."""
+    doubles = rounding(numbers.values)
+    large = rows_where(np.abs(doubles) >= MIN_SPARSE)
+    if not len(large):
+        return Copied(whole(doubles))
+    reading = as_integers(numbers.take(large).text())
+    is_integer = reading.kinds & INTEGERS > 0
+    doubles[large[is_integer]] = 0
+    integers = whole(doubles)
+    integers[large[is_integer]] = reading.values[is_integer]
+    return Copied(integers)
+
+
+def absolute(integers: Copied) -> Copied:
+    return Copied(operate("*", integers.values, np.sign(integers.values)))
+
+
+def absolute_double(numbers: Copied) -> Copied:
+    is_negative = compared("<", numbers, Copied(np.zeros(len(numbers.values))))
+    return numbers.with_signs_of(np.where(is_negative, -numbers.values, numbers.values))
+
+
+def logarithm(is_natural: bool, numbers: Copied) -> Copied:
+    """That of a cell such as 1e-400 comes from its text."""
+    result = elementary("log", numbers.values)
+    if not is_natural:
+        result /= math.log(10)
+    odd = rows_where(~(np.abs(result) < 307))  # few, so that only those cells are looked at
+    if len(odd):
+        rows, logarithms = extreme_logarithms(numbers.take(odd).column(), numbers.values[odd])
+        result[odd[rows]] = logarithms * math.log(10) if is_natural else logarithms
+    return Copied(result)
 
 
 def remainder(dividends: Ints, divisors: Ints) -> Ints:
@@ -47,10 +84,17 @@ def quotient(dividends: Ints, divisors: Ints) -> Ints:
     return multiples // divisors
 
 
-def extreme_double(greatest: bool, left: Doubles, right: Doubles) -> Doubles:
+def extreme_integer(greatest: bool, left: Copied, right: Copied) -> Copied:
+    return Copied((np.maximum if greatest else np.minimum)(left.values, right.values))
+
+
+def extreme_double(greatest: bool, left: Copied, right: Copied) -> Copied:
     """NaN wins, and -0.0 is less than 0.0."""
-    ties = np.where(np.signbit(left) == greatest, right, left)
-    return np.where(left == right, ties, (np.maximum if greatest else np.minimum)(left, right))
+    is_left = left.values > right.values if greatest else left.values < right.values
+    is_left |= np.isnan(left.values) | ((left.values == right.values) & (np.signbit(left.values) != greatest))
+    ties, orders = left.broken_ties(right)
+    is_left[ties] = (orders > 0) == greatest
+    return left.where(is_left, right).inexact()
 
 
 def extreme_text(greatest: bool, left: Text, right: Text) -> Text:
@@ -67,20 +111,23 @@ def segment_distance(start: Ints, stop: Ints, other_start: Ints, other_stop: Int
     return result
 
 
-def _elementary(name: str, meaning: str, in_c: str = "") -> Function:
-    return Function(
-        f"{name}(x)", meaning, f"{name.lower()}(AF)", {"dbl -> dbl": partial(elementary, in_c or name.lower())}
-    )
+def _elementary(name: str, meaning: str) -> Function:
+    return Function(f"{name}(x)", meaning, f"{name.lower()}(AF)", {"dbl -> dbl": partial(elementary, name.lower())})
 
 
 def _extreme(name: str, word: str, greatest: bool) -> Function:
     signatures = {
-        "int, int -> int": np.maximum if greatest else np.minimum,
+        "int, int -> int": partial(extreme_integer, greatest),
         "dbl, dbl -> dbl": partial(extreme_double, greatest),
         "text, text -> text": partial(extreme_text, greatest),
     }
     return Function(
-        f"{name}(a,b)", f"The {word} of two. NaN wins.", f"{name.lower()}(Pos,1100)", signatures, orders=True
+        f"{name}(a,b)",
+        f"The {word} of two. NaN wins.",
+        f"{name.lower()}(Pos,1100)",
+        signatures,
+        orders=True,
+        copies=True,
     )
 
 
@@ -89,27 +136,45 @@ FUNCTIONS = [
         "ABS(a)",
         "The absolute value.",
         "abs(1100-Pos)",
-        {"int -> int": absolute, "dbl -> dbl": lambda x: np.where(x < 0, -x, x)},
+        {"int -> int": absolute, "dbl -> dbl": absolute_double},
+        copies=True,
     ),
     _extreme("MIN", "lesser", False),
     _extreme("MAX", "greater", True),
     Function("DIV(i,j)", "The quotient, cut toward zero.", "div(Pos,100)", {"int, int -> int": quotient}),
     Function("MOD(i,j)", "The remainder, with the sign of i.", "mod(Pos,100)", {"int, int -> int": remainder}),
-    Function("FLOOR(x)", "Rounded down. NaN gives 0.", "floor(Pos/100)", {"dbl -> int": lambda x: whole(np.floor(x))}),
-    Function("CEIL(x)", "Rounded up. NaN gives 0.", "ceil(Pos/100)", {"dbl -> int": lambda x: whole(np.ceil(x))}),
     Function(
-        "ROUND(x)", "The nearest integer; halves go upward. NaN gives 0.", "round(Pos/100)", {"dbl -> int": rounded}
+        "FLOOR(x)",
+        "Rounded down. NaN gives 0.",
+        "floor(Pos/100)",
+        {"dbl -> int": partial(to_integers, np.floor)},
+        copies=True,
+    ),
+    Function(
+        "CEIL(x)",
+        "Rounded up. NaN gives 0.",
+        "ceil(Pos/100)",
+        {"dbl -> int": partial(to_integers, np.ceil)},
+        copies=True,
+    ),
+    Function(
+        "ROUND(x)",
+        "The nearest integer; halves go upward. NaN gives 0.",
+        "round(Pos/100)",
+        {"dbl -> int": partial(to_integers, _nearest)},
+        copies=True,
     ),
     Function("SQR(x)", "The square.", "sqr(AF)", {"dbl -> dbl": np.square}),
     Function("SQRT(x)", "The square root.", "sqrt(AF)", {"dbl -> dbl": np.sqrt}),
     Function("POW(x,y)", "x to the power y.", "pow(AF,3)", {"dbl, dbl -> dbl": powers}),
     _elementary("EXP", "e to the power x."),
-    _elementary("LN", "The natural logarithm.", "log"),
+    Function("LN(x)", "The natural logarithm.", "ln(AF)", {"dbl -> dbl": partial(logarithm, True)}, copies=True),
     Function(
         "LOG(x)",
-        "The logarithm to base 10, as LN(x)/LN(10).",
+        "The logarithm to base 10, as LN(x)/LN(10). That of a cell 1e-400 is -400.",
         "log(AF)",
-        {"dbl -> dbl": lambda x: elementary("log", x) / math.log(10)},
+        {"dbl -> dbl": partial(logarithm, False)},
+        copies=True,
     ),
     _elementary("SIN", "The sine of radians."),
     _elementary("COS", "The cosine of radians."),

@@ -8,6 +8,7 @@ import numpy as np
 
 from gorpy.errors import shown
 from gorpy.expressions.by_value import change_each_value
+from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.arithmetic import whole
 from gorpy.expressions.rows import Values, fail_where
@@ -42,16 +43,16 @@ def is_int(text: Text) -> Bools:
     return is_long(text) & (values >= -(2**31)) & (values < 2**31)
 
 
-def text_to_double(text: Text) -> Doubles:
+def text_to_double(text: Text) -> Copied:
     reading = as_doubles(text)
     cure = "FLOAT(x,default) gives the default for such a cell."
     fail_where(reading.kinds & NUMBER_TEXT == 0, lambda row: not_a_number(text[row]), cure)
-    return reading.values
+    return Copied.of(text, reading.values).rounded()
 
 
-def text_to_double_or(text: Text, defaults: Doubles) -> Doubles:
+def text_to_double_or(text: Text, defaults: Copied) -> Copied:
     reading = as_doubles(text)
-    return np.where(reading.kinds & NUMBER_TEXT, reading.values, defaults)
+    return Copied.of(text, reading.values).where(reading.kinds & NUMBER_TEXT > 0, defaults).rounded()
 
 
 def text_to_int(text: Text) -> Ints:
@@ -60,7 +61,7 @@ def text_to_int(text: Text) -> Ints:
     return (
         reading.values
         if exact.all()
-        else np.where(exact, reading.values, whole(np.where(exact, 0, text_to_double(text))))
+        else np.where(exact, reading.values, whole(np.where(exact, 0, text_to_double(text).values)))
     )
 
 
@@ -99,8 +100,8 @@ def _format(name: str, style: str, meaning: str) -> Function:
     return Function(f"{name}(x,w,p)", meaning, f"{name.lower()}(AF*100,4,2)", signatures)
 
 
-TO_DOUBLE: Bodies = {"dbl -> dbl": same, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
-TO_TEXT: Bodies = {"int -> text": print_numbers, "dbl -> text": print_numbers, "text -> text": same}
+TO_DOUBLE: Bodies = {"dbl -> dbl": Copied.rounded, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
+TO_TEXT: Bodies = {"int -> text": Copied.text, "dbl -> text": Copied.text, "text -> text": same}
 
 FUNCTIONS = [
     Function(
@@ -117,11 +118,21 @@ FUNCTIONS = [
         long=True,
     ),
     Function(
-        "FLOAT(a[,default])", "As a double. Other text gives the default, or an error.", "float(rsID,0)", TO_DOUBLE
+        "FLOAT(a[,default])",
+        "As a double. Other text gives the default, or an error.",
+        "float(rsID,0)",
+        TO_DOUBLE,
+        copies=True,
     ),
-    Function("NUMBER(a[,default])", "The same as FLOAT.", "number(Pos)", TO_DOUBLE),
-    Function("STR(a)", "As text. Numbers are printed afresh.", "'p'+str(Pos+1)", TO_TEXT),
-    Function("STRING(a)", "The same as STR.", "string(AF)", TO_TEXT),
+    Function("NUMBER(a[,default])", "The same as FLOAT.", "number(Pos)", TO_DOUBLE, copies=True),
+    Function(
+        "STR(a)",
+        "As text. Numbers are printed afresh, but a cell keeps its leading zeros and all its digits.",
+        "'p'+str(Pos+1)",
+        TO_TEXT,
+        copies=True,
+    ),
+    Function("STRING(a)", "The same as STR.", "string(AF)", TO_TEXT, copies=True),
     Function("ISINT(s)", "A sign and digits that fit 32 bits.", "if(isint(AF),1,0)", {"text -> cond": is_int}),
     Function("ISLONG(s)", "A sign and digits that fit 64 bits.", "if(islong(Pos),1,0)", {"text -> cond": is_long}),
     Function("ISFLOAT(s)", "A decimal number, NaN or Infinity.", "if(isfloat(AF),1,0)", {"text -> cond": is_float}),

@@ -10,18 +10,21 @@ import numpy as np
 
 from gorpy.errors import shown
 from gorpy.expressions.by_value import distinct_values
+from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.conversion import NUMBER_TEXT
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.expressions.splitting import by_mark_or_pattern, by_pattern, stripped, walked
-from gorpy.kernels.arithmetic import total_doubles
 from gorpy.kernels.cells import Text
+from gorpy.kernels.exactness import value_keys
 from gorpy.kernels.pieces import trim
 from gorpy.kernels.render import join_groups, side_by_side, stack
 from gorpy.kernels.strings import character_counts, equal, extreme_rows
 from gorpy.streams.arrays import Doubles, Ints, bounds_of, changes_in, places_in, rows_where, sort_words
-from gorpy.streams.columns import as_doubles, either, glued, not_a_number, print_numbers
+from gorpy.streams.columns import as_doubles, either, filled, glued, not_a_number, print_numbers
 from gorpy.streams.lists import Lists
+from gorpy.streams.moments import Moments, where_right
+from gorpy.streams.true_values import TrueValues, remainders
 
 MOST_CHOSEN = 1_000_000  # items in one result of LISTCOMB
 
@@ -79,12 +82,12 @@ def extreme(greatest: bool, text: Text) -> Text:
 
 def sorted_as_text(descending: bool, text: Text) -> Text:
     lists = stripped(text)
-    return lists.sorted(lists.items, descending).joined()
+    return lists.sorted(lists.items, descending=descending).joined()
 
 
 def sorted_as_numbers(descending: bool, text: Text) -> Text:
     lists = stripped(text)
-    return lists.sorted(sort_words(numbers_in(lists)), descending).joined()
+    return lists.sorted(*TrueValues.of(lists.items, numbers_in(lists)).sort_columns(), descending=descending).joined()
 
 
 def numbers_in(lists: Lists) -> Doubles:
@@ -97,22 +100,35 @@ def numbers_in(lists: Lists) -> Doubles:
     return reading.values
 
 
+def extreme_number(greatest: bool, text: Text) -> Copied:
+    lists = _not_empty(text)
+    values, starts = numbers_in(lists), lists.bounds[:-1]
+    extremes = np.where(np.isnan(values[starts]), np.nan, (np.fmax if greatest else np.fmin).reduceat(values, starts))
+    if TrueValues.of(lists.items, values).keys is None:
+        return Copied(extremes)
+    ties = lists.filter(values == extremes[lists.owners])
+    best = extreme_rows(value_keys(ties.items), ties.owners, text.size, greatest)
+    found = rows_where(best >= 0)
+    return Copied.of(filled(text.size, found, ties.items.take(best[found]), b"NaN"), extremes).inexact()
+
+
 def statistic(name: str, text: Text) -> Doubles:
     lists = _not_empty(text)
     values, owners, counts = numbers_in(lists), lists.owners, lists.counts
-    if name in ("MIN", "MAX"):
-        extremes = (np.fmin if name == "MIN" else np.fmax).reduceat(values, lists.bounds[:-1])
-        return np.where(np.isnan(values[lists.bounds[:-1]]), np.nan, extremes)
 
     def sums(terms: Doubles) -> Doubles:
-        totals = np.zeros(5 * text.size)
-        total_doubles(owners, terms, totals)
-        return totals[1::5].copy()
+        return np.bincount(owners, terms, text.size).astype(np.float64, copy=False)
 
     if name != "STD":
         return sums(values) / (counts if name == "AVG" else 1)
     deviations = values - (sums(values) / counts)[owners]
-    return np.where(counts > 1, np.sqrt(sums(deviations * deviations) / (counts - 1)), 0)
+    result = np.sqrt(sums(deviations * deviations) / (counts - 1))
+    # Two passes are right unless the spread is lost in the mean's last digits, or its square is out of range.
+    if not ((result > 1e-4 * np.abs(values[lists.bounds[:-1]])) & (result > 1e-100) & (result < 1e100)).all():
+        moments = Moments()
+        moments.add(owners, values, remainders(lists.items, values), text.size)
+        result = where_right(result, moments.deviations(text.size, ddof=1))
+    return np.where(counts > 1, result, 0)
 
 
 def _not_empty(text: Text) -> Lists:
@@ -177,8 +193,12 @@ def with_separator(parameters: str, kind: str, result: str, body: Callable[..., 
     return {f"{parameters} -> {result}": body, f"{parameters}, {kind} -> {result}": body}
 
 
-def _of_list(name: str, meaning: str, body: Callable[[Text], Values], result: str = "text") -> Function:
-    return Function(f"{name}(l)", meaning, f"{name.lower()}('30,4,'+Pos+',4')", {f"text -> {result}": body})
+def _of_list(
+    name: str, meaning: str, body: Callable[[Text], Values], result: str = "text", copies: bool = False
+) -> Function:
+    return Function(
+        f"{name}(l)", meaning, f"{name.lower()}('30,4,'+Pos+',4')", {f"text -> {result}": body}, copies=copies
+    )
 
 
 def _separated(name: str, meaning: str, kind: str, result: str, body: Callable[..., Values]) -> Function:
@@ -221,8 +241,20 @@ FUNCTIONS = [
     _of_list("LISTSORTDESC", "In descending text order.", partial(sorted_as_text, True)),
     _of_list("LISTNUMSORTASC", "In ascending order of value.", partial(sorted_as_numbers, False)),
     _of_list("LISTNUMSORTDESC", "In descending order of value.", partial(sorted_as_numbers, True)),
-    _of_list("LISTNUMMIN", "The least number. NaN counts only if it is first.", partial(statistic, "MIN"), "dbl"),
-    _of_list("LISTNUMMAX", "The greatest number. NaN counts only if it is first.", partial(statistic, "MAX"), "dbl"),
+    _of_list(
+        "LISTNUMMIN",
+        "The least number. NaN counts only if it is first.",
+        partial(extreme_number, False),
+        "dbl",
+        copies=True,
+    ),
+    _of_list(
+        "LISTNUMMAX",
+        "The greatest number. NaN counts only if it is first.",
+        partial(extreme_number, True),
+        "dbl",
+        copies=True,
+    ),
     _of_list("LISTNUMSUM", "The sum.", partial(statistic, "SUM"), "dbl"),
     _of_list("LISTNUMAVG", "The mean.", partial(statistic, "AVG"), "dbl"),
     _of_list("LISTNUMSTD", "The standard deviation, dividing by n-1.", partial(statistic, "STD"), "dbl"),

@@ -11,7 +11,6 @@ from gorpy.expressions.rows import Evaluator, Failure, Rows, Values, combine
 from gorpy.kernels.cells import Text
 from gorpy.kernels.strings import find
 from gorpy.streams.arrays import Bools, Ints, rows_where
-from gorpy.streams.columns import print_numbers
 
 
 def settle(decisive: bool, rows: Rows, first: Evaluator, *others: Evaluator) -> Bools:
@@ -42,7 +41,7 @@ def catch(rows: Rows, attempt: Evaluator, fallback: Evaluator) -> Text:
             pieces.append((failed, _with_messages(fallback(rows.narrow(failed)), failure)))
             left = np.setdiff1d(left, failed, assume_unique=True)
         else:
-            pieces.append((left, values if isinstance(values, Text) else print_numbers(values)))
+            pieces.append((left, values if isinstance(values, Text) else values.text()))
             break
     result: Text = combine(rows.size, pieces)
     return result
@@ -76,11 +75,13 @@ FUNCTIONS = [
         "a where the condition is true, and else b. Only the branch taken is evaluated.",
         "if(len(Ref) = len(Alt), 'snv', 'indel')",
         {f"rows, cond, lazy {form}, lazy {form} -> {form}": choose for form in ("int", "dbl", "text")},
+        copies=True,
     ),
     Function(
         "CATCH(a,s)",
         "a, or s where evaluating a fails. A numeric a is read as a double. #{e} in s becomes the error's message.",
         "catch(float(rsID), 'no number')",
         {"rows, lazy dbl, lazy text -> text": catch, "rows, lazy text, lazy text -> text": catch},
+        copies=True,
     ),
 ]
