@@ -135,6 +135,7 @@ FUNCTIONS = [
             if form is not Form.CONDITION
         },
         setup=lambda site: {},
+        copies=True,
     ),
     Function(
         "IOOA(s)",
