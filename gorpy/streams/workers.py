@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
-from threading import Lock, Thread
+from threading import Lock, Thread, current_thread
 from typing import Any, Generic, TypeVar
 
 from gorpy.errors import GorError
@@ -18,6 +18,23 @@ T = TypeVar("T")
 # A stream that ends within this many batches starts no thread, and reads nothing that it does not need.
 CALLS_BEFORE_THREADS = 3
 CALLS_AHEAD = 3  # for each thread
+
+
+class Abandoned(Exception):
+    """The query has ended, so nobody will ask for this call's result."""
+
+
+class WorkerThread(Thread):
+    """One of a query's threads, other than its own."""
+
+    is_abandoned = False
+
+
+def checkpoint() -> None:
+    """End a long call early if its query has ended. A signal reaches only the main thread, which then waits for it."""
+    thread = current_thread()
+    if isinstance(thread, WorkerThread) and thread.is_abandoned:
+        raise Abandoned
 
 
 class Job(Generic[T]):
@@ -68,7 +85,7 @@ class Workers:
         self.count, self.check = count, check
         self.wrap: Callable[[Callable[[], Any]], Callable[[], Any]] = lambda call: call  # for a profile
         self._jobs: SimpleQueue[Job[Any] | None] = SimpleQueue()
-        self._threads: list[Thread] = []
+        self._threads: list[WorkerThread] = []
         self._is_closed = False
 
     def start(self, call: Callable[[], T]) -> Callable[[], T]:
@@ -102,7 +119,8 @@ class Workers:
     def close(self) -> None:
         """Drop the calls that have not begun, and wait for the others."""
         self._is_closed = True
-        for _ in self._threads:
+        for thread in self._threads:
+            thread.is_abandoned = True
             self._jobs.put(None)
         for thread in self._threads:
             thread.join()
@@ -118,7 +136,7 @@ class Workers:
         job = Job(self.wrap(call))
         self._jobs.put(job)
         if len(self._threads) < self.count - 1:
-            self._threads.append(Thread(target=self._work, name="gorpy", daemon=True))
+            self._threads.append(WorkerThread(target=self._work, name="gorpy", daemon=True))
             self._threads[-1].start()
         return job
 
