@@ -40,6 +40,8 @@ class Pattern:
     def __init__(self, source: str, ignore_case: bool) -> None:
         self.python = java_pattern(source, ignore_case)
         self._ignore_case = ignore_case
+        # With a repeated group, `re` may backtrack for hours on one cell, where RE2 takes linear time.
+        self._may_explode = re.search(r"\)[*+{]", source) is not None
         self._simple = re.fullmatch(rf"(\^?)((?:{PLAIN}|\.\*?)*)(\$?)", source)
         is_literal = re.fullmatch(rf"(?:{PLAIN})*", source) and not (ignore_case and re.search("[a-zA-Z]", source))
         self._literal = _unescaped(source) if is_literal else None
@@ -129,7 +131,7 @@ class Pattern:
         by_re: Callable[[Text], list[Values]],
     ) -> list[Values]:
         is_small = text.size < LEAST_RE2_ROWS and text.byte_count() < LEAST_RE2_BYTES
-        if is_small or self._re2.pattern is None or not suits(self._re2):
+        if (is_small and not self._may_explode) or self._re2.pattern is None or not suits(self._re2):
             return by_re(text)
         plain = is_plain(text)
         if plain.all() or not plain.any():

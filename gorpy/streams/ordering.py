@@ -16,11 +16,14 @@ from gorpy.streams.columns import Lines
 from gorpy.streams.header import Header
 from gorpy.streams.stream import BATCH_BYTES
 from gorpy.streams.true_values import NEUTRAL_KEY, TrueValues
+from gorpy.streams.workers import checkpoint
 
 KeyColumn: TypeAlias = "Text | Words"
 
 # What a sort needs for each row beside its text and keys: offsets, and the sorter's two copies of a word and a row.
 SORTER_BYTES_A_ROW = 28
+# A long sort is done in calls of this size, since a query can be stopped only between calls.
+ROWS_A_CALL = 1 << 18
 
 
 class SortKey(NamedTuple):
@@ -145,4 +148,11 @@ class Heap:
 
 def stable_order(*columns: KeyColumn, descending: Sequence[bool] = ()) -> Ints:
     """The rows in the order of these columns, ascending by default."""
-    return Sorter(Keys(columns, descending or [False] * len(columns))).order(0, len(columns[0]))
+    size, sorter = len(columns[0]), Sorter(Keys(columns, descending or [False] * len(columns)))
+    if size <= ROWS_A_CALL:
+        return sorter.order(0, size)
+    order = np.empty(size, np.int64)
+    for start in range(0, size, ROWS_A_CALL):
+        checkpoint()
+        order[start : start + ROWS_A_CALL] = sorter.order(start, min(start + ROWS_A_CALL, size))
+    return order

@@ -9,11 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gorpy.streams.arrays import Array, Bools, Doubles, rows_where
+from gorpy.streams.arrays import Array, Bools, Doubles, Ints, rows_where
+from gorpy.streams.workers import checkpoint
 
 STEPS, TOLERANCE = 20, 1e-5
 CELLS, LEAST_VARIANTS = 1 << 16, 4  # of the variants by samples that are summed together, so as to stay in the cache
 LEAST_PIVOT = 1e-11  # of a term's square: what must be left of it once the earlier terms have explained their share
+MIN_P_VALUE = 1e-300  # that is worked out as a double
+MIN_UNEXPLAINED = 1e-7  # of a phenotype's sum of squares
 
 
 class Design:
@@ -28,9 +31,16 @@ class Design:
         self._back = np.eye(self.size)
         self._back[0, 1:-1] = -means
 
+    @np.errstate(all="ignore")
+    def is_singular(self) -> bool:
+        """Tell whether some covariate is constant or follows from the others, so that no variant could be fitted."""
+        return bool(np.isnan(inverted((self.terms @ self.terms.T)[None])).any())
+
     def pieces(self, variants: int) -> Iterator[slice]:
         most = max(LEAST_VARIANTS, CELLS // self.terms.shape[1])
-        return (slice(start, start + most) for start in range(0, variants, most))
+        for start in range(0, variants, most):
+            checkpoint()
+            yield slice(start, start + most)
 
     def information(self, weights: Doubles, dosages: Doubles, weighted: Doubles) -> Doubles:
         """X'WX for each variant. `weighted` is the dosages times the weights."""
@@ -73,9 +83,31 @@ def linear(design: Design, dosages: Array, is_used: Bools, values: Doubles) -> t
     inverses = inverted(information)
     coefficients = np.einsum("vij,vj->vi", inverses, scores)
     left = np.maximum(squares - (coefficients * scores).sum(1), 0) / (counts - design.size)
+    # Where the fit is nearly perfect, that difference has lost its digits, and the residuals are needed themselves.
+    for row in rows_where(left * counts < MIN_UNEXPLAINED * squares).tolist():
+        residuals = centred - coefficients[row, :-1] @ design.terms - coefficients[row, -1] * dosages[row]
+        left[row] = np.square(residuals[is_used[row]]).sum() / (counts[row] - design.size)
     errors = np.sqrt(design.variances(inverses) * np.where(counts > design.size, left, np.nan)[:, None])
     coefficients[:, 0] += mean
     return design.as_given(coefficients), errors, counts
+
+
+def p_values(statistics: Doubles, freedoms: Doubles | None) -> tuple[Doubles, Ints, Doubles]:
+    """Give two-sided p-values: by Student's t with these degrees of freedom, or else by the normal distribution.
+
+    The rows of those that are too small for a double follow, and their logarithms to base 10.
+    """
+    from scipy.special import betaln, erfc, log_ndtr, stdtr
+
+    sizes = np.abs(statistics)
+    values = erfc(sizes / np.sqrt(2)) if freedoms is None else 2 * stdtr(freedoms, -sizes)
+    rows = rows_where((values < MIN_P_VALUE) & (sizes < 1e7 if freedoms is None else sizes < 1e100))
+    if freedoms is None:
+        return values, rows, (np.log(2) + log_ndtr(-sizes[rows])) / np.log(10)
+    # The tail is an incomplete beta function. This far out, two terms of its series are right to the digits printed.
+    half, ratio = freedoms[rows] / 2, sizes[rows] ** 2 / freedoms[rows]
+    logarithms = -half * np.log1p(ratio) + np.log1p(1 / ratio) / 2 - np.log(half) - betaln(half, 0.5)
+    return values, rows, (logarithms + np.log1p(-0.5 / (half + 1) / ratio)) / np.log(10)
 
 
 def logistic(design: Design, dosages: Array, trials: Array, cases: Array) -> tuple[Doubles, Doubles]:

@@ -19,6 +19,7 @@ from gorpy.streams.columns import Numbers, Part
 from gorpy.streams.overlaps import Pairs, Shape, Side, meet
 from gorpy.streams.runs import Variants, in_variants
 from gorpy.streams.stream import Stream
+from gorpy.streams.variant_keys import LooseAlleles
 
 MAXSEG = Option("-maxseg n", "Accepted; it has no effect, since all coverage counts.")
 
@@ -31,8 +32,10 @@ def numbers_in(part: Part) -> Array:
 def by_variant(call: Call, sample_bytes: int, matrix_of: Callable[[Variants], Array]) -> Stream:
     """The variant columns, and a last one whose Numbers are the rows of a matrix. It can be sliced, but not printed."""
     columns, most = variant_columns(call), max(1, MATRIX_BYTES // sample_bytes)
+    alleles = LooseAlleles.of(call.header, columns[2:])
 
     def rows(variants: Variants) -> Batch:
+        alleles.require_same(variants.batch, variants.firsts[variants.numbers])
         return variants.columns(columns).append(Numbers(matrix_of(variants)))
 
     pieces = (each for whole in in_variants(call.stream, columns[2:]) for each in whole.cut(most))

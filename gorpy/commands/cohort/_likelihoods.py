@@ -12,8 +12,9 @@ from gorpy.commands.cohort._values import separator_of
 from gorpy.kernels.numbers import Kind
 from gorpy.streams.arrays import Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_doubles
+from gorpy.streams.columns import as_doubles, has_decimal_comma, not_a_number
 from gorpy.streams.lists import Lists
+from gorpy.streams.workers import checkpoint
 
 MOST_DEPTH = 99
 NAMES = {"-pl": "PL", "-gp": "GP", "-gl": "GL", "-crc": "CallRatio"}  # the first that is there is used
@@ -62,6 +63,9 @@ def _from_triplets(kind: str, column: int, separator: bytes, priors: list[float]
     lists = Lists.split(batch.text(column), separator)
     reading = as_doubles(lists.items)
     is_number = (reading.kinds & (Kind.integer | Kind.long | Kind.decimal)) > 0
+    for at in reading.rows(Kind.other)[:1].tolist():
+        if has_decimal_comma(lists.items[at]):
+            raise batch.error(int(lists.owners[at]), f"In {NAMES[kind]}, {not_a_number(lists.items[at])}.")
     for row in rows_where((lists.counts != 3) | (lists.count_where(is_number) != 3))[:1].tolist():
         cure = "-psep names another separator."
         raise batch.error(row, f"{NAMES[kind]} must be three numbers with {separator.decode()} between them.", cure)
@@ -90,6 +94,7 @@ def frequencies(
     for _ in range(rounds):
         if not len(active):
             break
+        checkpoint()
         own, old, total = likelihoods[active], result[active], (weights + counts)[active, None]
         scales = np.einsum("vg,vgs->vs", old, own)
         posteriors = old * np.einsum("vgs,vs->vg", own, np.divide(1, scales, out=scales, where=scales > 0))

@@ -19,6 +19,7 @@ from gorpy.streams.bins import GENOME
 from gorpy.streams.columns import Numbers, Part
 from gorpy.streams.header import Header
 from gorpy.streams.spilling import Spilled, SpillFile
+from gorpy.streams.workers import checkpoint
 
 TILE = 512  # samples on each side of one product
 BLOCK_VARIANTS, BLOCK_BYTES = 2048, 32 << 20
@@ -112,7 +113,9 @@ class Tiles:
         return bool(self.terms)
 
     def calls(self, tile: Tile) -> Iterator[Buffer]:
-        return (self._file.read(each).reshape(-1, len(tile.samples)) for each in tile.blocks)
+        for block in tile.blocks:
+            checkpoint()
+            yield self._file.read(block).reshape(-1, len(tile.samples))
 
 
 class Kinship(NamedTuple):

@@ -7,14 +7,26 @@ import numpy as np
 from gorpy.kernels.cells import Text
 from gorpy.kernels.digits import print_floats
 from gorpy.kernels.formatting import round_printed
-from gorpy.streams.arrays import Array, Doubles
-from gorpy.streams.columns import either, print_numbers
+from gorpy.streams.arrays import Array, Doubles, Ints
+from gorpy.streams.columns import either, glued, print_numbers, scatter
 
 
 def rounded(values: Doubles, style: str = "g", precision: int = 5) -> Text:
     """As FORM, EFORM and GFORM do."""
     size = values.size
     return round_printed(print_numbers(values.ravel()), style, np.full(size, 1), np.full(size, precision))
+
+
+def with_tiny(printed: Text, rows: Ints, logarithms: Doubles) -> Text:
+    """Put p-values that are too small for a double in these rows, from their logarithms to base 10, in five digits."""
+    if not len(rows):
+        return printed
+    powers = np.floor(logarithms)
+    digits = np.floor(10 ** (logarithms - powers + 4) + 0.500001)  # a half goes up, though logarithms blur it
+    is_carried = digits >= 100_000
+    factors = rounded(np.where(is_carried, 1, digits / 10_000), "f", 4)
+    cells = glued(factors, b"e", print_numbers(powers.astype(np.int64) + is_carried))
+    return scatter(printed.size, [(np.arange(printed.size), printed), (rows, cells)])
 
 
 def short(values: Doubles) -> Text:

@@ -17,6 +17,7 @@ from gorpy.kernels.strings import find
 from gorpy.language.scanning import as_bytes
 from gorpy.streams.arrays import Bools, Ints, first_rows, grouped, places_in, rows_where
 from gorpy.streams.batch import Batch
+from gorpy.streams.columns import glued
 from gorpy.streams.header import clean_names
 
 DELETED = b"#deleted#"
@@ -102,10 +103,12 @@ class Buckets:
 
 
 def read_traits(call: Call, word: Place) -> Table:
-    """A header, a column of samples, and others. PLINK's column of families before the samples is left out."""
+    """Read a header, a column of different samples, and others. PLINK's column of families is left out."""
     table = read_table(call, word, has_header=True)
     table = table._replace(names=[*map(str.strip, _as_written(call, word, table.names))])
-    if [name.upper() for name in table.names[:2]] == ["FID", "IID"]:
+    has_families = [name.upper() for name in table.names[:2]] == ["FID", "IID"]
+    require_distinct(table.label, glued(table.text(0), b" ", table.text(1)) if has_families else table.text(0))
+    if has_families:
         table = Table(table.label, table.names[1:], Batch(table.rows.size, table.rows.between(1, len(table.names))))
     if len(table.names) < 2 or not table.rows.size:
         raise DataError(f"{table.label} needs a header, and rows of a sample and values, with tabs between them.")

@@ -16,11 +16,13 @@ from gorpy.kernels.cells import Text, new_buffer
 from gorpy.kernels.characters import first_codes
 from gorpy.kernels.genotypes import gather
 from gorpy.kernels.render import stack
+from gorpy.kernels.strings import equal
 from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, bounds_of, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import as_matrix, scatter
 from gorpy.streams.lists import Lists
 from gorpy.streams.runs import Variants, in_variants
+from gorpy.streams.variant_keys import LooseAlleles
 
 T = TypeVar("T")
 
@@ -98,19 +100,22 @@ def require_chances(codes: Buffer, blame: Callable[[int, str], GorError]) -> Non
 
 
 class Genotypes:
-    """The wanted samples' values for some variants. Each form is made when it is first asked for."""
+    """The wanted samples' values for some variants. Each form is made when it is first asked for.
+
+    `rows` has the batch's row for each variant and bucket in use, or -1.
+    """
 
     def __init__(self, picker: Picker, variants: Variants, values: Text, rows: Ints) -> None:
-        self._picker, self._values, self._rows, self.variants = picker, values, rows, variants
+        self._picker, self._values, self.rows, self.variants = picker, values, rows, variants
         self.size, self.samples, self.encoding = len(rows), len(picker.buckets), picker.encoding
 
     @property
     def lacks_rows(self) -> bool:
-        return bool((self._rows < 0).any())
+        return bool((self.rows < 0).any())
 
     @cached_property
     def has_row(self) -> Bools:
-        return (self._rows >= 0)[:, self._picker.buckets]
+        return (self.rows >= 0)[:, self._picker.buckets]
 
     @cached_property
     def lines(self) -> Text:
@@ -121,7 +126,7 @@ class Genotypes:
         self._require(self._values.lengths(), np.diff(picker.bounds))
         if not length:
             return Text.constant(b"", self.size)
-        data = gather(self._values, self._rows.ravel(), picker.bounds, picker.filler, picker.picks)
+        data = gather(self._values, self.rows.ravel(), picker.bounds, picker.filler, picker.picks)
         return lines_of(data, self.size, length)
 
     @cached_property
@@ -132,7 +137,7 @@ class Genotypes:
             return as_lines(self.codes.reshape(-1, self.encoding.width))
         lists = Lists.split(self._values, self.encoding.separator)
         self._require(lists.counts, picker.needed)
-        picks = lists.bounds[self._rows][:, picker.buckets] + picker.slots
+        picks = lists.bounds[self.rows][:, picker.buckets] + picker.slots
         if not self.lacks_rows:
             return lists.items.take(picks.ravel())
         return stack([lists.items, Text.of([picker.unknown])]).take(
@@ -162,16 +167,25 @@ class Genotypes:
         return self.variants.batch.error(int(self.variants.firsts[variant]), f"Among the listed samples: {problem}")
 
     def _require(self, sizes: Ints, needed: Ints) -> None:
-        for variant, bucket in np.argwhere((self._rows >= 0) & (sizes[self._rows] < needed))[:1].tolist():
-            raise self.variants.batch.error(int(self._rows[variant, bucket]), self._picker.too_short(bucket))
+        for variant, bucket in np.argwhere((self.rows >= 0) & (sizes[self.rows] < needed))[:1].tolist():
+            raise self.variants.batch.error(int(self.rows[variant, bucket]), self._picker.too_short(bucket))
 
 
 class Picker:
     """Picks some samples from the rows of their buckets. One whose bucket has no row gets `unknown`."""
 
-    def __init__(self, call: Call, table: Buckets, wanted: Ints, encoding: Encoding, unknown: bytes) -> None:
+    def __init__(
+        self,
+        call: Call,
+        table: Buckets,
+        wanted: Ints,
+        encoding: Encoding,
+        unknown: bytes,
+        alleles: LooseAlleles | None = None,
+    ) -> None:
         self._call, self._table, self.encoding, self.unknown = call, table, encoding, unknown
         self._bucket_column, self._values_column = call.named_columns("Bucket", "Values")
+        self._alleles = LooseAlleles.of(call.header, call.distinct_columns("-gc")) if alleles is None else alleles
         self._used, self.buckets = np.unique(table.of_sample[wanted], return_inverse=True)
         self._numbers = np.full(table.names.size + 1, -1)  # of the buckets among those in use
         self._numbers[self._used] = np.arange(len(self._used))
@@ -209,7 +223,10 @@ class Picker:
 
     def pick(self, variants: Variants) -> Genotypes:
         batch, rows = variants.batch, np.full((len(variants.firsts), len(self._used) + 1), -1)
-        rows[variants.numbers, self.buckets_of(batch)] = np.arange(batch.size)  # the last one counts
+        buckets = self.buckets_of(batch)
+        rows[variants.numbers, buckets] = np.arange(batch.size)
+        if len(variants.firsts) < batch.size:
+            self._require_one_variant(variants, buckets, rows)
         values = batch.text(self._values_column)
         if len(zipped := rows_where(first_codes(values) == ord("z"))):
             values = scatter(
@@ -217,6 +234,19 @@ class Picker:
                 [(np.arange(batch.size), values), (zipped, _inflated(batch.take(zipped), values.take(zipped)))],
             )
         return Genotypes(self, variants, values, rows[:, :-1].copy())
+
+    def _require_one_variant(self, variants: Variants, buckets: Ints, rows: Ints) -> None:
+        """The rows of the buckets in use must agree in their alleles, and a bucket's rows in everything."""
+        batch, own = variants.batch, np.arange(len(buckets))
+        self._alleles.require_same(batch, np.where(buckets >= 0, rows[:, :-1].max(1, initial=0)[variants.numbers], own))
+        kept = rows[variants.numbers, buckets]
+        if len(lost := rows_where((kept != own) & (buckets >= 0))):
+            differs = ~equal(batch.take(lost).spanning(), batch.take(kept[lost]).spanning())
+            for row in kept[lost[differs]][:1].tolist():
+                bucket = shown(batch.text(self._bucket_column)[row])
+                raise batch.error(
+                    row, f"The bucket {bucket} has two different rows for one variant.", self._alleles.cure
+                )
 
     def most_variants(self, value_bytes: int) -> int:
         """Of one matrix, if each value takes up so much."""

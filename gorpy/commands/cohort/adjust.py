@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._printing import rounded
+from gorpy.commands.cohort._printing import rounded, with_tiny
 from gorpy.commands.declaration import Command, Option
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
@@ -17,6 +17,7 @@ from gorpy.streams.ordering import stable_order
 from gorpy.streams.runs import whole_runs
 from gorpy.streams.spilling import Spool
 from gorpy.streams.stream import BATCH_ROWS, Stream, Task
+from gorpy.streams.true_values import MIN_NORMAL, TrueValues, extreme_logarithms
 
 LEAST = 5e-323
 MEDIAN_CHI_SQUARE = 0.4549364231195736
@@ -41,20 +42,24 @@ def adjust(call: Call) -> Stream:
     if column is None or not {*methods} - {"-qq"}:
         raise call.misuse("Give the column of p-values with -pc, and a method other than -qq.")
 
-    def read(batch: Batch) -> tuple[Batch, Doubles, Text]:
-        values = batch.doubles(column, call.header.names[column])
+    def read(batch: Batch) -> tuple[Batch, TrueValues, Text, tuple[Ints, Doubles]]:
+        values, cells = batch.doubles(column, call.header.names[column]), batch.column(column)
         batch.refuse((values < 0) | (values > 1), "A p-value must be from 0 to 1.")
-        return batch, values, Selection(keys).key(batch)
+        return batch, TrueValues.of(cells, values), Selection(keys).key(batch), extreme_logarithms(cells, values)
 
     def tasks() -> Iterator[Task]:
         spool, table, size = Spool(call.context), KeyTable(), 0
-        values, groups = [np.empty(0)], [np.empty(0, np.int64)]
-        for batch, own, key in call.stream.each(read):
+        values, groups = [TrueValues(np.empty(0))], [np.empty(0, np.int64)]
+        tiny_rows, logarithms = [np.empty(0, np.int64)], [np.empty(0)]
+        for batch, own, key, tiny in call.stream.each(read):
+            tiny_rows.append(size + tiny[0])
+            logarithms.append(tiny[1])
             spool.add(batch, np.arange(size, size := size + batch.size))
             values.append(own)
             groups.append(table.add(key))
-        adjusted = _adjusted(np.concatenate(values), np.concatenate(groups), methods)
-        yield from spool.replay(lambda batch, rows: batch.append(*(rounded(each[rows]) for each in adjusted)))
+        all_tiny = np.concatenate(tiny_rows), np.concatenate(logarithms)
+        adjusted = _adjusted(TrueValues.concat(values), all_tiny, np.concatenate(groups), methods)
+        yield from spool.replay(lambda batch, rows: batch.append(*(_printed(each[rows]) for each in adjusted)))
 
     stream = call.stream.derive(
         call.header.changed([*call.header.names, *(METHODS[each][0] for each in methods)]), tasks()
@@ -65,38 +70,83 @@ def adjust(call: Call) -> Stream:
     return stream.derive(stream.header, (piece for each in merged for piece in each.cut(BATCH_ROWS)))
 
 
-def _adjusted(values: Doubles, groups: Ints, methods: Sequence[str]) -> list[Doubles]:
-    """Groups of one size are the rows of a matrix."""
-    known = rows_where(~np.isnan(values))
-    order = known[stable_order(sort_words(groups[known]), sort_words(values[known] + 0.0))]
-    sizes, results = np.bincount(groups[known]), [np.full(len(values), np.nan) for _ in methods]
+def _printed(results: Doubles) -> Text:
+    tiny = rows_where(results < 0)
+    return with_tiny(rounded(results), tiny, results[tiny])
+
+
+def _adjusted(values: TrueValues, tiny: tuple[Ints, Doubles], groups: Ints, methods: Sequence[str]) -> list[Doubles]:
+    """Give each method's results. One that is too small for a double is given as its logarithm, which is negative.
+
+    `tiny` has the rows and logarithms of the p-values that are so small. Groups of one size are the rows of a matrix.
+    """
+    known = rows_where(~np.isnan(values.doubles))
+    own = values.take(known)
+    order = known[stable_order(sort_words(groups[known]), *own._replace(doubles=own.doubles + 0.0).sort_columns())]
+    sizes, results = np.bincount(groups[known]), [np.full(len(groups), np.nan) for _ in methods]
+    logarithms = None
+    if len(tiny[0]):
+        logarithms = np.log10(np.maximum(values.doubles, LEAST))
+        logarithms[tiny[0]] = tiny[1]
     for size in np.unique(sizes[sizes > 0]).tolist():
         rows = order[bounds_of(sizes)[:-1][sizes == size, None] + np.arange(size)]
-        ordered = values[rows]
+        ordered = values.doubles[rows]
         ordered[ordered == 0] = LEAST
+        # A 0 comes first, so it is taken as no greater than the least of the others.
+        logs = None if logarithms is None else _least_from_here(logarithms[rows])
         for result, method in zip(results, methods, strict=True):
-            result[rows] = _by_method(method, ordered)
+            adjusted = _by_method(method, ordered)
+            if logs is not None and method != "-qq":
+                by_logs = _by_logarithms(method, logs)
+                adjusted = np.where(ordered < MIN_NORMAL, np.where(by_logs < -300, by_logs, 10**by_logs), adjusted)
+            result[rows] = adjusted
     return results
+
+
+def _least_from_here(matrix: Doubles) -> Doubles:
+    return np.minimum.accumulate(matrix[:, ::-1], 1)[:, ::-1]
+
+
+def _factors(method: str, count: int) -> Doubles:
+    """What the method multiplies each of so many ascending p-values by, or the power that it takes in Sidak's."""
+    ranks = np.arange(1.0, count + 1)
+    if method in ("-bh", "-by"):
+        return (count * (1 / ranks).sum() if method == "-by" else count) / ranks
+    return np.array([float(count)]) if method in ("-bonf", "-ss") else ranks[::-1]
 
 
 @np.errstate(all="ignore")
 def _by_method(method: str, p: Doubles) -> Doubles:
     """Each row ascends."""
     count = p.shape[1]
-    ranks = np.arange(1, count + 1)
     if method == "-gcc":
         from scipy.special import ndtr, ndtri
 
         z = ndtri(p / 2)
-        return np.asarray(2 * ndtr(-np.abs(z) / np.sqrt(np.median(z * z, 1, keepdims=True) / MEDIAN_CHI_SQUARE)))
+        return np.asarray(2 * ndtr(-np.abs(z) / _inflation(z)))
     if method == "-qq":
-        return np.broadcast_to((ranks - 0.5) / count, p.shape)
+        return np.broadcast_to((np.arange(count) + 0.5) / count, p.shape)
+    factors = _factors(method, count)
     if method in ("-bh", "-by"):
-        scale = count * (1 / ranks).sum() if method == "-by" else count
-        return np.minimum(1, np.minimum.accumulate((scale / ranks * p)[:, ::-1], 1)[:, ::-1])
-    tests = count if method in ("-bonf", "-ss") else ranks[::-1]
-    each = np.minimum(1, tests * p) if method in ("-bonf", "-holm") else -np.expm1(tests * np.log1p(-p))
+        return np.minimum(1, _least_from_here(factors * p))
+    each = np.minimum(1, factors * p) if method in ("-bonf", "-holm") else -np.expm1(factors * np.log1p(-p))
     return np.maximum.accumulate(each, 1)
+
+
+@np.errstate(all="ignore")
+def _by_logarithms(method: str, logs: Doubles) -> Doubles:
+    """As `_by_method`, from and to logarithms to base 10. It is right for tiny p-values, where Sidak is Bonferroni."""
+    if method == "-gcc":
+        from scipy.special import log_ndtr, ndtri_exp
+
+        z = ndtri_exp(logs * np.log(10) - np.log(2))
+        return np.asarray((np.log(2) + log_ndtr(-np.abs(z) / _inflation(z))) / np.log(10))
+    each = logs + np.log10(_factors(method, logs.shape[1]))
+    return _least_from_here(each) if method in ("-bh", "-by") else np.maximum.accumulate(each, 1)
+
+
+def _inflation(z: Doubles) -> Doubles:
+    return np.sqrt(np.median(z * z, 1, keepdims=True) / MEDIAN_CHI_SQUARE)
 
 
 def _merged(keys: Sequence[int], fixed: int, binned: Binned) -> Batch:
@@ -116,7 +166,8 @@ COMMAND = Command(
     "ADJUST -pc column [-gc columns] methods",
     """Correct p-values for multiple testing, over the whole input. Each method adds a column.
 
-    A NaN or a gap is not counted, and gets NaN.""",
+    A NaN or a gap is not counted, and gets NaN. P-values too small for a double, such as 3e-400, keep their order and
+    their size.""",
     adjust,
     options=[
         Option("-pc column", "The p-values."),

@@ -6,7 +6,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import short
-from gorpy.commands.cohort._samples import Buckets, read_samples
+from gorpy.commands.cohort._samples import Buckets, read_samples, require_distinct
 from gorpy.commands.cohort._values import (
     CHANCES,
     KEYS,
@@ -45,6 +45,7 @@ def csvcc(call: Call) -> Stream:
     table = read_samples(
         call, call.arguments[1], "the columns sample and status, or sample, phenotype and status", 2, 3
     )
+    require_distinct(table.label, side_by_side([table.text(column) for column in range(len(table.names))]))
     width, classes = len(table.names) - 1, KeyTable()
     numbers = classes.add(side_by_side([table.text(1 + column) for column in range(width)]))
     order, bounds = grouped(numbers)

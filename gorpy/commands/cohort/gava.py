@@ -11,6 +11,7 @@ import numpy as np
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.cohort._samples import read_table, require_distinct
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.errors import DataError, shown
 from gorpy.kernels.burden import Burden
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
@@ -21,6 +22,7 @@ from gorpy.streams.bins import Binned
 from gorpy.streams.columns import Numbers
 from gorpy.streams.runs import whole_runs
 from gorpy.streams.stream import Stream
+from gorpy.streams.workers import checkpoint
 
 SIGNIFICANT, SLACK = 0.05, 1e-16
 MOST_EXACT_SAMPLES, MOST_EXACT_WAYS = 1000, 10_000
@@ -105,12 +107,14 @@ class Test:
     def _tails(self, gene: Gene, labels: Bools) -> Doubles:
         from scipy.special import chdtrc
 
+        checkpoint()
         units, totals = self._burden.pooled((labels @ gene.copies).ravel(), gene.copies.sum(0), gene.scores)
         if self._call.has("-dominant", "-recessive"):
             totals = np.array([self._of_carriers(gene, *each) for each in zip(labels, units, strict=True)])
         return np.where(totals > 0, chdtrc(np.maximum(units.max(1) + 1, 1), 2 * totals), 1)
 
     def _of_carriers(self, gene: Gene, is_case: Bools, units: Ints) -> float:
+        checkpoint()
         members = units[:, None] == np.arange(units.max() + 1)
         copies, scores = (gene.copies @ members).T, gene.scores @ members / members.sum(0)
         carries = explains = copies >= 1
@@ -137,9 +141,11 @@ def gava(call: Call) -> Stream:
     samples = require_distinct("The list of cases and controls", Text.of(cases + controls))
     test, columns = Test(call, len(cases), len(controls)), [_column(call, *each) for each in COLUMNS.items()]
     gene, *variant, sample, copies, _, score = columns
+    met: set[bool] = set()  # of each batch, whether it has a listed sample
 
     def rows(genes: Binned) -> Batch:
         numbers = samples.find(genes.batch.text(sample))
+        met.add(bool((numbers >= 0).any()))
         batch, owners = genes.batch.filter(numbers >= 0), stretch_numbers(genes.bounds)[numbers >= 0]
         variants, numbers = KeyTable().add(Selection(variant).key(batch), owners), numbers[numbers >= 0]
         counts, scores = batch.integers(copies, "number of copies"), np.nan_to_num(batch.doubles(score, "Score"), nan=1)
@@ -149,9 +155,14 @@ def gava(call: Call) -> Stream:
         results = (Numbers(np.array(each)) for each in zip(*map(test.result, found), strict=True))
         return genes.batch.take(genes.bounds[:-1]).select(Selection([0, 1, 2, gene])).append(*results)
 
-    calls = (partial(rows, each) for each in whole_runs(call.stream, [2, gene]))
+    def batches() -> Iterator[Batch]:
+        yield from call.context.workers.run(partial(rows, each) for each in whole_runs(call.stream, [2, gene]))
+        if met == {False}:
+            name = call.header.names[sample]
+            raise DataError(f"None of the cases and controls, such as {shown(cases[0])}, is in the column {name}.")
+
     names = ["Chrom", "gene_start", "gene_end", "gene_symbol", "chiPVal", "pVal", "Iterations"]
-    return call.stream.derive(call.header.changed(names), call.context.workers.run(calls))
+    return call.stream.derive(call.header.changed(names), batches())
 
 
 def _samples(call: Call, listed: str, filed: str) -> list[bytes]:

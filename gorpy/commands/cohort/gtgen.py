@@ -17,8 +17,9 @@ from gorpy.commands.cohort._joint import (
 from gorpy.commands.cohort._samples import Buckets
 from gorpy.commands.cohort._values import KEYS
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.errors import shown
 from gorpy.kernels.characters import first_codes
-from gorpy.streams.arrays import Buffer
+from gorpy.streams.arrays import Buffer, rows_where
 from gorpy.streams.batch import Batch
 from gorpy.streams.runs import Variants
 from gorpy.streams.stream import Stream
@@ -42,6 +43,9 @@ def gtgen(call: Call) -> Stream:
             "GT must start with a genotype's character, such as 0, 1 or 2.",
         )
         matrix[variants.numbers, samples] = codes
+        for row in rows_where((matrix[variants.numbers, samples] != codes) & (samples >= 0))[:1].tolist():
+            problem = f"The sample {shown(batch.text(own)[row])} has two different calls for this variant."
+            raise batch.error(row, problem, "-gc names the columns that tell variants apart.")
         return matrix
 
     def rows() -> Iterator[Batch]:

@@ -11,15 +11,19 @@ from gorpy.commands.declaration import Command, Option, Role
 from gorpy.errors import DataError
 from gorpy.kernels.cells import Text
 from gorpy.kernels.genotypes import count_bit_pairs
-from gorpy.streams.arrays import Doubles, Ints, grouped, rows_where
+from gorpy.kernels.keys import KeyTable
+from gorpy.streams.arrays import Doubles, Ints, first_rows, grouped, rows_where, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.bins import Binned
 from gorpy.streams.columns import Numbers, as_matrix, either, scatter
 from gorpy.streams.overlaps import Pairs, Shape, Side, meet
-from gorpy.streams.runs import Variants, in_variants
+from gorpy.streams.runs import Variants, in_variants, whole_runs
 from gorpy.streams.stream import Stream
+from gorpy.streams.workers import checkpoint
 
 COUNTS = [f"LD_g{left}{right}" for right in range(3) for left in range(3)]
 ROUNDS, TOLERANCE = 21, 1e-4
+MAX_COUNTED_BYTES = 64 << 20  # of the left rows' bits, in one call of the kernel
 
 
 def gtld(call: Call) -> Stream:
@@ -74,12 +78,13 @@ def _paired(call: Call) -> Stream:
             here, there = (each.text(1)[row].decode() for each in (left, right))
             problem = f"The rows at {here} and {there} differ in their number of values."
             raise DataError(problem, "Rows of different samples need a column Bucket.")
-        counts = count_bit_pairs(left.text(values), right.text(values)).T.copy()
+        counts = _counts(left.text(values), right.text(values)).T.copy()
         distances = Numbers(pairs.right.stops[pairs.rights] - pairs.stops[pairs.lefts])
         parts = [*Selection([0, 1, *others]).parts(left), distances, *Selection([1, *others]).parts(right)]
         return Batch(left.size, [*parts, *map(Numbers, counts)])
 
-    left, right = call.stream.transform(header.changed([*header.names, "samples"]), with_planes).twice()
+    stream = _told_apart(call.stream, others, bucket) if call.has("-calc") or bucket is not None else call.stream
+    left, right = stream.transform(header.changed([*header.names, "samples"]), with_planes).twice()
     if chooser is not None:
         left = left.transform(
             left.header, lambda batch: batch.filter(batch.doubles(chooser, header.names[chooser]) > 0)
@@ -90,6 +95,33 @@ def _paired(call: Call) -> Stream:
     names = [header.names[column] for column in others]
     header = header.changed([*header.names[:2], *names, "distance", header.names[1], *names, *COUNTS])
     return call.stream.derive(header, call.context.workers.run(calls))
+
+
+def _counts(lefts: Text, rights: Text) -> Ints:
+    """Count in pieces, so that a query over very many samples can be stopped between them."""
+    most, pieces = 1 + MAX_COUNTED_BYTES // (1 + len(lefts[0])), []
+    for start in range(0, lefts.size, most):
+        checkpoint()
+        stop = min(start + most, lefts.size)
+        pieces.append(count_bit_pairs(lefts.slice(start, stop), rights.slice(start, stop)))
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
+def _told_apart(stream: Stream, others: list[int], bucket: int | None) -> Stream:
+    """Pairs that agree in the other columns are added up, so a bucket's rows at a position must differ in those."""
+    key = Selection(others if bucket is None else [*others, bucket])
+
+    def checked(binned: Binned) -> Batch:
+        batch = binned.batch
+        if len(binned.starts) < batch.size:
+            batch.refuse(
+                ~first_rows(KeyTable().add(key.key(batch), stretch_numbers(binned.bounds))),
+                "Nothing but the values tells this row from an earlier one, so the two would be taken for one variant.",
+                "Keep columns such as Ref and Alt, by -gc in an earlier CSVSEL or GTGEN.",
+            )
+        return batch
+
+    return stream.derive(stream.header, (partial(checked, each) for each in whole_runs(stream)), stream.seeker)
 
 
 def _blame(batch: Batch, rows: Ints, row: int, problem: str) -> DataError:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from zlib import crc32
 
 import numpy as np
 
@@ -9,21 +10,27 @@ from gorpy.commands.cohort._samples import Buckets, read_samples, read_table, re
 from gorpy.commands.cohort._values import MATRIX_BYTES, WIDTH, Encoding, Genotypes, Picker, as_lines
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.render import Pile
 from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import GENOME
-from gorpy.streams.columns import as_columns
+from gorpy.streams.columns import as_columns, in_case
 from gorpy.streams.lists import Lists
 from gorpy.streams.runs import Variants
 from gorpy.streams.stream import Stream
+from gorpy.streams.variant_keys import LooseAlleles
+
+CURE = "Give the markers columns such as Ref and Alt, which tell variants apart as -gc does elsewhere."
 
 
 def gttranspose(call: Call) -> Stream:
     encoding, buckets = Encoding.of(call, "-sep"), Buckets(call, call.arguments[0])
     samples, table = read_samples(call, call.arguments[1]), read_table(call, call.arguments[2])
-    key, markers = Selection(call.named_columns(*table.names)), require_distinct(table.label, table.rows.spanning())
-    picker = Picker(call, buckets, buckets.find_all(samples), encoding, b" " * encoding.width)
+    keys = call.named_columns(*table.names)
+    alleles = LooseAlleles.of(call.header, keys)._replace(cure=CURE)
+    key, markers = Selection(keys), require_distinct(table.label, table.rows.spanning())
+    picker = Picker(call, buckets, buckets.find_all(samples), encoding, b" " * encoding.width, alleles)
     names = [each.replace(b"\t", b"_").decode(errors="surrogateescape") for each in markers.keys().values()]
     names = names if call.has("-cols") else ["VALUES"]
 
@@ -39,7 +46,9 @@ def gttranspose(call: Call) -> Stream:
         shape, pile = (markers.size, samples.rows.size), Pile(0, 0)
         held = np.zeros(shape, np.int32) if encoding.separator else np.full(shape, picker.unknown, f"V{encoding.width}")
         pile.add(Text.of([b""]))
+        seen = SeenRows(picker, alleles, markers.size)
         for numbers, genotypes in (each for pieces in call.stream.each(picked) for each in pieces):
+            seen.add(numbers, genotypes)
             present = genotypes.has_row
             if encoding.separator:
                 values = pile.text().size - 1 + present.cumsum().reshape(present.shape)
@@ -65,6 +74,31 @@ def gttranspose(call: Call) -> Stream:
             )
 
     return call.stream.derive(call.header.changed(["CHROM", "POS", "PN", *names]), rows())
+
+
+class SeenRows:
+    """What has been read for each marker. Its rows may lie in any batches, and must all be of one variant."""
+
+    def __init__(self, picker: Picker, alleles: LooseAlleles, marker_count: int) -> None:
+        self._alleles, self._spellings = alleles, KeyTable()
+        self._of_marker = np.full(marker_count, -1)  # the number of its alleles among the spellings
+        self._checksums = np.full((marker_count, len(picker.needed)), -1)  # of each bucket's row
+
+    def add(self, numbers: Ints, genotypes: Genotypes) -> None:
+        variants, buckets = (genotypes.rows >= 0).nonzero()
+        batch, markers = genotypes.variants.batch.take(genotypes.rows[variants, buckets]), numbers[variants]
+        if not batch.size:
+            return
+        spelt = self._spellings.add(in_case(Selection(self._alleles.columns).key(batch), upper=True))
+        earlier = self._of_marker[markers]
+        for row in rows_where((earlier >= 0) & (earlier != spelt))[:1].tolist():
+            keys = self._spellings.keys()
+            raise self._alleles.error(batch, row, keys[int(earlier[row])], keys[int(spelt[row])])
+        self._of_marker[markers] = spelt
+        checksums = np.fromiter(map(crc32, batch.spanning().values()), np.int64, batch.size)
+        earlier = self._checksums[markers, buckets]
+        batch.refuse((earlier >= 0) & (earlier != checksums), "A bucket has two different rows for one variant.", CURE)
+        self._checksums[markers, buckets] = checksums
 
 
 def _cells(values: Ints) -> Text:

@@ -7,13 +7,15 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import read_table
 from gorpy.commands.declaration import Command, Option
+from gorpy.errors import DataError, shown
 from gorpy.kernels.keys import KeyTable
 from gorpy.language.columns import one_column
-from gorpy.streams.arrays import bounds_of, grouped, places_in, rows_where, stretch_numbers
+from gorpy.streams.arrays import bounds_of, first_rows, grouped, places_in, rows_where, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import as_columns, filled
 from gorpy.streams.runs import Variants, in_variants
 from gorpy.streams.stream import Stream
+from gorpy.streams.variant_keys import LooseAlleles
 
 
 def pedpivot(call: Call) -> Stream:
@@ -25,6 +27,11 @@ def pedpivot(call: Call) -> Stream:
     )
     pedigree, people = read_table(call, call.arguments[1], "three columns: child, father and mother", 3), KeyTable()
     children, fathers, mothers = (people.add(pedigree.text(column)) for column in range(3))
+    first_lines = np.zeros(people.size, np.int64)
+    first_lines[children[::-1]] = np.arange(len(children))[::-1]
+    earlier = first_lines[children]
+    for row in rows_where((fathers != fathers[earlier]) | (mothers != mothers[earlier]))[:1].tolist():
+        raise DataError(f"{pedigree.label} has {shown(pedigree.text(0)[row])} twice, with different parents.")
     # A place is three times a family, which has its child's number, plus a role.
     everybody = np.arange(people.size if call.has("-a") else 0)
     owners = np.concatenate([children, fathers, mothers, everybody])
@@ -32,6 +39,7 @@ def pedpivot(call: Call) -> Stream:
     order, bounds = grouped(owners, people.size + 1)
     places = np.append(places[order], 0)  # the last is for those whom the pedigree lacks
     blank = b"\t".join([call.cell("-e", b"?")] * len(others))
+    alleles = LooseAlleles.of(header, keys)
 
     def pivoted(variants: Variants) -> Batch:
         batch = variants.batch
@@ -40,6 +48,9 @@ def pedpivot(call: Call) -> Stream:
         rows = stretch_numbers(copies)
         own = np.where(known[rows] < 0, 3 * strangers[rows], places[bounds[known[rows]] + places_in(copies)])
         families = people.size + batch.size
+        if alleles.columns:  # only a person's first row is shown, so the others must not be of other variants
+            numbers = KeyTable().add(batch.text(person), variants.numbers)
+            alleles.require_same(batch, rows_where(first_rows(numbers))[numbers])
         slots, firsts = np.unique(variants.numbers[rows] * 3 * families + own, return_index=True)
         groups, which = np.unique(slots // 3, return_inverse=True)
         cells = Selection(others).key(batch).take(rows[firsts])

@@ -10,6 +10,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import Table, matched_to, read_table, read_traits
+from gorpy.commands.cohort._traits import PLINK_MISSING, cases_and_controls, numbers_of, require_spread
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.output.binarywrite import column_starting, sites_of
 from gorpy.commands.outside._program import Program
@@ -21,7 +22,7 @@ from gorpy.kernels.render import side_by_side
 from gorpy.language.scanning import as_bytes
 from gorpy.streams.arrays import Bools
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import INTEGERS, as_integers, cells_are, either, glued, print_numbers
+from gorpy.streams.columns import as_doubles, either, glued, print_numbers, unreadable_rows
 from gorpy.streams.stream import BATCH_ROWS, Stream
 
 ROUND_BYTES = 64 << 20  # of the rows that plink2 gets at a time
@@ -69,8 +70,9 @@ class Plink:
         self._words += [
             each for name in FILTERS if call.has(name) for each in (f"-{name}", str(call.number(name, 0, 0, 1)))
         ]
-        cells = (self._traits.text(column) for column in range(1, len(self._traits.names)))
-        are_binary = [((as_integers(each).kinds & INTEGERS > 0) | _is_missing(each)).all() for each in cells]
+        are_binary = [_is_binary(self._traits, column, call.has("-1")) for column in range(1, len(self._traits.names))]
+        if self._covariates:
+            _refuse_mixed_columns(self._covariates)
         self.names = NAMES[all(are_binary), any(are_binary)].split()
 
     def results(self, batch: Batch) -> Iterator[Batch]:
@@ -141,15 +143,37 @@ class Plink:
         first = table.names.index("FIRTH?" if "FIRTH?" in table.names else "TEST")
         columns = [table.names.index("ID"), table.names.index("A1"), *range(first, len(table.names))]
         if len(columns) != 1 + len(self.names):
-            cure = "Run binary and quantitative phenotypes apart. A quantitative one needs some decimal point."
+            cure = "Run binary and quantitative phenotypes apart."
             raise DataError(f"plink2's result for {phenotype} has other columns than {' '.join(self.names)}.", cure)
         return Batch(
             table.rows.size, [*map(table.rows.text, columns), Text.constant(as_bytes(phenotype), table.rows.size)]
         )
 
 
+def _is_binary(table: Table, column: int, is_from_zero: bool) -> bool:
+    """Tell a phenotype's kind as plink2 does. One that it would skip without failing is an error."""
+    values = numbers_of(table, column)
+    values[values == PLINK_MISSING] = np.nan
+    if not np.isin(values[~np.isnan(values)], [0, 1] if is_from_zero else [0, 1, 2]).all():
+        require_spread(table, column, values)
+        return False
+    cases_and_controls(table, column, 0 if is_from_zero else 1, "Give -1 for that.")
+    return True
+
+
+def _refuse_mixed_columns(covariates: Table) -> None:
+    """A covariate is of numbers or of categories. plink2 would read 1,5 as 1, and 5kg as 5."""
+    for column in range(1, len(covariates.names)):
+        cells = covariates.text(column)
+        if any(re.match(rb"[-+]?[.,]?\d", cell) for cell in cells.values()):
+            numbers_of(covariates, column)
+
+
 def _is_missing(cells: Text) -> Bools:
-    return cells_are(cells, b"NA") | cells_are(cells, b"")
+    reading = as_doubles(cells)
+    result: Bools = ~np.isfinite(reading.values)
+    result[unreadable_rows(cells, reading)] = False
+    return result
 
 
 def _write(path: str, table: Table, names: list[str]) -> str:

@@ -6,19 +6,20 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._fitting import Design, linear, logistic
-from gorpy.commands.cohort._printing import rounded
+from gorpy.commands.cohort._fitting import Design, linear, logistic, p_values
+from gorpy.commands.cohort._printing import rounded, with_tiny
 from gorpy.commands.cohort._samples import Table, matched_to, read_traits
+from gorpy.commands.cohort._traits import bad_cell, cases_and_controls, numbers_of, require_spread
 from gorpy.commands.cohort._values import UNKNOWN, chances, hard_calls, separator_of
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.errors import DataError, shown
+from gorpy.errors import DataError
 from gorpy.kernels.cells import Text
 from gorpy.kernels.genotypes import tally
 from gorpy.kernels.numbers import Kind
 from gorpy.language.scanning import as_bytes
 from gorpy.streams.arrays import Array, Bools, Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import as_doubles, as_matrix, cells_are, filled, not_a_number
+from gorpy.streams.columns import as_doubles, as_matrix, filled, not_a_number
 from gorpy.streams.lists import Lists
 from gorpy.streams.stream import Stream
 
@@ -40,19 +41,19 @@ class Model:
         covariates = matched_to(read_traits(call, word), table) if (word := call.word("-covar")) else None
         self.terms = ["Intercept", "Genotype", *(covariates.names[1:] if covariates else ())]
         self._design = Design(_numbers(covariates) if covariates else np.empty((self.samples, 0)))
+        if covariates and self._design.is_singular():
+            problem = f"In {covariates.label}, some covariate is constant or follows from the others."
+            raise DataError(problem, "Leave it out. Of the columns that code one category, leave out one.")
 
     def _trait(self, table: Table, column: int) -> tuple[Doubles, Bools]:
         """Its values, and who has one."""
-        cells = table.text(column)
         if not self.is_linear:
-            is_case, is_control = cells_are(cells, b"2"), cells_are(cells, b"1")
+            is_case, is_control = cases_and_controls(table, column, 1, "Add 1 to it.")
             return is_case.astype(np.float64), is_case | is_control
-        reading = as_doubles(cells)
-        for row in reading.rows(Kind.other)[:100].tolist():
-            if "comma" in (problem := not_a_number(cells[row])):
-                raise DataError(f"In {table.label}, {problem}.", "Save it with decimal points.")
-        is_known = np.isfinite(reading.values) & (reading.kinds != Kind.other)
-        return np.where(is_known, reading.values, reading.values[is_known].mean() if is_known.any() else 0), is_known
+        values = numbers_of(table, column)
+        require_spread(table, column, values)
+        is_known = ~np.isnan(values)
+        return np.where(is_known, values, values[is_known].mean()), is_known
 
     def _dosages(self, batch: Batch) -> tuple[Array, Bools]:
         """And which are known. Hard calls stay bytes."""
@@ -77,7 +78,7 @@ class Model:
 
     @np.errstate(all="ignore")
     def fitted(self, batch: Batch) -> Doubles:
-        """The coefficients and their errors, by variant, phenotype and term."""
+        """Give the coefficients, their errors and, if linear, degrees of freedom, by variant, phenotype and term."""
         (dosages, is_known), results = self._dosages(batch), []
         for name, (values, has_value) in zip(self.phenotypes, self._traits, strict=True):
             is_used = is_known & has_value
@@ -86,6 +87,7 @@ class Model:
                 batch.refuse(
                     counts < self._design.size, f"Fewer samples have a genotype and {name} than the model has terms."
                 )
+                fit.append(np.broadcast_to(counts[:, None] - self._design.size, fit[0].shape))
             elif dosages.dtype == np.uint8 and self._design.size == 2:  # then the samples are of three kinds
                 trials, cases = (_counts(dosages, among) for among in (has_value, values > 0))
                 fit = [*logistic(Design(np.empty((3, 0))), np.tile(np.arange(3.0), (batch.size, 1)), trials, cases)]
@@ -106,27 +108,26 @@ def _numbers(table: Table) -> Doubles:
     columns = [as_doubles(table.text(column)) for column in range(1, len(table.names))]
     for column, reading in enumerate(columns, 1):
         for row in rows_where(~np.isfinite(reading.values) | (reading.kinds == Kind.other))[:1].tolist():
-            where = f"{table.names[column]} of {shown(table.text(0)[row])} in {table.label}"
-            raise DataError(f"{where} must be a number: {not_a_number(table.text(column)[row])}.")
+            raise bad_cell(table, column, row, f"must be a number: {not_a_number(table.text(column)[row])}")
     return np.column_stack([reading.values for reading in columns])
 
 
 def regression(call: Call) -> Stream:
-    from scipy.special import erfc
-
     model = Model(call)
     kept = [column for column in range(len(call.header)) if column != model.column]
     phenotypes, terms = (Text.of([*map(as_bytes, names)]) for names in (model.phenotypes, model.terms))
     most = 1 + CELLS // max(model.samples, 8 * phenotypes.size * terms.size**2)
 
     def rows(batch: Batch) -> Batch:
-        betas, errors = model.fitted(batch)
+        betas, errors, *freedoms = model.fitted(batch)
         variants, phenotype, term = (each.ravel() for each in np.indices(betas.shape))
         with np.errstate(all="ignore"):
             z = betas / errors
-        columns = [each.ravel() for each in (betas, *[errors] * model.is_linear, z, erfc(np.abs(z) / np.sqrt(2)))]
+        columns = [each.ravel() for each in ([betas, errors, z] if model.is_linear else [betas, z])]
         shown_rows = rows_where(model.is_linear | ~np.isnan(columns[0]))
-        cells = (filled(betas.size, shown_rows, rounded(each[shown_rows]), b"") for each in columns)
+        p, tiny_rows, logarithms = p_values(z.ravel()[shown_rows], freedoms[0].ravel() if freedoms else None)
+        printed = [*(rounded(each[shown_rows]) for each in columns), with_tiny(rounded(p), tiny_rows, logarithms)]
+        cells = (filled(betas.size, shown_rows, each, b"") for each in printed)
         return batch.select(Selection(kept)).take(variants).append(phenotypes.take(phenotype), terms.take(term), *cells)
 
     def batches() -> Iterator[Batch]:
@@ -143,14 +144,14 @@ COMMAND = Command(
     """Fit each phenotype on each row's genotypes, giving a row for each term.
 
     `phenotypes` has a header, and a row for each sample in the order of Values. A sample without a genotype or a
-    phenotype is left out. P_value is from the normal distribution. A fit that fails gives NaN, or in the logistic model
-    empty cells.""",
+    phenotype is left out. P_value is from Student's t in the linear model, and from the normal distribution in the
+    logistic one. A fit that fails gives NaN, or in the logistic model empty cells.""",
     regression,
     role=Role.GOR_STEP,
     arguments=(1, 1),
     options=[
-        Option("-linear", "Least squares. What is not a number is missing."),
-        Option("-logistic", "2 is a case, 1 a control, and all else is missing."),
+        Option("-linear", "Least squares. An empty cell, NA or a dot is missing."),
+        Option("-logistic", "2 is a case and 1 a control; there must be some of each. 0 and -9 are missing too."),
         Option("-covar file", "Numbers, with a header. Its rows are found by sample."),
         Option("-imp", "The values are two characters of probability, and not hard calls."),
         Option("-s character", "The values are dosages, with this between them."),

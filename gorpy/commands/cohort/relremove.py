@@ -9,13 +9,23 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import read_table
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.errors import shown
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.numbers import Kind
-from gorpy.kernels.strings import find
+from gorpy.kernels.strings import equal, find
 from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, either, in_case
+from gorpy.streams.columns import (
+    INTEGERS,
+    as_doubles,
+    as_integers,
+    either,
+    has_decimal_comma,
+    in_case,
+    not_a_number,
+    unreadable_rows,
+)
 from gorpy.streams.stream import BATCH_ROWS, Stream
 
 ABSENT, CONTROL, CASE = -1, 0, 1
@@ -40,6 +50,10 @@ def relremove(call: Call) -> Stream:
         numbers = samples.add(batch.text(0))
         rows = np.zeros(samples.size, np.int64)
         rows[numbers] = np.arange(batch.size)
+        lines = batch.spanning()
+        for row in rows_where(~equal(lines, lines.take(rows[numbers])))[:1].tolist():
+            raise batch.error(row, f"The sample {shown(batch.text(0)[row])} has two different rows.", "Keep one.")
+        _refuse_decimal_commas(batch, call.header.names)
         batch, weights = batch.take(rows), np.zeros(samples.size, np.int64)
         if weight is not None:
             reading = as_integers(batch.column(weight))
@@ -56,6 +70,18 @@ def relremove(call: Call) -> Stream:
         yield from batch.replaced(blanked).cut(BATCH_ROWS)
 
     return call.stream.derive(call.header.changed(call.header.names), batches())
+
+
+def _refuse_decimal_commas(batch: Batch, names: list[str]) -> None:
+    """Such a trait would be left alone as text, with all its relatives, and such a weight would count as 0."""
+    for column in range(1, len(names)):
+        cells = batch.text(column)
+        reading = as_doubles(cells)
+        rows = unreadable_rows(cells, reading)
+        if len(rows) and all(has_decimal_comma(cells[row]) or cells[row].upper() == b"EXCL" for row in rows.tolist()):
+            for row in [row for row in rows.tolist() if has_decimal_comma(cells[row])][:1]:
+                problem = f"In column {names[column]}, {not_a_number(cells[row])}."
+                raise batch.error(row, problem, "Save it with decimal points.")
 
 
 def _roles(cells: Text) -> tuple[Ints, bytes]:

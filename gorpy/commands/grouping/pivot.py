@@ -18,17 +18,19 @@ from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.pieces import trim
 from gorpy.kernels.render import Pile, join_groups
+from gorpy.kernels.strings import equal
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes, unquoted
-from gorpy.streams.arrays import Ints, first_rows, rows_where, sort_words
+from gorpy.streams.arrays import Bools, Ints, first_rows, rows_where, sort_words
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import Whole
-from gorpy.streams.columns import Numbers, Part, as_columns
+from gorpy.streams.columns import Numbers, Part, as_columns, in_case
 from gorpy.streams.exploding import bounded
 from gorpy.streams.gathering import Groups, Plan, gathered
 from gorpy.streams.ordering import stable_order
 from gorpy.streams.seeker import Through
 from gorpy.streams.stream import Stream, Task
+from gorpy.streams.variant_keys import LooseAlleles
 
 
 class Layout(NamedTuple):
@@ -37,6 +39,7 @@ class Layout(NamedTuple):
     value_count: int
     spread: Selection  # the columns that come once for each value
     fill: bytes
+    alleles: LooseAlleles
 
 
 def pivot(call: Call) -> Stream:
@@ -49,7 +52,8 @@ def pivot(call: Call) -> Stream:
         raise ParsingError(f"There are {len(values)} values but {len(prefixes)} prefixes.", "", word)
     table = KeyTable()
     table.add(Text.of(values))
-    layout = Layout(header.genomic, len(keys), len(values), Selection(spread), call.cell("-e", b"?"))
+    alleles = LooseAlleles.of(header, keys)
+    layout = Layout(header.genomic, len(keys), len(values), Selection(spread), call.cell("-e", b"?"), alleles)
 
     def read(batch: Batch) -> tuple[Ints, Text]:
         return table.find(trim(batch.text(column))), layout.spread.key(batch.fitted())
@@ -82,13 +86,27 @@ class Pivoting:
     def __init__(self, layout: Layout, groups: Groups) -> None:
         self._layout, self._groups = layout, groups
         self._slots, self._cells = KeyTable(), Pile(0, 0)
+        self._alleles = Pile(0, 0)  # of each slot
 
     def add(self, batch: Batch, numbers: Ints, values: tuple[Ints, Text]) -> None:
         which, cells = values
         rows, known = rows_where(which >= 0), self._slots.size
         if len(rows):
             slots = self._slots.add(Text.constant(b"", len(rows)), (numbers * self._layout.value_count + which)[rows])
-            self._cells.add(cells.take(rows[first_rows(slots, known)]))
+            is_first = first_rows(slots, known)
+            self._cells.add(cells.take(rows[is_first]))
+            if self._layout.alleles.columns:
+                self._require_same_alleles(batch, rows, slots, is_first)
+
+    def _require_same_alleles(self, batch: Batch, rows: Ints, slots: Ints, is_first: Bools) -> None:
+        """A slot's later rows are dropped, so they must not be of another variant than its first."""
+        alleles = Selection(self._layout.alleles.columns).key(batch).take(rows)
+        self._alleles.add(alleles.take(rows_where(is_first)))
+        if len(later := rows_where(~is_first)):
+            own = in_case(alleles.take(later), upper=True)
+            first = in_case(self._alleles.text().take(slots[later]), upper=True)
+            for at in rows_where(~equal(own, first))[:1].tolist():
+                raise self._layout.alleles.error(batch, int(rows[later[at]]), first[at], own[at])
 
     def results(self) -> Iterator[Task]:
         layout, groups, slots = self._layout, self._groups, self._slots.tags()
@@ -115,7 +133,8 @@ COMMAND = Command(
     "PIVOT column -v values|-vf source [options]",
     """Turn rows into columns: one row for each position and group, with the other columns once for each value.
 
-    The new columns are named as value_Column. The first row whose cell in the pivot column is the value fills them.""",
+    The new columns are named as value_Column. The first row whose cell in the pivot column is the value fills them.
+    A later one with other alleles is an error: -gc Ref,Alt tells variants apart.""",
     pivot,
     arguments=(1, 1),
     needs_order=True,

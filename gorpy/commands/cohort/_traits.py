@@ -1,0 +1,53 @@
+"""Read the columns of phenotype and covariate tables, so that no sample is left out of a fit unseen."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gorpy.commands.cohort._samples import Table
+from gorpy.errors import DataError, shown
+from gorpy.streams.arrays import Bools, Doubles, rows_where
+from gorpy.streams.columns import as_doubles, has_decimal_comma, not_a_number, unreadable_rows
+
+PLINK_MISSING = -9
+
+
+def bad_cell(table: Table, column: int, row: int, problem: str, cure: str = "") -> DataError:
+    """Make an error that names the column, the sample and the file."""
+    return DataError(f"{table.names[column]} of {shown(table.text(0)[row])} in {table.label} {problem}.", cure)
+
+
+def numbers_of(table: Table, column: int) -> Doubles:
+    """Read a column as numbers. Missing values are NaN, and any other text is an error."""
+    cells = table.text(column)
+    reading = as_doubles(cells)
+    for row in unreadable_rows(cells, reading)[:1].tolist():
+        cure = "Save it with decimal points." if has_decimal_comma(cells[row]) else "Write NA where there is no value."
+        raise bad_cell(table, column, row, f"must be a number: {not_a_number(cells[row])}", cure)
+    return np.where(np.isfinite(reading.values), reading.values, np.nan)
+
+
+def cases_and_controls(table: Table, column: int, control: int, cure: str) -> tuple[Bools, Bools]:
+    """Tell who is a case and who a control; there must be some of each.
+
+    A case's code is one above a control's. 0, unless it is the control's, and -9 are missing values, as in PLINK.
+    """
+    values = numbers_of(table, column)
+    is_case, is_control = values == control + 1, values == control
+    coding = f"a case is {control + 1} and a control {control}"
+    for row in rows_where(~(is_case | is_control | np.isnan(values) | np.isin(values, [0, PLINK_MISSING])))[
+        :1
+    ].tolist():
+        raise bad_cell(table, column, row, f"is {shown(table.text(column)[row])}, but {coding}")
+    for kind, is_of_kind in (("cases", is_case), ("controls", is_control)):
+        if not is_of_kind.any():
+            is_from_zero = control == 1 and is_control.any() and (values == 0).any()
+            problem = f"{table.names[column]} in {table.label} has no {kind}: {coding}."
+            raise DataError(problem, f"It seems to be coded 0 and 1. {cure}" if is_from_zero else "")
+    return is_case, is_control
+
+
+def require_spread(table: Table, column: int, values: Doubles) -> None:
+    """Refuse a quantitative phenotype that gives nothing to fit."""
+    if len(np.unique(values[~np.isnan(values)])) < 2:
+        raise DataError(f"{table.names[column]} in {table.label} has no two different values, so it cannot be fitted.")
