@@ -58,7 +58,7 @@ def of_any(variants, samples):
 def test_selecting_and_counting(gor, small, seed):
     random, separator = Random(seed), "," * (seed % 2)
     variants, samples = random_cohort(random, [*"00011235x", *["", "10"] * (seed % 2)], separator)
-    listed = [(sample, random.choice("AB")) for sample in random.choices(samples, k=2 * len(samples))]
+    listed = [*dict.fromkeys((sample, random.choice("AB")) for sample in random.choices(samples, k=2 * len(samples)))]
     write("s.tsv", "#PN Status", listed)
     names, settings = [sample for sample, _ in listed], {"batch_rows": random.choice([0, 1, 5])}
     variants = {
@@ -147,10 +147,8 @@ def test_linkage_counts(gor, seed):
 def test_joint_genotypes(gor, small, seed):
     random = Random(seed)
     buckets = {f"s{n}": f"b{random.randrange(3)}" for n in range(random.choice([3, 90]))}
-    calls = sorted(
-        (f"chr{random.randrange(3)}", random.randrange(30), random.choice([*buckets]), random.choice("12"))
-        for _ in range(80)
-    )
+    carriers = {(f"chr{random.randrange(3)}", random.randrange(30), random.choice([*buckets])) for _ in range(80)}
+    calls = [(*carrier, random.choice("12")) for carrier in sorted(carriers)]
     starts = sorted((f"chr{random.randrange(2)}", random.randrange(30)) for _ in range(200))
     segments = [(*each, each[1] + random.randrange(12), random.choice([*buckets, "other"])) for each in starts]
     write("b.tsv", "#PN Bucket", buckets.items())

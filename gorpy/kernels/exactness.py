@@ -27,7 +27,7 @@ from cython.cimports.gorpy.kernels.cells import (
     cell_at,
     load,
 )
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import fabs, isnan
 
 from gorpy.kernels.cells import new_buffer
 
@@ -194,11 +194,13 @@ def coarse_rows(text: Text, values: Doubles) -> IntArray:
     result = np.empty(text.size, np.int64)
     rows: IntsOut = result
     count: Int = 0
+    least: float = MIN_NORMAL
+    sparse: float = MIN_SPARSE
     spelling: Spelling = Spelling()
     with cython.nogil:
-        for row in range(text.size):
+        for row in range(values.shape[0]):
             size: float = fabs(values[row])
-            if not (size < MIN_NORMAL or size >= MIN_SPARSE):
+            if least <= size < sparse or isnan(size):
                 continue
             if size == 0:
                 cell: Cell = cell_at(text.cells, row)

@@ -12,6 +12,7 @@ from gorpy.kernels.arithmetic import count_rows, total_doubles, total_integers
 from gorpy.kernels.cells import Text, padded
 from gorpy.kernels.exactness import id_like_rows
 from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.moments import where_right
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.render import Pile
 from gorpy.kernels.strings import extreme_rows
@@ -40,7 +41,7 @@ from gorpy.streams.columns import (
 )
 from gorpy.streams.inexact import InexactCells
 from gorpy.streams.lists import Lists
-from gorpy.streams.moments import Moments, where_right
+from gorpy.streams.moments import Moments
 from gorpy.streams.ordering import stable_order
 from gorpy.streams.totals import Totals
 from gorpy.streams.true_values import MIN_SPARSE, inexact_rows, remainders
@@ -210,6 +211,7 @@ class NumberAggregates:
         self._exact = Totals(np.array([0, 0, 0, MAX_INTEGER, MIN_INTEGER]))
         self._keeps_doubles = not integers or "avg" in functions or "std" in functions
         self._fractions = Counts()
+        self._has_only_small_integers = True
         self._fractional_parts = Totals(np.zeros(1))
         self._moments = Moments() if "std" in functions else None
         self._numbers: list[tuple[Ints, Array]] = []
@@ -224,6 +226,7 @@ class NumberAggregates:
         if values.doubles is not None and not self._keeps_doubles:  # so far, the exact sums have stood in for them
             self._doubles.of(group_count)[:, :2] = self._exact.of(group_count)[:, :2]
             self._keeps_doubles = True
+        self._has_only_small_integers &= values.doubles is None
         doubles = values.doubles
         if doubles is None:
             doubles = values.integers.astype(np.float64) if self._keeps_doubles else np.empty(0)
@@ -232,7 +235,9 @@ class NumberAggregates:
         if self._keeps_doubles:
             total_doubles(groups, doubles, contenders, self._doubles.of(group_count).ravel())
         if self._moments:
-            lost = None if values.doubles is None else remainders(values.counted(), doubles)
+            may_be_long = values.reading.seen & Kind.long if values.reading else values.doubles is not None
+            is_calculated = isinstance(values.column, Numbers)
+            lost = remainders(values.counted(), doubles) if may_be_long or is_calculated else None
             self._moments.add(groups, doubles, lost, group_count)
         if self._integers:
             total_integers(groups, values.integers, self._exact.of(group_count).ravel())
@@ -327,7 +332,7 @@ class NumberAggregates:
         assert self._sets
         groups = self._sets.tags()
         cells = self._sets.keys().content().reshape(-1, 9)[:, :8]
-        numbers = np.ascontiguousarray(cells).view(np.int64 if self._integers else np.float64).ravel()
+        numbers: Array = np.ascontiguousarray(cells).view(np.int64 if self._integers else np.float64).ravel()
         if self._inexact:
             return self._inexact.sets(groups, numbers, group_count)
         order = stable_order(sort_words(groups), sort_words(numbers))
@@ -336,7 +341,7 @@ class NumberAggregates:
     def _means(self, group_count: int) -> Doubles:
         count, total = self._doubles.of(group_count).T[:2]
         means: Doubles = total / count
-        if not self._integers:
+        if not self._integers or (self._has_only_small_integers and count.max(initial=0) * 2**31 < MIN_SPARSE):
             return means
         # Large integers that cancel leave nothing of the small ones in a sum of doubles.
         _, exact, wraps = self._exact.of(group_count).T[:3]

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gorpy.kernels.moments import add_moments
+from gorpy.kernels.moments import add_moments, standard_deviations
 from gorpy.streams.arrays import Doubles, Ints
 from gorpy.streams.totals import Totals
 
-# How far, relatively, a result by GORpipe's formula may be from the accurate one and still count as right.
-TOLERANCE = 1e-11
 NO_REMAINDERS = np.empty(0)
 COUNT, FIRST, CENTRE, SCALE, SUM, SQUARES, PLAIN_SQUARES = range(7)
 
@@ -35,13 +33,9 @@ class Moments:
     def plain_squares(self, group_count: int) -> Doubles:
         return self._totals.of(group_count)[:, PLAIN_SQUARES]
 
-    @np.errstate(all="ignore")
     def deviations(self, group_count: int, ddof: int = 0) -> Doubles:
         """Give each group's standard deviation, dividing by n - ddof."""
-        own = self._totals.of(group_count).T
-        squares = np.maximum(own[SQUARES] - own[SUM] * own[SUM] / own[COUNT], 0)
-        result: Doubles = np.sqrt(squares / (own[COUNT] - ddof)) / own[SCALE]
-        return result
+        return standard_deviations(self._totals.of(group_count).ravel(), ddof)
 
     @np.errstate(all="ignore")
     def centred(self, groups: Ints, values: Doubles, remainders: Doubles | None, group_count: int) -> Doubles:
@@ -53,10 +47,3 @@ class Moments:
             result += remainders
         result -= means[groups]
         return result
-
-
-@np.errstate(invalid="ignore")
-def where_right(plain: Doubles, accurate: Doubles) -> Doubles:
-    """Take the plain formula's results, whose last digits are GORpipe's, except where they are wrong."""
-    is_right = (np.abs(plain - accurate) <= TOLERANCE * np.abs(accurate)) & np.isfinite(accurate)
-    return np.where(is_right, plain, accurate)

@@ -81,7 +81,7 @@ def _adjusted(values: TrueValues, tiny: tuple[Ints, Doubles], groups: Ints, meth
     `tiny` has the rows and logarithms of the p-values that are so small. Groups of one size are the rows of a matrix.
     """
     known = rows_where(~np.isnan(values.doubles))
-    own = values.take(known)
+    own = values if len(known) == len(groups) else values.take(known)
     order = known[stable_order(sort_words(groups[known]), *own._replace(doubles=own.doubles + 0.0).sort_columns())]
     sizes, results = np.bincount(groups[known]), [np.full(len(groups), np.nan) for _ in methods]
     logarithms = None

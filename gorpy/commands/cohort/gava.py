@@ -11,7 +11,6 @@ import numpy as np
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.cohort._samples import read_table, require_distinct
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.errors import DataError, shown
 from gorpy.kernels.burden import Burden
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
@@ -141,11 +140,9 @@ def gava(call: Call) -> Stream:
     samples = require_distinct("The list of cases and controls", Text.of(cases + controls))
     test, columns = Test(call, len(cases), len(controls)), [_column(call, *each) for each in COLUMNS.items()]
     gene, *variant, sample, copies, _, score = columns
-    met: set[bool] = set()  # of each batch, whether it has a listed sample
 
     def rows(genes: Binned) -> Batch:
         numbers = samples.find(genes.batch.text(sample))
-        met.add(bool((numbers >= 0).any()))
         batch, owners = genes.batch.filter(numbers >= 0), stretch_numbers(genes.bounds)[numbers >= 0]
         variants, numbers = KeyTable().add(Selection(variant).key(batch), owners), numbers[numbers >= 0]
         counts, scores = batch.integers(copies, "number of copies"), np.nan_to_num(batch.doubles(score, "Score"), nan=1)
@@ -155,14 +152,9 @@ def gava(call: Call) -> Stream:
         results = (Numbers(np.array(each)) for each in zip(*map(test.result, found), strict=True))
         return genes.batch.take(genes.bounds[:-1]).select(Selection([0, 1, 2, gene])).append(*results)
 
-    def batches() -> Iterator[Batch]:
-        yield from call.context.workers.run(partial(rows, each) for each in whole_runs(call.stream, [2, gene]))
-        if met == {False}:
-            name = call.header.names[sample]
-            raise DataError(f"None of the cases and controls, such as {shown(cases[0])}, is in the column {name}.")
-
+    calls = (partial(rows, each) for each in whole_runs(call.stream, [2, gene]))
     names = ["Chrom", "gene_start", "gene_end", "gene_symbol", "chiPVal", "pVal", "Iterations"]
-    return call.stream.derive(call.header.changed(names), batches())
+    return call.stream.derive(call.header.changed(names), call.context.workers.run(calls))
 
 
 def _samples(call: Call, listed: str, filed: str) -> list[bytes]:

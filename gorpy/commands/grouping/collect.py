@@ -6,12 +6,12 @@ import numpy as np
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command, Option
+from gorpy.kernels.moments import where_right
 from gorpy.kernels.running import Moving
 from gorpy.language.columns import one_column
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers
 from gorpy.streams.header import ColumnType
-from gorpy.streams.moments import where_right
 from gorpy.streams.seeker import Through
 from gorpy.streams.stream import Stream
 

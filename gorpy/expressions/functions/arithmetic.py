@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.expressions.copies import Copied
-from gorpy.expressions.declaration import Function
+from gorpy.expressions.copies import NOTHING_KEPT, Copied, Kept
+from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.operators import compared, operate
 from gorpy.expressions.rows import fail_where
 from gorpy.kernels.arithmetic import elementary, powers
@@ -90,11 +90,17 @@ def extreme_integer(greatest: bool, left: Copied, right: Copied) -> Copied:
 
 def extreme_double(greatest: bool, left: Copied, right: Copied) -> Copied:
     """NaN wins, and -0.0 is less than 0.0."""
-    is_left = left.values > right.values if greatest else left.values < right.values
-    is_left |= np.isnan(left.values) | ((left.values == right.values) & (np.signbit(left.values) != greatest))
-    ties, orders = left.broken_ties(right)
-    is_left[ties] = (orders > 0) == greatest
-    return left.where(is_left, right).inexact()
+    values = (np.maximum if greatest else np.minimum)(left.values, right.values)
+    ties = rows_where(left.values == right.values)
+    values[ties] = np.where(np.signbit(left.values[ties]) == greatest, right.values[ties], left.values[ties])
+
+    def find_kept() -> Kept:
+        if not len(left.kept.rows) and not len(right.kept.rows):
+            return NOTHING_KEPT
+        is_left = np.isnan(left.values) | compared(">" if greatest else "<", left, right)
+        return left.where(is_left, right).inexact().kept
+
+    return Copied(values, find_kept)
 
 
 def extreme_text(greatest: bool, left: Text, right: Text) -> Text:
@@ -116,7 +122,7 @@ def _elementary(name: str, meaning: str) -> Function:
 
 
 def _extreme(name: str, word: str, greatest: bool) -> Function:
-    signatures = {
+    signatures: Bodies = {
         "int, int -> int": partial(extreme_integer, greatest),
         "dbl, dbl -> dbl": partial(extreme_double, greatest),
         "text, text -> text": partial(extreme_text, greatest),

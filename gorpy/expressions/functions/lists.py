@@ -17,13 +17,14 @@ from gorpy.expressions.rows import Values, fail_where
 from gorpy.expressions.splitting import by_mark_or_pattern, by_pattern, stripped, walked
 from gorpy.kernels.cells import Text
 from gorpy.kernels.exactness import value_keys
+from gorpy.kernels.moments import where_right
 from gorpy.kernels.pieces import trim
 from gorpy.kernels.render import join_groups, side_by_side, stack
 from gorpy.kernels.strings import character_counts, equal, extreme_rows
 from gorpy.streams.arrays import Doubles, Ints, bounds_of, changes_in, places_in, rows_where, sort_words
 from gorpy.streams.columns import as_doubles, either, filled, glued, not_a_number, print_numbers
 from gorpy.streams.lists import Lists
-from gorpy.streams.moments import Moments, where_right
+from gorpy.streams.moments import Moments
 from gorpy.streams.true_values import TrueValues, remainders
 
 MOST_CHOSEN = 1_000_000  # items in one result of LISTCOMB
