@@ -10,6 +10,7 @@ from gorpy.commands.cohort._printing import rounded, with_tiny
 from gorpy.commands.declaration import Command, Option
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.render import Pile
 from gorpy.streams.arrays import Doubles, Ints, bounds_of, rows_where, sort_words, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.bins import Binned
@@ -155,11 +156,16 @@ def _merged(keys: Sequence[int], fixed: int, binned: Binned) -> Batch:
     if len(binned.starts) == batch.size:
         return batch
     positions = stretch_numbers(binned.bounds)
-    ranks = stable_order(sort_words(positions), Selection(range(fixed, batch.width)).key(batch)).argsort()
-    groups = KeyTable().add(Selection(keys).key(batch), positions)
-    order = groups.argsort(kind="stable")
+    # In NOR one position is the whole table, so it is read in pieces, between which the query can be stopped.
+    lines, table, numbers = Pile(0, 0), KeyTable(), []
+    for start, piece in zip(range(0, batch.size, BATCH_ROWS), batch.cut(BATCH_ROWS), strict=True):
+        lines.add(Selection(range(fixed, batch.width)).key(piece))
+        numbers.append(table.add(Selection(keys).key(piece), positions[start : start + piece.size]))
+    groups, ranks = np.concatenate(numbers), np.empty(batch.size, np.int64)
+    ranks[stable_order(sort_words(positions), lines.text())] = np.arange(batch.size)
+    order = stable_order(sort_words(groups))
     lift = groups[order] * batch.size
-    return batch.take(order[(np.maximum.accumulate(ranks[order] + lift) - lift).argsort(kind="stable")])
+    return batch.take(order[stable_order(sort_words(np.maximum.accumulate(ranks[order] + lift) - lift))])
 
 
 COMMAND = Command(

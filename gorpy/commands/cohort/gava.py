@@ -113,26 +113,53 @@ class Test:
         return np.where(totals > 0, chdtrc(np.maximum(units.max(1) + 1, 1), 2 * totals), 1)
 
     def _of_carriers(self, gene: Gene, is_case: Bools, units: Ints) -> float:
+        """Give one labelling's evidence in the dominant or the recessive model.
+
+        An item is a unit, or in the recessive model a pair of units. Pairs may be very many, so they come in blocks.
+        """
         checkpoint()
         members = units[:, None] == np.arange(units.max() + 1)
         copies, scores = (gene.copies @ members).T, gene.scores @ members / members.sum(0)
-        carries = explains = copies >= 1
-        if self._call.has("-recessive"):
-            i, j = np.tril_indices(len(scores))
-            carries = np.where((i == j)[:, None], (copies >= 2)[i], (copies == 1)[i] & (copies == 1)[j])
-            explains, scores = (
-                np.where((i == j)[:, None], carries, explains[i] & explains[j]),
-                (scores[i] + scores[j]) / 2,
-            )
-        cases, controls = carries[:, is_case], carries[:, ~is_case].sum(1) / 1.0
-        order = self._burden.of_carriers(cases.sum(1) / 1.0, controls, scores).argsort(kind="stable")[::-1]
+        is_recessive, in_cases, in_controls = self._call.has("-recessive"), copies[:, is_case], copies[:, ~is_case]
+        has_any = in_cases >= 1
+        if is_recessive:
+            firsts, seconds = np.tril_indices(len(scores))
+            scores, has_one, has_two = (scores[firsts] + scores[seconds]) / 2, in_cases == 1, in_cases >= 2
+            cases, controls = (_pair_counts(each)[firsts, seconds] for each in (in_cases, in_controls))
+        else:
+            cases, controls = has_any.sum(1) / 1.0, (in_controls >= 1).sum(1) / 1.0
+        order = self._burden.of_carriers(cases, controls, scores).argsort(kind="stable")[::-1]
         order = order[: np.append(controls[order] > self._most_controls, True).argmax()]
-        cases = cases[order]
-        if not self._call.has("-noMaxAlleleCounts"):
-            cases[1:] &= ~np.logical_or.accumulate(cases)[:-1]
-        evidence = self._burden.of_carriers(cases.sum(1) / 1.0, controls[order], scores[order])
-        unexplained = self._cases - explains[order[evidence > 0]][:, is_case].any(0).sum()
-        return float(evidence[evidence > 0].sum()) if unexplained <= self._most_cases else 0.0
+
+        is_counted, is_explained = np.zeros((2, in_cases.shape[1]), np.bool_)
+        total, most = 0.0, 1 + CELLS // max(in_cases.shape[1], 1)
+        for start in range(0, len(order), most):
+            checkpoint()
+            items = order[start : start + most]
+            if is_recessive:
+                i, j = firsts[items], seconds[items]
+                carries = np.where((i == j)[:, None], has_two[i], has_one[i] & has_one[j])
+                explains = np.where((i == j)[:, None], carries, has_any[i] & has_any[j])
+            else:
+                carries = explains = has_any[items]
+            if not self._call.has("-noMaxAlleleCounts"):
+                so_far = np.logical_or.accumulate(carries)
+                carries = carries & ~is_counted
+                carries[1:] &= ~so_far[:-1]
+                is_counted |= so_far[-1]
+            evidence = self._burden.of_carriers(carries.sum(1) / 1.0, controls[items], scores[items])
+            if self._most_cases < self._cases:
+                is_explained |= explains[evidence > 0].any(0)
+            total += float(evidence[evidence > 0].sum())
+        return total if self._cases - np.count_nonzero(is_explained) <= self._most_cases else 0.0
+
+
+def _pair_counts(copies: Doubles) -> Doubles:
+    """Count the samples with one copy each of two units; on the diagonal, those with at least two copies of one."""
+    has_one = (copies == 1).astype(np.float64)
+    counts: Doubles = has_one @ has_one.T
+    np.fill_diagonal(counts, (copies >= 2).sum(1))
+    return counts
 
 
 def gava(call: Call) -> Stream:

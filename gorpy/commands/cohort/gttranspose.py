@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from zlib import crc32
 
 import numpy as np
+from isal.isal_zlib import crc32
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import Buckets, read_samples, read_table, require_distinct

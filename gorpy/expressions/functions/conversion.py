@@ -8,7 +8,7 @@ import numpy as np
 
 from gorpy.errors import shown
 from gorpy.expressions.by_value import change_each_value
-from gorpy.expressions.copies import Copied
+from gorpy.expressions.copies import Copied, Kept
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.arithmetic import whole
 from gorpy.expressions.rows import Values, fail_where
@@ -17,8 +17,9 @@ from gorpy.kernels.formatting import print_in_base, round_printed
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.strings import find
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Bools, Doubles, Ints
-from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, not_a_number, print_numbers
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, not_a_number, print_numbers, scatter
+from gorpy.streams.true_values import MIN_NORMAL, MIN_SPARSE
 
 NUMBER_TEXT = INTEGERS | Kind.decimal | Kind.word
 BASE_26 = b"0123456789abcdefghijklmnop"
@@ -70,13 +71,37 @@ def text_to_long(text: Text) -> Ints:
     return as_integers(text).values
 
 
-def formatted(style: str, values: Doubles, widths: Ints, precisions: Ints) -> Text:
+def formatted(style: str, numbers: Copied, width: Copied, precision: Copied) -> Text:
+    """Lay numbers out for FORM, EFORM or GFORM. A cell with more than a double holds is rounded from its text."""
+    widths, precisions = width.values, precision.values
     fail_where(
         (widths == 0) | (widths < -MOST_WIDTH) | (widths > MOST_WIDTH) | (precisions < 0) | (precisions > MOST_WIDTH),
         lambda row: f"A number cannot have the width {widths[row]} and the precision {precisions[row]}",
         f"The width must not be 0, nor the precision negative, and neither may pass {MOST_WIDTH}.",
     )
-    return round_printed(print_numbers(values), style, widths, precisions)
+    printed = round_printed(print_numbers(numbers.values), style, widths, precisions)
+    sizes = np.abs(numbers.values)
+    if not ((sizes < MIN_NORMAL) | (sizes >= MIN_SPARSE)).any():
+        return printed
+    rows, cells = numbers.inexact().kept
+    if style == "f":  # a tiny number is all zeros, and one above the largest double could fill the memory
+        rows, cells = Kept(rows, cells).only(rows_where((sizes[rows] >= 1) & np.isfinite(sizes[rows])))
+    if not len(rows):
+        return printed
+    exact = map(partial(_formatted_cell, style), cells.values(), widths[rows].tolist(), precisions[rows].tolist())
+    return scatter(printed.size, [(np.arange(printed.size), printed), (rows, Text.of([*exact]))])
+
+
+def _formatted_cell(style: str, cell: bytes, width: int, precision: int) -> bytes:
+    from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, localcontext
+
+    with localcontext(prec=2 * MOST_WIDTH, rounding=ROUND_HALF_UP, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[]) as context:
+        number = context.create_decimal(cell.decode())
+        if style == "g":
+            is_plain = 0 < number.adjusted() < precision
+            style, precision = ("f", precision - 1 - number.adjusted()) if is_plain else ("e", max(precision - 1, 0))
+        text = format(number, f".{precision}{style}")
+    return (text.rjust(width) if width > 0 else text.ljust(-width)).encode()
 
 
 def in_base_26(values: Ints) -> Text:
@@ -97,7 +122,7 @@ def digest(cell: str) -> str:
 
 def _format(name: str, style: str, meaning: str) -> Function:
     signatures = {"dbl, int, int -> text": partial(formatted, style)}
-    return Function(f"{name}(x,w,p)", meaning, f"{name.lower()}(AF*100,4,2)", signatures)
+    return Function(f"{name}(x,w,p)", meaning, f"{name.lower()}(AF*100,4,2)", signatures, copies=True)
 
 
 TO_DOUBLE: Bodies = {"dbl -> dbl": Copied.rounded, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
