@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from fractions import Fraction
 from itertools import groupby
 from random import Random
 
@@ -27,6 +28,16 @@ def text_aggregates(cells):
     return [ordered[0], ordered[len(cells) // 2], ordered[-1], ",".join(distinct), ",".join(cells), str(len(distinct))]
 
 
+class Near:
+    """Equal to a cell that holds nearly this number."""
+
+    def __init__(self, value):
+        self.value = value
+
+    def __eq__(self, cell):
+        return math.isclose(float(cell), self.value, rel_tol=2e-11)
+
+
 def number_aggregates(cells, as_integers):
     cells = [cell for cell in cells if cell not in ("", "NA", ".", "NaN")]
     if not cells:
@@ -39,15 +50,16 @@ def number_aggregates(cells, as_integers):
     ordered, count = sorted(values), len(values)
     show = (lambda value: str(int(value))) if as_integers else printed
     median = ordered[count // 2] if as_integers else (ordered[(count - 1) // 2] + ordered[count // 2]) / 2
-    is_exact = as_integers and all(value == int(value) for value in values)
+    plain = math.sqrt(abs(squares / count - (total / count) * (total / count)))
+    deviation = statistics.pstdev(map(Fraction, values))
     return [
         *map(show, (ordered[0], median, ordered[-1])),
         ",".join(dict.fromkeys(map(show, ordered))),
         ",".join(cells),
         str(len(set(values))),
         printed(total / count),
-        printed(math.sqrt(abs(squares / count - (total / count) * (total / count)))),
-        show(sum(map(int, values)) if is_exact else total),
+        printed(plain) if math.isclose(plain, deviation, rel_tol=1e-12) else Near(deviation),
+        show(sum(map(Fraction, values)) if as_integers else total),
     ]
 
 

@@ -20,7 +20,7 @@ from gorpy.kernels.render import side_by_side
 from gorpy.language.scanning import as_bytes
 from gorpy.language.tree import Arithmetic, Call, Column, Comparison, Literal, Node
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import NON_INTEGERS, as_doubles, as_integers, by_distinct, not_a_number
+from gorpy.streams.columns import DECIMAL_COMMA, NON_INTEGERS, as_doubles, as_integers, by_distinct, not_a_number
 from gorpy.streams.header import ColumnType
 from gorpy.streams.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows
 
@@ -169,7 +169,9 @@ class Compiler:
         valid = {
             Form.INTEGER: "/" not in symbols,
             Form.DOUBLE: True,
-            Form.TEXT: not unary and set(symbols) == {"+"},
+            Form.TEXT: not unary
+            and set(symbols) == {"+"}
+            and not (form is Form.TEXT and self._has_commas(node.operands)),
             Form.CONDITION: symbols == ["("],
         }
         operands = self._all(node.operands, form) if valid[form] else None
@@ -193,6 +195,8 @@ class Compiler:
         return Compiled(form, run, _gap_use(operands, orders=True), any(operand.long for operand in operands), copy)
 
     def _comparison(self, node: Comparison, sides: Form) -> Compiled | None:
+        if sides is Form.TEXT and node.operator not in ("=", "!=") and self._has_commas(node.operands):
+            return None
         operands = self._all(node.operands, sides)
         if operands is None:
             return None
@@ -216,7 +220,7 @@ class Compiler:
 
     def _apply(self, node: Call, function: Function, signature: Signature) -> Compiled | None:
         parameters = signature.parameters(len(node.operands))
-        if parameters is None:
+        if parameters is None or (function.orders and self._has_commas(node.operands)):
             return None
         getters: list[Evaluator] = [lambda rows: rows] if signature.takes_rows else []
         settings: list[Evaluator] = []
@@ -255,6 +259,15 @@ class Compiler:
         if function.copies and signature.result in NUMBER_FORMS:
             return result._replace(run=lambda rows: result.run(rows).values, copy=result.run)
         return result
+
+    def _has_commas(self, nodes: Sequence[Node]) -> bool:
+        """Tell whether these are all columns of numbers, some with decimal commas. Joining or ordering those as text
+        would look like arithmetic, and be wrong."""
+        columns = [node.number for node in nodes if isinstance(node, Column) and not node.forced]
+        if len(columns) < len(nodes):
+            return False
+        texts = [at for at in columns if at is not None and self.header.type_of(at) is ColumnType.TEXT]
+        return None not in columns and bool(texts) and all(DECIMAL_COMMA in self.header.why_text(at) for at in texts)
 
     def _constant(self, node: Node, compiled: Compiled) -> bytes:
         if _reads_row(node):

@@ -21,6 +21,7 @@ from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, grouped, r
 from gorpy.streams.origins import Origin, Picked
 
 SMALL_SHARE = 1 / 8
+DECIMAL_COMMA = "has a decimal comma, so it is text and not a number"
 # Beside the gaps, in capitals: what PIVOT and TAG give for no value, and what spreadsheets and databases do.
 MISSING_MARKS = b"? - NA N/A #N/A NULL \\N NONE NOT_FOUND <NA>".split()
 
@@ -293,7 +294,7 @@ def has_decimal_comma(cell: bytes) -> bool:
 def not_a_number(cell: bytes) -> str:
     """What to say of a cell that was read as a number and is not one."""
     if has_decimal_comma(cell):
-        return f"'{shown(cell)}' has a decimal comma, so it is text and not a number"
+        return f"'{shown(cell)}' {DECIMAL_COMMA}"
     return f"'{shown(cell)}' is not a number"
 
 

@@ -93,9 +93,9 @@ def formatted(style: str, numbers: Copied, width: Copied, precision: Copied) -> 
 
 
 def _formatted_cell(style: str, cell: bytes, width: int, precision: int) -> bytes:
-    from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, localcontext
+    from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, Context, localcontext
 
-    with localcontext(prec=2 * MOST_WIDTH, rounding=ROUND_HALF_UP, Emin=MIN_EMIN, Emax=MAX_EMAX, traps=[]) as context:
+    with localcontext(Context(2 * MOST_WIDTH, ROUND_HALF_UP, MIN_EMIN, MAX_EMAX, traps=[])) as context:
         number = context.create_decimal(cell.decode())
         if style == "g":
             is_plain = 0 < number.adjusted() < precision
