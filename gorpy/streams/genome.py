@@ -12,7 +12,7 @@ from gorpy.errors import ResourceError
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Ints, spread
 from gorpy.streams.columns import by_distinct, scatter
-from gorpy.streams.loci import Loci
+from gorpy.streams.loci import Loci, other_spellings
 
 if TYPE_CHECKING:
     from gorpy.kernels.bases import Bases
@@ -73,10 +73,18 @@ class Genome:
         return self._opener()
 
     @cached_property
+    def known_sizes(self) -> Mapping[bytes, int]:
+        """The lengths that a file of sizes or the reference gives, by names with and without chr."""
+        if self._sizes is None:
+            return (self.reference.sizes if self.has_reference else None) or {}
+        others = {other: size for name, size in self._sizes.items() for other in other_spellings(name)}
+        return {**others, **self._sizes}
+
+    @cached_property
     def sizes(self) -> Mapping[bytes, int]:
         if self._sizes is not None:
             return self._sizes
-        return (self.reference.sizes if self.has_reference else None) or DEFAULT_SIZES
+        return self.known_sizes or DEFAULT_SIZES
 
     @property
     def listed(self) -> Mapping[bytes, int] | None:
@@ -86,8 +94,8 @@ class Genome:
         return {name: sizes[name] for name in self.reference.names}
 
     def sizes_at(self, loci: Loci, unknown: int = 0) -> Ints:
-        """The length of each row's chromosome."""
-        return spread(np.array([self.sizes.get(name, unknown) for name in loci.names], np.int64), loci.bounds)
+        """The known length of each row's chromosome."""
+        return spread(np.array([self.known_sizes.get(name, unknown) for name in loci.names], np.int64), loci.bounds)
 
 
 def read_bases(reference: Reference | None, chromosomes: Text, firsts: Ints, lasts: Ints) -> Text:
