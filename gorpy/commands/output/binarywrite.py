@@ -14,6 +14,7 @@ from gorpy.commands.output._writing import filled_in, writing
 from gorpy.dictionaries.entries import File
 from gorpy.errors import DataError, shown
 from gorpy.formats.genotypes import Site, with_alleles_gathered
+from gorpy.kernels.characters import count_byte
 from gorpy.language.columns import starting_with
 from gorpy.language.scanning import as_bytes
 from gorpy.streams.batch import Batch
@@ -43,6 +44,9 @@ def binarywrite(call: Call) -> Stream:
             how = threshold if call.has("-imp") else None, call.has("-gv")
             writer.write_sites(call.context, *target, chain([first], sites), *how)
             call.context.files.made(target.path)
+        elif call.context.files.unnoted().is_file(target.path):
+            problem = f"There are no rows to write, and {target.name} would keep the genotypes that it has."
+            raise DataError(problem, "Remove it, or write to another name.")
 
     def store_batches(column: int) -> Iterator[Batch]:
         names: dict[bytes, str] = {}
@@ -67,10 +71,11 @@ def column_starting(call: Call, names: Sequence[str], is_needed: bool, *starts: 
 
 def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bool) -> Iterator[Site]:
     """The columns are those of the ref, the alt, the two identifiers and the values."""
+    _, alt, _, _, genotypes = columns
+    assert alt is not None and genotypes is not None
     width = None
     for batch in batches:
-        assert columns[-1] is not None
-        values = batch.text(columns[-1])
+        values = batch.text(genotypes)
         lengths = values.lengths()
         width = int(lengths[0]) if width is None else width
         batch.refuse(
@@ -82,6 +87,11 @@ def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bo
         batch.refuse(
             np.asarray(((codes < least) | (codes > most)).any(axis=1)),
             f"A genotype is not a character from '{least:c}' to '{most:c}'.",
+        )
+        batch.refuse(
+            count_byte(batch.text(alt), ord(",")) > 0,
+            "The values count the copies of one allele, but this row's ALT lists several.",
+            "Give each allele a row of its own, as VCFSPLIT does. With -gv they become one variant again.",
         )
         refs, alts, rsids, names = ([None] * batch.size if c is None else batch.text(c).values() for c in columns[:4])
         loci = batch.loci
@@ -96,7 +106,8 @@ COMMAND = Command(
     """Store genotypes as a .bgen file with its .bgi, or as PLINK 2's .pgen with its .pvar, and pass on only the header.
 
     Columns are found by how their names start: REF, ALT and VALUE, and perhaps RS and VAR for identifiers. The values
-    have a character for each sample: 0, 1 or 2 copies of ALT, or 3 for missing. With no rows, nothing is written.""",
+    have a character for each sample: 0, 1 or 2 copies of ALT, or 3 for missing. A row has one ALT allele.
+    With no rows nothing is written, which is an error if the file is already there.""",
     binarywrite,
     role=Role.GOR_STEP,
     arguments=(1, 1),

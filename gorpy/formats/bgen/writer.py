@@ -14,8 +14,7 @@ import numpy as np
 from gorpy.errors import DataError
 from gorpy.formats.bgen.index import new_index
 from gorpy.formats.bgen.variants import ZLIB, Variant
-from gorpy.formats.genotypes import MISSING, Site
-from gorpy.storage.output import new_file
+from gorpy.formats.genotypes import MISSING, Site, new_file_pair
 from gorpy.streams.arrays import Array
 from gorpy.streams.context import Context
 
@@ -38,14 +37,12 @@ def write_sites(
             count, offset = count + 1, file.tell()
             yield offset, variant._replace(stop=offset + file.write(record))
 
-    with new_file(name, path, [path + ".bgi"]) as file:
+    with new_file_pair((name, path), (name + ".bgi", path + ".bgi")) as (file, index):
         file.seek(HEAD.size)
         with closing(new_index(written())) as database:
-            index = database.serialize()
+            index.write(database.serialize())
         file.seek(0)
         file.write(HEAD.pack(20, 20, count, samples, b"bgen", 2 << 2 | ZLIB))
-    with new_file(name + ".bgi", path + ".bgi") as file:
-        file.write(index)
 
 
 def _records(sites: list[Site], is_imputed: bool) -> list[tuple[Variant, bytes]]:

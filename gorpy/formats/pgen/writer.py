@@ -10,30 +10,30 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.errors import DataError
-from gorpy.formats.genotypes import MISSING, Site
-from gorpy.storage.output import new_file
+from gorpy.formats.genotypes import MISSING, Site, new_file_pair
 from gorpy.streams.arrays import Array
 from gorpy.streams.context import Context
+from gorpy.streams.loci import spelt
 
-NUMBERS = {b"chr%d" % number: number for number in range(1, 23)}
+HUMAN_AUTOSOMES = 22
+NUMBERS = {b"chr%d" % number: number for number in range(1, HUMAN_AUTOSOMES + 1)}
 NUMBERS |= {b"chrX": 23, b"chrY": 24, b"chrXY": 25, b"chrM": 26, b"chrMT": 26}
 CALLS, DOSAGES, VARIABLE = 0x02, 0x03, 0x10  # the modes
 MANY_ALLELES = 8  # the type of such a record
 BLOCK_VARIANTS = 1 << 16
+MAX_POSITION = 2**31 - 2
 
 
 def write_sites(
     context: Context, name: str, path: str, sites: Iterator[Site], threshold: float | None, is_variable: bool
 ) -> None:
     """With a threshold the values are probabilities. Only records of variable width can have several alts."""
-    numbers, kinds, lengths = dict(NUMBERS), bytearray(), []
+    chromosomes, kinds, lengths = ChromosomeCodes(), bytearray(), []
     pvar = (name[:-4] + "pvar", path[:-4] + "pvar")
-    with new_file(*pvar) as variants, new_file(name, path) as file, tempfile.TemporaryFile() as records:
+    with new_file_pair((name, path), pvar) as (file, variants), tempfile.TemporaryFile() as records:
         variants.write(b"#CHROM\tID\tPOS\tALT\tREF\n")
         for site in sites:
-            number, alts = numbers.setdefault(site.chromosome, len(numbers)), b",".join(site.alts)
-            usual = b"%b:%d:%b:%b" % (site.chromosome, site.position, alts, site.ref)
-            variants.write(b"%d\t%b\t%d\t%b\t%b\n" % (number, site.rsid or usual, site.position, alts, site.ref))
+            variants.write(_line(site, chromosomes.code(site.chromosome)))
             kind, record = _calls(site) if threshold is None else (0, _dosages(site, threshold))
             kinds.append(kind)
             lengths.append(records.write(record))
@@ -48,6 +48,36 @@ def write_sites(
                 file.write(np.array(lengths[start : start + BLOCK_VARIANTS], "<u4").tobytes())
         records.seek(0)
         shutil.copyfileobj(records, file)
+
+
+class ChromosomeCodes:
+    """Gives the human chromosomes PLINK's numbers, and leaves the other names as they are."""
+
+    def __init__(self) -> None:
+        self._has_more_autosomes = False
+
+    def code(self, chromosome: bytes) -> bytes:
+        """Give a chromosome's cell in the .pvar. They must come in genomic order, which has numbers before letters."""
+        stem = chromosome.removeprefix(b"chr")
+        if stem.isdigit() and int(stem) > HUMAN_AUTOSOMES:
+            self._has_more_autosomes = True
+        if chromosome not in NUMBERS:
+            return chromosome
+        # In such a species 23 is not X.
+        return stem if self._has_more_autosomes else b"%d" % NUMBERS[chromosome]
+
+
+def _line(site: Site, chromosome: bytes) -> bytes:
+    """The .pvar's line. PLINK splits it at any white space, so an empty cell would shift the others."""
+    alts = b",".join(site.alts)
+    usual = b"%b:%d:%b:%b" % (site.chromosome, site.position, alts, site.ref)
+    line = b"%b\t%b\t%d\t%b\t%b\n" % (chromosome, site.rsid or usual, site.position, alts, site.ref)
+    if b" " in line or not (chromosome and site.ref and all(site.alts)):
+        problem = f"A .pvar cannot hold the variant at {spelt(site[:2])}: a name or an allele is empty or has a space."
+        raise DataError(problem, "VARNORM gives an empty allele its neighbouring base, and REPLACE changes a name.")
+    if not 0 <= site.position <= MAX_POSITION:
+        raise DataError(f"A .pvar cannot hold {spelt(site[:2])}: PLINK's positions go from 0 to {MAX_POSITION}.")
+    return line
 
 
 def _packed(values: Array, bits: int) -> bytes:
