@@ -1,6 +1,8 @@
 """The variant commands against models that spell sequences out, on a genome full of repeats."""
 
 import re
+import shutil
+import subprocess
 from pathlib import Path
 from random import Random
 
@@ -12,6 +14,7 @@ from gorpy.errors import DataError
 
 NAMES = ["Chrom", "Pos", "Ref", "Alt", "Id"]
 SEEDS = range(40)
+NO_SEQUENCES = ["*", ".", "<NON_REF>", "<DEL>", "]chr9:500]A"]
 
 
 def write_reference(random, genome, kind):
@@ -40,7 +43,7 @@ class World:
         self.random, self.gor = Random(seed), gor
         units = ["A", "T", "CA", "ca", "GAT", "G", "N"]
         self.genome = {
-            name: "".join(self.random.choice(units) * self.random.randint(1, 6) for _ in range(25))
+            name: "".join(self.random.choice(units) * self.random.randint(1, 6) for _ in range(25)).ljust(99, "T")
             for name in ("chr2", "chr1")
         }
         self.reference = write_reference(
@@ -54,7 +57,7 @@ class World:
     def variants(self, stem):
         random, rows = self.random, []
         for number in range(random.choice([3, 150])):
-            name, position = random.choice(["chr1", "chr1", "chr2", "chr3"]), random.randint(1, 90)
+            name, position = random.choice(["chr1", "chr1", "chr2"]), random.randint(1, 90)
             ref = self.bases(name, position, position + random.choice([0, 1, 1, 1, 2, 3, 5]))
             changes = [
                 ref[:1],
@@ -64,7 +67,10 @@ class World:
                 "C",
                 "g",
             ]
-            alt = random.choice(",/|").join(random.choices(changes, k=random.choice([1, 1, 1, 2, 3])))
+            alleles = random.choices(changes, k=random.choice([1, 1, 1, 2, 3]))
+            if random.random() < 0.1:
+                alleles[-1] = random.choice(NO_SEQUENCES)
+            alt = random.choice(",/|").join(alleles)
             rows.append([name, str(position), ref, alt, f"{stem}{number}"])
         rows.sort(key=locus)
         store(self.gor, random, stem, rows, "gor", NAMES)
@@ -84,7 +90,11 @@ def in_order(rows):
 
 
 def is_simple(ref, alt):
-    return ref == alt or len(ref) == len(alt) == 1
+    return ref.upper() == alt.upper() or len(ref) == len(alt) == 1
+
+
+def has_only_sequences(alt):
+    return not set(re.split("[,/|]", alt)) & set(NO_SEQUENCES)
 
 
 def separator_of(alt):
@@ -97,21 +107,27 @@ def test_reference_bases(world):
     assert [row[-1] for row in got] == [world.bases(row[0], int(row[1]) - 9, int(row[1]) + 151) for row in rows]
 
 
-def shares(world, left, right):
+def shares(world, left, right, counts_ref):
     (name, at, ref, alt), (_, other_at, other_ref, other_alt) = (
         (r[0], int(r[1]), r[2].upper(), r[3].upper()) for r in (left, right)
     )
     if ref == alt:
         return int(at == other_at and other_ref == other_alt)
-    if len(ref) == len(alt) == len(other_ref) == len(other_alt) == 1:
-        return int((at, alt) == (other_at, other_alt))
     start = min(at, other_at)
     stretch = world.bases(name, start, max(at + len(ref), other_at + len(other_ref)))
+
+    def meaning(position, old, allele):
+        if allele in ("*", ".", "<NON_REF>") or (allele == old and not (counts_ref and at == other_at)):
+            return None
+        if not allele.isalpha() and allele:
+            return position, allele, "" if allele == "<DEL>" else old
+        return stretch[: position - start] + allele + stretch[position - start + len(old) :]
+
     ours, theirs = (
-        [stretch[: p - start] + allele + stretch[p - start + len(r) :] for allele in re.split("[,/|]", a)]
+        [meaning(p, r, allele) for allele in re.split("[,/|]", a)]
         for p, r, a in ((at, ref, alt), (other_at, other_ref, other_alt))
     )
-    count = sum(haplotype in theirs for haplotype in ours)
+    count = sum(each is not None and each in theirs for each in ours)
     return 2 if count >= 2 and len(ours) * len(theirs) > 2 else min(count, 1)
 
 
@@ -119,15 +135,12 @@ def test_varjoin(world):
     lefts, rights = world.variants("l"), world.variants("r")
     span, least = world.random.choice([0, 3, 100]), world.random.choice([0, 0, 1, 2])
 
-    def changes(row):
-        return [row[3].upper().count(base) - row[2].upper().count(base) for base in "ACGT"]
-
     def matches(left, right):
         at, other_at = int(left[1]), int(right[1])
         if [cell.upper() for cell in left[:4]] == [cell.upper() for cell in right[:4]]:
-            return least < 2 or shares(world, left, right) >= 2
+            return least < 2 or shares(world, left, right, True) >= 2
         is_near = left[0] == right[0] and at - span < other_at + len(right[2]) and other_at < at + len(left[2]) + span
-        return is_near and (least or changes(left) == changes(right)) and shares(world, left, right) >= max(least, 1)
+        return is_near and shares(world, left, right, least > 0) >= max(least, 1)
 
     pairs = [(left, right) for left in lefts for right in rights if matches(left, right)]
     query = f"gor l.gor | varjoin r.gor -span {span} {f'-as {least}' * bool(least)}"
@@ -137,35 +150,84 @@ def test_varjoin(world):
 
 
 def normalised(world, row, step, anchors):
-    name, position, ref, alt, _ = row
-    results = []
-    for allele in alt.split(separator_of(alt)):
-        at, old, new = int(position), ref, allele
-        while old and new and old[0] == new[0]:
-            at, old, new = at + 1, old[1:], new[1:]
-        while old and new and old[-1] == new[-1]:
-            old, new = old[:-1], new[:-1]
-        while bool(old) != bool(new):
-            indel, edge = (old + new).upper(), at - 1 if step < 0 else at + len(old)
-            if not "N" != indel[min(step, 0)] == world.bases(name, edge, edge + 1):
-                break
-            at, indel = at + step, indel[step:] + indel[:step]
-            old, new = indel * bool(old), indel * bool(new)
-        if anchors and not results and not (old and new):
-            at -= 1
-            is_own = name not in world.genome and 0 <= at - int(position) < len(ref)
-            base = ref[at - int(position)].upper() if is_own else world.bases(name, at, at + 1)
-            old, new = base + old, base + new
-        results.append((at, old, new))
-    if is_simple(ref, alt) or len({result[:2] for result in results}) > 1:
+    name, position, ref, alt, identity = row
+    at, alleles = int(position), [ref, *alt.split(separator_of(alt))]
+    if is_simple(ref, alt) or not has_only_sequences(alt) or len({each.upper() for each in alleles}) == 1:
         return row
-    return [name, *results[0][:2], separator_of(alt).join(result[2] for result in results), row[4]]
+    while all(alleles) and len({each[0].upper() for each in alleles}) == 1:
+        at, alleles = at + 1, [each[1:] for each in alleles]
+    while all(alleles) and len({each[-1].upper() for each in alleles}) == 1:
+        alleles = [each[:-1] for each in alleles]
+    while not all(alleles):
+        edge = at - 1 if step < 0 else at + len(alleles[0])
+        base = world.bases(name, edge, edge + 1)
+        if base == "N" or {each[min(step, 0)].upper() for each in alleles if each} != {base}:
+            break
+        at, alleles = at + step, [(each[step:] + each[:step]).upper() for each in alleles]
+    if anchors and not all(alleles) and at > 1:
+        at, alleles = at - 1, [world.bases(name, at - 1, at) + each for each in alleles]
+    elif anchors and not all(alleles):
+        alleles = [each + world.bases(name, 1 + len(alleles[0]), 2 + len(alleles[0])) for each in alleles]
+    return [name, at, alleles[0], separator_of(alt).join(alleles[1:]), identity]
 
 
 def test_varnorm(world):
     rows, step, anchors = world.variants("v"), world.random.choice([-1, 1]), world.random.random() < 0.5
     got = world.run(f"gor v.gor | varnorm Ref Alt {'-right' * (step > 0)} {'-trim' * (not anchors)}")
     assert got == in_order(normalised(world, row, step, anchors) for row in rows)
+
+
+@pytest.mark.skipif(not shutil.which("bcftools"), reason="it needs bcftools")
+@pytest.mark.parametrize("seed", range(10))
+def test_varnorm_agrees_with_bcftools(seed, gor):
+    random, lines = Random(seed), []
+    units = ["A", "T", "CA", "ca", "GAT", "g", "C"]
+    genome = "".join(random.choice(units) * random.randint(1, 6) for _ in range(60))
+    Path("ref.fa").write_text(f">1\n{genome}\n")
+    for number, at in enumerate(sorted(random.choices(range(len(genome) - 20), k=400))):
+        ref = genome[at : at + random.choice([1, 1, 2, 3, 5])].upper()
+        after = genome[at + len(ref) :].upper()
+        changes = [
+            ref[:1],
+            ref[-1:],
+            ref[:-2],
+            ref + after[:1],
+            ref + after[:2],
+            ref * 2,
+            ref + "A",
+            "C",
+            ref[:-1] + "G",
+        ]
+        changes = sorted(set(changes) - {ref, ""})
+        alts = random.sample(changes, min(random.choice([1, 1, 2, 3]), len(changes)))
+        if random.random() < 0.1:
+            alts = random.choice([[*alts, "*"], [*alts, "<NON_REF>"], ["<DUP>"]])
+        lines.append(f"1\t{at + 1}\tV{number}\t{ref}\t{','.join(alts)}\t.\t.\t.\n")
+    header = "##fileformat=VCFv4.2\n##contig=<ID=1>\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+    Path("v.vcf").write_text(header + "".join(lines))
+    done = subprocess.run(["bcftools", "norm", "-f", "ref.fa", "v.vcf"], capture_output=True, text=True, check=True)
+    wanted = [line.split("\t")[1:5] for line in done.stdout.upper().splitlines() if not line.startswith("#")]
+    assert sorted(row[1:5] for row in gor("gor v.vcf | varnorm REF ALT", reference="ref.fa")) == sorted(wanted)
+
+
+def test_variants_lifted_to_the_other_strand_spell_the_same_sequences(world):
+    rows, bases = world.variants("v"), world.genome["chr1"].upper()
+
+    def turned(sequence):
+        return sequence[::-1].translate(str.maketrans("ACGT", "TGCA"))
+
+    def haplotypes(sequence, row, turn):
+        before, after = sequence[: int(row[1]) - 1], sequence[int(row[1]) - 1 + len(row[2]) :]
+        alleles = re.split("[,/|]", row[3])
+        return [each if each in NO_SEQUENCES else turn(before + each.upper() + after) for each in alleles]
+
+    Path("new.fa").write_text(f">chr1\n{turned(bases)}\n")
+    Path("chain.gor").write_text(f"#C\tS\tE\tqChrom\tqStart\tqStrand\tqScore\nchr1\t0\t{len(bases)}\tchr1\t0\t-\t1\n")
+    query = "gor v.gor | liftover chain.gor -var | where hgold_qStrand = '-' | varnorm Ref Alt"
+    got = {row[4]: haplotypes(turned(bases), row, turned) for row in world.gor(query, reference="new.fa")}
+    # An insertion before the first base lies outside the block.
+    mapped = [row for row in rows if row[0] == "chr1" and (row[2] or row[1] != "1")]
+    assert got == {row[4]: haplotypes(bases, row, str) for row in mapped}
 
 
 def rewritten(row, start, stretch, trims):
@@ -176,10 +238,12 @@ def rewritten(row, start, stretch, trims):
     cell = "".join(piece if at % 2 else before + piece + after for at, piece in enumerate(re.split("([,/|])", alt)))
     results = []
     for new in cell.split(separator_of(cell)) if trims and len(stretch) > 1 and len(cell) > 1 else ():
-        count = max((k for k in range(min(len(new), len(stretch))) if new[:k] == stretch[:k]), default=0)
-        count -= count > 0 and len(new) != len(stretch) and new[count] != stretch[count]
+        count = max(
+            (k for k in range(min(len(new), len(stretch))) if new[:k].upper() == stretch[:k].upper()), default=0
+        )
+        count -= count > 0 and len(new) != len(stretch) and new[count].upper() != stretch[count].upper()
         old, new = stretch[count:], new[count:]
-        while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
+        while len(old) > 1 and len(new) > 1 and old[-1].upper() == new[-1].upper():
             old, new = old[:-1], new[:-1]
         results.append((start + count, old, new))
     if len({result[:2] for result in results}) != 1:
@@ -190,7 +254,8 @@ def rewritten(row, start, stretch, trims):
 def test_varmerge(world):
     rows, span, trims = world.variants("v"), world.random.choice([0, 2, 10, 100]), world.random.random() < 0.7
     done, held, name, start, stretch = [], [], None, 0, ""
-    for chromosome, position, ref, alt, identity in rows:
+    done += [row for row in rows if not has_only_sequences(row[3])]
+    for chromosome, position, ref, alt, identity in (row for row in rows if has_only_sequences(row[3])):
         position = int(position)
         if chromosome != name or position > start + len(stretch) + span:
             done += [rewritten(row, start, stretch, trims) for row in held]

@@ -41,20 +41,27 @@ class Folder:
 
     def __init__(self, files: Files, name: str, path: str) -> None:
         self._files, self._name, self._path = files, name, path
-        self._listed = set(files.names(name, path))
+        listed = [os.fsencode(file) for file in files.names(name, path) if file.endswith(".txt")]
+        self._names = _spellings([file.removesuffix(b".txt") for file in listed])
 
     def bases(self, chromosome: bytes) -> Bases:
-        file = os.fsdecode(chromosome) + ".txt"
-        if file not in self._listed:
+        if chromosome not in self._names:
             return NO_BASES
+        file = os.fsdecode(self._names[chromosome]) + ".txt"
         name = os.path.join(self._name, file)
         data = _mapped(name, self._files.local(name, os.path.join(self._path, file)))
         return Bases(data, len(data))
 
 
 def _spellings(names: list[bytes]) -> dict[bytes, bytes]:
-    """VCF and BAM rows get the prefix chr, which the FASTA file that they were made with may lack."""
-    return {other: name for name in names for other in other_spellings(name)} | {name: name for name in names}
+    """Map each spelling of a chromosome to the reference's own name for it.
+
+    VCF and BAM rows get the prefix chr and have chrM for MT, while the reference that they were made with does not.
+    """
+    near = {other: name for name in names for other in other_spellings(name)}
+    # The spellings of those: chrM for chrMT, and M for MT.
+    far = {other: name for spelling, name in near.items() for other in other_spellings(spelling)}
+    return far | near | {name: name for name in names}
 
 
 class Record(NamedTuple):

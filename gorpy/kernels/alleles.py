@@ -1,4 +1,8 @@
-"""Compare variants by the sequences that they spell. A variant is a position, a ref and a list of alleles."""
+"""Measure alleles, check them against the reference, and turn them to the other strand.
+
+An alt cell lists alleles. Each is a sequence of bases, perhaps empty or written `-`; or it is no sequence: a symbolic
+allele, a breakend, `*` or `.`. The functions that tell them apart are in alleles.pxd, so that they are inlined.
+"""
 
 from __future__ import annotations
 
@@ -8,208 +12,97 @@ import cython
 import numpy as np
 from cython.cimports.gorpy.kernels.bases import Bases
 from cython.cimports.gorpy.kernels.cells import (
-    COMMA,
+    LF,
     Byte,
+    BytesOut,
     Cell,
+    EdgesOut,
     Int,
     Ints,
     IntsOut,
     Text,
     Variant,
+    Writer,
     cell_at,
+    put,
     upper_case,
 )
 
+from gorpy.kernels.cells import new_buffer
+
 if TYPE_CHECKING:
-    from gorpy.kernels import IntArray
+    from cython.cimports.gorpy.kernels.alleles import allele_at, is_base, is_sequence, without_dash
 
-FARTHEST = 10_000  # variants that lie further apart share nothing
-NEEDS_REFERENCE = -1
+    from gorpy.kernels import BoolArray, IntArray
 
-
-@cython.final
-@cython.cclass
-class Variants:
-    positions: Ints
-    refs: Text
-    alts: Text
-
-    def __init__(self, positions: Ints, refs: Text, alts: Text) -> None:
-        self.positions, self.refs, self.alts = positions, refs, alts
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def at(self, row: Int) -> Variant:
-        variant = cython.declare(Variant)
-        variant.position = self.positions[row]
-        variant.ref = cell_at(self.refs.cells, row)
-        variant.alt = cell_at(self.alts.cells, row)
-        return variant
+IUPAC_COMPLEMENTS = bytes.maketrans(b"ACGTMRYKVHDBacgtmrykvhdb", b"TGCAKYRMBDHVtgcakyrmbdhv")
+COMPLEMENTS = cython.declare(cython.uchar[256], list(IUPAC_COMPLEMENTS))
+# For each capital of IUPAC's code, a bit for each of A, C, G and T that it stands for. The order is BAM's.
+BASE_BITS = cython.declare(cython.uchar[256], [max(b"=ACMGRSVTWYHKDBN".find(code), 0) for code in range(256)])
 
 
-def genotype_shares(first: Variants, second: Variants, bases: Bases) -> IntArray:
-    """GTSHARE of each row's two genotypes. Letter case matters."""
-    result = np.zeros(len(first.positions), np.int64)
+def ref_lengths(refs: Text) -> IntArray:
+    """Count the reference bases that each ref covers."""
+    result = np.empty(refs.size, np.int64)
     out: IntsOut = result
-    farthest: Int = FARTHEST
     with cython.nogil:
-        for row in range(out.shape[0]):
-            a: Variant = first.at(row)
-            b: Variant = second.at(row)
-            if _same(a.ref, a.alt, False):
-                out[row] = a.position == b.position and _lists_ref(b)
-            elif -farthest <= a.position - b.position <= farthest:
-                out[row] = _share(a, b, bases, False)
+        for row in range(refs.size):
+            out[row] = without_dash(cell_at(refs.cells, row)).length
     return result
 
 
-def join_shares(
-    left: Variants,
-    lefts: Ints,
-    right: Variants,
-    rights: Ints,
-    bases: Bases,
-    span: Int,
-    whole: cython.bint,
-    own: Int,
-) -> IntArray:
-    """For each pair of rows, the number of alleles that VARJOIN finds them to share, ignoring letter case.
-
-    Identical rows share at least `own`. With `whole`, others must change each base's count alike. With a negative
-    span, only identical rows share. With UNKNOWN_BASES, a pair that only they could decide is NEEDS_REFERENCE.
-    """
-    result = np.zeros(len(lefts), np.int64)
-    out: IntsOut = result
-    farthest: Int = FARTHEST
+def are_sequences(alts: Text) -> BoolArray:
+    """Tell for each alt cell whether all of its alleles are sequences."""
+    result = np.empty(alts.size, np.bool_)
+    out: BytesOut = result.view(np.uint8)
     with cython.nogil:
-        for pair in range(out.shape[0]):
-            a: Variant = left.at(lefts[pair])
-            b: Variant = right.at(rights[pair])
-            is_level: cython.bint = a.position == b.position
-            identical: cython.bint = is_level and _same(a.alt, b.alt, True) and _same(a.ref, b.ref, True)
-            out[pair] = own if identical else 0
-            if span < 0 or (identical and whole) or (not is_level and _are_single(a, b)):
-                continue
-            if not identical and not (
-                a.position - span < b.position + b.ref.length
-                and b.position < a.position + a.ref.length + span
-                and -farthest <= a.position - b.position <= farthest
-                and (not whole or _change_counts_alike(a, b))
-            ):
-                continue
-            if _same(a.ref, a.alt, True):
-                out[pair] = max(out[pair], 1 if is_level and _same(b.ref, b.alt, True) else 0)
-            elif bases.size < 0 and _have_gap(a, b):
-                out[pair] = -1 if _changes_length(a) and _changes_length(b) else 0
-            else:
-                out[pair] = max(out[pair], _share(a, b, bases, True))
+        for row in range(alts.size):
+            out[row] = _lists_only_sequences(cell_at(alts.cells, row))
     return result
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _share(a: Variant, b: Variant, bases: Bases, fold: cython.bint) -> Int:
-    if _are_single(a, b):
-        return a.position == b.position and _same(a.alt, b.alt, fold)
-    matched: Int = 0
-    pairs: Int = 0
-    one: Variant = a
-    other: Variant = b
+def _lists_only_sequences(alt: Cell) -> cython.bint:
+    if alt.length == 1 and is_base(alt.at[0]):
+        return True
     at: Int = 0
-    while at <= a.alt.length:
-        one.alt = _allele(a.alt, at)
-        at += one.alt.length + 1
-        found: cython.bint = False
-        other_at: Int = 0
-        while other_at <= b.alt.length:
-            other.alt = _allele(b.alt, other_at)
-            other_at += other.alt.length + 1
-            found = found or _spell_alike(one, other, bases, fold)
-            pairs += 1
-        matched += found
-    return 2 if matched >= 2 and pairs > 2 else matched > 0
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _spell_alike(a: Variant, b: Variant, bases: Bases, fold: cython.bint) -> cython.bint:
-    """Whether two single alleles give the same sequence over the stretch that covers both refs."""
-    growth: Int = a.alt.length - a.ref.length
-    if growth != b.alt.length - b.ref.length:
-        return False
-    for at in range(min(a.position, b.position), max(a.position + a.ref.length, b.position + b.ref.length) + growth):
-        if not _same_byte(_spelt(a, at, a, b, bases), _spelt(b, at, a, b, bases), fold):
+    while at <= alt.length:
+        allele: Cell = allele_at(alt, at)
+        if not is_sequence(allele):
             return False
-    return True
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _spelt(changed: Variant, at: Int, a: Variant, b: Variant, bases: Bases) -> Byte:
-    """A base of the stretch, once the allele is in place of its ref."""
-    if at >= changed.position + changed.alt.length:
-        at += changed.ref.length - changed.alt.length
-    elif at >= changed.position:
-        return changed.alt.at[at - changed.position]
-    if 0 <= at - a.position < a.ref.length:
-        return a.ref.at[at - a.position]
-    if 0 <= at - b.position < b.ref.length:
-        return b.ref.at[at - b.position]
-    return upper_case(bases.at(at))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _allele(alt: Cell, start: Int) -> Cell:
-    stop: Int = start
-    while stop < alt.length and alt.at[stop] != COMMA and alt.at[stop] != ord("/") and alt.at[stop] != ord("|"):
-        stop += 1
-    alt.at += start
-    alt.length = stop - start
-    return alt
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _lists_ref(variant: Variant) -> cython.bint:
-    at: Int = 0
-    while at <= variant.alt.length:
-        allele: Cell = _allele(variant.alt, at)
-        if _same(allele, variant.ref, False):
-            return True
         at += allele.length + 1
-    return False
+    return True
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _changes_length(variant: Variant) -> cython.bint:
-    at: Int = 0
-    while at <= variant.alt.length:
-        if _allele(variant.alt, at).length != variant.ref.length:
-            return True
-        at += variant.ref.length + 1
-    return False
+def misfits(positions: Ints, refs: Text, alts: Text, bases: Bases) -> BoolArray:
+    """Tell for each variant of one chromosome whether the reference contradicts its ref."""
+    result = np.empty(refs.size, np.bool_)
+    out: BytesOut = result.view(np.uint8)
+    variant = cython.declare(Variant)
+    with cython.nogil:
+        for row in range(refs.size):
+            variant.position = positions[row]
+            variant.ref = without_dash(cell_at(refs.cells, row))
+            variant.alt = cell_at(alts.cells, row)
+            out[row] = not fits_reference(variant, bases)
+    return result
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _change_counts_alike(a: Variant, b: Variant) -> cython.bint:
-    """Whether, for each of A, C, G and T, both alt cells have as many more than their refs."""
-    for at in range(4):
-        base: Byte = 0x54474341 >> 8 * at & 255
-        if _count(a.alt, base) - _count(a.ref, base) != _count(b.alt, base) - _count(b.ref, base):
+def fits_reference(variant: Variant, bases: Bases) -> cython.bint:
+    """Tell whether the reference has the variant's ref at its position, in any letter case."""
+    ref: Cell = variant.ref
+    if bases.size <= 0:
+        return False
+    # Callers of structural variants write N for a base that they have not looked up, and for the telomeres.
+    if ref.length == 1 and upper_case(ref.at[0]) == ord("N") and not _lists_only_sequences(variant.alt):
+        return 0 <= variant.position <= bases.size + 1
+    if not 1 <= variant.position <= bases.size + 1 - ref.length:
+        return False
+    for at in range(ref.length):
+        if not _stands_for(upper_case(ref.at[at]), upper_case(bases.at(variant.position + at))):
             return False
     return True
 
@@ -218,43 +111,31 @@ def _change_counts_alike(a: Variant, b: Variant) -> cython.bint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _count(cell: Cell, base: Byte) -> Int:
-    count: Int = 0
-    for at in range(cell.length):
-        count += upper_case(cell.at[at]) == base
-    return count
+def _stands_for(written: Byte, base: Byte) -> cython.bint:
+    """VCF has no ambiguity codes. Where the reference has one, a ref has one of that code's bases, or N."""
+    if written == base:
+        return True
+    bits: Byte = BASE_BITS[base]
+    is_ambiguous: cython.bint = base != ord("N") and bits & (bits - 1) != 0
+    return is_ambiguous and bits & BASE_BITS[written] != 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _have_gap(a: Variant, b: Variant) -> cython.bint:
-    return a.position + a.ref.length < b.position or b.position + b.ref.length < a.position
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _are_single(a: Variant, b: Variant) -> cython.bint:
-    return (a.ref.length == 1) & (a.alt.length == 1) & (b.ref.length == 1) & (b.alt.length == 1)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _same(a: Cell, b: Cell, fold: cython.bint) -> cython.bint:
-    at: Int = 0
-    while at < min(a.length, b.length) and _same_byte(a.at[at], b.at[at], fold):
-        at += 1
-    return at == a.length == b.length
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _same_byte(a: Byte, b: Byte, fold: cython.bint) -> cython.bint:
-    return upper_case(a) == upper_case(b) if fold else a == b
+def on_other_strand(alleles: Text) -> Text:
+    """Reverse and complement each sequence in its place in the list. Other alleles stay as they are."""
+    data, offsets = new_buffer(alleles.byte_count()), np.zeros(alleles.size + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    with cython.nogil:
+        for row in range(alleles.size):
+            cell: Cell = cell_at(alleles.cells, row)
+            out: Writer = cython.address(buffer[edges[row]])
+            put(out, cell)[0] = LF
+            edges[row + 1] = edges[row] + cell.length + 1
+            start: Int = 0
+            while start < cell.length:
+                allele: Cell = allele_at(cell, start)
+                if is_sequence(allele):
+                    for at in range(allele.length):
+                        out[start + at] = COMPLEMENTS[allele.at[allele.length - 1 - at]]
+                start += allele.length + 1
+    return Text(data, offsets, alleles.size)

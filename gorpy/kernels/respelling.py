@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
+from cython.cimports.gorpy.kernels.alleles import allele_at, is_separator, without_dash
 from cython.cimports.gorpy.kernels.bases import Bases
 from cython.cimports.gorpy.kernels.cells import (
-    COMMA,
+    MINUS,
     Byte,
+    Bytes,
     BytesOut,
     Cell,
     EdgesOut,
@@ -18,25 +20,30 @@ from cython.cimports.gorpy.kernels.cells import (
     IntsOut,
     Reader,
     Text,
+    Word,
     Writer,
     cell_at,
-    compare_cells,
     load,
     put,
     upper_case,
 )
-from cython.cimports.libc.string import memchr, memcpy, memmove
+from cython.cimports.libc.string import memcpy, memmove
 
 from gorpy.kernels.cells import PADDING, new_buffer
 
 if TYPE_CHECKING:
     from gorpy.kernels import BoolArray, IntArray
 
+CASE_BITS = cython.declare(Word, 0x2020202020202020)  # in which capitals differ from small letters
+
 
 @cython.final
 @cython.cclass
 class Spellings:
-    """Variants that can be rewritten. New text is added at the end of one buffer."""
+    """Variants that can be rewritten. New text is added at the end of one buffer.
+
+    An allele written `-` is held as an empty one. A row that had such gets a dash for each allele that ends up empty.
+    """
 
     size: Int
     used: Int
@@ -44,18 +51,64 @@ class Spellings:
     data: BytesOut
     edges: EdgesOut  # four for each row: those of its ref, and of its alt
     marks: BytesOut  # which rows have been worked on
+    dashed: BytesOut  # which rows had a dash
 
     def __init__(self, positions: Ints, refs: Text, alts: Text) -> None:
         self.size, self.used, self.starts = refs.size, 0, np.array(positions)
         self.data = new_buffer(2 * (refs.byte_count() + alts.byte_count()))
         self.edges, self.marks = np.zeros(4 * refs.size + 4, np.int32), np.zeros(refs.size, np.uint8)
+        self.dashed = np.zeros(refs.size, np.uint8)
         with cython.nogil:
             for row in range(self.size):
-                self.settle(row, 0, self.top(), put(self.top(), cell_at(refs.cells, row)))
-                self.settle(row, 1, self.top(), put(self.top(), cell_at(alts.cells, row)))
+                self._load(row, 0, cell_at(refs.cells, row))
+                self._load(row, 1, cell_at(alts.cells, row))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _load(self, row: Int, column: Int, cell: Cell) -> cython.void:
+        out: Writer = self.top()
+        if cell.length == 1 and cell.at[0] != MINUS:
+            self.settle(row, column, out, put(out, cell))
+            return
+        at: Int = 0
+        while at <= cell.length:
+            allele: Cell = allele_at(cell, at)
+            at += allele.length + 1
+            if without_dash(allele).length < allele.length:
+                self.dashed[row] = True
+            out = put(out, without_dash(allele))
+            out[0] = cell.at[at - 1]
+            out += 1
+        self.settle(row, column, self.top(), out - 1)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1)
+    def _put_dashes(self, row: Int, column: Int) -> Int:
+        self.reserve(2 * self.cell(row, column).length + 2)
+        cell: Cell = self.cell(row, column)
+        out: Writer = self.top()
+        at: Int = 0
+        while at <= cell.length:
+            allele: Cell = allele_at(cell, at)
+            at += allele.length + 1
+            out[0] = MINUS
+            memcpy(out, allele.at, allele.length)
+            out += max(allele.length, 1)
+            out[0] = cell.at[at - 1]
+            out += 1
+        self.settle(row, column, self.top(), out - 1)
+        return 0
 
     def columns(self) -> tuple[IntArray, Text, Text, BoolArray]:
-        """The positions, the refs, the alts, and which rows have been worked on."""
+        """Give the positions, the refs, the alts, and which rows have been worked on."""
+        with cython.nogil:
+            for row in range(self.size):
+                if self.dashed[row]:
+                    self._put_dashes(row, 0)
+                    self._put_dashes(row, 1)
         data, edges = np.asarray(self.data), np.asarray(self.edges)
         refs, alts = Text(data, edges, self.size, 4), Text(data, edges, self.size, 4, 2)
         return np.asarray(self.starts), refs, alts, np.asarray(self.marks).view(np.bool_)
@@ -75,7 +128,7 @@ class Spellings:
     def is_simple(self, row: Int) -> cython.bint:
         ref: Cell = self.cell(row, 0)
         alt: Cell = self.cell(row, 1)
-        return ref.length == alt.length and (ref.length == 1 or compare_cells(ref, alt) == 0)
+        return ref.length == alt.length and (ref.length == 1 or _common_prefix(ref, alt, ref.length) == ref.length)
 
     @cython.cfunc
     @cython.nogil
@@ -113,40 +166,19 @@ def _grown(old: Any, size: Int) -> Any:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _is_separator(byte: Byte) -> cython.bint:
-    return byte == COMMA or byte == ord("/") or byte == ord("|")
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _first_separator(alt: Cell) -> Byte:
-    for at in range(alt.length):
-        if _is_separator(alt.at[at]):
-            return alt.at[at]
-    return COMMA
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _allele(alt: Cell, start: Int, separator: Byte) -> Cell:
-    alt.at += start
-    alt.length -= start
-    found: Reader = cython.cast(Reader, memchr(alt.at, separator, alt.length))
-    if found:
-        alt.length = found - alt.at
-    return alt
+def _same_eight(a: Reader, b: Reader) -> cython.bint:
+    return (load(a) ^ load(b)) & ~CASE_BITS == 0
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _common_prefix(a: Cell, b: Cell, most: Int) -> Int:
+    """Of two sequences, in any letter case."""
     count: Int = 0
-    while count + 8 <= most and load(a.at + count) == load(b.at + count):
+    while count + 8 <= most and _same_eight(a.at + count, b.at + count):
         count += 8
-    while count < most and a.at[count] == b.at[count]:
+    while count < most and upper_case(a.at[count]) == upper_case(b.at[count]):
         count += 1
     return count
 
@@ -156,22 +188,25 @@ def _common_prefix(a: Cell, b: Cell, most: Int) -> Int:
 @cython.exceptval(check=False)
 def _common_suffix(a: Cell, b: Cell, most: Int) -> Int:
     count: Int = 0
-    while count + 8 <= most and load(a.at + a.length - 8 - count) == load(b.at + b.length - 8 - count):
+    while count + 8 <= most and _same_eight(a.at + a.length - 8 - count, b.at + b.length - 8 - count):
         count += 8
-    while count < most and a.at[a.length - 1 - count] == b.at[b.length - 1 - count]:
+    while count < most and upper_case(a.at[a.length - 1 - count]) == upper_case(b.at[b.length - 1 - count]):
         count += 1
     return count
 
 
 def normalise(
-    rows: Spellings, start: Int, stop: Int, bases: Bases, leftward: cython.bint, anchored: cython.bint
+    rows: Spellings, start: Int, stop: Int, is_chosen: Bytes, bases: Bases, leftward: cython.bint, anchored: cython.bint
 ) -> None:
-    """Trim these variants, and move their insertions and deletions as far as the sequence allows."""
+    """Trim the chosen variants between two rows, and move their insertions and deletions as far as the bases allow.
+
+    Their alleles must all be sequences, and their refs must fit the bases.
+    """
     with cython.nogil:
         for row in range(start, stop):
-            if not rows.is_simple(row):
+            if is_chosen[row] and not rows.is_simple(row):
                 rows.marks[row] = True
-                rows.reserve(2 * rows.cell(row, 0).length + rows.cell(row, 1).length + 256)
+                rows.reserve(rows.cell(row, 0).length + 2 * rows.cell(row, 1).length + 256)
                 _normalise(rows, row, bases, -1 if leftward else 1, anchored)
 
 
@@ -179,77 +214,112 @@ def normalise(
 @cython.nogil
 @cython.exceptval(check=False)
 def _normalise(rows: Spellings, row: Int, bases: Bases, direction: Int, anchored: cython.bint) -> cython.void:
+    """All the alleles lose the same ends and move together, so that they keep one ref."""
     ref: Cell = rows.cell(row, 0)
     alt: Cell = rows.cell(row, 1)
-    separator: Byte = _first_separator(alt)
-    # At the top: the first allele's new ref, room for another's, and the new alleles.
-    new_ref: Cell = ref
-    new_ref.at = rows.top()
-    new_position: Int = 0
-    alleles: Writer = rows.top() + 2 * ref.length + 2
-    out: Writer = alleles
+    shortest: Int = ref.length
+    longest: Int = ref.length
+    prefix: Int = ref.length
+    suffix: Int = ref.length
     at: Int = 0
     while at <= alt.length:
-        allele: Cell = _allele(alt, at, separator)
-        is_first: cython.bint = at == 0
+        allele: Cell = allele_at(alt, at)
         at += allele.length + 1
-        prefix: Int = _common_prefix(ref, allele, min(ref.length, allele.length))
-        suffix: Int = _common_suffix(ref, allele, min(ref.length, allele.length) - prefix)
-        old: Cell = ref
-        old.at += prefix
-        old.length -= prefix + suffix
-        allele.at += prefix
-        allele.length -= prefix + suffix
-        position: Int = rows.starts[row] + prefix
-        moved: Int = 0
-        if (old.length == 0) != (allele.length == 0):
-            edge: Int = position - 1 if direction < 0 else position + old.length
-            moved = _slack(old if old.length else allele, bases, edge, direction)
-            position += moved
-        spelt: Writer = rows.top() + (0 if is_first else ref.length + 1)
-        has_anchor: cython.bint = anchored and is_first and min(old.length, allele.length) == 0
-        if has_anchor:
+        shortest, longest = min(shortest, allele.length), max(longest, allele.length)
+        prefix = _common_prefix(ref, allele, min(prefix, allele.length))
+        suffix = _common_suffix(ref, allele, min(suffix, allele.length))
+    if prefix == longest:  # every allele is the ref
+        return
+    suffix = min(suffix, shortest - prefix)
+    has_empty: cython.bint = prefix + suffix == shortest
+    old: Cell = _trimmed(ref, prefix, suffix)
+    position: Int = rows.starts[row] + prefix
+
+    distance: Int = 0
+    if has_empty:
+        edge: Int = position - 1 if direction < 0 else position + old.length
+        distance = _slack(old, bases, edge, direction, bases.size)
+        at = 0
+        while at <= alt.length:
+            allele = allele_at(alt, at)
+            at += allele.length + 1
+            distance = _slack(_trimmed(allele, prefix, suffix), bases, edge, direction, distance)
+    moved: Int = direction * distance
+    position += moved
+
+    # VCF has no empty alleles. They get the base before them; or the one after, at the start of a chromosome.
+    before: Byte = 0
+    after: Byte = 0
+    if anchored and has_empty:
+        if position > 1:
             position -= 1
-            offset: Int = position - rows.starts[row]
-            out[0] = upper_case(ref.at[offset] if bases.size == 0 and 0 <= offset < ref.length else bases.at(position))
-            spelt[0] = out[0]
-        _put_rotated(spelt + has_anchor, old, moved)
-        old.at = spelt
-        old.length += has_anchor
-        if is_first:
-            new_position = position
-            new_ref.length = old.length
-        elif position != new_position or compare_cells(old, new_ref):
-            return
-        out = _put_rotated(out + has_anchor, allele, moved)
-        out[0] = separator
+            before = _anchor(ref, rows.starts[row], bases, position)
+        else:
+            after = _anchor(ref, rows.starts[row], bases, position + old.length)
+    rows.starts[row] = position
+    rows.settle(row, 0, rows.top(), _put_allele(rows.top(), before, old, moved, after))
+    out: Writer = rows.top()
+    at = 0
+    while at <= alt.length:
+        allele = allele_at(alt, at)
+        at += allele.length + 1
+        out = _put_allele(out, before, _trimmed(allele, prefix, suffix), moved, after)
+        out[0] = alt.at[at - 1]
         out += 1
-    rows.starts[row] = new_position
-    rows.settle(row, 0, rows.top(), rows.top() + new_ref.length)
-    rows.settle(row, 1, alleles, out - 1)
+    rows.settle(row, 1, rows.top(), out - 1)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _trimmed(cell: Cell, prefix: Int, suffix: Int) -> Cell:
+    cell.at += prefix
+    cell.length -= prefix + suffix
+    return cell
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _slack(indel: Cell, bases: Bases, edge: Int, direction: Int) -> Int:
-    """How far an indel can move, with its sign, given the position of the base that it meets first."""
-    count: Int = 0
-    while True:
+def _anchor(ref: Cell, start: Int, bases: Bases, position: Int) -> Byte:
+    """The base at a position, as VCF can hold it: the row's own, or the reference's with N for an ambiguous one."""
+    if 0 <= position - start < ref.length:
+        return upper_case(ref.at[position - start])
+    base: Byte = upper_case(bases.at(position))
+    return base if base == ord("A") or base == ord("C") or base == ord("G") or base == ord("T") else ord("N")
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _slack(indel: Cell, bases: Bases, edge: Int, direction: Int, most: Int) -> Int:
+    """How far an indel can move, up to `most`, given the position of the base that it meets first."""
+    if indel.length == 0:
+        return most
+    for count in range(most):
         turn: Int = count % indel.length
         base: Byte = upper_case(indel.at[turn if direction > 0 else indel.length - 1 - turn])
         if base == ord("N") or base != upper_case(bases.at(edge + direction * count)):
-            return direction * count
-        count += 1
+            return count
+    return most
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _put_rotated(out: Writer, cell: Cell, moved: Int) -> Writer:
+def _put_allele(out: Writer, before: Byte, cell: Cell, moved: Int, after: Byte) -> Writer:
+    """Write an allele as it reads after a move, between its anchors. An anchor of 0 is none."""
+    if before:
+        out[0] = before
+        out += 1
     for at in range(cell.length):
         out[at] = upper_case(cell.at[(at + moved % cell.length + cell.length) % cell.length]) if moved else cell.at[at]
-    return out + cell.length
+    out += cell.length
+    if after:
+        out[0] = after
+        out += 1
+    return out
 
 
 @cython.final
@@ -331,10 +401,9 @@ class Cluster:
             row: Int = held[at]
             if not (self.trims and rows.is_simple(row)):
                 rows.marks[row] = True
-                separator: Byte = _first_separator(rows.cell(row, 1))
                 self._spell_out(rows, row)
                 if self.trims and self.length > 1 and rows.cell(row, 1).length > 1:
-                    self._trim(rows, row, separator)
+                    self._trim(rows, row)
         return 0
 
     @cython.cfunc
@@ -345,7 +414,7 @@ class Cluster:
         alt: Cell = rows.cell(row, 1)
         copies: Int = 2
         for at in range(alt.length):
-            copies += _is_separator(alt.at[at])
+            copies += is_separator(alt.at[at])
         rows.reserve(copies * self.length + alt.length)
         alt = rows.cell(row, 1)
         stretch: Writer = cython.address(self.stretch[0])
@@ -355,10 +424,10 @@ class Cluster:
         rows.settle(row, 0, rows.top(), rows.top() + self.length)
         out: Writer = rows.top()
         for at in range(alt.length + 1):
-            if at == 0 or _is_separator(alt.at[at - 1]):
+            if at == 0 or is_separator(alt.at[at - 1]):
                 memcpy(out, stretch, before)
                 out += before
-            if at == alt.length or _is_separator(alt.at[at]):
+            if at == alt.length or is_separator(alt.at[at]):
                 memcpy(out, stretch + self.length - after, after)
                 out += after
             out[0] = alt.at[at]
@@ -370,7 +439,7 @@ class Cluster:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _trim(self, rows: Spellings, row: Int, separator: Byte) -> cython.void:
+    def _trim(self, rows: Spellings, row: Int) -> cython.void:
         """Drop what a row that was just spelt out has in common at both ends, if its alleles agree on that."""
         ref: Cell = rows.cell(row, 0)
         alt: Cell = rows.cell(row, 1)
@@ -378,10 +447,12 @@ class Cluster:
         back: Int = 0
         at: Int = 0
         while at <= alt.length:
-            allele: Cell = _allele(alt, at, separator)
+            allele: Cell = allele_at(alt, at)
             most: Int = min(ref.length, allele.length) - 1
             prefix: Int = _common_prefix(ref, allele, most)
-            prefix -= prefix > 0 and ref.length != allele.length and ref.at[prefix] != allele.at[prefix]
+            is_indel: cython.bint = ref.length != allele.length
+            if prefix > 0 and is_indel and upper_case(ref.at[prefix]) != upper_case(allele.at[prefix]):
+                prefix -= 1  # to keep an anchor
             suffix: Int = _common_suffix(ref, allele, most - prefix)
             if at and (prefix != front or suffix != back):
                 return
@@ -395,9 +466,9 @@ class Cluster:
         out: Writer = rows.top()
         at = 0
         while at <= alt.length:
-            allele = _allele(alt, at, separator)
+            allele = allele_at(alt, at)
             at += allele.length + 1
             memmove(out, allele.at + front, allele.length - front - back)
             out += allele.length - front - back + 1
-            (out - 1)[0] = separator
+            (out - 1)[0] = alt.at[at - 1]
         rows.settle(row, 1, rows.top(), out - 1)

@@ -10,28 +10,29 @@ from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
 from gorpy.commands.joins import join
 from gorpy.commands.joins._layout import Layout
+from gorpy.commands.joins._matcher import Matcher
 from gorpy.commands.joins._sides import check_keys, prefixed_names
-from gorpy.commands.variants._alleles import ALT, REF
-from gorpy.errors import ParsingError, ResourceError, shown
-from gorpy.kernels.alleles import FARTHEST, NEEDS_REFERENCE, Variants, join_shares
-from gorpy.kernels.bases import UNKNOWN_BASES
+from gorpy.commands.variants._reference import BAD_REF
+from gorpy.errors import ParsingError
+from gorpy.kernels.matching import FARTHEST
 from gorpy.language.scanning import nested_query
-from gorpy.streams.arrays import Ints, rows_where
+from gorpy.streams.arrays import Ints, first_rows, rows_where
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import Numbers
-from gorpy.streams.genome import HOW_TO_GIVE
 from gorpy.streams.header import Header
-from gorpy.streams.overlaps import Meeting, Pairs, Shape, Side, meet
+from gorpy.streams.overlaps import Meeting, meet
 from gorpy.streams.resorting import sorted_within
 from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream
+from gorpy.streams.stream import Stream, Task
+
+DENSE_PAIRS = 256  # for each left row; from there on it pays to look for equal left rows
 
 
 def varjoin(call: Call) -> Stream:
     _check_options(call)
-    left = call.stream
     right = open_input(call.context, call.arguments[0], genomic=True, source=call.text("-s"))
     matcher = Matcher(call, right.header)
+    left, right = matcher.inputs(call.stream, right)
     sides = matcher.sides()
     if len(sides[0].keys) != len(sides[1].keys):
         right = right.derive(right.header, [])  # lists of different lengths match nothing
@@ -40,18 +41,20 @@ def varjoin(call: Call) -> Stream:
     if call.has("-ir"):
         rows = left.derive(Header(right_names, True), _matched_right_rows(meetings, matcher))
         return rows if matcher.is_normal else sorted_within(rows, 2 * FARTHEST)
-    build: Callable[[Pairs], Batch]
+    tasks: Iterator[Task]
     if call.has("-ic"):
-        added, build = ["OverlapCount"], lambda pairs: pairs.left.append(Numbers(_counts(pairs)))
+        added, tasks = ["OverlapCount"], _counted(meetings, matcher, lambda rows, counts: rows.append(Numbers(counts)))
     elif call.has("-i", "-n"):
-        added, build = [], lambda pairs: pairs.left.filter((_counts(pairs) == 0) == call.has("-n"))
+        added, tasks = (
+            [],
+            _counted(meetings, matcher, lambda rows, counts: rows.filter((counts == 0) == call.has("-n"))),
+        )
     else:
         columns = [c for c in range(1, len(right_names)) if not (call.has("-r") and c in (1, *matcher.right))]
         added = [right_names[column] for column in columns]
-        build = Layout(False, Selection(columns), call.cell("-e") if call.has("-l") else None).rows
-    tasks = (
-        partial(lambda found: build(matcher.matching(found)), pairs) for each in meetings for pairs in each.pairs()
-    )
+        layout = Layout(False, Selection(columns), call.cell("-e") if call.has("-l") else None)
+        found = (pairs for each in meetings for pairs in each.pairs())
+        tasks = (partial(lambda pairs: layout.rows(matcher.matching(pairs)), pairs) for pairs in found)
     return left.derive(
         left.header.changed(left.header.names + added), tasks, Through([left.seeker], 2, skippable=False)
     )
@@ -66,60 +69,26 @@ def _check_options(call: Call) -> None:
         raise ParsingError("-s cannot be used with a nested query.", "Give it to the GOR inside.", call.word("-s"))
 
 
-class Matcher:
-    """The sweep pairs rows that are near; this keeps the pairs that describe the same change."""
-
-    def __init__(self, call: Call, right: Header) -> None:
-        self._call, self._right_header = call, right
-        if min(len(call.header), len(right)) < 4:
-            raise call.misuse("Each side needs at least four columns: a chromosome, a position, ref and alt.")
-        self.left = REF.column(call, call.header, "left"), ALT.column(call, call.header, "left")
-        self.right = REF.column(call, right, "right"), ALT.column(call, right, "right")
-        by_default = call.context.config.get("varjointype", "").lower() == "norm"
-        self.is_normal = (call.has("-norm") or by_default) and not call.has("-nonorm")
-        span = call.integer("-span", 100, 0, 1_000_000)
-        self._least = max(call.integer("-as", 1, least=0), 1)
-        # A negative span matches only identical rows.
-        self.span = span if not self.is_normal else 0 if call.has("-as") else -1
-
-    def sides(self) -> tuple[Side, Side]:
-        call, shape = self._call, Shape.SNP if self.span < 0 else Shape.VAR
-        left = Side(shape, self.left[0], call.columns("-xl"), call.has("-xcis"))
-        keys, longest = call.columns("-xr", self._right_header), None if self.span < 0 else FARTHEST
-        return left, Side(shape, self.right[0], keys, call.has("-xcis"), longest)
-
-    def matching(self, pairs: Pairs) -> Pairs:
-        if not len(pairs.lefts):
-            return pairs
-        left = Variants(pairs.starts + 1, *map(pairs.left.text, self.left))
-        right = Variants(pairs.right.starts + 1, *map(pairs.right.batch.text, self.right))
-        shares = np.concatenate(list(self._shares(pairs, left, right)))
-        for pair in rows_where(shares == NEEDS_REFERENCE)[:1].tolist():
-            rows = pairs.left.spanning()[pairs.lefts[pair]], pairs.right.batch.spanning()[pairs.rights[pair]]
-            raise ResourceError(
-                "Only a reference genome can tell whether these are one change, and there is none.\n"
-                + "\n".join(f"    {shown(row)}" for row in rows),
-                f"{HOW_TO_GIVE} Or give -norm, if both sides are normalised.",
-            )
-        kept = rows_where(shares >= self._least)
-        return pairs._replace(lefts=pairs.lefts[kept], rights=pairs.rights[kept])
-
-    def _shares(self, pairs: Pairs, left: Variants, right: Variants) -> Iterator[Ints]:
-        genome, whole = self._call.context.genome, not self._call.has("-as")
-        identical = self._least if self.is_normal else 1
-        if self.span <= 0 or not genome.has_reference:
-            yield join_shares(left, pairs.lefts, right, pairs.rights, UNKNOWN_BASES, self.span, whole, identical)
-            return
-        for name, *rows in pairs.left.loci.runs():
-            chosen = slice(*pairs.lefts.searchsorted(rows))
-            bases = genome.reference.bases(name)
-            yield join_shares(
-                left, pairs.lefts[chosen], right, pairs.rights[chosen], bases, self.span, whole, identical
-            )
+def _counted(meetings: Iterator[Meeting], matcher: Matcher, build: Callable[[Batch, Ints], Batch]) -> Iterator[Task]:
+    """Make rows from the left ones and the numbers of their matches."""
+    for meeting in meetings:
+        done = meeting.start
+        for pairs in meeting.pairs():
+            yield partial(lambda pairs: build(pairs.left, matcher.counts(pairs)), pairs)
+            done += pairs.left.size
+            if len(pairs.lefts) > DENSE_PAIRS * pairs.left.size and done < meeting.stop:
+                rest = meeting._replace(start=done)
+                yield partial(build, rest.batch, _counts_by_variant(rest, matcher))
+                break
 
 
-def _counts(pairs: Pairs) -> Ints:
-    return np.bincount(pairs.lefts, minlength=pairs.left.size)
+def _counts_by_variant(meeting: Meeting, matcher: Matcher) -> Ints:
+    """Match each different left variant once. A cohort has a row for each of a variant's carriers."""
+    numbers = matcher.left_variant_numbers(meeting.batch)
+    distinct = meeting.left.take(meeting.start + rows_where(first_rows(numbers)))
+    assert distinct is not None
+    found = meeting._replace(left=distinct, start=0, stop=len(distinct.starts)).pairs()
+    return np.concatenate([matcher.counts(pairs) for pairs in found])[numbers]
 
 
 def _matched_right_rows(meetings: Iterator[Meeting], matcher: Matcher) -> Iterator[Batch]:
@@ -135,8 +104,12 @@ COMMAND = Command(
     "VARJOIN [options] file|<(query)",
     """Pair each variant with those of another source that describe the same change, however it is written.
 
-    Letter case is ignored, and an alt cell may list alleles, separated by , / or |. After the left columns come the
-    right ones from the second on. Insertions and deletions that are written in different places need a reference.""",
+    Letter case is ignored, and `-` is an empty allele. An alt cell may list alleles, separated by , / or |, and rows
+    match if they share one. Symbolic alleles match only if END or SVLEN says that they end alike; `*`, `.`, `<*>` and
+    `<NON_REF>` only between identical rows. After the left columns come the right ones from the second on.
+
+    Insertions and deletions that are written in different places need a reference. It is asked about no other rows, so
+    only those are an error if it contradicts them. But -badref drop checks all the rows of both sides.""",
     varjoin,
     role=Role.GOR_STEP,
     arguments=(1, 1),
@@ -148,13 +121,15 @@ COMMAND = Command(
         Option("-refr column", "-ref for the right side."),
         Option("-altr column", "-alt for the right side."),
         Option(
-            "-norm", "Both sides are normalised, so only identical variants match. The config's varjointype sets it."
+            "-norm",
+            "Both sides are normalised, so only rows at one position match. The config's varjointype sets it.",
         ),
         Option("-nonorm", "They are not, which is the default."),
         Option("-span n", "How far apart two spellings may lie; 100 by default."),
-        Option("-as n", "Lists of alleles match if they share n of them, which can be 1 or 2."),
+        Option("-as n", "The lists are genotypes, which must share n alleles, 1 or 2. The ref counts as one."),
         Option("-r", "Leave out the right side's position, ref and alt."),
         *(option for option in join.COMMAND.options if option.name in AS_IN_JOIN),
+        BAD_REF,
         Option("-s name", "The name of a right dictionary's source column."),
         Option("-maxseg n", "Accepted; it has no effect."),
         Option("-p range", "Accepted; it has no effect."),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gorpy.commands.call import Call
 from gorpy.errors import ParsingError
-from gorpy.kernels.strings import character_counts
+from gorpy.kernels.alleles import ref_lengths
 from gorpy.language.columns import one_column
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, either, print_numbers
@@ -59,5 +59,5 @@ class Respelling:
         positions, refs, alts, is_worked_on = spellings.columns()
         parts: dict[int, Part] = {1: Numbers(positions), self.ref: refs, self.alt: alts}
         if self._has_stop:
-            parts[2] = either(is_worked_on, print_numbers(positions + character_counts(refs)), batch.text(2))
+            parts[2] = either(is_worked_on, print_numbers(positions + ref_lengths(refs)), batch.text(2))
         return batch.replaced(parts)

@@ -1,4 +1,4 @@
-"""What a VCF's header says of its keys and samples."""
+"""What a VCF's header says of its keys and samples, and its INFO of where a record ends."""
 
 from __future__ import annotations
 
@@ -6,7 +6,17 @@ import os
 import re
 from typing import NamedTuple
 
+import numpy as np
+
+from gorpy.kernels.alleles import ref_lengths
+from gorpy.kernels.attributes import attribute
+from gorpy.kernels.cells import Text
+from gorpy.kernels.strings import find
+from gorpy.streams.arrays import Ints
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import as_doubles
 from gorpy.streams.header import ColumnType, Header, clean_names
+from gorpy.streams.lists import Lists
 
 
 class Definition(NamedTuple):
@@ -41,3 +51,33 @@ def samples_of(header: Header, format_column: int) -> dict[int, bytes]:
     names = dict(zip(clean_names(map(os.fsdecode, own))[9:], own[9:], strict=True))
     names |= {"VALUES": own[9]} if len(own) == 10 else {}
     return {column: names[header.names[column]] for column in columns if header.names[column] in names}
+
+
+class Extents(NamedTuple):
+    """Holds how far structural variants reach."""
+
+    ends: Ints  # the last reference base of each
+    inserted: Ints  # the length of a symbolic insertion; 0 if that is not known
+
+
+def extents_of(batch: Batch, header: Header, ref: int, alt: int) -> Extents | None:
+    """Read END and SVLEN from INFO, or else from columns of those names. Gives None if the rows have neither."""
+    info = header.find("INFO")
+    if info is None and header.find("END") is None and header.find("SVLEN") is None:
+        return None
+
+    def values_of(key: str) -> Ints:
+        """0 where it is absent. Of a list, the first."""
+        if info is not None:
+            cells = attribute(batch.text(info), Text.of([key.encode()]), ord(";"), False, Text.of([b""]))
+        elif (column := header.find(key)) is not None:
+            cells = batch.text(column)
+        else:
+            return np.zeros(batch.size, np.int64)
+        numbers = as_doubles(Lists.split(cells).at(0)).values
+        return np.where(np.isfinite(numbers), np.abs(numbers), 0).astype(np.int64)
+
+    positions, ends, lengths = batch.loci.positions, values_of("END"), values_of("SVLEN")
+    is_insertion = find(batch.text(alt), Text.constant(b"<INS", batch.size)) >= 0
+    by_length = np.where((lengths > 0) & ~is_insertion, lengths, ref_lengths(batch.text(ref)) - 1)
+    return Extents(np.where(ends > 0, ends, positions + by_length), np.where(is_insertion, lengths, 0))

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
 from gorpy.commands.variants._alleles import ALT, REF
 from gorpy.errors import DataError
-from gorpy.expressions.functions.sequence import reverse_complement
+from gorpy.kernels.alleles import on_other_strand
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import reverse
 from gorpy.streams.arrays import Bools, Doubles, Ints, rows_where
@@ -20,9 +21,10 @@ from gorpy.streams.overlaps import Pairs, Shape, Side, meet
 from gorpy.streams.resorting import sorted_all
 from gorpy.streams.stream import Stream
 
-SHAPES = {"-seg": Shape.SEG, "-snp": Shape.SNP, "-var": Shape.VAR, "-bam": Shape.SEG}
+SHAPES = {"-seg": Shape.SEG, "-snp": Shape.SNP, "-var": Shape.VAR, "-bam": Shape.READ}
 CHAIN_COLUMNS = ("qChrom", "qStart", "qStrand", "qScore")
 READ_COLUMNS = ("SEQ", "QUAL", "CIGAR", "MPOS")
+REVERSE_STRAND = 0x10  # in a read's Flag
 
 
 class Moves(NamedTuple):
@@ -46,7 +48,7 @@ def liftover(call: Call) -> Stream:
     targets = call.named_columns(*CHAIN_COLUMNS, header=chain.header)
     turned = call.named_columns(*READ_COLUMNS) if call.has("-bam") else []
     turned += [REF.column(call, header), ALT.column(call, header)] if shape is Shape.VAR else []
-    width = 3 if shape is Shape.SEG else 2
+    width = 3 if shape in (Shape.SEG, Shape.READ) else 2
     if len(header) < max([width, *(column + 1 for column in turned)]):
         raise call.misuse(f"The input has too few columns to be read as {shape.value}.")
     side = Side(shape, turned[0] if shape is Shape.VAR else 2)
@@ -101,12 +103,17 @@ def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:
     rows, is_reverse = moves.rows, _is_reverse(moves.strands)
     parts: dict[int, Part] = {0: moves.chromosomes, 1: Numbers(moves.starts)}
     parts |= {2: Numbers(moves.stops)} if width == 3 else {}
-    turns = [reverse_complement, reverse_complement]
+    turns: list[Callable[[Text], Text]] = [on_other_strand, on_other_strand]
     if call.has("-bam"):
-        turns = [reverse_complement, reverse, partial(reverse, by_operation=True)]
+        turns = [on_other_strand, reverse, partial(reverse, by_operation=True)]
         mates = as_integers(rows.column(turned[3]))
-        moved = print_numbers(mates.values + moves.starts - rows.integers(1, "position"))
+        # A turned mate starts where it ended, which the row does not say. For that, SAM has 0.
+        moved = print_numbers(np.where(is_reverse, 0, mates.values + moves.starts - rows.integers(1, "position")))
         parts[turned[3]] = either(mates.kinds & INTEGERS > 0, moved, rows.text(turned[3]))
+        if (flag := call.header.find("Flag")) is not None:
+            flags = as_integers(rows.column(flag))
+            is_flipped = is_reverse & (flags.kinds & INTEGERS > 0)
+            parts[flag] = either(is_flipped, print_numbers(flags.values ^ REVERSE_STRAND), rows.text(flag))
     for column, turn in zip(turned, turns, strict=False):
         parts[column] = either(is_reverse, turn(rows.text(column)), rows.text(column))
     added = [*rows.between(0, width), moves.strands, Text.constant(moves.status, rows.size)]
@@ -119,15 +126,20 @@ COMMAND = Command(
 
     The chain is a GOR source with a row for each gapless block: its place in the old build in columns 1 to 3, and
     qChrom, qStart, qStrand and qScore. Of the blocks that hold all of a row, those with the best score map it. A row
-    that none maps is kept, at position 0. The old position, the strand and the status are appended.""",
+    that none maps is kept, at position 0. The old position, the strand and the status are appended.
+
+    Alleles keep their order, so genotypes keep their meaning. On the reverse strand an indel's shared base comes to
+    lie after the change, which describes the same change; VARNORM with the new reference puts it in front.""",
     liftover,
     role=Role.GOR_STEP,
     arguments=(1, 1),
     options=[
         Option("-seg", "The rows are segments, which is the default."),
         Option("-snp", "They are positions."),
-        Option("-var", "They are variants. On the reverse strand, the alleles are reverse-complemented."),
-        Option("-bam", "They are reads. SEQ, QUAL, CIGAR and MPOS are changed to suit."),
+        Option(
+            "-var", "They are variants. On the reverse strand, each allele that is a sequence is reverse-complemented."
+        ),
+        Option("-bam", "They are reads. SEQ, QUAL, CIGAR and Flag are changed to suit. MPOS moves too; on - it is 0."),
         Option("-all", "A row for every block that maps it, with the block's score."),
         Option("-build name", "The prefix of the new columns; hgold by default."),
         Option("-ref column", "With -var: by default REF, REFERENCE or column 3."),

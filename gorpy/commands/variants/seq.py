@@ -6,7 +6,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.kernels.cells import Text
 from gorpy.kernels.strings import cut
-from gorpy.streams.arrays import Ints
+from gorpy.streams.arrays import Ints, spread
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import glued
 from gorpy.streams.exploding import bounded, explode
@@ -21,7 +21,10 @@ def seq(call: Call) -> Stream:
     columns = call.distinct_columns("-c") if call.has("-c") else [1]
 
     def around(batch: Batch, positions: Ints) -> Text:
-        sizes = genome.sizes_at(batch.loci)
+        # A file of sizes may lack the chromosome, and the reference may hold only its beginning.
+        loci = batch.loci
+        stored = spread(np.array([reference.bases(name).size for name in loci.names]), loci.bounds)
+        sizes = np.maximum(stored, genome.sizes_at(loci))
         firsts = np.maximum(positions - flank, 1)
         bases = read_bases(reference, batch.loci.chromosomes, firsts, np.minimum(positions + flank, sizes))
         is_inside = ((positions >= 1) & (positions <= sizes)).astype(np.int64)

@@ -7,8 +7,11 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.variants._alleles import Respelling
+from gorpy.commands.variants._reference import BAD_REF, ReferenceCheck
+from gorpy.kernels.alleles import are_sequences
 from gorpy.kernels.bases import UNKNOWN_BASES
 from gorpy.kernels.respelling import Cluster
+from gorpy.streams.arrays import Bools
 from gorpy.streams.batch import Batch
 from gorpy.streams.loci import Locus
 from gorpy.streams.resorting import sorted_as_settled
@@ -19,6 +22,14 @@ def varmerge(call: Call) -> Stream:
     columns, genome = Respelling(call), call.context.genome
     span, trims = call.integer("-span", 100, 0, 1_000_000), not call.has("-nonorm")
     reference = genome.reference if trims or genome.has_reference else None
+    check = ReferenceCheck(call)
+
+    def checked(batch: Batch) -> tuple[Batch, Bools]:
+        """The rows to go on with, and which of them can be rewritten."""
+        batch, fits = batch.fitted().located(), np.ones(batch.size, np.bool_)
+        if reference:
+            batch, fits = check.variants(batch, columns.ref, columns.alt)
+        return batch, fits & are_sequences(batch.text(columns.alt))
 
     def rounds() -> Iterator[tuple[list[Batch], Locus]]:
         cluster, name = Cluster(span, trims), b""
@@ -34,12 +45,16 @@ def varmerge(call: Call) -> Stream:
             held[:] = [rows.take(left)] if len(left) else []
             return [rows.filter(is_finished)], (name, cluster.start)
 
-        for batch in call.stream.each(lambda batch: batch.fitted().located()):
-            for chromosome, start, stop in batch.loci.runs():
+        for batch, is_chosen in call.stream.each(checked):
+            for chromosome, start, stop in batch.loci.runs() if batch.size else ():
                 if chromosome != name:
                     yield from [take_in([], True)] if held else []
                     cluster, name = Cluster(span, trims), chromosome
-                yield take_in([batch.slice(start, stop)], False)
+                run, chosen = batch.slice(start, stop), is_chosen[start:stop]
+                if not chosen.all():
+                    yield [run.filter(~chosen)], (name, min(cluster.start, int(batch.loci.positions[start])))
+                if chosen.any():
+                    yield take_in([run.filter(chosen)], False)
         yield from [take_in([], True)] if held else []
 
     return call.stream.derive(call.header, sorted_as_settled(call.stream, rounds()))
@@ -50,7 +65,8 @@ COMMAND = Command(
     """Rewrite neighbouring variants against one stretch of the reference, so that equivalent ones come out alike.
 
     The arguments are the columns of the alleles. No row is merged or dropped. An insertion or deletion moves right, but
-    only as far as its neighbours reach. The rows are sorted afterwards, by their text at each position.""",
+    only as far as its neighbours reach. `-` is an empty allele. A row with a symbolic allele, a breakend, `*` or
+    `.` stays as it is. The rows are sorted afterwards, by their text at each position.""",
     varmerge,
     role=Role.GOR_STEP,
     arguments=(2, 2),
@@ -59,6 +75,7 @@ COMMAND = Command(
         Option("-span n", "Variants up to n bases apart are neighbours; 100 by default."),
         Option("-nonorm", "Do not trim the alleles afterwards: each spells out the whole stretch."),
         Option("-seg", "Column 3 is a stop. Set it to the position plus the length of ref."),
+        BAD_REF,
     ],
     examples=["gor #dbsnp# | varmerge Ref Alt -nonorm -span 20 | where len(Ref) > 5 | top 2"],
 )

@@ -1,8 +1,12 @@
 from __future__ import annotations
 
+import numpy as np
+
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.variants._alleles import Respelling
+from gorpy.commands.variants._reference import BAD_REF, ReferenceCheck
+from gorpy.kernels.alleles import are_sequences
 from gorpy.kernels.respelling import normalise
 from gorpy.streams.batch import Batch
 from gorpy.streams.resorting import sorted_within
@@ -15,12 +19,16 @@ def varnorm(call: Call) -> Stream:
     if call.has("-left") and call.has("-right"):
         raise call.misuse("-left and -right cannot be used together.")
     call.integer("-span", 0, 0, FARTHEST_MOVE)
-    columns, reference = Respelling(call), call.context.genome.reference
+    columns, reference, check = Respelling(call), call.context.genome.reference, ReferenceCheck(call)
+    leftward, anchored = not call.has("-right"), not call.has("-trim")
 
     def work(batch: Batch) -> Batch:
-        spellings = columns.read(batch := batch.fitted())
+        batch, fits = check.variants(batch.fitted(), columns.ref, columns.alt)
+        if not batch.size:
+            return batch
+        spellings, is_chosen = columns.read(batch), fits & are_sequences(batch.text(columns.alt))
         for name, start, stop in batch.loci.runs():
-            normalise(spellings, start, stop, reference.bases(name), not call.has("-right"), not call.has("-trim"))
+            normalise(spellings, start, stop, is_chosen.view(np.uint8), reference.bases(name), leftward, anchored)
         return columns.written(batch, spellings)
 
     cure = f"A variant moved more than {FARTHEST_MOVE} bases. Is the reference right?"
@@ -31,8 +39,9 @@ COMMAND = Command(
     "VARNORM ref alt [options]",
     """Trim each variant, and move insertions and deletions as far left as the reference allows.
 
-    The arguments are the columns of the alleles. An alt cell may list several, separated by , / or |; it is changed
-    only if they all end up with the same position and ref. The rows are then sorted, at each position by text.""",
+    The arguments are the columns of the alleles. An alt cell may list several, separated by , / or |, which keep
+    their order and move together. `-` is an empty allele. A row with a symbolic allele, a breakend, `*` or `.` stays
+    as it is. The rows are then sorted, at each position by text.""",
     varnorm,
     role=Role.GOR_STEP,
     arguments=(2, 2),
@@ -42,6 +51,7 @@ COMMAND = Command(
         Option("-right", "Move them right."),
         Option("-trim", "Give an insertion or deletion no anchor base, so that one of its alleles is empty."),
         Option("-seg", "Column 3 is a stop. Set it to the position plus the length of ref."),
+        BAD_REF,
         Option("-span n", "Accepted; it does not limit the move."),
     ],
     examples=["gor #dbsnp# | where len(Ref) != len(Alt) | varnorm Ref Alt | top 4"],

@@ -3,11 +3,11 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.variants._alleles import ALT, REF
+from gorpy.commands.variants._reference import BAD_REF, ReferenceCheck
 from gorpy.errors import shown
-from gorpy.kernels.strings import character_counts, equal
+from gorpy.kernels.strings import character_counts
+from gorpy.streams.arrays import rows_where
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import in_case
-from gorpy.streams.genome import read_bases
 from gorpy.streams.stream import Stream
 
 
@@ -16,19 +16,13 @@ def verifyvariant(call: Call) -> Stream:
     if ref is None or alt is None:
         missing = REF if ref is None else ALT
         raise call.misuse(f"No column is named {' or '.join(missing.names)}. Give {missing.option}.")
-    most, reference = call.integer("-maxlen", 16, least=0), call.context.genome.reference
+    most, check = call.integer("-maxlen", 16, least=0), ReferenceCheck(call)
+    _ = call.context.genome.reference
 
     def work(batch: Batch) -> Batch:
-        loci, refs = batch.loci, batch.text(ref)
-        bases = read_bases(reference, loci.chromosomes, loci.positions, loci.positions + character_counts(refs) - 1)
-        differs = ~equal(in_case(refs, upper=True), in_case(bases, upper=True))
-        if (is_bad := differs | (character_counts(batch.text(alt)) > most)).any():
-            row = int(is_bad.argmax())
-            if differs[row]:
-                problem = f"The row's ref is {shown(refs[row])}, but the reference has {shown(bases[row])}."
-                raise batch.error(row, problem, "Is it the right build, and are the positions counted from 1?")
+        for row in rows_where(character_counts(batch.text(alt)) > most)[:1].tolist():
             raise batch.error(row, f"The alt {shown(batch.text(alt)[row])} is longer than {most}.", "Raise -maxlen.")
-        return batch
+        return check.variants(batch, ref, alt)[0]
 
     return call.stream.transform(call.header, work, skippable=False)
 
@@ -42,6 +36,7 @@ COMMAND = Command(
         Option("-ref column", "By default REF or REFERENCE."),
         Option("-alt column", "By default ALT, CALL or ALLELE."),
         Option("-maxlen n", "The longest alt cell; 16 by default."),
+        BAD_REF,
     ],
     examples=["gor #dbsnp# | verifyvariant | group genome -count"],
 )

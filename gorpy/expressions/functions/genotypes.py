@@ -10,11 +10,11 @@ import numpy as np
 from gorpy.errors import shown
 from gorpy.expressions.declaration import Function
 from gorpy.expressions.rows import Rows, Values, fail_where
-from gorpy.kernels.alleles import Variants, genotype_shares
 from gorpy.kernels.bases import UNKNOWN_BASES
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import count_byte, translated
 from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.matching import Variants, genotype_shares
 from gorpy.kernels.strings import find
 from gorpy.streams.arrays import Bools, Ints
 from gorpy.streams.columns import by_distinct, either

@@ -1,0 +1,138 @@
+"""Decide for VARJOIN which of the pairs of nearby rows describe the same change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.variants._alleles import ALT, REF
+from gorpy.commands.variants._reference import ReferenceCheck
+from gorpy.commands.variants._vcf import extents_of
+from gorpy.errors import DataError, ResourceError, shown
+from gorpy.kernels.alleles import ref_lengths
+from gorpy.kernels.bases import UNKNOWN_BASES
+from gorpy.kernels.characters import count_byte
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.matching import FARTHEST, Variants, Verdict, compare_pairs
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.batch import Batch, Selection
+from gorpy.streams.genome import HOW_TO_GIVE
+from gorpy.streams.header import Header
+from gorpy.streams.overlaps import Pairs, Shape, Side
+from gorpy.streams.stream import Stream
+
+
+class Matcher:
+    """Keeps the pairs that match. `left` and `right` are each side's columns of ref and alt."""
+
+    def __init__(self, call: Call, right: Header) -> None:
+        self._call, self._right_header, self._check = call, right, ReferenceCheck(call)
+        if min(len(call.header), len(right)) < 4:
+            raise call.misuse("Each side needs at least four columns: a chromosome, a position, ref and alt.")
+        self.left = REF.column(call, call.header, "left"), ALT.column(call, call.header, "left")
+        self.right = REF.column(call, right, "right"), ALT.column(call, right, "right")
+        by_default = call.context.config.get("varjointype", "").lower() == "norm"
+        self.is_normal = (call.has("-norm") or by_default) and not call.has("-nonorm")
+        self._least = max(call.integer("-as", 1, least=0), 1) if call.has("-as") else 0
+        self.span = call.integer("-span", 100, 0, 1_000_000)
+        if self.is_normal:
+            self.span = 0 if call.has("-as") else -1  # a negative span pairs only rows at one position
+
+    def inputs(self, left: Stream, right: Stream) -> tuple[Stream, Stream]:
+        """Give the two sides, less the rows that -badref drops."""
+        if self._check.action != "drop":
+            return left, right
+        _ = self._call.context.genome.reference
+        return (
+            left.transform(left.header, lambda batch: self._check.variants(batch, *self.left)[0]),
+            right.transform(right.header, lambda batch: self._check.variants(batch, *self.right)[0]),
+        )
+
+    def sides(self) -> tuple[Side, Side]:
+        """Say how the sweep is to read each side's rows."""
+        call, shape = self._call, Shape.SNP if self.span < 0 else Shape.VAR
+        left = Side(shape, self.left[0], call.columns("-xl"), call.has("-xcis"))
+        keys, longest = call.columns("-xr", self._right_header), None if self.span < 0 else FARTHEST
+        return left, Side(shape, self.right[0], keys, call.has("-xcis"), longest)
+
+    def matching(self, pairs: Pairs) -> Pairs:
+        """Give those of the pairs that match."""
+        if not len(pairs.lefts):
+            return pairs
+        verdicts = np.concatenate(list(self._verdicts(pairs)))
+        is_match = verdicts == Verdict.same
+        if verdicts.max() > Verdict.same:
+            self._refuse_undecided(pairs, verdicts)
+            if len(symbolic := rows_where(verdicts == Verdict.same_symbol)):
+                is_match[symbolic] = self._end_alike(*_rows_of(pairs, symbolic))
+        kept = rows_where(is_match)
+        return pairs._replace(lefts=pairs.lefts[kept], rights=pairs.rights[kept])
+
+    def counts(self, pairs: Pairs) -> Ints:
+        """Count the matches of each left row."""
+        return np.bincount(self.matching(pairs).lefts, minlength=pairs.left.size)
+
+    def left_variant_numbers(self, rows: Batch) -> Ints:
+        """Number left rows by first appearance, so that those with one number have the same matches."""
+        keys = Selection([0, 1, *self.left, *self._call.columns("-xl")]).key(rows)
+        # Other columns say where a symbolic allele ends, so each such row stands alone.
+        is_symbolic = count_byte(rows.text(self.left[1]), ord("<")) > 0
+        return KeyTable().add(keys, np.where(is_symbolic, np.arange(rows.size), -1))
+
+    def _verdicts(self, pairs: Pairs) -> Iterator[Ints]:
+        left = Variants(pairs.starts + 1, *map(pairs.left.text, self.left))
+        right = Variants(pairs.right.starts + 1, *map(pairs.right.batch.text, self.right))
+        genome, how = self._call.context.genome, (self.span, self._least, self.is_normal)
+        if self.span <= 0 or not genome.has_reference:
+            yield compare_pairs(left, pairs.lefts, right, pairs.rights, UNKNOWN_BASES, *how)
+            return
+        for name, *rows in pairs.left.loci.runs():
+            chosen = slice(*pairs.lefts.searchsorted(rows))
+            bases = genome.reference.bases(name)
+            yield compare_pairs(left, pairs.lefts[chosen], right, pairs.rights[chosen], bases, *how)
+
+    def _refuse_undecided(self, pairs: Pairs, verdicts: Ints) -> None:
+        """Raise an error for the first pair that needs a reference, if there is none or it does not fit."""
+        undecided = rows_where(verdicts >= Verdict.needs_reference)[:1]
+        if not len(undecided):
+            return
+        (left, right), verdict = _rows_of(pairs, undecided), verdicts[undecided[0]]
+        if verdict == Verdict.needs_reference:
+            raise ResourceError(
+                "Only a reference genome can tell whether these are one change, and there is none."
+                + _shown(left, right),
+                f"{HOW_TO_GIVE} Or give -norm, if both sides are normalised.",
+            )
+        if self._check.action == "error":
+            row, ref = (left, self.left[0]) if verdict == Verdict.left_misfits else (right, self.right[0])
+            error = self._check.misfit(row, 0, ref)
+            raise DataError(error.problem, error.cure)  # the row is not one of a step's input
+
+    def _end_alike(self, left: Batch, right: Batch) -> Bools:
+        """Row by row, for variants that share a symbolic allele."""
+        ours = extents_of(left, self._call.header, *self.left)
+        theirs = extents_of(right, self._right_header, *self.right)
+        if ours and theirs:
+            may_be_equal = (ours.inserted == theirs.inserted) | (ours.inserted == 0) | (theirs.inserted == 0)
+            result: Bools = (ours.ends == theirs.ends) & may_be_equal
+            return result
+        if known := ours or theirs:
+            rows, ref = (left, self.left[0]) if ours else (right, self.right[0])
+            for row in rows_where(known.ends >= rows.loci.positions + ref_lengths(rows.text(ref)))[:1].tolist():
+                pair = _shown(left.slice(row, row + 1), right.slice(row, row + 1))
+                raise DataError(
+                    f"These are one change only if they end alike, and the {'right' if ours else 'left'} row does not "
+                    f"say where it ends.{pair}",
+                    "Keep INFO, or a column END or SVLEN, on both sides.",
+                )
+        return np.ones(left.size, np.bool_)
+
+
+def _rows_of(pairs: Pairs, chosen: Ints) -> tuple[Batch, Batch]:
+    return pairs.left.take(pairs.lefts[chosen]), pairs.right.batch.take(pairs.rights[chosen])
+
+
+def _shown(*rows: Batch) -> str:
+    return "".join(f"\n    {shown(row.spanning()[0])}" for row in rows)
