@@ -56,8 +56,7 @@ def test_segproj(case):
     is_keyed, flank, sums = random.random() < 0.6, random.choice([0, 0, 4]), random.random() < 0.5
     wanted = []
     for name, key, rows in by_group(segments, is_keyed):
-        is_widened = [flank * (stop < 10**9 or "Un" in name) for _, _, stop, *_ in rows]
-        stops = [row[2] + widening for row, widening in zip(rows, is_widened, strict=True)]
+        stops = [row[2] + flank for row in rows]
         starts = [min(max(row[1] - flank, 0), stop - 1) for row, stop in zip(rows, stops, strict=True)]
         for start, stop in pairwise(sorted({*starts, *stops})):
             over = [row[4] - 3 if sums else 1 for row, a, b in zip(rows, starts, stops, strict=True) if a <= start < b]

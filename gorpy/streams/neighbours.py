@@ -23,7 +23,7 @@ def nearest_pairs(
 ) -> Iterator[Pairs]:
     """Every left row once, in order. A `direction` of -1 or 1 leaves out the rows after or before."""
     reader, names = RightReader(right, right_side, with_cells=True), NameCheck(left, right)
-    for rows in left.in_order().each(left_side.intervals):
+    for rows in left.in_order().each(left_side.for_header(left.header).intervals):
         names.see_left(rows.names)
         done = 0
         while done < len(rows.starts):
@@ -32,13 +32,14 @@ def nearest_pairs(
             stop = min(stop, done + 2 * BATCH_ROWS)
             if stop > done:
                 probes = window.groups(rows, done, stop), rows.starts[done:stop], rows.stops[done:stop]
-                lefts, rights, size = window.sweep.nearest(
+                lefts, rights, size, needs_more = window.sweep.nearest(
                     *probes, count, direction, unsure - done, frontier, BATCH_ROWS
                 )
                 if size:
                     matched = slice(done, done := done + size)
                     batch = rows.batch.slice(matched.start, matched.stop)
                     yield Pairs(batch, rows.starts[matched], rows.stops[matched], window.rows, lefts, rights)
+                if size or not needs_more:
                     continue
             chromosome = rows.names[int(rows.bounds.searchsorted(done, "right")) - 1]
             reader.read_on(_still_near(reader, (chromosome, int(rows.starts[done])), count))
@@ -63,5 +64,9 @@ def _still_near(reader: RightReader, locus: Locus, count: int) -> Intervals | No
     is_kept = np.arange(len(rows.starts)) >= stop
     if stop > start:
         groups = window.own_groups[start:stop]
-        is_kept |= window.sweep.near(int(groups.min()), int(groups.max()) + 1, locus[1], count)
+        first_group, stop_group = int(groups.min()), int(groups.max()) + 1
+        ready = first_group
+        while ready < stop_group:
+            ready = window.sweep.pass_groups(ready, stop_group, locus[1], count)
+        is_kept |= window.sweep.near(first_group, stop_group, count)
     return rows.take(rows_where(is_kept))

@@ -7,36 +7,61 @@ are matched as soon as the window has passed their ends.
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from gorpy.errors import DataError, shown
+from gorpy.kernels.alleles import ref_lengths
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.overlap import Sweep, distances
+from gorpy.kernels.overlap import MAX_STEPS, Sweep, distances
 from gorpy.kernels.render import stack
-from gorpy.kernels.strings import character_counts
 from gorpy.streams.arrays import Bools, Ints, rows_where, spread, stretch_numbers
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import in_case
+from gorpy.streams.header import READ_NAMES, Header
 from gorpy.streams.loci import Locus, other_spellings
+from gorpy.streams.overlap_index import OverlapIndex
 from gorpy.streams.ranges import Ends, Regions
 from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream
 
 # Small scaffolds cost more to seek than to read. So a hint names only so many of a left batch's chromosomes, and
 # the next ones are hinted only where a right batch holds few.
 MOST_HINTED_CHROMOSOMES, FEW_CHROMOSOMES = 64, 16
+# Counting goes match by match until there have been so many for each row of the window. An index is then cheaper.
+MATCHES_BEFORE_INDEX = 32
+
+
+Probes = tuple[Ints, Ints, Ints]  # for each left row: its group in a window, its start and its stop
 
 
 class Shape(Enum):
     SNP = "snp"  # [pos - 1, pos)
     SEG = "seg"  # [pos, stop)
     VAR = "var"  # [pos - 1, pos - 1 + the length of the reference allele)
+    READ = "read"  # [pos - 1, end)
+
+
+def holds_reads(header: Header) -> bool:
+    """Tell whether the rows begin with a BAM's chromosome, Pos and End."""
+    return header.names[:3] == READ_NAMES[:3]
+
+
+def checked_stops(batch: Batch, starts: Ints, stops: Ints, are_reads: bool) -> Ints:
+    """Give the stops of segments. One that lies before its start is an error.
+
+    But a read that is all clipped or inserted has its End just before its Pos, and is an empty segment.
+    """
+    if are_reads:
+        stops = np.where(stops == starts - 1, starts, stops)
+    cure = "If such rows lie on the minus strand, swap their start and stop, and then SORT genome."
+    batch.refuse(stops < starts, "This segment stops before it starts.", cure)
+    return stops
 
 
 class Side(NamedTuple):
@@ -47,7 +72,11 @@ class Side(NamedTuple):
     keys: Sequence[int] = ()  # columns that must be equal too
     ignore_case: bool = False
     longest: int | None = None  # of a right side: how far before a left row its matches can start, if that is known
-    refuses_reversed: bool = False  # a stop before its start is an error
+    has_reads: bool = False
+
+    def for_header(self, header: Header) -> Side:
+        """Give this side for rows with that header."""
+        return self._replace(has_reads=self.column == 2 and holds_reads(header))
 
     def intervals(self, batch: Batch) -> Intervals:
         loci = batch.loci
@@ -55,12 +84,10 @@ class Side(NamedTuple):
         if self.shape is Shape.SNP:
             stops = loci.positions
         elif self.shape is Shape.VAR:
-            stops = starts + character_counts(batch.text(self.column))
+            stops = starts + ref_lengths(batch.text(self.column))
         else:
             cure = "A seg side has its stop in column 3, or in the one that -lstop or -rstop names."
-            stops = batch.integers(self.column, "stop", cure)
-        if self.refuses_reversed and self.shape is Shape.SEG:
-            batch.refuse(stops < starts, "This segment stops before it starts.")
+            stops = checked_stops(batch, starts, batch.integers(self.column, "stop", cure), self.has_reads)
         keys = Selection(self.keys).key(batch) if self.keys else None
         if keys is not None and self.ignore_case:
             keys = in_case(keys, upper=True)
@@ -93,7 +120,7 @@ class Intervals(NamedTuple):
         return self.take(np.concatenate([reaching, np.arange(stop, self.bounds[-1])]))
 
     def take(self, rows: Ints) -> Intervals | None:
-        """Some rows of one chromosome, and all of the later ones; None if that is none."""
+        """Give these ascending rows; None if there are none."""
         if len(rows) in (0, len(self.starts)):
             return self if len(rows) else None
         run = int(self.bounds.searchsorted(rows[0], "right")) - 1
@@ -138,8 +165,34 @@ class Window:
         if rows.keys is not None:
             self._table = KeyTable()
             groups, group_count = self._table.add(rows.keys, groups), self._table.size
-        self.own_groups = groups
+        self.own_groups, self._group_count = groups, group_count
         self.sweep = Sweep(groups, group_count, rows.starts, rows.stops)
+        self._matches_left = MATCHES_BEFORE_INDEX * len(groups)
+
+    @cached_property
+    def _index(self) -> OverlapIndex:
+        return OverlapIndex(self.own_groups, self._group_count, self.rows.starts, self.rows.stops)
+
+    def counts(self, probes: Probes, most: int) -> Ints:
+        """Count the matches of each left row, no further than `most`."""
+        return self._tally(
+            probes, partial(self.sweep.counts, most=most), lambda *rest: np.minimum(self._index.counts(*rest), most)
+        )
+
+    def covered(self, probes: Probes) -> Ints:
+        """Count the matches of each left row, and in a second row how many of its bases they cover."""
+        return self._tally(probes, self.sweep.covered, lambda *rest: self._index.covered(*rest))
+
+    def _tally(self, probes: Probes, by_sweep: Callable[..., Ints], by_index: Callable[..., Ints]) -> Ints:
+        """The sweep answers for as many left rows as it can in one short call, and the index for all the rest."""
+        found = [by_sweep(*probes)]
+        done = found[0].shape[-1]
+        while done < len(probes[0]):
+            self._matches_left -= MAX_STEPS
+            answer = by_sweep if self._matches_left > 0 else by_index
+            found.append(answer(*(column[done:] for column in probes)))
+            done += found[-1].shape[-1]
+        return found[0] if len(found) == 1 else np.concatenate(found, axis=-1)
 
     def unused(self) -> Intervals:
         """The rows, of which those that are used up end too early to match again."""
@@ -192,7 +245,7 @@ class Meeting(NamedTuple):
         return self.left.batch.slice(self.start, self.stop)
 
     def counts(self, most: int = 2**62) -> Ints:
-        return self.window.sweep.counts(*self.probes(), most)
+        return self.window.counts(self.probes(), most)
 
     def pairs(self, once: bool = False) -> Iterator[Pairs]:
         """The matches, a bounded number at a time. With `once`, a right row matches only its first left row."""
@@ -209,7 +262,7 @@ class Meeting(NamedTuple):
             yield Pairs(batch, left.starts[rows], left.stops[rows], self.window.rows, lefts, rights)
             done += count
 
-    def probes(self) -> tuple[Ints, Ints, Ints]:
+    def probes(self) -> Probes:
         starts, stops = self.left.starts[self.start : self.stop], self.left.stops[self.start : self.stop]
         groups = self.window.groups(self.left, self.start, self.stop)
         return (groups, starts - self.fuzz, stops + self.fuzz) if self.fuzz else (groups, starts, stops)
@@ -227,7 +280,7 @@ def meet(
     """Every left row once, in order. The order of both sides is checked. Counting needs no right cells."""
     reader = RightReader(right, right_side, with_cells)
     names = NameCheck(left, right)
-    for rows in left.in_order().each(left_side.intervals):
+    for rows in left.in_order().each(left_side.for_header(left.header).intervals):
         if checks_names:
             names.see_left(rows.names)
         done = hinted = 0  # left rows
@@ -249,6 +302,8 @@ def meet(
 
 class RightReader:
     def __init__(self, stream: Stream, side: Side, with_cells: bool) -> None:
+        side = side.for_header(stream.header)
+
         def intervals(batch: Batch) -> Intervals:
             rows = side.intervals(batch)
             return rows._replace(batch=batch.fitted() if with_cells else Batch(batch.size, ()))

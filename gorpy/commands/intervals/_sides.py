@@ -8,7 +8,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.inputs import open_input
 from gorpy.streams.overlaps import Meeting, Shape, Side, meet
 
-SEGMENTS = Side(Shape.SEG, refuses_reversed=True)
+SEGMENTS = Side(Shape.SEG)
 
 
 def segment_meetings(call: Call) -> Iterator[Meeting]:

@@ -34,7 +34,7 @@ def complement(call: Call) -> Stream:
 
     def batches() -> Iterator[Batch]:
         gaps = None
-        for rows in call.stream.each(SEGMENTS.intervals):
+        for rows in call.stream.each(SEGMENTS.for_header(call.header).intervals):
             gaps = gaps or Gaps(_spelt_as(rows.names[0], listed, call.context.genome.sizes), part and part.chromosome)
             yield gaps.before(rows)
         yield (gaps or Gaps(listed, part and part.chromosome)).rest()

@@ -20,7 +20,7 @@ def coverage(call: Call) -> Stream:
             return batch.append(Numbers(counts), Numbers(covered), Numbers(covered / lengths))
 
     rows = (
-        partial(build, each.batch, probes[2] - probes[1], *each.window.sweep.covered(*probes))
+        partial(build, each.batch, probes[2] - probes[1], *each.window.covered(probes))
         for each in segment_meetings(call)
         for probes in [each.probes()]
     )

@@ -19,7 +19,7 @@ def nearest(call: Call) -> Stream:
     if call.has("-before") and call.has("-after"):
         raise call.misuse("-before and -after cannot be used together.")
     left, right = call.stream, open_input(call.context, call.arguments[0], genomic=True)
-    left_side, right_side = (side._replace(refuses_reversed=True) for side in join_sides(call, right.header))
+    left_side, right_side = join_sides(call, right.header)
     if len(left_side.keys) != len(right_side.keys):
         raise call.misuse("-xl and -xr must name as many columns.")
     count, direction = call.integer("-k", 1, 1, 10**9), call.has("-after") - call.has("-before")

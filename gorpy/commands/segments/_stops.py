@@ -5,6 +5,7 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.streams.arrays import Ints
 from gorpy.streams.batch import Batch
+from gorpy.streams.overlaps import checked_stops, holds_reads
 
 SEGMENT_NAMES = ["Chrom", "bpStart", "bpStop"]
 
@@ -15,5 +16,7 @@ def require_columns(call: Call, *names: str) -> None:
         raise call.misuse(f"The input needs a chromosome, a start and {' and '.join(names)}.")
 
 
-def stops_of(batch: Batch) -> Ints:
-    return batch.integers(2, "stop", "A segment has its stop in column 3.")
+def stops_of(call: Call, batch: Batch) -> Ints:
+    """Read the stops of the input's segments, none of which may lie before its start."""
+    stops = batch.integers(2, "stop", "A segment has its stop in column 3.")
+    return checked_stops(batch, batch.loci.positions, stops, holds_reads(call.header))

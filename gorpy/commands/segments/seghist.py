@@ -22,19 +22,23 @@ def seghist(call: Call) -> Stream:
     most = integer_of(call.arguments[0], least=0)
 
     def read(batch: Batch) -> list[tuple[bytes, Ints]]:
-        table = np.array([batch.loci.positions, stops_of(batch), batch.integers(3, "count")])
+        table = np.array([batch.loci.positions, stops_of(call, batch), batch.integers(3, "count")])
         return [(name, table[:, start:stop]) for name, start, stop in batch.loci.runs()]
 
     def batches() -> Iterator[Batch]:
         for name, runs in groupby(chain.from_iterable(call.stream.each(read)), itemgetter(0)):
-            bins, opening = EqualBins(most), 0
+            bins, opening, last_start = EqualBins(most), 0, 0
             for _, table in runs:
+                last_start = table[0, -1]
                 while table.size:
                     cuts, done = bins.cuts(table[0], table[1], table[2], BATCH_ROWS)
                     edges, table = np.append(opening, cuts), table[:, done:]
                     opening = edges[-1]
                     yield _rows(name, edges, most)
-            yield _rows(name, np.array([opening, call.context.genome.sizes.get(name, bins.reach)]), bins.total)
+            genome = call.context.genome
+            size = genome.known_sizes.get(name) or genome.sizes.get(name, 0)
+            # A size that the rows lie beyond is a wrong guess, and must not cut them off.
+            yield _rows(name, np.array([opening, size if size > last_start else bins.reach]), bins.total)
 
     return call.stream.derive(call.header.changed([*SEGMENT_NAMES, "Count"]), batches())
 

@@ -22,12 +22,11 @@ def segproj(call: Call) -> Stream:
     keys, flank, summed = Selection(columns), call.integer("-f", 0, least=0), call.column(["-sumcol"], header)
 
     def read(batch: Batch) -> tuple[Segments, int]:
-        loci, stops = batch.loci, stops_of(batch)
+        loci, stops = batch.loci, stops_of(call, batch)
         starts = loci.positions
         if flank:
             starts = np.minimum(starts, np.maximum(starts - flank, 0))
             stops = np.maximum(stops, np.minimum(stops + flank, call.context.genome.sizes_at(loci, FAR)))
-        batch.refuse(stops < starts, "This segment stops before it starts.")
         weights = np.ones(batch.size, np.int64) if summed is None else batch.integers(summed, "value to sum")
         segments = Segments(loci.chromosomes, keys.key(batch), np.minimum(starts, stops - 1), stops, weights)
         return segments, loci.last[1] - flank - 1

@@ -23,11 +23,11 @@ from gorpy.streams.stream import BATCH_ROWS, Stream
 def segspan(call: Call) -> Stream:
     require_columns(call, "a stop")
     header, columns = call.header, call.distinct_columns("-gc")
-    keys, most = Selection(columns), call.integer("-maxseg", 4_000_000 if columns else FAR, least=1)
+    keys, most = Selection(columns), call.integer("-maxseg", FAR, least=1)
 
     def read(batch: Batch) -> tuple[Segments, int]:
         loci, ones = batch.loci, np.ones(batch.size, np.int64)
-        return Segments(loci.chromosomes, keys.key(batch), loci.positions, stops_of(batch), ones), loci.last[1]
+        return Segments(loci.chromosomes, keys.key(batch), loci.positions, stops_of(call, batch), ones), loci.last[1]
 
     def build(spans: Segments) -> Batch:
         numbers = map(Numbers, (spans.starts, spans.stops, spans.weights))
@@ -36,7 +36,7 @@ def segspan(call: Call) -> Stream:
     types = [ColumnType.TEXT, *[ColumnType.INTEGER] * 3, *(header.types[column] for column in columns)]
     names = [*SEGMENT_NAMES, "segCount", *(header.names[column] for column in columns)]
     shape = call.stream.derive(header.changed(names, types if header.is_typed else None), [])
-    step = partial(_cut_from_front if columns else _cut_in_halves, most)
+    step = partial(_cut_from_front if columns and call.has("-maxseg") else _cut_in_halves, most)
     return shape.derive(shape.header, in_rounds(shape, call.stream.each(read), step, bool(columns), build))
 
 
@@ -107,7 +107,7 @@ COMMAND = Command(
         Option("-gc columns", "Merge each group apart, and sort the result."),
         Option(
             "-maxseg n",
-            "Halve longer spans until none is. With -gc, cut pieces of n, by default 4000000, off their fronts.",
+            "Halve longer spans until none is. With -gc, cut pieces of n off their fronts.",
         ),
     ],
     examples=["gor #genes# | segspan | where segCount > 1 | top 3"],

@@ -26,7 +26,7 @@ def overlapping(call: Call, stream: Stream, within: Range) -> Stream:
     header = stream.header
     has_reads = header.names[:7] == READ_NAMES[:7]
     ref = next((column for column in map(header.find, REF.names) if column is not None), None)
-    side = Side(Shape.SEG) if ref is None else Side(Shape.VAR, ref)
+    side = Side(Shape.SEG, has_reads=has_reads) if ref is None else Side(Shape.VAR, ref)
     if len(header) <= side.column:
         raise call.misuse("-overlap needs a REF column, or the segments' stops in column 3.", call.word("-overlap"))
 
