@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 MOST_LENGTH = 1 << 28  # of an operation, as in BAM
 # The counts that a pileup keeps for each place.
 COUNTS = ("A", "C", "G", "T", "other", "deleted", "inserted")
-KINDS = cython.declare(cython.uchar[256], [(b"ACGT" + bytes([code])).index(code) for code in range(256)])
+KINDS = cython.declare(cython.uchar[256], [(b"ACGT" + bytes([code])).index(code) for code in bytes(range(256)).upper()])
 
 
 def read_cigars(cigars: Text, positions: Ints) -> tuple[IntArray, IntArray, int]:
@@ -111,7 +111,8 @@ def clipped(operations: Sequence[IntArray], firsts: IntArray, stops: IntArray) -
 
 
 def differing_bytes(left: Text, right: Text) -> tuple[IntArray, IntArray]:
-    """The row and place of each byte in which two cells of one length differ, ignoring case."""
+    """The row and place of each byte in which two cells of one length differ, ignoring case. On the right, =
+    stands for the left cell's base, as in SAM."""
     result = np.empty((2, left.byte_count()), np.int64)
     rows: IntsOut = result[0]
     places: IntsOut = result[1]
@@ -121,7 +122,7 @@ def differing_bytes(left: Text, right: Text) -> tuple[IntArray, IntArray]:
             a: Cell = cell_at(left.cells, row)
             b: Cell = cell_at(right.cells, row)
             for at in range(min(a.length, b.length)):
-                if upper_case(a.at[at]) != upper_case(b.at[at]):
+                if upper_case(a.at[at]) != upper_case(b.at[at]) and b.at[at] != ord("="):
                     rows[count] = row
                     places[count] = at
                     count += 1
@@ -139,12 +140,56 @@ def _within(cell: Cell, offset: Int, length: Int) -> Cell:
     return cell
 
 
-def add_depths(changes: IntsOut, operations: Sequence[IntArray], places: Ints, qualities: Text, least: Byte) -> None:
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _filtered(qualities: Cell, zero: Byte) -> Cell:
+    """The qualities by which a read's bases can be dropped. A QUAL of * says that it has none."""
+    if qualities.length == 1 and qualities.at[0] - zero == ord("*") - 33:
+        qualities.length = 0
+    return qualities
+
+
+def counted_stretches(operations: Sequence[IntArray], qualities: Text, zero: Byte, least: Int) -> IntArray:
+    """Cut the aligned bases below the least quality out of operations. Gives three rows, with a column for each
+    stretch that is left: the number of its operation, its start and its stop."""
+    reads: Ints = operations[0]
+    letters: Ints = operations[1]
+    lengths: Ints = operations[2]
+    positions: Ints = operations[3]
+    offsets: Ints = operations[4]
+    room: Int = len(reads) + qualities.byte_count()
+    table = np.empty((room, 3), np.int64)
+    out: IntsOut = table.ravel()
+    count: Int = 0
+    with cython.nogil:
+        for row in range(reads.shape[0]):
+            given: Cell = _within(_filtered(cell_at(qualities.cells, reads[row]), zero), offsets[row], lengths[row])
+            start: Int = 0
+            for at in range(given.length if letters[row] == ord("M") else 0):
+                if given.at[at] - zero < least:
+                    if start < at:
+                        out[3 * count], out[3 * count + 1] = row, positions[row] + start
+                        out[3 * count + 2] = positions[row] + at
+                        count += 1
+                    start = at + 1
+            if start < lengths[row]:
+                out[3 * count], out[3 * count + 1] = row, positions[row] + start
+                out[3 * count + 2] = positions[row] + lengths[row]
+                count += 1
+    return table[:count].T.copy()
+
+
+def add_depths(
+    changes: IntsOut, operations: Sequence[IntArray], places: Ints, qualities: Text, zero: Byte, least_quality: Byte
+) -> None:
     """Mark where the depth rises and falls, for the operations as `Tally` takes them. Insertions mark nothing."""
     reads: Ints = operations[0]
     letters: Ints = operations[1]
     lengths: Ints = operations[2]
     offsets: Ints = operations[4]
+    least: Byte = zero + least_quality
     with cython.nogil:
         for row in range(letters.shape[0]):
             ahead: Cell = cell_at(qualities.cells, reads[min(row + 24, letters.shape[0] - 1)])
@@ -153,7 +198,7 @@ def add_depths(changes: IntsOut, operations: Sequence[IntArray], places: Ints, q
             prefetch(ahead.at + ahead.length)
             changes[places[row]] += letters[row] != ord("I")
             changes[places[row] + lengths[row]] -= letters[row] != ord("I")
-            given: Cell = _within(cell_at(qualities.cells, reads[row]), offsets[row], lengths[row])
+            given: Cell = _within(_filtered(cell_at(qualities.cells, reads[row]), zero), offsets[row], lengths[row])
             lowest: Byte = 255
             for at in range(given.length):
                 lowest = min(lowest, given.at[at])
@@ -195,7 +240,8 @@ class Tally:
     """Counts the events over some places.
 
     `weights` has ten for each place, those of the genotypes A C G T M R W S Y K; or none, if they are not wanted.
-    `errors` has the chance of an error for each character of quality.
+    `errors` has the chance of an error for each character of quality. `refs` has each place's reference base, for
+    which a read may have =.
     """
 
     size: Int
@@ -203,10 +249,11 @@ class Tally:
     counts: EdgesOut
     weights: DoublesOut
     errors: Doubles
+    refs: Text
 
-    def __init__(self, counts: EdgesOut, least: Int, weights: DoublesOut, errors: Doubles) -> None:
+    def __init__(self, counts: EdgesOut, least: Int, weights: DoublesOut, errors: Doubles, refs: Text) -> None:
         self.size, self.counts, self.least = len(counts) // len(COUNTS), counts, least
-        self.weights, self.errors = weights, errors
+        self.weights, self.errors, self.refs = weights, errors, refs
 
     def add(self, operations: Sequence[IntArray], places: Ints, bases: Text, qualities: Text) -> None:
         """Each operation from its place on. A read has all its bases, but may have too few qualities."""
@@ -224,10 +271,14 @@ class Tally:
                         self._count(place + at, 5 if letters[row] == ord("D") else 6, 0)
                 else:
                     sequence: Reader = cell_at(bases.cells, reads[row]).at + offsets[row]
+                    least: Int = self.least if _filtered(cell_at(qualities.cells, reads[row]), 33).length else 0
                     for at in range(length):
                         quality: Int = given.at[at] if at < given.length else self.least
-                        if quality >= self.least:
-                            self._count(place + at, KINDS[sequence[at]], quality)
+                        if quality >= least:
+                            base: Byte = sequence[at]
+                            if base == ord("="):
+                                base = cell_at(self.refs.cells, place + at).at[0]
+                            self._count(place + at, KINDS[base], quality)
 
     @cython.cfunc
     @cython.inline

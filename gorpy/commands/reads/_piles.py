@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.commands.reads._mates import Mates
 from gorpy.commands.reads._reads import Operations
 from gorpy.kernels.alignments import clipped
 from gorpy.kernels.cells import Text
@@ -30,6 +31,7 @@ class Events(NamedTuple):
     bases: Text
     qualities: Text
     zero: int  # the byte that stands for the quality 0
+    mates: Mates | None = None  # if overlapping ones are to count once
 
     @property
     def size(self) -> int:
@@ -60,6 +62,12 @@ class Events(NamedTuple):
         parts = (Operations(*(column[start:stop] for column in each)) for start, stop in pairwise(bounds))
         loci = [*map(self.loci.at, reads), last]
         return [(self._replace(operations=part), locus) for part, locus in zip(parts, loci, strict=True)]
+
+    def in_slices(self, most: int) -> list[slice]:
+        """Cut the operations into runs that have about so many bases."""
+        ends = self.operations.lengths.cumsum()
+        cuts = rows_where(np.diff(ends // most)) + 1
+        return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), self.size])]
 
     def cut_at(self, locus: Locus) -> tuple[Events, Events]:
         """Before it and from it on. No operation lies on a later chromosome."""

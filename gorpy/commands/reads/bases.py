@@ -16,7 +16,7 @@ from gorpy.commands.reads._reads import (
 from gorpy.kernels.cells import Text
 from gorpy.streams.arrays import Ints, bounds_of
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, in_case
+from gorpy.streams.columns import Numbers, Part, cells_are, either, in_case
 from gorpy.streams.exploding import exploded
 from gorpy.streams.stream import Stream
 
@@ -38,6 +38,7 @@ def bases(call: Call) -> Stream:
             chromosomes = batch.loci.chromosomes.take(each.reads)
             refs = reference_text(call.context.genome, chromosomes, positions, 1 - each.are("I"))
             read = in_case(letters.between(each.reads, offsets, 1 - each.are("D")), upper=True)
+            read = either(cells_are(read, b"=") & each.are("M"), refs, read)  # SAM's sign for the reference's base
             parts: list[Part] = [chromosomes, Numbers(positions), refs, read, Numbers(offsets)]
             parts += [Numbers(qualities.qualities(each.reads, offsets)), LETTERS.take(each.letters)]
             return Batch(len(rows), [*parts, *keys.take(each.reads).parts])

@@ -2,25 +2,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.reads._mates import MateReader, RepeatCounter, counted_once
 from gorpy.commands.reads._piles import Events, Places, settled
-from gorpy.commands.reads._reads import operations_of, reference_text
+from gorpy.commands.reads._reads import Operations, operations_of, reference_text
 from gorpy.errors import RowError
 from gorpy.kernels.alignments import COUNTS, Tally, add_depths, commonest_bases
 from gorpy.kernels.arithmetic import elementary
 from gorpy.kernels.cells import Text
 from gorpy.kernels.characters import first_codes
-from gorpy.kernels.numbers import Kind
-from gorpy.kernels.strings import equal
 from gorpy.language.scanning import unquoted
 from gorpy.streams.arrays import Array, Doubles, Ints, rows_where
 from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, Scores, as_columns, as_integers, filled, with_decimals
+from gorpy.streams.columns import Numbers, Part, Scores, as_columns, filled, with_decimals
 from gorpy.streams.loci import Locus
 from gorpy.streams.ranges import FAR, Range
 from gorpy.streams.stream import BATCH_ROWS, Stream, Task
@@ -31,14 +29,28 @@ LETTERS = Text.of([bytes([letter]) for letter in GENOTYPES])
 ALLELES = Text.of([b"?", b"A", b"C", b"G", b"T"])
 ERRORS = np.array([10 ** ((code - 33) / -10) for code in range(256)])
 PROPER, FAILED, DUPLICATE = 0x2, 0x200, 0x400
+# Neither a kernel's call nor a worker's task can be interrupted, so neither is given many more bases than this.
+MAX_BASES = 1 << 25
+MAX_GENOTYPED_BASES = 1 << 22
 
 
 def pileup(call: Call) -> Stream:
     reader, counter = Reader(call), Counter(call)
 
-    def tasks() -> Iterator[Task]:
-        parts = chain.from_iterable(call.stream.each(reader.events))
-        return (partial(counter.rows, pieces) for pieces in settled(parts) if pieces)
+    def parts() -> Iterator[tuple[Events, Locus]]:
+        repeats = RepeatCounter()
+        for of_batch in call.stream.each(reader.events):
+            events = of_batch[0][0]
+            if events.mates:
+                repeats.number_repeats(events.mates, events.loci)
+            yield from of_batch
+
+    def tasks() -> Iterator[Batch | Task]:
+        for pieces in settled(parts()):
+            if sum(int(each.operations.lengths.sum()) for each in pieces) > counter.most_bases:
+                yield counter.rows(pieces)  # in the query's own thread, which a signal stops between two calls
+            elif pieces:
+                yield partial(counter.rows, pieces)
 
     names = ["Chrom", "Pos", *(call.header.names[column] for column in call.distinct_columns("-gc")), "RefBase"]
     names += (
@@ -61,9 +73,10 @@ class Reader:
         if self._starts:
             self._starts.check_name(call.stream.seeker.has)
         self._within = call.stream.seeker.widen()
+        self._mates = MateReader(call) if call.has("-soc") else None
 
     def events(self, whole: Batch) -> list[tuple[Events, Locus]]:
-        _, _, cigar, mate_name, mate_position, _, sequence, quality = self._columns
+        _, _, cigar, _, _, _, sequence, quality = self._columns
         rows = self._wanted(whole)
         batch = whole if len(rows) == whole.size else whole.take(rows)
         try:
@@ -74,12 +87,9 @@ class Reader:
         bases = Text.constant(b"", batch.size) if self._call.has("-depth") else batch.text(sequence)
         column = batch.column(quality)
         scores = (column.stored(), 0) if self._reads_stored and isinstance(column, Scores) else (column.text(), 33)
-        events = Events(operations, batch.loci, self._keys.key(batch), bases, *scores)
+        mates = self._mates.mates(batch) if self._mates and batch.size else None
+        events = Events(operations, batch.loci, self._keys.key(batch), bases, *scores, mates)
         firsts, stops = np.full(batch.size, -FAR), np.full(batch.size, FAR)
-        if self._call.has("-soc"):
-            positions, mates = batch.loci.positions, as_integers(batch.column(mate_position))
-            starts = np.where(mates.kinds == Kind.empty, positions + 100_000, mates.values)
-            stops = np.where(equal(batch.text(mate_name), batch.loci.chromosomes) & (starts >= positions), starts, FAR)
         if within := self._within:
             firsts, stops = (
                 events.on(within.chromosome, within.start, -FAR),
@@ -103,12 +113,16 @@ class Reader:
 class Counter:
     def __init__(self, call: Call) -> None:
         self._genome, self._key_width = call.context.genome, len(call.distinct_columns("-gc"))
-        self._by_base, self._least = not call.has("-depth"), call.integer("-bq", 1, 0, 200) + 33
+        self._by_base, self._least = not call.has("-depth"), call.integer("-bq", 1, 0, 200)
+        self.most_bases = MAX_GENOTYPED_BASES if call.has("-gt") else MAX_BASES
+        self._counts_mates_once = call.has("-soc")
         self._genotypes = (4 if call.has("-sex") else 10) if call.has("-gt") and self._by_base else 0
         self._prior = call.number("-mprob", 0.01, 0, 1)
         _ = self._genotypes and self._genome.reference
 
     def rows(self, pieces: list[Events]) -> Batch:
+        if self._counts_mates_once:
+            pieces = list(counted_once(pieces, self._least))
         places = Places(pieces, self._key_width > 0)
         size = len(places.positions)
         if self._genome.has_reference:
@@ -122,19 +136,22 @@ class Counter:
     def _depths(self, leading: Batch, pieces: list[Events], places: Places) -> Batch:
         changes, is_met = np.zeros(leading.size + 1, np.int64), np.zeros(leading.size, np.bool_)
         for each, firsts in zip(pieces, places.firsts, strict=True):
-            add_depths(changes, each.operations, firsts, each.qualities, self._least - 33 + each.zero)
+            add_depths(changes, each.operations, firsts, each.qualities, each.zero, self._least)
             is_met[firsts[each.operations.are("I")]] = True
         depths = changes[:-1].cumsum(out=changes[:-1])
         return places.in_order(leading.append(Numbers(depths)), is_met | (depths > 0))
 
     def _by_allele(self, leading: Batch, pieces: list[Events], places: Places) -> Batch:
         counts, own = np.zeros((len(COUNTS), leading.size), np.int32), np.empty((0, 10), np.bool_)
+        refs = leading.text(leading.width - 1)
         if self._genotypes:
-            own = np.frombuffer(GENOTYPES, np.uint8) == (first_codes(leading.text(leading.width - 1)) & ~32)[:, None]
+            own = np.frombuffer(GENOTYPES, np.uint8) == (first_codes(refs) & ~32)[:, None]
         weights = self._priors(own)
-        tally = Tally(counts.ravel(), self._least, weights.ravel(), ERRORS)
+        tally = Tally(counts.ravel(), self._least + 33, weights.ravel(), ERRORS, refs)
         for each, firsts in zip(pieces, places.firsts, strict=True):
-            tally.add(each.operations, firsts, each.bases, each.qualities)
+            for rows in each.in_slices(self.most_bases):
+                operations = Operations(*(column[rows] for column in each.operations))
+                tally.add(operations, firsts[rows], each.bases, each.qualities)
         tally.finish()
         calls = self._calls(weights, own) if self._genotypes else []
         return places.in_order(leading.append(*_alleles(counts.astype(np.int64)), *calls), counts.sum(axis=0) > 0)
@@ -191,7 +208,10 @@ COMMAND = Command(
         Option("-i n", "Drop reads with a longer insert."),
         Option("-df", "Keep only reads of proper pairs that are no duplicates and passed quality control."),
         Option("-nf", "No filter on flags, which is the default."),
-        Option("-soc", "Count overlapping mates once."),
+        Option(
+            "-soc",
+            "Where both mates of a pair give a base or a deletion, count only the later mate's.",
+        ),
         Option("-p range", "Use only the reads that start in the range."),
         Option("-span n", "Accepted; reads may have any length."),
     ],

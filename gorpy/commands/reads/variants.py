@@ -18,9 +18,11 @@ from gorpy.commands.reads._reads import (
     operations_of,
     reference_text,
 )
+from gorpy.commands.variants._reference import BAD_REF, ReferenceCheck
 from gorpy.kernels.alignments import differing_bytes
 from gorpy.kernels.cells import Text
 from gorpy.kernels.render import stack
+from gorpy.kernels.strings import cut
 from gorpy.streams.arrays import Ints, rows_where
 from gorpy.streams.batch import Batch, Selection
 from gorpy.streams.columns import Numbers, Part, either, glued, in_case, scatter
@@ -49,7 +51,13 @@ def variants(call: Call) -> Stream:
     genome, distance = call.context.genome, call.integer("-bpmergedist", 3)
     kept, counts = call.distinct_columns("-gc"), call.has("-count")
     call.integer("-readlength", 0)
+    check = ReferenceCheck(call)
     _ = genome.reference
+
+    def operations(batch: Batch) -> Operations:
+        is_kept = check.reads(batch)
+        found = operations_of(batch, cigar, sequence)
+        return found if is_kept.all() else found.take(rows_where(is_kept[found.reads]))
 
     def rows(batch: Batch, found: Operations, reads_before: int) -> Batch:
         def reference(reads: Ints, firsts: Ints, lengths: Ints) -> Text:
@@ -57,11 +65,11 @@ def variants(call: Call) -> Stream:
 
         single, inserted = _differences(found, Strings(batch.text(sequence)), Strings(batch.text(quality)), reference)
         pieces = [single, *_merged(single, inserted, distance, reference)]
-        reads, positions, offsets, qualities, lengths = (
-            np.concatenate([each[at] for each in pieces]) for at in range(5)
-        )
+        numbers = (np.concatenate([each[at] for each in pieces]) for at in range(5))
+        joined = Differences._make([*numbers, stack([each.alts for each in pieces])])
+        reads, positions, offsets, qualities, lengths, alts = _anchored_inside(joined, reference)
         parts: list[Part] = [batch.loci.chromosomes.take(reads), Numbers(positions)]
-        parts += [reference(reads, positions, lengths), stack([each.alts for each in pieces])]
+        parts += [reference(reads, positions, lengths), alts]
         parts += [] if counts else map(Numbers, (offsets, qualities, reads_before + reads + 1))
         return Batch(len(reads), [*parts, *Selection(kept).parts(batch.take(reads))])
 
@@ -71,7 +79,7 @@ def variants(call: Call) -> Stream:
     names = ["Chrom", "Pos", "Ref", "Alt", *["ReadPos", "BaseQual", "ID"] * (not counts)]
     names += [call.header.names[each] for each in kept]
     within = call.stream.seeker.widen()
-    listed = in_text_order(call, names, lambda batch: operations_of(batch, cigar, sequence), expand, within)
+    listed = in_text_order(call, names, operations, expand, within)
     return counted_at_positions(listed, "varCount") if counts else listed
 
 
@@ -97,6 +105,21 @@ def _differences(
     return Differences(
         each.reads, positions, offsets, qualities.qualities(each.reads, offsets), lengths, alts
     ), inserted
+
+
+def _anchored_inside(found: Differences, reference: Reference) -> Differences:
+    """An insertion before a chromosome's first base has no base before it. As in VCF, it gets the one after it."""
+    is_outside = found.positions == 0
+    if not is_outside.any():
+        return found
+    ones = np.ones(len(is_outside), np.int64)
+    after = reference(found.reads, ones, (found.lengths == 1).astype(np.int64))
+    alts = glued(cut(found.alts, ones, found.alts.lengths()), after)
+    return found._replace(
+        positions=np.where(is_outside, 1, found.positions),
+        lengths=np.where(is_outside, np.maximum(found.lengths - 1, 1), found.lengths),
+        alts=either(is_outside, alts, found.alts),
+    )
 
 
 def _merged(single: Differences, inserted: Ints, distance: int, reference: Reference) -> Iterator[Differences]:
@@ -142,6 +165,7 @@ COMMAND = Command(
         Option("-count", "A row for each different variant instead, with its number as varCount."),
         Option("-bpmergedist n", "Differences within n bases are nearby; 3 by default, and 0 for none."),
         KEYS,
+        BAD_REF._replace(help="What to do with a read that lies off the reference. By default it is an error."),
         READ_LENGTH,
     ],
     examples=["gor reads.bam | variants -count | where varCount > 2 | top 3"],

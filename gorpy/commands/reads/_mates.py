@@ -1,0 +1,150 @@
+"""Count the overlapping mates of a pair once, for PILEUP -soc.
+
+Where both mates have something that counts, the one that starts first yields to the other; of two that start together,
+the first of the pair yields. So a read loses only what its mate really gives: nothing where that is spliced, has ended
+or has a base of too low a quality, and nothing at all if the mate has been filtered out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.reads._reads import Operations
+from gorpy.formats.request import strip_prefix
+from gorpy.kernels.alignments import counted_stretches
+from gorpy.kernels.arithmetic import number_rows
+from gorpy.kernels.cells import Text
+from gorpy.kernels.keys import KeyTable
+from gorpy.kernels.overlap import Sweep
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.batch import Batch
+from gorpy.streams.columns import INTEGERS, Numbers, Part, as_integers, by_distinct, cells_are
+from gorpy.streams.loci import Loci, Locus
+from gorpy.streams.stream import BATCH_ROWS
+
+if TYPE_CHECKING:
+    from gorpy.commands.reads._piles import Events
+
+MATE_UNMAPPED, SECOND_IN_PAIR = 0x8, 0x80
+ALONE, YIELDS, WINS = range(3)  # the roles of reads
+
+
+class Mates(NamedTuple):
+    """Holds for each read what its mate knows it by. Two reads are mates if they differ only in their roles."""
+
+    keys: Text  # the chromosome, the starts of both mates, and their name if the rows have one
+    repeats: Ints  # how many reads so far have had this key and role; `number_repeats` fills it in
+    roles: Ints
+    overlaps_from: Ints  # the later of the two starts
+
+
+class MateReader:
+    """Reads the columns that tell of a read's mate."""
+
+    def __init__(self, call: Call) -> None:
+        self._flag, self._chromosome, self._position = call.named_columns("Flag", "MRNM", "MPOS")
+        self._name = call.header.find("QName")
+
+    def mates(self, batch: Batch) -> Mates:
+        """Work out the key and the role of each read."""
+        positions, flags = batch.loci.positions, batch.integers(self._flag, "Flag")
+        others = as_integers(batch.column(self._position))
+        has_mate = (others.kinds & INTEGERS > 0) & (flags & MATE_UNMAPPED == 0)
+        is_later = np.where(others.values == positions, flags & SECOND_IN_PAIR > 0, others.values < positions)
+        firsts, seconds = np.minimum(positions, others.values), np.maximum(positions, others.values)
+        key: list[Part] = [batch.loci.chromosomes, Numbers(firsts), Numbers(seconds)]
+        if self._name is None:
+            has_mate &= self._is_on_own_chromosome(batch)
+        else:
+            key.append(batch.text(self._name))
+        roles = np.where(has_mate, np.where(is_later, WINS, YIELDS), ALONE)
+        return Mates(Batch(batch.size, key).spanning(), np.zeros(batch.size, np.int64), roles, seconds)
+
+    def _is_on_own_chromosome(self, batch: Batch) -> Bools:
+        """MRNM is spelt as in the file, while the row's chromosome may have been given chr or have lost it."""
+        result = cells_are(batch.text(self._chromosome), b"=")
+        for own, start, stop in batch.loci.runs():
+            for name, rows in by_distinct(batch.text(self._chromosome).slice(start, stop)):
+                if strip_prefix(name) == strip_prefix(own):
+                    result[start + rows] = True
+        return result
+
+
+class RepeatCounter:
+    """Numbers the reads that have one key and role, so that pairs without names, or with equal ones, stay apart.
+
+    It must see the batches in order. Such reads start together, so only those of the last position are remembered.
+    """
+
+    def __init__(self) -> None:
+        self._table, self._counts = KeyTable(), np.zeros(0, np.int64)
+        self._locus: Locus | None = None
+
+    def number_repeats(self, mates: Mates, loci: Loci) -> None:
+        """Fill in the repeats of a batch's reads."""
+        mates.repeats[:] = self._count(mates.keys, mates.roles)
+        if loci.last != self._locus:
+            self._table, self._counts, self._locus = KeyTable(), np.zeros(0, np.int64), loci.last
+            first = loci.count_before(loci.last)
+            self._count(mates.keys.slice(first, mates.keys.size), mates.roles[first:])
+
+    def _count(self, keys: Text, roles: Ints) -> Ints:
+        numbers = self._table.add(keys, roles)
+        if self._table.size > len(self._counts):
+            self._counts = np.append(self._counts, np.zeros(self._table.size, np.int64))
+        return number_rows(numbers, self._counts)
+
+
+def counted_once(pieces: list[Events], least_quality: int) -> Iterator[Events]:
+    """Take from each read that yields what its mate gives. The pieces hold all the events of some positions."""
+    pairs = KeyTable()
+    yielding = [_yielding(events, pairs) for events in pieces]
+    stretches = np.concatenate([_winning(events, pairs, least_quality) for events in pieces], axis=1)
+    sweep = Sweep(stretches[0], 2 * pairs.size, stretches[1], stretches[2])
+    for events, groups in zip(pieces, yielding, strict=True):
+        yield events._replace(operations=_uncovered(events.operations, groups, sweep))
+
+
+# Each pair is two groups of the sweep. Bases yield only to bases and deletions, which are in the even one. An insertion
+# yields to those and to an insertion, and all of that is in the odd one.
+
+
+def _yielding(events: Events, pairs: KeyTable) -> Ints:
+    """Give the group of each operation that could overlap its read's mate, or -1, and add those pairs to the table."""
+    mates, operations = events.mates, events.operations
+    assert mates is not None
+    reaches_mate = operations.positions + operations.lengths > mates.overlaps_from[operations.reads]
+    rows = rows_where(reaches_mate & (mates.roles[operations.reads] == YIELDS))
+    reads = operations.reads[rows]
+    groups = np.full(events.size, -1)
+    groups[rows] = 2 * pairs.add(mates.keys.take(reads), mates.repeats[reads]) + operations.are("I")[rows]
+    return groups
+
+
+def _winning(events: Events, pairs: KeyTable, least_quality: int) -> Ints:
+    """Give the groups, the starts and the stops of what the mates of those reads count."""
+    mates = events.mates
+    assert mates is not None
+    operations = events.operations.take(rows_where(mates.roles[events.operations.reads] == WINS))
+    numbers = pairs.find(mates.keys.take(operations.reads), mates.repeats[operations.reads])
+    operations, numbers = operations.take(rows_where(numbers >= 0)), numbers[numbers >= 0]
+    rows, starts, stops = counted_stretches(operations, events.qualities, events.zero, least_quality)
+    even = np.array([2 * numbers[rows], starts, stops])[:, ~operations.are("I")[rows]]
+    odd = np.array([2 * numbers[rows] + 1, starts, stops])
+    return np.ascontiguousarray(np.concatenate([even, odd], axis=1))
+
+
+def _uncovered(operations: Operations, groups: Ints, sweep: Sweep) -> Operations:
+    starts, stops = operations.positions, operations.positions + operations.lengths
+    found, done = [], 0
+    while done < len(groups):
+        rows, firsts, lasts, count = sweep.uncovered(groups[done:], starts[done:], stops[done:], 4 * BATCH_ROWS)
+        found.append(np.array([rows + done, firsts, lasts]))
+        done += count
+    rows, firsts, lasts = np.concatenate(found, axis=1)
+    kept = operations.take(rows)
+    return kept._replace(lengths=lasts - firsts, positions=firsts, offsets=kept.offsets + firsts - kept.positions)
