@@ -79,13 +79,16 @@ def _lists_only_sequences(alt: Cell) -> cython.bint:
 
 def misfits(positions: Ints, refs: Text, alts: Text, bases: Bases) -> BoolArray:
     """Tell for each variant of one chromosome whether the reference contradicts its ref."""
-    result = np.empty(refs.size, np.bool_)
+    result = np.zeros(refs.size, np.bool_)
     out: BytesOut = result.view(np.uint8)
     variant = cython.declare(Variant)
     with cython.nogil:
         for row in range(refs.size):
             variant.position = positions[row]
             variant.ref = without_dash(cell_at(refs.cells, row))
+            base: Byte = upper_case(bases.at(variant.position))
+            if variant.ref.length == 1 and variant.ref.at[0] == base and base != ord("N"):
+                continue  # the commonest case, without a call
             variant.alt = cell_at(alts.cells, row)
             out[row] = not fits_reference(variant, bases)
     return result

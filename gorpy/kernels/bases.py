@@ -29,9 +29,12 @@ class Bases:
 
     def at(self, position: Int) -> Byte:
         """The base at a position, counted from 1, in the file's case; N if there is none."""
-        base: Byte = 0
-        self.copy(position, 1, cython.address(base))
-        return base
+        offset: Int = position - 1
+        if not 0 <= offset < self.size:
+            return ord("N")
+        if self.line_bases:
+            offset += offset // self.line_bases * (self.line_bytes - self.line_bases)
+        return self.data[offset] if offset < len(self.data) and self.data[offset] > SPACE else ord("N")
 
     def copy(self, first: Int, count: Int, out: Writer) -> cython.void:
         """Write so many bases, from this position on."""

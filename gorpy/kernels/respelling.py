@@ -401,9 +401,10 @@ class Cluster:
             row: Int = held[at]
             if not (self.trims and rows.is_simple(row)):
                 rows.marks[row] = True
+                is_list: cython.bint = allele_at(rows.cell(row, 1), 0).length < rows.cell(row, 1).length
                 self._spell_out(rows, row)
                 if self.trims and self.length > 1 and rows.cell(row, 1).length > 1:
-                    self._trim(rows, row)
+                    self._trim(rows, row, is_list)
         return 0
 
     @cython.cfunc
@@ -439,15 +440,18 @@ class Cluster:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _trim(self, rows: Spellings, row: Int) -> cython.void:
-        """Drop what a row that was just spelt out has in common at both ends, if its alleles agree on that."""
+    def _trim(self, rows: Spellings, row: Int, is_list: cython.bint) -> cython.void:
+        """Drop what a row that was just spelt out has in common at both ends, if its alleles agree on that.
+
+        Its alleles are long, so they are searched for separators only if it is known to be a list.
+        """
         ref: Cell = rows.cell(row, 0)
         alt: Cell = rows.cell(row, 1)
         front: Int = 0
         back: Int = 0
         at: Int = 0
         while at <= alt.length:
-            allele: Cell = allele_at(alt, at)
+            allele: Cell = allele_at(alt, at) if is_list else alt
             most: Int = min(ref.length, allele.length) - 1
             prefix: Int = _common_prefix(ref, allele, most)
             is_indel: cython.bint = ref.length != allele.length
@@ -466,7 +470,7 @@ class Cluster:
         out: Writer = rows.top()
         at = 0
         while at <= alt.length:
-            allele = allele_at(alt, at)
+            allele = allele_at(alt, at) if is_list else alt
             at += allele.length + 1
             memmove(out, allele.at + front, allele.length - front - back)
             out += allele.length - front - back + 1

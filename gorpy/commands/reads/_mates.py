@@ -62,7 +62,7 @@ class MateReader:
         else:
             key.append(batch.text(self._name))
         roles = np.where(has_mate, np.where(is_later, WINS, YIELDS), ALONE)
-        return Mates(Batch(batch.size, key).spanning(), np.zeros(batch.size, np.int64), roles, seconds)
+        return Mates(Batch(batch.size, key).spanning(), np.ones(batch.size, np.int64), roles, seconds)
 
     def _is_on_own_chromosome(self, batch: Batch) -> Bools:
         """MRNM is spelt as in the file, while the row's chromosome may have been given chr or have lost it."""
@@ -86,7 +86,10 @@ class RepeatCounter:
 
     def number_repeats(self, mates: Mates, loci: Loci) -> None:
         """Fill in the repeats of a batch's reads."""
-        mates.repeats[:] = self._count(mates.keys, mates.roles)
+        is_tie = np.ones(len(loci.positions) + 1, np.bool_)  # with the read before; the batch's ends may be too
+        is_tie[1:-1] = loci.positions[1:] == loci.positions[:-1]
+        rows = rows_where(is_tie[1:] | is_tie[:-1])
+        mates.repeats[rows] = self._count(mates.keys.take(rows), mates.roles[rows])
         if loci.last != self._locus:
             self._table, self._counts, self._locus = KeyTable(), np.zeros(0, np.int64), loci.last
             first = loci.count_before(loci.last)
