@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import groupby
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.storage.output import new_file
-from gorpy.storage.paths import is_url
 from gorpy.streams.arrays import Array, Buffer
 
 MISSING = -1
@@ -48,16 +44,3 @@ def with_alleles_gathered(sites: Iterator[Site]) -> Iterator[Site]:
     for _, group in groupby(sites, lambda site: site[:3]):
         rows = list(group)
         yield rows[0]._replace(alts=[row.alts[0] for row in rows], values=[row.values[0] for row in rows])
-
-
-@contextmanager
-def new_file_pair(main: tuple[str, str], side: tuple[str, str]) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """Write a file and the one that describes it, each given by its name and path.
-
-    Both are written in full before either is replaced, and the old side file goes first. So a failure leaves the old
-    pair, or at worst a main file alone, and never two that disagree.
-    """
-    old_side = side[1] if is_url(side[1]) else os.path.realpath(side[1])
-    with new_file(*side) as side_file, new_file(*main, [old_side]) as main_file:
-        yield main_file, side_file
-        side_file.flush()

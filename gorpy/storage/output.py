@@ -54,6 +54,19 @@ def new_file(name: str, path: str, outdated: Sequence[str] = (), is_scratch: boo
         publish([draft], lambda: outdated)
 
 
+@contextmanager
+def new_file_pair(main: tuple[str, str], side: tuple[str, str]) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Write a file and the one that describes it, each given by its name and path, as `new_file` does.
+
+    Both are complete before either is replaced, and the old side file goes first. So the two never disagree.
+    """
+    with writing_to(main[0]), ExitStack() as stack:
+        first, second = _new_draft(stack, *main), _new_draft(stack, *side)
+        with _filling(first, first.target, False) as main_file, _filling(second, second.target, False) as side_file:
+            yield main_file, side_file
+        publish([first, second], lambda: [second.target])
+
+
 def _new_draft(stack: ExitStack, name: str, path: str) -> Draft:
     """Choose where a file is drafted. What is still there is removed when the stack closes."""
     if path.startswith(("http://", "https://")):

@@ -31,6 +31,13 @@ def check_keys(call: Call) -> None:
         raise ParsingError("-xl and -xr go together.", "", call.word("-xl", "-xr"))
 
 
+def check_key_counts(call: Call, left: Side, right: Side) -> None:
+    """Refuse lists of columns that cannot be compared one by one, since no row would ever match."""
+    if len(left.keys) != len(right.keys):
+        problem = f"-xl names {len(left.keys)} columns and -xr {len(right.keys)}, but they are compared in pairs."
+        raise ParsingError(problem, "", call.word("-xr"))
+
+
 def prefixed_names(call: Call, right: Header) -> list[str]:
     prefix = call.text("-rprefix")
     return [f"{prefix}_{name}" if prefix else name for name in right.names]

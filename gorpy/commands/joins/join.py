@@ -7,7 +7,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
 from gorpy.commands.joins._layout import Layout
-from gorpy.commands.joins._sides import join_sides, prefixed_names
+from gorpy.commands.joins._sides import check_key_counts, join_sides, prefixed_names
 from gorpy.errors import ParsingError
 from gorpy.language.scanning import unquoted
 from gorpy.streams.batch import Batch, Selection
@@ -33,9 +33,8 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
     right = open_input(call.context, call.arguments[0], genomic=True)
     left_side, right_side = join_sides(call, right.header)
     fuzz = call.integer("-f", 0, least=0)
-    left = _in_range(call, call.integer("-maxseg", USUAL_LENGTHS[right_side.shape]), fuzz)
-    if len(left_side.keys) != len(right_side.keys):
-        right = right.derive(right.header, [])  # lists of different lengths match nothing
+    left = left_in_range(call, call.integer("-maxseg", USUAL_LENGTHS[right_side.shape]), fuzz)
+    check_key_counts(call, left_side, right_side)
     meetings = meet(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
     right_names = prefixed_names(call, right.header)
     header = left.header
@@ -73,7 +72,7 @@ def _layout(call: Call, left: Shape, right: Shape, width: int, fuzz: int, keeps_
     )
 
 
-def _in_range(call: Call, longest: int, fuzz: int) -> Stream:
+def left_in_range(call: Call, longest: int, fuzz: int) -> Stream:
     """With -p: the left rows that could match a right row in the range."""
     word = call.word("-p")
     if word is None:
@@ -132,7 +131,7 @@ COMMAND = Command(
         Option("-ir", "Only the right rows that have a match, once each."),
         Option("-p range", "Only the left rows that are near this range: within -maxseg and -f of it."),
         Option("-maxseg n", "How far -p is widened. It never changes which rows match."),
-        Option("-s name", "Accepted; it has no effect."),
+        Option("-s name", "Accepted. To name a dictionary's source column, join <(gor dictionary -s name)."),
         Option("-stdin", "Accepted; it has no effect."),
     ],
     examples=[

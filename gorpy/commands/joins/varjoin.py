@@ -11,7 +11,7 @@ from gorpy.commands.inputs import open_input
 from gorpy.commands.joins import join
 from gorpy.commands.joins._layout import Layout
 from gorpy.commands.joins._matcher import Matcher
-from gorpy.commands.joins._sides import check_keys, prefixed_names
+from gorpy.commands.joins._sides import check_key_counts, check_keys, prefixed_names
 from gorpy.commands.variants._reference import BAD_REF
 from gorpy.errors import ParsingError
 from gorpy.kernels.matching import FARTHEST
@@ -32,10 +32,9 @@ def varjoin(call: Call) -> Stream:
     _check_options(call)
     right = open_input(call.context, call.arguments[0], genomic=True, source=call.text("-s"))
     matcher = Matcher(call, right.header)
-    left, right = matcher.inputs(call.stream, right)
+    left, right = matcher.inputs(join.left_in_range(call, 0, 0), right)
     sides = matcher.sides()
-    if len(sides[0].keys) != len(sides[1].keys):
-        right = right.derive(right.header, [])  # lists of different lengths match nothing
+    check_key_counts(call, *sides)
     meetings = meet(left, sides[0], right, sides[1], 0 if matcher.span < 0 else max(matcher.span, 1))
     right_names = prefixed_names(call, right.header)
     if call.has("-ir"):
@@ -131,8 +130,8 @@ COMMAND = Command(
         *(option for option in join.COMMAND.options if option.name in AS_IN_JOIN),
         BAD_REF,
         Option("-s name", "The name of a right dictionary's source column."),
-        Option("-maxseg n", "Accepted; it has no effect."),
-        Option("-p range", "Accepted; it has no effect."),
+        Option("-maxseg n", "Accepted; alleles may have any length."),
+        Option("-p range", "Only the left rows in this range."),
     ],
     examples=[
         "gor #wgsvars# | varjoin -r -l -e novel #dbsnp# | top 3",

@@ -24,7 +24,7 @@ def map_rows(call: Call) -> Stream:
         return multimap(call)
     table = open_table(call)
     width = len(table.columns)
-    keeps_all = call.has("-m") or (call.has("-b", "-not") and not call.has("-ordered"))
+    keeps_all = call.has("-m", "-b", "-not")
     fill = Text.of([b"\t".join([b"0" if call.has("-b") else call.cell("-m")] * width)])
 
     def answerer(lookup: Lookup) -> Callable[[Batch, Ints], Iterator[Batch]]:
@@ -65,7 +65,7 @@ COMMAND = Command(
         MISSING,
         Option("-e", "Leave empty values out of the joined lists."),
         Option("-b", "As -m 0."),
-        Option("-not", "Keep rows that have no match, with empty cells unless -m is given. Ignored with -ordered."),
+        Option("-not", "Keep rows that have no match, with empty cells unless -m is given."),
         Option("-l", "A row for each match, as MULTIMAP gives."),
         CARTESIAN,
         *SHARED_OPTIONS,

@@ -27,7 +27,7 @@ def multimap(call: Call) -> Stream:
         values = lookup.values
         if call.has("-cartesian") and width == 1:
             values = values.holding(in_case(values.items, upper=True) if call.has("-cis") else values.items).distinct()
-        return row_for_each(values, width, fill if call.has("-m") and not call.has("-cartesian") else None)
+        return row_for_each(values, width, fill if call.has("-m", "-not") and not call.has("-cartesian") else None)
 
     return matched(call, table, table.names, answerer)
 
@@ -58,9 +58,9 @@ COMMAND = Command(
         KEYS,
         VALUES,
         MISSING,
-        Option("-b", "With -m: the text is 0."),
-        Option("-e", "Accepted; it has no effect."),
-        Option("-not", "Accepted; it has no effect."),
+        Option("-b", "With -m or -not: the text is 0."),
+        Option("-e", "Accepted; no values are joined, so none need be left out."),
+        Option("-not", "Keep rows that have no match, with empty cells unless -m is given."),
         CARTESIAN,
         *SHARED_OPTIONS,
     ],

@@ -25,6 +25,12 @@ BATCH = "#{batch}"
 COLUMNS = {"REF": True, "ALT": True, "RS": False, "VAR": False, "VALUE": True}  # and whether each is needed
 
 
+def _checked_end(call: Call) -> Iterator[Site]:
+    """Yield no more sites, but fail before the files are replaced if an input has changed."""
+    call.context.files.check_unchanged()
+    yield from ()
+
+
 def binarywrite(call: Call) -> Stream:
     file, batches = file_of(call.context, call.arguments[0]), call.column(["-batch"], call.header)
     if not file.path.lower().endswith((".bgen", ".pgen")):
@@ -42,7 +48,7 @@ def binarywrite(call: Call) -> Stream:
         sites = with_alleles_gathered(sites) if call.has("-gv") else sites
         if first := next(sites, None):
             how = threshold if call.has("-imp") else None, call.has("-gv")
-            writer.write_sites(call.context, *target, chain([first], sites), *how)
+            writer.write_sites(call.context, *target, chain([first], sites, _checked_end(call)), *how)
             call.context.files.made(target.path)
         elif call.context.files.unnoted().is_file(target.path):
             problem = f"There are no rows to write, and {target.name} would keep the genotypes that it has."

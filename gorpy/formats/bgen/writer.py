@@ -14,7 +14,8 @@ import numpy as np
 from gorpy.errors import DataError
 from gorpy.formats.bgen.index import new_index
 from gorpy.formats.bgen.variants import ZLIB, Variant
-from gorpy.formats.genotypes import MISSING, Site, new_file_pair
+from gorpy.formats.genotypes import MISSING, Site
+from gorpy.storage.output import new_file_pair
 from gorpy.streams.arrays import Array
 from gorpy.streams.context import Context
 

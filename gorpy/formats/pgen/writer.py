@@ -10,7 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.errors import DataError
-from gorpy.formats.genotypes import MISSING, Site, new_file_pair
+from gorpy.formats.genotypes import MISSING, Site
+from gorpy.storage.output import new_file_pair
 from gorpy.streams.arrays import Array
 from gorpy.streams.context import Context
 from gorpy.streams.loci import spelt
