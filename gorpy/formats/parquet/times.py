@@ -41,8 +41,12 @@ def int96_moments(in_microseconds: Any, in_nanoseconds: Any) -> Text:
 
     In nanoseconds they wrap round outside the years 1677 to 2262, but the difference of the two readings does not.
     """
-    seconds = values_of(in_microseconds, np.int64) // 10**6
-    more, nanoseconds = np.divmod(values_of(in_nanoseconds, np.int64) - seconds * 10**9, 10**9)
+    seconds, wrapped = values_of(in_microseconds, np.int64) // 10**6, values_of(in_nanoseconds, np.int64)
+    # Arrow 20 stores a moment before 1970 with a negative time of day, which reads as 2^64 nanoseconds later. That
+    # puts it between the years 2262 and 2554, and gives it a part of a microsecond that no real date there has.
+    is_early = (seconds > 2**63 // 10**9) & (seconds <= 2**64 // 10**9) & ((wrapped - seconds * 10**9) % 1000 != 0)
+    seconds = np.where(is_early, wrapped // 10**9, seconds)
+    more, nanoseconds = np.divmod(wrapped - seconds * 10**9, 10**9)
     return timestamps(seconds + more, nanoseconds)
 
 
