@@ -144,9 +144,9 @@ class Catalog:
             raise ResourceError(f"{site_of(path)} is not the lake's own bucket, so {path} is not read.", cure)
         return path
 
-    def files(self, location: str, entry: Entry) -> dict[str, int]:
+    def files(self, location: str, entry: Entry) -> store.Files:
         hidden, found = set(entry.hidden), store.files_under(self.folder(location))
-        return {path: size for path, size in found.items() if not {path, writer_of(path)} & hidden}
+        return {path: file for path, file in found.items() if not {path, writer_of(path)} & hidden}
 
     def is_master(self, location: str) -> bool:
         folder, master = self.folder(location), self.folder(self.zone("master"))

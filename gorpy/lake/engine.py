@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -13,14 +11,16 @@ from typing import Any
 from sqlglot import exp
 
 from gorpy.errors import ParsingError, shown, suggestion
+from gorpy.lake import store
 from gorpy.lake.catalog import Catalog, Columns, Name, Table, View
-from gorpy.lake.database import Database, batches_of, open_database
+from gorpy.lake.database import Database, Result, open_database
 from gorpy.lake.presto import for_duckdb, literal, parse, presto_type, quoted
-from gorpy.lake.scanning import Files, Scanner
+from gorpy.lake.scanning import Scanner
+from gorpy.lake.store import Files
 from gorpy.streams.context import Settings
 
 UNNAMED = r"_col\d+"
-MOST_NESTED_VIEWS = 50
+MAX_NESTED_VIEWS = 50
 
 
 def name_of(node: Any, default_schema: str) -> Name:
@@ -81,23 +81,27 @@ class Engine:
 
     def columns(self, query: str, parameters: Any = None) -> list[tuple[str, str]]:
         """Those of a translated query, with Presto's types."""
-        described = self.database.execute(f"DESCRIBE {query}", parameters).fetchall()
+        described = self.database.execute(f"DESCRIBE {query}", parameters)
         return [(name, presto_type(kind)) for name, kind, *_ in described]
 
     def columns_of(self, name: Name) -> Columns:
         table = self.get(name)[0]
         return table.columns if isinstance(table, Table) else dict(self.columns(quoted(self._relation(name))))
 
-    def rows(self, query: str, parameters: Any = None) -> tuple[list[str], Any]:
-        """The columns' names, and a reader of batches."""
-        reader = batches_of(self.database, query, parameters)
-        names = reader.schema.names
-        return [f"_col{at}" if re.fullmatch(UNNAMED, name) else name for at, name in enumerate(names)], reader
+    def rows(self, query: str, parameters: Any = None) -> Result:
+        """Run a translated query. After its last batch, it fails if a file that it read has been overwritten."""
+        result = self.database.stream(query, parameters)
+
+        def batches() -> Iterator[Any]:
+            yield from result.batches
+            self.scanner.check_unchanged()
+
+        return Result(result.schema, batches())
 
     def translated(self, tree: Any, default_schema: str, within: Name | None = None) -> str:
         """DuckDB's SQL for a query. `within` is the view that has it."""
-        if within and (within in self._within or len(self._within) > MOST_NESTED_VIEWS):
-            raise ParsingError(f"The view {within} reads itself, or over {MOST_NESTED_VIEWS} views one within another.")
+        if within and (within in self._within or len(self._within) > MAX_NESTED_VIEWS):
+            raise ParsingError(f"The view {within} reads itself, or over {MAX_NESTED_VIEWS} views one within another.")
         self._within += [within] if within else []
         tree = tree.copy()
         for node in [*tree.find_all(exp.Table, exp.Lateral)]:
@@ -157,7 +161,7 @@ class Engine:
             raise ParsingError("A view cannot hold a GOR query.", "Store its rows with CREATE TABLE ... AS.")
         if len(call.expressions) != 1 or not call.expressions[0].is_string:
             raise ParsingError("gor() takes one query, in single quotes.")
-        path = os.path.join(self._resources.enter_context(tempfile.TemporaryDirectory()), "rows.parquet")
+        path = os.path.join(self._resources.enter_context(store.scratch_folder()), "rows.parquet")
         with Run(self._settings) as run:
             write_table(
                 run.start(call.expressions[0].name), "the rows of gor()", path, WriteRequest(gaps_are_null=True)

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from typing import Any
 
 import pyarrow as pa
 
-from gorpy.errors import DataError
-from gorpy.lake import partitions
+from gorpy.errors import DataError, GorError
+from gorpy.lake import partitions, store
 from gorpy.lake.catalog import Columns, Table
-from gorpy.lake.database import Database, table_of
+from gorpy.lake.database import Database
 from gorpy.lake.presto import duckdb_type, literal, presto_type, quoted
-from gorpy.storage.files import reading
+from gorpy.lake.store import Files
+from gorpy.storage.files import changed, reading
 from gorpy.storage.paths import is_url
-
-Files = dict[str, int]  # sizes, by paths within the table's folder
 
 JSON_LINES = "format = 'newline_delimited', hive_partitioning = false, case_insensitive_keys = true, "
 JSON_LINES += f"maximum_object_size = {64 << 20}"
+# These keep the files of earlier versions, and only their logs say which files count.
+LOGGED_FORMATS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 def typed(columns: Columns, values: list[str]) -> str:
@@ -34,11 +36,14 @@ def typed(columns: Columns, values: list[str]) -> str:
 class Scanner:
     def __init__(self, database: Database) -> None:
         self._database, self._numbers = database, count()
+        self._scanned: list[tuple[str, Files]] = []
 
     def query(self, table: Table, folder: str, files: Files) -> str:
         """DuckDB's SQL for its rows."""
         if not files:
             return f"SELECT {typed(table.columns, ['NULL'] * len(table.columns))} WHERE false"
+        _refuse_logged_format(folder)
+        self._scanned.append((folder, files))
         paths, own = self._paths(folder, files), table.data_columns
         partitions.check(folder, files, table.partitioned_by)
         # DuckDB's own hive_partitioning would take key=value from above the table's folder, too.
@@ -59,11 +64,18 @@ class Scanner:
         listed = typed(table.columns, [*(f"c{at}" for at in range(len(own))), *values])
         return f"SELECT {listed} FROM read_parquet({_listed(paths)}, {options})"
 
+    def check_unchanged(self) -> None:
+        """Fail if a file has been overwritten since it was listed, since the rows may then be of two versions."""
+        for folder, files in self._scanned:
+            for path, file in store.files_under(folder).items():
+                if files.get(path, file) != file:
+                    raise changed(f"{folder}/{path}")
+
     def _orc(self, table: Table, paths: list[str], values: list[str]) -> str:
         import pyarrow.dataset as ds
 
         names = [table.stored_names.get(name, name) for name in table.columns]
-        empty = table_of(self._database, self.query(table, "", {}))
+        empty = self._database.table(self.query(table, "", {}))
         schema = pa.schema(zip(names, empty.schema.types, strict=True))
         conditions = [ds.scalar(True)] * len(paths)
         for key, column in zip(table.partitioned_by, self._keys(table.columns, values, paths), strict=True):
@@ -77,10 +89,10 @@ class Scanner:
         """For each partition key, which are the last columns, its value in each path."""
         listed = typed(dict([*columns.items()][len(columns) - len(values) :]), values)
         query = f"SELECT {listed} FROM (SELECT unnest([{', '.join(map(literal, paths))}]) AS filename)"
-        return [*table_of(self._database, query).columns] if values else []
+        return [*self._database.table(query).columns] if values else []
 
     def found(self, location: str, folder: str, files: Files) -> Table:
-        """The table that these files are, going by the first of them."""
+        """Describe the table that these files are, though it was never declared."""
         keys = partitions.keys_of(min(files))
         kind, stored = self.stored_columns(folder, files)
         columns = {name.lower(): each for name, each in stored.items() if name.lower() not in keys}
@@ -94,23 +106,44 @@ class Scanner:
         )
 
     def stored_columns(self, folder: str, files: Files) -> tuple[str, Columns]:
-        """The format, and the columns as the files name them."""
+        """Return the format, and the columns of all the files as they name them, in types that hold every value."""
         paths, kind = self._paths(folder, files), self.format_of(folder, files)
-        if kind == "ORC":
-            import pyarrow.orc
+        if kind == "JSON":
+            # A key, or a list that is not empty, may come late.
+            options = f"{JSON_LINES}, sample_size = -1, maximum_sample_files = -1, map_inference_threshold = -1, "
+            options += "records = true, field_appearance_threshold = 0, dateformat = 'none', timestampformat = 'none'"
+            sources = [f"read_json({_listed(paths)}, {options})"]
+        else:
+            schemas = self._distinct_schemas(kind, paths)
+            names = {name for schema in schemas for name in schema.names}
+            if twice := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
+                raise DataError(f"The files in {folder} spell the column {twice[0]} in more than one letter case.")
+            sources = [self._source_like(kind, path, schema) for schema, path in schemas.items()]
+        union = " UNION ALL BY NAME ".join(f"SELECT * FROM {source}" for source in sources)
+        return kind, {name: presto_type(each) for name, each, *_ in self._database.execute(f"DESCRIBE {union}")}
 
-            with self._opened(paths[0]) as file:
-                self._database.register("stored", pyarrow.orc.ORCFile(file).schema.empty_table())
-        # A key, or a list that is not empty, may come late.
-        options = f"{JSON_LINES}, sample_size = -1, maximum_sample_files = -1, map_inference_threshold = -1"
-        source = {
-            "ORC": "stored",
-            "PARQUET": f"read_parquet({_listed(paths[:1])}, hive_partitioning = false)",
-            "JSON": f"read_json({_listed(paths)}, {options}, records = true, field_appearance_threshold = 0, "
-            "dateformat = 'none', timestampformat = 'none')",
-        }[kind]
-        described = self._database.execute(f"DESCRIBE SELECT * FROM {source}").fetchall()
-        return kind, {name: presto_type(each) for name, each, *_ in described}
+    def _distinct_schemas(self, kind: str, paths: list[str]) -> dict[Any, str]:
+        """Return the Arrow schemas of ORC or Parquet files, each with a file that has it."""
+        import pyarrow.orc
+        import pyarrow.parquet
+
+        def schema_of(path: str) -> Any:
+            with self._opened(path) as file:
+                schema = pyarrow.orc.ORCFile(file).schema if kind == "ORC" else pyarrow.parquet.read_schema(file)
+            return schema.remove_metadata()
+
+        schemas = {schema_of(paths[0]): paths[0]}
+        for path in paths[1:]:
+            with suppress(pa.ArrowException, GorError):  # a damaged file fails the queries that need its rows
+                schemas.setdefault(schema_of(path), path)
+        return schemas
+
+    def _source_like(self, kind: str, path: str, schema: Any) -> str:
+        """Return what DuckDB can select from to find the types of this file."""
+        if kind == "PARQUET":
+            return f"read_parquet({_listed([path])}, hive_partitioning = false)"
+        self._database.register(name := f"schema {next(self._numbers)}", schema.empty_table())
+        return quoted(name)
 
     def format_of(self, folder: str, files: Files) -> str:
         path = min(files)
@@ -129,7 +162,9 @@ class Scanner:
 
     def _paths(self, folder: str, files: Files) -> list[str]:
         urls = (f"{folder}/{path}" for path in files)
-        return [*map(self._objects.path_of, urls, files.values())] if is_url(folder) else [*urls]
+        return (
+            [*map(self._objects.path_of, urls, (file.size for file in files.values()))] if is_url(folder) else [*urls]
+        )
 
     def _system(self, path: str) -> Any:
         from pyarrow import fs
@@ -142,6 +177,12 @@ class Scanner:
 
         self._database.register_filesystem(objects := Objects())
         return objects
+
+
+def _refuse_logged_format(folder: str) -> None:
+    for log in LOGGED_FORMATS.keys() & store.all_names_in(folder):
+        problem = f"{folder} is a {LOGGED_FORMATS[log]} table, whose files may hold rows that have been replaced."
+        raise DataError(problem, "Export it as plain Parquet or ORC.")
 
 
 def _listed(paths: list[str]) -> str:

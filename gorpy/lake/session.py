@@ -16,7 +16,7 @@ from gorpy.errors import ParsingError, ResourceError, shown
 from gorpy.lake import history
 from gorpy.lake.catalog import Catalog, Name, Table
 from gorpy.lake.database import explained
-from gorpy.lake.engine import Engine, name_of, open_engine, used_parameters
+from gorpy.lake.engine import UNNAMED, Engine, name_of, open_engine, used_parameters
 from gorpy.lake.presto import Statement, parse
 from gorpy.lake.statements import CHANGES, Call
 from gorpy.storage.paths import Path, Paths, absolute, is_url, paths_in, sites_in
@@ -116,10 +116,13 @@ class Lake:
     def _rows(self, engine: Engine, statement: Statement, values: dict[str, object]) -> Rows | None:
         tree = statement.tree
         if isinstance(tree, exp.Query | exp.Values):
-            names, reader = engine.rows(engine.translated(tree, self._default_schema), values)
+            result = engine.rows(engine.translated(tree, self._default_schema), values)
+            names = [
+                f"_col{at}" if re.fullmatch(UNNAMED, name) else name for at, name in enumerate(result.schema.names)
+            ]
             names = [f"_{name}" for name in names] if isinstance(tree, exp.Values) else names
-            schema = pa.schema(zip(names, reader.schema.types, strict=True))
-            return Rows(schema, (batch.rename_columns(names) for batch in reader))
+            schema = pa.schema(zip(names, result.schema.types, strict=True))
+            return Rows(schema, (batch.rename_columns(names) for batch in result.batches))
         if isinstance(tree, exp.Describe) and isinstance(tree.this, exp.Table):
             return Rows.of(["Column", "Type"], engine.columns_of(name_of(tree.this, self._default_schema)).items())
         if isinstance(tree, exp.Show) and not tree.args.get("like"):

@@ -11,7 +11,6 @@ from sqlglot import exp
 from gorpy.errors import DataError, ParsingError, ResourceError, shown
 from gorpy.lake import store, writing
 from gorpy.lake.catalog import FORMATS, ZONES, Columns, Entry, Name, Schema, Table, View
-from gorpy.lake.database import batches_of
 from gorpy.lake.engine import UNNAMED, Engine, name_of
 from gorpy.lake.presto import PRESTO, Statement, quoted
 from gorpy.lake.scanning import typed
@@ -116,7 +115,7 @@ def _with_columns(table: Table, pairs: list[tuple[str, str]]) -> Table:
 def _rows(call: Call, table: Table, given: list[str], query: str) -> Iterator[Any]:
     listed = typed(table.columns, [quoted(name) if name in given else "NULL" for name in table.columns])
     whole = f"SELECT {listed} FROM ({query}) AS q({', '.join(map(quoted, given))})"
-    yield from batches_of(call.engine.database, whole, call.parameters)
+    yield from call.engine.rows(whole, call.parameters).batches
 
 
 def _declare(call: Call, table: Table) -> int:
@@ -143,18 +142,29 @@ def _declare(call: Call, table: Table) -> int:
     return 0
 
 
-def _stored_names(engine: Engine, table: Table, folder: str, files: dict[str, int]) -> dict[str, str]:
+def _stored_names(engine: Engine, table: Table, folder: str, files: store.Files) -> dict[str, str]:
     """A column that the files lack would be NULL throughout."""
     if (kind := engine.scanner.format_of(folder, files)) != table.format:
         raise DataError(f"The files in {folder} are {kind}, not {table.format}.", f"Give format = '{kind}'.")
     if kind == "JSON":
         return {}
-    stored = {each.lower(): each for each in engine.scanner.stored_columns(folder, files)[1]}
+    kinds = engine.scanner.stored_columns(folder, files)[1]
+    stored = {each.lower(): each for each in kinds}
     if all(re.fullmatch(UNNAMED, each) for each in stored):  # old Hive wrote no names
         stored = dict(zip(table.data_columns, stored, strict=False))
     for name in table.data_columns.keys() - stored.keys():
-        raise DataError(f"{folder}/{min(files)} has no column {name}.", f"It has: {', '.join(stored)}")
+        raise DataError(f"The table in {folder} has no column {name}.", f"It has: {', '.join(stored)}")
+    for name, declared in table.data_columns.items():
+        if _would_round(kinds[stored[name]], declared):
+            problem = f"{name} is declared {declared}, but the files in {folder} hold a {kinds[stored[name]]}."
+            raise DataError(problem, "Declare it as they have it, and round it with CAST.")
     return {name: stored[name] for name in table.data_columns if stored[name] != name}
+
+
+def _would_round(given: str, column: str) -> bool:
+    """Say whether values of the first type would lose their fractions in a column of the second."""
+    has_fraction = re.match(r"(ARRAY\()*(DOUBLE|REAL|DECIMAL(?!\(\d+, 0\)))", given)
+    return bool(has_fraction and re.fullmatch(r"(ARRAY\()*(\w*INT|INTEGER)\)*", column))
 
 
 def insert(call: Call) -> int:
@@ -169,7 +179,7 @@ def insert(call: Call) -> int:
     if len({*given} & {*table.columns}) != len(given) or len(given) != len(kinds):
         raise ParsingError(f"The query's columns do not fit {name}.", f"It has: {', '.join(table.columns)}")
     for column, kind in zip(given, kinds, strict=True):
-        if re.match("DOUBLE|REAL|DECIMAL", kind) and re.fullmatch(r"\w*INT|INTEGER", table.columns[column]):
+        if _would_round(kind, table.columns[column]):
             raise ParsingError(f"{column} holds integers, but is given a {kind}.", "Round it with CAST.")
     return writing.insert(engine.catalog, name, table, _rows(call, table, given, query))
 

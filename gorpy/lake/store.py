@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from gorpy.errors import ResourceError
 from gorpy.storage import output, remote
@@ -14,33 +16,70 @@ from gorpy.storage.paths import is_url
 ATTEMPTS = 200
 
 
+class File(NamedTuple):
+    """A data file as it was listed."""
+
+    size: int
+    version: str  # it differs once the file has been written again
+
+
+Files = dict[str, File]  # by their paths within a table's folder
+
+
+@contextmanager
+def scratch_folder(parent: str | None = None) -> Iterator[str]:
+    """Give a hidden folder that is removed afterwards. By default it lies among the system's temporary files."""
+    try:
+        if parent:
+            os.makedirs(parent, exist_ok=True)
+        folder = tempfile.TemporaryDirectory(".tmp", ".", parent)
+    except OSError as error:
+        raise ResourceError(f"Cannot write in {parent or 'the folder TMPDIR'}: {error.strerror}.") from error
+    with folder:
+        yield folder.name
+
+
 def is_within(path: str, folder: str) -> bool:
     path, folder = (each if is_url(each) else os.path.realpath(each) for each in (path, folder))
     return f"{path}/".startswith(f"{folder}/")
 
 
 def entries_of(folder: str) -> list[str]:
-    """None, if it is missing."""
-    with reading(folder, folder), suppress(FileNotFoundError, NotADirectoryError):
-        return [name for name in names_in(folder) if name and not name.startswith((".", "_"))]
-    return []
+    """List a folder's entries, but for hidden ones."""
+    return [name for name in all_names_in(folder) if name and not _is_hidden(name)]
 
 
-def files_under(folder: str) -> dict[str, int]:
-    """The sizes of the data files, by their paths within it. Hive skips empty ones, and names with . or _."""
-    sizes = {}
+def files_under(folder: str) -> Files:
+    """List a folder's data files. Hive skips empty ones, and names that start with . or _."""
     with reading(folder, folder):
-        if is_url(folder):
-            with suppress(FileNotFoundError), remote.system_of(folder) as system:
-                found = system.find(folder, detail=True)
-                sizes = {f"s3://{key}"[len(folder) + 1 :]: each["size"] for key, each in found.items()}
-        else:
-            for inner, folders, names in os.walk(folder, onerror=_unless_missing, followlinks=True):
-                folders[:] = [name for name in folders if not name.startswith((".", "_"))]
-                for path in (os.path.join(inner, name) for name in names):
-                    with suppress(FileNotFoundError):
-                        sizes[path[len(folder) + 1 :]] = os.path.getsize(path)
-    return {path: sizes[path] for path in sorted(sizes) if path and sizes[path] and not _is_hidden(path)}
+        files = dict(_objects_under(folder) if is_url(folder) else _local_files_under(folder))
+    return {path: files[path] for path in sorted(files) if path and files[path].size and not _is_hidden(path)}
+
+
+def _objects_under(folder: str) -> Iterator[tuple[str, File]]:
+    with suppress(FileNotFoundError), remote.system_of(folder) as system:
+        for key, found in system.find(folder, detail=True).items():
+            yield f"s3://{key}"[len(folder) + 1 :], File(found["size"], found.get("ETag", ""))
+
+
+def _local_files_under(folder: str) -> Iterator[tuple[str, File]]:
+    for inner, folders, names in os.walk(folder, onerror=_unless_missing, followlinks=True):
+        folders[:] = [name for name in folders if not _is_hidden(name)]
+        for path in (os.path.join(inner, name) for name in names if not _is_hidden(name)):
+            try:
+                found = os.stat(path)
+            except FileNotFoundError as error:
+                if os.path.islink(path):  # its rows are missing; anything else was removed since the listing
+                    raise ResourceError(f"{path} is a link that leads nowhere.", "Mend it, or remove it.") from error
+            else:
+                yield path[len(folder) + 1 :], File(found.st_size, f"{found.st_ino}-{found.st_mtime_ns}")
+
+
+def all_names_in(folder: str) -> list[str]:
+    """List a folder's entries, hidden ones too. A missing folder has none."""
+    with reading(folder, folder), suppress(FileNotFoundError, NotADirectoryError):
+        return names_in(folder)
+    return []
 
 
 def _unless_missing(error: OSError) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,15 @@ import pyarrow as pa
 from gorpy.errors import DataError, GorError, ResourceError
 from gorpy.lake import partitions, store
 from gorpy.lake.catalog import Catalog, Entry, Name, Table
-from gorpy.lake.database import Database, open_database, table_of
+from gorpy.lake.database import Database, open_database
 from gorpy.lake.presto import literal, quoted
 from gorpy.storage.paths import is_url
 from gorpy.streams.arrays import changes_in
 from gorpy.streams.arrow import number_array, values_of
 
 HELD_BYTES = 128 << 20
-MOST_PARTITIONS = 100_000
+ORC_SLICE_BYTES = 2 << 20  # Arrow cannot be interrupted while it encodes one
+MAX_PARTITIONS = 100_000
 
 
 def create(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any]) -> int:
@@ -56,10 +57,10 @@ def _add(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any], com
         return entry._replace(hidden=tuple(each for each in entry.hidden if each != writer))
 
     commit(catalog.entry(name))  # so that it fails before the work
-    with _draft_beside(folder) as draft:
+    with store.scratch_folder(None if is_url(folder) else os.path.dirname(os.path.realpath(folder))) as draft:
         paths, rows = _write_files(draft, writer, table, batches)
-        catalog.update(name, lambda entry: entry._replace(hidden=(*entry.hidden, writer)))
         try:
+            catalog.update(name, lambda entry: entry._replace(hidden=(*entry.hidden, writer)))
             for path in paths:
                 store.move(f"{draft}/{path}", f"{folder}/{path}")
             catalog.update(name, lambda entry: shown(commit(entry)))
@@ -72,16 +73,6 @@ def _add(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any], com
     return rows
 
 
-def _draft_beside(folder: str) -> tempfile.TemporaryDirectory[str]:
-    parent = None if is_url(folder) else os.path.dirname(os.path.realpath(folder))
-    try:
-        if parent:
-            os.makedirs(parent, exist_ok=True)
-        return tempfile.TemporaryDirectory(".tmp", ".", parent)
-    except OSError as error:
-        raise ResourceError(f"Cannot write {folder}: {error.strerror}.") from error
-
-
 def _write_files(draft: str, writer: str, table: Table, batches: Iterable[Any]) -> tuple[list[str], int]:
     """Within a partition, the rows keep their order: in each file, and by the files' names."""
     paths, rows, folders = [], 0, set()
@@ -90,12 +81,11 @@ def _write_files(draft: str, writer: str, table: Table, batches: Iterable[Any]) 
             rows += len(held)
             for folder, own in _by_partition(database, held, table.partitioned_by):
                 folders.add(folder)
-                if len(folders) > MOST_PARTITIONS:
-                    raise DataError(f"There would be over {MOST_PARTITIONS:,} partitions.", "Partition by less.")
+                if len(folders) > MAX_PARTITIONS:
+                    raise DataError(f"There would be over {MAX_PARTITIONS:,} partitions.", "Partition by less.")
                 paths.append(f"{folder}{writer}-{number:06}.{table.format.lower()}")
-                os.makedirs(f"{draft}/{folder}", exist_ok=True)
                 names = [table.stored_names.get(name, name) for name in own.column_names]
-                _write_file(database, f"{draft}/{paths[-1]}", table.format, own.rename_columns(names))
+                _write_file(database, f"{draft}/{paths[-1]}", table, own.rename_columns(names))
     return paths, rows
 
 
@@ -116,7 +106,7 @@ def _by_partition(database: Database, rows: Any, keys: list[str]) -> Iterator[tu
         return
     database.register("keys", rows.select(keys))
     values = ", ".join(f"CAST({quoted(key)} AS VARCHAR)" for key in keys)
-    coded = table_of(database, f"SELECT to_json([{values}]) FROM keys")[0].combine_chunks().dictionary_encode()
+    coded = database.table(f"SELECT to_json([{values}]) FROM keys")[0].combine_chunks().dictionary_encode()
     numbers, rows = values_of(coded.indices, np.int32), rows.drop_columns(keys)
     order = numbers.argsort(kind="stable")
     rows = rows if (np.diff(numbers) >= 0).all() else rows.take(number_array(order, None))
@@ -125,11 +115,24 @@ def _by_partition(database: Database, rows: Any, keys: list[str]) -> Iterator[tu
         yield partitions.folder_of(keys, json.loads(spelt)), rows.slice(start, stop - start)
 
 
-def _write_file(database: Database, path: str, kind: str, rows: Any) -> None:
-    if kind == "ORC":
-        import pyarrow.orc
+def _write_file(database: Database, path: str, table: Table, rows: Any) -> None:
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        if table.format == "ORC":
+            Path(path).write_bytes(_as_orc(rows))
+        else:
+            database.register("held", rows)
+            database.execute(f"COPY held TO {literal(path)} (FORMAT {table.format})")
+    except OSError as error:
+        raise ResourceError(f"Cannot write {table.location}: {error.strerror or error}.") from error
 
-        pyarrow.orc.write_table(rows, path, compression="zlib", stripe_size=16 << 20)  # every Presto reads zlib
-    else:
-        database.register("held", rows)
-        database.execute(f"COPY held TO {literal(path)} (FORMAT {kind})")
+
+def _as_orc(rows: Any) -> Any:
+    """Encode rows in memory: ORC's library aborts the process if a write to its file fails."""
+    import pyarrow.orc
+
+    sink, step = pa.BufferOutputStream(), max(len(rows) * ORC_SLICE_BYTES // max(rows.nbytes, 1), 1)
+    with pyarrow.orc.ORCWriter(sink, compression="zlib", stripe_size=16 << 20) as writer:  # every Presto reads zlib
+        for start in range(0, len(rows), step):
+            writer.write(rows.slice(start, step))
+    return sink.getvalue()

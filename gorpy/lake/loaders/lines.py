@@ -15,7 +15,7 @@ from gorpy.formats.files import InputFile
 from gorpy.formats.text.chunks import pipe_reader, reader_of, whole_lines
 from gorpy.formats.text.top import without_mark
 from gorpy.lake.catalog import Columns
-from gorpy.lake.database import Database, batches_of, explained, table_of
+from gorpy.lake.database import Database, explained
 from gorpy.lake.loaders.declaration import Input, bad
 from gorpy.lake.presto import literal
 from gorpy.lake.scanning import typed
@@ -75,7 +75,7 @@ class Layout(NamedTuple):
         checked = f"CASE WHEN len(c) < {self.least} OR {surplus} THEN {bad(problem, 'line')} ELSE c END"
         with explained():
             rows = f"SELECT {checked} AS c, place FROM ({cells} AS place FROM lines)"
-            return table_of(database, f"WITH rows AS NOT MATERIALIZED ({rows}) {query}")
+            return database.table(f"WITH rows AS NOT MATERIALIZED ({rows}) {query}")
 
     def batches(self, given: Input, query_for: Callable[[list[str]], str]) -> Iterator[Any]:
         """`query_for` is given each file's header. A first line that is a good row is not taken for one."""
@@ -113,4 +113,4 @@ def across_all(given: Input, batches: Iterable[Any], query: str) -> Iterator[Any
         given.database.execute(f"{statement} FROM batch")
         statement = "INSERT INTO held"
     if statement.startswith("INSERT"):
-        yield from batches_of(given.database, query)
+        yield from given.database.stream(query).batches
