@@ -360,7 +360,7 @@ def test_the_answer_is_prestos(local, select):
         ("CREATE VIEW project.v AS SELECT 1 x; CREATE OR REPLACE VIEW project.v AS SELECT * FROM project.v", "itself"),
         ("CREATE TABLE project.t (x INT); INSERT INTO project.t VALUES 2.5", "holds integers"),
         ("SELECT :x", ":x has no value"),
-        ("SELECT " + "substr(" * 20 + "'a'" + ", 1)" * 20, "nested too deep"),
+        ("SELECT " + "greatest(" * 20 + "'a'" + ", 'b')" * 20, "nested too deep"),
     ],
 )
 def test_what_is_refused(local, text, message):

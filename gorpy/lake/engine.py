@@ -14,9 +14,10 @@ from gorpy.errors import ParsingError, shown, suggestion
 from gorpy.lake import store
 from gorpy.lake.catalog import Catalog, Columns, Name, Table, View
 from gorpy.lake.database import Database, Result, open_database
-from gorpy.lake.presto import for_duckdb, literal, parse, presto_type, quoted
+from gorpy.lake.presto import literal, parse, presto_type, quoted
 from gorpy.lake.scanning import Scanner
 from gorpy.lake.store import Files
+from gorpy.lake.translation import for_duckdb
 from gorpy.streams.context import Settings
 
 UNNAMED = r"_col\d+"

@@ -1,4 +1,4 @@
-"""Presto's SQL: parsed by sqlglot, and written for DuckDB so that it gives Presto's answers."""
+"""Parse Presto's SQL with sqlglot, and spell its types, names and texts for DuckDB."""
 
 from __future__ import annotations
 
@@ -9,16 +9,31 @@ from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sqlglot import Dialect, ErrorLevel, TokenType, exp
+from sqlglot import Dialect, TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from gorpy.errors import ParsingError, Place
-from gorpy.lake.macros import FUNCTIONS, MACROS
+from gorpy.lake.aggregates import AGGREGATES
+from gorpy.lake.macros import FUNCTIONS, PREFIX
 
 PRESTO = Dialect.get_or_raise("presto")
-PREFIX = "presto_"
-MOST_CHARACTERS = 16 << 20
-MOST_NODES = 2_000_000  # once the macros, which repeat their arguments, are put in
+MAX_CHARACTERS = 16 << 20
+# Functions that are the same in DuckDB, and that sqlglot would change.
+AS_WRITTEN = {"concat_ws"}
+# Functions whose namesakes in DuckDB or sqlglot mean something else, with what to use instead.
+REFUSED = {
+    "entropy": "Compute it from counts, with log2.",
+    "json_array": "Cast an array to JSON.",
+    "json_exists": "Use json_extract.",
+    "json_value": "Use json_extract_scalar.",
+    "timezone_hour": "A timestamp cannot keep a zone of its own.",
+    "timezone_minute": "A timestamp cannot keep a zone of its own.",
+    "typeof": "DESCRIBE gives the types of a table or a view.",
+    "with_timezone": "A timestamp cannot keep a zone of its own.",
+}
+# Under another name, sqlglot leaves these functions and their arguments as they are.
+HIDDEN = {*FUNCTIONS, *AGGREGATES, *AS_WRITTEN, *REFUSED}
+ODD_NUMBER = re.compile(r"(?i)0[xob]\w+|[\d.]+_\w+")
 # Statements that refresh Hive's list of partitions. Here the folders are listed for each query.
 NEEDLESS = r"(?is)MSCK\s+REPAIR\s+TABLE\b.*|CALL\s+(\w+\.)?system\.sync_partition_metadata\b.*"
 
@@ -32,10 +47,10 @@ class Statement(NamedTuple):
 
 
 def parse(script: str) -> list[Statement]:
-    if len(script) > MOST_CHARACTERS:
-        raise ParsingError(f"The SQL is longer than {MOST_CHARACTERS >> 20} MB.")
+    if len(script) > MAX_CHARACTERS:
+        raise ParsingError(f"The SQL is longer than {MAX_CHARACTERS >> 20} MB.")
     statements: list[list[Any]] = [[]]
-    with _explained(script):
+    with explained(script):
         for token in PRESTO.tokenize(script):
             statements.append([]) if token.token_type is TokenType.SEMICOLON else statements[-1].append(token)
         return [_statement(script, tokens) for tokens in statements if tokens]
@@ -45,22 +60,34 @@ def _statement(script: str, tokens: list[Any]) -> Statement:
     text = script[tokens[0].start : tokens[-1].end + 1]
     if re.fullmatch(NEEDLESS, text):
         return Statement(text, None, "")
-    # Under another name, sqlglot leaves these functions and their arguments as they are.
     for token, following in pairwise(tokens):
         is_word = token.end - token.start + 1 == len(token.text)
-        if is_word and following.token_type is TokenType.L_PAREN and token.text.lower() in FUNCTIONS:
+        if is_word and following.token_type is TokenType.L_PAREN and token.text.lower() in HIDDEN:
             token.token_type, token.text = TokenType.VAR, PREFIX + token.text.lower()
-    (tree,) = PRESTO.parser().parse(tokens, script)
+    (tree,) = PRESTO.parser().parse([*_with_exact_numbers(script, tokens)], script)
     assert tree
     for name in tree.find_all(exp.Identifier):  # it was a table with a list of columns
-        if name.name.removeprefix(PREFIX) in FUNCTIONS and not script.startswith(PREFIX, name.meta.get("start", 0)):
+        if name.name.removeprefix(PREFIX) in HIDDEN and not script.startswith(PREFIX, name.meta.get("start", 0)):
             name.set("this", name.name.removeprefix(PREFIX))
     first_as = next((token.end + 1 for token in tokens if token.token_type is TokenType.ALIAS), 0)
     return Statement(text, tree, script[first_as : tokens[-1].end + 1].strip())
 
 
+def _with_exact_numbers(script: str, tokens: list[Any]) -> Iterator[Any]:
+    """Give DECIMAL '1.25' its precision, and refuse the numbers that sqlglot takes for something else."""
+    for token, following in pairwise([*tokens, None]):
+        is_numeric = token.token_type in (TokenType.NUMBER, TokenType.HEX_STRING, TokenType.BIT_STRING)
+        if is_numeric and (odd := ODD_NUMBER.match(script, token.start)):
+            raise ParsingError(f"The number {odd[0]} is not supported.", "Write it in plain decimal digits.")
+        yield token
+        if token.token_type is TokenType.DECIMAL and following and following.token_type is TokenType.STRING:
+            digits, scale = sum(map(str.isdigit, following.text)), len(following.text.strip().partition(".")[2])
+            yield from PRESTO.tokenize(f"({digits}, {scale})")
+
+
 @contextmanager
-def _explained(script: str) -> Iterator[None]:
+def explained(script: str) -> Iterator[None]:
+    """Turn sqlglot's errors into one that shows their place in the script."""
     try:
         yield
     except SqlglotError as error:
@@ -73,50 +100,8 @@ def _explained(script: str) -> Iterator[None]:
         raise ParsingError(f"Line {found['line']} is not Presto's SQL: {problem}.", "", place) from error
 
 
-def for_duckdb(tree: Any) -> tuple[str, dict[str, str]]:
-    """The query, and the macros that it needs. The tree is changed."""
-    sizes: dict[int, int] = {}
-    for node in reversed([*tree.walk()]):  # children before their parents
-        size = 1 + sum(sizes.pop(id(child), 1) for child in node.iter_expressions())
-        if (new := _rewritten(node)) is not node:
-            node.replace(new)
-        sizes[id(new)] = size * (4 if isinstance(new, exp.Anonymous) and new.name.startswith(PREFIX) else 1)
-        if sizes[id(new)] > MOST_NODES:
-            raise ParsingError("An expression is nested too deep.", "Compute its parts in a subquery.")
-    names = {node.name.removeprefix(PREFIX) for node in tree.find_all(exp.Anonymous) if node.name.startswith(PREFIX)}
-    with _explained(""):
-        text = tree.sql("duckdb", unsupported_level=ErrorLevel.RAISE, comments=False, copy=False)
-    return text, {PREFIX + name: MACROS[name] for name in names & MACROS.keys()}
-
-
-def _macro(name: str, *arguments: Any) -> Any:
-    return exp.Anonymous(this=PREFIX + name, expressions=[each for each in arguments if each is not None])
-
-
-def _rewritten(node: Any) -> Any:
-    if isinstance(node, exp.Div) and not (node.expression.is_number and node.expression.to_py()):
-        return _macro("divide", node.this, node.expression)
-    if isinstance(node, exp.Substring):
-        return _macro("substr", node.this, node.args.get("start"), node.args.get("length"))
-    if isinstance(node, exp.Bracket) and not node.args.get("safe") and len(node.expressions) == 1:
-        return _macro("subscript", node.this, node.expressions[0])
-    if isinstance(node, exp.DateDiff):
-        unit = exp.Literal.string(node.text("unit"))
-        return exp.Anonymous(this="date_sub", expressions=[unit, node.expression, node.this])  # whole units
-    if isinstance(node, exp.Cast) and (isinstance(node.this, exp.Null) or node.this.is_int):
-        return node
-    if isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.INTEGER_TYPES):
-        return type(node)(this=_macro("whole", node.this), to=node.to)
-    if isinstance(node, exp.Cast) and node.to.is_type("varchar") and node.to.expressions:
-        return exp.Left(this=exp.cast(node.this, "varchar"), expression=node.to.expressions[0].this)
-    if isinstance(node, exp.Unnest) and len(node.expressions) > 1 and not node.args.get("offset"):
-        columns = [exp.Anonymous(this="unnest", expressions=[each]) for each in node.expressions]
-        return exp.Subquery(this=exp.Select(expressions=columns), alias=node.args.get("alias"))
-    return node
-
-
 def duckdb_type(presto: str) -> str:
-    with _explained(presto):
+    with explained(presto):
         return exp.DataType.build(presto, dialect=PRESTO).sql("duckdb")
 
 
@@ -124,7 +109,7 @@ def presto_type(duckdb: str) -> str:
     """The nearest that a file can hold."""
     nearest = {"INT128": "BIGINT", "UTINYINT": "SMALLINT", "USMALLINT": "INT", "UINT": "BIGINT", "UBIGINT": "BIGINT"}
     nearest |= {"NULL": "VARCHAR", "JSON": "VARCHAR", "UUID": "VARCHAR", "TIMESTAMP_NS": "TIMESTAMP"}
-    with _explained(duckdb):
+    with explained(duckdb):
         kind = exp.DataType.build(duckdb.replace('"NULL"', "VARCHAR"), dialect="duckdb")
         for each in kind.find_all(exp.DataType):
             each.set(
