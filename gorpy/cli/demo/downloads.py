@@ -10,7 +10,15 @@ from gorpy.cli.demo.rows import write_rows
 
 GENES = range(1, 21)
 TISSUES = {"UBERON:0002107": "liver", "UBERON:0000955": "brain"}
-BGEE_NAMES = ("Experiment ID", "Library ID", "Library type", "Gene ID", "Anatomical entity ID", "Name", "FPKM")
+BGEE_NAMES = (
+    "Experiment ID",
+    "Library ID",
+    "Library type",
+    "Gene ID",
+    "Anatomical entity ID",
+    "Anatomical entity name",
+    "FPKM",
+)
 
 
 def write_downloads(folder: Path, random: Random) -> None:
