@@ -7,6 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from random import Random
 
+import pysam
 import pytest
 
 from gorpy.errors import DataError, GorError, UsageError
@@ -20,6 +21,7 @@ MITAB = (
 PROTEINS = [326, 326, "protein", "protein"]
 EDGE = ["p1", "ebi-1", "uniprotac", "intact", 10090, *PROTEINS, [4, 18], [915], [469], [9], 9606]
 HUMAN = ["p1", "p2", "uniprotac", "uniprotac", 9606, *PROTEINS]
+BGEE = "Gene ID,Anatomical entity ID,Anatomical entity name"
 BED = "track name=x\n1,100,200,NM_1,0,-,0,0,0,3,10;5;20;,0;30;80;\n"
 GENES = {"id_type": "RefSeq", "genome": "hg38", "source_db": "ucsc"}
 OBO = "format-version: 1.2\n\n[Term]\nid: GO:0000003\nname: a b\\, c\nnamespace: n\n"
@@ -38,7 +40,7 @@ CASES = {
     "dbsnp": ("##x\n#CHROM,POS\n1,10,rs1,A,C;G,.\n", {}, [[10, "rs1", "A", "C,G", "chr1"]], "1,x,rs2,A,C"),
     "genes": (BED, GENES, [["gene", "refseq", "nm_1", "hg38", 100, 200, "-", "ucsc", "chr1"]], "1,5,x,a,0,+"),
     "bgee": (
-        'E,L,T,Gene ID,Anatomy,Name,7,8,9,10,11,FPKM\ne,l,t,ENSG1,UBERON:0002107,"left lobe",,,,,,1.123456789\n'
+        f'E,L,T,{BGEE},7,8,9,10,11,FPKM\ne,l,t,ENSG1,UBERON:0002107,"left lobe",,,,,,1.123456789\n'
         "e,l,t,ENSG2,CL:0000015,germ cell,,,,,,NA\n",
         {},
         [
@@ -50,9 +52,9 @@ CASES = {
     "goa": (
         "!gaf\n"
         + "UniProtKB,P1,s,,GO:0000005,r,IEA,,,,,,taxon:9606\n" * 2
-        + "UniProtKB,P1,s,NOT|enables,GO:0000006,r,IDA\n",
+        + "UniProtKB,P1,s,NOT|enables,GO:0000006,r,IDA,,,,,,taxon:9606\n",
         {},
-        [["P1", "uniprotac", "5", "Inferred from Electronic Annotation (IEA)", 9606]],
+        [["p1", "uniprotac", "5", "Inferred from Electronic Annotation (IEA)", 9606]],
         "UniProtKB,P1,s,,GO:0000005,r,XYZ,,,,,,taxon:9606",
     ),
     "oma": (
@@ -111,7 +113,7 @@ CASES = {
         "ENSP1 ENSP2 3",
     ),
     "bioplex": (
-        'GeneA,GeneB\n1,2,"P1","P2",a,b,1e-9,0.25,0.75\n',
+        'GeneA,GeneB,UniprotA,UniprotB,SymbolA,SymbolB,pW,pNI,pInt\n1,2,"P1","P2",a,b,1e-9,0.25,0.75\n',
         {},
         [[*HUMAN, [1], [190], [], [28514442], 1e-9, 0.25, 0.75, 9606]],
         "1,2,P1,P2,a,b,low,0,1",
@@ -123,7 +125,7 @@ CASES = {
         "P1,P2,,,,,,,5",
     ),
     "omnipath": (
-        "source,target\nP1,P2,0,1,1,x,IntAct+Other+SIGNOR,7+SIGNOR:8\n",
+        "source,target,is_directed,is_stimulation,is_inhibition,dip_url,sources,references\nP1,P2,0,1,1,x,IntAct+Other+SIGNOR,7+SIGNOR:8\n",
         {"taxon": 9606, "methods": 1},
         [[*HUMAN, [1], [624], [469, 2214], [7, 8], 9606]],
         "P1,P2,2,0,0,x,,",
@@ -178,7 +180,7 @@ def test_exons_and_introns():
 
 
 def test_bgee_has_no_score_for_arrays():
-    text = "E,Chip ID,Probeset ID,Gene ID,A,N,7,8,9,10,11,Detection flag\ne,c,p,G1,UBERON:1,x,,,,,7.5,present\n"
+    text = f"E,Chip ID,Probeset ID,{BGEE},7,8,9,10,11,Detection flag\ne,c,p,G1,UBERON:1,x,,,,,7.5,present\n"
     with pytest.raises(DataError, match="line 2: 'G1' does not show its species"):
         loaded("bgee", text)
     assert loaded("bgee", text, taxon=1) == [["g1", "ensembl", 1, "x", "bgee", None, 1]]
@@ -238,3 +240,115 @@ def test_options_and_names_are_checked():
 def test_an_empty_file_is_an_error(source):
     with pytest.raises(DataError, match=r"^in\.txt"):
         loaded(source, "", **CASES[source][1])
+
+
+HEADERS = {
+    "intact": "ID(s) interactor A,ID(s) interactor B,Alt. ID(s) interactor A,Alt. ID(s) interactor B,5,6,"
+    "Interaction detection method(s),8,Publication Identifier(s),Taxid interactor A,Taxid interactor B,"
+    f"Interaction type(s),Source database(s)\n{MITAB}",
+    "irefindex": f"uidA,uidB,altA,altB,5,6,method,8,pmids,taxa,taxb,interactionType,sourcedb\n{MITAB}",
+    "hint": "Uniprot_A,Uniprot_B,pmid:method:quality:type\nP1,P2,5:0018:HT:binary|5;PDB_1:0398:LC:binary\n",
+    "genes": "chrom,chromStart,chromEnd,name,score,strand\n1,100,200,NM_1,0,-\n",
+    "dbsnp": "CHROM,POS,ID,REF,ALT\n1,10,rs1,A,C;G\n",
+    "oma": "Protein 1,Protein 2,Orthology type,OMA group\nQ1,Q2_MOUSE,1:1,7\n",
+    "string": CASES["string"][0].replace(" ", ","),
+    **{source: CASES[source][0] for source in ("bgee", "bioplex", "omnipath", "dorothea")},
+}
+
+
+@pytest.mark.parametrize("mark", ["", "#"])
+@pytest.mark.parametrize("source", HEADERS)
+def test_columns_are_taken_by_name(source, mark):
+    _, options, wanted, _ = CASES[source]
+    rows = [[*line.split(","), "extra"][::-1] for line in HEADERS[source].splitlines()]
+    assert loaded(source, mark + "".join(",".join(row) + "\n" for row in rows), **options) == wanted
+
+
+@pytest.mark.parametrize(
+    ("source", "column"),
+    [("bgee", "FPKM"), ("bgee", "Gene ID"), ("omnipath", "references"), ("dorothea", "mor"), ("bioplex", "UniprotB")],
+)
+def test_a_missing_column_is_named(source, column):
+    with pytest.raises(DataError, match=f"has no column {column}"):
+        loaded(source, HEADERS[source].replace(column, "other"), **CASES[source][1])
+
+
+@pytest.mark.parametrize("source", ["intact", "biogrid", "genes", "hint"])
+def test_a_bad_first_row_is_not_taken_for_a_header(source):
+    text, options, _, line = CASES[source]
+    with pytest.raises(DataError, match="line 1: "):
+        loaded(source, f"{line.strip()}\n{text.splitlines()[-1]}\n", **options)
+
+
+def test_files_that_were_joined():
+    text, options, wanted, _ = CASES["dorothea"]
+    assert loaded("dorothea", text * 2, **options) == wanted * 2
+    with pytest.raises(DataError, match="line 3: another header"):
+        loaded("dorothea", text + "#target,confidence,tf,mor\nP2,A,P1,1\n", "u", **options)
+
+
+def test_a_csv_file_and_a_file_that_is_named_twice():
+    text, options, wanted, _ = CASES["dorothea"]
+    Path("in.csv").write_text(text)
+    assert Lake("lake").load("dorothea", "in.csv", "t", **options) == len(wanted)
+    with pytest.raises(UsageError, match="each once"):
+        Lake("lake").load("dorothea", ["in.csv", "./in.csv"], "u", **options)
+
+
+def test_bgee_has_one_unit_and_each_genes_species(caplog):
+    Path("both").write_text(spelt(f"{BGEE},TPM,FPKM\nENSG1,UBERON:1,x,16,14\nENSMUSG1,UBERON:1,x,1,1\n"))
+    Path("tpm").write_text(spelt(f"{BGEE},TPM\nENSG1,UBERON:1,x,16\n"))
+    Path("fpkm").write_text(spelt(f"{BGEE},FPKM\nENSG1,UBERON:1,x,14\n"))
+
+    def scores(table, *files, **options):
+        Lake("lake").load("bgee", files, table, taxon=9606, **options)
+        return Lake("lake").sql(f"SELECT score FROM landing.{table}")[0].to_pylist()
+
+    assert (scores("a", "both", "fpkm"), scores("b", "both", unit="tpm")) == ([14, 14], [16])
+    assert "1 not of the taxon 9606" in caplog.text and "TPM" not in caplog.text
+    assert scores("c", "both", "tpm") == [16, 16] and "scores are TPM" in caplog.text
+    with pytest.raises(DataError, match="fpkm has no column TPM"):
+        scores("d", "tpm", "fpkm")
+
+
+def test_what_is_left_out_is_counted(caplog):
+    negative = MITAB.replace("\n", ",-" * 22 + ",true\n")
+    assert loaded("mentha", negative.replace("true", "false") + negative) == [EDGE]
+    assert caplog.messages == ["Left out: 1 negative interactions."]
+    with pytest.raises(DataError, match="Every row would be left out: 1 not of the taxon 4932"):
+        loaded("mentha", MITAB, "u", taxon=4932)
+
+
+def test_ids_are_spelt_alike():
+    rows = loaded("oma", "NP_000537,ENSMUSG01.12,1:1,7\nTP53_HUMAN,A0A1_9MURI,1:1,8\n", taxon=1, to_taxon=2)
+    assert [row[1:3] for row in rows] == [["np_000537", "ensmusg01"], ["tp53", "a0a1"]]
+    assert loaded("genes", "1 5 9 ENST01.4 0 +\n", "u")[0][2] == "enst01"
+    line = MITAB.replace("uniprotkb:P1", "UniProtKB:P1(text)").replace("intact:x", "uniprotkb:TP53(gene name)")
+    assert loaded("intact", line, "v")[0][:4] == ["p1", "q2", "uniprotac", "uniprotac"]
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"), [("NC_000023.11", "chrX"), ("MT", "chrM"), ("Chr2L", "chr2L"), ("GL000192.1", "GL000192.1")]
+)
+def test_chromosomes_are_spelt_alike(name, wanted):
+    texts = {"dbsnp": f"{name},1,rs1,A,C\n", "genes": f"{name},1,2,x,0,+\n", "genome": f">{name}\nA\n"}
+    assert {loaded(source, text, source)[0][-1] for source, text in texts.items()} == {wanted}
+
+
+def test_a_file_that_is_cut_short():
+    with pytest.raises(DataError, match="line 3: the file seems to be cut short"):
+        loaded("bgee", f"{BGEE},TPM,Rank\nENSG1,UBERON:1,x,16.5,1\nENSG2,UBERON:1,x,1")
+    with pysam.BGZFile("whole.gz", "wb") as file:
+        file.write(spelt(CASES["dbsnp"][0]).encode())
+    with pytest.raises(DataError, match="truncated"):
+        loaded("dbsnp", Path("whole.gz").read_bytes()[:-28])
+
+
+def test_the_items_of_a_list_keep_their_places():
+    text = 'strands,counts,note\n[]varchar,[]int,varchar\n+;-,1;;3;,"a ""b"""\n'
+    assert loaded("table", text) == [[["+", "-"], [1, None, 3], 'a "b"']]
+
+
+def test_the_stanzas_of_a_term_are_merged():
+    text = "[Term]\nid: A:1\nname: a\nis_a: A:2\n[Term]\nid: A:1\nrelationship: BFO:0000050 A:3\n"
+    assert [row[:4] for row in loaded("uberon", text)] == [["a:1", "a", [], ["a:2", "a:3"]]]

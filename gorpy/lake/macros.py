@@ -98,7 +98,7 @@ _NUMBERS = {
     "round": "(x) AS round(x), (x, digits) AS presto_rounded(x, CAST(digits AS INTEGER))",
     "sign": "(x) AS CASE WHEN presto_not_a_number(x) THEN x ELSE sign(x) END",
     "to_base": "(x, radix) AS CASE WHEN x < 0 THEN '-' ELSE '' END || lower(to_base(abs(x), radix))",
-    "truncate": "(x) AS trunc(x), (x, digits) AS coalesce(trunc(x, digits), x)",  # coalesce keeps a decimal's scale
+    "truncate": "(x) AS trunc(x), (x, digits) AS cast_to_type(trunc(x, digits), x)",
 }
 _TEXTS = {
     "ltrim": _trimming("ltrim"),
@@ -184,7 +184,8 @@ _HELPERS = {
     "THEN a * CAST(CASE WHEN signbit(b) THEN '-inf' ELSE 'inf' END AS DOUBLE) ELSE a / b END",
     # Presto scales a double and then rounds it, so that 2.675 gives 2.68 although its true value is a little less.
     "rounded": f"(x, digits) AS CASE WHEN {_is_float('x')} AND abs(x * pow(10, digits)) < 1e15 "
-    "THEN cast_to_type(round(x * pow(10, digits)) / pow(10, digits), x) ELSE coalesce(round(x, digits), x) END",
+    "THEN cast_to_type(round(x * pow(10, digits)) / pow(10, digits), x) "
+    "ELSE cast_to_type(round(x, digits), x - x) END",
     "half_up": "(x, digits) AS presto_rounded(CAST(x AS DOUBLE) * (1 + 4e-16), digits)",
     "stepped": _typed("a, b, step", "presto_steps(_step - _step, _a, _b, _step)"),
     # Each date is counted from the first, so that the 31st comes back after February.

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gorpy.errors import UsageError, shown, suggestion
+from gorpy.errors import DataError, UsageError, shown, suggestion
 from gorpy.lake import writing
 from gorpy.lake.catalog import Name, Table
 from gorpy.lake.engine import Engine
-from gorpy.lake.loaders import genome, interactions, ontologies, tables
-from gorpy.lake.loaders.declaration import REQUIRED, Input, Options
+from gorpy.lake.loaders import expression, genome, interactions, ontologies, tables, typed_table
+from gorpy.lake.loaders.declaration import REQUIRED, Input, Options, note
 from gorpy.scripts.jobs import context_for
+from gorpy.storage.paths import is_url
 
-SOURCES = tables.SOURCES | genome.SOURCES | ontologies.SOURCES | interactions.SOURCES
+SOURCES = (
+    typed_table.SOURCES
+    | tables.SOURCES
+    | expression.SOURCES
+    | genome.SOURCES
+    | ontologies.SOURCES
+    | interactions.SOURCES
+)
 # Each option's type, and its meaning. A tuple is of integers.
 OPTIONS: dict[str, tuple[type, str]] = {
     "taxon": (int, "the species' NCBI number; where the file has its own, only this one is kept"),
@@ -20,6 +31,7 @@ OPTIONS: dict[str, tuple[type, str]] = {
     "id_type": (str, "the type of the ids, such as uniprotac"),
     "length": (int, "the bases in a piece"),
     "kind": (str, "gene, exon, intron or micro_rna"),
+    "unit": (str, "fpkm or tpm; by default fpkm, if every file has it"),
     "genome": (str, "the build, such as hg38"),
     "source_db": (str, "where the file is from"),
     "molecule_type": (int, "a PSI-MI number; by default 326, protein"),
@@ -39,16 +51,29 @@ def load(engine: Engine, source: str, files: list[str], name: Name, given: Optio
         raise UsageError(
             f"There is no source {shown(source)}.", f"{suggestion(source, SOURCES)}There are: {', '.join(SOURCES)}"
         )
-    if not files or len({*files}) < len(files):
+    if not files or len({name if is_url(name) else os.path.realpath(name) for name in files}) < len(files):
         raise UsageError("Give one or more files, each once.")
     options = {**SOURCES[source].options, **{key: _checked(source, key, value) for key, value in given.items()}}
     if missing := [flag_of(key) for key, value in options.items() if value is REQUIRED]:
         raise UsageError(f"{source} needs {' and '.join(missing)}, which its files do not say.")
     with context_for(" ".join(files)) as context:
-        columns, key, batches = SOURCES[source].load(Input(context, engine.database, files, options))
+        left_out: Counter[str] = Counter()
+        columns, key, batches = SOURCES[source].load(Input(context, engine.database, files, options, left_out))
         kind = "JSON" if name.schema == "landing" else "ORC"
         table = Table("loaded", engine.catalog.home(name), kind, columns, [key] * bool(key), {})
-        return writing.create(engine.catalog, name, table, batches)
+        return writing.create(engine.catalog, name, table, _accounted_for(batches, left_out))
+
+
+def _accounted_for(batches: Iterable[Any], left_out: Counter[str]) -> Iterator[Any]:
+    """Pass the batches on, and then say what was left out. If that is everything, the options are wrong."""
+    rows = 0
+    for batch in batches:
+        rows += len(batch)
+        yield batch
+    if account := "; ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count):
+        if not rows:
+            raise DataError(f"Every row would be left out: {account}.")
+        note(f"Left out: {account}.")
 
 
 def _checked(source: str, key: str, value: Any) -> Any:

@@ -1,22 +1,33 @@
 """How a source is declared, and the pieces of DuckDB's SQL that its rules are written in.
 
-In that SQL, a line's cells are the list `c`, and `place` says where the line is.
+In that SQL, the table `rows` has a column for each field of the source's layout, and `place` says where the line is.
 """
 
 from __future__ import annotations
 
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from gorpy.lake.catalog import Columns
 from gorpy.lake.database import Database
-from gorpy.lake.presto import literal
+from gorpy.lake.presto import literal, quoted
 from gorpy.streams.context import Context
 
 Options = Mapping[str, Any]
 REQUIRED: Any = ...
 TEXT, INTEGER = "VARCHAR", "INTEGER"
+LEFT_OUT = "left out"  # a column of a source's query: why the row is not loaded, or NULL
+ID_TYPES = {
+    **dict.fromkeys(["uniprotkb", "uniprot", "uniprot/swiss-prot", "uniprot/trembl"], "uniprotac"),
+    **dict.fromkeys(["entrez gene/locuslink", "entrezgene/locuslink", "entrez gene"], "geneid"),
+    "fb": "flybase",
+    "wb": "wormbase",
+}
+
+note = logging.getLogger("gorpy.lake").warning  # it goes to standard error, unless the host sets up logging
 
 
 class Input(NamedTuple):
@@ -24,6 +35,7 @@ class Input(NamedTuple):
     database: Database
     files: list[str]
     options: Options
+    left_out: Counter[str]  # how many rows of the files are not loaded, for each reason
 
 
 class Loaded(NamedTuple):
@@ -44,9 +56,27 @@ def bad(problem: str, value: str = "") -> str:
     return f"error('<<' || place || ': ' || {shown}{literal(problem)} || '>>')"
 
 
-def cell(number: int) -> str:
-    """From 1, without spaces and quotes around it."""
-    return f"trim(c[{number}], ' \"')"
+def raw_cell(field: str) -> str:
+    """Write a field's cell as it is. It is NULL if the file or the line does not have it."""
+    return quoted(f"cell {field}")
+
+
+def cell(field: str) -> str:
+    """Write a field's cell without the spaces and quotes around it."""
+    return f"trim({raw_cell(field)}, ' \"')"
+
+
+def left_out(reasons: Mapping[str, str]) -> str:
+    """Write the column LEFT_OUT, from the conditions for each reason."""
+    cases = " ".join(f"WHEN {condition} THEN {literal(reason)}" for reason, condition in reasons.items())
+    return f"CASE {cases} END AS {quoted(LEFT_OUT)}"
+
+
+def other_species(options: Options, *taxa: str) -> dict[str, str]:
+    """Give the reason for which --taxon leaves a row out, if that was given."""
+    if not (taxon := options["taxon"]):
+        return {}
+    return {f"not of the taxon {taxon}": " OR ".join(f"{each} IS DISTINCT FROM {taxon}" for each in taxa)}
 
 
 def matching(value: str, pattern: str, what: str) -> str:
@@ -69,7 +99,14 @@ def unless(value: str, gaps: str, result: str) -> str:
 
 
 def identifier(value: str) -> str:
-    return f"lower({matching(value, '.+', 'an id')})"
+    """Write a cell that must not be empty as an id."""
+    return normal_id(matching(value, ".+", "an id"))
+
+
+def normal_id(value: str) -> str:
+    """Spell an id as every table does, so that they join: in lower case, and Ensembl's without its version."""
+    bare = r"CASE WHEN starts_with(id, 'ens') THEN regexp_replace(id, '^(ens[a-z]*\d+)\.\d+$', '\1') ELSE id END"
+    return f"invoke(lambda id: {bare}, lower({value}))"
 
 
 def items(value: str, separator: str) -> str:
@@ -80,7 +117,5 @@ def items(value: str, separator: str) -> str:
 
 def id_type(value: str) -> str:
     """As UniProt's cross-references are called."""
-    names = {"uniprotkb": "uniprotac", "uniprot": "uniprotac", "entrez gene/locuslink": "geneid"}
-    names["entrezgene/locuslink"] = "geneid"
-    cases = " ".join(f"WHEN {literal(name)} THEN {literal(ours)}" for name, ours in names.items())
+    cases = " ".join(f"WHEN {literal(name)} THEN {literal(ours)}" for name, ours in ID_TYPES.items())
     return f"CASE lower({value}) {cases} ELSE lower({value}) END"

@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from gorpy.errors import DataError, UsageError, shown
 from gorpy.kernels.cells import Text
+from gorpy.lake.loaders.chromosomes import chromosome_name
 from gorpy.lake.loaders.declaration import Input, Loaded, Source
 from gorpy.lake.loaders.lines import chunks_of
-from gorpy.lake.loaders.tables import BARE_CHROMOSOME
 from gorpy.streams.arrow import number_array, text_array
 
 COLUMNS = {"length": "INTEGER", "start": "INTEGER", "stop": "INTEGER", "sequence": "VARCHAR", "chr": "VARCHAR"}
@@ -40,13 +40,13 @@ def _batches(given: Input, length: int) -> Iterator[Any]:
 
 
 def _stretches(given: Input) -> Iterator[tuple[bytes, bytes]]:
-    seen = set()
+    seen, filled = set(), set()
     for file in given.files:
         name = b""
-        for line, chunk in chunks_of(given, file):
+        for line, chunk, _ in chunks_of(given, file):
             for part in re.split(rb"(?m)^(>.*\n)", chunk) if b">" in chunk else [chunk]:
                 if part.startswith(b">"):
-                    name = re.sub(rb"^(%b)$" % BARE_CHROMOSOME.encode(), rb"chr\1", b"".join(part[1:].split()[:1]))
+                    name = chromosome_name(b"".join(part[1:].split()[:1]).decode()).encode()
                     if not name or name in seen:
                         raise DataError(f"{file}, line {line}: the sequence '{shown(name)}' needs a name of its own.")
                     seen.add(name)
@@ -56,10 +56,12 @@ def _stretches(given: Input) -> Iterator[tuple[bytes, bytes]]:
                         raise DataError(
                             f"{file}, line {line}: '{shown(odd)}' is not a base of a FASTA file's sequence."
                         )
+                    filled.add(name)
                     yield name, bases
                 line += part.count(b"\n")
         if not name:
             raise DataError(f"{file} has no sequence.")
+    given.left_out["sequences with no bases"] += len(seen - filled)
 
 
 def _pieces(name: bytes, done: int, bases: bytes, length: int) -> Any:

@@ -25,11 +25,15 @@ from gorpy.lake.loaders.declaration import (
     identifier,
     items,
     matching,
+    normal_id,
     number,
+    other_species,
+    raw_cell,
     unless,
     whole,
 )
-from gorpy.lake.loaders.lines import Layout, Rules, columns_of, select
+from gorpy.lake.loaders.layouts import Field, Layout, Shape
+from gorpy.lake.loaders.lines import Rules, columns_of, select
 from gorpy.lake.presto import literal
 from gorpy.storage.paths import absolute
 
@@ -41,6 +45,26 @@ SIGNALINK = """
     SELECT edge.rowid, a.name, b.name, '', '', '', '', interaction_detection_method, '', publication_ids,
         a.tax_id, b.tax_id, interaction_types, ''
     FROM edge LEFT JOIN node a ON a.id = interactor_a_node_id LEFT JOIN node b ON b.id = interactor_b_node_id"""
+
+# The names are IntAct's, BioGRID's and iRefIndex's.
+MITAB = Layout(
+    {
+        "id_a": Field(1, ("ID(s) interactor A", "ID Interactor A", "uidA", "Unique identifier for interactor A")),
+        "id_b": Field(2, ("ID(s) interactor B", "ID Interactor B", "uidB", "Unique identifier for interactor B")),
+        "alternatives_a": Field(3, ("Alt. ID(s) interactor A", "altA")),
+        "alternatives_b": Field(4, ("Alt. ID(s) interactor B", "altB")),
+        "methods": Field(7, ("Interaction detection method(s)", "Interaction Detection Method", "method")),
+        "publications": Field(9, ("Publication Identifier(s)", "pmids")),
+        "taxon_a": Field(10, ("Taxid interactor A", "taxa")),
+        "taxon_b": Field(11, ("Taxid interactor B", "taxb")),
+        "types": Field(12, ("Interaction type(s)", "interactionType")),
+        "sources": Field(13, ("Source database(s)", "Source Database", "sourcedb")),
+        "molecule_a": Field(21, ("Type(s) interactor A", "interactor_type_A"), is_optional=True),
+        "molecule_b": Field(22, ("Type(s) interactor B", "interactor_type_B"), is_optional=True),
+        "negative": Field(36, ("Negative",), is_optional=True),
+    },
+    is_standard=True,
+)
 
 
 class End(NamedTuple):
@@ -63,6 +87,7 @@ class Interactions(NamedTuple):
     pmids: str = "[]"
     more: Rules | None = None
     is_molecula: bool = False  # Sherlock's loaders spell three columns in two ways
+    negated: str = "false"  # whether the row says that they do not interact
 
     def rules(self, options: Options) -> Rules:
         molecule, source = ("molecula", "databases") if self.is_molecula else ("molecule", "database")
@@ -92,11 +117,12 @@ class Interactions(NamedTuple):
 
     def query(self, options: Options) -> str:
         """A taxon keeps only the interactions within it."""
-        test = f" WHERE interactor_a_tax_id = {options['taxon']} AND interactor_b_tax_id = {options['taxon']}"
-        return f"FROM ({select(self.rules(options))}){test * bool(options['taxon'])}"
+        reasons = {"negative interactions": self.negated}
+        reasons |= other_species(options, "interactor_a_tax_id", "interactor_b_tax_id")
+        return select(self.rules(options), reasons=reasons)
 
     def load(self, given: Input) -> Loaded:
-        batches = self.layout.batches(given, lambda header: self.query(given.options))
+        batches = self.layout.batches(given, self.query(given.options))
         return Loaded(columns_of(self.rules(given.options)), "interactor_a_tax_id", batches)
 
 
@@ -106,60 +132,63 @@ def _numbers(value: str, pattern: str, kind: str = INTEGER) -> str:
     return f"list_transform({found}, lambda x: {whole('x', kind=kind)})"
 
 
-def _terms(at: int) -> str:
-    return _numbers(f"c[{at}]", r"(?i)\bMI:(\d+)")
+def _terms(field: str) -> str:
+    return _numbers(raw_cell(field), r"(?i)\bMI:(\d+)")
 
 
-def _pmids(at: int, separator: str, prefix: str) -> str:
+def _pmids(listed: str, prefix: str) -> str:
     """Other references, such as a DOI or an unassigned one, are left out."""
-    found = (
-        f"list_transform({items(cell(at), separator)}, lambda x: regexp_extract(x, '(?i)^(?:{prefix})?([0-9]+)$', 1))"
-    )
-    return f"list_transform({found}, lambda x: TRY_CAST(x AS BIGINT))"
+    pattern = literal(rf'(?i)^(?:{prefix})?"?([0-9]+)"?(\(.*\))?$')
+    return f"list_transform({listed}, lambda x: TRY_CAST(regexp_extract(x, {pattern}, 1) AS BIGINT))"
 
 
-def _mitab(has_header: bool, is_molecula: bool, seeks_uniprot: bool = False) -> Interactions:
-    def end(side: int) -> End:
-        first = f"trim(split_part(c[{1 + side}], '|', 1))"
-        if seeks_uniprot:
-            pattern = "uniprotkb:[^|\\t]+"
-            first = f"coalesce(nullif(regexp_extract(c[{1 + side}] || '|' || c[{3 + side}], '{pattern}'), ''), {first})"
-        named = unless(first, "-", matching(first, "[^:]+:.+", "a database and an id, such as uniprotkb:P12345"))
-        taxon = cell(10 + side)
-        pattern = r"(taxid:)?-?\d{1,9}([(|].*)?"
-        return End(
-            f"""lower(trim(regexp_replace({named}, '^[^:]*:', ''), '" '))""",
-            id_type(f"split_part({named}, ':', 1)"),
-            unless(
-                taxon,
-                "- taxid:-",
-                f"CAST(regexp_extract({matching(taxon, pattern, 'a taxon')}, '-?[0-9]+') AS INTEGER)",
-            ),
-            f"c[{21 + side}]",
-        )
-
-    layout, pmids = Layout(13, has_header=has_header, comments=("#",)), _pmids(9, "|", "pubmed:")
-    return Interactions(layout, [end(0), end(1)], _terms(7), _terms(12), _terms(13), pmids, None, is_molecula)
+def _mitab(is_molecula: bool, seeks_uniprot: bool = False) -> Interactions:
+    ends = [_mitab_end(side, seeks_uniprot) for side in "ab"]
+    lists = _terms("methods"), _terms("types"), _terms("sources"), _pmids(items(cell("publications"), "|"), "pubmed:")
+    return Interactions(MITAB, ends, *lists, is_molecula=is_molecula, negated=f"lower({cell('negative')}) = 'true'")
 
 
-def _ids(*columns: int) -> list[End]:
-    return [End(identifier(cell(at))) for at in columns]
-
-
-def _string_end(at: int) -> End:
-    named = matching(cell(at), r"\d{1,9}\..+", "a taxon and an id, such as 9606.ENSP00000000233")
+def _mitab_end(side: str, seeks_uniprot: bool) -> End:
+    ids, taxon = raw_cell(f"id_{side}"), cell(f"taxon_{side}")
+    first = f"trim(split_part({ids}, '|', 1), ' \"')"
+    if seeks_uniprot:  # among the alternatives, what has words in brackets after it is a gene's name
+        every = f"{ids} || '|' || {raw_cell(f'alternatives_{side}')} || '|'"
+        first = rf"coalesce(nullif(regexp_extract({every}, '(?i)(uniprotkb:[^|(]+)\|', 1), ''), {first})"
+    named = unless(first, "-", matching(first, "[^:]+:.+", "a database and an id, such as uniprotkb:P12345"))
+    stated = matching(taxon, r"(?i)(taxid:)?-?\d{1,9}([(|].*)?", "a taxon")
     return End(
-        f"lower(regexp_replace({named}, '^[0-9]+[.]', ''))", taxon=f"CAST(split_part({named}, '.', 1) AS INTEGER)"
+        normal_id(rf"""trim(regexp_extract({named}, '^[^:]*:("[^"]*|[^(]*)', 1), '" ')"""),
+        id_type(f"split_part({named}, ':', 1)"),
+        unless(taxon, "- taxid:-", f"CAST(regexp_extract({stated}, '-?[0-9]+') AS INTEGER)"),
+        raw_cell(f"molecule_{side}"),
     )
 
 
-def _is_set(at: int) -> str:
-    return f"lower({matching(cell(at), '(?i)[01]|true|false', '0 or 1')}) IN ('1', 'true')"
+def _bioplex_end(side: str) -> End:
+    """A protein with no accession is called UNKNOWN, and would be joined to every other such."""
+    return End(f"nullif({identifier(cell(side))}, 'unknown')")
+
+
+def _omnipath_end(side: str) -> End:
+    name = identifier(cell(side))
+    kind = f"CASE WHEN starts_with({name}, 'complex:') THEN 'complex' END"
+    return End(name, kind, f"TRY_CAST({cell(f'taxon_{side}')} AS INTEGER)")
+
+
+def _string_end(side: str) -> End:
+    named = matching(cell(side), r"\d{1,9}\..+", "a taxon and an id, such as 9606.ENSP00000000233")
+    name = normal_id(f"regexp_replace({named}, '^[0-9]+[.]', '')")
+    return End(name, taxon=f"CAST(split_part({named}, '.', 1) AS INTEGER)")
+
+
+def _is_set(field: str) -> str:
+    return f"lower({matching(cell(field), '(?i)[01]|true|false', '0 or 1')}) IN ('1', 'true')"
 
 
 def signalink(given: Input) -> Loaded:
     """Its edges are read as the lines of MITAB that they stand for."""
-    edges = _mitab(False, False)
+    edges = _mitab(False)
+    shape = Shape({key: field.position for key, field in MITAB.fields.items()}, 13, 13)
 
     def batches() -> Iterator[Any]:
         for name in given.files:
@@ -172,7 +201,7 @@ def signalink(given: Input) -> Loaded:
                             ["" if each is None else str(each).replace("\t", " ") for each in row[1:]] for row in rows
                         )
                         lines = pa.table({"number": [row[0] for row in rows], "line": [*map("\t".join, cells)]})
-                        yield from edges.layout.rows(given.database, name, lines, query).to_batches()
+                        yield from shape.rows(given, name, lines, MITAB.fields, query).to_batches()
             except sqlite3.Error as error:
                 raise DataError(f"Cannot read {name} as SignaLink's database: {error}.") from error
 
@@ -181,56 +210,96 @@ def signalink(given: Input) -> Loaded:
     return Loaded(columns_of(edges.rules(given.options)), "interactor_a_tax_id", batches())
 
 
-_HINT_EVIDENCE = matching(cell(9), r"[^:|]*:\d*:[^|]*(\|[^:|]*:\d*:[^|]*)*", "a list of pmid:method:quality")
+_HINT_EVIDENCE = matching(cell("evidence"), r"[^:|]*:\d*:[^|]*(\|[^:|]*:\d*:[^|]*)*", "a list of pmid:method:quality")
+_HINT_PUBLICATIONS = rf"regexp_split_to_array(regexp_replace({cell('evidence')}, ':[^|]*', '', 'g'), '[|;,]')"
 _BY_NAME = " ".join(f"WHEN '{name}' THEN {term}" for name, term in DATABASES.items())
 
 BIOPLEX = Interactions(
-    Layout(9, has_header=True),
-    _ids(3, 4),
+    Layout(
+        {
+            "a": Field(3, ("UniprotA",)),
+            "b": Field(4, ("UniprotB",)),
+            "wrong": Field(7, ("p(Wrong)", "pW")),
+            "no_interaction": Field(8, ("p(No Interaction)", "pNI")),
+            "interaction": Field(9, ("p(Interaction)", "pInt")),
+        },
+        most=9,
+    ),
+    [_bioplex_end("a"), _bioplex_end("b")],
     methods="[1]",
     types="[190]",
     pmids="[28514442]",
-    more={
-        f"p_{name}_score": ("DOUBLE", number(cell(at)))
-        for at, name in enumerate(["wrong", "no_interaction", "interaction"], 7)
-    },
+    more={f"p_{name}_score": ("DOUBLE", number(cell(name))) for name in ("wrong", "no_interaction", "interaction")},
 )
 HINT = Interactions(
-    Layout(9, has_header=True),
-    _ids(1, 2),
+    Layout(
+        {
+            "a": Field(1, ("Uniprot_A",)),
+            "b": Field(2, ("Uniprot_B",)),
+            "evidence": Field(9, ("pmid:method:quality", "pmid:method:quality:type")),
+            "taxon": Field(0, ("taxid",), is_optional=True),
+        },
+        most=9,
+    ),
+    [End(identifier(cell(side)), taxon=f"TRY_CAST({cell('taxon')} AS INTEGER)") for side in "ab"],
     methods=_numbers(_HINT_EVIDENCE, r"(?:^|\|)[^:|]*:(\d+):"),
-    pmids=_numbers(cell(9), r"(?:^|\|)(\d+):", "BIGINT"),
+    pmids=_pmids(_HINT_PUBLICATIONS, ""),
 )
 STRING = Interactions(
-    Layout(3, has_header=True, separator=" "),
-    [_string_end(1), _string_end(2)],
-    more={"combined_score": (INTEGER, whole(cell(-1), "a score"))},  # the detailed files have others before it
+    Layout(
+        {"a": Field(1, ("protein1",)), "b": Field(2, ("protein2",)), "score": Field(3, ("combined_score",))},
+        most=3,
+        allows_spaces=True,
+    ),
+    [_string_end("a"), _string_end("b")],
+    more={"combined_score": (INTEGER, whole(cell("score"), "a score"))},
 )
+# Its columns depend on what the download asked for, so it must have its header.
 OMNIPATH = Interactions(
-    Layout(8, has_header=True),
-    _ids(1, 2),
-    types=f"CASE list_position([{_is_set(3)}, {_is_set(4)}, {_is_set(5)}], true) "
-    "WHEN 1 THEN [407] WHEN 2 THEN [624] WHEN 3 THEN [623] ELSE [] END",
-    sources=f"list_transform({items(cell(7), ';')}, lambda x: CASE lower(x) {_BY_NAME} END)",
-    pmids=_pmids(8, ";", "[^:]*:"),
+    Layout(
+        {
+            "a": Field(0, ("source",)),
+            "b": Field(0, ("target",)),
+            **{name: Field(0, (name,)) for name in ("is_directed", "is_stimulation", "is_inhibition")},
+            **{name: Field(0, (name,)) for name in ("sources", "references")},
+            "taxon_a": Field(0, ("ncbi_tax_id_source",), is_optional=True),
+            "taxon_b": Field(0, ("ncbi_tax_id_target",), is_optional=True),
+        }
+    ),
+    [_omnipath_end("a"), _omnipath_end("b")],
+    types=f"CASE WHEN {_is_set('is_directed')} THEN [407] WHEN {_is_set('is_stimulation')} THEN [624] "
+    f"WHEN {_is_set('is_inhibition')} THEN [623] ELSE [] END",
+    sources=f"list_transform({items(cell('sources'), ';')}, lambda x: CASE lower(x) {_BY_NAME} END)",
+    pmids=_pmids(items(cell("references"), ";"), "[^:]*:"),
     is_molecula=True,
 )
 DOROTHEA = Interactions(
-    Layout(4, has_header=True),
-    _ids(1, 3),
-    more={"confidence_score": (TEXT, cell(2)), "mor": ("ARRAY(INTEGER)", f"[{whole(cell(4), pattern='-?[0-9]')}]")},
+    Layout(
+        {
+            "a": Field(1, ("tf", "source", "regulator")),
+            "confidence": Field(2, ("confidence", "confidence_score")),
+            "b": Field(3, ("target",)),
+            "mor": Field(4, ("mor",)),
+        },
+        most=4,
+    ),
+    [End(identifier(cell(side))) for side in "ab"],
+    more={
+        "confidence_score": (TEXT, cell("confidence")),
+        "mor": ("ARRAY(INTEGER)", f"[{whole(cell('mor'), pattern='-?[0-9]([.]0+)?')}]"),
+    },
 )
 
 IN_FILE: Options = {**OPTIONS, "taxon": None}
 UNIPROT: Options = {**OPTIONS, "taxon": REQUIRED, "id_type": "uniprotac"}
 STRING_DEFAULTS: Options = {"id_type": "ensembl_pro", "methods": (45,), "types": (190,), "sources": (1014,)}
 SOURCES = {
-    "intact": Source("IntAct's MITAB", _mitab(True, True, seeks_uniprot=True).load, IN_FILE),
-    "biogrid": Source("BioGRID's MITAB", _mitab(True, True).load, IN_FILE),
-    "mitab": Source("any other PSI-MITAB 2.5 or later", _mitab(False, True).load, IN_FILE),
-    "mentha": Source("mentha's MITAB", _mitab(False, False).load, IN_FILE),
-    "inbiomap": Source("InBio Map's MITAB", _mitab(False, False).load, IN_FILE),
-    "irefindex": Source("iRefIndex's MITAB", _mitab(True, False).load, IN_FILE),
+    "intact": Source("IntAct's MITAB", _mitab(True, seeks_uniprot=True).load, IN_FILE),
+    "biogrid": Source("BioGRID's MITAB", _mitab(True).load, IN_FILE),
+    "mitab": Source("any other PSI-MITAB 2.5 or later", _mitab(True).load, IN_FILE),
+    "mentha": Source("mentha's MITAB", _mitab(False).load, IN_FILE),
+    "inbiomap": Source("InBio Map's MITAB", _mitab(False).load, IN_FILE),
+    "irefindex": Source("iRefIndex's MITAB", _mitab(False).load, IN_FILE),
     "signalink": Source("SignaLink 3's SQLite file", signalink, IN_FILE),
     "string": Source("STRING's protein links", STRING.load, {**IN_FILE, **STRING_DEFAULTS}),
     "bioplex": Source("BioPlex's TSV", BIOPLEX.load, {**UNIPROT, "taxon": 9606}),

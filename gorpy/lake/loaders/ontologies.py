@@ -16,11 +16,15 @@ from gorpy.lake.loaders.lines import lines_of
 Term = dict[str, list[str]]
 Graph = dict[str, list[str]]
 
+PART_OF = r"(part_of|BFO:0000050)\b\s*"
 LISTS = ["alt_ids", "direct_parents", "direct_children", "all_parents", "all_children"]
 
 
 def ontology(is_go: bool, given: Input) -> Loaded:
-    terms = {term["id"][0]: term for name in given.files for term in _terms(given, name, is_go)}
+    terms: dict[str, Term] = defaultdict(lambda: defaultdict(list))
+    for stanza in (stanza for name in given.files for stanza in _terms(given, name, is_go)):
+        for key, values in stanza.items():  # in OBO, the stanzas with one id are one term
+            terms[stanza["id"][0]][key] += values
     parents, children = defaultdict(list), defaultdict(list)
     for name, term in terms.items():
         parents[name] = [*dict.fromkeys(term["is_a"] + term["part_of"])]
@@ -33,7 +37,7 @@ def ontology(is_go: bool, given: Input) -> Loaded:
             "namespace": ["".join(term["namespace"][:1]) for term in terms.values()],
         }
     lists = [
-        [term["alt_id"] for term in terms.values()],
+        [[*dict.fromkeys(term["alt_id"])] for term in terms.values()],
         *([graph[name] for name in terms] for graph in (parents, children)),
     ]
     lists += [[_reached(graph, name) for name in terms] for graph in (parents, children)]
@@ -54,14 +58,16 @@ def _reached(graph: Graph, start: str) -> list[str]:
 def _terms(given: Input, name: str, is_go: bool) -> Iterator[Term]:
     terms: list[tuple[int, Term]] = []
     is_in_term = False
-    for lines in lines_of(given, name, ("!",)):
+    for lines in lines_of(given, name):
         for number, line in zip(lines["number"].to_pylist(), lines["line"].to_pylist(), strict=True):
+            if line.startswith("!"):
+                continue
             key, colon, value = map(str.strip, line.partition(":"))
             if key.startswith("["):
                 terms += [(number, defaultdict(list))] if (is_in_term := key == "[Term]") else []
             elif is_in_term:
-                if key == "relationship" and value.split()[:1] == ["part_of"]:
-                    key, value = "part_of", value[7:].strip()
+                if key == "relationship" and (found := re.match(PART_OF, value)):
+                    key, value = "part_of", value[found.end() :]
                 is_id, word = key in ("id", "alt_id", "is_a", "part_of"), re.match(r"[^\s!{]*", value.lower())
                 if not colon or (is_id and not (word and word[0])):
                     raise DataError(f"{name}, line {number}: '{shown(line, 100)}' is not a tag and its value.")

@@ -1,15 +1,11 @@
-"""The sources that are tables of text, but for those of interactions."""
+"""Variants, genes, GO annotations, orthologues and the mapping of ids."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import Mapping
 
-import pyarrow as pa
-
-from gorpy.errors import DataError, UsageError, shown
+from gorpy.errors import UsageError, shown
+from gorpy.lake.loaders.chromosomes import with_chromosome_names
 from gorpy.lake.loaders.declaration import (
     INTEGER,
     REQUIRED,
@@ -23,15 +19,14 @@ from gorpy.lake.loaders.declaration import (
     identifier,
     items,
     matching,
-    number,
-    unless,
+    other_species,
+    raw_cell,
     whole,
 )
-from gorpy.lake.loaders.lines import Layout, Rules, across_all, columns_of, lines_of, select
+from gorpy.lake.loaders.layouts import Field, Layout
+from gorpy.lake.loaders.lines import Rules, across_all, columns_of, select
 from gorpy.lake.presto import literal
 
-BARE_CHROMOSOME = r"\d+|[XYZW]|MT?"
-TAXA_OF_GENES = {"ENSG": 9606, "ENSMUSG": 10090, "ENSRNOG": 10116, "ENSDARG": 7955, "FBGN": 7227, "WBGENE": 6239}
 EVIDENCE = {
     "EXP": "Inferred from Experiment",
     "IDA": "Inferred from Direct Assay",
@@ -60,111 +55,140 @@ EVIDENCE = {
     "ND": "No biological Data available",
     "IEA": "Inferred from Electronic Annotation",
 }
+VCF = Layout(
+    {name.lower(): Field(at, (name,)) for at, name in enumerate(["CHROM", "POS", "ID", "REF", "ALT"], 1)},
+    is_standard=True,
+)
+BED_COMMENTS = ("#", r"(track|browser)\b", r"[^\t ]* name=")  # the last is a track line with a word amiss
+BED = {
+    "chrom": Field(1, ("chrom", "chr", "chromosome")),
+    "start": Field(2, ("chromStart", "start")),
+    "end": Field(3, ("chromEnd", "end", "stop")),
+    "name": Field(4, ("name",)),
+    "strand": Field(6, ("strand",)),
+}
+BED_BLOCKS = {
+    "count": Field(10, ("blockCount",)),
+    "sizes": Field(11, ("blockSizes",)),
+    "offsets": Field(12, ("blockStarts", "chromStarts")),
+}
+GAF = Layout(
+    {
+        "database": Field(1, ("DB",)),
+        "id": Field(2, ("DB Object ID",)),
+        "qualifier": Field(4, ("Qualifier", "Relation")),
+        "term": Field(5, ("GO ID",)),
+        "evidence": Field(7, ("Evidence Code", "Evidence")),
+        "taxon": Field(13, ("Taxon", "Taxon ID"), is_optional=True),
+    },
+    comments=("!",),
+)
+OMA = Layout(
+    {
+        "from": Field(1, ("Protein 1",)),
+        "to": Field(2, ("Protein 2",)),
+        "relation": Field(3, ("Orthology type",)),
+        "group": Field(4, ("OMA group",), is_optional=True),
+    },
+    most=4,
+)
+ID_MAPPING = Layout(
+    {"accession": Field(1, ("UniProtKB-AC",)), "kind": Field(2, ("ID_type",)), "other": Field(3, ("ID",))}, most=3
+)
 
 
-def _plain(given: Input, layout: Layout, rules: Rules, source: str = "rows") -> Loaded:
-    """A table that is partitioned by its last column."""
-    return Loaded(columns_of(rules), [*rules][-1], layout.batches(given, lambda header: select(rules, source)))
+def _plain(
+    given: Input, layout: Layout, rules: Rules, source: str = "rows", reasons: Mapping[str, str] | None = None
+) -> Loaded:
+    """Load a table that is partitioned by its last column."""
+    return Loaded(columns_of(rules), [*rules][-1], layout.batches(given, select(rules, source, reasons)))
+
+
+def _by_chromosome(given: Input, layout: Layout, rules: Rules, source: str = "rows") -> Loaded:
+    loaded = _plain(given, layout, rules | {"chr": (TEXT, matching(cell("chrom"), ".+", "a chromosome"))}, source)
+    return loaded._replace(batches=map(with_chromosome_names, loaded.batches))
 
 
 def dbsnp(given: Input) -> Loaded:
-    rules = {"location": (INTEGER, whole(cell(2), "a position"))}
-    rules |= {name: (TEXT, cell(at)) for at, name in enumerate(["snp_id", "reference", "alt"], 3)}
-    rules["chr"] = (TEXT, f"'chr' || regexp_replace({matching(cell(1), '.+', 'a chromosome')}, '^chr', '')")
-    return _plain(given, Layout(5, comments=("#",)), rules)
+    """Load the variants of a VCF, with their alleles as they are."""
+    rules = {"location": (INTEGER, whole(cell("pos"), "a position"))}
+    rules |= {"snp_id": (TEXT, cell("id")), "reference": (TEXT, cell("ref")), "alt": (TEXT, cell("alt"))}
+    return _by_chromosome(given, VCF, rules)
 
 
 def genes(given: Input) -> Loaded:
+    """Load the rows of a BED file, or their blocks, or the gaps between those."""
     kind, options = given.options["kind"].replace("_", " "), given.options
     if kind not in ("gene", "exon", "intron", "micro rna"):
         raise UsageError(f"There is no kind '{shown(kind)}'.", "Give gene, exon, intron or micro_rna.")
-    start, stop = (whole(cell(at), "a position") for at in (2, 3))
-    sizes, offsets = (f"list_transform({items(cell(at), ',')}, lambda x: {whole('x')})" for at in (11, 12))
-    count = f"CASE WHEN len(sizes) = {whole(cell(10))} AND len(offsets) = len(sizes) THEN len(sizes) "
-    count += f"ELSE {bad('is not the number of block sizes and offsets', cell(10))} END"
-    blocks = f"(SELECT *, {start} AS first, {sizes} AS sizes, {offsets} AS offsets FROM rows)"
-    source = f"(SELECT *, unnest(generate_series(1, {count} - {int(kind == 'intron')})) AS b FROM {blocks})"
-    start, stop, source = {
-        "exon": ("first + offsets[b]", "first + offsets[b] + sizes[b]", source),
-        "intron": ("first + offsets[b] + sizes[b]", "first + offsets[b + 1]", source),
-    }.get(kind, (start, stop, "rows"))
+    start, stop = (whole(cell(field), "a position") for field in ("start", "end"))
+    stop = f"CASE WHEN {stop} < {start} THEN {bad('is an end before its start', cell('end'))} ELSE {stop} END"
+    fields, source = BED, "rows"
+    if kind in ("exon", "intron"):
+        fields, source = BED | BED_BLOCKS, _blocks(start, skipped=int(kind == "intron"))
+        start, stop = "first + offsets[b]", "first + offsets[b] + sizes[b]"
+    if kind == "intron":
+        start, stop = stop, "first + offsets[b + 1]"
     rules = {
         "entity_type": (TEXT, literal(kind if kind == "micro rna" else "gene")),
         "entity_id_type": (TEXT, id_type(literal(options["id_type"]))),
-        "entity_id": (TEXT, identifier(cell(4))),
+        "entity_id": (TEXT, identifier(cell("name"))),
         "genome": (TEXT, literal(options["genome"])),
         "start": (INTEGER, start),
         "end": (INTEGER, stop),
-        "strand": (TEXT, matching(cell(6), "[-+.]", "a strand")),
+        "strand": (TEXT, matching(cell("strand"), "[-+.]", "a strand")),
         "source_db": (TEXT, literal(options["source_db"])),
-        "chr": (TEXT, rf"regexp_replace({cell(1)}, '^({BARE_CHROMOSOME})$', 'chr\1')"),
     }
-    return _plain(given, Layout(6 if source == "rows" else 12, has_header=True, comments=("#",)), rules, source)
+    return _by_chromosome(given, Layout(fields, BED_COMMENTS, is_standard=True, allows_spaces=True), rules, source)
 
 
-def bgee(given: Input) -> Loaded:
-    species = " ".join(f"WHEN '{start}' THEN {taxon}" for start, taxon in TAXA_OF_GENES.items())
-    unknown = bad("does not show its species, so give --taxon", cell(4))
-    by_gene = f"CASE upper(rtrim({identifier(cell(4))}, '0123456789')) {species} ELSE {unknown} END"
-
-    def rules(header: list[str]) -> Rules:
-        names, term = [name.lower() for name in header], matching(cell(5), r"[A-Za-z]+:\d{1,9}", "an anatomical term")
-        score = cell(names.index("fpkm") + 1 if "fpkm" in names else 12)
-        is_array = any(re.search("chip|probe|affy", name) for name in names)
-        return {
-            "molecule_id": (TEXT, identifier(cell(4))),
-            "molecule_id_type": (TEXT, "'ensembl'"),
-            # The number of another ontology's term would pass for Uberon's.
-            "tissue_uberon_id": (INTEGER, f"CASE WHEN starts_with({term}, 'UBERON:') THEN {cell(5)}[8:] END"),
-            "tissue_uberon_name": (TEXT, cell(6)),
-            "source_db": (TEXT, "'bgee'"),
-            "score": (
-                "DECIMAL(18, 8)",
-                "NULL" if is_array else unless(score, "NA", number(score, "a score", "DECIMAL(18, 8)")),
-            ),
-            "tax_id": (INTEGER, str(given.options["taxon"] or by_gene)),
-        }
-
-    batches = Layout(6, has_header=True).batches(given, lambda header: select(rules(header)))
-    return Loaded(columns_of(rules([])), "tax_id", batches)
+def _blocks(start: str, skipped: int) -> str:
+    """Write the rows once for each block `b`, but for the last so many."""
+    sizes, offsets = (f"list_transform({items(cell(at), ',')}, lambda x: {whole('x')})" for at in ("sizes", "offsets"))
+    count = f"CASE WHEN len(sizes) = {whole(cell('count'))} AND len(offsets) = len(sizes) THEN len(sizes) "
+    count += f"ELSE {bad('is not the number of block sizes and offsets', cell('count'))} END"
+    blocks = f"(SELECT *, {start} AS first, {sizes} AS sizes, {offsets} AS offsets FROM rows)"
+    return f"(SELECT *, unnest(generate_series(1, {count} - {skipped})) AS b FROM {blocks})"
 
 
 def go_annotations(given: Input) -> Loaded:
+    """Load the distinct annotations of a GAF file."""
     spelt = " ".join(f"WHEN '{code}' THEN '{words} ({code})'" for code, words in EVIDENCE.items())
-    term, taxon = matching(cell(5), r"GO:\d{1,9}", "a GO id"), given.options["taxon"]
-    stated = "TRY_CAST(regexp_extract(c[13], '[0-9]+') AS INTEGER)"
+    term, code = matching(cell("term"), r"(?i)GO:\d{1,9}", "a GO id"), cell("evidence")
+    stated = f"TRY_CAST(regexp_extract({raw_cell('taxon')}, '[0-9]+') AS INTEGER)"
     rules = {
-        "id": (TEXT, matching(cell(2), ".+", "an id")),
-        "id_type": (TEXT, id_type(cell(1))),
+        "id": (TEXT, identifier(cell("id"))),
+        "id_type": (TEXT, id_type(cell("database"))),
         "go_id": (TEXT, f"CAST(substr({term}, 4) AS INTEGER)"),
-        "evidence": (TEXT, f"CASE {cell(7)} {spelt} ELSE {bad('is not an evidence code', cell(7))} END"),
-        "tax_id": (INTEGER, f"coalesce({stated}, {taxon or bad('has no taxon in column 13')})"),
+        "evidence": (TEXT, f"CASE upper({code}) {spelt} ELSE {bad('is not an evidence code', code)} END"),
+        "tax_id": (INTEGER, f"coalesce({stated}, {given.options['taxon'] or bad('has no taxon, so give --taxon')})"),
     }
     # The table has no column for NOT, and such a row says the opposite of the others.
-    loaded = _plain(
-        given, Layout(7, comments=("!",)), rules, "rows WHERE NOT list_contains(string_split(c[4], '|'), 'NOT')"
-    )
-    query = f"SELECT DISTINCT * FROM held WHERE tax_id = {taxon or 'tax_id'} ORDER BY ALL"
-    return loaded._replace(batches=across_all(given, loaded.batches, query))
+    is_negated = rf"regexp_matches({raw_cell('qualifier')}, '(?i)\bNOT\b')"
+    reasons = {"with the qualifier NOT": is_negated} | other_species(given.options, "tax_id")
+    rules = {name: (kind, f"CASE WHEN NOT {is_negated} THEN {rule} END") for name, (kind, rule) in rules.items()}
+    loaded = _plain(given, GAF, rules, reasons=reasons)
+    return loaded._replace(batches=across_all(given, loaded.batches, "SELECT DISTINCT * FROM held ORDER BY ALL"))
 
 
 def oma(given: Input) -> Loaded:
+    """Load the pairs of orthologues that have a group."""
     rules = {"to_tax_id": (INTEGER, str(given.options["to_taxon"]))}
-    rules |= {
-        name: (TEXT, identifier(f"split_part({cell(at)}, '_', 1)")) for at, name in enumerate(["from_id", "to_id"], 1)
-    }
-    rules["orthology_type"] = (TEXT, matching(cell(3), r"\w+:\w+", "a relation such as 1:1"))
-    rules |= {"oma_group": (TEXT, cell(4)), "from_tax_id": (INTEGER, str(given.options["taxon"]))}
-    return _plain(given, Layout(3, 4, comments=("#",)), rules, f"rows WHERE {cell(4)} <> ''")
+    for side in ("from", "to"):
+        # Only UniProt's code for a species is cut off: NP_000537 is whole.
+        bare = f"regexp_replace({cell(side)}, '(?i)_([A-Z][A-Z0-9]{{2,4}}|9[A-Z]{{4}})$', '')"
+        rules[f"{side}_id"] = (TEXT, identifier(bare))
+    rules["orthology_type"] = (TEXT, matching(cell("relation"), r"\w+:\w+", "a relation such as 1:1"))
+    rules |= {"oma_group": (TEXT, cell("group")), "from_tax_id": (INTEGER, str(given.options["taxon"]))}
+    return _plain(given, OMA, rules, reasons={"without a group": "coalesce(oma_group, '') IN ('', 'NA')"})
 
 
 def uniprot(given: Input) -> Loaded:
-    """Both ways. An accession's taxon stands on a line of its own, and serves its isoforms too."""
-    kind, taxon = identifier(cell(2)), given.options["taxon"]
-    other = f"CASE WHEN {kind} = 'ncbi_taxid' THEN CAST({whole(cell(3), 'a taxon')} AS VARCHAR) "
-    other += rf"WHEN starts_with({kind}, 'ensembl') THEN regexp_replace(lower({cell(3)}), '^(ens\w+)\.\d+$', '\1') "
-    other += f"ELSE {identifier(cell(3))} END"
-    accession = matching(cell(1), r"[A-Za-z]\d\w*(-\w+)?", "a UniProt accession")
+    """Load a mapping of ids both ways. An accession's taxon stands on a line of its own, and serves its isoforms."""
+    kind, taxon = f"lower({matching(cell('kind'), '.+', 'a type of id')})", given.options["taxon"]
+    other = f"CASE WHEN {kind} = 'ncbi_taxid' THEN CAST({whole(cell('other'), 'a taxon')} AS VARCHAR) "
+    other += f"ELSE {identifier(cell('other'))} END"
+    accession = matching(cell("accession"), r"[A-Za-z]\d\w*(-\w+)?", "a UniProt accession")
     rules = {"accession": (TEXT, f"lower({accession})"), "kind": (TEXT, kind), "other": (TEXT, other)}
     query = f"""
         WITH taxa AS (SELECT accession AS entry, min(other) AS taxon FROM held WHERE kind = 'ncbi_taxid' GROUP BY 1),
@@ -177,55 +201,12 @@ def uniprot(given: Input) -> Loaded:
             UNION ALL SELECT kind, 'uniprotac', other, accession, tax_id FROM pairs)
         WHERE tax_id = {taxon or "tax_id"} ORDER BY tax_id, from_id_type, to_id_type, from_id, to_id"""
     columns = dict.fromkeys(["from_id_type", "to_id_type", "from_id", "to_id"], TEXT) | {"tax_id": INTEGER}
-    return Loaded(columns, "tax_id", across_all(given, _plain(given, Layout(3, 3), rules).batches, query))
-
-
-def typed_table(given: Input) -> Loaded:
-    def opened(name: str) -> tuple[Rules, Iterator[Any]]:
-        pieces, top = lines_of(given, name), pa.table({"number": [], "line": []})
-        for piece in pieces:
-            if len(top := pa.concat_tables([top, piece]) if len(top) else piece) >= 2:
-                return _typed_rules(name, top[:2].to_pylist()), chain([top[2:]], pieces)
-        raise DataError(f"{name} must start with a row of names and a row of types.")
-
-    def batches() -> Iterator[Any]:
-        for name in given.files:
-            own, pieces = (rules, first) if name is given.files[0] else opened(name)
-            if [*own.items()] != [*rules.items()]:
-                raise DataError(f"{name} has other names or types than {given.files[0]}.")
-            for lines in filter(len, pieces):
-                yield from Layout(len(rules), len(rules)).rows(given.database, name, lines, select(rules)).to_batches()
-
-    rules, first = opened(given.files[0])
-    return Loaded(columns_of(rules), "", batches())
-
-
-def _typed_rules(name: str, top: list[dict[str, Any]]) -> Rules:
-    names, kinds = ([each.strip(' "') for each in row["line"].rstrip().lower().split("\t")] for row in top)
-    types: dict[str, tuple[str, Callable[[str], str]]] = {
-        "varchar": (TEXT, lambda value: value),
-        "int": (INTEGER, lambda value: unless(value, "NA", whole(value, pattern=r"[-+]?\d+"))),
-        "double": ("DOUBLE", lambda value: unless(value, "NA", number(value))),
-    }
-    rules: Rules = {}
-    for at, (column, kind) in enumerate(zip(names, [*kinds, *[""] * len(names)], strict=False), 1):
-        if not re.fullmatch(r"[a-z_][a-z0-9_]*", column) or column in rules:
-            cure = "Names have only letters, digits and _, differ, and stand in the first line with tabs between them."
-            raise DataError(f"{name}, line {top[0]['number']}: '{shown(column)}' cannot be a column's name.", cure)
-        if kind.removeprefix("[]") not in types:
-            cure = "The types are varchar, int and double, each with [] before it for a list."
-            raise DataError(f"{name}, line {top[1]['number']}: '{shown(kind)}' is not a type for {column}.", cure)
-        own, rule = types[kind.removeprefix("[]")]
-        listed = (f"ARRAY({own})", f"list_transform({items(cell(at), ',')}, lambda x: {rule('x')})")
-        rules[column] = listed if kind.startswith("[]") else (own, rule(f"c[{at}]" if own == TEXT else cell(at)))
-    return rules
+    return Loaded(columns, "tax_id", across_all(given, _plain(given, ID_MAPPING, rules).batches, query))
 
 
 SOURCES = {
-    "table": Source("any TSV with a row of names and a row of types", typed_table),
     "dbsnp": Source("dbSNP's VCF", dbsnp),
     "genes": Source("BED12", genes, {"kind": "gene", "id_type": None, "genome": None, "source_db": None}),
-    "bgee": Source("Bgee's RNA-seq and Affymetrix files", bgee, {"taxon": None}),
     "goa": Source("GO annotations, as GAF", go_annotations, {"taxon": None}),
     "oma": Source("OMA's pairs of orthologues", oma, {"taxon": REQUIRED, "to_taxon": REQUIRED}),
     "uniprot": Source("UniProt's idmapping.dat", uniprot, {"taxon": None}),
