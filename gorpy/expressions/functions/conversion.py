@@ -8,6 +8,7 @@ import numpy as np
 
 from gorpy.errors import shown
 from gorpy.expressions.by_value import change_each_value
+from gorpy.expressions.copies import Copied, Kept
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.arithmetic import whole
 from gorpy.expressions.rows import Values, fail_where
@@ -16,8 +17,9 @@ from gorpy.kernels.formatting import print_in_base, round_printed
 from gorpy.kernels.numbers import Kind
 from gorpy.kernels.strings import find
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Bools, Doubles, Ints
-from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, not_a_number, print_numbers
+from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, not_a_number, print_numbers, scatter
+from gorpy.streams.true_values import MIN_NORMAL, MIN_SPARSE
 
 NUMBER_TEXT = INTEGERS | Kind.decimal | Kind.word
 BASE_26 = b"0123456789abcdefghijklmnop"
@@ -42,16 +44,16 @@ def is_int(text: Text) -> Bools:
     return is_long(text) & (values >= -(2**31)) & (values < 2**31)
 
 
-def text_to_double(text: Text) -> Doubles:
+def text_to_double(text: Text) -> Copied:
     reading = as_doubles(text)
     cure = "FLOAT(x,default) gives the default for such a cell."
     fail_where(reading.kinds & NUMBER_TEXT == 0, lambda row: not_a_number(text[row]), cure)
-    return reading.values
+    return Copied.of(text, reading.values).rounded()
 
 
-def text_to_double_or(text: Text, defaults: Doubles) -> Doubles:
+def text_to_double_or(text: Text, defaults: Copied) -> Copied:
     reading = as_doubles(text)
-    return np.where(reading.kinds & NUMBER_TEXT, reading.values, defaults)
+    return Copied.of(text, reading.values).where(reading.kinds & NUMBER_TEXT > 0, defaults).rounded()
 
 
 def text_to_int(text: Text) -> Ints:
@@ -60,7 +62,7 @@ def text_to_int(text: Text) -> Ints:
     return (
         reading.values
         if exact.all()
-        else np.where(exact, reading.values, whole(np.where(exact, 0, text_to_double(text))))
+        else np.where(exact, reading.values, whole(np.where(exact, 0, text_to_double(text).values)))
     )
 
 
@@ -69,13 +71,37 @@ def text_to_long(text: Text) -> Ints:
     return as_integers(text).values
 
 
-def formatted(style: str, values: Doubles, widths: Ints, precisions: Ints) -> Text:
+def formatted(style: str, numbers: Copied, width: Copied, precision: Copied) -> Text:
+    """Lay numbers out for FORM, EFORM or GFORM. A cell with more than a double holds is rounded from its text."""
+    widths, precisions = width.values, precision.values
     fail_where(
         (widths == 0) | (widths < -MOST_WIDTH) | (widths > MOST_WIDTH) | (precisions < 0) | (precisions > MOST_WIDTH),
         lambda row: f"A number cannot have the width {widths[row]} and the precision {precisions[row]}",
         f"The width must not be 0, nor the precision negative, and neither may pass {MOST_WIDTH}.",
     )
-    return round_printed(print_numbers(values), style, widths, precisions)
+    printed = round_printed(print_numbers(numbers.values), style, widths, precisions)
+    sizes = np.abs(numbers.values)
+    if not ((sizes < MIN_NORMAL) | (sizes >= MIN_SPARSE)).any():
+        return printed
+    rows, cells = numbers.inexact().kept
+    if style == "f":  # a tiny number is all zeros, and one above the largest double could fill the memory
+        rows, cells = Kept(rows, cells).only(rows_where((sizes[rows] >= 1) & np.isfinite(sizes[rows])))
+    if not len(rows):
+        return printed
+    exact = map(partial(_formatted_cell, style), cells.values(), widths[rows].tolist(), precisions[rows].tolist())
+    return scatter(printed.size, [(np.arange(printed.size), printed), (rows, Text.of([*exact]))])
+
+
+def _formatted_cell(style: str, cell: bytes, width: int, precision: int) -> bytes:
+    from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, Context, localcontext
+
+    with localcontext(Context(2 * MOST_WIDTH, ROUND_HALF_UP, MIN_EMIN, MAX_EMAX, traps=[])) as context:
+        number = context.create_decimal(cell.decode())
+        if style == "g":
+            is_plain = 0 < number.adjusted() < precision
+            style, precision = ("f", precision - 1 - number.adjusted()) if is_plain else ("e", max(precision - 1, 0))
+        text = format(number, f".{precision}{style}")
+    return (text.rjust(width) if width > 0 else text.ljust(-width)).encode()
 
 
 def in_base_26(values: Ints) -> Text:
@@ -96,11 +122,11 @@ def digest(cell: str) -> str:
 
 def _format(name: str, style: str, meaning: str) -> Function:
     signatures = {"dbl, int, int -> text": partial(formatted, style)}
-    return Function(f"{name}(x,w,p)", meaning, f"{name.lower()}(AF*100,4,2)", signatures)
+    return Function(f"{name}(x,w,p)", meaning, f"{name.lower()}(AF*100,4,2)", signatures, copies=True)
 
 
-TO_DOUBLE: Bodies = {"dbl -> dbl": same, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
-TO_TEXT: Bodies = {"int -> text": print_numbers, "dbl -> text": print_numbers, "text -> text": same}
+TO_DOUBLE: Bodies = {"dbl -> dbl": Copied.rounded, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
+TO_TEXT: Bodies = {"int -> text": Copied.text, "dbl -> text": Copied.text, "text -> text": same}
 
 FUNCTIONS = [
     Function(
@@ -117,11 +143,21 @@ FUNCTIONS = [
         long=True,
     ),
     Function(
-        "FLOAT(a[,default])", "As a double. Other text gives the default, or an error.", "float(rsID,0)", TO_DOUBLE
+        "FLOAT(a[,default])",
+        "As a double. Other text gives the default, or an error.",
+        "float(rsID,0)",
+        TO_DOUBLE,
+        copies=True,
     ),
-    Function("NUMBER(a[,default])", "The same as FLOAT.", "number(Pos)", TO_DOUBLE),
-    Function("STR(a)", "As text. Numbers are printed afresh.", "'p'+str(Pos+1)", TO_TEXT),
-    Function("STRING(a)", "The same as STR.", "string(AF)", TO_TEXT),
+    Function("NUMBER(a[,default])", "The same as FLOAT.", "number(Pos)", TO_DOUBLE, copies=True),
+    Function(
+        "STR(a)",
+        "As text. Numbers are printed afresh, but a cell keeps its leading zeros and all its digits.",
+        "'p'+str(Pos+1)",
+        TO_TEXT,
+        copies=True,
+    ),
+    Function("STRING(a)", "The same as STR.", "string(AF)", TO_TEXT, copies=True),
     Function("ISINT(s)", "A sign and digits that fit 32 bits.", "if(isint(AF),1,0)", {"text -> cond": is_int}),
     Function("ISLONG(s)", "A sign and digits that fit 64 bits.", "if(islong(Pos),1,0)", {"text -> cond": is_long}),
     Function("ISFLOAT(s)", "A decimal number, NaN or Infinity.", "if(isfloat(AF),1,0)", {"text -> cond": is_float}),
