@@ -155,10 +155,15 @@ def test_a_link_that_leads_nowhere_is_an_error(local):
 
 @pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize("year", [1500, 1969, 9999])
-def test_times_of_any_year_come_back(local, kind, year):
+def test_times_of_any_year_come_back_or_are_refused(local, kind, year):
     values = f"DATE '{year}-12-31' AS d, TIMESTAMP '{year}-12-31 23:59:58.5' AS t"
-    local.rows(f"CREATE TABLE project.t WITH (format = '{kind}') AS SELECT {values}")
-    assert local.rows("SELECT * FROM project.t") == [(date(year, 12, 31), datetime(year, 12, 31, 23, 59, 58, 500_000))]
+    create = f"CREATE TABLE project.t WITH (format = '{kind}') AS SELECT {values}"
+    if kind == "ORC" and year != 1969:
+        with pytest.raises(DataError, match="could not be read back"):
+            local.rows(create)
+    else:
+        wanted = date(year, 12, 31), datetime(year, 12, 31, 23, 59, 58, 500_000)
+        assert local.rows(f"{create}; SELECT * FROM project.t") == [wanted]
 
 
 def insert_and_count(number):

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from gorpy.errors import ResourceError
+from gorpy.stopping import cleaned_up
 from gorpy.storage import output, remote
 from gorpy.storage.files import names_in, reading
 from gorpy.storage.paths import is_url
@@ -35,7 +36,7 @@ def scratch_folder(parent: str | None = None) -> Iterator[str]:
         folder = tempfile.TemporaryDirectory(".tmp", ".", parent)
     except OSError as error:
         raise ResourceError(f"Cannot write in {parent or 'the folder TMPDIR'}: {error.strerror}.") from error
-    with folder:
+    with cleaned_up(folder.cleanup):
         yield folder.name
 
 

@@ -131,6 +131,13 @@ def _as_orc(rows: Any) -> Any:
     """Encode rows in memory: ORC's library aborts the process if a write to its file fails."""
     import pyarrow.orc
 
+    for name, column in zip(rows.column_names, rows.columns, strict=True):
+        try:
+            if pa.types.is_timestamp(column.type):
+                column.cast(pa.timestamp("ns", column.type.tz))
+        except pa.ArrowInvalid as error:
+            problem = f"{name} has a time outside the years 1678 to 2261, which could not be read back from ORC."
+            raise DataError(problem, "Give the table format = 'PARQUET'.") from error
     sink, step = pa.BufferOutputStream(), max(len(rows) * ORC_SLICE_BYTES // max(rows.nbytes, 1), 1)
     with pyarrow.orc.ORCWriter(sink, compression="zlib", stripe_size=16 << 20) as writer:  # every Presto reads zlib
         for start in range(0, len(rows), step):
