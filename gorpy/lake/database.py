@@ -46,7 +46,7 @@ class Database:
     """
 
     def __init__(self, spill_folder: str) -> None:
-        settings = SETTINGS | {"temp_directory": spill_folder, "threads": usable_cores()}
+        settings: Any = SETTINGS | {"temp_directory": spill_folder, "threads": usable_cores()}
         self._connection = duckdb.connect(config=settings)
         self._connection.execute("SET enable_progress_bar = false")
         self._last_call: Future[Any] | None = None

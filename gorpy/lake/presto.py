@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any, NamedTuple
 
 from sqlglot import Dialect, TokenType, exp
@@ -75,7 +75,7 @@ def _statement(script: str, tokens: list[Any]) -> Statement:
 
 def _with_exact_numbers(script: str, tokens: list[Any]) -> Iterator[Any]:
     """Give DECIMAL '1.25' its precision, and refuse the numbers that sqlglot takes for something else."""
-    for token, following in pairwise([*tokens, None]):
+    for token, following in zip_longest(tokens, tokens[1:]):
         is_numeric = token.token_type in (TokenType.NUMBER, TokenType.HEX_STRING, TokenType.BIT_STRING)
         if is_numeric and (odd := ODD_NUMBER.match(script, token.start)):
             raise ParsingError(f"The number {odd[0]} is not supported.", "Write it in plain decimal digits.")

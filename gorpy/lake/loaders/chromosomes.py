@@ -7,6 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from gorpy.kernels.cells import Text
+from gorpy.streams.arrow import text_array
+
 # Numbers, with the arms of a fly's or an ape's; the Roman numerals of yeast and worm; and the sex chromosomes.
 BARE = r"\d+[LRAB]?|[IVX]+|[YZW]"
 # dbSNP calls the human ones by their RefSeq accessions.
@@ -25,5 +28,7 @@ def chromosome_name(name: str) -> str:
 def with_chromosome_names(batch: Any) -> Any:
     """Rename the chromosomes in the last column of a record batch."""
     coded = batch.columns[-1].dictionary_encode()
-    names = [chromosome_name(name) for name in coded.dictionary.to_pylist()]
-    return pa.record_batch([*batch.columns[:-1], pa.array(names, pa.string()).take(coded.indices)], batch.schema.names)
+    names = Text.of([chromosome_name(name).encode() for name in coded.dictionary.to_pylist()])
+    return pa.record_batch(
+        [*batch.columns[:-1], text_array(names, pa.string()).take(coded.indices)], batch.schema.names
+    )

@@ -118,4 +118,4 @@ def items(value: str, separator: str) -> str:
 def id_type(value: str) -> str:
     """As UniProt's cross-references are called."""
     cases = " ".join(f"WHEN {literal(name)} THEN {literal(ours)}" for name, ours in ID_TYPES.items())
-    return f"CASE lower({value}) {cases} ELSE lower({value}) END"
+    return f"invoke(lambda kind: CASE kind {cases} ELSE kind END, lower({value}))"  # or each WHEN would compute it

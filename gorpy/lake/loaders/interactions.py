@@ -138,7 +138,7 @@ def _terms(field: str) -> str:
 
 def _pmids(listed: str, prefix: str) -> str:
     """Other references, such as a DOI or an unassigned one, are left out."""
-    pattern = literal(rf'(?i)^(?:{prefix})?"?([0-9]+)"?(\(.*\))?$')
+    pattern = literal(rf'(?i)^(?:{prefix})?"?([0-9]+)"?(?:\(.*\))?$')
     return f"list_transform({listed}, lambda x: TRY_CAST(regexp_extract(x, {pattern}, 1) AS BIGINT))"
 
 
@@ -150,15 +150,17 @@ def _mitab(is_molecula: bool, seeks_uniprot: bool = False) -> Interactions:
 
 def _mitab_end(side: str, seeks_uniprot: bool) -> End:
     ids, taxon = raw_cell(f"id_{side}"), cell(f"taxon_{side}")
-    first = f"trim(split_part({ids}, '|', 1), ' \"')"
+    first = f"trim(split_part({ids}, '|', 1))"
     if seeks_uniprot:  # among the alternatives, what has words in brackets after it is a gene's name
         every = f"{ids} || '|' || {raw_cell(f'alternatives_{side}')} || '|'"
-        first = rf"coalesce(nullif(regexp_extract({every}, '(?i)(uniprotkb:[^|(]+)\|', 1), ''), {first})"
-    named = unless(first, "-", matching(first, "[^:]+:.+", "a database and an id, such as uniprotkb:P12345"))
+        found = rf"nullif(rtrim(regexp_extract({every}, '(?i)uniprotkb:[^|(]+\|'), '|'), '')"
+        first = f"CASE WHEN starts_with({ids}, 'uniprotkb:') THEN {first} ELSE coalesce({found}, {first}) END"
+    checked = unless("first", "-", matching("first", "[^:]+:.+", "a database and an id, such as uniprotkb:P12345"))
+    named = f"invoke(lambda first: {checked}, {first})"  # so that the first id is sought once
     stated = matching(taxon, r"(?i)(taxid:)?-?\d{1,9}([(|].*)?", "a taxon")
     return End(
-        normal_id(rf"""trim(regexp_extract({named}, '^[^:]*:("[^"]*|[^(]*)', 1), '" ')"""),
-        id_type(f"split_part({named}, ':', 1)"),
+        normal_id(f"""trim(split_part(regexp_replace({named}, '^[^:]*:', ''), '(', 1), '" ')"""),
+        id_type(f"ltrim(split_part({named}, ':', 1), '\"')"),
         unless(taxon, "- taxid:-", f"CAST(regexp_extract({stated}, '-?[0-9]+') AS INTEGER)"),
         raw_cell(f"molecule_{side}"),
     )

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from gorpy.errors import DataError, shown
 from gorpy.lake.database import explained
 from gorpy.lake.loaders.declaration import LEFT_OUT, Input, bad, raw_cell
-from gorpy.lake.loaders.lines import lines_of
+from gorpy.lake.loaders.lines import lines_of, without
 from gorpy.lake.presto import literal
 
 THREAD_ROWS = 8192  # DuckDB shares out a table's batches
@@ -147,7 +147,7 @@ class Layout(NamedTuple):
             for comment in lines.filter(is_skipped).to_pylist():
                 if comment["line"] != shape.header and self._is_header(comment["line"]):
                     raise DataError(f"{name}, line {comment['number']}: another header starts here.", "Split the file.")
-            rows = lines.filter(pc.invert(is_skipped))
+            rows = without(lines, is_skipped)
             if len(rows):
                 yield rows
                 last = rows[-1:].to_pylist()[0]

@@ -71,8 +71,14 @@ def lines_of(given: Input, name: str) -> Generator[Any, None, None]:
         numbers = number_array(np.arange(first, first + len(lines)), None)
         marks = number_array(np.full(len(lines), is_unended, np.int8), None)
         table = pa.table({"number": numbers, "line": lines, "is_unended": marks})
-        if len(table := table.filter(pc.match_substring_regex(lines, r"\S"))):
+        is_blank = pc.or_(pc.ascii_is_space(lines), pc.invert(pc.binary_length(lines).cast(pa.bool_())))
+        if len(table := without(table, is_blank)):
             yield table
+
+
+def without(table: Any, is_dropped: Any) -> Any:
+    """Drop some rows of an Arrow table. Most often there are none, and then nothing is copied."""
+    return table.filter(pc.invert(is_dropped)) if pc.any(is_dropped).as_py() else table
 
 
 def select(rules: Rules, source: str = "rows", reasons: Mapping[str, str] | None = None) -> str:

@@ -21,6 +21,7 @@ from gorpy.lake.loaders.declaration import (
     matching,
     other_species,
     raw_cell,
+    unless,
     whole,
 )
 from gorpy.lake.loaders.layouts import Field, Layout
@@ -82,6 +83,7 @@ GAF = Layout(
         "taxon": Field(13, ("Taxon", "Taxon ID"), is_optional=True),
     },
     comments=("!",),
+    is_standard=True,
 )
 OMA = Layout(
     {
@@ -91,6 +93,7 @@ OMA = Layout(
         "group": Field(4, ("OMA group",), is_optional=True),
     },
     most=4,
+    is_standard=True,
 )
 ID_MAPPING = Layout(
     {"accession": Field(1, ("UniProtKB-AC",)), "kind": Field(2, ("ID_type",)), "other": Field(3, ("ID",))}, most=3
@@ -179,8 +182,9 @@ def oma(given: Input) -> Loaded:
         bare = f"regexp_replace({cell(side)}, '(?i)_([A-Z][A-Z0-9]{{2,4}}|9[A-Z]{{4}})$', '')"
         rules[f"{side}_id"] = (TEXT, identifier(bare))
     rules["orthology_type"] = (TEXT, matching(cell("relation"), r"\w+:\w+", "a relation such as 1:1"))
-    rules |= {"oma_group": (TEXT, cell("group")), "from_tax_id": (INTEGER, str(given.options["taxon"]))}
-    return _plain(given, OMA, rules, reasons={"without a group": "coalesce(oma_group, '') IN ('', 'NA')"})
+    group = unless(cell("group"), "NA", matching(cell("group"), r"\w+", "a group"))
+    rules |= {"oma_group": (TEXT, group), "from_tax_id": (INTEGER, str(given.options["taxon"]))}
+    return _plain(given, OMA, rules, reasons={"without a group": "oma_group IS NULL"})
 
 
 def uniprot(given: Input) -> Loaded:
