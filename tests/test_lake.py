@@ -323,6 +323,7 @@ PRESTO_ANSWERS = {
     "date_diff('month', DATE '2020-01-31', DATE '2020-02-01'), greatest(1, NULL), concat('a', NULL)": (0, None, None),
     "count(*), count(a) FROM (VALUES 1) split (x) CROSS JOIN UNNEST(ARRAY[x], ARRAY[1, 2]) t (a, b)": (2, 1),
     "map_agg(k, 2)['a'], sum(2) / count(*), array_agg(k)[1] FROM (VALUES 'a', NULL) t (k)": (2, 2, "a"),
+    "map_agg(upper(k), 4 / 2)['A'], 1 < ALL (VALUES 2, 3) FROM (VALUES 'a') t (k)": (2, True),
     "a[i], a[1], m[7] FROM (VALUES (ARRAY[5, 6], 2, 0)) t (a, i), (VALUES ARRAY[1, 2, 3, 4, 5, 6, 7]) u (m)": (6, 5, 7),
 }
 

@@ -74,10 +74,11 @@ def _bind_arguments_once(call: Any) -> None:
     """Pass a macro's arguments through a lambda, if they call macros too.
 
     DuckDB puts an argument in wherever the macro names it, so nested calls would grow exponentially. The test for NaN
-    is left as it is, since for most types DuckDB then drops it together with its argument.
+    is left as it is, since for most types DuckDB then drops it together with its argument. And an aggregate cannot
+    stand in a lambda.
     """
     inner = (node for argument in call.expressions for node in argument.find_all(exp.Anonymous))
-    if _macro_name(call) == "not_a_number" or not any(map(_macro_name, inner)):
+    if _macro_name(call) in ("not_a_number", "map_agg") or not any(map(_macro_name, inner)):
         return
     names, values, passed = [], [], []
     for at, argument in enumerate(call.expressions):
@@ -118,7 +119,7 @@ def _comparison(node: Any) -> Any:
     greater = right if isinstance(node, exp.LT | exp.LTE) else left
     if any(_is_constant(side) for side in ((left, right) if is_equality else (greater,))):
         return node
-    if greater.find(exp.Query, exp.Placeholder):  # a subquery would run twice
+    if greater.find(exp.Query, exp.Values, exp.Placeholder):  # a subquery would run twice
         return node
     is_nan = macro_call("not_a_number", greater.copy())
     if isinstance(node, exp.NEQ):
