@@ -323,6 +323,7 @@ PRESTO_ANSWERS = {
     "date_diff('month', DATE '2020-01-31', DATE '2020-02-01'), greatest(1, NULL), concat('a', NULL)": (0, None, None),
     "count(*), count(a) FROM (VALUES 1) split (x) CROSS JOIN UNNEST(ARRAY[x], ARRAY[1, 2]) t (a, b)": (2, 1),
     "map_agg(k, 2)['a'], sum(2) / count(*), array_agg(k)[1] FROM (VALUES 'a', NULL) t (k)": (2, 2, "a"),
+    "map_agg(upper(k), 4 / 2)['A'], 1 < ALL (VALUES 2, 3) FROM (VALUES 'a') t (k)": (2, True),
     "a[i], a[1], m[7] FROM (VALUES (ARRAY[5, 6], 2, 0)) t (a, i), (VALUES ARRAY[1, 2, 3, 4, 5, 6, 7]) u (m)": (6, 5, 7),
 }
 
@@ -360,7 +361,7 @@ def test_the_answer_is_prestos(local, select):
         ("CREATE VIEW project.v AS SELECT 1 x; CREATE OR REPLACE VIEW project.v AS SELECT * FROM project.v", "itself"),
         ("CREATE TABLE project.t (x INT); INSERT INTO project.t VALUES 2.5", "holds integers"),
         ("SELECT :x", ":x has no value"),
-        ("SELECT " + "substr(" * 20 + "'a'" + ", 1)" * 20, "nested too deep"),
+        ("SELECT " + "greatest(" * 20 + "'a'" + ", 'b')" * 20, "nested too deep"),
     ],
 )
 def test_what_is_refused(local, text, message):
