@@ -16,13 +16,13 @@ from gorpy.errors import DataError, GorError, ParsingError
 NAMES = ["a", "a.1", "8"]
 NUMBERS = {"FLAG": "flag", "MAPQ": "mapq", "TLEN": "tlen", "POS": "(pos-1)", "PNEXT": "(pnext-1)", "END": "endpos"}
 NUMBERS |= {
-    "NM:i": "default([NM],0)",
-    "X0:i": "default([X0],0)",
+    "NM:i": "[NM]",
+    "X0:i": "[X0]",
     "FLAG & 20": "(flag&20)",
     "MAPQ * 2 - 1": "(mapq*2-1)",
 }
 TESTS = {"REVERSE": "flag.reverse", "UNMAPPED": "flag.unmap", "EXISTS(XT)": "exists([XT])", "SEQ =~ /^A/": 'seq=~"^A"'}
-TESTS |= {"XT:A != 'U'": '(!exists([XT]) || [XT]!="U")', "CIGAR !~ /[ID]/": 'cigar!~"[ID]"'}
+TESTS |= {"XT:A != 'U'": '[XT]!="U"', "CIGAR !~ /[ID]/": 'cigar!~"[ID]"'}
 TESTS |= {"RNEXT = RNAME": "rnext==rname", "MAPQ IN (1, 2)": "(mapq==1||mapq==2)", "RNAME = '*'": 'rname=="*"'}
 TESTS |= {"MAPQ NOT BETWEEN 5 AND 40": "(mapq<5||mapq>40)", "RG:Z = 'g 1'": '(exists([RG]) && [RG]=="g 1")'}
 
@@ -102,6 +102,49 @@ def test_random_clauses_agree_with_samtools(seed, tiny_pieces):
             ours, theirs = f"RNAME = a AND ({ours})", f'rname=="a" && ({theirs})'
         wanted = header() + pysam.view("-e", theirs, "b.bam")
         assert [kept(name, ours) for name in inputs] == [wanted] * 3, ours
+
+
+TAG_TESTS = {
+    "xi:i NOT IN (1, 2)": "[xi]!=1 && [xi]!=2",
+    "xi:i IN (0, 1)": "[xi]==0 || [xi]==1",
+    "xi:i BETWEEN -1 AND 1": "[xi]>=-1 && [xi]<=1",
+    "xi:i NOT BETWEEN 1 AND 2": "[xi]<1 || [xi]>2",
+    "MAPQ IN (xi:i, 30)": "mapq==[xi] || mapq==30",
+    "xi:i - 1 < 0": "[xi]-1<0",
+    "-xi:i <= 0": "-[xi]<=0",
+    "xi:i & 2 = 0": "([xi]&2)==0",
+    "xi:i * xf:f != 7": "[xi]*[xf]!=7",
+    "7 % xj:i >= 0": "7%[xj]>=0",
+    "xi:i != xj:i": "[xi]!=[xj]",
+    "xz:Z != xa:A": "[xz]!=[xa]",
+    "xz:Z =~ /^$/": '[xz]=~"^$"',
+    "xz:Z !~ /a/": '[xz]!~"a"',
+    "xa:A =~ /.*/": '[xa]=~".*"',
+    "EXISTS(xb)": 'qname=~"xb"',
+    "EXISTS(xb:B) AND NOT EXISTS(xb:i)": 'qname=~"xb"',
+    "EXISTS(xz:Z)": "exists([xz])",
+}
+for _symbol in ("<", "<=", ">", ">=", "==", "!="):
+    TAG_TESTS |= {f"{tag} {_symbol} 0": f"[{tag[:2]}]{_symbol}0" for tag in ("xi:i", "xf:f")}
+    TAG_TESTS |= {f"{tag} {_symbol} 'a'": f'[{tag[:2]}]{_symbol}"a"' for tag in ("xz:Z", "xa:A")}
+
+
+@pytest.mark.parametrize("name", ["a.bam", "a.sam", "a.cram"])
+def test_a_comparison_with_an_absent_tag_is_false(name):
+    random, lines = Random(1), []
+    values = {"xi:i": [-1, 0, 1, 3], "xj:i": [1, 3], "xf:f": [0, 0.5, "nan"], "xz:Z": ["", "a", "b"], "xa:A": "Aab"}
+    values["xb:B"] = ["c,1"]
+    for _ in range(60):
+        tags = [f"{tag}:{random.choice(values[tag])}" for tag in values if random.random() < 0.5]
+        read = "r" + "".join(tag[:2] for tag in tags)
+        lines.append("\t".join([read, "4\t*\t0\t0\t*\t*\t0\t0\tAC\tII", *tags]) + "\n")
+    stored("a", header() + "".join(lines))
+    Path("ref.fa").write_text("".join(f">{each}\n{'A' * 900000}\n" for each in NAMES))
+    pysam.view("-T", "ref.fa", "--no-PG", "-o", "a.cram", "a.sam", catch_stdout=False)
+    clauses = [*TAG_TESTS.items(), *((f"NOT ({ours})", f"!({theirs})") for ours, theirs in TAG_TESTS.items())]
+    for ours, theirs in clauses[:: 9 if name == "a.cram" else 1]:  # each reading of a CRAM file starts two processes
+        assert samql.count(name, ours, reference="ref.fa") == int(pysam.view("-c", "-e", theirs, "a.bam")), ours
+    assert samql.count(name, "xi:f >= -9 OR xa:Z != '' OR xz:i = 0", reference="ref.fa") == 0
 
 
 @pytest.mark.parametrize("name", ["a.bam", "a.sam", "a.cram", "a.sam.gz"])
@@ -195,7 +238,7 @@ def test_w4_w5_mistakes_are_marked(clause, message):
 def test_w5_to_w8_values(name):
     stored("a", header() + "r\t0\t8\t5\t29\t2M\t*\t0\t101\tAC\tJI\tNM:i:1\ts1:i:7\tde:f:0.0903\tXT:A:U\n")
     true = ["100 < TLEN", "NOT REVERSE", "MAPQ < 29.5", "QUAL = JI", "s1:i = 7", "de:f = 0.0903", "RNAME = 8", "true"]
-    true += ["NM:f = 0 AND XT:Z = '' AND ZZ:i = 0; -- a comment", '"POS" = 4 /* */', "FLAG | 0x10 = 16", "LENGTH = 2"]
+    true += ["NOT NM:f = 1 AND NOT XT:Z = 'U'; -- a comment", '"POS" = 4 /* */', "FLAG | 0x10 = 16", "LENGTH = 2"]
     false = ["'a' != 'a'", "NM:i = 1.5", "MAPQ / 2 = 14", "RNAME = chr8"]
     assert [samql.count(name, clause) for clause in true + false] == [1] * len(true) + [0] * len(false)
 

@@ -42,6 +42,7 @@ from gorpy.kernels.render import with_room
 if TYPE_CHECKING:
     from gorpy.kernels import EdgeArray, IntArray
 
+ABSENT_TAG = -(2**63)  # a tag's integer has at most 32 bits
 BASES = "=ACMGRSVTWYHKDBN"
 # Two bases for each value of a byte.
 PAIRS = cython.declare(cython.ulonglong[256], [ord(first) | ord(second) << 8 for first in BASES for second in BASES])
@@ -49,9 +50,13 @@ LETTERS = cython.declare(cython.uchar[16], list(b"MIDNSHP=X???????"))  # of CIGA
 
 
 def read_tag(data: Bytes, offsets: Ints, name: bytes) -> tuple[IntArray, EdgeArray]:
-    """Of a tag such as NM:i: each record's integer or float's bits, and the two edges of its text. They are 0 and empty
-    if it is absent or of another type. The type ? gives 1 if the tag is there. Bad tags are a ValueError."""
-    numbers, spans = np.zeros(len(offsets), np.int64), np.tile(np.arange(2, dtype=np.int32), len(offsets) + 1)
+    """Find a tag such as NM:i, and give each record's integer or float's bits, and the two edges of its text.
+
+    The number is ABSENT_TAG if the record lacks the tag or has it with another type; the type ? stands for any.
+    Bad tags are a ValueError.
+    """
+    numbers = np.full(len(offsets), ABSENT_TAG, np.int64)
+    spans = np.tile(np.arange(2, dtype=np.int32), len(offsets) + 1)
     values: IntsOut = numbers
     edges: EdgesOut = spans
     first: Byte = name[0]
@@ -70,6 +75,7 @@ def read_tag(data: Bytes, offsets: Ints, name: bytes) -> tuple[IntArray, EdgeArr
             if wanted == ord("?"):
                 values[row] = 1
             elif kind == wanted and not _item_size(kind):
+                values[row] = 1
                 edges[2 * row] = tag.at + 3 - start
                 edges[2 * row + 1] = tag.at + tag.length + (kind == ord("A")) - start
             elif _item_size(kind) and wanted == (ord("f") if kind == ord("f") else ord("i")):

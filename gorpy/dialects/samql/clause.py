@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.dialects.samql.tags import TEXT_TYPES, presence_test, where_present
 from gorpy.dialects.tokens import Tokens, mistake
 from gorpy.errors import ParsingError, Place
 from gorpy.expressions.compiler import OwnCall
@@ -51,8 +52,8 @@ FLAGS = (
 BITS = {name: 1 << bit for bit, name in enumerate(FLAGS.split())}
 KEYWORDS = dict.fromkeys(["FLAG", "MAPQ", "TLEN", "POS", "END", "LENGTH", "PNEXT"], Type.INTEGER)
 KEYWORDS |= dict.fromkeys(["QNAME", "RNAME", "CIGAR", "RNEXT", "SEQ", "QUAL"], Type.TEXT)
-# The letter ? stands for whether the tag is there.
-TAG_TYPES = {"i": Type.INTEGER, "f": Type.FLOAT, "Z": Type.TEXT, "A": Type.TEXT, "?": Type.INTEGER}
+# The letter ? stands for any type. Like H and B, it serves only EXISTS.
+TAG_TYPES = {"i": Type.INTEGER, "f": Type.FLOAT, "?": Type.INTEGER} | dict.fromkeys(TEXT_TYPES, Type.TEXT)
 
 BITWISE: dict[str, Bodies] = {
     symbol: {"int, int -> int": body}
@@ -115,27 +116,33 @@ class _Parser:
         while word := tokens.accept("=", "==", "!=", "<>", "<", "<=", ">", ">=", "=~", "!~", "NOT", "IN", "BETWEEN"):
             is_negated = word in ("NOT", "!~")
             word = tokens.expect("IN", "BETWEEN") if word == "NOT" else SPELLINGS.get(word, word)
-            node = self._test(left, word)
-            left = Typed(Call(node.place, "NOT", [node]) if is_negated else node, Type.BOOLEAN)
+            left = Typed(self._test(left, word, is_negated), Type.BOOLEAN)
         return left
 
-    def _test(self, left: Typed, word: str) -> Node:
+    def _test(self, left: Typed, word: str, is_negated: bool) -> Node:
+        """NOT IN, NOT BETWEEN and !~ are comparisons in their own right, so an absent tag fails them too."""
         tokens = self.tokens
         if word in ("=~", "!~"):
-            return self._search(left)
+            return self._search(left, is_negated)
         if word == "IN":
             tokens.expect("(")
-            tests = [_compared(left, "=", each) for each in tokens.listed(self._sum)]
+            tests = [self._compared(left, "!=" if is_negated else "=", each) for each in tokens.listed(self._sum)]
             tokens.expect(")")
-            return Call(tokens.since(left.node.place), "OR", tests)
+            return Call(tokens.since(left.node.place), "AND" if is_negated else "OR", tests)
         if word == "BETWEEN":
-            low = _compared(left, ">=", self._sum())
+            low = self._compared(left, "<" if is_negated else ">=", self._sum())
             tokens.expect("AND")
-            high = _compared(left, "<=", self._sum())
-            return Call(high.place, "AND", [low, high])
-        return _compared(left, word, self._sum())
+            high = self._compared(left, ">" if is_negated else "<=", self._sum())
+            return Call(high.place, "OR" if is_negated else "AND", [low, high])
+        return self._compared(left, word, self._sum())
 
-    def _search(self, left: Typed) -> Node:
+    def _compared(self, left: Typed, symbol: str, right: Typed) -> Node:
+        node = _comparison_of(left, symbol, right)
+        if left.type is Type.BOOLEAN:  # a condition has dealt with its own tags
+            return node
+        return where_present(node, [left.node, right.node], [*self.fields])
+
+    def _search(self, left: Typed, is_negated: bool) -> Node:
         import pyarrow as pa
         import pyarrow.compute as pc
 
@@ -155,7 +162,10 @@ class _Parser:
             search(Text.of([b""]))
         except pa.ArrowInvalid as error:
             raise mistake(str(error), token.place) from error
-        return OwnCall(self.tokens.since(left.node.place), {"text -> cond": search}, [left.node])
+        node: Node = OwnCall(self.tokens.since(left.node.place), {"text -> cond": search}, [left.node])
+        if is_negated:
+            node = Call(node.place, "NOT", [node])
+        return where_present(node, [left.node], [*self.fields])
 
     def _sum(self) -> Typed:
         return self._operations(("+", "-", "|", "^"), partial(self._operations, ("*", "/", "%", "&"), self._signed))
@@ -224,9 +234,12 @@ class _Parser:
             raise mistake(f"there is no function {function.text}", function, "The only one is EXISTS(NM).")
         if not re.fullmatch(TAG + "(:[AifZHB])?", self.tokens.peek().text):
             raise self.tokens.unexpected("the name of a tag")
-        column = self._field(self.tokens.take().text[:2] + ":?", function).node
+        written = self.tokens.take().text
+        tag = written if ":" in written else written + ":?"
         self.tokens.expect(")")
-        return Typed(Comparison(self.tokens.since(function), "=", [column, Literal(function, 1)]), Type.BOOLEAN)
+        column = self._field(tag, self.tokens.since(function)).node
+        assert isinstance(column, Column)
+        return Typed(presence_test(column, tag), Type.BOOLEAN)
 
     def _field(self, name: str, place: Place) -> Typed:
         kind = self.fields.setdefault(name, KEYWORDS.get(name) or TAG_TYPES[name[-1]])
@@ -242,7 +255,7 @@ def _number(place: Place) -> Typed:
     return Typed(Literal(place, value), Type.INTEGER)
 
 
-def _compared(left: Typed, symbol: str, right: Typed) -> Node:
+def _comparison_of(left: Typed, symbol: str, right: Typed) -> Node:
     place = Place(left.node.place.query, left.node.place.start, right.node.place.stop)
     for word, other in ((left, right), (right, left)):
         if word.type is Type.WORD and not (isinstance(other.node, Column) and other.type is Type.TEXT):

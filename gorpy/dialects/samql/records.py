@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from gorpy.dialects.samql.tags import ABSENT_INTEGER, ABSENT_TEXT, TEXT_TYPES
 from gorpy.errors import DataError, shown
 from gorpy.formats.bam.records import FIELDS
 from gorpy.formats.bgzf.blocks import damaged
@@ -72,10 +73,7 @@ class BamRecords:
             is_mapped = (self._integers("FLAG", rows) & UNMAPPED == 0) & (read_field(self._data, rows, *OPERATIONS) > 0)
             return Numbers(np.where(is_mapped, read_ends(self._data, rows), starts + 1) - starts * (name == "LENGTH"))
         if ":" in name:
-            values, edges = self._checked(read_tag, rows, name.encode())
-            if name.endswith("f"):
-                return Numbers(values.astype(np.int32).view(np.float32).astype(np.float64))
-            return Text(self._data, edges, len(rows), 2) if name[-1] in "AZ" else Numbers(values)
+            return self._tag(name, rows)
         text = self._printed({"QNAME": "QName", "CIGAR": "Cigar"}.get(name, name), rows)
         return text if name == "SEQ" else _starred(text)
 
@@ -97,6 +95,15 @@ class BamRecords:
                 places = bounds_of(sizes)[:-1, None] + STORED[name][0] + np.arange(4)
                 content[places] = numbers[self._integers(name, rows)].astype("<i4")[:, None].view(np.uint8)
         return content
+
+    def _tag(self, name: str, rows: Ints) -> Part:
+        values, edges = self._checked(read_tag, rows, name.encode())
+        is_present = values != ABSENT_INTEGER
+        if name[-1] in TEXT_TYPES:
+            return either(is_present, Text(self._data, edges, len(rows), 2), Text.constant(ABSENT_TEXT, len(rows)))
+        if name[-1] == "f":
+            return Numbers(np.where(is_present, values.astype(np.int32).view(np.float32), np.nan).astype(np.float64))
+        return Numbers(values)
 
     def _integers(self, name: str, rows: Ints) -> Ints:
         return read_field(self._data, rows, *STORED[name])
@@ -161,16 +168,19 @@ class SamRecords:
         tags, key = glued(b"\t", self._cells.at(len(SAM_FIELDS)).take(rows)), b"\t" + name.rstrip("?").encode()
         places = find(tags, Text.constant(key, len(rows)))
         if name.endswith("?"):
-            return Numbers((places >= 0).astype(np.int64))
+            return Numbers(np.where(places >= 0, 1, ABSENT_INTEGER))
         found = np.flatnonzero(places >= 0)
         rests = cut(tags.take(found), places[found] + len(key) + 1, np.full(len(found), FAR))
-        text = filled(len(rows), found, Lists.split(rests, b"\t", 2).at(0), b"" if name[-1] in "AZ" else b"0")
-        if name[-1] in "AZ":
-            return text
-        reading = as_doubles(text) if name.endswith("f") else as_integers(text)
-        for row in reading.rows(Kind.other if name.endswith("f") else ~(Kind.integer | Kind.long) & 255)[:1]:
-            raise self._error(int(rows[row]), f"The value of {name} is not of its type.")
-        return Numbers(reading.values)
+        text = Lists.split(rests, b"\t", 2).at(0)
+        if name[-1] in TEXT_TYPES:
+            return filled(len(rows), found, text, ABSENT_TEXT)
+        is_float = name[-1] == "f"
+        reading = as_doubles(text) if is_float else as_integers(text)
+        for row in reading.rows(Kind.other if is_float else ~(Kind.integer | Kind.long) & 255)[:1]:
+            raise self._error(int(rows[found[row]]), f"The value of {name} is not of its type.")
+        values = np.full(len(rows), np.nan if is_float else ABSENT_INTEGER)
+        values[found] = reading.values
+        return Numbers(values)
 
 
 def _starred(text: Text) -> Text:
