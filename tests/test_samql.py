@@ -267,3 +267,68 @@ def test_the_command_line():
         (1, ""),
         (255, ""),
     ]
+
+
+RECORD = (
+    "r\t0\ta\t10\t60\t2S10M\t=\t20\t-30\tACGTACGTACGT\tFFFFFFFFFFFF\tNM:i:-1\tXT:A:U\tZH:H:1A2B\tZB:B:s,1\tde:f:0.5"
+)
+
+
+def is_refused(read):
+    try:
+        read()
+    except (GorError, pysam.SamtoolsError):
+        return True
+    return False
+
+
+def test_a_sam_file_cut_at_any_byte_fails_wherever_it_does_in_samtools():
+    top = header() + RECORD + "\n"
+    for size in range(1, len(RECORD) + 1):
+        Path("a.sam").write_text(top + RECORD[:size])
+        if is_refused(lambda: pysam.view("-c", "a.sam")):
+            with pytest.raises(DataError, match=r"a\.sam, line 6"):
+                samql.write("a.sam", "out.sam", "MAPQ > 99")
+    assert samql.count("a.sam") == 2 and [path.name for path in Path().iterdir()] == ["a.sam"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("\t0\ta", "\t-1\ta", "FLAG"),
+        ("\t10\t", "\t1.5\t", "POS"),
+        ("\t60\t", "\t256\t", "MAPQ"),
+        ("-30", "", "TLEN"),
+        ("2S10M", "2S10", "CIGAR cannot"),
+        ("2S10M", "2S9M", "CIGAR and SEQ"),
+        ("ACGTACGTACGT", "*", "SEQ and QUAL"),
+        ("FFF\t", "FF \t", "no quality"),
+        ("NM:i:-1", "NM:i:x", "A tag"),
+        ("XT:A:U", "XT:Q:U", "A tag"),
+        ("@SQ\tSN:8\tLN:900000", "@SQ\tSN:8\tL", "line 4, is not a whole line"),
+        ("@SQ\tSN:8\tLN:900000", "@S", "line 4, is not a whole line"),
+    ],
+)
+def test_malformed_sam_is_an_error(old, new, message):
+    Path("a.sam").write_text((header() + RECORD + "\n").replace(old, new))
+    with pytest.raises(DataError, match=message):
+        samql.count("a.sam")
+
+
+@pytest.mark.parametrize("kind", ["gzip", "bgzip", "bam", "cram"])
+def test_a_packed_input_that_is_cut_short_fails_as_a_file_and_on_a_pipe(kind):
+    text = header() + f"{RECORD}\n" * 50
+    Path("whole.gzip").write_bytes(gzip.compress(text.encode()))
+    stored("whole", text)
+    pysam.tabix_compress("whole.sam", "whole.bgzip")
+    Path("ref.fa").write_text("".join(f">{each}\n{'A' * 900000}\n" for each in NAMES))
+    pysam.view("-T", "ref.fa", "-o", "whole.cram", "whole.sam", catch_stdout=False)
+    whole = Path(f"whole.{kind}").read_bytes()
+    for size, flag in ((0, "-c"), (len(whole) // 2, "-c"), (-1, "-b"), (-28, "-c"), (-28, "-b"), (-38, "-c")):
+        Path("cut").write_bytes(whole[:size])
+        with pytest.raises(DataError):
+            samql.write("cut", "out.bam" if flag == "-b" else "out.sam", reference="ref.fa")
+        command = [PROGRAMS / "gorpy", "samql", flag, "-T", "ref.fa", "-"]
+        done = subprocess.run(command, input=whole[:size], capture_output=True)
+        assert done.returncode == 1 and b"standard input" in done.stderr and b"Internal" not in done.stderr
+    assert not [*Path().glob("*out*")]

@@ -9,8 +9,14 @@ from collections.abc import Sequence
 from gorpy.errors import DataError, shown
 from gorpy.formats.bam.header import BamHeader, fields_of
 
+HEADER_LINE = rb"@CO|@[A-Za-z]{2}(\t\w\w:[^\t]*)+\t?$"
+
 
 def of_text(name: str, text: bytes) -> BamHeader:
+    """Check the header lines of a SAM file, and read its references."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if line and not re.match(HEADER_LINE, line):
+            raise DataError(f"{name}, line {number}, is not a whole line of a SAM header: {shown(line)}")
     references = [fields_of(line) for line in text.splitlines() if line.startswith(b"@SQ\t")]
     if not all(b"SN" in each and re.fullmatch(rb"\d{1,10}", each.get(b"LN", b"")) for each in references):
         raise DataError(f"{name} has an @SQ line without a name or a length.")

@@ -14,10 +14,10 @@ from typing import NamedTuple
 from gorpy.dialects.samql.headers import of_text
 from gorpy.dialects.samql.places import Area, AreaPlanner
 from gorpy.dialects.samql.records import BamRecords, Records, SamRecords
-from gorpy.errors import DataError
+from gorpy.errors import DataError, ResourceError
 from gorpy.formats.bam import reader as bam
 from gorpy.formats.bam.header import BamHeader
-from gorpy.formats.bgzf.blocks import MOST_BYTES, check_end, is_bgzf
+from gorpy.formats.bgzf.blocks import END, MOST_BYTES, check_end, damaged, is_bgzf
 from gorpy.formats.bgzf.pieces import Piece
 from gorpy.formats.files import InputFile
 from gorpy.formats.planning import RunPlanner
@@ -54,8 +54,12 @@ def open_reads(context: Context, name: str, wants: Wants) -> Reads:
     file = InputFile(context, name, context.path(name)) if is_file(context, name) else None
     start, read = _peeked(name, chunks.reader_of(file) if file else _pipe(context, name))
     name = "standard input" if name == STANDARD_INPUT else name
+    if not start:  # on a pipe, this is what a program leaves that has failed
+        raise DataError(f"{name} is empty.")
     if file and is_bgzf(file):
         check_end(file)
+    elif start[:4] == END[:4] and start[10:16] == END[10:16]:
+        read = _checking_end(name, read)
     if start.startswith(chunks.GZIP_START):
         with suppress(zlib.error):
             start = zlib.decompressobj(31).decompress(start, 4)
@@ -63,8 +67,6 @@ def open_reads(context: Context, name: str, wants: Wants) -> Reads:
         return _stored(context, file, wants.areas) if file else _binary(name, *bam.piped_records(name, read))
     if start.startswith(b"CRAM") or wants.is_binary:
         return _converted(context, file or _spooled(context, name, read), start.startswith(b"CRAM"), wants.reference)
-    if not start and file:
-        raise DataError(f"{name} is empty.")
     return _text(name, chunks.pipe_reader(name, read))
 
 
@@ -80,11 +82,29 @@ def _peeked(name: str, read: chunks.Read) -> tuple[bytes, chunks.Read]:
     return put_back[0], lambda count: put_back.pop() if put_back else read(count)
 
 
+def _checking_end(name: str, read: chunks.Read) -> chunks.Read:
+    """Make a pipe of block gzip fail if it ends without the empty block. To gzip, it is whole after any block."""
+    tail = b""
+
+    def checked(count: int) -> bytes:
+        nonlocal tail
+        content = read(count)
+        tail = (tail + content[-len(END) :])[-len(END) :]
+        if not content and tail != END:
+            raise damaged(name, "it lacks the empty block that should end it")
+        return content
+
+    return checked
+
+
 def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
-    with reading(name, name):
+    """Copy a pipe to a temporary file, for htslib."""
+    try:
         file = context.resources.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-        file.writelines(iter(partial(read, BATCH_BYTES), b""))
-        file.flush()
+        with open(file.name, "wb") as copy:  # closed here, where a full disk is reported
+            copy.writelines(iter(partial(read, BATCH_BYTES), b""))
+    except OSError as error:
+        raise ResourceError(f"Cannot copy {name} into {tempfile.gettempdir()}: {error.strerror}.") from error
     return InputFile(context, name, file.name)
 
 

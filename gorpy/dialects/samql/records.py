@@ -11,7 +11,7 @@ from gorpy.dialects.samql.tags import ABSENT_INTEGER, ABSENT_TEXT, TEXT_TYPES
 from gorpy.errors import DataError, shown
 from gorpy.formats.bam.records import FIELDS
 from gorpy.formats.bgzf.blocks import damaged
-from gorpy.kernels.alignments import read_cigars
+from gorpy.kernels import sam
 from gorpy.kernels.bam import mapped_records, read_ends, read_field
 from gorpy.kernels.bam_text import print_field, read_tag
 from gorpy.kernels.cells import Text
@@ -28,14 +28,12 @@ from gorpy.streams.columns import (
     cells_are,
     either,
     filled,
-    glued,
     in_case,
 )
 from gorpy.streams.lists import Lists
 from gorpy.streams.origins import Origin
 from gorpy.streams.ranges import FAR
 
-SAM_FIELDS = ("QNAME", "FLAG", "RNAME", "POS", "MAPQ", "CIGAR", "RNEXT", "PNEXT", "TLEN", "SEQ", "QUAL")
 STORED = {"RNAME": (4, 4), "POS": (8, 4), "RNEXT": FIELDS["MRNM"], "PNEXT": FIELDS["MPOS"], "TLEN": FIELDS["ISIZE"]}
 STORED |= {"FLAG": FIELDS["Flag"], "MAPQ": FIELDS["MapQ"]}
 RECORD_SIZE, OPERATIONS = (0, 4), (16, 2)
@@ -78,7 +76,7 @@ class BamRecords:
         return text if name == "SEQ" else _starred(text)
 
     def as_sam(self, rows: Ints) -> Any:
-        cells = {name: self.field(name, rows) for name in SAM_FIELDS}
+        cells = {name: self.field(name, rows) for name in sam.FIELDS}
         own, mates = self._integers("RNAME", rows), self._integers("RNEXT", rows)
         cells["RNEXT"] = either((own == mates) & (own >= 0), Text.constant(b"=", len(rows)), cells["RNEXT"].text())
         cells |= {name: Numbers(self._integers(name, rows) + 1) for name in ("POS", "PNEXT")}
@@ -120,22 +118,24 @@ class BamRecords:
 
 
 class SamRecords:
+    """Lines of SAM text. All are checked, so that a file which is cut short fails whatever the clause reads."""
+
     def __init__(self, lines: Text, origin: Origin) -> None:
         self._lines, self.where, self.rows = lines, origin, np.arange(lines.size)
-        self._cells = Lists.split(lines, b"\t", len(SAM_FIELDS) + 1)
-        if (is_short := self._cells.counts < len(SAM_FIELDS)).any():
-            raise self._error(int(is_short.argmax()), "This is not a SAM record: it has under 11 fields.")
-        self._numbers = {name: self._integers(name) for name in ("FLAG", "POS", "MAPQ", "PNEXT", "TLEN")}
+        self._edges, self._numbers, bad_row, problem = sam.split_records(lines)
+        if bad_row >= 0:
+            raise self._error(bad_row, problem)
 
     def _error(self, row: int, problem: str) -> DataError:
         return DataError(f"{problem}\n    {self.where(row)}: {shown(self._lines[row])}")
 
     def field(self, name: str, rows: Ints) -> Part:
-        if name in self._numbers:
-            return Numbers(self._numbers[name][rows] - (name in ("POS", "PNEXT")))
-        if name in ("END", "LENGTH"):
-            starts = self._numbers["POS"][rows] - 1
-            return Numbers(self._lengths(rows) + starts * (name == "END"))
+        if name == "END":
+            return Numbers(self._integers("POS", rows) - 1 + self._integers("LENGTH", rows))
+        if name in ("POS", "PNEXT"):
+            return Numbers(self._integers(name, rows) - 1)
+        if name in sam.NUMBERS:
+            return Numbers(self._integers(name, rows))
         if ":" in name:
             return self._tag(name, rows)
         text = self._text(name, rows)
@@ -149,23 +149,16 @@ class SamRecords:
         return side_by_side([self._lines.take(rows)]).content()
 
     def _text(self, name: str, rows: Ints) -> Text:
-        return self._cells.items.take(self._cells.bounds[rows] + SAM_FIELDS.index(name))
+        return self._cells(sam.FIELDS.index(name), rows)
 
-    def _integers(self, name: str) -> Ints:
-        return Batch(len(self.rows), [self._text(name, self.rows)], self.where).integers(0, name)
+    def _cells(self, edge: int, rows: Ints) -> Text:
+        return Text(self._lines.data, self._edges, self._lines.size, sam.EDGE_COUNT, edge).take(rows)
 
-    def _lengths(self, rows: Ints) -> Ints:
-        cigars = self._text("CIGAR", rows)
-        mapped = np.flatnonzero((self._numbers["FLAG"][rows] & UNMAPPED == 0) & ~cells_are(cigars, b"*"))
-        (reads, letters, sizes, *_), _, bad = read_cigars(cigars.take(mapped), np.zeros(len(mapped), np.int64))
-        if bad >= 0:
-            raise self._error(int(rows[mapped[bad]]), "This CIGAR cannot be read.")
-        lengths = np.ones(len(rows), np.int64)
-        lengths[mapped] = np.bincount(reads, sizes * np.isin(letters, list(b"MDN=X")), len(mapped))
-        return lengths
+    def _integers(self, name: str, rows: Ints) -> Ints:
+        return self._numbers[rows, sam.NUMBERS.index(name)]
 
     def _tag(self, name: str, rows: Ints) -> Part:
-        tags, key = glued(b"\t", self._cells.at(len(SAM_FIELDS)).take(rows)), b"\t" + name.rstrip("?").encode()
+        tags, key = self._cells(sam.TAGS_EDGE, rows), b"\t" + name.rstrip("?").encode()
         places = find(tags, Text.constant(key, len(rows)))
         if name.endswith("?"):
             return Numbers(np.where(places >= 0, 1, ABSENT_INTEGER))
@@ -176,7 +169,7 @@ class SamRecords:
             return filled(len(rows), found, text, ABSENT_TEXT)
         is_float = name[-1] == "f"
         reading = as_doubles(text) if is_float else as_integers(text)
-        for row in reading.rows(Kind.other if is_float else ~(Kind.integer | Kind.long) & 255)[:1]:
+        for row in reading.rows(Kind.other)[:1]:
             raise self._error(int(rows[found[row]]), f"The value of {name} is not of its type.")
         values = np.full(len(rows), np.nan if is_float else ABSENT_INTEGER)
         values[found] = reading.values
