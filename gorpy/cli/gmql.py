@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from gorpy.cli.reporting import reported
-from gorpy.dialects.gmql.running import materialize
+from gorpy.dialects.gmql.running import materialize, placed
 from gorpy.dialects.gmql.script import compile_script
 from gorpy.scripts.jobs import context_for
 from gorpy.storage.files import read_lines
@@ -24,7 +24,7 @@ def _main(arguments: Sequence[str]) -> None:
     text = "\n".join(read_lines(options.script, "/dev/stdin" if options.script == "-" else options.script))
     with context_for() as context:
         named = compile_script(text, context.files, partial(os.path.join, options.datasets))
-    outputs = {os.path.normpath(os.path.join(options.out, name)): each for name, each in named.items()}
+    outputs = placed(named, options.out)
     for path, count in materialize(outputs, options.gtf, options.workers, options.cluster).items():
         print(f"{path}: {count} sample{'s' * (count != 1)}", file=sys.stderr)
 

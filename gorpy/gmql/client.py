@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlsplit
 
 from gorpy.errors import GorError, ParsingError, ResourceError, needing_extra, shown
-from gorpy.formats.gdm.reader import open_folder
-from gorpy.formats.gdm.writer import new_dataset
+from gorpy.formats.gdm.folder import Folder, open_folder, paired, refuse_strays, samples_in
+from gorpy.formats.gdm.replacing import draft_for
 from gorpy.scripts.jobs import context_for
 from gorpy.storage.files import reading
 from gorpy.storage.paths import Path
@@ -101,10 +101,11 @@ class Server:
         """A dataset's folder; or with `schema`, one of bed, bedgraph, narrowpeak, broadpeak or vcf files."""
         with context_for() as context:
             found = open_folder(context.files, os.fspath(folder), os.path.abspath(folder))
-            entries = [each + ending for each in found.samples() for ending in ("", ".meta")]
             if schema:
-                others = (each for each in found.entries if each != found.schema() and each[0] != ".")
-                entries = [each for each in others if context.files.is_file(found.file(each)[1])]
+                entries = _plain_files(found)
+            else:
+                samples = samples_in(context.files, found)
+                entries = [file.entry for each in samples for file in (each.regions, each.metadata)]
         parts = [(f"file{at}", (each, _File(*found.file(each)))) for at, each in enumerate(entries, 1)]
         if not schema and (own := found.schema()):
             parts.append(("schema", (own, _File(*found.file(own)))))
@@ -116,7 +117,7 @@ class Server:
 
     def download(self, dataset: str, folder: Path) -> None:
         """As folder/files, which appears whole or not at all."""
-        with new_dataset(os.fspath(folder), os.path.abspath(folder), (), False) as draft:
+        with draft_for(os.fspath(folder), os.path.abspath(folder)) as draft:
             self.fetch(dataset, draft)
 
     def fetch(self, dataset: str, folder: str) -> None:
@@ -216,6 +217,13 @@ class _File:
     def _read(name: str, path: str) -> Iterator[bytes]:
         with reading(name, path), open(path, "rb") as file:
             yield from iter(lambda: file.read(1 << 20), b"")
+
+
+def _plain_files(folder: Folder) -> list[str]:
+    """List all of a folder's files but its schema. The server checks that each holds regions or metadata."""
+    pairs, bare, strays = paired(folder.entries)
+    refuse_strays(folder, strays)
+    return [*pairs, *pairs.values(), *(entry for entry in bare if os.path.isfile(folder.file(entry)[1]))]
 
 
 def _is_loopback(host: str) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from gorpy.dialects.gmql import plan
 from gorpy.dialects.gmql.sources import held_dataset
 from gorpy.errors import DataError, needing_extra
-from gorpy.formats.gdm.reader import Metadata
+from gorpy.formats.gdm.folder import Metadata
 from gorpy.formats.gdm.schema import LEFT, Schema
 from gorpy.scripts.jobs import context_for
 from gorpy.streams.batch import Batch, first_of
@@ -33,18 +33,24 @@ class Sample(NamedTuple):
 Samples = Mapping[str, Any]  # each a Sample, a pair like it, or only a frame
 
 
-def held(samples: Samples, default: Metadata) -> plan.Dataset:
+def held(samples: Samples, default: Metadata, coordinate_system: str | None) -> plan.Dataset:
+    """Give the dataset of samples in memory. Those without metadata get the default."""
     from gorpy.api.session import as_table
 
     def as_pair(name: str, sample: Any) -> tuple[Any, Metadata]:
         frame, given = sample if isinstance(sample, tuple) else (sample, ())
         pairs: Iterable[tuple[object, object]] = given.items() if isinstance(given, Mapping) else given
-        metadata = tuple(sorted({(str(key), str(value)) for key, value in pairs}))
+        metadata = tuple(sorted({(str(key), str(each)) for key, value in pairs for each in _values_in(value)}))
         if any(re.search(r"[\t\r\n]", key) or re.search(r"[\r\n]", value) for key, value in metadata):
             raise DataError(f"The metadata of the sample {name} has a line break, or a tab in an attribute's name.")
         return as_table(name, frame), metadata or default
 
-    return held_dataset({name: as_pair(name, sample) for name, sample in samples.items()})
+    return held_dataset({name: as_pair(name, sample) for name, sample in samples.items()}, coordinate_system)
+
+
+def _values_in(value: object) -> Iterable[object]:
+    """An attribute in a dict can repeat only by having a list of values."""
+    return value if isinstance(value, list | tuple | set) else [value]
 
 
 def frame_of(regions: plan.Regions, schema: Schema, rows: int) -> pandas.DataFrame:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial, partialmethod
 
 from gorpy.dialects.gmql import plan
-from gorpy.dialects.gmql.running import evaluating, materialize
+from gorpy.dialects.gmql.running import evaluating, materialize, placed
 from gorpy.dialects.gmql.script import applied, compile_script
 from gorpy.dialects.gmql.sources import stored_dataset
 from gorpy.dialects.gmql.syntax import Input
@@ -58,16 +58,20 @@ class Session:
             raise ParsingError(f"{name} is to be read from a server, but the session has none.", "Give it server=.")
         return Dataset(self, remote_step(self._server, name, parser if layout else None))
 
-    def read_frames(self, samples: Samples) -> Dataset:
-        """Anything that Arrow can read serves as a frame. Metadata is a list of pairs, or a dict."""
-        return Dataset(self, Step(held(samples, (("application", "RGMQL"), ("provider", "PoliMi")))))
+    def read_frames(self, samples: Samples, *, coordinate_system: str | None = None) -> Dataset:
+        """Make a dataset of frames, or of anything else that Arrow can read. Metadata is a list of pairs, or a dict.
+
+        `chr start end` are 1-based and closed; `left right` and `chromStart chromEnd` are 0-based and half-open.
+        `coordinate_system`, "0-based" or "1-based", overrides that, and is needed for `chrom start end`.
+        """
+        default = (("application", "RGMQL"), ("provider", "PoliMi"))
+        return Dataset(self, Step(held(samples, default, coordinate_system)))
 
     def run(self, script: str, out: Path = ".") -> None:
         """A script's text, on this machine's datasets. A server has a `run` of its own."""
         with context_for() as context:
             named = compile_script(script, context.files, partial(os.path.join, self._folder))
-        outputs = {os.path.join(out, name): each for name, each in named.items()}
-        materialize(outputs, self._gtf, self._workers, self._cluster)
+        materialize(placed(named, os.fspath(out)), self._gtf, self._workers, self._cluster)
 
     def execute(self) -> Job | None:
         """Write all that has been collected. None of it appears unless all does. A server keeps its copies too."""

@@ -13,8 +13,8 @@ from gorpy.dialects.gmql import plan
 from gorpy.dialects.gmql.running import materialize
 from gorpy.dialects.gmql.sources import stored_dataset
 from gorpy.errors import GorError, ParsingError
+from gorpy.formats.gdm.replacing import draft_for
 from gorpy.formats.gdm.schema import PARSERS, Field, layout_from
-from gorpy.formats.gdm.writer import new_dataset
 from gorpy.gmql.client import Job, Server
 from gorpy.scripts.jobs import context_for
 
@@ -94,7 +94,7 @@ def run_there(server: Server, outputs: Mapping[str, Step], is_gtf: bool, workers
         job = server.run(script_of([*outputs.values()], sent), "plan", is_gtf)
         stack.callback(_quietly, server.stop, job.id)  # if the wait is interrupted
         job = server.wait(job)
-        drafts = [stack.enter_context(new_dataset(path, os.path.abspath(path), (), False)) for path in outputs]
+        drafts = [stack.enter_context(draft_for(path, os.path.abspath(path))) for path in outputs]
         for name, draft in zip(job.datasets, drafts, strict=True):
             server.fetch(name, draft)
     return job

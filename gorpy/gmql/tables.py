@@ -22,9 +22,10 @@ def import_dataset(path: Path) -> dict[str, Sample]:
     return dict(Session().read(path)._in_memory())
 
 
-def export_dataset(samples: Samples, out: Path, gtf: bool = False) -> None:
-    """Write out/files."""
-    materialize({os.fspath(out): held(samples, (("Application", "R-GMQL"), ("Provider", "Polimi")))}, gtf, workers=1)
+def export_dataset(samples: Samples, out: Path, gtf: bool = False, *, coordinate_system: str | None = None) -> None:
+    """Write all the samples, even those without regions, to out/files. They are read as in `Session.read_frames`."""
+    dataset = held(samples, (("Application", "R-GMQL"), ("Provider", "Polimi")), coordinate_system)
+    materialize({os.fspath(out): dataset}, gtf, workers=1, keeps_empty=True)
 
 
 def metadata_table(dataset: Path | Dataset, show_value: bool = False) -> pandas.DataFrame:
@@ -49,17 +50,24 @@ def filter_and_extract(
     region_attributes: Sequence[str] | None = None,
     suffix: str = "antibody_target",
     all_but: Sequence[str] | None = None,
+    *,
+    coordinate_system: str | None = None,
 ) -> pandas.DataFrame:
     """Regions by samples, such as those of a MAP, which must all have the same regions.
 
     It keeps the samples that have one of the attributes `metadata_prefix + metadata`, which for a folder are patterns.
     Each gives a column for each of `region_attributes`, or for `all_but` some, named with its attribute that ends in
-    `suffix`. Names that would be equal get a number.
+    `suffix`. Names that would be equal get a number. `coordinate_system` is for frames, as in `Session.read_frames`.
     """
     with needing_extra("pandas", "filter_and_extract"):
         import pandas
     is_held = isinstance(data, Mapping)
-    dataset = Session().read_frames(data) if isinstance(data, Mapping) else Session().read(data)
+    if isinstance(data, Mapping):
+        dataset = Session().read_frames(data, coordinate_system=coordinate_system)
+    elif coordinate_system:
+        raise ParsingError("coordinate_system is for frames. A stored dataset has it in its schema.")
+    else:
+        dataset = Session().read(data)
     patterns = [
         f"^{re.escape(metadata_prefix + each)}$" if is_held else metadata_prefix + each for each in _listed(metadata)
     ]

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from gorpy.errors import shown, suggestion
-from gorpy.formats.gdm import reader
+from gorpy.formats.gdm.folder import SCHEMA, StoredSample, open_folder, read_metadata, samples_in
 from gorpy.formats.gdm.schema import described
 from gorpy.scripts.jobs import context_for
 from gorpy.server.database import Database
@@ -102,15 +102,17 @@ class Contents:
     def __init__(self, name: str, path: str) -> None:
         with context_for() as context:
             self._name, self._files = name, context.files
-        self._folder = reader.open_folder(self._files, name, path)
-        self._entries = {reader.sample_name(entry): entry for entry in self._folder.samples()}
+        self._folder = open_folder(self._files, name, path)
+        self._samples = samples_in(self._files, self._folder)
 
     def samples(self) -> list[dict[str, str]]:
-        named = enumerate(self._entries.items())
-        return [{"id": str(at), "name": name, "path": f"{self._name}/files/{entry}"} for at, (name, entry) in named]
+        return [
+            {"id": str(at), "name": each.name, "path": f"{self._name}/files/{each.regions.entry}"}
+            for at, each in enumerate(self._samples)
+        ]
 
     def schema(self) -> dict[str, Any]:
-        name, path = self._folder.file(self._folder.schema() or "schema.xml")
+        name, path = self._folder.file(self._folder.schema() or SCHEMA)
         kind, system, fields = described(name, "\n".join(self._files.lines(name, path)))
         return {
             "name": self._name,
@@ -119,18 +121,20 @@ class Contents:
             "fields": [each._asdict() for each in fields],
         }
 
-    def file(self, sample: str) -> str:
-        if not (entry := self._entries.get(sample) or (sample in self._entries.values() and sample)):
-            raise Refusal(404, f"The dataset {self._name} has no sample {shown(sample)}.")
-        return self._folder.file(entry)[1]
+    def sample(self, name: str) -> StoredSample:
+        """Find a sample by its own name, or else by that of its file of regions."""
+        known = {each.regions.entry: each for each in self._samples} | {each.name: each for each in self._samples}
+        if name not in known:
+            raise Refusal(404, f"The dataset {self._name} has no sample {shown(name)}.")
+        return known[name]
 
     def matrix(self, wanted: list[str]) -> dict[str, Any]:
         """Several values of one attribute have commas between them."""
         rows: dict[str, dict[int, list[str]]] = {}
-        for at, entry in enumerate(self._entries.values()):
-            for key, value in reader.read_metadata(self._files, *self._folder.file(entry)):
+        for at, sample in enumerate(self._samples):
+            for key, value in read_metadata(self._files, sample.metadata):
                 rows.setdefault(key, {}).setdefault(at, []).append(value)
-        keys, samples = wanted or sorted(rows), range(len(self._entries))
+        keys, samples = wanted or sorted(rows), range(len(self._samples))
         matrix = [[",".join(rows[key][at]) if at in rows.get(key, ()) else None for at in samples] for key in keys]
         return {"samples": self.samples(), "attributes": [{"key": key} for key in keys], "matrix": matrix}
 

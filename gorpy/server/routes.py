@@ -158,12 +158,12 @@ def show_schema(contents: Dataset) -> Any:
 @router.get("/datasets/{dataset}/{sample}/region")
 def show_regions(site: Site, user: User, dataset: str, sample: str, contents: Dataset) -> Response:
     site.datasets.own_path(user, dataset, "downloaded")
-    return StreamingResponse(_text_of(contents.file(sample)), media_type=TEXT)
+    return StreamingResponse(_text_of(contents.sample(sample).regions.path), media_type=TEXT)
 
 
 @router.get("/datasets/{dataset}/{sample}/metadata")
 def show_metadata(sample: str, contents: Dataset) -> Response:
-    return StreamingResponse(_text_of(contents.file(sample) + ".meta"), media_type=TEXT)
+    return StreamingResponse(_text_of(contents.sample(sample).metadata.path), media_type=TEXT)
 
 
 def _text_of(path: str) -> Iterator[bytes]:

@@ -13,8 +13,19 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from gorpy.formats.files import InputFile
-from gorpy.formats.gdm import reader
-from gorpy.formats.gdm.schema import Field, described, layout_from, schema_text
+from gorpy.formats.gdm.folder import (
+    SCHEMA,
+    is_metadata,
+    is_schema,
+    layout_of,
+    open_folder,
+    paired,
+    read_metadata,
+    sample_name,
+    samples_in,
+)
+from gorpy.formats.gdm.reader import read_regions
+from gorpy.formats.gdm.schema import Field, described, schema_text
 from gorpy.formats.request import ReadRequest
 from gorpy.formats.text.reader import open_file
 from gorpy.scripts.jobs import context_for
@@ -22,7 +33,6 @@ from gorpy.server import rules
 from gorpy.server.rules import Refusal, checked_name
 from gorpy.streams.context import Context
 
-SCHEMA = "schema.xml"
 COORDINATES = "chr:STRING left:LONG right:LONG"
 SCORED = f"{COORDINATES} name:STRING score:DOUBLE strand:CHAR"
 # A BED file has as many of its fields as its first row has cells.
@@ -73,13 +83,13 @@ class Upload:
         lines = (line for line in bytes(self._headers).split(b"\n") if line.lower().startswith(b"content-disposition"))
         given = parse_options_header(next(lines, b""))[1]
         name = SCHEMA if given.get(b"name") == b"schema" else given.get(b"filename", b"").decode(errors="replace")
-        name, self._count = SCHEMA if name.endswith(".schema") else checked_name(name, "a file"), self._count + 1
+        name, self._count = SCHEMA if is_schema(name) else checked_name(name, "a file"), self._count + 1
         if self._count > rules.UPLOADED_FILES:
             raise Refusal(413, f"A dataset may have at most {rules.UPLOADED_FILES:,} files.")
         if os.path.exists(path := f"{self._folder}/{name}"):
             raise Refusal(400, f"There are two files {name}.")
         self._file = open(path, "xb")  # noqa: SIM115
-        self._room = rules.SIDE_FILE_BYTES if name == SCHEMA or name.endswith(".meta") else 1 << 62
+        self._room = rules.SIDE_FILE_BYTES if name == SCHEMA or is_metadata(name) else 1 << 62
         self._headers.clear()
 
     def _write(self, content: bytes, start: int, stop: int) -> None:
@@ -96,28 +106,33 @@ class Upload:
         """The reply. A .meta file without its regions is left out, and regions without one get their file's name."""
         if not self._is_whole:
             raise Refusal(400, "The upload ends too soon.")
-        entries = {*os.listdir(self._folder)}
-        regions = sorted(each for each in entries - {SCHEMA} if not each.endswith(".meta"))
-        strays = sorted(each[:-5] for each in entries - {SCHEMA, *regions, *(f"{each}.meta" for each in regions)})
-        bare = [each for each in regions if f"{each}.meta" not in entries]
+        entries = sorted(os.listdir(self._folder))
+        pairs, bare, strays = paired(entries)
+        regions = sorted([*pairs, *bare])
         if not regions:
             raise Refusal(400, "The upload has no file of regions.")
-        for sample, count in Counter(map(reader.sample_name, regions)).items():
+        for sample, count in Counter(map(sample_name, regions)).items():
             if count > 1:
                 raise Refusal(400, f"{count} files would be the sample {sample}.", "Rename one.")
         for each in strays:
-            os.remove(f"{self._folder}/{each}.meta")
+            os.remove(f"{self._folder}/{each}")
         for each in bare:
             Path(self._folder, f"{each}.meta").write_text(f"file_name\t{each}\n", "utf-8")
         with context_for() as context:
             kind, system, fields = self._schema(context, SCHEMA in entries, schema_name, regions[0])
             Path(self._folder, SCHEMA).write_bytes(schema_text(name, kind, system, fields))
-            for each in regions:
-                reader.read_metadata(context.files, each, path := f"{self._folder}/{each}")
-                with context.scope():
-                    sum(reader.read_regions(layout_from(kind, system, fields), each, path, context).each(lambda _: 1))
-        lists = {"imported": sorted({*regions} - {*bare}), "autoMetadata": bare, "regionProblem": strays}
-        return {key: [{"name": reader.sample_name(each)} for each in listed] for key, listed in lists.items()}
+            self._check_samples(context, name)
+        lists = {"imported": [*pairs], "autoMetadata": bare, "regionProblem": [each[:-5] for each in strays]}
+        return {key: [{"name": sample_name(each)} for each in listed] for key, listed in lists.items()}
+
+    def _check_samples(self, context: Context, name: str) -> None:
+        """Read all of the dataset, as a query would."""
+        folder = open_folder(context.files, name, os.path.dirname(self._folder))
+        layout = layout_of(context.files, folder)
+        for sample in samples_in(context.files, folder):
+            read_metadata(context.files, sample.metadata)
+            with context.scope():
+                sum(read_regions(layout, sample.regions, context).each(lambda _: 1))
 
     def _schema(self, context: Context, is_sent: bool, named: str | None, first: str) -> tuple[str, str, list[Field]]:
         if is_sent == bool(named) or (named and named.lower() not in NAMED_SCHEMAS):

@@ -10,7 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 from gorpy.cli.demo.rows import write_rows
-from gorpy.formats.gdm.reader import Metadata
+from gorpy.formats.gdm.folder import Metadata
 from gorpy.formats.gdm.schema import Field
 from gorpy.formats.gdm.writer import new_dataset
 from gorpy.scripts.run import Run

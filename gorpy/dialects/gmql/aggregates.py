@@ -8,7 +8,7 @@ import numpy as np
 
 from gorpy.dialects.gmql.syntax import field, word
 from gorpy.dialects.tokens import Tokens, mistake
-from gorpy.formats.gdm.reader import NULL
+from gorpy.formats.gdm.numbers import NULL
 from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Schema
 from gorpy.kernels.cells import Text
 from gorpy.streams.aggregates import NumberAggregates, ReadAs, Style, read_values

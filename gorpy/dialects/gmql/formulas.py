@@ -13,7 +13,8 @@ from gorpy.dialects.gmql.plan import ends_of, strands_of
 from gorpy.dialects.gmql.syntax import field_number, name, word
 from gorpy.dialects.tokens import Token, Tokens, mistake
 from gorpy.errors import Place
-from gorpy.formats.gdm.reader import NULL, Metadata
+from gorpy.formats.gdm.folder import Metadata
+from gorpy.formats.gdm.numbers import NULL
 from gorpy.formats.gdm.schema import CHROMOSOME, COORDINATES, FIRST_FIELD, STRAND, Schema
 from gorpy.kernels.cells import Text
 from gorpy.language.scanning import as_bytes

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from gorpy.dialects.gmql.plan import Sample
 from gorpy.dialects.gmql.syntax import name
 from gorpy.dialects.tokens import Tokens
-from gorpy.formats.gdm.reader import Metadata
+from gorpy.formats.gdm.folder import Metadata
+from gorpy.formats.gdm.numbers import exact_value
 
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -40,6 +42,11 @@ def attribute(tokens: Tokens) -> Attribute:
 
 def as_number(value: str) -> float | None:
     return float(value) if NUMBER.fullmatch(value) else None
+
+
+def as_exact_number(value: str) -> Decimal | None:
+    """Read a number for comparing, so that long ids and tiny p-values stay apart. Other text gives None."""
+    return exact_value(value) if NUMBER.fullmatch(value) else None
 
 
 def united(*parts: Iterable[tuple[str, str]]) -> Metadata:

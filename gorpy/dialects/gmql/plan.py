@@ -6,13 +6,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
-from gorpy.formats.gdm.reader import Metadata, strand_codes
+from gorpy.formats.gdm.folder import Metadata
+from gorpy.formats.gdm.numbers import normalized
+from gorpy.formats.gdm.reader import strand_codes
 from gorpy.formats.gdm.schema import CHROMOSOME, FIRST_FIELD, LEFT, RIGHT, STRAND, Schema, header_of
 from gorpy.formats.registry import open_table
 from gorpy.formats.request import ReadRequest
 from gorpy.streams.arrays import Ints
 from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, as_doubles, as_integers
+from gorpy.streams.columns import as_doubles, as_integers
 from gorpy.streams.context import Context
 from gorpy.streams.merging import by_position, piece_bytes
 from gorpy.streams.ordering import SortKey
@@ -93,7 +95,8 @@ def strands_of(batch: Batch) -> Ints:
 def canonical(schema: Schema, batch: Batch) -> Batch:
     """Equal numbers are spelt alike, so that rows can be compared as text."""
     numeric = [column for column, field in enumerate(schema, FIRST_FIELD) if field.is_number]
-    return batch.replaced({column: Numbers(as_doubles(batch.column(column)).values + 0.0) for column in numeric})
+    parts = {column: batch.column(column) for column in numeric}
+    return batch.replaced({column: normalized(cells, as_doubles(cells)) for column, cells in parts.items()})
 
 
 def _sorted(regions: Regions, context: Context) -> Stream:

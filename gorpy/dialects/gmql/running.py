@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
 from gorpy.dialects.gmql.plan import Dataset, Regions, Sample, Stored, strands_of
+from gorpy.errors import ResourceError
+from gorpy.formats.gdm.replacing import kept_entries
 from gorpy.formats.gdm.schema import Schema
 from gorpy.formats.gdm.writer import new_dataset, write_sample
 from gorpy.formats.request import STORED_ROWS
 from gorpy.scripts.jobs import Jobs, open_jobs
+from gorpy.storage.files import reading
 from gorpy.storage.output import new_file
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
@@ -76,6 +79,7 @@ def materialize(
 ) -> dict[str, int]:
     """Write datasets to these paths, and give their numbers of samples. None appears until all are complete."""
     counts = {}
+    _check_outputs(outputs)
     with ExitStack() as stack:
         drafts = [
             stack.enter_context(new_dataset(path, os.path.abspath(path), dataset.schema, is_gtf))
@@ -92,6 +96,27 @@ def materialize(
                 counts[path] = sum(evaluation.each(calls))
                 evaluation.written += 1
     return counts
+
+
+def placed(named: Mapping[str, Dataset], folder: str) -> dict[str, Dataset]:
+    """Give a script's outputs by their paths in this folder."""
+    paths = [os.path.normpath(os.path.join(folder, name)) for name in named]
+    _refuse_repeats(paths)
+    return dict(zip(paths, named.values(), strict=True))
+
+
+def _refuse_repeats(paths: Iterable[str]) -> None:
+    for path, times in Counter(map(os.path.realpath, paths)).items():
+        if times > 1:
+            raise ResourceError(f"{times} outputs would be written to {path}.", "Give each its own name.")
+
+
+def _check_outputs(paths: Collection[str]) -> None:
+    """Fail before any work is done, if some output cannot be put in its place."""
+    _refuse_repeats(paths)
+    for path in paths:
+        with reading(path, path):
+            kept_entries(path, path)
 
 
 def _write(sample: Sample, schema: Schema, name: str, path: str, keeps_empty: bool, context: Context) -> bool:

@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any
 
 from gorpy.dialects.gmql.plan import Dataset, Sample
-from gorpy.errors import DataError
-from gorpy.formats.gdm import reader
+from gorpy.errors import DataError, ParsingError
+from gorpy.formats.gdm.folder import Metadata, check_layout, layout_of, open_folder, read_metadata, samples_in
+from gorpy.formats.gdm.reader import as_regions, read_regions
 from gorpy.formats.gdm.schema import SPELLINGS, Field, Layout, header_of, tab_layout
 from gorpy.storage.files import Files
 from gorpy.streams.batch import Batch
@@ -18,25 +19,29 @@ from gorpy.streams.stream import BATCH_ROWS, Stream
 
 
 def stored_dataset(files: Files, name: str, path: str, layout: Layout | None = None) -> Dataset:
-    """`layout` takes the place of its schema file."""
-    folder = reader.open_folder(files, name, os.path.abspath(path))
-    chosen = layout or reader.layout_of(files, folder)
+    """Give the dataset in a folder. `layout` takes the place of its schema file.
+
+    Its samples are listed when it runs, which for a plan in Python may be long after this call.
+    """
+    path = os.path.abspath(path)
+    found = open_folder(files, name, path)
+    chosen = layout or layout_of(files, found)
 
     def make(_: object) -> list[Sample]:
+        folder = open_folder(files, name, path)
+        samples = samples_in(files, folder)
+        if not layout:
+            check_layout(files, folder, chosen)
         return [
-            Sample(
-                reader.read_metadata(files, *folder.file(entry)),
-                partial(reader.read_regions, chosen, *folder.file(entry)),
-                name=reader.sample_name(entry),
-            )
-            for entry in folder.samples()
+            Sample(read_metadata(files, each.metadata), partial(read_regions, chosen, each.regions), name=each.name)
+            for each in samples
         ]
 
     return Dataset(chosen.schema, [], make)
 
 
-def held_dataset(samples: Mapping[str, tuple[Any, reader.Metadata]]) -> Dataset:
-    """Of Arrow tables with 1-based, closed coordinates. They must all have the same columns."""
+def held_dataset(samples: Mapping[str, tuple[Any, Metadata]], coordinate_system: str | None = None) -> Dataset:
+    """Give the dataset of some Arrow tables, which must all have the same columns."""
     import pyarrow as pa
 
     tables = [table for table, _ in samples.values()]
@@ -51,12 +56,28 @@ def held_dataset(samples: Mapping[str, tuple[Any, reader.Metadata]]) -> Dataset:
         return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind))
 
     kinds = ["DOUBLE" if all(is_number(table[name].type) for table in tables) else "STRING" for name in names]
-    layout = tab_layout([*map(Field, names, kinds)])._replace(is_one_based=True)
+    layout = tab_layout([*map(Field, names, kinds)])
+    chromosome, start = (names[at] for at in layout.columns[:2] if at is not None)
+    layout = layout._replace(is_one_based=_is_one_based(chromosome, start, coordinate_system))
     made = [
         Sample(metadata, partial(_held_regions, layout, name, table.select(names)), name=name)
         for name, (table, metadata) in samples.items()
     ]
     return Dataset(layout.schema, [], lambda _: made)
+
+
+def _is_one_based(chromosome: str, start: str, coordinate_system: str | None) -> bool:
+    """Tell from the names of a frame's columns how it counts, unless the user has said it."""
+    if coordinate_system is not None:
+        if coordinate_system not in ("0-based", "1-based"):
+            raise ParsingError(f"There is no coordinate system '{coordinate_system}'.", "Give '0-based' or '1-based'.")
+        return coordinate_system == "1-based"
+    if start.lower() != "start":  # left is GMQL's name and chromStart is BED's
+        return False
+    if chromosome.lower() in ("chrom", "chromosome"):
+        problem = f"The columns {chromosome} and {start} are 0-based in bioframe, PyRanges and GOR, but 1-based in R."
+        raise DataError(problem, "Say which these are: coordinate_system='0-based' or '1-based'.")
+    return True
 
 
 def _held_regions(layout: Layout, name: str, table: Any, context: Context) -> Stream:
@@ -68,4 +89,4 @@ def _held_regions(layout: Layout, name: str, table: Any, context: Context) -> St
         return Batch(len(rows), columns, lambda row: f"The sample {name}, row {start + row + 1}")
 
     rows = Stream(context, header_of(layout.schema), (partial(batch, at) for at in range(0, len(table), BATCH_ROWS)))
-    return rows.transform(rows.header, partial(reader.as_regions, layout))
+    return rows.transform(rows.header, partial(as_regions, layout))

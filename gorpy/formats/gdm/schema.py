@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -14,10 +15,11 @@ COORDINATES = ("chr", "left", "right", "strand")
 CHROMOSOME, LEFT, RIGHT, STRAND, FIRST_FIELD = range(5)
 SPELLINGS = (
     ("chr", "chrom", "chromosome", "seqname", "seqnames"),
-    ("left", "start"),
-    ("right", "stop", "end"),
+    ("left", "start", "chromstart"),
+    ("right", "stop", "end", "chromend"),
     ("strand", "str"),
 )
+VCF_COLUMNS = ("chrom", "pos", "id", "ref", "alt", "qual", "filter", "info", "format")
 NAMESPACE = "http://genomic.elet.polimi.it/entities"
 
 
@@ -92,29 +94,39 @@ def described(name: str, text: str) -> tuple[str, str, list[Field]]:
     if len(found) != 1:
         raise DataError(f"{name} must have one gmqlSchema element, but has {len(found)}.")
     listed = [Field(" ".join((each.text or "").split()), each.get("type", "STRING").upper()) for each in found[0]]
-    kind, system = found[0].get("type", "").lower(), found[0].get("coordinate_system", "default").lower()
+    given = {re.sub("[^a-z]", "", key.lower()): value.strip().lower() for key, value in found[0].items()}
+    kind, system = given.get("type", ""), given.get("coordinatesystem", "default")
     if system not in ("default", "0-based", "1-based"):
         raise DataError(f"{name} has the coordinate_system '{system}'.", "Write 0-based, 1-based or default.")
     return kind, system, listed
 
 
 def layout_from(kind: str, system: str, listed: Sequence[Field]) -> Layout:
+    """Give the layout that a schema's type, coordinate system and fields describe."""
     layout = {"gtf": _gtf_layout, "vcf": _vcf_layout}.get(kind, tab_layout)(listed)
-    return layout._replace(is_one_based=system == "1-based" or (system == "default" and layout.kind != "tab"))
+    if system == "default" or layout.kind == "vcf":  # a 0-based POS would make every variant an empty region
+        return layout
+    return layout._replace(is_one_based=system == "1-based")
 
 
 def _gtf_layout(listed: Sequence[Field]) -> Layout:
-    given = {field.name.lower(): field.type for field in listed}
+    given = {field.name.lower(): field.type for field in reversed(listed)}
     fixed = [field._replace(type=given.get(field.name, field.type)) for field in GTF_FIELDS]
     standard = {"seqname", "start", "end", "strand", *(field.name for field in fixed)}
-    keys = [field for field in listed if field.name.lower() not in standard]
+    names = [field.name.lower() for field in listed]
+    # A standard name that comes again is a key: a field may be called `end`, or `Score` beside `score`.
+    keys = [field for at, field in enumerate(listed) if names[at] not in standard or names[at] in names[:at]]
     return Layout("gtf", (*fixed, *keys), (0, 3, 4, 6, 1, 2, 5, 7, *[None] * len(keys)), 9 if keys else 8, True, True)
 
 
 def _vcf_layout(listed: Sequence[Field]) -> Layout:
     coordinates = {"pos", *(name for names in SPELLINGS for name in names)}
     fields = tuple(field for field in listed if field.name.lower().lstrip("#") not in coordinates)
-    return Layout("vcf", fields, (0, 1, 1, None, *range(2, 2 + len(fields))), 2 + len(fields), True, True)
+    columns = [1]
+    for field in fields:  # a standard name has its own column, and any other follows the field before it
+        name = field.name.lower()
+        columns.append(VCF_COLUMNS.index(name) if name in VCF_COLUMNS else columns[-1] + 1)
+    return Layout("vcf", fields, (0, 1, 1, None, *columns[1:]), max(columns) + 1, True, True)
 
 
 def schema_text(name: str, kind: str, system: str, fields: Sequence[Field]) -> bytes:

@@ -8,7 +8,7 @@ from gorpy.dialects.gmql.aggregates import OF_SAMPLES, Aggregate, aggregate
 from gorpy.dialects.gmql.metadata import united
 from gorpy.dialects.gmql.plan import Dataset, Runner, Sample
 from gorpy.dialects.gmql.syntax import UNNAMED, Input, Parameters
-from gorpy.formats.gdm.writer import plain_numbers
+from gorpy.formats.gdm.numbers import plain_numbers
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, as_doubles
 from gorpy.streams.context import Context

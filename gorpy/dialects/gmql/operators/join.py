@@ -13,7 +13,8 @@ from gorpy.dialects.gmql.operators._pairing import sample_pairs
 from gorpy.dialects.gmql.overlaps import REGION, overlapping
 from gorpy.dialects.gmql.plan import Dataset, Regions, Runner, Sample, canonical, ends_of, ordered, strands_of
 from gorpy.dialects.gmql.syntax import UNNAMED, Input, Parameters
-from gorpy.formats.gdm.reader import Metadata, strand_text
+from gorpy.formats.gdm.folder import Metadata
+from gorpy.formats.gdm.reader import strand_text
 from gorpy.formats.gdm.schema import FIRST_FIELD, LEFT, RIGHT, STRAND, Field, Schema, header_of
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers

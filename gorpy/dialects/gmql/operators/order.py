@@ -1,16 +1,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from gorpy.dialects.gmql import syntax
-from gorpy.dialects.gmql.metadata import Attribute, as_number, assigned
+from gorpy.dialects.gmql.metadata import Attribute, as_exact_number, assigned
 from gorpy.dialects.gmql.plan import Dataset, Regions, Runner, Sample
 from gorpy.dialects.gmql.syntax import UNNAMED, Input, Parameters
 from gorpy.dialects.tokens import Tokens
+from gorpy.formats.gdm.numbers import tie_breaks
 from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Schema, header_of
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
@@ -68,11 +70,14 @@ def _ranks(ordering: Ordering[T], keys: Sequence[tuple[Ints, Text]], nulls_last:
     columns: list[KeyColumn] = [sort_words((keys[0][0] == MISSING).astype(np.int64) * nulls_last)]
     descending, spelt, size = [False], list[list[Part]](), len(keys[0][0])
     for (classes, cells), (_, descends) in zip(keys, ordering.keys, strict=True):
-        numbers = np.where(classes == NUMBER, as_doubles(cells).values, 0) + 0.0
+        reading = as_doubles(cells)
+        numbers, ties = np.where(classes == NUMBER, reading.values, 0) + 0.0, tie_breaks(cells, reading)
         texts = either(classes == TEXT, cells, Text.constant(b"", size))
         columns += [sort_words(classes), sort_words(numbers), texts]
-        descending += [descends] * 3
-        spelt.append([Numbers(classes), Numbers(numbers), texts])
+        if ties.any():
+            columns.append(sort_words(ties))
+        descending += [descends] * (len(columns) - len(descending))
+        spelt.append([Numbers(classes), Numbers(numbers), Numbers(ties), texts])
     rows, groups, ranks = (
         stable_order(*columns, descending=descending),
         np.zeros(size, np.int64),
@@ -86,10 +91,10 @@ def _ranks(ordering: Ordering[T], keys: Sequence[tuple[Ints, Text]], nulls_last:
 
 
 def _ranked(samples: list[Sample], ordering: Ordering[str]) -> list[Sample]:
-    def value(sample: Sample, key: str, descends: bool) -> tuple[int, float, bytes]:
-        values = ((as_number(each), as_bytes(each)) for each in Attribute(key, "EXACT").values(sample.metadata))
-        choices = [(TEXT, 0.0, text) if number is None else (NUMBER, number, text) for number, text in values]
-        return (max if descends else min)(choices, default=(MISSING, 0.0, b""))
+    def value(sample: Sample, key: str, descends: bool) -> tuple[int, Decimal, bytes]:
+        values = ((as_exact_number(each), as_bytes(each)) for each in Attribute(key, "EXACT").values(sample.metadata))
+        choices = [(TEXT, Decimal(), text) if number is None else (NUMBER, number, text) for number, text in values]
+        return (max if descends else min)(choices, default=(MISSING, Decimal(), b""))
 
     chosen = ([value(sample, *key) for sample in samples] for key in ordering.keys)
     keys = [(np.array([each[0] for each in values]), Text.of([each[2] for each in values])) for values in chosen]

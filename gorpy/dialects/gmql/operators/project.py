@@ -14,7 +14,8 @@ from gorpy.dialects.gmql.plan import Dataset, Runner, Sample, ends_of, strands_o
 from gorpy.dialects.gmql.syntax import UNNAMED, Input, Parameters
 from gorpy.dialects.tokens import Token, Tokens, mistake
 from gorpy.expressions.expression import Formula
-from gorpy.formats.gdm.reader import MOST_POSITION, Metadata, strand_codes, strand_text
+from gorpy.formats.gdm.folder import Metadata
+from gorpy.formats.gdm.reader import MOST_POSITION, strand_codes, strand_text
 from gorpy.formats.gdm.schema import COORDINATES, FIRST_FIELD, LEFT, RIGHT, STRAND, Field, Schema, header_of
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, as_doubles

@@ -5,13 +5,13 @@ from functools import partial
 
 from gorpy.dialects.gmql import formulas, syntax
 from gorpy.dialects.gmql.formulas import Lowered
-from gorpy.dialects.gmql.metadata import Attribute, as_number, attribute, partners
+from gorpy.dialects.gmql.metadata import Attribute, as_exact_number, attribute, partners
 from gorpy.dialects.gmql.plan import Dataset, Runner, Sample, stored_of
 from gorpy.dialects.gmql.syntax import UNNAMED, Input, Parameters
 from gorpy.dialects.tokens import Tokens, mistake
 from gorpy.expressions.expression import Condition
 from gorpy.expressions.operators import COMPARISONS
-from gorpy.formats.gdm.reader import Metadata
+from gorpy.formats.gdm.folder import Metadata
 from gorpy.streams.context import Context
 from gorpy.streams.stream import Stream
 
@@ -66,14 +66,14 @@ def _combined(keyword: str, tests: list[Test]) -> Test:
 
 def _test(tokens: Tokens) -> Test:
     key, symbol, token = attribute(tokens), tokens.expect(*formulas.COMPARISONS), formulas.literal(tokens)
-    wanted, compare = as_number(token.text.replace(" ", "")), COMPARISONS[symbol.replace("==", "=")]
+    wanted, compare = as_exact_number(token.text.replace(" ", "")), COMPARISONS[symbol.replace("==", "=")]
     if wanted is None and symbol not in ("==", "!="):
         raise mistake("text can be compared only with == and !=", token.place)
 
     def passes(value: str) -> bool:
         if wanted is None:
             return (token.text, symbol) == ("*", "==") or bool(compare(value.lower(), token.text.lower()))
-        number = as_number(value)
+        number = as_exact_number(value)
         return symbol == "!=" if number is None else bool(compare(number, wanted))
 
     return lambda metadata: any(map(passes, key._replace(mode=key.mode.replace("FULL", "")).values(metadata)))

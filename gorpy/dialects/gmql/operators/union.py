@@ -5,9 +5,8 @@ from functools import partial
 from gorpy.dialects.gmql.metadata import united
 from gorpy.dialects.gmql.plan import Dataset, Runner, Sample
 from gorpy.dialects.gmql.syntax import Input, Parameters
-from gorpy.formats.gdm.reader import NULL
+from gorpy.formats.gdm.numbers import NULL, printed
 from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Schema
-from gorpy.formats.gdm.writer import printed
 from gorpy.kernels.cells import Text
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Part
