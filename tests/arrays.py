@@ -30,7 +30,7 @@ def binary_cel(means, columns, chip="Demo"):
     return top + b"".join(struct.pack("<i", len(each)) + each for each in texts) + bytes(16) + cells.tobytes()
 
 
-def console_cel(means, columns, chip="Demo", kind=b"affymetrix-calvin-intensity"):
+def console_cel(means, columns, chip="Demo", kind=b"affymetrix-calvin-intensity", order=("StdDev", "Intensity")):
     def counted(content):
         return struct.pack(">i", len(content)) + content
 
@@ -43,7 +43,8 @@ def console_cel(means, columns, chip="Demo", kind=b"affymetrix-calvin-intensity"
     top += b"".join(wide(f"affymetrix-{key}") + counted(value) + wide("x") for key, value in parameters.items())
     content = struct.pack(">BBiI", 59, 1, 1, 14 + len(top)) + top + bytes(4)
     content += struct.pack(">IIi", 0, len(content) + 16, 2) + wide("")
-    for name, values in (("StdDev", 0 * means), ("Intensity", means)):
+    for name in order:
+        values = means if name == "Intensity" else 0 * means
         described = wide(name) + struct.pack(">iI", 0, 1) + wide(name) + struct.pack(">biI", 6, 4, len(values))
         start = len(content) + 8 + len(described)
         content += struct.pack(">II", start, start + 4 * len(values)) + described + values.astype(">f4").tobytes()

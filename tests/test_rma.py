@@ -158,7 +158,8 @@ def test_a_cluster_gives_the_same_values():
 
 
 def test_every_form_of_annotation_gives_the_same():
-    pairs, _ = make_arrays(count=2)
+    pairs = [*dict.fromkeys(make_arrays(count=2)[0])]
+    Path("probes.tsv").write_text("probe\tprobeset\n" + "".join(f"{p}\t{t}\n" for p, t in pairs))
     targets = sorted({target for _, target in pairs})
     with closing(sqlite3.connect("pd.sqlite")) as database, database:
         database.executescript(
@@ -166,22 +167,34 @@ def test_every_form_of_annotation_gives_the_same():
             "CREATE TABLE core_mps (fsetid, transcript_cluster_id); INSERT INTO pmfeature VALUES (1, -1);"
             "INSERT INTO featureSet VALUES (-1, NULL)"
         )
-        database.executemany("INSERT INTO pmfeature VALUES (?, ?)", [(p, targets.index(t)) for p, t in pairs])
+        database.executemany(
+            "INSERT INTO pmfeature VALUES (?, ?)", [(p, targets.index(t)) for p, t in pairs + pairs[::5]]
+        )
         database.executemany("INSERT INTO featureSet VALUES (?, ?)", enumerate(targets))
-        database.executemany("INSERT INTO core_mps VALUES (?, ?)", [(n, n // 2) for n in range(len(targets))])
+        database.executemany("INSERT INTO core_mps VALUES (?, ?)", [(n, n // 2) for n in [0, *range(len(targets))]])
     cdf = f"[CDF]\nVersion=GC3.0\n\n[Chip]\nName=Demo\nRows=30\nCols=20\nNumberOfUnits={len(targets)}\n"
     for unit, target in enumerate(targets):
         cells = [f"{(p - 1) % 20}\t{(p - 1) // 20}\t{b}\tA" for p, t in pairs if t == target for b in "TA"]
         cdf += f"\n[Unit{unit}]\nName=NONE\n\n[Unit{unit}_Block1]\nName={target}\nNumCells={len(cells)}\n"
         cdf += "CellHeader=X\tY\tPBASE\tTBASE\n" + "".join(f"Cell{n + 1}={cell}\n" for n, cell in enumerate(cells))
     Path("a.cdf").write_text(cdf, newline="\r\n")
-    Path("b.csv").write_text("\ufeffProbeset;Probe\n" + "".join(f'"{t} ";{p}\n' for p, t in [*pairs, (5, "NA")]))
+    Path("b.csv").write_text(
+        "\ufeffProbeset;Probe\n" + "".join(f'"{t} ";{p}\n' for p, t in [*pairs, (5, "NA"), (6, "---")])
+    )
     rma.run("cel", "wanted.tsv", "probes.tsv", workers=1)
     for annotation in ("pd.sqlite", "a.cdf", "b.csv"):
         rma.run("cel", "found.tsv", annotation, "ps", workers=1)
         assert matrix("found.tsv") == matrix("wanted.tsv")
+    clusters = [f"{p}\t{targets.index(t) // 2}\n" for p, t in pairs]
+    assert len({*clusters}) < len(clusters)  # a probe of two probesets counts twice in their cluster
+    Path("clusters.tsv").write_text("probe\ttranscript_cluster\n" + "".join(clusters))
+    rma.run("cel", "wanted.tsv", "clusters.tsv", workers=1)
     rma.run("cel", "found.tsv", "pd.sqlite", workers=1)
-    assert len(matrix("found.tsv")) == 2 * math.ceil(len(targets) / 2)
+    assert matrix("found.tsv") == matrix("wanted.tsv")
+    Path("a.cdf").write_text(cdf.replace("Name=Demo", "Name=Other"))
+    with pytest.raises(DataError, match="annotation is for Other"):
+        rma.run("cel", "found.tsv", "a.cdf", workers=1)
+    rma.run("cel", "found.tsv", Path("a.cdf").rename("demo_Hs_ENTREZG.cdf"), workers=1)
     for cut in (cdf[: cdf.index("[Unit7]")], cdf[: cdf.rindex("Cell2=")]):
         Path("a.cdf").write_text(cut)
         with pytest.raises(DataError, match="cdf is damaged"):
@@ -199,6 +212,10 @@ BAD_ARRAYS = {
     "the annotation has the probe 600": binary_cel(MEANS[:400], COLUMNS),
     "z.CEL: There are too few": binary_cel(0 * MEANS + 7, COLUMNS),
     "not a CEL file": b"",
+    "lacks X, Y or MEAN": text_cel(MEANS, COLUMNS).replace(b"MEAN", b"OTHER"),
+    # Cut short after the intensities: where an outlier should follow, and in the data set that comes second.
+    "CEL: it ends too soon": binary_cel(MEANS, COLUMNS).replace(bytes(20), bytes(8) + b"\1" + bytes(11), 1),
+    "z.CEL: it ends too soon": console_cel(MEANS, COLUMNS, order=("Intensity", "StdDev"))[:-9],
 }
 
 
@@ -230,3 +247,42 @@ def test_samples_must_have_the_same_probes(rows, message):
     with pytest.raises(GorError, match=message):
         rma.normalize("a.tsv", "n.parquet", workers=1)
     assert not Path("n.parquet").exists()
+
+
+def test_a_text_cels_columns_are_found_by_name():
+    make_arrays(count=1)
+    lines = text_cel(MEANS, COLUMNS).split(b"\r\n")
+    rows = [line.split(b"\t") for line in lines]
+    swapped = [b"\t".join([*row[:2], row[3], row[2], row[4]] if len(row) == 5 else row) for row in rows]
+    for name, content in (("a.CEL", lines), ("b.CEL", swapped)):
+        Path("a.CEL").write_bytes(b"\n".join(content))
+        rma.background("a.CEL", f"{name}.tsv", "probes.tsv")
+    assert Path("a.CEL.tsv").read_text() == Path("b.CEL.tsv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("z", "z is an array"), ("z.CEL.txt", "is an array"), ("z.cel.bz2", "is an array"), ("s,0.CEL.gz", "2 arrays")],
+)
+@pytest.mark.parametrize("writer", WRITERS)
+def test_no_array_of_a_folder_is_passed_over_or_taken_twice(name, message, writer):
+    make_arrays(count=2)
+    Path("cel", name).write_bytes(b"BZh" if name.endswith("bz2") else gzip.compress(writer(MEANS, COLUMNS)))
+    with pytest.raises(DataError, match=message):
+        rma.run("cel", "out.tsv", "probes.tsv", workers=1)
+
+
+def test_no_table_of_a_folder_is_passed_over_or_taken_twice():
+    make_arrays(count=2)
+    rma.background("cel/s,0.CEL", "long/_0.txt", "probes.tsv")
+    rma.background("cel/s,1.CEL.gz", "long/1.txt", "probes.tsv")
+    Path("long/_SUCCESS").touch()
+    rma.normalize("long", "n.parquet", workers=1)
+    assert len({*pq.read_table("n.parquet")["SAMPLE"].to_pylist()}) == 2
+    Path("long/2.txt").write_text("sample\tprobe\tprobeset\tintensity_value\n")
+    with pytest.raises(DataError, match=r"2\.txt has no rows"):
+        rma.normalize("long", "n.parquet", workers=1)
+    Path("long/2.txt").unlink()
+    rma.convert("long", "long")
+    with pytest.raises(DataError, match="more than once"):
+        rma.normalize("long", "n.parquet", workers=1)

@@ -28,10 +28,17 @@ from gorpy.streams.context import Context
 Pairs = Iterable[tuple[Ints, Text]]
 
 COMPLEMENTS = {b"AT", b"TA", b"CG", b"GC"}
+# A probe counts once in each probeset that holds it, and so may come several times in a cluster.
 SQL = {
-    "probeset": "CAST(man_fsetid AS BLOB) t FROM pmfeature JOIN featureSet",
-    "transcript_cluster": "CAST(transcript_cluster_id AS BLOB) t FROM pmfeature JOIN core_mps",
+    "probeset": """
+        SELECT DISTINCT fid, CAST(man_fsetid AS BLOB) AS target
+        FROM pmfeature JOIN featureSet USING (fsetid) WHERE target IS NOT NULL""",
+    "transcript_cluster": """
+        SELECT fid, target FROM (
+            SELECT DISTINCT fid, fsetid, CAST(transcript_cluster_id AS BLOB) AS target
+            FROM pmfeature JOIN core_mps USING (fsetid) WHERE target IS NOT NULL)""",
 }
+NO_TARGET = (b"", b"NA", b"#N/A", b"---")  # as R, spreadsheets and Affymetrix write it
 # How files start that hold an annotation in a form that cannot be read.
 OTHER_FORMS = {
     (b"RDX", b"RDA", b"X\n\0", b"BZh", b"\xfd7zXZ"): "an R data file",
@@ -80,7 +87,7 @@ def _from_table(context: Context, name: str, kinds: list[str]) -> tuple[str, Pai
 
     def pairs(batch: Batch) -> tuple[Ints, Text]:
         targets = trim(batch.fitted().text(target))
-        batch = batch.filter(~(cells_are(targets, b"") | cells_are(targets, b"NA")))
+        batch = batch.filter(~np.any([cells_are(targets, each) for each in NO_TARGET], axis=0))
         return batch.integers(probe, "probe"), trim(batch.text(target))
 
     return kind, stream.each(pairs)
@@ -93,7 +100,7 @@ def _from_sqlite(name: str, path: str, kinds: list[str]) -> tuple[str, Pairs]:
         with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True)) as database:
             has_clusters = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'core_mps'").fetchone()
             kind = kinds[0 if has_clusters else -1]
-            cursor = database.execute(f"SELECT fid, {SQL[kind]} USING (fsetid) WHERE t IS NOT NULL")
+            cursor = database.execute(SQL[kind])
             pieces = (zip(*rows, strict=True) for rows in iter(lambda: cursor.fetchmany(1 << 16), []))
             return kind, [(np.array(probes, np.int64), Text.of(targets)) for probes, targets in pieces]
     except (sqlite3.Error, TypeError, ValueError) as error:
@@ -110,9 +117,8 @@ def _from_cdf(name: str, content: bytes) -> tuple[Chip, Pairs]:
     targets: list[bytes] = []
     units, section = 0, content[:200]
     try:
-        chip = Chip(
-            value(b"Name", content).decode("latin-1"), *(int(value(key, content)) for key in (b"Cols", b"Rows"))
-        )
+        title = f"{value(b'Name', content).decode('latin-1')} ({Path(name).name})"  # either may be the chip's name
+        chip = Chip(title, *(int(value(key, content)) for key in (b"Cols", b"Rows")))
         for section in content.split(b"\n["):
             units += bool(re.match(rb"Unit\d+_Block1\]", section))
             if not re.match(rb"Unit\d+_Block\d+\]", section):

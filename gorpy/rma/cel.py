@@ -18,7 +18,9 @@ from gorpy.streams.arrays import Array, Doubles
 
 MOST_BYTES = 2 << 30
 MOST_INTENSITY = 65536
+TEXT_START, BINARY_START, CONSOLE_START = b"[CEL]", struct.pack("<ii", 64, 4), b"\x3b\x01"
 INTENSITY_TYPE = b"affymetrix-calvin-intensity"
+FLOAT_TYPE = 6  # of a column, in Command Console
 
 
 class Chip(NamedTuple):
@@ -28,6 +30,25 @@ class Chip(NamedTuple):
 
     def __str__(self) -> str:
         return f"{shown(self.name) or 'a chip'} of {self.columns} by {self.rows} cells"
+
+    def fits(self, described: Chip) -> bool:
+        """Say whether a CDF's chip is this one. Size is not enough: HG-U133A and HG-U133B have the same.
+
+        Custom CDFs spell names their own way, so that HuGene-1_0-st-v1 is found in hugene10st_Hs_ENTREZG.
+        """
+        own = re.sub(r"v1$", "", _letters_of(self.name))
+        return self[1:] == described[1:] and own in _letters_of(described.name)
+
+
+def _letters_of(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())
+
+
+def is_cel(file: InputFile) -> bool:
+    """Say whether a file starts as a CEL file does. Command Console has other kinds of file too."""
+    read = pipe_reader(file.name, reader_of(file))
+    start = (read(100) + read(100)).removeprefix(BYTE_ORDER_MARK)
+    return start.startswith((TEXT_START, BINARY_START)) or (start.startswith(CONSOLE_START) and INTENSITY_TYPE in start)
 
 
 def unzipped(file: InputFile) -> bytes:
@@ -43,7 +64,7 @@ def unzipped(file: InputFile) -> bytes:
 def read_cel(file: InputFile) -> tuple[Chip, Doubles]:
     """Each cell's mean, with x varying fastest."""
     content = unzipped(file).removeprefix(BYTE_ORDER_MARK)
-    readers = {b"[CEL]": _text, struct.pack("<ii", 64, 4): _binary, b"\x3b\x01": _command_console}
+    readers = {TEXT_START: _text, BINARY_START: _binary, CONSOLE_START: _command_console}
     read = next((readers[start] for start in readers if content.startswith(start)), None)
     if read is None:
         raise DataError(f"{file.name} is not a CEL file: it starts with '{shown(content[:20])}'.")
@@ -74,13 +95,17 @@ def _numbers(*keys: bytes) -> list[bytes]:
 
 
 def _text(content: bytes) -> tuple[Chip, Array]:
-    if not (section := re.search(rb"(?m)^\[INTENSITY\][^\[]*?^CellHeader=.*\n", content)):
+    if not (section := re.search(rb"(?m)^\[INTENSITY\][^\[]*?^CellHeader=(.*)\n", content)):
         raise ValueError("it has no [INTENSITY] section")
     chip, stop = _chip(content[: section.start()]), content.find(b"[", section.end())
     lines = io.BytesIO(content[section.end() : None if stop < 0 else stop])
+    names = section[1].upper().split()
+    if not {b"X", b"Y", b"MEAN"} <= {*names}:
+        raise ValueError("its CellHeader lacks X, Y or MEAN")
+    columns = [*map(names.index, (b"X", b"Y", b"MEAN")), len(names) - 1]
     with warnings.catch_warnings(action="ignore"):  # of there being no lines
         # The last column shows whether the last line is whole.
-        cells = np.loadtxt(lines, "i4,i4,f8,f8", usecols=(0, 1, 2, 4), ndmin=1, encoding="latin-1")
+        cells = np.loadtxt(lines, "i4,i4,f8,f8", usecols=columns, ndmin=1, encoding="latin-1")
     x, y, means = cells["f0"], cells["f1"], cells["f2"]
     order = (places := y.astype(np.int64) * chip.columns + x).argsort(kind="stable")
     if ((x < 0) | (x >= chip.columns)).any() or (places[order] != np.arange(len(places))).any():
@@ -108,6 +133,10 @@ class _Cursor:
         triples = [(self.wide(), self.counted(), self.wide()) for _ in range(self.take("I")[0])]
         return {name: value for name, value, _ in triples}
 
+    def skip(self, count: int) -> None:
+        """Pass over so many bytes, which must be there."""
+        self.take(f"{count}x")
+
     def floats(self, count: int, stride: int) -> Array:
         content = self.take(f"{count * stride}s")[0]
         return np.ndarray(count, self._order + "f4", content, strides=[stride])
@@ -115,8 +144,11 @@ class _Cursor:
 
 def _binary(content: bytes) -> tuple[Chip, Array]:
     cursor = _Cursor(content, "<", 16)
-    (count,), header, *_ = cursor.take("I"), cursor.counted(), cursor.counted(), cursor.counted(), cursor.take("4i")
-    return _chip(header), cursor.floats(count, 10)
+    (count,), header, *_ = cursor.take("I"), cursor.counted(), cursor.counted(), cursor.counted()
+    _, outliers, masks, _ = cursor.take("iIIi")
+    means = cursor.floats(count, 10)
+    cursor.skip(4 * (outliers + masks))
+    return _chip(header), means
 
 
 def _command_console(content: bytes) -> tuple[Chip, Array]:
@@ -129,13 +161,19 @@ def _command_console(content: bytes) -> tuple[Chip, Array]:
     chip = Chip(name, *(int.from_bytes(parameters.get(f"affymetrix-cel-{key}", b"")[:4]) for key in ("cols", "rows")))
     cursor.offset = group
     _, following, count = cursor.take("III")
-    for _ in range(min(count, 100)):
+    means = None
+    for _ in range(min(count, 100)):  # all of them, since the intensities are only the first third of a whole file
         cursor.offset = following
         rows_at, following = cursor.take("II")
-        if cursor.wide() == "Intensity":
-            _, columns, _, layout = cursor.parameters(), cursor.take("I"), cursor.wide(), cursor.take("bi")
-            if (*columns, *layout) != (1, 6, 4):
-                raise ValueError("its intensities are not one column of floats")
-            (rows,), cursor.offset = cursor.take("I"), rows_at
-            return chip, cursor.floats(rows, 4)
-    raise ValueError("it has no data set Intensity")
+        title, _ = cursor.wide(), cursor.parameters()
+        layouts = [(cursor.wide(), cursor.take("bI"))[1] for _ in range(cursor.take("I")[0])]
+        (rows,), cursor.offset = cursor.take("I"), rows_at
+        if title != "Intensity":
+            cursor.skip(rows * sum(width for _, width in layouts))
+        elif layouts == [(FLOAT_TYPE, 4)]:
+            means = cursor.floats(rows, 4)
+        else:
+            raise ValueError("its intensities are not one column of floats")
+    if means is None:
+        raise ValueError("it has no data set Intensity")
+    return chip, means

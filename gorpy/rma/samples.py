@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gorpy.errors import DataError, ResourceError, shown
+from gorpy.formats.files import InputFile
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.kernels.pieces import trim
-from gorpy.rma.tables import find_column, open_table, target_columns
+from gorpy.rma.tables import find_column, is_parquet, open_table, target_columns
 from gorpy.scripts.jobs import Jobs
 from gorpy.storage.paths import absolute
 from gorpy.streams.arrays import Array, Doubles, Ints, changes_in, sort_words, stretch_numbers
@@ -95,7 +96,16 @@ def split_tables(jobs: Jobs, files: Sequence[str], value: str) -> tuple[Layout, 
     names = KeyTable()
     rows = _rows(samples[min(samples)], names)
     layout = Layout.of(kind, rows["probe"].copy(), rows["target"].astype(np.int64), names.keys())
+    _refuse_doubles(layout, min(samples))
     return layout, dict(sorted(samples.items()))
+
+
+def _refuse_doubles(layout: Layout, sample: str) -> None:
+    """Fail if every row repeats. When each sample is there twice, they agree, so `values_of` finds no fault."""
+    is_repeat = (np.diff(layout.targets) == 0) & (np.diff(layout.probes) == 0)
+    if (np.append(is_repeat, False) | np.append(False, is_repeat)).all():
+        cure = "Is there an old copy of its table, or another array of that name? Each sample must be there once."
+        raise DataError(f"Every row of the sample {shown(sample)} is there more than once.", cure)
 
 
 def values_of(sample: str, pieces: Sequence[Piece], layout: Layout, first: str) -> Doubles:
@@ -154,6 +164,8 @@ def _split(name: str, path: str, value: str, stem: str, context: Context) -> tup
         held.append((samples.add(sample), rows))
     if held:
         flush()
+    elif not is_parquet(InputFile(context, name, path)):  # Spark does write empty parts
+        raise DataError(f"{name} has no rows.", "Was it cut short? Make it again, or remove it.")
     save(stem, targets.keys().values())
     spelt = (each.decode(errors="surrogateescape") for each in samples.keys().values())
     return kind, {sample: Piece(f"{stem}.{number}", stem) for number, sample in enumerate(spelt)}

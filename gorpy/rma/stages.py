@@ -38,9 +38,12 @@ def without_background(
     context: Context, name: str, path: str, probes: Ints, wanted: Chip | None
 ) -> tuple[Doubles, Scan]:
     chip, cells = read_cel(InputFile(context, name, path))
-    if (wanted and wanted[1:] != chip[1:]) or probes.max() > len(cells):
+    if (wanted and not chip.fits(wanted)) or probes.max() > len(cells):
         other = f"is for {wanted}" if wanted else f"has the probe {probes.max()}"
-        raise DataError(f"{name} is {chip}, but the annotation {other}.", "Give the annotation of that chip.")
+        cure = "Give the annotation of that chip."
+        if wanted and wanted[1:] == chip[1:]:
+            cure += " If this CDF is one, put the chip's name in its file's name."
+        raise DataError(f"{name} is {chip}, but the annotation {other}.", cure)
     raw = cells[probes - 1]
     try:
         return method.corrected(raw), Scan(chip, histogram(np.log2(np.maximum(raw, 1))))

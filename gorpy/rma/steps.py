@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -17,6 +16,7 @@ from gorpy.kernels.cells import Text
 from gorpy.language.scanning import as_bytes
 from gorpy.rma import densities, stages, tables
 from gorpy.rma.annotation import read_annotation
+from gorpy.rma.arrays import cels_in, sample_names
 from gorpy.rma.samples import Layout, append_values, read_values, save, split_tables
 from gorpy.scripts.jobs import Jobs, context_for, open_jobs
 from gorpy.storage.output import new_file
@@ -41,7 +41,7 @@ def background(cel: Path, output: Path, annotation: Path, target: str | None = N
         values = stages.without_background(context, cel, absolute(cel), probes, chip)[0]
         scale = 10 ** (14 - np.floor(np.log10(values)))  # SparkRMA's 15 digits
         parts: list[Part] = [Numbers(probes), names.take(targets), Numbers(np.round(values * scale) / scale)]
-        batch = Batch(len(probes), [tables.named(_sample_names([cel])[0], len(probes)), *parts])
+        batch = Batch(len(probes), [tables.named(sample_names([cel])[0], len(probes)), *parts])
         _write(context, output, {"sample": str, "probe": int, kind: str, RAW: float}, [batch], is_text=True)
 
 
@@ -164,9 +164,11 @@ def _refuse_overwriting(inputs: Sequence[str], output: str) -> None:
 def _expression(
     context: Context, jobs: Jobs, given: list[str], annotation: str, target: str | None
 ) -> tuple[Layout, list[str], list[stages.Scan], Iterator[Doubles]]:
-    cels = [each for name in given for each in _cels_in(context, name)]
-    samples = _sample_names(cels)
+    cels = [each for name in given for each in cels_in(context, name)]
+    samples = sample_names(cels)
     kind, probes, targets, names, chip = read_annotation(context, annotation, target)
+    if kind in samples:
+        raise DataError(f"An array cannot be named {kind}, as the matrix's first column is.", "Rename it.")
     layout = Layout.of(kind, probes, targets, names)
     path = append_values(jobs.new_path(), layout.probes)
     sources = [partial(stages.from_cel, name, absolute(name), path, chip) for name in cels]
@@ -175,27 +177,6 @@ def _expression(
     if len({each[1:] for each in chips}) > 1 or len({each.name for each in chips} - {""}) > 1:
         raise DataError(f"The arrays are of different chips: {'; '.join(f'{chips[c]} is {c}' for c in chips)}.")
     return layout, samples, scans, stages.summarised(jobs, layout, ranks, quantiles)
-
-
-def _cels_in(context: Context, name: str) -> list[str]:
-    if not context.files.is_folder(name):
-        return [name]
-    entries = [each for each in context.files.names(name, name) if ending(each) == ".cel" and each[0] != "."]
-    if not entries:
-        raise ResourceError(f"The folder {name} holds no .CEL file.")
-    return [joined(name, each) for each in entries]
-
-
-def _sample_names(cels: list[str]) -> list[str]:
-    samples = [*map(os.path.basename, cels)]
-    if not samples:
-        raise UsageError("There are no CEL files.")
-    for sample, count in Counter(samples).items():
-        if count > 1:
-            raise DataError(f"{count} arrays are named {sample}.", "A sample is known by its file's name. Rename one.")
-        if any(map(sample.count, "\t\n\r")):
-            raise DataError(f"The name {sample!r} has a tab or a line break, so it cannot stand in a table.")
-    return samples
 
 
 def _from_tables(context: Context, jobs: Jobs, table: str, value: str) -> tuple[Layout, list[str], list[stages.Source]]:

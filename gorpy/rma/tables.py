@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
@@ -23,13 +24,14 @@ from gorpy.streams.stream import Stream
 TARGETS = {"tc": "transcript_cluster", "ps": "probeset"}  # the first wins
 TEXT_ENDINGS = (".tsv", ".txt", ".csv")
 GROUP_ROWS = 1 << 19
+NOT_A_TABLE = r"\.|_(SUCCESS|metadata|common_metadata)$|_(started|committed)_\w+$"  # hidden, or a marker of Spark's
 
 
 def files_in(context: Context, name: str) -> list[str]:
     """The file itself, or a folder's files but for Spark's markers."""
     if not context.files.is_folder(name):
         return [name]
-    entries = [joined(name, each) for each in context.files.names(name, name) if not each.startswith((".", "_"))]
+    entries = [joined(name, each) for each in context.files.names(name, name) if not re.match(NOT_A_TABLE, each)]
     for inner in filter(context.files.is_folder, entries):
         raise ResourceError(f"{name} holds the folder {inner}.", "The tables must lie side by side in one folder.")
     if not entries:
@@ -37,10 +39,15 @@ def files_in(context: Context, name: str) -> list[str]:
     return entries
 
 
+def is_parquet(file: InputFile) -> bool:
+    """Say whether a file starts as Parquet does."""
+    return file.read(0, 4) == b"PAR1"
+
+
 def open_table(context: Context, name: str, path: str, kind: str = "") -> Stream:
     """Parquet is known by its content. `kind` is .csv or .tsv, if the name is not to decide."""
     file, request = InputFile(context, name, path), ReadRequest(False, first_line_is_header=True)
-    if file.read(0, 4) != b"PAR1":
+    if not is_parquet(file):
         return reader.open_file(context, file, kind or (".csv" if ending(name) == ".csv" else ".tsv"), request)
     from gorpy.formats.parquet import reader as parquet
 
