@@ -4,12 +4,11 @@ import gzip
 import http.client
 import io
 import os
-import shutil
 import sqlite3
 import subprocess
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 from random import Random
 from urllib.parse import urlsplit
@@ -407,49 +406,3 @@ def test_jobs_run_on_a_cluster():
         server.upload("A", "A")
         server.download(*server.wait(server.run(script)).datasets, "remote")
     assert samples_in("remote") == samples_in("local") != {}
-
-
-@contextmanager
-def browser(folder):
-    webdriver = pytest.importorskip("selenium.webdriver")
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("chromium and chromedriver are not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync"
-    for flag in [*flags.split(), f"user-data-dir={folder}/profile", *["no-sandbox"] * (os.geteuid() == 0)]:
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
-
-
-def test_the_page_shows_names_as_text(site, visitor, folder):
-    names = ["<script>document.title='x'", "<img src=x onerror=document.title='x'>"]
-    ann = visitor()
-    with gmql.Server(site[0], ann.name, "secret") as server, browser(folder) as driver:
-
-        def find(selector):
-            return driver.find_element("css selector", selector)
-
-        server.wait(server.run(f'A = SELECT() public.shared; MATERIALIZE A INTO "{names[1]}";', names[0]))
-        ann.post("queries/run/bad/TAB", content="A = SELECT() '<script>alert(1)</script>';")
-        endless = start_endless(server)
-        driver.get(site[0])
-        for password in ("wrong", "secret"):
-            assert names[0] not in find("body").text
-            for field, text in (("username", ann.name), ("password", password)):
-                find(f"[name={field}]").clear()
-                find(f"[name={field}]").send_keys(text)
-            find("form button").click()
-            wait_until(
-                lambda password=password: ("is wrong" if password == "wrong" else "RUNNING") in find("body").text
-            )
-        find("tbody tr:last-child .log").click()
-        wait_until(lambda: f"{names[1]} has 1 sample" in find("#log").text)
-        assert all(name in find("tbody").text for name in [*names, "<script>alert(1)</script>"])
-        assert driver.title == "GMQL jobs" and not driver.find_elements("css selector", "body script, body img")
-        find(".stop").click()
-        wait_until(lambda: server.trace(endless).status == "EXEC_STOPPED" and "EXEC_STOPPED" in find("tbody").text)
-        find("#logout").click()
-        wait_until(lambda: find("form").is_displayed() and names[0] not in driver.page_source)

@@ -5,19 +5,34 @@ const REFRESH_MILLISECONDS = 1000;
 const find = (selector, within = document) => within.querySelector(selector);
 const rows = new Map();
 let shownLog = null;
+// Counts the logins and logouts. A reply to a request from before the last one is another user's.
+let visit = 0;
+class LateReply extends Error {}
 
-async function call(path, options = {}) {
-  const reply = await fetch(path, { headers: { "X-Auth-Token": sessionStorage.token ?? "" }, ...options });
+// Make a request, and give the text of its reply. Every request goes through here, so no late reply reaches the page.
+async function call(path, options = {}, token = sessionStorage.token ?? "") {
+  const askedIn = visit;
+  let reply, text;
+  try {
+    reply = await fetch(path, { headers: { "X-Auth-Token": token }, ...options });
+    text = await reply.text();
+  } catch (error) {
+    if (askedIn === visit) throw error;
+  }
+  if (askedIn !== visit) throw new LateReply();
   if (reply.status === 401) leave();
-  if (!reply.ok) throw new Error((await reply.json()).error);
-  return reply;
+  if (!reply.ok) throw new Error(JSON.parse(text).error);
+  return text;
 }
 
+// Forget the user, all that is shown, and the replies that are still to come.
 function leave() {
+  visit += 1;
   sessionStorage.clear();
   rows.clear();
   shownLog = null;
-  for (const selector of ["tbody", "#log", "#log-title"]) find(selector).replaceChildren();
+  for (const selector of ["tbody", "#log", "#log-title", "#problem"]) find(selector).replaceChildren();
+  find("#none").hidden = true;
   showView();
 }
 
@@ -35,7 +50,7 @@ async function act(action) {
     if (sessionStorage.token) await showJobs();
     if (action || sessionStorage.token) find("#problem").textContent = "";
   } catch (error) {
-    find("#problem").textContent = error.message;
+    if (!(error instanceof LateReply)) find("#problem").textContent = error.message;
   }
 }
 
@@ -53,7 +68,7 @@ function setText(element, text) {
 }
 
 async function showJobs() {
-  const { jobs } = await (await call("jobs")).json();
+  const { jobs } = JSON.parse(await call("jobs"));
   find("#none").hidden = jobs.length > 0;
   for (const job of jobs) {
     const row = rows.get(job.id) ?? newRow(job);
@@ -66,20 +81,28 @@ async function showJobs() {
     find(".stop", row).hidden = !["PENDING", "RUNNING"].includes(job.status);
   }
   if (shownLog) {
-    setText(find("#log-title"), `Log of ${shownLog.name}`);
-    setText(find("#log"), (await (await call(`jobs/${shownLog.id}/log`)).json()).log.join("\n"));
+    const job = shownLog;
+    const { log } = JSON.parse(await call(`jobs/${job.id}/log`));
+    if (job !== shownLog) return; // another job's has been asked for since
+    setText(find("#log-title"), `Log of ${job.name}`);
+    setText(find("#log"), log.join("\n"));
   }
 }
 
 find("#login").onsubmit = (event) => {
   event.preventDefault();
+  leave();
   act(async () => {
     const body = JSON.stringify(Object.fromEntries(new FormData(event.target)));
-    const session = await (await call("login", { method: "POST", body })).json();
+    const session = JSON.parse(await call("login", { method: "POST", body }));
     Object.assign(sessionStorage, { token: session.authToken, user: session.username });
     event.target.reset();
   });
 };
-find("#logout").onclick = () => act(() => call("logout").finally(leave));
+find("#logout").onclick = () => {
+  const token = sessionStorage.token;
+  leave(); // at once, however slow the server is
+  act(() => call("logout", {}, token));
+};
 setInterval(act, REFRESH_MILLISECONDS);
 act();
