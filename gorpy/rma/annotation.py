@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from contextlib import closing
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,24 +21,20 @@ from gorpy.kernels.pieces import trim
 from gorpy.rma.cel import Chip, unzipped
 from gorpy.rma.tables import find_column, open_table, target_columns
 from gorpy.storage.paths import absolute
-from gorpy.streams.arrays import Ints
+from gorpy.streams.arrays import Ints, rows_where, sort_words
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import cells_are
 from gorpy.streams.context import Context
+from gorpy.streams.ordering import stable_order
 
 Pairs = Iterable[tuple[Ints, Text]]
 
 COMPLEMENTS = {b"AT", b"TA", b"CG", b"GC"}
-# A probe counts once in each probeset that holds it, and so may come several times in a cluster.
 SQL = {
-    "probeset": """
-        SELECT DISTINCT fid, CAST(man_fsetid AS BLOB) AS target
-        FROM pmfeature JOIN featureSet USING (fsetid) WHERE target IS NOT NULL""",
-    "transcript_cluster": """
-        SELECT fid, target FROM (
-            SELECT DISTINCT fid, fsetid, CAST(transcript_cluster_id AS BLOB) AS target
-            FROM pmfeature JOIN core_mps USING (fsetid) WHERE target IS NOT NULL)""",
+    "probeset": "CAST(man_fsetid AS BLOB) AS target FROM pmfeature JOIN featureSet",
+    "transcript_cluster": "CAST(transcript_cluster_id AS BLOB) AS target FROM pmfeature JOIN core_mps",
 }
+FETCHED_ROWS = 1 << 16
 NO_TARGET = (b"", b"NA", b"#N/A", b"---")  # as R, spreadsheets and Affymetrix write it
 # How files start that hold an annotation in a form that cannot be read.
 OTHER_FORMS = {
@@ -100,11 +97,26 @@ def _from_sqlite(name: str, path: str, kinds: list[str]) -> tuple[str, Pairs]:
         with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True)) as database:
             has_clusters = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'core_mps'").fetchone()
             kind = kinds[0 if has_clusters else -1]
-            cursor = database.execute(SQL[kind])
-            pieces = (zip(*rows, strict=True) for rows in iter(lambda: cursor.fetchmany(1 << 16), []))
-            return kind, [(np.array(probes, np.int64), Text.of(targets)) for probes, targets in pieces]
+            cursor = database.execute(f"SELECT fid, fsetid, {SQL[kind]} USING (fsetid) WHERE target IS NOT NULL")
+            names, pieces = KeyTable(), [np.empty((3, 0), np.int64)]
+            while rows := cursor.fetchmany(FETCHED_ROWS):
+                probes, probesets, targets = (map(itemgetter(at), rows) for at in range(3))
+                numbers = np.fromiter(probes, np.int64), np.fromiter(probesets, np.int64)
+                pieces.append(np.stack([*numbers, names.add(Text.of([*targets]))]))
     except (sqlite3.Error, TypeError, ValueError) as error:
         raise DataError(f"Cannot read {name} as the database of a pd.* package: {error}.") from error
+    table = np.hstack(pieces)
+    # A probe counts once in each probeset that holds it, and so may come several times in a cluster.
+    kept = _first_of_equal(table[[0, 2]] if kind == "probeset" else table)
+    return kind, [(table[0, kept], names.keys().take(table[2, kept]))]
+
+
+def _first_of_equal(keys: Ints) -> Ints:
+    """Give the places of the columns that repeat no earlier one. SQL's DISTINCT would take several times as long."""
+    order = stable_order(*map(sort_words, keys))
+    is_first = np.ones(len(order), np.bool_)
+    is_first[order[1:]] = np.diff(keys[:, order]).any(axis=0)
+    return rows_where(is_first)
 
 
 def _from_cdf(name: str, content: bytes) -> tuple[Chip, Pairs]:

@@ -13,8 +13,10 @@ from gorpy.formats.text.chunks import pipe_reader
 from gorpy.storage.files import Files, changed, reading
 
 SCHEMA = "schema.xml"
-ONE_BASED_ENDINGS = (".gtf", ".gff", ".gff3", ".vcf")
-REGION_ENDINGS = (".gdm", ".bed", ".bedgraph", ".narrowpeak", ".broadpeak", *ONE_BASED_ENDINGS)
+COMPRESSED = r"\.(?:gz|bgz|zst|bz2|xz|zip)"
+COMPRESSED_NAME = re.compile(rf"(?i){COMPRESSED}$")
+ONE_BASED_NAME = re.compile(rf"(?i)\.(gtf|gff3?|vcf)({COMPRESSED})?$")
+ZERO_BASED_NAME = re.compile(rf"(?i)\.(gdm|bed|bedgraph|narrowpeak|broadpeak)({COMPRESSED})?$")
 # A line with a position in its second cell, or with two positions side by side.
 REGION_LINE = rb"(?m)^[^\0\t\n]+\t\d+\t|^[^\0\n]*(?<![^\t\n])\d+\t\d+(\t|\r?$)"
 SNIFFED_BYTES = 1 << 16
@@ -87,11 +89,10 @@ def layout_of(files: Files, folder: Folder) -> Layout:
         raise ResourceError(f"{folder.name} is a folder, but not a GMQL dataset: it has no schema.xml or *.schema.")
     kind, system, fields = described(folder.file(schema)[0], "\n".join(files.lines(*folder.file(schema))))
     layout = layout_from(kind, system, fields)
-    if layout.kind == "tab" and system == "default":
-        for entry in _visible(folder.entries):
-            if _ending(entry) in ONE_BASED_ENDINGS:
-                problem = f"{folder.file(entry)[0]} is of a 1-based format, but {schema} would read it as 0-based."
-                raise DataError(problem, 'Give the schema the type "gtf" or "vcf", or a coordinate_system.')
+    is_assumed_0_based = layout.kind == "tab" and system == "default"
+    if is_assumed_0_based and (entry := next(filter(ONE_BASED_NAME.search, _visible(folder.entries)), None)):
+        problem = f"{folder.file(entry)[0]} is of a 1-based format, but {schema} would read it as 0-based."
+        raise DataError(problem, 'Give the schema the type "gtf" or "vcf", or a coordinate_system.')
     return layout
 
 
@@ -113,7 +114,8 @@ def samples_in(files: Files, folder: Folder) -> list[StoredSample]:
         raise ResourceError(f"{folder.name} is a folder, but not a GMQL dataset: it has no schema and no samples.")
 
     def noted(entry: str) -> SampleFile:
-        return SampleFile(*folder.file(entry), files.status(*folder.file(entry)).version)
+        name, path = folder.file(entry)
+        return SampleFile(name, path, files.status(name, path).version)
 
     names = [*map(sample_name, pairs)]
     if len({*names}) < len(names):
@@ -153,7 +155,7 @@ def paired(entries: Iterable[str]) -> tuple[dict[str, str], list[str], list[str]
 
 def holds_regions(name: str, path: str) -> bool:
     """Tell a file of regions, by its name or its first lines, from the reports and notes that lie beside samples."""
-    if _ending(path) in REGION_ENDINGS:
+    if ZERO_BASED_NAME.search(path) or ONE_BASED_NAME.search(path):
         return not os.path.isdir(path)
     if not os.path.isfile(path):  # a folder, or a remote file that would have to be fetched
         return False
@@ -195,8 +197,4 @@ def _visible(entries: Iterable[str]) -> list[str]:
 
 
 def _uncompressed(entry: str) -> str:
-    return re.sub(r"(?i)\.(gz|bgz|zst|bz2|xz|zip)$", "", entry)
-
-
-def _ending(entry: str) -> str:
-    return os.path.splitext(_uncompressed(entry))[1].lower()
+    return COMPRESSED_NAME.sub("", entry)

@@ -12,7 +12,8 @@ from gorpy.formats.text import chunks
 from gorpy.formats.text.top import without_mark
 
 SKIPPED = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
-CHUNK_BYTES = 1 << 16
+PLAIN_ROW = re.compile(rb"(?!track|browser)\w[^\t\n]*\t\d+\t")
+PEEKED_BYTES, CHUNK_BYTES = 256, 1 << 16
 
 
 class FileHeader(NamedTuple):
@@ -24,6 +25,8 @@ class FileHeader(NamedTuple):
 
 def header_in(file: InputFile) -> FileHeader | None:
     """Find a header: the first row, or else a # line above it, if it names a coordinate and has no number."""
+    if PLAIN_ROW.match(file.read(0, PEEKED_BYTES)):  # the usual case, which must be quick with many small samples
+        return None
     comments: list[bytes] = []
     read = chunks.pipe_reader(file.name, chunks.reader_of(file))
     for chunk in without_mark(file.name, chunks.whole_lines(file.name, read, CHUNK_BYTES))[1]:

@@ -20,6 +20,7 @@ from gorpy.streams.columns import Numbers, Part, Reading, as_doubles, either, in
 NULL = b"null"
 MAX_EXACT_INTEGER = 2.0**53
 MAX_EXPONENT_DIGITS = 9
+SHORTEST_INEXACT = len("1e400")
 
 
 def plain_numbers(values: Doubles, null: bytes = NULL) -> Text:
@@ -65,19 +66,22 @@ def normalized(cells: Part, reading: Reading) -> Part:
 
 def inexact_cells(cells: Part, reading: Reading) -> Bools:
     """Mark the cells that a double may not hold: integers from 2**53 on, and numbers such as 1e-400 and 1e400."""
-    if isinstance(cells, Numbers) and cells.values.dtype == np.float64:
-        return np.zeros(len(cells.values), np.bool_)
+    result = np.zeros(len(reading.values), np.bool_)
+    is_computed = isinstance(cells, Numbers) and cells.values.dtype == np.float64
+    if is_computed or not reading.seen & (Kind.long | Kind.decimal):
+        return result
     sizes = np.abs(reading.values)
-    result: Bools = (sizes >= MAX_EXACT_INTEGER) & (reading.kinds == Kind.long)
-    if reading.seen & Kind.decimal:
-        is_extreme = (sizes >= MAX_EXACT_INTEGER) | (sizes < sys.float_info.min)
-        rows = rows_where(is_extreme & (reading.kinds == Kind.decimal))
-        if len(rows):
-            result[rows] = _is_inexact_decimal(in_case(cells.text().take(rows), upper=False), sizes[rows])
+    rows = rows_where((sizes >= MAX_EXACT_INTEGER) | (sizes < sys.float_info.min))
+    if len(rows):
+        rows = rows[reading.kinds[rows] & (Kind.long | Kind.decimal) > 0]
+        text = cells.take(rows).text()
+        long = rows_where(text.lengths() >= SHORTEST_INEXACT)
+        if len(long):
+            result[rows[long]] = _is_inexact(in_case(text.take(long), upper=False), sizes[rows[long]])
     return result
 
 
-def _is_inexact_decimal(text: Text, sizes: Doubles) -> Bools:
+def _is_inexact(text: Text, sizes: Doubles) -> Bools:
     def holds(piece: bytes) -> Bools:
         return find(text, Text.constant(piece, text.size)) >= 0
 
