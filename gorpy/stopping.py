@@ -1,0 +1,106 @@
+"""End a program soon after a signal asks it to, with nothing half made left behind.
+
+A signal raises KeyboardInterrupt in the main thread, and the `with` blocks on its stack tidy up. That is not enough
+where a thread is deep in a kernel or blocked on a pipe. So whatever must not outlive the process is also registered
+here, and a watchdog thread clears it away and ends the process if the orderly way takes too long.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import NoReturn
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+INTERRUPTED_STATUS = 130
+GRACE_SECONDS = 0.7  # for the orderly way
+
+# Each cleanup is kept with the id of its process, since a forked child inherits this table but not the duty.
+_cleanups: dict[object, tuple[int, Callable[[], object]]] = {}
+_committing: set[threading.Thread] = set()
+
+
+class Terminated(KeyboardInterrupt):
+    """A request to end the whole program. The shell takes a plain KeyboardInterrupt to end only its query."""
+
+
+@contextmanager
+def cleaned_up(cleanup: Callable[[], object]) -> Iterator[None]:
+    """Call `cleanup` when the block is left, or if the process is ended within it. It may be called twice."""
+    key = object()
+    _cleanups[key] = os.getpid(), cleanup
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            cleanup()
+        del _cleanups[key]
+
+
+def uninterrupted(work: Callable[[], object]) -> None:
+    """Do a short piece of work, such as a series of renames, that a signal must not cut in two."""
+    errors: list[Exception] = []
+    is_done = threading.Event()
+
+    def run() -> None:
+        try:
+            work()
+        except Exception as error:
+            errors.append(error)
+        finally:
+            _committing.discard(thread)
+            is_done.set()
+
+    thread = threading.Thread(target=run)  # Python raises KeyboardInterrupt only in the main thread
+    _committing.add(thread)
+    try:
+        thread.start()
+        is_done.wait()
+    except KeyboardInterrupt:
+        is_done.wait(GRACE_SECONDS)
+        raise
+    if errors:
+        raise errors[0]
+
+
+def end_process(status: int) -> NoReturn:
+    """Run the registered cleanups and exit at once, whatever other threads are doing."""
+    for thread in list(_committing):
+        with suppress(RuntimeError):  # it has not been started
+            thread.join()
+    for process, cleanup in reversed(list(_cleanups.values())):
+        if process == os.getpid():
+            with suppress(OSError):
+                cleanup()
+    os._exit(status)
+
+
+def stop_on_signals(signals: Collection[int], enforced: bool = True) -> None:
+    """Have these signals raise `Terminated`. If it is `enforced`, the process ends even where that goes unheeded.
+
+    A signal that the parent had set to be ignored, as nohup does, stays ignored.
+    """
+
+    def interrupt(*_: object) -> None:
+        for number in signals:
+            signal.signal(number, lambda *_: None)  # a second signal must not cut the tidying short
+        raise Terminated
+
+    def watch(wakeups: int) -> None:
+        while os.read(wakeups, 1)[0] not in signals:
+            pass
+        time.sleep(GRACE_SECONDS)
+        end_process(INTERRUPTED_STATUS)
+
+    if enforced:
+        reading, writing = os.pipe()
+        os.set_blocking(writing, False)
+        signal.set_wakeup_fd(writing)
+        threading.Thread(target=watch, args=[reading], daemon=True).start()
+    for number in signals:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
