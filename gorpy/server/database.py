@@ -11,6 +11,7 @@ from typing import Any
 
 from gorpy.errors import ResourceError
 
+STORAGE_ERRORS = (OSError, sqlite3.OperationalError)  # such as a full disk, which is no fault of the program
 VERSION = 1
 TABLES = f"""
     BEGIN IMMEDIATE;

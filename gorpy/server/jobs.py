@@ -23,7 +23,7 @@ from gorpy.dialects.gmql.script import compile_script
 from gorpy.errors import GorError, ResourceError, shown
 from gorpy.scripts.jobs import context_for
 from gorpy.server import rules
-from gorpy.server.database import Database
+from gorpy.server.database import STORAGE_ERRORS, Database
 from gorpy.server.datasets import Datasets
 from gorpy.server.rules import Options, Refusal, checked_name
 
@@ -190,7 +190,7 @@ class Jobs:
                             self._note(job.id, "The job has finished.", "SUCCESS")
                         del self._active[job.id]
         except Exception as error:
-            if not isinstance(error, GorError):
+            if not isinstance(error, (GorError, *STORAGE_ERRORS)):
                 logging.exception("A job failed.")
             self._end(job.id, getattr(error, "strerror", None) or str(error), "DS_CREATION_FAILED")
 

@@ -1,8 +1,10 @@
 """The REST calls. A failure is a status other than 200, with {"error": text}."""
 
 import json
+import logging
+from asyncio import CancelledError
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.resources import files
 from typing import Annotated, Any
 
@@ -17,7 +19,7 @@ from gorpy.errors import GorError
 from gorpy.formats.text.chunks import pipe_reader
 from gorpy.server import rules
 from gorpy.server.accounts import Accounts
-from gorpy.server.database import Database
+from gorpy.server.database import STORAGE_ERRORS, Database
 from gorpy.server.datasets import COPIED_BYTES, Contents, Datasets
 from gorpy.server.jobs import Jobs
 from gorpy.server.rules import Options, Refusal, checked_name
@@ -289,6 +291,8 @@ def application(service: Service) -> Any:
         if isinstance(error, GorError | RequestValidationError | ClientDisconnect):
             message = service.jobs.scrubbed(str(error)).encode(errors="replace").decode()
             return JSONResponse({"error": message}, error.code if isinstance(error, Refusal) else 400)
+        if isinstance(error, STORAGE_ERRORS):
+            logging.error("A request failed: %s", error)
         return JSONResponse({"error": f"The server failed: {getattr(error, 'strerror', None) or 'see its log'}."}, 500)
 
     api = FastAPI(openapi_url=None, redirect_slashes=False)
@@ -296,13 +300,14 @@ def application(service: Service) -> Any:
     api.include_router(router)
     for path in ("/", BASE):  # by a relative address, which holds behind a proxy too
         api.add_api_route(path, lambda: RedirectResponse(f"{BASE[1:]}/"))
-    for kind in (HTTPException, GorError, RequestValidationError, ClientDisconnect, Exception):
+    for kind in (HTTPException, GorError, RequestValidationError, ClientDisconnect, *STORAGE_ERRORS, Exception):
         api.add_exception_handler(kind, failed)
 
     async def with_headers(scope: Any, receive: Any, send: Any) -> None:
         async def sending(message: Any) -> None:
             await send(message | {"headers": [*message["headers"], *HEADERS]} if "headers" in message else message)
 
-        await api(scope, receive, sending)
+        with suppress(CancelledError):  # the server is stopping, and uvicorn would log each request's traceback
+            await api(scope, receive, sending)
 
     return with_headers

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import signal
 import socket
 import sys
 from contextlib import closing
@@ -15,7 +16,7 @@ from gorpy.server.routes import BASE, Service, application
 from gorpy.server.rules import Options
 from gorpy.storage.output import locked
 
-PATIENCE_SECONDS = 5  # for the requests that are under way when it stops
+PATIENCE_SECONDS = 0.2  # for the requests that are under way when it stops
 
 
 def serve(options: Options, host: str, port: int) -> None:
@@ -38,4 +39,7 @@ def serve(options: Options, host: str, port: int) -> None:
             print("Passwords and data cross the network in the clear. Put a proxy with TLS before it.", file=sys.stderr)
         settings = {"log_level": "warning", "lifespan": "off", "server_header": False, "ws": "none"}
         config = uvicorn.Config(application(service), timeout_graceful_shutdown=PATIENCE_SECONDS, **settings)  # type: ignore[arg-type]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+            # uvicorn stops in an orderly way only on SIGINT and SIGTERM.
+            signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
         uvicorn.Server(config).run([listener])

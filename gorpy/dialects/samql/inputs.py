@@ -26,6 +26,7 @@ from gorpy.formats.text import chunks
 from gorpy.formats.text.top import without_mark
 from gorpy.kernels.cells import Text, padded
 from gorpy.kernels.split import count_lines, split_lines, tidy
+from gorpy.stopping import cleaned_up
 from gorpy.storage.files import reading
 from gorpy.streams.arrays import Ints
 from gorpy.streams.context import Context
@@ -100,7 +101,8 @@ def _checking_end(name: str, read: chunks.Read) -> chunks.Read:
 def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
     """Copy a pipe to a temporary file, for htslib."""
     try:
-        file = context.resources.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+        file = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        context.resources.enter_context(cleaned_up(file.close))
         with open(file.name, "wb") as copy:  # closed here, where a full disk is reported
             copy.writelines(iter(partial(read, BATCH_BYTES), b""))
     except OSError as error:

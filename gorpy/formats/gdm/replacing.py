@@ -8,9 +8,11 @@ import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from gorpy.errors import ResourceError
 from gorpy.formats.gdm.folder import SCHEMA, holds_regions, is_metadata, is_schema
+from gorpy.stopping import cleaned_up, uninterrupted
 
 WRITTEN_NAME = rf"S_\d{{5,}}\.(gdm|gtf)(\.meta)?|{re.escape(SCHEMA)}"
 ANOTHER_NAME = "Choose another name, or move it away."
@@ -22,21 +24,23 @@ def draft_for(name: str, path: str) -> Iterator[str]:
 
     An older dataset there is replaced. Files beside its samples, such as the user's notes, are kept.
     """
-    is_new = not os.path.lexists(path)
     target = os.path.realpath(f"{path}/files")
     draft = f"{os.path.dirname(target)}/.files.{os.urandom(6).hex()}.tmp"
-    try:
-        os.makedirs(draft)
-        yield draft
-        with _one_writer(os.path.dirname(target)):
-            _swap(draft, target, kept_entries(name, path, os.listdir(draft)))
-    except OSError as error:
-        raise ResourceError(f"Cannot write {name}: {error.strerror}.") from error
-    finally:
+    is_new = not os.path.lexists(path)
+
+    def discard() -> None:
         shutil.rmtree(draft, ignore_errors=True)
         if is_new:
-            with suppress(OSError):
-                os.rmdir(path)  # which works only if nothing has been put in it
+            os.rmdir(path)  # which works only if nothing has been put in it
+
+    try:
+        with cleaned_up(discard):
+            os.makedirs(draft)
+            yield draft
+            with _one_writer(os.path.dirname(target)):
+                uninterrupted(partial(_swap, draft, target, kept_entries(name, path, os.listdir(draft))))
+    except OSError as error:
+        raise ResourceError(f"Cannot write {name}: {error.strerror}.") from error
 
 
 def kept_entries(name: str, path: str, new_entries: Collection[str] = ()) -> list[str]:
@@ -74,16 +78,16 @@ def _one_writer(folder: str) -> Iterator[None]:
 
 
 def _swap(draft: str, target: str, kept: list[str]) -> None:
-    """Move the draft to the target. However it is interrupted, one whole dataset is left there."""
+    """Put the draft in the place of the target, whose `kept` entries move over to it."""
     old = draft.removesuffix(".tmp") + ".old"
+    with suppress(FileNotFoundError):
+        os.rename(target, old)
     try:
-        with suppress(FileNotFoundError):
-            os.rename(target, old)
         os.rename(draft, target)
-    finally:
-        if os.path.exists(old) and not os.path.exists(target):
+    except OSError:
+        with suppress(OSError):
             os.rename(old, target)
-        elif os.path.exists(old):
-            for entry in kept:
-                os.rename(f"{old}/{entry}", f"{target}/{entry}")
-            shutil.rmtree(old, ignore_errors=True)
+        raise
+    for entry in kept:
+        os.rename(f"{old}/{entry}", f"{target}/{entry}")
+    shutil.rmtree(old, ignore_errors=True)
