@@ -167,6 +167,11 @@ def test_a_header_that_contradicts_the_schema_is_an_error():
         run("R = SELECT() A")
 
 
+def test_a_space_beside_a_strand_does_not_lose_it():
+    store("A", ("a=1", "c\t1\t5\t- \n"), fields=[])
+    assert short("R = SELECT() A") == ["a=1; 1-5 -"]
+
+
 def test_a_parser_goes_by_the_header_too():
     store("bed", ("a=1", "#chrom\tstart\tend\tname\tscore\nc\t1\t5\t7\t8\n"))
     assert short("R = SELECT(parser: bedscoreparser) bed") == ["a=1; 1-5 * 8"]

@@ -20,6 +20,7 @@ from gorpy.formats.text.reader import open_file
 from gorpy.kernels.attributes import attribute
 from gorpy.kernels.cells import Text
 from gorpy.kernels.numbers import Kind
+from gorpy.kernels.pieces import trim
 from gorpy.kernels.render import side_by_side
 from gorpy.language.scanning import as_bytes
 from gorpy.streams.arrays import Ints, rows_where
@@ -66,12 +67,17 @@ def as_regions(layout: Layout, batch: Batch) -> Batch:
     if layout.is_one_based and layout.kind != "vcf":  # where POS 0 is a telomere
         cure = "If the coordinates are 0-based, say so with coordinate_system."
         batch.refuse(lefts < 0, "This region is read as 1-based, but starts before 1.", cure)
-    strands = strand_text(np.zeros(batch.size, np.int64) if strand is None else strand_codes(batch.text(strand)))
+    strands = strand_text(np.zeros(batch.size, np.int64) if strand is None else _given_strands(batch.text(strand)))
     fields = [
         _checked(batch, field, _gtf_value(batch.text(8), field) if column is None else batch.column(column))
         for field, column in zip(layout.schema, columns, strict=True)
     ]
     return Batch(batch.size, [batch.text(chromosome), Numbers(lefts), Numbers(rights), strands, *fields], batch.origin)
+
+
+def _given_strands(text: Text) -> Ints:
+    """Read a file's strands. A space beside one must not turn it into *, which meets both strands."""
+    return strand_codes(trim(text) if text.lengths().max(initial=0) > 1 else text)
 
 
 def strand_codes(text: Text) -> Ints:
