@@ -192,6 +192,14 @@ def test_numbers_that_no_double_holds_are_copied_and_ordered_exactly(gtf):
     assert len(run("R = GROUP(region_keys: score) A")[0][1]) == len(rows)
 
 
+@pytest.mark.parametrize("number", EXTREMES)
+def test_regions_are_selected_exactly(number):
+    store("A", "a=1; " + ", ".join(f"1-2 * {each}" for each in ["null", *EXTREMES]))
+    at = EXTREMES.index(number)
+    for symbol, wanted in (("==", [number]), (">=", EXTREMES[at:]), ("!=", EXTREMES[:at] + EXTREMES[at + 1 :])):
+        assert [row[4] for row in run(f"R = SELECT(region: score {symbol} {number}) A")[0][1]] == wanted
+
+
 def test_metadata_is_ordered_and_compared_exactly():
     store("A", *(f"n={each}; 1-2" for each in EXTREMES[::-1]))
     wanted = [f"_order={rank} n={each}" for rank, each in enumerate(EXTREMES, 1)]

@@ -72,7 +72,7 @@ def split_records(lines: Text) -> tuple[EdgeArray, IntArray, int, str]:
     numbers: IntsOut = table
     data: Bytes = lines.data
     start: Reader = cython.address(data[0])
-    fields = cython.declare(Cell[11])
+    fields = cython.declare(Cell[11])  # type: ignore[misc]
     problem: Int = 0
     row: Int = 0
     with cython.nogil:
@@ -110,7 +110,9 @@ def _field_at(at: Reader, end: Reader, is_long: cython.bint) -> Cell:
     else:
         while stop < end and stop[0] != TAB:
             stop += 1
-    return Cell(at, stop - at)
+    field = cython.declare(Cell)
+    field.at, field.length = at, stop - at
+    return field
 
 
 @cython.cfunc

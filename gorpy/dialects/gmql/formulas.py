@@ -14,7 +14,7 @@ from gorpy.dialects.gmql.syntax import field_number, name, word
 from gorpy.dialects.tokens import Token, Tokens, mistake
 from gorpy.errors import Place
 from gorpy.formats.gdm.folder import Metadata
-from gorpy.formats.gdm.numbers import NULL
+from gorpy.formats.gdm.numbers import NULL, exact_signs, is_extreme
 from gorpy.formats.gdm.schema import CHROMOSOME, COORDINATES, FIRST_FIELD, STRAND, Schema
 from gorpy.kernels.cells import Text
 from gorpy.language.scanning import as_bytes
@@ -32,15 +32,20 @@ PRESENCE = "presence"
 
 
 class Operand(NamedTuple):
-    """A column of the regions; start or stop; or an attribute, read as a type or for its PRESENCE."""
+    """A column of the regions; start or stop; or an attribute, read as a type or for its PRESENCE.
+
+    A column that is set `against` a number gives the signs of their exact differences.
+    """
 
     source: int | str
     is_number: bool
     attribute_as: str = ""
+    against: str = ""
 
     def of(self, batch: Batch, metadata: Metadata, is_mirrored: bool) -> Part:
         if isinstance(self.source, int):
-            return batch.column(self.source)
+            cells = batch.column(self.source)
+            return Numbers(exact_signs(cells, self.against)) if self.against else cells
         if not self.attribute_as:
             (lefts, rights), is_reverse = ends_of(batch), strands_of(batch) < 0
             ahead, back = (lefts, rights) if self.source == "start" else (rights, lefts)
@@ -128,8 +133,12 @@ def region_condition(schema: Schema, tokens: Tokens) -> Lowered:
     def test() -> Node:
         first = word(tokens, "a field or a coordinate")
         operand, symbol = region_operand(first, schema), tokens.expect(*COMPARISONS)
-        left, (right, guards) = lowered.column(first.place, operand), _compared_value(tokens, lowered, operand)
-        place = tokens.since(first.place)
+        start = tokens.peek().place
+        right, guards = _compared_value(tokens, lowered, operand)
+        if _needs_exactness(operand, right):
+            operand = operand._replace(against="".join(tokens.since(start).text.split()))
+            right = Literal(right.place, 0.0)
+        left, place = lowered.column(first.place, operand), tokens.since(first.place)
         if lowered.is_number(right) != operand.is_number:
             cure = "Text needs quotes, and a number must have none."
             raise mistake(f"{first.text} is {'a number' if operand.is_number else 'text'}", place, cure)
@@ -141,6 +150,14 @@ def region_condition(schema: Schema, tokens: Tokens) -> Lowered:
 
     lowered.tree = logic(tokens, test, lambda keyword, parts: Call(parts[0].place, keyword, parts))
     return lowered
+
+
+def _needs_exactness(operand: Operand, other: Node) -> bool:
+    """Say whether a field is compared with a number that other numbers share a double with, such as a 64-bit id."""
+    is_field = operand.is_number and isinstance(operand.source, int) and operand.source >= FIRST_FIELD
+    if not (is_field and isinstance(other, Literal) and isinstance(other.value, float)):
+        return False
+    return bool(is_extreme(np.abs([other.value]))[0])
 
 
 def _compared_value(tokens: Tokens, lowered: Lowered, operand: Operand) -> tuple[Node, list[Node]]:

@@ -155,7 +155,8 @@ class SamRecords:
         return Text(self._lines.data, self._edges, self._lines.size, sam.EDGE_COUNT, edge).take(rows)
 
     def _integers(self, name: str, rows: Ints) -> Ints:
-        return self._numbers[rows, sam.NUMBERS.index(name)]
+        values: Ints = self._numbers[rows, sam.NUMBERS.index(name)]
+        return values
 
     def _tag(self, name: str, rows: Ints) -> Part:
         tags, key = self._cells(sam.TAGS_EDGE, rows), b"\t" + name.rstrip("?").encode()

@@ -64,6 +64,11 @@ def normalized(cells: Part, reading: Reading) -> Part:
     return either(is_inexact, cells.text(), numbers.text()) if is_inexact.any() else numbers
 
 
+def is_extreme(sizes: Doubles) -> Bools:
+    """Mark the sizes at which one double stands for several integers, or for 0 and the numbers too small for it."""
+    return (sizes >= MAX_EXACT_INTEGER) | (sizes < sys.float_info.min)
+
+
 def inexact_cells(cells: Part, reading: Reading) -> Bools:
     """Mark the cells that a double may not hold: integers from 2**53 on, and numbers such as 1e-400 and 1e400."""
     result = np.zeros(len(reading.values), np.bool_)
@@ -71,7 +76,7 @@ def inexact_cells(cells: Part, reading: Reading) -> Bools:
     if is_computed or not reading.seen & (Kind.long | Kind.decimal):
         return result
     sizes = np.abs(reading.values)
-    rows = rows_where((sizes >= MAX_EXACT_INTEGER) | (sizes < sys.float_info.min))
+    rows = rows_where(is_extreme(sizes))
     if len(rows):
         rows = rows[reading.kinds[rows] & (Kind.long | Kind.decimal) > 0]
         text = cells.take(rows).text()
@@ -106,3 +111,17 @@ def tie_breaks(cells: Text, reading: Reading) -> Ints:
         places = {value: place for place, value in enumerate(sorted({*values}))}
         ranks[rows] = [places[value] for value in values]
     return ranks
+
+
+def exact_signs(cells: Part, number: str) -> Doubles:
+    """Give -1, 0 or 1 as each cell's true value is below, at or above a number's; and NaN for a null."""
+    reading, wanted = as_doubles(cells), exact_value(number)
+    is_tied = reading.values == float(wanted)
+    with np.errstate(invalid="ignore"):
+        signs = np.where(is_tied, 0.0, np.sign(reading.values - float(wanted)))
+    if wanted == 0:  # a column may be full of true zeros
+        is_tied &= inexact_cells(cells, reading)
+    if len(rows := rows_where(is_tied)):
+        values = (exact_value(cell.decode()) for cell in cells.take(rows).text().values())
+        signs[rows] = [value.compare(wanted) for value in values]
+    return signs
