@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -22,6 +23,7 @@ GRACE_SECONDS = 0.7  # for the orderly way
 # Each cleanup is kept with the id of its process, since a forked child inherits this table but not the duty.
 _cleanups: dict[object, tuple[int, Callable[[], object]]] = {}
 _committing: set[threading.Thread] = set()
+_requested = threading.Event()
 
 
 class Terminated(KeyboardInterrupt):
@@ -67,6 +69,11 @@ def uninterrupted(work: Callable[[], object]) -> None:
         raise errors[0]
 
 
+def is_stopping() -> bool:
+    """Say whether a signal has asked for the end. What it raised may have turned into any other error on its way."""
+    return _requested.is_set()
+
+
 def end_process(status: int) -> NoReturn:
     """Run the registered cleanups and exit at once, whatever other threads are doing."""
     for thread in list(_committing):
@@ -86,8 +93,10 @@ def stop_on_signals(signals: Collection[int], enforced: bool = True) -> None:
     """
 
     def interrupt(*_: object) -> None:
+        _requested.set()
         for number in signals:
             signal.signal(number, lambda *_: None)  # a second signal must not cut the tidying short
+        sys.unraisablehook = lambda _: None  # if this is raised in a finaliser, the watchdog ends the process
         raise Terminated
 
     def watch(wakeups: int) -> None:

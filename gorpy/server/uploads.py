@@ -27,6 +27,7 @@ from gorpy.formats.gdm.folder import (
 from gorpy.formats.gdm.reader import read_regions
 from gorpy.formats.gdm.schema import Field, described, schema_text
 from gorpy.formats.request import ReadRequest
+from gorpy.formats.text.dialects import REGION_LINES
 from gorpy.formats.text.reader import open_file
 from gorpy.scripts.jobs import context_for
 from gorpy.server import rules
@@ -143,6 +144,8 @@ class Upload:
             return described(SCHEMA, "\n".join(context.files.lines(SCHEMA, f"{self._folder}/{SCHEMA}")))
         fields = [Field(*each.split(":")) for each in NAMED_SCHEMAS[named.lower()].split()]
         if named.lower() == "bed":
-            lines = open_file(context, InputFile(context, first, f"{self._folder}/{first}"), ".bed", ReadRequest(False))
+            lines = open_file(
+                context, InputFile(context, first, f"{self._folder}/{first}"), REGION_LINES, ReadRequest(False)
+            )
             fields = fields[: max(len(lines.header), 3)]
         return "vcf" if named.lower() == "vcf" else "tab", "default", fields

@@ -17,7 +17,7 @@ from gorpy.dialects.samql.records import BamRecords, Records, SamRecords
 from gorpy.errors import DataError, ResourceError
 from gorpy.formats.bam import reader as bam
 from gorpy.formats.bam.header import BamHeader
-from gorpy.formats.bgzf.blocks import END, MOST_BYTES, check_end, damaged, is_bgzf
+from gorpy.formats.bgzf.blocks import MOST_BYTES, check_end, is_bgzf
 from gorpy.formats.bgzf.pieces import Piece
 from gorpy.formats.files import InputFile
 from gorpy.formats.planning import RunPlanner
@@ -59,8 +59,6 @@ def open_reads(context: Context, name: str, wants: Wants) -> Reads:
         raise DataError(f"{name} is empty.")
     if file and is_bgzf(file):
         check_end(file)
-    elif start[:4] == END[:4] and start[10:16] == END[10:16]:
-        read = _checking_end(name, read)
     if start.startswith(chunks.GZIP_START):
         with suppress(zlib.error):
             start = zlib.decompressobj(31).decompress(start, 4)
@@ -83,21 +81,6 @@ def _peeked(name: str, read: chunks.Read) -> tuple[bytes, chunks.Read]:
     return put_back[0], lambda count: put_back.pop() if put_back else read(count)
 
 
-def _checking_end(name: str, read: chunks.Read) -> chunks.Read:
-    """Make a pipe of block gzip fail if it ends without the empty block. To gzip, it is whole after any block."""
-    tail = b""
-
-    def checked(count: int) -> bytes:
-        nonlocal tail
-        content = read(count)
-        tail = (tail + content[-len(END) :])[-len(END) :]
-        if not content and tail != END:
-            raise damaged(name, "it lacks the empty block that should end it")
-        return content
-
-    return checked
-
-
 def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
     """Copy a pipe to a temporary file, for htslib."""
     try:
@@ -107,7 +90,10 @@ def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
             copy.writelines(iter(partial(read, BATCH_BYTES), b""))
     except OSError as error:
         raise ResourceError(f"Cannot copy {name} into {tempfile.gettempdir()}: {error.strerror}.") from error
-    return InputFile(context, name, file.name)
+    spooled = InputFile(context, name, file.name)
+    if is_bgzf(spooled):
+        check_end(spooled)
+    return spooled
 
 
 def _stored(context: Context, file: InputFile, areas: list[Area] | None) -> Reads:

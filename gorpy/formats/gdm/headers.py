@@ -9,9 +9,9 @@ from gorpy.errors import DataError
 from gorpy.formats.files import InputFile
 from gorpy.formats.gdm.schema import COORDINATES, SPELLINGS, Layout
 from gorpy.formats.text import chunks
+from gorpy.formats.text.dialects import BED_SKIPPED
 from gorpy.formats.text.top import without_mark
 
-SKIPPED = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
 PLAIN_ROW = re.compile(rb"(?!track|browser)\w[^\t\n]*\t\d+\t")
 PEEKED_BYTES, CHUNK_BYTES = 256, 1 << 16
 
@@ -33,7 +33,7 @@ def header_in(file: InputFile) -> FileHeader | None:
         for line in chunk.splitlines():
             if line.startswith(b"#"):
                 comments.append(line)
-            elif line.strip() and not line.startswith(SKIPPED):
+            elif line.strip() and not line.startswith(BED_SKIPPED):
                 return _header_above(line, comments)
     return None
 

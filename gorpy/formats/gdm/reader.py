@@ -16,6 +16,7 @@ from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Layout, header_of
 from gorpy.formats.ranged import only_within
 from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest
+from gorpy.formats.text.dialects import REGION_LINES
 from gorpy.formats.text.reader import open_file
 from gorpy.kernels.attributes import attribute
 from gorpy.kernels.cells import Text
@@ -40,7 +41,7 @@ def read_regions(layout: Layout, stored: SampleFile, context: Context) -> Stream
     """Read a sample's regions, in the file's order."""
     file = InputFile(context, stored.name, stored.path)
     stored.check(file.status.version)
-    lines = open_file(context, file, ".bed", ReadRequest(False, skip_blank=True))
+    lines = open_file(context, file, REGION_LINES, ReadRequest(False, skip_blank=True))
     if layout.kind != "gtf" and (header := header_in(file)):
         layout = by_names(layout, header, file.name)
         if header.bare_line:

@@ -12,7 +12,6 @@ from gorpy.dialects.gmql.metadata import Attribute, as_exact_number, assigned
 from gorpy.dialects.gmql.plan import Dataset, Regions, Runner, Sample
 from gorpy.dialects.gmql.syntax import UNNAMED, Input, Parameters
 from gorpy.dialects.tokens import Tokens
-from gorpy.formats.gdm.numbers import tie_breaks
 from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Schema, header_of
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
@@ -25,6 +24,7 @@ from gorpy.streams.columns import INTEGERS, Numbers, Part, as_doubles, either
 from gorpy.streams.context import Context
 from gorpy.streams.ordering import KeyColumn, stable_order
 from gorpy.streams.stream import Stream
+from gorpy.streams.true_values import TrueValues
 
 T = TypeVar("T")
 TOPS = ("top", "topp", "topg")
@@ -70,14 +70,11 @@ def _ranks(ordering: Ordering[T], keys: Sequence[tuple[Ints, Text]], nulls_last:
     columns: list[KeyColumn] = [sort_words((keys[0][0] == MISSING).astype(np.int64) * nulls_last)]
     descending, spelt, size = [False], list[list[Part]](), len(keys[0][0])
     for (classes, cells), (_, descends) in zip(keys, ordering.keys, strict=True):
-        reading = as_doubles(cells)
-        numbers, ties = np.where(classes == NUMBER, reading.values, 0) + 0.0, tie_breaks(cells, reading)
+        numbers = TrueValues.of(cells, np.where(classes == NUMBER, as_doubles(cells).values, 1) + 0.0)
         texts = either(classes == TEXT, cells, Text.constant(b"", size))
-        columns += [sort_words(classes), sort_words(numbers), texts]
-        if ties.any():
-            columns.append(sort_words(ties))
+        columns += [sort_words(classes), *numbers.sort_columns(), texts]
         descending += [descends] * (len(columns) - len(descending))
-        spelt.append([Numbers(classes), Numbers(numbers), Numbers(ties), texts])
+        spelt.append([Numbers(classes), Numbers(numbers.doubles), numbers.all_keys(), texts])
     rows, groups, ranks = (
         stable_order(*columns, descending=descending),
         np.zeros(size, np.int64),
