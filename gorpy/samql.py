@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from gorpy.dialects.samql.filtering import Filter
 from gorpy.errors import ParsingError
+from gorpy.language.recursion import stack_room
 from gorpy.scripts.run import Run
 from gorpy.storage.output import new_file
 from gorpy.storage.paths import Path, paths_in
@@ -41,7 +42,7 @@ def _filtering(
     names = paths_in(inputs)
     if not names:
         raise ParsingError("There is no input.")
-    with Run(Settings(threads=threads)) as run:
+    with stack_room(), Run(Settings(threads=threads)) as run:
         fasta = None if reference is None else os.fspath(reference)
         run.expanded = " ".join([*names, fasta or ""])
         yield Filter(run, where, fasta), names

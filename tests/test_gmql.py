@@ -1,6 +1,7 @@
 """GMQL's operators: worked examples, and seeded comparisons with brute-force models."""
 
 import subprocess
+import sys
 from collections import Counter
 from itertools import groupby
 from pathlib import Path
@@ -340,6 +341,14 @@ def test_a_folder_that_is_not_a_dataset_is_not_replaced():
     Path("out/files/thesis.txt").write_text("mine")
     with pytest.raises(GorError, match="not a dataset"):
         run("R = SELECT() A")
+
+
+def test_long_and_deep_scripts_run_and_leave_the_recursion_limit_alone():
+    store("A", "a=1; 1-2")
+    limit, steps = sys.getrecursionlimit(), "".join(f"V{n + 1} = SELECT() V{n};" for n in range(1500))
+    test = "(" * 90 + "score < 1" + ")" * 90
+    assert short(f"V0 = SELECT(region: {test}) A; {steps} R = SELECT() V1500") == ["a=1; 1-2 * 0"]
+    assert sys.getrecursionlimit() == limit
 
 
 def test_the_command_line():

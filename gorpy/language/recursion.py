@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import accumulate
 from threading import Lock
 
@@ -22,17 +22,21 @@ _users = 0
 _hosts_limit = 0
 
 
+def stack_room_for(text: str) -> AbstractContextManager[None]:
+    """Raise the recursion limit within the block, if it is too low for this query."""
+    depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall(r"[()]", text))
+    nesting = min(max(depths, default=0), MOST_NESTING) + min(text.count("^"), MOST_NESTING)
+    return stack_room(FRAMES_AT_LEAST + FRAMES_PER_STEP * text.count("|") + FRAMES_PER_BRACKET * nesting)
+
+
 @contextmanager
-def stack_room_for(text: str) -> Iterator[None]:
-    """Raise the recursion limit within the block, if it is too low for this text.
+def stack_room(needed: int = MAX_FRAMES) -> Iterator[None]:
+    """Raise the recursion limit within the block, if it is too low for so many frames.
 
     The limit belongs to the whole program that gorpy runs in. So an ordinary query does not touch it, and it is put
     back when the last query that needs more has ended.
     """
     global _users, _hosts_limit
-    depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall(r"[()]", text))
-    nesting = min(max(depths, default=0), MOST_NESTING) + min(text.count("^"), MOST_NESTING)
-    needed = FRAMES_AT_LEAST + FRAMES_PER_STEP * text.count("|") + FRAMES_PER_BRACKET * nesting
     with _lock:
         if not _users:
             _hosts_limit = sys.getrecursionlimit()

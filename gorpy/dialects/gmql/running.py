@@ -16,6 +16,7 @@ from gorpy.formats.gdm.replacing import kept_entries
 from gorpy.formats.gdm.schema import Schema
 from gorpy.formats.gdm.writer import new_dataset, write_sample
 from gorpy.formats.request import STORED_ROWS
+from gorpy.language.recursion import stack_room
 from gorpy.scripts.jobs import Jobs, open_jobs
 from gorpy.storage.files import reading
 from gorpy.storage.output import new_file
@@ -65,7 +66,7 @@ class Evaluation:
 def evaluating(
     wanted: Sequence[Dataset], workers: int = 0, cluster: str | None = None, folder: str | None = None
 ) -> Iterator[Evaluation]:
-    with open_jobs(workers, cluster, folder) as jobs:
+    with stack_room(), open_jobs(workers, cluster, folder) as jobs:
         yield Evaluation(jobs, wanted)
 
 

@@ -27,6 +27,7 @@ from gorpy.dialects.gmql.syntax import Input, Parameters
 from gorpy.dialects.tokens import Tokens, mistake
 from gorpy.errors import ParsingError, Place, ResourceError, suggestion
 from gorpy.formats.gdm.schema import PARSERS
+from gorpy.language.recursion import stack_room
 from gorpy.storage.files import Files
 
 PATH = re.compile(r"""(?P<string>'[^'\n]*'|"[^"\n]*")|(?P<name>[^\s;#]+)""")
@@ -39,6 +40,7 @@ BINARY = {"UNION": union.union, "DIFFERENCE": difference.difference, "MAP": map.
 OPERATORS: Mapping[str, Callable[..., Dataset]] = {**UNARY, **BINARY}
 
 
+@stack_room()
 def compile_script(text: str, files: Files, locate: Callable[[str], str]) -> dict[str, Dataset]:
     """By the names that they are to get. `locate` gives the folder of a stored dataset."""
     tokens, variables, outputs = syntax.tokens_of(text), dict[str, Dataset](), dict[str, Dataset]()
@@ -62,6 +64,7 @@ def compile_script(text: str, files: Files, locate: Callable[[str], str]) -> dic
     return outputs
 
 
+@stack_room()
 def applied(operator: str, text: str, inputs: Sequence[Input], variables: Mapping[str, Dataset]) -> Dataset:
     """An operator with the text of its parameters."""
     tokens = syntax.tokens_of(f"{operator}({text})")
