@@ -57,7 +57,11 @@ def stop_by(number, process):
 @pytest.mark.parametrize("number", SIGNALS)
 @pytest.mark.parametrize(
     ("words", "draft"),
-    [("gmql q.gmql --workers 2", "o/.gorpy*/.*"), ("samql -b -", "tmp/*"), ("rma run cel -p probes.tsv", ".gorpy*")],
+    [
+        ("gmql q.gmql --workers 2", "o/.files*/.gorpy*/*"),
+        ("samql -b -", "tmp/*"),
+        ("rma run cel -p probes.tsv", ".gorpy*"),
+    ],
 )
 def test_a_signal_leaves_nothing_behind(words, draft, number):
     store("big", *["a=1;" + "1-5," * 20_000] * 2)

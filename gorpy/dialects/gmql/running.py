@@ -19,7 +19,7 @@ from gorpy.formats.request import STORED_ROWS
 from gorpy.language.recursion import stack_room
 from gorpy.scripts.jobs import Jobs, open_jobs
 from gorpy.storage.files import reading
-from gorpy.storage.output import new_file
+from gorpy.storage.output import writing_to
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 
@@ -86,7 +86,8 @@ def materialize(
             stack.enter_context(new_dataset(path, os.path.abspath(path), dataset.schema, is_gtf))
             for path, dataset in outputs.items()
         ]
-        with evaluating([*outputs.values()], workers, cluster, os.path.dirname(drafts[0])) as evaluation:
+        # The scratch folder lies in a draft, so that it goes with that whatever tasks are still running.
+        with evaluating([*outputs.values()], workers, cluster, drafts[0]) as evaluation:
             evaluation.report = report or evaluation.report
             for draft, (path, dataset) in zip(drafts, outputs.items(), strict=True):
                 files = (f"S_{number:05}.{'gtf' if is_gtf else 'gdm'}" for number in count())
@@ -129,7 +130,7 @@ def _store(regions: Regions, schema: Schema, path: str, context: Context) -> Sto
         return batch.lines().content(), batch.size, not strands_of(batch).all()
 
     stream, rows, lacks_strands = regions(context), 0, False
-    with new_file("a scratch file", path, is_scratch=True) as file:
+    with writing_to("a scratch file"), open(path, "wb") as file:
         file.write(b"\t".join(b"c%d" % column for column in range(len(stream.header))) + b"\n")
         for content, size, lacks in stream.each(work):
             file.write(content)

@@ -29,6 +29,9 @@ def draft_for(name: str, path: str) -> Iterator[str]:
     is_new = not os.path.lexists(path)
 
     def discard() -> None:
+        with suppress(OSError):
+            os.rename(draft, draft + ".gone")  # so that a task which is still running can add no file to it
+        shutil.rmtree(draft + ".gone", ignore_errors=True)
         shutil.rmtree(draft, ignore_errors=True)
         if is_new:
             os.rmdir(path)  # which works only if nothing has been put in it

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
 from gorpy.formats.gdm.folder import SCHEMA, Metadata
 from gorpy.formats.gdm.numbers import NULL, printed, printed_cells
@@ -16,7 +16,7 @@ from gorpy.formats.gdm.schema import FIRST_FIELD, GTF_FIELDS, LEFT, RIGHT, STRAN
 from gorpy.kernels.cells import Text
 from gorpy.kernels.strings import find
 from gorpy.language.scanning import as_bytes
-from gorpy.storage.output import new_file
+from gorpy.storage.output import sync, writing_to
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import Numbers, Part, as_integers, glued
 from gorpy.streams.stream import Stream
@@ -27,15 +27,24 @@ GTF_DEFAULTS = (b"GMQL", b"Region", b"0.0", b".")
 def write_sample(regions: Stream, schema: Schema, metadata: Metadata, name: str, path: str, keeps_empty: bool) -> bool:
     """In GTF if the name says so. Gives False if it has no regions, and so gets no files."""
     is_empty = True
-    with new_file(name, path) as file:
+    with _draft_file(name, path) as file:
         for content in regions.each(partial(_gtf_lines if path.endswith(".gtf") else _tab_lines, schema)):
             is_empty = not file.write(content)
     if is_empty := is_empty and not keeps_empty:
         os.remove(path)
     else:
-        with new_file(name + ".meta", path + ".meta") as file:
+        with _draft_file(name + ".meta", path + ".meta") as file:
             file.write(as_bytes("".join(f"{key}\t{value}\n" for key, value in sorted(metadata))))
     return not is_empty
+
+
+@contextmanager
+def _draft_file(name: str, path: str) -> Iterator[IO[bytes]]:
+    """Write a file in a draft. Unlike `new_file` it makes no folder, so a late task cannot bring a draft back."""
+    with writing_to(name):
+        with open(path, "wb") as file:
+            yield file
+        sync(path)
 
 
 def _tab_lines(schema: Schema, batch: Batch) -> Any:
@@ -94,6 +103,6 @@ def _schema_text(name: str, schema: Schema, is_gtf: bool) -> bytes:
 def new_dataset(name: str, path: str, schema: Schema, is_gtf: bool) -> Iterator[str]:
     """Give a folder with this schema, to write the samples in. On success it takes the place of `path`/files."""
     with draft_for(name, path) as draft:
-        with new_file(name, f"{draft}/{SCHEMA}") as file:
+        with _draft_file(name, f"{draft}/{SCHEMA}") as file:
             file.write(_schema_text(os.path.basename(name), schema, is_gtf))
         yield draft
