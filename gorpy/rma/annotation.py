@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from contextlib import closing
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,18 +21,21 @@ from gorpy.kernels.pieces import trim
 from gorpy.rma.cel import Chip, unzipped
 from gorpy.rma.tables import find_column, open_table, target_columns
 from gorpy.storage.paths import absolute
-from gorpy.streams.arrays import Ints
+from gorpy.streams.arrays import Ints, rows_where, sort_words
 from gorpy.streams.batch import Batch
 from gorpy.streams.columns import cells_are
 from gorpy.streams.context import Context
+from gorpy.streams.ordering import stable_order
 
 Pairs = Iterable[tuple[Ints, Text]]
 
 COMPLEMENTS = {b"AT", b"TA", b"CG", b"GC"}
 SQL = {
-    "probeset": "CAST(man_fsetid AS BLOB) t FROM pmfeature JOIN featureSet",
-    "transcript_cluster": "CAST(transcript_cluster_id AS BLOB) t FROM pmfeature JOIN core_mps",
+    "probeset": "CAST(man_fsetid AS BLOB) AS target FROM pmfeature JOIN featureSet",
+    "transcript_cluster": "CAST(transcript_cluster_id AS BLOB) AS target FROM pmfeature JOIN core_mps",
 }
+FETCHED_ROWS = 1 << 16
+NO_TARGET = (b"", b"NA", b"#N/A", b"---")  # as R, spreadsheets and Affymetrix write it
 # How files start that hold an annotation in a form that cannot be read.
 OTHER_FORMS = {
     (b"RDX", b"RDA", b"X\n\0", b"BZh", b"\xfd7zXZ"): "an R data file",
@@ -80,7 +84,7 @@ def _from_table(context: Context, name: str, kinds: list[str]) -> tuple[str, Pai
 
     def pairs(batch: Batch) -> tuple[Ints, Text]:
         targets = trim(batch.fitted().text(target))
-        batch = batch.filter(~(cells_are(targets, b"") | cells_are(targets, b"NA")))
+        batch = batch.filter(~np.any([cells_are(targets, each) for each in NO_TARGET], axis=0))
         return batch.integers(probe, "probe"), trim(batch.text(target))
 
     return kind, stream.each(pairs)
@@ -93,11 +97,26 @@ def _from_sqlite(name: str, path: str, kinds: list[str]) -> tuple[str, Pairs]:
         with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", uri=True)) as database:
             has_clusters = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'core_mps'").fetchone()
             kind = kinds[0 if has_clusters else -1]
-            cursor = database.execute(f"SELECT fid, {SQL[kind]} USING (fsetid) WHERE t IS NOT NULL")
-            pieces = (zip(*rows, strict=True) for rows in iter(lambda: cursor.fetchmany(1 << 16), []))
-            return kind, [(np.array(probes, np.int64), Text.of(targets)) for probes, targets in pieces]
+            cursor = database.execute(f"SELECT fid, fsetid, {SQL[kind]} USING (fsetid) WHERE target IS NOT NULL")
+            names, pieces = KeyTable(), [np.empty((3, 0), np.int64)]
+            while rows := cursor.fetchmany(FETCHED_ROWS):
+                probes, probesets, targets = (map(itemgetter(at), rows) for at in range(3))
+                numbers = np.fromiter(probes, np.int64), np.fromiter(probesets, np.int64)
+                pieces.append(np.stack([*numbers, names.add(Text.of([*targets]))]))
     except (sqlite3.Error, TypeError, ValueError) as error:
         raise DataError(f"Cannot read {name} as the database of a pd.* package: {error}.") from error
+    table = np.hstack(pieces)
+    # A probe counts once in each probeset that holds it, and so may come several times in a cluster.
+    kept = _first_of_equal(table[[0, 2]] if kind == "probeset" else table)
+    return kind, [(table[0, kept], names.keys().take(table[2, kept]))]
+
+
+def _first_of_equal(keys: Ints) -> Ints:
+    """Give the places of the columns that repeat no earlier one. SQL's DISTINCT would take several times as long."""
+    order = stable_order(*map(sort_words, keys))
+    is_first = np.ones(len(order), np.bool_)
+    is_first[order[1:]] = np.diff(keys[:, order]).any(axis=0)
+    return rows_where(is_first)
 
 
 def _from_cdf(name: str, content: bytes) -> tuple[Chip, Pairs]:
@@ -110,9 +129,8 @@ def _from_cdf(name: str, content: bytes) -> tuple[Chip, Pairs]:
     targets: list[bytes] = []
     units, section = 0, content[:200]
     try:
-        chip = Chip(
-            value(b"Name", content).decode("latin-1"), *(int(value(key, content)) for key in (b"Cols", b"Rows"))
-        )
+        title = f"{value(b'Name', content).decode('latin-1')} ({Path(name).name})"  # either may be the chip's name
+        chip = Chip(title, *(int(value(key, content)) for key in (b"Cols", b"Rows")))
         for section in content.split(b"\n["):
             units += bool(re.match(rb"Unit\d+_Block1\]", section))
             if not re.match(rb"Unit\d+_Block\d+\]", section):

@@ -13,7 +13,8 @@ from gorpy.dialects.gmql.plan import ends_of, strands_of
 from gorpy.dialects.gmql.syntax import field_number, name, word
 from gorpy.dialects.tokens import Token, Tokens, mistake
 from gorpy.errors import Place
-from gorpy.formats.gdm.reader import NULL, Metadata
+from gorpy.formats.gdm.folder import Metadata
+from gorpy.formats.gdm.numbers import NULL
 from gorpy.formats.gdm.schema import CHROMOSOME, COORDINATES, FIRST_FIELD, STRAND, Schema
 from gorpy.kernels.cells import Text
 from gorpy.language.scanning import as_bytes
@@ -160,7 +161,7 @@ def _compared_value(tokens: Tokens, lowered: Lowered, operand: Operand) -> tuple
     if token.kind == "name" and operand.source != CHROMOSOME:
         raise mistake(f"found {token.text}, expected a number, text in quotes, or META(attribute)", place)
     is_number = token.kind == "number" and operand.source != CHROMOSOME
-    return Literal(place, float("".join(token.text.split())) if is_number else as_bytes(token.text)), []
+    return Literal(token.place, float("".join(token.text.split())) if is_number else as_bytes(token.text)), []
 
 
 def formula(tokens: Tokens, operand_of: Callable[[Token], Operand]) -> Lowered:

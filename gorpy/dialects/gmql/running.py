@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
 from gorpy.dialects.gmql.plan import Dataset, Regions, Sample, Stored, strands_of
+from gorpy.errors import ResourceError
+from gorpy.formats.gdm.replacing import kept_entries
 from gorpy.formats.gdm.schema import Schema
 from gorpy.formats.gdm.writer import new_dataset, write_sample
 from gorpy.formats.request import STORED_ROWS
+from gorpy.language.recursion import stack_room
 from gorpy.scripts.jobs import Jobs, open_jobs
-from gorpy.storage.output import new_file
+from gorpy.storage.files import reading
+from gorpy.storage.output import writing_to
 from gorpy.streams.batch import Batch
 from gorpy.streams.context import Context
 
@@ -62,7 +66,7 @@ class Evaluation:
 def evaluating(
     wanted: Sequence[Dataset], workers: int = 0, cluster: str | None = None, folder: str | None = None
 ) -> Iterator[Evaluation]:
-    with open_jobs(workers, cluster, folder) as jobs:
+    with stack_room(), open_jobs(workers, cluster, folder) as jobs:
         yield Evaluation(jobs, wanted)
 
 
@@ -76,12 +80,14 @@ def materialize(
 ) -> dict[str, int]:
     """Write datasets to these paths, and give their numbers of samples. None appears until all are complete."""
     counts = {}
+    _check_outputs(outputs)
     with ExitStack() as stack:
         drafts = [
             stack.enter_context(new_dataset(path, os.path.abspath(path), dataset.schema, is_gtf))
             for path, dataset in outputs.items()
         ]
-        with evaluating([*outputs.values()], workers, cluster, os.path.dirname(drafts[0])) as evaluation:
+        # The scratch folder lies in a draft, so that it goes with that whatever tasks are still running.
+        with evaluating([*outputs.values()], workers, cluster, drafts[0]) as evaluation:
             evaluation.report = report or evaluation.report
             for draft, (path, dataset) in zip(drafts, outputs.items(), strict=True):
                 files = (f"S_{number:05}.{'gtf' if is_gtf else 'gdm'}" for number in count())
@@ -94,6 +100,27 @@ def materialize(
     return counts
 
 
+def placed(named: Mapping[str, Dataset], folder: str) -> dict[str, Dataset]:
+    """Give a script's outputs by their paths in this folder."""
+    paths = [os.path.normpath(os.path.join(folder, name)) for name in named]
+    _refuse_repeats(paths)
+    return dict(zip(paths, named.values(), strict=True))
+
+
+def _refuse_repeats(paths: Iterable[str]) -> None:
+    for path, times in Counter(map(os.path.realpath, paths)).items():
+        if times > 1:
+            raise ResourceError(f"{times} outputs would be written to {path}.", "Give each its own name.")
+
+
+def _check_outputs(paths: Collection[str]) -> None:
+    """Fail before any work is done, if some output cannot be put in its place."""
+    _refuse_repeats(paths)
+    for path in paths:
+        with reading(path, path):
+            kept_entries(path, path)
+
+
 def _write(sample: Sample, schema: Schema, name: str, path: str, keeps_empty: bool, context: Context) -> bool:
     return write_sample(sample.regions(context), schema, sample.metadata, name, path, keeps_empty)
 
@@ -103,7 +130,7 @@ def _store(regions: Regions, schema: Schema, path: str, context: Context) -> Sto
         return batch.lines().content(), batch.size, not strands_of(batch).all()
 
     stream, rows, lacks_strands = regions(context), 0, False
-    with new_file("a scratch file", path, is_scratch=True) as file:
+    with writing_to("a scratch file"), open(path, "wb") as file:
         file.write(b"\t".join(b"c%d" % column for column in range(len(stream.header))) + b"\n")
         for content, size, lacks in stream.each(work):
             file.write(content)

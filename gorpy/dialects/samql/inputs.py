@@ -14,7 +14,7 @@ from typing import NamedTuple
 from gorpy.dialects.samql.headers import of_text
 from gorpy.dialects.samql.places import Area, AreaPlanner
 from gorpy.dialects.samql.records import BamRecords, Records, SamRecords
-from gorpy.errors import DataError
+from gorpy.errors import DataError, ResourceError
 from gorpy.formats.bam import reader as bam
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import MOST_BYTES, check_end, is_bgzf
@@ -26,6 +26,7 @@ from gorpy.formats.text import chunks
 from gorpy.formats.text.top import without_mark
 from gorpy.kernels.cells import Text, padded
 from gorpy.kernels.split import count_lines, split_lines, tidy
+from gorpy.stopping import cleaned_up
 from gorpy.storage.files import reading
 from gorpy.streams.arrays import Ints
 from gorpy.streams.context import Context
@@ -54,6 +55,8 @@ def open_reads(context: Context, name: str, wants: Wants) -> Reads:
     file = InputFile(context, name, context.path(name)) if is_file(context, name) else None
     start, read = _peeked(name, chunks.reader_of(file) if file else _pipe(context, name))
     name = "standard input" if name == STANDARD_INPUT else name
+    if not start:  # on a pipe, this is what a program leaves that has failed
+        raise DataError(f"{name} is empty.")
     if file and is_bgzf(file):
         check_end(file)
     if start.startswith(chunks.GZIP_START):
@@ -63,8 +66,6 @@ def open_reads(context: Context, name: str, wants: Wants) -> Reads:
         return _stored(context, file, wants.areas) if file else _binary(name, *bam.piped_records(name, read))
     if start.startswith(b"CRAM") or wants.is_binary:
         return _converted(context, file or _spooled(context, name, read), start.startswith(b"CRAM"), wants.reference)
-    if not start and file:
-        raise DataError(f"{name} is empty.")
     return _text(name, chunks.pipe_reader(name, read))
 
 
@@ -81,11 +82,18 @@ def _peeked(name: str, read: chunks.Read) -> tuple[bytes, chunks.Read]:
 
 
 def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
-    with reading(name, name):
-        file = context.resources.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
-        file.writelines(iter(partial(read, BATCH_BYTES), b""))
-        file.flush()
-    return InputFile(context, name, file.name)
+    """Copy a pipe to a temporary file, for htslib."""
+    try:
+        file = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        context.resources.enter_context(cleaned_up(file.close))
+        with open(file.name, "wb") as copy:  # closed here, where a full disk is reported
+            copy.writelines(iter(partial(read, BATCH_BYTES), b""))
+    except OSError as error:
+        raise ResourceError(f"Cannot copy {name} into {tempfile.gettempdir()}: {error.strerror}.") from error
+    spooled = InputFile(context, name, file.name)
+    if is_bgzf(spooled):
+        check_end(spooled)
+    return spooled
 
 
 def _stored(context: Context, file: InputFile, areas: list[Area] | None) -> Reads:
