@@ -189,7 +189,7 @@ def test_real_downloads():
     found = rows("mentha", "mentha.mitab.tsv", "interactor_b_id, interaction_types_mi_id, source_database_mi_id")
     assert found == [("q96bw5", [403], [463]), ("q99708", [407], [463]), ("q99759", [915], [469])]
     assert rows("dbsnp", "dbsnp.vcf") == [(int(row[1]), *row[2:5], f"chr{row[0]}") for row in cells("dbsnp.vcf")]
-    wanted = {(row[1], str(int(row[4][3:])), row[6]) for row in cells("goa_human.gaf")}
+    wanted = {(row[1].lower(), str(int(row[4][3:])), row[6]) for row in cells("goa_human.gaf")}
     assert sorted(rows("goa", "goa_human.gaf", r"id, go_id, regexp_extract(evidence, '\((.*)\)', 1)")) == sorted(wanted)
     assert (len(terms := rows("go", "go.obo")), terms[2][:2], terms[2][4]) == (
         10,

@@ -20,6 +20,7 @@ SILENT = """sh -c 'trap "" INT TERM HUP; echo "#C\tP"; seq -f "chr1\t%g" 9; exec
 QUERIES = {
     "write": f"{ENDLESS} | write w.gorz",
     "folder": f"{ENDLESS} | write w.gord",
+    "parts of a folder": "pgor <(gorrows -p chr1:0-3000000 | merge <(gorrows -p chr2:0-3000000)) | write -l 9 w.gord",
     "tee": f"{ENDLESS} | tee >(write w.gor.gz) | group chrom -count",
     "creates": f"create a = {ENDLESS} | write a.gorz; create b = {ENDLESS} | write b.gorz; norrows 1",
     "silent program": "gorcmd {" + SILENT + "} | write w.gor",

@@ -60,6 +60,8 @@ def local_path(context: Context, file: InputFile, kind: str) -> str:
 @contextmanager
 def viewing(context: Context, name: str, words: Sequence[str], output: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
     """Run the tool's `view`. What it prints goes to `output`, or is there to be read. A failure names the file."""
+    scratch = tempfile.TemporaryDirectory()  # for pysam's own files, which it cannot remove if it is killed
+    context.resources.enter_context(cleaned_up(scratch.cleanup))
     with tempfile.TemporaryFile() as messages:
         process = subprocess.Popen(
             [sys.executable, "-P", "-c", PROGRAM, *words],
@@ -67,7 +69,7 @@ def viewing(context: Context, name: str, words: Sequence[str], output: IO[bytes]
             stdout=output or subprocess.PIPE,
             stderr=messages,
             pipesize=1 << 20,
-            env=os.environ | ENVIRONMENT,
+            env=os.environ | ENVIRONMENT | {"TMPDIR": scratch.name},
         )
         context.resources.enter_context(cleaned_up(process.kill))
         context.resources.callback(_stop, process)  # a query may end while it is still being read

@@ -236,6 +236,9 @@ class Run:
             self.files.is_repeatable &= entry.is_repeatable and not entry.signature
         return entries
 
+    def stop_tasks(self) -> None:
+        self.results.stop()
+
     def result_path(self, ending: str) -> str:
         assert self._task
         return self._task.cache.new_path(self._task.key, ending)

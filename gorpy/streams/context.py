@@ -90,6 +90,9 @@ class Context(Protocol):
     def stored(self, queries: Sequence[Subquery]) -> list[Entry]:
         """Run these side by side, unless the cache has them."""
 
+    def stop_tasks(self) -> None:
+        """Stop the script's tasks for good, and give them a moment to remove their unfinished files."""
+
     def result_path(self, ending: str) -> str:
         """Give a new path in the cache, for the result of the task that is running."""
 

@@ -18,6 +18,7 @@ from gorpy.dictionaries.folder import new_folder, tags_in
 from gorpy.errors import Place
 from gorpy.formats.properties import meta_lines, properties
 from gorpy.formats.request import STORED_ROWS
+from gorpy.storage.cache import Entry
 from gorpy.streams.context import Context, Subquery
 from gorpy.streams.stream import Stream
 
@@ -119,7 +120,7 @@ def _write_folder(writer: Call, parts: Sequence[Part]) -> str:
     full = [part for part in parts if "RANGE" in _meta(context, part)]
     with new_folder(context.files, folder, writer.header.names, len(full), writer.has("-append")) as files:
         steps = zip(full, files, strict=True)
-        context.stored([Subquery(f"{_source(context, [part])} | {_write_to(writer, file)}") for part, file in steps])
+        _run_writers(context, [f"{_source(context, [part])} | {_write_to(writer, file)}" for part, file in steps])
     _link(writer, folder)
     return folder.path
 
@@ -144,12 +145,20 @@ def _write_each(writers: Sequence[tuple[Call, list[Part]]]) -> str | None:
             for number in numbers:
                 steps[number] = _write_to(writers[number][0], drafts[-1].draft_of(targets[number]))
         sources = (_source(context, parts) for _, parts in writers)
-        for entry in context.stored([Subquery(f"{a} | {b}") for a, b in zip(sources, steps, strict=True)]):
+        for entry in _run_writers(context, [f"{a} | {b}" for a, b in zip(sources, steps, strict=True)]):
             for draft in drafts:
                 draft.add(*entry.outputs)
     for table, numbers in by_table.items():
         _link(writers[numbers[0]][0], table)
     return next(iter(by_table)).path if len(by_table) == 1 else None
+
+
+def _run_writers(context: Context, queries: Sequence[str]) -> list[Entry]:
+    try:
+        return context.stored([Subquery(query) for query in queries])
+    except BaseException:
+        context.stop_tasks()  # or the others would go on writing into a folder that is being cleared
+        raise
 
 
 def _link(writer: Call, written: File) -> None:
