@@ -40,7 +40,8 @@ def cleaned_up(cleanup: Callable[[], object]) -> Iterator[None]:
     finally:
         with suppress(OSError):
             cleanup()
-        del _cleanups[key]
+        if not is_stopping():  # or it is called again at the very end, since a task may still be making files there
+            del _cleanups[key]
 
 
 def uninterrupted(work: Callable[[], object]) -> None:
