@@ -14,14 +14,22 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 INTERRUPTED_STATUS = 130
-GRACE_SECONDS = 0.7  # for the orderly way
+GRACE_SECONDS = 0.6  # for the orderly way
 
-# Each cleanup is kept with the id of its process, since a forked child inherits this table but not the duty.
-_cleanups: dict[object, tuple[int, Callable[[], object]]] = {}
+
+class Cleanup(NamedTuple):
+    """Something to be done before the process ends."""
+
+    call: Callable[[], object]
+    process: int  # a forked child inherits the cleanups, but not the duty
+    comes_first: bool
+
+
+_cleanups: dict[object, Cleanup] = {}
 _committing: set[threading.Thread] = set()
 _requested = threading.Event()
 
@@ -31,10 +39,13 @@ class Terminated(KeyboardInterrupt):
 
 
 @contextmanager
-def cleaned_up(cleanup: Callable[[], object]) -> Iterator[None]:
-    """Call `cleanup` when the block is left, or if the process is ended within it. It may be called twice."""
+def cleaned_up(cleanup: Callable[[], object], first: bool = False) -> Iterator[None]:
+    """Call `cleanup` when the block is left, or if the process is ended within it. It may be called twice.
+
+    At the process's end, those marked `first` come before the others: they stop whatever could make more files.
+    """
     key = object()
-    _cleanups[key] = os.getpid(), cleanup
+    _cleanups[key] = Cleanup(cleanup, os.getpid(), first)
     try:
         yield
     finally:
@@ -80,10 +91,10 @@ def end_process(status: int) -> NoReturn:
     for thread in list(_committing):
         with suppress(RuntimeError):  # it has not been started
             thread.join()
-    for process, cleanup in reversed(list(_cleanups.values())):
-        if process == os.getpid():
+    for cleanup in sorted(list(_cleanups.values())[::-1], key=lambda each: not each.comes_first):
+        if cleanup.process == os.getpid():
             with suppress(OSError):
-                cleanup()
+                cleanup.call()
     os._exit(status)
 
 
@@ -101,11 +112,14 @@ def stop_on_signals(signals: Collection[int], enforced: bool = True) -> None:
         raise Terminated
 
     def watch(wakeups: int) -> None:
-        while os.read(wakeups, 1)[0] not in signals:
+        while (number := os.read(wakeups, 1)[0]) not in signals:
             pass
+        if not is_stopping():  # if the system gave the signal to another thread, the main one would sleep on
+            signal.pthread_kill(main_thread, number)
         time.sleep(GRACE_SECONDS)
         end_process(INTERRUPTED_STATUS)
 
+    main_thread = threading.get_ident()
     if enforced:
         reading, writing = os.pipe()
         os.set_blocking(writing, False)

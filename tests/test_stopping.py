@@ -57,7 +57,7 @@ def test_a_signal_leaves_nothing(name, how, to_group):
             process.kill()
     assert process.returncode == 130
     wait_until(lambda: not any(map(is_alive, children)))
-    assert os.listdir() == []
+    assert list(Path().rglob("*")) == []
 
 
 def test_nohup_is_respected():

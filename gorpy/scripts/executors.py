@@ -124,7 +124,7 @@ class LocalExecutor(ThreadPoolExecutor):
 
             descriptor, lifeline = tempfile.mkstemp(prefix="gorpy-")
             os.close(descriptor)
-            self._lifeline.enter_context(cleaned_up(partial(os.remove, lifeline)))
+            self._lifeline.enter_context(cleaned_up(partial(self._dismiss, lifeline), first=True))
             # A process inherits this thread's blocked signals, so none of these can be interrupted as it starts.
             with _signals_blocked():
                 resource_tracker.ensure_running()
@@ -134,13 +134,17 @@ class LocalExecutor(ThreadPoolExecutor):
             with _signals_blocked():
                 self._greeting = self._pool.submit(_load_engine)
 
+    def _dismiss(self, lifeline: str) -> None:
+        """Have the workers end by themselves. One that is killed outright cannot remove its unfinished files."""
+        os.remove(lifeline)
+        wait(list(self._sent), TIDYING_SECONDS)
+
     def __exit__(self, *error: object) -> None:
         with self._starting:
             self.shutdown(wait=False, cancel_futures=True)
         if self._pool is None:
             return
         with self._lifeline:
-            if busy := list(self._sent):  # a worker that is killed outright cannot remove its unfinished files
+            if self._sent:
                 self._lifeline.close()
-                wait(busy, TIDYING_SECONDS)
             self._pool.shutdown(kill_workers=True)
