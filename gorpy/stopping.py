@@ -91,7 +91,8 @@ def end_process(status: int) -> NoReturn:
     for thread in list(_committing):
         with suppress(RuntimeError):  # it has not been started
             thread.join()
-    for cleanup in sorted(list(_cleanups.values())[::-1], key=lambda each: not each.comes_first):
+    newest_first = list(_cleanups.values())[::-1]
+    for cleanup in sorted(newest_first, key=lambda each: not each.comes_first):
         if cleanup.process == os.getpid():
             with suppress(OSError):
                 cleanup.call()
