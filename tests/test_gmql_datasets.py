@@ -275,3 +275,11 @@ def test_a_plan_reads_its_dataset_as_it_is_when_it_runs():
     copy("other", "A")
     with pytest.raises(ResourceError, match="schema of A/files has changed"):
         plan.collect("out").execute()
+
+
+@pytest.mark.parametrize("strands", [[1, -1], ["plus", "minus"], [1.0, -1.0]])
+def test_a_frame_s_strands_may_be_ensembl_s(strands):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"chr": ["chr1"] * 2, "start": [5, 50], "end": [10, 60], "strand": strands})
+    (sample,) = gmql.Session(".", workers=1).read_frames({"a": frame}).take().values()
+    assert list(sample.regions["strand"]) == ["+", "-"]

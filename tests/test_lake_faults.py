@@ -180,3 +180,9 @@ def test_it_works_in_a_pool_and_leaves_the_process_as_it_was(monkeypatch):
     with multiprocessing.get_context("fork").Pool(2) as pool:
         assert max(pool.map(insert_and_count, [1, 2, 3])) == 4
     assert (sys.getrecursionlimit(), pa.cpu_count()) == before
+
+
+def test_a_tiny_p_value_leaves_its_column_one_of_numbers(folder):
+    (folder / "p.tsv").write_text("#P\n3e-400\n0.04\n5e-9\nNA\n")
+    found = Lake("lake").sql("SELECT min(P) a, max(P) b FROM gor('nor p.tsv')")
+    assert found.to_pylist() == [{"a": 0.0, "b": 0.04}]

@@ -332,3 +332,12 @@ def test_a_packed_input_that_is_cut_short_fails_as_a_file_and_on_a_pipe(kind):
         done = subprocess.run(command, input=whole[:size], capture_output=True)
         assert done.returncode == 1 and b"standard input" in done.stderr and b"Internal" not in done.stderr
     assert not [*Path().glob("*out*")]
+
+
+def test_an_integer_beside_text_keeps_its_zeros(folder, capfd):
+    from gorpy.cli.samql import main
+
+    (folder / "z.sam").write_text("".join(f"{name}\t4\t*\t0\t0\t*\t*\t0\t0\t*\t*\n" for name in ("007", "7")))
+    for clause in ("QNAME = 007", "QNAME IN (007)"):
+        assert main(["--where", clause, "z.sam"]) == 0
+        assert [line[:4] for line in capfd.readouterr().out.splitlines() if line[0] != "@"] == ["007\t"]

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.errors import DataError
 from gorpy.streams.arrays import Array, Buffer
+from gorpy.streams.loci import spelt
 
 MISSING = -1
 
@@ -43,4 +45,15 @@ def with_alleles_gathered(sites: Iterator[Site]) -> Iterator[Site]:
     """Neighbours with the same position and ref become one."""
     for _, group in groupby(sites, lambda site: site[:3]):
         rows = list(group)
-        yield rows[0]._replace(alts=[row.alts[0] for row in rows], values=[row.values[0] for row in rows])
+        site = rows[0]._replace(alts=[row.alts[0] for row in rows], values=[row.values[0] for row in rows])
+        if len(rows) > 1:
+            _check_alleles(site)
+        yield site
+
+
+def _check_alleles(site: Site) -> None:
+    where, copies = spelt((site.chromosome, site.position)), np.array(site.values) - ord("0")
+    if len(set(site.alts)) < len(site.alts):
+        raise DataError(f"Two rows at {where} have the same REF and ALT.", "DISTINCT drops repeated rows.")
+    if (is_bad := np.where(copies > 2, 0, copies).sum(axis=0) > 2).any():
+        raise DataError(f"The rows at {where} give sample {int(is_bad.argmax()) + 1} more than two alleles.")

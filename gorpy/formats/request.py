@@ -38,7 +38,7 @@ class WriteRequest(NamedTuple):
     infer_schema: bool = False
     header: bool = True
     appends: bool = False
-    gaps_are_null: bool = False  # in Parquet, a column of numbers and NA is one of numbers
+    is_for_sql: bool = False  # in Parquet, numbers stay so although NA becomes null, or a double rounds them
     prefix: bytes | None = None  # what stands before the names of the columns, or before a VCF's #CHROM
     properties: tuple[tuple[str, str], ...] = ()  # more lines for the .meta
     is_scratch: bool = False  # it need not be waited for until it is on the disk

@@ -7,7 +7,7 @@ import numpy as np
 from gorpy.commands.cohort._samples import Table
 from gorpy.errors import DataError, shown
 from gorpy.streams.arrays import Bools, Doubles, rows_where
-from gorpy.streams.columns import as_doubles, has_decimal_comma, not_a_number, unreadable_rows
+from gorpy.streams.columns import as_doubles, cells_are, has_decimal_comma, not_a_number, unreadable_rows
 
 PLINK_MISSING = -9
 
@@ -45,6 +45,14 @@ def cases_and_controls(table: Table, column: int, control: int, cure: str) -> tu
             problem = f"{table.names[column]} in {table.label} has no {kind}: {coding}."
             raise DataError(problem, f"It seems to be coded 0 and 1. {cure}" if is_from_zero else "")
     return is_case, is_control
+
+
+def refuse_missing_code(table: Table, column: int, values: Doubles) -> None:
+    """Refuse a -9 that lies far below the other values: it is more likely PLINK's missing value than an outlier."""
+    rows = rows_where(cells_are(table.text(column), b"-9"))
+    if len(rows) and not ((values < PLINK_MISSING / 2) & (values != PLINK_MISSING)).any():
+        cure = "Write NA for a missing phenotype, or -9.0 for a measurement."
+        raise bad_cell(table, column, int(rows[0]), "is -9, which may be PLINK's code for a missing value", cure)
 
 
 def require_spread(table: Table, column: int, values: Doubles) -> None:

@@ -173,7 +173,7 @@ COMMAND = Command(
     """Correct p-values for multiple testing, over the whole input. Each method adds a column.
 
     A NaN or a gap is not counted, and gets NaN. P-values too small for a double, such as 3e-400, keep their order and
-    their size.""",
+    their size. A 0 is taken for 5e-323, or for the least of the others if that is smaller.""",
     adjust,
     options=[
         Option("-pc column", "The p-values."),

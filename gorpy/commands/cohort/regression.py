@@ -9,7 +9,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.cohort._fitting import Design, linear, logistic, p_values
 from gorpy.commands.cohort._printing import rounded, with_tiny
 from gorpy.commands.cohort._samples import Table, matched_to, read_traits
-from gorpy.commands.cohort._traits import bad_cell, cases_and_controls, numbers_of, require_spread
+from gorpy.commands.cohort._traits import bad_cell, cases_and_controls, numbers_of, refuse_missing_code, require_spread
 from gorpy.commands.cohort._values import UNKNOWN, chances, hard_calls, separator_of
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.errors import DataError
@@ -51,6 +51,7 @@ class Model:
             is_case, is_control = cases_and_controls(table, column, 1, "Add 1 to it.")
             return is_case.astype(np.float64), is_case | is_control
         values = numbers_of(table, column)
+        refuse_missing_code(table, column, values)
         require_spread(table, column, values)
         is_known = ~np.isnan(values)
         return np.where(is_known, values, values[is_known].mean()), is_known
@@ -109,6 +110,7 @@ def _numbers(table: Table) -> Doubles:
     for column, reading in enumerate(columns, 1):
         for row in rows_where(~np.isfinite(reading.values) | (reading.kinds == Kind.other))[:1].tolist():
             raise bad_cell(table, column, row, f"must be a number: {not_a_number(table.text(column)[row])}")
+        refuse_missing_code(table, column, reading.values)
     return np.column_stack([reading.values for reading in columns])
 
 
@@ -150,7 +152,7 @@ COMMAND = Command(
     role=Role.GOR_STEP,
     arguments=(1, 1),
     options=[
-        Option("-linear", "Least squares. An empty cell, NA or a dot is missing."),
+        Option("-linear", "Least squares. An empty cell, NA or a dot is missing. A -9 far below the rest is an error."),
         Option("-logistic", "2 is a case and 1 a control; there must be some of each. 0 and -9 are missing too."),
         Option("-covar file", "Numbers, with a header. Its rows are found by sample."),
         Option("-imp", "The values are two characters of probability, and not hard calls."),

@@ -37,6 +37,7 @@ class Moves(NamedTuple):
     strands: Text
     scores: Doubles
     status: bytes
+    blocks: tuple[Ints, Ints]  # where the block that maps each row starts and stops, in the old build
 
 
 def liftover(call: Call) -> Stream:
@@ -85,14 +86,12 @@ def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: Shape) -> t
     strands = blocks.text(strand)
     new_starts = new_starts + np.where(_is_reverse(strands), right.stops[rights] - stops, starts - right.starts[rights])
     firsts = new_starts + (shape is not Shape.SEG)
-    mapped = Moves(
-        left.take(lefts), blocks.text(chromosome), firsts, new_starts + stops - starts, strands, scores, b"mapped"
-    )
+    lasts, extents = new_starts + stops - starts, (right.starts[rights], right.stops[rights])
+    mapped = Moves(left.take(lefts), blocks.text(chromosome), firsts, lasts, strands, scores, b"mapped", extents)
     lost = left.filter(np.bincount(lefts, minlength=left.size) == 0)
     zeros = np.zeros(lost.size, np.int64)
-    return mapped, Moves(
-        lost, lost.text(0), zeros, zeros + 1, Text.constant(b"", lost.size), np.zeros(lost.size), b"unmapped"
-    )
+    no_strands, no_scores = Text.constant(b"", lost.size), np.zeros(lost.size)
+    return mapped, Moves(lost, lost.text(0), zeros, zeros + 1, no_strands, no_scores, b"unmapped", (zeros, zeros))
 
 
 def _is_reverse(strands: Text) -> Bools:
@@ -107,9 +106,12 @@ def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:
     if call.has("-bam"):
         turns = [on_other_strand, reverse, partial(reverse, by_operation=True)]
         mates = as_integers(rows.column(turned[3]))
-        # A turned mate starts where it ended, which the row does not say. For that, SAM has 0.
-        moved = print_numbers(np.where(is_reverse, 0, mates.values + moves.starts - rows.integers(1, "position")))
+        # The row does not say where a turned mate ends, or what maps one outside this block. For that, SAM has 0.
+        is_unknown = is_reverse | (mates.values <= moves.blocks[0]) | (mates.values > moves.blocks[1])
+        moved = print_numbers(np.where(is_unknown, 0, mates.values + moves.starts - rows.integers(1, "position")))
         parts[turned[3]] = either(mates.kinds & INTEGERS > 0, moved, rows.text(turned[3]))
+        if (mismatches := call.header.find("MD")) is not None:  # it spells the bases of the old strand
+            parts[mismatches] = either(is_reverse, Text.constant(b"", rows.size), rows.text(mismatches))
         if (flag := call.header.find("Flag")) is not None:
             flags = as_integers(rows.column(flag))
             is_flipped = is_reverse & (flags.kinds & INTEGERS > 0)
@@ -139,7 +141,9 @@ COMMAND = Command(
         Option(
             "-var", "They are variants. On the reverse strand, each allele that is a sequence is reverse-complemented."
         ),
-        Option("-bam", "They are reads. SEQ, QUAL, CIGAR and Flag are changed to suit. MPOS moves too; on - it is 0."),
+        Option(
+            "-bam", "They are reads. SEQ, QUAL, CIGAR and Flag are changed to suit. MPOS moves with its block, or is 0."
+        ),
         Option("-all", "A row for every block that maps it, with the block's score."),
         Option("-build name", "The prefix of the new columns; hgold by default."),
         Option("-ref column", "With -var: by default REF, REFERENCE or column 3."),

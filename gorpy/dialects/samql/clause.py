@@ -273,7 +273,10 @@ def _comparison_of(left: Typed, symbol: str, right: Typed) -> Node:
 def _spelt(side: Typed, other: Typed) -> Typed:
     """Beside text, an integer stands for its digits."""
     if other.type is Type.TEXT and side.type is Type.INTEGER and isinstance(side.node, Literal):
-        return Typed(Literal(side.node.place, str(side.node.value).encode()), Type.TEXT)
+        written = side.node.place.text  # with its leading zeros
+        return Typed(
+            Literal(side.node.place, (written if written.isdigit() else str(side.node.value)).encode()), Type.TEXT
+        )
     return side
 
 

@@ -35,6 +35,7 @@ from gorpy.streams.stream import Stream, Task
 
 MOST_POSITION = 1 << 38
 STRANDS = (b"*", b"+", b"-")  # by their codes: 0, 1 and -1
+STRAND_WORDS = {b"1": 1, b"+1": 1, b"1.0": 1, b"plus": 1, b"-1": -1, b"-1.0": -1, b"minus": -1}
 
 
 def read_regions(layout: Layout, stored: SampleFile, context: Context) -> Stream:
@@ -77,8 +78,12 @@ def as_regions(layout: Layout, batch: Batch) -> Batch:
 
 
 def _given_strands(text: Text) -> Ints:
-    """Read a file's strands. A space beside one must not turn it into *, which meets both strands."""
-    return strand_codes(trim(text) if text.lengths().max(initial=0) > 1 else text)
+    """Read a file's strands. Spaces, or Ensembl's 1 and -1, must not turn one into *, which meets both strands."""
+    if text.lengths().max(initial=0) <= 1:
+        return strand_codes(text) + cells_are(text, b"1")
+    text = trim(text)
+    codes: Ints = sum((code * cells_are(text, word) for word, code in STRAND_WORDS.items()), strand_codes(text))
+    return codes
 
 
 def strand_codes(text: Text) -> Ints:

@@ -67,7 +67,9 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
 
 def _type(needs: Needs, request: WriteRequest) -> Any:
     """NA is not a null by default, since that would come back as an empty cell."""
-    if needs.is_text or (Needs.GAPS in needs and not (request.gaps_are_null and needs & ~Needs.GAPS)):
+    only_as_text = Needs.TEXT in needs or needs == Needs.GAPS
+    would_change = needs.is_text or Needs.GAPS in needs
+    if only_as_text or (would_change and not request.is_for_sql):
         return pa.string()
     return pa.float64() if Needs.DOUBLE in needs else pa.int64() if Needs.LONG in needs else pa.int32()
 
