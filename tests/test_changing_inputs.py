@@ -207,3 +207,10 @@ SPELT += ["9999-12-31T23:59:59", ""]
 def test_parquet_s_dates_and_times_are_iso_text(array, options, cells, gor):
     pq.write_table(pa.table({"when": array}), "t.parquet", **options)
     assert gor("nor t.parquet") == [[cell] for cell in cells]
+
+
+def test_a_uuid_is_its_usual_text(gor):
+    duckdb = pytest.importorskip("duckdb")
+    spelt = "0a000000-0900-4000-8000-0123456789ab"
+    duckdb.sql(f"COPY (SELECT '{spelt}'::UUID u UNION ALL SELECT NULL) TO 'u.parquet'")
+    assert gor("nor u.parquet") == [[spelt], [""]]

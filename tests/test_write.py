@@ -2,7 +2,9 @@
 
 import errno
 import os
+from decimal import Decimal
 
+import pyarrow.parquet as pq
 import pysam
 import pytest
 
@@ -100,3 +102,19 @@ def test_a_killed_writer_s_parts_go_but_not_a_living_one_s(gor, folder):
         gor("gorrow chr1,9 | write a.gord")
         assert gor("gor a.gord") == [["chr1", "9"]]
     assert gor("gor a.gord") == ROWS and len(os.listdir("a.gord")) == 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [(["1", "0.00001"], "double"), (["1", "3000000000"], "int64"), (["9007199254740993", "0.5"], "string")],
+)
+@pytest.mark.parametrize(
+    "write", ["gor a.gor | write -f Chrom -d z.parquet", "pgor a.gor | write z.parquet/#{CHROM}.parquet"]
+)
+def test_the_parts_of_a_parquet_folder_have_one_schema(write, cells, kind, gor, folder):
+    (folder / "a.gor").write_text("#Chrom\tPos\tP\nchr1\t1\t{}\nchr2\t1\t{}\n".format(*cells))
+    gor(write)
+    tables = [pq.ParquetFile(path).read() for path in sorted(folder.glob("z.parquet/**/*.parquet"))]
+    columns = [table["P"] for table in tables if len(table)]
+    assert [str(column.type) for column in columns] == [kind, kind]
+    assert [Decimal(str(column[0])) for column in columns] == [*map(Decimal, cells)]

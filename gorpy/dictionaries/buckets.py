@@ -102,14 +102,15 @@ def _to_dissolve(table: Table, live: Counter[str], size: int, packing: Packing) 
 
 def _write(context: Context, table: Table, lines: Sequence[Line], bucket: str) -> None:
     members = [Member(table.file.beside(line.file), line.alias) for line in lines]
+    file = table.file.beside(bucket)
     # They are taken first, so that a file which changes while it is being read does not pass for unchanged.
-    sources = [fingerprint(context.files, table.file.beside(line.file), line.alias) or "" for line in lines]
+    sources = [fingerprint(context.files, file, member.file, member.alias or "") or "" for member in members]
     request = WriteRequest(properties=((SOURCES_KEY, ",".join(sources)),))
     with context.scope(in_threads=True):
         stream = read_merged(
             context, members, Choice(None, table.properties.get("SOURCE_COLUMN", "PN")), ReadRequest(True)
         )
-        write_table(stream.in_order(), *table.file.beside(bucket), request)
+        write_table(stream.in_order(), *file, request)
 
 
 def drop_buckets(table: Table, buckets: set[str]) -> None:

@@ -31,6 +31,7 @@ class Listing:
     def __init__(self, files: Files, folder: File) -> None:
         self._files, self._folder = files, folder
         self.columns: str | None = None
+        self._card: str | None = None  # the column of -card in the parts that stay, or "" if they have none
         self.parts: dict[str, list[str]] = {}  # the fields after the alias
         file = folder.within(LIST_NAME)
         with suppress(GorError):  # one that is missing or damaged lists nothing
@@ -48,6 +49,8 @@ class Listing:
         elif self.parts and self.columns and self.columns.lower() != joined.lower():
             raise DataError(f"The headers differ.\n    {self._folder.name}: {self.columns}\n    the rows: {joined}")
         self.columns = joined
+        for name in list(self.parts)[:1]:
+            self._card = _card_in(properties(meta_lines(self._files, *self._folder.within(name))))
 
     def add(self, name: str, file: File) -> None:
         """List a part, which now lies in this file. A .gorz without rows is left out."""
@@ -55,6 +58,9 @@ class Listing:
             raise DataError(f"The name {name} cannot stand in a dictionary.", "Leave out |, \\ and a first #.")
         self._files.status(*file)
         meta = properties(meta_lines(self._files, *file))
+        if self._card not in (None, _card_in(meta)):
+            wanted = f"-card {self._card}" if self._card else "no -card"
+            raise DataError(f"{self._folder.name} was written with {wanted}, so -f would miss rows.", "Do the same.")
         self.parts.pop(name, None)
         if "RANGE" in meta:
             self.parts[name] = [meta["RANGE"], tags_in(meta)]
@@ -66,6 +72,10 @@ class Listing:
         with new_file(self._folder.within(LIST_NAME).name, f"{draft.staging}/{LIST_NAME}") as file:
             file.write(property_lines({"SERIAL": 0, "COLUMNS": self.columns, "LINE_FILTER": "false"}))
             file.write(os.fsencode("\n".join([FIELDS, *lines, ""])))
+
+
+def _card_in(meta: dict[str, str]) -> str:
+    return meta.get("CARDCOL", "").partition(":")[0].strip("[]").lower()
 
 
 def tags_in(meta: dict[str, str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from hashlib import sha256
 
@@ -16,10 +17,13 @@ SOURCES_KEY = "SOURCES"  # in a bucket's .meta: the fingerprints of the files th
 SLACK_NANOSECONDS = 500_000_000
 
 
-def fingerprint(files: Files, file: File, alias: str, when: int | None = None) -> str | None:
-    """Hash an entry's alias and its file's size and modification time. Returns None if there is no such file."""
+def fingerprint(files: Files, bucket: File, file: File, alias: str, when: int | None = None) -> str | None:
+    """Hash an entry's alias, and its file's path, size and modification time. Returns None if there is no file."""
     status = _status(files, file, when)
-    return status and sha256(ascii((alias, status.size, status.modified)).encode()).hexdigest()[:12]
+    if status is None:
+        return None
+    path = os.path.relpath(file.path, bucket.path)  # which stays the same when the project is moved
+    return sha256(ascii((alias, path, status.size, status.modified)).encode()).hexdigest()[:12]
 
 
 def is_newer(files: Files, file: File, than: File, when: int | None = None) -> bool:
@@ -44,7 +48,7 @@ class Buckets:
             self._sources[bucket] = set(filter(None, listed.split(",")))
         if not self._sources[bucket]:  # it does not say what it was made from, as GORpipe's do not
             return is_newer(self._files, file, bucket, self._when)
-        found = fingerprint(self._files, file, alias, self._when)
+        found = fingerprint(self._files, bucket, file, alias, self._when)
         return found is not None and found not in self._sources[bucket]
 
 

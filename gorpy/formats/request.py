@@ -38,6 +38,7 @@ class WriteRequest(NamedTuple):
     infer_schema: bool = False
     header: bool = True
     appends: bool = False
+    least_needs: tuple[int, ...] = ()  # in Parquet, the `Needs` that each column has whatever its cells are
     is_for_sql: bool = False  # in Parquet, numbers stay so although NA becomes null, or a double rounds them
     prefix: bytes | None = None  # what stands before the names of the columns, or before a VCF's #CHROM
     properties: tuple[tuple[str, str], ...] = ()  # more lines for the .meta

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import deque
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -11,7 +12,8 @@ from typing import TYPE_CHECKING
 from gorpy.commands import whitelist
 from gorpy.commands.binding import runs_in_parts
 from gorpy.commands.effects import may_have_effects
-from gorpy.errors import GorError, Place
+from gorpy.errors import GorError, ParsingError, Place
+from gorpy.language.scanning import cut
 from gorpy.language.statements import Script, in_order
 from gorpy.storage.paths import absolute
 from gorpy.streams.context import Subquery
@@ -37,6 +39,22 @@ def run_statements(run: Run, script: Script) -> None:
                 if run.writes():
                     deque(stream.batches(), 0)
     _run_creates(run, waiting)
+    if run.writes():
+        _check_one_writer_each(run, script)
+
+
+def _check_one_writer_each(run: Run, script: Script) -> None:
+    """Fail if two CREATEs have written one file, unless one reads the other. Either's rows may be there."""
+    writers: dict[str, str] = {}
+    for name, query in script.creates.items():
+        last = cut(query, "|")[-1].text.lower().split()
+        if last[0] != "write" or "-append" in last or not os.path.exists(path := run.relations[name]):
+            continue
+        other = writers.setdefault(path, name)
+        is_in_turn = other in script.needed_by([query]) or name in script.needed_by([script.creates[other]])
+        if other != name and not is_in_turn and not path.startswith(run.results.folder + "/"):
+            problem = f"{other} and {name} both write {path}, so the rows of one are lost."
+            raise ParsingError(problem, "Give each a file of its own, or both -append.", query)
 
 
 def _run_creates(run: Run, creates: Mapping[str, Place]) -> None:

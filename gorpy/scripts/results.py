@@ -47,6 +47,7 @@ class Results:
         self._workers = settings.threads if settings.threads > 0 else usable_cores()
         self._is_nested, self._stack, self._leasing = task is not None, ExitStack(), ExitStack()
         self._cache = task.cache if task else Cache(cache_folder(settings.root, settings.cache, RESULTS))
+        self.folder = self._cache.folder
         self._lease = task.lease if task else self._leasing.enter_context(self._cache.lease())
         self._executor: Executor | None = None
         self._running: set[Future[Entry]] = set()

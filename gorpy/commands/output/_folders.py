@@ -13,9 +13,11 @@ from gorpy.dictionaries.folder import Listing, publish_listing
 from gorpy.errors import ResourceError
 from gorpy.formats.parquet.folders import is_hidden, part_names
 from gorpy.formats.registry import ending
+from gorpy.formats.request import WriteRequest
 from gorpy.storage.files import Files
 from gorpy.storage.folder_draft import DRAFT_NAME, FolderDraft, folder_draft
-from gorpy.storage.paths import absolute
+from gorpy.storage.paths import absolute, is_url
+from gorpy.streams.context import Context
 
 # The names that WRITE gives files when the user gives none. Only those are ever removed.
 GENERATED_NAME = r"(gorpy-[0-9a-f]+|part-[0-9a-f]{16}|[0-9a-f]{24})\.\w+"
@@ -83,30 +85,53 @@ class Filling:
 
 
 @contextmanager
-def filling(files: Files, destination: Destination, columns: Sequence[str], appends: bool) -> Iterator[Filling]:
+def filling(
+    context: Context, destination: Destination, columns: Sequence[str], request: WriteRequest
+) -> Iterator[Filling]:
     """Give a draft of the folder's new files. They take their places together when the block ends."""
-    root = destination.root
+    root, files, appends = destination.root, context.files, request.appends
     with folder_draft(*root) as draft:
         yield (drafted := Filling(root, draft))
+        new = {name: File(root.within(name).name, f"{draft.staging}/{name}") for name in drafted.names}
+        if ending(root.path) == ".parquet":
+            _check_visible(root, drafted.names)
+            _unify(context, destination, new, request)
         files.forget_within(draft.staging)
         files.is_repeatable &= not appends
         with draft.turn():
             listing = Listing(files.unnoted(), root) if ending(root.path) == ".gord" else None
-            old = list(listing.parts) if listing else _old_files(files.unnoted(), destination, drafted.names)
-            outdated = [] if appends else sorted(set(old) - set(drafted.names))
+            old = set(listing.parts if listing else _old_files(files.unnoted(), destination, drafted.names))
+            if appends and not is_url(root.path) and (taken := sorted(old & new.keys())):
+                problem = f"Cannot add to {root.name}: its rows in {taken[0]} would be replaced."
+                raise ResourceError(problem, "Give the new files other names, or let WRITE -d name them.")
+            outdated = [] if appends else sorted(old - new.keys())
             _check_removable(destination, outdated)
             if listing:
                 listing.start_anew(columns, appends)
-                for name in drafted.names:
-                    listing.add(name, File(root.within(name).name, f"{draft.staging}/{name}"))
+                for name, file in new.items():
+                    listing.add(name, file)
                 listing.draft(draft)
                 publish_listing(files, draft, listing, drafted.names, outdated)
                 return
-            if destination.is_table:
-                _check_visible(root, drafted.names)
             draft.publish(drafted.names, outdated)
     for name in drafted.names:
         files.made(root.within(name).path)
+
+
+def _unify(context: Context, destination: Destination, new: dict[str, File], request: WriteRequest) -> None:
+    """Make a Parquet folder's new parts agree with each other, and with the parts that stay."""
+    from gorpy.formats.parquet.unifying import unify_types
+
+    root, scope, _ = destination
+    noted, context.files = context.files, context.files.unnoted()  # none of these is an input of the query
+    try:
+        keeps_some = (request.appends or scope) and context.files.is_folder(root.path)
+        names = part_names(context.files, *root) if keeps_some else []
+        kept = [name for name in names if request.appends or not name.startswith(scope + "/")]
+        own = WriteRequest(level=request.level, md5=request.md5)
+        unify_types(context, list(new.values()), [root.within(name) for name in kept if name not in new], own)
+    finally:
+        context.files = noted
 
 
 def _old_files(files: Files, destination: Destination, new: Sequence[str]) -> list[str]:

@@ -73,6 +73,15 @@ def filled_in(file: File, placeholders: list[str], value: bytes) -> File:
     return File(name, path)
 
 
+def check_link(call: Call) -> None:
+    """Refuse a -link whose name a real file has, since a query would read that file and not follow the link."""
+    if word := call.word("-link"):
+        name, path = (each.removesuffix(".link") for each in file_of(call.context, word))
+        is_target = any(file_of(call.context, each).path == path for each in call.arguments)
+        if not is_target and call.context.files.unnoted().is_file(path):
+            raise DataError(f"There is a file {name}, which would hide the link of that name.", "Move it away.", word)
+
+
 def link_to(call: Call, link: File, written: File) -> None:
     values = assigned([item for item in (call.text("-linkmeta") or "").split(",") if item])
     folder = os.path.dirname(link.path)

@@ -14,6 +14,7 @@ from gorpy.commands.output._writing import (
     LINK_OPTIONS,
     PARTITION,
     PREFIX,
+    check_link,
     filled_in,
     link_to,
     prefix_of,
@@ -46,8 +47,9 @@ def write(call: Call) -> Stream:
         raise call.misuse("With -f, the name must hold #{fork}, or there must be a -d.")
     if call.has("-noheader") and (ending(file.path) in NEED_HEADER or is_folder_dictionary(call, file)):
         raise ParsingError(f"A {ending(file.path)} file needs its header.", "", call.word("-noheader"))
+    check_link(call)
     destination = destination_of(call, file)
-    stream = writing(call, call.header, partial(_store_all, call, column, file, _request(call), destination))
+    stream = writing(call, call.header, partial(_store_all, call, column, file, request_of(call), destination))
     if destination and destination.is_table:
         stream.stored_at = destination.root.path
     elif column is None:
@@ -55,7 +57,8 @@ def write(call: Call) -> Stream:
     return stream
 
 
-def _request(call: Call) -> WriteRequest:
+def request_of(call: Call) -> WriteRequest:
+    """Read the options that say how the rows are written."""
     index, card = (call.text("-i") or "NONE").upper(), call.word("-card")
     if index not in ("NONE", "CHROM", "FULL", "TABIX"):
         raise ParsingError(f"-i takes NONE, CHROM, FULL or TABIX, not {call.text('-i')}.", "", call.word("-i"))
@@ -170,7 +173,7 @@ def _filling(call: Call, destination: Destination | None) -> Iterator[Filling | 
         return
     from gorpy.commands.output._folders import filling
 
-    with filling(call.context.files, destination, written_names(call), call.has("-append")) as drafted:
+    with filling(call.context, destination, written_names(call), request_of(call)) as drafted:
         yield drafted
 
 
@@ -188,6 +191,13 @@ def _store_all(
             else:
                 _store(call, rows, own, own_request)
             written.append((value, own))
+        if drafted and destination and not written and destination.is_unnamed and ending(file.path) == ".parquet":
+            # Without a part, the folder would not even tell its columns.
+            empty = drafted.draft_of(
+                destination.root.within(os.path.join(destination.scope, os.path.basename(file.path)))
+            )
+            write_table(call.stream.derive(call.header, []), *empty, WriteRequest())
+            drafted.add(empty.path)
     if word := call.word("-link"):
         link = file_of(call.context, word)
         if destination and destination.is_table and not has_fork(link):

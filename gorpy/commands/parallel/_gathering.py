@@ -141,7 +141,7 @@ def _write_each(writers: Sequence[tuple[Call, list[Part]]]) -> str | None:
             scope = fixed_scope(table, [targets[number] for number in numbers])
             destination = Destination(table, scope, not first.arguments)
             columns = write.written_names(first)
-            drafts.append(stack.enter_context(filling(context.files, destination, columns, first.has("-append"))))
+            drafts.append(stack.enter_context(filling(context, destination, columns, write.request_of(first))))
             for number in numbers:
                 steps[number] = _write_to(writers[number][0], drafts[-1].draft_of(targets[number]))
         sources = (_source(context, parts) for _, parts in writers)

@@ -45,7 +45,8 @@ COMMAND = Command(
     "PARALLEL -parts table [options] <(query) | steps",
     """Run the nested query, and the steps after it, once for each row of a table, side by side.
 
-    #{col:name} stands for the row's cell. Outside quotes, a cell may not hold a pipe, a nested query or anything else
+    #{col:name} stands for the row's cell, and the nested query must hold one.
+    Outside quotes, a cell may not hold a pipe, a nested query or anything else
     that runs; and it may not lead a WRITE out of its folder. GOR parts are merged by position, and NOR parts follow one
     another; the last part comes first. The nested query may start with PGOR. A last WRITE works as in PGOR.""",
     parallel,

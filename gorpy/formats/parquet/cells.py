@@ -86,3 +86,12 @@ def _decimals(array: Any) -> Text:
     signs = Text.of([b"", b"-"]).take(bits_of(pc.starts_with(unscaled, "-").buffers()[1], len(array)).astype(np.int64))
     points = np.maximum(digits.lengths() - kind.scale, 0)
     return glued(signs, cut(digits, 0 * points, points), b".", cut(digits, points, digits.lengths()))
+
+
+def uuids(array: Any) -> Text:
+    """Spell UUIDs in hexadecimal, with their four dashes. The cells of nulls are arbitrary."""
+    stored = getattr(array, "storage", array)
+    octets = np.frombuffer(stored.buffers()[1], np.uint8, 16 * len(stored), 16 * stored.offset).reshape(-1, 16, 1)
+    digits = np.frombuffer(b"0123456789abcdef", np.uint8)[np.concatenate([octets >> 4, octets & 15], axis=2)]
+    spelt = np.ascontiguousarray(np.insert(digits.reshape(-1, 32), [8, 12, 16, 20], ord("-"), axis=1))
+    return text_of(pa.Array.from_buffers(pa.binary(36), len(stored), [None, pa.py_buffer(spelt)]).cast(pa.binary()))

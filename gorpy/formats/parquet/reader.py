@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from gorpy.errors import DataError, Place, ResourceError
 from gorpy.formats.files import InputFile, Seekable
 from gorpy.formats.order_index import Surveyed, order_index
-from gorpy.formats.parquet.cells import column_of, with_nulls
+from gorpy.formats.parquet.cells import column_of, uuids, with_nulls
 from gorpy.formats.parquet.folders import CHROMOSOME_NAMES, part_names, partition_values
 from gorpy.formats.parquet.times import int96_moments
 from gorpy.formats.planning import Index, RunPlanner
@@ -96,6 +96,7 @@ class File:
         with _reading(self.file.name):
             leaves = [*map(self._metadata.schema.column, range(self._metadata.num_columns))]
             self._int96 = {each.path for each in leaves if each.physical_type == "INT96"}
+            self._uuids = {each.path for each in leaves if each.logical_type.type == "UUID"}
             # Text is read as numbers into a dictionary, until it is seen to have many values. The sizes that the
             # file states would tell, but Arrow aborts the process if it is asked for damaged ones.
             self._coded = {each.path for each in leaves if each.logical_type.type == "STRING"}
@@ -126,6 +127,10 @@ class File:
                     return read(stored)
 
         return self.file.using(opened)
+
+    def schema_of_rows(self) -> Any:
+        """Give the file's own Arrow schema, or None if it has no rows."""
+        return self._schema if self._starts[-1] else None
 
     def is_numeric(self, name: str) -> bool:
         kind = self._schema.field(name).type if name in self._schema.names else pa.string()
@@ -187,7 +192,7 @@ class File:
             exact = self._using(column, metadata=self._metadata, coerce_int96_timestamp_unit="ns")
             return with_nulls(array, int96_moments(array, exact))
         with _reading(self.file.name):
-            return column_of(array)
+            return with_nulls(array, uuids(array)) if name in self._uuids else column_of(array)
 
 
 class RowGroup:

@@ -28,7 +28,7 @@ FULL_BYTES = 256 << 10
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     header, spool = stream.header, Spool(stream.context)
-    needs = [Needs(0)] * len(header)
+    needs = [*map(Needs, request.least_needs)] or [Needs(0)] * len(header)
     if not header.names:
         raise DataError(f"Cannot write {name}: the rows have no columns.")
     if header.genomic:

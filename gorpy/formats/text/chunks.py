@@ -131,7 +131,7 @@ def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
         pending += chunk
         if not separator and re.match(rb"sep=[,;\t|]\r?\n", pending):  # as Excel writes it
             separator, pending = pending[4], pending[5:]
-        separator = separator or _separator(pending)
+        separator = separator or separator_of(pending)
         if separator and len(pending) >= wanted:
             pending = _without_empty_rows(pending, bytes([separator]))
             data, size, used = csv_to_tabs(pending, len(pending), separator)
@@ -156,8 +156,8 @@ def _without_empty_rows(records: bytes, separator: bytes) -> bytes:
     return re.sub(rb'(?m)("[^"]*"?)|^[%b]+\r?$' % separator, rb"\1", records)
 
 
-def _separator(content: bytes) -> int:
-    """The commonest outside quotes in the first line; 0 if there is no such line yet."""
+def separator_of(content: bytes) -> int:
+    """Find a CSV's separator: the commonest outside quotes in the first line; 0 if there is no such line yet."""
     line = re.search(rb'^(?!##)(?:"[^"]*"|[^\r\n])+', content, re.MULTILINE)
     return max(b",;\t", key=re.sub(rb'"[^"]*"', b"", line[0]).count) if line else 0
 

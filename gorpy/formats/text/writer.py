@@ -15,9 +15,10 @@ from gorpy.formats.files import InputFile
 from gorpy.formats.registry import LIST_ENDINGS, ending, open_table
 from gorpy.formats.request import STORED_ROWS, ReadRequest, WriteRequest
 from gorpy.formats.table_file import table_file
-from gorpy.formats.text import readback
+from gorpy.formats.text import chunks, readback
 from gorpy.formats.text.csv import as_csv
 from gorpy.formats.text.dialects import BED_NAMES, dialect_of
+from gorpy.formats.text.top import BYTE_ORDER_MARK
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.output import Output, locked
 from gorpy.storage.side_files import INDEX_ENDINGS, is_generated
@@ -40,6 +41,8 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         raise ParsingError(
             f"-i TABIX needs GOR rows, a header and a name such as x.vcf.gz or x.gor.gz, but got {name}."
         )
+    if request.appends and kind in VCF_ENDINGS:  # its header might name other samples, keys or contigs
+        raise ParsingError(f"Cannot add rows to the VCF {name}.", "Read both files with GOR, and write a new one.")
     if kind == ".csv" and request.header:
         readback.check_csv_header(name, stream.header)
 
@@ -64,10 +67,15 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     spill = SpillFile(stream.context)
     pieces = [spill.write(np.frombuffer(content, np.uint8)) for content in contents]
     with locked(name, path):
+        if not os.path.exists(path) and os.path.exists(path + ".link"):
+            problem = f"Cannot add rows to {name}: it is a link, and a new file of that name would hide its rows."
+            raise DataError(problem, "Name the file that it leads to.")
         if not os.path.isfile(path) or not os.path.getsize(path):
             write([top], map(spill.read, pieces))
             return
         check_same_columns(stream, name, path, request.header)
+        if kind == ".csv":
+            _check_commas(InputFile(stream.context, name, path), is_zipped)
         if pieces:
             write(_old_content(InputFile(stream.context, name, path), is_zipped, encoded), map(spill.read, pieces))
 
@@ -105,6 +113,13 @@ def check_same_columns(stream: Stream, name: str, path: str, has_header: bool) -
     if names != wanted if is_named else len(names) != len(wanted):
         listed = f"    {name}: {', '.join(names[:50])}\n    the rows: {', '.join(wanted[:50])}"
         raise DataError(f"The headers differ.\n{listed}")
+
+
+def _check_commas(file: InputFile, is_zipped: bool) -> None:
+    start = (chunks.gzip_reader if is_zipped else chunks.reader_of)(file)(COPIED_BYTES)
+    if start.removeprefix(BYTE_ORDER_MARK).startswith(b"sep=") or chunks.separator_of(start) not in (0, ord(",")):
+        problem = f"Cannot add rows to {file.name}: its cells are not separated by commas, as the new ones would be."
+        raise DataError(problem, f"Rewrite it first: nor -h {file.name} | write {file.name}")
 
 
 def _add_indexes(output: Output, name: str, path: str, request: WriteRequest) -> None:
