@@ -38,6 +38,6 @@ def _quotas() -> Iterator[float]:
 
 
 def _words(path: str) -> list[str]:
-    with suppress(OSError), open(path, encoding="ascii", errors="replace") as file:
+    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
         return file.read().split()
     return []

@@ -7,9 +7,8 @@ from contextlib import nullcontext
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Effect, Role
-from gorpy.commands.effects import checked_filling, first_command
 from gorpy.commands.inputs import in_part
-from gorpy.commands.registry import command_names, find_command
+from gorpy.commands.registry import command_names, find_command, first_command
 from gorpy.commands.whitelist import listed_steps
 from gorpy.errors import GorError, ParsingError, Place, suggestion
 from gorpy.language.scanning import QUOTED, cut
@@ -110,6 +109,8 @@ def _with_values(context: Context, step: Place) -> Place:
     """Replace each word getvalue(query,n) by that cell of the query's first row. The query may be in quotes."""
     if "getvalue(" not in step.text.lower():
         return step
+    from gorpy.commands.effects import checked_filling
+
     words = []
     for word in cut(step, " "):
         found = re.fullmatch(r"(?is)getvalue\(\s*(.+?)\s*,\s*([0-9]{1,9})\s*\)", word.text)

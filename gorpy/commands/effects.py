@@ -8,12 +8,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from gorpy.commands.declaration import Command, Effect
-from gorpy.commands.registry import find_command
+from gorpy.commands.registry import find_command, first_command
 from gorpy.errors import DataError, Place, shown
 from gorpy.language.scanning import QUOTED, cut, unquoted
 from gorpy.storage.paths import is_url
 
-NAME = r"[a-zA-Z]\w*(?![^\s({|])"
 PLACEHOLDER = r"#\{(?!fork)[^{}]*\}|(?i:getvalue)\(.*"
 
 
@@ -22,12 +21,6 @@ class Step(NamedTuple):
 
     command: Command | None
     place: Place
-
-
-def first_command(query: Place) -> Command | None:
-    """Give the command that a query's first word names, if it names one."""
-    name = re.match(NAME, query.text.lstrip())
-    return find_command(name[0]) if name else None
 
 
 def steps_in(script: Place) -> Iterator[Step]:

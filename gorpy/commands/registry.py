@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import cache
 from importlib import import_module
 
 from gorpy.commands.declaration import Command
+from gorpy.errors import Place
+
+NAME = r"[a-zA-Z]\w*(?![^\s({|])"
 
 
 @cache
@@ -36,6 +40,12 @@ def family_of(name: str) -> str:
 def find_command(name: str) -> Command | None:
     module = _modules().get(name.upper())
     return import_module(f"gorpy.commands.{module}").COMMAND if module else None
+
+
+def first_command(query: Place) -> Command | None:
+    """Give the command that a query's first word names, if it names one."""
+    name = re.match(NAME, query.text.lstrip())
+    return find_command(name[0]) if name else None
 
 
 def all_commands() -> list[Command]:

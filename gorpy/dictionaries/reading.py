@@ -20,7 +20,6 @@ from gorpy.formats.request import ReadRequest
 from gorpy.kernels.cells import Text
 from gorpy.kernels.keys import KeyTable
 from gorpy.language.columns import one_column
-from gorpy.storage.folder_draft import reading_folder
 from gorpy.streams.context import Context
 from gorpy.streams.header import Header, clean_names
 from gorpy.streams.merging import by_position, piece_bytes
@@ -49,6 +48,8 @@ def read_merged(
             if isinstance(each, File) and each.is_dictionary:
                 folder = File(*follow_links(context.files, *each, request.time))
                 if context.files.is_folder(folder.path):
+                    from gorpy.storage.folder_draft import reading_folder
+
                     stack.enter_context(reading_folder(*folder))
         return _merged(context, inputs, choice, request)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from hashlib import sha256
 
 from gorpy.dictionaries.entries import Entry, File
 from gorpy.formats.links import follow_links
@@ -19,6 +18,8 @@ SLACK_NANOSECONDS = 500_000_000
 
 def fingerprint(files: Files, bucket: File, file: File, alias: str, when: int | None = None) -> str | None:
     """Hash an entry's alias, and its file's path, size and modification time. Returns None if there is no file."""
+    from hashlib import sha256
+
     status = _status(files, file, when)
     if status is None:
         return None

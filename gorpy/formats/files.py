@@ -106,9 +106,11 @@ class InputFile:
                 return read(descriptor)
             finally:
                 found = os.fstat(descriptor)
+                is_same = found.st_size == self.size and found.st_mtime_ns == self.status.modified
                 if self._descriptor is None:
                     os.close(descriptor)
-                if (place_of(found), found.st_size, found.st_mtime_ns) != self.status.content:
+                    is_same &= place_of(found) == self.status.place
+                if not is_same:
                     raise changed(self.name)
         except OSError as error:
             raise cannot_read(self.name, self.path, error) from error

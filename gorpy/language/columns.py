@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from gorpy.errors import ParsingError, Place
 from gorpy.language.scanning import cut
 from gorpy.streams.header import Header
-from gorpy.streams.ordering import SortKey
+
+if TYPE_CHECKING:
+    from gorpy.streams.ordering import SortKey
 
 END = r"([^\[\]*-]+)(?:\[([+-]?\d{1,9})\])?"
 
@@ -29,6 +32,8 @@ def one_column(place: Place, header: Header) -> int:
 
 
 def sort_keys(place: Place, header: Header) -> list[SortKey]:
+    from gorpy.streams.ordering import SortKey  # which a query that sorts nothing should not wait for
+
     keys = []
     for item in cut(place, ",", True):
         columns, _, suffix = item.text.lower().rpartition(":")

@@ -10,7 +10,6 @@ from __future__ import annotations
 import fcntl
 import os
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
@@ -66,7 +65,7 @@ class FolderDraft:
                 if _is_leased(f"{self.path}/{name}"):
                     living.add(found[1])
                 else:
-                    shutil.rmtree(f"{self.path}/{name}", ignore_errors=True)
+                    _remove_tree(f"{self.path}/{name}")
         return living
 
     def _move(self, names: Sequence[str], outdated: Sequence[str]) -> None:
@@ -98,7 +97,7 @@ def folder_draft(name: str, path: str) -> Iterator[FolderDraft]:
     with ExitStack() as stack:
         if not os.path.exists(path):
             stack.enter_context(cleaned_up(partial(os.rmdir, path)))
-        stack.enter_context(cleaned_up(partial(shutil.rmtree, draft.staging, ignore_errors=True)))
+        stack.enter_context(cleaned_up(partial(_remove_tree, draft.staging)))
         with writing_to(name):
             os.makedirs(path, exist_ok=True)
             with draft.turn():  # or another writer could take the draft for a killed one's
@@ -132,6 +131,12 @@ def _folder_lock(path: str, shared: bool = False) -> Iterator[None]:
             stack.callback(os.close, folder)
             fcntl.flock(folder, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
         yield
+
+
+def _remove_tree(path: str) -> None:
+    import shutil  # which a reader of the folder should not wait for
+
+    shutil.rmtree(path, ignore_errors=True)
 
 
 def _is_leased(staging: str) -> bool:

@@ -21,7 +21,6 @@ from gorpy.streams.batch import Batch
 from gorpy.streams.header import Header
 from gorpy.streams.lines import LineRules, RawLines, RawTask, Stacker
 from gorpy.streams.loci import Loci, Locus
-from gorpy.streams.ordering import stable_order
 from gorpy.streams.seeker import Through
 from gorpy.streams.stream import BATCH_BYTES, Stream, Task, out_of_order
 from gorpy.streams.workers import Workers
@@ -145,6 +144,8 @@ def _rounds(pieces: list[Piece], last: int, merged: Merged) -> Iterator[Task]:
 
 def _merged(rules: LineRules, labels: Text | None, raw: RawLines, bounds: Ints, numbers: Ints) -> Batch:
     """Split and sort stretches, which lie between the bounds and come from the inputs of these numbers."""
+    from gorpy.streams.ordering import stable_order  # which a query of one file should not wait for
+
     batch, offsets = rules.split(raw)
     if not batch.size:
         return batch

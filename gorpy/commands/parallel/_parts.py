@@ -9,7 +9,8 @@ from typing import NamedTuple
 from gorpy.commands.binding import call_of, runs_in_parts
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Effect
-from gorpy.commands.effects import effect_steps, first_command
+from gorpy.commands.effects import effect_steps
+from gorpy.commands.registry import first_command
 from gorpy.errors import ParsingError, Place
 from gorpy.language.scanning import cut, nested_query
 from gorpy.storage.cache import Entry

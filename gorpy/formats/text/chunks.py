@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from gorpy.errors import DataError
 from gorpy.formats.bgzf.blocks import END, blocks_from, damaged, starts_as_bgzf
 from gorpy.formats.files import MOST_LINE_BYTES, InputFile, line_too_long
-from gorpy.formats.text.csv import without_guards
 from gorpy.kernels.commas import csv_to_tabs
 from gorpy.storage.files import reading
 
@@ -124,6 +123,8 @@ def whole_lines(name: str, read: Read, most: int) -> Iterator[bytes]:
 
 def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     """RFC 4180 records as tab-separated lines."""
+    from gorpy.formats.text.csv import without_guards
+
     separator = 0
     pending = b""
     wanted = 0

@@ -18,7 +18,6 @@ from gorpy.formats.renaming import renamed
 from gorpy.formats.request import ReadRequest, Renaming
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
-from gorpy.formats.text.intervals import with_checked_stops
 from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import Encoded, chunk_pieces, chunk_tasks
 from gorpy.formats.text.top import Top, read_top, without_mark
@@ -105,7 +104,9 @@ def _header(top: Top, request: ReadRequest, above: Callable[[], bytes]) -> Heade
     """A VCF's own header is read again if it is needed, so that a merge of thousands does not hold them all."""
     notes = Notes(vcf=lambda: _with_renamed_contigs(above(), request.renaming)) if top.above else Notes()
     names = clean_names(top.names)
-    return Header(names, request.genomic, None, notes._replace(aliases=tuple(zip(top.aliases, names, strict=False))))
+    if top.aliases:
+        notes = notes._replace(aliases=tuple(zip(top.aliases, names, strict=False)))
+    return Header(names, request.genomic, None, notes)
 
 
 def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes]:
@@ -143,5 +144,7 @@ def _table(
         return without_hidden(stream)
     stream = stream.transform(stream.header, Batch.located)
     if dialect.has_stops:
+        from gorpy.formats.text.intervals import with_checked_stops
+
         stream = stream.transform(stream.header, with_checked_stops)
     return stream.transform(stream.header, partial(renamed, renaming=request.renaming)) if request.renaming else stream
