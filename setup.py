@@ -16,9 +16,9 @@ shared = "gorpy.kernels._shared"
 
 setup(
     ext_modules=cythonize(
-        [Extension("*", ["gorpy/kernels/*.py"], **compiling), Extension(shared, [], **compiling)],
+        [Extension("*", ["gorpy/kernels/*/*.py"], **compiling), Extension(shared, [], **compiling)],
         shared_utility_qualified_name=shared,
-        exclude=["gorpy/kernels/__init__.py"],
+        exclude=["gorpy/kernels/*/__init__.py"],
         build_dir="build/checked" if checked else "build/fast",
         compiler_directives={
             "language_level": 3,

@@ -6,6 +6,8 @@
 
 from importlib import import_module
 
+from gorpy.version import __version__ as __version__
+
 TYPE_CHECKING = False  # the programs set up their process before anything larger is loaded
 if TYPE_CHECKING:
     from gorpy.api.result import Result
@@ -13,8 +15,6 @@ if TYPE_CHECKING:
     from gorpy.errors import DataError, GorError, ParsingError, ResourceError
 
 __all__ = ["DataError", "GorError", "ParsingError", "ResourceError", "Result", "Session", "query"]
-__version__ = "0.1.0"
-LANGUAGE_VERSION = "5.11.0"  # of the GORpipe whose language this speaks
 
 
 def __getattr__(name: str) -> object:

@@ -14,7 +14,7 @@ MARK = "\udc7f"
 UNVEIL = {hidden: code for code, hidden in VEIL.items()} | {ord(MARK): None}
 
 
-class Place(NamedTuple):
+class Span(NamedTuple):
     """A stretch of query text."""
 
     query: str
@@ -25,13 +25,13 @@ class Place(NamedTuple):
     def text(self) -> str:
         return self.query[self.start : self.stop]
 
-    def part(self, start: int, stop: int | None = None) -> Place:
+    def part(self, start: int, stop: int | None = None) -> Span:
         """A stretch of this one's text."""
-        return Place(self.query, self.start + start, self.stop if stop is None else self.start + stop)
+        return Span(self.query, self.start + start, self.stop if stop is None else self.start + stop)
 
     @staticmethod
-    def whole(query: str) -> Place:
-        return Place(query, 0, len(query))
+    def whole(query: str) -> Span:
+        return Span(query, 0, len(query))
 
     def marked(self) -> str:
         """The query around this place, with carets under it."""
@@ -49,20 +49,20 @@ class GorError(Exception):
     family = "System"
     status = 255
 
-    def __init__(self, problem: str, cure: str = "", place: Place | None = None) -> None:
+    def __init__(self, problem: str, cure: str = "", span: Span | None = None) -> None:
         super().__init__(problem)
-        self.problem, self.cure, self.place = problem, cure, place
+        self.problem, self.cure, self.span = problem, cure, span
         self.step = ""
 
-    def within(self, step: str, place: Place | None) -> Self:
+    def within(self, step: str, span: Span | None) -> Self:
         """Blame this step, unless one nearer to the cause has been blamed."""
         self.step = self.step or step
-        self.place = self.place or place
+        self.span = self.span or span
         return self
 
     def __str__(self) -> str:
         problem = (f"{self.step}: {self.problem}" if self.step else self.problem).translate(UNVEIL)
-        return "\n".join(filter(None, [problem, self.place.marked() if self.place else "", self.cure]))
+        return "\n".join(filter(None, [problem, self.span.marked() if self.span else "", self.cure]))
 
     def report(self) -> str:
         return f"==== {self.family} Error ====\n{self}"
@@ -89,8 +89,8 @@ class DataError(GorError):
 class RowError(DataError):
     """A DataError in one row of a batch. The rows before it are still good."""
 
-    def __init__(self, row: int, problem: str, cure: str = "", place: Place | None = None) -> None:
-        super().__init__(problem, cure, place)
+    def __init__(self, row: int, problem: str, cure: str = "", span: Span | None = None) -> None:
+        super().__init__(problem, cure, span)
         self.row = row
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -122,7 +122,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Did you mean {spellings[nearest[0]]}? " if nearest else ""
 
 
-def shown(value: bytes | str, most: int = 200) -> str:
+def excerpt(value: bytes | str, most: int = 200) -> str:
     """A cell or a row as it stands in a message: short, and with no control characters but tabs."""
     text = value[: most + 1].decode(errors="replace") if isinstance(value, bytes) else value.translate(UNVEIL)
     printable = "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in text[:most])

@@ -129,3 +129,20 @@ def stop_on_signals(signals: Collection[int], enforced: bool = True) -> None:
     for number in signals:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, interrupt)
+
+
+class Abandoned(Exception):
+    """The query has ended, so nobody will ask for this call's result."""
+
+
+class WorkerThread(threading.Thread):
+    """One of a query's threads, other than its own."""
+
+    is_abandoned = False
+
+
+def checkpoint() -> None:
+    """End a long call early if its query has ended. A signal reaches only the main thread, which then waits for it."""
+    thread = threading.current_thread()
+    if isinstance(thread, WorkerThread) and thread.is_abandoned:
+        raise Abandoned

@@ -4,8 +4,8 @@ import pytest
 from servers import ObjectStore
 
 from gorpy.commands.registry import all_commands
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.execution.context import Settings
+from gorpy.session.run import Run
 
 # With these, a table of a few hundred rows crosses every kind of boundary that a real one does.
 TINY_SIZES = {
@@ -14,23 +14,23 @@ TINY_SIZES = {
     "gorpy.formats.bgzf.pieces": {"FIRST_PIECE_BYTES": 50, "HEADROOM": 30},
     "gorpy.formats.parquet.writer": {"GROUP_BYTES": 1000, "FULL_BYTES": 300},
     "gorpy.formats.parquet.reader": {"BATCH_ROWS": 10},
-    "gorpy.formats.scan": {"BATCH_BYTES": 600, "FIRST_PIECE_BYTES": 50, "LEAST_TRIMMED_BYTES": 20},
+    "gorpy.formats.base.scan": {"BATCH_BYTES": 600, "FIRST_PIECE_BYTES": 50, "MIN_TRIMMED_BYTES": 20},
     "gorpy.formats.text.chunks": {"FIRST_CHUNK_BYTES": 16},
-    "gorpy.formats.order_index": {"BLOCK_BYTES": 60},
+    "gorpy.formats.base.order_index": {"BLOCK_BYTES": 60},
     "gorpy.formats.text.plain": {"BATCH_BYTES": 600},
     "gorpy.formats.text.runs": {"LEAF_BYTES": 100},
     "gorpy.commands.reads.pileup": {"BATCH_ROWS": 30},
-    "gorpy.commands.reads._reads": {"MOST_DELETED": 10_000},
-    "gorpy.streams.bins": {"BATCH_ROWS": 40},
-    "gorpy.commands.grouping._summarising": {"BATCH_ROWS": 20},
-    "gorpy.streams.gathering": {"MOST_GROUPS": 2},
-    "gorpy.expressions.patterns": {"LEAST_RE2_ROWS": 1},
-    "gorpy.streams.exploding": {"BATCH_ROWS": 20},
-    "gorpy.streams.spilling": {"SPOOL_BATCHES": 2},
-    "gorpy.streams.merging": {"BATCH_BYTES": 600, "SHARED_BYTES": 900, "LEAST_BYTES": 40},
-    "gorpy.streams.overlaps": {"BATCH_ROWS": 40, "MOST_HINTED_CHROMOSOMES": 3},
-    "gorpy.streams.inference": {"HELD_BYTES": 1000},
-    "gorpy.streams.resorting": {"LEAST_HELD_BYTES": 1000, "BATCH_ROWS": 5},
+    "gorpy.commands.reads._reads": {"MAX_DELETED": 10_000},
+    "gorpy.operators.aggregate.bins": {"BATCH_ROWS": 40},
+    "gorpy.operators.aggregate.group_by": {"BATCH_ROWS": 20},
+    "gorpy.operators.aggregate.grouping": {"MAX_GROUPS": 2},
+    "gorpy.expressions.patterns": {"MIN_RE2_ROWS": 1},
+    "gorpy.operators.explode": {"BATCH_ROWS": 20},
+    "gorpy.execution.spilling": {"SPOOL_BATCHES": 2},
+    "gorpy.operators.merge": {"BATCH_BYTES": 600, "SHARED_BYTES": 900, "MIN_BYTES": 40},
+    "gorpy.operators.join.sweep": {"BATCH_ROWS": 40, "MAX_HINTED_CHROMOSOMES": 3},
+    "gorpy.execution.inference": {"HELD_BYTES": 1000},
+    "gorpy.operators.sort.streams": {"MIN_HELD_BYTES": 1000, "BATCH_ROWS": 5},
 }
 
 

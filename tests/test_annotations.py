@@ -10,8 +10,8 @@ import pytest
 from tables import random_settings
 
 from gorpy.commands.output._points import Points, Thinned, minus_log10
+from gorpy.data.batch import Batch
 from gorpy.errors import DataError, GorError
-from gorpy.streams.batch import Batch
 
 KEYS = {"N": "1", "PA": "A", "PR": "R", "PG": "G", "V": "."}
 

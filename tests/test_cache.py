@@ -10,9 +10,9 @@ import pytest
 from servers import PROGRAMS, wait_until
 
 from gorpy.errors import GorError, ParsingError
-from gorpy.scripts import results
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.execution.context import Settings
+from gorpy.session import results
+from gorpy.session.run import Run
 
 FILES = {
     "a.gor": "#c\tp\tv\nchr1\t1\tx\n",
@@ -34,7 +34,7 @@ def ran(monkeypatch, folder):
     for name, text in FILES.items():
         (folder / name).write_text(text)
     texts, run_task = [], results.run_task
-    monkeypatch.setattr("gorpy.scripts.executors.PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("gorpy.session.executors.PATIENCE_SECONDS", 60)
     monkeypatch.setattr(results, "run_task", lambda task: texts.append(task.query.text) or run_task(task))
     return texts
 

@@ -15,12 +15,12 @@ import pyarrow.parquet as pq
 import pytest
 from genomic_files import random_reads, store_reads, write_reference
 
-from gorpy.cli.tool import main as tool
+from gorpy.cli.gorpy import main as tool
 from gorpy.errors import DataError, ResourceError
+from gorpy.execution.context import Settings
 from gorpy.formats.bgzf.blocks import END
-from gorpy.scripts import results
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.session import results
+from gorpy.session.run import Run
 
 ENDINGS = ["gor", "gor.gz", "gorz", "csv", "parquet", "bed"]
 

@@ -28,17 +28,17 @@ from test_gorz import block_line, lines_of, packed_gorz, plain_gorz, write_packe
 
 from gorpy.cli.demo import make_demo
 from gorpy.commands.registry import all_commands, family_of
-from gorpy.dialects.gmql.running import materialize
-from gorpy.dialects.gmql.script import compile_script
-from gorpy.dialects.samql.filtering import Filter
 from gorpy.errors import GorError
+from gorpy.execution.context import Settings
 from gorpy.expressions.declaration import Signature, all_functions
-from gorpy.formats.files import InputFile
+from gorpy.formats.base.input_file import InputFile
+from gorpy.gmql.engine.running import materialize
+from gorpy.gmql.engine.script import compile_script
 from gorpy.lake import Lake
 from gorpy.rma.annotation import read_annotation
 from gorpy.rma.cel import read_cel
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.samql.filtering import Filter
+from gorpy.session.run import Run
 
 SECONDS = float(os.environ.get("GORPY_FUZZ_SECONDS", "0"))
 ROUNDS, PATIENCE = 150, 30

@@ -10,10 +10,10 @@ from test_gmql import run, short, store
 
 import gorpy
 from gorpy import gmql
-from gorpy.dialects.gmql.running import materialize
-from gorpy.dialects.gmql.sources import stored_dataset
 from gorpy.errors import DataError, GorError, ResourceError
-from gorpy.scripts.jobs import context_for
+from gorpy.gmql.engine.running import materialize
+from gorpy.gmql.engine.sources import stored_dataset
+from gorpy.session.task_pool import context_for
 
 COPY = "A = SELECT() {}; MATERIALIZE A INTO {};"
 

@@ -13,7 +13,7 @@ import zstandard
 from tables import NAMES, locus, random_rows, random_settings, store
 
 from gorpy.errors import DataError
-from gorpy.kernels.compression import inflate
+from gorpy.kernels.formats.compression import inflate
 
 
 def base128(data):

@@ -11,7 +11,7 @@ from servers import PROGRAMS, gmql_server
 
 from gorpy.cli.demo import make_demo
 from gorpy.cli.manual import output_of
-from gorpy.streams.context import Settings
+from gorpy.execution.context import Settings
 
 DOCS = Path(__file__).parent.parent / "docs"
 SETTINGS = Settings(".", "gor_config.txt")

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gorpy.data.batch import FEW_HELD, Batch
+from gorpy.data.lines import LineRules, RawLines
+from gorpy.data.parts import Numbers, Undecoded
 from gorpy.errors import DataError
-from gorpy.kernels.cells import Text, padded
-from gorpy.streams.batch import FEW_HELD, Batch
-from gorpy.streams.columns import Numbers, Undecoded
-from gorpy.streams.lines import LineRules, RawLines
+from gorpy.kernels.text.cells import Text, padded
 
 LINES = b"".join(b"chr1\t%04d\tid\n" % row for row in range(1000))
 

@@ -36,13 +36,13 @@ def drafts():
 @pytest.mark.parametrize("way", ["query", "create", "gor"])
 def test_ctrl_c_stops_a_statement_that_would_never_end(way, gor, monkeypatch):
     os.mkdir("lake")
-    stream = database.Database.stream
+    stream = database.DuckDatabase.stream
 
     def stream_until_interrupted(*arguments):
         threading.Timer(0.3, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()
         return stream(*arguments)
 
-    monkeypatch.setattr(database.Database, "stream", stream_until_interrupted)
+    monkeypatch.setattr(database.DuckDatabase, "stream", stream_until_interrupted)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         if way == "gor":
@@ -101,7 +101,7 @@ def test_an_insert_that_fails_while_its_files_are_moved_adds_nothing(local, monk
 def test_a_file_that_changes_after_the_listing_is_an_error(local, kind, change, monkeypatch):
     for name in "abc":
         local.put(f"project_zone/t/{name}", encoded(kind, [{"x": 1}]))
-    stream = database.Database.stream
+    stream = database.DuckDatabase.stream
 
     def stream_after_change(*arguments):
         os.remove(f"{local.root}/project_zone/t/b")
@@ -109,7 +109,7 @@ def test_a_file_that_changes_after_the_listing_is_an_error(local, kind, change, 
             local.put("project_zone/t/b", encoded(kind, [{"x": 2}, {"x": 3}]))
         return stream(*arguments)
 
-    monkeypatch.setattr(database.Database, "stream", stream_after_change)
+    monkeypatch.setattr(database.DuckDatabase, "stream", stream_after_change)
     with pytest.raises(GorError, match="t/b"):
         local.rows("CREATE TABLE project.u AS SELECT * FROM project.t")
     assert not any(path.startswith("project_zone/u") for path in local.files())

@@ -9,10 +9,10 @@ from random import Random
 import numpy as np
 import pytest
 
-from gorpy.kernels.arithmetic import integer_operation
-from gorpy.kernels.cells import Text
-from gorpy.kernels.numbers import Kind, read_doubles, read_integers
-from gorpy.streams.columns import print_numbers
+from gorpy.data.parts import print_numbers
+from gorpy.kernels.numbers.arithmetic import integer_operation
+from gorpy.kernels.numbers.parsing import Kind, read_doubles, read_integers
+from gorpy.kernels.text.cells import Text
 
 EDGES = [0, 1, -1, 2, -2, 9, 10, 63, 64, 2**31 - 1, 2**31, -(2**31), 2**53 + 1, 2**63 - 1, -(2**63)]
 

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from gorpy.expressions.patterns import Pattern
-from gorpy.kernels.cells import Text
+from gorpy.kernels.text.cells import Text
 
 ATOMS = [
     "a",

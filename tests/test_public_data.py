@@ -10,10 +10,10 @@ import pytest
 from servers import gmql_server
 
 from gorpy import gmql, rma, samql
-from gorpy.formats.files import InputFile
+from gorpy.formats.base.input_file import InputFile
 from gorpy.lake import Lake
 from gorpy.rma.cel import read_cel
-from gorpy.scripts.jobs import context_for
+from gorpy.session.task_pool import context_for
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
 if not SHARED.is_dir():

@@ -11,7 +11,8 @@ import pytest
 from scipy import integrate, stats
 
 from gorpy.errors import DataError
-from gorpy.streams.workers import Workers, checkpoint
+from gorpy.execution.workers import Workers
+from gorpy.stopping import checkpoint
 
 
 def write(calls, phenotype, covariate=None):

@@ -8,8 +8,8 @@ import pytest
 from tables import CHROMOSOMES, STORAGES, as_text, locus, random_rows, random_settings, store
 
 from gorpy.errors import DataError
-from gorpy.formats import order_index
-from gorpy.formats.gorz.blocks import Blocks
+from gorpy.formats.base import order_index
+from gorpy.formats.gorz.blocks import GorzBlocks
 
 
 @pytest.mark.parametrize("storage", STORAGES)
@@ -62,8 +62,8 @@ def test_a_sparse_join_goes_on_skipping_after_many_chromosomes(gor, folder, tiny
     (folder / "a.gor").write_text(as_text([[name, str(at)] for name in names for at in range(3000)], ["Chrom", "Pos"]))
     (folder / "probes.gor").write_text(as_text(probes := [[name, "1500"] for name in names], ["Chrom", "Pos"]))
     gor("gor a.gor | write a.gorz")
-    sizes, text = [], Blocks.text
-    monkeypatch.setattr(Blocks, "text", lambda self, lines, size: sizes.append(size) or text(self, lines, size))
+    sizes, text = [], GorzBlocks.text
+    monkeypatch.setattr(GorzBlocks, "text", lambda self, lines, size: sizes.append(size) or text(self, lines, size))
     assert gor("gor <(gor probes.gor | sort genome) | join -snpsnp -i a.gorz", threads=1) == probes
     assert sum(sizes) < os.path.getsize("a.gorz") / 2
 
@@ -77,7 +77,7 @@ def test_a_missing_prefix_is_found_before_any_row_is_given(gor, folder):
 
 @pytest.fixture
 def cached(monkeypatch, tiny_pieces):
-    monkeypatch.setattr(order_index, "LEAST_CACHED_BYTES", 0)
+    monkeypatch.setattr(order_index, "MIN_CACHED_BYTES", 0)
     monkeypatch.setattr(order_index, "SETTLING_NANOSECONDS", -(10**9))
 
 

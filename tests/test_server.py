@@ -21,7 +21,7 @@ from test_gmql import random_dataset, store
 
 from gorpy import gmql
 from gorpy.errors import GorError, ParsingError, ResourceError
-from gorpy.server import rules
+from gorpy.gmql.server import rules
 
 COPY = "A = SELECT() {}; MATERIALIZE A INTO out;"
 # Every pair of 20,000 regions, of which none is kept: far longer than any test.

@@ -11,8 +11,8 @@ from servers import gmql_server
 
 from gorpy import gmql
 from gorpy.errors import GorError
+from gorpy.gmql.server.database import open_database
 from gorpy.lake import Lake
-from gorpy.server.database import open_database
 from gorpy.storage.cache import Cache
 
 ROWS = [["chr1", str(position), "AB"[position > 3], str(position / 4)] for position in range(1, 7)]

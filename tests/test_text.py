@@ -10,11 +10,11 @@ from tables import as_text, random_rows
 from test_gorz import mutated
 
 from gorpy.errors import DataError, GorError, ResourceError
-from gorpy.kernels import strings
-from gorpy.kernels.cells import Text, padded
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import side_by_side
-from gorpy.kernels.split import split_clean
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text import strings
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text, padded
+from gorpy.kernels.text.splitting import split_clean
 
 
 def random_cells(random, count, letters="abAB1é漢"):
@@ -152,11 +152,11 @@ def test_truncated_block_gzip_is_an_error(cut, gor, folder):
 
 
 def test_a_file_that_changes_under_a_query_is_an_error(folder, monkeypatch):
-    from gorpy.formats import files
-    from gorpy.scripts.run import Run
-    from gorpy.streams.context import Settings
+    from gorpy.execution.context import Settings
+    from gorpy.formats.base import input_file
+    from gorpy.session.run import Run
 
-    monkeypatch.setattr(files, "MOST_OPEN_FILES", 0)
+    monkeypatch.setattr(input_file, "MAX_OPEN_FILES", 0)
     (folder / "a.gor").write_text("#c\tp\nchr1\t1\n")
     with Run(Settings()) as run, pytest.raises(ResourceError, match="was changed"):
         stream = run.start("gor a.gor")

@@ -8,11 +8,11 @@ import pyarrow.parquet as pq
 import pysam
 import pytest
 
-from gorpy.dictionaries.entries import File
-from gorpy.dictionaries.folder import new_folder
+from gorpy.catalog.dictionaries.entries import NamedFile
+from gorpy.catalog.dictionaries.folder import new_folder
 from gorpy.errors import DataError, ParsingError, ResourceError
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.execution.context import Settings
+from gorpy.session.run import Run
 
 ROWS = [["chr1", "1"], ["chr1", "2"]]
 
@@ -97,7 +97,10 @@ def test_a_killed_writer_s_parts_go_but_not_a_living_one_s(gor, folder):
     gor("gorrow chr1,1 | write a.gord")
     (folder / "a.gord/.draft-0123abcd.tmp").mkdir()
     (folder / "a.gord/part-0123abcd00000000.gorz").touch()
-    with Run(Settings()) as run, new_folder(run.files, File("a.gord", "a.gord"), ["chrom", "pos"], 1, False) as (part,):
+    with (
+        Run(Settings()) as run,
+        new_folder(run.files, NamedFile("a.gord", "a.gord"), ["chrom", "pos"], 1, False) as (part,),
+    ):
         gor(f"gorrows -p chr1:1-3 | write {part.path}")
         gor("gorrow chr1,9 | write a.gord")
         assert gor("gor a.gord") == [["chr1", "9"]]

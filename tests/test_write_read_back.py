@@ -10,8 +10,8 @@ import pytest
 
 import gorpy
 from gorpy.errors import DataError, GorError
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.execution.context import Settings
+from gorpy.session.run import Run
 
 AWKWARD = [
     "",

@@ -7,11 +7,11 @@ from html import escape
 from typing import Any
 
 from gorpy.api.session import Session
+from gorpy.data.batch import first_of
 from gorpy.errors import UsageError
+from gorpy.execution.stream import Stream
 from gorpy.language.scanning import QUOTED, without_comments
 from gorpy.language.statements import relations_in
-from gorpy.streams.batch import first_of
-from gorpy.streams.stream import Stream
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 20, 60, 80
 
@@ -26,9 +26,9 @@ def as_html(stream: Stream) -> str:
 
     body = "".join(line("td", row.decode(errors="replace").split("\t")) for row in rows[:SHOWN_ROWS])
     count = f"The first {SHOWN_ROWS} rows" if len(rows) > SHOWN_ROWS else f"{len(rows)} row(s)"
-    width = f"{SHOWN_COLUMNS} of " * (len(stream.header) > SHOWN_COLUMNS) + f"{len(stream.header)} column(s)"
+    width = f"{SHOWN_COLUMNS} of " * (len(stream.schema) > SHOWN_COLUMNS) + f"{len(stream.schema)} column(s)"
     # MathJax would take the text between two dollar signs for a formula.
-    table = f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line("th", stream.header.names)}</thead>'
+    table = f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line("th", stream.schema.names)}</thead>'
     return f"{table}<tbody>{body}</tbody></table><p>{count}, {width}</p>"
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from gorpy.errors import needing_extra
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 if TYPE_CHECKING:
     import pandas
@@ -43,7 +43,7 @@ class Result:
     def columns(self) -> list[str]:
         """The names. Finding them runs CREATEs and starts programs, but not the query itself."""
         with self._start(False) as stream:
-            return list(stream.header.names)
+            return list(stream.schema.names)
 
     def run(self) -> None:
         """For a query that writes files. Its rows are dropped."""

@@ -10,13 +10,13 @@ from typing import Any, Self
 
 from gorpy.api.result import Result
 from gorpy.errors import ParsingError, ResourceError
+from gorpy.execution.context import Settings
+from gorpy.execution.stream import Stream
 from gorpy.language.parameters import with_parameters
 from gorpy.language.scanning import without_comments
 from gorpy.language.statements import relation_name
-from gorpy.scripts.run import Run
+from gorpy.session.run import Run
 from gorpy.storage.paths import Path
-from gorpy.streams.context import Settings
-from gorpy.streams.stream import Stream
 
 
 class Session:

@@ -12,36 +12,37 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gorpy.errors import DataError, ParsingError, shown
-from gorpy.kernels.numbers import Kind
-from gorpy.streams.arrow import text_array
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import INTEGERS, Numbers, Part, Reading, as_doubles, as_integers
-from gorpy.streams.exact_types import ABSENT, Needs, array_of, examined
-from gorpy.streams.header import ColumnType, Header, Inferred
-from gorpy.streams.inference import WINDOW_ROWS
-from gorpy.streams.stream import Stream
+from gorpy.data.arrow.buffers import text_array
+from gorpy.data.arrow.lossless import ABSENT, Needs, array_of, examined
+from gorpy.data.batch import Batch
+from gorpy.data.numbers import INTEGERS, ParsedNumbers, as_doubles, as_integers
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import ColumnType, Inferred, Schema
+from gorpy.errors import DataError, ParsingError, excerpt
+from gorpy.execution.inference import SAMPLE_ROWS
+from gorpy.execution.stream import Stream
+from gorpy.kernels.numbers.parsing import Kind
 
 TEXT = pa.large_string()  # which pandas and Polars take without a copy
 NAMED_TYPES = {"int": pa.int64(), "float": pa.float64(), "str": TEXT}
 
 
-class Chunk(NamedTuple):
+class ColumnChunk(NamedTuple):
     """A batch's cells in one column. Numbers keep their spelling, in case later rows make the column text."""
 
     needs: Needs
-    numbers: Reading | None
+    numbers: ParsedNumbers | None
     spelt: Any
 
 
 def collected(stream: Stream, overrides: Mapping[str, object]) -> Any:
-    header, given = stream.header, _given_types(stream.header, overrides)
-    fixed = cache(partial(_fixed_types, header, given))
+    schema, given = stream.schema, _given_types(stream.schema, overrides)
+    fixed = cache(partial(_fixed_types, schema, given))
 
     def chunks(batch: Batch) -> list[Any]:
         batch = batch.fitted()
         return [
-            _chunk(header, batch, column) if kind is None else _array(header, batch, column, kind, True)
+            _chunk(schema, batch, column) if kind is None else _array(schema, batch, column, kind, True)
             for column, kind in enumerate(fixed(True))
         ]
 
@@ -50,36 +51,36 @@ def collected(stream: Stream, overrides: Mapping[str, object]) -> Any:
         _joined([each[at] for each in found]) if kind is None else pa.chunked_array([each[at] for each in found], kind)
         for at, kind in enumerate(fixed(bool(found)))
     ]
-    return pa.Table.from_arrays(columns, names=header.names)
+    return pa.Table.from_arrays(columns, names=schema.names)
 
 
 def streamed(stream: Stream, overrides: Mapping[str, object]) -> Iterator[Any]:
     """The first batch has no rows."""
-    header, given = stream.header, _given_types(stream.header, overrides)
+    schema, given = stream.schema, _given_types(stream.schema, overrides)
     held: list[Batch] = []
-    batches, wanted, needs = stream.batches(), WINDOW_ROWS, [Needs(0)] * len(header)
+    batches, wanted, needs = stream.batches(), SAMPLE_ROWS, [Needs(0)] * len(schema)
     while wanted and (batch := next(batches, None)):
         held.append(batch.to_hold(len(held)))
         sample = batch.slice(0, min(wanted, batch.size)).fitted()
         needs = [known | examined(sample.column(column))[0] for column, known in enumerate(needs)]
         wanted -= sample.size
-    kinds = [kind or _type(need) for kind, need in zip(_fixed_types(header, given, bool(held)), needs, strict=True)]
-    schema = pa.schema(zip(header.names, kinds, strict=True))
+    kinds = [kind or _type(need) for kind, need in zip(_fixed_types(schema, given, bool(held)), needs, strict=True)]
+    arrow_schema = pa.schema(zip(schema.names, kinds, strict=True))
 
     def converted(batch: Batch) -> Any:
         batch = batch.fitted()
-        arrays = [_array(header, batch, column, kind, given[column] is not None) for column, kind in enumerate(kinds)]
-        return pa.RecordBatch.from_arrays(arrays, schema=schema)
+        arrays = [_array(schema, batch, column, kind, given[column] is not None) for column, kind in enumerate(kinds)]
+        return pa.RecordBatch.from_arrays(arrays, schema=arrow_schema)
 
-    yield pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in kinds], schema=schema)
-    yield from stream.derive(header, chain((held.pop(0) for _ in range(len(held))), batches)).each(converted)
+    yield pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in kinds], schema=arrow_schema)
+    yield from stream.derive(schema, chain((held.pop(0) for _ in range(len(held))), batches)).each(converted)
 
 
-def _given_types(header: Header, overrides: Mapping[str, object]) -> list[Any]:
-    kinds: list[Any] = [None] * len(header)
+def _given_types(schema: Schema, overrides: Mapping[str, object]) -> list[Any]:
+    kinds: list[Any] = [None] * len(schema)
     for name, kind in overrides.items():
-        if (column := header.find(name)) is None:
-            raise header.unknown(name, None)
+        if (column := schema.find(name)) is None:
+            raise schema.unknown(name, None)
         kinds[column] = kind if isinstance(kind, pa.DataType) else NAMED_TYPES.get(str(getattr(kind, "__name__", kind)))
         if kinds[column] is None:
             raise ParsingError(
@@ -88,12 +89,12 @@ def _given_types(header: Header, overrides: Mapping[str, object]) -> list[Any]:
     return kinds
 
 
-def _fixed_types(header: Header, given: list[Any], has_rows: bool) -> list[Any]:
+def _fixed_types(schema: Schema, given: list[Any], has_rows: bool) -> list[Any]:
     """Those that the user gives, and text for what the query knows to be text. None stands for the others."""
 
     def known(column: int) -> ColumnType | None:
-        lazy = header.types[column]
-        if column < header.fixed:
+        lazy = schema.types[column]
+        if column < schema.fixed:
             return (ColumnType.TEXT, None if has_rows else ColumnType.LONG)[column]
         if lazy is None or isinstance(lazy, Inferred) or not (has_rows or isinstance(lazy, ColumnType)):
             return None
@@ -111,14 +112,14 @@ def _type(needs: Needs) -> Any:
     return pa.float64() if Needs.DOUBLE in needs else pa.int64()
 
 
-def _chunk(header: Header, batch: Batch, column: int) -> Chunk:
+def _chunk(schema: Schema, batch: Batch, column: int) -> ColumnChunk:
     part = batch.column(column)
     needs, numbers = examined(part)
     is_plain = numbers and (isinstance(part, Numbers) or not numbers.seen & ~INTEGERS)
-    return Chunk(needs, numbers, None if is_plain else _strings(header, batch, column))
+    return ColumnChunk(needs, numbers, None if is_plain else _strings(schema, batch, column))
 
 
-def _joined(chunks: Sequence[Chunk]) -> Any:
+def _joined(chunks: Sequence[ColumnChunk]) -> Any:
     kind = _type(reduce(or_, (chunk.needs for chunk in chunks), Needs(0)))
     arrays = []
     for _, numbers, spelt in chunks:
@@ -129,26 +130,26 @@ def _joined(chunks: Sequence[Chunk]) -> Any:
     return pa.chunked_array(arrays, kind)
 
 
-def _strings(header: Header, batch: Batch, column: int) -> Any:
+def _strings(schema: Schema, batch: Batch, column: int) -> Any:
     array = text_array(batch.text(column), TEXT)
     try:
         array.validate(full=np.frombuffer(array.buffers()[2], np.uint8).max(initial=0) > 127)
     except pa.ArrowInvalid as error:
-        cure = f"Save the file as UTF-8, or give types={{{header.names[column]!r}: pyarrow.large_binary()}}."
-        raise DataError(f"The column {header.names[column]} holds text that is not UTF-8.", cure) from error
+        cure = f"Save the file as UTF-8, or give types={{{schema.names[column]!r}: pyarrow.large_binary()}}."
+        raise DataError(f"The column {schema.names[column]} holds text that is not UTF-8.", cure) from error
     return array
 
 
-def _array(header: Header, batch: Batch, column: int, kind: Any, is_given: bool) -> Any:
+def _array(schema: Schema, batch: Batch, column: int, kind: Any, is_given: bool) -> Any:
     """A type that is given may drop a leading zero or round a number, but takes no other text."""
-    part, name = batch.column(column), header.names[column]
+    part, name = batch.column(column), schema.names[column]
     if pa.types.is_large_binary(kind) or pa.types.is_binary(kind):
         return text_array(part.text(), kind)
     if not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-        return _cast(_strings(header, batch, column), kind, name)
+        return _cast(_strings(schema, batch, column), kind, name)
     is_whole = pa.types.is_integer(kind)
 
-    def read(part: Part) -> Reading | None:
+    def read(part: Part) -> ParsedNumbers | None:
         if is_given:
             reading = as_integers(part) if is_whole else as_doubles(part)
             return None if reading.seen & (~(INTEGERS | ABSENT) if is_whole else Kind.other) else reading
@@ -159,7 +160,7 @@ def _array(header: Header, batch: Batch, column: int, kind: Any, is_given: bool)
         return _cast(array_of(reading, pa.int64() if is_whole else pa.float64()), kind, name)
     row = bisect_left(range(batch.size), True, key=lambda row: read(part.slice(0, row + 1)) is None)
     cure = f"Give types={{{name!r}: float}} or str; or collect the rows with to_arrow(), which widens the type."
-    raise batch.error(row, f"'{shown(part.text()[row])}' does not fit the type {kind} of the column {name}.", cure)
+    raise batch.error(row, f"'{excerpt(part.text()[row])}' does not fit the type {kind} of the column {name}.", cure)
 
 
 def _cast(array: Any, kind: Any, name: str) -> Any:

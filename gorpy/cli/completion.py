@@ -17,7 +17,7 @@ from gorpy.commands.registry import all_commands, find_command
 from gorpy.expressions.declaration import all_functions
 from gorpy.language.scanning import QUOTED
 
-MOST_FILES = 500
+MAX_FILES = 500
 # Options whose columns are those of the step's second input.
 RIGHT_OPTIONS = ("-xr", "-rstop", "-refr", "-altr")
 
@@ -132,7 +132,7 @@ def _files(word: str) -> Iterator[Completion]:
     """In any letter case."""
     folder, start = os.path.split(word)
     pattern = "".join(f"[{c.lower()}{c.upper()}]" if c.isascii() and c.isalpha() else glob.escape(c) for c in start)
-    for path in sorted(islice(glob.iglob(os.path.join(glob.escape(folder), pattern + "*")), MOST_FILES)):
+    for path in sorted(islice(glob.iglob(os.path.join(glob.escape(folder), pattern + "*")), MAX_FILES)):
         path += "/" * (os.path.isdir(path) and not path.endswith((".gord", ".parquet")))
         is_plain = re.fullmatch(r"[^\s'\"|;(){}]+", path)
         yield Completion(path if is_plain else f'"{path}"', -len(word), display=path[len(folder) :].lstrip("/"))

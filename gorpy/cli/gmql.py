@@ -7,12 +7,12 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
+from gorpy.catalog.tools.parser import ToolParser
 from gorpy.cli.reporting import reported
-from gorpy.dialects.gmql.running import materialize, placed
-from gorpy.dialects.gmql.script import compile_script
-from gorpy.scripts.jobs import context_for
+from gorpy.gmql.engine.running import materialize, placed
+from gorpy.gmql.engine.script import compile_script
+from gorpy.session.task_pool import context_for
 from gorpy.storage.files import read_lines
-from gorpy.tools.parser import Parser
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -29,8 +29,8 @@ def _main(arguments: Sequence[str]) -> None:
         print(f"{path}: {count} sample{'s' * (count != 1)}", file=sys.stderr)
 
 
-def _parser() -> Parser:
-    parser = Parser("gorpy gmql", description="Run a GMQL script.")
+def _parser() -> ToolParser:
+    parser = ToolParser("gorpy gmql", description="Run a GMQL script.")
     parser.add_argument("script", metavar="SCRIPT", help="a file, or - for standard input")
     parser.add_argument("--datasets", default=".", metavar="DIR", help="where the datasets are that SELECT names")
     parser.add_argument("--out", default=".", metavar="DIR", help="where MATERIALIZE writes")

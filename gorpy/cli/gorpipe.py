@@ -7,16 +7,16 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from gorpy import LANGUAGE_VERSION, __version__
 from gorpy.cli.printing import print_in_colour, print_table, watched
 from gorpy.cli.reporting import report
 from gorpy.errors import GorError, UsageError, suggestion
+from gorpy.execution.context import Settings
+from gorpy.execution.stream import Stream
 from gorpy.language.statements import relation_name
-from gorpy.scripts.run import Run
+from gorpy.session.run import Run
 from gorpy.storage.files import read_lines
 from gorpy.storage.paths import is_url, joined
-from gorpy.streams.context import Settings
-from gorpy.streams.stream import Stream
+from gorpy.version import LANGUAGE_VERSION, __version__
 
 # Each flag, with a word for its value if it takes one, and its help.
 FLAGS = {
@@ -68,7 +68,7 @@ def main(arguments: Sequence[str]) -> int:
         if "-version" in flags:
             print(f"{LANGUAGE_VERSION} (gorpy {__version__})")
         elif "-signature" in flags:
-            from gorpy.scripts.fingerprint import fingerprint
+            from gorpy.session.fingerprint import fingerprint
 
             print(fingerprint(_settings(flags), query))
         elif "-explain" in flags:
@@ -163,12 +163,12 @@ def _run(query: str, flags: dict[str, str]) -> None:
     def standard_input() -> Stream:
         nonlocal marked_name
         stream, is_marked = run.pipe("standard input", 0, genomic="-nor" not in flags)
-        marked_name = stream.header.names[0] if is_marked else None
+        marked_name = stream.schema.names[0] if is_marked else None
         return stream
 
     with watched(_settings(flags), "-profile" in flags) as (run, aside):
         stream = run.start(query, standard_input if "-stdin" in flags else None)
-        mark = not stream.header.genomic or stream.header.names[0] == marked_name
+        mark = not stream.schema.genomic or stream.schema.names[0] == marked_name
         if colour == "n":
             print_table(stream, mark, aside)
         else:

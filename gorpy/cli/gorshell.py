@@ -11,19 +11,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from gorpy import __version__
 from gorpy.cli.help import table, topic
 from gorpy.cli.printing import visible, watched, write_out
 from gorpy.cli.reporting import report
 from gorpy.commands.registry import find_command, source_names
-from gorpy.errors import GorError, ParsingError, Place, ResourceError, UsageError, suggestion
+from gorpy.errors import GorError, ParsingError, ResourceError, Span, UsageError, suggestion
+from gorpy.execution.context import Settings
 from gorpy.language.scanning import as_bytes, cut, unquoted, without_comments
-from gorpy.scripts.configuration import read_aliases
-from gorpy.scripts.run import Run
+from gorpy.session.configuration import read_aliases
+from gorpy.session.run import Run
 from gorpy.stopping import Terminated
 from gorpy.storage.files import read_lines
 from gorpy.storage.output import new_file
-from gorpy.streams.context import Settings
+from gorpy.version import __version__
 
 SAVED = "~/.gorshell_settings"
 
@@ -91,7 +91,7 @@ class Shell:
         if word not in ("def", "create", "include") and not find_command(word):
             return False
         try:
-            cut(Place.whole(plain := without_comments(text)), ";")
+            cut(Span.whole(plain := without_comments(text)), ";")
         except GorError as error:
             return "never closed" in error.problem
         return plain.rstrip().endswith("|")
@@ -105,11 +105,11 @@ class Shell:
 
     def columns(self, script: str) -> list[str]:
         """Of a script that is not run; none if they cannot be known."""
-        from gorpy.scripts.rehearsal import Rehearsal
+        from gorpy.session.dry_run import DryRun
 
-        with suppress(GorError), Rehearsal(self.settings) as run:
+        with suppress(GorError), DryRun(self.settings) as run:
             creates = {f"[{name}]": text for name, text in self.creates.items()}
-            return run.start(self._remembered(with_creates=False) + script, spare=creates).header.names
+            return run.start(self._remembered(with_creates=False) + script, spare=creates).schema.names
         return []
 
     def load(self) -> None:
@@ -150,7 +150,7 @@ class Shell:
                     (pager := Pager(aside)).show(stream)
                     note = " shown; there are more" * pager.has_more
                 else:
-                    write_out(as_bytes("\t".join(stream.header.names) + "\n"), aside)
+                    write_out(as_bytes("\t".join(stream.schema.names) + "\n"), aside)
                     for size, lines in stream.each(lambda batch: (batch.size, self.switches["dr"] and batch.lines())):
                         write_out(lines.content(), aside) if lines else None
                         count += size
@@ -167,7 +167,7 @@ class Shell:
         return "".join(f"{kind} {name} = {text};\n" for kind, kept in kinds for name, text in kept.items())
 
     def _keep(self, kind: str, rest: str) -> None:
-        statements = cut(Place.whole(without_comments(rest)), ";")
+        statements = cut(Span.whole(without_comments(rest)), ";")
         name, equals, text = (part.strip() for part in "".join(each.text for each in statements[:1]).partition("="))
         kept, name = (self.definitions, name.lower()) if kind == "def" else (self.creates, name)
         if len(statements) > 1:

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
+from gorpy.catalog.tools.parser import ToolParser, subcommand
 from gorpy.cli.printing import print_table, write_out
 from gorpy.cli.reporting import reported
-from gorpy.scripts.jobs import context_for
+from gorpy.session.task_pool import context_for
 from gorpy.storage.files import read_lines
-from gorpy.tools.parser import Parser, subcommand
 
 if TYPE_CHECKING:
-    from gorpy.lake.session import Lake, Rows
+    from gorpy.lake.session import Lake, LakeRows
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -31,8 +31,8 @@ def _main(arguments: Sequence[str]) -> None:
     )
 
 
-def _parser(is_loading: bool) -> Parser:
-    parser = Parser("gorpy lake", description="Load databases into a data lake, and query it with Presto's SQL.")
+def _parser(is_loading: bool) -> ToolParser:
+    parser = ToolParser("gorpy lake", description="Load databases into a data lake, and query it with Presto's SQL.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     sql = subcommand(commands, "sql", "run statements")
@@ -61,7 +61,7 @@ def _parser(is_loading: bool) -> Parser:
     return parser
 
 
-def _add_sources(load: Parser) -> None:
+def _add_sources(load: ToolParser) -> None:
     from gorpy.lake.loaders import OPTIONS, SOURCES, flag_of
 
     def numbers(text: str) -> tuple[int, ...]:
@@ -102,12 +102,12 @@ def _ddl(lake: Lake, options: Namespace) -> None:
 
 
 def _print_whole(table: Any) -> None:
-    from gorpy.lake.session import Rows
+    from gorpy.lake.session import LakeRows
 
-    _print(Rows(table.schema, table.to_batches()))
+    _print(LakeRows(table.schema, table.to_batches()))
 
 
-def _print(rows: Rows) -> None:
+def _print(rows: LakeRows) -> None:
     from gorpy.lake.bridge import as_stream
 
     with context_for() as context:

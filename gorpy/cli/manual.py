@@ -10,9 +10,9 @@ from gorpy.cli.demo import make_demo
 from gorpy.cli.help import paragraphs
 from gorpy.commands.declaration import Command
 from gorpy.commands.registry import all_commands, family_of
+from gorpy.execution.context import Settings
 from gorpy.expressions.declaration import FAMILIES, Signature, family
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.session.run import Run
 
 NOTICE = "<!-- Made by bin/manual from the declarations in gorpy/. Change those, not this page. -->\n"
 SHOWN_ROWS = 6
@@ -76,7 +76,7 @@ def output_of(query: str, settings: Settings) -> list[str]:
     with Run(settings) as run:
         stream = run.start(query)
         rows = [line.decode() for batch in stream.batches() for line in batch.spanning().values()]
-    return [("" if stream.header.genomic else "#") + "\t".join(stream.header.names), *rows]
+    return [("" if stream.schema.genomic else "#") + "\t".join(stream.schema.names), *rows]
 
 
 def _prose(text: str) -> str:

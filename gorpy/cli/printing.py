@@ -10,17 +10,17 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
+from gorpy.data.batch import Batch
+from gorpy.data.schema import NoRows
 from gorpy.errors import ResourceError
-from gorpy.formats.nor_columns import with_hidden
-from gorpy.kernels.cells import Text
-from gorpy.kernels.render import side_by_side
+from gorpy.execution.context import Settings
+from gorpy.execution.inference import typed
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.nor_columns import with_hidden
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.scripts.run import Run
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Settings
-from gorpy.streams.header import NoRows
-from gorpy.streams.inference import typed
-from gorpy.streams.stream import Stream
+from gorpy.session.run import Run
 
 Aside = Callable[[], AbstractContextManager[None]]
 
@@ -50,7 +50,7 @@ def watched(settings: Settings, profiles: bool = False) -> Iterator[tuple[Run, A
         return
 
     from gorpy.cli.watching import Progress, profile
-    from gorpy.streams.tracing import Trace
+    from gorpy.execution.tracing import Trace
 
     run = Run(settings, trace=(trace := Trace(profiles)))
     progress = Progress(trace, run.genome)
@@ -62,11 +62,11 @@ def watched(settings: Settings, profiles: bool = False) -> Iterator[tuple[Run, A
 
 def visible(stream: Stream) -> Stream:
     """A NOR table with no columns left shows its hidden ones, and so does that of META."""
-    header = stream.header
-    if header.genomic or (header.names and not header.notes.shown_as):
+    schema = stream.schema
+    if schema.genomic or (schema.names and not schema.notes.shown_as):
         return stream
     wider = with_hidden(stream)
-    wider.header.names[:2] = header.notes.shown_as or wider.header.names[:2]
+    wider.schema.names[:2] = schema.notes.shown_as or wider.schema.names[:2]
     return wider
 
 
@@ -79,18 +79,18 @@ def print_table(stream: Stream, mark: bool, aside: Aside = nullcontext) -> None:
     """`mark` puts # before the header."""
     widen_pipe()
     stream = visible(stream)
-    write_out(as_bytes("#" * mark + "\t".join(stream.header.names) + "\n"), aside)
+    write_out(as_bytes("#" * mark + "\t".join(stream.schema.names) + "\n"), aside)
     for lines in stream.each(lambda batch: batch.lines().content()):
         write_out(lines, aside)
 
 
 def print_in_colour(stream: Stream, mark: bool, by_type: bool, aside: Aside = nullcontext) -> None:
     stream = typed(visible(stream)) if by_type else visible(stream)
-    names = stream.header.names
+    names = stream.schema.names
     colours = [(GREEN, PURPLE, CYAN, YELLOW)[column % 4] for column in range(len(names))]
     if by_type:
         with suppress(NoRows):
-            colours = [TYPE_COLOURS[stream.header.type_of(column).letter] for column in range(len(names))]
+            colours = [TYPE_COLOURS[stream.schema.type_of(column).letter] for column in range(len(names))]
     write_out(_painter(colours, 4)(Batch.of([[as_bytes(name) for name in ["#" * mark + names[0], *names[1:]]]])), aside)
     for lines in stream.each(_painter(colours, 0)):
         write_out(lines, aside)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from gorpy.catalog.tools.parser import Subcommands, subcommand
 from gorpy.cli import gorpipe
 from gorpy.cli.help import topic
 from gorpy.commands.declaration import Role
 from gorpy.commands.registry import all_commands
 from gorpy.commands.reports import expanded
-from gorpy.errors import Place
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Context
-from gorpy.tools.parser import Subcommands, subcommand
+from gorpy.errors import Span
+from gorpy.execution.context import Context
+from gorpy.session.run import Run
 
 # The options of gorpy query, and the flags of gorpipe that they stand for.
 FLAGS = {
@@ -76,7 +76,7 @@ def _render(run: Run, options: Namespace) -> list[str]:
     text = options.text
     if options.kind == "report":
         run.expanded = text
-        text = expanded(run, Place.whole(text)).text
+        text = expanded(run, Span.whole(text)).text
     elif run.files.is_file(run.path(text)):
         text = "\n".join(run.files.lines(text, run.path(text)))
     script, lines = run.read(text), []

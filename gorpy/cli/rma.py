@@ -7,9 +7,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from gorpy import rma
+from gorpy.catalog.tools.parser import ToolParser, subcommand
 from gorpy.cli.reporting import reported
 from gorpy.errors import UsageError
-from gorpy.tools.parser import Parser, subcommand
 
 ANNOTATION = "a table of probe and probeset or transcript_cluster, a text CDF, or a pd.* SQLite file"
 
@@ -23,8 +23,8 @@ def _main(arguments: Sequence[str]) -> None:
     options.step(options)
 
 
-def _parser() -> Parser:
-    parser = Parser("gorpy rma", description="Turn Affymetrix arrays into expression values.")
+def _parser() -> ToolParser:
+    parser = ToolParser("gorpy rma", description="Turn Affymetrix arrays into expression values.")
     commands = parser.add_subparsers(required=True, metavar="STEP")
 
     run = subcommand(commands, "run", "all steps: from CEL files to the expression matrix")

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gorpy import __version__
+from gorpy.catalog.tools.parser import ToolParser
 from gorpy.cli.printing import widen_pipe, write_out
 from gorpy.cli.reporting import report
-from gorpy.dialects.samql.filtering import Filter
 from gorpy.errors import UsageError
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
-from gorpy.tools.parser import Parser
+from gorpy.execution.context import Settings
+from gorpy.samql.filtering import Filter
+from gorpy.session.run import Run
+from gorpy.version import __version__
 
 FAILED, MISUSED = 1, 255
 
 
 def main(arguments: Sequence[str]) -> int:
-    parser = Parser("gorpy samql", description="Filter SAM, BAM and CRAM records with an SQL-style clause.")
+    parser = ToolParser("gorpy samql", description="Filter SAM, BAM and CRAM records with an SQL-style clause.")
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, or - for standard input")
     parser.add_argument("--where", default="", metavar="CLAUSE", help='such as "RNAME = chr1 AND NM:i < 3"')
     parser.add_argument("-c", "--count", action="store_true", help="print only the number of records")

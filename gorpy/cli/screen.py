@@ -14,11 +14,11 @@ from os import read
 
 from prompt_toolkit.utils import get_cwidth
 
-from gorpy.errors import shown
-from gorpy.streams.stream import Stream
+from gorpy.errors import excerpt
+from gorpy.execution.stream import Stream
 
 BOLD, DIM, REVERSE, PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[7m", "\x1b[0m"
-GAP, NARROWEST, MOST_COLUMNS = 2, 14, 200
+GAP, NARROWEST, MAX_COLUMNS = 2, 14, 200
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NaN|NA|\.|"
 
 
@@ -29,7 +29,7 @@ class Pager:
         self._aside, self.count, self.has_more = aside, 0, False
 
     def show(self, stream: Stream) -> None:
-        names, rows = [shown(name) for name in stream.header.names], _rows(stream)
+        names, rows = [excerpt(name) for name in stream.schema.names], _rows(stream)
         page: list[list[str]] = []
         pauses = sys.stdin.isatty()
         while True:
@@ -59,12 +59,12 @@ def _rows(stream: Stream) -> Iterator[list[str]]:
     for batch in stream.batches():
         lines = batch.spanning()
         for row in range(batch.size):
-            yield [shown(cell, 400) for cell in lines[row].split(b"\t", MOST_COLUMNS)[:MOST_COLUMNS]]
+            yield [excerpt(cell, 400) for cell in lines[row].split(b"\t", MAX_COLUMNS)[:MAX_COLUMNS]]
 
 
 def aligned(names: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> list[str]:
     """The widest columns are cut first. Those that still do not fit are named in a last line."""
-    columns = [[row[at] if at < len(row) else "" for row in rows] for at in range(min(len(names), MOST_COLUMNS))]
+    columns = [[row[at] if at < len(row) else "" for row in rows] for at in range(min(len(names), MAX_COLUMNS))]
     wanted = [max(map(get_cwidth, [name, *cells])) for name, cells in zip(names, columns, strict=False)]
     count = len(wanted)
     while count > 1 and sum(min(width, NARROWEST) + GAP for width in wanted[:count]) - GAP > room:

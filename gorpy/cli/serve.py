@@ -8,10 +8,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 from getpass import getpass
 
+from gorpy.catalog.tools.parser import ToolParser
 from gorpy.cli.reporting import reported
 from gorpy.errors import UsageError, needing_extra
-from gorpy.server.rules import Options
-from gorpy.tools.parser import Parser
+from gorpy.gmql.server.rules import Options
 
 USUAL = Options("")
 
@@ -27,8 +27,8 @@ def _main(arguments: Sequence[str]) -> None:
         _serve(_parser().parse_args(arguments))
 
 
-def _parser() -> Parser:
-    parser = Parser("gorpy serve", description="Serve GMQL.", epilog="gorpy serve adduser makes an account.")
+def _parser() -> ToolParser:
+    parser = ToolParser("gorpy serve", description="Serve GMQL.", epilog="gorpy serve adduser makes an account.")
     parser.add_argument(
         "--root", required=True, metavar="DIR", help="where all is kept; public datasets go in DIR/public"
     )
@@ -49,8 +49,8 @@ def _parser() -> Parser:
     return parser
 
 
-def _user_parser() -> Parser:
-    parser = Parser(
+def _user_parser() -> ToolParser:
+    parser = ToolParser(
         "gorpy serve adduser", description="Make an account. Its password is asked for, or read from a pipe."
     )
     parser.add_argument("name")
@@ -61,7 +61,7 @@ def _user_parser() -> Parser:
 
 def _serve(given: Namespace) -> None:
     with needing_extra("server", "The server"):
-        from gorpy.server.running import serve
+        from gorpy.gmql.server.running import serve
     if not all(0 < each < 1e9 for each in (given.token_hours, given.upload_gb, given.jobs)):
         raise UsageError("--token-hours, --upload-gb and --jobs must be above 0.")
     limits = given.token_hours, int(given.upload_gb * (1 << 30)), given.jobs, given.workers
@@ -73,8 +73,8 @@ def _serve(given: Namespace) -> None:
 
 def _add_user(given: Namespace) -> None:
     with needing_extra("server", "The server"):
-        from gorpy.server.accounts import Accounts
-        from gorpy.server.database import open_database
+        from gorpy.gmql.server.accounts import Accounts
+        from gorpy.gmql.server.database import open_database
     password = getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
     if sys.stdin.isatty() and password != getpass("Again: "):
         raise UsageError("The passwords differ.")

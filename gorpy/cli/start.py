@@ -7,7 +7,7 @@ import signal
 import sys
 from importlib import import_module
 
-from gorpy.scripts.process import tune_process
+from gorpy.session.process import tune_process
 from gorpy.stopping import INTERRUPTED_STATUS, STOP_SIGNALS, end_process, is_stopping, stop_on_signals
 
 BROKEN_PIPE_STATUS = 141
@@ -25,7 +25,7 @@ def tool() -> None:
     if sys.argv[1:2] in (["samql"], ["gmql"], ["lake"], ["rma"], ["serve"]):
         _run(sys.argv.pop(1))
     else:
-        _run("tool")
+        _run("gorpy")
 
 
 def _run(program: str) -> None:

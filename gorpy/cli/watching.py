@@ -9,19 +9,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Lock, Thread
 
-from gorpy.errors import GorError, shown
-from gorpy.streams.context import Settings
-from gorpy.streams.genome import Genome
-from gorpy.streams.tracing import Trace
+from gorpy.errors import GorError, excerpt
+from gorpy.execution.context import Settings
+from gorpy.execution.tracing import Trace
+from gorpy.genome.build import Genome
 
 QUIET_SECONDS, REDRAW_SECONDS, BAR_WIDTH = 1, 0.2, 20
 
 
 def explanation(settings: Settings, script: str) -> str:
-    from gorpy.scripts.rehearsal import Rehearsal, Unknowable
+    from gorpy.session.dry_run import DryRun, Unknowable
 
     ending = []
-    with Rehearsal(settings) as run:
+    with DryRun(settings) as run:
         try:
             run.start(script)
         except Unknowable as error:
@@ -30,9 +30,9 @@ def explanation(settings: Settings, script: str) -> str:
     lines = []
     for step in run.trace.steps:
         is_changed = step.columns and not (step.before and step.before.columns == step.columns)
-        columns = [f"columns: {shown(', '.join(step.columns), 300)}"] if is_changed else []
+        columns = [f"columns: {excerpt(', '.join(step.columns), 300)}"] if is_changed else []
         notes = [*step.notes[:8], *[f"and {len(step.notes) - 8} more"] * (len(step.notes) > 8), *columns]
-        lines.append("    " * step.depth + "| " * (step.before is not None) + shown(step.text))
+        lines.append("    " * step.depth + "| " * (step.before is not None) + excerpt(step.text))
         lines += ["    " * step.depth + f"  - {note}" for note in notes]
     return "\n".join([*lines, *ending])
 
@@ -42,7 +42,7 @@ def profile(trace: Trace, seconds: float) -> str:
     for step in trace.steps:
         given = f"{step.before.rows:,}" if step.before else ""
         rows = f"{step.rows:,}" if step.columns else ""
-        lines.append(f"{given:>14}{rows:>14}{step.seconds:9.3f}  {'    ' * step.depth}{shown(step.text, 80)}")
+        lines.append(f"{given:>14}{rows:>14}{step.seconds:9.3f}  {'    ' * step.depth}{excerpt(step.text, 80)}")
     return "\n".join([*lines, f"Seconds are processor time, summed over the threads. It all took {seconds:.3f} s."])
 
 
@@ -94,7 +94,7 @@ class Progress:
         place, sizes = "", self._genome.sizes
         cells = source.latest.spanning()[0].split(b"\t", 2) if source.latest else []
         if len(cells) > 1 and cells[1].isdigit():
-            place = f"{shown(cells[0], 30)}:{int(cells[1]):,}  "
+            place = f"{excerpt(cells[0], 30)}:{int(cells[1]):,}  "
             if cells[0] in sizes:
                 passed = sum(size for name, size in sizes.items() if name < cells[0]) + int(cells[1])
                 place = f"{_bar(passed / max(sum(sizes.values()), 1))} {place}"

@@ -10,27 +10,27 @@ from gorpy.commands.declaration import Command, Effect, Role
 from gorpy.commands.inputs import in_part
 from gorpy.commands.registry import command_names, find_command, first_command
 from gorpy.commands.whitelist import listed_steps
-from gorpy.errors import GorError, ParsingError, Place, suggestion
+from gorpy.errors import GorError, ParsingError, Span, suggestion
+from gorpy.execution.context import Context
+from gorpy.execution.inference import typed
+from gorpy.execution.stream import Stream
+from gorpy.genome.ranges import Range
 from gorpy.language.scanning import QUOTED, cut
-from gorpy.streams.context import Context
-from gorpy.streams.inference import typed
-from gorpy.streams.ranges import Range
-from gorpy.streams.stream import Stream
 
-MOST_STEPS = 2000
+MAX_STEPS = 2000
 PUSHING = ("GOR", "GORIF", "TABLEFUNCTION")  # the sources that limit themselves to a part of PGOR
 
 
-def starts_with_step(query: Place) -> bool:
+def starts_with_step(query: Span) -> bool:
     first = first_command(query)
     return not cut(query, "|") or (first is not None and not first.role.is_source)
 
 
-def runs_in_parts(query: Place) -> bool:
+def runs_in_parts(query: Span) -> bool:
     return (first := first_command(query)) is not None and first.takes_steps
 
 
-def call_of(context: Context, query: Place, stream: Stream | None = None) -> Call:
+def call_of(context: Context, query: Span, stream: Stream | None = None) -> Call:
     """Of the first step, without running it."""
     step, *rest = cut(query, "|")
     command, words = _command_and_words(_with_values(context, step), stream)
@@ -40,19 +40,19 @@ def call_of(context: Context, query: Place, stream: Stream | None = None) -> Cal
 
 
 def bind(
-    context: Context, query: Place, within: Range | None = None, stream: Stream | None = None, listed_as: str = ""
+    context: Context, query: Span, within: Range | None = None, stream: Stream | None = None, listed_as: str = ""
 ) -> Stream:
     """If a stream is given, the query is steps that follow it."""
     steps = cut(query, "|")
-    if len(steps) > MOST_STEPS:
-        raise ParsingError(f"The query has more than {MOST_STEPS} steps.", "", steps[MOST_STEPS])
+    if len(steps) > MAX_STEPS:
+        raise ParsingError(f"The query has more than {MAX_STEPS} steps.", "", steps[MAX_STEPS])
     traced = None
     for number, step in enumerate(steps, 1):
         if not listed_as and first_command(step) is None and (listed := listed_steps(context, step)):
-            stream = bind(context, Place.whole(listed), within, stream, cut(step, " ")[0].text)
+            stream = bind(context, Span.whole(listed), within, stream, cut(step, " ")[0].text)
             continue
         command, words = _command_and_words(_with_values(context, step), stream)
-        label, was_genomic = f"{command.name} (step {number})", stream is not None and stream.header.genomic
+        label, was_genomic = f"{command.name} (step {number})", stream is not None and stream.schema.genomic
         try:
             if command.effect is not Effect.NONE:
                 context.check_own_text(command.name, step)
@@ -78,7 +78,7 @@ def bind(
     return stream
 
 
-def _command_and_words(step: Place, stream: Stream | None) -> tuple[Command, list[Place]]:
+def _command_and_words(step: Span, stream: Stream | None) -> tuple[Command, list[Span]]:
     command = first_command(step)
     if command and (stream is not None or command.role.is_source):
         return command, cut(step.part(len(command.name)), " ")
@@ -95,17 +95,17 @@ def _command_and_words(step: Place, stream: Stream | None) -> tuple[Command, lis
     return implied, words
 
 
-def _check_context(command: Command, stream: Stream, step: Place) -> None:
+def _check_context(command: Command, stream: Stream, step: Span) -> None:
     if command.role is Role.SOURCE:
         raise ParsingError("A source can only start a query.", "To bring in more rows, use MERGE or JOIN.", step)
-    if command.role is Role.GOR_STEP and not stream.header.genomic:
+    if command.role is Role.GOR_STEP and not stream.schema.genomic:
         cure = "If the first two columns are a chromosome and a position, put TOGOR before it."
         raise ParsingError("This command works only in GOR context, and here the context is NOR.", cure, step)
-    if command.role is Role.NOR_STEP and stream.header.genomic:
+    if command.role is Role.NOR_STEP and stream.schema.genomic:
         raise ParsingError("This command works only in NOR context, and here the context is GOR.", "", step)
 
 
-def _with_values(context: Context, step: Place) -> Place:
+def _with_values(context: Context, step: Span) -> Span:
     """Replace each word getvalue(query,n) by that cell of the query's first row. The query may be in quotes."""
     if "getvalue(" not in step.text.lower():
         return step
@@ -115,15 +115,15 @@ def _with_values(context: Context, step: Place) -> Place:
     for word in cut(step, " "):
         found = re.fullmatch(r"(?is)getvalue\(\s*(.+?)\s*,\s*([0-9]{1,9})\s*\)", word.text)
         words.append(_first_cell(context, word, found[1], int(found[2])) if found else word.text)
-    return Place.whole(checked_filling(step.text, " ".join(words)))
+    return Span.whole(checked_filling(step.text, " ".join(words)))
 
 
-def _first_cell(context: Context, word: Place, query: str, number: int) -> str:
+def _first_cell(context: Context, word: Span, query: str, number: int) -> str:
     if re.fullmatch(QUOTED, query):
         query = query[1:-1].replace("\\" + query[0], query[0])
-    stream = context.query(Place.whole(query))
-    hidden = [] if stream.header.genomic else [stream.header.hidden_chromosome, b"0"]
-    if not 1 <= number <= len(hidden) + len(stream.header):
+    stream = context.query(Span.whole(query))
+    hidden = [] if stream.schema.genomic else [stream.schema.hidden_chromosome, b"0"]
+    if not 1 <= number <= len(hidden) + len(stream.schema):
         raise ParsingError(f"The query of GETVALUE has no column {number}.", "In NOR, the first one is number 3.", word)
     batch = next(stream.batches(), None)
     if batch is None:

@@ -6,20 +6,20 @@ import re
 from collections.abc import Sequence
 
 from gorpy.commands.declaration import Command
-from gorpy.errors import ParsingError, Place, suggestion
-from gorpy.kernels.cells import Text
-from gorpy.kernels.numbers import read_doubles
+from gorpy.data.schema import Schema
+from gorpy.errors import ParsingError, Span, suggestion
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.genome.ranges import Range
+from gorpy.kernels.numbers.parsing import read_doubles
+from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list, one_column
 from gorpy.language.scanning import as_bytes, unquoted
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header
-from gorpy.streams.ranges import Range
-from gorpy.streams.stream import Stream
 
 LARGEST = 2**60
 
 
-def integer_of(word: Place, least: int = -LARGEST, most: int = LARGEST) -> int:
+def integer_of(word: Span, least: int = -LARGEST, most: int = LARGEST) -> int:
     if not re.fullmatch(r"[-+]?[0-9]{1,30}", word.text):
         raise ParsingError(f"{word.text} is not an integer.", "", word)
     if not least <= int(word.text) <= most:
@@ -28,7 +28,7 @@ def integer_of(word: Place, least: int = -LARGEST, most: int = LARGEST) -> int:
     return int(word.text)
 
 
-def value_of(word: Place) -> str:
+def value_of(word: Span) -> str:
     """Without one enclosing pair of quotes or braces. Backslashes stay."""
     text = word.text
     return text[1:-1] if text.startswith("{") and text.endswith("}") else unquoted(text)
@@ -41,21 +41,21 @@ class Call:
         self,
         context: Context,
         command: Command,
-        place: Place,
-        words: Sequence[Place],
+        span: Span,
+        words: Sequence[Span],
         stream: Stream | None,
         within: Range | None,
     ) -> None:
-        self.context, self.command, self.place, self.within = context, command, place, within
+        self.context, self.command, self.span, self.within = context, command, span, within
         self._stream = stream
-        self.arguments: list[Place] = []
-        self.options: dict[str, list[Place]] = {}  # each use's value; or the word itself, for a flag
+        self.arguments: list[Span] = []
+        self.options: dict[str, list[Span]] = {}  # each use's value; or the word itself, for a flag
         self.has_input = stream is not None
-        self.steps: list[Place] = []  # those after it
+        self.steps: list[Span] = []  # those after it
         self.listed_as = ""  # the whitelist's name that it stands for
         self._sort(words)
 
-    def _sort(self, words: Sequence[Place]) -> None:
+    def _sort(self, words: Sequence[Span]) -> None:
         declared = {option.name: option for option in self.command.options}
         remaining = iter(words)
         for word in remaining:
@@ -75,8 +75,8 @@ class Call:
         if len(self.arguments) < fewest:
             raise self.misuse("An argument is missing.")
 
-    def misuse(self, problem: str, place: Place | None = None) -> ParsingError:
-        return ParsingError(problem, f"Usage: {self.command.usage}", place or self.place)
+    def misuse(self, problem: str, span: Span | None = None) -> ParsingError:
+        return ParsingError(problem, f"Usage: {self.command.usage}", span or self.span)
 
     @property
     def stream(self) -> Stream:
@@ -85,10 +85,10 @@ class Call:
         return self._stream
 
     @property
-    def header(self) -> Header:
-        return self.stream.header
+    def schema(self) -> Schema:
+        return self.stream.schema
 
-    def rest(self, first: int) -> Place:
+    def rest(self, first: int) -> Span:
         """The arguments from this one on, as one text. Options that stand among them are blanked out."""
         words = self.arguments[first:]
         if not words:
@@ -100,14 +100,14 @@ class Call:
                 for word, after in zip(words, [*words[1:], words[-1]], strict=True)
             )
             query = query[:start] + text + query[stop:]
-        return Place(query, start, stop)
+        return Span(query, start, stop)
 
     # Options. Of one that is repeated, the first counts.
 
     def has(self, *names: str) -> bool:
         return any(name in self.options for name in names)
 
-    def word(self, *names: str) -> Place | None:
+    def word(self, *names: str) -> Span | None:
         """The value of the first of these options that is given."""
         return next((self.options[name][0] for name in names if name in self.options), None)
 
@@ -133,25 +133,25 @@ class Call:
             raise ParsingError(f"{name} needs a number from {least} to {most}.", "", word)
         return value
 
-    def columns(self, name: str, header: Header | None = None) -> list[int]:
+    def columns(self, name: str, schema: Schema | None = None) -> list[int]:
         word = self.word(name)
-        return column_list(word, self.header if header is None else header) if word else []
+        return column_list(word, self.schema if schema is None else schema) if word else []
 
-    def named_columns(self, *names: str, header: Header | None = None) -> list[int]:
+    def named_columns(self, *names: str, schema: Schema | None = None) -> list[int]:
         """Columns that the input, or another header, must have."""
-        header = self.header if header is None else header
+        schema = self.schema if schema is None else schema
         for name in names:
-            if header.find(name) is None:
-                raise header.unknown(name, self.place)
-        return [column for column in map(header.find, names) if column is not None]
+            if schema.find(name) is None:
+                raise schema.unknown(name, self.span)
+        return [column for column in map(schema.find, names) if column is not None]
 
     def distinct_columns(self, name: str) -> list[int]:
         return list(dict.fromkeys(self.columns(name)))
 
-    def column(self, names: Sequence[str], header: Header) -> int | None:
+    def column(self, names: Sequence[str], schema: Schema) -> int | None:
         word = self.word(*names)
-        return word and one_column(word, header)
+        return word and one_column(word, schema)
 
 
-def _is_option(word: Place) -> bool:
+def _is_option(word: Span) -> bool:
     return re.match(r"-(?!\.?[0-9])", word.text) is not None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from gorpy.commands.call import Call
-    from gorpy.streams.stream import Stream
+    from gorpy.execution.stream import Stream
 
 MANY = 1 << 30
 

@@ -7,37 +7,37 @@ from collections import deque
 from collections.abc import Sequence
 from functools import partial
 
-from gorpy.dictionaries.entries import GOR_ENDINGS, File
-from gorpy.dictionaries.reading import Choice, read_in_turn, read_merged
-from gorpy.errors import ParsingError, Place
-from gorpy.formats.links import follow_links
-from gorpy.formats.ranged import only_within
-from gorpy.formats.request import STORED_ROWS, ReadRequest
-from gorpy.kernels.pieces import trim
+from gorpy.catalog.dictionaries.entries import GOR_ENDINGS, NamedFile
+from gorpy.catalog.dictionaries.reading import Choice, read_in_turn, read_merged
+from gorpy.catalog.links import follow_links
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.schema import Notes, Schema
+from gorpy.errors import ParsingError, Span
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.request import STORED_ROWS, ReadRequest
+from gorpy.genome.ranges import Range
+from gorpy.kernels.text.substrings import trim
 from gorpy.language.scanning import as_bytes, nested_query, unquoted
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header, Notes
-from gorpy.streams.ranges import Range
-from gorpy.streams.stream import Stream
 
 # The hidden chromosome of NOR rows that come from a GOR query. MERGE compares it.
 FROM_GOR = b"chr1"
 TABLE_ENDINGS = (".tsv", ".nor", ".norz", ".gz", ".parquet", STORED_ROWS)
 
 
-def file_of(context: Context, word: Place) -> File:
+def file_of(context: Context, word: Span) -> NamedFile:
     name = unquoted(word.text)
     if not name or "\0" in name:
         raise ParsingError("This is not the name of a file.", "", word)
-    return File(name, context.path(name))
+    return NamedFile(name, context.path(name))
 
 
-def is_gor_dictionary(file: File) -> bool:
+def is_gor_dictionary(file: NamedFile) -> bool:
     return file.path.lower().rstrip("/").removesuffix(".link").endswith(GOR_ENDINGS)
 
 
-def query_in(context: Context, word: Place) -> Place | None:
+def query_in(context: Context, word: Span) -> Span | None:
     """The query inside <( ), or the one that a report's call expands to."""
     if nested_query(word) or not re.match(r"(?i)[^(?]+\.yml($|[(?:'\"])", word.text):
         return nested_query(word)
@@ -48,7 +48,7 @@ def query_in(context: Context, word: Place) -> Place | None:
 
 def in_part(stream: Stream, within: Range | None) -> Stream:
     """For GOR rows that no range was pushed into: if the range is a part of PGOR, those that lie in it."""
-    if not (within and within.is_part and stream.header.genomic):
+    if not (within and within.is_part and stream.schema.genomic):
         return stream
     surveyed = stream.context.surveyed
     if surveyed is not None and (names := stream.seeker.chromosomes()) is not None:
@@ -56,7 +56,7 @@ def in_part(stream: Stream, within: Range | None) -> Stream:
     elif surveyed is not None:
         batches = map(partial(_noted, surveyed), stream.batches())
         stream.context.before_finish(lambda: deque(batches, 0))  # a TOP must not hide the later ones
-        return only_within(stream.derive(stream.header, batches), within)
+        return only_within(stream.derive(stream.schema, batches), within)
     return only_within(stream, within)
 
 
@@ -65,7 +65,7 @@ def _noted(names: set[bytes], batch: Batch) -> Batch:
     return batch
 
 
-def survey(context: Context, inputs: Sequence[File], choice: Choice, request: ReadRequest) -> None:
+def survey(context: Context, inputs: Sequence[NamedFile], choice: Choice, request: ReadRequest) -> None:
     """In the first part of PGOR, note all the chromosomes that these files have."""
     if context.surveyed is not None and inputs:
         with context.scope():
@@ -80,30 +80,30 @@ def as_gor(stream: Stream, checked: bool = True) -> Stream:
 
     Unless they are `checked`, a later step must put the real ones in their place.
     """
-    header = stream.header
-    if header.genomic:
+    schema = stream.schema
+    if schema.genomic:
         return stream
-    if len(header) < 2:
+    if len(schema) < 2:
         raise ParsingError(
-            f"GOR needs a chromosome and a position, but the only columns are: {', '.join(header.names)}"
+            f"GOR needs a chromosome and a position, but the only columns are: {', '.join(schema.names)}"
         )
-    located = Header(header.names, True, None, Notes(vcf=header.notes.vcf))
+    located = Schema(schema.names, True, None, Notes(vcf=schema.notes.vcf))
     return stream.transform(located, Batch.located if checked else lambda batch: batch, kept=0)
 
 
 def as_nor(stream: Stream) -> Stream:
-    header = stream.header
+    schema = stream.schema
     return (
         stream.derive(
-            Header(header.names, False, None, header.notes._replace(hidden_chromosome=FROM_GOR)), stream.tasks()
+            Schema(schema.names, False, None, schema.notes._replace(hidden_chromosome=FROM_GOR)), stream.tasks()
         )
-        if header.genomic
+        if schema.genomic
         else stream
     )
 
 
 def open_input(
-    context: Context, word: Place, genomic: bool, within: Range | None = None, source: str | None = None
+    context: Context, word: Span, genomic: bool, within: Range | None = None, source: str | None = None
 ) -> Stream:
     """A step's second input, in the step's context. Under NOR, a text file's first line is its header.
 
@@ -111,7 +111,7 @@ def open_input(
     """
     if query := query_in(context, word):
         inner = context.query(query, within if genomic else None)
-        return as_nor(inner) if not genomic else inner if inner.header.genomic else in_part(as_gor(inner), within)
+        return as_nor(inner) if not genomic else inner if inner.schema.genomic else in_part(as_gor(inner), within)
     file = file_of(context, word)
     if genomic:
         survey(context, [file] * bool(within and within.is_part), Choice(), ReadRequest(True))
@@ -122,30 +122,30 @@ def open_input(
     return _read_as_nor(context, file, ReadRequest(False, first_line_is_header=True))
 
 
-def open_lookup(context: Context, word: Place, has_header: bool = False) -> Stream:
+def open_lookup(context: Context, word: Span, has_header: bool = False) -> Stream:
     """A table to look things up in. The rows of a nested GOR query come without their first two columns."""
     if query := query_in(context, word):
         stream = context.query(query)
-        rest = Selection(range(stream.header.fixed, len(stream.header)))
-        return stream.transform(Header(stream.header.names[stream.header.fixed :], False), lambda b: b.select(rest), 0)
+        rest = Selection(range(stream.schema.fixed, len(stream.schema)))
+        return stream.transform(Schema(stream.schema.names[stream.schema.fixed :], False), lambda b: b.select(rest), 0)
     return _read_as_nor(
         context, file_of(context, word), ReadRequest(False, first_line_is_header=has_header, skip_blank=True)
     )
 
 
-def read_values(context: Context, word: Place) -> list[bytes]:
+def read_values(context: Context, word: Span) -> list[bytes]:
     """One value from each row of a query or table of one column; or from each line of another text file."""
     if not nested_query(word) and not (file := file_of(context, word)).path.lower().endswith(TABLE_ENDINGS):
         return [
             as_bytes(line.strip()) for line in context.files.lines(*follow_links(context.files, *file)) if line.strip()
         ]
     stream = open_lookup(context, word)
-    if len(stream.header) != 1:
-        raise ParsingError(f"One column of values is needed, but this has {len(stream.header)}.", "", word)
+    if len(stream.schema) != 1:
+        raise ParsingError(f"One column of values is needed, but this has {len(stream.schema)}.", "", word)
     return [value for batch in stream.batches() for value in trim(batch.text(0)).values()]
 
 
-def _read_as_nor(context: Context, file: File, request: ReadRequest) -> Stream:
+def _read_as_nor(context: Context, file: NamedFile, request: ReadRequest) -> Stream:
     if is_gor_dictionary(file):
         return as_nor(read_merged(context, [file], Choice(), ReadRequest(True)))
     return read_in_turn(context, [file], Choice(), request)

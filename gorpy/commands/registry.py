@@ -8,7 +8,7 @@ from functools import cache
 from importlib import import_module
 
 from gorpy.commands.declaration import Command
-from gorpy.errors import Place
+from gorpy.errors import Span
 
 NAME = r"[a-zA-Z]\w*(?![^\s({|])"
 
@@ -42,7 +42,7 @@ def find_command(name: str) -> Command | None:
     return import_module(f"gorpy.commands.{module}").COMMAND if module else None
 
 
-def first_command(query: Place) -> Command | None:
+def first_command(query: Span) -> Command | None:
     """Give the command that a query's first word names, if it names one."""
     name = re.match(NAME, query.text.lstrip())
     return find_command(name[0]) if name else None

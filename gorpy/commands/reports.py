@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any
 
 from gorpy.commands.effects import names_effect
-from gorpy.errors import DataError, ParsingError, Place, shown, suggestion
-from gorpy.language.macros import MOST_CHARACTERS
+from gorpy.errors import DataError, ParsingError, Span, excerpt, suggestion
+from gorpy.execution.context import Context
+from gorpy.language.macros import MAX_CHARACTERS
 from gorpy.language.placeholders import escaped
 from gorpy.language.scanning import QUOTED, cut, unquoted
 from gorpy.language.templates import rendered
-from gorpy.streams.context import Context
 
 CALL = r"(?is)(.+?\.(?:yml|gorq))(?:::([^(?]*))?(?:\((.*)\)|\?(.*))?"
 VALUE_CHARACTERS = 64  # what a value counts for beside its text
@@ -31,7 +31,7 @@ class Missing(dict[str, str]):
         return self._fail()
 
 
-def expanded(context: Context, word: Place) -> Place:
+def expanded(context: Context, word: Span) -> Span:
     found = re.fullmatch(CALL, unquoted(word.text))
     if not found:
         raise ParsingError("This is not a call of a report.", "Write file.yml(name=value,...).", word)
@@ -57,7 +57,7 @@ def expanded(context: Context, word: Place) -> Place:
 def _items(text: str) -> list[str]:
     """Cut at commas outside quotes, round brackets and square ones."""
     items: list[str] = []
-    for piece in cut(Place.whole(text), ","):
+    for piece in cut(Span.whole(text), ","):
         bare = re.sub(QUOTED, "", items[-1]) if items else ""
         items.append(f"{items.pop()},{piece.text}" if bare.count("[") > bare.count("]") else piece.text)
     return items
@@ -67,17 +67,17 @@ def _plain(value: str) -> str:
     """Take the quotes off a value, or the brackets off a list. The items of a list keep their own quotes."""
     value = value.strip()
     if re.fullmatch(rf"\[(.*,.*|\s*({QUOTED})\s*)\]", value):
-        return ",".join(item.text for item in cut(Place.whole(value[1:-1]), ",", keep_empty=True))
+        return ",".join(item.text for item in cut(Span.whole(value[1:-1]), ",", keep_empty=True))
     return value[1:-1] if re.fullmatch(r"'(?:[^'\\]|\\.)*'", value) else value
 
 
-def _given(given: dict[str, str], name: str, word: Place) -> str:
+def _given(given: dict[str, str], name: str, word: Span) -> str:
     if name not in given:
         raise ParsingError(f"The argument {name} is missing.", f"Give it as {name}=value.", word)
     return given[name]
 
 
-def _report(file: str, text: str, name: str, word: Place) -> Report:
+def _report(file: str, text: str, name: str, word: Span) -> Report:
     import yaml
 
     try:
@@ -104,16 +104,16 @@ def _report(file: str, text: str, name: str, word: Place) -> Report:
 
 def _check_size(file: str, reports: object) -> None:
     """YAML's aliases can make a small file stand for any amount."""
-    waiting, room = [reports], MOST_CHARACTERS
+    waiting, room = [reports], MAX_CHARACTERS
     while waiting:
         value = waiting.pop()
         inner = [*value.values()] if isinstance(value, dict) else value if isinstance(value, list) else []
         waiting += inner
         if (room := room - (len(value) if isinstance(value, str) else VALUE_CHARACTERS * len(inner))) < 0:
-            raise DataError(f"{file} stands for more than {MOST_CHARACTERS >> 20} MB.", "Do its aliases repeat?")
+            raise DataError(f"{file} stands for more than {MAX_CHARACTERS >> 20} MB.", "Do its aliases repeat?")
 
 
-def _arguments(context: Context, report: Report, given: dict[str, str], word: Place) -> dict[str, dict[str, str]]:
+def _arguments(context: Context, report: Report, given: dict[str, str], word: Span) -> dict[str, dict[str, str]]:
     declared = {entry["name"]: entry for entry in report["arguments"]}
     for name in given:
         if name not in declared and name != "perspective":
@@ -122,14 +122,14 @@ def _arguments(context: Context, report: Report, given: dict[str, str], word: Pl
     return {name: _argument(context, entry, given, word) for name, entry in declared.items()}
 
 
-def _argument(context: Context, entry: Report, given: dict[str, str], word: Place) -> dict[str, str]:
+def _argument(context: Context, entry: Report, given: dict[str, str], word: Span) -> dict[str, str]:
     default = entry.get("default", "")
     default = ",".join(map(str, default)) if isinstance(default, list) else str(default)
     value = raw = given.get(entry["name"], default)
     if not raw and entry["name"] not in given and str(entry.get("optional")).lower() not in ("true", "yes"):
         return Missing(partial(_given, given, entry["name"], word))
     if entry.get("type") == "number" and raw and not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", raw):
-        raise ParsingError(f"The argument {entry['name']} must be a number, but is '{shown(raw)}'.", "", word)
+        raise ParsingError(f"The argument {entry['name']} must be a number, but is '{excerpt(raw)}'.", "", word)
     if entry.get("type") == "pn_lists_entries" and raw and context.files.is_file(context.path(raw)):
         lines = (line.strip() for line in context.files.lines(raw, context.path(raw)))
         value = ",".join(_quoted(line) for line in lines if line and not line.startswith("#"))
@@ -147,7 +147,7 @@ def _quoted(text: str) -> str:
     return "'" + escaped(text, "'") + "'"
 
 
-def _perspective(report: Report, wanted: str, word: Place, render: partial[str]) -> str:
+def _perspective(report: Report, wanted: str, word: Span, render: partial[str]) -> str:
     for entry in report["perspectives"]:
         if entry["name"].lower() == wanted.lower():
             condition = render(str(entry.get("filter", ""))).strip()
@@ -163,7 +163,7 @@ def _result(context: Context, query: str, form: str = "string") -> object:
         rows = [os.fsdecode(row) for batch in batches for row in batch.spanning().values()]
     for row in rows:  # they become a part of the query's text
         if names_effect(row):
-            raise DataError(f"A row of gor() in a report would write or run something: {shown(row)}")
+            raise DataError(f"A row of gor() in a report would write or run something: {excerpt(row)}")
     if form not in ("string", "number", "list"):
         raise ValueError(f'gor() gives a "string", a "number" or a "list", not a "{form}"')
     return rows if form == "list" else float("".join(rows[:1])) if form == "number" else "\n".join(rows)

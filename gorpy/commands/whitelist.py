@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
-from gorpy.errors import DataError, Place
+from gorpy.errors import DataError, Span
+from gorpy.execution.context import Context
 from gorpy.language.scanning import cut
-from gorpy.streams.context import Context
 
 KEY = "gor.cmd.whitelist.file"
 
 
-def listed_steps(context: Context, step: Place) -> str | None:
+def listed_steps(context: Context, step: Span) -> str | None:
     """What a step stands for, if it starts with such a name."""
     if not (file := context.config.get(KEY)):
         return None

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gorpy.data.arrays import Bools, Ints
 from gorpy.expressions.rows import fail_where
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import side_by_side
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Bools, Ints
 
 
 class Refused(Exception):

@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.errors import ParsingError, shown
+from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.cells import either, glued
+from gorpy.errors import ParsingError, excerpt
 from gorpy.expressions.rows import fail_where
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import scan_digits, scan_words
-from gorpy.kernels.formatting import print_in_base
-from gorpy.kernels.keys import KeyTable
-from gorpy.streams.arrays import Bools, Ints, rows_where
-from gorpy.streams.columns import either, glued
+from gorpy.kernels.numbers.formatting import print_in_base
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import scan_digits, scan_words
 
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
 UNSTEADY = 1 << 40
-MOST_YEARS = 999_999
+MAX_YEARS = 999_999
 MONTHS = b"January February March April May June July August September October November December".split()
 WEEKDAYS = b"Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 LETTERS = "yMdDEuHhamsSZXz"
@@ -30,7 +30,7 @@ TIME_LETTERS = "HhamsSZXz"
 STRICT_RANGES = {"M": (1, 12), "d": (1, 31), "D": (1, 366), "H": (0, 23), "h": (1, 12), "m": (0, 59), "s": (0, 59)}
 
 
-class Field(NamedTuple):
+class DateField(NamedTuple):
     letter: str
     width: int
 
@@ -84,16 +84,18 @@ class DateFormat:
     """A strict format must match the whole text, in its widths. A lenient one lets numbers carry over."""
 
     def __init__(self, source: bytes, strict: bool) -> None:
-        self._source, self._strict = shown(source), strict
-        self._parts: list[Field | bytes] = []
+        self._source, self._strict = excerpt(source), strict
+        self._parts: list[DateField | bytes] = []
         for found in re.finditer(rb"''|'((?:[^']|'')*)'|([a-zA-Z])\2*|[^a-zA-Z']+|'", source):
             letter = (found[2] or b"").decode()
             if found[0] == b"'" or letter not in LETTERS or len(found[0]) * bool(letter) > 18:
                 cure = f"Its letters are {' '.join(LETTERS)}. Put other text in single quotes."
-                raise ParsingError(f"Cannot use {shown(found[0])} in the date format {self._source}.", cure)
+                raise ParsingError(f"Cannot use {excerpt(found[0])} in the date format {self._source}.", cure)
             letter = "y" if strict and letter == "u" else letter
-            self._parts.append(Field(letter, len(found[0])) if letter else (found[1] or found[0]).replace(b"''", b"'"))
-        self._letters = {part.letter for part in self._parts if isinstance(part, Field)}
+            self._parts.append(
+                DateField(letter, len(found[0])) if letter else (found[1] or found[0]).replace(b"''", b"'")
+            )
+        self._letters = {part.letter for part in self._parts if isinstance(part, DateField)}
         self.has_zone = not self._letters.isdisjoint("ZXz")
 
     def read_days(self, text: Text) -> Ints:
@@ -109,21 +111,21 @@ class DateFormat:
             bad |= Dates.of(days).day_of_year() != fields["D"]
         if "E" in fields:
             bad |= weekday(days) != fields["E"]
-        self._refuse(text, bad | (dates.years > MOST_YEARS))
+        self._refuse(text, bad | (dates.years > MAX_YEARS))
         return days
 
     def read_time(self, text: Text) -> Ints:
         """The lenient way. Without a zone, the time is taken to be UTC."""
         cursors, fields = self._scan(text)
         dates = self._dates(fields, text.size)
-        self._refuse(text, (cursors < 0) | (dates.years > MOST_YEARS) | (dates.months > 12 * MOST_YEARS))
+        self._refuse(text, (cursors < 0) | (dates.years > MAX_YEARS) | (dates.months > 12 * MAX_YEARS))
         fields = dict.fromkeys("hamsSZ", cursors * 0) | fields
         in_half = np.where(fields["h"] == 12, 0, fields["h"]) + 12 * (fields["a"] == 2)
         clock: Ints = fields.get("H", in_half) * HOUR + fields["m"] * MINUTE + fields["s"] * SECOND + fields["S"]
         return dates.since_1970() * DAY + clock - fields["Z"]
 
     def _refuse(self, text: Text, bad: Bools) -> None:
-        fail_where(bad, lambda row: f"'{shown(text[row])}' is not a date in the format {self._source}")
+        fail_where(bad, lambda row: f"'{excerpt(text[row])}' is not a date in the format {self._source}")
 
     def _dates(self, fields: dict[str, Ints], size: int) -> Dates:
         ones = np.ones(size, np.int64)
@@ -162,16 +164,16 @@ class DateFormat:
                 fields["Z"] = _scan_zone(text, cursors)
         return cursors, fields
 
-    def _widths(self, field: Field, after: Field | bytes) -> tuple[int, int]:
-        touches = isinstance(after, Field) and after.is_number
+    def _widths(self, field: DateField, after: DateField | bytes) -> tuple[int, int]:
+        touches = isinstance(after, DateField) and after.is_number
         if not self._strict:
             return 1, field.width if touches else 9
         return field.width, field.width if touches or (field.width > 1 and field.letter != "D") else 9
 
     def printed(self, times: Ints) -> Text:
         """The lenient way prints local time, and the strict way only dates."""
-        is_far = (times > MOST_YEARS * 365 * DAY) | (times < -1969 * 365 * DAY)
-        fail_where(is_far, lambda row: f"The date lies outside the years 1 to {MOST_YEARS}")
+        is_far = (times > MAX_YEARS * 365 * DAY) | (times < -1969 * 365 * DAY)
+        fail_where(is_far, lambda row: f"The date lies outside the years 1 to {MAX_YEARS}")
         if self._strict and not self._letters.isdisjoint(TIME_LETTERS):
             fail_where(~is_far, lambda row: f"The result has no time of day to print as {self._source}")
         offsets, is_summer = (times * 0, times * 0) if self._strict else local_zone(times)
@@ -192,7 +194,7 @@ class DateFormat:
             "S": lambda: clock % SECOND,
         }
 
-        def piece(field: Field) -> Text:
+        def piece(field: DateField) -> Text:
             if field.letter == "z":
                 return Text.of([name.encode() for name in time.tzname]).take(is_summer)
             if field.letter in "ZX":
@@ -227,7 +229,7 @@ def _scan_zone(text: Text, cursors: Ints) -> Ints:
     return np.where(is_bare, 0, signs * (hours * HOUR + minutes * MINUTE))
 
 
-def _printed_zone(field: Field, offsets: Ints) -> Text:
+def _printed_zone(field: DateField, offsets: Ints) -> Text:
     hours, minutes = np.divmod(np.abs(offsets) // MINUTE, 60)
     pieces: list[Text | bytes] = [Text.of([b"+", b"-"]).take((offsets < 0).astype(np.int64)), _digits(hours, 2)]
     pieces += [] if field == ("X", 1) else [b":" * (field == ("X", 3)), _digits(minutes, 2)]

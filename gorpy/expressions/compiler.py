@@ -9,20 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gorpy.errors import DataError, ParsingError, Place, shown, suggestion
+from gorpy.data.batch import Batch
+from gorpy.data.cells import by_distinct
+from gorpy.data.numbers import DECIMAL_COMMA, NON_INTEGERS, as_doubles, as_integers, not_a_number
+from gorpy.data.schema import ColumnType
+from gorpy.data.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows
+from gorpy.errors import DataError, ParsingError, Span, excerpt, suggestion
 from gorpy.expressions.copies import Copied
-from gorpy.expressions.declaration import Bodies, Function, Signature, Site, all_functions, find_function
+from gorpy.expressions.declaration import Bodies, CallSite, Function, Signature, all_functions, find_function
 from gorpy.expressions.operators import compared, negate, operate
-from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, Rows, Values, combine
-from gorpy.kernels.cells import Text
-from gorpy.kernels.numbers import Kind
-from gorpy.kernels.render import side_by_side
+from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Values, combine
+from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.language.tree import Arithmetic, Call, Column, Comparison, Literal, Node
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import DECIMAL_COMMA, NON_INTEGERS, as_doubles, as_integers, by_distinct, not_a_number
-from gorpy.streams.header import ColumnType
-from gorpy.streams.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows
+from gorpy.language.tree import Arithmetic, Column, Comparison, FunctionCall, Literal, Node
 
 VALUE_FORMS = (Form.INTEGER, Form.DOUBLE, Form.TEXT)
 NUMBER_FORMS = (Form.INTEGER, Form.DOUBLE)
@@ -64,19 +65,19 @@ def best(readings: Iterable[Compiled | None]) -> Compiled | None:
     return chosen
 
 
-class OwnCall(Call):
+class OwnCall(FunctionCall):
     """Of a function that a dialect brings with it."""
 
-    def __init__(self, place: Place, bodies: Bodies, operands: Sequence[Node]) -> None:
-        super().__init__(place, "", operands)
+    def __init__(self, span: Span, bodies: Bodies, operands: Sequence[Node]) -> None:
+        super().__init__(span, "", operands)
         self.function = Function("", "", "", bodies)
 
 
-def function_of(call: Call) -> Function:
+def function_of(call: FunctionCall) -> Function:
     function = call.function if isinstance(call, OwnCall) else find_function(call.name)
     if function is None:
         cure = suggestion(call.name, (known.name for known in all_functions())) + "`gorpipe help functions` lists them."
-        raise ParsingError(f"There is no function {call.name}.", cure, call.place.part(0, len(call.name)))
+        raise ParsingError(f"There is no function {call.name}.", cure, call.span.part(0, len(call.name)))
     return function
 
 
@@ -87,8 +88,10 @@ class Compiler:
     one is a failure; elsewhere it is a Misfit, and its row is tried again with the column widened.
     """
 
-    def __init__(self, site: Site, setups: dict[Node, object], widened: frozenset[int], strict: frozenset[int]) -> None:
-        self.site, self.header, self.setups, self.widened, self.strict = site, site.header, setups, widened, strict
+    def __init__(
+        self, site: CallSite, setups: dict[Node, object], widened: frozenset[int], strict: frozenset[int]
+    ) -> None:
+        self.site, self.schema, self.setups, self.widened, self.strict = site, site.schema, setups, widened, strict
         self._done: dict[tuple[Node, Form], Compiled | None] = {}
 
     def compile(self, node: Node, form: Form) -> Compiled | None:
@@ -106,23 +109,23 @@ class Compiler:
                 return self._arithmetic(node, form)
             case Comparison() if form is Form.CONDITION:
                 return best(self._comparison(node, sides) for sides in VALUE_FORMS)
-            case Call():
+            case FunctionCall():
                 return self._call(node, form)
         return None
 
     def _column(self, node: Column, form: Form) -> Compiled | None:
         column = self.site.current if node.number is None else node.number
         assert column is not None
-        kind = ColumnType.DOUBLE if column in self.widened else self.header.type_of(column)
+        kind = ColumnType.DOUBLE if column in self.widened else self.schema.type_of(column)
         has_gaps = kind is ColumnType.GAPS and not node.forced
         if form is Form.TEXT and node.forced in ("", "s"):
             return Compiled(form, lambda rows: rows.column(column).text(), GapUse.COPIED if has_gaps else GapUse.NONE)
         if form not in NUMBER_FORMS or node.forced == "s":
             return None
 
-        def reader(form: Form, read: Callable[[Rows, int], Values]) -> Compiled:
-            def run(rows: Rows) -> Values:
-                return rows.call(node.place, read, rows, column)
+        def reader(form: Form, read: Callable[[RowSelection, int], Values]) -> Compiled:
+            def run(rows: RowSelection) -> Values:
+                return rows.call(node.span, read, rows, column)
 
             return Compiled(form, run, copy=lambda rows: Copied.of(rows.column(column), run(rows)))
 
@@ -137,7 +140,7 @@ class Compiler:
         gaps = GapUse.NUMBER if has_gaps else GapUse.NONE
         return reader(form, self._doubles)._replace(gaps=gaps)
 
-    def _integers(self, rows: Rows, column: int) -> Values:
+    def _integers(self, rows: RowSelection, column: int) -> Values:
         reading = as_integers(rows.column(column))
         if reading.seen & Kind.other:
             raise self._bad_cells(rows, column, reading.rows(Kind.other))
@@ -147,18 +150,18 @@ class Compiler:
             raise Misfit(rows.in_batch(reading.rows(misfit)), column)
         return reading.values
 
-    def _doubles(self, rows: Rows, column: int) -> Values:
+    def _doubles(self, rows: RowSelection, column: int) -> Values:
         reading = as_doubles(rows.column(column))
         if reading.seen & Kind.other:
             raise self._bad_cells(rows, column, reading.rows(Kind.other))
         return reading.values
 
-    def _bad_cells(self, rows: Rows, column: int, bad: Any, wanted: str = "") -> Failure:
-        name, text = self.header.names[column], rows.column(column).text()
+    def _bad_cells(self, rows: RowSelection, column: int, bad: Any, wanted: str = "") -> Failure:
+        name, text = self.schema.names[column], rows.column(column).text()
 
         def problem(row: int) -> str:
             return f"In column {name}, " + (
-                f"'{shown(text[row])}' is not {wanted}" if wanted else not_a_number(text[row])
+                f"'{excerpt(text[row])}' is not {wanted}" if wanted else not_a_number(text[row])
             )
 
         return Failure(bad, problem, f"Set its type with SETCOLTYPE, or read it with FLOAT({name},default).")
@@ -179,14 +182,14 @@ class Compiler:
             return None
         first, *others = (operand.run for operand in operands)
 
-        def run(rows: Rows) -> Values:
+        def run(rows: RowSelection) -> Values:
             if form is Form.TEXT:
                 return side_by_side([first(rows), *(other(rows) for other in others)], False)
             values = first(rows)
             if unary:
-                return rows.call(node.place, negate, values) if symbols == ["-"] else values
+                return rows.call(node.span, negate, values) if symbols == ["-"] else values
             for symbol, other in zip(symbols, others, strict=True):
-                values = rows.call(node.place, operate, symbol, values, other(rows))
+                values = rows.call(node.span, operate, symbol, values, other(rows))
             return values
 
         copy = operands[0].copy if unary else None
@@ -210,7 +213,7 @@ class Compiler:
             Form.CONDITION, lambda rows: compared(node.operator, first(rows), second(rows)), _gap_use(operands, orders)
         )
 
-    def _call(self, node: Call, form: Form) -> Compiled | None:
+    def _call(self, node: FunctionCall, form: Form) -> Compiled | None:
         function = function_of(node)
         signatures = [Signature(*item) for item in function.signatures.items()]
         chosen = best(self._apply(node, function, each) for each in signatures if each.result is form)
@@ -218,7 +221,7 @@ class Compiler:
             return _as_double(self.compile(node, Form.INTEGER)) if form is Form.DOUBLE else None
         return chosen
 
-    def _apply(self, node: Call, function: Function, signature: Signature) -> Compiled | None:
+    def _apply(self, node: FunctionCall, function: Function, signature: Signature) -> Compiled | None:
         parameters = signature.parameters(len(node.operands))
         if parameters is None or (function.orders and self._has_commas(node.operands)):
             return None
@@ -244,11 +247,11 @@ class Compiler:
         self.site.context.files.is_repeatable &= not function.varies
         if function.setup:
             if node not in self.setups:
-                self.setups[node] = function.setup(self.site._replace(place=node.place), *constants)
+                self.setups[node] = function.setup(self.site._replace(span=node.span), *constants)
             getters.insert(0, _always(self.setups[node]))
 
-        def run(rows: Rows) -> Values:
-            return rows.call(node.place, signature.body, *(get(rows) for get in getters))
+        def run(rows: RowSelection) -> Values:
+            return rows.call(node.span, signature.body, *(get(rows) for get in getters))
 
         result = Compiled(
             signature.result,
@@ -266,16 +269,16 @@ class Compiler:
         columns = [node.number for node in nodes if isinstance(node, Column) and not node.forced]
         if len(columns) < len(nodes):
             return False
-        texts = [at for at in columns if at is not None and self.header.type_of(at) is ColumnType.TEXT]
-        return None not in columns and bool(texts) and all(DECIMAL_COMMA in self.header.why_text(at) for at in texts)
+        texts = [at for at in columns if at is not None and self.schema.type_of(at) is ColumnType.TEXT]
+        return None not in columns and bool(texts) and all(DECIMAL_COMMA in self.schema.why_text(at) for at in texts)
 
     def _constant(self, node: Node, compiled: Compiled) -> bytes:
         if _reads_row(node):
-            raise DataError("This argument must not depend on the row.", "Write it in quotes.", node.place)
+            raise DataError("This argument must not depend on the row.", "Write it in quotes.", node.span)
         try:
-            return _first_value(compiled.run, Rows(self.site.context, Batch(1, ())))
+            return _first_value(compiled.run, RowSelection(self.site.context, Batch(1, ())))
         except Failure as failure:
-            raise DataError(f"{failure.problem(0)}.", failure.cure, failure.place) from None
+            raise DataError(f"{failure.problem(0)}.", failure.cure, failure.span) from None
 
     def _all(self, nodes: Sequence[Node], form: Form) -> list[Compiled] | None:
         operands = [compiled for node in nodes if (compiled := self.compile(node, form))]
@@ -288,15 +291,15 @@ class Compiler:
                 return self.explain(operand, list(Form))
         if self._forms(node):
             if Form.CONDITION in wanted:
-                return DataError("A condition is needed here, such as x > 0.", "", node.place)
-            return DataError("A condition is not a value.", "Write IF(condition,1,0).", node.place)
-        kinds = "; ".join(f"{operand.place.text} is {self._describe(operand)}" for operand in node.operands[:8])
-        if isinstance(node, Call):
+                return DataError("A condition is needed here, such as x > 0.", "", node.span)
+            return DataError("A condition is not a value.", "Write IF(condition,1,0).", node.span)
+        kinds = "; ".join(f"{operand.span.text} is {self._describe(operand)}" for operand in node.operands[:8])
+        if isinstance(node, FunctionCall):
             function = function_of(node)
             cure = f"{function.usage} takes: " + " | ".join(Signature(*s).shown for s in function.signatures.items())
-            return DataError(f"The arguments do not fit {node.name}: {kinds or 'there are none'}.", cure, node.place)
+            return DataError(f"The arguments do not fit {node.name}: {kinds or 'there are none'}.", cure, node.span)
         cure = "Make a number of text with FLOAT(x) or FLOAT(x,default), and text of a number with STR(x) or quotes."
-        return DataError(f"The parts of this expression do not go together: {kinds}.", cure, node.place)
+        return DataError(f"The parts of this expression do not go together: {kinds}.", cure, node.span)
 
     def _forms(self, node: Node) -> list[Form]:
         return [form for form in Form if self.compile(node, form)]
@@ -305,7 +308,7 @@ class Compiler:
         names = {Form.INTEGER: "an integer", Form.DOUBLE: "a double", Form.TEXT: "text", Form.CONDITION: "a condition"}
         form = self._forms(node)[0]
         if isinstance(node, Column) and node.number is not None and form is Form.TEXT:
-            return "text" + self.header.why_text(node.number)
+            return "text" + self.schema.why_text(node.number)
         return names[form]
 
 
@@ -316,7 +319,7 @@ def _literal(node: Literal, form: Form) -> Compiled | None:
         return Compiled(form, lambda rows: constant.slice(0, rows.size)) if form is Form.TEXT else None
     if form is Form.DOUBLE:
         doubles = Compiled(form, lambda rows: np.full(rows.size, float(value)))
-        written = Text.constant(b"%d" % value if isinstance(value, int) else as_bytes(node.place.text), 1)
+        written = Text.constant(b"%d" % value if isinstance(value, int) else as_bytes(node.span.text), 1)
         if as_doubles(written).values[0] != float(value) or not len(inexact_rows(written, np.array([float(value)]))):
             return doubles
         return doubles._replace(copy=lambda rows: Copied.of(written.slice(0, rows.size), doubles.run(rows)))
@@ -330,7 +333,7 @@ def _is_ordinary_literal(node: Node) -> bool:
     return isinstance(node, Literal) and not isinstance(node.value, bytes) and MIN_NORMAL <= node.value < MIN_SPARSE
 
 
-def _negated(copy: Evaluator, rows: Rows) -> Copied:
+def _negated(copy: Evaluator, rows: RowSelection) -> Copied:
     numbers: Copied = copy(rows)
     return numbers.with_signs_of(-numbers.values)
 
@@ -356,12 +359,12 @@ def _reads_row(node: Node) -> bool:
     return isinstance(node, Column) or any(map(_reads_row, node.operands))
 
 
-def _first_value(text: Evaluator, rows: Rows) -> bytes:
+def _first_value(text: Evaluator, rows: RowSelection) -> bytes:
     cells: Text = text(rows.narrow(np.zeros(1, np.int64)))
     return cells[0]
 
 
-def _for_each_setting(settings: Sequence[Evaluator], run: Evaluator, rows: Rows) -> Values:
+def _for_each_setting(settings: Sequence[Evaluator], run: Evaluator, rows: RowSelection) -> Values:
     values = side_by_side([setting(rows) for setting in settings])
     pieces = [(chosen, run(rows.narrow(chosen))) for _, chosen in by_distinct(values)]
     return pieces[0][1] if len(pieces) == 1 else combine(rows.size, pieces)

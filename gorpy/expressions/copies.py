@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.kernels.cells import Text
-from gorpy.kernels.exactness import id_like_rows, value_keys
-from gorpy.kernels.pieces import trim
-from gorpy.kernels.render import stack
-from gorpy.kernels.strings import compare
-from gorpy.streams.arrays import Array, Bools, Doubles, Ints, rows_where
-from gorpy.streams.columns import Numbers, Part, print_numbers, scatter
-from gorpy.streams.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows, is_out_of_range
+from gorpy.data.arrays import Array, Bools, Doubles, Ints, rows_where
+from gorpy.data.cells import scatter
+from gorpy.data.parts import Numbers, Part, print_numbers
+from gorpy.data.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows, is_out_of_range
+from gorpy.kernels.numbers.exactness import id_like_rows, value_keys
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import compare
+from gorpy.kernels.text.substrings import trim
 
 NO_ROWS = np.empty(0, np.int64)
 

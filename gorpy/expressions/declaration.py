@@ -7,11 +7,11 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from gorpy.errors import Place
+from gorpy.data.schema import Schema
+from gorpy.errors import Span
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Pace
 from gorpy.expressions.rows import Form, Values
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header
-from gorpy.streams.stream import Pace
 
 # The modules of gorpy.expressions.functions, in the order in which a name is looked for.
 FAMILIES = (
@@ -75,19 +75,19 @@ class Signature(NamedTuple):
         return names if len(names) == count else None
 
 
-class Site(NamedTuple):
+class CallSite(NamedTuple):
     """One call of a function in a query. `current` is the column that #rc stands for."""
 
     context: Context
-    header: Header
+    schema: Schema
     current: int | None
-    place: Place
+    span: Span
 
 
 class Function(NamedTuple):
     """Of its signatures, the first that fits is used. `orders` marks one that must compare gaps as numbers.
 
-    `setup` is called once for each Site, with the `constant` arguments, before any row flows. What it gives is the
+    `setup` is called once for each CallSite, with the `constant` arguments, before any row flows. What it gives is the
     body's first argument.
     """
 

@@ -8,19 +8,20 @@ from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 
-from gorpy.errors import ParsingError, Place
+from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import scatter
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import ColumnType, NoRows
+from gorpy.errors import ParsingError, Span
+from gorpy.execution.stream import Pace, Stream
 from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, function_of
 from gorpy.expressions.copies import Copied
-from gorpy.expressions.declaration import PACES, Site
-from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, Rows, Values, combine
-from gorpy.kernels.cells import Text
+from gorpy.expressions.declaration import PACES, CallSite
+from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Values, combine
+from gorpy.kernels.text.cells import Text
 from gorpy.language.expression import parse_expression
-from gorpy.language.tree import Call, Column, Literal, Node
-from gorpy.streams.arrays import Bools, Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, scatter
-from gorpy.streams.header import ColumnType, NoRows
-from gorpy.streams.stream import Pace, Stream
+from gorpy.language.tree import Column, FunctionCall, Literal, Node
 
 NO_COLUMNS: frozenset[int] = frozenset()
 
@@ -38,7 +39,7 @@ def blaming_rows(batch: Batch) -> Iterator[None]:
         yield
     except Failure as failure:
         row = int(failure.rows[0])
-        raise batch.error(row, f"{failure.problem(row)}.", failure.cure).within("", failure.place) from None
+        raise batch.error(row, f"{failure.problem(row)}.", failure.cure).within("", failure.span) from None
 
 
 class Expression:
@@ -47,33 +48,33 @@ class Expression:
     forms: tuple[Form, ...]
 
     def __init__(
-        self, place: Place, stream: Stream, current: int | None = None, is_inner: bool = False, tree: Node | None = None
+        self, span: Span, stream: Stream, current: int | None = None, is_inner: bool = False, tree: Node | None = None
     ) -> None:
         """A dialect gives its own `tree`."""
         self._is_inner = is_inner  # it stands within another expression, which is to get its Failures
-        self._site = Site(stream.context, stream.header, current, place)
+        self._site = CallSite(stream.context, stream.schema, current, span)
         self._setups: dict[Node, object] = {}
-        self._tree = tree or parse_expression(place, stream.header)
+        self._tree = tree or parse_expression(span, stream.schema)
         self._variants: dict[tuple[frozenset[int], frozenset[int]], Compiled | None] = {}
         self._check_names(self._tree)
-        slow_for(place.text, stream)
+        slow_for(span.text, stream)
 
     def prepare(self) -> None:
         with suppress(NoRows):
             self._compiled()
 
     def _check_names(self, node: Node) -> None:
-        if isinstance(node, Call):
+        if isinstance(node, FunctionCall):
             function_of(node)
         elif isinstance(node, Column) and node.number is None and self._site.current is None:
-            raise ParsingError("#rc is the cell being replaced, so it can be used only in REPLACE.", "", node.place)
+            raise ParsingError("#rc is the cell being replaced, so it can be used only in REPLACE.", "", node.span)
         elif (
             isinstance(node, Literal)
             and isinstance(node.value, bytes)
             and b"\t" in node.value
             and Form.TEXT in self.forms
         ):
-            raise ParsingError("This text holds a tab, which would add a column to the row.", "", node.place)
+            raise ParsingError("This text holds a tab, which would add a column to the row.", "", node.span)
         for operand in node.operands:
             self._check_names(operand)
 
@@ -99,10 +100,10 @@ class Expression:
         """The values: for all the rows, or in pieces if some rows had to be evaluated with a column widened."""
         self._compiled()
         with nullcontext() if self._is_inner else blaming_rows(batch), np.errstate(all="ignore"):
-            return self._pieces(Rows(self._site.context, batch), None, NO_COLUMNS, NO_COLUMNS)
+            return self._pieces(RowSelection(self._site.context, batch), None, NO_COLUMNS, NO_COLUMNS)
 
     def _pieces(
-        self, rows: Rows, index: Ints | None, widened: frozenset[int], strict: frozenset[int]
+        self, rows: RowSelection, index: Ints | None, widened: frozenset[int], strict: frozenset[int]
     ) -> list[tuple[Ints | None, Values]]:
         compiled = self._variant(widened, strict)
         assert compiled is not None

@@ -7,31 +7,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.errors import Place
-from gorpy.expressions.declaration import Site
+from gorpy.data.arrays import rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.lists import Lists
+from gorpy.data.parts import Numbers
+from gorpy.data.schema import ColumnType, Schema
+from gorpy.errors import Span
+from gorpy.execution.stream import Stream
+from gorpy.expressions.declaration import CallSite
 from gorpy.expressions.expression import Condition, Formula
 from gorpy.expressions.rows import Failure, Values
-from gorpy.kernels.cells import Text
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import cut, trimmed
-from gorpy.streams.arrays import rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers
-from gorpy.streams.header import ColumnType, Header
-from gorpy.streams.lists import Lists
-from gorpy.streams.stream import Stream
 
 
 class ItemExpression:
     """It sees the item as x, perhaps its position as i, and the row's other columns."""
 
-    def __init__(self, site: Site, source: bytes, is_test: bool = False, has_position: bool = True) -> None:
-        header, own = site.header, {"x": ColumnType.TEXT} | ({"i": ColumnType.INTEGER} if has_position else {})
-        names = [f"({name})" if name.lower() in own else name for name in header.names]
-        wider = Header([*names, *own], header.genomic, [*header.types, *own.values()], header.notes)
-        place = trimmed(Place.whole(source.decode(errors="surrogateescape")))
-        cut(place, ",")  # which refuses brackets that are nested too deep
+    def __init__(self, site: CallSite, source: bytes, is_test: bool = False, has_position: bool = True) -> None:
+        schema, own = site.schema, {"x": ColumnType.TEXT} | ({"i": ColumnType.INTEGER} if has_position else {})
+        names = [f"({name})" if name.lower() in own else name for name in schema.names]
+        wider = Schema([*names, *own], schema.genomic, [*schema.types, *own.values()], schema.notes)
+        span = trimmed(Span.whole(source.decode(errors="surrogateescape")))
+        cut(span, ",")  # which refuses brackets that are nested too deep
         kind = Condition if is_test else Formula
-        self._expression = kind(place, Stream(site.context, wider, []), site.current, is_inner=True)
+        self._expression = kind(span, Stream(site.context, wider, []), site.current, is_inner=True)
         self._expression.prepare()
 
     def values(self, batch: Batch, lists: Lists) -> Values:

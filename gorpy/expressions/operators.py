@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from gorpy.data.arrays import Bools, Doubles, Ints
 from gorpy.expressions.copies import Copied
 from gorpy.expressions.rows import Values, fail_where
-from gorpy.kernels.arithmetic import integer_operation, powers
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import compare, equal
-from gorpy.streams.arrays import Bools, Doubles, Ints
+from gorpy.kernels.numbers.arithmetic import integer_operation, powers
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import compare, equal
 
 DOUBLE_OPERATIONS: dict[str, Callable[[Doubles, Doubles], Doubles]] = {
     "+": operator.add,

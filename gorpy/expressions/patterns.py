@@ -13,22 +13,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gorpy.data.arrays import Bools, rows_where
+from gorpy.data.cells import either, glued
+from gorpy.data.lists import Lists
 from gorpy.expressions.by_value import change_each_value, distinct_values, test_each_value
 from gorpy.expressions.java_patterns import java_pattern
 from gorpy.expressions.rows import Values, combine
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import translated
-from gorpy.kernels.strings import ANY_CHARACTER, ANY_RUN, fits_wildcards, is_plain
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import translated
+from gorpy.kernels.text.strings import ANY_CHARACTER, ANY_RUN, fits_wildcards, is_plain
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Bools, rows_where
-from gorpy.streams.columns import either, glued
-from gorpy.streams.lists import Lists
 
 if TYPE_CHECKING:
     from gorpy.expressions.re2 import Re2
 
 # With fewer rows and bytes in a batch, `re` is done before Arrow would be imported.
-LEAST_RE2_ROWS, LEAST_RE2_BYTES = 2000, 100_000
+MIN_RE2_ROWS, MIN_RE2_BYTES = 2000, 100_000
 PLAIN = r"[^\\^$.|?*+(){}\[\]]|\\[^a-zA-Z0-9]"
 MARK = "\n"  # no cell holds it
 
@@ -130,7 +130,7 @@ class Pattern:
         by_re2: Callable[[Re2, Text], list[Values]],
         by_re: Callable[[Text], list[Values]],
     ) -> list[Values]:
-        is_small = text.size < LEAST_RE2_ROWS and text.byte_count() < LEAST_RE2_BYTES
+        is_small = text.size < MIN_RE2_ROWS and text.byte_count() < MIN_RE2_BYTES
         if (is_small and not self._may_explode) or self._re2.pattern is None or not suits(self._re2):
             return by_re(text)
         plain = is_plain(text)

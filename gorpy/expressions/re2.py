@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import cut
-from gorpy.streams.arrays import Bools
-from gorpy.streams.arrow import bits_of, text_array, text_of
+from gorpy.data.arrays import Bools
+from gorpy.data.arrow.buffers import bits_of, text_array, text_of
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import cut
 
 TOKEN = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\?[\w-]*:|\)[*+{]?|\{,|."
 

@@ -8,13 +8,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gorpy.errors import Place, RowError
+from gorpy.data.arrays import Array, Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import scatter
+from gorpy.data.parts import Part
+from gorpy.errors import RowError, Span
+from gorpy.execution.context import Context
 from gorpy.expressions.copies import Copied
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Array, Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Part, scatter
-from gorpy.streams.context import Context
+from gorpy.kernels.text.cells import Text
 
 
 class Form(Enum):
@@ -26,7 +27,7 @@ class Form(Enum):
 
 # One value for each row, of the kind that its Form says.
 Values: TypeAlias = Any
-Evaluator: TypeAlias = "Callable[[Rows], Values]"
+Evaluator: TypeAlias = "Callable[[RowSelection], Values]"
 
 
 class Failure(Exception):
@@ -37,7 +38,7 @@ class Failure(Exception):
 
     def __init__(self, rows: Ints, problem: Callable[[int], str], cure: str = "") -> None:
         self.rows, self.problem, self.cure = rows, problem, cure
-        self.place: Place | None = None
+        self.span: Span | None = None
 
 
 class Misfit(Exception):
@@ -52,15 +53,17 @@ def fail_where(bad: Array, problem: Callable[[int], str], cure: str = "") -> Non
         raise Failure(rows_where(bad), problem, cure)
 
 
-class Rows:
+class RowSelection:
     """Some rows of a batch. IF, AND, OR and CATCH narrow them, so that a branch not taken cannot fail."""
 
     def __init__(self, context: Context, batch: Batch, index: Ints | None = None) -> None:
         self.context, self.batch, self.size = context, batch, batch.size
         self._index = index
 
-    def narrow(self, rows: Ints) -> Rows:
-        return self if len(rows) == self.size else Rows(self.context, self.batch.take(rows), self.in_batch(rows))
+    def narrow(self, rows: Ints) -> RowSelection:
+        return (
+            self if len(rows) == self.size else RowSelection(self.context, self.batch.take(rows), self.in_batch(rows))
+        )
 
     def in_batch(self, rows: Ints) -> Ints:
         return rows if self._index is None else self._index.take(rows)
@@ -76,14 +79,14 @@ class Rows:
             error.row = int(self.in_batch(np.array([error.row]))[0])
             raise
 
-    def call(self, place: Place, function: Callable[..., Values], *arguments: Any) -> Values:
+    def call(self, span: Span, function: Callable[..., Values], *arguments: Any) -> Values:
         """Call a function on values of these rows, and say where any failure lies."""
         try:
             return function(*arguments)
         except Failure as failure:
-            if failure.place is None:
+            if failure.span is None:
                 problem = failure.problem
-                failure.rows, failure.place = self.in_batch(failure.rows), place
+                failure.rows, failure.span = self.in_batch(failure.rows), span
                 failure.problem = lambda row: problem(int(self.among_these(np.array([row]))[0]))
             raise
 

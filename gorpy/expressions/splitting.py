@@ -6,11 +6,11 @@ import re
 
 import numpy as np
 
+from gorpy.data.arrays import Bools
+from gorpy.data.lists import Lists
 from gorpy.expressions.patterns import pattern_of
-from gorpy.kernels.cells import Text
-from gorpy.kernels.pieces import trim
-from gorpy.streams.arrays import Bools
-from gorpy.streams.lists import Lists
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.substrings import trim
 
 
 def walked(text: Text, separator: Text | bytes = b",", where: Bools | bool = True) -> Lists:

@@ -2,41 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from importlib import import_module
 
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema
 from gorpy.errors import ResourceError
-from gorpy.formats.request import ReadRequest, WriteRequest
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.endings import GOR_ONLY, LIST_ENDINGS, PACKAGES, UNREADABLE, UNWRITABLE, ending
+from gorpy.formats.base.request import ReadRequest, WriteRequest
 from gorpy.storage.paths import without_query
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header
-from gorpy.streams.stream import Stream
-
-# Any other ending is text.
-PACKAGES = {".gorz": "gorz", ".norz": "gorz", ".sam.gz": "sam", ".frame": "frame"} | {
-    f".{name}": name for name in ("bam", "sam", "cram", "bcf", "parquet", "bgen")
-}
-BIG_ENDINGS = (".bw", ".bigwig", ".bb", ".bigbed")
-PACKAGES |= dict.fromkeys(BIG_ENDINGS, "bigwig")
-READ_ENDINGS = (".bam", ".sam", ".cram")
-GOR_ONLY = (*READ_ENDINGS, *BIG_ENDINGS, ".bgen")  # NOR gets their rows as GOR does
-
-# Formats that are not plain tables, and must not be taken for text.
-UNREADABLE = (".yml", ".pgen")
-UNWRITABLE = (*UNREADABLE, *GOR_ONLY, ".gtf", ".gff", ".gff3", ".frame", ".bcf")
-# Text that names other files. NOR can write its lines.
-LIST_ENDINGS = (".gord", ".gort", ".gorp", ".nord", ".link")
-
-
-def ending(path: str) -> str:
-    """In lower case, and without a last .gz or .bgz."""
-    return os.path.splitext(without_query(path).lower().rstrip("/").removesuffix(".gz").removesuffix(".bgz"))[1]
-
-
-def special_ending(path: str) -> str:
-    """The ending, if it means more than a table of text."""
-    return ending(path) if ending(path) in (*PACKAGES, *UNWRITABLE, *LIST_ENDINGS) else ""
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -47,19 +22,21 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         context.note(f"{name}: range {request.range.spelt}")
     if context.trace and request.genomic and kind == ".gorz":
         context.note(f"{name}: sought by the keys of its blocks")
+    if package.endswith("text") and request.genomic and context.files.status(name, path).is_folder:
+        package = "gorpy.formats.gdm"
     is_borrowed = kind in GOR_ONLY and not request.genomic
     request = request._replace(genomic=True) if is_borrowed else request
     stream: Stream = import_module(f"{package}.reader").open_table(context, name, path, request)
     if not context.expanded.isascii() and package.endswith(("text", "gorz")):
-        stream = stream.transform(stream.header, _only_utf8)
-    return stream.derive(Header(stream.header.names, False), stream.tasks()) if is_borrowed else stream
+        stream = stream.transform(stream.schema, _only_utf8)
+    return stream.derive(Schema(stream.schema.names, False), stream.tasks()) if is_borrowed else stream
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     if ending(path) in UNWRITABLE:
         cure = "BINARYWRITE writes those." if ending(path) in (".bgen", ".pgen") else ""
         raise ResourceError(f"Cannot write {name}: WRITE has no writer for {ending(path)} files.", cure)
-    if ending(path) in LIST_ENDINGS and stream.header.genomic:
+    if ending(path) in LIST_ENDINGS and stream.schema.genomic:
         raise ResourceError(f"Cannot write {name}: its lines name files, so they must come from NOR.")
     if request.appends and not _package(path).endswith("text"):
         cure = "Add to a folder instead: WRITE -append x.gord, or WRITE -append -d x.parquet."

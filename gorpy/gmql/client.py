@@ -13,10 +13,10 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlsplit
 
-from gorpy.errors import GorError, ParsingError, ResourceError, needing_extra, shown
-from gorpy.formats.gdm.folder import Folder, open_folder, paired, refuse_strays, samples_in
+from gorpy.errors import GorError, ParsingError, ResourceError, excerpt, needing_extra
+from gorpy.formats.gdm.folder import DatasetFolder, open_folder, paired, refuse_strays, samples_in
 from gorpy.formats.gdm.replacing import draft_for
-from gorpy.scripts.jobs import context_for
+from gorpy.session.task_pool import context_for
 from gorpy.storage.files import reading
 from gorpy.storage.paths import Path
 
@@ -48,7 +48,7 @@ class Server:
         self._url, is_https = url.rstrip("/"), url.startswith("https://")
         if not (is_https or (url.startswith("http://") and (allow_http or _is_loopback(urlsplit(url).hostname or "")))):
             cure = "Use https://, or an SSH tunnel to localhost; or on a network that you trust, allow_http=True."
-            raise ResourceError(f"{shown(url)} is not an address to which a password can be sent safely.", cure)
+            raise ResourceError(f"{excerpt(url)} is not an address to which a password can be sent safely.", cure)
         timeout, headers = httpx.Timeout(None, connect=CONNECT_SECONDS), {"Accept": "application/json"}
         self._client = httpx.Client(timeout=timeout, headers=headers, trust_env=is_https)
         try:
@@ -106,9 +106,9 @@ class Server:
             else:
                 samples = samples_in(context.files, found)
                 entries = [file.entry for each in samples for file in (each.regions, each.metadata)]
-        parts = [(f"file{at}", (each, _File(*found.file(each)))) for at, each in enumerate(entries, 1)]
+        parts = [(f"file{at}", (each, _UploadedFile(*found.file(each)))) for at, each in enumerate(entries, 1)]
         if not schema and (own := found.schema()):
-            parts.append(("schema", (own, _File(*found.file(own)))))
+            parts.append(("schema", (own, _UploadedFile(*found.file(own)))))
         if not parts:
             raise ResourceError(f"{folder} is not a dataset.", "For a folder of plain files, give schema='bed', say.")
         self._json(
@@ -180,7 +180,7 @@ class Server:
 
         for name in path:
             if name in ("", ".", "..") or "/" in name:
-                raise ResourceError(f"'{shown(name)}' cannot be a name on a server.")
+                raise ResourceError(f"'{excerpt(name)}' cannot be a name on a server.")
         url = "/".join([self._url, *(quote(name, safe="") for name in path)])
         try:
             with self._client.stream(method, url, **options) as reply:
@@ -204,7 +204,7 @@ class Server:
             return str(reply.read().decode(errors="replace"))
 
 
-class _File:
+class _UploadedFile:
     """It is open only while it is being sent, since a dataset may have more files than a process can hold."""
 
     def __init__(self, name: str, path: str) -> None:
@@ -219,7 +219,7 @@ class _File:
             yield from iter(lambda: file.read(1 << 20), b"")
 
 
-def _plain_files(folder: Folder) -> list[str]:
+def _plain_files(folder: DatasetFolder) -> list[str]:
     """List all of a folder's files but its schema. The server checks that each holds regions or metadata."""
     pairs, bare, strays = paired(folder.entries)
     refuse_strays(folder, strays)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gorpy.dialects.gmql import plan
-from gorpy.dialects.gmql.sources import held_dataset
+from gorpy.data.batch import Batch, first_of
+from gorpy.data.parts import Numbers
 from gorpy.errors import DataError, needing_extra
 from gorpy.formats.gdm.folder import Metadata
-from gorpy.formats.gdm.schema import LEFT, Schema
-from gorpy.scripts.jobs import context_for
-from gorpy.streams.batch import Batch, first_of
-from gorpy.streams.columns import Numbers
+from gorpy.formats.gdm.schema import LEFT, RegionSchema
+from gorpy.gmql.engine import plan
+from gorpy.gmql.engine.sources import held_dataset
+from gorpy.session.task_pool import context_for
 
 if TYPE_CHECKING:
     import pandas
@@ -33,7 +33,7 @@ class Sample(NamedTuple):
 Samples = Mapping[str, Any]  # each a Sample, a pair like it, or only a frame
 
 
-def held(samples: Samples, default: Metadata, coordinate_system: str | None) -> plan.Dataset:
+def held(samples: Samples, default: Metadata, coordinate_system: str | None) -> plan.DatasetNode:
     """Give the dataset of samples in memory. Those without metadata get the default."""
     from gorpy.api.session import as_table
 
@@ -53,7 +53,7 @@ def _values_in(value: object) -> Iterable[object]:
     return value if isinstance(value, list | tuple | set) else [value]
 
 
-def frame_of(regions: plan.Regions, schema: Schema, rows: int) -> pandas.DataFrame:
+def frame_of(regions: plan.Regions, schema: RegionSchema, rows: int) -> pandas.DataFrame:
     with needing_extra("pandas", "Regions in memory"):
         import pandas  # noqa: F401
     import pyarrow as pa
@@ -66,7 +66,7 @@ def frame_of(regions: plan.Regions, schema: Schema, rows: int) -> pandas.DataFra
     kinds = ["str", "int", "int", "str", *("float" if field.is_number else "str" for field in schema)]
     with context_for() as context:
         stream = regions(context)
-        header = stream.header.named_as_given([f"c{at}" for at in range(len(kinds))], stream.header.types)
+        header = stream.schema.named_as_given([f"c{at}" for at in range(len(kinds))], stream.schema.types)
         stream = stream.transform(header, one_based)
         stream = stream.derive(header, first_of(stream.batches(), rows)) if rows else stream
         table: pa.Table = collected(stream, dict(zip(header.names, kinds, strict=True)))

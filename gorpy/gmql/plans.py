@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial, partialmethod
 
-from gorpy.dialects.gmql import plan
-from gorpy.dialects.gmql.running import evaluating, materialize, placed
-from gorpy.dialects.gmql.script import applied, compile_script
-from gorpy.dialects.gmql.sources import stored_dataset
-from gorpy.dialects.gmql.syntax import Input
 from gorpy.errors import ParsingError, suggestion
 from gorpy.formats.gdm.schema import PARSERS
 from gorpy.gmql.client import Job, Server
+from gorpy.gmql.engine import plan
+from gorpy.gmql.engine.running import evaluating, materialize, placed
+from gorpy.gmql.engine.script import applied, compile_script
+from gorpy.gmql.engine.sources import stored_dataset
+from gorpy.gmql.engine.syntax import OperatorInput
 from gorpy.gmql.frames import Sample, Samples, frame_of, held
-from gorpy.gmql.remote import Step, brought_here, in_order, remote_step, run_there, script_of
-from gorpy.scripts.jobs import context_for
+from gorpy.gmql.remote import Derivation, brought_here, in_order, remote_step, run_there, script_of
+from gorpy.session.task_pool import context_for
 from gorpy.storage.paths import Path
 
 Parameter = str | int | bool | Sequence[str] | None
@@ -42,7 +42,7 @@ class Session:
     ) -> None:
         self._folder, self._gtf, self._workers, self._cluster = os.path.abspath(datasets), gtf, workers, cluster
         self._server, self._runs_on = server, server if remote else None
-        self._queue: dict[str, Step] = {}
+        self._queue: dict[str, Derivation] = {}
 
     def read(self, dataset: Path, parser: str | None = None, *, is_local: bool = True) -> Dataset:
         """A folder, or a name on the server. `parser`, such as narrowpeak, takes the place of its schema."""
@@ -52,7 +52,7 @@ class Session:
         if is_local:
             with context_for() as context:
                 return Dataset(
-                    self, Step(stored_dataset(context.files, name, os.path.join(self._folder, name), layout))
+                    self, Derivation(stored_dataset(context.files, name, os.path.join(self._folder, name), layout))
                 )
         if not self._server:
             raise ParsingError(f"{name} is to be read from a server, but the session has none.", "Give it server=.")
@@ -65,7 +65,7 @@ class Session:
         `coordinate_system`, "0-based" or "1-based", overrides that, and is needed for `chrom start end`.
         """
         default = (("application", "RGMQL"), ("provider", "PoliMi"))
-        return Dataset(self, Step(held(samples, default, coordinate_system)))
+        return Dataset(self, Derivation(held(samples, default, coordinate_system)))
 
     def run(self, script: str, out: Path = ".") -> None:
         """A script's text, on this machine's datasets. A server has a `run` of its own."""
@@ -88,7 +88,7 @@ class Session:
 class Dataset:
     """A lazy plan. Its operators check their parameters at once. Two inputs are called left and right."""
 
-    def __init__(self, session: Session, step: Step) -> None:
+    def __init__(self, session: Session, step: Derivation) -> None:
         self._session, self._step, self._dataset = session, step, step.dataset
 
     def __repr__(self) -> str:
@@ -131,9 +131,9 @@ class Dataset:
                 each.remote_name for each in in_order([other._step])
             ):
                 raise ParsingError("These datasets come from sessions with different servers.")
-        inputs = [Input(name, step.dataset) for name, step in zip(("left", "right"), steps, strict=False)]
+        inputs = [OperatorInput(name, step.dataset) for name, step in zip(("left", "right"), steps, strict=False)]
         dataset = applied(operator, text(["left", "right"]), inputs[:operands], dict(inputs[operands:]))
-        return Dataset(self._session, Step(dataset, operator, text, steps, operands))
+        return Dataset(self._session, Derivation(dataset, operator, text, steps, operands))
 
     def _covering(self, operator: str, least: int | str, most: int | str, /, **named: Parameter) -> Dataset:
         return self._unary(operator, f"{least}, {most}", **named)
@@ -174,7 +174,7 @@ class Dataset:
             return [(each.name, Sample(frame_of(each.regions, schema, rows), [*each.metadata])) for each in samples]
 
     @contextmanager
-    def _samples(self) -> Iterator[list[plan.Sample]]:
+    def _samples(self) -> Iterator[list[plan.LazySample]]:
         session = self._session
         if server := session._runs_on:
             with tempfile.TemporaryDirectory() as folder:

@@ -9,33 +9,35 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-from gorpy.dialects.gmql import plan
-from gorpy.dialects.gmql.running import materialize
-from gorpy.dialects.gmql.sources import stored_dataset
 from gorpy.errors import GorError, ParsingError
 from gorpy.formats.gdm.replacing import draft_for
-from gorpy.formats.gdm.schema import PARSERS, Field, layout_from
+from gorpy.formats.gdm.schema import PARSERS, RegionField, layout_from
 from gorpy.gmql.client import Job, Server
-from gorpy.scripts.jobs import context_for
+from gorpy.gmql.engine import plan
+from gorpy.gmql.engine.running import materialize
+from gorpy.gmql.engine.sources import stored_dataset
+from gorpy.session.task_pool import context_for
 
 
-class Step(NamedTuple):
+class Derivation(NamedTuple):
     """How a dataset is made. With neither an operator nor a name on a server, it is a local input."""
 
-    dataset: plan.Dataset
+    dataset: plan.DatasetNode
     operator: str = ""
     parameters: Callable[[Sequence[str]], str] = lambda variables: ""  # given those of the inputs
-    inputs: Sequence[Step] = ()
+    inputs: Sequence[Derivation] = ()
     operands: int = 0  # the inputs that stand after the brackets
     remote_name: str = ""
     parser: str = ""
 
 
-def remote_step(server: Server, name: str, parser: str | None) -> Step:
+def remote_step(server: Server, name: str, parser: str | None) -> Derivation:
     found = server.schema(name)
-    own = layout_from(found["type"], found["coordinate_system"], [Field(**each) for each in found["fields"]]).schema
-    dataset = plan.Dataset(PARSERS[parser.lower()].schema if parser else own, [], list)
-    return Step(
+    own = layout_from(
+        found["type"], found["coordinate_system"], [RegionField(**each) for each in found["fields"]]
+    ).schema
+    dataset = plan.DatasetNode(PARSERS[parser.lower()].schema if parser else own, [], list)
+    return Derivation(
         dataset,
         parameters=lambda _: f"parser: {parser}" if parser else "",
         remote_name=name,
@@ -43,9 +45,9 @@ def remote_step(server: Server, name: str, parser: str | None) -> Step:
     )
 
 
-def in_order(wanted: Sequence[Step]) -> list[Step]:
+def in_order(wanted: Sequence[Derivation]) -> list[Derivation]:
     """Each once, and after its inputs."""
-    done: dict[plan.Dataset, Step] = {}
+    done: dict[plan.DatasetNode, Derivation] = {}
     waiting = [*reversed(wanted)]
     while waiting:
         if missing := [each for each in waiting[-1].inputs if each.dataset not in done]:
@@ -55,9 +57,9 @@ def in_order(wanted: Sequence[Step]) -> list[Step]:
     return [*done.values()]
 
 
-def script_of(wanted: Sequence[Step], name_of: Callable[[Step], str]) -> str:
+def script_of(wanted: Sequence[Derivation], name_of: Callable[[Derivation], str]) -> str:
     """The outputs are out1, out2 and so on. `name_of` gives each input's name."""
-    variables: dict[plan.Dataset, str] = {}
+    variables: dict[plan.DatasetNode, str] = {}
     steps, lines = in_order(wanted), []
     sources = {step.dataset: name_of(step) for step in steps if not step.operator}
     for number, step in enumerate(steps, 1):
@@ -78,11 +80,11 @@ def _quoted(name: str) -> str:
     return f'"{name}"' if "'" in name else f"'{name}'"
 
 
-def run_there(server: Server, outputs: Mapping[str, Step], is_gtf: bool, workers: int) -> Job:
+def run_there(server: Server, outputs: Mapping[str, Derivation], is_gtf: bool, workers: int) -> Job:
     """And download the results to these paths. What had to be uploaded is deleted again."""
     with ExitStack() as stack:
 
-        def sent(step: Step) -> str:
+        def sent(step: Derivation) -> str:
             if step.remote_name:
                 return step.remote_name
             with tempfile.TemporaryDirectory() as folder:
@@ -106,7 +108,7 @@ def _quietly(call: Callable[[str], None], name: str) -> None:
 
 
 @contextmanager
-def brought_here(server: Server | None, wanted: Sequence[Step]) -> Iterator[list[plan.Dataset]]:
+def brought_here(server: Server | None, wanted: Sequence[Derivation]) -> Iterator[list[plan.DatasetNode]]:
     """Their datasets, whose remote inputs read copies meanwhile."""
     if not (server and (remote := [step for step in in_order(wanted) if step.remote_name])):
         yield [step.dataset for step in wanted]

@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from gorpy.dialects.gmql.running import materialize
 from gorpy.errors import DataError, ParsingError, needing_extra
+from gorpy.gmql.engine.running import materialize
 from gorpy.gmql.frames import COORDINATES, Sample, Samples, held
 from gorpy.gmql.plans import Dataset, Session
 from gorpy.storage.paths import Path

@@ -10,19 +10,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from gorpy.formats.parquet.cells import column_of
-from gorpy.lake.session import Lake, Rows
+from gorpy.data.arrow.cells import column_of
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema, clean_names
+from gorpy.execution.context import Context
+from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.lake.session import Lake, LakeRows
 from gorpy.storage.paths import is_url
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header, clean_names
-from gorpy.streams.stream import BATCH_ROWS, Stream, Task
 
 
-def as_stream(context: Context, rows: Rows) -> Stream:
+def as_stream(context: Context, rows: LakeRows) -> Stream:
     names = [re.sub(r"[\t\r\n]", " ", name) for name in rows.schema.names]
     pieces = (batch.slice(at, BATCH_ROWS) for batch in rows.batches for at in range(0, len(batch), BATCH_ROWS))
-    return Stream(context, Header(names, False), (partial(_batch, piece) for piece in pieces))
+    return Stream(context, Schema(names, False), (partial(_batch, piece) for piece in pieces))
 
 
 def _batch(rows: Any) -> Batch:
@@ -30,7 +30,7 @@ def _batch(rows: Any) -> Batch:
     return Batch(len(rows), [*map(column_of, columns)])
 
 
-class Source:
+class LakeSource:
     """What the command SQL reads from, beside its databases."""
 
     def __init__(self, root: str) -> None:
@@ -52,4 +52,4 @@ class Source:
             yield from stream.tasks()
             next(results, None)
 
-        return Stream(context, Header(clean_names(stream.header.names), False), tasks())
+        return Stream(context, Schema(clean_names(stream.schema.names), False), tasks())

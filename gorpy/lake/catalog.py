@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from gorpy.errors import DataError, ParsingError, ResourceError, shown, suggestion
+from gorpy.errors import DataError, ParsingError, ResourceError, excerpt, suggestion
 from gorpy.lake import store
 from gorpy.storage.paths import is_url, joined, site_of
 
@@ -36,11 +36,11 @@ class Name(NamedTuple):
         for part in parts:
             if not re.fullmatch(NAME, part.lower()):
                 cure = "A name starts with a letter or a digit, and goes on with those, _ or -."
-                raise ParsingError(f"'{shown(part)}' cannot be the name of a schema, a table or a view.", cure)
+                raise ParsingError(f"'{excerpt(part)}' cannot be the name of a schema, a table or a view.", cure)
         return Name(*(part.lower() for part in parts))
 
 
-class Table(NamedTuple):
+class CatalogTable(NamedTuple):
     """Dropping removes the files only of one that was created or loaded. One that was found has no entry."""
 
     origin: Literal["created", "loaded", "external", "found"]
@@ -64,11 +64,11 @@ class Schema(NamedTuple):
     location: str
 
 
-Definition = Table | View | Schema
-KINDS: dict[str, Any] = {"table": Table, "view": View, "schema": Schema}
+Definition = CatalogTable | View | Schema
+KINDS: dict[str, Any] = {"table": CatalogTable, "view": View, "schema": Schema}
 
 
-class Entry(NamedTuple):
+class CatalogEntry(NamedTuple):
     definition: Definition | None = None
     hidden: tuple[str, ...] = ()  # the paths of files, or what the names of one writer's files start with
     is_dropped: bool = False  # the files that are left are not to be found as a table
@@ -81,10 +81,10 @@ class Catalog:
     def __init__(self, root: str, sites: set[str] | None) -> None:
         self.root, self._sites = root, sites
 
-    def entry(self, name: Name) -> Entry:
+    def entry(self, name: Name) -> CatalogEntry:
         return _decoded(self._path(name), store.read(self._path(name)))
 
-    def update(self, name: Name, change: Callable[[Entry], Entry]) -> None:
+    def update(self, name: Name, change: Callable[[CatalogEntry], CatalogEntry]) -> None:
         store.update(self._path(name), lambda content: _encoded(change(_decoded(self._path(name), content))))
 
     def _path(self, name: Name) -> str:
@@ -125,16 +125,16 @@ class Catalog:
         """As it is stored, so that a lake can be moved."""
         path = re.sub(r"^s3[an]://", "s3://", re.sub(r"^file:(//)?", "", typed))
         if "://" in path and not path.startswith("s3://"):
-            raise ParsingError(f"The location {shown(typed)} is neither a folder nor on S3.")
+            raise ParsingError(f"The location {excerpt(typed)} is neither a folder nor on S3.")
         if is_url(self.root) and path.startswith("/"):
-            raise ParsingError(f"A lake on S3 cannot have a table in the local folder {shown(path)}.")
+            raise ParsingError(f"A lake on S3 cannot have a table in the local folder {excerpt(path)}.")
         path = (
             joined(self.root, path).rstrip("/")
             if is_url(path) or is_url(self.root)
             else os.path.normpath(joined(self.root, path))
         )
         if store.is_within(self.root, path):
-            raise ParsingError(f"The location {shown(typed)} holds the whole lake.", "Name a folder of its own.")
+            raise ParsingError(f"The location {excerpt(typed)} holds the whole lake.", "Name a folder of its own.")
         return path.removeprefix(self.root + "/")
 
     def folder(self, location: str) -> str:
@@ -144,7 +144,7 @@ class Catalog:
             raise ResourceError(f"{site_of(path)} is not the lake's own bucket, so {path} is not read.", cure)
         return path
 
-    def files(self, location: str, entry: Entry) -> store.Files:
+    def files(self, location: str, entry: CatalogEntry) -> store.Files:
         hidden, found = set(entry.hidden), store.files_under(self.folder(location))
         return {path: file for path, file in found.items() if not {path, writer_of(path)} & hidden}
 
@@ -157,22 +157,22 @@ def writer_of(path: str) -> str:
     return os.path.basename(path).partition("-")[0]
 
 
-def _encoded(entry: Entry) -> bytes:
+def _encoded(entry: CatalogEntry) -> bytes:
     definition = entry.definition
     fields = {"version": VERSION, **entry._asdict(), "revision": os.urandom(8).hex()}
     fields["definition"] = definition and {"kind": type(definition).__name__.lower(), **definition._asdict()}
     return json.dumps(fields, indent=1).encode()
 
 
-def _decoded(path: str, content: bytes | None) -> Entry:
+def _decoded(path: str, content: bytes | None) -> CatalogEntry:
     if content is None:
-        return Entry()
+        return CatalogEntry()
     try:
         fields = json.loads(content)
         if fields.pop("version") > VERSION:
             raise DataError(f"{path} was written by a later gorpy.", "Upgrade gorpy.")
         found = fields.pop("definition")
-        return Entry(found and KINDS[found.pop("kind")](**found), tuple(fields.pop("hidden")), **fields)
+        return CatalogEntry(found and KINDS[found.pop("kind")](**found), tuple(fields.pop("hidden")), **fields)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         cure = "Remove that file, and declare the table again. Its rows are not lost."
         raise DataError(f"The catalogue's entry {path} is damaged: {error}.", cure) from error

@@ -31,14 +31,14 @@ SETTINGS: dict[str, Any] = {
 FAMILIES = {"Binder": ParsingError, "Catalog": ParsingError, "Parser": ParsingError, "IO": ResourceError}
 
 
-class Result(NamedTuple):
+class ArrowResult(NamedTuple):
     """A query's Arrow schema, and its record batches as they come."""
 
     schema: Any
     batches: Iterator[Any]
 
 
-class Database:
+class DuckDatabase:
     """A connection to DuckDB whose calls can be stopped by a KeyboardInterrupt.
 
     DuckDB looks for signals only between its tasks, and one task may take hours. So each call runs in a thread of its
@@ -59,7 +59,7 @@ class Database:
         """Return a query's rows as an Arrow table."""
         return self._call(lambda: self._connection.sql(query).to_arrow_table())
 
-    def stream(self, query: str, parameters: Any = None) -> Result:
+    def stream(self, query: str, parameters: Any = None) -> ArrowResult:
         """Start a query. The database can do nothing else until its batches have been read."""
         reader = self._call(lambda: self._connection.sql(query, params=parameters or None).to_arrow_reader(BATCH_ROWS))
 
@@ -67,7 +67,7 @@ class Database:
             while (batch := self._call(lambda: next(reader, None))) is not None:
                 yield batch
 
-        return Result(reader.schema, batches())
+        return ArrowResult(reader.schema, batches())
 
     def register(self, name: str, rows: Any) -> None:
         """Let queries read an Arrow table or dataset by this name."""
@@ -115,9 +115,14 @@ class Database:
 
 
 @contextmanager
-def open_database() -> Iterator[Database]:
+def open_database() -> Iterator[DuckDatabase]:
     """Give a new database, and explain the errors that are raised while it is open."""
-    with explained(), _arrow_within_cores(), store.scratch_folder() as spilled, closing(Database(spilled)) as database:
+    with (
+        explained(),
+        _arrow_within_cores(),
+        store.scratch_folder() as spilled,
+        closing(DuckDatabase(spilled)) as database,
+    ):
         yield database
 
 

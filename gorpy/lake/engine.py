@@ -10,15 +10,15 @@ from typing import Any
 
 from sqlglot import exp
 
-from gorpy.errors import ParsingError, shown, suggestion
+from gorpy.errors import ParsingError, excerpt, suggestion
+from gorpy.execution.context import Settings
 from gorpy.lake import store
-from gorpy.lake.catalog import Catalog, Columns, Name, Table, View
-from gorpy.lake.database import Database, Result, open_database
+from gorpy.lake.catalog import Catalog, CatalogTable, Columns, Name, View
+from gorpy.lake.database import ArrowResult, DuckDatabase, open_database
 from gorpy.lake.presto import literal, parse, presto_type, quoted
 from gorpy.lake.scanning import Scanner
 from gorpy.lake.store import Files
 from gorpy.lake.translation import for_duckdb
-from gorpy.streams.context import Settings
 
 UNNAMED = r"_col\d+"
 MAX_NESTED_VIEWS = 50
@@ -28,10 +28,10 @@ def name_of(node: Any, default_schema: str) -> Name:
     """A catalog's name before the schema's, such as hive, is not looked at."""
     if not isinstance(node.this, exp.Identifier):
         cure = "Declare files with CREATE TABLE, or read them with gor('query')."
-        raise ParsingError(f"{shown(node.sql('presto'), 60)} is not a table.", cure)
+        raise ParsingError(f"{excerpt(node.sql('presto'), 60)} is not a table.", cure)
     if not (node.db or default_schema):
         raise ParsingError(
-            f"{shown(node.name)} needs its schema.", f"Write project.{shown(node.name)}, say; or USE one."
+            f"{excerpt(node.name)} needs its schema.", f"Write project.{excerpt(node.name)}, say; or USE one."
         )
     return Name.of(node.db or default_schema, node.name)
 
@@ -39,13 +39,13 @@ def name_of(node: Any, default_schema: str) -> Name:
 class Engine:
     """It serves one statement. `settings` are those of the GOR queries in it."""
 
-    def __init__(self, catalog: Catalog, database: Database, resources: ExitStack, settings: Settings) -> None:
+    def __init__(self, catalog: Catalog, database: DuckDatabase, resources: ExitStack, settings: Settings) -> None:
         self.catalog, self.database, self.scanner = catalog, database, Scanner(database)
         self._resources, self._settings, self._numbers = resources, settings, count()
         self._relations: dict[Name, str] = {}
         self._within: list[Name] = []
 
-    def find(self, name: Name) -> tuple[Table | View, Files] | None:
+    def find(self, name: Name) -> tuple[CatalogTable | View, Files] | None:
         """With a table's files as they were at one moment."""
         while True:
             entry = self.catalog.entry(name)
@@ -56,11 +56,11 @@ class Engine:
             files = {} if entry.is_dropped else self.catalog.files(location, entry)
             if self.catalog.entry(name) == entry:
                 break
-        if isinstance(table, Table):
+        if isinstance(table, CatalogTable):
             return table, files
         return (self.scanner.found(location, self.catalog.folder(location), files), files) if files else None
 
-    def get(self, name: Name) -> tuple[Table | View, Files]:
+    def get(self, name: Name) -> tuple[CatalogTable | View, Files]:
         if not (found := self.find(name)):
             known = map(str, self.tables(name.schema))
             raise ParsingError(
@@ -87,9 +87,9 @@ class Engine:
 
     def columns_of(self, name: Name) -> Columns:
         table = self.get(name)[0]
-        return table.columns if isinstance(table, Table) else dict(self.columns(quoted(self._relation(name))))
+        return table.columns if isinstance(table, CatalogTable) else dict(self.columns(quoted(self._relation(name))))
 
-    def rows(self, query: str, parameters: Any = None) -> Result:
+    def rows(self, query: str, parameters: Any = None) -> ArrowResult:
         """Run a translated query. After its last batch, it fails if a file that it read has been overwritten."""
         result = self.database.stream(query, parameters)
 
@@ -97,7 +97,7 @@ class Engine:
             yield from result.batches
             self.scanner.check_unchanged()
 
-        return Result(result.schema, batches())
+        return ArrowResult(result.schema, batches())
 
     def translated(self, tree: Any, default_schema: str, within: Name | None = None) -> str:
         """DuckDB's SQL for a query. `within` is the view that has it."""
@@ -154,9 +154,9 @@ class Engine:
 
     def _gor(self, call: Any) -> str:
         """Its rows wait in a Parquet file, since SQL may read them twice, and needs their types first."""
+        from gorpy.formats.base.request import WriteRequest
         from gorpy.formats.parquet.writer import write_table
-        from gorpy.formats.request import WriteRequest
-        from gorpy.scripts.run import Run
+        from gorpy.session.run import Run
 
         if self._within:  # a GOR query can start programs, and the catalogue is data
             raise ParsingError("A view cannot hold a GOR query.", "Store its rows with CREATE TABLE ... AS.")

@@ -15,7 +15,7 @@ from gorpy.lake import store
 
 
 @dataclass
-class Record:
+class LoadRecord:
     started: str  # in UTC
     query: str
     state: str = "RUNNING"  # it stays so if the process is killed
@@ -25,10 +25,10 @@ class Record:
 
 
 @contextmanager
-def recorded(root: str, query: str) -> Iterator[Record]:
+def recorded(root: str, query: str) -> Iterator[LoadRecord]:
     now, began = datetime.now(UTC), time.monotonic()
     path = f"{root}/_catalog/history/{now:%Y%m%dT%H%M%S%f}-{os.urandom(4).hex()}.json"
-    record = Record(f"{now:%Y-%m-%d %H:%M:%S}", query)
+    record = LoadRecord(f"{now:%Y-%m-%d %H:%M:%S}", query)
 
     def save() -> None:
         with suppress(GorError):  # a lake may be read by those who cannot write in it
@@ -48,8 +48,8 @@ def recorded(root: str, query: str) -> Iterator[Record]:
         save()
 
 
-def last_records(root: str, count: int) -> Iterator[Record]:
+def last_records(root: str, count: int) -> Iterator[LoadRecord]:
     names = store.entries_of(folder := f"{root}/_catalog/history")
     for name in names[max(len(names) - count, 0) :]:
         with suppress(ValueError, TypeError):
-            yield Record(**json.loads(store.read(f"{folder}/{name}") or b""))
+            yield LoadRecord(**json.loads(store.read(f"{folder}/{name}") or b""))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from sqlglot import Dialect, TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
-from gorpy.errors import ParsingError, Place
+from gorpy.errors import ParsingError, Span
 from gorpy.lake.aggregates import AGGREGATES
 from gorpy.lake.macros import FUNCTIONS, PREFIX
 
@@ -96,8 +96,8 @@ def explained(script: str) -> Iterator[None]:
             raise ParsingError(f"Cannot run this SQL: {str(error).splitlines()[0].rstrip('.')}.") from error
         line, stop = [*script.splitlines(), ""][found["line"] - 1], found["col"]
         problem = re.sub(r" but got <Token.*| for <class.*", "", found["description"], flags=re.DOTALL).rstrip(".")
-        place = Place(line, max(stop - len(found["highlight"]), 0), stop)
-        raise ParsingError(f"Line {found['line']} is not Presto's SQL: {problem}.", "", place) from error
+        span = Span(line, max(stop - len(found["highlight"]), 0), stop)
+        raise ParsingError(f"Line {found['line']} is not Presto's SQL: {problem}.", "", span) from error
 
 
 def duckdb_type(presto: str) -> str:

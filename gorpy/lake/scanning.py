@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from gorpy.errors import DataError, GorError
 from gorpy.lake import partitions, store
-from gorpy.lake.catalog import Columns, Table
-from gorpy.lake.database import Database
+from gorpy.lake.catalog import CatalogTable, Columns
+from gorpy.lake.database import DuckDatabase
 from gorpy.lake.presto import duckdb_type, literal, presto_type, quoted
 from gorpy.lake.store import Files
 from gorpy.storage.files import changed, reading
@@ -34,11 +34,11 @@ def typed(columns: Columns, values: list[str]) -> str:
 
 
 class Scanner:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: DuckDatabase) -> None:
         self._database, self._numbers = database, count()
         self._scanned: list[tuple[str, Files]] = []
 
-    def query(self, table: Table, folder: str, files: Files) -> str:
+    def query(self, table: CatalogTable, folder: str, files: Files) -> str:
         """DuckDB's SQL for its rows."""
         if not files:
             return f"SELECT {typed(table.columns, ['NULL'] * len(table.columns))} WHERE false"
@@ -71,7 +71,7 @@ class Scanner:
                 if files.get(path, file) != file:
                     raise changed(f"{folder}/{path}")
 
-    def _orc(self, table: Table, paths: list[str], values: list[str]) -> str:
+    def _orc(self, table: CatalogTable, paths: list[str], values: list[str]) -> str:
         import pyarrow.dataset as ds
 
         names = [table.stored_names.get(name, name) for name in table.columns]
@@ -91,7 +91,7 @@ class Scanner:
         query = f"SELECT {listed} FROM (SELECT unnest([{', '.join(map(literal, paths))}]) AS filename)"
         return [*self._database.table(query).columns] if values else []
 
-    def found(self, location: str, folder: str, files: Files) -> Table:
+    def found(self, location: str, folder: str, files: Files) -> CatalogTable:
         """Describe the table that these files are, though it was never declared."""
         keys = partitions.keys_of(min(files))
         kind, stored = self.stored_columns(folder, files)
@@ -101,7 +101,7 @@ class Scanner:
         for key, column in zip(keys, texts, strict=True):
             are_numbers = all(re.fullmatch(r"0|-?[1-9]\d{0,8}", each or "0") for each in column.to_pylist())
             columns[key] = "INTEGER" if are_numbers and not key.startswith("chr") else "VARCHAR"
-        return Table(
+        return CatalogTable(
             "found", location, kind, columns, keys, {each.lower(): each for each in stored if each != each.lower()}
         )
 

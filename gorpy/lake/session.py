@@ -12,28 +12,28 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from sqlglot import exp
 
-from gorpy.errors import ParsingError, ResourceError, shown
+from gorpy.errors import ParsingError, ResourceError, excerpt
+from gorpy.execution.context import Settings
 from gorpy.lake import history
-from gorpy.lake.catalog import Catalog, Name, Table
+from gorpy.lake.catalog import Catalog, CatalogTable, Name
 from gorpy.lake.database import explained
 from gorpy.lake.engine import UNNAMED, Engine, name_of, open_engine, used_parameters
 from gorpy.lake.presto import Statement, parse
-from gorpy.lake.statements import CHANGES, Call
+from gorpy.lake.statements import CHANGES, ProcedureCall
 from gorpy.storage.paths import Path, Paths, absolute, is_url, paths_in, sites_in
-from gorpy.streams.context import Settings
 
 Parameters = Mapping[str, object] | None
 KNOWN = "Queries, CREATE, DROP, INSERT, SHOW SCHEMAS, SHOW TABLES, DESCRIBE and USE are supported."
 
 
-class Rows(NamedTuple):
+class LakeRows(NamedTuple):
     schema: Any
     batches: Iterable[Any]
 
     @staticmethod
-    def of(names: Sequence[str], rows: Iterable[Sequence[object]]) -> Rows:
+    def of(names: Sequence[str], rows: Iterable[Sequence[object]]) -> LakeRows:
         columns = [*zip(*rows, strict=True)] or [pa.array([], pa.string())] * len(names)
-        return Rows((table := pa.table(columns, names)).schema, table.to_batches())
+        return LakeRows((table := pa.table(columns, names)).schema, table.to_batches())
 
     def table(self) -> Any:
         return pa.Table.from_batches(self.batches, self.schema)
@@ -47,7 +47,7 @@ class Lake:
     ) -> None:
         self.root = absolute(re.sub(r"^s3[an]://", "s3://", os.fspath(root))).rstrip("/")
         if "://" in os.fspath(root) and not self.root.startswith("s3://"):
-            raise ParsingError(f"A lake is a folder or an s3:// URL, and {shown(os.fspath(root))} is neither.")
+            raise ParsingError(f"A lake is a folder or an s3:// URL, and {excerpt(os.fspath(root))} is neither.")
         self._settings = Settings(os.fspath(project), os.fspath(config) if config else None, allows_remote=allow_remote)
         self._default_schema = ""
 
@@ -78,13 +78,13 @@ class Lake:
         with self._engine("") as engine:
             names = [name for schema in engine.catalog.schemas() for name in engine.tables(schema)]
             rows = [_described(engine, name) for name in names]
-        return Rows.of(["name", "kind", "format", "partitioned_by", "location"], rows).table()
+        return LakeRows.of(["name", "kind", "format", "partitioned_by", "location"], rows).table()
 
     def history(self, last: int = 100) -> Any:
         """An Arrow table of the last statements."""
         self._require_root()
         records = map(astuple, history.last_records(self.root, last))
-        return Rows.of([field.name for field in fields(history.Record)], records).table()
+        return LakeRows.of([field.name for field in fields(history.LoadRecord)], records).table()
 
     def ddl(self, root: str | None = None) -> str:
         """The statements that declare it to Trino. `root` is where the cluster sees it, if that is elsewhere."""
@@ -94,7 +94,9 @@ class Lake:
         with self._engine("") as engine:
             return "".join(f"{each}\n" for each in declarations(engine, root or self.root))
 
-    def results(self, text: str, parameters: Parameters = None, is_source: bool = False) -> Generator[Rows, None, None]:
+    def results(
+        self, text: str, parameters: Parameters = None, is_source: bool = False
+    ) -> Generator[LakeRows, None, None]:
         """The rows of each statement that has some. They must be read before the next is asked for."""
         try:
             statements = parse(text)
@@ -109,11 +111,11 @@ class Lake:
             with self._recorded(statement.text, statement.tree) as record, self._engine(text) as engine:
                 values = used_parameters(statement.tree, parameters or {}) if statement.tree else {}
                 if change := _change_of(statement.tree):
-                    record.rows = change(Call(engine, statement, self._default_schema, values))
+                    record.rows = change(ProcedureCall(engine, statement, self._default_schema, values))
                 elif rows := self._rows(engine, statement, values):
-                    yield Rows(rows.schema, _counted(rows.batches, record))
+                    yield LakeRows(rows.schema, _counted(rows.batches, record))
 
-    def _rows(self, engine: Engine, statement: Statement, values: dict[str, object]) -> Rows | None:
+    def _rows(self, engine: Engine, statement: Statement, values: dict[str, object]) -> LakeRows | None:
         tree = statement.tree
         if isinstance(tree, exp.Query | exp.Values):
             result = engine.rows(engine.translated(tree, self._default_schema), values)
@@ -122,20 +124,20 @@ class Lake:
             ]
             names = [f"_{name}" for name in names] if isinstance(tree, exp.Values) else names
             schema = pa.schema(zip(names, result.schema.types, strict=True))
-            return Rows(schema, (batch.rename_columns(names) for batch in result.batches))
+            return LakeRows(schema, (batch.rename_columns(names) for batch in result.batches))
         if isinstance(tree, exp.Describe) and isinstance(tree.this, exp.Table):
-            return Rows.of(["Column", "Type"], engine.columns_of(name_of(tree.this, self._default_schema)).items())
+            return LakeRows.of(["Column", "Type"], engine.columns_of(name_of(tree.this, self._default_schema)).items())
         if isinstance(tree, exp.Show) and not tree.args.get("like"):
             named = tree.args.get("from_") or tree.args.get("target")
             if tree.name == "SCHEMAS":
-                return Rows.of(["Schema"], [[each] for each in engine.catalog.schemas()])
+                return LakeRows.of(["Schema"], [[each] for each in engine.catalog.schemas()])
             if tree.name == "TABLES" and (schema := named.name if named else self._default_schema):
-                return Rows.of(["Table"], [[each.table] for each in engine.tables(Name.of(schema).schema)])
+                return LakeRows.of(["Table"], [[each.table] for each in engine.tables(Name.of(schema).schema)])
         if isinstance(tree, exp.Use):
             engine.catalog.zone(schema := Name.of(tree.this.name).schema)
             self._default_schema = schema
         elif tree:
-            raise ParsingError(f"Cannot run: {shown(statement.text, 60)}", KNOWN)
+            raise ParsingError(f"Cannot run: {excerpt(statement.text, 60)}", KNOWN)
         return None
 
     @contextmanager
@@ -147,7 +149,7 @@ class Lake:
     def _recorded(self, text: str, tree: Any) -> AbstractContextManager[Any]:
         """Only CREATE makes the folder of a lake that has none."""
         is_kept = self._exists() or isinstance(tree, exp.Create)
-        return history.recorded(self.root, text) if is_kept else nullcontext(history.Record("", text))
+        return history.recorded(self.root, text) if is_kept else nullcontext(history.LoadRecord("", text))
 
     def _exists(self) -> bool:
         return is_url(self.root) or os.path.isdir(self.root)
@@ -161,7 +163,7 @@ def _change_of(tree: Any) -> Any:
     return tree and CHANGES.get((type(tree), tree.args.get("kind")))
 
 
-def _counted(batches: Iterable[Any], record: history.Record) -> Iterator[Any]:
+def _counted(batches: Iterable[Any], record: history.LoadRecord) -> Iterator[Any]:
     """An error here is raised in the reader of the rows, and so has to be noted for the statement."""
     try:
         with explained():
@@ -175,6 +177,6 @@ def _counted(batches: Iterable[Any], record: history.Record) -> Iterator[Any]:
 
 def _described(engine: Engine, name: Name) -> list[str]:
     table = engine.catalog.entry(name).definition
-    if isinstance(table, Table):
+    if isinstance(table, CatalogTable):
         return [str(name), table.origin, table.format, ",".join(table.partitioned_by), table.location]
     return [str(name), "view", "", "", ""] if table else [str(name), "found", "", "", engine.catalog.home(name)]

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from sqlglot import exp
 
-from gorpy.errors import DataError, ParsingError, ResourceError, shown
+from gorpy.errors import DataError, ParsingError, ResourceError, excerpt
 from gorpy.lake import store, writing
-from gorpy.lake.catalog import FORMATS, ZONES, Columns, Entry, Name, Schema, Table, View
+from gorpy.lake.catalog import FORMATS, ZONES, CatalogEntry, CatalogTable, Columns, Name, Schema, View
 from gorpy.lake.engine import UNNAMED, Engine, name_of
 from gorpy.lake.presto import PRESTO, Statement, quoted
 from gorpy.lake.scanning import typed
@@ -23,7 +23,7 @@ PROPERTIES = {
 }
 
 
-class Call(NamedTuple):
+class ProcedureCall(NamedTuple):
     engine: Engine
     statement: Statement
     default_schema: str
@@ -45,7 +45,7 @@ class Call(NamedTuple):
             key = node.name.lower() if type(node) is exp.Property else PROPERTIES.get(type(node), "")
             if key not in allowed:
                 cure = f"Those known here are: {', '.join(allowed) or 'none'}."
-                raise ParsingError(f"The property {shown(key or node.sql(PRESTO), 60)} is not supported.", cure)
+                raise ParsingError(f"The property {excerpt(key or node.sql(PRESTO), 60)} is not supported.", cure)
             value = node.args.get("value") or node.this
             values = value.expressions if key == "partitioned_by" and not value.is_string else [value]
             if not all(each.is_string for each in values):
@@ -54,16 +54,16 @@ class Call(NamedTuple):
         return found
 
 
-def create_table(call: Call) -> int:
+def create_table(call: ProcedureCall) -> int:
     engine, name, tree, catalog = call.engine, call.name, call.tree, call.engine.catalog
     given = call.properties("format", "partitioned_by", "external_location")
     (kind,), keys = given.get("format", ["ORC"]), [key.lower() for key in given.get("partitioned_by", [])]
     if kind.upper() not in FORMATS or tree.args.get("replace"):
-        problem = "A table cannot be replaced." if tree.args.get("replace") else f"There is no format {shown(kind)}."
+        problem = "A table cannot be replaced." if tree.args.get("replace") else f"There is no format {excerpt(kind)}."
         raise ParsingError(problem, f"DROP it first. The formats are {', '.join(FORMATS)}.")
     home, is_external = catalog.home(name), "external_location" in given
     location = catalog.location(given["external_location"][0]) if is_external else home
-    table = Table("external" if is_external else "created", location, kind.upper(), {}, keys, {})
+    table = CatalogTable("external" if is_external else "created", location, kind.upper(), {}, keys, {})
     if is_external and not tree.expression:
         return _declare(call, _with_columns(table, _declared_columns(tree)))
     if tree.args.get("exists") and engine.find(name):
@@ -96,37 +96,37 @@ def _checked(pairs: list[tuple[str, str]]) -> Columns:
     columns: Columns = {}
     for number, (name, kind) in enumerate(pairs, 1):
         if name.lower() in columns or re.fullmatch(UNNAMED, name):
-            raise ParsingError(f"Column {number}, {shown(name)}, needs a name of its own.", "Give it one with AS.")
+            raise ParsingError(f"Column {number}, {excerpt(name)}, needs a name of its own.", "Give it one with AS.")
         columns[name.lower()] = kind
     return columns
 
 
-def _with_columns(table: Table, pairs: list[tuple[str, str]]) -> Table:
+def _with_columns(table: CatalogTable, pairs: list[tuple[str, str]]) -> CatalogTable:
     columns, keys = _checked(pairs), table.partitioned_by
     if len(keys) >= len(columns) or [*columns][len(columns) - len(keys) :] != keys:
         cure = f"The columns are: {', '.join(columns)}"
         raise ParsingError("The columns of partitioned_by must come last, in its order, and after some other.", cure)
     for key in keys:
         if not re.fullmatch(r"[a-z0-9]\w*", key) or re.match("ARRAY|MAP|ROW|VARBINARY", columns[key]):
-            raise ParsingError(f"The column {shown(key)}, of type {columns[key]}, cannot be a partition's key.")
+            raise ParsingError(f"The column {excerpt(key)}, of type {columns[key]}, cannot be a partition's key.")
     return table._replace(columns=columns)
 
 
-def _rows(call: Call, table: Table, given: list[str], query: str) -> Iterator[Any]:
+def _rows(call: ProcedureCall, table: CatalogTable, given: list[str], query: str) -> Iterator[Any]:
     listed = typed(table.columns, [quoted(name) if name in given else "NULL" for name in table.columns])
     whole = f"SELECT {listed} FROM ({query}) AS q({', '.join(map(quoted, given))})"
     yield from call.engine.rows(whole, call.parameters).batches
 
 
-def _declare(call: Call, table: Table) -> int:
+def _declare(call: ProcedureCall, table: CatalogTable) -> int:
     """A loader's folder may be declared, as if the loader had only written files."""
     engine, name = call.engine, call.name
 
-    def is_free(entry: Entry) -> bool:
+    def is_free(entry: CatalogEntry) -> bool:
         old = entry.definition
-        return not old or (isinstance(old, Table) and (old.origin, old.location) == ("loaded", table.location))
+        return not old or (isinstance(old, CatalogTable) and (old.origin, old.location) == ("loaded", table.location))
 
-    def declared(entry: Entry) -> Entry:
+    def declared(entry: CatalogEntry) -> CatalogEntry:
         if is_free(entry):
             return entry._replace(definition=table, is_dropped=False)
         if not call.tree.args.get("exists"):
@@ -142,7 +142,7 @@ def _declare(call: Call, table: Table) -> int:
     return 0
 
 
-def _stored_names(engine: Engine, table: Table, folder: str, files: store.Files) -> dict[str, str]:
+def _stored_names(engine: Engine, table: CatalogTable, folder: str, files: store.Files) -> dict[str, str]:
     """A column that the files lack would be NULL throughout."""
     if (kind := engine.scanner.format_of(folder, files)) != table.format:
         raise DataError(f"The files in {folder} are {kind}, not {table.format}.", f"Give format = '{kind}'.")
@@ -167,9 +167,9 @@ def _would_round(given: str, column: str) -> bool:
     return bool(has_fraction and re.fullmatch(r"(ARRAY\()*(\w*INT|INTEGER)\)*", column))
 
 
-def insert(call: Call) -> int:
+def insert(call: ProcedureCall) -> int:
     engine, name, (table, _) = call.engine, call.name, call.engine.get(call.name)
-    if not isinstance(table, Table) or call.tree.args.get("overwrite") or call.tree.args.get("partition"):
+    if not isinstance(table, CatalogTable) or call.tree.args.get("overwrite") or call.tree.args.get("partition"):
         raise ParsingError("INSERT can only add the rows of a query to a table.")
     if name.schema == "master" or engine.catalog.is_master(table.location):
         raise ResourceError(f"{name} is of the master zone, whose tables never change.", "Make a new table.")
@@ -184,13 +184,13 @@ def insert(call: Call) -> int:
     return writing.insert(engine.catalog, name, table, _rows(call, table, given, query))
 
 
-def create_view(call: Call) -> int:
+def create_view(call: ProcedureCall) -> int:
     engine, name, view = call.engine, call.name, View(call.statement.after_as, call.default_schema)
     if call.properties() or call.parameters or call.tree.this.expressions or not call.tree.expression:
         raise ParsingError("A view is a name, AS and a query, with no parameters and no list of columns.")
     _checked(engine.columns(engine.translated(call.tree.expression, call.default_schema, name)))
 
-    def declared(entry: Entry) -> Entry:
+    def declared(entry: CatalogEntry) -> CatalogEntry:
         if isinstance(entry.definition, View) and call.tree.args.get("replace"):
             return entry._replace(definition=view)
         if not entry.definition and (entry.is_dropped or not engine.catalog.files(home, entry)):
@@ -204,15 +204,15 @@ def create_view(call: Call) -> int:
     return 0
 
 
-def create_schema(call: Call) -> int:
+def create_schema(call: ProcedureCall) -> int:
     catalog, name = call.engine.catalog, Name.of(call.tree.this.db)
     schema = Schema(catalog.location(call.properties("location").get("location", [f"{name}_zone"])[0]))
 
-    def declared(entry: Entry) -> Entry:
+    def declared(entry: CatalogEntry) -> CatalogEntry:
         if not (entry.definition or name.schema in ZONES):
             if catalog.is_master(schema.location):
                 raise ParsingError(f"The schema {name} cannot lie in the master zone.")
-            return Entry(schema)
+            return CatalogEntry(schema)
         if not call.tree.args.get("exists"):
             raise ResourceError(f"The schema {name} exists already.")
         return entry
@@ -221,16 +221,16 @@ def create_schema(call: Call) -> int:
     return 0
 
 
-def drop_schema(call: Call) -> int:
+def drop_schema(call: ProcedureCall) -> int:
     catalog, name = call.engine.catalog, Name.of(call.tree.args["tables"][0].db)
     if name.schema in catalog.schemas() or not call.tree.args.get("exists"):
         if name.schema in ZONES or call.engine.tables(name.schema):
             raise ResourceError(f"The schema {name} is built in, or has tables.", "Only an empty one can be dropped.")
-        catalog.update(name, lambda entry: Entry())
+        catalog.update(name, lambda entry: CatalogEntry())
     return 0
 
 
-def drop(call: Call) -> int:
+def drop(call: ProcedureCall) -> int:
     """Files that the lake did not write, or that are the master zone's or another table's too, are kept."""
     engine, catalog = call.engine, call.engine.catalog
     if len(call.tree.args["tables"]) > 1:
@@ -241,13 +241,13 @@ def drop(call: Call) -> int:
     old = catalog.entry(name).definition
     if isinstance(old, View) != (call.tree.kind == "VIEW"):
         raise ParsingError(f"{name} is not a {call.tree.kind.lower()}.")
-    location = old.location if isinstance(old, Table) and _owns_its_files(engine, name, old) else ""
+    location = old.location if isinstance(old, CatalogTable) and _owns_its_files(engine, name, old) else ""
 
-    def dropped(entry: Entry) -> Entry:
+    def dropped(entry: CatalogEntry) -> CatalogEntry:
         if entry.definition != old:
             raise ResourceError(f"{name} was changed while it was being dropped.")
         doomed[:] = catalog.files(location, entry) if location else []
-        return Entry(None, (*entry.hidden, *doomed), entry.is_dropped if isinstance(old, View) else not location)
+        return CatalogEntry(None, (*entry.hidden, *doomed), entry.is_dropped if isinstance(old, View) else not location)
 
     catalog.update(name, dropped)
     if doomed:
@@ -256,14 +256,14 @@ def drop(call: Call) -> int:
     return 0
 
 
-def _owns_its_files(engine: Engine, name: Name, table: Table) -> bool:
+def _owns_its_files(engine: Engine, name: Name, table: CatalogTable) -> bool:
     catalog, folder = engine.catalog, engine.catalog.folder(table.location)
     if table.origin == "external" or catalog.is_master(table.location):
         return False
     others = (
         catalog.entry(each).definition for zone in catalog.schemas() for each in catalog.names(zone) if each != name
     )
-    folders = (joined(catalog.root, each.location) for each in others if isinstance(each, Table))
+    folders = (joined(catalog.root, each.location) for each in others if isinstance(each, CatalogTable))
     return not any(store.is_within(each, folder) or store.is_within(folder, each) for each in folders)
 
 

@@ -17,14 +17,14 @@ from gorpy.storage.paths import is_url
 ATTEMPTS = 200
 
 
-class File(NamedTuple):
+class DataFile(NamedTuple):
     """A data file as it was listed."""
 
     size: int
     version: str  # it differs once the file has been written again
 
 
-Files = dict[str, File]  # by their paths within a table's folder
+Files = dict[str, DataFile]  # by their paths within a table's folder
 
 
 @contextmanager
@@ -57,13 +57,13 @@ def files_under(folder: str) -> Files:
     return {path: files[path] for path in sorted(files) if path and files[path].size and not _is_hidden(path)}
 
 
-def _objects_under(folder: str) -> Iterator[tuple[str, File]]:
+def _objects_under(folder: str) -> Iterator[tuple[str, DataFile]]:
     with suppress(FileNotFoundError), remote.system_of(folder) as system:
         for key, found in system.find(folder, detail=True).items():
-            yield f"s3://{key}"[len(folder) + 1 :], File(found["size"], found.get("ETag", ""))
+            yield f"s3://{key}"[len(folder) + 1 :], DataFile(found["size"], found.get("ETag", ""))
 
 
-def _local_files_under(folder: str) -> Iterator[tuple[str, File]]:
+def _local_files_under(folder: str) -> Iterator[tuple[str, DataFile]]:
     for inner, folders, names in os.walk(folder, onerror=_unless_missing, followlinks=True):
         folders[:] = [name for name in folders if not _is_hidden(name)]
         for path in (os.path.join(inner, name) for name in names if not _is_hidden(name)):
@@ -73,7 +73,7 @@ def _local_files_under(folder: str) -> Iterator[tuple[str, File]]:
                 if os.path.islink(path):  # its rows are missing; anything else was removed since the listing
                     raise ResourceError(f"{path} is a link that leads nowhere.", "Mend it, or remove it.") from error
             else:
-                yield path[len(folder) + 1 :], File(found.st_size, f"{found.st_ino}-{found.st_mtime_ns}")
+                yield path[len(folder) + 1 :], DataFile(found.st_size, f"{found.st_ino}-{found.st_mtime_ns}")
 
 
 def all_names_in(folder: str) -> list[str]:

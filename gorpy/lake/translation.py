@@ -13,7 +13,7 @@ from typing import Any
 
 from sqlglot import ErrorLevel, exp
 
-from gorpy.errors import ParsingError, shown
+from gorpy.errors import ParsingError, excerpt
 from gorpy.lake.aggregates import is_aggregate, rewritten_aggregate
 from gorpy.lake.macros import MACROS, PREFIX, definitions, duckdb_call, macro_call
 from gorpy.lake.presto import AS_WRITTEN, PRESTO, REFUSED, explained
@@ -93,7 +93,7 @@ def _bind_arguments_once(call: Any) -> None:
 
 
 def _unsupported(node: Any, cure: str) -> ParsingError:
-    return ParsingError(f"This is not supported: {shown(node.sql(PRESTO).replace(PREFIX.upper(), ''), 80)}", cure)
+    return ParsingError(f"This is not supported: {excerpt(node.sql(PRESTO).replace(PREFIX.upper(), ''), 80)}", cure)
 
 
 def _order_by_aliases(select: Any) -> None:

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from sqlglot import exp
 
 from gorpy.errors import DataError
-from gorpy.lake.catalog import Name, Table, View
+from gorpy.lake.catalog import CatalogTable, Name, View
 from gorpy.lake.engine import Engine
 from gorpy.lake.presto import literal, parse, quoted
 from gorpy.storage.paths import is_url, joined
@@ -39,7 +39,7 @@ def declarations(engine: Engine, root: str) -> Iterator[str]:
         yield f"CREATE OR REPLACE VIEW {'.'.join(map(quoted, name))} AS\n{views[name].query};"
 
 
-def _table(name: Name, table: Table, url: str) -> Iterator[str]:
+def _table(name: Name, table: CatalogTable, url: str) -> Iterator[str]:
     columns = ",\n".join(f"  {quoted(column)} {kind}" for column, kind in table.columns.items())
     keys = f", partitioned_by = ARRAY[{', '.join(map(literal, table.partitioned_by))}]" * bool(table.partitioned_by)
     properties = f"format = {literal(table.format)}{keys}, external_location = {url}"

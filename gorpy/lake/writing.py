@@ -13,24 +13,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gorpy.data.arrays import changes_in
+from gorpy.data.arrow.buffers import number_array, values_of
 from gorpy.errors import DataError, GorError, ResourceError
 from gorpy.lake import partitions, store
-from gorpy.lake.catalog import Catalog, Entry, Name, Table
-from gorpy.lake.database import Database, open_database
+from gorpy.lake.catalog import Catalog, CatalogEntry, CatalogTable, Name
+from gorpy.lake.database import DuckDatabase, open_database
 from gorpy.lake.presto import literal, quoted
 from gorpy.storage.paths import is_url
-from gorpy.streams.arrays import changes_in
-from gorpy.streams.arrow import number_array, values_of
 
 HELD_BYTES = 128 << 20
 ORC_SLICE_BYTES = 2 << 20  # Arrow cannot be interrupted while it encodes one
 MAX_PARTITIONS = 100_000
 
 
-def create(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any]) -> int:
+def create(catalog: Catalog, name: Name, table: CatalogTable, batches: Iterable[Any]) -> int:
     """Gives the number of rows. The batches have the table's columns and types."""
 
-    def declared(entry: Entry) -> Entry:
+    def declared(entry: CatalogEntry) -> CatalogEntry:
         if entry.definition:
             raise ResourceError(f"{name} exists already.", "Drop it first, or choose another name.")
         if catalog.files(table.location, entry):
@@ -41,8 +41,8 @@ def create(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any]) -
     return _add(catalog, name, table, batches, declared)
 
 
-def insert(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any]) -> int:
-    def unchanged(entry: Entry) -> Entry:
+def insert(catalog: Catalog, name: Name, table: CatalogTable, batches: Iterable[Any]) -> int:
+    def unchanged(entry: CatalogEntry) -> CatalogEntry:
         if entry.is_dropped or entry.definition != (None if table.origin == "found" else table):
             raise ResourceError(f"{name} was dropped or declared anew while rows were being added.")
         return entry
@@ -50,10 +50,16 @@ def insert(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any]) -
     return _add(catalog, name, table, batches, unchanged)
 
 
-def _add(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any], commit: Callable[[Entry], Entry]) -> int:
+def _add(
+    catalog: Catalog,
+    name: Name,
+    table: CatalogTable,
+    batches: Iterable[Any],
+    commit: Callable[[CatalogEntry], CatalogEntry],
+) -> int:
     writer, folder = os.urandom(8).hex(), catalog.folder(table.location)
 
-    def shown(entry: Entry) -> Entry:
+    def shown(entry: CatalogEntry) -> CatalogEntry:
         return entry._replace(hidden=tuple(each for each in entry.hidden if each != writer))
 
     commit(catalog.entry(name))  # so that it fails before the work
@@ -73,7 +79,7 @@ def _add(catalog: Catalog, name: Name, table: Table, batches: Iterable[Any], com
     return rows
 
 
-def _write_files(draft: str, writer: str, table: Table, batches: Iterable[Any]) -> tuple[list[str], int]:
+def _write_files(draft: str, writer: str, table: CatalogTable, batches: Iterable[Any]) -> tuple[list[str], int]:
     """Within a partition, the rows keep their order: in each file, and by the files' names."""
     paths, rows, folders = [], 0, set()
     with open_database() as database:
@@ -100,7 +106,7 @@ def _held(batches: Iterable[Any]) -> Iterator[Any]:
         yield pa.Table.from_batches(held)
 
 
-def _by_partition(database: Database, rows: Any, keys: list[str]) -> Iterator[tuple[str, Any]]:
+def _by_partition(database: DuckDatabase, rows: Any, keys: list[str]) -> Iterator[tuple[str, Any]]:
     if not keys:
         yield "", rows
         return
@@ -115,7 +121,7 @@ def _by_partition(database: Database, rows: Any, keys: list[str]) -> Iterator[tu
         yield partitions.folder_of(keys, json.loads(spelt)), rows.slice(start, stop - start)
 
 
-def _write_file(database: Database, path: str, table: Table, rows: Any) -> None:
+def _write_file(database: DuckDatabase, path: str, table: CatalogTable, rows: Any) -> None:
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if table.format == "ORC":

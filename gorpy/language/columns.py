@@ -6,60 +6,60 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gorpy.errors import ParsingError, Place
+from gorpy.data.schema import Schema
+from gorpy.errors import ParsingError, Span
 from gorpy.language.scanning import cut
-from gorpy.streams.header import Header
 
 if TYPE_CHECKING:
-    from gorpy.streams.ordering import SortKey
+    from gorpy.operators.sort.keys import SortKey
 
 END = r"([^\[\]*-]+)(?:\[([+-]?\d{1,9})\])?"
 
 
-def column_list(place: Place, header: Header, lenient: bool = False, hidden: bool = False) -> list[int]:
+def column_list(span: Span, schema: Schema, lenient: bool = False, hidden: bool = False) -> list[int]:
     """The columns' numbers, from 0, with order and repeats kept.
 
     `lenient` passes over unknown ones. With `hidden`, NOR's hidden columns can be named, as -2 and -1.
     """
-    return [column for item in cut(place, ",", True) for column in _item(item, header, lenient, hidden)]
+    return [column for item in cut(span, ",", True) for column in _item(item, schema, lenient, hidden)]
 
 
-def one_column(place: Place, header: Header) -> int:
-    columns = column_list(place, header)
+def one_column(span: Span, schema: Schema) -> int:
+    columns = column_list(span, schema)
     if len(columns) != 1:
-        raise ParsingError(f"One column is needed here, but {place.text} stands for {len(columns)}.", "", place)
+        raise ParsingError(f"One column is needed here, but {span.text} stands for {len(columns)}.", "", span)
     return columns[0]
 
 
-def sort_keys(place: Place, header: Header) -> list[SortKey]:
-    from gorpy.streams.ordering import SortKey  # which a query that sorts nothing should not wait for
+def sort_keys(span: Span, schema: Schema) -> list[SortKey]:
+    from gorpy.operators.sort.keys import SortKey  # which a query that sorts nothing should not wait for
 
     keys = []
-    for item in cut(place, ",", True):
+    for item in cut(span, ",", True):
         columns, _, suffix = item.text.lower().rpartition(":")
-        if not columns or header.find(item.text) is not None:
+        if not columns or schema.find(item.text) is not None:
             columns, suffix = item.text, ""
         elif suffix not in ("n", "r", "nr", "rn"):
             raise ParsingError(f"A sort key cannot end in :{suffix}.", "Write :n, :r or :nr.", item)
-        keys += [SortKey(c, "n" in suffix, "r" in suffix) for c in column_list(item.part(0, len(columns)), header)]
+        keys += [SortKey(c, "n" in suffix, "r" in suffix) for c in column_list(item.part(0, len(columns)), schema)]
     return keys
 
 
-def _item(item: Place, header: Header, lenient: bool, hidden: bool) -> list[int]:
+def _item(item: Span, schema: Schema, lenient: bool, hidden: bool) -> list[int]:
     text = item.text.replace("#", "").replace("$", "")
     if not text:
         raise ParsingError("The column list has an empty item.", "", item)
-    if not text.isdigit() and (exact := header.find(item.text)) is not None:
+    if not text.isdigit() and (exact := schema.find(item.text)) is not None:
         return [exact]
     if text.endswith("*") and "*" not in text[:-1]:
-        return [column for column, name in enumerate(header.names) if name.lower().startswith(text[:-1].lower())]
+        return [column for column, name in enumerate(schema.names) if name.lower().startswith(text[:-1].lower())]
     found = re.fullmatch(rf"{END}(-(?:{END})?)?", text)
     if not found:
         cure = "Write a name, a number, name[+1], first-last, first- or prefix*."
         raise ParsingError(f"Cannot read {item.text} as columns.", cure, item)
     try:
-        first = _column(found[1], found[2], item, header, hidden and not found[3])
-        last = _column(found[4], found[5], item, header, False) if found[4] else len(header) - 1 if found[3] else first
+        first = _column(found[1], found[2], item, schema, hidden and not found[3])
+        last = _column(found[4], found[5], item, schema, False) if found[4] else len(schema) - 1 if found[3] else first
     except ParsingError:
         if lenient:
             return []
@@ -67,19 +67,19 @@ def _item(item: Place, header: Header, lenient: bool, hidden: bool) -> list[int]
     return list(range(first, last + 1))
 
 
-def _column(name: str, offset: str | None, item: Place, header: Header, hidden: bool) -> int:
+def _column(name: str, offset: str | None, item: Span, schema: Schema, hidden: bool) -> int:
     if name.isascii() and name.isdigit():
         column = int(name[:10]) - 1
-    elif (found := header.find_hidden(name) if hidden else header.find(name)) is None:
-        raise header.unknown(name, item)
+    elif (found := schema.find_hidden(name) if hidden else schema.find(name)) is None:
+        raise schema.unknown(name, item)
     elif offset is None:
         return found
     else:
         column = found
     column += int(offset or 0)
-    if not 0 <= column < len(header):
+    if not 0 <= column < len(schema):
         raise ParsingError(
-            f"There is no column {column + 1} ({item.text}): the columns are 1 to {len(header)}.", "", item
+            f"There is no column {column + 1} ({item.text}): the columns are 1 to {len(schema)}.", "", item
         )
     return column
 

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 
-from gorpy.errors import ParsingError, Place
-from gorpy.language.scanning import MOST_NESTING, QUOTED, as_bytes, unquoted
-from gorpy.language.tree import Arithmetic, Call, Column, Comparison, Literal, Node
-from gorpy.streams.header import Header
+from gorpy.data.schema import Schema
+from gorpy.errors import ParsingError, Span
+from gorpy.language.scanning import MAX_NESTING, QUOTED, as_bytes, unquoted
+from gorpy.language.tree import Arithmetic, Column, Comparison, FunctionCall, Literal, Node
 
 NAME = r"\w[\w.]*"
 NUMBER = r"([0-9]{1,3}(?:,[0-9]{3}){0,3})bp\b|((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)([fFdD]\b)?"
@@ -18,20 +18,20 @@ BARE_PATHS = {"FILEPATH": 0, "FILECONTENT": 0, "REFBASES_WITH_BUILD": 3}
 SPELLINGS = {"==": "=", "<>": "!="}
 
 
-def parse_expression(place: Place, header: Header) -> Node:
+def parse_expression(span: Span, schema: Schema) -> Node:
     """The header is needed because 5d is a column if there is one of that name, and else a number."""
-    parser = Parser(place, header)
+    parser = ExpressionParser(span, schema)
     node = parser.disjunction()
-    if parser.at < place.stop:
+    if parser.at < span.stop:
         raise parser.expected("an operator")
     return node
 
 
-class Parser:
+class ExpressionParser:
     """One method for each level of the grammar, from the loosest."""
 
-    def __init__(self, place: Place, header: Header) -> None:
-        self.query, self.at, self.stop, self.header = place.query, place.start, place.stop, header
+    def __init__(self, span: Span, schema: Schema) -> None:
+        self.query, self.at, self.stop, self.schema = span.query, span.start, span.stop, schema
         self.end = self.at  # of the last word taken
         self._skip_blanks()
         self.start = self.at
@@ -43,7 +43,7 @@ class Parser:
         start, operands = self.at, [operand()]
         while self._take_word(word):
             operands.append(operand())
-        return operands[0] if len(operands) == 1 else Call(self._since(start), word, operands)
+        return operands[0] if len(operands) == 1 else FunctionCall(self._since(start), word, operands)
 
     def _test(self) -> Node:
         start, left = self.at, self._sum()
@@ -62,7 +62,7 @@ class Parser:
             operands = [left, *self._arguments(self._text)]
         else:
             return left
-        return Call(self._since(start), word, operands)
+        return FunctionCall(self._since(start), word, operands)
 
     def _sum(self) -> Node:
         return self._chain(("+", "-"), lambda: self._chain(("*", "/"), self._signed))
@@ -78,8 +78,8 @@ class Parser:
         start, sign = self.at, self._take("+", "-")
         base_start, node = self.at, self._atom()
         if self._take("^"):
-            if depth > MOST_NESTING:
-                raise ParsingError(f"Powers are nested more than {MOST_NESTING} deep.", "", node.place)
+            if depth > MAX_NESTING:
+                raise ParsingError(f"Powers are nested more than {MAX_NESTING} deep.", "", node.span)
             operands = [node, self._signed(depth + 1)]
             node = Arithmetic(self._since(base_start), operands, ["^"])
         return Arithmetic(self._since(start), [node], [sign]) if sign else node
@@ -97,12 +97,12 @@ class Parser:
         name = self._peek(NAME)
         if name and not name[0][0].isdigit():
             return self._named(name[0])
-        if name and not re.fullmatch(r"[\d.]+", name[0]) and self.header.find(name[0]) is not None:
+        if name and not re.fullmatch(r"[\d.]+", name[0]) and self.schema.find(name[0]) is not None:
             return self._named(name[0])
         if number := self._peek(NUMBER):
             self._advance(number.end())
             if name and name.end() > number.end() and not self._peek(r"(?i:and|or)\b"):
-                raise self.header.unknown(name[0], Place(self.query, *name.span()))
+                raise self.schema.unknown(name[0], Span(self.query, *name.span()))
             return Literal(self._since(start), _number(number))
         raise self.expected("a value")
 
@@ -111,16 +111,16 @@ class Parser:
         self._advance(start + len(name))
         if self.query.startswith("(", self.at, self.stop):
             operands = self._call_arguments(BARE_PATHS.get(name.upper()), is_whole=start == self.start)
-            return Call(self._since(start), name.upper(), operands)
-        place = self._since(start)
-        column = self.header.find_hidden(name)
+            return FunctionCall(self._since(start), name.upper(), operands)
+        span = self._since(start)
+        column = self.schema.find_hidden(name)
         if name == "NaN":
-            return Literal(place, float("nan"))
+            return Literal(span, float("nan"))
         if column is None:
-            error = self.header.unknown(name, place)
+            error = self.schema.unknown(name, span)
             error.cure = "Write NOT(condition), with brackets." if name.upper() == "NOT" else error.cure
             raise error
-        return Column(place, column) if column >= 0 else Literal(place, (self.header.hidden_chromosome, 0)[column])
+        return Column(span, column) if column >= 0 else Literal(span, (self.schema.hidden_chromosome, 0)[column])
 
     def _numbered_column(self) -> Node:
         start, found = self.at, self._peek(r"[#$](?i:(rc)|([0-9]{1,3})(?![0-9])([sif]\b)?)")
@@ -129,8 +129,8 @@ class Parser:
         self._advance(found.end())
         if found[1]:
             return Column(self._since(start), None, "s")
-        if not 1 <= int(found[2]) <= len(self.header):
-            problem = f"There is no column {found[0]}: the columns are 1 to {len(self.header)}."
+        if not 1 <= int(found[2]) <= len(self.schema):
+            problem = f"There is no column {found[0]}: the columns are 1 to {len(self.schema)}."
             raise ParsingError(problem, "", self._since(start))
         return Column(self._since(start), int(found[2]) - 1, (found[3] or "").lower())
 
@@ -211,18 +211,18 @@ class Parser:
         while self.at < self.stop and self.query[self.at].isspace():
             self.at += 1
 
-    def _since(self, start: int) -> Place:
-        return Place(self.query, start, self.end)
+    def _since(self, start: int) -> Span:
+        return Span(self.query, start, self.end)
 
     def expected(self, what: str) -> ParsingError:
         found = self._peek(r"\w+|&&|\|\||\S")
         if not found:
             return ParsingError(
-                f"The expression ends where {what} should come.", "", Place(self.query, self.at, self.at)
+                f"The expression ends where {what} should come.", "", Span(self.query, self.at, self.at)
             )
         cures = {"%": "Write MOD(a,b).", "&&": "Write AND.", "||": "Write OR.", "!": "Write NOT(condition)."}
         cure = "Write NOT(x IN (...))." if found[0].upper() == "NOT" else cures.get(found[0], "")
-        return ParsingError(f"Found {found[0]} where {what} should come.", cure, Place(self.query, *found.span()))
+        return ParsingError(f"Found {found[0]} where {what} should come.", cure, Span(self.query, *found.span()))
 
 
 def _number(found: re.Match[str]) -> int | float:

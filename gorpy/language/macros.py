@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from gorpy.errors import ParsingError, Place
+from gorpy.errors import ParsingError, Span
 from gorpy.language.scanning import QUOTED, closing_bracket, cut
 
-MOST_CHARACTERS = 16 << 20
-MOST_DEPTH = 100
+MAX_CHARACTERS = 16 << 20
+MAX_DEPTH = 100
 
 
-def definition(statement: Place) -> tuple[str, str] | None:
+def definition(statement: Span) -> tuple[str, str] | None:
     """The name and text of a DEF statement."""
     if not re.match(r"def\s", statement.text, re.IGNORECASE):
         return None
@@ -28,7 +28,7 @@ class Macros:
     def __init__(self, definitions: Mapping[str, str]) -> None:
         self._plain: dict[str, str] = {}
         self._with_arguments: dict[str, dict[int | None, str]] = {}  # by their number; None for $n
-        self._budget = MOST_CHARACTERS
+        self._budget = MAX_CHARACTERS
         self._expanded: dict[str, str] = {}
         for signature, text in definitions.items():
             name, bracket, parameters = signature.lower().partition("($")
@@ -39,7 +39,7 @@ class Macros:
                 self._plain[name] = text
 
     def expand(self, text: str, active: tuple[str, ...] = ()) -> str:
-        for _ in range(MOST_DEPTH):
+        for _ in range(MAX_DEPTH):
             expanded = self._expand_plain(self._expand_calls(text, active), active)
             if expanded == text:
                 return text
@@ -71,13 +71,13 @@ class Macros:
             at = found.end()
             if found[1]:
                 name = found[1].lower()
-                inside = Place(text, at, closing_bracket(text, at - 1))
+                inside = Span(text, at, closing_bracket(text, at - 1))
                 if (body := self._fill(self._with_arguments[name], inside, active)) is not None:
                     pieces += [text[kept_from : found.start()], self._charge(name, self._enter(name, body, active))]
                     at = kept_from = inside.stop + 1
         return "".join([*pieces, text[kept_from:]])
 
-    def _fill(self, bodies: dict[int | None, str], inside: Place, active: tuple[str, ...]) -> str | None:
+    def _fill(self, bodies: dict[int | None, str], inside: Span, active: tuple[str, ...]) -> str | None:
         arguments = [self.expand(argument.text, active) for argument in cut(inside, ",", keep_empty=True)]
         if len(arguments) in bodies:
             return re.sub(
@@ -86,12 +86,12 @@ class Macros:
         return bodies[None].replace("$n", self.expand(inside.text, active)) if None in bodies else None
 
     def _enter(self, name: str, text: str, active: tuple[str, ...]) -> str:
-        if name in active or len(active) > MOST_DEPTH:
+        if name in active or len(active) > MAX_DEPTH:
             raise ParsingError(f"The alias or DEF {name} refers to itself: {' -> '.join([*active, name])}.")
         return self.expand(text, (*active, name))
 
     def _charge(self, name: str, text: str) -> str:
         self._budget -= len(text) + 16
         if self._budget < 0:
-            raise ParsingError(f"With {name}, the query expands to more than {MOST_CHARACTERS >> 20} MB of text.")
+            raise ParsingError(f"With {name}, the query expands to more than {MAX_CHARACTERS >> 20} MB of text.")
         return text

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from os import PathLike, fspath
 
-from gorpy.errors import MARK, VEIL, ParsingError, shown
+from gorpy.errors import MARK, VEIL, ParsingError, excerpt
 from gorpy.language.scanning import QUOTED
 
 
@@ -44,4 +44,4 @@ def _literal(name: str, value: object, is_item: bool = False) -> str:
     if isinstance(value, Iterable) and not is_nested and (items := [_literal(name, item, True) for item in value]):
         return ",".join(items)
     cure = "Give a finite number, a text without tabs and line ends, or a list of those that is not empty."
-    raise ParsingError(f"The parameter {name} cannot be {shown(repr(value), 60)}.", cure)
+    raise ParsingError(f"The parameter {name} cannot be {excerpt(repr(value), 60)}.", cure)

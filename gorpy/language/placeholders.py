@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from gorpy.errors import DataError, GorError, Place, shown
+from gorpy.errors import DataError, GorError, Span, excerpt
 from gorpy.language.scanning import QUOTED, cut
 
 RUNNING = r"[|;{}]|[<>]\(|/\*|\b(system|eval|getvalue)\s*\(|\.yml"
@@ -30,10 +30,10 @@ def escaped(value: str, quote: str) -> str:
 
 def _harmless(value: str, placeholder: str) -> str:
     try:
-        cut(Place.whole(value), " ")
+        cut(Span.whole(value), " ")
         if not re.search(RUNNING, re.sub(QUOTED, "", value), re.IGNORECASE):
             return value
     except GorError:  # its quotes or brackets are not balanced
         pass
-    problem = f"The value '{shown(value)}' would change the query's steps if it stood for {placeholder}."
+    problem = f"The value '{excerpt(value)}' would change the query's steps if it stood for {placeholder}."
     raise DataError(problem, "Put the placeholder in quotes.")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from gorpy.errors import NO_WILDCARDS, UNVEIL, ParsingError, Place, UsageError
+from gorpy.errors import NO_WILDCARDS, UNVEIL, ParsingError, Span, UsageError
 
-MOST_NESTING = 300
+MAX_NESTING = 300
 QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 CLOSERS = {"(": ")", "{": "}"}
 
@@ -19,16 +19,16 @@ def without_comments(text: str) -> str:
         return text
     outside, inside = re.compile(rf"{QUOTED}|/\*\+.*?\*/|/\*|\*/"), re.compile(r"/\*|\*/")
     kept = []
-    openings: list[Place] = []
+    openings: list[Span] = []
     at = kept_from = 0
     while found := (inside if openings else outside).search(text, at):
         at = found.end()
         if found[0] == "/*":
             kept += [] if openings else [text[kept_from : found.start()]]
-            openings.append(Place(text, *found.span()))
+            openings.append(Span(text, *found.span()))
         elif found[0] == "*/":
             if not openings:
-                raise ParsingError("This */ closes no comment.", "", Place(text, *found.span()))
+                raise ParsingError("This */ closes no comment.", "", Span(text, *found.span()))
             openings.pop()
             kept_from = at
     if openings:
@@ -37,32 +37,32 @@ def without_comments(text: str) -> str:
     return "".join([*kept, text[kept_from:]])
 
 
-def cut(place: Place, separator: str, keep_empty: bool = False) -> list[Place]:
+def cut(span: Span, separator: str, keep_empty: bool = False) -> list[Span]:
     """The trimmed pieces between separators outside quotes and brackets. A space stands for any white space."""
     pieces = []
-    start = place.start
-    for mark in _marks(place):
+    start = span.start
+    for mark in _marks(span):
         if mark.text == separator or (separator == " " and mark.text.isspace()):
-            pieces.append(Place(place.query, start, mark.start))
+            pieces.append(Span(span.query, start, mark.start))
             start = mark.stop
-    pieces.append(Place(place.query, start, place.stop))
+    pieces.append(Span(span.query, start, span.stop))
     return [piece for piece in map(trimmed, pieces) if keep_empty or piece.stop > piece.start]
 
 
 def closing_bracket(query: str, opening: int) -> int:
     """Where the bracket that opens here closes."""
-    return next(mark.start for mark in _marks(Place(query, opening, len(query)), first_only=True))
+    return next(mark.start for mark in _marks(Span(query, opening, len(query)), first_only=True))
 
 
-def _marks(place: Place, first_only: bool = False) -> list[Place]:
+def _marks(span: Span, first_only: bool = False) -> list[Span]:
     """The possible separators outside quotes and brackets; or only the closer of the first bracket."""
     marks, opened = [], []
-    for found in re.compile(rf"""{QUOTED}|[(){{}}'";|,]|\s+""").finditer(place.query, place.start, place.stop):
-        mark, here = found[0], Place(place.query, *found.span())
+    for found in re.compile(rf"""{QUOTED}|[(){{}}'";|,]|\s+""").finditer(span.query, span.start, span.stop):
+        mark, here = found[0], Span(span.query, *found.span())
         if mark in CLOSERS:
             opened.append(here)
-            if len(opened) > MOST_NESTING:
-                raise ParsingError(f"Brackets are nested more than {MOST_NESTING} deep.", "", here)
+            if len(opened) > MAX_NESTING:
+                raise ParsingError(f"Brackets are nested more than {MAX_NESTING} deep.", "", here)
         elif mark in (")", "}"):
             if not opened or CLOSERS[opened.pop().text] != mark:
                 raise UsageError(f"This {mark} closes no bracket.", "", here)
@@ -77,10 +77,10 @@ def _marks(place: Place, first_only: bool = False) -> list[Place]:
     return marks
 
 
-def trimmed(place: Place) -> Place:
-    text = place.text
+def trimmed(span: Span) -> Span:
+    text = span.text
     start = len(text) - len(text.lstrip())
-    return place.part(start, max(start, len(text.rstrip())))
+    return span.part(start, max(start, len(text.rstrip())))
 
 
 def unquoted(text: str, decode: Callable[[str], str] = str) -> str:
@@ -88,7 +88,7 @@ def unquoted(text: str, decode: Callable[[str], str] = str) -> str:
     return decode(text[1:-1]).translate(UNVEIL) if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
-def nested_query(word: Place) -> Place | None:
+def nested_query(word: Span) -> Span | None:
     """The query inside <( )."""
     text = word.text
     return word.part(2, len(text) - 1) if text.startswith("<(") and text.endswith(")") else None

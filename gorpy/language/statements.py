@@ -7,30 +7,30 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from gorpy.errors import ParsingError, Place
-from gorpy.language.macros import MOST_CHARACTERS, Macros, definition
+from gorpy.errors import ParsingError, Span
+from gorpy.language.macros import MAX_CHARACTERS, Macros, definition
 from gorpy.language.scanning import QUOTED, cut, unquoted
 
-MOST_INCLUDE_DEPTH = 10
-MOST_CREATES = 5000
+MAX_INCLUDE_DEPTH = 10
+MAX_CREATES = 5000
 RELATION = rf"{QUOTED}|\[\s*+(?![-+]?\d+\s*\])([^\[\],='\"]+)\]"
 
 
 class Earlier(NamedTuple):
     """A query whose rows nothing reads: one before the last, or a CREATE whose name a later one takes."""
 
-    query: Place
+    query: Span
     after: frozenset[str]  # the CREATEs that stand before it
 
 
 class Script(NamedTuple):
     """A script's statements, once its DEFs and INCLUDEs have been put in."""
 
-    creates: dict[str, Place]  # by their names, with the brackets
-    query: Place
+    creates: dict[str, Span]  # by their names, with the brackets
+    query: Span
     earlier: Sequence[Earlier] = ()
 
-    def needed_by(self, texts: Iterable[Place]) -> set[str]:
+    def needed_by(self, texts: Iterable[Span]) -> set[str]:
         """Find the CREATEs that these texts read, directly or through others."""
         needed: set[str] = set()
         waiting = list(texts)
@@ -61,16 +61,16 @@ class Script(NamedTuple):
         return self._replace(creates={name: query for name, query in self.creates.items() if name in kept})
 
 
-def read_script(text: Place, aliases: Mapping[str, str], included: Callable[[Place], Place]) -> Script:
+def read_script(text: Span, aliases: Mapping[str, str], included: Callable[[Span], Span]) -> Script:
     """`included` gives the text of the file that a word names."""
     statements = cut(text, ";")
-    for depth in range(MOST_INCLUDE_DEPTH + 1):
+    for depth in range(MAX_INCLUDE_DEPTH + 1):
         statements = _with_definitions_applied(statements, aliases)
         includes = [each for each in statements if _starts_with(each, "include")]
         if not includes:
             break
-        if depth == MOST_INCLUDE_DEPTH or sum(len(each.text) for each in statements) > MOST_CHARACTERS:
-            problem = f"INCLUDEs nest more than {MOST_INCLUDE_DEPTH} deep, or bring in too much."
+        if depth == MAX_INCLUDE_DEPTH or sum(len(each.text) for each in statements) > MAX_CHARACTERS:
+            problem = f"INCLUDEs nest more than {MAX_INCLUDE_DEPTH} deep, or bring in too much."
             raise ParsingError(problem, "Does a file include itself?", includes[0])
         texts = {each: cut(included(_argument(each)), ";")[:-1] for each in includes}
         statements = [new for each in statements for new in texts.get(each, [each])]
@@ -78,8 +78,8 @@ def read_script(text: Place, aliases: Mapping[str, str], included: Callable[[Pla
     queries = [each for each in statements if not _starts_with(each, "create")]
     if not queries:
         raise ParsingError("There is no query.", "End the script with one, as in: gor FILE | top 10")
-    if len(creates) > MOST_CREATES:
-        raise ParsingError(f"The script has more than {MOST_CREATES} CREATEs.")
+    if len(creates) > MAX_CREATES:
+        raise ParsingError(f"The script has more than {MAX_CREATES} CREATEs.")
     earlier, before = [], set[str]()
     for statement in statements:
         name, query = _creation(statement) if _starts_with(statement, "create") else (None, statement)
@@ -90,28 +90,28 @@ def read_script(text: Place, aliases: Mapping[str, str], included: Callable[[Pla
     return Script(creates, queries[-1], earlier)
 
 
-def _with_definitions_applied(statements: list[Place], aliases: Mapping[str, str]) -> list[Place]:
+def _with_definitions_applied(statements: list[Span], aliases: Mapping[str, str]) -> list[Span]:
     definitions = dict(filter(None, map(definition, statements)))
     if not definitions:
         return statements
     macros = Macros({**aliases, **definitions})
     return [
-        new for each in statements if not definition(each) for new in cut(Place.whole(macros.expand(each.text)), ";")
+        new for each in statements if not definition(each) for new in cut(Span.whole(macros.expand(each.text)), ";")
     ]
 
 
-def _starts_with(statement: Place, keyword: str) -> bool:
+def _starts_with(statement: Span, keyword: str) -> bool:
     return re.match(rf"{keyword}\s", statement.text[:20], re.IGNORECASE) is not None
 
 
-def _argument(statement: Place) -> Place:
+def _argument(statement: Span) -> Span:
     words = cut(statement, " ")
     if len(words) != 2 or not unquoted(words[1].text):
         raise ParsingError("INCLUDE takes the name of one file.", "Is a ; missing?", statement)
     return words[1]
 
 
-def _creation(statement: Place) -> tuple[str, Place]:
+def _creation(statement: Span) -> tuple[str, Span]:
     found = re.match(r"\w+\s+([^=\[\]\s][^=\[\]]*)=\s*(?=\S)", statement.text)
     if not found:
         raise ParsingError("A CREATE needs a name, = and a query.", "Write: create name = gor FILE;", statement)
@@ -130,13 +130,13 @@ def relations_in(text: str) -> set[str]:
     return named - set(map(relation_name, own))
 
 
-def with_relations(text: Place, names: Mapping[str, str]) -> Place:
+def with_relations(text: Span, names: Mapping[str, str]) -> Span:
     """With these in place of some relations."""
     changed = re.sub(RELATION, lambda found: names.get(relation_name(found[1] or ""), found[0]), text.text)
-    return text if changed == text.text else Place.whole(changed)
+    return text if changed == text.text else Span.whole(changed)
 
 
-def in_order(creates: Mapping[str, Place]) -> dict[str, set[str]]:
+def in_order(creates: Mapping[str, Span]) -> dict[str, set[str]]:
     """Each CREATE, after those that it reads, and with them."""
     needs = {name: relations_in(query.text) & set(creates) for name, query in creates.items()}
     try:

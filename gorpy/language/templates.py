@@ -12,8 +12,8 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from gorpy.errors import ParsingError, shown
-from gorpy.language.macros import MOST_CHARACTERS
+from gorpy.errors import ParsingError, excerpt
+from gorpy.language.macros import MAX_CHARACTERS
 from gorpy.language.scanning import QUOTED
 
 Names = dict[str, Any]
@@ -83,16 +83,16 @@ def rendered(template: str, names: Mapping[str, Any], file: str) -> str:
         for piece in Template(template).block()[0]({"skip": skip, **names}):
             pieces.append(piece)
             size += len(piece) + 1
-            if size > MOST_CHARACTERS:
-                raise ValueError(f"it expands to more than {MOST_CHARACTERS >> 20} MB")
+            if size > MAX_CHARACTERS:
+                raise ValueError(f"it expands to more than {MAX_CHARACTERS >> 20} MB")
         return "".join(pieces)
     except (ValueError, TypeError, ArithmeticError) as error:
         raise ParsingError(f"In the template of {file}: {error}.") from error
 
 
 def _bounded(text: str) -> str:
-    if len(text) > MOST_CHARACTERS:
-        raise ValueError(f"a value has more than {MOST_CHARACTERS >> 20} MB")
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"a value has more than {MAX_CHARACTERS >> 20} MB")
     return text
 
 
@@ -104,7 +104,7 @@ def _text(value: Any) -> str:
 
 def _list(value: Any) -> list[Any]:
     if not isinstance(value, list):
-        raise ValueError(f"'{shown(str(value))}' is not a list, such as x?split(\",\") gives")
+        raise ValueError(f"'{excerpt(str(value))}' is not a list, such as x?split(\",\") gives")
     return value
 
 
@@ -115,7 +115,7 @@ def _item(value: Any, number: float) -> Any:
 
 def _truth(value: Any) -> bool:
     if not isinstance(value, bool):
-        raise ValueError(f"'{shown(str(value))}' is not true or false")
+        raise ValueError(f"'{excerpt(str(value))}' is not true or false")
     return value
 
 
@@ -153,7 +153,7 @@ class Template:
             return _loop(_parsed(found[1]), found[2], self._loop_body(found[2]))
         if tag == "#assign" and (found := re.fullmatch(r"(?s)\s*(\w+)\s*=(.+)", rest)):
             return _assignment(found[1], _parsed(found[2]))
-        raise ValueError(f"<{tag}{shown(rest, 40)}> is not supported here")
+        raise ValueError(f"<{tag}{excerpt(rest, 40)}> is not supported here")
 
     def _loop_body(self, name: str) -> Piece:
         """What follows <#sep> is written only between the items."""
@@ -198,19 +198,19 @@ def _assignment(name: str, value: Value) -> Piece:
 
 
 def _parsed(text: str) -> Value:
-    parser = Expression(text)
+    parser = TemplateExpression(text)
     value = parser.any()
     if parser.tokens:
         raise parser.unsupported()
     return value
 
 
-class Expression:
+class TemplateExpression:
     def __init__(self, text: str) -> None:
         self._text, self.tokens = text.strip(), re.findall(TOKEN, text)[::-1]
 
     def unsupported(self) -> ValueError:
-        return ValueError(f"{self.tokens[-1] if self.tokens else 'the end'} is not supported in {shown(self._text)}")
+        return ValueError(f"{self.tokens[-1] if self.tokens else 'the end'} is not supported in {excerpt(self._text)}")
 
     def _take(self, *tokens: str) -> str:
         return str(self.tokens.pop()) if self.tokens and self.tokens[-1] in tokens else ""
@@ -269,7 +269,7 @@ class Expression:
     def _defined(self, value: Value) -> Value:
         def checked(names: Names) -> Any:
             if (found := value(names)) is None:
-                raise Undefined(f"something in {shown(self._text)} is empty or not defined; test it with ??")
+                raise Undefined(f"something in {excerpt(self._text)} is empty or not defined; test it with ??")
             return found
 
         return checked

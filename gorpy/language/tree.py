@@ -4,45 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gorpy.errors import Place
+from gorpy.errors import Span
 
 
 class Node:
-    def __init__(self, place: Place, operands: Sequence[Node] = ()) -> None:
-        self.place, self.operands = place, operands
+    def __init__(self, span: Span, operands: Sequence[Node] = ()) -> None:
+        self.span, self.operands = span, operands
 
 
 class Literal(Node):
-    def __init__(self, place: Place, value: int | float | bytes) -> None:
-        super().__init__(place)
+    def __init__(self, span: Span, value: int | float | bytes) -> None:
+        super().__init__(span)
         self.value = value
 
 
 class Column(Node):
     """`number` is None for #rc. `forced` is s, i or f, as in #3s."""
 
-    def __init__(self, place: Place, number: int | None, forced: str = "") -> None:
-        super().__init__(place)
+    def __init__(self, span: Span, number: int | None, forced: str = "") -> None:
+        super().__init__(span)
         self.number, self.forced = number, forced
 
 
 class Arithmetic(Node):
     """Operands with + - * / or ^ between them, worked from the left. With a single operand: a sign, or brackets."""
 
-    def __init__(self, place: Place, operands: Sequence[Node], operators: Sequence[str]) -> None:
-        super().__init__(place, operands)
+    def __init__(self, span: Span, operands: Sequence[Node], operators: Sequence[str]) -> None:
+        super().__init__(span, operands)
         self.operators = operators
 
 
-class Call(Node):
+class FunctionCall(Node):
     """A function, or one of the tests that are written otherwise: AND, OR, NOT, IN, INDAG, LIKE, RLIKE, ~."""
 
-    def __init__(self, place: Place, name: str, operands: Sequence[Node]) -> None:
-        super().__init__(place, operands)
+    def __init__(self, span: Span, name: str, operands: Sequence[Node]) -> None:
+        super().__init__(span, operands)
         self.name = name
 
 
 class Comparison(Node):
-    def __init__(self, place: Place, operator: str, operands: Sequence[Node]) -> None:
-        super().__init__(place, operands)
+    def __init__(self, span: Span, operator: str, operands: Sequence[Node]) -> None:
+        super().__init__(span, operands)
         self.operator = operator

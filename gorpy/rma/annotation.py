@@ -11,21 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.errors import DataError, shown
-from gorpy.formats.files import InputFile
+from gorpy.data.arrays import Ints, rows_where, sort_words
+from gorpy.data.batch import Batch
+from gorpy.data.cells import cells_are
+from gorpy.data.ordering import stable_order
+from gorpy.errors import DataError, excerpt
+from gorpy.execution.context import Context
+from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.text.chunks import pipe_reader, reader_of
 from gorpy.formats.text.top import BYTE_ORDER_MARK
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.pieces import trim
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.substrings import trim
 from gorpy.rma.cel import Chip, unzipped
 from gorpy.rma.tables import find_column, open_table, target_columns
 from gorpy.storage.paths import absolute
-from gorpy.streams.arrays import Ints, rows_where, sort_words
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import cells_are
-from gorpy.streams.context import Context
-from gorpy.streams.ordering import stable_order
 
 Pairs = Iterable[tuple[Ints, Text]]
 
@@ -80,7 +80,7 @@ def read_annotation(context: Context, name: str, kind: str | None) -> Annotation
 
 def _from_table(context: Context, name: str, kinds: list[str]) -> tuple[str, Pairs]:
     stream = open_table(context, name, absolute(name))
-    (_, probe), (kind, target) = find_column(stream.header, name, ["probe"]), find_column(stream.header, name, kinds)
+    (_, probe), (kind, target) = find_column(stream.schema, name, ["probe"]), find_column(stream.schema, name, kinds)
 
     def pairs(batch: Batch) -> tuple[Ints, Text]:
         targets = trim(batch.fitted().text(target))
@@ -146,5 +146,5 @@ def _from_cdf(name: str, content: bytes) -> tuple[Chip, Pairs]:
             raise ValueError("the file ends before all its units have come")
         return chip, [(np.array(probes, np.int64), Text.of(targets))]
     except (ValueError, IndexError, OverflowError) as error:
-        where = shown(section.partition(b"]")[0].lstrip(b"["), 40)
+        where = excerpt(section.partition(b"]")[0].lstrip(b"["), 40)
         raise DataError(f"The CDF {name} is damaged in [{where}]: {error}.") from error

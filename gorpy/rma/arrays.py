@@ -7,11 +7,11 @@ import re
 from collections import Counter
 
 from gorpy.errors import DataError, ResourceError, UsageError
-from gorpy.formats.files import InputFile
-from gorpy.formats.registry import ending
+from gorpy.execution.context import Context
+from gorpy.formats.base.endings import ending
+from gorpy.formats.base.input_file import InputFile
 from gorpy.rma.cel import is_cel
 from gorpy.storage.paths import absolute, joined
-from gorpy.streams.context import Context
 
 # An array that is packed in a way that is not read, or whose download has not finished.
 UNREADABLE_NAME = r"(?i)\.cel(\.gz)?\.(bz2|xz|zst|zip|7z|z|part|crdownload)$"

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gorpy.errors import DataError, shown
-from gorpy.formats.files import InputFile
+from gorpy.data.arrays import Array, Doubles
+from gorpy.errors import DataError, excerpt
+from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.text.chunks import pipe_reader, reader_of
 from gorpy.formats.text.top import BYTE_ORDER_MARK
-from gorpy.streams.arrays import Array, Doubles
 
-MOST_BYTES = 2 << 30
-MOST_INTENSITY = 65536
+MAX_BYTES = 2 << 30
+MAX_INTENSITY = 65536
 TEXT_START, BINARY_START, CONSOLE_START = b"[CEL]", struct.pack("<ii", 64, 4), b"\x3b\x01"
 INTENSITY_TYPE = b"affymetrix-calvin-intensity"
 FLOAT_TYPE = 6  # of a column, in Command Console
@@ -29,7 +29,7 @@ class Chip(NamedTuple):
     rows: int
 
     def __str__(self) -> str:
-        return f"{shown(self.name) or 'a chip'} of {self.columns} by {self.rows} cells"
+        return f"{excerpt(self.name) or 'a chip'} of {self.columns} by {self.rows} cells"
 
     def fits(self, described: Chip) -> bool:
         """Say whether a CDF's chip is this one. Size is not enough: HG-U133A and HG-U133B have the same.
@@ -56,8 +56,8 @@ def unzipped(file: InputFile) -> bytes:
     read, pieces, size = pipe_reader(file.name, reader_of(file)), [], 0
     while piece := read(1 << 24):
         pieces.append(piece)
-        if (size := size + len(piece)) > MOST_BYTES:
-            raise DataError(f"{file.name} holds over {MOST_BYTES >> 30} GB, which no array does.")
+        if (size := size + len(piece)) > MAX_BYTES:
+            raise DataError(f"{file.name} holds over {MAX_BYTES >> 30} GB, which no array does.")
     return b"".join(pieces)
 
 
@@ -67,7 +67,7 @@ def read_cel(file: InputFile) -> tuple[Chip, Doubles]:
     readers = {TEXT_START: _text, BINARY_START: _binary, CONSOLE_START: _command_console}
     read = next((readers[start] for start in readers if content.startswith(start)), None)
     if read is None:
-        raise DataError(f"{file.name} is not a CEL file: it starts with '{shown(content[:20])}'.")
+        raise DataError(f"{file.name} is not a CEL file: it starts with '{excerpt(content[:20])}'.")
     try:
         chip, stored = read(content)
         if len(stored) != chip.columns * chip.rows or chip.rows < 1:
@@ -77,7 +77,7 @@ def read_cel(file: InputFile) -> tuple[Chip, Doubles]:
         raise DataError(f"Cannot read the CEL file {file.name}: {problem}.", "Is it whole?") from error
     with np.errstate(invalid="ignore"):
         means = stored.astype(np.float64)
-    if not (is_good := (means >= 0) & (means <= MOST_INTENSITY)).all():
+    if not (is_good := (means >= 0) & (means <= MAX_INTENSITY)).all():
         y, x = divmod(cell := int(is_good.argmin()), chip.columns)
         raise DataError(f"{file.name} is damaged: the cell at x={x}, y={y} has the intensity {means[cell]}.")
     return chip, means
@@ -155,7 +155,7 @@ def _command_console(content: bytes) -> tuple[Chip, Array]:
     cursor = _Cursor(content, ">", 6)
     (group,), kind, *_ = cursor.take("I"), cursor.counted(), cursor.counted(), cursor.wide(), cursor.wide()
     if kind.rstrip(b"\0") != INTENSITY_TYPE:
-        raise ValueError(f"it is of the type {shown(kind, 60)}, and RMA takes only {INTENSITY_TYPE.decode()}")
+        raise ValueError(f"it is of the type {excerpt(kind, 60)}, and RMA takes only {INTENSITY_TYPE.decode()}")
     parameters = cursor.parameters()
     name = parameters.get("affymetrix-array-type", b"").decode("utf-16-be", "replace").rstrip("\0")
     chip = Chip(name, *(int.from_bytes(parameters.get(f"affymetrix-cel-{key}", b"")[:4]) for key in ("cols", "rows")))

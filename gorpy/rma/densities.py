@@ -7,13 +7,13 @@ from typing import IO
 
 import numpy as np
 
-from gorpy.errors import UsageError, needing_extra, shown
-from gorpy.formats.registry import ending
-from gorpy.streams.arrays import Doubles, Ints
+from gorpy.data.arrays import Doubles, Ints
+from gorpy.errors import UsageError, excerpt, needing_extra
+from gorpy.formats.base.endings import ending
 
 BINS, BINS_A_UNIT = 170, 10  # of log2, from 0
 KINDS = (".png", ".svg", ".pdf")
-MOST_NAMED = 10
+MAX_NAMED = 10
 
 
 def histogram(logs: Doubles) -> Ints:
@@ -38,6 +38,6 @@ def draw(file: IO[bytes], name: str, samples: Sequence[str], before: Ints, after
         shares = gaussian_filter1d(counts / counts.sum(1, keepdims=True) * BINS_A_UNIT, 1.5)
         lines = axes.plot(x, shares.T, linewidth=1)
         axes.set(title=title, xlabel="log2 intensity", ylabel="density", ylim=(0, None))
-    if len(samples) <= MOST_NAMED:
-        panels[1].legend(lines, [shown(each, 40).replace("$", r"\$") for each in samples], frameon=False)
+    if len(samples) <= MAX_NAMED:
+        panels[1].legend(lines, [excerpt(each, 40).replace("$", r"\$") for each in samples], frameon=False)
     figure.savefig(file, format=ending(name)[1:])

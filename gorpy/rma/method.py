@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from gorpy.data.arrays import Array, Doubles, Ints, changes_in, rows_where, spread
 from gorpy.errors import DataError
-from gorpy.streams.arrays import Array, Doubles, Ints, changes_in, rows_where, spread
 
 GRID = 16384  # a mode is a point of this grid, so any other would give other values
 FAR_TAIL = -30  # below this z the correction cancels itself away, and a series is used

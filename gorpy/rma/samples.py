@@ -1,4 +1,4 @@
-"""Samples wait in scratch files, one value for each row of a Layout, so that memory does not grow with their number."""
+"""Samples wait in scratch files, one value for each row of a TargetLayout, so that memory does not grow with their number."""
 
 from __future__ import annotations
 
@@ -10,24 +10,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gorpy.errors import DataError, ResourceError, shown
-from gorpy.formats.files import InputFile
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.pieces import trim
+from gorpy.data.arrays import Array, Doubles, Ints, changes_in, sort_words, stretch_numbers
+from gorpy.data.batch import Batch
+from gorpy.data.ordering import stable_order
+from gorpy.errors import DataError, ResourceError, excerpt
+from gorpy.execution.context import Context
+from gorpy.formats.base.input_file import InputFile
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.substrings import trim
 from gorpy.rma.tables import find_column, is_parquet, open_table, target_columns
-from gorpy.scripts.jobs import Jobs
+from gorpy.session.task_pool import TaskPool
 from gorpy.storage.paths import absolute
-from gorpy.streams.arrays import Array, Doubles, Ints, changes_in, sort_words, stretch_numbers
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.ordering import stable_order
 
 ROW = np.dtype([("probe", np.int64), ("target", np.int32), ("value", np.float64)])
 HELD_ROWS = 1 << 20
 
 
-class Layout(NamedTuple):
+class TargetLayout(NamedTuple):
     """The rows that every sample has, in the order of their targets' names and then of their probes."""
 
     kind: str  # probeset or transcript_cluster
@@ -36,13 +36,15 @@ class Layout(NamedTuple):
     names: list[bytes]
 
     @staticmethod
-    def of(kind: str, probes: Ints, targets: Ints, names: Text) -> Layout:
+    def of(kind: str, probes: Ints, targets: Ints, names: Text) -> TargetLayout:
         order = stable_order(names.take(targets), sort_words(probes))
         bounds = changes_in(targets[order])
-        return Layout(kind, probes[order], stretch_numbers(bounds), names.take(targets[order[bounds[:-1]]]).values())
+        return TargetLayout(
+            kind, probes[order], stretch_numbers(bounds), names.take(targets[order[bounds[:-1]]]).values()
+        )
 
 
-class Piece(NamedTuple):
+class SamplePiece(NamedTuple):
     """What one table has of one sample."""
 
     rows: str  # the path of the ROWs
@@ -80,9 +82,9 @@ def read_values(path: str, kind: Any, start: int = 0, count: int = -1) -> Array:
         return np.fromfile(file, kind, count, offset=start * np.dtype(kind).itemsize)
 
 
-def split_tables(jobs: Jobs, files: Sequence[str], value: str) -> tuple[Layout, dict[str, list[Piece]]]:
+def split_tables(jobs: TaskPool, files: Sequence[str], value: str) -> tuple[TargetLayout, dict[str, list[SamplePiece]]]:
     """Long tables by sample, whatever order their rows have. The layout is that of the first sample."""
-    samples: dict[str, list[Piece]] = {}
+    samples: dict[str, list[SamplePiece]] = {}
     kinds: dict[str, str] = {}
     calls = [partial(_split, name, absolute(name), value, jobs.new_path()) for name in files]
     for name, (kind, pieces) in zip(files, jobs.each(calls), strict=True):
@@ -95,20 +97,20 @@ def split_tables(jobs: Jobs, files: Sequence[str], value: str) -> tuple[Layout, 
         raise DataError(f"{files[0]} has no rows.")
     names = KeyTable()
     rows = _rows(samples[min(samples)], names)
-    layout = Layout.of(kind, rows["probe"].copy(), rows["target"].astype(np.int64), names.keys())
+    layout = TargetLayout.of(kind, rows["probe"].copy(), rows["target"].astype(np.int64), names.keys())
     _refuse_doubles(layout, min(samples))
     return layout, dict(sorted(samples.items()))
 
 
-def _refuse_doubles(layout: Layout, sample: str) -> None:
+def _refuse_doubles(layout: TargetLayout, sample: str) -> None:
     """Fail if every row repeats. When each sample is there twice, they agree, so `values_of` finds no fault."""
     is_repeat = (np.diff(layout.targets) == 0) & (np.diff(layout.probes) == 0)
     if (np.append(is_repeat, False) | np.append(False, is_repeat)).all():
         cure = "Is there an old copy of its table, or another array of that name? Each sample must be there once."
-        raise DataError(f"Every row of the sample {shown(sample)} is there more than once.", cure)
+        raise DataError(f"Every row of the sample {excerpt(sample)} is there more than once.", cure)
 
 
-def values_of(sample: str, pieces: Sequence[Piece], layout: Layout, first: str) -> Doubles:
+def values_of(sample: str, pieces: Sequence[SamplePiece], layout: TargetLayout, first: str) -> Doubles:
     """In the layout's order. A probe that a target lists twice has its values in ascending order."""
     names = KeyTable()
     names.add(Text.of(layout.names))
@@ -122,24 +124,24 @@ def values_of(sample: str, pieces: Sequence[Piece], layout: Layout, first: str) 
         (target, probe), is_extra = min((each[at].tolist(), each is own) for each in (own, wanted) if at < len(each))
         has, lacks = (sample, first) if is_extra else (first, sample)
         raise DataError(
-            f"The samples differ in their probes: {shown(has)} has a row for the probe {probe} of "
-            f"{shown(names.keys()[target])} that {shown(lacks)} lacks.",
+            f"The samples differ in their probes: {excerpt(has)} has a row for the probe {probe} of "
+            f"{excerpt(names.keys()[target])} that {excerpt(lacks)} lacks.",
             "All samples must come from one annotation, and each must be there once.",
         )
     return values[order]
 
 
-def _rows(pieces: Sequence[Piece], names: KeyTable) -> Array:
+def _rows(pieces: Sequence[SamplePiece], names: KeyTable) -> Array:
     each = [read_values(piece.rows, ROW) for piece in pieces]
     for rows, piece in zip(each, pieces, strict=True):
         rows["target"] = names.add(Text.of(load(piece.names)))[rows["target"]]
     return np.concatenate(each)
 
 
-def _split(name: str, path: str, value: str, stem: str, context: Context) -> tuple[str, dict[str, Piece]]:
+def _split(name: str, path: str, value: str, stem: str, context: Context) -> tuple[str, dict[str, SamplePiece]]:
     stream = open_table(context, name, path)
-    sample_at, probe_at, value_at = (find_column(stream.header, name, [each])[1] for each in ("sample", "probe", value))
-    kind, target_at = find_column(stream.header, name, target_columns(None))
+    sample_at, probe_at, value_at = (find_column(stream.schema, name, [each])[1] for each in ("sample", "probe", value))
+    kind, target_at = find_column(stream.schema, name, target_columns(None))
     samples, targets = KeyTable(), KeyTable()
     held: list[tuple[Ints, Array]] = []
 
@@ -168,4 +170,4 @@ def _split(name: str, path: str, value: str, stem: str, context: Context) -> tup
         raise DataError(f"{name} has no rows.", "Was it cut short? Make it again, or remove it.")
     save(stem, targets.keys().values())
     spelt = (each.decode(errors="surrogateescape") for each in samples.keys().values())
-    return kind, {sample: Piece(f"{stem}.{number}", stem) for number, sample in enumerate(spelt)}
+    return kind, {sample: SamplePiece(f"{stem}.{number}", stem) for number, sample in enumerate(spelt)}

@@ -10,20 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.data.arrays import Doubles, Ints, changes_in
 from gorpy.errors import DataError
-from gorpy.formats.files import InputFile
+from gorpy.execution.context import Context
+from gorpy.formats.base.input_file import InputFile
 from gorpy.rma import method
 from gorpy.rma.cel import Chip, read_cel
 from gorpy.rma.densities import histogram
-from gorpy.rma.samples import Layout, Piece, append_values, load, read_values, save, values_of
-from gorpy.scripts.jobs import Jobs
-from gorpy.streams.arrays import Doubles, Ints, changes_in
-from gorpy.streams.context import Context
+from gorpy.rma.samples import SamplePiece, TargetLayout, append_values, load, read_values, save, values_of
+from gorpy.session.task_pool import TaskPool
 
 BLOCK_CELLS = 1 << 22  # the probes by samples of one task
 
 
-class Scan(NamedTuple):
+class CelScan(NamedTuple):
     """What is noted of a CEL file."""
 
     chip: Chip
@@ -31,12 +31,12 @@ class Scan(NamedTuple):
 
 
 # Gives a sample's values in the layout's order, on the linear scale.
-Source = Callable[[Context], tuple[Doubles, Scan | None]]
+Source = Callable[[Context], tuple[Doubles, CelScan | None]]
 
 
 def without_background(
     context: Context, name: str, path: str, probes: Ints, wanted: Chip | None
-) -> tuple[Doubles, Scan]:
+) -> tuple[Doubles, CelScan]:
     chip, cells = read_cel(InputFile(context, name, path))
     if (wanted and not chip.fits(wanted)) or probes.max() > len(cells):
         other = f"is for {wanted}" if wanted else f"has the probe {probes.max()}"
@@ -46,26 +46,28 @@ def without_background(
         raise DataError(f"{name} is {chip}, but the annotation {other}.", cure)
     raw = cells[probes - 1]
     try:
-        return method.corrected(raw), Scan(chip, histogram(np.log2(np.maximum(raw, 1))))
+        return method.corrected(raw), CelScan(chip, histogram(np.log2(np.maximum(raw, 1))))
     except DataError as error:
         raise error.within(name, None) from None
 
 
-def from_cel(name: str, path: str, probes: str, chip: Chip | None, context: Context) -> tuple[Doubles, Scan]:
+def from_cel(name: str, path: str, probes: str, chip: Chip | None, context: Context) -> tuple[Doubles, CelScan]:
     return without_background(context, name, path, read_values(probes, np.int64), chip)
 
 
-def from_pieces(sample: str, pieces: list[Piece], layout: str, first: str, context: Context) -> tuple[Doubles, None]:
+def from_pieces(
+    sample: str, pieces: list[SamplePiece], layout: str, first: str, context: Context
+) -> tuple[Doubles, None]:
     return values_of(sample, pieces, load(layout), first), None
 
 
 class Normalised(NamedTuple):
     ranks: list[str]  # the path of each sample's doubled ranks
     quantiles: Doubles  # the value of each such rank
-    scans: list[Scan]
+    scans: list[CelScan]
 
 
-def normalised(jobs: Jobs, sources: Sequence[Source]) -> Normalised:
+def normalised(jobs: TaskPool, sources: Sequence[Source]) -> Normalised:
     """The sum is taken here and in order, so that no value depends on the number of workers."""
     paths, total, scans = [jobs.new_path() for _ in sources], np.zeros(1), []
     calls = [partial(_rank, source, path) for source, path in zip(sources, paths, strict=True)]
@@ -76,7 +78,7 @@ def normalised(jobs: Jobs, sources: Sequence[Source]) -> Normalised:
     return Normalised(paths, method.quantiles(total / len(paths)), scans)
 
 
-def _rank(source: Source, path: str, context: Context) -> Scan | None:
+def _rank(source: Source, path: str, context: Context) -> CelScan | None:
     values, scan = source(context)
     ranks, ordered = method.ranked(values)
     append_values(path, ranks)
@@ -84,7 +86,7 @@ def _rank(source: Source, path: str, context: Context) -> Scan | None:
     return scan
 
 
-def stored(jobs: Jobs, sources: Sequence[Source]) -> list[str]:
+def stored(jobs: TaskPool, sources: Sequence[Source]) -> list[str]:
     return [*jobs.each([partial(_store, source, jobs.new_path()) for source in sources])]
 
 
@@ -92,7 +94,9 @@ def _store(source: Source, path: str, context: Context) -> str:
     return append_values(path, source(context)[0])
 
 
-def summarised(jobs: Jobs, layout: Layout, samples: list[str], quantiles: Doubles | None) -> Iterator[Doubles]:
+def summarised(
+    jobs: TaskPool, layout: TargetLayout, samples: list[str], quantiles: Doubles | None
+) -> Iterator[Doubles]:
     """Blocks of targets by samples. The files hold ranks if there are quantiles, and otherwise values."""
     bounds, table = changes_in(layout.targets), None if quantiles is None else save(jobs.new_path(), quantiles)
     blocks = changes_in(bounds[:-1] * len(samples) // BLOCK_CELLS).tolist()

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gorpy.data.arrays import Doubles
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers, Part
 from gorpy.errors import DataError, ResourceError, UsageError, needing_extra
-from gorpy.formats.registry import ending
-from gorpy.kernels.cells import Text
+from gorpy.execution.context import Context
+from gorpy.formats.base.endings import ending
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
 from gorpy.rma import densities, stages, tables
 from gorpy.rma.annotation import read_annotation
 from gorpy.rma.arrays import cels_in, sample_names
-from gorpy.rma.samples import Layout, append_values, read_values, save, split_tables
-from gorpy.scripts.jobs import Jobs, context_for, open_jobs
+from gorpy.rma.samples import TargetLayout, append_values, read_values, save, split_tables
+from gorpy.session.task_pool import TaskPool, context_for, open_task_pool
 from gorpy.storage.output import new_file
 from gorpy.storage.paths import Path, Paths, absolute, is_url, joined, paths_in
-from gorpy.streams.arrays import Doubles
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part
-from gorpy.streams.context import Context
 
 if TYPE_CHECKING:
     import pandas
@@ -60,8 +60,8 @@ def convert(table: Path, output: Path, separator: str | None = None) -> None:
             _refuse_overwriting([name], path)
             with context.scope(in_threads=True):
                 stream = tables.open_table(context, name, absolute(name), kinds[separator])
-                tables.find_column(stream.header, name, ["sample"])
-                columns = {each: _type_of(each.lower()) for each in stream.header.names}
+                tables.find_column(stream.schema, name, ["sample"])
+                columns = {each: _type_of(each.lower()) for each in stream.schema.names}
                 tables.write_parquet(path, columns, stream.each(Batch.fitted))
 
 
@@ -140,14 +140,14 @@ def expression(cels: Paths, annotation: Path, target: str | None = None, *, work
 
 
 @contextmanager
-def _working(inputs: list[str], output: str, workers: int, cluster: str | None) -> Iterator[tuple[Context, Jobs]]:
+def _working(inputs: list[str], output: str, workers: int, cluster: str | None) -> Iterator[tuple[Context, TaskPool]]:
     """The scratch folder lies beside the output, where there is room, and where a cluster can see it."""
     _refuse_overwriting(inputs, output)
     folder = None if not output or is_url(output) or output.startswith("/dev/") else os.path.abspath(output + "/..")
     while folder and not os.path.isdir(folder):
         folder = os.path.dirname(folder)
     named = " ".join([*inputs, output])
-    with context_for(named) as context, open_jobs(workers, cluster, folder, named) as jobs:
+    with context_for(named) as context, open_task_pool(workers, cluster, folder, named) as jobs:
         yield context, jobs
 
 
@@ -162,14 +162,14 @@ def _refuse_overwriting(inputs: Sequence[str], output: str) -> None:
 
 
 def _expression(
-    context: Context, jobs: Jobs, given: list[str], annotation: str, target: str | None
-) -> tuple[Layout, list[str], list[stages.Scan], Iterator[Doubles]]:
+    context: Context, jobs: TaskPool, given: list[str], annotation: str, target: str | None
+) -> tuple[TargetLayout, list[str], list[stages.CelScan], Iterator[Doubles]]:
     cels = [each for name in given for each in cels_in(context, name)]
     samples = sample_names(cels)
     kind, probes, targets, names, chip = read_annotation(context, annotation, target)
     if kind in samples:
         raise DataError(f"An array cannot be named {kind}, as the matrix's first column is.", "Rename it.")
-    layout = Layout.of(kind, probes, targets, names)
+    layout = TargetLayout.of(kind, probes, targets, names)
     path = append_values(jobs.new_path(), layout.probes)
     sources = [partial(stages.from_cel, name, absolute(name), path, chip) for name in cels]
     ranks, quantiles, scans = stages.normalised(jobs, sources)
@@ -179,13 +179,15 @@ def _expression(
     return layout, samples, scans, stages.summarised(jobs, layout, ranks, quantiles)
 
 
-def _from_tables(context: Context, jobs: Jobs, table: str, value: str) -> tuple[Layout, list[str], list[stages.Source]]:
+def _from_tables(
+    context: Context, jobs: TaskPool, table: str, value: str
+) -> tuple[TargetLayout, list[str], list[stages.Source]]:
     layout, samples = split_tables(jobs, tables.files_in(context, table), value)
     path, first = save(jobs.new_path(), layout), min(samples)
     return layout, [*samples], [partial(stages.from_pieces, *each, path, first) for each in samples.items()]
 
 
-def _named(layout: Layout, blocks: Iterable[Doubles]) -> Iterator[tuple[Text, Doubles]]:
+def _named(layout: TargetLayout, blocks: Iterable[Doubles]) -> Iterator[tuple[Text, Doubles]]:
     start = 0
     for block in blocks:
         yield Text.of(layout.names[start : start + len(block)]), block

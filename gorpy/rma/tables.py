@@ -7,19 +7,19 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError, ResourceError
-from gorpy.formats.files import InputFile
-from gorpy.formats.registry import ending
-from gorpy.formats.request import ReadRequest, WriteRequest
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.endings import ending
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.request import ReadRequest, WriteRequest
 from gorpy.formats.text import reader, writer
-from gorpy.kernels.cells import Text
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.output import new_table
 from gorpy.storage.paths import absolute, joined
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header
-from gorpy.streams.stream import Stream
 
 TARGETS = {"tc": "transcript_cluster", "ps": "probeset"}  # the first wins
 TEXT_ENDINGS = (".tsv", ".txt", ".csv")
@@ -54,7 +54,7 @@ def open_table(context: Context, name: str, path: str, kind: str = "") -> Stream
     return parquet.open_table(context, name, path, request)
 
 
-def find_column(header: Header, name: str, choices: Iterable[str]) -> tuple[str, int]:
+def find_column(header: Schema, name: str, choices: Iterable[str]) -> tuple[str, int]:
     """The first of these columns that the table has, and its number."""
     for choice in (choices := [*choices]):
         if (number := header.find(choice)) is not None:
@@ -71,7 +71,7 @@ def target_columns(kind: str | None) -> list[str]:
 def write_text(context: Context, name: str, columns: Sequence[str], batches: Iterable[Batch]) -> None:
     """With no # before the header, as R and pandas expect."""
     rows = chain([Batch.of([[*map(as_bytes, columns)]])], batches)
-    writer.write_table(Stream(context, Header(columns, False), rows), name, absolute(name), WriteRequest(header=False))
+    writer.write_table(Stream(context, Schema(columns, False), rows), name, absolute(name), WriteRequest(header=False))
 
 
 def write_parquet(name: str, columns: dict[str, type], batches: Iterable[Batch]) -> None:
@@ -79,7 +79,7 @@ def write_parquet(name: str, columns: dict[str, type], batches: Iterable[Batch])
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from gorpy.streams.arrow import number_array, text_array
+    from gorpy.data.arrow.buffers import number_array, text_array
 
     def array(batch: Batch, at: int, column: str) -> Any:
         if columns[column] is str:

@@ -2,7 +2,7 @@
 
 | File | Content |
 |---|---|
-| KEY.json | An `Entry`. It is written last, and its modification time is that of its last use. |
+| KEY.json | An `CacheEntry`. It is written last, and its modification time is that of its last use. |
 | KEY-RANDOM.gorz, .rows, .gord, .nord | Rows. Such a file never changes; a newer result gets another name. |
 | use-RANDOM | A lease: a running script holds a lock on it. Nothing used since it was made is removed. |
 | lock | Locked in common for look-ups, and alone for removals. |
@@ -28,7 +28,7 @@ from gorpy.storage.paths import is_url
 KEY = r"[0-9a-f]{32}"
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     path: str  # of the rows; the user's own file, if the query ended in a WRITE
     inputs: dict[str, str]  # the version of each file that the query looked at, or wrote
     signature: list[str]  # SIGNATURE's option, argument and value
@@ -52,11 +52,11 @@ class Cache:
     def new_path(self, key: str, ending: str) -> str:
         return f"{self.folder}/{key}-{os.urandom(8).hex()}{ending}"
 
-    def put(self, key: str, entry: Entry) -> None:
+    def put(self, key: str, entry: CacheEntry) -> None:
         with new_file("the cache", self._entry_path(key), is_scratch=True) as file:
             file.write(json.dumps([entry, version_of(entry.path)]).encode())
 
-    def get(self, key: str) -> Entry | None:
+    def get(self, key: str) -> CacheEntry | None:
         """None also if its rows are gone or changed. Whether its inputs have changed is for the caller to see."""
         with self._locked(fcntl.LOCK_SH):
             entry, version = self._read(key)
@@ -139,7 +139,7 @@ class Cache:
     def _entry_path(self, key: str) -> str:
         return f"{self.folder}/{key}.json"
 
-    def _read(self, key: str) -> tuple[Entry | None, str]:
+    def _read(self, key: str) -> tuple[CacheEntry | None, str]:
         try:
             with ExitStack() as stack:
                 path = self._entry_path(key)
@@ -148,7 +148,7 @@ class Cache:
 
                     path = stack.enter_context(remote.copied(path))
                 fields, version = json.load(stack.enter_context(open(path, "rb")))
-            return Entry(*fields), version
+            return CacheEntry(*fields), version
         except (OSError, ValueError, TypeError):
             return None, ""
 

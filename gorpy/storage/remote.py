@@ -11,7 +11,7 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
-from gorpy.errors import GorError, ResourceError, needing_extra, shown
+from gorpy.errors import GorError, ResourceError, excerpt, needing_extra
 from gorpy.stopping import cleaned_up
 from gorpy.storage.paths import Status, without_query
 
@@ -40,7 +40,7 @@ def system_of(url: str) -> Iterator[Any]:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from error
         if isinstance(cause, PermissionError) or status in (401, 403):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES)) from error
-        problem = f"the server answers {status}" if status else shown(str(cause) or type(cause).__name__)
+        problem = f"the server answers {status}" if status else excerpt(str(cause) or type(cause).__name__)
         raise ResourceError(f"Cannot reach {without_query(url)}: {problem}.") from error
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from random import Random
 
 from gorpy.cli.demo.rows import write_rows
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.execution.context import Settings
+from gorpy.session.run import Run
 
 SAMPLES = [f"S{number:03}" for number in range(1, 201)]
 CHROMOSOMES, LENGTH = ("chr1", "chr2"), 200_000

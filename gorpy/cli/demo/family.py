@@ -10,11 +10,11 @@ from random import Random
 from typing import NamedTuple
 
 from gorpy.cli.demo.rows import write_rows
+from gorpy.execution.context import Settings
 from gorpy.formats.gdm.folder import Metadata
-from gorpy.formats.gdm.schema import Field
+from gorpy.formats.gdm.schema import RegionField
 from gorpy.formats.gdm.writer import new_dataset
-from gorpy.scripts.run import Run
-from gorpy.streams.context import Settings
+from gorpy.session.run import Run
 
 SIZES = {"chr1": 240_000, "chr10": 130_000, "chr2": 200_000, "chrX": 100_000}
 PEDIGREE = [
@@ -37,7 +37,7 @@ DISEASE_GENE = "DEMO47"  # on chr2; the child has two copies of a rare variant i
 NOVEL_SHARE = 0.03  # of the sites, those that the known variants lack
 
 
-class Site(NamedTuple):
+class DemoSite(NamedTuple):
     chromosome: str
     position: int
     ref: str
@@ -128,7 +128,7 @@ def _genes(random: Random) -> Iterator[tuple[str, int, int, str]]:
             start += random.randint(3000, 16_000)  # so that some overlap
 
 
-def _sites(random: Random, name: str, sequence: str) -> Iterator[Site]:
+def _sites(random: Random, name: str, sequence: str) -> Iterator[DemoSite]:
     position = 0
     while (position := position + random.randint(5, 200)) < len(sequence) - 5:
         ref = sequence[position - 1]
@@ -137,17 +137,17 @@ def _sites(random: Random, name: str, sequence: str) -> Iterator[Site]:
             ref, alt = sequence[position - 1 : position + random.randint(1, 3)], ref
         elif kind < 0.1:
             alt = ref + alt
-        yield Site(name, position, ref, alt, max(0.0002, random.random() ** 3 / 2), random.random() > NOVEL_SHARE)
+        yield DemoSite(name, position, ref, alt, max(0.0002, random.random() ** 3 / 2), random.random() > NOVEL_SHARE)
 
 
-def _copies(random: Random, site: Site) -> list[int]:
+def _copies(random: Random, site: DemoSite) -> list[int]:
     """How many copies of the alternative allele each person has. Each daughter gets one allele from each parent."""
     father = [random.random() < site.frequency for _ in range(1 if site.chromosome == "chrX" else 2)]
     mother = [random.random() < site.frequency for _ in range(2)]
     return [sum(father), sum(mother), *(random.choice(father) + random.choice(mother) for _ in range(2))]
 
 
-def _write_vcfs(folder: Path, sites: Sequence[Site], calls: Sequence[list[int]]) -> None:
+def _write_vcfs(folder: Path, sites: Sequence[DemoSite], calls: Sequence[list[int]]) -> None:
     """The family's calls at the start of chr1, together and for each parent. Some sites get a second alt."""
     random, rows = Random(4), list[Sequence[object]]()
     for site, copies in [each for each in zip(sites, calls, strict=True) if any(each[1])][:60]:
@@ -168,7 +168,7 @@ def _write_vcfs(folder: Path, sites: Sequence[Site], calls: Sequence[list[int]])
         write_rows(folder / file, [(VCF_TOP,), *([*row[:9], *row[people]] for row in [names, *rows])])
 
 
-def _association(random: Random, sites: Sequence[Site]) -> Iterator[tuple[str, int, str, str]]:
+def _association(random: Random, sites: Sequence[DemoSite]) -> Iterator[tuple[str, int, str, str]]:
     """Made-up test results, with a peak on chr2 and a smaller one on chr10."""
     for name, position, *_ in sites:
         centre, height = {"chr2": (88_000, 7), "chr10": (40_000, 5)}.get(name, (0, 0))
@@ -176,7 +176,7 @@ def _association(random: Random, sites: Sequence[Site]) -> Iterator[tuple[str, i
         yield name, position, f"{score / 20:.3f}", f"{math.erfc(abs(score) / math.sqrt(2)):.3g}"
 
 
-def _write_reads(path: Path, random: Random, sequence: str, sites: Sequence[Site]) -> None:
+def _write_reads(path: Path, random: Random, sequence: str, sites: Sequence[DemoSite]) -> None:
     """Over the start of chr1, from someone who has one copy of each substitution there."""
     import pysam
 
@@ -194,14 +194,14 @@ def _write_reads(path: Path, random: Random, sequence: str, sites: Sequence[Site
 def _write_datasets(folder: Path, random: Random, genes: Sequence[Sequence[str]]) -> None:
     """For GMQL: the genes with strands, and binding peaks of which some lie near their starts."""
 
-    def dataset(name: str, field: Field, samples: Sequence[tuple[Metadata, Sequence[Sequence[object]]]]) -> None:
+    def dataset(name: str, field: RegionField, samples: Sequence[tuple[Metadata, Sequence[Sequence[object]]]]) -> None:
         with new_dataset(name, str(folder / name), (field,), is_gtf=False) as files:
             for number, (metadata, rows) in enumerate(samples):
                 write_rows(Path(files, f"S_{number:05}.gdm"), rows)
                 write_rows(Path(files, f"S_{number:05}.gdm.meta"), metadata)
 
     stranded = [(*gene[:3], random.choice("+-"), gene[3]) for gene in genes]
-    dataset("GENES", Field("name", "STRING"), [((("annotation", "genes"),), stranded)])
+    dataset("GENES", RegionField("name", "STRING"), [((("annotation", "genes"),), stranded)])
     samples = []
     for cell, target in product(("liver", "lung"), ("CTCF", "MAX")):
         centres = [
@@ -209,4 +209,4 @@ def _write_datasets(folder: Path, random: Random, genes: Sequence[Sequence[str]]
         ]
         peaks = [(name, at - 100, at + 100, "*", random.randint(1, 99) / 10) for name, at in centres]
         samples.append(((("antibody_target", target), ("cell", cell)), peaks))
-    dataset("PEAKS", Field("score"), samples)
+    dataset("PEAKS", RegionField("score"), samples)

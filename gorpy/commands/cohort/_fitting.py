@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gorpy.streams.arrays import Array, Bools, Doubles, Ints, rows_where
-from gorpy.streams.workers import checkpoint
+from gorpy.data.arrays import Array, Bools, Doubles, Ints, rows_where
+from gorpy.stopping import checkpoint
 
 STEPS, TOLERANCE = 20, 1e-5
-CELLS, LEAST_VARIANTS = 1 << 16, 4  # of the variants by samples that are summed together, so as to stay in the cache
-LEAST_PIVOT = 1e-11  # of a term's square: what must be left of it once the earlier terms have explained their share
+CELLS, MIN_VARIANTS = 1 << 16, 4  # of the variants by samples that are summed together, so as to stay in the cache
+MIN_PIVOT = 1e-11  # of a term's square: what must be left of it once the earlier terms have explained their share
 MIN_P_VALUE = 1e-300  # that is worked out as a double
 MIN_UNEXPLAINED = 1e-7  # of a phenotype's sum of squares
 
@@ -37,7 +37,7 @@ class Design:
         return bool(np.isnan(inverted((self.terms @ self.terms.T)[None])).any())
 
     def pieces(self, variants: int) -> Iterator[slice]:
-        most = max(LEAST_VARIANTS, CELLS // self.terms.shape[1])
+        most = max(MIN_VARIANTS, CELLS // self.terms.shape[1])
         for start in range(0, variants, most):
             checkpoint()
             yield slice(start, start + most)
@@ -64,7 +64,7 @@ def inverted(matrices: Doubles) -> Doubles:
     result = matrices.copy()
     for term in range(result.shape[1]):
         pivots, column = result[:, term, term], result[:, :, term].copy()
-        scales = np.where(pivots > LEAST_PIVOT * matrices[:, term, term], 1 / pivots, np.nan)[:, None]
+        scales = np.where(pivots > MIN_PIVOT * matrices[:, term, term], 1 / pivots, np.nan)[:, None]
         result -= column[:, :, None] * (column * scales)[:, None, :]
         result[:, term] = result[:, :, term] = column * scales
         result[:, term, term] = -scales[:, 0]

@@ -8,18 +8,19 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._samples import Buckets
+from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import MATRIX_BYTES, variant_columns
 from gorpy.commands.declaration import Option
 from gorpy.commands.inputs import open_input
-from gorpy.kernels.cells import Text, padded
-from gorpy.streams.arrays import Array, Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part
-from gorpy.streams.overlaps import Pairs, Shape, Side, meet
-from gorpy.streams.runs import Variants, in_variants
-from gorpy.streams.stream import Stream
-from gorpy.streams.variant_keys import LooseAlleles
+from gorpy.data.arrays import Array, Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers, Part
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.cells import Text, padded
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.sweep import Pairs, sweep_join
+from gorpy.operators.runs import VariantRows, in_variants
+from gorpy.operators.variant_keys import LooseAlleles
 
 MAXSEG = Option("-maxseg n", "Accepted; it has no effect, since all coverage counts.")
 
@@ -29,25 +30,25 @@ def numbers_in(part: Part) -> Array:
     return part.values
 
 
-def by_variant(call: Call, sample_bytes: int, matrix_of: Callable[[Variants], Array]) -> Stream:
+def by_variant(call: Call, sample_bytes: int, matrix_of: Callable[[VariantRows], Array]) -> Stream:
     """The variant columns, and a last one whose Numbers are the rows of a matrix. It can be sliced, but not printed."""
     columns, most = variant_columns(call), max(1, MATRIX_BYTES // sample_bytes)
-    alleles = LooseAlleles.of(call.header, columns[2:])
+    alleles = LooseAlleles.of(call.schema, columns[2:])
 
-    def rows(variants: Variants) -> Batch:
+    def rows(variants: VariantRows) -> Batch:
         alleles.require_same(variants.batch, variants.firsts[variants.numbers])
         return variants.columns(columns).append(Numbers(matrix_of(variants)))
 
     pieces = (each for whole in in_variants(call.stream, columns[2:]) for each in whole.cut(most))
-    header = call.header.changed([*(call.header.names[column] for column in columns), "matrix"])
+    schema = call.schema.changed([*(call.schema.names[column] for column in columns), "matrix"])
     return call.stream.derive(
-        header, call.context.workers.run(partial(rows, each) for each in pieces), call.stream.seeker
+        schema, call.context.workers.run(partial(rows, each) for each in pieces), call.stream.seeker
     )
 
 
 def open_coverage(call: Call) -> Stream:
     coverage = open_input(call.context, call.arguments[-1], genomic=True)
-    if len(coverage.header) < 4:
+    if len(coverage.schema) < 4:
         raise call.misuse("The coverage needs a chromosome, a start, a stop and a sample.", call.arguments[-1])
     return coverage
 
@@ -58,24 +59,28 @@ def covered(sites: Stream, coverage: Stream, read: Callable[[Batch], list[Array]
     def reduced(batch: Batch) -> Batch:
         return Batch(batch.size, [*batch.between(0, 3), *map(Numbers, read(batch))], batch.origin)
 
-    header = coverage.header.changed([*coverage.header.names[:3], "sample", "depth"])
-    right = coverage.transform(header, reduced, kept=3)
-    return (pairs for each in meet(sites, Side(Shape.SNP), right, Side(Shape.SEG), fuzz) for pairs in each.pairs())
+    schema = coverage.schema.changed([*coverage.schema.names[:3], "sample", "depth"])
+    right = coverage.transform(schema, reduced, kept=3)
+    return (
+        pairs
+        for each in sweep_join(sites, JoinSide(IntervalShape.SNP), right, JoinSide(IntervalShape.SEG), fuzz)
+        for pairs in each.pairs()
+    )
 
 
-def in_buckets(sites: Batch, buckets: Buckets, values: Text) -> Batch:
+def in_buckets(sites: Batch, buckets: SampleBuckets, values: Text) -> Batch:
     """The values are those of each site and bucket."""
     rows, own = np.divmod(np.arange(values.size), buckets.names.size)
     return sites.take(rows).append(buckets.names.keys().take(own), values)
 
 
-def bucket_bounds(buckets: Buckets, sites: int) -> Ints:
+def bucket_bounds(buckets: SampleBuckets, sites: int) -> Ints:
     """Among the values of all samples at so many sites."""
     samples = buckets.samples.size
     return np.append(np.arange(sites)[:, None] * samples + buckets.bounds[:-1], sites * samples)
 
 
-def cut_into_buckets(codes: Array, buckets: Buckets) -> Text:
+def cut_into_buckets(codes: Array, buckets: SampleBuckets) -> Text:
     """Of sites by samples by characters."""
     bounds = (bucket_bounds(buckets, len(codes)) * codes.shape[2]).astype(np.int32)
     return Text(padded(codes.ravel()), np.column_stack([bounds[:-1], bounds[1:] + 1]).ravel(), len(bounds) - 1, 2)

@@ -9,14 +9,14 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._values import separator_of
-from gorpy.kernels.numbers import Kind
-from gorpy.streams.arrays import Doubles, Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_doubles, has_decimal_comma, not_a_number
-from gorpy.streams.lists import Lists
-from gorpy.streams.workers import checkpoint
+from gorpy.data.arrays import Doubles, Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.lists import Lists
+from gorpy.data.numbers import as_doubles, has_decimal_comma, not_a_number
+from gorpy.kernels.numbers.parsing import Kind
+from gorpy.stopping import checkpoint
 
-MOST_DEPTH = 99
+MAX_DEPTH = 99
 NAMES = {"-pl": "PL", "-gp": "GP", "-gl": "GL", "-crc": "CallRatio"}  # the first that is there is used
 
 
@@ -33,13 +33,13 @@ def _of_reads(error: float, depths: Doubles, alts: Doubles) -> Doubles:
 
 
 def evidence_reader(call: Call, error: float) -> Callable[[Batch], Doubles]:
-    given = {option: column for option in NAMES if (column := call.column([option], call.header)) is not None}
+    given = {option: column for option in NAMES if (column := call.column([option], call.schema)) is not None}
     if len(given) > 1 or (call.has("-ld") and [*given] not in ([], ["-crc"])):
         raise call.misuse("Give one kind of evidence: -pl, -gl, -gp, or -crc with -ld.")
-    found = {option: column for option, name in NAMES.items() if (column := call.header.find(name)) is not None}
+    found = {option: column for option, name in NAMES.items() if (column := call.schema.find(name)) is not None}
     for option, column in (given or {key: found[key] for key in found if key == "-crc" or not call.has("-ld")}).items():
         if option == "-crc":
-            depth = call.column(["-ld"], call.header) or call.named_columns("Depth")[0]
+            depth = call.column(["-ld"], call.schema) or call.named_columns("Depth")[0]
             return partial(_from_ratios, error, column, depth)
         one, two = (call.number(each, 0.33, 0, 1) for each in ("-fpab", "-fpbb"))
         if min(priors := [1 - one - two, one, two]) <= 0:
@@ -51,7 +51,7 @@ def evidence_reader(call: Call, error: float) -> Callable[[Batch], Doubles]:
 
 
 def _from_ratios(error: float, ratio: int, depth: int, batch: Batch) -> Doubles:
-    depths, ratios = np.minimum(batch.integers(depth, "depth"), MOST_DEPTH), batch.doubles(ratio, "The call ratio")
+    depths, ratios = np.minimum(batch.integers(depth, "depth"), MAX_DEPTH), batch.doubles(ratio, "The call ratio")
     batch.refuse(
         ~((depths >= 0) & (ratios >= 0) & (ratios <= 1)),
         "A depth must not be negative, and a call ratio must be from 0 to 1.",

@@ -9,17 +9,17 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import single
-from gorpy.commands.cohort._samples import Buckets
+from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import KEYS, SEPARATOR, Encoding, Genotypes, Picker, hard_calls
 from gorpy.commands.declaration import Option
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.bins import GENOME
-from gorpy.streams.columns import Numbers, Part
-from gorpy.streams.header import Header
-from gorpy.streams.spilling import Spilled, SpillFile
-from gorpy.streams.workers import checkpoint
+from gorpy.data.arrays import Array, Bools, Buffer, Doubles, Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import Schema
+from gorpy.execution.spilling import Spilled, SpillFile
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.aggregate.bins import GENOME
+from gorpy.stopping import checkpoint
 
 TILE = 512  # samples on each side of one product
 BLOCK_VARIANTS, BLOCK_BYTES = 2048, 32 << 20
@@ -32,8 +32,8 @@ THRESHOLDS = [
 ]
 
 
-def pair_header(call: Call, names: Sequence[str]) -> Header:
-    return call.header.changed(["Chrom", "Pos", "PN1", "PN2", *names])
+def pair_header(call: Call, names: Sequence[str]) -> Schema:
+    return call.schema.changed(["Chrom", "Pos", "PN1", "PN2", *names])
 
 
 def pair_rows(firsts: Text, seconds: Text, parts: Sequence[Part]) -> Batch:
@@ -49,7 +49,7 @@ def frequency_column(call: Call) -> int:
 
 
 def calls_in_blocks(
-    call: Call, buckets: Buckets, wanted: Ints, frequency: int | None
+    call: Call, buckets: SampleBuckets, wanted: Ints, frequency: int | None
 ) -> Iterator[tuple[Buffer, Doubles]]:
     """Variants by samples, and each variant's terms of tpq and kpq. The blocks do not depend on the batches."""
     if (encoding := Encoding.of(call)).width != 1:
@@ -96,7 +96,7 @@ class Tile(NamedTuple):
 class Tiles:
     """The calls of two lists wait on disk, so that memory holds only the sums of a few tiles' pairs."""
 
-    def __init__(self, call: Call, buckets: Buckets, lists: Sequence[Ints], frequency: int | None) -> None:
+    def __init__(self, call: Call, buckets: SampleBuckets, lists: Sequence[Ints], frequency: int | None) -> None:
         self._wanted = np.unique(np.concatenate(lists))
         self._call, self._blocks = call, calls_in_blocks(call, buckets, self._wanted, frequency)
         self.left, self.right = ([Tile(each[at : at + TILE], []) for at in range(0, len(each), TILE)] for each in lists)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from gorpy.kernels.cells import Text
-from gorpy.kernels.digits import print_floats
-from gorpy.kernels.formatting import round_printed
-from gorpy.streams.arrays import Array, Doubles, Ints
-from gorpy.streams.columns import either, glued, print_numbers, scatter
+from gorpy.data.arrays import Array, Doubles, Ints
+from gorpy.data.cells import either, glued, scatter
+from gorpy.data.parts import print_numbers
+from gorpy.kernels.numbers.formatting import round_printed
+from gorpy.kernels.numbers.printing import print_floats
+from gorpy.kernels.text.cells import Text
 
 
 def rounded(values: Doubles, style: str = "g", precision: int = 5) -> Text:

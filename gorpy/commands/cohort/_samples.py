@@ -8,22 +8,22 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.inputs import file_of, open_lookup, query_in
-from gorpy.errors import DataError, Place, shown
-from gorpy.formats.files import InputFile
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.pieces import trim
-from gorpy.kernels.strings import find
+from gorpy.data.arrays import Bools, Ints, first_rows, grouped, places_in, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import glued
+from gorpy.data.schema import clean_names
+from gorpy.errors import DataError, Span, excerpt
+from gorpy.formats.base.input_file import InputFile
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import find
+from gorpy.kernels.text.substrings import trim
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Bools, Ints, first_rows, grouped, places_in, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import glued
-from gorpy.streams.header import clean_names
 
 DELETED = b"#deleted#"
 
 
-class Table(NamedTuple):
+class SampleTable(NamedTuple):
     label: str  # for messages
     names: list[str]
     rows: Batch
@@ -32,19 +32,19 @@ class Table(NamedTuple):
         return trim(self.rows.text(column))
 
 
-def read_table(call: Call, word: Place, columns: str = "", *widths: int, has_header: bool = False) -> Table:
+def read_table(call: Call, word: Span, columns: str = "", *widths: int, has_header: bool = False) -> SampleTable:
     """If it must have one of some widths, `columns` says what those hold."""
-    stream, label = open_lookup(call.context, word, has_header), shown(word.text, 60)
-    width = len(stream.header)
+    stream, label = open_lookup(call.context, word, has_header), excerpt(word.text, 60)
+    width = len(stream.schema)
     if widths and width not in widths:
         raise DataError(f"{label} must have {columns}, but has {width} column(s).", "Are they separated by tabs?", word)
     rows = stream.whole() or Batch(0, [Text.of([])] * width)
     if rows.size:  # a spreadsheet saves an empty row as tabs
         rows = rows.filter(trim(rows.spanning()).lengths() > 0)
-    return Table(label, stream.header.names, rows)
+    return SampleTable(label, stream.schema.names, rows)
 
 
-def read_samples(call: Call, word: Place, columns: str = "one column of samples", *widths: int) -> Table:
+def read_samples(call: Call, word: Span, columns: str = "one column of samples", *widths: int) -> SampleTable:
     """Without those that are deleted."""
     table = read_table(call, word, columns, *(widths or [1]))
     return table._replace(rows=table.rows.filter(~_is_deleted(table.text(0))))
@@ -57,7 +57,7 @@ def _is_deleted(names: Text) -> Bools:
 def require_distinct(label: str, names: Text) -> KeyTable:
     table = KeyTable()
     if not (is_first := first_rows(table.add(names))).all():
-        raise DataError(f"{label} has {shown(names[int(is_first.argmin())])} twice.")
+        raise DataError(f"{label} has {excerpt(names[int(is_first.argmin())])} twice.")
     return table
 
 
@@ -65,16 +65,18 @@ def find_all(known: KeyTable, names: Text, label: str, lacking: str) -> Ints:
     """`label` is where the names come from, and `lacking` where they are looked for."""
     numbers = known.find(names)
     if absent := names.take(rows_where(numbers < 0)).values():
-        listed = ", ".join(shown(name, 40) for name in absent[:5]) + f" and {len(absent) - 5} more" * (len(absent) > 5)
+        listed = ", ".join(excerpt(name, 40) for name in absent[:5]) + f" and {len(absent) - 5} more" * (
+            len(absent) > 5
+        )
         cure = "If the first line is a header, start it with #." * bool(numbers[0] < 0)
         raise DataError(f"{lacking} lacks the sample {listed} of {label}.", cure)
     return numbers
 
 
-class Buckets:
+class SampleBuckets:
     """Samples are numbered bucket by bucket, and within a bucket by slot."""
 
-    def __init__(self, call: Call, word: Place) -> None:
+    def __init__(self, call: Call, word: Span) -> None:
         table = read_table(call, word, "two columns, sample and bucket", 2)
         if table.rows.size and table.text(1)[0].lower() == b"bucket":  # a header without #
             table = table._replace(rows=table.rows.slice(1, table.rows.size))
@@ -91,31 +93,33 @@ class Buckets:
         """-1 for one that it lacks."""
         return np.append(self._present, -1)[self._known.find(names)]
 
-    def find_all(self, table: Table, column: int = 0) -> Ints:
+    def find_all(self, table: SampleTable, column: int = 0) -> Ints:
         return self._present[find_all(self._known, table.text(column), table.label, self.label)]
 
     def of_rows(self, batch: Batch, column: int) -> Ints:
         """The sample of each row; -1 where that is empty."""
         numbers = self.find(names := batch.text(column))
         for row in rows_where((numbers < 0) & (names.lengths() > 0))[:1].tolist():
-            raise batch.error(row, f"{self.label} lacks the sample {shown(names[row])}.")
+            raise batch.error(row, f"{self.label} lacks the sample {excerpt(names[row])}.")
         return numbers
 
 
-def read_traits(call: Call, word: Place) -> Table:
+def read_traits(call: Call, word: Span) -> SampleTable:
     """Read a header, a column of different samples, and others. PLINK's column of families is left out."""
     table = read_table(call, word, has_header=True)
     table = table._replace(names=[*map(str.strip, _as_written(call, word, table.names))])
     has_families = [name.upper() for name in table.names[:2]] == ["FID", "IID"]
     require_distinct(table.label, glued(table.text(0), b" ", table.text(1)) if has_families else table.text(0))
     if has_families:
-        table = Table(table.label, table.names[1:], Batch(table.rows.size, table.rows.between(1, len(table.names))))
+        table = SampleTable(
+            table.label, table.names[1:], Batch(table.rows.size, table.rows.between(1, len(table.names)))
+        )
     if len(table.names) < 2 or not table.rows.size:
         raise DataError(f"{table.label} needs a header, and rows of a sample and values, with tabs between them.")
     return table
 
 
-def _as_written(call: Call, word: Place, names: list[str]) -> list[str]:
+def _as_written(call: Call, word: Span, names: list[str]) -> list[str]:
     """A header has had its symbols replaced, but these names become cells."""
     if query_in(call.context, word) or not call.context.files.is_file((file := file_of(call.context, word)).path):
         return names
@@ -124,7 +128,7 @@ def _as_written(call: Call, word: Place, names: list[str]) -> list[str]:
     return next((each for mark in "\t,;" if clean_names(each := line.split(mark)) == names), names)
 
 
-def matched_to(table: Table, other: Table) -> Table:
+def matched_to(table: SampleTable, other: SampleTable) -> SampleTable:
     """Its rows for the samples of the other."""
     known = require_distinct(table.label, table.text(0))
     return table._replace(rows=table.rows.take(find_all(known, other.text(0), other.label, table.label)))

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from gorpy.commands.cohort._samples import Table
-from gorpy.errors import DataError, shown
-from gorpy.streams.arrays import Bools, Doubles, rows_where
-from gorpy.streams.columns import as_doubles, cells_are, has_decimal_comma, not_a_number, unreadable_rows
+from gorpy.commands.cohort._samples import SampleTable
+from gorpy.data.arrays import Bools, Doubles, rows_where
+from gorpy.data.cells import cells_are
+from gorpy.data.numbers import as_doubles, has_decimal_comma, not_a_number, unreadable_rows
+from gorpy.errors import DataError, excerpt
 
 PLINK_MISSING = -9
 
 
-def bad_cell(table: Table, column: int, row: int, problem: str, cure: str = "") -> DataError:
+def bad_cell(table: SampleTable, column: int, row: int, problem: str, cure: str = "") -> DataError:
     """Make an error that names the column, the sample and the file."""
-    return DataError(f"{table.names[column]} of {shown(table.text(0)[row])} in {table.label} {problem}.", cure)
+    return DataError(f"{table.names[column]} of {excerpt(table.text(0)[row])} in {table.label} {problem}.", cure)
 
 
-def numbers_of(table: Table, column: int) -> Doubles:
+def numbers_of(table: SampleTable, column: int) -> Doubles:
     """Read a column as numbers. Missing values are NaN, and any other text is an error."""
     cells = table.text(column)
     reading = as_doubles(cells)
@@ -27,7 +28,7 @@ def numbers_of(table: Table, column: int) -> Doubles:
     return np.where(np.isfinite(reading.values), reading.values, np.nan)
 
 
-def cases_and_controls(table: Table, column: int, control: int, cure: str) -> tuple[Bools, Bools]:
+def cases_and_controls(table: SampleTable, column: int, control: int, cure: str) -> tuple[Bools, Bools]:
     """Tell who is a case and who a control; there must be some of each.
 
     A case's code is one above a control's. 0, unless it is the control's, and -9 are missing values, as in PLINK.
@@ -38,7 +39,7 @@ def cases_and_controls(table: Table, column: int, control: int, cure: str) -> tu
     for row in rows_where(~(is_case | is_control | np.isnan(values) | np.isin(values, [0, PLINK_MISSING])))[
         :1
     ].tolist():
-        raise bad_cell(table, column, row, f"is {shown(table.text(column)[row])}, but {coding}")
+        raise bad_cell(table, column, row, f"is {excerpt(table.text(column)[row])}, but {coding}")
     for kind, is_of_kind in (("cases", is_case), ("controls", is_control)):
         if not is_of_kind.any():
             is_from_zero = control == 1 and is_control.any() and (values == 0).any()
@@ -47,7 +48,7 @@ def cases_and_controls(table: Table, column: int, control: int, cure: str) -> tu
     return is_case, is_control
 
 
-def refuse_missing_code(table: Table, column: int, values: Doubles) -> None:
+def refuse_missing_code(table: SampleTable, column: int, values: Doubles) -> None:
     """Refuse a -9 that lies far below the other values: it is more likely PLINK's missing value than an outlier."""
     rows = rows_where(cells_are(table.text(column), b"-9"))
     if len(rows) and not ((values < PLINK_MISSING / 2) & (values != PLINK_MISSING)).any():
@@ -55,7 +56,7 @@ def refuse_missing_code(table: Table, column: int, values: Doubles) -> None:
         raise bad_cell(table, column, int(rows[0]), "is -9, which may be PLINK's code for a missing value", cure)
 
 
-def require_spread(table: Table, column: int, values: Doubles) -> None:
+def require_spread(table: SampleTable, column: int, values: Doubles) -> None:
     """Refuse a quantitative phenotype that gives nothing to fit."""
     if len(np.unique(values[~np.isnan(values)])) < 2:
         raise DataError(f"{table.names[column]} in {table.label} has no two different values, so it cannot be fitted.")

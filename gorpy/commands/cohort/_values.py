@@ -9,20 +9,20 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._samples import Buckets
+from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.declaration import Option
-from gorpy.errors import DataError, GorError, shown
-from gorpy.kernels.cells import Text, new_buffer
-from gorpy.kernels.characters import first_codes
-from gorpy.kernels.genotypes import gather
-from gorpy.kernels.render import stack
-from gorpy.kernels.strings import equal
-from gorpy.streams.arrays import Array, Bools, Buffer, Doubles, Ints, bounds_of, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_matrix, scatter
-from gorpy.streams.lists import Lists
-from gorpy.streams.runs import Variants, in_variants
-from gorpy.streams.variant_keys import LooseAlleles
+from gorpy.data.arrays import Array, Bools, Buffer, Doubles, Ints, bounds_of, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import as_matrix, scatter
+from gorpy.data.lists import Lists
+from gorpy.errors import DataError, GorError, excerpt
+from gorpy.kernels.genomics.genotypes import gather
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text, new_buffer
+from gorpy.kernels.text.characters import first_codes
+from gorpy.kernels.text.strings import equal
+from gorpy.operators.runs import VariantRows, in_variants
+from gorpy.operators.variant_keys import LooseAlleles
 
 T = TypeVar("T")
 
@@ -105,7 +105,7 @@ class Genotypes:
     `rows` has the batch's row for each variant and bucket in use, or -1.
     """
 
-    def __init__(self, picker: Picker, variants: Variants, values: Text, rows: Ints) -> None:
+    def __init__(self, picker: Picker, variants: VariantRows, values: Text, rows: Ints) -> None:
         self._picker, self._values, self.rows, self.variants = picker, values, rows, variants
         self.size, self.samples, self.encoding = len(rows), len(picker.buckets), picker.encoding
 
@@ -177,7 +177,7 @@ class Picker:
     def __init__(
         self,
         call: Call,
-        table: Buckets,
+        table: SampleBuckets,
         wanted: Ints,
         encoding: Encoding,
         unknown: bytes,
@@ -185,7 +185,7 @@ class Picker:
     ) -> None:
         self._call, self._table, self.encoding, self.unknown = call, table, encoding, unknown
         self._bucket_column, self._values_column = call.named_columns("Bucket", "Values")
-        self._alleles = LooseAlleles.of(call.header, call.distinct_columns("-gc")) if alleles is None else alleles
+        self._alleles = LooseAlleles.of(call.schema, call.distinct_columns("-gc")) if alleles is None else alleles
         self._used, self.buckets = np.unique(table.of_sample[wanted], return_inverse=True)
         self._numbers = np.full(table.names.size + 1, -1)  # of the buckets among those in use
         self._numbers[self._used] = np.arange(len(self._used))
@@ -204,7 +204,9 @@ class Picker:
     def too_short(self, bucket: int) -> str:
         table, number = self._table, self._used[bucket]
         sample = table.samples[table.bounds[number] + self.needed[bucket] - 1]
-        place = f"has {shown(sample)} as value {self.needed[bucket]} of the bucket {shown(table.names.keys()[number])}"
+        place = (
+            f"has {excerpt(sample)} as value {self.needed[bucket]} of the bucket {excerpt(table.names.keys()[number])}"
+        )
         return f"{table.label} {place}, but this row has fewer values."
 
     def buckets_of(self, batch: Batch) -> Ints:
@@ -219,9 +221,9 @@ class Picker:
     def check_buckets(self) -> None:
         """After the last row."""
         if self._stranger is not None and not self._has_met:
-            raise DataError(f"{self._table.label} has none of the input's buckets, such as {shown(self._stranger)}.")
+            raise DataError(f"{self._table.label} has none of the input's buckets, such as {excerpt(self._stranger)}.")
 
-    def pick(self, variants: Variants) -> Genotypes:
+    def pick(self, variants: VariantRows) -> Genotypes:
         batch, rows = variants.batch, np.full((len(variants.firsts), len(self._used) + 1), -1)
         buckets = self.buckets_of(batch)
         rows[variants.numbers, buckets] = np.arange(batch.size)
@@ -235,7 +237,7 @@ class Picker:
             )
         return Genotypes(self, variants, values, rows[:, :-1].copy())
 
-    def _require_one_variant(self, variants: Variants, buckets: Ints, rows: Ints) -> None:
+    def _require_one_variant(self, variants: VariantRows, buckets: Ints, rows: Ints) -> None:
         """The rows of the buckets in use must agree in their alleles, and a bucket's rows in everything."""
         batch, own = variants.batch, np.arange(len(buckets))
         self._alleles.require_same(batch, np.where(buckets >= 0, rows[:, :-1].max(1, initial=0)[variants.numbers], own))
@@ -243,7 +245,7 @@ class Picker:
         if len(lost := rows_where((kept != own) & (buckets >= 0))):
             differs = ~equal(batch.take(lost).spanning(), batch.take(kept[lost]).spanning())
             for row in kept[lost[differs]][:1].tolist():
-                bucket = shown(batch.text(self._bucket_column)[row])
+                bucket = excerpt(batch.text(self._bucket_column)[row])
                 raise batch.error(
                     row, f"The bucket {bucket} has two different rows for one variant.", self._alleles.cure
                 )
@@ -256,9 +258,9 @@ class Picker:
         """What `work` makes of the input's variants, in order. It runs in any thread."""
         stream, keys = self._call.stream, self._call.distinct_columns("-gc")
         if keys:
-            stream = stream.transform(stream.header, lambda batch: batch.filter(self.buckets_of(batch) >= 0))
+            stream = stream.transform(stream.schema, lambda batch: batch.filter(self.buckets_of(batch) >= 0))
 
-        def task(variants: Variants) -> T:
+        def task(variants: VariantRows) -> T:
             return work(self.pick(variants))
 
         pieces = (each for whole in in_variants(stream, keys) for each in whole.cut(self.most_variants(value_bytes)))
@@ -276,4 +278,4 @@ def _inflated(batch: Batch, cells: Text) -> Text:
 
 
 def variant_columns(call: Call) -> list[int]:
-    return [*range(call.header.fixed), *call.distinct_columns("-gc")]
+    return [*range(call.schema.fixed), *call.distinct_columns("-gc")]

@@ -8,17 +8,17 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import rounded, with_tiny
 from gorpy.commands.declaration import Command, Option
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import Pile
-from gorpy.streams.arrays import Doubles, Ints, bounds_of, rows_where, sort_words, stretch_numbers
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.bins import Binned
-from gorpy.streams.ordering import stable_order
-from gorpy.streams.runs import whole_runs
-from gorpy.streams.spilling import Spool
-from gorpy.streams.stream import BATCH_ROWS, Stream, Task
-from gorpy.streams.true_values import MIN_NORMAL, TrueValues, extreme_logarithms
+from gorpy.data.arrays import Doubles, Ints, bounds_of, rows_where, sort_words, stretch_numbers
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.ordering import stable_order
+from gorpy.data.true_values import MIN_NORMAL, TrueValues, extreme_logarithms
+from gorpy.execution.spilling import Spool
+from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import TextBuilder
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.aggregate.bins import Binned
+from gorpy.operators.runs import whole_runs
 
 LEAST = 5e-323
 MEDIAN_CHI_SQUARE = 0.4549364231195736
@@ -36,7 +36,7 @@ METHODS = {
 
 def adjust(call: Call) -> Stream:
     column, keys, methods = (
-        call.column(["-pc"], call.header),
+        call.column(["-pc"], call.schema),
         call.distinct_columns("-gc"),
         [*filter(call.has, METHODS)],
     )
@@ -44,7 +44,7 @@ def adjust(call: Call) -> Stream:
         raise call.misuse("Give the column of p-values with -pc, and a method other than -qq.")
 
     def read(batch: Batch) -> tuple[Batch, TrueValues, Text, tuple[Ints, Doubles]]:
-        values, cells = batch.doubles(column, call.header.names[column]), batch.column(column)
+        values, cells = batch.doubles(column, call.schema.names[column]), batch.column(column)
         batch.refuse((values < 0) | (values > 1), "A p-value must be from 0 to 1.")
         return batch, TrueValues.of(cells, values), Selection(keys).key(batch), extreme_logarithms(cells, values)
 
@@ -63,12 +63,12 @@ def adjust(call: Call) -> Stream:
         yield from spool.replay(lambda batch, rows: batch.append(*(_printed(each[rows]) for each in adjusted)))
 
     stream = call.stream.derive(
-        call.header.changed([*call.header.names, *(METHODS[each][0] for each in methods)]), tasks()
+        call.schema.changed([*call.schema.names, *(METHODS[each][0] for each in methods)]), tasks()
     )
     if not keys:
         return stream
-    merged = call.context.workers.run(partial(_merged, keys, stream.header.fixed, each) for each in whole_runs(stream))
-    return stream.derive(stream.header, (piece for each in merged for piece in each.cut(BATCH_ROWS)))
+    merged = call.context.workers.run(partial(_merged, keys, stream.schema.fixed, each) for each in whole_runs(stream))
+    return stream.derive(stream.schema, (piece for each in merged for piece in each.cut(BATCH_ROWS)))
 
 
 def _printed(results: Doubles) -> Text:
@@ -157,7 +157,7 @@ def _merged(keys: Sequence[int], fixed: int, binned: Binned) -> Batch:
         return batch
     positions = stretch_numbers(binned.bounds)
     # In NOR one position is the whole table, so it is read in pieces, between which the query can be stopped.
-    lines, table, numbers = Pile(0, 0), KeyTable(), []
+    lines, table, numbers = TextBuilder(0, 0), KeyTable(), []
     for start, piece in zip(range(0, batch.size, BATCH_ROWS), batch.cut(BATCH_ROWS), strict=True):
         lines.add(Selection(range(fixed, batch.width)).key(piece))
         numbers.append(table.add(Selection(keys).key(piece), positions[start : start + piece.size]))

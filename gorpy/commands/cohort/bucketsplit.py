@@ -8,22 +8,23 @@ import numpy as np
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.cohort._values import SEPARATOR, WIDTH, Encoding
 from gorpy.commands.declaration import Command, Option
-from gorpy.kernels.cells import Text
-from gorpy.kernels.pieces import chunks
-from gorpy.kernels.strings import character_counts
+from gorpy.data.arrays import Ints, bounds_of, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import glued
+from gorpy.data.lists import Lists
+from gorpy.data.parts import print_numbers
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import character_counts
+from gorpy.kernels.text.substrings import chunks
 from gorpy.language.columns import one_column
-from gorpy.streams.arrays import Ints, bounds_of, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import glued, print_numbers
-from gorpy.streams.exploding import exploded
-from gorpy.streams.lists import Lists
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.explode import exploded
 
 
 def bucketsplit(call: Call) -> Stream:
-    column, size = one_column(call.arguments[0], call.header), integer_of(call.arguments[1], 1, 1 << 40)
+    column, size = one_column(call.arguments[0], call.schema), integer_of(call.arguments[1], 1, 1 << 40)
     encoding, prefix, is_checked = Encoding.of(call), call.cell("-b", b"b_"), not call.has("-cs")
-    if column < call.header.fixed:
+    if column < call.schema.fixed:
         raise call.misuse("The chromosome and the position cannot be split.", call.arguments[0])
 
     def split(batch: Batch) -> tuple[Batch, Ints, Lists]:
@@ -56,7 +57,7 @@ def bucketsplit(call: Call) -> Stream:
                     good, f"This row has {counts[good]} values, but the first has {first}.", "-cs allows that."
                 )
 
-    return call.stream.derive(call.header.changed([*call.header.names, "bucket"]), tasks())
+    return call.stream.derive(call.schema.changed([*call.schema.names, "bucket"]), tasks())
 
 
 COMMAND = Command(

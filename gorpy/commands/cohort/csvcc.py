@@ -6,7 +6,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import short
-from gorpy.commands.cohort._samples import Buckets, read_samples, require_distinct
+from gorpy.commands.cohort._samples import SampleBuckets, read_samples, require_distinct
 from gorpy.commands.cohort._values import (
     CHANCES,
     KEYS,
@@ -20,15 +20,16 @@ from gorpy.commands.cohort._values import (
     variant_columns,
 )
 from gorpy.commands.declaration import Command, Option
-from gorpy.kernels.cells import Text
-from gorpy.kernels.genotypes import tally, weigh
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import side_by_side, stack
-from gorpy.streams.arrays import Array, Doubles, Ints, grouped, rows_where, sort_words, stretch_numbers
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, as_columns, cells_are
-from gorpy.streams.ordering import stable_order
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Array, Doubles, Ints, grouped, rows_where, sort_words, stretch_numbers
+from gorpy.data.batch import Batch
+from gorpy.data.cells import cells_are
+from gorpy.data.ordering import stable_order
+from gorpy.data.parts import Numbers, as_columns
+from gorpy.execution.stream import Stream
+from gorpy.kernels.genomics.genotypes import tally, weigh
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import side_by_side, stack
+from gorpy.kernels.text.cells import Text
 
 CODES = Text.of([b"0", b"1", b"2", b"3", b"4"])
 
@@ -41,7 +42,7 @@ def csvcc(call: Call) -> Stream:
     if unknown not in (b"0", b"3", b"4"):
         raise call.misuse("-u takes 0, 3 or 4.", call.word("-u"))
     is_chance = call.has("-probunphased", "-probphased")
-    encoding, buckets = _encoding(call, is_chance), Buckets(call, call.arguments[0])
+    encoding, buckets = _encoding(call, is_chance), SampleBuckets(call, call.arguments[0])
     table = read_samples(
         call, call.arguments[1], "the columns sample and status, or sample, phenotype and status", 2, 3
     )
@@ -59,8 +60,8 @@ def csvcc(call: Call) -> Stream:
         batch = genotypes.variants.columns(leading).take(variants)
         return batch.append(*as_columns(classes.keys().take(own), width), codes, total)
 
-    names = [*(call.header.names[column] for column in leading), *["Pheno", "CC"][-width:], "GT", "GTcount"]
-    return call.stream.derive(call.header.changed(names), picker.each(rows, encoding.width))
+    names = [*(call.schema.names[column] for column in leading), *["Pheno", "CC"][-width:], "GT", "GTcount"]
+    return call.stream.derive(call.schema.changed(names), picker.each(rows, encoding.width))
 
 
 def _encoding(call: Call, is_chance: bool) -> Encoding:

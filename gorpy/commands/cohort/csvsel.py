@@ -7,7 +7,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import short
-from gorpy.commands.cohort._samples import Buckets, read_samples
+from gorpy.commands.cohort._samples import SampleBuckets, read_samples
 from gorpy.commands.cohort._values import (
     BLANK,
     CHANCES,
@@ -23,13 +23,14 @@ from gorpy.commands.cohort._values import (
     variant_columns,
 )
 from gorpy.commands.declaration import Command, Option
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.streams.arrays import rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_columns, either, glued
-from gorpy.streams.lists import Lists
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import either, glued
+from gorpy.data.lists import Lists
+from gorpy.data.parts import as_columns
+from gorpy.execution.stream import Stream
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
 
 VCF_CALLS = [b"0/0", b"0/1", b"1/1", b"./."]
 NEEDS = {"-hide": "-tag", "-threshold": "-vcf", "-dose": "-vcf"}
@@ -42,7 +43,7 @@ def csvsel(call: Call) -> Stream:
     for option, needed in NEEDS.items():
         if call.has(option) and not call.has(needed):
             raise call.misuse(f"{option} needs {needed}.", call.word(option))
-    buckets, samples = Buckets(call, call.arguments[0]), read_samples(call, call.arguments[1])
+    buckets, samples = SampleBuckets(call, call.arguments[0]), read_samples(call, call.arguments[1])
     unknown = call.cell("-u", b"  " if encoding.width == 2 else b"3")
     picker = Picker(call, buckets, buckets.find_all(samples), encoding, unknown)
     build: Build
@@ -59,8 +60,8 @@ def csvsel(call: Call) -> Stream:
         names, build, size = [tag, "value"], partial(_tagged, samples.text(0), hidden), 64
     else:
         names, build, size = ["values"], lambda rows, genotypes: rows.append(genotypes.lines), encoding.width
-    header = call.header.changed([*(call.header.names[column] for column in leading), *names])
-    return call.stream.derive(header, picker.each(lambda each: build(each.variants.columns(leading), each), size))
+    schema = call.schema.changed([*(call.schema.names[column] for column in leading), *names])
+    return call.stream.derive(schema, picker.each(lambda each: build(each.variants.columns(leading), each), size))
 
 
 def _tagged(samples: Text, hidden: KeyTable, rows: Batch, genotypes: Genotypes) -> Batch:

@@ -11,20 +11,20 @@ import numpy as np
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.cohort._samples import read_table, require_distinct
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.kernels.burden import Burden
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
+from gorpy.data.arrays import Bools, Doubles, Ints, first_rows, rows_where, stretch_numbers
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.parts import Numbers
+from gorpy.execution.stream import Stream
+from gorpy.kernels.genomics.burden import Burden
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes, unquoted
-from gorpy.streams.arrays import Bools, Doubles, Ints, first_rows, rows_where, stretch_numbers
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.bins import Binned
-from gorpy.streams.columns import Numbers
-from gorpy.streams.runs import whole_runs
-from gorpy.streams.stream import Stream
-from gorpy.streams.workers import checkpoint
+from gorpy.operators.aggregate.bins import Binned
+from gorpy.operators.runs import whole_runs
+from gorpy.stopping import checkpoint
 
 SIGNIFICANT, SLACK = 0.05, 1e-16
-MOST_EXACT_SAMPLES, MOST_EXACT_WAYS = 1000, 10_000
+MAX_EXACT_SAMPLES, MAX_EXACT_WAYS = 1000, 10_000
 CELLS = 1 << 20  # of the labellings by carriers that are tried together
 # The names that a column may have, and failing those its number.
 COLUMNS = {
@@ -57,9 +57,7 @@ class Test:
         cap, grouping = call.number("-maxAf", 0.3, 0, 1), call.integer("-grouping", 5)
         self._burden = Burden(cases, controls, cap, grouping, call.has("-protective"))
         total = cases + controls
-        self._is_exact = total <= MOST_EXACT_SAMPLES and math.comb(total, cases) <= min(
-            self._iterations, MOST_EXACT_WAYS
-        )
+        self._is_exact = total <= MAX_EXACT_SAMPLES and math.comb(total, cases) <= min(self._iterations, MAX_EXACT_WAYS)
 
     def gene(self, samples: Ints, variants: Ints, copies: Ints, scores: Doubles) -> Gene:
         """From its rows. The variants are numbered as they come."""
@@ -181,7 +179,7 @@ def gava(call: Call) -> Stream:
 
     calls = (partial(rows, each) for each in whole_runs(call.stream, [2, gene]))
     names = ["Chrom", "gene_start", "gene_end", "gene_symbol", "chiPVal", "pVal", "Iterations"]
-    return call.stream.derive(call.header.changed(names), call.context.workers.run(calls))
+    return call.stream.derive(call.schema.changed(names), call.context.workers.run(calls))
 
 
 def _samples(call: Call, listed: str, filed: str) -> list[bytes]:
@@ -196,8 +194,8 @@ def _samples(call: Call, listed: str, filed: str) -> list[bytes]:
 
 
 def _column(call: Call, names: str, number: int) -> int:
-    found = [column for name in names.split() if (column := call.header.find(name)) is not None]
-    if not found and number > len(call.header):
+    found = [column for name in names.split() if (column := call.schema.find(name)) is not None]
+    if not found and number > len(call.schema):
         raise call.misuse(f"The input needs a column {' or '.join(names.split())}, or else a column {number} for it.")
     return found[0] if found else number - 1
 

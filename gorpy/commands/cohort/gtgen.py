@@ -14,27 +14,27 @@ from gorpy.commands.cohort._joint import (
     numbers_in,
     open_coverage,
 )
-from gorpy.commands.cohort._samples import Buckets
+from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import KEYS
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.errors import shown
-from gorpy.kernels.characters import first_codes
-from gorpy.streams.arrays import Buffer, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.runs import Variants
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Buffer, rows_where
+from gorpy.data.batch import Batch
+from gorpy.errors import excerpt
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.characters import first_codes
+from gorpy.operators.runs import VariantRows
 
 
 def gtgen(call: Call) -> Stream:
-    buckets, coverage, (gt,) = Buckets(call, call.arguments[0]), open_coverage(call), call.named_columns("GT")
-    own = other = call.column(["-tag"], call.header)
+    buckets, coverage, (gt,) = SampleBuckets(call, call.arguments[0]), open_coverage(call), call.named_columns("GT")
+    own = other = call.column(["-tag"], call.schema)
     if own is None or other is None:
-        (own,), (other,) = call.named_columns("PN"), call.named_columns("PN", header=coverage.header)
-    if other >= len(coverage.header):
+        (own,), (other,) = call.named_columns("PN"), call.named_columns("PN", schema=coverage.schema)
+    if other >= len(coverage.schema):
         raise call.misuse(f"With -tag, the coverage must have its samples in column {other + 1} too.")
     count = buckets.samples.size
 
-    def calls(variants: Variants) -> Buffer:
+    def calls(variants: VariantRows) -> Buffer:
         """0 where there is none. The last column takes what is of no sample."""
         batch, matrix = variants.batch, np.zeros((len(variants.firsts), count + 1), np.uint8)
         samples, codes = buckets.of_rows(batch, own), first_codes(batch.text(gt))
@@ -44,7 +44,7 @@ def gtgen(call: Call) -> Stream:
         )
         matrix[variants.numbers, samples] = codes
         for row in rows_where((matrix[variants.numbers, samples] != codes) & (samples >= 0))[:1].tolist():
-            problem = f"The sample {shown(batch.text(own)[row])} has two different calls for this variant."
+            problem = f"The sample {excerpt(batch.text(own)[row])} has two different calls for this variant."
             raise batch.error(row, problem, "-gc names the columns that tell variants apart.")
         return matrix
 
@@ -58,8 +58,8 @@ def gtgen(call: Call) -> Stream:
             yield in_buckets(Batch(pairs.left.size, pairs.left.between(0, last)), buckets, values)
 
     sites = by_variant(call, count + 1, calls)
-    last = len(sites.header) - 1
-    return call.stream.derive(sites.header.changed([*sites.header.names[:last], "Bucket", "Values"]), rows())
+    last = len(sites.schema) - 1
+    return call.stream.derive(sites.schema.changed([*sites.schema.names[:last], "Bucket", "Values"]), rows())
 
 
 COMMAND = Command(

@@ -8,18 +8,20 @@ from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.cohort._values import as_lines, hard_calls
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.data.arrays import Doubles, Ints, first_rows, grouped, rows_where, stretch_numbers
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import as_matrix, either, scatter
+from gorpy.data.parts import Numbers
 from gorpy.errors import DataError
-from gorpy.kernels.cells import Text
-from gorpy.kernels.genotypes import count_bit_pairs
-from gorpy.kernels.keys import KeyTable
-from gorpy.streams.arrays import Doubles, Ints, first_rows, grouped, rows_where, stretch_numbers
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.bins import Binned
-from gorpy.streams.columns import Numbers, as_matrix, either, scatter
-from gorpy.streams.overlaps import Pairs, Shape, Side, meet
-from gorpy.streams.runs import Variants, in_variants, whole_runs
-from gorpy.streams.stream import Stream
-from gorpy.streams.workers import checkpoint
+from gorpy.execution.stream import Stream
+from gorpy.kernels.genomics.genotypes import count_bit_pairs
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.aggregate.bins import Binned
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.sweep import Pairs, sweep_join
+from gorpy.operators.runs import VariantRows, in_variants, whole_runs
+from gorpy.stopping import checkpoint
 
 COUNTS = [f"LD_g{left}{right}" for right in range(3) for left in range(3)]
 ROUNDS, TOLERANCE = 21, 1e-4
@@ -30,13 +32,13 @@ def gtld(call: Call) -> Stream:
     if not call.has("-sum", "-calc"):
         raise call.misuse("Give -sum, -calc or both.")
     stream = _paired(call) if call.has("-sum") else call.stream
-    if [name.lower() for name in stream.header.names[2:][-9:]] != [name.lower() for name in COUNTS]:
+    if [name.lower() for name in stream.schema.names[2:][-9:]] != [name.lower() for name in COUNTS]:
         raise call.misuse("Without -sum, the input must end in the nine counts that -sum gives.")
-    if not call.has("-calc") and call.header.find("Bucket") is None:
+    if not call.has("-calc") and call.schema.find("Bucket") is None:
         return stream
-    width = len(stream.header) - len(COUNTS)
+    width = len(stream.schema) - len(COUNTS)
 
-    def added_up(variants: Variants) -> Batch:
+    def added_up(variants: VariantRows) -> Batch:
         order, bounds = grouped(variants.numbers)
         batch, starts = variants.batch.take(order), bounds[:-1]
         counts = np.array([np.add.reduceat(batch.integers(width + at, "count"), starts) for at in range(len(COUNTS))])
@@ -47,14 +49,14 @@ def gtld(call: Call) -> Stream:
         return variants.columns(range(width)).append(*map(Numbers, counts), *measures)
 
     calls = (partial(added_up, each) for each in in_variants(stream, range(2, width)))
-    header = stream.header.changed([*stream.header.names, *["LD_D", "LD_Dp", "LD_r"] * call.has("-calc")])
-    return stream.derive(header, call.context.workers.run(calls))
+    schema = stream.schema.changed([*stream.schema.names, *["LD_D", "LD_Dp", "LD_r"] * call.has("-calc")])
+    return stream.derive(schema, call.context.workers.run(calls))
 
 
 def _paired(call: Call) -> Stream:
-    header, (values,), bucket = call.header, call.named_columns("Values"), call.header.find("Bucket")
-    others = [column for column in range(2, len(header)) if column not in (values, bucket)]
-    width, chooser = len(header), header.find("useOnlyAsLeftVar")
+    schema, (values,), bucket = call.schema, call.named_columns("Values"), call.schema.find("Bucket")
+    others = [column for column in range(2, len(schema)) if column not in (values, bucket)]
+    width, chooser = len(schema), schema.find("useOnlyAsLeftVar")
 
     def with_planes(batch: Batch) -> Batch:
         """In place of the values: for each call, a bit for each sample. Their number comes last."""
@@ -84,17 +86,17 @@ def _paired(call: Call) -> Stream:
         return Batch(left.size, [*parts, *map(Numbers, counts)])
 
     stream = _told_apart(call.stream, others, bucket) if call.has("-calc") or bucket is not None else call.stream
-    left, right = stream.transform(header.changed([*header.names, "samples"]), with_planes).twice()
+    left, right = stream.transform(schema.changed([*schema.names, "samples"]), with_planes).twice()
     if chooser is not None:
         left = left.transform(
-            left.header, lambda batch: batch.filter(batch.doubles(chooser, header.names[chooser]) > 0)
+            left.schema, lambda batch: batch.filter(batch.doubles(chooser, schema.names[chooser]) > 0)
         )
-    side = Side(Shape.SNP, keys=[] if bucket is None else [bucket])
-    meetings = meet(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
+    side = JoinSide(IntervalShape.SNP, keys=[] if bucket is None else [bucket])
+    meetings = sweep_join(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
     calls = (partial(counted, pairs) for each in meetings for pairs in each.pairs() if len(pairs.lefts))
-    names = [header.names[column] for column in others]
-    header = header.changed([*header.names[:2], *names, "distance", header.names[1], *names, *COUNTS])
-    return call.stream.derive(header, call.context.workers.run(calls))
+    names = [schema.names[column] for column in others]
+    schema = schema.changed([*schema.names[:2], *names, "distance", schema.names[1], *names, *COUNTS])
+    return call.stream.derive(schema, call.context.workers.run(calls))
 
 
 def _counts(lefts: Text, rights: Text) -> Ints:
@@ -121,7 +123,7 @@ def _told_apart(stream: Stream, others: list[int], bucket: int | None) -> Stream
             )
         return batch
 
-    return stream.derive(stream.header, (partial(checked, each) for each in whole_runs(stream)), stream.seeker)
+    return stream.derive(stream.schema, (partial(checked, each) for each in whole_runs(stream)), stream.seeker)
 
 
 def _blame(batch: Batch, rows: Ints, row: int, problem: str) -> DataError:

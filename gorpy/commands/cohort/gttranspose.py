@@ -6,29 +6,30 @@ import numpy as np
 from isal.isal_zlib import crc32
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._samples import Buckets, read_samples, read_table, require_distinct
+from gorpy.commands.cohort._samples import SampleBuckets, read_samples, read_table, require_distinct
 from gorpy.commands.cohort._values import MATRIX_BYTES, WIDTH, Encoding, Genotypes, Picker, as_lines
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import Pile
-from gorpy.streams.arrays import Ints, rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.bins import GENOME
-from gorpy.streams.columns import as_columns, in_case
-from gorpy.streams.lists import Lists
-from gorpy.streams.runs import Variants
-from gorpy.streams.stream import Stream
-from gorpy.streams.variant_keys import LooseAlleles
+from gorpy.data.arrays import Ints, rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import in_case
+from gorpy.data.lists import Lists
+from gorpy.data.parts import as_columns
+from gorpy.execution.stream import Stream
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import TextBuilder
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.aggregate.bins import GENOME
+from gorpy.operators.runs import VariantRows
+from gorpy.operators.variant_keys import LooseAlleles
 
 CURE = "Give the markers columns such as Ref and Alt, which tell variants apart as -gc does elsewhere."
 
 
 def gttranspose(call: Call) -> Stream:
-    encoding, buckets = Encoding.of(call, "-sep"), Buckets(call, call.arguments[0])
+    encoding, buckets = Encoding.of(call, "-sep"), SampleBuckets(call, call.arguments[0])
     samples, table = read_samples(call, call.arguments[1]), read_table(call, call.arguments[2])
     keys = call.named_columns(*table.names)
-    alleles = LooseAlleles.of(call.header, keys)._replace(cure=CURE)
+    alleles = LooseAlleles.of(call.schema, keys)._replace(cure=CURE)
     key, markers = Selection(keys), require_distinct(table.label, table.rows.spanning())
     picker = Picker(call, buckets, buckets.find_all(samples), encoding, b" " * encoding.width, alleles)
     names = [each.replace(b"\t", b"_").decode(errors="surrogateescape") for each in markers.keys().values()]
@@ -37,13 +38,13 @@ def gttranspose(call: Call) -> Stream:
     def picked(batch: Batch) -> list[tuple[Ints, Genotypes]]:
         numbers = markers.find(key.key(batch))
         wanted, firsts, own = np.unique(numbers[numbers >= 0], return_index=True, return_inverse=True)
-        most, variants = picker.most_variants(encoding.width), Variants(batch.filter(numbers >= 0), own, firsts)
+        most, variants = picker.most_variants(encoding.width), VariantRows(batch.filter(numbers >= 0), own, firsts)
         pieces = zip(range(0, len(wanted), most), variants.cut(most), strict=False)
         return [(wanted[at : at + most], picker.pick(piece)) for at, piece in pieces]
 
     def rows() -> Iterator[Batch]:
         """Each marker and sample holds a value, or the number of one in the pile."""
-        shape, pile = (markers.size, samples.rows.size), Pile(0, 0)
+        shape, pile = (markers.size, samples.rows.size), TextBuilder(0, 0)
         held = np.zeros(shape, np.int32) if encoding.separator else np.full(shape, picker.unknown, f"V{encoding.width}")
         pile.add(Text.of([b""]))
         seen = SeenRows(picker, alleles, markers.size)
@@ -73,7 +74,7 @@ def gttranspose(call: Call) -> Stream:
                 len(own), [*leading, samples.text(0).slice(start, start + len(own)), *as_columns(lines, len(names))]
             )
 
-    return call.stream.derive(call.header.changed(["CHROM", "POS", "PN", *names]), rows())
+    return call.stream.derive(call.schema.changed(["CHROM", "POS", "PN", *names]), rows())
 
 
 class SeenRows:

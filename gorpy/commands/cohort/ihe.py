@@ -7,14 +7,15 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.declaration import Command, Role
-from gorpy.errors import shown
+from gorpy.data.arrays import Doubles, Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import glued
+from gorpy.data.parts import Numbers
+from gorpy.errors import excerpt
+from gorpy.execution.stream import Stream
 from gorpy.expressions.functions.genotypes import ALLELES
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.streams.arrays import Doubles, Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, glued
-from gorpy.streams.stream import Stream
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
 
 NAMES = ["MajorAllele", "SecondAllele", "GT", "pGT", "LOD", "GT2", "Depth", "Adepth", "Cdepth", "Gdepth", "Tdepth"]
 GENOTYPES = ["".join(pair) for pair in combinations_with_replacement("ACGT", 2)]
@@ -35,7 +36,7 @@ def ihe(call: Call) -> Stream:
 
     def genotypes(batch: Batch, cells: Text) -> Ints:
         for row in rows_where((numbers := table.find(cells)) < 0)[:1].tolist():
-            raise batch.error(row, f"'{shown(cells[row])}' is not a genotype of two bases.")
+            raise batch.error(row, f"'{excerpt(cells[row])}' is not a genotype of two bases.")
         return np.array([*SPELLINGS.values()])[numbers]
 
     def chances(batch: Batch, columns: list[int]) -> Doubles:
@@ -55,7 +56,7 @@ def ihe(call: Call) -> Stream:
         total = np.einsum("rfm,rf,rm->r", by_parents, father, mother)
         return batch.append(Numbers(1 - IS_CONSISTENT[trio].astype(np.int64)), rounded(total, "e", 2))
 
-    return call.stream.transform(call.header.changed([*call.header.names, "dIHE", "pNIHE"]), work)
+    return call.stream.transform(call.schema.changed([*call.schema.names, "dIHE", "pNIHE"]), work)
 
 
 COMMAND = Command(

@@ -18,18 +18,18 @@ from gorpy.commands.cohort._pairs import (
     pair_header,
     thresholds,
 )
-from gorpy.commands.cohort._samples import Buckets, read_samples
+from gorpy.commands.cohort._samples import SampleBuckets, read_samples
 from gorpy.commands.cohort._values import UNKNOWN
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.streams.arrays import Array, Buffer, Doubles, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import BATCH_ROWS, Stream
+from gorpy.data.arrays import Array, Buffer, Doubles, rows_where
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import BATCH_ROWS, Stream
 
-MOST_SPARSE = 0.05  # the share of unknown calls up to which sparse products are faster
+MAX_SPARSE = 0.05  # the share of unknown calls up to which sparse products are faster
 
 
 def king(call: Call) -> Stream:
-    buckets, limits = Buckets(call, call.arguments[0]), thresholds(call)
+    buckets, limits = SampleBuckets(call, call.arguments[0]), thresholds(call)
     call.integer("-maxvars", 1, 1, 10_000_000)
     lists = [buckets.find_all(read_samples(call, word)) for word in call.arguments[1:]]
     tiles, ranks = Tiles(call, buckets, lists, frequency_column(call)), np.zeros(buckets.samples.size, np.int64)
@@ -66,7 +66,7 @@ class Planes:
         self.signs = ((calls == 2).view(np.int8) - (calls == 0).view(np.int8)).astype(np.float32)
         self.hets, is_unknown = (calls == 1).astype(np.float32), calls == UNKNOWN
         self.gaps: Any
-        if np.count_nonzero(is_unknown) > MOST_SPARSE * calls.size:
+        if np.count_nonzero(is_unknown) > MAX_SPARSE * calls.size:
             self.gaps = is_unknown.astype(np.float32)
         else:
             variants, samples = np.divmod(rows_where(is_unknown.ravel()), calls.shape[1])

@@ -16,17 +16,17 @@ from gorpy.commands.cohort._pairs import (
     pair_header,
     thresholds,
 )
-from gorpy.commands.cohort._samples import Buckets, read_table
+from gorpy.commands.cohort._samples import SampleBuckets, read_table
 from gorpy.commands.declaration import Command, Role
-from gorpy.kernels.genotypes import add_pairs
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import BATCH_ROWS, Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.kernels.genomics.genotypes import add_pairs
 
 SHARE = 2048  # the pairs of one thread at a time
 
 
 def king2(call: Call) -> Stream:
-    buckets, limits = Buckets(call, call.arguments[0]), thresholds(call)
+    buckets, limits = SampleBuckets(call, call.arguments[0]), thresholds(call)
     table = read_table(call, call.arguments[1], "two columns of samples", 2)
     wanted, places = np.unique([buckets.find_all(table, column) for column in (0, 1)], return_inverse=True)
     (firsts, seconds), size = places.reshape(2, -1), table.rows.size

@@ -7,23 +7,24 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import read_table
 from gorpy.commands.declaration import Command, Option
-from gorpy.errors import DataError, shown
-from gorpy.kernels.keys import KeyTable
+from gorpy.data.arrays import bounds_of, first_rows, grouped, places_in, rows_where, stretch_numbers
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import filled
+from gorpy.data.parts import as_columns
+from gorpy.errors import DataError, excerpt
+from gorpy.execution.stream import Stream
+from gorpy.kernels.relational.keys import KeyTable
 from gorpy.language.columns import one_column
-from gorpy.streams.arrays import bounds_of, first_rows, grouped, places_in, rows_where, stretch_numbers
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import as_columns, filled
-from gorpy.streams.runs import Variants, in_variants
-from gorpy.streams.stream import Stream
-from gorpy.streams.variant_keys import LooseAlleles
+from gorpy.operators.runs import VariantRows, in_variants
+from gorpy.operators.variant_keys import LooseAlleles
 
 
 def pedpivot(call: Call) -> Stream:
-    header, person = call.header, one_column(call.arguments[0], call.header)
-    keys = sorted({*call.columns("-gc")} - {*range(header.fixed)})
+    schema, person = call.schema, one_column(call.arguments[0], call.schema)
+    keys = sorted({*call.columns("-gc")} - {*range(schema.fixed)})
     leading, others = (
-        [*range(header.fixed), *keys],
-        [each for each in range(header.fixed, len(header)) if each not in keys],
+        [*range(schema.fixed), *keys],
+        [each for each in range(schema.fixed, len(schema)) if each not in keys],
     )
     pedigree, people = read_table(call, call.arguments[1], "three columns: child, father and mother", 3), KeyTable()
     children, fathers, mothers = (people.add(pedigree.text(column)) for column in range(3))
@@ -31,7 +32,7 @@ def pedpivot(call: Call) -> Stream:
     first_lines[children[::-1]] = np.arange(len(children))[::-1]
     earlier = first_lines[children]
     for row in rows_where((fathers != fathers[earlier]) | (mothers != mothers[earlier]))[:1].tolist():
-        raise DataError(f"{pedigree.label} has {shown(pedigree.text(0)[row])} twice, with different parents.")
+        raise DataError(f"{pedigree.label} has {excerpt(pedigree.text(0)[row])} twice, with different parents.")
     # A place is three times a family, which has its child's number, plus a role.
     everybody = np.arange(people.size if call.has("-a") else 0)
     owners = np.concatenate([children, fathers, mothers, everybody])
@@ -39,9 +40,9 @@ def pedpivot(call: Call) -> Stream:
     order, bounds = grouped(owners, people.size + 1)
     places = np.append(places[order], 0)  # the last is for those whom the pedigree lacks
     blank = b"\t".join([call.cell("-e", b"?")] * len(others))
-    alleles = LooseAlleles.of(header, keys)
+    alleles = LooseAlleles.of(schema, keys)
 
-    def pivoted(variants: Variants) -> Batch:
+    def pivoted(variants: VariantRows) -> Batch:
         batch = variants.batch
         known, strangers = people.find(batch.text(person)), people.size + KeyTable().add(batch.text(person))
         copies = bounds_of(np.where(known < 0, 1, np.diff(bounds)[known]))
@@ -59,11 +60,11 @@ def pedpivot(call: Call) -> Stream:
         return variants.columns(leading).take(groups // families).append(*(part for each in parts for part in each))
 
     prefixes = ("Person", "Father", "Mother") if call.has("-v") else "PFM"
-    names = [header.names[each] for each in leading] + [
-        f"{p}_{header.names[each]}" for p in prefixes for each in others
+    names = [schema.names[each] for each in leading] + [
+        f"{p}_{schema.names[each]}" for p in prefixes for each in others
     ]
     calls = (partial(pivoted, each) for each in in_variants(call.stream, keys))
-    return call.stream.derive(header.changed(names), call.context.workers.run(calls))
+    return call.stream.derive(schema.changed(names), call.context.workers.run(calls))
 
 
 COMMAND = Command(

@@ -9,21 +9,23 @@ from pathlib import Path
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._samples import Table, matched_to, read_table, read_traits
+from gorpy.commands.cohort._samples import SampleTable, matched_to, read_table, read_traits
 from gorpy.commands.cohort._traits import PLINK_MISSING, cases_and_controls, numbers_of, require_spread
+from gorpy.commands.common.program import Program
 from gorpy.commands.declaration import Command, Effect, Option
 from gorpy.commands.output.binarywrite import column_starting, sites_of
-from gorpy.commands.outside._program import Program
 from gorpy.cores import usable_cores
-from gorpy.errors import DataError, Place, ResourceError
+from gorpy.data.arrays import Bools
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import either, glued
+from gorpy.data.numbers import as_doubles, unreadable_rows
+from gorpy.data.parts import print_numbers
+from gorpy.errors import DataError, ResourceError, Span
+from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.formats.pgen.writer import write_sites
-from gorpy.kernels.cells import Text
-from gorpy.kernels.render import side_by_side
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Bools
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import as_doubles, either, glued, print_numbers, unreadable_rows
-from gorpy.streams.stream import BATCH_ROWS, Stream
 
 ROUND_BYTES = 64 << 20  # of the rows that plink2 gets at a time
 MODIFIERS = {"-firth": "firth-fallback", "-hc": "hide-covar", "-dom": "dominant", "-rec": "recessive"}
@@ -54,8 +56,8 @@ class Plink:
             raise call.misuse("-threshold needs -imp.")
         self._threshold = call.number("-threshold", 0.9, 0, 1) if call.has("-imp") else None
         if self._is_vcf:
-            names = Text.of([*map(as_bytes, call.header.names[VCF_FIXED:])])
-            self._traits = matched_to(self._traits, Table("the input", [], Batch(names.size, [names])))
+            names = Text.of([*map(as_bytes, call.schema.names[VCF_FIXED:])])
+            self._traits = matched_to(self._traits, SampleTable("the input", [], Batch(names.size, [names])))
         word, residualized = call.word("-covar"), call.text("-residualize")
         self._covariates = matched_to(read_traits(call, word), self._traits) if word else None
         modifiers = [MODIFIERS[each] for each in MODIFIERS if call.has(each)] + ["allow-no-covars"] * (not word)
@@ -139,7 +141,7 @@ class Plink:
         return [*words[2:], "--pfile", f"{folder}/in"]
 
     def _result(self, path: Path, phenotype: str) -> Batch:
-        table = read_table(self._call, Place.whole(str(path)))
+        table = read_table(self._call, Span.whole(str(path)))
         first = table.names.index("FIRTH?" if "FIRTH?" in table.names else "TEST")
         columns = [table.names.index("ID"), table.names.index("A1"), *range(first, len(table.names))]
         if len(columns) != 1 + len(self.names):
@@ -150,7 +152,7 @@ class Plink:
         )
 
 
-def _is_binary(table: Table, column: int, is_from_zero: bool) -> bool:
+def _is_binary(table: SampleTable, column: int, is_from_zero: bool) -> bool:
     """Tell a phenotype's kind as plink2 does. One that it would skip without failing is an error."""
     values = numbers_of(table, column)
     values[values == PLINK_MISSING] = np.nan
@@ -161,7 +163,7 @@ def _is_binary(table: Table, column: int, is_from_zero: bool) -> bool:
     return True
 
 
-def _refuse_mixed_columns(covariates: Table) -> None:
+def _refuse_mixed_columns(covariates: SampleTable) -> None:
     """A covariate is of numbers or of categories. plink2 would read 1,5 as 1, and 5kg as 5."""
     for column in range(1, len(covariates.names)):
         cells = covariates.text(column)
@@ -176,7 +178,7 @@ def _is_missing(cells: Text) -> Bools:
     return result
 
 
-def _write(path: str, table: Table, names: list[str]) -> str:
+def _write(path: str, table: SampleTable, names: list[str]) -> str:
     size = table.rows.size
     cells = (table.text(column) for column in range(1, len(table.names)))
     columns = [
@@ -189,12 +191,12 @@ def _write(path: str, table: Table, names: list[str]) -> str:
 
 
 def _column(call: Call, is_needed: bool, *starts: str) -> int:
-    found = column_starting(call, call.header.names[: VCF_FIXED if call.has("-vcf") else None], is_needed, *starts)
+    found = column_starting(call, call.schema.names[: VCF_FIXED if call.has("-vcf") else None], is_needed, *starts)
     return -1 if found is None else found
 
 
 def plinkregression(call: Call) -> Stream:
-    call.context.reach_outside("PLINKREGRESSION", call.place)
+    call.context.reach_outside("PLINKREGRESSION", call.span)
     plink = Plink(call)
     if not shutil.which("plink2"):
         raise ResourceError("The program plink2 is not installed.", "Put it on the PATH; or use REGRESSION.")
@@ -209,9 +211,9 @@ def plinkregression(call: Call) -> Stream:
                 held, size = [], 0
         yield from plink.results(Batch.concat(held)) if held else ()
 
-    names = call.header.names
+    names = call.schema.names
     leading = [*names[:2], "ID" if plink.id < 0 else names[plink.id], names[plink.ref], names[plink.alt]]
-    return call.stream.derive(call.header.named_as_given([*leading, *plink.names, "PHENO"]), batches())
+    return call.stream.derive(call.schema.named_as_given([*leading, *plink.names, "PHENO"]), batches())
 
 
 COMMAND = Command(

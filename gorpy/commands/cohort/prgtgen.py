@@ -18,32 +18,34 @@ from gorpy.commands.cohort._joint import (
 )
 from gorpy.commands.cohort._likelihoods import evidence_reader, frequencies, of_coverage
 from gorpy.commands.cohort._printing import rounded
-from gorpy.commands.cohort._samples import Buckets
+from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import BLANK, KEYS, UNKNOWN, as_lines, separator_of
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
-from gorpy.errors import shown
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Array, Bools, Doubles, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, filled, glued
-from gorpy.streams.header import Header
-from gorpy.streams.lists import Lists
-from gorpy.streams.overlaps import Pairs, Shape, Side, meet
-from gorpy.streams.runs import Variants
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Array, Bools, Doubles, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import filled, glued
+from gorpy.data.lists import Lists
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import Schema
+from gorpy.errors import excerpt
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.sweep import Pairs, sweep_join
+from gorpy.operators.runs import VariantRows
 
 NO_PRIOR = (0.25, 0.5, 0.25, 0)  # the genotypes' frequencies, and the samples that those stand for
 
 
 def prgtgen(call: Call) -> Stream:
-    buckets, coverage, error = Buckets(call, call.arguments[0]), open_coverage(call), call.number("-e", 0, 0, 1)
+    buckets, coverage, error = SampleBuckets(call, call.arguments[0]), open_coverage(call), call.number("-e", 0, 0, 1)
     own, (other,) = (
-        call.column(["-pn"], call.header) or call.named_columns("PN")[0],
-        call.named_columns("PN", header=coverage.header),
+        call.column(["-pn"], call.schema) or call.named_columns("PN")[0],
+        call.named_columns("PN", schema=coverage.schema),
     )
     depth, read, spell = (
-        _column(call, "-rd", "Depth", coverage.header),
+        _column(call, "-rd", "Depth", coverage.schema),
         evidence_reader(call, error),
         _speller(call, buckets),
     )
@@ -82,25 +84,27 @@ def prgtgen(call: Call) -> Stream:
         return in_buckets(Batch(left.size, [*left.between(0, width), *added]), buckets, values)
 
     sites = by_variant(call, 24 * buckets.samples.size, partial(_likelihoods, buckets, own, read))
-    width, names = len(sites.header) - 1, [*sites.header.names[:-1], "AF", "AN", "pAB", "pBB", "Bucket", "Values"]
+    width, names = len(sites.schema) - 1, [*sites.schema.names[:-1], "AF", "AN", "pAB", "pBB", "Bucket", "Values"]
     sites = _with_priors(call, sites) if len(call.arguments) == 3 else sites
     calls = (partial(called, pairs) for pairs in covered(sites, coverage, segments, fuzz=1))  # a start is included
-    return call.stream.derive(call.header.changed(names), call.context.workers.run(calls))
+    return call.stream.derive(call.schema.changed(names), call.context.workers.run(calls))
 
 
-def _column(call: Call, option: str, name: str, header: Header) -> int:
+def _column(call: Call, option: str, name: str, schema: Schema) -> int:
     return (
-        call.integer(option, 0, 0, len(header) - 1) if call.has(option) else call.named_columns(name, header=header)[0]
+        call.integer(option, 0, 0, len(schema) - 1) if call.has(option) else call.named_columns(name, schema=schema)[0]
     )
 
 
-def _likelihoods(buckets: Buckets, column: int, read: Callable[[Batch], Doubles], variants: Variants) -> Doubles:
+def _likelihoods(
+    buckets: SampleBuckets, column: int, read: Callable[[Batch], Doubles], variants: VariantRows
+) -> Doubles:
     samples = buckets.of_rows(variants.batch, column)
     batch, numbers, samples = variants.batch.filter(samples >= 0), variants.numbers[samples >= 0], samples[samples >= 0]
     matrix = np.zeros((len(variants.firsts), 3, buckets.samples.size))
     matrix[numbers, 0, samples] = np.arange(batch.size)
     for row in rows_where(matrix[numbers, 0, samples] != np.arange(batch.size))[:1].tolist():
-        problem = f"The sample {shown(batch.text(column)[row])} has two rows for this variant."
+        problem = f"The sample {excerpt(batch.text(column)[row])} has two rows for this variant."
         raise batch.error(row, problem, "-gc names the columns that tell variants apart.")
     if batch.size:
         matrix[numbers, :, samples] = read(batch).T
@@ -110,17 +114,17 @@ def _likelihoods(buckets: Buckets, column: int, read: Callable[[Batch], Doubles]
 def _with_priors(call: Call, sites: Stream) -> Stream:
     """With another matrix, of rows like NO_PRIOR."""
     priors = open_input(call.context, call.arguments[1], genomic=True)
-    call.named_columns("AF", header=priors.header)
+    call.named_columns("AF", schema=priors.schema)
     one, two, count = (
-        _column(call, *each, priors.header) for each in (("-pabc", "pAB"), ("-pbbc", "pBB"), ("-anc", "AN"))
+        _column(call, *each, priors.schema) for each in (("-pabc", "pAB"), ("-pbbc", "pBB"), ("-anc", "AN"))
     )
-    keys = call.columns("-prgc", priors.header) or [2, 3]
-    if max(keys) >= min(len(sites.header) - 1, len(priors.header)):
+    keys = call.columns("-prgc", priors.schema) or [2, 3]
+    if max(keys) >= min(len(sites.schema) - 1, len(priors.schema)):
         raise call.misuse(f"Column {max(keys) + 1} of the priors must match that of the variant, but -gc has too few.")
 
     def rows() -> Iterator[Batch]:
-        side = Side(Shape.SNP, keys=keys)
-        for pairs in (each for meeting in meet(sites, side, priors, side) for each in meeting.pairs()):
+        side = JoinSide(IntervalShape.SNP, keys=keys)
+        for pairs in (each for meeting in sweep_join(sites, side, priors, side) for each in meeting.pairs()):
             found = np.tile(NO_PRIOR, (pairs.left.size, 1))
             if (matches := pairs.right.batch.take(pairs.rights)).size:
                 ones, twos = matches.doubles(one, "pAB"), matches.doubles(two, "pBB")
@@ -130,10 +134,10 @@ def _with_priors(call: Call, sites: Stream) -> Stream:
                 found[pairs.lefts] = np.maximum(given, 0)
             yield pairs.left.append(Numbers(found))
 
-    return sites.derive(sites.header.changed([*sites.header.names, "priors"]), rows(), sites.seeker)
+    return sites.derive(sites.schema.changed([*sites.schema.names, "priors"]), rows(), sites.seeker)
 
 
-def _speller(call: Call, buckets: Buckets) -> Callable[[Doubles, Bools], Text]:
+def _speller(call: Call, buckets: SampleBuckets) -> Callable[[Doubles, Bools], Text]:
     """From posteriors to the values of each variant and bucket."""
     separator = separator_of(call, "-osep") if call.has("-osep") else b""
     threshold = call.number("-th", 0, 0, 1) if call.has("-th") else None

@@ -8,17 +8,17 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._pairs import OPTIONS, Tile, Tiles, pair_header, pair_rows
 from gorpy.commands.cohort._printing import single
-from gorpy.commands.cohort._samples import Buckets, read_samples
+from gorpy.commands.cohort._samples import SampleBuckets, read_samples
 from gorpy.commands.cohort._values import UNKNOWN
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.streams.arrays import Array, Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.stream import BATCH_ROWS, Stream, Task
+from gorpy.data.arrays import Array, Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.execution.stream import BATCH_ROWS, Stream, Task
 
 
 def queen(call: Call) -> Stream:
-    buckets, least = Buckets(call, call.arguments[0]), np.float32(call.number("-minSharing", -0.1, -1e30, 1e30))
+    buckets, least = SampleBuckets(call, call.arguments[0]), np.float32(call.number("-minSharing", -0.1, -1e30, 1e30))
     lists = [buckets.find_all(read_samples(call, word)) for word in call.arguments[1:]]
     tiles = Tiles(call, buckets, lists, None)
 

@@ -8,20 +8,21 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._fitting import Design, linear, logistic, p_values
 from gorpy.commands.cohort._printing import rounded, with_tiny
-from gorpy.commands.cohort._samples import Table, matched_to, read_traits
+from gorpy.commands.cohort._samples import SampleTable, matched_to, read_traits
 from gorpy.commands.cohort._traits import bad_cell, cases_and_controls, numbers_of, refuse_missing_code, require_spread
 from gorpy.commands.cohort._values import UNKNOWN, chances, hard_calls, separator_of
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.data.arrays import Array, Bools, Doubles, Ints, rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import as_matrix, filled
+from gorpy.data.lists import Lists
+from gorpy.data.numbers import as_doubles, not_a_number
 from gorpy.errors import DataError
-from gorpy.kernels.cells import Text
-from gorpy.kernels.genotypes import tally
-from gorpy.kernels.numbers import Kind
+from gorpy.execution.stream import Stream
+from gorpy.kernels.genomics.genotypes import tally
+from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Array, Bools, Doubles, Ints, rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import as_doubles, as_matrix, filled, not_a_number
-from gorpy.streams.lists import Lists
-from gorpy.streams.stream import Stream
 
 CELLS = 1 << 21  # of the variants by samples of one task
 
@@ -45,7 +46,7 @@ class Model:
             problem = f"In {covariates.label}, some covariate is constant or follows from the others."
             raise DataError(problem, "Leave it out. Of the columns that code one category, leave out one.")
 
-    def _trait(self, table: Table, column: int) -> tuple[Doubles, Bools]:
+    def _trait(self, table: SampleTable, column: int) -> tuple[Doubles, Bools]:
         """Its values, and who has one."""
         if not self.is_linear:
             is_case, is_control = cases_and_controls(table, column, 1, "Add 1 to it.")
@@ -105,7 +106,7 @@ def _counts(calls: Array, among: Bools) -> Ints:
     return tally(codes.ravel(), len(among), len(calls), np.array([0, len(among)]))[:, 0, :3]
 
 
-def _numbers(table: Table) -> Doubles:
+def _numbers(table: SampleTable) -> Doubles:
     columns = [as_doubles(table.text(column)) for column in range(1, len(table.names))]
     for column, reading in enumerate(columns, 1):
         for row in rows_where(~np.isfinite(reading.values) | (reading.kinds == Kind.other))[:1].tolist():
@@ -116,7 +117,7 @@ def _numbers(table: Table) -> Doubles:
 
 def regression(call: Call) -> Stream:
     model = Model(call)
-    kept = [column for column in range(len(call.header)) if column != model.column]
+    kept = [column for column in range(len(call.schema)) if column != model.column]
     phenotypes, terms = (Text.of([*map(as_bytes, names)]) for names in (model.phenotypes, model.terms))
     most = 1 + CELLS // max(model.samples, 8 * phenotypes.size * terms.size**2)
 
@@ -138,7 +139,7 @@ def regression(call: Call) -> Stream:
         )
 
     names = ["Phenotype", "Covariate", "beta", *["Std_Error"] * model.is_linear, "Z_stat", "P_value"]
-    return call.stream.derive(call.header.changed([*(call.header.names[column] for column in kept), *names]), batches())
+    return call.stream.derive(call.schema.changed([*(call.schema.names[column] for column in kept), *names]), batches())
 
 
 COMMAND = Command(

@@ -9,24 +9,16 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import read_table
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.errors import shown
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.numbers import Kind
-from gorpy.kernels.strings import equal, find
-from gorpy.streams.arrays import Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import (
-    INTEGERS,
-    as_doubles,
-    as_integers,
-    either,
-    has_decimal_comma,
-    in_case,
-    not_a_number,
-    unreadable_rows,
-)
-from gorpy.streams.stream import BATCH_ROWS, Stream
+from gorpy.data.arrays import Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import either, in_case
+from gorpy.data.numbers import INTEGERS, as_doubles, as_integers, has_decimal_comma, not_a_number, unreadable_rows
+from gorpy.errors import excerpt
+from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import equal, find
 
 ABSENT, CONTROL, CASE = -1, 0, 1
 # Sets of values; and the control, the case, and what a removed value becomes.
@@ -39,7 +31,7 @@ KINDS = {
 
 
 def relremove(call: Call) -> Stream:
-    pairs, weight = read_table(call, call.arguments[0]), call.column(["-weightcol"], call.header)
+    pairs, weight = read_table(call, call.arguments[0]), call.column(["-weightcol"], call.schema)
     if len(pairs.names) < 2:
         raise call.misuse("The relatives need two columns of samples.", call.arguments[0])
 
@@ -52,8 +44,8 @@ def relremove(call: Call) -> Stream:
         rows[numbers] = np.arange(batch.size)
         lines = batch.spanning()
         for row in rows_where(~equal(lines, lines.take(rows[numbers])))[:1].tolist():
-            raise batch.error(row, f"The sample {shown(batch.text(0)[row])} has two different rows.", "Keep one.")
-        _refuse_decimal_commas(batch, call.header.names)
+            raise batch.error(row, f"The sample {excerpt(batch.text(0)[row])} has two different rows.", "Keep one.")
+        _refuse_decimal_commas(batch, call.schema.names)
         batch, weights = batch.take(rows), np.zeros(samples.size, np.int64)
         if weight is not None:
             reading = as_integers(batch.column(weight))
@@ -61,7 +53,7 @@ def relremove(call: Call) -> Stream:
         edges = np.column_stack([samples.find(pairs.text(column)) for column in (0, 1)])
         edges = edges[(edges.min(1) >= 0) & (edges[:, 0] != edges[:, 1])]
         blanked = {}
-        for column in {*range(1, len(call.header))} - {weight}:
+        for column in {*range(1, len(call.schema))} - {weight}:
             roles, blank = _roles(cells := batch.text(column))
             ends = roles[edges]
             counted = edges[(ends.min(1) > ABSENT) & ((ends[:, 0] == ends[:, 1]) | (not call.has("-sepcc")))]
@@ -69,7 +61,7 @@ def relremove(call: Call) -> Stream:
             blanked[column] = either(is_removed, Text.constant(call.cell("-rsymb", blank), batch.size), cells)
         yield from batch.replaced(blanked).cut(BATCH_ROWS)
 
-    return call.stream.derive(call.header.changed(call.header.names), batches())
+    return call.stream.derive(call.schema.changed(call.schema.names), batches())
 
 
 def _refuse_decimal_commas(batch: Batch, names: list[str]) -> None:

@@ -7,23 +7,23 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._values import UNKNOWN
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.kernels.cells import Text
+from gorpy.data.arrays import Ints, changes_in, grouped, places_in, rows_where, spread, stretch_numbers
+from gorpy.data.batch import Batch
+from gorpy.data.cells import as_matrix, scatter
+from gorpy.data.lists import Lists
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import starting_with
-from gorpy.streams.arrays import Ints, changes_in, grouped, places_in, rows_where, spread, stretch_numbers
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_matrix, scatter
-from gorpy.streams.lists import Lists
-from gorpy.streams.runs import Variants, in_variants
-from gorpy.streams.stream import Stream
+from gorpy.operators.runs import VariantRows, in_variants
 
 
 def vargroup(call: Call) -> Stream:
     (values,), keys, separator = call.named_columns("Values"), call.distinct_columns("-gc"), call.cell("-sep", b",")
-    refs, alts = (starting_with(call.header.names, start) for start in ("ref", "alt"))
+    refs, alts = (starting_with(call.schema.names, start) for start in ("ref", "alt"))
     if not (refs and alts):
         raise call.misuse("The input needs columns whose names start with ref and alt.")
 
-    def merged(variants: Variants) -> Batch:
+    def merged(variants: VariantRows) -> Batch:
         order, bounds = grouped(variants.numbers)
         batch = variants.batch.take(order)
         lengths = batch.text(values).lengths()
@@ -41,8 +41,8 @@ def vargroup(call: Call) -> Stream:
         return leading.append(joined, *variants.columns(keys).parts, scatter(leading.size, pieces))
 
     calls = (partial(merged, each) for each in in_variants(call.stream, [refs[0], *keys]))
-    header = call.header.changed([call.header.names[column] for column in (0, 1, refs[0], alts[0], *keys, values)])
-    return call.stream.derive(header, call.context.workers.run(calls))
+    schema = call.schema.changed([call.schema.names[column] for column in (0, 1, refs[0], alts[0], *keys, values)])
+    return call.stream.derive(schema, call.context.workers.run(calls))
 
 
 def _genotypes(batch: Batch, column: int, samples: int, bounds: Ints) -> Lists:

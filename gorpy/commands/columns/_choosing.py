@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Option
-from gorpy.errors import Place
-from gorpy.kernels.cells import Text
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.schema import HIDDEN_NAMES, ColumnType
+from gorpy.errors import Span
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.header import HIDDEN_NAMES, ColumnType
-from gorpy.streams.stream import Stream
 
 LENIENT = Option("-t", "Pass over unknown names and numbers.")
 
@@ -17,44 +17,44 @@ LENIENT = Option("-t", "Pass over unknown names and numbers.")
 def listed_columns(call: Call, lenient: bool, hidden: bool = False) -> list[int]:
     """The arguments as one list, separated by commas or spaces."""
     words = _without_joining_commas(call.arguments)
-    return [column for word in words for column in column_list(word, call.header, lenient, hidden)]
+    return [column for word in words for column in column_list(word, call.schema, lenient, hidden)]
 
 
 def other_columns(call: Call, listed: list[int], by_name: bool = False) -> list[int]:
-    others = sorted(set(range(len(call.header))) - set(listed))
-    return sorted(others, key=lambda column: call.header.names[column].upper()) if by_name else others
+    others = sorted(set(range(len(call.schema))) - set(listed))
+    return sorted(others, key=lambda column: call.schema.names[column].upper()) if by_name else others
 
 
 def without(call: Call, listed: list[int]) -> Stream:
     """Position columns always stay."""
-    return selected(call, other_columns(call, [column for column in listed if column >= call.header.fixed]))
+    return selected(call, other_columns(call, [column for column in listed if column >= call.schema.fixed]))
 
 
 def selected(call: Call, columns: list[int]) -> Stream:
-    stream, header = call.stream, call.header
-    if len(columns) < header.fixed:
+    stream, schema = call.stream, call.schema
+    if len(columns) < schema.fixed:
         raise call.misuse("In GOR context, the first two columns selected must be a chromosome and a position.")
     if min(columns, default=0) < 0:
         stream = _with_hidden_copies(stream)
-        columns = [column % len(stream.header) for column in columns]
+        columns = [column % len(stream.schema) for column in columns]
     selection = Selection(columns)
     kept = selection.runs[0][1] if columns and columns[0] == 0 else 0
-    moves_rows = kept < header.fixed
+    moves_rows = kept < schema.fixed
 
     def work(batch: Batch) -> Batch:
         return batch.select(selection).located() if moves_rows else batch.select(selection)
 
-    return stream.transform(stream.header.selected(columns), work, kept)
+    return stream.transform(stream.schema.selected(columns), work, kept)
 
 
 def _with_hidden_copies(stream: Stream) -> Stream:
-    header = stream.header
-    cells = (header.hidden_chromosome, b"0")
-    wider = header.appended([name + "x" for name in HIDDEN_NAMES], [ColumnType.TEXT, ColumnType.INTEGER])
+    schema = stream.schema
+    cells = (schema.hidden_chromosome, b"0")
+    wider = schema.appended([name + "x" for name in HIDDEN_NAMES], [ColumnType.TEXT, ColumnType.INTEGER])
     return stream.transform(wider, lambda batch: batch.append(*(Text.constant(cell, batch.size) for cell in cells)))
 
 
-def _without_joining_commas(words: list[Place]) -> list[Place]:
+def _without_joining_commas(words: list[Span]) -> list[Span]:
     """A space may stand beside a comma."""
     last = len(words) - 1
     trimmed = [

@@ -2,21 +2,21 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
-from gorpy.errors import ParsingError, Place
+from gorpy.data.batch import Batch
+from gorpy.data.schema import SYMBOLS
+from gorpy.errors import ParsingError, Span
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Formula
-from gorpy.kernels.cells import Text
-from gorpy.kernels.numbers import Kind, read_doubles
+from gorpy.kernels.numbers.parsing import Kind, read_doubles
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes, cut
-from gorpy.streams.batch import Batch
-from gorpy.streams.header import SYMBOLS
-from gorpy.streams.stream import Stream
 
 
 def calc(call: Call) -> Stream:
     return with_columns(call, definitions(call))
 
 
-def definitions(call: Call) -> list[tuple[Place, Place]]:
+def definitions(call: Call) -> list[tuple[Span, Span]]:
     """Each name with its expression."""
     names = cut(call.arguments[0], ",", keep_empty=True)
     has_sign = len(call.arguments) > 2 and call.arguments[1].text.upper() in ("=", "AS")
@@ -26,12 +26,12 @@ def definitions(call: Call) -> list[tuple[Place, Place]]:
     return list(zip(names, expressions, strict=True))
 
 
-def with_columns(call: Call, wanted: list[tuple[Place, Place]]) -> Stream:
-    header = call.header
+def with_columns(call: Call, wanted: list[tuple[Span, Span]]) -> Stream:
+    schema = call.schema
     names: list[str] = []
     for word, _ in wanted:
         name = word.text.translate(SYMBOLS)
-        if header.find(name) is not None or name.lower() in map(str.lower, names):
+        if schema.find(name) is not None or name.lower() in map(str.lower, names):
             raise ParsingError(f"There is already a column {name}.", "To overwrite it, use REPLACE.", word)
         if not read_doubles(Text.of([as_bytes(word.text)]))[2] & (Kind.other | Kind.gap | Kind.loose_word):
             raise ParsingError(
@@ -43,8 +43,8 @@ def with_columns(call: Call, wanted: list[tuple[Place, Place]]) -> Stream:
     def work(batch: Batch) -> Batch:
         return batch.append(*(formula.column(batch) for formula in formulas))
 
-    wider = header.appended(names, [formula.column_type for formula in formulas])
-    return call.stream.transform(wider, work, len(header), prepare=[each.prepare for each in formulas])
+    wider = schema.appended(names, [formula.column_type for formula in formulas])
+    return call.stream.transform(wider, work, len(schema), prepare=[each.prepare for each in formulas])
 
 
 COMMAND = Command(

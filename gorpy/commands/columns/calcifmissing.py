@@ -2,14 +2,14 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.columns import calc
-from gorpy.streams.header import SYMBOLS
-from gorpy.streams.stream import Stream
+from gorpy.data.schema import SYMBOLS
+from gorpy.execution.stream import Stream
 
 
 def calcifmissing(call: Call) -> Stream:
     wanted = calc.definitions(call)
     return calc.with_columns(
-        call, [each for each in wanted if call.header.find(each[0].text.translate(SYMBOLS)) is None]
+        call, [each for each in wanted if call.schema.find(each[0].text.translate(SYMBOLS)) is None]
     )
 
 

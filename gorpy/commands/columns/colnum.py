@@ -2,22 +2,22 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
-from gorpy.formats.nor_columns import with_hidden
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import glued
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.data.cells import glued
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.nor_columns import with_hidden
 
 
 def colnum(call: Call) -> Stream:
-    stream = call.stream if call.header.genomic else with_hidden(call.stream)
-    first, *others = stream.header.names
+    stream = call.stream if call.schema.genomic else with_hidden(call.stream)
+    first, *others = stream.schema.names
 
     def work(batch: Batch) -> Batch:
-        cells = [glued(b"%d(" % (column + 1), batch.text(column), b")") for column in range(2, len(stream.header))]
+        cells = [glued(b"%d(" % (column + 1), batch.text(column), b")") for column in range(2, len(stream.schema))]
         return Batch(batch.size, [*batch.between(0, 2), *cells], batch.origin)
 
     names = [first, *(f"{number}({name})" for number, name in enumerate(others, 2))]
-    return stream.transform(call.header.named_as_given(names), work, call.header.fixed)
+    return stream.transform(call.schema.named_as_given(names), work, call.schema.fixed)
 
 
 COMMAND = Command(

@@ -2,24 +2,24 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
-from gorpy.kernels.cells import Text
-from gorpy.kernels.render import side_by_side
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text
 
 
 def coltype(call: Call) -> Stream:
-    header = call.header
+    schema = call.schema
 
     def labelled(batch: Batch, column: int) -> Text:
-        opening = Text.constant(f"{header.type_of(column).letter}(".encode(), batch.size)
+        opening = Text.constant(f"{schema.type_of(column).letter}(".encode(), batch.size)
         return side_by_side([opening, batch.text(column), Text.constant(b")", batch.size)], False)
 
     def work(batch: Batch) -> Batch:
-        cells = [labelled(batch, column) for column in range(header.fixed, len(header))]
-        return Batch(batch.size, [*batch.between(0, header.fixed), *cells], batch.origin)
+        cells = [labelled(batch, column) for column in range(schema.fixed, len(schema))]
+        return Batch(batch.size, [*batch.between(0, schema.fixed), *cells], batch.origin)
 
-    return call.stream.transform(header.changed(header.names), work, header.fixed)
+    return call.stream.transform(schema.changed(schema.names), work, schema.fixed)
 
 
 COMMAND = Command(

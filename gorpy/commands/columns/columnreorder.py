@@ -3,13 +3,13 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.columns._choosing import LENIENT, listed_columns, other_columns, selected
 from gorpy.commands.declaration import MANY, Command
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def reorder(call: Call, by_name: bool = False) -> Stream:
     listed = list(dict.fromkeys(listed_columns(call, call.has("-t"))))
     if len(listed) < 3:
-        listed = list(dict.fromkeys([*range(call.header.fixed), *listed]))
+        listed = list(dict.fromkeys([*range(call.schema.fixed), *listed]))
     return selected(call, listed + other_columns(call, listed, by_name))
 
 

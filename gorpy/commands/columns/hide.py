@@ -3,7 +3,7 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.columns._choosing import LENIENT, listed_columns, without
 from gorpy.commands.declaration import MANY, Command
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def hide(call: Call, lenient: bool = False) -> Stream:

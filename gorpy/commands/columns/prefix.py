@@ -2,15 +2,15 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call, value_of
 from gorpy.commands.declaration import Command
+from gorpy.execution.stream import Stream
 from gorpy.language.columns import column_list
-from gorpy.streams.stream import Stream
 
 
 def prefix(call: Call) -> Stream:
-    header, text = call.header, value_of(call.arguments[1])
-    chosen = set(column_list(call.arguments[0], header)) - set(range(header.fixed))
-    names = [f"{text}_{name}" if column in chosen else name for column, name in enumerate(header.names)]
-    return call.stream.relabel(header.changed(names, header.types))
+    schema, text = call.schema, value_of(call.arguments[1])
+    chosen = set(column_list(call.arguments[0], schema)) - set(range(schema.fixed))
+    names = [f"{text}_{name}" if column in chosen else name for column, name in enumerate(schema.names)]
+    return call.stream.relabel(schema.changed(names, schema.types))
 
 
 COMMAND = Command(

@@ -6,25 +6,25 @@ from collections import Counter
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Option
 from gorpy.errors import ParsingError
+from gorpy.execution.stream import Stream
 from gorpy.expressions.java_patterns import java_pattern
 from gorpy.language.columns import one_column
-from gorpy.streams.stream import Stream
 
 GROUP = r"([#$])\{(?:([uUlL]):)?([0-9]{1,3})\}"
 
 
 def rename(call: Call) -> Stream:
-    header, (old, new, *_) = call.header, call.arguments
+    schema, (old, new, *_) = call.schema, call.arguments
     if "#{" in new.text or "${" in new.text:
         names = _by_pattern(call)
     else:
-        names = list(header.names)
-        names[one_column(old, header)] = new.text
+        names = list(schema.names)
+        names[one_column(old, schema)] = new.text
     counts = Counter(name.lower() for name in names)
     for name in names:
         if counts[name.lower()] > 1:
             raise ParsingError(f"There would be two columns named {name}.", "", new)
-    return call.stream.relabel(header.changed(names, header.types))
+    return call.stream.relabel(schema.changed(names, schema.types))
 
 
 def _by_pattern(call: Call) -> list[str]:
@@ -44,10 +44,10 @@ def _by_pattern(call: Call) -> list[str]:
 
         return re.sub(GROUP, group, new.text)
 
-    matches = [pattern.fullmatch(name) for name in call.header.names]
+    matches = [pattern.fullmatch(name) for name in call.schema.names]
     if call.has("-s") and not any(matches):
         raise ParsingError(f"No column matches {old.text}.", "", old)
-    return [renamed(found) if found else name for name, found in zip(call.header.names, matches, strict=True)]
+    return [renamed(found) if found else name for name, found in zip(call.schema.names, matches, strict=True)]
 
 
 COMMAND = Command(

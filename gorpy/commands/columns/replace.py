@@ -2,18 +2,18 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
+from gorpy.data.batch import Batch, Selection
 from gorpy.errors import ParsingError
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Formula
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import cut
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.stream import Stream
 
 
 def replace(call: Call) -> Stream:
-    header = call.header
-    listed = column_list(call.arguments[0], header)
-    columns = [column for column in listed if column >= header.fixed]
+    schema = call.schema
+    listed = column_list(call.arguments[0], schema)
+    columns = [column for column in listed if column >= schema.fixed]
     if listed and not columns:
         cure = "Make a new column with CALC, and put it in place with SELECT."
         raise ParsingError("The chromosome and the position cannot be replaced.", cure, call.arguments[0])
@@ -26,17 +26,17 @@ def replace(call: Call) -> Stream:
     for column, expression in zip(columns, expressions, strict=True):
         formulas.setdefault(column, Formula(expression, call.stream, current=column))
     # The new columns are appended, and then selected in place of the old.
-    appended = {column: len(header) + at for at, column in enumerate(formulas)}
-    selection = Selection(appended.get(column, column) for column in range(len(header)))
+    appended = {column: len(schema) + at for at, column in enumerate(formulas)}
+    selection = Selection(appended.get(column, column) for column in range(len(schema)))
 
     def work(batch: Batch) -> Batch:
         return batch.append(*(formula.column(batch) for formula in formulas.values())).select(selection)
 
-    types = [formulas[column].column_type if column in formulas else known for column, known in enumerate(header.types)]
+    types = [formulas[column].column_type if column in formulas else known for column, known in enumerate(schema.types)]
     return call.stream.transform(
-        header.changed(header.names, types),
+        schema.changed(schema.names, types),
         work,
-        min(columns, default=len(header)),
+        min(columns, default=len(schema)),
         prepare=[formula.prepare for formula in formulas.values()],
     )
 

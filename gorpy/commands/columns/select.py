@@ -3,7 +3,7 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.columns._choosing import LENIENT, listed_columns, other_columns, selected, without
 from gorpy.commands.declaration import MANY, Command, Option
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def select(call: Call, lenient: bool = False) -> Stream:

@@ -4,29 +4,29 @@ import re
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
-from gorpy.errors import ParsingError, Place
+from gorpy.data.arrays import rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.schema import ColumnType, Schema
+from gorpy.errors import ParsingError, Span
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.language.scanning import QUOTED, as_bytes
-from gorpy.streams.arrays import rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.header import ColumnType, Header
-from gorpy.streams.stream import Stream
 
 
 def selwhere(call: Call) -> Stream:
-    header = call.header
-    table = Header(["colname", "colnum"], False, [ColumnType.TEXT, ColumnType.INTEGER])
+    schema = call.schema
+    table = Schema(["colname", "colnum"], False, [ColumnType.TEXT, ColumnType.INTEGER])
     # Here ~ minds case, as LIKE does.
     text = re.sub(rf"{QUOTED}|~", lambda found: " like " if found[0] == "~" else found[0], call.rest(0).text)
-    condition = Condition(Place.whole(text.strip()), call.stream.derive(table, []))
-    first = 3 - header.fixed  # NOR's hidden columns are counted
-    rows = [(as_bytes(name), b"%d" % number) for number, name in enumerate(header.names, first)]
+    condition = Condition(Span.whole(text.strip()), call.stream.derive(table, []))
+    first = 3 - schema.fixed  # NOR's hidden columns are counted
+    rows = [(as_bytes(name), b"%d" % number) for number, name in enumerate(schema.names, first)]
     columns = rows_where(condition.test(Batch.of(rows))).tolist() if rows else []
-    if columns[: header.fixed] != list(range(header.fixed)):
+    if columns[: schema.fixed] != list(range(schema.fixed)):
         raise ParsingError("The condition must keep the chromosome and the position.", "Add: or colnum <= 2")
     selection = Selection(columns)
-    narrower = header.named_as_given([header.names[column] for column in columns])
-    return call.stream.transform(narrower, lambda batch: batch.select(selection), header.fixed)
+    narrower = schema.named_as_given([schema.names[column] for column in columns])
+    return call.stream.transform(narrower, lambda batch: batch.select(selection), schema.fixed)
 
 
 COMMAND = Command(

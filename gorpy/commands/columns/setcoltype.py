@@ -2,29 +2,29 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
+from gorpy.data.schema import ColumnType
 from gorpy.errors import ParsingError
+from gorpy.execution.stream import Stream
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import cut
-from gorpy.streams.header import ColumnType
-from gorpy.streams.stream import Stream
 
 WORDS = {"INTEGER": "I", "LONG": "L", "DOUBLE": "D", "STRING": "S"}
 
 
 def setcoltype(call: Call) -> Stream:
-    header = call.header
-    columns, words = column_list(call.arguments[0], header), cut(call.arguments[1], ",", keep_empty=True)
+    schema = call.schema
+    columns, words = column_list(call.arguments[0], schema), cut(call.arguments[1], ",", keep_empty=True)
     if len(columns) != len(words):
         raise call.misuse(f"There are {len(columns)} columns but {len(words)} types.")
-    types = list(header.types)
+    types = list(schema.types)
     for column, word in zip(columns, words, strict=True):
         letter = WORDS.get(word.text.upper(), word.text.upper())
         if letter not in WORDS.values():
             raise ParsingError(f"There is no type {word.text}.", "The types are I, L, D and S.", word)
-        if column < header.fixed:
+        if column < schema.fixed:
             raise ParsingError("The types of the chromosome and the position are fixed.", "", call.arguments[0])
         types[column] = ColumnType(letter)
-    return call.stream.relabel(header.changed(header.names, types))
+    return call.stream.relabel(schema.changed(schema.names, types))
 
 
 COMMAND = Command(

@@ -4,27 +4,27 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
-from gorpy.kernels.cells import Text
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.lists import Lists
+from gorpy.data.schema import ColumnType, LazyType
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.exploding import explode, exploded
-from gorpy.streams.header import ColumnType, LazyType
-from gorpy.streams.lists import Lists
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.explode import explode, exploded
 
 BY_WIDTH = [ColumnType.INTEGER, ColumnType.LONG, ColumnType.DOUBLE, ColumnType.GAPS, ColumnType.TEXT]
 
 
 def unpivot(call: Call) -> Stream:
-    header = call.header
-    listed = [column for column in dict.fromkeys(column_list(call.arguments[0], header)) if column >= header.fixed]
+    schema = call.schema
+    listed = [column for column in dict.fromkeys(column_list(call.arguments[0], schema)) if column >= schema.fixed]
     if not listed:
         raise call.misuse("No column is listed but the chromosome and the position.", call.arguments[0])
-    others = sorted(set(range(len(header))) - set(listed))
+    others = sorted(set(range(len(schema))) - set(listed))
     kept, turned = Selection(others), Selection(listed)
-    names = Text.of([as_bytes(header.names[column]) for column in listed])
+    names = Text.of([as_bytes(schema.names[column]) for column in listed])
 
     def work(batch: Batch) -> Iterator[Task]:
         rest, cells = batch.select(kept), Lists.split(turned.key(batch), b"\t")
@@ -35,10 +35,10 @@ def unpivot(call: Call) -> Stream:
         return exploded(cells.bounds, rest.row_bytes() + 32, build)
 
     def widest() -> ColumnType:
-        return max(map(header.type_of, listed), key=BY_WIDTH.index)
+        return max(map(schema.type_of, listed), key=BY_WIDTH.index)
 
-    types: list[LazyType] = [ColumnType.TEXT, widest] if header.is_typed else []
-    return explode(call.stream, header.selected(others).appended(["Col_Name", "Col_Value"], types), work, header.fixed)
+    types: list[LazyType] = [ColumnType.TEXT, widest] if schema.is_typed else []
+    return explode(call.stream, schema.selected(others).appended(["Col_Name", "Col_Value"], types), work, schema.fixed)
 
 
 COMMAND = Command(

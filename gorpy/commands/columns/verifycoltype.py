@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
-from gorpy.errors import shown
-from gorpy.kernels.numbers import Kind
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_integers
-from gorpy.streams.header import ColumnType
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.data.numbers import as_integers
+from gorpy.data.schema import ColumnType
+from gorpy.errors import excerpt
+from gorpy.execution.stream import Stream
+from gorpy.kernels.numbers.parsing import Kind
 
 MISFITS = {
     ColumnType.INTEGER: 255 & ~(Kind.integer | Kind.empty),
@@ -19,14 +19,14 @@ MISFITS = {
 
 
 def verifycoltype(call: Call) -> Stream:
-    header = call.header
+    schema = call.schema
 
     def first_misfit(batch: Batch) -> tuple[Batch, tuple[int, int] | None]:
         misfits = [
             (row, column)
-            for column in range(header.fixed, len(header))
-            if header.type_of(column) in MISFITS
-            for row in as_integers(batch.text(column)).rows(MISFITS[header.type_of(column)])[:1].tolist()
+            for column in range(schema.fixed, len(schema))
+            if schema.type_of(column) in MISFITS
+            for row in as_integers(batch.text(column)).rows(MISFITS[schema.type_of(column)])[:1].tolist()
         ]
         return batch, min(misfits, default=None)
 
@@ -38,13 +38,13 @@ def verifycoltype(call: Call) -> Stream:
                 yield batch.slice(0, row)
                 raise batch.error(
                     row,
-                    f"In row {passed + row + 1}, '{shown(batch.text(column)[row])}' does not fit "
-                    f"column {header.names[column]}, whose type is {header.type_of(column).letter}.",
+                    f"In row {passed + row + 1}, '{excerpt(batch.text(column)[row])}' does not fit "
+                    f"column {schema.names[column]}, whose type is {schema.type_of(column).letter}.",
                 )
             passed += batch.size
             yield batch
 
-    return call.stream.derive(header, batches())
+    return call.stream.derive(schema, batches())
 
 
 COMMAND = Command(

@@ -6,9 +6,9 @@ from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Option
 from gorpy.errors import ParsingError
 from gorpy.language.columns import one_column
-from gorpy.streams.aggregates import FUNCTIONS, NUMERIC_ONLY, ReadAs, Style
-from gorpy.streams.bins import Whole
-from gorpy.streams.summaries import Measure, Wanted
+from gorpy.operators.aggregate.aggregates import FUNCTIONS, NUMERIC_ONLY, ReadAs, Style
+from gorpy.operators.aggregate.bins import Whole
+from gorpy.operators.aggregate.summaries import Measure, Wanted
 
 KEYS = Option("-gc columns", "Divide each bin by the text of these columns.")
 ORDERED = Option("-ordered", "A group is a run of rows with the same key, and is given as soon as it ends.")
@@ -36,7 +36,7 @@ SUMMARY_OPTIONS = [
 def bin_size(call: Call, other_arguments: int = 0) -> int | Whole:
     """It is the first argument in GOR context. A NOR table is one bin."""
     is_given = len(call.arguments) > other_arguments
-    if not call.header.genomic:
+    if not call.schema.genomic:
         if is_given:
             word = call.arguments[0]
             raise call.misuse(f"In NOR context there is no bin size, but {word.text} is given.", word)
@@ -48,11 +48,11 @@ def bin_size(call: Call, other_arguments: int = 0) -> int | Whole:
 
 
 def size_and_column(call: Call) -> tuple[int | Whole, int]:
-    return bin_size(call, other_arguments=1), one_column(call.arguments[-1], call.header)
+    return bin_size(call, other_arguments=1), one_column(call.arguments[-1], call.schema)
 
 
 def is_in_runs(call: Call, size: int | Whole) -> bool:
-    return call.has("-ordered") and not (call.header.genomic and isinstance(size, Whole))
+    return call.has("-ordered") and not (call.schema.genomic and isinstance(size, Whole))
 
 
 def value_columns(call: Call) -> dict[int, ReadAs]:
@@ -70,7 +70,7 @@ def wanted_summary(call: Call, style: Style) -> Wanted:
             column,
             read_as,
             [f for f in functions if read_as is not ReadAs.TEXT or f not in NUMERIC_ONLY],
-            call.header.names[column],
+            call.schema.names[column],
         )
         for column, read_as in sorted(value_columns(call).items())
     )

@@ -8,18 +8,18 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.grouping._options import KEYS, ORDERED, is_in_runs, size_and_column
-from gorpy.kernels.cells import Text
-from gorpy.kernels.ordering import Sorter
-from gorpy.kernels.render import Pile
-from gorpy.kernels.strings import equal, extreme_rows
-from gorpy.streams.arrays import Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_columns
-from gorpy.streams.gathering import Groups, Plan, gathered
-from gorpy.streams.ordering import RowOrder
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import BATCH_ROWS, Stream
-from gorpy.streams.true_values import TrueValues
+from gorpy.data.arrays import Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.parts import as_columns
+from gorpy.data.true_values import TrueValues
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.kernels.relational.sorting import Sorter
+from gorpy.kernels.text.building import TextBuilder
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import equal, extreme_rows
+from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
+from gorpy.operators.sort.keys import RowOrder
 
 
 def at_extreme(greatest: bool, call: Call) -> Stream:
@@ -29,14 +29,14 @@ def at_extreme(greatest: bool, call: Call) -> Stream:
         batch = batch.fitted()
         if call.has("-s"):
             return batch.text(column)
-        doubles = batch.doubles(column, call.header.names[column], "-s compares text.")
+        doubles = batch.doubles(column, call.schema.names[column], "-s compares text.")
         return TrueValues.of(batch.column(column), doubles)
 
     keys, in_runs = call.distinct_columns("-gc"), is_in_runs(call, size)
-    order = RowOrder(call.header, None) if keys and not in_runs else None
-    plan = Plan(size, keys, in_runs, read, partial(Contest, greatest, call.has("-last"), order))
+    order = RowOrder(call.schema, None) if keys and not in_runs else None
+    plan = GroupingSpec(size, keys, in_runs, read, partial(Contest, greatest, call.has("-last"), order))
     return call.stream.derive(
-        call.header, gathered(call.stream, plan), Through([call.stream.seeker], 2, skippable=False)
+        call.schema, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
     )
 
 
@@ -45,7 +45,7 @@ class Contest:
 
     def __init__(self, greatest: bool, last: bool, order: RowOrder | None, groups: Groups) -> None:
         self._greatest, self._last, self._order, self._groups = greatest, last, order, groups
-        self._lines, self._texts, self._width = Pile(0, 0), Pile(0, 0), 0
+        self._lines, self._texts, self._width = TextBuilder(0, 0), TextBuilder(0, 0), 0
         self._numbers: list[Ints] = []
         self._doubles: list[TrueValues] = []
 
@@ -77,7 +77,7 @@ class Contest:
         lines, numbers = self._lines.text(), np.concatenate(self._numbers)
         values = TrueValues.concat(self._doubles) if self._doubles else self._texts.text()
         rows = self._winners(numbers, values)
-        self._lines, self._texts, self._numbers, self._doubles = Pile(0, 0), Pile(0, 0), [], []
+        self._lines, self._texts, self._numbers, self._doubles = TextBuilder(0, 0), TextBuilder(0, 0), [], []
         self._hold(lines.take(rows), numbers[rows], values.take(rows))
 
     def _winners(self, groups: Ints, values: Text | TrueValues) -> Ints:

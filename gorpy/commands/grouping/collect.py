@@ -6,24 +6,24 @@ import numpy as np
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command, Option
-from gorpy.kernels.moments import where_right
-from gorpy.kernels.running import Moving
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.data.schema import ColumnType
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream
+from gorpy.kernels.numbers.moments import where_right
+from gorpy.kernels.numbers.running import Moving
 from gorpy.language.columns import one_column
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.header import ColumnType
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream
 
 SUFFIXES = {"-sum": "sum", "-ave": "average", "-std": "std", "-var": "variance"}
 
 
 def collect(call: Call) -> Stream:
-    header, flags = call.header, [flag for flag in SUFFIXES if call.has(flag)]
-    column, size = one_column(call.arguments[0], header), integer_of(call.arguments[1], 4, 100_000_000)
+    schema, flags = call.schema, [flag for flag in SUFFIXES if call.has(flag)]
+    column, size = one_column(call.arguments[0], schema), integer_of(call.arguments[1], 4, 100_000_000)
     if not flags:
         raise call.misuse("At least one of -sum, -ave, -std and -var is needed.")
-    name = header.names[column]
+    name = schema.names[column]
 
     def batches() -> Iterator[Batch]:
         window = Moving(size)
@@ -33,10 +33,10 @@ def collect(call: Call) -> Stream:
             results = {"-sum": sums, "-ave": sums / counts, "-std": np.sqrt(variances), "-var": variances}
             yield batch.append(*(Numbers(results[flag]) for flag in flags))
 
-    wider = header.extended(
+    wider = schema.extended(
         [f"{name}_{SUFFIXES[flag]}" for flag in flags], [ColumnType.DOUBLE] * len(flags), clean=False
     )
-    return call.stream.derive(wider, batches(), Through([call.stream.seeker], 2, skippable=False))
+    return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2, skippable=False))
 
 
 COMMAND = Command(

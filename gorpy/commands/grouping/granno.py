@@ -14,41 +14,43 @@ from gorpy.commands.grouping._options import (
     value_columns,
     wanted_summary,
 )
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import character_counts
-from gorpy.streams.aggregates import Lister, Style
-from gorpy.streams.arrays import Ints, bounds_of
-from gorpy.streams.batch import Batch
-from gorpy.streams.bins import Whole
-from gorpy.streams.columns import Lines
-from gorpy.streams.context import Context
-from gorpy.streams.exploding import bounded
-from gorpy.streams.gathering import Groups, Plan, gathered
-from gorpy.streams.lists import Lists
-from gorpy.streams.seeker import Through
-from gorpy.streams.spilling import Spool
-from gorpy.streams.stream import Stream, Task
-from gorpy.streams.summaries import Measured, Summary, Wanted
+from gorpy.data.arrays import Ints, bounds_of
+from gorpy.data.batch import Batch
+from gorpy.data.lists import Lists
+from gorpy.data.parts import Lines
+from gorpy.execution.context import Context
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.spilling import Spool
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import character_counts
+from gorpy.operators.aggregate.aggregates import Lister, Style
+from gorpy.operators.aggregate.bins import Whole
+from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
+from gorpy.operators.aggregate.summaries import GroupSummary, MeasuredValues, Wanted
+from gorpy.operators.explode import bounded
 
 
 def granno(call: Call) -> Stream:
-    header = call.header
-    size = Whole.CHROMOSOME if header.genomic and call.has("-range") and call.arguments else bin_size(call)
+    schema = call.schema
+    size = Whole.CHROMOSOME if schema.genomic and call.has("-range") and call.arguments else bin_size(call)
     values = value_columns(call)
     keys = [column for column in call.distinct_columns("-gc") if column not in values]
     wanted = wanted_summary(call, Style(_lister(call), averages_middles=False, keeps_spellings=False))
-    if not wanted.names(header):
+    if not wanted.names(schema):
         raise call.misuse("No column would be added. Give -count, -cdist, or an aggregate and columns for it.")
-    plan = Plan(size, keys, is_in_runs(call, size), wanted.read, partial(Annotating, call.context, wanted))
-    wider = header.extended(wanted.names(header), wanted.types(header))
-    return call.stream.derive(wider, gathered(call.stream, plan), Through([call.stream.seeker], 2, skippable=False))
+    plan = GroupingSpec(size, keys, is_in_runs(call, size), wanted.read, partial(Annotating, call.context, wanted))
+    wider = schema.extended(wanted.names(schema), wanted.types(schema))
+    return call.stream.derive(
+        wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
+    )
 
 
 class Annotating:
     def __init__(self, context: Context, wanted: Wanted, groups: Groups) -> None:
-        self._groups, self._summary, self._spool = groups, Summary(wanted), Spool(context)
+        self._groups, self._summary, self._spool = groups, GroupSummary(wanted), Spool(context)
 
-    def add(self, batch: Batch, numbers: Ints, values: Measured) -> None:
+    def add(self, batch: Batch, numbers: Ints, values: MeasuredValues) -> None:
         self._summary.add(numbers, values, len(self._groups))
         self._spool.add(batch, numbers)
 

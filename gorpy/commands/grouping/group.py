@@ -15,19 +15,20 @@ from gorpy.commands.grouping._options import (
     value_columns,
     wanted_summary,
 )
-from gorpy.commands.grouping._summarising import SortedRest, Summarising
+from gorpy.data.cells import glued
+from gorpy.data.lists import Lists
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import ColumnType, LazyType, Schema
 from gorpy.errors import DataError, ParsingError
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import character_counts, cut
-from gorpy.streams.aggregates import Lister, Style
-from gorpy.streams.bins import GENOME_LENGTH, Whole
-from gorpy.streams.columns import Numbers, Part, glued
-from gorpy.streams.gathering import Groups, Plan, gathered
-from gorpy.streams.header import ColumnType, Header, LazyType
-from gorpy.streams.lists import Lists
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream
-from gorpy.streams.summaries import Wanted
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import character_counts, cut
+from gorpy.operators.aggregate.aggregates import Lister, Style
+from gorpy.operators.aggregate.bins import GENOME_LENGTH, Whole
+from gorpy.operators.aggregate.group_by import SortedRest, Summarising
+from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
+from gorpy.operators.aggregate.summaries import Wanted
 
 
 def group(call: Call) -> Stream:
@@ -36,22 +37,22 @@ def group(call: Call) -> Stream:
     steps = 1 if isinstance(size, Whole) else min(steps, size)
     wanted = wanted_summary(call, Style(_lister(call), averages_middles=True, keeps_spellings=True))
     for column in sorted(value_columns(call).keys() & set(keys)):
-        problem = f"{call.header.names[column]} is both a grouping column and a value column."
+        problem = f"{call.schema.names[column]} is both a grouping column and a value column."
         raise ParsingError(problem, "", call.word("-gc"))
     leading = partial(_leading_columns, call, size)
     start, overflow = (
         partial(Summarising, leading, len(keys), wanted),
         partial(SortedRest, call.stream, leading, keys, wanted),
     )
-    plan = Plan(size, keys, is_in_runs(call, size) and steps == 1, wanted.read, start, steps, overflow)
+    plan = GroupingSpec(size, keys, is_in_runs(call, size) and steps == 1, wanted.read, start, steps, overflow)
     stream = call.stream if size is Whole.GENOME else call.stream.in_order()
-    seeker = None if size is Whole.GENOME else Through([stream.seeker], 2, skippable=False)
-    return stream.derive(_header(call.header, size, keys, wanted), gathered(stream, plan), seeker)
+    seeker = None if size is Whole.GENOME else PassThroughSeeker([stream.seeker], 2, skippable=False)
+    return stream.derive(_schema(call.schema, size, keys, wanted), accumulate(stream, plan), seeker)
 
 
 def _leading_columns(call: Call, size: int | Whole, groups: Groups) -> list[Part]:
     chromosomes, starts = groups.chromosomes, groups.starts
-    if not call.header.genomic:
+    if not call.schema.genomic:
         return []
     if size is Whole.GENOME:
         stops = starts + GENOME_LENGTH
@@ -79,12 +80,12 @@ def _lister(call: Call) -> Lister:
     return listed
 
 
-def _header(header: Header, size: int | Whole, keys: list[int], wanted: Wanted) -> Header:
-    names = header.names[: header.fixed] if size == 1 or not header.genomic else [header.names[0], "bpStart", "bpStop"]
+def _schema(schema: Schema, size: int | Whole, keys: list[int], wanted: Wanted) -> Schema:
+    names = schema.names[: schema.fixed] if size == 1 or not schema.genomic else [schema.names[0], "bpStart", "bpStop"]
     types: list[LazyType | None] = [ColumnType.INTEGER if at else ColumnType.TEXT for at in range(len(names))]
-    names += [header.names[column] for column in keys] + wanted.names(header)
-    types += [header.types[column] for column in keys] + wanted.types(header)
-    return header.changed(names, types if header.is_typed else None)
+    names += [schema.names[column] for column in keys] + wanted.names(schema)
+    types += [schema.types[column] for column in keys] + wanted.types(schema)
+    return schema.changed(names, types if schema.is_typed else None)
 
 
 COMMAND = Command(

@@ -13,27 +13,28 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.grouping._options import ORDERED
 from gorpy.commands.inputs import read_values
-from gorpy.errors import ParsingError, shown
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.pieces import trim
-from gorpy.kernels.render import Pile, join_groups
-from gorpy.kernels.strings import equal
+from gorpy.data.arrays import Bools, Ints, first_rows, rows_where, sort_words
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import in_case
+from gorpy.data.ordering import stable_order
+from gorpy.data.parts import Numbers, Part, as_columns
+from gorpy.errors import ParsingError, excerpt
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import TextBuilder, join_groups
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import equal
+from gorpy.kernels.text.substrings import trim
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes, unquoted
-from gorpy.streams.arrays import Bools, Ints, first_rows, rows_where, sort_words
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.bins import Whole
-from gorpy.streams.columns import Numbers, Part, as_columns, in_case
-from gorpy.streams.exploding import bounded
-from gorpy.streams.gathering import Groups, Plan, gathered
-from gorpy.streams.ordering import stable_order
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream, Task
-from gorpy.streams.variant_keys import LooseAlleles
+from gorpy.operators.aggregate.bins import Whole
+from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
+from gorpy.operators.explode import bounded
+from gorpy.operators.variant_keys import LooseAlleles
 
 
-class Layout(NamedTuple):
+class PivotLayout(NamedTuple):
     genomic: bool
     key_width: int
     value_count: int
@@ -43,27 +44,31 @@ class Layout(NamedTuple):
 
 
 def pivot(call: Call) -> Stream:
-    header, values = call.header, _values(call)
-    column = one_column(call.arguments[0], header)
-    keys = sorted(set(call.columns("-gc")) - set(range(header.fixed)))
-    spread = [each for each in range(header.fixed, len(header)) if each != column and each not in keys]
+    schema, values = call.schema, _values(call)
+    column = one_column(call.arguments[0], schema)
+    keys = sorted(set(call.columns("-gc")) - set(range(schema.fixed)))
+    spread = [each for each in range(schema.fixed, len(schema)) if each != column and each not in keys]
     prefixes = read_values(call.context, word) if (word := call.word("-vp")) else values
     if len(prefixes) != len(values):
         raise ParsingError(f"There are {len(values)} values but {len(prefixes)} prefixes.", "", word)
     table = KeyTable()
     table.add(Text.of(values))
-    alleles = LooseAlleles.of(header, keys)
-    layout = Layout(header.genomic, len(keys), len(values), Selection(spread), call.cell("-e", b"?"), alleles)
+    alleles = LooseAlleles.of(schema, keys)
+    layout = PivotLayout(schema.genomic, len(keys), len(values), Selection(spread), call.cell("-e", b"?"), alleles)
 
     def read(batch: Batch) -> tuple[Ints, Text]:
         return table.find(trim(batch.text(column))), layout.spread.key(batch.fitted())
 
-    leading = [*range(header.fixed), *keys]
-    names = [header.names[each] for each in leading]
-    names += [f"{os.fsdecode(prefix)}_{header.names[each]}" for prefix in prefixes for each in spread]
-    wider = header.changed(names, [header.types[each] for each in leading + spread * len(values)])
-    plan = Plan(1 if header.genomic else Whole.GENOME, keys, call.has("-ordered"), read, partial(Pivoting, layout))
-    return call.stream.derive(wider, gathered(call.stream, plan), Through([call.stream.seeker], 2, skippable=False))
+    leading = [*range(schema.fixed), *keys]
+    names = [schema.names[each] for each in leading]
+    names += [f"{os.fsdecode(prefix)}_{schema.names[each]}" for prefix in prefixes for each in spread]
+    wider = schema.changed(names, [schema.types[each] for each in leading + spread * len(values)])
+    plan = GroupingSpec(
+        1 if schema.genomic else Whole.GENOME, keys, call.has("-ordered"), read, partial(Pivoting, layout)
+    )
+    return call.stream.derive(
+        wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
+    )
 
 
 def _values(call: Call) -> list[bytes]:
@@ -76,17 +81,17 @@ def _values(call: Call) -> list[bytes]:
         values = read_values(call.context, word)
     for value, count in Counter(values).items():
         if count > 1 or b"\t" in value:
-            raise ParsingError(f"The value '{shown(value)}' is listed twice, or holds a tab.", "", word)
+            raise ParsingError(f"The value '{excerpt(value)}' is listed twice, or holds a tab.", "", word)
     return values
 
 
 class Pivoting:
     """A slot is a group and a value. The cells of each slot's first row are kept."""
 
-    def __init__(self, layout: Layout, groups: Groups) -> None:
+    def __init__(self, layout: PivotLayout, groups: Groups) -> None:
         self._layout, self._groups = layout, groups
-        self._slots, self._cells = KeyTable(), Pile(0, 0)
-        self._alleles = Pile(0, 0)  # of each slot
+        self._slots, self._cells = KeyTable(), TextBuilder(0, 0)
+        self._alleles = TextBuilder(0, 0)  # of each slot
 
     def add(self, batch: Batch, numbers: Ints, values: tuple[Ints, Text]) -> None:
         which, cells = values

@@ -9,19 +9,20 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.grouping._options import KEYS, size_and_column
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import Pile
-from gorpy.streams.arrays import Doubles, Ints, changes_in, group_bounds, rows_where, sort_words, stretch_numbers
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, with_decimals
-from gorpy.streams.gathering import Groups, Plan, gathered
-from gorpy.streams.header import ColumnType
-from gorpy.streams.moments import Moments
-from gorpy.streams.ordering import stable_order
-from gorpy.streams.seeker import Through
-from gorpy.streams.spilling import Spool
-from gorpy.streams.stream import Stream, Task
-from gorpy.streams.true_values import TrueValues, remainders
+from gorpy.data.arrays import Doubles, Ints, changes_in, group_bounds, rows_where, sort_words, stretch_numbers
+from gorpy.data.batch import Batch
+from gorpy.data.numbers import with_decimals
+from gorpy.data.ordering import stable_order
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import ColumnType
+from gorpy.data.true_values import TrueValues, remainders
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.spilling import Spool
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import TextBuilder
+from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
+from gorpy.operators.aggregate.moments import Moments
 
 
 class Read(NamedTuple):
@@ -32,22 +33,24 @@ class Read(NamedTuple):
 
 
 def rank(call: Call) -> Stream:
-    header, (size, column) = call.header, size_and_column(call)
-    name, typed = header.names[column], call.arguments[-1].text
+    schema, (size, column) = call.schema, size_and_column(call)
+    name, typed = schema.names[column], call.arguments[-1].text
     added = [(f"rank_{name}", ColumnType.INTEGER)]
     added += [("lowOReqRank", ColumnType.DOUBLE), ("eqRank", ColumnType.DOUBLE)] * call.has("-q")
     added += [(f"z_{typed}", ColumnType.DOUBLE)] * call.has("-z") + [("binCount", ColumnType.INTEGER)] * call.has("-c")
     names, types = [name for name, _ in added], [kind for _, kind in added]
-    wider = header.extended(names, types)
-    wider = wider.appended([f"rank1_{typed}"], [header.types[column]]) if call.has("-b") else wider
+    wider = schema.extended(names, types)
+    wider = wider.appended([f"rank1_{typed}"], [schema.types[column]]) if call.has("-b") else wider
 
     def read(batch: Batch) -> Read:
         doubles, cells = batch.doubles(column, name), batch.column(column)
         return Read(TrueValues.of(cells, doubles), remainders(cells, doubles) if call.has("-z") else None)
 
     start = partial(Ranking, call, column, call.integer("-rmax", 0, 1, 100))
-    plan = Plan(size, call.distinct_columns("-gc"), False, read, start)
-    return call.stream.derive(wider, gathered(call.stream, plan), Through([call.stream.seeker], 2, skippable=False))
+    plan = GroupingSpec(size, call.distinct_columns("-gc"), False, read, start)
+    return call.stream.derive(
+        wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
+    )
 
 
 class Ranking:
@@ -55,7 +58,7 @@ class Ranking:
 
     def __init__(self, call: Call, column: int, most: int, groups: Groups) -> None:
         self._call, self._column, self._most, self._groups = call, column, most, groups
-        self._spool, self._cells = Spool(call.context), Pile(0, 0)
+        self._spool, self._cells = Spool(call.context), TextBuilder(0, 0)
         self._numbers: list[Ints] = []
         self._values: list[Read] = []
         self._size = 0

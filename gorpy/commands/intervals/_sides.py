@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call
 from gorpy.commands.inputs import open_input
-from gorpy.streams.overlaps import Meeting, Shape, Side, meet
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.sweep import JoinChunk, sweep_join
 
-SEGMENTS = Side(Shape.SEG)
+SEGMENTS = JoinSide(IntervalShape.SEG)
 
 
-def segment_meetings(call: Call) -> Iterator[Meeting]:
+def segment_meetings(call: Call) -> Iterator[JoinChunk]:
     right = open_input(call.context, call.arguments[0], genomic=True)
-    if min(len(call.header), len(right.header)) < 3:
+    if min(len(call.schema), len(right.schema)) < 3:
         raise call.misuse("Both sides need a chromosome, a start and a stop.")
-    return meet(call.stream, SEGMENTS, right, SEGMENTS, with_cells=False)
+    return sweep_join(call.stream, SEGMENTS, right, SEGMENTS, with_cells=False)

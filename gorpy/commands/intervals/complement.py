@@ -6,21 +6,20 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns
 from gorpy.commands.declaration import Command, Role
 from gorpy.commands.intervals._sides import SEGMENTS
-from gorpy.commands.segments._stops import SEGMENT_NAMES, require_columns
-from gorpy.errors import DataError, ResourceError, shown
-from gorpy.formats.request import add_prefix_if_human, strip_prefix
-from gorpy.kernels.cells import Text
-from gorpy.kernels.running import running_maximum
-from gorpy.streams.arrays import Ints, rows_where, spread
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.loci import other_spellings
-from gorpy.streams.overlaps import Intervals
-from gorpy.streams.ranges import FAR
-from gorpy.streams.seeker import Sorted
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Ints, rows_where, spread
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.errors import DataError, ResourceError, excerpt
+from gorpy.execution.seeker import SortedSeeker
+from gorpy.execution.stream import Stream
+from gorpy.genome.names import add_prefix_if_human, other_spellings, strip_prefix
+from gorpy.genome.ranges import FAR
+from gorpy.kernels.numbers.running import running_maximum
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.join.intervals import Intervals
 
 
 def complement(call: Call) -> Stream:
@@ -34,12 +33,12 @@ def complement(call: Call) -> Stream:
 
     def batches() -> Iterator[Batch]:
         gaps = None
-        for rows in call.stream.each(SEGMENTS.for_header(call.header).intervals):
+        for rows in call.stream.each(SEGMENTS.for_header(call.schema).intervals):
             gaps = gaps or Gaps(_spelt_as(rows.names[0], listed, call.context.genome.sizes), part and part.chromosome)
             yield gaps.before(rows)
         yield (gaps or Gaps(listed, part and part.chromosome)).rest()
 
-    return call.stream.derive(call.header.changed(SEGMENT_NAMES), batches(), Sorted())
+    return call.stream.derive(call.schema.changed(SEGMENT_NAMES), batches(), SortedSeeker())
 
 
 def _spelt_as(name: bytes, listed: Mapping[bytes, int], served: Mapping[bytes, int]) -> Mapping[bytes, int]:
@@ -64,7 +63,7 @@ class Gaps:
         for name in rows.names:
             for other in other_spellings(name) & self._sizes.keys() if name not in self._sizes else ():
                 problem = (
-                    f"The rows have {shown(name)}, but the reference has {shown(other)}: they differ by the prefix."
+                    f"The rows have {excerpt(name)}, but the reference has {excerpt(other)}: they differ by the prefix."
                 )
                 raise DataError(problem, "Read them with -chr add or -chr strip.")
         numbers = spread(np.array([self._numbers.get(name, -1) for name in rows.names]), rows.bounds)

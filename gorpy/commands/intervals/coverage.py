@@ -7,11 +7,11 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
 from gorpy.commands.intervals._sides import segment_meetings
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream
 
 
 def coverage(call: Call) -> Stream:
@@ -24,8 +24,8 @@ def coverage(call: Call) -> Stream:
         for each in segment_meetings(call)
         for probes in [each.probes()]
     )
-    header = call.header.changed([*call.header.names, "OverlapCount", "CoveredBases", "CoveredFraction"])
-    return call.stream.derive(header, rows, Through([call.stream.seeker], 2, skippable=False))
+    schema = call.schema.changed([*call.schema.names, "OverlapCount", "CoveredBases", "CoveredFraction"])
+    return call.stream.derive(schema, rows, PassThroughSeeker([call.stream.seeker], 2, skippable=False))
 
 
 COMMAND = Command(

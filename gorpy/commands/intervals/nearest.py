@@ -3,14 +3,14 @@ from __future__ import annotations
 from functools import partial
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.join_sides import PLAIN_CONDITIONS, join_sides
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
-from gorpy.commands.joins._layout import Layout
-from gorpy.commands.joins._sides import PLAIN_CONDITIONS, join_sides
-from gorpy.streams.batch import Selection
-from gorpy.streams.neighbours import nearest_pairs
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Selection
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream
+from gorpy.operators.join.layout import JoinLayout
+from gorpy.operators.join.nearest import nearest_pairs
 
 
 def nearest(call: Call) -> Stream:
@@ -19,14 +19,14 @@ def nearest(call: Call) -> Stream:
     if call.has("-before") and call.has("-after"):
         raise call.misuse("-before and -after cannot be used together.")
     left, right = call.stream, open_input(call.context, call.arguments[0], genomic=True)
-    left_side, right_side = join_sides(call, right.header)
+    left_side, right_side = join_sides(call, right.schema)
     if len(left_side.keys) != len(right_side.keys):
         raise call.misuse("-xl and -xr must name as many columns.")
     count, direction = call.integer("-k", 1, 1, 10**9), call.has("-after") - call.has("-before")
-    layout = Layout(distance=True, right=Selection(range(1, len(right.header))), fill=b"")
+    layout = JoinLayout(distance=True, right=Selection(range(1, len(right.schema))), fill=b"")
     rows = (partial(layout.rows, each) for each in nearest_pairs(left, left_side, right, right_side, count, direction))
-    header = left.header.changed([*left.header.names, "distance", *right.header.names[1:]])
-    return left.derive(header, rows, Through([left.seeker], 2, skippable=False))
+    schema = left.schema.changed([*left.schema.names, "distance", *right.schema.names[1:]])
+    return left.derive(schema, rows, PassThroughSeeker([left.seeker], 2, skippable=False))
 
 
 COMMAND = Command(

@@ -8,24 +8,24 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
 from gorpy.commands.intervals._sides import segment_meetings
-from gorpy.streams.arrays import Bools, Ints, rows_where, sort_words
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.ordering import stable_order
-from gorpy.streams.overlaps import Meeting
-from gorpy.streams.ranges import FAR
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import BATCH_ROWS, Stream, Task
+from gorpy.data.arrays import Bools, Ints, rows_where, sort_words
+from gorpy.data.batch import Batch
+from gorpy.data.ordering import stable_order
+from gorpy.data.parts import Numbers
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.genome.ranges import FAR
+from gorpy.operators.join.sweep import JoinChunk
 
 Found = tuple[Ints, Ints, Ints]  # each piece's left row, start and stop
 
 
 def subtract(call: Call) -> Stream:
-    seeker = Through([call.stream.seeker], 2, skippable=False)
-    return call.stream.derive(call.header.changed(call.header.names), _tasks(segment_meetings(call)), seeker)
+    seeker = PassThroughSeeker([call.stream.seeker], 2, skippable=False)
+    return call.stream.derive(call.schema.changed(call.schema.names), _tasks(segment_meetings(call)), seeker)
 
 
-def _tasks(meetings: Iterator[Meeting]) -> Iterator[Task]:
+def _tasks(meetings: Iterator[JoinChunk]) -> Iterator[Task]:
     """A piece waits until no later left row can give one before it. Those that wait lie on one chromosome."""
     waiting: list[Batch] = []
     for meeting in meetings:

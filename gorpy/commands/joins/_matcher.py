@@ -7,31 +7,32 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.variants._alleles import ALT, REF
-from gorpy.commands.variants._reference import ReferenceCheck
-from gorpy.commands.variants._vcf import extents_of
-from gorpy.errors import DataError, ResourceError, shown
-from gorpy.kernels.alleles import ref_lengths
-from gorpy.kernels.bases import UNKNOWN_BASES
-from gorpy.kernels.characters import count_byte
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.matching import FARTHEST, Variants, Verdict, compare_pairs
-from gorpy.streams.arrays import Bools, Ints, rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.genome import HOW_TO_GIVE
-from gorpy.streams.header import Header
-from gorpy.streams.overlaps import Pairs, Shape, Side
-from gorpy.streams.stream import Stream
+from gorpy.commands.common.alleles import ALT, REF
+from gorpy.commands.common.reference_check import ReferenceCheck
+from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.schema import Schema
+from gorpy.errors import DataError, ResourceError, excerpt
+from gorpy.execution.stream import Stream
+from gorpy.formats.vcf.extents import extents_of
+from gorpy.genome.build import HOW_TO_GIVE
+from gorpy.kernels.genomics.alleles import ref_lengths
+from gorpy.kernels.genomics.bases import UNKNOWN_BASES
+from gorpy.kernels.genomics.variant_matching import FARTHEST, VariantSet, Verdict, compare_pairs
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.characters import count_byte
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.sweep import Pairs
 
 
 class Matcher:
     """Keeps the pairs that match. `left` and `right` are each side's columns of ref and alt."""
 
-    def __init__(self, call: Call, right: Header) -> None:
+    def __init__(self, call: Call, right: Schema) -> None:
         self._call, self._right_header, self._check = call, right, ReferenceCheck(call)
-        if min(len(call.header), len(right)) < 4:
+        if min(len(call.schema), len(right)) < 4:
             raise call.misuse("Each side needs at least four columns: a chromosome, a position, ref and alt.")
-        self.left = REF.column(call, call.header, "left"), ALT.column(call, call.header, "left")
+        self.left = REF.column(call, call.schema, "left"), ALT.column(call, call.schema, "left")
         self.right = REF.column(call, right, "right"), ALT.column(call, right, "right")
         by_default = call.context.config.get("varjointype", "").lower() == "norm"
         self.is_normal = (call.has("-norm") or by_default) and not call.has("-nonorm")
@@ -46,16 +47,16 @@ class Matcher:
             return left, right
         _ = self._call.context.genome.reference
         return (
-            left.transform(left.header, lambda batch: self._check.variants(batch, *self.left)[0]),
-            right.transform(right.header, lambda batch: self._check.variants(batch, *self.right)[0]),
+            left.transform(left.schema, lambda batch: self._check.variants(batch, *self.left)[0]),
+            right.transform(right.schema, lambda batch: self._check.variants(batch, *self.right)[0]),
         )
 
-    def sides(self) -> tuple[Side, Side]:
+    def sides(self) -> tuple[JoinSide, JoinSide]:
         """Say how the sweep is to read each side's rows."""
-        call, shape = self._call, Shape.SNP if self.span < 0 else Shape.VAR
-        left = Side(shape, self.left[0], call.columns("-xl"), call.has("-xcis"))
+        call, shape = self._call, IntervalShape.SNP if self.span < 0 else IntervalShape.VAR
+        left = JoinSide(shape, self.left[0], call.columns("-xl"), call.has("-xcis"))
         keys, longest = call.columns("-xr", self._right_header), None if self.span < 0 else FARTHEST
-        return left, Side(shape, self.right[0], keys, call.has("-xcis"), longest)
+        return left, JoinSide(shape, self.right[0], keys, call.has("-xcis"), longest)
 
     def matching(self, pairs: Pairs) -> Pairs:
         """Give those of the pairs that match."""
@@ -82,8 +83,8 @@ class Matcher:
         return KeyTable().add(keys, np.where(is_symbolic, np.arange(rows.size), -1))
 
     def _verdicts(self, pairs: Pairs) -> Iterator[Ints]:
-        left = Variants(pairs.starts + 1, *map(pairs.left.text, self.left))
-        right = Variants(pairs.right.starts + 1, *map(pairs.right.batch.text, self.right))
+        left = VariantSet(pairs.starts + 1, *map(pairs.left.text, self.left))
+        right = VariantSet(pairs.right.starts + 1, *map(pairs.right.batch.text, self.right))
         genome, how = self._call.context.genome, (self.span, self._least, self.is_normal)
         if self.span <= 0 or not genome.has_reference:
             yield compare_pairs(left, pairs.lefts, right, pairs.rights, UNKNOWN_BASES, *how)
@@ -112,7 +113,7 @@ class Matcher:
 
     def _end_alike(self, left: Batch, right: Batch) -> Bools:
         """Row by row, for variants that share a symbolic allele."""
-        ours = extents_of(left, self._call.header, *self.left)
+        ours = extents_of(left, self._call.schema, *self.left)
         theirs = extents_of(right, self._right_header, *self.right)
         if ours and theirs:
             may_be_equal = (ours.inserted == theirs.inserted) | (ours.inserted == 0) | (theirs.inserted == 0)
@@ -135,4 +136,4 @@ def _rows_of(pairs: Pairs, chosen: Ints) -> tuple[Batch, Batch]:
 
 
 def _shown(*rows: Batch) -> str:
-    return "".join(f"\n    {shown(row.spanning()[0])}" for row in rows)
+    return "".join(f"\n    {excerpt(row.spanning()[0])}" for row in rows)

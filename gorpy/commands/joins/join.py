@@ -4,24 +4,25 @@ from collections.abc import Iterator
 from functools import partial
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.join_sides import check_key_counts, join_sides, prefixed_names
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
-from gorpy.commands.joins._layout import Layout
-from gorpy.commands.joins._sides import check_key_counts, join_sides, prefixed_names
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.parts import Numbers
 from gorpy.errors import ParsingError
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.genome.ranges import Range
 from gorpy.language.scanning import unquoted
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers
-from gorpy.streams.overlaps import Meeting, Shape, meet
-from gorpy.streams.ranges import Range
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.join.intervals import IntervalShape
+from gorpy.operators.join.layout import JoinLayout
+from gorpy.operators.join.sweep import JoinChunk, sweep_join
 
 SEMI_JOINS = ("-i", "-n", "-ic", "-ir")
 # What -maxseg is taken to be, for each shape of the right side.
-USUAL_LENGTHS = {Shape.SNP: 1, Shape.VAR: 300, Shape.SEG: 3_000_000}
+USUAL_LENGTHS = {IntervalShape.SNP: 1, IntervalShape.VAR: 300, IntervalShape.SEG: 3_000_000}
 # With -r, the first right column that is added.
-FIRST_REDUCED = {Shape.SNP: 2, Shape.SEG: 3, Shape.VAR: 1}
+FIRST_REDUCED = {IntervalShape.SNP: 2, IntervalShape.SEG: 3, IntervalShape.VAR: 1}
 
 
 def join(call: Call, keeps_all: bool = False) -> Stream:
@@ -31,15 +32,15 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
         problem = f"{semi[0]} cannot be used with -i, -n, -ic, -ir, -l, -t, -m or -o."
         raise ParsingError(problem, "", call.word(semi[0]))
     right = open_input(call.context, call.arguments[0], genomic=True)
-    left_side, right_side = join_sides(call, right.header)
+    left_side, right_side = join_sides(call, right.schema)
     fuzz = call.integer("-f", 0, least=0)
     left = left_in_range(call, call.integer("-maxseg", USUAL_LENGTHS[right_side.shape]), fuzz)
     check_key_counts(call, left_side, right_side)
-    meetings = meet(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
-    right_names = prefixed_names(call, right.header)
-    header = left.header
+    meetings = sweep_join(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
+    right_names = prefixed_names(call, right.schema)
+    schema = left.schema
     if semi == ["-ir"]:
-        return left.derive(header.changed(right_names), _matched_right_rows(meetings))
+        return left.derive(schema.changed(right_names), _matched_right_rows(meetings))
     rows: Iterator[Batch | Task]
     if semi == ["-ic"]:
         added, rows = ["OverlapCount"], (each.batch.append(Numbers(each.counts())) for each in meetings)
@@ -57,12 +58,16 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
         )
         if layout.nearest == 0:
             rows = iter(())
-    return left.derive(header.changed([*header.names, *added]), rows, Through([left.seeker], 2, skippable=False))
+    return left.derive(
+        schema.changed([*schema.names, *added]), rows, PassThroughSeeker([left.seeker], 2, skippable=False)
+    )
 
 
-def _layout(call: Call, left: Shape, right: Shape, width: int, fuzz: int, keeps_all: bool) -> Layout:
-    is_reduced = call.has("-r") or (left is right is Shape.SNP and not fuzz)
-    return Layout(
+def _layout(
+    call: Call, left: IntervalShape, right: IntervalShape, width: int, fuzz: int, keeps_all: bool
+) -> JoinLayout:
+    is_reduced = call.has("-r") or (left is right is IntervalShape.SNP and not fuzz)
+    return JoinLayout(
         distance=not is_reduced,
         right=Selection(range(FIRST_REDUCED[right] if is_reduced else 1, width)),
         fill=call.cell("-e") if keeps_all else None,
@@ -81,10 +86,10 @@ def left_in_range(call: Call, longest: int, fuzz: int) -> Stream:
     asked.check_name(call.stream.seeker.has)
     is_point = asked.start == asked.stop and not word.text.rpartition(":")[2].count("-")
     wider = asked._replace(start=asked.start - longest - fuzz, stop=asked.stop + fuzz + longest * is_point)
-    return call.stream.transform(call.header, lambda batch: batch.filter(wider.holds(batch.loci)))
+    return call.stream.transform(call.schema, lambda batch: batch.filter(wider.holds(batch.loci)))
 
 
-def _matched_right_rows(meetings: Iterator[Meeting]) -> Iterator[Batch]:
+def _matched_right_rows(meetings: Iterator[JoinChunk]) -> Iterator[Batch]:
     for meeting in meetings:
         yield from (pairs.right.batch.take(pairs.rights) for pairs in meeting.pairs(once=True) if len(pairs.rights))
 

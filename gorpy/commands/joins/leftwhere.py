@@ -6,33 +6,34 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Option, Role
+from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import filled
+from gorpy.data.parts import Lines
 from gorpy.errors import ParsingError
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import equal
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import equal
 from gorpy.language.columns import one_column
-from gorpy.streams.arrays import Bools, Ints, rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Lines, filled
-from gorpy.streams.stream import Stream
 
 
 def leftwhere(call: Call) -> Stream:
-    header = call.header
-    width = one_column(call.arguments[0], header) + 1
-    if not 2 <= width < len(header):
+    schema = call.schema
+    width = one_column(call.arguments[0], schema) + 1
+    if not 2 <= width < len(schema):
         raise ParsingError(
             "The last left column must be the position or after it, and not the last of all.", "", call.arguments[0]
         )
     condition = Condition(call.rest(1), call.stream)
-    left, right = Selection(range(width)), Selection(range(width, len(header)))
-    fill = b"\t".join([call.cell("-e")] * (len(header) - width))
+    left, right = Selection(range(width)), Selection(range(width, len(schema)))
+    fill = b"\t".join([call.cell("-e")] * (len(schema) - width))
 
     def rows(batch: Batch, chosen: Ints, passing: Bools) -> Batch:
         batch = batch.take(chosen)
         real = rows_where(passing[chosen])
         cells = filled(batch.size, real, right.key(batch.take(real)), fill)
-        return batch.select(left).append(Lines(cells, len(header) - width))
+        return batch.select(left).append(Lines(cells, len(schema) - width))
 
     def batches() -> Iterator[Batch]:
         condition.prepare()
@@ -52,7 +53,7 @@ def leftwhere(call: Call) -> Stream:
         if owed:
             yield owed
 
-    return call.stream.derive(header, batches())
+    return call.stream.derive(schema, batches())
 
 
 def _group_starts(keys: Text) -> Ints:

@@ -8,54 +8,54 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.inputs import open_input
+from gorpy.data.arrays import Bools
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.parts import Lines
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
-from gorpy.kernels.cells import Text
-from gorpy.kernels.ordering import Keys
-from gorpy.kernels.render import stack
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.relational.sorting import SortKeys
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import sort_keys
-from gorpy.streams.arrays import Bools
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Lines
-from gorpy.streams.header import Header
-from gorpy.streams.ordering import RowOrder, SortKey
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.sort.keys import RowOrder, SortKey
 
 # A batch in the merged columns, and its keys as its own side gave it.
-Piece = tuple[Batch, Keys]
+Piece = tuple[Batch, SortKeys]
 
 
 def merge(call: Call) -> Stream:
     left = call.stream
-    right = open_input(call.context, call.arguments[0], left.header.genomic, call.within)
-    fixed = left.header.fixed
-    left_names, right_names = left.header.names[fixed:], right.header.names[fixed:]
+    right = open_input(call.context, call.arguments[0], left.schema.genomic, call.within)
+    fixed = left.schema.fixed
+    left_names, right_names = left.schema.names[fixed:], right.schema.names[fixed:]
     known = {name.lower() for name in left_names}
     if call.has("-i"):
         names = [name for name in right_names if name.lower() in known]
     else:
         names = left_names + [name for name in right_names if name.lower() not in known]
-    header = left.header.changed([*left.header.names[:fixed], *names, *["Source"] * call.has("-s")])
-    header.notes = header.notes._replace(vcf=None)
-    left_keys, right_keys = _keys(call, right.header)
+    schema = left.schema.changed([*left.schema.names[:fixed], *names, *["Source"] * call.has("-s")])
+    schema.notes = schema.notes._replace(vcf=None)
+    left_keys, right_keys = _keys(call, right.schema)
     lefts = _pieces(call, left, names, b"L", left_keys)
     rights = _pieces(call, right, names, b"R", right_keys)
-    if left.header.hidden_chromosome == right.header.hidden_chromosome:
-        rows = _interleaved(lefts, rights, len(header))
+    if left.schema.hidden_chromosome == right.schema.hidden_chromosome:
+        rows = _interleaved(lefts, rights, len(schema))
     else:  # NOR compares its hidden chromosome first
-        sides = (lefts, rights) if left.header.hidden_chromosome < right.header.hidden_chromosome else (rights, lefts)
+        sides = (lefts, rights) if left.schema.hidden_chromosome < right.schema.hidden_chromosome else (rights, lefts)
         rows = (batch for side in sides for batch, _ in side)
-    return left.derive(header, rows, Through([left.seeker, right.seeker], fixed, skippable=False))
+    return left.derive(schema, rows, PassThroughSeeker([left.seeker, right.seeker], fixed, skippable=False))
 
 
-def _keys(call: Call, right: Header) -> tuple[list[SortKey] | None, list[SortKey] | None]:
+def _keys(call: Call, right: Schema) -> tuple[list[SortKey] | None, list[SortKey] | None]:
     word = call.word("-c")
     if word is None:
         return None, None
-    keys = sort_keys(word, call.header)
+    keys = sort_keys(word, call.schema)
     right_keys = []
     for key in keys:
-        name = call.header.names[key.column]
+        name = call.schema.names[key.column]
         column = key.column if key.column < right.fixed else right.find(name)
         if column is None:
             raise ParsingError(f"The key {name} is not a column of the right side.", "", word)
@@ -64,12 +64,12 @@ def _keys(call: Call, right: Header) -> tuple[list[SortKey] | None, list[SortKey
 
 
 def _pieces(call: Call, stream: Stream, names: list[str], side: bytes, keys: list[SortKey] | None) -> Iterator[Piece]:
-    header = stream.header
-    width = len(header)
-    own = {name.lower(): column for column, name in enumerate(header.names) if column >= header.fixed}
+    schema = stream.schema
+    width = len(schema)
+    own = {name.lower(): column for column, name in enumerate(schema.names) if column >= schema.fixed}
     # The fill and the side's letter are appended, so that they can be selected like any column.
-    columns = [*range(header.fixed), *(own.get(name.lower(), width) for name in names), *[width + 1] * call.has("-s")]
-    selection, order, fill = Selection(columns), RowOrder(header, keys), call.cell("-e")
+    columns = [*range(schema.fixed), *(own.get(name.lower(), width) for name in names), *[width + 1] * call.has("-s")]
+    selection, order, fill = Selection(columns), RowOrder(schema, keys), call.cell("-e")
 
     def piece(batch: Batch) -> Piece:
         wider = batch.append(Text.constant(fill, batch.size), Text.constant(side, batch.size))

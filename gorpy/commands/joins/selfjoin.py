@@ -4,25 +4,26 @@ from functools import partial
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.overlaps import Pairs, Shape, Side, meet
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.execution.stream import Stream
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.sweep import Pairs, sweep_join
 
 
 def selfjoin(call: Call) -> Stream:
-    header = call.header
-    side = Side(Shape.SNP, keys=call.columns("-x"))
+    schema = call.schema
+    side = JoinSide(IntervalShape.SNP, keys=call.columns("-x"))
     left, right = call.stream.twice()
 
     def rows(pairs: Pairs) -> Batch:
         apart = pairs.distances()
-        partners = (part.take(pairs.rights) for part in pairs.right.batch.between(1, len(header)))
+        partners = (part.take(pairs.rights) for part in pairs.right.batch.between(1, len(schema)))
         return pairs.left.take(pairs.lefts).append(Numbers(apart - (apart > 0)), *partners)
 
-    meetings = meet(left, side, right, side, call.integer("-f", 0, least=0))
+    meetings = sweep_join(left, side, right, side, call.integer("-f", 0, least=0))
     tasks = (partial(rows, pairs) for meeting in meetings for pairs in meeting.pairs())
-    return left.derive(header.changed([*header.names, "distance", *header.names[1:]]), tasks)
+    return left.derive(schema.changed([*schema.names, "distance", *schema.names[1:]]), tasks)
 
 
 COMMAND = Command(

@@ -6,24 +6,24 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.join_sides import check_key_counts, check_keys, prefixed_names
+from gorpy.commands.common.reference_check import BAD_REF
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
 from gorpy.commands.joins import join
-from gorpy.commands.joins._layout import Layout
 from gorpy.commands.joins._matcher import Matcher
-from gorpy.commands.joins._sides import check_key_counts, check_keys, prefixed_names
-from gorpy.commands.variants._reference import BAD_REF
+from gorpy.data.arrays import Ints, first_rows, rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.parts import Numbers
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
-from gorpy.kernels.matching import FARTHEST
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.genomics.variant_matching import FARTHEST
 from gorpy.language.scanning import nested_query
-from gorpy.streams.arrays import Ints, first_rows, rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers
-from gorpy.streams.header import Header
-from gorpy.streams.overlaps import Meeting, meet
-from gorpy.streams.resorting import sorted_within
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.join.layout import JoinLayout
+from gorpy.operators.join.sweep import JoinChunk, sweep_join
+from gorpy.operators.sort.streams import sorted_within
 
 DENSE_PAIRS = 256  # for each left row; from there on it pays to look for equal left rows
 
@@ -31,14 +31,14 @@ DENSE_PAIRS = 256  # for each left row; from there on it pays to look for equal 
 def varjoin(call: Call) -> Stream:
     _check_options(call)
     right = open_input(call.context, call.arguments[0], genomic=True, source=call.text("-s"))
-    matcher = Matcher(call, right.header)
+    matcher = Matcher(call, right.schema)
     left, right = matcher.inputs(join.left_in_range(call, 0, 0), right)
     sides = matcher.sides()
     check_key_counts(call, *sides)
-    meetings = meet(left, sides[0], right, sides[1], 0 if matcher.span < 0 else max(matcher.span, 1))
-    right_names = prefixed_names(call, right.header)
+    meetings = sweep_join(left, sides[0], right, sides[1], 0 if matcher.span < 0 else max(matcher.span, 1))
+    right_names = prefixed_names(call, right.schema)
     if call.has("-ir"):
-        rows = left.derive(Header(right_names, True), _matched_right_rows(meetings, matcher))
+        rows = left.derive(Schema(right_names, True), _matched_right_rows(meetings, matcher))
         return rows if matcher.is_normal else sorted_within(rows, 2 * FARTHEST)
     tasks: Iterator[Task]
     if call.has("-ic"):
@@ -51,11 +51,11 @@ def varjoin(call: Call) -> Stream:
     else:
         columns = [c for c in range(1, len(right_names)) if not (call.has("-r") and c in (1, *matcher.right))]
         added = [right_names[column] for column in columns]
-        layout = Layout(False, Selection(columns), call.cell("-e") if call.has("-l") else None)
+        layout = JoinLayout(False, Selection(columns), call.cell("-e") if call.has("-l") else None)
         found = (pairs for each in meetings for pairs in each.pairs())
         tasks = (partial(lambda pairs: layout.rows(matcher.matching(pairs)), pairs) for pairs in found)
     return left.derive(
-        left.header.changed(left.header.names + added), tasks, Through([left.seeker], 2, skippable=False)
+        left.schema.changed(left.schema.names + added), tasks, PassThroughSeeker([left.seeker], 2, skippable=False)
     )
 
 
@@ -68,7 +68,7 @@ def _check_options(call: Call) -> None:
         raise ParsingError("-s cannot be used with a nested query.", "Give it to the GOR inside.", call.word("-s"))
 
 
-def _counted(meetings: Iterator[Meeting], matcher: Matcher, build: Callable[[Batch, Ints], Batch]) -> Iterator[Task]:
+def _counted(meetings: Iterator[JoinChunk], matcher: Matcher, build: Callable[[Batch, Ints], Batch]) -> Iterator[Task]:
     """Make rows from the left ones and the numbers of their matches."""
     for meeting in meetings:
         done = meeting.start
@@ -81,7 +81,7 @@ def _counted(meetings: Iterator[Meeting], matcher: Matcher, build: Callable[[Bat
                 break
 
 
-def _counts_by_variant(meeting: Meeting, matcher: Matcher) -> Ints:
+def _counts_by_variant(meeting: JoinChunk, matcher: Matcher) -> Ints:
     """Match each different left variant once. A cohort has a row for each of a variant's carriers."""
     numbers = matcher.left_variant_numbers(meeting.batch)
     distinct = meeting.left.take(meeting.start + rows_where(first_rows(numbers)))
@@ -90,7 +90,7 @@ def _counts_by_variant(meeting: Meeting, matcher: Matcher) -> Ints:
     return np.concatenate([matcher.counts(pairs) for pairs in found])[numbers]
 
 
-def _matched_right_rows(meetings: Iterator[Meeting], matcher: Matcher) -> Iterator[Batch]:
+def _matched_right_rows(meetings: Iterator[JoinChunk], matcher: Matcher) -> Iterator[Batch]:
     for meeting in meetings:
         for pairs in map(matcher.matching, meeting.pairs()):
             firsts = np.sort(np.unique(pairs.rights, return_index=True)[1])

@@ -10,16 +10,16 @@ from typing import NamedTuple, TypeAlias
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Option
 from gorpy.commands.inputs import open_lookup
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import in_case
 from gorpy.errors import ParsingError
-from gorpy.kernels.cells import Text
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import cut
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import in_case
-from gorpy.streams.lookup import Entries, Lookup, ascending, in_step
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.lookup import Entries, Lookup, ascending, in_step
 
 KEYS = Option("-c columns", "The key. It is compared, as text, with as many columns at the start of the lookup.")
 VALUES = Option("-n columns", "Append only these columns of the lookup. It implies -h.")
@@ -37,7 +37,7 @@ SHARED_OPTIONS = [
 Answerer: TypeAlias = "Callable[[Lookup], Callable[[Batch, Ints], Iterator[Batch | Task]]]"
 
 
-class Table(NamedTuple):
+class LookupTable(NamedTuple):
     """The lookup: how many columns its key has, and its value columns with their new names."""
 
     stream: Stream
@@ -46,7 +46,7 @@ class Table(NamedTuple):
     names: list[str]
 
 
-def open_table(call: Call, with_values: bool = True) -> Table:
+def open_table(call: Call, with_values: bool = True) -> LookupTable:
     is_cartesian = call.has("-cartesian")
     if is_cartesian and call.has("-ordered"):
         raise call.misuse("-cartesian cannot be used with -ordered.", call.word("-cartesian"))
@@ -54,23 +54,23 @@ def open_table(call: Call, with_values: bool = True) -> Table:
     if not is_cartesian and not width:
         raise call.misuse("The key is needed: give -c.")
     stream = open_lookup(call.context, call.arguments[0], call.has("-h", "-n"))
-    header = stream.header
-    if len(header) < width + with_values:
+    schema = stream.schema
+    if len(schema) < width + with_values:
         problem = (
-            f"The lookup has only the columns {', '.join(header.names)}: too few for the key"
+            f"The lookup has only the columns {', '.join(schema.names)}: too few for the key"
             + " and a value" * with_values
         )
         raise ParsingError(f"{problem}.", "Are its columns separated by tabs?", call.arguments[0])
-    named = [(column, header.names[column]) for column in range(width, len(header))] * with_values
+    named = [(column, schema.names[column]) for column in range(width, len(schema))] * with_values
     if with_values and (word := call.word("-n")):
-        items = [(item.text, column_list(item, header)) for item in cut(word, ",", keep_empty=True)]
-        named = [(c, header.names[c] if header.find(text) is None else text) for text, each in items for c in each]
-        if not 0 < len(named) <= len(header) - width:
-            raise ParsingError(f"-n must list from 1 to {len(header) - width} columns of the lookup.", "", word)
-    return Table(stream, width, [column for column, _ in named], [name for _, name in named])
+        items = [(item.text, column_list(item, schema)) for item in cut(word, ",", keep_empty=True)]
+        named = [(c, schema.names[c] if schema.find(text) is None else text) for text, each in items for c in each]
+        if not 0 < len(named) <= len(schema) - width:
+            raise ParsingError(f"-n must list from 1 to {len(schema) - width} columns of the lookup.", "", word)
+    return LookupTable(stream, width, [column for column, _ in named], [name for _, name in named])
 
 
-def matched(call: Call, table: Table, names: list[str], answerer: Answerer) -> Stream:
+def matched(call: Call, table: LookupTable, names: list[str], answerer: Answerer) -> Stream:
     """The input with these columns added, by whatever the Answerer makes of each batch."""
 
     def key(columns: Selection, batch: Batch) -> Text:
@@ -90,5 +90,5 @@ def matched(call: Call, table: Table, names: list[str], answerer: Answerer) -> S
             yield answerer(lookup)(batch.fitted(), lookup.find(keys))
 
     rows = chain.from_iterable(streamed() if call.has("-ordered") else held())
-    header = call.header.changed(call.header.names + names)
-    return call.stream.derive(header, rows, Through([call.stream.seeker], len(call.header)))
+    schema = call.schema.changed(call.schema.names + names)
+    return call.stream.derive(schema, rows, PassThroughSeeker([call.stream.seeker], len(call.schema)))

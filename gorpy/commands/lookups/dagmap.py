@@ -9,18 +9,18 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.inputs import open_lookup
 from gorpy.commands.lookups.multimap import row_for_each
-from gorpy.errors import DataError, shown
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import stack
-from gorpy.streams.arrays import bounds_of
-from gorpy.streams.columns import in_case
-from gorpy.streams.graph import MOST_DEPTH, Graph
-from gorpy.streams.lists import Lists
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream, Task
+from gorpy.data.arrays import bounds_of
+from gorpy.data.cells import in_case
+from gorpy.data.lists import Lists
+from gorpy.errors import DataError, excerpt
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.graph import MAX_DEPTH, Graph
 
-MOST_PATHS = 10_000_000  # of one length, from one node
+MAX_PATHS = 10_000_000  # of one length, from one node
 
 
 def dagmap(call: Call) -> Stream:
@@ -28,7 +28,7 @@ def dagmap(call: Call) -> Stream:
     if not columns:
         raise call.misuse("The key is needed: give -c.")
     edges = open_lookup(call.context, call.arguments[0])
-    most, joint = call.integer("-dl", MOST_DEPTH, least=0), call.cell("-ps", b"->")
+    most, joint = call.integer("-dl", MAX_DEPTH, least=0), call.cell("-ps", b"->")
     missing = b"\t".join([call.cell("-m"), b"-1", call.cell("-m")][: 2 + with_paths])
 
     def tasks() -> Iterator[Task]:
@@ -47,8 +47,10 @@ def dagmap(call: Call) -> Stream:
             lists = Lists(stack(found), bounds_of(np.array([each.size for each in found])))
             yield from row_for_each(lists, 2 + with_paths, None)(batch.fitted(), numbers)
 
-    names = [*call.header.names, "DAG_node", "DAG_dist", *["DAG_path"] * with_paths]
-    return call.stream.derive(call.header.changed(names), tasks(), Through([call.stream.seeker], len(call.header)))
+    names = [*call.schema.names, "DAG_node", "DAG_dist", *["DAG_path"] * with_paths]
+    return call.stream.derive(
+        call.schema.changed(names), tasks(), PassThroughSeeker([call.stream.seeker], len(call.schema))
+    )
 
 
 def _descendants(graph: Graph, node: bytes, most: int) -> Iterator[bytes]:
@@ -60,9 +62,9 @@ def _paths(graph: Graph, node: bytes, most: int, joint: bytes) -> Iterator[bytes
     paths = [(node, node)]
     for distance, _ in enumerate(list(graph.levels(node, most))):
         if distance:
-            if sum(len(graph.children.get(end, ())) for end, _ in paths) > MOST_PATHS:
+            if sum(len(graph.children.get(end, ())) for end, _ in paths) > MAX_PATHS:
                 raise DataError(
-                    f"There are over {MOST_PATHS} paths below {shown(node)}.", "Leave out -dp, or give -dl."
+                    f"There are over {MAX_PATHS} paths below {excerpt(node)}.", "Leave out -dp, or give -dl."
                 )
             steps = ((child, path) for end, path in paths for child in graph.children.get(end, ()))
             paths = [(child, path + joint + graph.spelling(child)) for child, path in steps]
@@ -74,7 +76,7 @@ COMMAND = Command(
     f"""Each row once for its key's node in a graph, and once for each descendant, with DAG_node and DAG_dist.
 
     The lookup's first two columns are parents and children. A descendant comes once for each distance at which it is
-    reached. A path of more than {MOST_DEPTH} edges is an error, which is how a cycle shows.""",
+    reached. A path of more than {MAX_DEPTH} edges is an error, which is how a cycle shows.""",
     dagmap,
     arguments=(1, 1),
     options=[

@@ -7,10 +7,10 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.lookups._matching import KEYS, SHARED_OPTIONS, matched, open_table
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.execution.stream import Stream
 
 
 def inset(call: Call) -> Stream:

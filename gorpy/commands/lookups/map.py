@@ -8,15 +8,15 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.lookups._matching import CARTESIAN, KEYS, MISSING, SHARED_OPTIONS, VALUES, matched, open_table
 from gorpy.commands.lookups.multimap import multimap
-from gorpy.kernels.cells import Text
-from gorpy.kernels.render import side_by_side, stack
-from gorpy.streams.arrays import Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Lines
-from gorpy.streams.exploding import bounded
-from gorpy.streams.lists import Lists
-from gorpy.streams.lookup import Lookup
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.lists import Lists
+from gorpy.data.parts import Lines
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.building import side_by_side, stack
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.explode import bounded
+from gorpy.operators.lookup import Lookup
 
 
 def map_rows(call: Call) -> Stream:

@@ -7,15 +7,16 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.lookups._matching import CARTESIAN, KEYS, MISSING, SHARED_OPTIONS, VALUES, matched, open_table
-from gorpy.kernels.cells import Text
-from gorpy.kernels.render import stack
-from gorpy.streams.arrays import Ints, bounds_of
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Lines, in_case
-from gorpy.streams.exploding import exploded
-from gorpy.streams.lists import Lists
-from gorpy.streams.lookup import Lookup
-from gorpy.streams.stream import Stream, Task
+from gorpy.data.arrays import Ints, bounds_of
+from gorpy.data.batch import Batch
+from gorpy.data.cells import in_case
+from gorpy.data.lists import Lists
+from gorpy.data.parts import Lines
+from gorpy.execution.stream import Stream, Task
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.explode import exploded
+from gorpy.operators.lookup import Lookup
 
 
 def multimap(call: Call) -> Stream:

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gorpy.commands.output._points import Points, extents, power_of_two
-from gorpy.errors import shown
-from gorpy.streams.arrays import Doubles, Ints
+from gorpy.data.arrays import Doubles, Ints
+from gorpy.errors import excerpt
 
 DARK, LIGHT, RED = "#27496d", "#7fb2d6", "#c0392b"
 SIGNIFICANT = -np.log10(5e-8)
@@ -29,7 +29,7 @@ def manhattan(series: list[Points], names: list[str]) -> Figure:
     axes.plot(x[is_zero], np.full(is_zero.sum(), top), marker="^", markersize=6, color=RED, clip_on=False, **DOTS)
     axes.axhline(SIGNIFICANT, color=RED, linewidth=0.8, linestyle="--")
     axes.set_ylim(0, top)
-    axes.set_ylabel(f"-log10({shown(names[0], 40)})", **PLAIN)
+    axes.set_ylabel(f"-log10({excerpt(names[0], 40)})", **PLAIN)
     return figure
 
 
@@ -48,7 +48,7 @@ def track(series: list[Points], names: list[str]) -> Figure:
             ends = np.column_stack([0 * points.y[rows], points.y[rows], np.full(rows.sum(), np.nan)])
             axes.plot(x[rows].repeat(3), ends.ravel(), color=colour, linewidth=1, rasterized=True)
         axes.set_ylim(bottom=0 if points.y.min(initial=0) >= 0 else None)
-        axes.set_ylabel(shown(name, 24), **PLAIN)
+        axes.set_ylabel(excerpt(name, 24), **PLAIN)
     return figure
 
 
@@ -65,7 +65,7 @@ def hist(series: list[Points], names: list[str]) -> Figure:
             counts = np.bincount((bins - bins.min()).astype(np.int64), points.counts)
             starts = (bins.min() + np.arange(len(counts))) * width - 0.5 * is_whole
             axes.bar(starts, counts, width, align="edge", color=DARK, edgecolor="white", linewidth=0.4)
-        axes.set_xlabel(shown(name, 60), **PLAIN)
+        axes.set_xlabel(excerpt(name, 60), **PLAIN)
         axes.set_ylabel("Rows")
         axes.yaxis.set_major_formatter("{x:,.10g}")
     return figure
@@ -76,14 +76,14 @@ def scatter(series: list[Points], names: list[str]) -> Figure:
     is_crowded = len(points.x) > 5000
     style = {"markersize": 2, "alpha": 0.35} if is_crowded else {"markersize": 4.5, "alpha": 0.7}
     axes.plot(points.x, points.y, marker="o", color=DARK, **style, **DOTS)
-    axes.set_xlabel(shown(names[0], 60), **PLAIN)
-    axes.set_ylabel(shown(names[1], 60), **PLAIN)
+    axes.set_xlabel(excerpt(names[0], 60), **PLAIN)
+    axes.set_ylabel(excerpt(names[1], 60), **PLAIN)
     return figure
 
 
 def save(figure: Figure, title: str | None, output: IO[bytes], form: str) -> None:
     if title:
-        figure.suptitle(shown(title), **PLAIN)
+        figure.suptitle(excerpt(title), **PLAIN)
     figure.savefig(output, format=form, dpi=130)
 
 
@@ -102,7 +102,7 @@ def _along_genome(axes: Any, points: Points, is_labelled: bool = True) -> tuple[
     """Each point's place, with the chromosomes end to end in natural order; and which of two shades it has."""
     if len(points.names) < 2:
         axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.set_xlabel(shown(b"".join(points.names)) * is_labelled, **PLAIN)
+        axes.set_xlabel(excerpt(b"".join(points.names)) * is_labelled, **PLAIN)
         axes.margins(x=0.01)
         return points.x, points.groups
     order = np.array(sorted(range(len(points.names)), key=lambda number: _natural(points.names[number])))
@@ -112,7 +112,7 @@ def _along_genome(axes: Any, points: Points, is_labelled: bool = True) -> tuple[
     shifts, middles = ends[ranks] - highs, ends - (highs - lows)[order] / 2
     ticks: list[tuple[float, str]] = []
     for middle, number in zip(middles.tolist(), order.tolist(), strict=True):
-        label = shown(points.names[number].removeprefix(b"chr"), 12)
+        label = excerpt(points.names[number].removeprefix(b"chr"), 12)
         if not ticks or middle - ticks[-1][0] > ends[-1] * (len(label) + len(ticks[-1][1]) + 1) / 300:
             ticks.append((middle, label))
     axes.set_xticks([place for place, _ in ticks], [label * is_labelled for _, label in ticks], fontsize=8, **PLAIN)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from itertools import groupby, pairwise
 from operator import itemgetter
 
-from gorpy.kernels.keys import KeyTable
-from gorpy.streams.batch import Batch
-from gorpy.streams.bins import Whole, in_bins
-from gorpy.streams.header import Header
-from gorpy.streams.ordering import RowOrder, SortKey
-from gorpy.streams.sorting import Sort
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema
+from gorpy.execution.stream import Stream
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.operators.aggregate.bins import Whole, in_bins
+from gorpy.operators.sort.external import ExternalSort
+from gorpy.operators.sort.keys import RowOrder, SortKey
 
 
 def runs_of(stream: Stream, column: int) -> Iterator[tuple[bytes, Stream]]:
@@ -24,7 +24,7 @@ def runs_of(stream: Stream, column: int) -> Iterator[tuple[bytes, Stream]]:
         return [(values[start], batch.slice(start, stop)) for start, stop in pairwise(bounds)]
 
     for value, pieces in groupby((run for each in stream.each(runs) for run in each), itemgetter(0)):
-        yield value, stream.derive(stream.header, (batch for _, batch in pieces))
+        yield value, stream.derive(stream.schema, (batch for _, batch in pieces))
 
 
 def forks_of(stream: Stream, column: int, check: Callable[[bytes], object]) -> Iterator[tuple[bytes, Stream]]:
@@ -32,11 +32,14 @@ def forks_of(stream: Stream, column: int, check: Callable[[bytes], object]) -> I
 
     All the values are checked before the first is given.
     """
-    sort, values = Sort(stream.context, RowOrder(Header(stream.header.names, False), [SortKey(column)])), KeyTable()
+    sort, values = (
+        ExternalSort(stream.context, RowOrder(Schema(stream.schema.names, False), [SortKey(column)])),
+        KeyTable(),
+    )
     for rows, cells in stream.each(lambda batch: (sort.order.keyed(batch), batch.text(column))):
         known = values.size
         values.add(cells)
         for value in values.keys().slice(known, values.size).values():
             check(value)
         sort.add(rows)
-    return runs_of(stream.derive(stream.header, sort.drain()), column)
+    return runs_of(stream.derive(stream.schema, sort.drain()), column)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.errors import shown
-from gorpy.streams.arrays import Doubles, Ints, rows_where, spread
-from gorpy.streams.batch import Batch
-from gorpy.streams.loci import Loci
-from gorpy.streams.true_values import extreme_logarithms
+from gorpy.data.arrays import Doubles, Ints, rows_where, spread
+from gorpy.data.batch import Batch
+from gorpy.data.loci import Loci
+from gorpy.data.true_values import extreme_logarithms
+from gorpy.errors import excerpt
 
 ACROSS, UP = 1024, 512  # the spots; between once and twice as many are kept
 FLAT_ACROSS = 1 << 16
@@ -91,7 +91,7 @@ def _spots(values: Doubles, extent: float, count: int) -> Doubles:
 def minus_log10(batch: Batch, column: int, values: Doubles) -> Doubles:
     """Values too small for a double are read from their text."""
     for row in rows_where((values < 0) | (values > 1))[:1].tolist():
-        raise batch.error(row, f"'{shown(batch.text(column)[row])}' is not a p-value, which lies from 0 to 1.")
+        raise batch.error(row, f"'{excerpt(batch.text(column)[row])}' is not a p-value, which lies from 0 to 1.")
     with np.errstate(divide="ignore"):
         heights = -np.log10(values)
     rows, logarithms = extreme_logarithms(batch.column(column), values)

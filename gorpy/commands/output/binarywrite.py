@@ -6,33 +6,33 @@ from itertools import chain
 
 import numpy as np
 
+from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.commands.call import Call
+from gorpy.commands.common.writing import filled_in, writing
 from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import file_of
 from gorpy.commands.output._forks import runs_of
-from gorpy.commands.output._writing import filled_in, writing
-from gorpy.dictionaries.entries import File
-from gorpy.errors import DataError, shown
-from gorpy.formats.genotypes import Site, with_alleles_gathered
-from gorpy.kernels.characters import count_byte
+from gorpy.data.batch import Batch
+from gorpy.data.cells import as_matrix
+from gorpy.errors import DataError, excerpt
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.genotypes import GenotypedVariant, with_alleles_gathered
+from gorpy.kernels.text.characters import count_byte
 from gorpy.language.columns import starting_with
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_matrix
-from gorpy.streams.stream import Stream
 
 BATCH = "#{batch}"
 COLUMNS = {"REF": True, "ALT": True, "RS": False, "VAR": False, "VALUE": True}  # and whether each is needed
 
 
-def _checked_end(call: Call) -> Iterator[Site]:
+def _checked_end(call: Call) -> Iterator[GenotypedVariant]:
     """Yield no more sites, but fail before the files are replaced if an input has changed."""
     call.context.files.check_unchanged()
     yield from ()
 
 
 def binarywrite(call: Call) -> Stream:
-    file, batches = file_of(call.context, call.arguments[0]), call.column(["-batch"], call.header)
+    file, batches = file_of(call.context, call.arguments[0]), call.column(["-batch"], call.schema)
     if not file.path.lower().endswith((".bgen", ".pgen")):
         raise call.misuse("The name must end in .bgen or .pgen.", call.arguments[0])
     if call.has("-imp") and call.has("-gv"):
@@ -40,10 +40,10 @@ def binarywrite(call: Call) -> Stream:
     if batches is not None and BATCH not in file.name:
         raise call.misuse(f"With -batch, the name must hold {BATCH}.", call.arguments[0])
     threshold = call.number("-threshold", 0.9, 0, 1)
-    columns = [column_starting(call, call.header.names, is_needed, start) for start, is_needed in COLUMNS.items()]
+    columns = [column_starting(call, call.schema.names, is_needed, start) for start, is_needed in COLUMNS.items()]
     writer = import_module(f"gorpy.formats.{file.path[-4:].lower()}.writer")
 
-    def store(stream: Stream, target: File) -> None:
+    def store(stream: Stream, target: NamedFile) -> None:
         sites = sites_of(stream.batches(), columns, call.has("-imp"))
         sites = with_alleles_gathered(sites) if call.has("-gv") else sites
         if first := next(sites, None):
@@ -58,14 +58,14 @@ def binarywrite(call: Call) -> Stream:
         names: dict[bytes, str] = {}
         for value, rows in runs_of(call.stream, column):
             if value in names:
-                raise DataError(f"The batch '{shown(value)}' comes again after another, and would replace its file.")
+                raise DataError(f"The batch '{excerpt(value)}' comes again after another, and would replace its file.")
             store(rows, target := filled_in(file, [BATCH], value))
             names[value] = target.name
         return iter([Batch.of([(b"chrN", b"0", as_bytes(name)) for name in names.values()])] * bool(names))
 
     if batches is None:
-        return writing(call, call.header, lambda: store(call.stream, file))
-    return writing(call, call.header.changed(["Chrom", "Pos", "fileName"]), lambda: store_batches(batches))
+        return writing(call, call.schema, lambda: store(call.stream, file))
+    return writing(call, call.schema.changed(["Chrom", "Pos", "fileName"]), lambda: store_batches(batches))
 
 
 def column_starting(call: Call, names: Sequence[str], is_needed: bool, *starts: str) -> int | None:
@@ -75,7 +75,7 @@ def column_starting(call: Call, names: Sequence[str], is_needed: bool, *starts: 
     return found[0] if found else None
 
 
-def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bool) -> Iterator[Site]:
+def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bool) -> Iterator[GenotypedVariant]:
     """The columns are those of the ref, the alt, the two identifiers and the values."""
     _, alt, _, _, genotypes = columns
     assert alt is not None and genotypes is not None
@@ -104,7 +104,9 @@ def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bo
         for row, (chromosome, position) in enumerate(
             zip(loci.chromosomes.values(), loci.positions.tolist(), strict=True)
         ):
-            yield Site(chromosome, position, refs[row] or b"", [alts[row] or b""], rsids[row], names[row], [codes[row]])
+            yield GenotypedVariant(
+                chromosome, position, refs[row] or b"", [alts[row] or b""], rsids[row], names[row], [codes[row]]
+            )
 
 
 COMMAND = Command(

@@ -5,29 +5,29 @@ import os
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.writing import writing
 from gorpy.commands.declaration import Command, Effect, Option
 from gorpy.commands.inputs import file_of
 from gorpy.commands.output._points import Points, Thinned, minus_log10
-from gorpy.commands.output._writing import writing
+from gorpy.data.batch import Batch
 from gorpy.errors import needing_extra
+from gorpy.execution.stream import Stream
 from gorpy.language.columns import column_list
 from gorpy.storage.output import new_file
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
 
 # The fewest and the most columns of each kind.
 KINDS = {"manhattan": (1, 1), "track": (1, 8), "hist": (1, 8), "scatter": (2, 2)}
 
 
 def plot(call: Call) -> Stream:
-    kind, header, file = call.arguments[0].text.lower(), call.header, file_of(call.context, call.arguments[2])
+    kind, schema, file = call.arguments[0].text.lower(), call.schema, file_of(call.context, call.arguments[2])
     if kind not in KINDS:
         raise call.misuse(f"The kinds of plot are {', '.join(KINDS)}.", call.arguments[0])
-    columns, (fewest, most) = column_list(call.arguments[1], header), KINDS[kind]
+    columns, (fewest, most) = column_list(call.arguments[1], schema), KINDS[kind]
     if not fewest <= len(columns) <= most:
         count = fewest if fewest == most else f"{fewest} to {most}"
         raise call.misuse(f"A {kind} plot takes {count} column(s).", call.arguments[1])
-    if kind in ("manhattan", "track") and not header.genomic:
+    if kind in ("manhattan", "track") and not schema.genomic:
         raise call.misuse(
             "This kind needs GOR context. Put TOGOR before it; the rows need no order.", call.arguments[0]
         )
@@ -35,7 +35,7 @@ def plot(call: Call) -> Stream:
         raise call.misuse("The name must end in .png or .svg.", call.arguments[2])
     with needing_extra("plot", "PLOT"):
         from gorpy.commands.output import _drawing
-    names = [header.names[column] for column in columns]
+    names = [schema.names[column] for column in columns]
 
     def points(batch: Batch) -> list[Points]:
         values = [batch.doubles(column, name) for column, name in zip(columns, names, strict=True)]
@@ -56,7 +56,7 @@ def plot(call: Call) -> Stream:
             _drawing.save(figure, call.text("-title"), output, form)
         call.context.files.made(file.path)
 
-    return writing(call, header, draw)
+    return writing(call, schema, draw)
 
 
 COMMAND = Command(

@@ -3,14 +3,14 @@ from __future__ import annotations
 import os
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.writing import LINK_OPTIONS, PREFIX, link_to, prefix_of, writing
 from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import file_of
-from gorpy.commands.output._writing import LINK_OPTIONS, PREFIX, link_to, prefix_of, writing
+from gorpy.data.schema import Schema
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.registry import write_table
-from gorpy.formats.request import WriteRequest
 from gorpy.formats.text.writer import check_same_columns
-from gorpy.streams.header import Header
-from gorpy.streams.stream import Stream
 
 
 def tsvappend(call: Call) -> Stream:
@@ -29,7 +29,7 @@ def tsvappend(call: Call) -> Stream:
         if word := call.word("-link"):
             link_to(call, file_of(call.context, word), file)
 
-    return writing(call, Header([], False), append)
+    return writing(call, Schema([], False), append)
 
 
 COMMAND = Command(

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
+from gorpy.catalog.dictionaries.entries import NamedFile
+from gorpy.catalog.links import link_file, read_link
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Effect, Option
-from gorpy.commands.inputs import file_of, is_gor_dictionary
-from gorpy.commands.output._writing import (
+from gorpy.commands.common.source_options import tag_list
+from gorpy.commands.common.writing import (
     FORK,
     LINK_OPTIONS,
     PARTITION,
@@ -20,27 +21,27 @@ from gorpy.commands.output._writing import (
     prefix_of,
     writing,
 )
-from gorpy.commands.sources._options import tag_list
-from gorpy.dictionaries.entries import File
+from gorpy.commands.declaration import Command, Effect, Option
+from gorpy.commands.inputs import file_of, is_gor_dictionary
+from gorpy.data.batch import Selection
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
-from gorpy.formats.links import link_file, read_link
-from gorpy.formats.nor_columns import with_hidden
-from gorpy.formats.registry import ending, write_table
-from gorpy.formats.request import STORED_ROWS, WriteRequest
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.endings import ending
+from gorpy.formats.base.nor_columns import with_hidden
+from gorpy.formats.base.request import STORED_ROWS, WriteRequest
+from gorpy.formats.registry import write_table
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.batch import Selection
-from gorpy.streams.header import Header
-from gorpy.streams.stream import Stream
 
 if TYPE_CHECKING:
-    from gorpy.commands.output._folders import Destination, Filling
+    from gorpy.commands.common.output_folders import Destination, Filling
 
 NEED_HEADER = (".gor", ".gorz", ".nor", ".norz", ".parquet")
 
 
 def write(call: Call) -> Stream:
-    column, file = call.column(["-f"], call.header), target(call)
+    column, file = call.column(["-f"], call.schema), target(call)
     if column is None and (option := call.word("-r", "-t")):
         raise call.misuse(f"{option.text} needs -f.", option)
     if column is not None and not has_fork(file):
@@ -49,7 +50,7 @@ def write(call: Call) -> Stream:
         raise ParsingError(f"A {ending(file.path)} file needs its header.", "", call.word("-noheader"))
     check_link(call)
     destination = destination_of(call, file)
-    stream = writing(call, call.header, partial(_store_all, call, column, file, request_of(call), destination))
+    stream = writing(call, call.schema, partial(_store_all, call, column, file, request_of(call), destination))
     if destination and destination.is_table:
         stream.stored_at = destination.root.path
     elif column is None:
@@ -67,7 +68,7 @@ def request_of(call: Call) -> WriteRequest:
         index_kind=index,
         md5=call.has("-m"),
         tags=call.text("-tags") or "",
-        card=card and (card.text, one_column(card, call.header)),
+        card=card and (card.text, one_column(card, call.schema)),
         maxseg=call.has("-maxseg"),
         infer_schema=call.has("-inferschema"),
         header=not call.has("-noheader"),
@@ -81,22 +82,22 @@ def is_nameless(call: Call) -> bool:
     return not call.arguments and not call.has("-d", "-link")
 
 
-def has_fork(file: File) -> bool:
+def has_fork(file: NamedFile) -> bool:
     return any(placeholder in file.path for placeholder in [*FORK, PARTITION])
 
 
-def is_folder_dictionary(call: Call, file: File) -> bool:
+def is_folder_dictionary(call: Call, file: NamedFile) -> bool:
     """Say whether the rows are to become a folder dictionary. NOR's rows become the lines of a .gord file instead."""
-    return is_gor_dictionary(file) and call.header.genomic and not file.path.lower().endswith(".link")
+    return is_gor_dictionary(file) and call.schema.genomic and not file.path.lower().endswith(".link")
 
 
-def target(call: Call) -> File:
+def target(call: Call) -> NamedFile:
     """Work out the file that a WRITE names. With -f, its name holds a placeholder."""
-    folder, column = call.text("-d"), call.column(["-f"], call.header)
+    folder, column = call.text("-d"), call.column(["-f"], call.schema)
     if is_nameless(call):
         if not call.context.is_task or column is not None:
             raise call.misuse("The name of a file is missing.")
-        return File("the cache", call.context.result_path(".gorz" if call.header.genomic else STORED_ROWS))
+        return NamedFile("the cache", call.context.result_path(".gorz" if call.schema.genomic else STORED_ROWS))
     if call.arguments and folder is None:
         return file_of(call.context, call.arguments[0])
     if folder is None:
@@ -105,7 +106,7 @@ def target(call: Call) -> File:
         name = folder
     else:
         name = _within_folder(call, folder.rstrip("/"), column)
-    return File(name, call.context.path(name))
+    return NamedFile(name, call.context.path(name))
 
 
 def _next_version(call: Call) -> str:
@@ -118,52 +119,52 @@ def _next_version(call: Call) -> str:
 
 
 def _within_folder(call: Call, folder: str, column: int | None) -> str:
-    from gorpy.commands.output._folders import enclosing_table, generated_name
+    from gorpy.commands.common.output_folders import enclosing_table, generated_name
     from gorpy.formats.parquet.folders import CHROMOSOME_NAMES, partition_name
 
-    table = enclosing_table(File(folder + "/.", folder + "/."))
+    table = enclosing_table(NamedFile(folder + "/.", folder + "/."))
     if call.arguments:
         name = file_of(call.context, call.arguments[0]).name
     else:
-        name = generated_name(table.name if table else folder, call.header.genomic, call.has("-append"))
+        name = generated_name(table.name if table else folder, call.schema.genomic, call.has("-append"))
     if column is None:
         return f"{folder}/{name}"
-    key = call.header.names[column]
+    key = call.schema.names[column]
     is_parquet = ending(name) == ".parquet"
-    if is_parquet and call.has("-r") and column < call.header.fixed and (column or key.lower() not in CHROMOSOME_NAMES):
+    if is_parquet and call.has("-r") and column < call.schema.fixed and (column or key.lower() not in CHROMOSOME_NAMES):
         problem = f"Without its column {key}, GOR could not read {folder}."
         raise ParsingError(problem, "Leave out -r; or, if it is the chromosome, name it Chrom.", call.word("-r"))
     return f"{folder}/{partition_name(as_bytes(key))}={PARTITION if is_parquet else FORK[0]}/{name}"
 
 
-def destination_of(call: Call, file: File) -> Destination | None:
+def destination_of(call: Call, file: NamedFile) -> Destination | None:
     """Find the folder whose files this WRITE changes together, if it is not just some files that it writes."""
     folder = call.text("-d")
     if (folder is None and not call.has("-f")) or is_folder_dictionary(call, file):
         return None
-    from gorpy.commands.output._folders import Destination, enclosing_table, fixed_scope
+    from gorpy.commands.common.output_folders import Destination, enclosing_table, fixed_scope
 
     root, is_unnamed = enclosing_table(file), not call.arguments
     if root and not has_fork(root) and (call.has("-f") or is_unnamed or ending(root.path) == ".gord"):
         check_suits(call, root)
         return Destination(root, fixed_scope(root, [file]), is_unnamed)
-    if folder is not None and is_unnamed and not has_fork(given := File(folder, call.context.path(folder))):
+    if folder is not None and is_unnamed and not has_fork(given := NamedFile(folder, call.context.path(folder))):
         return Destination(given, "", True)
     return None
 
 
-def check_suits(call: Call, table: File) -> None:
+def check_suits(call: Call, table: NamedFile) -> None:
     """Refuse to fill a folder dictionary with rows that GOR could not read."""
-    column = call.column(["-f"], call.header)
-    loses_place = column is not None and column < call.header.fixed and call.has("-r")
-    if ending(table.path) == ".gord" and (loses_place or not call.header.genomic):
+    column = call.column(["-f"], call.schema)
+    loses_place = column is not None and column < call.schema.fixed and call.has("-r")
+    if ending(table.path) == ".gord" and (loses_place or not call.schema.genomic):
         raise ParsingError(f"{table.name} is a dictionary, so its rows need their chromosome and position.")
 
 
 def written_names(call: Call) -> list[str]:
     """Give the names of the columns that are stored."""
-    removed = call.column(["-f"], call.header) if call.has("-r") else None
-    return [name for column, name in enumerate(call.header.names) if column != removed]
+    removed = call.column(["-f"], call.schema) if call.has("-r") else None
+    return [name for column, name in enumerate(call.schema.names) if column != removed]
 
 
 @contextmanager
@@ -171,16 +172,16 @@ def _filling(call: Call, destination: Destination | None) -> Iterator[Filling | 
     if destination is None:
         yield None
         return
-    from gorpy.commands.output._folders import filling
+    from gorpy.commands.common.output_folders import filling
 
     with filling(call.context, destination, written_names(call), request_of(call)) as drafted:
         yield drafted
 
 
 def _store_all(
-    call: Call, column: int | None, file: File, request: WriteRequest, destination: Destination | None
+    call: Call, column: int | None, file: NamedFile, request: WriteRequest, destination: Destination | None
 ) -> None:
-    written: list[tuple[bytes | None, File]] = []
+    written: list[tuple[bytes | None, NamedFile]] = []
     with _filling(call, destination) as drafted:
         tables = [(None, call.stream, request)] if column is None else _forks(call, column, file, request)
         for value, rows, own_request in tables:
@@ -196,7 +197,7 @@ def _store_all(
             empty = drafted.draft_of(
                 destination.root.within(os.path.join(destination.scope, os.path.basename(file.path)))
             )
-            write_table(call.stream.derive(call.header, []), *empty, WriteRequest())
+            write_table(call.stream.derive(call.schema, []), *empty, WriteRequest())
             drafted.add(empty.path)
     if word := call.word("-link"):
         link = file_of(call.context, word)
@@ -206,11 +207,11 @@ def _store_all(
             link_to(call, link if value is None else filled_in(link, FORK, value), own)
 
 
-def _store(call: Call, stream: Stream, file: File, request: WriteRequest) -> None:
-    if is_folder_dictionary(call, file) and stream.header.genomic:
-        from gorpy.dictionaries.folder import new_folder
+def _store(call: Call, stream: Stream, file: NamedFile, request: WriteRequest) -> None:
+    if is_folder_dictionary(call, file) and stream.schema.genomic:
+        from gorpy.catalog.dictionaries.folder import new_folder
 
-        with new_folder(call.context.files, file, stream.header.names, 1, request.appends) as (part,):
+        with new_folder(call.context.files, file, stream.schema.names, 1, request.appends) as (part,):
             write_table(stream, *part, request._replace(appends=False))
         call.context.files.is_repeatable &= not request.appends
     else:
@@ -218,7 +219,7 @@ def _store(call: Call, stream: Stream, file: File, request: WriteRequest) -> Non
 
 
 def _forks(
-    call: Call, column: int, file: File, request: WriteRequest
+    call: Call, column: int, file: NamedFile, request: WriteRequest
 ) -> Iterator[tuple[bytes | None, Stream, WriteRequest]]:
     """Give each value of the column, and each further one of -t, with its rows and how they are to be written."""
     from gorpy.commands.output._forks import forks_of
@@ -236,24 +237,24 @@ def _forks(
         owed.pop(value, None)
         yield fork(value, rows)
     for value in owed:
-        yield fork(value, call.stream.derive(call.header, []))
+        yield fork(value, call.stream.derive(call.schema, []))
 
 
-def _without(rows: Stream, column: int, file: File, request: WriteRequest) -> tuple[Stream, WriteRequest]:
+def _without(rows: Stream, column: int, file: NamedFile, request: WriteRequest) -> tuple[Stream, WriteRequest]:
     """Rows that lose their chromosome or position become NOR's; but for Parquet, they keep their place as chrN 0."""
-    header = rows.header
-    kept = [each for each in range(len(header)) if each != column]
-    selection, narrower = Selection(kept), header.selected(kept)
+    schema = rows.schema
+    kept = [each for each in range(len(schema)) if each != column]
+    selection, narrower = Selection(kept), schema.selected(kept)
     card = None
     if request.card and request.card[1] != column:
-        card = header.names[request.card[1]], kept.index(request.card[1])  # by name, since the numbers shift
-    if column >= header.fixed:
+        card = schema.names[request.card[1]], kept.index(request.card[1])  # by name, since the numbers shift
+    if column >= schema.fixed:
         return rows.transform(narrower, lambda batch: batch.select(selection)), request._replace(card=card)
-    rows = rows.transform(Header(narrower.names, False), lambda batch: batch.select(selection), kept=0)
+    rows = rows.transform(Schema(narrower.names, False), lambda batch: batch.select(selection), kept=0)
     if ending(file.path) == ".parquet":
         return rows, request
     rows = with_hidden(rows)
-    rows.header.names[:2] = [header.names[0], "posnor"]
+    rows.schema.names[:2] = [schema.names[0], "posnor"]
     return rows, request._replace(card=(card[0], card[1] + 2) if card else None)
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.errors import Place
+from gorpy.errors import Span
 
 
-def in_braces(call: Call, word: str) -> Place:
+def in_braces(call: Call, word: str) -> Span:
     """The script must hold the word, or else the name that the whitelist has for this call."""
     (argument,) = call.arguments
     if not (argument.text.startswith("{") and argument.text.endswith("}")):
         raise call.misuse("The argument must stand in braces.", argument)
-    call.context.reach_outside(call.listed_as or word, call.place)
+    call.context.reach_outside(call.listed_as or word, call.span)
     return argument.part(1, len(argument.text) - 1)

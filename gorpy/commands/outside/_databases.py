@@ -11,12 +11,12 @@ from importlib import import_module
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode
 
-from gorpy.errors import ResourceError, needing_extra, shown, suggestion
-from gorpy.kernels.characters import translated
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header, clean_names
-from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema, clean_names
+from gorpy.errors import ResourceError, excerpt, needing_extra, suggestion
+from gorpy.execution.context import Context
+from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream
+from gorpy.kernels.text.characters import translated
 
 CREDENTIALS = "gor.sql.credentials"
 WITHOUT_BREAKS = bytes.maketrans(b"\t\r\n", b"   ")
@@ -26,7 +26,7 @@ LIBPQ_NAMES = {"ApplicationName": "application_name", "connectTimeout": "connect
 }
 
 
-class Database(NamedTuple):
+class SqlDatabase(NamedTuple):
     name: str
     driver: str  # postgresql or sqlite
     address: str
@@ -56,7 +56,7 @@ class Database(NamedTuple):
                 cursor.execute(whole, parameters or None)
                 yield from (partial(_batch, rows) for rows in cursor.fetch_record_batch() if rows.num_rows)
 
-        return Stream(context, Header(clean_names(re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
+        return Stream(context, Schema(clean_names(re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
 
     @contextmanager
     def _talking(self) -> Iterator[None]:
@@ -69,16 +69,16 @@ class Database(NamedTuple):
             said = " ".join(str(error).split())
             for secret in (self.password, quote(self.password, safe="")) if self.password else ():
                 said = said.replace(secret, "...")
-            raise ResourceError(f"The database {self.name} answers: {shown(said, 600)}") from None
+            raise ResourceError(f"The database {self.name} answers: {excerpt(said, 600)}") from None
 
 
 def _batch(rows: Any) -> Batch:
-    from gorpy.streams.arrow import text_of
+    from gorpy.data.arrow.buffers import text_of
 
     return Batch(rows.num_rows, [translated(text_of(column), WITHOUT_BREAKS) for column in rows.columns])
 
 
-def find_database(context: Context, name: str) -> Database:
+def find_database(context: Context, name: str) -> SqlDatabase:
     file = context.config.get(CREDENTIALS) or f"~/{CREDENTIALS}"
     path = context.path(os.path.expanduser(file))
     if not context.files.find(path):
@@ -92,10 +92,10 @@ def find_database(context: Context, name: str) -> Database:
     raise ResourceError(f"{file} lists no database {name}.", suggestion(name, (row[0] for row in rows)).strip())
 
 
-def _database(context: Context, name: str, url: str, user: str, password: str) -> Database:
+def _database(context: Context, name: str, url: str, user: str, password: str) -> SqlDatabase:
     if found := re.fullmatch(r"jdbc:sqlite:(?:file:)?([^?]+).*", url):
         path = found[1] if found[1] == ":memory:" else quote(os.path.abspath(context.path(found[1])))
-        return Database(name, "sqlite", f"file:{path}?mode=ro", "")
+        return SqlDatabase(name, "sqlite", f"file:{path}?mode=ro", "")
     if not (found := re.fullmatch(r"jdbc:postgresql:(//)?([^?]*)\??(.*)", url)):
         cure = "Write jdbc:postgresql://host:port/database or jdbc:sqlite:path."
         raise ResourceError(f"The URL of the database {name} is not one of PostgreSQL or SQLite.", cure)
@@ -105,4 +105,4 @@ def _database(context: Context, name: str, url: str, user: str, password: str) -
     options |= {LIBPQ_NAMES[key]: value for key, value in given.items() if key in LIBPQ_NAMES}
     query = urlencode({key: value for key, value in options.items() if value}, quote_via=quote)
     host = "" if found[1] else "localhost/"
-    return Database(name, "postgresql", f"postgresql://{host}{found[2]}?{query}", options["password"])
+    return SqlDatabase(name, "postgresql", f"postgresql://{host}{found[2]}?{query}", options["password"])

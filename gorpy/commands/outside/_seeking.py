@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
-from gorpy.errors import DataError, shown
-from gorpy.streams.batch import Batch
-from gorpy.streams.ranges import Range, Regions
-from gorpy.streams.seeker import Seeker
-from gorpy.streams.stream import Stream, Task
+from gorpy.data.batch import Batch
+from gorpy.errors import DataError, excerpt
+from gorpy.execution.seeker import Seeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.genome.ranges import Range, Regions
 
 
 class Restarting(Seeker):
@@ -39,7 +39,7 @@ class Restarting(Seeker):
                 cure = (
                     "Join to the program itself, with no step after it, and give a -config that lists the chromosome."
                 )
-                raise DataError(f"The program can no longer be run for {shown(name)}.", cure)
+                raise DataError(f"The program can no longer be run for {excerpt(name)}.", cure)
         self._waiting |= set(names) - self._done
         self._first = names[0]
 

@@ -7,20 +7,20 @@ from functools import partial
 from itertools import chain
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.program import Program, as_text
 from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
-from gorpy.commands.outside._program import Program, as_text
 from gorpy.commands.outside._seeking import Restarting
-from gorpy.errors import MARK, DataError, Place
-from gorpy.formats.ranged import only_within
-from gorpy.formats.request import ReadRequest
+from gorpy.data.schema import Schema, clean_names
+from gorpy.errors import MARK, DataError, Span
+from gorpy.execution.stream import BATCH_BYTES, Stream, Task
+from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.text import chunks
 from gorpy.formats.text.reader import open_pipe
+from gorpy.genome.ranges import FAR, Range
 from gorpy.language.scanning import as_bytes, cut, nested_query, unquoted
-from gorpy.streams.header import Header, clean_names
-from gorpy.streams.ranges import FAR, Range
-from gorpy.streams.stream import BATCH_BYTES, Stream, Task
 
 LAST_POSITION = 2**31 - 1
 
@@ -38,16 +38,16 @@ def as_source(call: Call, genomic: bool) -> Stream:
 
     def ranged(within: Range) -> Iterator[Task]:
         stream = _output(call, genomic, within._replace(start=within.start - 1), needs_header=False)
-        if stream and len(stream.header) != len(whole.header):
+        if stream and len(stream.schema) != len(whole.schema):
             raise DataError(
-                f"With a range the program prints {len(stream.header)} columns, and without {len(whole.header)}."
+                f"With a range the program prints {len(stream.schema)} columns, and without {len(whole.schema)}."
             )
         yield from only_within(stream, within).tasks() if stream else ()
 
     if call.within and not call.within.onward:
-        return whole.derive(whole.header, ranged(call.within))
+        return whole.derive(whole.schema, ranged(call.within))
     seeker = Restarting(whole, ranged)
-    return whole.derive(whole.header, seeker.tasks(), seeker)
+    return whole.derive(whole.schema, seeker.tasks(), seeker)
 
 
 def _output(call: Call, genomic: bool, within: Range | None, needs_header: bool = True) -> Stream | None:
@@ -59,7 +59,7 @@ def _output(call: Call, genomic: bool, within: Range | None, needs_header: bool 
         from gorpy.formats.bam.reader import open_piped
 
         stream = open_piped(call.context, program.name, program.read)
-        return stream.derive(Header(stream.header.names, genomic), stream.tasks())
+        return stream.derive(Schema(stream.schema.names, genomic), stream.tasks())
     if not (first := program.read(BATCH_BYTES)) and not needs_header:
         return None
     program.require_output()
@@ -77,16 +77,16 @@ def _with_numbered_header(program: Program, contents: Iterator[bytes]) -> Iterat
 
 
 def _as_step(call: Call) -> Stream:
-    header, has_header = call.header, not call.has("-h")
+    schema, has_header = call.schema, not call.has("-h")
     program = Program(call.context, _words(call, None), as_text(call.stream, has_header), call.has("-e"))
     lines = _skipping(chunks.whole_lines(program.name, program.read, BATCH_BYTES), call.text("-s") or "0")
     if not has_header:
-        lines = chain([as_bytes("#" + "\t".join(header.names) + "\n")], lines)
-        return _table(call, program, lines, header.genomic, ".tsv").relabel(header.changed(header.names))
+        lines = chain([as_bytes("#" + "\t".join(schema.names) + "\n")], lines)
+        return _table(call, program, lines, schema.genomic, ".tsv").relabel(schema.changed(schema.names))
     lines = _skipping(lines, "", rb"WARNING|\r?\n")
     first = next(lines, b"")
     program.require_output()
-    return _table(call, program, chain([first], lines), header.genomic, ".tsv")
+    return _table(call, program, chain([first], lines), schema.genomic, ".tsv")
 
 
 def _skipping(lines: Iterator[bytes], skipped: str, pattern: bytes = b"") -> Iterator[bytes]:
@@ -107,7 +107,7 @@ def _table(call: Call, program: Program, contents: Iterator[bytes], genomic: boo
     stream = open_pipe(call.context, program.name, lambda _: next(contents, b""), request, kind)[0]
     if genomic:
         return stream
-    return stream.relabel(Header(clean_names(n.replace(" ", "_").replace(":", "") for n in stream.header.names), False))
+    return stream.relabel(Schema(clean_names(n.replace(" ", "_").replace(":", "") for n in stream.schema.names), False))
 
 
 def _words(call: Call, within: Range | None) -> list[str | Stream]:
@@ -121,7 +121,7 @@ def _words(call: Call, within: Range | None) -> list[str | Stream]:
     return filled
 
 
-def _word(call: Call, word: Place, within: Range | None) -> str | Stream | None:
+def _word(call: Call, word: Span, within: Range | None) -> str | Stream | None:
     """None if patterns leave nothing of it."""
     if query := nested_query(word):
         return call.context.query(query)

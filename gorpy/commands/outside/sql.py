@@ -6,15 +6,15 @@ from importlib import import_module
 from typing import Any
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.source_options import tags_of
 from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import as_gor
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._databases import find_database
-from gorpy.commands.sources._options import tags_of
-from gorpy.errors import MARK, ParsingError, Place
+from gorpy.errors import MARK, ParsingError, Span
+from gorpy.execution.stream import Stream
+from gorpy.genome.ranges import FAR, Range
 from gorpy.language.scanning import unquoted
-from gorpy.streams.ranges import FAR, Range
-from gorpy.streams.stream import Stream
 
 LAST_POSITION = 2**31 - 1
 PLACEHOLDER = r"""'#\{([^{}]*)\}'|'[^']*'|"[^"]*"|#\{([^{}]*)\}"""
@@ -25,16 +25,16 @@ def as_source(call: Call, genomic: bool) -> Stream:
     database, values, parameters = _database(call, name), _values(call, name), list[object]()
 
     def bound(found: re.Match[str]) -> str:
-        key, place = (found[1] or found[2] or "").lower(), text.part(*found.span())
+        key, span = (found[1] or found[2] or "").lower(), text.part(*found.span())
         if found[0].startswith("'" + MARK):  # a parameter from Python
             parameters.append(unquoted(found[0]))
             return str(database.marker(len(parameters)))
         if not key and re.search(rf"(?i)#\{{({'|'.join(values)})\}}", found[0]):
-            raise ParsingError("A placeholder cannot be part of a quoted text.", "Join them with ||.", place)
+            raise ParsingError("A placeholder cannot be part of a quoted text.", "Join them with ||.", span)
         if not key:
             return found[0]
         if key not in values:
-            raise ParsingError(f"There is no placeholder {key}.", f"There are: {', '.join(values)}", place)
+            raise ParsingError(f"There is no placeholder {key}.", f"There are: {', '.join(values)}", span)
         markers = []
         for value in values[key]:
             parameters.extend([] if value is None else [value])
@@ -55,7 +55,7 @@ def _database(call: Call, name: str) -> Any:
 
 
 def _values(call: Call, database: str) -> dict[str, list[object]]:
-    word: Place | None = call.word("-p")
+    word: Span | None = call.word("-p")
     within, tags = word and Range.parse(unquoted(word.text), word), tags_of(call)
     return {
         "chrom": [os.fsdecode(within.chromosome) if within else None],

@@ -6,43 +6,43 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from gorpy.catalog.dictionaries.entries import NamedFile
+from gorpy.catalog.dictionaries.folder import new_folder, tags_in
 from gorpy.commands.binding import bind, call_of
 from gorpy.commands.call import Call
+from gorpy.commands.common.output_folders import Destination, enclosing_table, filling, fixed_scope
+from gorpy.commands.common.writing import link_to
 from gorpy.commands.inputs import file_of, open_input
 from gorpy.commands.output import write
-from gorpy.commands.output._folders import Destination, enclosing_table, filling, fixed_scope
-from gorpy.commands.output._writing import link_to
-from gorpy.commands.parallel._parts import Part
-from gorpy.dictionaries.entries import File
-from gorpy.dictionaries.folder import new_folder, tags_in
-from gorpy.errors import Place
-from gorpy.formats.properties import meta_lines, properties
-from gorpy.formats.request import STORED_ROWS
-from gorpy.storage.cache import Entry
-from gorpy.streams.context import Context, Subquery
-from gorpy.streams.stream import Stream
+from gorpy.commands.parallel._parts import StoredPart
+from gorpy.errors import Span
+from gorpy.execution.context import Context, Subquery
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.properties import meta_lines, properties
+from gorpy.formats.base.request import STORED_ROWS
+from gorpy.storage.cache import CacheEntry
 
 # WRITE's options that say where the rows go, and not how they are written.
 PLACE_OPTIONS = ("-d", "-link", "-linkmeta", "-append")
 
 
-def gathered(call: Call, parts: Sequence[Part]) -> Stream:
+def gathered(call: Call, parts: Sequence[StoredPart]) -> Stream:
     """Give the parts' rows, merged in GOR with ties going to the earlier part; or write them, if the last step does.
 
     The parts whose last steps are the same once their placeholders are filled in are written together.
     """
-    context, by_writer = call.context, dict[str, list[Part]]()
+    context, by_writer = call.context, dict[str, list[StoredPart]]()
     for part in parts:
         by_writer.setdefault(part.writer, []).append(part)
     name = _relation(context, parts)
-    stream = open_input(context, Place.whole(name), not parts[0].path.endswith(STORED_ROWS))
+    stream = open_input(context, Span.whole(name), not parts[0].path.endswith(STORED_ROWS))
     stream.stored_at = context.path(name)
     if not parts[0].writer:
         return stream
     if not context.writes():
-        bind(context, Place.whole(parts[0].writer), stream=stream)
+        bind(context, Span.whole(parts[0].writer), stream=stream)
         return stream
-    writers = [(call_of(context, Place.whole(step), stream), some) for step, some in by_writer.items()]
+    writers = [(call_of(context, Span.whole(step), stream), some) for step, some in by_writer.items()]
     first = writers[0][0]
     is_write = first.command is write.COMMAND
     if is_write and write.is_nameless(first) and context.is_task and not first.has("-f"):
@@ -52,16 +52,16 @@ def gathered(call: Call, parts: Sequence[Part]) -> Stream:
     elif is_write and not first.has("-f", "-r", "-t", "-noheader") and _is_folder_dictionary(first):
         stored_at = _write_folder(first, parts)
     else:
-        stream.header.notes = stream.header.notes._replace(vcf=lambda: _vcf_header(call))
-        written = bind(context, Place.whole(parts[0].writer), stream=stream)
+        stream.schema.notes = stream.schema.notes._replace(vcf=lambda: _vcf_header(call))
+        written = bind(context, Span.whole(parts[0].writer), stream=stream)
         written.stored_at = written.stored_at or _empty_table(context, stream)
         return written
-    nothing = stream.derive(stream.header, [])
+    nothing = stream.derive(stream.schema, [])
     nothing.stored_at = stored_at
     return nothing
 
 
-def _relation(context: Context, parts: Sequence[Part]) -> str:
+def _relation(context: Context, parts: Sequence[StoredPart]) -> str:
     """Name a dictionary of the parts. Each has its range, so that a seek opens few of them."""
     if parts[0].path.endswith(STORED_ROWS):
         return context.listing("## LINE_FILTER = false\n" + "".join(f"{part.path}\n" for part in parts), ".nord")
@@ -73,19 +73,19 @@ def _relation(context: Context, parts: Sequence[Part]) -> str:
     return context.listing("## LINE_FILTER = false\n" + ("".join(lines) or f"{parts[0].path}\n"), ".gord")
 
 
-def _meta(context: Context, part: Part) -> dict[str, str]:
+def _meta(context: Context, part: StoredPart) -> dict[str, str]:
     return properties(meta_lines(context.files, "the cache", part.path))
 
 
-def _source(context: Context, parts: Sequence[Part]) -> str:
+def _source(context: Context, parts: Sequence[StoredPart]) -> str:
     return f"{'nor' if parts[0].path.endswith(STORED_ROWS) else 'gor'} {_relation(context, parts)}"
 
 
 def _empty_table(context: Context, stream: Stream) -> str:
     """Give the path of a table with the stream's columns and no rows."""
-    ending = ".gord" if stream.header.genomic else ".nord"
+    ending = ".gord" if stream.schema.genomic else ".nord"
     return context.path(
-        context.listing(f"## LINE_FILTER = false\n## COLUMNS = {','.join(stream.header.names)}\n", ending)
+        context.listing(f"## LINE_FILTER = false\n## COLUMNS = {','.join(stream.schema.names)}\n", ending)
     )
 
 
@@ -95,18 +95,18 @@ def _is_folder_dictionary(writer: Call) -> bool:
 
 def _names_a_part(call: Call, writer: Call) -> bool:
     """Say whether a WRITE that all parts share had a placeholder, and goes into a folder table."""
-    query = " ".join(each.text for each in [call.place, *call.steps])
-    return writer.place.text not in query and enclosing_table(write.target(writer)) is not None
+    query = " ".join(each.text for each in [call.span, *call.steps])
+    return writer.span.text not in query and enclosing_table(write.target(writer)) is not None
 
 
-def _write_to(writer: Call, file: File) -> str:
+def _write_to(writer: Call, file: NamedFile) -> str:
     """Spell a WRITE that has the options of this one, but goes to another file."""
     kept = (name for name in writer.options if name not in PLACE_OPTIONS)
     options = " ".join(" ".join(dict.fromkeys([name, writer.options[name][0].text])) for name in kept)
     return f"write {options} {writer.context.named(file.path)}"
 
 
-def _store_again(writer: Call, parts: Sequence[Part]) -> str:
+def _store_again(writer: Call, parts: Sequence[StoredPart]) -> str:
     """Apply a WRITE without a name to each part, in the cache. Returns the path of their dictionary."""
     context = writer.context
     entries = context.stored([Subquery(f"{_source(context, [part])} | {part.writer}") for part in parts])
@@ -114,22 +114,22 @@ def _store_again(writer: Call, parts: Sequence[Part]) -> str:
     return context.path(_relation(context, written))
 
 
-def _write_folder(writer: Call, parts: Sequence[Part]) -> str:
+def _write_folder(writer: Call, parts: Sequence[StoredPart]) -> str:
     """Write a folder dictionary, with a task for each of its files. Returns its path."""
     context, folder = writer.context, write.target(writer)
     full = [part for part in parts if "RANGE" in _meta(context, part)]
-    with new_folder(context.files, folder, writer.header.names, len(full), writer.has("-append")) as files:
+    with new_folder(context.files, folder, writer.schema.names, len(full), writer.has("-append")) as files:
         steps = zip(full, files, strict=True)
         _run_writers(context, [f"{_source(context, [part])} | {_write_to(writer, file)}" for part, file in steps])
     _link(writer, folder)
     return folder.path
 
 
-def _write_each(writers: Sequence[tuple[Call, list[Part]]]) -> str | None:
+def _write_each(writers: Sequence[tuple[Call, list[StoredPart]]]) -> str | None:
     """Run each writing step as a task. Returns the path of the folder table that they all fill, if there is one."""
     first, context = writers[0][0], writers[0][0].context
     targets = [write.target(writer) for writer, _ in writers] if first.command is write.COMMAND else []
-    by_table: dict[File, list[int]] = {}
+    by_table: dict[NamedFile, list[int]] = {}
     for number, target in enumerate(targets):
         if (table := enclosing_table(target)) and not write.has_fork(table):
             by_table.setdefault(table, []).append(number)
@@ -153,7 +153,7 @@ def _write_each(writers: Sequence[tuple[Call, list[Part]]]) -> str | None:
     return next(iter(by_table)).path if len(by_table) == 1 else None
 
 
-def _run_writers(context: Context, queries: Sequence[str]) -> list[Entry]:
+def _run_writers(context: Context, queries: Sequence[str]) -> list[CacheEntry]:
     try:
         return context.stored([Subquery(query) for query in queries])
     except BaseException:
@@ -161,7 +161,7 @@ def _run_writers(context: Context, queries: Sequence[str]) -> list[Entry]:
         raise
 
 
-def _link(writer: Call, written: File) -> None:
+def _link(writer: Call, written: NamedFile) -> None:
     if word := writer.word("-link"):
         if write.has_fork(link := file_of(writer.context, word)):
             raise writer.misuse(f"The parts write {written.name} together, so there can be only one link to it.", word)
@@ -170,8 +170,8 @@ def _link(writer: Call, written: File) -> None:
 
 def _vcf_header(call: Call) -> list[bytes]:
     """Stored parts have lost the ## lines of their VCF, so those are taken from the first one that the query names."""
-    for name in re.findall(r"(?i)[^\s()'\"|]+\.(?:g?vcf(?:\.b?gz)?|bcf)(?![^\s)'\"|])", call.place.text):
+    for name in re.findall(r"(?i)[^\s()'\"|]+\.(?:g?vcf(?:\.b?gz)?|bcf)(?![^\s)'\"|])", call.span.text):
         if call.context.files.find(call.context.path(name)):
-            notes = open_input(call.context, Place.whole(name), True).header.notes
+            notes = open_input(call.context, Span.whole(name), True).schema.notes
             return notes.vcf() if notes.vcf else [b""]
     return [b""]

@@ -10,10 +10,10 @@ from gorpy.commands.effects import checked_filling
 from gorpy.commands.inputs import open_input
 from gorpy.commands.parallel._gathering import gathered
 from gorpy.commands.parallel._parts import nested_parts
-from gorpy.errors import DataError, Place
+from gorpy.errors import DataError, Span
+from gorpy.execution.stream import Stream
 from gorpy.language.columns import one_column
 from gorpy.language.placeholders import filled
-from gorpy.streams.stream import Stream
 
 PLACEHOLDER = r"#\{(?i:col):([^{}]*)\}"
 
@@ -26,7 +26,7 @@ def parallel(call: Call) -> Stream:
         raise call.misuse("The nested query must hold a #{col:name}.", call.arguments[0])
     table, rows = open_input(call.context, word, genomic=False), list[dict[str, bytes]]()
     names = re.findall(PLACEHOLDER, " ".join(each.text for each in [call.arguments[0], *call.steps]))
-    columns = {name: one_column(Place.whole(name), table.header) for name in names}
+    columns = {name: one_column(Span.whole(name), table.schema) for name in names}
     for batch in table.batches():
         if len(rows) + batch.size > most:
             raise DataError(f"The table gives more than {max(most, 0)} parts.", "Raise -limit.", word)

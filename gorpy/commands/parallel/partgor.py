@@ -6,18 +6,18 @@ from collections import Counter
 from functools import partial
 from math import ceil
 
+from gorpy.catalog.dictionaries.entries import read_dictionary
+from gorpy.catalog.dictionaries.members import check_tags
 from gorpy.commands.call import Call
+from gorpy.commands.common.source_options import tags_of
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.effects import checked_filling
 from gorpy.commands.inputs import file_of
 from gorpy.commands.parallel._gathering import gathered
 from gorpy.commands.parallel._parts import nested_parts
-from gorpy.commands.sources._options import tags_of
-from gorpy.dictionaries.entries import read_dictionary
-from gorpy.dictionaries.members import check_tags
 from gorpy.errors import DataError, ParsingError
+from gorpy.execution.stream import Stream
 from gorpy.language.placeholders import escaped, filled
-from gorpy.streams.stream import Stream
 
 PLACEHOLDERS = {"#{tags:q}": "'", "#{tags:dq}": '"', "#{tags}": ""}
 SIZES = ("-parts", "-partsize", "-partscale")

@@ -10,24 +10,24 @@ from gorpy.commands.declaration import Option
 from gorpy.commands.effects import checked_filling
 from gorpy.commands.inputs import open_input
 from gorpy.commands.parallel._gathering import gathered
-from gorpy.commands.parallel._parts import Part, pipeline, run_parts
+from gorpy.commands.parallel._parts import StoredPart, pipeline, run_parts
 from gorpy.commands.sources import gor
 from gorpy.errors import DataError, ParsingError
+from gorpy.execution.context import Subquery
+from gorpy.execution.stream import Stream
+from gorpy.genome.ranges import FAR, Range
 from gorpy.language.placeholders import filled
 from gorpy.language.scanning import nested_query
-from gorpy.storage.cache import Entry
-from gorpy.streams.context import Subquery
-from gorpy.streams.ranges import FAR, Range
-from gorpy.streams.stream import Stream
+from gorpy.storage.cache import CacheEntry
 
 GENOME_BASES = 3_000_000_000
 NO_END = 1_000_000_000  # as #{BPSTOP}
-MOST_PARTS, MOST_A_CHROMOSOME = 5000, 100
+MAX_PARTS, MAX_A_CHROMOSOME = 5000, 100
 NEEDS_WHOLE = r"(?i)(group|granno|rank|sort|seghist) (?!\s*1(?!\d))|\|\s*complement\b"
 OWN_OPTIONS = ("-split", "-splitzero", "-gordfolder", "-nowithin")
 
 
-class Window(NamedTuple):
+class GenomeWindow(NamedTuple):
     """A part of a chromosome, and that without its overlap with others."""
 
     chromosome: bytes
@@ -48,10 +48,10 @@ def pgor(call: Call) -> Stream:
     return gathered(call, genome_parts([call])[0])
 
 
-def genome_parts(calls: Sequence[Call]) -> list[list[Part]]:
+def genome_parts(calls: Sequence[Call]) -> list[list[StoredPart]]:
     """The parts of several PGORs, all run side by side. The first of each finds the chromosomes beyond the build."""
-    plans = [Plan(call) for call in calls]
-    done: list[Entry] = []
+    plans = [GenomeSplit(call) for call in calls]
+    done: list[CacheEntry] = []
     while any(plan.waiting for plan in plans):
         queries = [query for plan in plans for query in plan.queries()]
         entries = run_parts(calls[0], queries, done)
@@ -62,7 +62,7 @@ def genome_parts(calls: Sequence[Call]) -> list[list[Part]]:
     return [plan.parts() for plan in plans]
 
 
-class Plan:
+class GenomeSplit:
     def __init__(self, call: Call) -> None:
         self._call, self._range = call, gor.own_range(call)
         words = [word.text for word in call.arguments]
@@ -72,7 +72,7 @@ class Plan:
             self._range = call.within
             words += ["-p", os.fsdecode(call.within.text)]
         self._text, self._writer = pipeline(" ".join(["gor", *words]), call.steps)
-        self._done: list[tuple[Window, str]] = []
+        self._done: list[tuple[GenomeWindow, str]] = []
         if (word := call.word("-gordfolder")) and word.text not in ("dict", "nodict"):
             raise call.misuse("-gordfolder takes dict or nodict.", word)
         split = call.word("-split", "-splitzero")
@@ -85,7 +85,7 @@ class Plan:
             self.waiting = windows[:1] if self._is_listed or not self._range else [_whole(self._range.chromosome)]
             self._known.add(self.waiting[0].chromosome)
 
-    def _wanted(self, windows: Iterable[Window]) -> list[Window]:
+    def _wanted(self, windows: Iterable[GenomeWindow]) -> list[GenomeWindow]:
         readings = self._range.readings() if self._range else [Range(b"", onward=True)]
         return [w for w in windows if any(r.meets((w.chromosome, w.start), (w.chromosome, w.stop)) for r in readings)]
 
@@ -94,24 +94,24 @@ class Plan:
             surveys = not (number or self._done or self._is_listed)
             yield Subquery(window.fill(self._text), Range(*window[:3], is_part=True), self._is_filtered, surveys)
 
-    def accept(self, stored: list[Entry]) -> None:
+    def accept(self, stored: list[CacheEntry]) -> None:
         self._done += zip(self.waiting, (entry.path for entry in stored), strict=True)
         others = {os.fsencode(name) for entry in stored for name in entry.chromosomes} - self._known
         self.waiting = self._wanted(map(_whole, sorted(others)))
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[StoredPart]:
         done = sorted(self._done, key=lambda each: each[0][:2])
-        return [Part(path, number, window.fill(self._writer)) for number, (window, path) in enumerate(done, 1)]
+        return [StoredPart(path, number, window.fill(self._writer)) for number, (window, path) in enumerate(done, 1)]
 
 
-def _whole(chromosome: bytes) -> Window:
-    return Window(chromosome, -FAR, FAR, (-FAR, FAR))
+def _whole(chromosome: bytes) -> GenomeWindow:
+    return GenomeWindow(chromosome, -FAR, FAR, (-FAR, FAR))
 
 
-def _of_build(call: Call) -> list[Window]:
+def _of_build(call: Call) -> list[GenomeWindow]:
     genome, split = call.context.genome, call.word("-split")
     if split is None:
-        text = " | ".join(each.text for each in [call.place, *call.steps])
+        text = " | ".join(each.text for each in [call.span, *call.steps])
         halves = {} if re.search(NEEDS_WHOLE, text) else genome.splits
         return [w for name in genome.sizes for w in _cut(name, [halves[name]] if name in halves else [], 0)]
     if not (found := re.fullmatch(r"0*([1-9]\d{0,17})(?::(\d{1,18}))?", split.text)):
@@ -120,37 +120,37 @@ def _of_build(call: Call) -> list[Window]:
     size = GENOME_BASES // size if size <= 1000 and not overlap else size
     if overlap > size / 2:
         raise ParsingError("The overlap may be at most half the size.", "", split)
-    if max(genome.sizes.values(), default=0) // size > MOST_A_CHROMOSOME:
-        raise ParsingError(f"That cuts a chromosome into more than {MOST_A_CHROMOSOME} parts.", "", split)
+    if max(genome.sizes.values(), default=0) // size > MAX_A_CHROMOSOME:
+        raise ParsingError(f"That cuts a chromosome into more than {MAX_A_CHROMOSOME} parts.", "", split)
     windows = [w for name, length in genome.sizes.items() for w in _sized(name, length, size, overlap)]
-    if len(windows) > MOST_PARTS:
-        raise ParsingError(f"That gives {len(windows)} parts, and the most is {MOST_PARTS}.", "", split)
+    if len(windows) > MAX_PARTS:
+        raise ParsingError(f"That gives {len(windows)} parts, and the most is {MAX_PARTS}.", "", split)
     return windows
 
 
-def _cut(chromosome: bytes, points: Sequence[int], overlap: int) -> list[Window]:
+def _cut(chromosome: bytes, points: Sequence[int], overlap: int) -> list[GenomeWindow]:
     cores = zip([-FAR, *points], [*(point - 1 for point in points), FAR], strict=True)
-    return [Window(chromosome, max(a - overlap, -FAR), min(b + overlap, FAR), (a, b)) for a, b in cores]
+    return [GenomeWindow(chromosome, max(a - overlap, -FAR), min(b + overlap, FAR), (a, b)) for a, b in cores]
 
 
-def _sized(chromosome: bytes, length: int, size: int, overlap: int) -> list[Window]:
+def _sized(chromosome: bytes, length: int, size: int, overlap: int) -> list[GenomeWindow]:
     windows = _cut(chromosome, range(size, length + 1, size), overlap)
     return [window._replace(stop=FAR) if window.stop >= length else window for window in windows]
 
 
-def _listed(call: Call) -> list[Window]:
+def _listed(call: Call) -> list[GenomeWindow]:
     word = call.word("-splitzero", "-split")
     assert word
     stream, windows = open_input(call.context, word, True), []
-    if len(stream.header) < 3:
+    if len(stream.schema) < 3:
         raise call.misuse("The parts need a chromosome, a start and a stop.", word)
     for batch in stream.batches():
         starts, stops = batch.loci.positions + (not call.has("-splitzero")), batch.integers(2, "stop")
         tags = batch.text(3).values() if batch.width > 3 else [b""] * batch.size
         rows = zip(batch.text(0).values(), starts.tolist(), stops.tolist(), tags, strict=True)
-        windows += [Window(name, start, stop, (start, stop), tag) for name, start, stop, tag in rows]
-        if len(windows) > MOST_PARTS:
-            raise DataError(f"The query gives more than {MOST_PARTS} parts.", "", word)
+        windows += [GenomeWindow(name, start, stop, (start, stop), tag) for name, start, stop, tag in rows]
+        if len(windows) > MAX_PARTS:
+            raise DataError(f"The query gives more than {MAX_PARTS} parts.", "", word)
     if not windows:
         raise DataError("The query gives no parts.", "", word)
     return windows

@@ -14,17 +14,19 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.reads._reads import Operations
-from gorpy.formats.request import strip_prefix
-from gorpy.kernels.alignments import counted_stretches
-from gorpy.kernels.arithmetic import number_rows
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.overlap import Sweep
-from gorpy.streams.arrays import Bools, Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import INTEGERS, Numbers, Part, as_integers, by_distinct, cells_are
-from gorpy.streams.loci import Loci, Locus
-from gorpy.streams.stream import BATCH_ROWS
+from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import by_distinct, cells_are
+from gorpy.data.loci import Loci, Locus
+from gorpy.data.numbers import INTEGERS, as_integers
+from gorpy.data.parts import Numbers, Part
+from gorpy.execution.stream import BATCH_ROWS
+from gorpy.genome.names import strip_prefix
+from gorpy.kernels.genomics.alignments import counted_stretches
+from gorpy.kernels.numbers.arithmetic import number_rows
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.relational.overlap import Sweep
+from gorpy.kernels.text.cells import Text
 
 if TYPE_CHECKING:
     from gorpy.commands.reads._piles import Events
@@ -47,7 +49,7 @@ class MateReader:
 
     def __init__(self, call: Call) -> None:
         self._flag, self._chromosome, self._position = call.named_columns("Flag", "MRNM", "MPOS")
-        self._name = call.header.find("QName")
+        self._name = call.schema.find("QName")
 
     def mates(self, batch: Batch) -> Mates:
         """Work out the key and the role of each read."""

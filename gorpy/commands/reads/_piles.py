@@ -10,16 +10,16 @@ import numpy as np
 
 from gorpy.commands.reads._mates import Mates
 from gorpy.commands.reads._reads import Operations
-from gorpy.kernels.alignments import clipped
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.render import stack
-from gorpy.kernels.running import running_maximum
-from gorpy.streams.arrays import Bools, Ints, bounds_of, changes_in, rows_where, sort_words, spread, stretch_numbers
-from gorpy.streams.batch import Batch
-from gorpy.streams.loci import Loci, Locus
-from gorpy.streams.ordering import stable_order
-from gorpy.streams.ranges import FAR
+from gorpy.data.arrays import Bools, Ints, bounds_of, changes_in, rows_where, sort_words, spread, stretch_numbers
+from gorpy.data.batch import Batch
+from gorpy.data.loci import Loci, Locus
+from gorpy.data.ordering import stable_order
+from gorpy.genome.ranges import FAR
+from gorpy.kernels.genomics.alignments import clipped
+from gorpy.kernels.numbers.running import running_maximum
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text
 
 
 class Events(NamedTuple):

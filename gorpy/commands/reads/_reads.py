@@ -10,20 +10,21 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Option
-from gorpy.errors import shown
-from gorpy.kernels.alignments import read_cigars
-from gorpy.kernels.cells import Text
-from gorpy.kernels.render import side_by_side
-from gorpy.streams.arrays import Bools, Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import in_case, lengths_of
-from gorpy.streams.genome import Genome, read_bases
-from gorpy.streams.loci import Locus
-from gorpy.streams.ranges import Range
-from gorpy.streams.resorting import sorted_as_settled
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import in_case
+from gorpy.data.loci import Locus
+from gorpy.data.parts import lengths_of
+from gorpy.errors import excerpt
+from gorpy.execution.stream import Stream
+from gorpy.genome.build import Genome, read_bases
+from gorpy.genome.ranges import Range
+from gorpy.kernels.genomics.alignments import read_cigars
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.sort.streams import sorted_as_settled
 
-MOST_DELETED = 10_000_000
+MAX_DELETED = 10_000_000
 
 KEYS = Option("-gc columns", "Keep these columns of the read.")
 READ_LENGTH = Option("-readlength n", "Accepted; reads may have any length.")
@@ -59,11 +60,11 @@ def operations_of(batch: Batch, cigar: int, sequence: int | None = None) -> Oper
             cure = "Secondary alignments may lack it; drop them with WHERE len(SEQ) > 1."
             raise batch.error(row, f"The CIGAR needs {needs[row]} bases, but SEQ has fewer.", cure)
     if bad >= 0:
-        raise batch.error(bad, f"'{shown(batch.text(cigar)[bad])}' is not a CIGAR.")
+        raise batch.error(bad, f"'{excerpt(batch.text(cigar)[bad])}' is not a CIGAR.")
     operations = Operations(*table)
-    if sequence is not None and operations.lengths.max(initial=0) > MOST_DELETED:
-        for row in operations.reads[(operations.lengths > MOST_DELETED) & operations.are("D")][:1].tolist():
-            raise batch.error(row, f"This read has a deletion of more than {MOST_DELETED} bases.")
+    if sequence is not None and operations.lengths.max(initial=0) > MAX_DELETED:
+        for row in operations.reads[(operations.lengths > MAX_DELETED) & operations.are("D")][:1].tolist():
+            raise batch.error(row, f"This read has a deletion of more than {MAX_DELETED} bases.")
     return operations
 
 
@@ -102,7 +103,7 @@ def in_text_order(
     call: Call, names: Sequence[str], read: Callable[[Batch], Operations], expand: Expand, within: Range | None = None
 ) -> Stream:
     """No row that a read gives may lie more than one position before the read."""
-    shape = call.stream.derive(call.header.changed(names), [])
+    shape = call.stream.derive(call.schema.changed(names), [])
 
     def made(task: Callable[[], Batch]) -> Batch:
         batch = task()
@@ -116,4 +117,4 @@ def in_text_order(
                 yield partial(lambda task, settled: ([made(task)], settled), task, (name, position - 1))
             reads, operations = reads + batch.size, operations + len(found.reads)
 
-    return shape.derive(shape.header, sorted_as_settled(shape, call.context.workers.run(tasks())))
+    return shape.derive(shape.schema, sorted_as_settled(shape, call.context.workers.run(tasks())))

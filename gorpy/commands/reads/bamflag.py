@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.kernels.cells import Text
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.cells import Text
 
 SHORT = "rPair pairMapp sUnmapp mUnmapp qStrand mStrand fInPair sInPair alNotPri fQC dupl"
 LONG = """readIsPaired pairIsMapped seqIsUnmapped mateIsUnmapped qStrand mStrand firstInPair secondInPair alignNotPrim
@@ -19,7 +19,7 @@ def bamflag(call: Call) -> Stream:
         flags = batch.integers(flag, "flag")
         return batch.append(*(digits.take(flags >> bit & 1) for bit in range(len(names))))
 
-    return call.stream.transform(call.header.changed(call.header.names + names), work, len(call.header))
+    return call.stream.transform(call.schema.changed(call.schema.names + names), work, len(call.schema))
 
 
 COMMAND = Command(

@@ -13,12 +13,13 @@ from gorpy.commands.reads._reads import (
     operations_of,
     reference_text,
 )
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Ints, bounds_of
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, cells_are, either, in_case
-from gorpy.streams.exploding import exploded
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Ints, bounds_of
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import cells_are, either, in_case
+from gorpy.data.parts import Numbers, Part
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.explode import exploded
 
 LETTERS = Text.of([bytes([code]) for code in range(128)])
 
@@ -45,7 +46,7 @@ def bases(call: Call) -> Stream:
 
         return exploded(bounds_of(operations.lengths), 40 + keys.row_bytes(), build)
 
-    names = ["Chrom", "Pos", "Ref", "Base", "ReadPos", "BaseQual", "MDI", *(call.header.names[each] for each in kept)]
+    names = ["Chrom", "Pos", "Ref", "Base", "ReadPos", "BaseQual", "MDI", *(call.schema.names[each] for each in kept)]
     within = call.stream.seeker.widen()
     return in_text_order(call, names, lambda batch: operations_of(batch, cigar, sequence), expand, within)
 

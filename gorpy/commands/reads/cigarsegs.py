@@ -16,10 +16,11 @@ from gorpy.commands.reads._reads import (
     operations_of,
     reference_text,
 )
-from gorpy.streams.arrays import rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, glued
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import glued
+from gorpy.data.parts import Numbers, Part
+from gorpy.execution.stream import Stream
 
 
 def cigarsegs(call: Call) -> Stream:
@@ -47,7 +48,7 @@ def cigarsegs(call: Call) -> Stream:
         return [partial(blocks, batch, found, *before)]
 
     names = ["Chrom", *(["Pos", "Seq"] if sequence else ["bpStart", "bpStop"]), "ID"]
-    names += [call.header.names[each] for each in kept]
+    names += [call.schema.names[each] for each in kept]
     return in_text_order(call, names, lambda batch: operations_of(batch, cigar, *sequence), expand)
 
 

@@ -10,18 +10,20 @@ from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.reads._mates import MateReader, RepeatCounter, counted_once
 from gorpy.commands.reads._piles import Events, Places, settled
 from gorpy.commands.reads._reads import Operations, operations_of, reference_text
+from gorpy.data.arrays import Array, Doubles, Ints, rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import filled
+from gorpy.data.loci import Locus
+from gorpy.data.numbers import with_decimals
+from gorpy.data.parts import Numbers, Part, QualityColumn, as_columns
 from gorpy.errors import RowError
-from gorpy.kernels.alignments import COUNTS, Tally, add_depths, commonest_bases
-from gorpy.kernels.arithmetic import elementary
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import first_codes
+from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.genome.ranges import FAR, Range
+from gorpy.kernels.genomics.alignments import COUNTS, Tally, add_depths, commonest_bases
+from gorpy.kernels.numbers.arithmetic import elementary
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import first_codes
 from gorpy.language.scanning import unquoted
-from gorpy.streams.arrays import Array, Doubles, Ints, rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, Scores, as_columns, filled, with_decimals
-from gorpy.streams.loci import Locus
-from gorpy.streams.ranges import FAR, Range
-from gorpy.streams.stream import BATCH_ROWS, Stream, Task
 
 ALLELE_NAMES = "MajorAllele SecondAllele Chi Depth Adepth Cdepth Gdepth Tdepth Dels Ins"
 GENOTYPES = b"ACGTMRWSYK"
@@ -52,11 +54,11 @@ def pileup(call: Call) -> Stream:
             elif pieces:
                 yield partial(counter.rows, pieces)
 
-    names = ["Chrom", "Pos", *(call.header.names[column] for column in call.distinct_columns("-gc")), "RefBase"]
+    names = ["Chrom", "Pos", *(call.schema.names[column] for column in call.distinct_columns("-gc")), "RefBase"]
     names += (
         ["Depth"] if call.has("-depth") else ALLELE_NAMES.split() + ["GT", "pGT", "LOD", "GT2", "SNP"] * call.has("-gt")
     )
-    return call.stream.derive(call.header.changed(names), tasks())
+    return call.stream.derive(call.schema.changed(names), tasks())
 
 
 class Reader:
@@ -86,7 +88,9 @@ class Reader:
             raise
         bases = Text.constant(b"", batch.size) if self._call.has("-depth") else batch.text(sequence)
         column = batch.column(quality)
-        scores = (column.stored(), 0) if self._reads_stored and isinstance(column, Scores) else (column.text(), 33)
+        scores = (
+            (column.stored(), 0) if self._reads_stored and isinstance(column, QualityColumn) else (column.text(), 33)
+        )
         mates = self._mates.mates(batch) if self._mates and batch.size else None
         events = Events(operations, batch.loci, self._keys.key(batch), bases, *scores, mates)
         firsts, stops = np.full(batch.size, -FAR), np.full(batch.size, FAR)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.commands.grouping._summarising import counted_at_positions
 from gorpy.commands.reads._reads import (
     KEYS,
     READ_LENGTH,
@@ -18,15 +18,16 @@ from gorpy.commands.reads._reads import (
     operations_of,
     reference_text,
 )
-from gorpy.commands.variants._reference import BAD_REF, ReferenceCheck
-from gorpy.kernels.alignments import differing_bytes
-from gorpy.kernels.cells import Text
-from gorpy.kernels.render import stack
-from gorpy.kernels.strings import cut
-from gorpy.streams.arrays import Ints, rows_where
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, either, glued, in_case, scatter
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Ints, rows_where
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import either, glued, in_case, scatter
+from gorpy.data.parts import Numbers, Part
+from gorpy.execution.stream import Stream
+from gorpy.kernels.genomics.alignments import differing_bytes
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import cut
+from gorpy.operators.aggregate.group_by import counted_at_positions
 
 # Gives so many reference bases from positions of reads.
 Reference = Callable[[Ints, Ints, Ints], Text]
@@ -77,7 +78,7 @@ def variants(call: Call) -> Stream:
         return [partial(rows, batch, found, reads_before)]
 
     names = ["Chrom", "Pos", "Ref", "Alt", *["ReadPos", "BaseQual", "ID"] * (not counts)]
-    names += [call.header.names[each] for each in kept]
+    names += [call.schema.names[each] for each in kept]
     within = call.stream.seeker.widen()
     listed = in_text_order(call, names, operations, expand, within)
     return counted_at_positions(listed, "varCount") if counts else listed

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
 
 
 def countrows(call: Call) -> Stream:
@@ -19,7 +19,7 @@ def countrows(call: Call) -> Stream:
             yield batch
 
     call.context.before_finish(lambda: print(f"COUNTROWS: {count}", file=sys.stderr))
-    return call.stream.derive(call.header, batches())
+    return call.stream.derive(call.schema, batches())
 
 
 COMMAND = Command(

@@ -1,79 +1,14 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-
-import numpy as np
-
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.strings import equal
-from gorpy.streams.arrays import Bools, first_rows
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers
-from gorpy.streams.ordering import SortKey
-from gorpy.streams.resorting import sorted_all
-from gorpy.streams.stream import Stream
-
-FIRST_NUMBER = 10**13  # so that all have one length, and are in order as text
+from gorpy.execution.stream import Stream
+from gorpy.operators.distinct import _in_gor, distinct_rows
 
 
 def distinct(call: Call) -> Stream:
-    batches = _in_gor(call.stream) if call.header.genomic else distinct_rows(call.stream)
-    return call.stream.derive(call.header, batches, call.stream.seeker)
-
-
-def distinct_rows(stream: Stream) -> Iterator[Batch]:
-    """In any order. Once the table has its share of the memory, the rows that it lacks are sorted instead."""
-    seen, most = KeyTable(), stream.context.settings.sort_bytes // 3
-    pairs = stream.each(lambda batch: (batch, batch.spanning()))
-    for batch, lines in pairs:
-        yield batch.filter(_is_new(seen, lines))
-        if seen.memory > most:
-            yield from _by_sorting(stream, (batch.filter(seen.find(lines) < 0) for batch, lines in pairs))
-
-
-def _by_sorting(stream: Stream, batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Number the rows; sort them by their text; keep the first of each run; and sort those by their numbers."""
-    width = len(stream.header)
-    header, own = stream.header.appended(["number"]), Selection(range(width))
-
-    def numbered() -> Iterator[Batch]:
-        count = FIRST_NUMBER
-        for batch in batches:
-            yield batch.append(Numbers(np.arange(count, count + batch.size)))
-            count += batch.size
-
-    def firsts() -> Iterator[Batch]:
-        last = None
-        for batch, lines in sorted_all(stream.derive(header, numbered())).each(lambda batch: (batch, own.key(batch))):
-            repeats = equal(lines.slice(1, batch.size), lines.slice(0, batch.size - 1))
-            yield batch.filter(~np.append(lines[0] == last, repeats))
-            last = lines[batch.size - 1]
-
-    return sorted_all(stream.derive(header, firsts()), [SortKey(width)]).each(lambda batch: batch.select(own))
-
-
-def _in_gor(stream: Stream) -> Iterator[Batch]:
-    """Only the rows of a batch's first position can repeat those of an earlier batch."""
-    seen = KeyTable()
-    last = None
-    for batch in stream.each(lambda batch: batch.filter(_is_new(KeyTable(), batch.spanning())).located()):
-        loci = batch.loci
-        chromosome, position = loci.at(0)
-        continuing = loci.count_before((chromosome, position + 1)) if loci.at(0) == last else 0
-        keep = np.ones(batch.size, np.bool_)
-        keep[:continuing] = _is_new(seen, batch.slice(0, continuing).spanning())
-        if continuing < batch.size:
-            seen, last = KeyTable(), loci.last
-            seen.add(batch.slice(loci.count_before(last), batch.size).spanning())
-        yield batch.filter(keep)
-
-
-def _is_new(seen: KeyTable, lines: Text) -> Bools:
-    known = seen.size
-    return first_rows(seen.add(lines), known)
+    batches = _in_gor(call.stream) if call.schema.genomic else distinct_rows(call.stream)
+    return call.stream.derive(call.schema, batches, call.stream.seeker)
 
 
 COMMAND = Command(

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command, Role
-from gorpy.streams.batch import Batch
-from gorpy.streams.bins import in_bins
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
+from gorpy.operators.aggregate.bins import in_bins
 
 
 def distloc(call: Call) -> Stream:
@@ -20,7 +20,7 @@ def distloc(call: Call) -> Stream:
             yield batch
             wanted, last = wanted - len(bounds) + 1, batch.loci.last
 
-    return call.stream.derive(call.header, batches(integer_of(call.arguments[0], least=1) if call.arguments else 1))
+    return call.stream.derive(call.schema, batches(integer_of(call.arguments[0], least=1) if call.arguments else 1))
 
 
 COMMAND = Command(

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
 
 
 def filterinvalidrows(call: Call) -> Stream:
-    return call.stream.transform(call.header.changed(call.header.names), Batch.without_ragged)
+    return call.stream.transform(call.schema.changed(call.schema.names), Batch.without_ragged)
 
 
 COMMAND = Command(

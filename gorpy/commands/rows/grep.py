@@ -2,16 +2,16 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call, value_of
 from gorpy.commands.declaration import Command, Option
+from gorpy.data.batch import Batch, Selection
+from gorpy.execution.stream import Stream
 from gorpy.expressions.patterns import pattern_of
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.stream import Stream
 
 
 def grep(call: Call) -> Stream:
     pattern = pattern_of(value_of(call.arguments[0]), ignore_case=not call.has("-s"))
     searched = Selection(call.columns("-c")).key if call.has("-c") else Batch.spanning
     return call.stream.transform(
-        call.header, lambda batch: batch.filter(pattern.test(searched(batch), whole=False) != call.has("-v"))
+        call.schema, lambda batch: batch.filter(pattern.test(searched(batch), whole=False) != call.has("-v"))
     )
 
 

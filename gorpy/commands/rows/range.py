@@ -3,7 +3,7 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
 from gorpy.errors import ParsingError
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def refuse(call: Call) -> Stream:

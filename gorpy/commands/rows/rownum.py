@@ -6,14 +6,14 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
-from gorpy.kernels.arithmetic import number_rows
-from gorpy.kernels.keys import KeyTable
-from gorpy.streams.aggregates import Counts
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers
-from gorpy.streams.header import ColumnType
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.parts import Numbers
+from gorpy.data.schema import ColumnType
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import Stream
+from gorpy.kernels.numbers.arithmetic import number_rows
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.operators.aggregate.aggregates import Counts
 
 
 def rownum(call: Call) -> Stream:
@@ -25,8 +25,8 @@ def rownum(call: Call) -> Stream:
             groups = table.add(cells) if keys.width else np.zeros(batch.size, np.int64)
             yield batch.append(Numbers(number_rows(groups, counts.counts(max(table.size, 1)))))
 
-    wider = call.header.extended(["rownum"], [ColumnType.INTEGER])
-    return call.stream.derive(wider, batches(), Through([call.stream.seeker], 2, skippable=False))
+    wider = call.schema.extended(["rownum"], [ColumnType.INTEGER])
+    return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2, skippable=False))
 
 
 COMMAND = Command(

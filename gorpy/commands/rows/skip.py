@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command
-from gorpy.streams.batch import Batch
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import ALL_COLUMNS, Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import ALL_COLUMNS, Stream
 
 
 def skip(call: Call) -> Stream:
@@ -17,7 +17,9 @@ def skip(call: Call) -> Stream:
             unwanted -= batch.size
 
     count = integer_of(call.arguments[0]) if call.arguments else 1
-    return call.stream.derive(call.header, batches(count), Through([call.stream.seeker], ALL_COLUMNS, skippable=False))
+    return call.stream.derive(
+        call.schema, batches(count), PassThroughSeeker([call.stream.seeker], ALL_COLUMNS, skippable=False)
+    )
 
 
 COMMAND = Command(

@@ -2,19 +2,19 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command, Option
+from gorpy.execution.stream import Stream
+from gorpy.genome.ranges import FAR
 from gorpy.language.columns import sort_keys
-from gorpy.streams.ranges import FAR
-from gorpy.streams.resorting import sorted_all, sorted_within
-from gorpy.streams.stream import Stream
+from gorpy.operators.sort.streams import sorted_all, sorted_within
 
 
 def sort(call: Call) -> Stream:
-    header, keys = call.header, call.word("-c")
-    if header.genomic and not call.arguments:
+    schema, keys = call.schema, call.word("-c")
+    if schema.genomic and not call.arguments:
         raise call.misuse("In GOR context, SORT needs a size: genome, chrom or a number of positions.")
-    if call.arguments and not header.genomic:
+    if call.arguments and not schema.genomic:
         raise call.misuse("In NOR context, SORT takes no size.", call.arguments[0])
-    order = sort_keys(keys, header) if keys else None
+    order = sort_keys(keys, schema) if keys else None
     size = call.arguments[0].text.lower() if call.arguments else "genome"
     if size.startswith("gen"):
         return sorted_all(call.stream, order)

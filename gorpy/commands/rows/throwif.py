@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Option
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
 
 
 def throwif(call: Call) -> Stream:
@@ -16,7 +16,7 @@ def throwif(call: Call) -> Stream:
         batch.refuse(condition.test(batch), problem)
         return batch
 
-    return call.stream.transform(call.header, check, skippable=False, prepare=[condition.prepare])
+    return call.stream.transform(call.schema, check, skippable=False, prepare=[condition.prepare])
 
 
 COMMAND = Command(

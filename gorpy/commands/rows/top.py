@@ -2,13 +2,13 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command
-from gorpy.streams.batch import first_of
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import first_of
+from gorpy.execution.stream import Stream
 
 
 def top(call: Call) -> Stream:
     call.stream.most_read = integer_of(call.arguments[0]) if call.arguments else 1
-    return call.stream.derive(call.header, first_of(call.stream.batches(), call.stream.most_read))
+    return call.stream.derive(call.schema, first_of(call.stream.batches(), call.stream.most_read))
 
 
 COMMAND = Command(

@@ -2,17 +2,17 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.rows import where
+from gorpy.data.batch import Batch
 from gorpy.errors import DataError, ParsingError
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
 
 
 def trywhere(call: Call) -> Stream:
     try:
         condition = Condition(call.rest(0), call.stream)
     except ParsingError:
-        return call.stream.relabel(call.header)
+        return call.stream.relabel(call.schema)
     is_valid = True
 
     def prepare() -> None:
@@ -25,7 +25,7 @@ def trywhere(call: Call) -> Stream:
     def work(batch: Batch) -> Batch:
         return batch.filter(condition.test(batch)) if is_valid else batch
 
-    return call.stream.transform(call.header, work, prepare=[prepare])
+    return call.stream.transform(call.schema, work, prepare=[prepare])
 
 
 COMMAND = where.COMMAND._replace(

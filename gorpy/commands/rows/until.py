@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
 
 
 def until(call: Call) -> Stream:
@@ -20,7 +20,7 @@ def until(call: Call) -> Stream:
                 return
             yield batch
 
-    return call.stream.derive(call.header, batches())
+    return call.stream.derive(call.schema, batches())
 
 
 COMMAND = Command(

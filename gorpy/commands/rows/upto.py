@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Role
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
+from gorpy.genome.ranges import FAR
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.batch import Batch
-from gorpy.streams.ranges import FAR
-from gorpy.streams.stream import Stream
 
 
 def upto(call: Call) -> Stream:
@@ -24,7 +24,7 @@ def upto(call: Call) -> Stream:
             if count < batch.size:
                 return
 
-    return call.stream.derive(call.header.changed(call.header.names), batches())
+    return call.stream.derive(call.schema.changed(call.schema.names), batches())
 
 
 COMMAND = Command(

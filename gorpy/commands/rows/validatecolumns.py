@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call, value_of
 from gorpy.commands.declaration import Command, Option
+from gorpy.data.batch import Batch
 from gorpy.errors import RowError
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def validatecolumns(call: Call) -> Stream:
@@ -17,7 +17,7 @@ def validatecolumns(call: Call) -> Stream:
             error.problem = "".join(f"{value_of(label)}: " for label in call.arguments) + error.problem
             raise
 
-    return call.stream.transform(call.header.changed(call.header.names), work, skippable=False)
+    return call.stream.transform(call.schema.changed(call.schema.names), work, skippable=False)
 
 
 COMMAND = Command(

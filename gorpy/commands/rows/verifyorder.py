@@ -2,11 +2,11 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def verifyorder(call: Call) -> Stream:
-    return call.stream.derive(call.header, call.stream.batches(), call.stream.seeker)
+    return call.stream.derive(call.schema, call.stream.batches(), call.stream.seeker)
 
 
 COMMAND = Command(

@@ -2,14 +2,14 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
-from gorpy.streams.stream import Stream
 
 
 def where(call: Call) -> Stream:
     condition = Condition(call.rest(0), call.stream)
     return call.stream.transform(
-        call.header, lambda batch: batch.filter(condition.test(batch)), prepare=[condition.prepare]
+        call.schema, lambda batch: batch.filter(condition.test(batch)), prepare=[condition.prepare]
     )
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command, Option
+from gorpy.data.batch import Batch
 from gorpy.errors import ResourceError
-from gorpy.streams.batch import Batch
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import ALL_COLUMNS, Stream
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import ALL_COLUMNS, Stream
 
 LEVELS = {"trace": 5, "debug": 10, "info": 20, "warn": 30, "error": 40}
 
@@ -34,7 +34,9 @@ def log(call: Call) -> Stream:
             count += batch.size
             yield batch
 
-    return call.stream.derive(call.header, batches(), Through([call.stream.seeker], ALL_COLUMNS, skippable=False))
+    return call.stream.derive(
+        call.schema, batches(), PassThroughSeeker([call.stream.seeker], ALL_COLUMNS, skippable=False)
+    )
 
 
 def _teller(call: Call) -> Callable[[str], object]:

@@ -6,7 +6,7 @@ from gorpy.commands.binding import bind
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
 from gorpy.commands.reports import expanded
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def pipesteps(call: Call) -> Stream:

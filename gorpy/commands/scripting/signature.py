@@ -5,11 +5,11 @@ import time
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.inputs import file_of
-from gorpy.formats.files import InputFile
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.input_file import InputFile
 from gorpy.storage.files import version_of
 from gorpy.storage.paths import absolute
-from gorpy.streams.context import Context
-from gorpy.streams.stream import Stream
 
 CONTENT_CHARACTERS = 1024
 
@@ -22,7 +22,7 @@ def signature(call: Call) -> Stream:
         ((option, (word, *_)),) = call.options.items()
         argument = str(call.integer(option, 0)) if option == "-timeres" else absolute(file_of(context, word).path)
         context.signature = [option, argument, signature_value(context, option, argument)]
-    return call.stream.relabel(call.header)
+    return call.stream.relabel(call.schema)
 
 
 def signature_value(context: Context, option: str, argument: str) -> str:

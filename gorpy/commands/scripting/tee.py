@@ -8,25 +8,25 @@ from itertools import takewhile
 from gorpy.commands.binding import bind
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.execution.tee import Branch
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.batch import Batch
-from gorpy.streams.branching import Branch
-from gorpy.streams.header import Header
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import ALL_COLUMNS, Stream
 
 
 def tee(call: Call) -> Stream:
-    (word,), context, header, branch = call.arguments, call.context, call.header, Branch()
+    (word,), context, schema, branch = call.arguments, call.context, call.schema, Branch()
     if not (word.text.startswith(">(") and word.text.endswith(")") and word.text[2:-1].strip()):
         raise call.misuse("The argument must be steps inside >( ).", word)
     with context.branch() as finishers:
-        copy = call.stream.derive(Header(header.names, header.genomic, None, header.notes), branch.batches())
+        copy = call.stream.derive(Schema(schema.names, schema.genomic, None, schema.notes), branch.batches())
         end = bind(context, word.part(2, len(word.text) - 1), stream=copy)
 
     def read() -> None:
         if call.has("-h"):
-            _show(as_bytes("#" * (not end.header.genomic) + "\t".join(end.header.names) + "\n"))
+            _show(as_bytes("#" * (not end.schema.genomic) + "\t".join(end.schema.names) + "\n"))
         for lines in end.each(lambda batch: batch.lines().content()):
             _show(lines.tobytes())
         while finishers:
@@ -43,8 +43,8 @@ def tee(call: Call) -> Stream:
 
     shared = rows()
     context.before_finish(lambda: deque(takewhile(lambda _: branch.wants_more, shared), 0))
-    seeker = Through([call.stream.seeker], ALL_COLUMNS, skippable=False)
-    return call.stream.derive(header, filter(None, shared), seeker)
+    seeker = PassThroughSeeker([call.stream.seeker], ALL_COLUMNS, skippable=False)
+    return call.stream.derive(schema, filter(None, shared), seeker)
 
 
 def _show(lines: bytes) -> None:

@@ -4,8 +4,8 @@ import time
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Pace, Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Pace, Stream
 
 
 def wait(call: Call) -> Stream:
@@ -16,7 +16,7 @@ def wait(call: Call) -> Stream:
         return batch
 
     call.stream.slow_to(Pace.ROW_BY_ROW if seconds else Pace.FREE)
-    return call.stream.transform(call.header, delayed)
+    return call.stream.transform(call.schema, delayed)
 
 
 COMMAND = Command(

@@ -7,14 +7,14 @@ from operator import itemgetter
 import numpy as np
 
 from gorpy.commands.call import Call, integer_of
+from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns, stops_of
 from gorpy.commands.declaration import Command, Role
-from gorpy.commands.segments._stops import SEGMENT_NAMES, require_columns, stops_of
-from gorpy.kernels.cells import Text
-from gorpy.kernels.running import EqualBins
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.stream import BATCH_ROWS, Stream
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.kernels.numbers.running import EqualBins
+from gorpy.kernels.text.cells import Text
 
 
 def seghist(call: Call) -> Stream:
@@ -40,7 +40,7 @@ def seghist(call: Call) -> Stream:
             # A size that the rows lie beyond is a wrong guess, and must not cut them off.
             yield _rows(name, np.array([opening, size if size > last_start else bins.reach]), bins.total)
 
-    return call.stream.derive(call.header.changed([*SEGMENT_NAMES, "Count"]), batches())
+    return call.stream.derive(call.schema.changed([*SEGMENT_NAMES, "Count"]), batches())
 
 
 def _rows(name: bytes, edges: Ints, count: int) -> Batch:

@@ -3,23 +3,23 @@ from __future__ import annotations
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.segments import require_columns, stops_of
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.commands.segments._stops import require_columns, stops_of
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, Part, as_columns
-from gorpy.streams.header import ColumnType
-from gorpy.streams.ranges import FAR
-from gorpy.streams.segments import Segments, depths, in_rounds
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.parts import Numbers, Part, as_columns
+from gorpy.data.schema import ColumnType
+from gorpy.execution.stream import Stream
+from gorpy.genome.ranges import FAR
+from gorpy.operators.segments import Segments, depths, in_rounds
 
 
 def segproj(call: Call) -> Stream:
     require_columns(call, "a stop")
-    header, columns = call.header, call.distinct_columns("-gc")
+    schema, columns = call.schema, call.distinct_columns("-gc")
     if {1, 2} & set(columns):
         raise call.misuse("The start and the stop cannot be grouping columns.", call.word("-gc"))
     call.integer("-maxseg", 1, least=1)
-    keys, flank, summed = Selection(columns), call.integer("-f", 0, least=0), call.column(["-sumcol"], header)
+    keys, flank, summed = Selection(columns), call.integer("-f", 0, least=0), call.column(["-sumcol"], schema)
 
     def read(batch: Batch) -> tuple[Segments, int]:
         loci, stops = batch.loci, stops_of(call, batch)
@@ -35,10 +35,10 @@ def segproj(call: Call) -> Stream:
         leading: list[Part] = [level.chromosomes, Numbers(level.starts), Numbers(level.stops)]
         return Batch(level.size, [*leading, *as_columns(level.keys, keys.width), Numbers(level.weights)])
 
-    kept = header.selected([0, 1, 2, *columns])
-    kept.types[2] = ColumnType.INTEGER if header.is_typed else None
+    kept = schema.selected([0, 1, 2, *columns])
+    kept.types[2] = ColumnType.INTEGER if schema.is_typed else None
     shape = call.stream.derive(kept.extended(["segCount"], [ColumnType.INTEGER]), [])
-    return shape.derive(shape.header, in_rounds(shape, call.stream.each(read), depths, bool(columns), build))
+    return shape.derive(shape.schema, in_rounds(shape, call.stream.each(read), depths, bool(columns), build))
 
 
 COMMAND = Command(

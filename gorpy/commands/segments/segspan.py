@@ -6,23 +6,23 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns, stops_of
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.commands.segments._stops import SEGMENT_NAMES, require_columns, stops_of
-from gorpy.kernels.running import running_maximum
-from gorpy.streams.arrays import Bools, Ints, bounds_of, changes_in, places_in, rows_where, sort_words, stretch_numbers
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Numbers, as_columns
-from gorpy.streams.exploding import exploded
-from gorpy.streams.header import ColumnType
-from gorpy.streams.ordering import stable_order
-from gorpy.streams.ranges import FAR
-from gorpy.streams.segments import Round, Segments, in_rounds
-from gorpy.streams.stream import BATCH_ROWS, Stream
+from gorpy.data.arrays import Bools, Ints, bounds_of, changes_in, places_in, rows_where, sort_words, stretch_numbers
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.ordering import stable_order
+from gorpy.data.parts import Numbers, as_columns
+from gorpy.data.schema import ColumnType
+from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.genome.ranges import FAR
+from gorpy.kernels.numbers.running import running_maximum
+from gorpy.operators.explode import exploded
+from gorpy.operators.segments import Round, Segments, in_rounds
 
 
 def segspan(call: Call) -> Stream:
     require_columns(call, "a stop")
-    header, columns = call.header, call.distinct_columns("-gc")
+    schema, columns = call.schema, call.distinct_columns("-gc")
     keys, most = Selection(columns), call.integer("-maxseg", FAR, least=1)
 
     def read(batch: Batch) -> tuple[Segments, int]:
@@ -33,11 +33,11 @@ def segspan(call: Call) -> Stream:
         numbers = map(Numbers, (spans.starts, spans.stops, spans.weights))
         return Batch(spans.size, [spans.chromosomes, *numbers, *as_columns(spans.keys, keys.width)])
 
-    types = [ColumnType.TEXT, *[ColumnType.INTEGER] * 3, *(header.types[column] for column in columns)]
-    names = [*SEGMENT_NAMES, "segCount", *(header.names[column] for column in columns)]
-    shape = call.stream.derive(header.changed(names, types if header.is_typed else None), [])
+    types = [ColumnType.TEXT, *[ColumnType.INTEGER] * 3, *(schema.types[column] for column in columns)]
+    names = [*SEGMENT_NAMES, "segCount", *(schema.names[column] for column in columns)]
+    shape = call.stream.derive(schema.changed(names, types if schema.is_typed else None), [])
     step = partial(_cut_from_front if columns and call.has("-maxseg") else _cut_in_halves, most)
-    return shape.derive(shape.header, in_rounds(shape, call.stream.each(read), step, bool(columns), build))
+    return shape.derive(shape.schema, in_rounds(shape, call.stream.each(read), step, bool(columns), build))
 
 
 class Spans:

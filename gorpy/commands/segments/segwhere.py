@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.segments import SEGMENT_NAMES
 from gorpy.commands.declaration import MANY, Command, Option, Role
-from gorpy.commands.segments._stops import SEGMENT_NAMES
+from gorpy.data.arrays import Bools, Ints, changes_in, rows_where, stretch_numbers
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.data.schema import ColumnType
+from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
-from gorpy.kernels.cells import Text
-from gorpy.kernels.loci import find_runs
-from gorpy.kernels.render import stack
-from gorpy.streams.arrays import Bools, Ints, changes_in, rows_where, stretch_numbers
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.header import ColumnType
-from gorpy.streams.stream import Stream
+from gorpy.kernels.relational.loci import find_runs
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text
 
 
 class Tested(NamedTuple):
@@ -58,7 +58,7 @@ def segwhere(call: Call) -> Stream:
         yield from (segments(rest, True)[0] for rest in held)
 
     types = [ColumnType.TEXT, ColumnType.INTEGER, ColumnType.INTEGER]
-    return call.stream.derive(call.header.changed(SEGMENT_NAMES, types), batches())
+    return call.stream.derive(call.schema.changed(SEGMENT_NAMES, types), batches())
 
 
 COMMAND = Command(

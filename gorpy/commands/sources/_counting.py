@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Part
-from gorpy.streams.stream import BATCH_ROWS, Task
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Part
+from gorpy.execution.stream import BATCH_ROWS, Task
 
 
 def counting(numbers: range, columns: Callable[[Ints], list[Part]]) -> Iterator[Task]:

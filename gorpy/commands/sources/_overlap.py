@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.commands.variants._alleles import REF
-from gorpy.streams.batch import Batch
-from gorpy.streams.header import READ_NAMES
-from gorpy.streams.overlaps import Shape, Side
-from gorpy.streams.ranges import Ends, Range
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import ALL_COLUMNS, Stream
+from gorpy.commands.common.alleles import REF
+from gorpy.data.batch import Batch
+from gorpy.data.schema import READ_NAMES
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.genome.ranges import Ends, Range
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
 
 
-class Overlapping(Through):
+class Overlapping(PassThroughSeeker):
     def __init__(self, stream: Stream, within: Range, has_reads: bool) -> None:
         super().__init__([stream.seeker], ALL_COLUMNS)
         self._range = within if has_reads else None
@@ -23,11 +23,11 @@ class Overlapping(Through):
 
 def overlapping(call: Call, stream: Stream, within: Range) -> Stream:
     """Of rows that start anywhere up to the range's end."""
-    header = stream.header
-    has_reads = header.names[:7] == READ_NAMES[:7]
-    ref = next((column for column in map(header.find, REF.names) if column is not None), None)
-    side = Side(Shape.SEG, has_reads=has_reads) if ref is None else Side(Shape.VAR, ref)
-    if len(header) <= side.column:
+    schema = stream.schema
+    has_reads = schema.names[:7] == READ_NAMES[:7]
+    ref = next((column for column in map(schema.find, REF.names) if column is not None), None)
+    side = JoinSide(IntervalShape.SEG, has_reads=has_reads) if ref is None else JoinSide(IntervalShape.VAR, ref)
+    if len(schema) <= side.column:
         raise call.misuse("-overlap needs a REF column, or the segments' stops in column 3.", call.word("-overlap"))
 
     def overlaps(batch: Batch) -> Batch:
@@ -39,6 +39,6 @@ def overlapping(call: Call, stream: Stream, within: Range) -> Stream:
         if side.ends is Ends.THIRD_COLUMN and stream.seeker.verify():
             stream.seeker.advance(within.regions()._replace(ends=side.ends))
 
-    kept = stream.transform(header, overlaps, prepare=[skip])
+    kept = stream.transform(schema, overlaps, prepare=[skip])
     kept.seeker = Overlapping(stream, within, has_reads)
     return kept

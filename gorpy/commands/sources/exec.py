@@ -1,20 +1,20 @@
 from __future__ import annotations
 
+from gorpy.catalog.tools.registry import tool_parser
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command, Effect, Role
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import ParsingError, UsageError
+from gorpy.execution.stream import Stream
 from gorpy.language.scanning import as_bytes, unquoted
-from gorpy.streams.batch import Batch
-from gorpy.streams.header import Header, clean_names
-from gorpy.streams.stream import Stream
-from gorpy.tools.commands import tool_parser
 
 
 def execute(call: Call) -> Stream:
     program, *words = (unquoted(word.text) for word in call.arguments)
     if program.lower() not in ("gor", "gorpy"):
         raise call.misuse("EXEC runs only the subcommands of gorpy, which may be called gor.", call.arguments[0])
-    call.context.reach_outside("EXEC", call.place)
+    call.context.reach_outside("EXEC", call.span)
     try:
         options = tool_parser()[0].parse_args(words)
         lines = list(options.job(call.context, options) or [""])
@@ -27,7 +27,7 @@ def execute(call: Call) -> Stream:
     if lines[0].startswith("#"):
         names = [*lines.pop(0)[1:].split("\t"), *names][:width]
     rows = [[*as_bytes(line).split(b"\t"), *[b""] * width][:width] for line in lines]
-    return Stream(call.context, Header(clean_names(names), False), [Batch.of(rows)] * bool(rows))
+    return Stream(call.context, Schema(clean_names(names), False), [Batch.of(rows)] * bool(rows))
 
 
 COMMAND = Command(

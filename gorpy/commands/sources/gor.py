@@ -4,27 +4,27 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from gorpy.catalog.dictionaries.entries import NamedFile
+from gorpy.catalog.dictionaries.reading import Choice, read_merged
 from gorpy.commands.call import Call
+from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
 from gorpy.commands.declaration import MANY, Command, Option, Role
 from gorpy.commands.inputs import as_gor, file_of, in_part, query_in, survey
 from gorpy.commands.registry import source_names
-from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
-from gorpy.dictionaries.entries import File
-from gorpy.dictionaries.reading import Choice, read_merged
-from gorpy.errors import ParsingError, Place, ResourceError, suggestion
-from gorpy.formats.ranged import only_within
-from gorpy.formats.renaming import renamed
-from gorpy.formats.request import ReadRequest, Renaming, add_prefix, strip_prefix
+from gorpy.data.arrays import rows_where
+from gorpy.data.batch import Batch
+from gorpy.errors import ParsingError, ResourceError, Span, suggestion
+from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.renaming import renamed
+from gorpy.formats.base.request import ReadRequest
+from gorpy.genome.names import Renaming, add_prefix, other_spellings, strip_prefix
+from gorpy.genome.ranges import FAR, Range
 from gorpy.language.scanning import as_bytes, cut, unquoted
-from gorpy.streams.arrays import rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.loci import other_spellings
-from gorpy.streams.ranges import FAR, Range
-from gorpy.streams.seeker import Through
-from gorpy.streams.stream import ALL_COLUMNS, Stream
 
 
-class NestedRange(Through):
+class NestedRange(PassThroughSeeker):
     """Of a nested query whose rows are filtered by a range. If that is widened, the filter must let the reads in."""
 
     is_widened = False
@@ -40,7 +40,7 @@ def gor(call: Call) -> Stream:
     part = call.within if call.within and call.within.is_part else None
     within = _shared(own, part) if own and part else own or call.within
     renaming = _renaming(call)
-    inputs: list[File | Stream] = []
+    inputs: list[NamedFile | Stream] = []
     for word in call.arguments:
         if query := query_in(call.context, word):
             inputs += [_nested(call, each, own, renaming) for each in _copies(call, query)]
@@ -50,7 +50,7 @@ def gor(call: Call) -> Stream:
         raise ParsingError(
             "-overlap applies to files.", "Put it on the source inside the query.", call.word("-overlap")
         )
-    has_files = any(isinstance(each, File) for each in inputs)
+    has_files = any(isinstance(each, NamedFile) for each in inputs)
     if not has_files and call.has("-f", "-ff") and not call.has("-parts"):
         raise ParsingError(
             "Tags cannot choose among the rows of a nested query.", "Put the option inside it.", call.word("-f", "-ff")
@@ -63,7 +63,7 @@ def gor(call: Call) -> Stream:
     try:
         choice = choice_of(call) if has_files else Choice()
         stream = read_merged(call.context, inputs, choice, request)
-        survey(call.context, [each for each in inputs if part and isinstance(each, File)], choice, request)
+        survey(call.context, [each for each in inputs if part and isinstance(each, NamedFile)], choice, request)
     except ResourceError as error:
         raise _as_unknown_source(call) or error from None
     if within and has_files:
@@ -110,37 +110,37 @@ def _renaming(call: Call) -> Renaming | None:
     return {"add": add_prefix, "strip": strip_prefix}.get(how or "")
 
 
-def _copies(call: Call, query: Place) -> list[Place]:
+def _copies(call: Call, query: Span) -> list[Span]:
     """With -parts, the query once for each group of tags."""
     tags = call.word("-f")
     if not (tags and call.has("-parts")):
         return [query]
     count, listed = call.integer("-parts", 1, least=1), tag_list(tags)
     groups = (",".join(listed[first::count]) for first in range(min(count, len(listed))))
-    return [Place.whole(query.text.replace("#{tags}", group)) for group in groups]
+    return [Span.whole(query.text.replace("#{tags}", group)) for group in groups]
 
 
-def _nested(call: Call, query: Place, own: Range | None, renaming: Renaming | None) -> Stream:
+def _nested(call: Call, query: Span, own: Range | None, renaming: Renaming | None) -> Stream:
     pushed = own or call.within
     if own and call.within:
         pushed = own.overlap(call.within)._replace(is_part=call.within.is_part)
     inner = call.context.query(query, pushed)
-    if renaming and inner.header.genomic:
+    if renaming and inner.schema.genomic:
         raise ParsingError("-chr cannot rename a GOR query's rows.", "Put it on the source within.", call.word("-chr"))
-    if not (inner.header.genomic or pushed or renaming) and len(call.arguments) == 1 and _selects_loci(call.steps):
+    if not (inner.schema.genomic or pushed or renaming) and len(call.arguments) == 1 and _selects_loci(call.steps):
         return as_gor(inner, checked=False)
     stream = as_gor(inner)
-    stream = stream.transform(stream.header, partial(renamed, renaming=renaming), kept=0) if renaming else stream
-    stream = stream if inner.header.genomic else in_part(stream, pushed)
+    stream = stream.transform(stream.schema, partial(renamed, renaming=renaming), kept=0) if renaming else stream
+    stream = stream if inner.schema.genomic else in_part(stream, pushed)
     if own is None or own.onward or call.has("-nowithin"):
         return stream
-    if inner.header.genomic:
+    if inner.schema.genomic:
         seeker = NestedRange([stream.seeker], ALL_COLUMNS)
-        return stream.derive(stream.header, _filter(stream, own, True, seeker), seeker)
-    return stream.derive(stream.header, _filter(stream.in_order(), own, False))
+        return stream.derive(stream.schema, _filter(stream, own, True, seeker), seeker)
+    return stream.derive(stream.schema, _filter(stream.in_order(), own, False))
 
 
-def _selects_loci(steps: Sequence[Place]) -> bool:
+def _selects_loci(steps: Sequence[Span]) -> bool:
     """Say whether a SELECT chooses the chromosome and position before any step has a use for them."""
     for step in steps:
         name, *words = cut(step, " ")
@@ -172,7 +172,7 @@ def _filter(stream: Stream, within: Range, stops_early: bool, seeker: NestedRang
 def _as_unknown_source(call: Call) -> ParsingError | None:
     """GOR is implied, so a misspelt source looks like a missing file."""
     first = call.arguments[0]
-    if first.start != call.place.start or not first.text.isalpha() or len(call.arguments) < 2:
+    if first.start != call.span.start or not first.text.isalpha() or len(call.arguments) < 2:
         return None
     cure = suggestion(first.text, source_names()) + "`gorpipe help commands` lists the sources."
     return ParsingError(f"There is no source or file {first.text}.", cure, first)

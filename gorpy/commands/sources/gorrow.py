@@ -2,11 +2,11 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command, Role
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema
+from gorpy.execution.seeker import KnownSeeker
+from gorpy.execution.stream import Stream
 from gorpy.language.scanning import as_bytes, cut, unquoted
-from gorpy.streams.batch import Batch
-from gorpy.streams.header import Header
-from gorpy.streams.seeker import Known
-from gorpy.streams.stream import Stream
 
 
 def gorrow(call: Call) -> Stream:
@@ -17,9 +17,9 @@ def gorrow(call: Call) -> Stream:
     positions = [integer_of(number) for number in numbers]
     if positions[-1] < positions[0]:
         raise call.misuse("The segment stops before it starts.", numbers[-1])
-    header = Header(["chrom", "pos"] if len(positions) == 1 else ["chrom", "bpStart", "bpStop"], genomic=True)
+    schema = Schema(["chrom", "pos"] if len(positions) == 1 else ["chrom", "bpStart", "bpStop"], genomic=True)
     row = [chromosome, *(b"%d" % position for position in positions)]
-    return Stream(call.context, header, [Batch.of([row])], Known({chromosome}))
+    return Stream(call.context, schema, [Batch.of([row])], KnownSeeker({chromosome}))
 
 
 COMMAND = Command(

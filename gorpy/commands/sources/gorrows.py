@@ -3,13 +3,13 @@ from __future__ import annotations
 from gorpy.commands.call import LARGEST, Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.sources._counting import counting
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Ints
-from gorpy.streams.columns import Numbers, Part
-from gorpy.streams.header import Header
-from gorpy.streams.ranges import Range
-from gorpy.streams.seeker import Known
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Ints
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import Schema
+from gorpy.execution.seeker import KnownSeeker
+from gorpy.execution.stream import Stream
+from gorpy.genome.ranges import Range
+from gorpy.kernels.text.cells import Text
 
 
 def gorrows(call: Call) -> Stream:
@@ -22,9 +22,9 @@ def gorrows(call: Call) -> Stream:
         stops = [Numbers(positions + width)] if width else []
         return [Text.constant(span.chromosome, len(positions)), Numbers(positions), *stops]
 
-    header = Header(["chrom", "bpStart", "bpStop"] if width else ["chrom", "pos"], genomic=True)
+    schema = Schema(["chrom", "bpStart", "bpStop"] if width else ["chrom", "pos"], genomic=True)
     positions = range(span.start, span.stop, call.integer("-step", 1, least=1))
-    return Stream(call.context, header, counting(positions, columns), Known({span.chromosome}))
+    return Stream(call.context, schema, counting(positions, columns), KnownSeeker({span.chromosome}))
 
 
 COMMAND = Command(

@@ -4,19 +4,20 @@ import os
 from collections.abc import Iterator
 from hashlib import md5
 
+from gorpy.catalog.links import follow_links
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
 from gorpy.commands.inputs import file_of
-from gorpy.formats.files import InputFile
-from gorpy.formats.links import follow_links
-from gorpy.formats.properties import SIZE_KEY, meta_lines, properties
-from gorpy.formats.registry import ending, open_table
-from gorpy.formats.request import ReadRequest
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Notes, Schema
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.endings import ending
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.properties import SIZE_KEY, meta_lines, properties
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.registry import open_table
 from gorpy.storage.paths import is_url
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header, Notes
-from gorpy.streams.stream import Stream
 
 TABIX = (".tbi", ".csi")
 INDEXES = {".gorz": (".gori",), ".norz": (".gori",), ".bam": (".bai", ".csi"), ".cram": (".crai",), ".bgen": (".bgi",)}
@@ -52,13 +53,13 @@ def meta(call: Call) -> Stream:
     }
     facts["GOR"].pop(SIZE_KEY, None)  # SIZE says the same, and GORpipe has no such row
     rows = [[os.fsencode(str(cell)) for cell in (source, *fact)] for source in facts for fact in facts[source].items()]
-    header = Header(["source", "name", "value"], False, None, Notes(shown_as=("ChrN", "PosN")))
-    return Stream(context, header, [Batch.of([*rows, *_header_rows(context, name, path)])])
+    schema = Schema(["source", "name", "value"], False, None, Notes(shown_as=("ChrN", "PosN")))
+    return Stream(context, schema, [Batch.of([*rows, *_header_rows(context, name, path)])])
 
 
 def _header_rows(context: Context, name: str, path: str) -> Iterator[list[bytes]]:
     if ending(path) in (".vcf", ".gvcf", ".bcf"):
-        lines = open_table(context, name, path, ReadRequest(True, renaming=bytes)).header.notes.vcf
+        lines = open_table(context, name, path, ReadRequest(True, renaming=bytes)).schema.notes.vcf
         yield from ([b"VCF", *line[2:].split(b"=", 1)] for line in (lines() if lines else [])[:-1] if b"=" in line)
     elif ending(path) in (".bam", ".cram"):
         from gorpy.formats.bam import reader as bam

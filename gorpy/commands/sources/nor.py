@@ -1,18 +1,19 @@
 from __future__ import annotations
 
+from gorpy.catalog.dictionaries.entries import dictionary_file
+from gorpy.catalog.dictionaries.reading import read_in_turn, read_merged
+from gorpy.catalog.links import follow_links
+from gorpy.catalog.listing import list_folder
 from gorpy.commands.call import Call
+from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, time_of
 from gorpy.commands.declaration import MANY, Command, Option, Role
 from gorpy.commands.inputs import as_nor, file_of, is_gor_dictionary, query_in
-from gorpy.commands.sources._options import DICTIONARY_OPTIONS, choice_of, time_of
-from gorpy.dictionaries.entries import dictionary_file
-from gorpy.dictionaries.reading import read_in_turn, read_merged
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
-from gorpy.formats.folder import list_folder
-from gorpy.formats.links import follow_links
-from gorpy.formats.registry import ending, open_table
-from gorpy.formats.request import ReadRequest
-from gorpy.streams.header import Header
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.endings import ending
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.registry import open_table
 
 
 def nor(call: Call) -> Stream:
@@ -36,7 +37,7 @@ def nor(call: Call) -> Stream:
         return open_table(context, *dictionary_file(context.files, files[0], when), request)
     if any(map(is_gor_dictionary, files)):
         merged = read_merged(context, files, choice_of(call), ReadRequest(True, time=when))
-        return merged.derive(Header(merged.header.names, False), merged.tasks())
+        return merged.derive(Schema(merged.schema.names, False), merged.tasks())
     name, path = follow_links(context.files, *files[0], when)
     if len(files) == 1 and context.files.is_folder(path) and ending(path) != ".parquet":
         depth = call.integer("-d", MANY, least=0) if call.has("-r") else 1

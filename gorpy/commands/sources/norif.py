@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.source_options import DEFAULT_HEADER, without_missing
 from gorpy.commands.sources import nor
-from gorpy.commands.sources._options import DEFAULT_HEADER, without_missing
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def norif(call: Call) -> Stream:

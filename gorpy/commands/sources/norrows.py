@@ -3,9 +3,9 @@ from __future__ import annotations
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.sources._counting import counting
-from gorpy.streams.columns import Numbers
-from gorpy.streams.header import Header
-from gorpy.streams.stream import Stream
+from gorpy.data.parts import Numbers
+from gorpy.data.schema import Schema
+from gorpy.execution.stream import Stream
 
 
 def norrows(call: Call) -> Stream:
@@ -14,7 +14,7 @@ def norrows(call: Call) -> Stream:
     if offset + (count - 1) * step >= 2**63:
         raise call.misuse("The last number would not fit 64 bits.")
     numbers = range(offset, offset + count * step, step)
-    return Stream(call.context, Header(["RowNum"], genomic=False), counting(numbers, lambda some: [Numbers(some)]))
+    return Stream(call.context, Schema(["RowNum"], genomic=False), counting(numbers, lambda some: [Numbers(some)]))
 
 
 COMMAND = Command(

@@ -3,12 +3,12 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
 from gorpy.commands.reports import expanded
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
 
 
 def tablefunction(call: Call) -> Stream:
     rows = call.context.query(expanded(call.context, call.arguments[0]), call.within)
-    return rows.in_order().relabel(rows.header)
+    return rows.in_order().relabel(rows.schema)
 
 
 COMMAND = Command(

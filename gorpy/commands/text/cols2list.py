@@ -5,48 +5,48 @@ import os
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.inputs import read_values
-from gorpy.errors import ParsingError, Place
-from gorpy.expressions.declaration import Site
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.schema import ColumnType
+from gorpy.errors import ParsingError, Span
+from gorpy.execution.stream import Stream
+from gorpy.expressions.declaration import CallSite
 from gorpy.expressions.expression import blaming_rows, slow_for
 from gorpy.expressions.items import ItemExpression, JoinedCells
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import as_bytes, nested_query, unquoted
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.header import ColumnType
-from gorpy.streams.stream import Stream
 
 
 def cols2list(call: Call) -> Stream:
-    header, keys = call.header, call.word("-gc")
+    schema, keys = call.schema, call.word("-gc")
     cells = JoinedCells(_columns(call, call.arguments[0]), call.cell("-sep", b","))
     if (source := call.text("-map")) is not None:
-        site = Site(
-            call.context, header.named_as_given(header.names, [ColumnType.TEXT] * len(header)), None, call.place
+        site = CallSite(
+            call.context, schema.named_as_given(schema.names, [ColumnType.TEXT] * len(schema)), None, call.span
         )
         cells = cells._replace(expression=ItemExpression(site, as_bytes(source), has_position=False))
         slow_for(source, call.stream)
-    kept = [*range(header.fixed), *(_columns(call, keys) if keys else ())]
+    kept = [*range(schema.fixed), *(_columns(call, keys) if keys else ())]
     selection = Selection(kept)
 
     def work(batch: Batch) -> Batch:
         with blaming_rows(batch):
             return batch.select(selection).append(cells.text(batch))
 
-    narrower = header.named_as_given([header.names[c] for c in kept], [header.types[c] for c in kept])
-    wider = narrower.extended([call.arguments[1].text], [ColumnType.TEXT if header.is_typed else None], clean=False)
-    return call.stream.transform(wider, work, header.fixed)
+    narrower = schema.named_as_given([schema.names[c] for c in kept], [schema.types[c] for c in kept])
+    wider = narrower.extended([call.arguments[1].text], [ColumnType.TEXT if schema.is_typed else None], clean=False)
+    return call.stream.transform(wider, work, schema.fixed)
 
 
-def _columns(call: Call, word: Place) -> list[int]:
+def _columns(call: Call, word: Span) -> list[int]:
     """A column list, or a file or query with one item in each row."""
     try:
         if not nested_query(word):
-            return column_list(word, call.header)
+            return column_list(word, call.schema)
     except ParsingError:
         if not call.context.files.find(call.context.path(unquoted(word.text))):
             raise
-    items = (Place.whole(os.fsdecode(item)) for item in read_values(call.context, word))
-    return [column for item in items for column in column_list(item, call.header)]
+    items = (Span.whole(os.fsdecode(item)) for item in read_values(call.context, word))
+    return [column for item in items for column in column_list(item, call.schema)]
 
 
 COMMAND = Command(

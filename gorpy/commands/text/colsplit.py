@@ -3,15 +3,15 @@ from __future__ import annotations
 from gorpy.commands.call import Call, integer_of, value_of
 from gorpy.commands.declaration import Command, Option
 from gorpy.commands.text.split import SEPARATOR, separator_of
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers
+from gorpy.execution.stream import Stream
 from gorpy.language.columns import one_column
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers
-from gorpy.streams.stream import Stream
 
 
 def colsplit(call: Call) -> Stream:
-    header, separator, fill = call.header, separator_of(call), call.cell("-m")
-    column, count = one_column(call.arguments[0], header), integer_of(call.arguments[1], 2, 100)
+    schema, separator, fill = call.schema, separator_of(call), call.cell("-m")
+    column, count = one_column(call.arguments[0], schema), integer_of(call.arguments[1], 2, 100)
     counts = call.has("-o")
 
     def work(batch: Batch) -> Batch:
@@ -21,7 +21,7 @@ def colsplit(call: Call) -> Stream:
     names = [
         f"{value_of(call.arguments[2])}_{suffix}" for suffix in ["Cols"] * counts + [*map(str, range(1, count + 1))]
     ]
-    return call.stream.transform(header.named_as_given(header.names + names), work, len(header))
+    return call.stream.transform(schema.named_as_given(schema.names + names), work, len(schema))
 
 
 COMMAND = Command(

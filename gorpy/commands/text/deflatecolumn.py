@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
 from gorpy.expressions.by_value import change_each_value
 from gorpy.expressions.expression import blaming_rows
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
 
 MARK = "zip::"
 
@@ -28,15 +28,15 @@ def deflatecolumn(call: Call) -> Stream:
 
 
 def with_cells_changed(call: Call, change: Callable[[str], str]) -> Stream:
-    column = one_column(call.arguments[0], call.header)
-    if column < call.header.fixed:
+    column = one_column(call.arguments[0], call.schema)
+    if column < call.schema.fixed:
         raise call.misuse("The chromosome and the position cannot be changed.", call.arguments[0])
 
     def work(batch: Batch) -> Batch:
         with blaming_rows(batch):
             return batch.replaced({column: change_each_value(batch.text(column), change)})
 
-    return call.stream.transform(call.header, work, column)
+    return call.stream.transform(call.schema, work, column)
 
 
 COMMAND = Command(

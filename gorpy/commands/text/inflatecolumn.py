@@ -5,9 +5,9 @@ from base64 import b64decode
 
 from gorpy.commands.declaration import Command
 from gorpy.commands.text.deflatecolumn import MARK, with_cells_changed
-from gorpy.errors import shown
+from gorpy.errors import excerpt
 from gorpy.expressions.by_value import Refused
-from gorpy.formats.files import MOST_LINE_BYTES
+from gorpy.formats.base.input_file import MAX_LINE_BYTES
 
 
 def inflated(cell: str) -> str:
@@ -16,12 +16,12 @@ def inflated(cell: str) -> str:
     try:
         _, length, packed = cell.split("::")
         stream = zlib.decompressobj()
-        content = stream.decompress(b64decode(packed, validate=True), MOST_LINE_BYTES)
+        content = stream.decompress(b64decode(packed, validate=True), MAX_LINE_BYTES)
         if stream.eof and len(content) == int(length) and b"\t" not in content and b"\n" not in content:
             return content.decode(errors="surrogateescape")
     except (ValueError, zlib.error):
         pass
-    raise Refused(f"'{shown(cell, 60)}' is not a cell that DEFLATECOLUMN made, or is damaged")
+    raise Refused(f"'{excerpt(cell, 60)}' is not a cell that DEFLATECOLUMN made, or is damaged")
 
 
 COMMAND = Command(

@@ -2,18 +2,18 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call, value_of
 from gorpy.commands.declaration import Command, Option
+from gorpy.data.batch import Batch
+from gorpy.data.cells import either
+from gorpy.data.schema import ColumnType
+from gorpy.execution.stream import Stream
 from gorpy.expressions.patterns import pattern_of
-from gorpy.kernels.cells import Text
+from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import one_column
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import either
-from gorpy.streams.header import ColumnType
-from gorpy.streams.stream import Stream
 
 
 def regsel(call: Call) -> Stream:
-    header, names, fill = call.header, value_of(call.arguments[0]).split(","), call.cell("-e")
-    column, pattern = one_column(call.arguments[1], header), pattern_of(value_of(call.arguments[2]))
+    schema, names, fill = call.schema, value_of(call.arguments[0]).split(","), call.cell("-e")
+    column, pattern = one_column(call.arguments[1], schema), pattern_of(value_of(call.arguments[2]))
     named, count = pattern.python.groupindex, pattern.python.groups
     numbers = [named[name] for name in names] if named.keys() >= set(names) else [*range(1, len(names) + 1)]
 
@@ -28,7 +28,7 @@ def regsel(call: Call) -> Stream:
             )
         return batch.append(*[fills] * len(names))
 
-    return call.stream.transform(header.extended(names, [ColumnType.TEXT] * len(names), clean=False), work, len(header))
+    return call.stream.transform(schema.extended(names, [ColumnType.TEXT] * len(names), clean=False), work, len(schema))
 
 
 COMMAND = Command(

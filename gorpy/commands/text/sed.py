@@ -4,25 +4,25 @@ import re
 
 from gorpy.commands.call import Call, value_of
 from gorpy.commands.declaration import Command, Option
-from gorpy.errors import ParsingError, Place
+from gorpy.data.batch import Batch
+from gorpy.errors import ParsingError, Span
+from gorpy.execution.stream import Stream
 from gorpy.expressions.patterns import Pattern, Template, pattern_of
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
 
 
 def sed(call: Call) -> Stream:
-    header, pattern = call.header, pattern_of(value_of(call.arguments[0]), call.has("-i"))
+    schema, pattern = call.schema, pattern_of(value_of(call.arguments[0]), call.has("-i"))
     template = _template(call.arguments[1], pattern)
-    columns = set(call.columns("-c") if call.has("-c") else range(len(header))) - set(range(header.fixed))
+    columns = set(call.columns("-c") if call.has("-c") else range(len(schema))) - set(range(schema.fixed))
 
     def work(batch: Batch) -> Batch:
         batch = batch.fitted()
         return batch.replaced({each: pattern.replace(batch.text(each), template, call.has("-f")) for each in columns})
 
-    return call.stream.transform(header, work, min(columns, default=len(header)))
+    return call.stream.transform(schema, work, min(columns, default=len(schema)))
 
 
-def _template(word: Place, pattern: Pattern) -> Template:
+def _template(word: Span, pattern: Pattern) -> Template:
     parts: list[str | int] = []
     groups = pattern.python.groups
     for found in re.finditer(r"\$([0-9]{1,9})|\$\{(\w+)\}|\\(.)|([^$\\]+)|.", value_of(word)):

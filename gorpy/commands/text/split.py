@@ -6,16 +6,16 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
+from gorpy.data.arrays import Ints, bounds_of, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import either, filled
+from gorpy.data.lists import Lists
+from gorpy.execution.stream import Stream, Task
 from gorpy.expressions.patterns import Pattern, pattern_of
-from gorpy.kernels.cells import Text
-from gorpy.kernels.pieces import trim
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.substrings import trim
 from gorpy.language.columns import column_list
-from gorpy.streams.arrays import Ints, bounds_of, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import either, filled
-from gorpy.streams.exploding import explode, exploded
-from gorpy.streams.lists import Lists
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.explode import explode, exploded
 
 SEPARATOR = Option("-s pattern", r"The separator, a regular expression; a comma by default. A bar is '\|'.")
 
@@ -25,8 +25,8 @@ def separator_of(call: Call) -> Pattern:
 
 
 def split(call: Call) -> Stream:
-    header, separator, fill = call.header, separator_of(call), call.cell("-e")
-    columns = sorted(set(column_list(call.arguments[0], header)))
+    schema, separator, fill = call.schema, separator_of(call), call.cell("-e")
+    columns = sorted(set(column_list(call.arguments[0], schema)))
 
     def work(batch: Batch) -> Iterator[Task]:
         batch = batch.fitted()
@@ -37,13 +37,13 @@ def split(call: Call) -> Stream:
 
         def build(rows: Ints, places: Ints) -> Batch:
             built = batch.take(rows).replaced({c: _pieces(lists, rows, places, fill) for c, lists in pieces.items()})
-            return built.located() if header.genomic and 1 in columns else built
+            return built.located() if schema.genomic and 1 in columns else built
 
         shorter = batch.replaced(dict.fromkeys(columns, Text.constant(b"12345678", batch.size)))
         return exploded(bounds_of(counts), shorter.row_bytes(), build)
 
-    types = [None if column in columns else known for column, known in enumerate(header.types)]
-    return explode(call.stream, header.named_as_given(header.names, types), work, min(columns, default=len(header)))
+    types = [None if column in columns else known for column, known in enumerate(schema.types)]
+    return explode(call.stream, schema.named_as_given(schema.names, types), work, min(columns, default=len(schema)))
 
 
 def _trimmed(lists: Lists) -> Lists:

@@ -7,21 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.alleles import ALT, REF
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
-from gorpy.commands.variants._alleles import ALT, REF
+from gorpy.data.arrays import Bools, Doubles, Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import cells_are, either
+from gorpy.data.numbers import INTEGERS, as_integers
+from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.errors import DataError
-from gorpy.kernels.alleles import on_other_strand
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import reverse
-from gorpy.streams.arrays import Bools, Doubles, Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import INTEGERS, Numbers, Part, as_integers, cells_are, either, print_numbers
-from gorpy.streams.overlaps import Pairs, Shape, Side, meet
-from gorpy.streams.resorting import sorted_all
-from gorpy.streams.stream import Stream
+from gorpy.execution.stream import Stream
+from gorpy.kernels.genomics.alleles import on_other_strand
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import reverse
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.sweep import Pairs, sweep_join
+from gorpy.operators.sort.streams import sorted_all
 
-SHAPES = {"-seg": Shape.SEG, "-snp": Shape.SNP, "-var": Shape.VAR, "-bam": Shape.READ}
+SHAPES = {"-seg": IntervalShape.SEG, "-snp": IntervalShape.SNP, "-var": IntervalShape.VAR, "-bam": IntervalShape.READ}
 CHAIN_COLUMNS = ("qChrom", "qStart", "qStrand", "qScore")
 READ_COLUMNS = ("SEQ", "QUAL", "CIGAR", "MPOS")
 REVERSE_STRAND = 0x10  # in a read's Flag
@@ -41,33 +44,35 @@ class Moves(NamedTuple):
 
 
 def liftover(call: Call) -> Stream:
-    header, kinds = call.header, [kind for kind in SHAPES if call.has(kind)]
+    schema, kinds = call.schema, [kind for kind in SHAPES if call.has(kind)]
     if len(kinds) > 1:
         raise call.misuse(f"{kinds[0]} and {kinds[1]} cannot be used together.")
-    shape = SHAPES[kinds[0]] if kinds else Shape.SEG
+    shape = SHAPES[kinds[0]] if kinds else IntervalShape.SEG
     chain = open_input(call.context, call.arguments[0], genomic=True)
-    targets = call.named_columns(*CHAIN_COLUMNS, header=chain.header)
+    targets = call.named_columns(*CHAIN_COLUMNS, schema=chain.schema)
     turned = call.named_columns(*READ_COLUMNS) if call.has("-bam") else []
-    turned += [REF.column(call, header), ALT.column(call, header)] if shape is Shape.VAR else []
-    width = 3 if shape in (Shape.SEG, Shape.READ) else 2
-    if len(header) < max([width, *(column + 1 for column in turned)]):
+    turned += [REF.column(call, schema), ALT.column(call, schema)] if shape is IntervalShape.VAR else []
+    width = 3 if shape in (IntervalShape.SEG, IntervalShape.READ) else 2
+    if len(schema) < max([width, *(column + 1 for column in turned)]):
         raise call.misuse(f"The input has too few columns to be read as {shape.value}.")
-    side = Side(shape, turned[0] if shape is Shape.VAR else 2)
+    side = JoinSide(shape, turned[0] if shape is IntervalShape.VAR else 2)
 
     def lifted(pairs: Pairs) -> Batch:
         moves = _moves(pairs, targets, call.has("-all"), shape)
         return Batch.concat([_moved(call, each, width, turned) for each in moves if each.rows.size])
 
     tasks = (
-        partial(lifted, pairs) for each in meet(call.stream, side, chain, Side(Shape.SEG)) for pairs in each.pairs()
+        partial(lifted, pairs)
+        for each in sweep_join(call.stream, side, chain, JoinSide(IntervalShape.SEG))
+        for pairs in each.pairs()
     )
-    names = ["End" if column == 2 and call.has("-bam") else name for column, name in enumerate(header.names)]
+    names = ["End" if column == 2 and call.has("-bam") else name for column, name in enumerate(schema.names)]
     added = [*names[:width], "qStrand", "liftoverStatus", *["score"] * call.has("-all")]
     names += [f"{call.text('-build') or 'hgold'}_{name}" for name in added]
-    return sorted_all(call.stream.derive(header.changed(names), tasks))
+    return sorted_all(call.stream.derive(schema.changed(names), tasks))
 
 
-def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: Shape) -> tuple[Moves, Moves]:
+def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: IntervalShape) -> tuple[Moves, Moves]:
     """The rows that a block maps, and the others."""
     left, right, (chromosome, start, strand, score) = pairs.left, pairs.right, targets
     starts, stops = pairs.starts[pairs.lefts], pairs.stops[pairs.lefts]
@@ -85,7 +90,7 @@ def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: Shape) -> t
     lefts, rights, starts, stops = pairs.lefts[kept], pairs.rights[kept], starts[kept], stops[kept]
     strands = blocks.text(strand)
     new_starts = new_starts + np.where(_is_reverse(strands), right.stops[rights] - stops, starts - right.starts[rights])
-    firsts = new_starts + (shape is not Shape.SEG)
+    firsts = new_starts + (shape is not IntervalShape.SEG)
     lasts, extents = new_starts + stops - starts, (right.starts[rights], right.stops[rights])
     mapped = Moves(left.take(lefts), blocks.text(chromosome), firsts, lasts, strands, scores, b"mapped", extents)
     lost = left.filter(np.bincount(lefts, minlength=left.size) == 0)
@@ -110,9 +115,9 @@ def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:
         is_unknown = is_reverse | (mates.values <= moves.blocks[0]) | (mates.values > moves.blocks[1])
         moved = print_numbers(np.where(is_unknown, 0, mates.values + moves.starts - rows.integers(1, "position")))
         parts[turned[3]] = either(mates.kinds & INTEGERS > 0, moved, rows.text(turned[3]))
-        if (mismatches := call.header.find("MD")) is not None:  # it spells the bases of the old strand
+        if (mismatches := call.schema.find("MD")) is not None:  # it spells the bases of the old strand
             parts[mismatches] = either(is_reverse, Text.constant(b"", rows.size), rows.text(mismatches))
-        if (flag := call.header.find("Flag")) is not None:
+        if (flag := call.schema.find("Flag")) is not None:
             flags = as_integers(rows.column(flag))
             is_flipped = is_reverse & (flags.kinds & INTEGERS > 0)
             parts[flag] = either(is_flipped, print_numbers(flags.values ^ REVERSE_STRAND), rows.text(flag))

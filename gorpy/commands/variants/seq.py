@@ -4,19 +4,19 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import cut
-from gorpy.streams.arrays import Ints, spread
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import glued
-from gorpy.streams.exploding import bounded, explode
-from gorpy.streams.genome import read_bases
-from gorpy.streams.header import ColumnType
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Ints, spread
+from gorpy.data.batch import Batch
+from gorpy.data.cells import glued
+from gorpy.data.schema import ColumnType
+from gorpy.execution.stream import Stream
+from gorpy.genome.build import read_bases
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import cut
+from gorpy.operators.explode import bounded, explode
 
 
 def seq(call: Call) -> Stream:
-    header, genome = call.header, call.context.genome
+    schema, genome = call.schema, call.context.genome
     flank, reference = call.integer("-l", 10, 0, 100_000_000), genome.reference
     columns = call.distinct_columns("-c") if call.has("-c") else [1]
 
@@ -36,10 +36,10 @@ def seq(call: Call) -> Stream:
     def work(batch: Batch) -> Batch:
         return batch.append(*(around(batch, batch.integers(column, "position")) for column in columns))
 
-    names = [f"refseq_{header.names[column]}" for column in columns] if call.has("-c") else ["refSeq"]
+    names = [f"refseq_{schema.names[column]}" for column in columns] if call.has("-c") else ["refSeq"]
     most = bounded(2 * flank * len(columns))
-    stream = explode(call.stream, header, lambda batch: batch.cut(most), len(header)) if flank > 100 else call.stream
-    return stream.transform(header.extended(names, [ColumnType.TEXT] * len(names)), work, len(header))
+    stream = explode(call.stream, schema, lambda batch: batch.cut(most), len(schema)) if flank > 100 else call.stream
+    return stream.transform(schema.extended(names, [ColumnType.TEXT] * len(names)), work, len(schema))
 
 
 COMMAND = Command(

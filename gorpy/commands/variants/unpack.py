@@ -1,27 +1,27 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.source_options import tag_list
 from gorpy.commands.declaration import Command, Option
-from gorpy.commands.sources._options import tag_list
-from gorpy.commands.variants._vcf import UNDECLARED, definitions
-from gorpy.kernels.attributes import attribute
-from gorpy.kernels.cells import Text
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
+from gorpy.formats.vcf.header import UNDECLARED, definitions
+from gorpy.kernels.text.attributes import attribute
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
 
 PACKED = ("INFO", "Attributes", "TAG_VALUES")
 
 
 def unpack(call: Call) -> Stream:
-    header, names = call.header, tag_list(call.arguments[0])
-    column = call.column(["-c"], header)
+    schema, names = call.schema, tag_list(call.arguments[0])
+    column = call.column(["-c"], schema)
     if column is None:
-        column = next((found for found in map(header.find, PACKED) if found is not None), None)
+        column = next((found for found in map(schema.find, PACKED) if found is not None), None)
     if column is None or not all(names):
         raise call.misuse(f"It needs keys, and a column {', '.join(PACKED)} or that of -c.")
-    kind = header.names[column].upper().rstrip("X")  # a join may have added an x
-    declared = definitions(header, b"INFO") if header.names[column].upper() == "INFO" else {}
+    kind = schema.names[column].upper().rstrip("X")  # a join may have added an x
+    declared = definitions(schema, b"INFO") if schema.names[column].upper() == "INFO" else {}
     keys = [(key, declared.get(key, UNDECLARED)) for key in map(as_bytes, names)]
     separator, is_annotation = ord(" " if kind == "TAG_VALUES" else ";"), kind not in ("INFO", "TAG_VALUES")
     wanted = [(Text.of([key]), Text.of([b"0" * (each.kind == b"Flag")])) for key, each in keys]
@@ -30,7 +30,7 @@ def unpack(call: Call) -> Stream:
         text = batch.text(column)
         return batch.append(*(attribute(text, key, separator, is_annotation, absent) for key, absent in wanted))
 
-    return call.stream.transform(header.appended(names, [each.column_type for _, each in keys]), work, len(header))
+    return call.stream.transform(schema.appended(names, [each.column_type for _, each in keys]), work, len(schema))
 
 
 COMMAND = Command(

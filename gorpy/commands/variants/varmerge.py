@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.alleles import Respelling
+from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.commands.variants._alleles import Respelling
-from gorpy.commands.variants._reference import BAD_REF, ReferenceCheck
-from gorpy.kernels.alleles import are_sequences
-from gorpy.kernels.bases import UNKNOWN_BASES
-from gorpy.kernels.respelling import Cluster
-from gorpy.streams.arrays import Bools
-from gorpy.streams.batch import Batch
-from gorpy.streams.loci import Locus
-from gorpy.streams.resorting import sorted_as_settled
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import Bools
+from gorpy.data.batch import Batch
+from gorpy.data.loci import Locus
+from gorpy.execution.stream import Stream
+from gorpy.kernels.genomics.alleles import are_sequences
+from gorpy.kernels.genomics.bases import UNKNOWN_BASES
+from gorpy.kernels.genomics.normalization import Cluster
+from gorpy.operators.sort.streams import sorted_as_settled
 
 
 def varmerge(call: Call) -> Stream:
@@ -57,7 +57,7 @@ def varmerge(call: Call) -> Stream:
                     yield take_in([run.filter(chosen)], False)
         yield from [take_in([], True)] if held else []
 
-    return call.stream.derive(call.header, sorted_as_settled(call.stream, rounds()))
+    return call.stream.derive(call.schema, sorted_as_settled(call.stream, rounds()))
 
 
 COMMAND = Command(

@@ -3,14 +3,14 @@ from __future__ import annotations
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.alleles import Respelling
+from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.commands.variants._alleles import Respelling
-from gorpy.commands.variants._reference import BAD_REF, ReferenceCheck
-from gorpy.kernels.alleles import are_sequences
-from gorpy.kernels.respelling import normalise
-from gorpy.streams.batch import Batch
-from gorpy.streams.resorting import sorted_within
-from gorpy.streams.stream import Stream
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream
+from gorpy.kernels.genomics.alleles import are_sequences
+from gorpy.kernels.genomics.normalization import normalise
+from gorpy.operators.sort.streams import sorted_within
 
 FARTHEST_MOVE = 1_000_000
 
@@ -32,7 +32,7 @@ def varnorm(call: Call) -> Stream:
         return columns.written(batch, spellings)
 
     cure = f"A variant moved more than {FARTHEST_MOVE} bases. Is the reference right?"
-    return sorted_within(call.stream.transform(call.header, work, kept=1), FARTHEST_MOVE, cure=cure)
+    return sorted_within(call.stream.transform(call.schema, work, kept=1), FARTHEST_MOVE, cure=cure)
 
 
 COMMAND = Command(

@@ -5,24 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.source_options import tag_list
 from gorpy.commands.declaration import Command, Option
-from gorpy.commands.sources._options import tag_list
-from gorpy.commands.variants._vcf import UNDECLARED, definitions, samples_of
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import either
+from gorpy.data.lists import Lists
+from gorpy.data.schema import ColumnType
 from gorpy.errors import DataError, suggestion
+from gorpy.execution.stream import Stream, Task
 from gorpy.expressions.functions.lists import index
-from gorpy.kernels.cells import Text
+from gorpy.formats.vcf.header import UNDECLARED, definitions, samples_of
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import either
-from gorpy.streams.exploding import explode, exploded
-from gorpy.streams.header import ColumnType
-from gorpy.streams.lists import Lists
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.explode import explode, exploded
 
 
 def vcfsamples(call: Call) -> Stream:
-    header, (formats,) = call.header, call.named_columns("FORMAT")
+    schema, (formats,) = call.schema, call.named_columns("FORMAT")
     keys = tag_list(word) if (word := call.word("-f")) else ["GT"]
     samples, source = _chosen(call, formats)
     cells, names, count = Selection(samples), Text.of([*samples.values()]), len(samples)
@@ -42,16 +42,16 @@ def vcfsamples(call: Call) -> Stream:
 
         return exploded(np.arange(batch.size + 1) * count, leading.row_bytes() + 20, build)
 
-    declared = definitions(header, b"FORMAT")
+    declared = definitions(schema, b"FORMAT")
     types = [ColumnType.TEXT, *(declared.get(as_bytes(key), UNDECLARED).column_type for key in keys)]
-    result = header.selected(range(formats)).appended(["PN", *keys], types)
+    result = schema.selected(range(formats)).appended(["PN", *keys], types)
     return explode(call.stream, result, work, formats)
 
 
 def _chosen(call: Call, formats: int) -> tuple[dict[int, bytes], int | None]:
     """The samples' columns and names. Files of one sample that are read together have the name in a source column."""
-    header, samples = call.header, samples_of(call.header, formats)
-    if header.notes.vcf is None and header.names[formats + 1 : formats + 2] == ["VALUES"]:
+    schema, samples = call.schema, samples_of(call.schema, formats)
+    if schema.notes.vcf is None and schema.names[formats + 1 : formats + 2] == ["VALUES"]:
         if len(samples) != 2 or call.has("-s"):
             raise call.misuse(
                 "These rows have lost their sample's name. Read the files with -s PN, and choose with -f."

@@ -8,18 +8,19 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
-from gorpy.commands.variants._vcf import definitions, samples_of
-from gorpy.errors import DataError, shown
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import count_byte
-from gorpy.kernels.keys import KeyTable
-from gorpy.streams.arrays import Ints, bounds_of, rows_where, spread
-from gorpy.streams.batch import Batch, Selection
-from gorpy.streams.columns import Lines, Part, scatter
-from gorpy.streams.exploding import explode, exploded
-from gorpy.streams.header import Header
-from gorpy.streams.lists import Lists
-from gorpy.streams.stream import Stream, Task
+from gorpy.data.arrays import Ints, bounds_of, rows_where, spread
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import scatter
+from gorpy.data.lists import Lists
+from gorpy.data.parts import Lines, Part
+from gorpy.data.schema import Schema
+from gorpy.errors import DataError, excerpt
+from gorpy.execution.stream import Stream, Task
+from gorpy.formats.vcf.header import definitions, samples_of
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import count_byte
+from gorpy.operators.explode import explode, exploded
 
 # How a key's values go with the alleles.
 KEPT, PER_ALT, PER_ALLELE, PER_GENOTYPE, GENOTYPE = range(5)
@@ -33,17 +34,17 @@ def vcfsplit(call: Call) -> Stream:
         counts = count_byte(batch.text(splitter.alt), ord(",")) + 1
         if counts.max() == 1:
             return iter([batch])
-        if call.header.notes.vcf is None:
+        if call.schema.notes.vcf is None:
             cure = "Put VCFSPLIT after the VCF itself, before it is merged or stored."
             raise batch.error(int((counts > 1).argmax()), "Splitting this row needs its VCF's ## lines.", cure)
         return exploded(bounds_of(counts), batch.row_bytes(), partial(splitter.rows, batch.fitted(), counts))
 
-    return explode(call.stream, call.header.changed(call.header.names), work, min(splitter.alt, 4))
+    return explode(call.stream, call.schema.changed(call.schema.names), work, min(splitter.alt, 4))
 
 
-class Keys:
-    def __init__(self, header: Header, section: bytes) -> None:
-        kinds = {key: NUMBERS.get(each.number, KEPT) for key, each in definitions(header, section).items()}
+class KeySplitter:
+    def __init__(self, schema: Schema, section: bytes) -> None:
+        kinds = {key: NUMBERS.get(each.number, KEPT) for key, each in definitions(schema, section).items()}
         kinds |= {b"GT": GENOTYPE} if section == b"FORMAT" else {}
         self._table, self._kinds = KeyTable(), np.array([*kinds.values(), KEPT])
         self._table.add(Text.of([*kinds]))
@@ -54,10 +55,10 @@ class Keys:
 
 class Splitter:
     def __init__(self, call: Call) -> None:
-        header, (self.alt,) = call.header, call.named_columns("ALT")
-        self._info, self._format = header.find("INFO"), header.find("FORMAT")
-        self._samples = [] if self._format is None else [*samples_of(header, self._format)]
-        self._info_keys, self._format_keys = Keys(header, b"INFO"), Keys(header, b"FORMAT")
+        schema, (self.alt,) = call.schema, call.named_columns("ALT")
+        self._info, self._format = schema.find("INFO"), schema.find("FORMAT")
+        self._samples = [] if self._format is None else [*samples_of(schema, self._format)]
+        self._info_keys, self._format_keys = KeySplitter(schema, b"INFO"), KeySplitter(schema, b"FORMAT")
 
     def rows(self, batch: Batch, counts: Ints, rows: Ints, copies: Ints) -> Batch:
         many, single = rows_where(counts[rows] > 1), rows_where(counts[rows] == 1)
@@ -106,7 +107,9 @@ def _shares(batch: Batch, values: Text, kinds: Ints, owners: Ints, alleles: Ints
     wanted = np.where(is_diploid, (alts + 1) * (alts + 2) // 2, alts + (kind != PER_ALT))
     is_missing = (lists.counts == 1) & (count_byte(values.take(listed), ord(".")) == values.take(listed).lengths())
     for at in rows_where((lists.counts != wanted) & ~is_missing)[:1].tolist():
-        problem = f"'{shown(values[listed[at]])}' has {lists.counts[at]} values, but its Number asks for {wanted[at]}."
+        problem = (
+            f"'{excerpt(values[listed[at]])}' has {lists.counts[at]} values, but its Number asks for {wanted[at]}."
+        )
         raise DataError(batch.error(owners[listed[at]], problem).problem)
     second = np.where(is_diploid, allele * (allele + 1) // 2, allele - (kind == PER_ALT))
     picks = (np.where((kind == PER_ALT) & ~is_missing, -1, 0), second, np.where(is_diploid, second + allele, -1))

@@ -1,18 +1,18 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.alleles import ALT, REF
+from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.commands.variants._alleles import ALT, REF
-from gorpy.commands.variants._reference import BAD_REF, ReferenceCheck
-from gorpy.errors import shown
-from gorpy.kernels.strings import character_counts
-from gorpy.streams.arrays import rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.stream import Stream
+from gorpy.data.arrays import rows_where
+from gorpy.data.batch import Batch
+from gorpy.errors import excerpt
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.strings import character_counts
 
 
 def verifyvariant(call: Call) -> Stream:
-    ref, alt = REF.named(call, call.header), ALT.named(call, call.header)
+    ref, alt = REF.named(call, call.schema), ALT.named(call, call.schema)
     if ref is None or alt is None:
         missing = REF if ref is None else ALT
         raise call.misuse(f"No column is named {' or '.join(missing.names)}. Give {missing.option}.")
@@ -21,10 +21,10 @@ def verifyvariant(call: Call) -> Stream:
 
     def work(batch: Batch) -> Batch:
         for row in rows_where(character_counts(batch.text(alt)) > most)[:1].tolist():
-            raise batch.error(row, f"The alt {shown(batch.text(alt)[row])} is longer than {most}.", "Raise -maxlen.")
+            raise batch.error(row, f"The alt {excerpt(batch.text(alt)[row])} is longer than {most}.", "Raise -maxlen.")
         return check.variants(batch, ref, alt)[0]
 
-    return call.stream.transform(call.header, work, skippable=False)
+    return call.stream.transform(call.schema, work, skippable=False)
 
 
 COMMAND = Command(

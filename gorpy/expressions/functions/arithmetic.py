@@ -8,16 +8,17 @@ from functools import partial
 
 import numpy as np
 
+from gorpy.data.arrays import Doubles, Ints, rows_where
+from gorpy.data.cells import either
+from gorpy.data.numbers import INTEGERS, as_integers
+from gorpy.data.true_values import MIN_SPARSE, extreme_logarithms
 from gorpy.expressions.copies import NOTHING_KEPT, Copied, Kept
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.operators import compared, operate
 from gorpy.expressions.rows import fail_where
-from gorpy.kernels.arithmetic import elementary, powers
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import compare
-from gorpy.streams.arrays import Doubles, Ints, rows_where
-from gorpy.streams.columns import INTEGERS, as_integers, either
-from gorpy.streams.true_values import MIN_SPARSE, extreme_logarithms
+from gorpy.kernels.numbers.arithmetic import elementary, powers
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import compare
 
 
 def whole(doubles: Doubles) -> Ints:

@@ -12,46 +12,46 @@ from itertools import islice
 
 import numpy as np
 
-from gorpy import LANGUAGE_VERSION, __version__
 from gorpy.cores import usable_cores
-from gorpy.errors import GorError, Place, ResourceError, shown
+from gorpy.data.arrays import Ints
+from gorpy.errors import GorError, ResourceError, Span, excerpt
+from gorpy.execution.context import Context
 from gorpy.expressions.by_value import Refused, change_each_value
-from gorpy.expressions.declaration import Function, Site
-from gorpy.expressions.rows import Evaluator, Form, Rows, Values, fail_where
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
+from gorpy.expressions.declaration import CallSite, Function
+from gorpy.expressions.rows import Evaluator, Form, RowSelection, Values, fail_where
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import QUOTED, as_bytes, without_comments
-from gorpy.streams.arrays import Ints
-from gorpy.streams.context import Context
+from gorpy.version import LANGUAGE_VERSION, __version__
 
 
-def once(form: Form, kept: dict[Form, Values], rows: Rows, value: Evaluator) -> Values:
+def once(form: Form, kept: dict[Form, Values], rows: RowSelection, value: Evaluator) -> Values:
     first = np.zeros(rows.size, np.int64)
     if form not in kept:
         kept[form] = value(rows.narrow(first[:1]))
     return kept[form].take(first)
 
 
-def is_own_query(site: Site) -> bool:
+def is_own_query(site: CallSite) -> bool:
     """Say whether a call of EVAL has its query in quotes, just as it stands in the script."""
-    call = site.place.text
+    call = site.span.text
     return re.fullmatch(rf"\w+\s*\(\s*({QUOTED})\s*\)", call) is not None and call in site.context.expanded
 
 
-def allow_programs(site: Site) -> None:
-    site.context.check_own_text("SYSTEM", site.place)
-    site.context.reach_outside("SYSTEM", site.place)
+def allow_programs(site: CallSite) -> None:
+    site.context.check_own_text("SYSTEM", site.span)
+    site.context.reach_outside("SYSTEM", site.span)
 
 
 def evaluate(is_own: bool, context: Context, query: str) -> str:
     try:
         with nullcontext() if is_own else context.from_data(), context.scope():
-            stream = context.query(Place.whole(without_comments(query)))
+            stream = context.query(Span.whole(without_comments(query)))
             batch = next(stream.batches(), None)
-            column = stream.header.fixed
-            cell = batch.slice(0, 1).text(column)[0] if batch and column < len(stream.header) else b""
+            column = stream.schema.fixed
+            cell = batch.slice(0, 1).text(column)[0] if batch and column < len(stream.schema) else b""
     except GorError as error:
-        raise Refused(f"The query {shown(query)} failed: {error.problem}".rstrip(".")) from None
+        raise Refused(f"The query {excerpt(query)} failed: {error.problem}".rstrip(".")) from None
     return os.fsdecode(cell.strip())
 
 
@@ -63,10 +63,10 @@ def run_program(context: Context, command: str) -> str:
             command.split() or [""], cwd=context.settings.root, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
         )
     except (OSError, ValueError) as error:
-        raise Refused(f"Cannot run '{shown(command)}': {getattr(error, 'strerror', error)}") from None
+        raise Refused(f"Cannot run '{excerpt(command)}': {getattr(error, 'strerror', error)}") from None
     if done.returncode < 0:  # any status is an answer, as with grep -c, but a killed program has not given one
-        raise Refused(f"'{shown(command)}' was ended by signal {-done.returncode}")
-    return _as_cell(os.fsdecode(done.stdout.strip()), f"The output of '{shown(command)}'")
+        raise Refused(f"'{excerpt(command)}' was ended by signal {-done.returncode}")
+    return _as_cell(os.fsdecode(done.stdout.strip()), f"The output of '{excerpt(command)}'")
 
 
 def _as_cell(text: str, what: str) -> str:
@@ -86,18 +86,18 @@ def sleep(milliseconds: Ints) -> Text:
 def second_line(context: Context, name: str) -> str:
     try:
         with open(context.files.local(name, context.path(name)), encoding="utf-8", errors="surrogateescape") as file:
-            return _as_cell("".join(islice(file, 1, 2)).removesuffix("\n"), f"The second line of {shown(name)}")
+            return _as_cell("".join(islice(file, 1, 2)).removesuffix("\n"), f"The second line of {excerpt(name)}")
     except ResourceError as error:
         raise Refused(error.problem.rstrip(".")) from None
     except (OSError, ValueError) as error:
-        raise Refused(f"Cannot read {shown(name)}: {getattr(error, 'strerror', error)}") from None
+        raise Refused(f"Cannot read {excerpt(name)}: {getattr(error, 'strerror', error)}") from None
 
 
 def signature(context: Context, name: str) -> str:
     try:
         status = os.stat(context.path(name))
     except (OSError, ValueError) as error:
-        raise Refused(f"Cannot read {shown(name)}: {getattr(error, 'strerror', error)}") from None
+        raise Refused(f"Cannot read {excerpt(name)}: {getattr(error, 'strerror', error)}") from None
     return f"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
 
 
@@ -120,7 +120,7 @@ def address() -> str:
         return "127.0.0.1"
 
 
-def _each_value(change: Callable[[Context, str], str], rows: Rows, text: Text) -> Text:
+def _each_value(change: Callable[[Context, str], str], rows: RowSelection, text: Text) -> Text:
     return change_each_value(text, partial(change, rows.context))
 
 
@@ -130,7 +130,7 @@ def _of_file(name: str, meaning: str, change: Callable[[Context, str], str], var
 
 
 def _fact(name: str, meaning: str, result: str, find: Callable[[], object], varies: bool = False) -> Function:
-    def body(value: object, rows: Rows) -> Values:
+    def body(value: object, rows: RowSelection) -> Values:
         return Text.constant(as_bytes(value), rows.size) if isinstance(value, str) else np.full(rows.size, value)
 
     signatures = {f"rows -> {result}": body}

@@ -6,24 +6,26 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.errors import shown
+from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.cells import scatter
+from gorpy.data.numbers import INTEGERS, as_doubles, as_integers, not_a_number
+from gorpy.data.parts import print_numbers
+from gorpy.data.true_values import MIN_NORMAL, MIN_SPARSE
+from gorpy.errors import excerpt
 from gorpy.expressions.by_value import change_each_value
 from gorpy.expressions.copies import Copied, Kept
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.arithmetic import whole
 from gorpy.expressions.rows import Values, fail_where
-from gorpy.kernels.cells import Text
-from gorpy.kernels.formatting import print_in_base, round_printed
-from gorpy.kernels.numbers import Kind
-from gorpy.kernels.strings import find
+from gorpy.kernels.numbers.formatting import print_in_base, round_printed
+from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import find
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Bools, Ints, rows_where
-from gorpy.streams.columns import INTEGERS, as_doubles, as_integers, not_a_number, print_numbers, scatter
-from gorpy.streams.true_values import MIN_NORMAL, MIN_SPARSE
 
 NUMBER_TEXT = INTEGERS | Kind.decimal | Kind.word
 BASE_26 = b"0123456789abcdefghijklmnop"
-MOST_WIDTH = 1000
+MAX_WIDTH = 1000
 
 
 def same(values: Values) -> Values:
@@ -67,7 +69,7 @@ def text_to_int(text: Text) -> Ints:
 
 
 def text_to_long(text: Text) -> Ints:
-    fail_where(~is_long(text), lambda row: f"'{shown(text[row])}' is not a 64-bit integer")
+    fail_where(~is_long(text), lambda row: f"'{excerpt(text[row])}' is not a 64-bit integer")
     return as_integers(text).values
 
 
@@ -75,9 +77,9 @@ def formatted(style: str, numbers: Copied, width: Copied, precision: Copied) -> 
     """Lay numbers out for FORM, EFORM or GFORM. A cell with more than a double holds is rounded from its text."""
     widths, precisions = width.values, precision.values
     fail_where(
-        (widths == 0) | (widths < -MOST_WIDTH) | (widths > MOST_WIDTH) | (precisions < 0) | (precisions > MOST_WIDTH),
+        (widths == 0) | (widths < -MAX_WIDTH) | (widths > MAX_WIDTH) | (precisions < 0) | (precisions > MAX_WIDTH),
         lambda row: f"A number cannot have the width {widths[row]} and the precision {precisions[row]}",
-        f"The width must not be 0, nor the precision negative, and neither may pass {MOST_WIDTH}.",
+        f"The width must not be 0, nor the precision negative, and neither may pass {MAX_WIDTH}.",
     )
     printed = round_printed(print_numbers(numbers.values), style, widths, precisions)
     sizes = np.abs(numbers.values)
@@ -95,7 +97,7 @@ def formatted(style: str, numbers: Copied, width: Copied, precision: Copied) -> 
 def _formatted_cell(style: str, cell: bytes, width: int, precision: int) -> bytes:
     from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, Context, localcontext
 
-    with localcontext(Context(2 * MOST_WIDTH, ROUND_HALF_UP, MIN_EMIN, MAX_EMAX, traps=[])) as context:
+    with localcontext(Context(2 * MAX_WIDTH, ROUND_HALF_UP, MIN_EMIN, MAX_EMAX, traps=[])) as context:
         number = context.create_decimal(cell.decode())
         if style == "g":
             is_plain = 0 < number.adjusted() < precision

@@ -8,16 +8,16 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.expressions.calendar import DAY, MOST_YEARS, Dates, date_format, from_local, weekday
+from gorpy.data.arrays import Ints
+from gorpy.expressions.calendar import DAY, MAX_YEARS, Dates, date_format, from_local, weekday
 from gorpy.expressions.declaration import Function
-from gorpy.expressions.rows import Rows, fail_where
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Ints
+from gorpy.expressions.rows import RowSelection, fail_where
+from gorpy.kernels.text.cells import Text
 
 USUAL_FORMAT = b"yyyy-MM-dd HH:mm:ss"
 
 
-def now(rows: Rows) -> Ints:
+def now(rows: RowSelection) -> Ints:
     return np.full(rows.size, time.time_ns() // 1_000_000)
 
 
@@ -25,7 +25,7 @@ def printed(times: Ints, source: bytes = USUAL_FORMAT) -> Text:
     return date_format(source, False).printed(times)
 
 
-def printed_now(rows: Rows, source: bytes = USUAL_FORMAT) -> Text:
+def printed_now(rows: RowSelection, source: bytes = USUAL_FORMAT) -> Text:
     return Text.constant(printed(now(rows)[:1], source)[0], rows.size)
 
 
@@ -46,7 +46,7 @@ def moved(months: int, source: bytes, text: Text, counts: Ints) -> Text:
     layout = date_format(source, True)
     days = layout.read_days(text)
     fail_where(
-        np.abs(counts * (31.0 * months or 1.0)) > 365 * MOST_YEARS, lambda row: f"{counts[row]} is too far to move"
+        np.abs(counts * (31.0 * months or 1.0)) > 365 * MAX_YEARS, lambda row: f"{counts[row]} is too far to move"
     )
     if months:
         dates = Dates.of(days)

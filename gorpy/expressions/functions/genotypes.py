@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.errors import shown
+from gorpy.data.arrays import Bools, Ints
+from gorpy.data.cells import by_distinct, either
+from gorpy.data.lists import Lists
+from gorpy.errors import excerpt
 from gorpy.expressions.declaration import Function
-from gorpy.expressions.rows import Rows, Values, fail_where
-from gorpy.kernels.bases import UNKNOWN_BASES
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import count_byte, translated
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.matching import Variants, genotype_shares
-from gorpy.kernels.strings import find
-from gorpy.streams.arrays import Bools, Ints
-from gorpy.streams.columns import by_distinct, either
-from gorpy.streams.lists import Lists
+from gorpy.expressions.rows import RowSelection, Values, fail_where
+from gorpy.kernels.genomics.bases import UNKNOWN_BASES
+from gorpy.kernels.genomics.variant_matching import VariantSet, genotype_shares
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import count_byte, translated
+from gorpy.kernels.text.strings import find
 
 ALLELES = {"A": "AA", "C": "CC", "G": "GG", "T": "TT", "M": "AC", "R": "AG", "W": "AT", "S": "CG", "Y": "CT", "K": "GT"}
 ALLELES |= dict.fromkeys(["N", "-", "?", "U", ""], "ACGT")
@@ -37,7 +37,7 @@ def _codes(text: Text) -> Ints:
     table = KeyTable()
     table.add(Text.of([code.encode() for code in ALLELES]))
     numbers = table.find(text)
-    fail_where(numbers < 0, lambda row: f"'{shown(text[row])}' is not an IUPAC code for a genotype")
+    fail_where(numbers < 0, lambda row: f"'{excerpt(text[row])}' is not an IUPAC code for a genotype")
     return np.minimum(numbers, UNKNOWN)  # the empty text counts as U
 
 
@@ -73,19 +73,21 @@ def iupac_allele(from_father: bool, *trio: Text) -> Text:
     return _one_of([*"ACGT"], FIRST_TWO[child, is_y.astype(np.int64)])
 
 
-def shares(rows: Rows, chromosomes: Text, *genotypes: Values) -> Ints:
+def shares(rows: RowSelection, chromosomes: Text, *genotypes: Values) -> Ints:
     """Each of the two genotypes is a position, a ref and alleles."""
     genome = rows.context.genome
     result = np.empty(rows.size, np.int64)
     for name, chosen in by_distinct(chromosomes):
-        first, second = (Variants(*(column.take(chosen) for column in genotypes[at : at + 3])) for at in (0, 3))
+        first, second = (VariantSet(*(column.take(chosen) for column in genotypes[at : at + 3])) for at in (0, 3))
         result[chosen] = genotype_shares(
             first, second, genome.reference.bases(name) if genome.has_reference else UNKNOWN_BASES
         )
     return result
 
 
-def trio(answer: str, rows: Rows, chromosomes: Text, position: Ints, ref: Text, child: Text, *parents: Text) -> Text:
+def trio(
+    answer: str, rows: RowSelection, chromosomes: Text, position: Ints, ref: Text, child: Text, *parents: Text
+) -> Text:
     alleles = Lists.split(translated(child, TO_COMMAS))
     is_single, is_phased = alleles.counts == 1, count_byte(child, ord("|")) > 0
     x, y = alleles.at(0), alleles.at(np.minimum(alleles.counts - 1, 1))

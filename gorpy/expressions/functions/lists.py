@@ -8,26 +8,28 @@ from itertools import chain, islice
 
 import numpy as np
 
-from gorpy.errors import shown
+from gorpy.data.arrays import Doubles, Ints, bounds_of, changes_in, places_in, rows_where, sort_words
+from gorpy.data.cells import either, filled, glued
+from gorpy.data.lists import Lists
+from gorpy.data.numbers import as_doubles, not_a_number
+from gorpy.data.parts import print_numbers
+from gorpy.data.true_values import TrueValues, remainders
+from gorpy.errors import excerpt
 from gorpy.expressions.by_value import distinct_values
 from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.conversion import NUMBER_TEXT
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.expressions.splitting import by_mark_or_pattern, by_pattern, stripped, walked
-from gorpy.kernels.cells import Text
-from gorpy.kernels.exactness import value_keys
-from gorpy.kernels.moments import where_right
-from gorpy.kernels.pieces import trim
-from gorpy.kernels.render import join_groups, side_by_side, stack
-from gorpy.kernels.strings import character_counts, equal, extreme_rows
-from gorpy.streams.arrays import Doubles, Ints, bounds_of, changes_in, places_in, rows_where, sort_words
-from gorpy.streams.columns import as_doubles, either, filled, glued, not_a_number, print_numbers
-from gorpy.streams.lists import Lists
-from gorpy.streams.moments import Moments
-from gorpy.streams.true_values import TrueValues, remainders
+from gorpy.kernels.numbers.exactness import value_keys
+from gorpy.kernels.numbers.moments import where_right
+from gorpy.kernels.text.building import join_groups, side_by_side, stack
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import character_counts, equal, extreme_rows
+from gorpy.kernels.text.substrings import trim
+from gorpy.operators.aggregate.moments import Moments
 
-MOST_CHOSEN = 1_000_000  # items in one result of LISTCOMB
+MAX_CHOSEN = 1_000_000  # items in one result of LISTCOMB
 
 
 def size(text: Text, separator: bytes = b",") -> Ints:
@@ -134,7 +136,7 @@ def statistic(name: str, text: Text) -> Doubles:
 
 def _not_empty(text: Text) -> Lists:
     lists = stripped(text)
-    fail_where(lists.counts == 0, lambda row: f"The list '{shown(text[row])}' has no items")
+    fail_where(lists.counts == 0, lambda row: f"The list '{excerpt(text[row])}' has no items")
     return lists
 
 
@@ -151,15 +153,15 @@ def combinations(text: Text, fewest: Ints, most: Ints | None = None) -> Text:
     """Which places are chosen depends only on how often each item occurs, so that is worked out once for each shape."""
     lists = stripped(text)
     most = np.minimum(fewest if most is None else most, lists.counts)
-    fail_where((fewest < 1) | (most < fewest), lambda row: f"Cannot choose {fewest[row]} from '{shown(text[row])}'")
+    fail_where((fewest < 1) | (most < fewest), lambda row: f"Cannot choose {fewest[row]} from '{excerpt(text[row])}'")
     numbers = lists.numbered()
     repeats = lists.distinct(numbers).holding(print_numbers(np.bincount(numbers))).joined(b"\t")
     shapes, picks = distinct_values(side_by_side([print_numbers(fewest), print_numbers(most), repeats]))
     plans = [_choices(*map(int, shape.split())) for shape in shapes]
     sizes = np.array([len(places) for places, _ in plans])
-    fail_where(sizes[picks] > MOST_CHOSEN, lambda row: f"The choices would hold more than {MOST_CHOSEN} items")
+    fail_where(sizes[picks] > MAX_CHOSEN, lambda row: f"The choices would hold more than {MAX_CHOSEN} items")
     bounds = bounds_of(sizes[picks])
-    if bounds[-1] > 2 * MOST_CHOSEN:  # so that the arrays below stay small
+    if bounds[-1] > 2 * MAX_CHOSEN:  # so that the arrays below stay small
         halves = np.array_split(np.arange(text.size), 2)
         return stack([combinations(text.take(rows), fewest[rows], most[rows]) for rows in halves])
     steps = bounds_of(sizes)[picks].repeat(sizes[picks]) + places_in(bounds)
@@ -185,7 +187,7 @@ def _choices(fewest: int, most: int, *repeats: int) -> tuple[Ints, Ints]:
 
     choices = chain.from_iterable(map(choose, range(most, fewest - 1, -1)))
     marked = (2 * place + (at == 0) for choice in choices for at, place in enumerate(choice))
-    codes = np.fromiter(islice(marked, MOST_CHOSEN + 1), np.int64)
+    codes = np.fromiter(islice(marked, MAX_CHOSEN + 1), np.int64)
     return codes >> 1, codes & 1
 
 

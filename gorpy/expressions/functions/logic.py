@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.expressions.declaration import Function
-from gorpy.expressions.rows import Evaluator, Failure, Rows, Values, combine
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import find
-from gorpy.streams.arrays import Bools, Ints, rows_where
+from gorpy.expressions.rows import Evaluator, Failure, RowSelection, Values, combine
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import find
 
 
-def settle(decisive: bool, rows: Rows, first: Evaluator, *others: Evaluator) -> Bools:
+def settle(decisive: bool, rows: RowSelection, first: Evaluator, *others: Evaluator) -> Bools:
     """AND and OR: each condition is evaluated only on the rows for which none before it was `decisive`."""
     result: Bools = first(rows)
     for condition in others:
@@ -24,13 +24,13 @@ def settle(decisive: bool, rows: Rows, first: Evaluator, *others: Evaluator) -> 
     return result
 
 
-def choose(rows: Rows, condition: Bools, if_true: Evaluator, if_false: Evaluator) -> Values:
+def choose(rows: RowSelection, condition: Bools, if_true: Evaluator, if_false: Evaluator) -> Values:
     branches = (rows_where(condition), if_true), (rows_where(~condition), if_false)
     pieces = [(chosen, branch(rows.narrow(chosen))) for chosen, branch in branches if len(chosen)]
     return pieces[0][1] if len(pieces) == 1 else combine(rows.size, pieces)
 
 
-def catch(rows: Rows, attempt: Evaluator, fallback: Evaluator) -> Text:
+def catch(rows: RowSelection, attempt: Evaluator, fallback: Evaluator) -> Text:
     pieces: list[tuple[Ints, Values]] = []
     left = np.arange(rows.size)
     while len(left):

@@ -6,60 +6,60 @@ import os
 
 import numpy as np
 
-from gorpy.errors import Place, shown
-from gorpy.expressions.declaration import Function, Site
+from gorpy.data.arrays import Ints
+from gorpy.data.lists import Lists
+from gorpy.errors import Span, excerpt
+from gorpy.expressions.declaration import CallSite, Function
 from gorpy.expressions.functions.lists import with_separator
 from gorpy.expressions.items import ItemExpression, JoinedCells
-from gorpy.expressions.rows import Rows, fail_where
+from gorpy.expressions.rows import RowSelection, fail_where
 from gorpy.expressions.splitting import walked
-from gorpy.kernels.cells import Text
-from gorpy.kernels.pieces import chunks
-from gorpy.kernels.strings import character_counts
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import character_counts
+from gorpy.kernels.text.substrings import chunks
 from gorpy.language.columns import column_list
-from gorpy.streams.arrays import Ints
-from gorpy.streams.lists import Lists
 
 
-def mapped(expression: ItemExpression, rows: Rows, text: Text, separator: Text | bytes = b",") -> Text:
+def mapped(expression: ItemExpression, rows: RowSelection, text: Text, separator: Text | bytes = b",") -> Text:
     lists = walked(text, separator)
     return lists.holding(expression.values(rows.batch, lists)).joined(separator)
 
 
-def filtered(condition: ItemExpression, rows: Rows, text: Text, separator: Text | bytes = b",") -> Text:
+def filtered(condition: ItemExpression, rows: RowSelection, text: Text, separator: Text | bytes = b",") -> Text:
     lists = walked(text, separator)
     return lists.filter(condition.values(rows.batch, lists)).joined(separator)
 
 
 def filtered_by_partner(
-    condition: ItemExpression, rows: Rows, text: Text, partners: Text, separator: Text | bytes = b","
+    condition: ItemExpression, rows: RowSelection, text: Text, partners: Text, separator: Text | bytes = b","
 ) -> Text:
     lists, others = walked(text, separator), walked(partners, separator)
     counts = np.minimum(lists.counts, others.counts)
     return lists.first(counts).filter(condition.values(rows.batch, others.first(counts))).joined(separator)
 
 
-def mapped_pieces(expression: ItemExpression, rows: Rows, text: Text, sizes: Ints, separator: Text) -> Text:
+def mapped_pieces(expression: ItemExpression, rows: RowSelection, text: Text, sizes: Ints, separator: Text) -> Text:
     fail_where(
         (sizes < 1) | (character_counts(text) % np.maximum(sizes, 1) > 0),
-        lambda row: f"'{shown(text[row])}' cannot be cut into pieces of {sizes[row]} characters",
+        lambda row: f"'{excerpt(text[row])}' cannot be cut into pieces of {sizes[row]} characters",
     )
     lists = Lists(*chunks(text, sizes))
     return lists.holding(expression.values(rows.batch, lists)).joined(separator)
 
 
-def _condition(site: Site, source: bytes) -> ItemExpression:
+def _condition(site: CallSite, source: bytes) -> ItemExpression:
     return ItemExpression(site, source, is_test=True)
 
 
-def _cells(site: Site, columns: bytes, separator: bytes = b",") -> JoinedCells:
-    return JoinedCells(column_list(Place.whole(os.fsdecode(columns)), site.header), separator)
+def _cells(site: CallSite, columns: bytes, separator: bytes = b",") -> JoinedCells:
+    return JoinedCells(column_list(Span.whole(os.fsdecode(columns)), site.schema), separator)
 
 
-def _mapped_cells(site: Site, columns: bytes, source: bytes, separator: bytes = b",") -> JoinedCells:
+def _mapped_cells(site: CallSite, columns: bytes, source: bytes, separator: bytes = b",") -> JoinedCells:
     return _cells(site, columns, separator)._replace(expression=ItemExpression(site, source, has_position=False))
 
 
-def _joined(cells: JoinedCells, rows: Rows) -> Text:
+def _joined(cells: JoinedCells, rows: RowSelection) -> Text:
     return cells.text(rows.batch)
 
 

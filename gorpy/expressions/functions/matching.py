@@ -6,14 +6,14 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
-from gorpy.errors import Place
-from gorpy.expressions.declaration import Function, Site
+from gorpy.data.arrays import Bools
+from gorpy.data.cells import in_case
+from gorpy.errors import Span
+from gorpy.expressions.declaration import CallSite, Function
 from gorpy.expressions.patterns import pattern_of
-from gorpy.kernels.cells import Text
-from gorpy.kernels.keys import KeyTable
-from gorpy.streams.arrays import Bools
-from gorpy.streams.columns import in_case
-from gorpy.streams.graph import Graph
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.operators.graph import Graph
 
 
 def _table_of(items: Sequence[bytes]) -> KeyTable:
@@ -40,8 +40,8 @@ def selected_group(text: Text, source: bytes) -> Text:
     return pattern.groups(text, [1], True, b"")[1][0] if pattern.python.groups == 1 else Text.constant(b"", text.size)
 
 
-def descendants(site: Site, file: bytes, node: bytes) -> KeyTable:
-    graph = Graph(site.context.lookup(Place.whole(os.fsdecode(file))), ignore_case=True)
+def descendants(site: CallSite, file: bytes, node: bytes) -> KeyTable:
+    graph = Graph(site.context.lookup(Span.whole(os.fsdecode(file))), ignore_case=True)
     return _table_of([each for level in graph.levels(in_case(Text.of([node]), upper=True)[0]) for each in level])
 
 

@@ -7,17 +7,18 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.errors import shown
+from gorpy.data.arrays import Bools, Doubles, Ints
+from gorpy.data.cells import either, glued
+from gorpy.data.numbers import with_decimals
+from gorpy.errors import excerpt
 from gorpy.expressions.declaration import Function
 from gorpy.expressions.functions.arithmetic import rounded
 from gorpy.expressions.functions.lists import numbers_in, with_separator
 from gorpy.expressions.functions.text import character_code
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.expressions.splitting import by_pattern
-from gorpy.kernels.cells import Text
-from gorpy.kernels.pieces import trim
-from gorpy.streams.arrays import Bools, Doubles, Ints
-from gorpy.streams.columns import either, glued, with_decimals
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.substrings import trim
 
 SPACE, CERTAIN, STEPS = 32, 33, 93
 CHARACTERS = Text.of([bytes([code]) for code in range(128)])
@@ -78,7 +79,7 @@ def _codes(values: Doubles) -> Ints:
 
 def as_characters(count: int, text: Text, separator: bytes = b";") -> Text:
     lists = by_pattern(text, separator)
-    fail_where(lists.counts < count, lambda row: f"'{shown(text[row])}' does not hold {count} probabilities")
+    fail_where(lists.counts < count, lambda row: f"'{excerpt(text[row])}' does not hold {count} probabilities")
     values = numbers_in(lists.first(np.full(text.size, count))).reshape(-1, count)
     missing = ~values.any(axis=1) & (count == 3)
     return glued(*(CHARACTERS.take(np.where(missing, SPACE, _codes(values[:, place]))) for place in (-2, -1)))

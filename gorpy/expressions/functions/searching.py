@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
+from gorpy.data.arrays import Bools
+from gorpy.data.cells import glued, in_case
+from gorpy.data.lists import Lists
 from gorpy.expressions.declaration import Function
 from gorpy.expressions.rows import Values
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import translated
-from gorpy.kernels.strings import find
-from gorpy.streams.arrays import Bools
-from gorpy.streams.columns import glued, in_case
-from gorpy.streams.lists import Lists
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import translated
+from gorpy.kernels.text.strings import find
 
 COMMAS_TO_MARKS = bytes.maketrans(b",", b"\n")
 

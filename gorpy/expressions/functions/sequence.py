@@ -8,17 +8,18 @@ from itertools import product
 
 import numpy as np
 
+from gorpy.data.arrays import Ints
+from gorpy.data.cells import glued
+from gorpy.data.lists import Lists
+from gorpy.data.parts import print_numbers
 from gorpy.expressions.declaration import Function
-from gorpy.expressions.rows import Rows, fail_where
-from gorpy.kernels.cells import MOST_BYTES, Text
-from gorpy.kernels.characters import count_byte, mismatches, reverse, translated
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.pieces import chunks
-from gorpy.kernels.strings import character_counts
-from gorpy.streams.arrays import Ints
-from gorpy.streams.columns import glued, print_numbers
-from gorpy.streams.genome import read_bases
-from gorpy.streams.lists import Lists
+from gorpy.expressions.rows import RowSelection, fail_where
+from gorpy.genome.build import read_bases
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import MAX_BYTES, Text
+from gorpy.kernels.text.characters import count_byte, mismatches, reverse, translated
+from gorpy.kernels.text.strings import character_counts
+from gorpy.kernels.text.substrings import chunks
 
 COMPLEMENTS = bytes.maketrans(b"ACGTacgt()", b"TGCAtgca)(")
 CAPITALS = bytes.maketrans(b"acgt", b"ACGT")
@@ -28,10 +29,12 @@ NAMES = "Ala Cys Asp Glu Phe Gly His Ile Lys Leu Met Asn Pro Gln Arg Ser Thr Val
 LONG_NAMES = dict(zip("ACDEFGHIKLMNPQRSTVWXY?", NAMES.split(), strict=True))
 
 
-def reference_bases(rows: Rows, chromosomes: Text, firsts: Ints, lasts: Ints, build: bytes | None = None) -> Text:
+def reference_bases(
+    rows: RowSelection, chromosomes: Text, firsts: Ints, lasts: Ints, build: bytes | None = None
+) -> Text:
     lengths = lasts.astype(np.float64) - firsts + 1
     fail_where(
-        (lengths < 0) | (lengths > MOST_BYTES), lambda row: f"There are no bases from {firsts[row]} to {lasts[row]}"
+        (lengths < 0) | (lengths > MAX_BYTES), lambda row: f"There are no bases from {firsts[row]} to {lasts[row]}"
     )
     reference = rows.context.genome.reference if build is None else rows.context.reference(os.fsdecode(build))
     return read_bases(reference, chromosomes, firsts, lasts)

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from gorpy.data.arrays import Array, Bools, Doubles, Ints, rows_where
 from gorpy.expressions.declaration import Function
 from gorpy.expressions.rows import Values, fail_where
-from gorpy.kernels.arithmetic import elementary
-from gorpy.kernels.fisher import fisher_tests
-from gorpy.streams.arrays import Array, Bools, Doubles, Ints, rows_where
+from gorpy.kernels.numbers.arithmetic import elementary
+from gorpy.kernels.numbers.fisher import fisher_tests
 
-MOST_CHI = 999.9
-LEAST_FOR_CHI = 10  # a table with a smaller count gets Fisher's test
+MAX_CHI = 999.9
+MIN_FOR_CHI = 10  # a table with a smaller count gets Fisher's test
 
 
 def special(name: str, *arguments: Any) -> Doubles:
@@ -113,14 +113,14 @@ def likelihood_ratio(*counts: Ints) -> Doubles:
     statistic = np.zeros(len(a))
     for observed, row, column in ((a, a + b, a + c), (b, a + b, b + d), (c, c + d, a + c), (d, c + d, b + d)):
         statistic += np.where(observed > 0, 2 * observed * elementary("log", observed / (row * column / total)), 0)
-    return np.where(statistic < 1e-12, 0, np.minimum(statistic, MOST_CHI))
+    return np.where(statistic < 1e-12, 0, np.minimum(statistic, MAX_CHI))
 
 
 def p_value(two_sided: bool, *counts: Ints) -> Doubles:
     least = np.minimum.reduce(counts)
     _refuse((least < 0) | (np.maximum.reduce(counts) > 10**12), "each count is from 0 to 10^12", *counts)
     result = np.empty(len(least))
-    small, large = rows_where(least < LEAST_FOR_CHI), rows_where(least >= LEAST_FOR_CHI)
+    small, large = rows_where(least < MIN_FOR_CHI), rows_where(least >= MIN_FOR_CHI)
     a, b, c, d = (count[small].astype(np.float64) for count in counts)
     result[small] = fisher_tests(a, b, c, d, two_sided)
     if len(large):
@@ -170,21 +170,21 @@ FUNCTIONS = [
     ),
     _function(
         "CHI(a,b,c,d)",
-        f"The likelihood-ratio statistic of the table with the rows (a,b) and (c,d); at most {MOST_CHI}.",
+        f"The likelihood-ratio statistic of the table with the rows (a,b) and (c,d); at most {MAX_CHI}.",
         TABLE[0],
         likelihood_ratio,
         TABLE[1],
     ),
     _function(
         "PVAL(a,b,c,d)",
-        f"Fisher's two-sided test if a count is below {LEAST_FOR_CHI}, and else CHI2(1,CHI(a,b,c,d)).",
+        f"Fisher's two-sided test if a count is below {MIN_FOR_CHI}, and else CHI2(1,CHI(a,b,c,d)).",
         TABLE[0],
         partial(p_value, True),
         TABLE[1],
     ),
     _function(
         "PVALONE(a,b,c,d)",
-        f"The lesser tail of Fisher's test if a count is below {LEAST_FOR_CHI}, and else half of PVAL.",
+        f"The lesser tail of Fisher's test if a count is below {MIN_FOR_CHI}, and else half of PVAL.",
         TABLE[0],
         partial(p_value, False),
         TABLE[1],

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.errors import shown
+from gorpy.data.cells import either
+from gorpy.data.lists import Lists
+from gorpy.errors import excerpt
 from gorpy.expressions.declaration import Function
 from gorpy.expressions.functions.lists import index
 from gorpy.expressions.rows import fail_where
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import scan_digits, scan_words
-from gorpy.kernels.pieces import tag_values
-from gorpy.streams.columns import either
-from gorpy.streams.lists import Lists
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import scan_digits, scan_words
+from gorpy.kernels.text.substrings import tag_values
 
 NOT_FOUND = b"NOT_FOUND"
 
@@ -22,7 +22,7 @@ NOT_FOUND = b"NOT_FOUND"
 def tag(text: Text, keys: Text, separator: Text | bytes) -> Text:
     separators = Text.constant(separator, text.size) if isinstance(separator, bytes) else separator
     values, found = tag_values(text, keys, separators)
-    fail_where(found & (values.lengths() == 0), lambda row: f"The tag {shown(keys[row])} has an empty value")
+    fail_where(found & (values.lengths() == 0), lambda row: f"The tag {excerpt(keys[row])} has an empty value")
     return either(found, values, Text.constant(NOT_FOUND, text.size))
 
 
@@ -36,10 +36,10 @@ def genotype_item(genotypes: Text, text: Text) -> Text:
     first = scan_digits(genotypes, cursors, 1, 9)
     scan_words(genotypes, cursors, Text.of([b"/", b"|"]))
     second = scan_digits(genotypes, cursors, 1, 9)
-    fail_where(cursors != genotypes.lengths(), lambda row: f"'{shown(genotypes[row])}' is not a genotype such as 0/1")
+    fail_where(cursors != genotypes.lengths(), lambda row: f"'{excerpt(genotypes[row])}' is not a genotype such as 0/1")
     larger = np.maximum(first, second)
     places, lists = larger * (larger + 1) // 2 + np.minimum(first, second), Lists.split(text)
-    fail_where(places >= lists.counts, lambda row: f"'{shown(text[row])}' has no item for {shown(genotypes[row])}")
+    fail_where(places >= lists.counts, lambda row: f"'{excerpt(text[row])}' has no item for {excerpt(genotypes[row])}")
     return lists.at(places)
 
 

@@ -6,18 +6,18 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.errors import shown
+from gorpy.data.arrays import Ints, first_rows
+from gorpy.data.cells import either, glued, in_case
+from gorpy.data.lists import Lists
+from gorpy.errors import excerpt
 from gorpy.expressions.declaration import Function
 from gorpy.expressions.operators import operate
 from gorpy.expressions.rows import fail_where
-from gorpy.kernels.cells import Text
-from gorpy.kernels.characters import first_codes, mismatches, reverse
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.pieces import chunks, trim
-from gorpy.kernels.strings import ANY_RUN, character_counts, cut, find, fits_wildcards
-from gorpy.streams.arrays import Ints, first_rows
-from gorpy.streams.columns import either, glued, in_case
-from gorpy.streams.lists import Lists
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import first_codes, mismatches, reverse
+from gorpy.kernels.text.strings import ANY_RUN, character_counts, cut, find, fits_wildcards
+from gorpy.kernels.text.substrings import chunks, trim
 
 
 def left(text: Text, counts: Ints) -> Text:
@@ -33,13 +33,13 @@ def right(text: Text, counts: Ints) -> Text:
 
 def substring(text: Text, starts: Ints, stops: Ints) -> Text:
     outside = (starts < 0) | (starts > np.minimum(stops, character_counts(text)))
-    fail_where(outside, lambda row: f"'{shown(text[row])}' has no characters from {starts[row]} to {stops[row]}")
+    fail_where(outside, lambda row: f"'{excerpt(text[row])}' has no characters from {starts[row]} to {stops[row]}")
     return cut(text, starts, stops)
 
 
 def character_code(text: Text, places: Ints) -> Ints:
     codes = first_codes(cut(text, np.maximum(places, 0), text.lengths()))
-    fail_where((places < 0) | (codes < 0), lambda row: f"'{shown(text[row])}' has no character {places[row]}")
+    fail_where((places < 0) | (codes < 0), lambda row: f"'{excerpt(text[row])}' has no character {places[row]}")
     return codes
 
 
@@ -74,7 +74,7 @@ def unquoted(quote: bytes, text: Text) -> Text:
 
 def decode(text: Text, table: bytes) -> Text:
     items = trim(Lists.split(Text.of([table])).items)
-    fail_where(np.full(text.size, items.size < 2), lambda _: f"'{shown(table)}' does not hold a key and a value")
+    fail_where(np.full(text.size, items.size < 2), lambda _: f"'{excerpt(table)}' does not hold a key and a value")
     backward = np.arange(items.size // 2)[::-1]  # so that the last of equal keys counts
     keys = KeyTable()
     values = items.take(2 * backward[first_rows(keys.add(items.take(2 * backward)))] + 1)

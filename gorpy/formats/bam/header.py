@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gorpy.errors import DataError
+from gorpy.formats.base.input_file import MAX_LINE_BYTES
 from gorpy.formats.bgzf.blocks import damaged
-from gorpy.formats.files import MOST_LINE_BYTES
 
 BUILDS = {247249719: b"hg18", 249250621: b"hg19", 248956422: b"hg38"}  # by the length of chromosome 1
 
@@ -37,7 +37,7 @@ def read_header(name: str, read: Callable[[int], bytes]) -> BamHeader:
 
     def take(count: int) -> bytes:
         nonlocal content, at
-        if len(content) < at + count <= MOST_LINE_BYTES:
+        if len(content) < at + count <= MAX_LINE_BYTES:
             content = read(max(2 * (at + count), 1 << 14))
         if len(content) < at + count:
             raise damaged(name, "its header cannot be read")

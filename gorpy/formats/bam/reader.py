@@ -6,24 +6,25 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 
+from gorpy.data.arrays import Ints
 from gorpy.errors import DataError
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
 from gorpy.formats.bam.header import BamHeader, read_header
-from gorpy.formats.bam.records import Decoder, cut_records, read_columns
+from gorpy.formats.bam.records import BamDecoder, cut_records, read_columns
+from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.planning import Planner
+from gorpy.formats.base.ranges import in_range, with_human_names
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index
-from gorpy.formats.bgzf.pieces import Packed, Piece, pieces, piped, planned, without_first
-from gorpy.formats.bgzf.records import Records, batch_of, open_records
-from gorpy.formats.files import InputFile, Span
-from gorpy.formats.planning import Planner
-from gorpy.formats.ranged import in_range, with_human_names
-from gorpy.formats.request import ReadRequest, add_prefix_if_human
-from gorpy.streams.arrays import Ints
-from gorpy.streams.context import Context
-from gorpy.streams.stream import Stream
+from gorpy.formats.bgzf.pieces import Packed, RecordPiece, pieces, piped, planned, without_first
+from gorpy.formats.bgzf.records import RecordFormat, batch_of, open_records
+from gorpy.genome.names import add_prefix_if_human
 
 PIECE_SCALE = 2  # records are long and mostly stay undecoded, so it takes more bytes to hide Python's share
 
-Pieces = Iterator[Callable[[], "Piece[Ints]"]]
+Pieces = Iterator[Callable[[], "RecordPiece[Ints]"]]
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -57,7 +58,7 @@ def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream
     index = stored_index(context, file, header, whole[0], request.index_file)
     if index is None:
         check_end(file)
-    records = Records(".bam", cut_records, lambda renaming: Decoder(file.name, header, renaming).rows)
+    records = RecordFormat(".bam", cut_records, lambda renaming: BamDecoder(file.name, header, renaming).rows)
     larger = request._replace(piece_bytes=PIECE_SCALE * request.piece_bytes)
     tasks, planner = open_records(context, file, records, whole, index, larger)
     return in_range(Stream(context, read_columns(), tasks, planner), file.name, planner, request, has_reads=True)
@@ -66,7 +67,7 @@ def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream
 def open_piped(context: Context, name: str, read: Callable[[int], bytes]) -> Stream:
     """The reads as they come."""
     header, records = piped_records(name, read)
-    decoder = Decoder(name, header, add_prefix_if_human)
+    decoder = BamDecoder(name, header, add_prefix_if_human)
     return Stream(context, read_columns(), (partial(batch_of, decoder.rows, each) for each in records))
 
 

@@ -4,39 +4,39 @@ from __future__ import annotations
 
 from functools import partial
 
+from gorpy.data.arrays import Buffer, Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers, Part, QualityColumn, SizedColumn, Undecoded
+from gorpy.data.schema import READ_NAMES, ColumnType, Schema
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import damaged
-from gorpy.formats.bgzf.pieces import Packed, Piece
-from gorpy.formats.request import Renaming
-from gorpy.kernels.bam import mapped_records, read_ends, read_field, stored_qualities
-from gorpy.kernels.bam_text import print_field
-from gorpy.kernels.bgzf import find_records
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Buffer, Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Measured, Numbers, Part, Scores, Undecoded
-from gorpy.streams.header import READ_NAMES, ColumnType, Header
+from gorpy.formats.bgzf.pieces import Packed, RecordPiece
+from gorpy.genome.names import Renaming
+from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field, stored_qualities
+from gorpy.kernels.formats.bam_text import print_field
+from gorpy.kernels.formats.bgzf import find_records
+from gorpy.kernels.text.cells import Text
 
 # Where these lie in a record, and their sizes.
 FIELDS = {"Flag": (18, 2), "MapQ": (13, 1), "MRNM": (24, 4), "MPOS": (28, 4), "ISIZE": (32, 4)}
 SEQUENCE_LENGTH = (20, 4)
 
 
-def read_columns() -> Header:
-    return Header(READ_NAMES, True, [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES])
+def read_columns() -> Schema:
+    return Schema(READ_NAMES, True, [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES])
 
 
 def cut_records(data: Buffer, size: int, packed: Packed) -> tuple[int, Ints]:
     return find_records(data, size, 1, 32)
 
 
-class Decoder:
+class BamDecoder:
     def __init__(self, name: str, header: BamHeader, renaming: Renaming | None) -> None:
         self._name, self._count = name, len(header.names)
         self._chromosomes = Text.of([*map(renaming, header.names)] if renaming else header.names)
         self._mates, self._build = Text.of([b"*", *header.names]), Text.of([b"RB=" + header.build])
 
-    def rows(self, piece: Piece[Ints]) -> tuple[Batch, Ints]:
+    def rows(self, piece: RecordPiece[Ints]) -> tuple[Batch, Ints]:
         """And their records' offsets."""
         try:
             offsets, numbers, positions = mapped_records(piece.data, piece.found, self._count)
@@ -55,9 +55,9 @@ class Decoder:
             values = read_field(data, offsets, *FIELDS[name])
             return self._mates.take(values + 1) if name == "MRNM" else Numbers(values + (name == "MPOS"))
         if name == "SEQ":
-            return Measured(partial(self._text, data), offsets, column, read_field(data, offsets, *SEQUENCE_LENGTH))
+            return SizedColumn(partial(self._text, data), offsets, column, read_field(data, offsets, *SEQUENCE_LENGTH))
         if name == "QUAL":
-            return Scores(partial(self._text, data), offsets, column, partial(stored_qualities, data, offsets))
+            return QualityColumn(partial(self._text, data), offsets, column, partial(stored_qualities, data, offsets))
         return self._text(data, column, offsets)
 
     def _text(self, data: Buffer, column: int, offsets: Ints) -> Text:

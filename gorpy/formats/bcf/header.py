@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gorpy.errors import DataError
+from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile
 from gorpy.formats.bgzf.blocks import damaged, read_at
-from gorpy.formats.files import MOST_LINE_BYTES, InputFile
 
-MOST_NAMES = 10_000_000
+MAX_NAMES = 10_000_000
 
 
 class BcfHeader(NamedTuple):
@@ -31,7 +31,7 @@ def read_header(file: InputFile) -> BcfHeader:
     if not start.startswith(b"BCF\2"):
         raise DataError(f"{file.name} is not a BCF file.")
     size = 9 + int.from_bytes(start[5:], "little")
-    if size > MOST_LINE_BYTES or len(content := read_at(file, 0, size)) < size:
+    if size > MAX_LINE_BYTES or len(content := read_at(file, 0, size)) < size:
         raise damaged(file.name, "its header cannot be read")
     text = content[9:].partition(b"\0")[0]
     try:
@@ -49,7 +49,7 @@ def _numbered(lines: Iterable[bytes]) -> list[bytes]:
     for line in lines:
         fields = dict(re.findall(rb'(\w+)=("(?:[^"\\]|\\.)*+"|[^,>]*)', line))
         name, number = fields.get(b"ID", b""), int(fields.get(b"IDX", len(names)))
-        if not 0 <= number < MOST_NAMES or b"\t" in name:
+        if not 0 <= number < MAX_NAMES or b"\t" in name:
             raise ValueError(line)
         if name not in seen:
             seen.add(name)

@@ -5,23 +5,24 @@ from __future__ import annotations
 import io
 from functools import partial
 
+from gorpy.data.arrays import Buffer, Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers, Part, Undecoded
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.ranges import in_range, with_human_names
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bcf.header import BcfHeader, read_header
 from gorpy.formats.bgzf.blocks import check_end, damaged, is_bgzf, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index
-from gorpy.formats.bgzf.pieces import Packed, Piece
-from gorpy.formats.bgzf.records import Records, open_records
-from gorpy.formats.files import InputFile
-from gorpy.formats.ranged import in_range, with_human_names
-from gorpy.formats.request import ReadRequest, Renaming
+from gorpy.formats.bgzf.pieces import Packed, RecordPiece
+from gorpy.formats.bgzf.records import RecordFormat, open_records
 from gorpy.formats.text import reader as text
-from gorpy.kernels.bcf import Printer, read_loci
-from gorpy.kernels.bgzf import find_records
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Buffer, Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, Undecoded
-from gorpy.streams.context import Context
-from gorpy.streams.stream import Stream
+from gorpy.genome.names import Renaming
+from gorpy.kernels.formats.bcf import Printer, read_loci
+from gorpy.kernels.formats.bgzf import find_records
+from gorpy.kernels.text.cells import Text
 
 SITE_COLUMNS = 8
 
@@ -32,12 +33,12 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     if start == b"##fileformat=VCF":  # bcftools has written text whatever the name
         return text.open_file(context, file, ".vcf", request)
     if not is_bgzf(file):  # as from bcftools -Ou
-        from gorpy.formats.htslib import converted, local_path
+        from gorpy.formats.base.htslib import converted, local_path
 
         file = converted(context, name, ["bcftools", "--no-version", "-Ob0", local_path(context, file, "BCF")])
     header = read_header(file)
     read_text = io.BytesIO(header.text).read
-    columns = text.open_pipe(context, name, read_text, request._replace(range=None), ".vcf")[0].header
+    columns = text.open_pipe(context, name, read_text, request._replace(range=None), ".vcf")[0].schema
     if len(columns) < SITE_COLUMNS:
         raise damaged(name, "its header cannot be read")
     whole = (virtual_offset(file, header.size), file.size << 16)
@@ -47,7 +48,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         index = BinIndex(stored, file).bind(header.contigs, whole[0], partial(_first_name, header), False)
     else:
         check_end(file)
-    records = Records(".bcf", _cut, lambda renaming: Decoder(name, header, len(columns), renaming).rows)
+    records = RecordFormat(".bcf", _cut, lambda renaming: BcfDecoder(name, header, len(columns), renaming).rows)
     tasks, planner = open_records(context, file, records, whole, index, request)
     return in_range(Stream(context, columns, tasks, planner if request.genomic else None), name, planner, request)
 
@@ -61,14 +62,14 @@ def _first_name(header: BcfHeader, content: bytes) -> bytes | None:
     return b"".join(header.contigs[number : number + 1]) if content else None
 
 
-class Decoder:
+class BcfDecoder:
     def __init__(self, name: str, header: BcfHeader, width: int, renaming: Renaming | None) -> None:
         self._name, self._width = name, width
         self._chromosomes = Text.of([renaming(each) if renaming and each else each for each in header.contigs])
         genotypes = header.keys.index(b"GT") if b"GT" in header.keys else len(header.keys)
         self._printer = Printer(Text.of(header.keys), genotypes, header.marks_first_phase)
 
-    def rows(self, piece: Piece[Ints]) -> tuple[Batch, Ints]:
+    def rows(self, piece: RecordPiece[Ints]) -> tuple[Batch, Ints]:
         """And their records' offsets."""
         offsets, samples = piece.found, max(0, self._width - SITE_COLUMNS - 1)
         try:

@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 import numpy as np
 
+from gorpy.data.arrays import Ints
+from gorpy.execution.context import Context
+from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.bgen.variants import Bgen, Variant
 from gorpy.formats.bgzf.index import misfit
-from gorpy.formats.files import InputFile
-from gorpy.streams.arrays import Ints
-from gorpy.streams.context import Context
 
 TABLE = """CREATE TABLE Variant (
     chromosome TEXT NOT NULL, position INT NOT NULL, rsid TEXT NOT NULL, number_of_alleles INT NOT NULL,

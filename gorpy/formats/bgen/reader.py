@@ -8,27 +8,27 @@ from functools import partial
 
 import numpy as np
 
+from gorpy.data.arrays import Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers, Part, Undecoded
+from gorpy.data.schema import ColumnType, Schema
 from gorpy.errors import DataError, ResourceError
+from gorpy.execution.context import Context
+from gorpy.execution.seeker import KnownSeeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.ranges import in_range
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgen.index import Catalogue
 from gorpy.formats.bgen.variants import Bgen, Variant, shown_name
 from gorpy.formats.bgzf.index import find_index
-from gorpy.formats.files import InputFile
-from gorpy.formats.ranged import in_range
-from gorpy.formats.request import ReadRequest
-from gorpy.kernels.cells import Text, new_buffer
-from gorpy.streams.arrays import Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, Undecoded
-from gorpy.streams.context import Context
-from gorpy.streams.header import ColumnType, Header
-from gorpy.streams.merging import by_position
-from gorpy.streams.ranges import FAR, Ends, Range, Regions
-from gorpy.streams.seeker import Known
-from gorpy.streams.stream import Stream, Task
+from gorpy.genome.ranges import FAR, Ends, Range, Regions
+from gorpy.kernels.text.cells import Text, new_buffer
+from gorpy.operators.merge import by_position
 
 NAMES = ["CHROM", "POS", "REF", "ALT", "RSID", "VARIANTID", "VALUES"]
 PLACEHOLDER = r"#\{[^}]*\}"
-MOST_ROWS = 4096
+MAX_ROWS = 4096
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -39,21 +39,21 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
             raise ResourceError(f"There is no file {name}, with any chromosome in the place of the braces.")
         return by_position([open_table(context, *file, request) for file in found])
     bgen = Bgen(InputFile(context, name, path))
-    source = Source(
+    source = BgenSource(
         bgen, Catalogue(context, bgen, find_index(context, bgen.file, request.index_file, (".bgi",))), request
     )
-    header = Header(NAMES, True, [ColumnType.TEXT if name == "VALUES" else None for name in NAMES])
-    return in_range(Stream(context, header, source.tasks(), source), name, source, request)
+    schema = Schema(NAMES, True, [ColumnType.TEXT if name == "VALUES" else None for name in NAMES])
+    return in_range(Stream(context, schema, source.tasks(), source), name, source, request)
 
 
-class Source(Known):
+class BgenSource(KnownSeeker):
     def __init__(self, bgen: Bgen, catalogue: Catalogue, request: ReadRequest) -> None:
         self._bgen, self._catalogue = bgen, catalogue
         self._stored: dict[bytes, list[str]] = {}
         for name in catalogue.names:
             self._stored.setdefault((request.renaming or bytes)(shown_name(name.encode())), []).append(name)
         super().__init__(set(self._stored))
-        self._most = min(MOST_ROWS, 1 + request.piece_bytes // (2 * bgen.samples + 1))
+        self._most = min(MAX_ROWS, 1 + request.piece_bytes // (2 * bgen.samples + 1))
         self._range = Range(b"", onward=True)
         self._hint: Regions | None = None
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import deflate
 import numpy as np
 
+from gorpy.data.arrays import Buffer
 from gorpy.errors import DataError
+from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile
 from gorpy.formats.bgzf.blocks import damaged
-from gorpy.formats.files import MOST_LINE_BYTES, InputFile
-from gorpy.kernels.bgen import spell_layout_1, spell_layout_2
-from gorpy.streams.arrays import Buffer
+from gorpy.kernels.formats.bgen import spell_layout_1, spell_layout_2
 
 NONE, ZLIB, ZSTD = range(3)
 
@@ -43,7 +43,7 @@ class Bgen:
             raise DataError(f"{file.name} is not a BGEN file, or is cut short.")
         flags = int.from_bytes(file.read(length, 4), "little")
         self.start, self._compression, self._layout = offset + 4, flags & 3, flags >> 2 & 15
-        if self._layout not in (1, 2) or self._compression > ZSTD or 2 * self.samples > MOST_LINE_BYTES:
+        if self._layout not in (1, 2) or self._compression > ZSTD or 2 * self.samples > MAX_LINE_BYTES:
             raise DataError(f"{file.name} has a layout, a compression or a number of samples that cannot be read.")
 
     def variants(self) -> Iterator[tuple[int, Variant]]:
@@ -61,7 +61,7 @@ class Bgen:
         def take(count: int) -> bytes:
             nonlocal stored, at
             at += count
-            if len(stored) < at <= MOST_LINE_BYTES:
+            if len(stored) < at <= MAX_LINE_BYTES:
                 stored = self.file.read(offset, at + 256)
             if len(stored) < at:
                 raise damaged(self.file.name, f"the variant at byte {offset} is cut short")

@@ -11,19 +11,24 @@ from itertools import chain, islice
 import deflate
 import numpy as np
 
+from gorpy.data.arrays import Array
 from gorpy.errors import DataError
+from gorpy.execution.context import Context
+from gorpy.formats.base.genotypes import MISSING, GenotypedVariant
 from gorpy.formats.bgen.index import new_index
 from gorpy.formats.bgen.variants import ZLIB, Variant
-from gorpy.formats.genotypes import MISSING, Site
 from gorpy.storage.output import new_file_pair
-from gorpy.streams.arrays import Array
-from gorpy.streams.context import Context
 
 HEAD = struct.Struct("<IIII4sI")
 
 
 def write_sites(
-    context: Context, name: str, path: str, sites: Iterator[Site], threshold: float | None, is_variable: bool
+    context: Context,
+    name: str,
+    path: str,
+    sites: Iterator[GenotypedVariant],
+    threshold: float | None,
+    is_variable: bool,
 ) -> None:
     """The arguments are those of the .pgen writer. Here a threshold says only that the values are probabilities."""
     first = next(sites)
@@ -46,11 +51,11 @@ def write_sites(
         file.write(HEAD.pack(20, 20, count, samples, b"bgen", 2 << 2 | ZLIB))
 
 
-def _records(sites: list[Site], is_imputed: bool) -> list[tuple[Variant, bytes]]:
+def _records(sites: list[GenotypedVariant], is_imputed: bool) -> list[tuple[Variant, bytes]]:
     return [_record(site, is_imputed) for site in sites]
 
 
-def _record(site: Site, is_imputed: bool) -> tuple[Variant, bytes]:
+def _record(site: GenotypedVariant, is_imputed: bool) -> tuple[Variant, bytes]:
     alleles = [site.ref, *site.alts]
     usual = b"%b:%d:%b:%b" % (site.chromosome, site.position, site.ref, b",".join(site.alts))
     names = [usual if each is None else each for each in (site.identifier, site.rsid, site.chromosome)]
@@ -67,7 +72,7 @@ def _record(site: Site, is_imputed: bool) -> tuple[Variant, bytes]:
     return Variant(site.chromosome, site.position, alleles, names[1], names[0], 0, 0), b"".join([*pieces, packed])
 
 
-def _calls(site: Site) -> tuple[Array, int, Array]:
+def _calls(site: GenotypedVariant) -> tuple[Array, int, Array]:
     """A bit for each genotype but the last."""
     lower, higher = site.alleles()
     count, missing = (len(site.alts) + 1) * (len(site.alts) + 2) // 2, lower == MISSING
@@ -75,7 +80,7 @@ def _calls(site: Site) -> tuple[Array, int, Array]:
     return missing, 1, np.packbits(genotypes[:, None] == np.arange(count - 1), bitorder="little")
 
 
-def _probabilities(site: Site) -> tuple[Array, int, Array]:
+def _probabilities(site: GenotypedVariant) -> tuple[Array, int, Array]:
     """Rounded down to 255ths, of which those left over go to the largest remainders."""
     chances, missing = site.probabilities()
     scaled = chances * np.float32(255) / np.maximum(chances.sum(axis=0), 1)

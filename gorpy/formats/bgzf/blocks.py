@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.data.arrays import Buffer, Ints
 from gorpy.errors import DataError
-from gorpy.formats.files import InputFile
-from gorpy.kernels.bgzf import find_blocks
-from gorpy.streams.arrays import Buffer, Ints
-from gorpy.streams.ranges import FAR
+from gorpy.formats.base.input_file import InputFile
+from gorpy.genome.ranges import FAR
+from gorpy.kernels.formats.bgzf import find_blocks
 
 END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-MOST_BYTES = 1 << 16  # of a block, and of its content
+MAX_BYTES = 1 << 16  # of a block, and of its content
 CONTENT_BYTES = 0xFF00  # what is put in one
 AGAIN = "Copy or make the file again."
 
 
-class Blocks(NamedTuple):
+class BgzfBlocks(NamedTuple):
     """Blocks that follow one another. Of their content, the bytes from `start` up to `stop` are wanted."""
 
     stored: memoryview
@@ -76,24 +76,24 @@ def check_end(file: InputFile) -> None:
         raise DataError(f"{file.name} is truncated: it lacks the empty block that ends a block-gzipped file.", AGAIN)
 
 
-def blocks_in(name: str, stored: bytes, offset: int, room: int = FAR, last: int = FAR) -> Blocks:
+def blocks_in(name: str, stored: bytes, offset: int, room: int = FAR, last: int = FAR) -> BgzfBlocks:
     """The whole blocks at the start of these bytes, which lie at this offset. They end with the one whose content
     fills `room`, or which holds the byte `last`."""
     places, bounds, is_bad = find_blocks(stored, last - offset, room)
     if is_bad and len(places) == 1:
         raise damaged(name, f"no block starts at byte {offset}")
-    return Blocks(memoryview(stored)[: places[-1]], places + offset, bounds, 0, int(bounds[-1]))
+    return BgzfBlocks(memoryview(stored)[: places[-1]], places + offset, bounds, 0, int(bounds[-1]))
 
 
-def blocks_at(file: InputFile, offset: int, read_bytes: int, room: int, last: int = FAR) -> Blocks:
+def blocks_at(file: InputFile, offset: int, read_bytes: int, room: int, last: int = FAR) -> BgzfBlocks:
     """At least one block, and those that about so many bytes more hold."""
-    blocks = blocks_in(file.name, file.read(offset, read_bytes + MOST_BYTES), offset, room, last)
+    blocks = blocks_in(file.name, file.read(offset, read_bytes + MAX_BYTES), offset, room, last)
     if not blocks.stored:
         raise damaged(file.name, "it ends within a block" if offset < file.size else "it ends before its index does")
     return blocks
 
 
-def blocks_from(file: InputFile, offset: int, room: int = 1) -> Iterator[Blocks]:
+def blocks_from(file: InputFile, offset: int, room: int = 1) -> Iterator[BgzfBlocks]:
     """To the end of the file, about so much content at a time."""
     while offset < file.size:
         blocks = blocks_at(file, offset, room // 4, room)

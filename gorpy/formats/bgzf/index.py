@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.data.arrays import Buffer, Ints, bounds_of, rows_where
 from gorpy.errors import DataError
+from gorpy.execution.context import Context
+from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.planning import Runs
 from gorpy.formats.bgzf.blocks import blocks_at, blocks_from, is_bgzf, read_at
-from gorpy.formats.files import InputFile, Span
-from gorpy.formats.planning import Runs
-from gorpy.kernels.bgzf import read_bins
-from gorpy.kernels.cells import new_buffer, padded
-from gorpy.streams.arrays import Buffer, Ints, bounds_of, rows_where
-from gorpy.streams.context import Context
-from gorpy.streams.ranges import FAR, Ends
+from gorpy.genome.ranges import FAR, Ends
+from gorpy.kernels.formats.bgzf import read_bins
+from gorpy.kernels.text.cells import new_buffer, padded
 
-MOST_INDEX_BYTES = 1 << 30
+MAX_INDEX_BYTES = 1 << 30
 PIECE_BYTES = 1 << 20
 WINDOW_SHIFT = 14  # of the linear index
 
@@ -189,7 +189,7 @@ class Content:
             self._virtuals, sizes = map(np.concatenate, zip(*stretches, strict=True))
             self._bounds = bounds_of(sizes)
             self._size = int(self._bounds[-1])
-        if self._size > MOST_INDEX_BYTES:
+        if self._size > MAX_INDEX_BYTES:
             raise ValueError("too large")
 
     def read(self, start: int, count: int) -> tuple[Buffer, int]:

@@ -8,14 +8,14 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from gorpy.data.arrays import Array, Buffer, Ints, bounds_of
 from gorpy.errors import DataError
-from gorpy.formats.bgzf.blocks import END, MOST_BYTES, Blocks, blocks_at, blocks_in, damaged
-from gorpy.formats.files import MOST_LINE_BYTES, InputFile
-from gorpy.formats.planning import Planner
-from gorpy.kernels.cells import new_buffer
-from gorpy.streams.arrays import Array, Buffer, Ints, bounds_of
-from gorpy.streams.stream import BATCH_BYTES
-from gorpy.streams.workers import Job
+from gorpy.execution.stream import BATCH_BYTES
+from gorpy.execution.workers import PendingCall
+from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile
+from gorpy.formats.base.planning import Planner
+from gorpy.formats.bgzf.blocks import END, MAX_BYTES, BgzfBlocks, blocks_at, blocks_in, damaged
+from gorpy.kernels.text.cells import new_buffer
 
 T = TypeVar("T")
 FIRST_PIECE_BYTES = 1 << 15
@@ -25,13 +25,13 @@ HEADROOM = 1 << 14  # before a piece, for the record that the last one ended in
 class Packed(NamedTuple):
     """Blocks whose wanted contents run on from one another, between two virtual offsets."""
 
-    runs: list[Blocks]
+    runs: list[BgzfBlocks]
     start: int
     stop: int
     is_whole: bool  # it should end with a record
 
 
-class Piece(NamedTuple, Generic[T]):
+class RecordPiece(NamedTuple, Generic[T]):
     """Whole records at the start of a padded buffer, and what was found in looking for their end."""
 
     data: Buffer
@@ -58,7 +58,7 @@ def planned(file: InputFile, planner: Planner, piece_bytes: int) -> Iterator[Pac
     size = min(FIRST_PIECE_BYTES, piece_bytes)
     stored_share = 0.25  # of the content's size, by the blocks seen last
     while span := planner.next_span():
-        runs: list[Blocks] = []
+        runs: list[BgzfBlocks] = []
         first, room = span[0], size
         while span and room > 0:
             start, stop = span
@@ -73,7 +73,7 @@ def planned(file: InputFile, planner: Planner, piece_bytes: int) -> Iterator[Pac
         size = min(2 * size, piece_bytes)
 
 
-def _between(name: str, blocks: Blocks, start: int, stop: int) -> Blocks:
+def _between(name: str, blocks: BgzfBlocks, start: int, stop: int) -> BgzfBlocks:
     """Of these blocks, what lies between two virtual offsets. The first lies in the first block."""
     is_cut = stop >> 16 < blocks.end
     first, last = start & 0xFFFF, int(blocks.bounds[-2]) + (stop & 0xFFFF) if is_cut else blocks.stop
@@ -84,7 +84,7 @@ def _between(name: str, blocks: Blocks, start: int, stop: int) -> Blocks:
 
 def piped(name: str, read: Callable[[int], bytes]) -> Iterator[Packed]:
     """All the blocks that come from a pipe."""
-    offset, rest, size, tail = 0, b"", MOST_BYTES, b""
+    offset, rest, size, tail = 0, b"", MAX_BYTES, b""
     while more := read(size):
         stored, tail = rest + more, (tail + more[-len(END) :])[-len(END) :]
         blocks = blocks_in(name, stored, offset)
@@ -105,7 +105,7 @@ def without_first(packs: Iterator[Packed], size: int) -> Iterator[Packed]:
         yield packed._replace(runs=runs)
 
 
-def pieces(name: str, packs: Iterable[Packed], cut: Cut[T]) -> Iterator[Callable[[], Piece[T]]]:
+def pieces(name: str, packs: Iterable[Packed], cut: Cut[T]) -> Iterator[Callable[[], RecordPiece[T]]]:
     """The calls that make them, of which some may be empty. `cut` says where the last whole record ends.
 
     A piece starts with what the one before it left over. It waits for that only once it is inflated, and the thread
@@ -122,10 +122,10 @@ def pieces(name: str, packs: Iterable[Packed], cut: Cut[T]) -> Iterator[Callable
 
 class _Maker(Generic[T]):
     def __init__(self, name: str, packed: Packed, cut: Cut[T], before: Callable[[], Rest] | None) -> None:
-        self._job = Job(partial(_piece, name, packed, cut, before, rests := list[Rest]()))
+        self._job = PendingCall(partial(_piece, name, packed, cut, before, rests := list[Rest]()))
         self._rests = rests
 
-    def piece(self) -> Piece[T]:
+    def piece(self) -> RecordPiece[T]:
         return self._job.result()
 
     def rest(self) -> Rest:
@@ -133,14 +133,16 @@ class _Maker(Generic[T]):
         return self._rests[0]
 
 
-def _piece(name: str, packed: Packed, cut: Cut[T], before: Callable[[], Rest] | None, rests: list[Rest]) -> Piece[T]:
+def _piece(
+    name: str, packed: Packed, cut: Cut[T], before: Callable[[], Rest] | None, rests: list[Rest]
+) -> RecordPiece[T]:
     data, at = new_buffer(HEADROOM + sum(int(blocks.bounds[-1]) for blocks in packed.runs) + 1), HEADROOM
     for blocks in packed.runs:
         blocks.inflate(name, data[at:])
         at += blocks.stop - blocks.start
     carried, carried_from = before() if before else (data[:0], 0)
-    if len(carried) > MOST_LINE_BYTES:
-        raise DataError(f"{name} has a line or record of over {MOST_LINE_BYTES >> 20} MB.", "Is it damaged?")
+    if len(carried) > MAX_LINE_BYTES:
+        raise DataError(f"{name} has a line or record of over {MAX_LINE_BYTES >> 20} MB.", "Is it damaged?")
     if len(carried) > HEADROOM:
         data = np.concatenate([carried, data[HEADROOM:]])
     else:
@@ -156,6 +158,6 @@ def _piece(name: str, packed: Packed, cut: Cut[T], before: Callable[[], Rest] | 
     stretches = [blocks.stretches() for blocks in packed.runs]
     virtuals = np.concatenate([[carried_from], *(virtuals for virtuals, _ in stretches), [packed.stop]])
     starts = bounds_of(np.concatenate([[len(carried)], *(sizes for _, sizes in stretches)]))
-    piece = Piece(data, size, found, starts, virtuals)
+    piece = RecordPiece(data, size, found, starts, virtuals)
     rests.append((data[size:total].copy(), piece.stop))
     return piece

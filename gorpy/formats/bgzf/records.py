@@ -6,21 +6,22 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from gorpy.formats.bgzf.pieces import Cut, Piece, pieces, planned
-from gorpy.formats.files import InputFile, Span
-from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
-from gorpy.formats.planning import Index, RunPlanner
-from gorpy.formats.request import ReadRequest, Renaming
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.stream import BATCH_BYTES, Task
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch
+from gorpy.execution.context import Context
+from gorpy.execution.stream import BATCH_BYTES, Task
+from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
+from gorpy.formats.base.planning import Index, RunPlanner
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.bgzf.pieces import Cut, RecordPiece, pieces, planned
+from gorpy.genome.names import Renaming
 
 # Gives the rows, and their records' offsets.
-Decode = Callable[["Piece[Ints]"], tuple[Batch, Ints]]
+Decode = Callable[["RecordPiece[Ints]"], tuple[Batch, Ints]]
 
 
-class Records(NamedTuple):
+class RecordFormat(NamedTuple):
     """What a format says of its records."""
 
     ending: str
@@ -29,7 +30,7 @@ class Records(NamedTuple):
 
 
 def open_records(
-    context: Context, file: InputFile, records: Records, whole: Span, index: Index | None, request: ReadRequest
+    context: Context, file: InputFile, records: RecordFormat, whole: Span, index: Index | None, request: ReadRequest
 ) -> tuple[Iterator[Task], RunPlanner]:
     """They lie between the virtual offsets of `whole`."""
 
@@ -46,11 +47,11 @@ def open_records(
     return (partial(batch_of, decode, make) for make in makers), planner
 
 
-def batch_of(decode: Decode, make: Callable[[], Piece[Ints]]) -> Batch:
+def batch_of(decode: Decode, make: Callable[[], RecordPiece[Ints]]) -> Batch:
     return decode(make())[0]
 
 
-def _survey(decode: Decode, make: Callable[[], Piece[Ints]]) -> tuple[Batch, Ints, int]:
+def _survey(decode: Decode, make: Callable[[], RecordPiece[Ints]]) -> tuple[Batch, Ints, int]:
     piece = make()
     batch, offsets = decode(piece)
     return batch, piece.virtual(offsets), piece.stop

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from gorpy.formats.files import InputFile
+from gorpy.formats.base.input_file import InputFile
 
 MAGIC = 0x8789F2EB
 NAME_TREE_HEAD, BLOCK_TREE_HEAD = 32, 48  # the bytes before each tree's root

@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from gorpy.errors import DataError, GorError, needing_extra, shown
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import Schema
+from gorpy.errors import DataError, GorError, excerpt, needing_extra
+from gorpy.execution.context import Context
+from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.formats.base.htslib import ByRegions, Region
+from gorpy.formats.base.input_file import InputFile, Seekable
+from gorpy.formats.base.ranges import in_range
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.bed.columns import BED_NAMES
 from gorpy.formats.bigwig.bigbed import BigBed, is_bigbed
-from gorpy.formats.files import InputFile, Seekable
-from gorpy.formats.htslib import ByRegions, Region
-from gorpy.formats.ranged import in_range
-from gorpy.formats.request import ReadRequest
-from gorpy.formats.text.dialects import BED_NAMES
-from gorpy.kernels.cells import Text
-from gorpy.kernels.digits import print_floats
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header
-from gorpy.streams.stream import BATCH_ROWS, Stream, Task
+from gorpy.kernels.numbers.printing import print_floats
+from gorpy.kernels.text.cells import Text
 
 FIRST_RECORDS = 256
 
@@ -53,7 +53,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
                     count = min(4 * count, BATCH_ROWS) * (some[-1][0] <= max(stops))
 
     source = ByRegions(sorted(sizes, key=renaming), renaming, read)
-    return in_range(Stream(context, Header(names, True), source.tasks(), source), name, source, request)
+    return in_range(Stream(context, Schema(names, True), source.tasks(), source), name, source, request)
 
 
 def _open_bigwig(file: InputFile) -> Any:
@@ -92,4 +92,4 @@ def _reading(name: str) -> Iterator[None]:
     except (GorError, KeyboardInterrupt, GeneratorExit):
         raise
     except BaseException as error:  # a panic of the library is no Exception
-        raise DataError(f"{name} is damaged, or is not a bigWig or bigBed file: {shown(str(error))}") from error
+        raise DataError(f"{name} is damaged, or is not a bigWig or bigBed file: {excerpt(str(error))}") from error

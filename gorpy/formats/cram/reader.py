@@ -9,23 +9,23 @@ from collections.abc import Iterator
 from functools import partial
 
 from gorpy.errors import DataError
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream, Task
 from gorpy.formats.bam import reader as bam
 from gorpy.formats.bam.header import BamHeader
-from gorpy.formats.bam.records import Decoder, cut_records, read_columns
+from gorpy.formats.bam.records import BamDecoder, cut_records, read_columns
+from gorpy.formats.base.htslib import ByRegions, Region, bed_file, converted, local_path, viewing
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.ranges import in_range, with_human_names
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import AGAIN
 from gorpy.formats.bgzf.index import find_index, misfit
 from gorpy.formats.bgzf.pieces import pieces, piped, without_first
 from gorpy.formats.bgzf.records import batch_of
 from gorpy.formats.cram.reference import reference_path
-from gorpy.formats.files import InputFile
-from gorpy.formats.htslib import ByRegions, Region, bed_file, converted, local_path, viewing
-from gorpy.formats.ranged import in_range, with_human_names
-from gorpy.formats.request import ReadRequest
-from gorpy.streams.context import Context
-from gorpy.streams.stream import Stream, Task
 
 END_BYTES = 38  # of the container that ends the file; at most
-MOST_CONTAINER_HEAD = 2000
+MAX_CONTAINER_HEAD = 2000
 OVERHANG = 1 << 16  # how far beyond its chromosome a read may start
 
 
@@ -49,7 +49,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     numbers = _references(file, index, header) if index else None
     if index is None or numbers is None:
         return bam.open_file(context, converted(context, name, [*words, _local(context, file)]), request)
-    decoder, paths = Decoder(name, header, request.renaming), [_local(context, file), _local(context, index)]
+    decoder, paths = BamDecoder(name, header, request.renaming), [_local(context, file), _local(context, index)]
     lengths = dict(zip(header.names, header.lengths, strict=True))
 
     def read(regions: list[Region]) -> Iterator[Task]:
@@ -74,7 +74,7 @@ def _references(file: InputFile, index: InputFile, header: BamHeader) -> list[in
     if not rows:  # then the container after the header's is the end
         last = 26
     rest = file.size - last - int.from_bytes(file.read(min(max(last, 0), file.size), 4), "little")
-    if not 0 < rest < MOST_CONTAINER_HEAD or not all(0 <= number < len(header.names) for number in numbers):
+    if not 0 < rest < MAX_CONTAINER_HEAD or not all(0 <= number < len(header.names) for number in numbers):
         raise misfit(index, file)
     starts = [row[:2] for row in rows if row[0] >= 0]
     return numbers if starts == sorted(starts) and b"\tSO:queryname" not in header.text.partition(b"\n")[0] else None

@@ -9,10 +9,10 @@ from hashlib import md5
 import numpy as np
 
 from gorpy.errors import ResourceError
+from gorpy.execution.context import Context
 from gorpy.formats.bam.header import BamHeader, fields_of
-from gorpy.formats.files import InputFile
+from gorpy.formats.base.input_file import InputFile
 from gorpy.storage.paths import joined
-from gorpy.streams.context import Context
 
 FASTA_ENDINGS = (".fa", ".fasta", ".fna", ".fa.gz", ".fasta.gz", ".fna.gz")
 

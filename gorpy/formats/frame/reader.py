@@ -10,19 +10,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gorpy.data.arrays import Array, Ints, sort_words
+from gorpy.data.arrow.buffers import values_of
+from gorpy.data.arrow.cells import column_of
+from gorpy.data.batch import Batch
+from gorpy.data.ordering import stable_order
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import ColumnType, Schema, clean_names
 from gorpy.errors import DataError
-from gorpy.formats.parquet.cells import column_of
-from gorpy.formats.request import ReadRequest
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrays import Array, Ints, sort_words
-from gorpy.streams.arrow import values_of
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part
-from gorpy.streams.context import Context
-from gorpy.streams.header import ColumnType, Header, clean_names
-from gorpy.streams.ordering import stable_order
-from gorpy.streams.seeker import Known
-from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
+from gorpy.execution.context import Context
+from gorpy.execution.seeker import KnownSeeker
+from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
+from gorpy.formats.base.request import ReadRequest
+from gorpy.kernels.text.cells import Text
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
@@ -30,21 +30,21 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     table = context.frames.get(path)
     table = pa.ipc.open_file(pa.memory_map(context.files.local(name, path))).read_all() if table is None else table
     names = clean_names(" ".join(each.splitlines()).replace("\t", " ") for each in table.column_names)
-    header = Header(names, request.genomic, [_type(column) for column in table.columns])
+    schema = Schema(names, request.genomic, [_type(column) for column in table.columns])
     most = min(2 * BATCH_ROWS, 1 + 2 * BATCH_BYTES * len(table) // max(table.nbytes, 1))
     if not request.genomic:
         return Stream(
-            context, header, (partial(_batch, name, table, at, most, []) for at in range(0, len(table), most))
+            context, schema, (partial(_batch, name, table, at, most, []) for at in range(0, len(table), most))
         )
-    if len(header) < 2:
+    if len(schema) < 2:
         raise DataError(f"{name} has no chromosome and position: its columns are {', '.join(names)}.")
-    header.types[:2] = [ColumnType.TEXT, ColumnType.LONG]
+    schema.types[:2] = [ColumnType.TEXT, ColumnType.LONG]
     chromosomes, numbers, positions = _loci(name, table, request)
     steps = np.diff(numbers)
     if ((steps < 0) | ((steps == 0) & (positions[1:] < positions[:-1]))).any():
         order = stable_order(sort_words(numbers.astype(np.int64)), sort_words(positions))
         table, numbers, positions = table.take(order), numbers[order], positions[order]
-    seeker, cells, start, stop = Known(set(chromosomes)), Text.of(chromosomes), 0, len(table)
+    seeker, cells, start, stop = KnownSeeker(set(chromosomes)), Text.of(chromosomes), 0, len(table)
     if within := request.range and request.range.settled(seeker.has):
         number = sum(each < within.chromosome for each in chromosomes)
         start, last = numbers.searchsorted([number, number + seeker.has(within.chromosome)])
@@ -63,7 +63,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
             )
             yield partial(_batch, name, table, at, rows.stop - at, [own, Numbers(positions[rows])])
 
-    return Stream(context, header, tasks(), seeker)
+    return Stream(context, schema, tasks(), seeker)
 
 
 def _type(column: Any) -> ColumnType:

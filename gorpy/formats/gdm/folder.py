@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gorpy.errors import DataError, ResourceError, shown
-from gorpy.formats.gdm.schema import Layout, described, layout_from
+from gorpy.errors import DataError, ResourceError, excerpt
+from gorpy.formats.gdm.schema import RegionLayout, described, layout_from
 from gorpy.formats.text.chunks import pipe_reader
 from gorpy.storage.files import Files, changed, reading
 
@@ -50,7 +50,7 @@ class StoredSample(NamedTuple):
     metadata: SampleFile
 
 
-class Folder(NamedTuple):
+class DatasetFolder(NamedTuple):
     """The folder that holds a dataset's files: NAME/files, or NAME itself."""
 
     name: str
@@ -72,7 +72,7 @@ class Folder(NamedTuple):
         return found[0] if found else None
 
 
-def open_folder(files: Files, name: str, path: str) -> Folder:
+def open_folder(files: Files, name: str, path: str) -> DatasetFolder:
     """List the files of the dataset NAME, or NAME/files."""
     name, path = name.rstrip("/"), path.rstrip("/")
     if not files.status(name, path).is_folder:
@@ -80,10 +80,10 @@ def open_folder(files: Files, name: str, path: str) -> Folder:
     if files.is_folder(path + "/files"):
         name, path = name + "/files", path + "/files"
     version = files.status(name, path).version
-    return Folder(name, path, files.names(name, path), version)
+    return DatasetFolder(name, path, files.names(name, path), version)
 
 
-def layout_of(files: Files, folder: Folder) -> Layout:
+def layout_of(files: Files, folder: DatasetFolder) -> RegionLayout:
     """Read the dataset's schema."""
     if (schema := folder.schema()) is None:
         raise ResourceError(f"{folder.name} is a folder, but not a GMQL dataset: it has no schema.xml or *.schema.")
@@ -96,13 +96,13 @@ def layout_of(files: Files, folder: Folder) -> Layout:
     return layout
 
 
-def check_layout(files: Files, folder: Folder, layout: Layout) -> None:
+def check_layout(files: Files, folder: DatasetFolder, layout: RegionLayout) -> None:
     """Fail if the schema is no longer this one. Called after `samples_in`, it shows that the two belong together."""
     if layout_of(files, folder) != layout:
         raise ResourceError(f"The schema of {folder.name} has changed since the query was made.", "Make it again.")
 
 
-def samples_in(files: Files, folder: Folder) -> list[StoredSample]:
+def samples_in(files: Files, folder: DatasetFolder) -> list[StoredSample]:
     """List the dataset's samples. Regions without metadata, or metadata without regions, are an error."""
     pairs, bare, strays = paired(folder.entries)
     for entry in bare:
@@ -128,7 +128,7 @@ def samples_in(files: Files, folder: Folder) -> list[StoredSample]:
     return samples
 
 
-def refuse_strays(folder: Folder, strays: list[str]) -> None:
+def refuse_strays(folder: DatasetFolder, strays: list[str]) -> None:
     """Fail if there are .meta files without regions, as in a dataset that was not copied whole."""
     if strays:
         cure = "Restore that file, or make an empty one; or remove the .meta file."
@@ -170,7 +170,7 @@ def read_metadata(files: Files, file: SampleFile) -> Metadata:
     for number, line in enumerate(files.lines(file.name, file.path), 1):
         if line.strip():
             if "\t" not in line:
-                raise DataError(f"{file.name}, line {number}, has no tab after its attribute: {shown(line)}")
+                raise DataError(f"{file.name}, line {number}, has no tab after its attribute: {excerpt(line)}")
             key, _, value = line.partition("\t")
             pairs.add((key.strip(), value.strip()))
     file.check(files.status(file.name, file.path).version)

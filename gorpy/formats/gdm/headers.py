@@ -6,10 +6,10 @@ import re
 from typing import NamedTuple
 
 from gorpy.errors import DataError
-from gorpy.formats.files import InputFile
-from gorpy.formats.gdm.schema import COORDINATES, SPELLINGS, Layout
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.bed.columns import BED_SKIPPED
+from gorpy.formats.gdm.schema import COORDINATES, SPELLINGS, RegionLayout
 from gorpy.formats.text import chunks
-from gorpy.formats.text.dialects import BED_SKIPPED
 from gorpy.formats.text.top import without_mark
 
 PLAIN_ROW = re.compile(rb"(?!track|browser)\w[^\t\n]*\t\d+\t")
@@ -56,7 +56,7 @@ def _is_header(names: list[str]) -> bool:
     return has_coordinate and not any(re.fullmatch(r"-?\d+", name) for name in names)
 
 
-def by_names(layout: Layout, header: FileHeader, file_name: str) -> Layout:
+def by_names(layout: RegionLayout, header: FileHeader, file_name: str) -> RegionLayout:
     """Take each column from where the header names it. One that it does not name keeps its place, if that is free."""
     labels = [*COORDINATES, *(field.name for field in layout.schema)]
     spellings = [*SPELLINGS, *([field.name.lower()] for field in layout.schema)]

@@ -6,14 +6,16 @@ from decimal import Decimal
 
 import numpy as np
 
-from gorpy.formats.gdm.schema import FIRST_FIELD, Schema
-from gorpy.kernels.cells import Text
-from gorpy.kernels.formatting import round_printed
-from gorpy.kernels.pieces import trim
-from gorpy.streams.arrays import Doubles, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, Reading, as_doubles, either, print_numbers, scatter
-from gorpy.streams.true_values import MIN_SPARSE, inexact_rows
+from gorpy.data.arrays import Doubles, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import either, scatter
+from gorpy.data.numbers import ParsedNumbers, as_doubles
+from gorpy.data.parts import Numbers, Part, print_numbers
+from gorpy.data.true_values import MIN_SPARSE, inexact_rows
+from gorpy.formats.gdm.schema import FIRST_FIELD, RegionSchema
+from gorpy.kernels.numbers.formatting import round_printed
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.substrings import trim
 
 NULL = b"null"
 MAX_EXPONENT_DIGITS = 9
@@ -45,18 +47,18 @@ def printed_cells(cells: Part, null: bytes = NULL) -> Text:
     return _with_inexact_cells(plain_numbers(reading.values, null), cells, reading).text()
 
 
-def printed(schema: Schema, batch: Batch, null: bytes = NULL) -> Batch:
+def printed(schema: RegionSchema, batch: Batch, null: bytes = NULL) -> Batch:
     """Print all the numeric fields of some regions."""
     numeric = [column for column, field in enumerate(schema, FIRST_FIELD) if field.is_number]
     return batch.replaced({column: printed_cells(batch.column(column), null) for column in numeric})
 
 
-def normalized(cells: Part, reading: Reading) -> Part:
+def normalized(cells: Part, reading: ParsedNumbers) -> Part:
     """Give a column in which equal numbers are spelt alike, and a null is NaN."""
     return _with_inexact_cells(Numbers(reading.values + 0.0), cells, reading)  # adding 0 turns -0 into 0
 
 
-def _with_inexact_cells(spelt: Part, cells: Part, reading: Reading) -> Part:
+def _with_inexact_cells(spelt: Part, cells: Part, reading: ParsedNumbers) -> Part:
     """Put back the cells that a double does not hold, such as 64-bit ids and 1e-400."""
     if not len(rows := inexact_rows(cells, reading.values)):
         return spelt

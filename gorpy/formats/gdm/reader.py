@@ -8,37 +8,39 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.formats.files import InputFile
+from gorpy.data.arrays import Ints, rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import cells_are, either, in_case
+from gorpy.data.numbers import as_doubles, not_a_number
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import ColumnType
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.renaming import renamed
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.gdm.folder import SampleFile, check_layout, layout_of, open_folder, samples_in
 from gorpy.formats.gdm.headers import by_names, header_in
 from gorpy.formats.gdm.numbers import NULL, normalized, printed
-from gorpy.formats.gdm.schema import FIRST_FIELD, Field, Layout, header_of
-from gorpy.formats.ranged import only_within
-from gorpy.formats.renaming import renamed
-from gorpy.formats.request import ReadRequest
+from gorpy.formats.gdm.schema import FIRST_FIELD, RegionField, RegionLayout, table_schema
 from gorpy.formats.text.dialects import REGION_LINES
 from gorpy.formats.text.reader import open_file
-from gorpy.kernels.attributes import attribute
-from gorpy.kernels.cells import Text
-from gorpy.kernels.numbers import Kind
-from gorpy.kernels.pieces import trim
-from gorpy.kernels.render import side_by_side
+from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.text.attributes import attribute
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.substrings import trim
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.arrays import Ints, rows_where
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, as_doubles, cells_are, either, in_case, not_a_number
-from gorpy.streams.context import Context
-from gorpy.streams.header import ColumnType
-from gorpy.streams.ordering import SortKey
-from gorpy.streams.resorting import sorted_all
-from gorpy.streams.stream import Stream, Task
+from gorpy.operators.sort.keys import SortKey
+from gorpy.operators.sort.streams import sorted_all
 
-MOST_POSITION = 1 << 38
+MAX_POSITION = 1 << 38
 STRANDS = (b"*", b"+", b"-")  # by their codes: 0, 1 and -1
 STRAND_WORDS = {b"1": 1, b"+1": 1, b"1.0": 1, b"plus": 1, b"-1": -1, b"-1.0": -1, b"minus": -1}
 
 
-def read_regions(layout: Layout, stored: SampleFile, context: Context) -> Stream:
+def read_regions(layout: RegionLayout, stored: SampleFile, context: Context) -> Stream:
     """Read a sample's regions, in the file's order."""
     file = InputFile(context, stored.name, stored.path)
     stored.check(file.status.version)
@@ -46,15 +48,15 @@ def read_regions(layout: Layout, stored: SampleFile, context: Context) -> Stream
     if layout.kind != "gtf" and (header := header_in(file)):
         layout = by_names(layout, header, file.name)
         if header.bare_line:
-            lines = lines.transform(lines.header, partial(_without_line, header.bare_line))
-    return lines.transform(header_of(layout.schema), partial(as_regions, layout), kept=0)
+            lines = lines.transform(lines.schema, partial(_without_line, header.bare_line))
+    return lines.transform(table_schema(layout.schema), partial(as_regions, layout), kept=0)
 
 
 def _without_line(line: bytes, batch: Batch) -> Batch:
     return batch.filter(~cells_are(batch.fitted().spanning(), line))
 
 
-def as_regions(layout: Layout, batch: Batch) -> Batch:
+def as_regions(layout: RegionLayout, batch: Batch) -> Batch:
     """Turn rows of cells into regions: 0-based and half-open, with a strand, and then the fields."""
     batch, (chromosome, left, right, strand, *columns) = batch.fitted(), layout.columns
     if batch.width < layout.width or (batch.width > layout.width and not layout.allows_more):
@@ -63,8 +65,8 @@ def as_regions(layout: Layout, batch: Batch) -> Batch:
     assert chromosome is not None and left is not None and right is not None
     lefts, rights = batch.integers(left, "left end") - layout.is_one_based, batch.integers(right, "right end")
     batch.refuse(
-        (lefts > rights) | (lefts < -MOST_POSITION) | (rights > MOST_POSITION),
-        f"This region ends before it starts, or lies beyond {MOST_POSITION}.",
+        (lefts > rights) | (lefts < -MAX_POSITION) | (rights > MAX_POSITION),
+        f"This region ends before it starts, or lies beyond {MAX_POSITION}.",
     )
     if layout.is_one_based and layout.kind != "vcf":  # where POS 0 is a telomere
         cure = "If the coordinates are 0-based, say so with coordinate_system."
@@ -95,7 +97,7 @@ def strand_text(codes: Ints) -> Text:
     return Text.of(STRANDS).take(codes % len(STRANDS))
 
 
-def _checked(batch: Batch, field: Field, cells: Part) -> Part:
+def _checked(batch: Batch, field: RegionField, cells: Part) -> Part:
     if not field.is_number:
         return cells.text()
     reading = as_doubles(cells)
@@ -106,7 +108,7 @@ def _checked(batch: Batch, field: Field, cells: Part) -> Part:
     return normalized(cells, reading) if reading.seen & (Kind.other | Kind.gap) else cells
 
 
-def _gtf_value(attributes: Text, field: Field) -> Text:
+def _gtf_value(attributes: Text, field: RegionField) -> Text:
     """Keys ignore case, so each spelling that occurs is looked up."""
 
     def found(key: bytes) -> Text:
@@ -125,7 +127,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     layout = layout_of(context.files, folder)
     samples = samples_in(context.files, folder)
     check_layout(context.files, folder, layout)
-    header = header_of(layout.schema).appended(["Sample"], [ColumnType.TEXT])
+    header = table_schema(layout.schema).appended(["Sample"], [ColumnType.TEXT])
 
     def labelled(label: bytes, batch: Batch) -> Batch:
         batch = printed(layout.schema, batch, b"").append(Text.constant(label, batch.size))

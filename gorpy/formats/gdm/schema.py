@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from gorpy.data.schema import ColumnType, Schema
 from gorpy.errors import DataError
-from gorpy.streams.header import ColumnType, Header
 
 # Every stream of regions starts with these columns: 0-based and half-open, and a strand of +, - or *.
 COORDINATES = ("chr", "left", "right", "strand")
@@ -23,7 +23,7 @@ VCF_COLUMNS = ("chrom", "pos", "id", "ref", "alt", "qual", "filter", "info", "fo
 NAMESPACE = "http://genomic.elet.polimi.it/entities"
 
 
-class Field(NamedTuple):
+class RegionField(NamedTuple):
     """In a stream, a null number is NaN or an empty cell."""
 
     name: str
@@ -34,40 +34,45 @@ class Field(NamedTuple):
         return self.type.upper() not in ("STRING", "CHAR", "BOOL", "BOOLEAN")
 
 
-Schema = tuple[Field, ...]
-GTF_FIELDS = (Field("source", "STRING"), Field("feature", "STRING"), Field("score"), Field("frame", "STRING"))
+RegionSchema = tuple[RegionField, ...]
+GTF_FIELDS = (
+    RegionField("source", "STRING"),
+    RegionField("feature", "STRING"),
+    RegionField("score"),
+    RegionField("frame", "STRING"),
+)
 
 
-class Layout(NamedTuple):
+class RegionLayout(NamedTuple):
     """`columns` says where each coordinate and field stands in a line. None is no strand, or a key of a GTF."""
 
     kind: str  # tab, gtf or vcf
-    schema: Schema
+    schema: RegionSchema
     columns: tuple[int | None, ...]
     width: int
     is_one_based: bool = False
     allows_more: bool = False  # columns than `width`
 
 
-def header_of(schema: Schema) -> Header:
+def table_schema(schema: RegionSchema) -> Schema:
     types = [ColumnType.TEXT, ColumnType.LONG, ColumnType.LONG, ColumnType.TEXT]
     types += [ColumnType.DOUBLE if field.is_number else ColumnType.TEXT for field in schema]
-    return Header([*COORDINATES, *(field.name for field in schema)], True, types)
+    return Schema([*COORDINATES, *(field.name for field in schema)], True, types)
 
 
-def tab_layout(listed: Sequence[Field]) -> Layout:
-    def places(fields: Sequence[Field]) -> list[int | None]:
+def tab_layout(listed: Sequence[RegionField]) -> RegionLayout:
+    def places(fields: Sequence[RegionField]) -> list[int | None]:
         return [next((at for at, each in enumerate(fields) if each.name.lower() in names), None) for names in SPELLINGS]
 
     if None in places(listed)[:3]:
-        listed = [*map(Field, COORDINATES[:3]), *listed]
+        listed = [*map(RegionField, COORDINATES[:3]), *listed]
     coordinates = places(listed)
     others = [at for at in range(len(listed)) if at not in coordinates]
-    return Layout("tab", tuple(listed[at] for at in others), (*coordinates, *others), len(listed))
+    return RegionLayout("tab", tuple(listed[at] for at in others), (*coordinates, *others), len(listed))
 
 
-def _bed(names: str) -> Layout:
-    fields = [Field(name, "STRING" if name == "name" else "DOUBLE") for name in names.split()]
+def _bed(names: str) -> RegionLayout:
+    fields = [RegionField(name, "STRING" if name == "name" else "DOUBLE") for name in names.split()]
     return tab_layout(fields)._replace(allows_more=True)
 
 
@@ -83,7 +88,7 @@ PARSERS |= {"narrowpeakparser": PARSERS["narrowpeak"], "broadpeakparser": PARSER
 PARSERS |= {"bedparser": PARSERS["annparser"]}
 
 
-def described(name: str, text: str) -> tuple[str, str, list[Field]]:
+def described(name: str, text: str) -> tuple[str, str, list[RegionField]]:
     """A schema file's type, coordinate system and fields."""
     if "<!DOCTYPE" in text:
         raise DataError(f"{name} has a DOCTYPE, which a schema does not need.", "Remove it.")
@@ -93,7 +98,7 @@ def described(name: str, text: str) -> tuple[str, str, list[Field]]:
         raise DataError(f"{name} is not well-formed XML: {error}.") from error
     if len(found) != 1:
         raise DataError(f"{name} must have one gmqlSchema element, but has {len(found)}.")
-    listed = [Field(" ".join((each.text or "").split()), each.get("type", "STRING").upper()) for each in found[0]]
+    listed = [RegionField(" ".join((each.text or "").split()), each.get("type", "STRING").upper()) for each in found[0]]
     given = {re.sub("[^a-z]", "", key.lower()): value.strip().lower() for key, value in found[0].items()}
     kind, system = given.get("type", ""), given.get("coordinatesystem", "default")
     if system not in ("default", "0-based", "1-based"):
@@ -101,7 +106,7 @@ def described(name: str, text: str) -> tuple[str, str, list[Field]]:
     return kind, system, listed
 
 
-def layout_from(kind: str, system: str, listed: Sequence[Field]) -> Layout:
+def layout_from(kind: str, system: str, listed: Sequence[RegionField]) -> RegionLayout:
     """Give the layout that a schema's type, coordinate system and fields describe."""
     layout = {"gtf": _gtf_layout, "vcf": _vcf_layout}.get(kind, tab_layout)(listed)
     if system == "default" or layout.kind == "vcf":  # a 0-based POS would make every variant an empty region
@@ -109,27 +114,29 @@ def layout_from(kind: str, system: str, listed: Sequence[Field]) -> Layout:
     return layout._replace(is_one_based=system == "1-based")
 
 
-def _gtf_layout(listed: Sequence[Field]) -> Layout:
+def _gtf_layout(listed: Sequence[RegionField]) -> RegionLayout:
     given = {field.name.lower(): field.type for field in reversed(listed)}
     fixed = [field._replace(type=given.get(field.name, field.type)) for field in GTF_FIELDS]
     standard = {"seqname", "start", "end", "strand", *(field.name for field in fixed)}
     names = [field.name.lower() for field in listed]
     # A standard name that comes again is a key: a field may be called `end`, or `Score` beside `score`.
     keys = [field for at, field in enumerate(listed) if names[at] not in standard or names[at] in names[:at]]
-    return Layout("gtf", (*fixed, *keys), (0, 3, 4, 6, 1, 2, 5, 7, *[None] * len(keys)), 9 if keys else 8, True, True)
+    return RegionLayout(
+        "gtf", (*fixed, *keys), (0, 3, 4, 6, 1, 2, 5, 7, *[None] * len(keys)), 9 if keys else 8, True, True
+    )
 
 
-def _vcf_layout(listed: Sequence[Field]) -> Layout:
+def _vcf_layout(listed: Sequence[RegionField]) -> RegionLayout:
     coordinates = {"pos", *(name for names in SPELLINGS for name in names)}
     fields = tuple(field for field in listed if field.name.lower().lstrip("#") not in coordinates)
     columns = [1]
     for field in fields:  # a standard name has its own column, and any other follows the field before it
         name = field.name.lower()
         columns.append(VCF_COLUMNS.index(name) if name in VCF_COLUMNS else columns[-1] + 1)
-    return Layout("vcf", fields, (0, 1, 1, None, *columns[1:]), max(columns) + 1, True, True)
+    return RegionLayout("vcf", fields, (0, 1, 1, None, *columns[1:]), max(columns) + 1, True, True)
 
 
-def schema_text(name: str, kind: str, system: str, fields: Sequence[Field]) -> bytes:
+def schema_text(name: str, kind: str, system: str, fields: Sequence[RegionField]) -> bytes:
     root = ElementTree.Element("gmqlSchemaCollection", name=name, xmlns=NAMESPACE)
     schema = ElementTree.SubElement(root, "gmqlSchema", type=kind, coordinate_system=system)
     for field in fields:

@@ -8,23 +8,36 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
 
+from gorpy.data.batch import Batch
+from gorpy.data.cells import glued
+from gorpy.data.numbers import as_integers
+from gorpy.data.parts import Numbers, Part
+from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.folder import SCHEMA, Metadata
 from gorpy.formats.gdm.numbers import NULL, printed, printed_cells
 from gorpy.formats.gdm.reader import strand_codes
 from gorpy.formats.gdm.replacing import draft_for
-from gorpy.formats.gdm.schema import FIRST_FIELD, GTF_FIELDS, LEFT, RIGHT, STRAND, Field, Schema, schema_text
-from gorpy.kernels.cells import Text
-from gorpy.kernels.strings import find
+from gorpy.formats.gdm.schema import (
+    FIRST_FIELD,
+    GTF_FIELDS,
+    LEFT,
+    RIGHT,
+    STRAND,
+    RegionField,
+    RegionSchema,
+    schema_text,
+)
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import find
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.output import sync, writing_to
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Numbers, Part, as_integers, glued
-from gorpy.streams.stream import Stream
 
 GTF_DEFAULTS = (b"GMQL", b"Region", b"0.0", b".")
 
 
-def write_sample(regions: Stream, schema: Schema, metadata: Metadata, name: str, path: str, keeps_empty: bool) -> bool:
+def write_sample(
+    regions: Stream, schema: RegionSchema, metadata: Metadata, name: str, path: str, keeps_empty: bool
+) -> bool:
     """In GTF if the name says so. Gives False if it has no regions, and so gets no files."""
     is_empty = True
     with _draft_file(name, path) as file:
@@ -47,18 +60,18 @@ def _draft_file(name: str, path: str) -> Iterator[IO[bytes]]:
         sync(path)
 
 
-def _tab_lines(schema: Schema, batch: Batch) -> Any:
+def _tab_lines(schema: RegionSchema, batch: Batch) -> Any:
     return printed(schema, batch).lines().content()
 
 
-def _gtf_columns(schema: Schema) -> tuple[list[int | None], list[int]]:
+def _gtf_columns(schema: RegionSchema) -> tuple[list[int | None], list[int]]:
     """The numbers of the fields that have columns of their own, and of the others."""
     names = [field.name.lower() for field in schema]
     fixed = [names.index(field.name) if field.name in names else None for field in GTF_FIELDS]
     return fixed, [number for number in range(len(schema)) if number not in fixed]
 
 
-def _gtf_lines(schema: Schema, batch: Batch) -> Any:
+def _gtf_lines(schema: RegionSchema, batch: Batch) -> Any:
     def cells(number: int, null: bytes) -> Text:
         column = batch.column(FIRST_FIELD + number)
         return printed_cells(column, null) if schema[number].is_number else column.text()
@@ -84,23 +97,28 @@ def _gtf_lines(schema: Schema, batch: Batch) -> Any:
     return Batch(size, [*columns, glued(*pieces)]).lines().content()
 
 
-def _schema_text(name: str, schema: Schema, is_gtf: bool) -> bytes:
-    schema = tuple(Field(each.name, each.type if each.is_number else "STRING") for each in schema)
+def _schema_text(name: str, schema: RegionSchema, is_gtf: bool) -> bytes:
+    schema = tuple(RegionField(each.name, each.type if each.is_number else "STRING") for each in schema)
     if not is_gtf:
-        coordinates = Field("chr", "STRING"), Field("left", "LONG"), Field("right", "LONG"), Field("strand", "CHAR")
+        coordinates = (
+            RegionField("chr", "STRING"),
+            RegionField("left", "LONG"),
+            RegionField("right", "LONG"),
+            RegionField("strand", "CHAR"),
+        )
         return schema_text(name, "Peak", "0-based", [*coordinates, *schema])
     fixed, others = _gtf_columns(schema)
     source, feature, score, frame = (
         field if number is None else field._replace(type=schema[number].type)
         for field, number in zip(GTF_FIELDS, fixed, strict=True)
     )
-    start, end, strand = Field("start", "LONG"), Field("end", "LONG"), Field("strand", "CHAR")
-    fields = [Field("seqname", "STRING"), source, feature, start, end, score, strand, frame]
+    start, end, strand = RegionField("start", "LONG"), RegionField("end", "LONG"), RegionField("strand", "CHAR")
+    fields = [RegionField("seqname", "STRING"), source, feature, start, end, score, strand, frame]
     return schema_text(name, "gtf", "1-based", [*fields, *(schema[number] for number in others)])
 
 
 @contextmanager
-def new_dataset(name: str, path: str, schema: Schema, is_gtf: bool) -> Iterator[str]:
+def new_dataset(name: str, path: str, schema: RegionSchema, is_gtf: bool) -> Iterator[str]:
     """Give a folder with this schema, to write the samples in. On success it takes the place of `path`/files."""
     with draft_for(name, path) as draft:
         with _draft_file(name, f"{draft}/{SCHEMA}") as file:

@@ -9,24 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from gorpy.data.arrays import Buffer, Ints, bounds_of
 from gorpy.errors import DataError
-from gorpy.formats.files import MOST_LINE_BYTES, InputFile
-from gorpy.kernels import base128
-from gorpy.kernels.cells import PADDING, Text
-from gorpy.kernels.compression import inflate
-from gorpy.streams.arrays import Buffer, Ints, bounds_of
+from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile
+from gorpy.kernels.formats import gorz_base128
+from gorpy.kernels.formats.compression import inflate
+from gorpy.kernels.text.cells import PADDING, Text
 
 PACKED, ZSTD = 1, 2  # bits of a block's type
 ZSTD_START = b"\x28\xb5\x2f\xfd"
 
-MOST_TEXT_BYTES = 2 * MOST_LINE_BYTES  # of the blocks that are read together
+MAX_TEXT_BYTES = 2 * MAX_LINE_BYTES  # of the blocks that are read together
 
 
 def damaged(name: str, why: object) -> DataError:
     return DataError(f"{name} is damaged or truncated: {why}.", "Copy or write the file again.")
 
 
-class Blocks:
+class GorzBlocks:
     """The header of a file, and with it all that is needed to decode the block lines after `start`."""
 
     def __init__(self, file: InputFile) -> None:
@@ -43,11 +43,11 @@ class Blocks:
         self.names = names.decode(errors="surrogateescape").split("\t")
         if len(self.names) < 2:
             raise damaged(self.name, "its first line is not a header")
-        self._shared = self._shared_strings(*base128.decode(table)) if packed else None
+        self._shared = self._shared_strings(*gorz_base128.decode(table)) if packed else None
 
     def text(self, lines: Buffer, size: int) -> tuple[Buffer, int, int]:
         """The rows of these block lines in one buffer, its size, and the number of blocks."""
-        payloads, bounds, kinds = base128.decode_lines(lines, size)
+        payloads, bounds, kinds = gorz_base128.decode_lines(lines, size)
         if (kinds < 0).any():
             raise damaged(self.name, "a line is not a block")
         data, bounds = self._inflated(payloads, bounds, kinds & ZSTD)
@@ -59,9 +59,9 @@ class Blocks:
 
     def _inflated(self, payloads: Buffer, bounds: Ints, are_zstd: Ints) -> tuple[Buffer, Ints]:
         try:
-            data, ends = inflate(payloads, bounds, are_zstd, MOST_LINE_BYTES, MOST_TEXT_BYTES)
+            data, ends = inflate(payloads, bounds, are_zstd, MAX_LINE_BYTES, MAX_TEXT_BYTES)
         except ValueError as error:
-            why = f"a block cannot be inflated, or is too large (over {MOST_LINE_BYTES >> 20} MB)"
+            why = f"a block cannot be inflated, or is too large (over {MAX_LINE_BYTES >> 20} MB)"
             raise damaged(self.name, why) from error
         data.resize(ends[-1] + PADDING, refcheck=False)  # its size was a guess, and a merge holds thousands
         return data, ends
@@ -71,16 +71,16 @@ class Blocks:
         for text in blocks:
             texts.append(text)
             bounds.append(bounds[-1] + len(text))
-            if bounds[-1] > MOST_TEXT_BYTES:
+            if bounds[-1] > MAX_TEXT_BYTES:
                 raise damaged(self.name, "its blocks are too large")
         return np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8), np.array(bounds)
 
     def _unpack(self, block: Any) -> Any:
-        from gorpy.kernels.packed import unpack
+        from gorpy.kernels.formats.gorz_columns import unpack
 
         assert self._shared
         try:
-            return unpack(block, *self._shared, MOST_LINE_BYTES)
+            return unpack(block, *self._shared, MAX_LINE_BYTES)
         except ValueError as error:
             raise damaged(self.name, f"a packed block cannot be read, as {error}") from error
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gorpy.streams.loci import Locus
+from gorpy.data.loci import Locus
 
 
 def index_text(ends: Sequence[tuple[Locus, int]], is_full: bool) -> bytes:

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from gorpy.formats.files import InputFile, Span
+from gorpy.data.loci import Locus
+from gorpy.formats.base.input_file import InputFile, Span
 from gorpy.formats.gorz.blocks import damaged
-from gorpy.kernels.blocks import BlockFinder
-from gorpy.kernels.cells import Text
-from gorpy.streams.loci import Locus
-from gorpy.streams.ranges import FAR, Ends, Regions, disjoint
+from gorpy.genome.ranges import FAR, Ends, Regions, disjoint
+from gorpy.kernels.formats.gorz_blocks import BlockFinder
+from gorpy.kernels.text.cells import Text
 
 T = TypeVar("T")
 

@@ -6,48 +6,49 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 
+from gorpy.data.arrays import Buffer
+from gorpy.data.batch import Batch
+from gorpy.data.lines import LineRules, RawLines, RawTask
+from gorpy.data.loci import Locus
+from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError
-from gorpy.formats.files import InputFile, Span
-from gorpy.formats.gorz.blocks import Blocks
+from gorpy.execution.context import Context
+from gorpy.execution.seeker import KnownSeeker
+from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.nor_columns import without_hidden
+from gorpy.formats.base.planning import Stretch
+from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.renaming import renamed
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.base.scan import Scan
+from gorpy.formats.gorz.blocks import GorzBlocks
 from gorpy.formats.gorz.keys import BlockKeys
 from gorpy.formats.gorz.truncation import check_whole
-from gorpy.formats.nor_columns import without_hidden
-from gorpy.formats.planning import Stretch
-from gorpy.formats.ranged import only_within
-from gorpy.formats.renaming import renamed
-from gorpy.formats.request import ReadRequest, Renaming
-from gorpy.formats.scan import Scan
-from gorpy.kernels.split import count_lines, split_lines
-from gorpy.streams.arrays import Buffer
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header, clean_names
-from gorpy.streams.lines import LineRules, RawLines, RawTask
-from gorpy.streams.loci import Locus
-from gorpy.streams.ranges import FAR, Range, Regions
-from gorpy.streams.seeker import Known
-from gorpy.streams.stream import Stream, Task
+from gorpy.genome.names import Renaming
+from gorpy.genome.ranges import FAR, Range, Regions
+from gorpy.kernels.text.splitting import count_lines, split_lines
 
 # Text is about this many times the size of its block lines.
 USUAL_RATIO = 3
 # However well a file is compressed, a piece gets only as many blocks as should fit. They are taken to be this large,
 # until some have been inflated.
-BLOCK_BYTES_AT_FIRST, LEAST_BLOCK_BYTES = 64 << 10, 16 << 10
+BLOCK_BYTES_AT_FIRST, MIN_BLOCK_BYTES = 64 << 10, 16 << 10
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
     file = InputFile(context, name, path)
-    blocks = Blocks(file)
+    blocks = GorzBlocks(file)
     keys = BlockKeys(file, blocks.start)
     scan = GorzScan(file, blocks, keys, request.piece_bytes)
     check_whole(context, file, keys, scan.first_row, scan.count_rows)
-    header = Header(clean_names(blocks.names), request.genomic)
+    schema = Schema(clean_names(blocks.names), request.genomic)
     if not request.genomic:
-        return without_hidden(Stream(context, header, scan.tasks()))
+        return without_hidden(Stream(context, schema, scan.tasks()))
 
     def rows(within: Range | None) -> Stream:
         scan = GorzScan(file, blocks, keys, request.piece_bytes)
-        stream = Stream(context, header, scan.tasks(), scan).transform(header, Batch.located)
+        stream = Stream(context, schema, scan.tasks(), scan).transform(schema, Batch.located)
         if within is None:
             stream.stored_lines = scan.raw_tasks()
             return stream
@@ -55,14 +56,14 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         return only_within(stream, within)
 
     if request.renaming:
-        return _renamed(context, header, scan.chromosomes(), rows, request.renaming, request.range)
+        return _renamed(context, schema, scan.chromosomes(), rows, request.renaming, request.range)
     if request.range:
         _check_index_version(context, name, path)
     return rows(request.range and request.range.settled(scan.has))
 
 
 class GorzScan(Scan):
-    def __init__(self, file: InputFile, blocks: Blocks, keys: BlockKeys, piece_bytes: int) -> None:
+    def __init__(self, file: InputFile, blocks: GorzBlocks, keys: BlockKeys, piece_bytes: int) -> None:
         super().__init__(file, LineRules(len(blocks.names), tabs_are_blank=False), piece_bytes, USUAL_RATIO)
         self._blocks, self._keys = blocks, keys
         self._text_bytes, self._block_bytes = piece_bytes, BLOCK_BYTES_AT_FIRST
@@ -114,7 +115,7 @@ class GorzScan(Scan):
 
     def _inflate(self, lines: Buffer, size: int) -> RawLines:
         text, text_size, blocks = self._blocks.text(lines, size)
-        self._block_bytes = max(LEAST_BLOCK_BYTES, text_size // blocks)
+        self._block_bytes = max(MIN_BLOCK_BYTES, text_size // blocks)
         name = self.file.name
         return RawLines(text, text_size, lambda _: name)
 
@@ -131,7 +132,7 @@ def _check_index_version(context: Context, name: str, path: str) -> None:
 
 def _renamed(
     context: Context,
-    header: Header,
+    schema: Schema,
     names: set[bytes],
     rows: Callable[[Range], Stream],
     renaming: Renaming,
@@ -139,13 +140,13 @@ def _renamed(
 ) -> Stream:
     """Chromosome by chromosome, in the order of the new names."""
     new_names = sorted((renaming(name), name) for name in names)
-    seeker = Known({new for new, _ in new_names}, len(dict(new_names)) == len(new_names))
+    seeker = KnownSeeker({new for new, _ in new_names}, len(dict(new_names)) == len(new_names))
     within = within and within.settled(seeker.has)
 
     def tasks() -> Iterator[Task]:
         for new, old in new_names:
             if within is None or within.touches(new):
                 part = Range(old, within.start, within.stop) if within and new == within.chromosome else Range(old)
-                yield from rows(part).transform(header, partial(renamed, renaming=renaming)).tasks()
+                yield from rows(part).transform(schema, partial(renamed, renaming=renaming)).tasks()
 
-    return Stream(context, header, tasks(), seeker)
+    return Stream(context, schema, tasks(), seeker)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from gorpy.data.loci import Locus, format_locus
 from gorpy.errors import DataError
-from gorpy.formats.files import InputFile
+from gorpy.execution.context import Context
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.properties import SIZE_KEY, meta_lines, properties
 from gorpy.formats.gorz.keys import BlockKeys
-from gorpy.formats.properties import SIZE_KEY, meta_lines, properties
+from gorpy.genome.ranges import FAR
 from gorpy.storage.files import is_still_at
 from gorpy.storage.paths import is_url
-from gorpy.streams.context import Context
-from gorpy.streams.loci import Locus, spelt
-from gorpy.streams.ranges import FAR
 
 GORI_LINE_BYTES = 2000
 
@@ -48,7 +48,9 @@ def _lack_by_meta(
     if size == str(file.size):
         return None
     if (found := keys.last_key()) is None or found < last:
-        return f"its rows go on to {spelt(last)}, but " + (f"they end at {spelt(found)}" if found else "it has none")
+        return f"its rows go on to {format_locus(last)}, but " + (
+            f"they end at {format_locus(found)}" if found else "it has none"
+        )
     if size.isdecimal():
         return f"it has {size} bytes, but it has {file.size}" if found == last and file.size < int(size) else None
     if first == last and count.isdecimal() and (rows := count_rows()) < int(count):  # as in GORpipe's .norz

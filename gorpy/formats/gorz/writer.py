@@ -8,27 +8,35 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from gorpy.errors import DataError, ParsingError, shown
+from gorpy.data.batch import Batch
+from gorpy.data.loci import Loci, Locus
+from gorpy.data.numbers import INTEGERS
+from gorpy.data.schema import NoRows, Schema
+from gorpy.errors import DataError, ParsingError, excerpt
+from gorpy.execution.coalescing import coalesce
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.nor_columns import with_hidden
+from gorpy.formats.base.output_file import table_file
+from gorpy.formats.base.properties import SIZE_KEY, property_lines
+from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.gorz.blocks import ZSTD
 from gorpy.formats.gorz.gori import index_text
-from gorpy.formats.nor_columns import with_hidden
-from gorpy.formats.properties import SIZE_KEY, property_lines
-from gorpy.formats.request import WriteRequest
-from gorpy.formats.table_file import table_file
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends
-from gorpy.kernels.base128 import encode_lines
-from gorpy.kernels.blocks import cut_blocks
-from gorpy.kernels.cells import Text
-from gorpy.kernels.compression import CHECKSUM, COMPRESS_LITERALS, HASH_LOG, LEVEL, MIN_MATCH, TARGET_LENGTH, to_zstd
-from gorpy.kernels.keys import KeyTable
-from gorpy.kernels.numbers import Kind, read_doubles
-from gorpy.kernels.render import side_by_side
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import INTEGERS
-from gorpy.streams.filling import each_full
-from gorpy.streams.header import Header, NoRows
-from gorpy.streams.loci import Loci, Locus
-from gorpy.streams.stream import Stream
+from gorpy.kernels.formats.compression import (
+    CHECKSUM,
+    COMPRESS_LITERALS,
+    HASH_LOG,
+    LEVEL,
+    MIN_MATCH,
+    TARGET_LENGTH,
+    to_zstd,
+)
+from gorpy.kernels.formats.gorz_base128 import encode_lines
+from gorpy.kernels.formats.gorz_blocks import cut_blocks
+from gorpy.kernels.numbers.parsing import Kind, read_doubles
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import side_by_side
+from gorpy.kernels.text.cells import Text
 
 # A seek inflates a whole block, and smaller ones compress worse.
 BLOCK_BYTES = 64 << 10
@@ -45,27 +53,27 @@ class Coded(NamedTuple):
     rows: int
     longest: int
     cardinals: set[bytes]
-    schema: list[int]
+    type_ranks: list[int]
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     if request.index_kind == "TABIX":
         raise ParsingError(f"-i TABIX is for block-gzipped text, and {name} can be sought without an index.")
-    if not stream.header.genomic:
+    if not stream.schema.genomic:
         stream = with_hidden(stream)
         request = request._replace(card=request.card and (request.card[0], request.card[1] + 2))
     if request.prefix and not re.fullmatch(rb"(##.*\n)*#?", request.prefix):
         raise ParsingError(f"In {name}, a prefix can only be whole lines that start with ##.")
-    header = stream.header
-    if not header.names[-1]:
+    schema = stream.schema
+    if not schema.names[-1]:
         raise DataError(
             f"Cannot write {name}: the last column of a .gorz file needs a name.", "Give it one with RENAME."
         )
-    summary = Summary(header, request)
+    summary = GorzSummary(schema, request)
     with table_file(stream.context, name, path, request, needs_md5=True) as output:
         output.write(request.prefix or b"")
-        output.write("\t".join(header.names).lstrip("#").encode(errors="surrogateescape") + b"\n")
-        for coded in each_full(stream, partial(_code, name, request), FULL_BYTES):
+        output.write("\t".join(schema.names).lstrip("#").encode(errors="surrogateescape") + b"\n")
+        for coded in coalesce(stream, partial(_code, name, request), FULL_BYTES):
             summary.add(coded, output.size)
             output.write(coded.blocks.content())
         output.side_files[".meta"] = summary.meta(output.md5, output.size, stream.context.text)
@@ -93,9 +101,9 @@ def _code(name: str, request: WriteRequest, batch: Batch) -> Coded:
         cardinals.add(batch.text(request.card[1]))
         for value in cardinals.keys().values():
             if b"," in value:
-                raise DataError(f"-card lists values with commas between them, so it cannot list '{shown(value)}'.")
-    schema = [_schema_rank(batch, column) for column in range(batch.width)] if request.infer_schema else []
-    return Coded(blocks, keys, loci.at(0), batch.size, longest, set(cardinals.keys().values()), schema)
+                raise DataError(f"-card lists values with commas between them, so it cannot list '{excerpt(value)}'.")
+    type_ranks = [_type_rank(batch, column) for column in range(batch.width)] if request.infer_schema else []
+    return Coded(blocks, keys, loci.at(0), batch.size, longest, set(cardinals.keys().values()), type_ranks)
 
 
 def _longest_segment(batch: Batch) -> int:
@@ -105,7 +113,7 @@ def _longest_segment(batch: Batch) -> int:
     return int((stops - batch.loci.positions).max())
 
 
-def _schema_rank(batch: Batch, column: int) -> int:
+def _type_rank(batch: Batch, column: int) -> int:
     text = batch.text(column)
     values, _, seen = read_doubles(text)
     if seen & (Kind.other | Kind.gap) or text.lengths().max() > 16:
@@ -113,14 +121,14 @@ def _schema_rank(batch: Batch, column: int) -> int:
     return int(bool(seen & ~(INTEGERS | Kind.empty) or ((values >= 2**31) | (values < -(2**31))).any()))
 
 
-class Summary:
-    def __init__(self, header: Header, request: WriteRequest) -> None:
-        self._header, self._request = header, request
+class GorzSummary:
+    def __init__(self, schema: Schema, request: WriteRequest) -> None:
+        self._schema, self._request = schema, request
         self._first: Locus | None = None
         self._last: Locus = (b"", 0)
         self._rows = self._longest = 0
         self._cardinals: set[bytes] = set()
-        self._schema = [0] * len(header)
+        self._type_ranks = [0] * len(schema)
         self.block_ends: list[tuple[Locus, int]] = []
 
     def add(self, coded: Coded, offset: int) -> None:
@@ -128,18 +136,18 @@ class Summary:
         self._rows += coded.rows
         self._longest = max(self._longest, coded.longest)
         self._cardinals |= coded.cardinals
-        self._schema = list(map(max, self._schema, coded.schema))
+        self._type_ranks = list(map(max, self._type_ranks, coded.type_ranks))
         if self._request.index_kind != "NONE":
             ends = enumerate(coded.blocks.edges[1:].tolist())
             self.block_ends += ((coded.keys.at(block), offset + end) for block, end in ends)
 
     def meta(self, md5: str, size: int, query: str) -> bytes:
         request = self._request
-        values: dict[str, object] = {"SERIAL": 0, "COLUMNS": ",".join(self._header.names), "LINE_COUNT": self._rows}
+        values: dict[str, object] = {"SERIAL": 0, "COLUMNS": ",".join(self._schema.names), "LINE_COUNT": self._rows}
         if self._first:
             values["RANGE"] = (b"%b\t%d\t%b\t%d" % (*self._first, *self._last)).decode(errors="replace")
         values |= {"MD5": md5, SIZE_KEY: size, "QUERY": " ".join(query.splitlines()), "TAGS": request.tags}
-        inferred = (SCHEMA_LETTERS[rank] for rank in self._schema)
+        inferred = (SCHEMA_LETTERS[rank] for rank in self._type_ranks)
         values["SCHEMA"] = ",".join(inferred if request.infer_schema else self._declared_types())
         if request.maxseg:
             values["MAXSEG"] = self._longest
@@ -148,7 +156,7 @@ class Summary:
         return property_lines(values | dict(request.properties))
 
     def _declared_types(self) -> Iterator[str]:
-        for known in self._header.types:
+        for known in self._schema.types:
             letter = "null"
             with suppress(NoRows):
                 letter = known().letter if known else letter

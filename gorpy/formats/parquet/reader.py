@@ -13,30 +13,30 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gorpy.errors import DataError, Place, ResourceError
-from gorpy.formats.files import InputFile, Seekable
-from gorpy.formats.order_index import Surveyed, order_index
-from gorpy.formats.parquet.cells import column_of, uuids, with_nulls
+from gorpy.data.arrays import Ints
+from gorpy.data.arrow.cells import column_of, uuids, with_nulls
+from gorpy.data.arrow.times import int96_moments
+from gorpy.data.batch import Batch
+from gorpy.data.origins import Picked
+from gorpy.data.parts import Part, Undecoded
+from gorpy.data.schema import Schema, clean_names
+from gorpy.errors import DataError, ResourceError, Span
+from gorpy.execution.context import Context
+from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
+from gorpy.execution.workers import PendingCall
+from gorpy.formats.base.input_file import InputFile, Seekable
+from gorpy.formats.base.order_index import Surveyed, order_index
+from gorpy.formats.base.planning import Index, RunPlanner
+from gorpy.formats.base.ranges import in_range
+from gorpy.formats.base.renaming import renamed
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.parquet.folders import CHROMOSOME_NAMES, part_names, partition_values
-from gorpy.formats.parquet.times import int96_moments
-from gorpy.formats.planning import Index, RunPlanner
-from gorpy.formats.ranged import in_range
-from gorpy.formats.renaming import renamed
-from gorpy.formats.request import ReadRequest
-from gorpy.kernels.cells import Text
+from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
+from gorpy.operators.merge import by_position, piece_bytes
+from gorpy.operators.sort.keys import SortKey
+from gorpy.operators.sort.streams import sorted_all
 from gorpy.storage.folder_draft import reading_folder
-from gorpy.streams.arrays import Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import Part, Undecoded
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header, clean_names
-from gorpy.streams.merging import by_position, piece_bytes
-from gorpy.streams.ordering import SortKey
-from gorpy.streams.origins import Picked
-from gorpy.streams.resorting import sorted_all
-from gorpy.streams.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
-from gorpy.streams.workers import Job
 
 T = TypeVar("T")
 # In microseconds, an INT96 timestamp of any year fits 64 bits.
@@ -51,25 +51,25 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
             listed = "\n".join(f"    {each.file.name}: {', '.join(each.names[:50])}" for each in (parts[0], part))
             raise DataError(f"The parts of {name} have different columns.\n{listed}")
         part.names = names
-    header = Header(clean_names(names), request.genomic)
-    if len(header) < header.fixed:
+    schema = Schema(clean_names(names), request.genomic)
+    if len(schema) < schema.fixed:
         raise DataError(f"{name} has no chromosome and position: its only column is {', '.join(names)}.")
     request = request._replace(piece_bytes=min(request.piece_bytes, piece_bytes(len(parts))))
     if request.genomic:
-        return by_position([part.in_genomic_order(context, header, request) for part in parts])
-    stream = Stream(context, header, chain.from_iterable(part.tasks(part.as_stored(), BATCH_BYTES) for part in parts))
+        return by_position([part.in_genomic_order(context, schema, request) for part in parts])
+    stream = Stream(context, schema, chain.from_iterable(part.tasks(part.as_stored(), BATCH_BYTES) for part in parts))
     if request.sorted_by is None or len(parts) == 1:
         return stream
-    columns = column_list(Place.whole(request.sorted_by), header)
+    columns = column_list(Span.whole(request.sorted_by), schema)
     return sorted_all(stream, [SortKey(column, parts[0].is_numeric(names[column])) for column in columns])
 
 
-def _parts(context: Context, name: str, path: str) -> list[File]:
+def _parts(context: Context, name: str, path: str) -> list[ParquetSource]:
     """Open the parts of a folder, or the one that a file is."""
     if not context.files.is_folder(path):
-        return [File(context, name, path, "")]
+        return [ParquetSource(context, name, path, "")]
     with reading_folder(name, path):
-        parts = [File(context, name, path, inner) for inner in part_names(context.files, name, path)]
+        parts = [ParquetSource(context, name, path, inner) for inner in part_names(context.files, name, path)]
     if not parts:
         raise ResourceError(f"The folder {name} holds no .parquet file.")
     return parts
@@ -83,7 +83,7 @@ def _reading(name: str) -> Iterator[None]:
         raise DataError(f"{name} is damaged, or is not a Parquet file: {str(error).strip()[:200]}") from error
 
 
-class File:
+class ParquetSource:
     """An offset is a row's number. The folders on its way, named as Column=value, give columns too."""
 
     def __init__(self, context: Context, name: str, path: str, inner: str) -> None:
@@ -139,7 +139,7 @@ class File:
     def as_stored(self) -> RunPlanner:
         return RunPlanner((0, self._starts[-1]), ReadRequest(False), None)
 
-    def in_genomic_order(self, context: Context, header: Header, request: ReadRequest) -> Stream:
+    def in_genomic_order(self, context: Context, schema: Schema, request: ReadRequest) -> Stream:
         def surveyed() -> Iterator[Surveyed]:
             return (partial(_survey, *piece) for piece in self._pieces(self.as_stored(), BATCH_BYTES))
 
@@ -148,10 +148,10 @@ class File:
             return order_index(context, self.file, kind, surveyed, self._starts[-1] / self.file.size)
 
         planner = RunPlanner((0, self._starts[-1]), request, index)
-        stream = Stream(context, header, self.tasks(planner, request.piece_bytes), planner).transform(
-            header, Batch.located
+        stream = Stream(context, schema, self.tasks(planner, request.piece_bytes), planner).transform(
+            schema, Batch.located
         )
-        stream = stream.transform(header, partial(renamed, renaming=request.renaming)) if request.renaming else stream
+        stream = stream.transform(schema, partial(renamed, renaming=request.renaming)) if request.renaming else stream
         return in_range(stream, self.file.name, planner, request)
 
     def tasks(self, planner: RunPlanner, most_bytes: int) -> Iterator[Task]:
@@ -196,17 +196,17 @@ class File:
 
 
 class RowGroup:
-    def __init__(self, file: File, number: int, start: int) -> None:
+    def __init__(self, file: ParquetSource, number: int, start: int) -> None:
         self._file, self.number, self._start = file, number, start
         self._columns: dict[int, Part] = {}
-        self._jobs: dict[int, Job[None]] = {}
+        self._jobs: dict[int, PendingCall[None]] = {}
         for column in sorted(file.used):  # so that the threads read different columns, and do not wait for one
             file.workers.start(self._job(column).run)
 
-    def _job(self, column: int) -> Job[None]:
+    def _job(self, column: int) -> PendingCall[None]:
         read = partial(self._file.read, self.number, self._file.names[column])
         columns = self._columns
-        return self._jobs.setdefault(column, Job(lambda: columns.update({column: read()})))
+        return self._jobs.setdefault(column, PendingCall(lambda: columns.update({column: read()})))
 
     def batch(self, rows: Ints) -> Batch:
         columns = Undecoded(self._decode, rows - self._start, range(len(self._file.names)))

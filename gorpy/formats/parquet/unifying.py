@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from gorpy.data.arrow.lossless import Needs
 from gorpy.errors import DataError
+from gorpy.execution.context import Context
+from gorpy.formats.base.request import ReadRequest, WriteRequest
 from gorpy.formats.parquet import reader, writer
-from gorpy.formats.request import ReadRequest, WriteRequest
-from gorpy.streams.context import Context
-from gorpy.streams.exact_types import Needs
 
 # The types that WRITE gives columns, from the narrowest, and what makes it choose each.
 WIDENING = {pa.int32(): Needs.INTEGER, pa.int64(): Needs.LONG, pa.float64(): Needs.DOUBLE, pa.string(): Needs.TEXT}
@@ -48,7 +48,7 @@ def unify_types(context: Context, new: Sequence[Part], kept: Sequence[Part], req
 def _schema(context: Context, name: str, path: str) -> pa.Schema | None:
     """Read a part's schema. Returns None if it has no rows."""
     with context.scope():
-        return reader.File(context, name, path, "").schema_of_rows()
+        return reader.ParquetSource(context, name, path, "").schema_of_rows()
 
 
 def _rank(kind: pa.DataType) -> int:

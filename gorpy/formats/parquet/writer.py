@@ -9,25 +9,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gorpy.data.arrow.buffers import text_array
+from gorpy.data.arrow.lossless import Needs, array_of, examined
+from gorpy.data.batch import Batch
+from gorpy.data.numbers import as_doubles, as_integers
 from gorpy.errors import DataError
-from gorpy.formats.request import WriteRequest
-from gorpy.formats.table_file import table_file
+from gorpy.execution.coalescing import coalesce
+from gorpy.execution.spilling import Spool
+from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.output_file import table_file
+from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends
-from gorpy.kernels.render import side_by_side
-from gorpy.streams.arrow import text_array
-from gorpy.streams.batch import Batch
-from gorpy.streams.columns import as_doubles, as_integers
-from gorpy.streams.exact_types import Needs, array_of, examined
-from gorpy.streams.filling import each_full
-from gorpy.streams.spilling import Spool
-from gorpy.streams.stream import Stream, Task
+from gorpy.kernels.text.building import side_by_side
 
 GROUP_BYTES = 16 << 20  # a seek reads a whole row group
 FULL_BYTES = 256 << 10
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
-    header, spool = stream.header, Spool(stream.context)
+    header, spool = stream.schema, Spool(stream.context)
     needs = [*map(Needs, request.least_needs)] or [Needs(0)] * len(header)
     if not header.names:
         raise DataError(f"Cannot write {name}: the rows have no columns.")
@@ -44,7 +44,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
             for at, known in enumerate(needs)
         ]
 
-    for batch, found in each_full(stream, with_needs, FULL_BYTES):
+    for batch, found in coalesce(stream, with_needs, FULL_BYTES):
         needs = [known | more for known, more in zip(needs, found, strict=True)]
         spool.add(batch, np.empty(0, np.int64))
     schema = pa.schema([(each, _type(need, request)) for each, need in zip(header.names, needs, strict=True)])

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gorpy.data.arrays import Array
+from gorpy.data.loci import format_locus
 from gorpy.errors import DataError
-from gorpy.formats.genotypes import MISSING, Site
+from gorpy.execution.context import Context
+from gorpy.formats.base.genotypes import MISSING, GenotypedVariant
 from gorpy.storage.output import new_file_pair
-from gorpy.streams.arrays import Array
-from gorpy.streams.context import Context
-from gorpy.streams.loci import spelt
 
 HUMAN_AUTOSOMES = 22
 NUMBERS = {b"chr%d" % number: number for number in range(1, HUMAN_AUTOSOMES + 1)}
@@ -26,7 +26,12 @@ MAX_POSITION = 2**31 - 2
 
 
 def write_sites(
-    context: Context, name: str, path: str, sites: Iterator[Site], threshold: float | None, is_variable: bool
+    context: Context,
+    name: str,
+    path: str,
+    sites: Iterator[GenotypedVariant],
+    threshold: float | None,
+    is_variable: bool,
 ) -> None:
     """With a threshold the values are probabilities. Only records of variable width can have several alts."""
     chromosomes, kinds, lengths = ChromosomeCodes(), bytearray(), []
@@ -68,16 +73,18 @@ class ChromosomeCodes:
         return stem if self._has_more_autosomes else b"%d" % NUMBERS[chromosome]
 
 
-def _line(site: Site, chromosome: bytes) -> bytes:
+def _line(site: GenotypedVariant, chromosome: bytes) -> bytes:
     """The .pvar's line. PLINK splits it at any white space, so an empty cell would shift the others."""
     alts = b",".join(site.alts)
     usual = b"%b:%d:%b:%b" % (site.chromosome, site.position, alts, site.ref)
     line = b"%b\t%b\t%d\t%b\t%b\n" % (chromosome, site.rsid or usual, site.position, alts, site.ref)
     if b" " in line or not (chromosome and site.ref and all(site.alts)):
-        problem = f"A .pvar cannot hold the variant at {spelt(site[:2])}: a name or an allele is empty or has a space."
+        problem = (
+            f"A .pvar cannot hold the variant at {format_locus(site[:2])}: a name or an allele is empty or has a space."
+        )
         raise DataError(problem, "VARNORM gives an empty allele its neighbouring base, and REPLACE changes a name.")
     if not 0 <= site.position <= MAX_POSITION:
-        raise DataError(f"A .pvar cannot hold {spelt(site[:2])}: PLINK's positions go from 0 to {MAX_POSITION}.")
+        raise DataError(f"A .pvar cannot hold {format_locus(site[:2])}: PLINK's positions go from 0 to {MAX_POSITION}.")
     return line
 
 
@@ -87,7 +94,7 @@ def _packed(values: Array, bits: int) -> bytes:
     ).tobytes()
 
 
-def _calls(site: Site) -> tuple[int, bytes]:
+def _calls(site: GenotypedVariant) -> tuple[int, bytes]:
     """Two bits for each sample say how many alts it has. Patches follow for those that are not the first alt."""
     lower, higher = site.alleles()
     counts = np.where(lower == MISSING, 3, (lower > 0).astype(np.int64) + (higher > 0))
@@ -111,7 +118,7 @@ def _calls(site: Site) -> tuple[int, bytes]:
     return MANY_ALLELES, b"".join([_packed(counts, 2), bytes([absent]), *patches])
 
 
-def _dosages(site: Site, threshold: float) -> bytes:
+def _dosages(site: GenotypedVariant, threshold: float) -> bytes:
     chances, missing = site.probabilities()
     calls = np.select([missing, *(chances > np.float32(threshold))], [3, 0, 1, 2], 3)
     dosages = np.floor((chances[1] + 2 * chances[2]).clip(0, 2) * 16384 + 0.5)

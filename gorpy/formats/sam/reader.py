@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
 from gorpy.formats.bam.reader import open_file
+from gorpy.formats.base.htslib import converted, local_path
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
-from gorpy.formats.files import InputFile
-from gorpy.formats.htslib import converted, local_path
-from gorpy.formats.request import ReadRequest
-from gorpy.streams.context import Context
-from gorpy.streams.stream import Stream
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:

@@ -7,19 +7,19 @@ from functools import partial
 
 import numpy as np
 
+from gorpy.data.arrays import Buffer, Ints
+from gorpy.data.batch import Batch
+from gorpy.data.lines import LineRules, RawLines, RawTask
+from gorpy.execution.context import Context
+from gorpy.execution.stream import BATCH_BYTES, Task
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
+from gorpy.formats.base.planning import Index, RunPlanner
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import blocks_from, check_end, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index, misfit
-from gorpy.formats.bgzf.pieces import Packed, Piece, pieces, planned
-from gorpy.formats.files import InputFile
-from gorpy.formats.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
-from gorpy.formats.planning import Index, RunPlanner
-from gorpy.formats.request import ReadRequest
-from gorpy.kernels.split import last_line_end
-from gorpy.streams.arrays import Buffer, Ints
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.lines import LineRules, RawLines, RawTask
-from gorpy.streams.stream import BATCH_BYTES, Task
+from gorpy.formats.bgzf.pieces import Packed, RecordPiece, pieces, planned
+from gorpy.kernels.text.splitting import last_line_end
 
 
 class BlockedText(RunPlanner):
@@ -67,7 +67,7 @@ class BlockedText(RunPlanner):
     def raw_tasks(self) -> Iterator[RawTask]:
         return (partial(lambda make: self._lines(make()), piece) for piece in self._pieces(self, self._piece_bytes))
 
-    def _pieces(self, planner: RunPlanner, piece_bytes: int) -> Iterator[Callable[[], Piece[None]]]:
+    def _pieces(self, planner: RunPlanner, piece_bytes: int) -> Iterator[Callable[[], RecordPiece[None]]]:
         return pieces(self._file.name, planned(self._file, planner, piece_bytes), self._cut)
 
     def _cut(self, data: Buffer, size: int, packed: Packed) -> tuple[int, None]:
@@ -77,7 +77,7 @@ class BlockedText(RunPlanner):
             return size + 1, None
         return end, None
 
-    def _lines(self, piece: Piece[None]) -> RawLines:
+    def _lines(self, piece: RecordPiece[None]) -> RawLines:
         places = piece._replace(data=np.empty(0, np.uint8))  # a message must not keep the text
 
         def where(offset: int) -> str:
@@ -91,7 +91,7 @@ class BlockedText(RunPlanner):
 
         return RawLines(piece.data, piece.size, where)
 
-    def _survey(self, make: Callable[[], Piece[None]]) -> tuple[Batch, Ints, int]:
+    def _survey(self, make: Callable[[], RecordPiece[None]]) -> tuple[Batch, Ints, int]:
         piece = make()
         batch, offsets = self._rules.split(self._lines(piece))
         return batch, piece.virtual(offsets[: batch.size]), min(piece.stop, int(piece.virtuals[-1]))

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterator
 
 from gorpy.errors import DataError
+from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile, line_too_long
 from gorpy.formats.bgzf.blocks import END, blocks_from, damaged, starts_as_bgzf
-from gorpy.formats.files import MOST_LINE_BYTES, InputFile, line_too_long
-from gorpy.kernels.commas import csv_to_tabs
+from gorpy.kernels.formats.csv import csv_to_tabs
 from gorpy.storage.files import reading
 
 GZIP_START = b"\x1f\x8b"
@@ -114,7 +114,7 @@ def whole_lines(name: str, read: Read, most: int) -> Iterator[bytes]:
             carried, carried_size = [], 0
         carried.append(content[cut:])
         carried_size += len(carried[-1])
-        if carried_size > MOST_LINE_BYTES:
+        if carried_size > MAX_LINE_BYTES:
             raise line_too_long(name)
         size = min(8 * size, most)
     if carried_size:
@@ -139,7 +139,7 @@ def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
             pending = pending[used:]
             wanted = 2 * len(pending)  # a long quoted cell is not scanned again for every chunk
             yield without_guards(data[:size].tobytes())
-        if len(pending) > MOST_LINE_BYTES:
+        if len(pending) > MAX_LINE_BYTES:
             break
     data, size, used = csv_to_tabs(pending + b"\n", len(pending), separator or ord(","))
     yield without_guards(data[:size].tobytes())

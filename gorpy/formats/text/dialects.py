@@ -5,19 +5,11 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from gorpy.formats.request import STORED_ROWS, ReadRequest
+from gorpy.formats.base.request import STORED_ROWS, ReadRequest
+from gorpy.formats.bed.columns import BED_NAMES, BED_SKIPPED
+from gorpy.formats.gtf.columns import ANNOTATION_ENDINGS, ANNOTATION_NAMES
 
-PEAK_NAMES = "chrom chromStart chromEnd name score strand signalValue pValue qValue peak"
-BED_NAMES = {
-    ".bed": "chrom chromStart chromEnd name score strand thickStart thickEnd itemRgb blockCount blockSizes blockStarts",
-    ".bedgraph": "chrom chromStart chromEnd dataValue",
-    ".narrowpeak": PEAK_NAMES,
-    ".broadpeak": PEAK_NAMES,
-}
-BED_SKIPPED = (b"#", b"track ", b"track\t", b"browser ", b"browser\t")
 REGION_LINES = "regions"  # in place of an ending: lines as in BED, but with any columns and never a header
-ANNOTATION_ENDINGS = (".gtf", ".gff", ".gff3")
-ANNOTATION_NAMES = ("Chrom", "Start", "End", "Source", "Type", "Score", "Strand", "Phase", "Attributes")
 
 
 class HeaderRule(Enum):

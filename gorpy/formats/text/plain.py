@@ -7,17 +7,17 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.formats.files import InputFile, Span
-from gorpy.formats.order_index import OrderIndex, Surveyed
-from gorpy.formats.planning import RunPlanner, Runs
-from gorpy.formats.request import ReadRequest
-from gorpy.formats.scan import Scan
+from gorpy.data.arrays import Array
+from gorpy.data.batch import Batch
+from gorpy.data.lines import LineRules, RawLines, RawTask
+from gorpy.execution.stream import BATCH_BYTES
+from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.order_index import OrderIndex, Surveyed
+from gorpy.formats.base.planning import RunPlanner, Runs
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.base.scan import Scan
 from gorpy.formats.text.runs import find_runs
-from gorpy.streams.arrays import Array
-from gorpy.streams.batch import Batch
-from gorpy.streams.lines import LineRules, RawLines, RawTask
-from gorpy.streams.ranges import Regions
-from gorpy.streams.stream import BATCH_BYTES
+from gorpy.genome.ranges import Regions
 
 
 class PlainText(Scan, RunPlanner):

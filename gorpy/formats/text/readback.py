@@ -6,14 +6,14 @@ import re
 
 import numpy as np
 
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError
 from gorpy.formats.text.dialects import Dialect
-from gorpy.formats.text.intervals import with_checked_stops
+from gorpy.formats.text.segments import with_checked_stops
 from gorpy.formats.text.top import POSITION
-from gorpy.kernels.cells import Text
+from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.streams.batch import Batch
-from gorpy.streams.header import Header
 
 HOLDS_ANY = "A .parquet file that is written from NOR holds any rows."
 
@@ -52,12 +52,12 @@ def check_line_ends(name: str, batch: Batch, lines: Text) -> None:
         raise batch.error(int(rows[0]), problem, f"Take it off with TRIM. {HOLDS_ANY}")
 
 
-def check_csv_header(name: str, header: Header) -> None:
+def check_csv_header(name: str, schema: Schema) -> None:
     """A CSV file's header has no #, so it must not look like a blank line or, in GOR, like a row."""
-    if not "".join(header.names).strip("# "):
+    if not "".join(schema.names).strip("# "):
         raise DataError(f"Cannot write {name}: its column has no name.", "Give it one with RENAME.")
-    if header.genomic and re.fullmatch(POSITION, as_bytes(header.names[1])):
-        problem = f"Cannot write {name}: with a second column named {header.names[1]}, its header would read as a row."
+    if schema.genomic and re.fullmatch(POSITION, as_bytes(schema.names[1])):
+        problem = f"Cannot write {name}: with a second column named {schema.names[1]}, its header would read as a row."
         raise DataError(problem, "Give it another name with RENAME.")
 
 

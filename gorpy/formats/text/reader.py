@@ -8,26 +8,27 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from gorpy.data.batch import Batch
+from gorpy.data.lines import LineRules
+from gorpy.data.schema import Notes, Schema, clean_names
+from gorpy.execution.context import Context
+from gorpy.execution.seeker import Seeker
+from gorpy.execution.stream import BATCH_BYTES, Stream, Task
+from gorpy.formats.base.endings import ending
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.nor_columns import without_hidden
+from gorpy.formats.base.order_index import order_index
+from gorpy.formats.base.ranges import in_range, only_within, with_human_names
+from gorpy.formats.base.renaming import renamed
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
-from gorpy.formats.files import InputFile
-from gorpy.formats.nor_columns import without_hidden
-from gorpy.formats.order_index import order_index
-from gorpy.formats.ranged import in_range, only_within, with_human_names
-from gorpy.formats.registry import ending
-from gorpy.formats.renaming import renamed
-from gorpy.formats.request import ReadRequest, Renaming
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
 from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import Encoded, chunk_pieces, chunk_tasks
 from gorpy.formats.text.top import Top, read_top, without_mark
+from gorpy.genome.names import Renaming
 from gorpy.storage.files import reading
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.header import Header, Notes, clean_names
-from gorpy.streams.lines import LineRules
-from gorpy.streams.seeker import Seeker
-from gorpy.streams.stream import BATCH_BYTES, Stream, Task
 
 if TYPE_CHECKING:
     from gorpy.formats.text.blocked import BlockedText
@@ -39,10 +40,6 @@ WIDE_COLUMNS, WIDE_BYTES = 300, 3 * BATCH_BYTES
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
     status = context.files.status(name, path)
-    if status.is_folder and request.genomic:
-        from gorpy.formats.gdm import reader
-
-        return reader.open_table(context, name, path, request)
     if not status.is_file:
         with reading(name, path):
             descriptor = os.open(path, os.O_RDONLY)
@@ -63,7 +60,7 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
         return _top(name, read(file), dialect, request)
 
     top = fresh_top()
-    rules, header = _rules(top, dialect, request), _header(top, request, lambda: fresh_top().above)
+    rules, schema = _rules(top, dialect, request), _schema(top, request, lambda: fresh_top().above)
     if rules.width > WIDE_COLUMNS and not rules.leading and request.piece_bytes == BATCH_BYTES:
         request = request._replace(piece_bytes=WIDE_BYTES)
     is_verbatim = not (dialect.is_csv or dialect.is_annotation or rules.keep_blank)
@@ -79,10 +76,10 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
         if is_blocked:
             check_end(file)
         if not request.genomic:
-            return _table(context, header, chunk_tasks(name, top, rules), Seeker(), dialect, request)
+            return _table(context, schema, chunk_tasks(name, top, rules), Seeker(), dialect, request)
         index = partial(order_index, context, file, kind, lambda: chunk_pieces(name, fresh_top(), rules))
         source = Encoded(context, name, top, rules, request, index)
-    stream = _table(context, header, source.tasks(), source if request.genomic else Seeker(), dialect, request)
+    stream = _table(context, schema, source.tasks(), source if request.genomic else Seeker(), dialect, request)
     if not isinstance(source, Encoded) and request.genomic and not request.renaming and not dialect.names:
         stream.stored_lines = source.raw_tasks()
     return in_range(stream, name, source, request)
@@ -96,17 +93,17 @@ def open_pipe(
     request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
     top = _top(name, chunks.pipe_reader(name, read), dialect, request)
     tasks = chunk_tasks(name, top, _rules(top, dialect, request))
-    stream = _table(context, _header(top, request, lambda: top.above), tasks, Seeker(), dialect, request)
+    stream = _table(context, _schema(top, request, lambda: top.above), tasks, Seeker(), dialect, request)
     return only_within(stream.in_order(), request.range) if request.range else stream, top.is_marked
 
 
-def _header(top: Top, request: ReadRequest, above: Callable[[], bytes]) -> Header:
+def _schema(top: Top, request: ReadRequest, above: Callable[[], bytes]) -> Schema:
     """A VCF's own header is read again if it is needed, so that a merge of thousands does not hold them all."""
     notes = Notes(vcf=lambda: _with_renamed_contigs(above(), request.renaming)) if top.above else Notes()
     names = clean_names(top.names)
     if top.aliases:
         notes = notes._replace(aliases=tuple(zip(top.aliases, names, strict=False)))
-    return Header(names, request.genomic, None, notes)
+    return Schema(names, request.genomic, None, notes)
 
 
 def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes]:
@@ -118,7 +115,7 @@ def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes
 def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> Top:
     offset, lines = without_mark(name, chunks.whole_lines(name, read, request.piece_bytes))
     if dialect.is_annotation:
-        from gorpy.formats.text.annotations import as_segments
+        from gorpy.formats.gtf.lines import as_segments
 
         lines = as_segments(name, lines)
     top = read_top(name, chunks.from_csv(name, lines) if dialect.is_csv else lines, offset, dialect, request.genomic)
@@ -137,14 +134,14 @@ def _rules(top: Top, dialect: Dialect, request: ReadRequest) -> LineRules:
 
 
 def _table(
-    context: Context, header: Header, tasks: Iterator[Task], seeker: Seeker, dialect: Dialect, request: ReadRequest
+    context: Context, schema: Schema, tasks: Iterator[Task], seeker: Seeker, dialect: Dialect, request: ReadRequest
 ) -> Stream:
-    stream = Stream(context, header, tasks, seeker)
+    stream = Stream(context, schema, tasks, seeker)
     if not request.genomic:
         return without_hidden(stream)
-    stream = stream.transform(stream.header, Batch.located)
+    stream = stream.transform(stream.schema, Batch.located)
     if dialect.has_stops:
-        from gorpy.formats.text.intervals import with_checked_stops
+        from gorpy.formats.text.segments import with_checked_stops
 
-        stream = stream.transform(stream.header, with_checked_stops)
-    return stream.transform(stream.header, partial(renamed, renaming=request.renaming)) if request.renaming else stream
+        stream = stream.transform(stream.schema, with_checked_stops)
+    return stream.transform(stream.schema, partial(renamed, renaming=request.renaming)) if request.renaming else stream

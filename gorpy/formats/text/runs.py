@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gorpy.formats.files import InputFile
-from gorpy.formats.planning import Runs
-from gorpy.kernels.bisection import bisect_runs
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.planning import Runs
+from gorpy.kernels.relational.bisection import bisect_runs
 
 # A stretch up to this size is read whole and bisected in memory.
 LEAF_BYTES = 1 << 19

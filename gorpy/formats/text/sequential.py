@@ -7,22 +7,22 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from gorpy.data.arrays import Array
+from gorpy.data.batch import Batch
+from gorpy.data.lines import LineRules, RawLines
+from gorpy.data.origins import Picked
 from gorpy.errors import ResourceError
-from gorpy.formats.files import InputFile
-from gorpy.formats.order_index import OrderIndex, Surveyed
-from gorpy.formats.request import ReadRequest
+from gorpy.execution.context import Context
+from gorpy.execution.seeker import Seeker
+from gorpy.execution.stream import Task
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.order_index import OrderIndex, Surveyed
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.text.plain import PlainText
 from gorpy.formats.text.top import Top
-from gorpy.kernels.cells import padded
-from gorpy.kernels.split import count_lines, split_lines
-from gorpy.streams.arrays import Array
-from gorpy.streams.batch import Batch
-from gorpy.streams.context import Context
-from gorpy.streams.lines import LineRules, RawLines
-from gorpy.streams.origins import Picked
-from gorpy.streams.ranges import Ends, Range
-from gorpy.streams.seeker import Seeker
-from gorpy.streams.stream import Task
+from gorpy.genome.ranges import Ends, Range
+from gorpy.kernels.text.cells import padded
+from gorpy.kernels.text.splitting import count_lines, split_lines
 
 
 def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Surveyed]:

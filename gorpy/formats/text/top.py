@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from gorpy.errors import DataError, shown
+from gorpy.errors import DataError, excerpt
 from gorpy.formats.text.dialects import Dialect, HeaderRule
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-MOST_TITLE_LINES = 100
+MAX_TITLE_LINES = 100
 HEADERLESS = (HeaderRule.NEVER, HeaderRule.BED)
 POSITION = rb" *[-+]?\d+(\.\d*)?([eE]\+?\d+)? *"
 
@@ -59,7 +59,7 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
         lines.take()
         top = lines.top(names)._replace(above=lines.taken() if dialect.header is HeaderRule.VCF else b"")
         following = lines.peek()
-        for _ in range(MOST_TITLE_LINES if len(cells) == 1 else 0):
+        for _ in range(MAX_TITLE_LINES if len(cells) == 1 else 0):
             if following is None or b"\t" in following:
                 break
             lines.take()
@@ -67,14 +67,14 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
         top = top._replace(chunks=lines.rest(top.offset), is_marked=first.startswith(b"#"))
         if following is not None and _is_title(cells, following.split(b"\t"), genomic):
             raise DataError(
-                f"{name} seems to have a title above its header: '{shown(first.rstrip())}'.",
+                f"{name} seems to have a title above its header: '{excerpt(first.rstrip())}'.",
                 "Remove the lines above the header, or start them with ##.",
             )
     else:
         top = lines.top([*dialect.names, *(f"col{n + 1}" for n in range(len(dialect.names), len(cells)))][: len(cells)])
     if genomic and len(top.names) < 2:
         raise DataError(
-            f"{name} has no tab in its first line, so it has no chromosome and position: '{shown(first)}'.",
+            f"{name} has no tab in its first line, so it has no chromosome and position: '{excerpt(first)}'.",
             "Columns must be separated by tabs. A file with commas or semicolons needs a name that ends in .csv.",
         )
     return top

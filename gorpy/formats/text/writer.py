@@ -9,23 +9,25 @@ from typing import Any
 
 import numpy as np
 
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError
+from gorpy.execution.spilling import SpillFile
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.endings import LIST_ENDINGS, ending
+from gorpy.formats.base.input_file import InputFile
+from gorpy.formats.base.output_file import table_file
+from gorpy.formats.base.request import STORED_ROWS, ReadRequest, WriteRequest
+from gorpy.formats.bed.columns import BED_NAMES
 from gorpy.formats.bgzf import blocks
-from gorpy.formats.files import InputFile
-from gorpy.formats.registry import LIST_ENDINGS, ending, open_table
-from gorpy.formats.request import STORED_ROWS, ReadRequest, WriteRequest
-from gorpy.formats.table_file import table_file
+from gorpy.formats.registry import open_table
 from gorpy.formats.text import chunks, readback
 from gorpy.formats.text.csv import as_csv
-from gorpy.formats.text.dialects import BED_NAMES, dialect_of
+from gorpy.formats.text.dialects import dialect_of
 from gorpy.formats.text.top import BYTE_ORDER_MARK
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.output import Output, locked
 from gorpy.storage.side_files import INDEX_ENDINGS, is_generated
-from gorpy.streams.batch import Batch
-from gorpy.streams.header import Header
-from gorpy.streams.spilling import SpillFile
-from gorpy.streams.stream import Stream
 
 VCF_ENDINGS = (".vcf", ".gvcf")
 TABLE_ENDINGS = (".tsv", ".csv", *BED_NAMES)
@@ -36,7 +38,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     """Write a stream as text, in the dialect that the path's ending stands for."""
     kind, is_zipped = ending(path), path.lower().endswith((".gz", ".bgz"))
     if request.index_kind == "TABIX" and not (
-        is_zipped and stream.header.genomic and kind != ".csv" and (request.header or kind in BED_NAMES)
+        is_zipped and stream.schema.genomic and kind != ".csv" and (request.header or kind in BED_NAMES)
     ):
         raise ParsingError(
             f"-i TABIX needs GOR rows, a header and a name such as x.vcf.gz or x.gor.gz, but got {name}."
@@ -44,7 +46,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     if request.appends and kind in VCF_ENDINGS:  # its header might name other samples, keys or contigs
         raise ParsingError(f"Cannot add rows to the VCF {name}.", "Read both files with GOR, and write a new one.")
     if kind == ".csv" and request.header:
-        readback.check_csv_header(name, stream.header)
+        readback.check_csv_header(name, stream.schema)
 
     def encoded(lines: Any) -> Any:
         lines = as_csv(bytes(lines)) if kind == ".csv" else lines
@@ -58,7 +60,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
                 output.write(blocks.END)
                 _add_indexes(output, name, path, request)
 
-    top = encoded(top_of(stream.header, kind, request.prefix)) if request.header else b""
+    top = encoded(top_of(stream.schema, kind, request.prefix)) if request.header else b""
     contents = _checked_contents(stream, name, kind, request, encoded)
     if not request.appends:
         write([top], contents)
@@ -84,15 +86,15 @@ def _checked_contents(
     stream: Stream, name: str, kind: str, request: WriteRequest, encoded: Callable[[Any], Any]
 ) -> Iterator[Any]:
     """Give the rows as they are to be stored, and fail at one that would not read back."""
-    header = stream.header
+    schema = stream.schema
     # Lines without a header, under an ending that promises no table, are the user's own text. So are a dictionary's.
     is_table = kind in TABLE_ENDINGS or (request.header and kind not in (*LIST_ENDINGS, STORED_ROWS))
-    dialect = dialect_of(kind, ReadRequest(header.genomic))
+    dialect = dialect_of(kind, ReadRequest(schema.genomic))
 
     def prepared(batch: Batch) -> tuple[Any, bytes, bytes]:
         lines = batch.lines()
         if is_table:
-            readback.check_rows(name, dialect, header.genomic, batch, lines)
+            readback.check_rows(name, dialect, schema.genomic, batch, lines)
         return encoded(lines.content()), lines[0], lines[lines.size - 1]
 
     last = None
@@ -107,8 +109,8 @@ def _checked_contents(
 
 def check_same_columns(stream: Stream, name: str, path: str, has_header: bool) -> None:
     """Refuse to add rows to a file that has other columns."""
-    request = ReadRequest(stream.header.genomic and ending(path) in VCF_ENDINGS, first_line_is_header=has_header)
-    names, wanted = open_table(stream.context, name, path, request).header.names, stream.header.names
+    request = ReadRequest(stream.schema.genomic and ending(path) in VCF_ENDINGS, first_line_is_header=has_header)
+    names, wanted = open_table(stream.context, name, path, request).schema.names, stream.schema.names
     is_named = has_header and names != BED_NAMES.get(ending(path), "").split()[: len(names)]
     if names != wanted if is_named else len(names) != len(wanted):
         listed = f"    {name}: {', '.join(names[:50])}\n    the rows: {', '.join(wanted[:50])}"
@@ -154,14 +156,14 @@ def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], An
     yield b"" if last == b"\n" else encoded(b"\n")
 
 
-def top_of(header: Header, kind: str, prefix: bytes | None) -> bytes:
-    names = [as_bytes(name) for name in header.names]
+def top_of(schema: Schema, kind: str, prefix: bytes | None) -> bytes:
+    names = [as_bytes(name) for name in schema.names]
     if names and kind != STORED_ROWS:
         names[0] = names[0].lstrip(b"#")  # a line that starts with ## would be skipped
     if kind not in VCF_ENDINGS:
         prefix = prefix or b""
         return (b"" if kind == ".csv" or prefix.startswith(b"#") else b"#") + prefix + b"\t".join(names) + b"\n"
-    *definitions, own_names = header.notes.vcf() if header.notes.vcf else [b""]
+    *definitions, own_names = schema.notes.vcf() if schema.notes.vcf else [b""]
     if names[9:] == [b"VALUES"] and own_names.count(b"\t") == 9:
         names[9] = own_names.rpartition(b"\t")[2]
     above = prefix.removesuffix(b"#").rstrip(b"\n") if prefix else b"\n".join(definitions) or b"##fileformat=VCFv4.2"

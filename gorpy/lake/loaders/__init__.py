@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gorpy.errors import DataError, UsageError, shown, suggestion
+from gorpy.errors import DataError, UsageError, excerpt, suggestion
 from gorpy.lake import writing
-from gorpy.lake.catalog import Name, Table
+from gorpy.lake.catalog import CatalogTable, Name
 from gorpy.lake.engine import Engine
 from gorpy.lake.loaders import expression, genome, interactions, ontologies, tables, typed_table
-from gorpy.lake.loaders.declaration import REQUIRED, Input, Options, note
-from gorpy.scripts.jobs import context_for
+from gorpy.lake.loaders.declaration import REQUIRED, LoaderInput, Options, note
+from gorpy.session.task_pool import context_for
 from gorpy.storage.paths import is_url
 
 SOURCES = (
@@ -49,7 +49,7 @@ def flag_of(option: str) -> str:
 def load(engine: Engine, source: str, files: list[str], name: Name, given: Options) -> int:
     if source not in SOURCES:
         raise UsageError(
-            f"There is no source {shown(source)}.", f"{suggestion(source, SOURCES)}There are: {', '.join(SOURCES)}"
+            f"There is no source {excerpt(source)}.", f"{suggestion(source, SOURCES)}There are: {', '.join(SOURCES)}"
         )
     if not files or len({name if is_url(name) else os.path.realpath(name) for name in files}) < len(files):
         raise UsageError("Give one or more files, each once.")
@@ -58,9 +58,9 @@ def load(engine: Engine, source: str, files: list[str], name: Name, given: Optio
         raise UsageError(f"{source} needs {' and '.join(missing)}, which its files do not say.")
     with context_for(" ".join(files)) as context:
         left_out: Counter[str] = Counter()
-        columns, key, batches = SOURCES[source].load(Input(context, engine.database, files, options, left_out))
+        columns, key, batches = SOURCES[source].load(LoaderInput(context, engine.database, files, options, left_out))
         kind = "JSON" if name.schema == "landing" else "ORC"
-        table = Table("loaded", engine.catalog.home(name), kind, columns, [key] * bool(key), {})
+        table = CatalogTable("loaded", engine.catalog.home(name), kind, columns, [key] * bool(key), {})
         return writing.create(engine.catalog, name, table, _accounted_for(batches, left_out))
 
 
@@ -84,5 +84,5 @@ def _checked(source: str, key: str, value: Any) -> Any:
     kind = OPTIONS[key][0]
     values = value if kind is tuple and isinstance(value, list | tuple) else [value]
     if not all(isinstance(each, str) if kind is str else type(each) is int and each > 0 for each in values):
-        raise UsageError(f"{flag_of(key)} cannot be {shown(repr(value))}.", f"It is {OPTIONS[key][1]}.")
+        raise UsageError(f"{flag_of(key)} cannot be {excerpt(repr(value))}.", f"It is {OPTIONS[key][1]}.")
     return tuple(values) if kind is tuple else value

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from gorpy.kernels.cells import Text
-from gorpy.streams.arrow import text_array
+from gorpy.data.arrow.buffers import text_array
+from gorpy.kernels.text.cells import Text
 
 # Numbers, with the arms of a fly's or an ape's; the Roman numerals of yeast and worm; and the sex chromosomes.
 BARE = r"\d+[LRAB]?|[IVX]+|[YZW]"

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from gorpy.execution.context import Context
 from gorpy.lake.catalog import Columns
-from gorpy.lake.database import Database
+from gorpy.lake.database import DuckDatabase
 from gorpy.lake.presto import literal, quoted
-from gorpy.streams.context import Context
 
 Options = Mapping[str, Any]
 REQUIRED: Any = ...
@@ -30,9 +30,9 @@ ID_TYPES = {
 note = logging.getLogger("gorpy.lake").warning  # it goes to standard error, unless the host sets up logging
 
 
-class Input(NamedTuple):
+class LoaderInput(NamedTuple):
     context: Context
-    database: Database
+    database: DuckDatabase
     files: list[str]
     options: Options
     left_out: Counter[str]  # how many rows of the files are not loaded, for each reason
@@ -44,9 +44,9 @@ class Loaded(NamedTuple):
     batches: Iterable[Any]  # Arrow's, with those columns and types
 
 
-class Source(NamedTuple):
+class LoaderSource(NamedTuple):
     meaning: str
-    load: Callable[[Input], Loaded]
+    load: Callable[[LoaderInput], Loaded]
     options: Options = MappingProxyType({})  # those that it takes, with their defaults
 
 

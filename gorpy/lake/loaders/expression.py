@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from gorpy.errors import DataError, UsageError, shown
+from gorpy.errors import DataError, UsageError, excerpt
 from gorpy.lake.loaders.declaration import (
     INTEGER,
     TEXT,
-    Input,
     Loaded,
-    Source,
+    LoaderInput,
+    LoaderSource,
     bad,
     cell,
     identifier,
@@ -18,24 +18,24 @@ from gorpy.lake.loaders.declaration import (
     other_species,
     unless,
 )
-from gorpy.lake.loaders.layouts import Field, Layout
+from gorpy.lake.loaders.layouts import SourceField, SourceLayout
 from gorpy.lake.loaders.lines import columns_of, select
 
 TAXA_OF_GENES = {"ENSG": 9606, "ENSMUSG": 10090, "ENSRNOG": 10116, "ENSDARG": 7955, "FBGN": 7227, "WBGENE": 6239}
 UNITS = ("fpkm", "tpm")  # in the order of preference
-BGEE = Layout(
+BGEE = SourceLayout(
     {
-        "gene": Field(0, ("Gene ID",)),
-        "tissue": Field(0, ("Anatomical entity ID",)),
-        "tissue_name": Field(0, ("Anatomical entity name",)),
-        "fpkm": Field(0, ("FPKM", "RPKM"), is_optional=True),
-        "tpm": Field(0, ("TPM",), is_optional=True),
-        "array": Field(0, ("Chip ID", "Probeset ID"), is_optional=True),
+        "gene": SourceField(0, ("Gene ID",)),
+        "tissue": SourceField(0, ("Anatomical entity ID",)),
+        "tissue_name": SourceField(0, ("Anatomical entity name",)),
+        "fpkm": SourceField(0, ("FPKM", "RPKM"), is_optional=True),
+        "tpm": SourceField(0, ("TPM",), is_optional=True),
+        "array": SourceField(0, ("Chip ID", "Probeset ID"), is_optional=True),
     }
 )
 
 
-def bgee(given: Input) -> Loaded:
+def bgee(given: LoaderInput) -> Loaded:
     """Load RNA-seq and Affymetrix files. The scores of a table all have one unit, and arrays have none."""
     unit, gene = _unit(given), identifier(cell("gene"))
     species = " ".join(f"WHEN '{start}' THEN {taxon}" for start, taxon in TAXA_OF_GENES.items())
@@ -60,11 +60,11 @@ def bgee(given: Input) -> Loaded:
     return Loaded(columns_of(rules), "tax_id", BGEE.batches(given, query))
 
 
-def _unit(given: Input) -> str:
+def _unit(given: LoaderInput) -> str:
     """Choose the unit that every RNA-seq file has."""
     asked = given.options["unit"]
     if asked and asked.lower() not in UNITS:
-        raise UsageError(f"There is no unit '{shown(asked)}'.", "Give fpkm or tpm.")
+        raise UsageError(f"There is no unit '{excerpt(asked)}'.", "Give fpkm or tpm.")
     units = [asked.lower()] if asked else [*UNITS]
     for name in given.files:
         shape = BGEE.shape_of(given, name)
@@ -72,11 +72,11 @@ def _unit(given: Input) -> str:
             continue
         if not (shared := [unit for unit in units if unit in shape.positions]):
             problem = f"{name} has no column {' or '.join(units).upper()}, and a table's scores must have one unit."
-            raise DataError(problem, f"Its header is: {shown(shape.header, 400)}")
+            raise DataError(problem, f"Its header is: {excerpt(shape.header, 400)}")
         units = shared
     if not asked and units[0] != UNITS[0]:
         note("The scores are TPM, since not every file has FPKM.")
     return units[0]
 
 
-SOURCES = {"bgee": Source("Bgee's RNA-seq and Affymetrix files", bgee, {"taxon": None, "unit": None})}
+SOURCES = {"bgee": LoaderSource("Bgee's RNA-seq and Affymetrix files", bgee, {"taxon": None, "unit": None})}

@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gorpy.errors import DataError, UsageError, shown
-from gorpy.kernels.cells import Text
+from gorpy.data.arrow.buffers import number_array, text_array
+from gorpy.errors import DataError, UsageError, excerpt
+from gorpy.kernels.text.cells import Text
 from gorpy.lake.loaders.chromosomes import chromosome_name
-from gorpy.lake.loaders.declaration import Input, Loaded, Source
+from gorpy.lake.loaders.declaration import Loaded, LoaderInput, LoaderSource
 from gorpy.lake.loaders.lines import chunks_of
-from gorpy.streams.arrow import number_array, text_array
 
 COLUMNS = {"length": "INTEGER", "start": "INTEGER", "stop": "INTEGER", "sequence": "VARCHAR", "chr": "VARCHAR"}
 LETTERS = bytes([*range(65, 91), *range(97, 123), *b"*-"])
 
 
-def genome(given: Input) -> Loaded:
+def genome(given: LoaderInput) -> Loaded:
     if not 0 < given.options["length"] <= 1 << 24:
         raise UsageError("The length of a piece must be from 1 to 16,777,216.")
     return Loaded(COLUMNS, "chr", _batches(given, given.options["length"]))
 
 
-def _batches(given: Input, length: int) -> Iterator[Any]:
+def _batches(given: LoaderInput, length: int) -> Iterator[Any]:
     current, done, held = b"", 0, b""
     for name, bases in _stretches(given):
         if name != current:
@@ -39,7 +39,7 @@ def _batches(given: Input, length: int) -> Iterator[Any]:
     yield _pieces(current, done, held, length)
 
 
-def _stretches(given: Input) -> Iterator[tuple[bytes, bytes]]:
+def _stretches(given: LoaderInput) -> Iterator[tuple[bytes, bytes]]:
     seen, filled = set(), set()
     for file in given.files:
         name = b""
@@ -48,13 +48,13 @@ def _stretches(given: Input) -> Iterator[tuple[bytes, bytes]]:
                 if part.startswith(b">"):
                     name = chromosome_name(b"".join(part[1:].split()[:1]).decode()).encode()
                     if not name or name in seen:
-                        raise DataError(f"{file}, line {line}: the sequence '{shown(name)}' needs a name of its own.")
+                        raise DataError(f"{file}, line {line}: the sequence '{excerpt(name)}' needs a name of its own.")
                     seen.add(name)
                 elif bases := part.translate(None, b" \t\n"):
                     if odd := bases.translate(None, LETTERS if name else b"")[:1]:
                         line += part.count(b"\n", 0, part.index(odd))
                         raise DataError(
-                            f"{file}, line {line}: '{shown(odd)}' is not a base of a FASTA file's sequence."
+                            f"{file}, line {line}: '{excerpt(odd)}' is not a base of a FASTA file's sequence."
                         )
                     filled.add(name)
                     yield name, bases
@@ -66,7 +66,7 @@ def _stretches(given: Input) -> Iterator[tuple[bytes, bytes]]:
 
 def _pieces(name: bytes, done: int, bases: bytes, length: int) -> Any:
     if done + len(bases) >= 2**31:
-        raise DataError(f"The sequence {shown(name)} is too long for the table's integers.")
+        raise DataError(f"The sequence {excerpt(name)} is too long for the table's integers.")
     offsets = np.append(np.arange(0, len(bases), length), len(bases)).astype(np.int32)
     size, numbers = len(offsets) - 1, (np.diff(offsets), offsets[:-1] + done + 1, offsets[1:] + done)
     sequences = pa.Array.from_buffers(pa.string(), size, [None, pa.py_buffer(offsets), pa.py_buffer(bases)])
@@ -74,4 +74,4 @@ def _pieces(name: bytes, done: int, bases: bytes, length: int) -> Any:
     return pa.record_batch([*(number_array(each, None) for each in numbers), sequences, names], [*COLUMNS])
 
 
-SOURCES = {"genome": Source("FASTA", genome, {"length": 1000})}
+SOURCES = {"genome": LoaderSource("FASTA", genome, {"length": 1000})}

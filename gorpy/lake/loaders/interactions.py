@@ -15,10 +15,10 @@ from gorpy.lake.loaders.declaration import (
     INTEGER,
     REQUIRED,
     TEXT,
-    Input,
     Loaded,
+    LoaderInput,
+    LoaderSource,
     Options,
-    Source,
     bad,
     cell,
     id_type,
@@ -32,7 +32,7 @@ from gorpy.lake.loaders.declaration import (
     unless,
     whole,
 )
-from gorpy.lake.loaders.layouts import Field, Layout, Shape
+from gorpy.lake.loaders.layouts import LineShape, SourceField, SourceLayout
 from gorpy.lake.loaders.lines import Rules, columns_of, select
 from gorpy.lake.presto import literal
 from gorpy.storage.paths import absolute
@@ -47,21 +47,21 @@ SIGNALINK = """
     FROM edge LEFT JOIN node a ON a.id = interactor_a_node_id LEFT JOIN node b ON b.id = interactor_b_node_id"""
 
 # The names are IntAct's, BioGRID's and iRefIndex's.
-MITAB = Layout(
+MITAB = SourceLayout(
     {
-        "id_a": Field(1, ("ID(s) interactor A", "ID Interactor A", "uidA", "Unique identifier for interactor A")),
-        "id_b": Field(2, ("ID(s) interactor B", "ID Interactor B", "uidB", "Unique identifier for interactor B")),
-        "alternatives_a": Field(3, ("Alt. ID(s) interactor A", "altA")),
-        "alternatives_b": Field(4, ("Alt. ID(s) interactor B", "altB")),
-        "methods": Field(7, ("Interaction detection method(s)", "Interaction Detection Method", "method")),
-        "publications": Field(9, ("Publication Identifier(s)", "pmids")),
-        "taxon_a": Field(10, ("Taxid interactor A", "taxa")),
-        "taxon_b": Field(11, ("Taxid interactor B", "taxb")),
-        "types": Field(12, ("Interaction type(s)", "interactionType")),
-        "sources": Field(13, ("Source database(s)", "Source Database", "sourcedb")),
-        "molecule_a": Field(21, ("Type(s) interactor A", "interactor_type_A"), is_optional=True),
-        "molecule_b": Field(22, ("Type(s) interactor B", "interactor_type_B"), is_optional=True),
-        "negative": Field(36, ("Negative",), is_optional=True),
+        "id_a": SourceField(1, ("ID(s) interactor A", "ID Interactor A", "uidA", "Unique identifier for interactor A")),
+        "id_b": SourceField(2, ("ID(s) interactor B", "ID Interactor B", "uidB", "Unique identifier for interactor B")),
+        "alternatives_a": SourceField(3, ("Alt. ID(s) interactor A", "altA")),
+        "alternatives_b": SourceField(4, ("Alt. ID(s) interactor B", "altB")),
+        "methods": SourceField(7, ("Interaction detection method(s)", "Interaction Detection Method", "method")),
+        "publications": SourceField(9, ("Publication Identifier(s)", "pmids")),
+        "taxon_a": SourceField(10, ("Taxid interactor A", "taxa")),
+        "taxon_b": SourceField(11, ("Taxid interactor B", "taxb")),
+        "types": SourceField(12, ("Interaction type(s)", "interactionType")),
+        "sources": SourceField(13, ("Source database(s)", "Source Database", "sourcedb")),
+        "molecule_a": SourceField(21, ("Type(s) interactor A", "interactor_type_A"), is_optional=True),
+        "molecule_b": SourceField(22, ("Type(s) interactor B", "interactor_type_B"), is_optional=True),
+        "negative": SourceField(36, ("Negative",), is_optional=True),
     },
     is_standard=True,
 )
@@ -79,7 +79,7 @@ class End(NamedTuple):
 class Interactions(NamedTuple):
     """The lists are expressions too, and the options add to them."""
 
-    layout: Layout
+    layout: SourceLayout
     ends: list[End]
     methods: str = "[]"
     types: str = "[]"
@@ -121,7 +121,7 @@ class Interactions(NamedTuple):
         reasons |= other_species(options, "interactor_a_tax_id", "interactor_b_tax_id")
         return select(self.rules(options), reasons=reasons)
 
-    def load(self, given: Input) -> Loaded:
+    def load(self, given: LoaderInput) -> Loaded:
         batches = self.layout.batches(given, self.query(given.options))
         return Loaded(columns_of(self.rules(given.options)), "interactor_a_tax_id", batches)
 
@@ -187,10 +187,10 @@ def _is_set(field: str) -> str:
     return f"lower({matching(cell(field), '(?i)[01]|true|false', '0 or 1')}) IN ('1', 'true')"
 
 
-def signalink(given: Input) -> Loaded:
+def signalink(given: LoaderInput) -> Loaded:
     """Its edges are read as the lines of MITAB that they stand for."""
     edges = _mitab(False)
-    shape = Shape({key: field.position for key, field in MITAB.fields.items()}, 13, 13)
+    shape = LineShape({key: field.position for key, field in MITAB.fields.items()}, 13, 13)
 
     def batches() -> Iterator[Any]:
         for name in given.files:
@@ -217,13 +217,13 @@ _HINT_PUBLICATIONS = rf"regexp_split_to_array(regexp_replace({cell('evidence')},
 _BY_NAME = " ".join(f"WHEN '{name}' THEN {term}" for name, term in DATABASES.items())
 
 BIOPLEX = Interactions(
-    Layout(
+    SourceLayout(
         {
-            "a": Field(3, ("UniprotA",)),
-            "b": Field(4, ("UniprotB",)),
-            "wrong": Field(7, ("p(Wrong)", "pW")),
-            "no_interaction": Field(8, ("p(No Interaction)", "pNI")),
-            "interaction": Field(9, ("p(Interaction)", "pInt")),
+            "a": SourceField(3, ("UniprotA",)),
+            "b": SourceField(4, ("UniprotB",)),
+            "wrong": SourceField(7, ("p(Wrong)", "pW")),
+            "no_interaction": SourceField(8, ("p(No Interaction)", "pNI")),
+            "interaction": SourceField(9, ("p(Interaction)", "pInt")),
         },
         most=9,
     ),
@@ -234,12 +234,12 @@ BIOPLEX = Interactions(
     more={f"p_{name}_score": ("DOUBLE", number(cell(name))) for name in ("wrong", "no_interaction", "interaction")},
 )
 HINT = Interactions(
-    Layout(
+    SourceLayout(
         {
-            "a": Field(1, ("Uniprot_A",)),
-            "b": Field(2, ("Uniprot_B",)),
-            "evidence": Field(9, ("pmid:method:quality", "pmid:method:quality:type")),
-            "taxon": Field(0, ("taxid",), is_optional=True),
+            "a": SourceField(1, ("Uniprot_A",)),
+            "b": SourceField(2, ("Uniprot_B",)),
+            "evidence": SourceField(9, ("pmid:method:quality", "pmid:method:quality:type")),
+            "taxon": SourceField(0, ("taxid",), is_optional=True),
         },
         most=9,
     ),
@@ -248,8 +248,12 @@ HINT = Interactions(
     pmids=_pmids(_HINT_PUBLICATIONS, ""),
 )
 STRING = Interactions(
-    Layout(
-        {"a": Field(1, ("protein1",)), "b": Field(2, ("protein2",)), "score": Field(3, ("combined_score",))},
+    SourceLayout(
+        {
+            "a": SourceField(1, ("protein1",)),
+            "b": SourceField(2, ("protein2",)),
+            "score": SourceField(3, ("combined_score",)),
+        },
         most=3,
         allows_spaces=True,
     ),
@@ -258,14 +262,14 @@ STRING = Interactions(
 )
 # Its columns depend on what the download asked for, so it must have its header.
 OMNIPATH = Interactions(
-    Layout(
+    SourceLayout(
         {
-            "a": Field(0, ("source",)),
-            "b": Field(0, ("target",)),
-            **{name: Field(0, (name,)) for name in ("is_directed", "is_stimulation", "is_inhibition")},
-            **{name: Field(0, (name,)) for name in ("sources", "references")},
-            "taxon_a": Field(0, ("ncbi_tax_id_source",), is_optional=True),
-            "taxon_b": Field(0, ("ncbi_tax_id_target",), is_optional=True),
+            "a": SourceField(0, ("source",)),
+            "b": SourceField(0, ("target",)),
+            **{name: SourceField(0, (name,)) for name in ("is_directed", "is_stimulation", "is_inhibition")},
+            **{name: SourceField(0, (name,)) for name in ("sources", "references")},
+            "taxon_a": SourceField(0, ("ncbi_tax_id_source",), is_optional=True),
+            "taxon_b": SourceField(0, ("ncbi_tax_id_target",), is_optional=True),
         }
     ),
     [_omnipath_end("a"), _omnipath_end("b")],
@@ -276,12 +280,12 @@ OMNIPATH = Interactions(
     is_molecula=True,
 )
 DOROTHEA = Interactions(
-    Layout(
+    SourceLayout(
         {
-            "a": Field(1, ("tf", "source", "regulator")),
-            "confidence": Field(2, ("confidence", "confidence_score")),
-            "b": Field(3, ("target",)),
-            "mor": Field(4, ("mor",)),
+            "a": SourceField(1, ("tf", "source", "regulator")),
+            "confidence": SourceField(2, ("confidence", "confidence_score")),
+            "b": SourceField(3, ("target",)),
+            "mor": SourceField(4, ("mor",)),
         },
         most=4,
     ),
@@ -296,16 +300,16 @@ IN_FILE: Options = {**OPTIONS, "taxon": None}
 UNIPROT: Options = {**OPTIONS, "taxon": REQUIRED, "id_type": "uniprotac"}
 STRING_DEFAULTS: Options = {"id_type": "ensembl_pro", "methods": (45,), "types": (190,), "sources": (1014,)}
 SOURCES = {
-    "intact": Source("IntAct's MITAB", _mitab(True, seeks_uniprot=True).load, IN_FILE),
-    "biogrid": Source("BioGRID's MITAB", _mitab(True).load, IN_FILE),
-    "mitab": Source("any other PSI-MITAB 2.5 or later", _mitab(True).load, IN_FILE),
-    "mentha": Source("mentha's MITAB", _mitab(False).load, IN_FILE),
-    "inbiomap": Source("InBio Map's MITAB", _mitab(False).load, IN_FILE),
-    "irefindex": Source("iRefIndex's MITAB", _mitab(False).load, IN_FILE),
-    "signalink": Source("SignaLink 3's SQLite file", signalink, IN_FILE),
-    "string": Source("STRING's protein links", STRING.load, {**IN_FILE, **STRING_DEFAULTS}),
-    "bioplex": Source("BioPlex's TSV", BIOPLEX.load, {**UNIPROT, "taxon": 9606}),
-    "hint": Source("HINT's TSV", HINT.load, UNIPROT),
-    "omnipath": Source("OmniPath's TSV", OMNIPATH.load, UNIPROT),
-    "dorothea": Source("DoRothEA's TSV", DOROTHEA.load, {**UNIPROT, "id_type": REQUIRED}),
+    "intact": LoaderSource("IntAct's MITAB", _mitab(True, seeks_uniprot=True).load, IN_FILE),
+    "biogrid": LoaderSource("BioGRID's MITAB", _mitab(True).load, IN_FILE),
+    "mitab": LoaderSource("any other PSI-MITAB 2.5 or later", _mitab(True).load, IN_FILE),
+    "mentha": LoaderSource("mentha's MITAB", _mitab(False).load, IN_FILE),
+    "inbiomap": LoaderSource("InBio Map's MITAB", _mitab(False).load, IN_FILE),
+    "irefindex": LoaderSource("iRefIndex's MITAB", _mitab(False).load, IN_FILE),
+    "signalink": LoaderSource("SignaLink 3's SQLite file", signalink, IN_FILE),
+    "string": LoaderSource("STRING's protein links", STRING.load, {**IN_FILE, **STRING_DEFAULTS}),
+    "bioplex": LoaderSource("BioPlex's TSV", BIOPLEX.load, {**UNIPROT, "taxon": 9606}),
+    "hint": LoaderSource("HINT's TSV", HINT.load, UNIPROT),
+    "omnipath": LoaderSource("OmniPath's TSV", OMNIPATH.load, UNIPROT),
+    "dorothea": LoaderSource("DoRothEA's TSV", DOROTHEA.load, {**UNIPROT, "id_type": REQUIRED}),
 }

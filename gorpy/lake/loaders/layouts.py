@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gorpy.errors import DataError, shown
+from gorpy.errors import DataError, excerpt
 from gorpy.lake.database import explained
-from gorpy.lake.loaders.declaration import LEFT_OUT, Input, bad, raw_cell
+from gorpy.lake.loaders.declaration import LEFT_OUT, LoaderInput, bad, raw_cell
 from gorpy.lake.loaders.lines import lines_of, without
 from gorpy.lake.presto import literal
 
@@ -22,7 +22,7 @@ MAX_CELLS = 1 << 30
 AGAIN = "Download it again. If it is whole, end its last line with a line break."
 
 
-class Field(NamedTuple):
+class SourceField(NamedTuple):
     """A column that a source reads."""
 
     position: int  # from 1, in a file with no header; 0 if such a file does not have it
@@ -30,7 +30,7 @@ class Field(NamedTuple):
     is_optional: bool = False
 
 
-class Shape(NamedTuple):
+class LineShape(NamedTuple):
     """How the lines of one file are made."""
 
     positions: dict[str, int]  # of the fields that it has
@@ -39,7 +39,7 @@ class Shape(NamedTuple):
     separator: str = "\t"
     header: str = ""
 
-    def rows(self, given: Input, name: str, lines: Any, fields: Iterable[str], query: str) -> Any:
+    def rows(self, given: LoaderInput, name: str, lines: Any, fields: Iterable[str], query: str) -> Any:
         """Return the result of a query over `rows`, which are these lines. What it leaves out is counted."""
         given.database.register("lines", pa.Table.from_batches(lines.to_batches(THREAD_ROWS)))
         wanted = self.least if self.most == self.least else f"at least {self.least}"
@@ -67,28 +67,28 @@ class Shape(NamedTuple):
         return table.filter(reasons.is_null())
 
 
-class Layout(NamedTuple):
+class SourceLayout(NamedTuple):
     """What a source knows of its files before it has seen one."""
 
-    fields: Mapping[str, Field]
+    fields: Mapping[str, SourceField]
     comments: tuple[str, ...] = ("#",)  # patterns for how they start. A header may look like one
     most: int = MAX_CELLS  # cells, where there is no header
     is_standard: bool = False  # the format fixes the positions, so its header may call them anything
     allows_spaces: bool = False  # between cells, in a file whose first row has no tab
 
-    def batches(self, given: Input, query: str) -> Iterator[Any]:
+    def batches(self, given: LoaderInput, query: str) -> Iterator[Any]:
         """Yield the record batches of a query over the rows of each file."""
         for name in given.files:
             shape, pieces = self._opened(name, lines_of(given, name))
             for lines in pieces:
                 yield from shape.rows(given, name, lines, self.fields, query).to_batches()
 
-    def shape_of(self, given: Input, name: str) -> Shape:
+    def shape_of(self, given: LoaderInput, name: str) -> LineShape:
         """Look at the top of a file."""
         with closing(lines_of(given, name)) as pieces:
             return self._opened(name, pieces)[0]
 
-    def _opened(self, name: str, pieces: Iterator[Any]) -> tuple[Shape, Iterator[Any]]:
+    def _opened(self, name: str, pieces: Iterator[Any]) -> tuple[LineShape, Iterator[Any]]:
         """Return a file's shape, and the lines that are its rows."""
         header = ""
         for lines in pieces:
@@ -111,23 +111,23 @@ class Layout(NamedTuple):
     def _separator(self, line: str) -> str:
         return " " if self.allows_spaces and "\t" not in line else "\t"
 
-    def _shape(self, name: str, header: str, first_row: str) -> Shape:
+    def _shape(self, name: str, header: str, first_row: str) -> LineShape:
         separator = self._separator(first_row)
         usual = {key: field.position for key, field in self.fields.items() if field.position}
         required = [key for key, field in self.fields.items() if not field.is_optional]
         if not header:
             if missing := [self.fields[key].names[0] for key in required if key not in usual]:
-                problem = f"{name} starts with '{shown(first_row, 60)}', which is not the header of this source."
+                problem = f"{name} starts with '{excerpt(first_row, 60)}', which is not the header of this source."
                 raise DataError(problem, f"Its first line must name, with tabs between them: {', '.join(missing)}")
-            return Shape(usual, max(usual[key] for key in required), self.most, separator)
+            return LineShape(usual, max(usual[key] for key in required), self.most, separator)
         names = header.rstrip().split(separator)
         positions = self._named_positions(name, names)
         if self.is_standard and positions.items() <= usual.items():
-            return Shape(usual, max(usual[key] for key in required), MAX_CELLS, separator, header)
+            return LineShape(usual, max(usual[key] for key in required), MAX_CELLS, separator, header)
         if missing := [self.fields[key].names[0] for key in required if key not in positions]:
-            raise DataError(f"{name} has no column {', '.join(missing)}.", f"Its header is: {shown(header)}")
+            raise DataError(f"{name} has no column {', '.join(missing)}.", f"Its header is: {excerpt(header)}")
         least = max(positions[key] for key in required)
-        return Shape(positions, least, len(header.split(separator)), separator, header)
+        return LineShape(positions, least, len(header.split(separator)), separator, header)
 
     def _named_positions(self, name: str, names: list[str]) -> dict[str, int]:
         positions, plain = {}, [*map(_plain, names)]
@@ -138,7 +138,7 @@ class Layout(NamedTuple):
                 positions[key] = plain.index(_plain(spelling)) + 1
         return positions
 
-    def _data_lines(self, name: str, shape: Shape, first_row: str, pieces: Iterator[Any]) -> Iterator[Any]:
+    def _data_lines(self, name: str, shape: LineShape, first_row: str, pieces: Iterator[Any]) -> Iterator[Any]:
         """Leave out the comments, and the header where files that were joined repeat it."""
         width = len(first_row.rstrip().split(shape.separator))
         skipped = "^(" + "|".join([*self.comments, rf"\Q{shape.header}\E$"]) + ")"

@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gorpy.data.arrow.buffers import number_array
 from gorpy.errors import DataError
+from gorpy.formats.base.endings import ending
+from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
-from gorpy.formats.files import InputFile
-from gorpy.formats.registry import ending
 from gorpy.formats.text.chunks import from_csv, pipe_reader, reader_of, whole_lines
 from gorpy.formats.text.top import without_mark
 from gorpy.lake.catalog import Columns
-from gorpy.lake.loaders.declaration import Input, left_out
+from gorpy.lake.loaders.declaration import LoaderInput, left_out
 from gorpy.lake.presto import quoted
 from gorpy.lake.scanning import typed
 from gorpy.storage.paths import absolute
-from gorpy.streams.arrow import number_array
 
 CHUNK_BYTES = 16 << 20
 HELD_MEMORY = "1GB"
@@ -28,7 +28,7 @@ HELD_MEMORY = "1GB"
 Rules = dict[str, tuple[str, str]]  # each column's type, and its expression
 
 
-class Chunk(NamedTuple):
+class LineChunk(NamedTuple):
     """Whole lines of a file, each of which ends in a line feed alone."""
 
     first_line: int
@@ -36,7 +36,7 @@ class Chunk(NamedTuple):
     is_unended: bool  # it is the file's last line, which had no line end
 
 
-def chunks_of(given: Input, name: str) -> Iterator[Chunk]:
+def chunks_of(given: LoaderInput, name: str) -> Iterator[LineChunk]:
     """Read a text file, which may be gzipped. The commas of a .csv become tabs."""
     first, is_unended = 1, False
 
@@ -58,11 +58,11 @@ def chunks_of(given: Input, name: str) -> Iterator[Chunk]:
             except UnicodeDecodeError as error:
                 line = first + chunk.count(b"\n", 0, error.start)
                 raise DataError(f"{name}, line {line} is not UTF-8 text.", "Save the file as UTF-8.") from error
-            yield Chunk(first, chunk.replace(b"\r\n", b"\n"), is_unended)
+            yield LineChunk(first, chunk.replace(b"\r\n", b"\n"), is_unended)
             first += chunk.count(b"\n")
 
 
-def lines_of(given: Input, name: str) -> Generator[Any, None, None]:
+def lines_of(given: LoaderInput, name: str) -> Generator[Any, None, None]:
     """Yield Arrow tables of the lines that are not blank: `number`, `line` and `is_unended`."""
     for first, chunk, is_unended in chunks_of(given, name):
         offsets = pa.py_buffer(np.array([0, len(chunk) - 1], np.int32))
@@ -93,7 +93,7 @@ def columns_of(rules: Rules) -> Columns:
     return {name: kind for name, (kind, _) in rules.items()}
 
 
-def across_all(given: Input, batches: Iterable[Any], query: str) -> Iterator[Any]:
+def across_all(given: LoaderInput, batches: Iterable[Any], query: str) -> Iterator[Any]:
     """The result of a query over `held`, which is all these rows. They go to disk beyond HELD_MEMORY."""
     given.database.execute(f"SET memory_limit = '{HELD_MEMORY}'")
     statement = "CREATE TABLE held AS"

@@ -9,8 +9,8 @@ from functools import partial
 
 import pyarrow as pa
 
-from gorpy.errors import DataError, shown
-from gorpy.lake.loaders.declaration import Input, Loaded, Source
+from gorpy.errors import DataError, excerpt
+from gorpy.lake.loaders.declaration import Loaded, LoaderInput, LoaderSource
 from gorpy.lake.loaders.lines import lines_of
 
 Term = dict[str, list[str]]
@@ -20,7 +20,7 @@ PART_OF = r"(part_of|BFO:0000050)\b\s*"
 LISTS = ["alt_ids", "direct_parents", "direct_children", "all_parents", "all_children"]
 
 
-def ontology(is_go: bool, given: Input) -> Loaded:
+def ontology(is_go: bool, given: LoaderInput) -> Loaded:
     terms: dict[str, Term] = defaultdict(lambda: defaultdict(list))
     for stanza in (stanza for name in given.files for stanza in _terms(given, name, is_go)):
         for key, values in stanza.items():  # in OBO, the stanzas with one id are one term
@@ -55,7 +55,7 @@ def _reached(graph: Graph, start: str) -> list[str]:
     return found[1:]
 
 
-def _terms(given: Input, name: str, is_go: bool) -> Iterator[Term]:
+def _terms(given: LoaderInput, name: str, is_go: bool) -> Iterator[Term]:
     terms: list[tuple[int, Term]] = []
     is_in_term = False
     for lines in lines_of(given, name):
@@ -70,7 +70,7 @@ def _terms(given: Input, name: str, is_go: bool) -> Iterator[Term]:
                     key, value = "part_of", value[found.end() :]
                 is_id, word = key in ("id", "alt_id", "is_a", "part_of"), re.match(r"[^\s!{]*", value.lower())
                 if not colon or (is_id and not (word and word[0])):
-                    raise DataError(f"{name}, line {number}: '{shown(line, 100)}' is not a tag and its value.")
+                    raise DataError(f"{name}, line {number}: '{excerpt(line, 100)}' is not a tag and its value.")
                 if is_id and word:
                     value = re.sub(r"^go:0*(?=\d)", "", word[0]) if is_go else word[0]
                 terms[-1][1][key].append(re.sub(r"\\(.)|\s+!\s.*", r"\1", value) if key == "name" else value)
@@ -83,6 +83,6 @@ def _terms(given: Input, name: str, is_go: bool) -> Iterator[Term]:
 
 
 SOURCES = {
-    "go": Source("the Gene Ontology, as OBO", partial(ontology, True)),
-    "uberon": Source("Uberon or another ontology, as OBO", partial(ontology, False)),
+    "go": LoaderSource("the Gene Ontology, as OBO", partial(ontology, True)),
+    "uberon": LoaderSource("Uberon or another ontology, as OBO", partial(ontology, False)),
 }

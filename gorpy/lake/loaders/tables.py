@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from gorpy.errors import UsageError, shown
+from gorpy.errors import UsageError, excerpt
 from gorpy.lake.loaders.chromosomes import with_chromosome_names
 from gorpy.lake.loaders.declaration import (
     INTEGER,
     REQUIRED,
     TEXT,
-    Input,
     Loaded,
-    Source,
+    LoaderInput,
+    LoaderSource,
     bad,
     cell,
     id_type,
@@ -24,7 +24,7 @@ from gorpy.lake.loaders.declaration import (
     unless,
     whole,
 )
-from gorpy.lake.loaders.layouts import Field, Layout
+from gorpy.lake.loaders.layouts import SourceField, SourceLayout
 from gorpy.lake.loaders.lines import Rules, across_all, columns_of, select
 from gorpy.lake.presto import literal
 
@@ -56,74 +56,83 @@ EVIDENCE = {
     "ND": "No biological Data available",
     "IEA": "Inferred from Electronic Annotation",
 }
-VCF = Layout(
-    {name.lower(): Field(at, (name,)) for at, name in enumerate(["CHROM", "POS", "ID", "REF", "ALT"], 1)},
+VCF = SourceLayout(
+    {name.lower(): SourceField(at, (name,)) for at, name in enumerate(["CHROM", "POS", "ID", "REF", "ALT"], 1)},
     is_standard=True,
 )
 BED_COMMENTS = ("#", r"(track|browser)\b", r"[^\t ]* name=")  # the last is a track line with a word amiss
 BED = {
-    "chrom": Field(1, ("chrom", "chr", "chromosome")),
-    "start": Field(2, ("chromStart", "start")),
-    "end": Field(3, ("chromEnd", "end", "stop")),
-    "name": Field(4, ("name",)),
-    "strand": Field(6, ("strand",)),
+    "chrom": SourceField(1, ("chrom", "chr", "chromosome")),
+    "start": SourceField(2, ("chromStart", "start")),
+    "end": SourceField(3, ("chromEnd", "end", "stop")),
+    "name": SourceField(4, ("name",)),
+    "strand": SourceField(6, ("strand",)),
 }
 BED_BLOCKS = {
-    "count": Field(10, ("blockCount",)),
-    "sizes": Field(11, ("blockSizes",)),
-    "offsets": Field(12, ("blockStarts", "chromStarts")),
+    "count": SourceField(10, ("blockCount",)),
+    "sizes": SourceField(11, ("blockSizes",)),
+    "offsets": SourceField(12, ("blockStarts", "chromStarts")),
 }
-GAF = Layout(
+GAF = SourceLayout(
     {
-        "database": Field(1, ("DB",)),
-        "id": Field(2, ("DB Object ID",)),
-        "qualifier": Field(4, ("Qualifier", "Relation")),
-        "term": Field(5, ("GO ID",)),
-        "evidence": Field(7, ("Evidence Code", "Evidence")),
-        "taxon": Field(13, ("Taxon", "Taxon ID"), is_optional=True),
+        "database": SourceField(1, ("DB",)),
+        "id": SourceField(2, ("DB Object ID",)),
+        "qualifier": SourceField(4, ("Qualifier", "Relation")),
+        "term": SourceField(5, ("GO ID",)),
+        "evidence": SourceField(7, ("Evidence Code", "Evidence")),
+        "taxon": SourceField(13, ("Taxon", "Taxon ID"), is_optional=True),
     },
     comments=("!",),
     is_standard=True,
 )
-OMA = Layout(
+OMA = SourceLayout(
     {
-        "from": Field(1, ("Protein 1",)),
-        "to": Field(2, ("Protein 2",)),
-        "relation": Field(3, ("Orthology type",)),
-        "group": Field(4, ("OMA group",), is_optional=True),
+        "from": SourceField(1, ("Protein 1",)),
+        "to": SourceField(2, ("Protein 2",)),
+        "relation": SourceField(3, ("Orthology type",)),
+        "group": SourceField(4, ("OMA group",), is_optional=True),
     },
     most=4,
     is_standard=True,
 )
-ID_MAPPING = Layout(
-    {"accession": Field(1, ("UniProtKB-AC",)), "kind": Field(2, ("ID_type",)), "other": Field(3, ("ID",))}, most=3
+ID_MAPPING = SourceLayout(
+    {
+        "accession": SourceField(1, ("UniProtKB-AC",)),
+        "kind": SourceField(2, ("ID_type",)),
+        "other": SourceField(3, ("ID",)),
+    },
+    most=3,
 )
 
 
 def _plain(
-    given: Input, layout: Layout, rules: Rules, source: str = "rows", reasons: Mapping[str, str] | None = None
+    given: LoaderInput,
+    layout: SourceLayout,
+    rules: Rules,
+    source: str = "rows",
+    reasons: Mapping[str, str] | None = None,
 ) -> Loaded:
     """Load a table that is partitioned by its last column."""
     return Loaded(columns_of(rules), [*rules][-1], layout.batches(given, select(rules, source, reasons)))
 
 
-def _by_chromosome(given: Input, layout: Layout, rules: Rules, source: str = "rows") -> Loaded:
+def _by_chromosome(given: LoaderInput, layout: SourceLayout, rules: Rules, source: str = "rows") -> Loaded:
     loaded = _plain(given, layout, rules | {"chr": (TEXT, matching(cell("chrom"), ".+", "a chromosome"))}, source)
     return loaded._replace(batches=map(with_chromosome_names, loaded.batches))
 
 
-def dbsnp(given: Input) -> Loaded:
+def dbsnp(given: LoaderInput) -> Loaded:
     """Load the variants of a VCF, with their alleles as they are."""
     rules = {"location": (INTEGER, whole(cell("pos"), "a position"))}
     rules |= {"snp_id": (TEXT, cell("id")), "reference": (TEXT, cell("ref")), "alt": (TEXT, cell("alt"))}
     return _by_chromosome(given, VCF, rules)
 
 
-def genes(given: Input) -> Loaded:
+def genes(given: LoaderInput) -> Loaded:
     """Load the rows of a BED file, or their blocks, or the gaps between those."""
     kind, options = given.options["kind"].replace("_", " "), given.options
     if kind not in ("gene", "exon", "intron", "micro rna"):
-        raise UsageError(f"There is no kind '{shown(kind)}'.", "Give gene, exon, intron or micro_rna.")
+        raise UsageError(f"There is no kind '{excerpt(kind)}'.", "Give gene, exon, intron or micro_rna.")
     start, stop = (whole(cell(field), "a position") for field in ("start", "end"))
     stop = f"CASE WHEN {stop} < {start} THEN {bad('is an end before its start', cell('end'))} ELSE {stop} END"
     fields, source = BED, "rows"
@@ -142,7 +151,9 @@ def genes(given: Input) -> Loaded:
         "strand": (TEXT, matching(cell("strand"), "[-+.]", "a strand")),
         "source_db": (TEXT, literal(options["source_db"])),
     }
-    return _by_chromosome(given, Layout(fields, BED_COMMENTS, is_standard=True, allows_spaces=True), rules, source)
+    return _by_chromosome(
+        given, SourceLayout(fields, BED_COMMENTS, is_standard=True, allows_spaces=True), rules, source
+    )
 
 
 def _blocks(start: str, skipped: int) -> str:
@@ -154,7 +165,7 @@ def _blocks(start: str, skipped: int) -> str:
     return f"(SELECT *, unnest(generate_series(1, {count} - {skipped})) AS b FROM {blocks})"
 
 
-def go_annotations(given: Input) -> Loaded:
+def go_annotations(given: LoaderInput) -> Loaded:
     """Load the distinct annotations of a GAF file."""
     spelt = " ".join(f"WHEN '{code}' THEN '{words} ({code})'" for code, words in EVIDENCE.items())
     term, code = matching(cell("term"), r"(?i)GO:\d{1,9}", "a GO id"), cell("evidence")
@@ -174,7 +185,7 @@ def go_annotations(given: Input) -> Loaded:
     return loaded._replace(batches=across_all(given, loaded.batches, "SELECT DISTINCT * FROM held ORDER BY ALL"))
 
 
-def oma(given: Input) -> Loaded:
+def oma(given: LoaderInput) -> Loaded:
     """Load the pairs of orthologues that have a group."""
     rules = {"to_tax_id": (INTEGER, str(given.options["to_taxon"]))}
     for side in ("from", "to"):
@@ -187,7 +198,7 @@ def oma(given: Input) -> Loaded:
     return _plain(given, OMA, rules, reasons={"without a group": "oma_group IS NULL"})
 
 
-def uniprot(given: Input) -> Loaded:
+def uniprot(given: LoaderInput) -> Loaded:
     """Load a mapping of ids both ways. An accession's taxon stands on a line of its own, and serves its isoforms."""
     kind, taxon = f"lower({matching(cell('kind'), '.+', 'a type of id')})", given.options["taxon"]
     other = f"CASE WHEN {kind} = 'ncbi_taxid' THEN CAST({whole(cell('other'), 'a taxon')} AS VARCHAR) "
@@ -209,9 +220,9 @@ def uniprot(given: Input) -> Loaded:
 
 
 SOURCES = {
-    "dbsnp": Source("dbSNP's VCF", dbsnp),
-    "genes": Source("BED12", genes, {"kind": "gene", "id_type": None, "genome": None, "source_db": None}),
-    "goa": Source("GO annotations, as GAF", go_annotations, {"taxon": None}),
-    "oma": Source("OMA's pairs of orthologues", oma, {"taxon": REQUIRED, "to_taxon": REQUIRED}),
-    "uniprot": Source("UniProt's idmapping.dat", uniprot, {"taxon": None}),
+    "dbsnp": LoaderSource("dbSNP's VCF", dbsnp),
+    "genes": LoaderSource("BED12", genes, {"kind": "gene", "id_type": None, "genome": None, "source_db": None}),
+    "goa": LoaderSource("GO annotations, as GAF", go_annotations, {"taxon": None}),
+    "oma": LoaderSource("OMA's pairs of orthologues", oma, {"taxon": REQUIRED, "to_taxon": REQUIRED}),
+    "uniprot": LoaderSource("UniProt's idmapping.dat", uniprot, {"taxon": None}),
 }

@@ -9,20 +9,20 @@ from typing import Any
 
 import pyarrow as pa
 
-from gorpy.errors import DataError, shown
+from gorpy.errors import DataError, excerpt
 from gorpy.lake.loaders.declaration import (
     INTEGER,
     TEXT,
-    Input,
     Loaded,
-    Source,
+    LoaderInput,
+    LoaderSource,
     cell,
     number,
     raw_cell,
     unless,
     whole,
 )
-from gorpy.lake.loaders.layouts import Shape
+from gorpy.lake.loaders.layouts import LineShape
 from gorpy.lake.loaders.lines import Rules, columns_of, lines_of, select
 
 TYPES: dict[str, tuple[str, Callable[[str], str]]] = {
@@ -32,7 +32,7 @@ TYPES: dict[str, tuple[str, Callable[[str], str]]] = {
 }
 
 
-def typed_table(given: Input) -> Loaded:
+def typed_table(given: LoaderInput) -> Loaded:
     """Load files that have the same columns, in any order."""
 
     def batches() -> Iterator[Any]:
@@ -40,7 +40,7 @@ def typed_table(given: Input) -> Loaded:
             own, pieces = _opened(given, name) if at else (rules, first)
             if columns_of(own) != columns_of(rules):
                 raise DataError(f"{name} has other names or types than {given.files[0]}.")
-            shape = Shape({column: position for position, column in enumerate(own, 1)}, len(own), len(own))
+            shape = LineShape({column: position for position, column in enumerate(own, 1)}, len(own), len(own))
             query = select({column: own[column] for column in rules})
             for lines in filter(len, pieces):
                 yield from shape.rows(given, name, lines, own, query).to_batches()
@@ -49,7 +49,7 @@ def typed_table(given: Input) -> Loaded:
     return Loaded(columns_of(rules), "", batches())
 
 
-def _opened(given: Input, name: str) -> tuple[Rules, Iterator[Any]]:
+def _opened(given: LoaderInput, name: str) -> tuple[Rules, Iterator[Any]]:
     pieces, top = lines_of(given, name), None
     for piece in pieces:
         top = piece if top is None else pa.concat_tables([top, piece])
@@ -64,10 +64,10 @@ def _rules(name: str, top: list[dict[str, Any]]) -> Rules:
     for column, kind in zip(names, [*kinds, *[""] * len(names)], strict=False):
         if not re.fullmatch(r"[a-z_][a-z0-9_]*", column) or column in rules:
             cure = "Names have only letters, digits and _, differ, and stand in the first line with tabs between them."
-            raise DataError(f"{name}, line {top[0]['number']}: '{shown(column)}' cannot be a column's name.", cure)
+            raise DataError(f"{name}, line {top[0]['number']}: '{excerpt(column)}' cannot be a column's name.", cure)
         if kind.removeprefix("[]") not in TYPES:
             cure = "The types are varchar, int and double, each with [] before it for a list."
-            raise DataError(f"{name}, line {top[1]['number']}: '{shown(kind)}' is not a type for {column}.", cure)
+            raise DataError(f"{name}, line {top[1]['number']}: '{excerpt(kind)}' is not a type for {column}.", cure)
         own, rule = TYPES[kind.removeprefix("[]")]
         if kind.startswith("[]"):
             rules[column] = f"ARRAY({own})", f"list_transform({_list(column, own)}, lambda x: {rule('trim(x)')})"
@@ -89,4 +89,4 @@ def _list(column: str, kind: str) -> str:
     return f"coalesce({unless(text, '' if kind == TEXT else '-', f'string_split({text}, chr(44))')}, [])"
 
 
-SOURCES = {"table": Source("any TSV with a row of names and a row of types", typed_table)}
+SOURCES = {"table": LoaderSource("any TSV with a row of names and a row of types", typed_table)}

@@ -1,0 +1,138 @@
+"""Read a dictionary's lines."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from gorpy.catalog.links import follow_links
+from gorpy.data.loci import Locus
+from gorpy.errors import DataError
+from gorpy.formats.base.properties import meta_lines, properties, top_lines
+from gorpy.genome.ranges import FAR
+from gorpy.storage.files import Files
+from gorpy.storage.paths import joined
+
+GOR_ENDINGS = (".gord", ".gort", ".gorp")
+LIST_NAME = "thedict.gord"  # in a folder dictionary
+ENDINGS = (*GOR_ENDINGS, ".nord")
+MAX_NESTING = 50
+FIELDS = "#File\tSource\tChrStart\tPosStart\tChrStop\tPosStop\tTags"
+
+
+class NamedFile(NamedTuple):
+    name: str  # for messages
+    path: str
+
+    def beside(self, relative: str) -> NamedFile:
+        relative = relative.replace("\\", "/")
+        return NamedFile(joined(os.path.dirname(self.name), relative), joined(os.path.dirname(self.path), relative))
+
+    def within(self, relative: str) -> NamedFile:
+        """Give a file of this folder."""
+        return NamedFile(os.path.join(self.name, relative), os.path.join(self.path, relative))
+
+    @property
+    def is_dictionary(self) -> bool:
+        return self.path.lower().rstrip("/").removesuffix(".link").endswith(ENDINGS)
+
+
+class DictionaryEntry(NamedTuple):
+    file: NamedFile
+    alias: str | None = None
+    tags: tuple[str, ...] = ()
+    extent: tuple[Locus, Locus] | None = None
+    bucket: NamedFile | None = None
+    deleted: bool = False
+    listed_in: NamedFile | None = None
+
+
+class Dictionary(NamedTuple):
+    """The entries of nested dictionaries stand in their place."""
+
+    file: NamedFile
+    entries: list[DictionaryEntry]
+    source_column: str | None
+    filters_lines: bool
+    columns: list[str] | None
+    validates: bool
+
+
+def dictionary_file(files: Files, file: NamedFile, when: int | None = None) -> NamedFile:
+    """The text file that a dictionary's name stands for: links are followed, and a folder holds thedict.gord."""
+    file = NamedFile(*follow_links(files, *file, when))
+    if files.is_folder(file.path):
+        file = NamedFile(*follow_links(files, *file.within(LIST_NAME), when))
+    return NamedFile(os.path.realpath(file.path), os.path.realpath(file.path)) if os.path.islink(file.path) else file
+
+
+def read_dictionary(files: Files, file: NamedFile, when: int | None = None, outer: tuple[str, ...] = ()) -> Dictionary:
+    file = dictionary_file(files, file, when)
+    if os.path.realpath(file.path) in outer or len(outer) > MAX_NESTING:
+        raise DataError(f"The dictionary {file.name} lists itself, through a cycle of dictionaries.")
+    lines, meta = files.lines(*file), meta_lines(files, *file)
+    values = properties(lines) | properties(meta)
+    is_nord = file.path.lower().endswith(".nord")
+    source_column = values.get("SOURCE_COLUMN") if is_nord else source_column_of(lines, meta)
+    entries = []
+    for number, line in enumerate((line.rstrip(" ") for line in lines), 1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        entry = _nord_entry(file, line.split("\t")) if is_nord else _gord_entry(file, line, number)
+        if entry.file.is_dictionary and not entry.deleted:
+            inner = read_dictionary(files, entry.file, when, (*outer, os.path.realpath(file.path)))
+            source_column = source_column or inner.source_column
+            entries += inner.entries
+        else:
+            entries.append(entry)
+    columns = values["COLUMNS"].split(",") if values.get("COLUMNS") else None
+    filters_lines, validates = (values.get(key, "").lower() != "false" for key in ("LINE_FILTER", "VALIDATE_FILES"))
+    if file.path.lower().endswith(".gorp"):  # GORpipe's list of the parts of one table, whose aliases mean nothing
+        filters_lines = False
+    return Dictionary(file, entries, source_column, filters_lines, columns, validates)
+
+
+def source_column_of(lines: list[str], meta: list[str]) -> str | None:
+    """Of a .gord with these lines, and those of its .meta."""
+    return (properties(lines) | properties(meta)).get("SOURCE_COLUMN") or _second_field(meta) or _second_field(lines)
+
+
+def _second_field(lines: list[str]) -> str | None:
+    for line in top_lines(lines):
+        if not line.startswith("##") and "\t" in line:
+            name = line.split("\t")[1].strip()
+            return None if name == "col2" else name
+    return None
+
+
+def _nord_entry(dictionary: NamedFile, fields: list[str]) -> DictionaryEntry:
+    alias = fields[1] if len(fields) > 1 and fields[1] else None
+    tags = fields[2].split(",") if len(fields) > 2 and fields[2] else [alias] if alias else []
+    path, *bucket = fields[0].split("|")  # NOR reads no buckets
+    return DictionaryEntry(
+        dictionary.beside(path), alias, tuple(tags), deleted=len(bucket) > 1 and bucket[0].upper() == "D"
+    )
+
+
+def gord_fields(line: str, where: str) -> tuple[str, str | None, tuple[str, ...], tuple[str, ...], str, bool]:
+    """A line's file, alias, four fields of range, tags and bucket, and whether it is deleted."""
+    fields = line.split("\t")
+    if 3 <= len(fields) <= 5:
+        cure = "Give a file, an alias, and all four fields of a range or none."
+        raise DataError(f"{where} has {len(fields)} fields.", cure)
+    path, *bucket = fields[0].split("|")
+    tags = tuple(tag for field in fields[6:] for tag in field.split(",") if tag)
+    is_deleted = len(bucket) > 1 and bucket[0].upper() == "D"
+    return path, [*fields, None][1], tuple(fields[2:6] or [""] * 4), tags, "".join(bucket[-1:]), is_deleted
+
+
+def _gord_entry(dictionary: NamedFile, line: str, number: int) -> DictionaryEntry:
+    where = f"{dictionary.name}, line {number}"
+    path, alias, (first, start, last, stop), tags, bucket, is_deleted = gord_fields(line, where)
+    try:
+        extent = ((first.encode(), int(start or -FAR)), (last.encode(), int(stop or FAR))) if first and last else None
+    except ValueError as error:
+        raise DataError(f"{where}: the range's positions, '{start}' and '{stop}', must be integers.") from error
+    bucket_file = dictionary.beside(bucket) if bucket else None
+    tags = tags or ((alias,) if alias else ())
+    return DictionaryEntry(dictionary.beside(path), alias, tags, extent, bucket_file, is_deleted, dictionary)

@@ -1,0 +1,218 @@
+"""Read files and dictionaries as one table."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import chain
+from typing import NamedTuple
+
+from gorpy.catalog.dictionaries.entries import Dictionary, NamedFile, read_dictionary
+from gorpy.catalog.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
+from gorpy.catalog.dictionaries.staleness import is_newer, without_stale_buckets
+from gorpy.catalog.links import follow_links
+from gorpy.data.schema import Schema, clean_names
+from gorpy.errors import DataError, Span
+from gorpy.execution.context import Context
+from gorpy.execution.seeker import KnownSeeker
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.endings import READ_ENDINGS, ending
+from gorpy.formats.base.properties import meta_lines, properties
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.registry import open_table
+from gorpy.genome.ranges import FAR
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.language.columns import one_column
+from gorpy.operators.merge import by_position, piece_bytes
+
+DEFAULT_SOURCE_COLUMN = "Source"
+
+
+class Choice(NamedTuple):
+    """What the options -f, -ff, -fs, -s, -nf and -Y ask for."""
+
+    wanted: TagFilter | None = None
+    source_column: str | None = None
+    filter_lines: bool = True
+    use_buckets: bool = True
+
+
+def read_merged(
+    context: Context, inputs: Sequence[NamedFile | Member | Stream], choice: Choice, request: ReadRequest
+) -> Stream:
+    """Read as GOR does: the inputs merged by position, each dictionary standing for its entries."""
+    with ExitStack() as stack:
+        for each in inputs:
+            if isinstance(each, NamedFile) and each.is_dictionary:
+                folder = NamedFile(*follow_links(context.files, *each, request.time))
+                if context.files.is_folder(folder.path):
+                    from gorpy.storage.folder_draft import reading_folder
+
+                    stack.enter_context(reading_folder(*folder))
+        return _merged(context, inputs, choice, request)
+
+
+def _merged(
+    context: Context, inputs: Sequence[NamedFile | Member | Stream], choice: Choice, request: ReadRequest
+) -> Stream:
+    named = (each for each in inputs if isinstance(each, NamedFile) and each.is_dictionary)
+    dictionaries = [read_dictionary(context.files, each, request.time) for each in named]
+    entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
+    choice = choice._replace(wanted=choice.wanted and choice.wanted.split_unless_known(entries))
+    members: list[Member] = []
+    remaining = iter(dictionaries)
+    for each in inputs:
+        if isinstance(each, Member):
+            members.append(each)
+        elif isinstance(each, Stream):
+            members.append(Member(NamedFile("a nested query", ""), "query", stream=each))
+        elif each.is_dictionary:
+            members += _members_of(context, next(remaining), choice, request.time)
+        else:
+            members.append(Member(each, only=choice.wanted.tags if choice.wanted and choice.filter_lines else None))
+    if choice.wanted and len(dictionaries) == len(inputs):
+        check_tags(choice.wanted, entries, dictionaries[0].file.name)
+    shows_tags = choice.filter_lines and all(dictionary.filters_lines for dictionary in dictionaries)
+    column = choice.source_column
+    if column is None and shows_tags and (choice.wanted or any(entry.tags or entry.alias for entry in entries)):
+        column = next((each.source_column for each in dictionaries if each.source_column), DEFAULT_SOURCE_COLUMN)
+
+    sources = source_names(members) if column else [""] * len(members)
+    needed = [
+        (member, source)
+        for member, source in zip(members, sources, strict=True)
+        if _may_meet_range(context, member, request)
+    ]
+    if not needed:
+        return _no_rows(context, dictionaries, request, column)
+    request = request._replace(piece_bytes=piece_bytes(len(needed)))
+    # The source column is cheaper to add after the merge. A bucket has it in its rows, so then all must.
+    late = column if len(needed) > 1 and not any(member.is_bucket for member, _ in needed) else None
+    streams = [
+        (
+            member.file.name,
+            _labelled(_open(context, member, request), member, None if late else column, source),
+        )
+        for member, source in needed
+    ]
+    _check_headers(streams)
+    return by_position([stream for _, stream in streams], late, [os.fsencode(source) for _, source in needed])
+
+
+def read_in_turn(context: Context, files: Sequence[NamedFile], choice: Choice, request: ReadRequest) -> Stream:
+    """NOR's way: one file after another, each .nord standing for its entries."""
+    members: list[Member] = []
+    dictionaries = [read_dictionary(context.files, file, request.time) for file in files if file.is_dictionary]
+    entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
+    choice = choice._replace(wanted=choice.wanted and choice.wanted.split_unless_known(entries))
+    remaining = iter(dictionaries)
+    for file in files:
+        if file.is_dictionary:
+            chosen = choose_members(next(remaining).entries, choice.wanted, False, False)
+            members += sorted(chosen, key=lambda each: f"{each.file.path}:{each.alias}") if choice.wanted else chosen
+        else:
+            members.append(Member(file, only=choice.wanted.tags if choice.wanted and choice.filter_lines else None))
+    if choice.wanted and len(dictionaries) == len(files):
+        check_tags(choice.wanted, entries, files[0].name)
+    column = None
+    if len(files) > 1 or any(dictionary.filters_lines for dictionary in dictionaries):
+        declared = (each.source_column for each in dictionaries if each.source_column)
+        column = choice.source_column or next(declared, DEFAULT_SOURCE_COLUMN)
+    if not members:
+        return _no_rows(context, dictionaries, request, column)
+    if column and dictionaries and _open(context, members[0], request).schema.find(column) is not None:
+        column = None
+    sources = source_names(members)
+    streams = [
+        (each.file.name, _labelled(_open(context, each, request), each, column, name))
+        for each, name in zip(members, sources, strict=True)
+    ]
+    _check_headers(streams, by_name=all(dictionary.validates for dictionary in dictionaries))
+    first = streams[0][1]
+    return first.derive(first.schema, chain.from_iterable(stream.tasks() for _, stream in streams))
+
+
+def _members_of(context: Context, dictionary: Dictionary, choice: Choice, when: int | None) -> list[Member]:
+    entries, tags = dictionary.entries, set(choice.wanted.tags) if choice.wanted else None
+    if choice.use_buckets:
+        entries = list(without_stale_buckets(context.files, entries, tags, when))
+    filter_lines = choice.filter_lines and dictionary.filters_lines
+    by_card = choice.filter_lines and not dictionary.filters_lines
+    return choose_members(entries, choice.wanted, filter_lines, choice.use_buckets, by_card)
+
+
+def _may_meet_range(context: Context, member: Member, request: ReadRequest) -> bool:
+    """Go by an entry's range, unless the file has changed since, or its chromosomes are to get other names."""
+    if not (request.range and member.extent) or request.renaming:
+        return True
+    first, last = member.extent
+    if ending(member.file.path.removesuffix(".link")) in READ_ENDINGS:  # its reads may reach beyond their starts
+        last = (last[0], FAR)
+    if any(each.meets(first, last) for each in request.range.readings()):
+        return True
+    return member.listed_in is not None and is_newer(context.files, member.file, member.listed_in, request.time)
+
+
+def _open(context: Context, member: Member, request: ReadRequest) -> Stream:
+    if member.stream:
+        return member.stream
+    file = NamedFile(*follow_links(context.files, *member.file, request.time))
+    stream = open_table(context, *file, request)
+    if member.only is None:
+        return stream
+    column = _card_column(context, file, stream.schema) if member.by_card else len(stream.schema) - 1
+    if column is None:
+        return stream
+    tags = KeyTable()
+    tags.add(Text.of([os.fsencode(tag) for tag in member.only]))
+    return stream.transform(stream.schema, lambda batch: batch.filter(tags.find(batch.text(column)) >= 0))
+
+
+def _card_column(context: Context, file: NamedFile, schema: Schema) -> int | None:
+    """Find the column whose values are a part's tags, if WRITE -card made them so."""
+    meta = properties(meta_lines(context.files, *file))
+    found = re.match(r"\[(.+?)\]:", meta.get("CARDCOL", ""))
+    return one_column(Span.whole(found[1]), schema) if found and not meta.get("TAGS") else None
+
+
+def _labelled(stream: Stream, member: Member, column: str | None, source: str) -> Stream:
+    schema = stream.schema
+    if column is None:
+        return stream
+    if member.is_bucket:
+        return stream.relabel(schema.changed([*schema.names[:-1], column]))
+    cell = Text.constant(os.fsencode(source), 0)
+    return stream.transform(
+        schema.appended([column]), lambda batch: batch.append(cell.slice(0, batch.size)), len(schema)
+    )
+
+
+def _no_rows(context: Context, dictionaries: Sequence[Dictionary], request: ReadRequest, column: str | None) -> Stream:
+    dictionary = dictionaries[0]
+    live = [entry for entry in dictionary.entries if not entry.deleted]
+    if live and not (dictionary.columns and not context.files.find(live[0].file.path)):
+        schema = _open(context, Member(live[0].file), request._replace(range=None)).schema
+        schema = schema.appended([column]) if column else schema
+    elif dictionary.columns:
+        schema = Schema(clean_names([*dictionary.columns, *filter(None, [column])]), request.genomic)
+    else:
+        raise DataError(f"The dictionary {dictionary.file.name} has no entries, and no COLUMNS to give a header.")
+    return Stream(context, schema, [], KnownSeeker(set()))
+
+
+def _check_headers(streams: Sequence[tuple[str, Stream]], by_name: bool = True) -> None:
+    def columns(stream: Stream) -> list[str]:
+        return [name.lower() if by_name else "" for name in stream.schema.names]
+
+    (first_name, first), *others = streams
+    wanted = columns(first)
+    for name, stream in others:
+        if columns(stream) != wanted:
+            raise DataError(
+                f"The headers differ.\n    {first_name}: {', '.join(first.schema.names[:50])}\n"
+                f"    {name}: {', '.join(stream.schema.names[:50])}",
+                "Tables that are read together need the same columns. MERGE takes tables that differ.",
+            )

@@ -1,0 +1,1 @@
+"""What commands of several families share. No module here is a command."""

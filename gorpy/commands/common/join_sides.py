@@ -1,0 +1,51 @@
+"""The two sides of a join."""
+
+from __future__ import annotations
+
+from gorpy.commands.call import Call
+from gorpy.commands.common.alleles import REF
+from gorpy.data.schema import Schema
+from gorpy.errors import ParsingError
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+
+# Of several, the first in this order wins.
+PLAIN_CONDITIONS = ("-segseg", "-segsnp", "-snpseg", "-snpsnp")
+
+
+def join_sides(call: Call, right: Schema) -> tuple[JoinSide, JoinSide]:
+    """How each side's rows are read as intervals, from JOIN's options."""
+    condition = next(filter(call.has, (*PLAIN_CONDITIONS, "-varseg", "-segvar")), None)
+    if condition is None:
+        raise call.misuse("A condition is needed: -snpsnp, -snpseg, -segsnp, -segseg, -varseg or -segvar.")
+    left_shape = IntervalShape.VAR if call.has("-varseg") else IntervalShape(condition[1:4])
+    right_shape = IntervalShape.VAR if call.has("-segvar") else IntervalShape(condition[4:])
+    check_keys(call)
+    return (
+        _side(call, call.schema, left_shape, "left", "-lstop", "-xl"),
+        _side(call, right, right_shape, "right", "-rstop", "-xr"),
+    )
+
+
+def check_keys(call: Call) -> None:
+    if call.has("-xl") != call.has("-xr"):
+        raise ParsingError("-xl and -xr go together.", "", call.word("-xl", "-xr"))
+
+
+def check_key_counts(call: Call, left: JoinSide, right: JoinSide) -> None:
+    """Refuse lists of columns that cannot be compared one by one, since no row would ever match."""
+    if len(left.keys) != len(right.keys):
+        problem = f"-xl names {len(left.keys)} columns and -xr {len(right.keys)}, but they are compared in pairs."
+        raise ParsingError(problem, "", call.word("-xr"))
+
+
+def prefixed_names(call: Call, right: Schema) -> list[str]:
+    prefix = call.text("-rprefix")
+    return [f"{prefix}_{name}" if prefix else name for name in right.names]
+
+
+def _side(call: Call, schema: Schema, shape: IntervalShape, name: str, stop: str, keys: str) -> JoinSide:
+    column = REF.column(call, schema, name) if shape is IntervalShape.VAR else call.column([stop], schema)
+    column = 2 if column is None else column
+    if shape is not IntervalShape.SNP and column >= len(schema):
+        raise ParsingError(f"The {name} side has only two columns, so its rows cannot be read as {shape.value}.")
+    return JoinSide(shape, column, call.columns(keys, schema), call.has("-xcis"))

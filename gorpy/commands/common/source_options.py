@@ -1,0 +1,92 @@
+"""The options that GOR and NOR share."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import partial
+
+from gorpy.catalog.dictionaries.members import TagFilter
+from gorpy.catalog.dictionaries.reading import Choice, read_in_turn
+from gorpy.catalog.links import epoch_milliseconds
+from gorpy.commands.call import Call
+from gorpy.commands.declaration import Option
+from gorpy.commands.inputs import file_of
+from gorpy.data.schema import Schema, clean_names
+from gorpy.errors import ParsingError, ResourceError, Span
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.request import ReadRequest
+from gorpy.language.scanning import cut, nested_query, unquoted
+
+DICTIONARY_OPTIONS = [
+    Option("-s name", "Append a column of this name, which says the file or dictionary entry that each row is from."),
+    Option("-f tags", "Only the dictionary entries with these tags. Of a plain file, the rows whose last cell is one."),
+    Option("-ff table", "As -f, with the tags in the first column of a file or nested query."),
+    Option("-fs", "Pass over tags that the dictionary lacks."),
+    Option("-nf", "Tags choose files but do not filter rows, and no source column is added."),
+    Option("-Y", "Do not use a dictionary's buckets."),
+    Option("-time t", "Follow versioned links as they were at this ISO time, or these epoch milliseconds."),
+]
+DEFAULT_HEADER = Option("-dh names", "The header of the empty result, if none of the files exists.")
+
+
+def choice_of(call: Call) -> Choice:
+    return Choice(tags_of(call), call.text("-s"), not call.has("-nf"), not call.has("-Y"))
+
+
+def tags_of(call: Call) -> TagFilter | None:
+    if word := call.word("-ff"):
+        return TagFilter(_tags_in(call, word), True, call.has("-fs"))
+    word = call.word("-f")
+    return word and TagFilter(_items(word), False, call.has("-fs"))
+
+
+def tag_list(word: Span) -> list[str]:
+    """Read tags with commas between them. They may be quoted one by one, or all together."""
+    return [tag for item in _items(word) for tag in item.split(",")]
+
+
+def _items(word: Span) -> list[str]:
+    return [unquoted(item.text, partial(re.sub, r"""\\(['"\\])""", r"\1")) for item in cut(word, ",")]
+
+
+def time_of(call: Call) -> int | None:
+    text = call.text("-time")
+    try:
+        return None if text is None else epoch_milliseconds(text)
+    except ValueError as error:
+        raise ParsingError(f"{text} is not a time.", "Write it as 2024-05-01T10:20:30Z.", call.word("-time")) from error
+
+
+def without_missing(call: Call, genomic: bool) -> Stream | None:
+    """Drop the arguments that name missing files. If none is left, give the empty result that -dh describes."""
+
+    def exists(word: Span) -> bool:
+        path = file_of(call.context, word).path
+        return (
+            bool(nested_query(word))
+            or path in call.context.frames
+            or any(map(call.context.files.find, (path, path + ".link")))
+        )
+
+    named = ", ".join(word.text for word in call.arguments)
+    call.arguments = list(filter(exists, call.arguments))
+    if call.arguments:
+        return None
+    if not call.has("-dh"):
+        raise ResourceError(f"None of these files exists: {named}.", "Give -dh to get an empty table instead.")
+    schema = Schema(clean_names((call.text("-dh") or "").split(",")), genomic)
+    if len(schema) < schema.fixed:
+        raise ParsingError("-dh needs at least two names: the chromosome's and the position's.", "", call.word("-dh"))
+    return Stream(call.context, schema, [])
+
+
+def _tags_in(call: Call, word: Span) -> list[str]:
+    if query := nested_query(word):
+        table = call.context.query(query)
+    elif (status := call.context.files.find(file_of(call.context, word).path)) and status.is_file and not status.size:
+        return []
+    else:
+        table = read_in_turn(call.context, [file_of(call.context, word)], Choice(), ReadRequest(False))
+    cells = (os.fsdecode(line).partition("\t")[0] for batch in table.batches() for line in batch.spanning().values())
+    return [cell.strip() for cell in cells if cell.strip() and (query or not cell.startswith("#"))]

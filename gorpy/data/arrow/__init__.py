@@ -1,0 +1,1 @@
+"""Conversions between gorpy's columns and Arrow's arrays."""

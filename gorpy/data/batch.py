@@ -1,0 +1,249 @@
+"""Some thousands of rows, as a list of parts. Choosing rows or columns moves numbers, not text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from gorpy.data.arrays import Bools, Doubles, Ints, rows_where
+from gorpy.data.cells import scatter
+from gorpy.data.loci import Loci
+from gorpy.data.numbers import NON_INTEGERS, ParsedNumbers, as_doubles, as_integers, not_a_number
+from gorpy.data.origins import Origin, Picked, lean
+from gorpy.data.parts import Lines, Numbers, Part, Ragged, Undecoded, is_sparse, pieces_of, print_numbers
+from gorpy.errors import GorError, RowError, excerpt
+from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.text.building import side_by_side, stack
+from gorpy.kernels.text.cells import Text
+
+FEW_HELD = 8  # batches, which may be held as they are
+
+
+class Batch:
+    """`failure` is an error that comes after these rows: whoever has had enough rows by then never sees it."""
+
+    __slots__ = ("_loci", "failure", "origin", "parts", "size")
+
+    def __init__(
+        self, size: int, parts: Sequence[Part], origin: Origin | None = None, loci: Loci | None = None
+    ) -> None:
+        self.size, self.parts, self.origin = size, parts, origin
+        self.failure: GorError | None = None
+        self._loci = loci
+
+    @staticmethod
+    def of(rows: Sequence[Sequence[bytes]]) -> Batch:
+        return Batch(len(rows), [Text.of(cells) for cells in zip(*rows, strict=True)])
+
+    @staticmethod
+    def concat(batches: Sequence[Batch]) -> Batch:
+        """The rows of all these, copied into one batch."""
+        if len(batches) == 1:
+            return batches[0]
+        size = sum(batch.size for batch in batches)
+        if len({tuple(part.width for part in batch.parts) for batch in batches}) > 1:
+            return Batch(size, [Lines(stack([batch.fitted().spanning() for batch in batches]), batches[0].width)])
+        return Batch(size, [_stacked(parts) for parts in zip(*(batch.parts for batch in batches), strict=True)])
+
+    @property
+    def width(self) -> int:
+        return sum(part.width for part in self.parts)
+
+    # Columns
+
+    def column(self, number: int) -> Part:
+        for part in self.parts:
+            if number < part.width:
+                return part.columns(number, number + 1)
+            number -= part.width
+        raise IndexError(number)
+
+    def text(self, number: int) -> Text:
+        return self.column(number).text()
+
+    def between(self, first: int, stop: int) -> list[Part]:
+        """The parts that hold a run of columns."""
+        parts = []
+        for part in self.parts:
+            if first <= 0 and stop >= part.width and not isinstance(part, Ragged):
+                parts.append(part)
+            elif max(first, 0) < min(stop, part.width):
+                parts.append(part.columns(max(first, 0), min(stop, part.width)))
+            first, stop = first - part.width, stop - part.width
+        return parts
+
+    def select(self, selection: Selection) -> Batch:
+        table = self.parts[0] if self.parts else None
+        if isinstance(table, Ragged):
+            table.refuse(table.counts > table.width)  # their surplus cells would vanish
+        return Batch(self.size, selection.parts(self), self.origin)
+
+    def append(self, *parts: Part) -> Batch:
+        return Batch(self.size, [*self.fitted().parts, *parts], self.origin, self._loci)
+
+    def replaced(self, parts: Mapping[int, Part]) -> Batch:
+        """With these parts in place of single columns."""
+        width, kept = self.width, []
+        first = 0
+        for column, part in sorted(parts.items()):
+            kept += [*self.between(first, column), part]
+            first = column + 1
+        return Batch(self.size, [*kept, *self.between(first, width)], self.origin)
+
+    def fitted(self) -> Batch:
+        """This batch, if every row fits the header."""
+        if self.parts and isinstance(self.parts[0], Ragged):
+            return Batch(self.size, self.between(0, self.width), self.origin)
+        return self
+
+    def without_ragged(self) -> Batch:
+        table = self.parts[0] if self.parts else None
+        return self.filter(table.counts == table.width).fitted() if isinstance(table, Ragged) else self
+
+    # Rows
+
+    def take(self, rows: Ints) -> Batch:
+        return Batch(len(rows), [part.take(rows) for part in self.parts], self.origin and Picked(self.origin, rows))
+
+    def filter(self, keep: Bools) -> Batch:
+        return self if keep.all() else self.take(rows_where(keep))
+
+    def slice(self, start: int, stop: int) -> Batch:
+        if stop - start == self.size:
+            return self
+        parts = [part.slice(start, stop) for part in self.parts]
+        return Batch(stop - start, parts, self.origin and Picked(self.origin, np.arange(start, stop)))
+
+    def cut(self, most: int) -> Iterator[Batch]:
+        """In batches of at most so many rows."""
+        return (self.slice(start, min(start + most, self.size)) for start in range(0, self.size, most))
+
+    def to_hold(self, others: int) -> Batch:
+        """For waiting beside so many other batches. What a filter has picked keeps all that it was picked from in
+        memory, so a small share is copied."""
+        if others < FEW_HELD or not any(copies := [*map(is_sparse, self.parts)]):
+            return self
+        parts = [_stacked([part]) if copy else part for part, copy in zip(self.parts, copies, strict=True)]
+        return Batch(self.size, parts, self.origin and lean(self.origin))
+
+    # Text
+
+    def spanning(self) -> Text:
+        """Each row as one cell, with its tabs. Nothing is copied if the rows stand so in a buffer."""
+        if not self.parts:
+            return Text.constant(b"", self.size)
+        if len(self.parts) == 1:
+            return self.parts[0].text()
+        return side_by_side([piece for part in self.parts for piece in pieces_of(part)])
+
+    def lines(self) -> Text:
+        """The rows as consecutive lines of a buffer."""
+        text = self.spanning()
+        return text if text.is_whole() else side_by_side([text])
+
+    def row_bytes(self) -> int:
+        """About how long a row is."""
+        sample = min(self.size, 16)
+        return sum(
+            8 if isinstance(part, Numbers) else 1 + part.slice(0, sample).text().byte_count() // max(sample, 1)
+            for part in self.parts
+        )
+
+    def error(self, row: int, problem: str, cure: str = "") -> RowError:
+        source = f"{self.origin(row)}: " if self.origin else ""
+        return RowError(row, f"{problem}\n    {source}{excerpt(self.slice(row, row + 1).spanning()[0])}", cure)
+
+    def refuse(self, is_bad: Bools, problem: str, cure: str = "") -> None:
+        """Raise an error for the first of these rows, if there are any."""
+        if is_bad.any():
+            raise self.error(int(is_bad.argmax()), problem, cure)
+
+    # Numbers
+
+    def doubles(self, column: int, name: str, cure: str = "") -> Doubles:
+        """A column that must hold numbers. Empty cells and gaps are NaN."""
+        reading = as_doubles(self.column(column))
+        for row in reading.rows(Kind.other)[:1].tolist():
+            raise self.error(row, f"{name} is read as numbers, but {not_a_number(self.text(column)[row])}.", cure)
+        return reading.values
+
+    def integers(self, column: int, what: str, cure: str = "") -> Ints:
+        """A column that must hold whole numbers."""
+        reading = as_integers(self.column(column))
+        return self._whole_numbers(column, reading, what, cure) if reading.seen & NON_INTEGERS else reading.values
+
+    # Positions
+
+    @property
+    def loci(self) -> Loci:
+        """The first two columns as chromosomes and positions."""
+        return self._loci or self.located().loci
+
+    def located(self) -> Batch:
+        """This batch with its positions checked. One written as 2.5e+07 is put in plain digits."""
+        batch = self
+        if self._loci is None:
+            reading = as_integers(self.column(1))
+            positions = reading.values
+            if reading.seen & NON_INTEGERS:
+                cure = "In GOR context, column 2 is the position. NOR reads any table."
+                positions = self._whole_numbers(1, reading, "position", cure)
+                odd = reading.rows(NON_INTEGERS)
+                cells = [(np.arange(self.size), self.text(1)), (odd, print_numbers(positions[odd]))]
+                batch = self.replaced({1: scatter(self.size, cells)})
+            batch._loci = Loci(self.text(0), positions)
+        return batch
+
+    def _whole_numbers(self, column: int, reading: ParsedNumbers, what: str, cure: str) -> Ints:
+        """Complete a reading as integers with the whole numbers that are written otherwise, such as 2.5e+07."""
+        from decimal import Context
+
+        exact = Context(prec=100, traps=[])
+        text = self.text(column)
+        for row in reading.rows(NON_INTEGERS).tolist():
+            number = exact.create_decimal(text[row].strip().decode() if reading.kinds[row] == Kind.decimal else "NaN")
+            if not number.is_finite() or number.copy_abs() >= 2**63 or number != int(number):
+                raise self.error(row, f"The {what} '{excerpt(text[row])}' is not an integer.", cure)
+            reading.values[row] = int(number)
+        return reading.values
+
+
+class Selection:
+    """A list of columns, worked out once as runs of neighbours."""
+
+    def __init__(self, columns: Iterable[int]) -> None:
+        self.runs: list[tuple[int, int]] = []
+        self.width = 0
+        for column in columns:
+            self.width += 1
+            if self.runs and self.runs[-1][1] == column:
+                self.runs[-1] = (self.runs[-1][0], column + 1)
+            else:
+                self.runs.append((column, column + 1))
+
+    def parts(self, batch: Batch) -> list[Part]:
+        return [part for run in self.runs for part in batch.between(*run)]
+
+    def key(self, batch: Batch) -> Text:
+        """Each row's cells in these columns, joined by tabs."""
+        return Batch(batch.size, self.parts(batch)).spanning()
+
+
+def first_of(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+    """So many rows. No batch is drawn after them."""
+    for batch in batches if count > 0 else ():
+        yield batch.slice(0, min(count, batch.size))
+        count -= batch.size
+        if count <= 0:
+            return
+
+
+def _stacked(parts: Sequence[Part]) -> Part:
+    numbers = [part.values for part in parts if isinstance(part, Numbers)]
+    if len(numbers) == len(parts) and len({values.dtype for values in numbers}) == 1:
+        return Numbers(np.concatenate(numbers))
+    width = parts[0].width
+    if any(isinstance(part, Undecoded) for part in parts):
+        return Lines(stack([part.text() for part in parts]), width)
+    return stack([part.columns(0, width).text() for part in parts], width)

@@ -1,0 +1,84 @@
+"""Turn a buffer of lines into a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.data.arrays import Array, Buffer, Ints
+from gorpy.data.batch import Batch
+from gorpy.data.origins import Picked
+from gorpy.data.parts import Lines, Ragged
+from gorpy.errors import GorError
+from gorpy.kernels.relational.bisection import Pieces
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.splitting import fill_short, split_clean, split_leading, split_ragged, tidy
+
+
+class RawLines(NamedTuple):
+    """Whole lines at the start of a padded buffer. `where` turns an offset among them into words for a message."""
+
+    data: Buffer
+    size: int
+    where: Callable[[int], str]
+    failure: GorError | None = None  # it comes after them
+
+
+RawTask = Callable[[], RawLines]
+
+
+class Stacker:
+    """Copies stretches of some pieces together. What it makes does not keep the pieces."""
+
+    def __init__(self, pieces: Sequence[RawLines]) -> None:
+        self.sizes = np.array([piece.size for piece in pieces], np.int64)
+        self.texts = Pieces([piece.data for piece in pieces], self.sizes)
+        self._wheres = [piece.where for piece in pieces]
+
+    def stacked(self, starts: Ints, stops: Ints) -> tuple[RawLines, Ints]:
+        """A stretch of each piece, one after another; and their bounds."""
+        (data, bounds), wheres = self.texts.stacked(starts, stops), self._wheres
+
+        def where(offset: int) -> str:
+            at = int(bounds.searchsorted(offset, "right")) - 1
+            return wheres[at](int(starts[at] + offset - bounds[at]))
+
+        return RawLines(data, int(bounds[-1]), where), bounds
+
+
+class LineRules(NamedTuple):
+    width: int
+    tabs_are_blank: bool  # a line of only tabs and spaces is blank too
+    skipped: tuple[bytes, ...] = ()
+    keep_blank: bool = False
+    fill_short: bool = False
+    leading: int = 0  # the columns that queries mostly use, if the many others are to be split only when asked for
+
+    def batch(self, lines: RawLines) -> Batch:
+        return self.split(lines)[0]
+
+    def split(self, lines: RawLines) -> tuple[Batch, Array]:
+        """The rows, and the offset of each among the lines."""
+        data, size, where, _ = lines
+        width = self.width
+        if self.leading and (edges := split_leading(data, size, width, self.leading)) is not None:
+            stride = self.leading + 1
+            table, starts = Text(data, edges, len(edges) // stride, stride, 0, stride), edges[::stride]
+            return Batch(table.size, [Lines(table, width)], Picked(where, starts)), starts
+        edges = split_clean(data, size, width, ord("\t" if self.tabs_are_blank else "\n"))
+        counts = None
+        if edges is not None:
+            offsets = edges[::width].copy() if width > 100 else edges[::width]  # a message must not keep every edge
+        else:
+            data, size, offsets = tidy(data, size, not self.keep_blank, self.tabs_are_blank, Text.of(self.skipped))
+            edges = split_clean(data, size, width)
+        if edges is None:
+            edges, counts = split_ragged(data, size, width)
+            if self.fill_short and (counts < width).any():
+                data, size = fill_short(Text(data, edges, len(counts), width, 0, width), counts)
+                edges, counts = split_ragged(data, size, width)
+        cells, origin = Text(data, edges, (len(edges) - 1) // width, width, 0, width), Picked(where, offsets)
+        part = Ragged(cells, counts, origin) if counts is not None and (counts != width).any() else cells
+        return Batch(cells.size, [part], origin), offsets

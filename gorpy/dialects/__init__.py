@@ -1,1 +1,0 @@
-"""Other query languages, lowered to the same streams, expressions and kernels."""

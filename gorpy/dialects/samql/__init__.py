@@ -1,1 +1,0 @@
-"""SamQL: one SQL-style clause that filters SAM, BAM and CRAM records."""

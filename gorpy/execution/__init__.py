@@ -1,0 +1,1 @@
+"""The runtime that moves batches: streams, worker threads, seeking, type inference and spilling."""

@@ -1,0 +1,117 @@
+"""Keep rows on disk while they wait."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gorpy.data.arrays import Array, Buffer, Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import as_columns
+from gorpy.errors import ResourceError
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Task
+from gorpy.kernels.text.cells import Text, new_buffer
+
+SPOOL_BATCHES = 16  # that stay in memory
+
+
+class Spilled(NamedTuple):
+    offset: int
+    size: int
+    kind: np.dtype[Any]
+
+
+class SpilledLines(NamedTuple):
+    content: Spilled
+    edges: Spilled
+
+
+class SpillFile:
+    """It has no name, so it vanishes however the process ends."""
+
+    def __init__(self, context: Context) -> None:
+        import tempfile
+
+        self._folder = tempfile.gettempdir()
+        self._file = context.resources.enter_context(self._checked(partial(tempfile.TemporaryFile, buffering=0)))
+        self._size = 0
+
+    def write(self, array: Array) -> Spilled:
+        content = np.ascontiguousarray(array).view(np.uint8)
+        spilled = Spilled(self._size, len(content), array.dtype)
+        while len(content):
+            content = content[self._checked(partial(self._file.write, content)) :]
+        self._size += spilled.size
+        return spilled
+
+    def write_lines(self, lines: Text) -> SpilledLines:
+        """They must be consecutive in their buffer."""
+        return SpilledLines(self.write(lines.content()), self.write(lines.line_edges() - lines.line_edges()[0]))
+
+    # Any thread may read.
+
+    def read(self, spilled: Spilled) -> Array:
+        return self._padded(spilled)[: spilled.size].view(spilled.kind)
+
+    def read_lines(self, spilled: SpilledLines) -> Text:
+        edges = self.read(spilled.edges)
+        return Text(self._padded(spilled.content), edges, len(edges) - 1)
+
+    def _padded(self, spilled: Spilled) -> Buffer:
+        data = new_buffer(spilled.size)
+        self._checked(partial(os.preadv, self._file.fileno(), [data[: spilled.size].data], spilled.offset))
+        return data
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _checked(self, call: Callable[[], Any]) -> Any:
+        try:
+            return call()
+        except OSError as error:
+            raise ResourceError(
+                f"Cannot keep waiting rows in {self._folder}: {error.strerror}.",
+                "Set TMPDIR to a folder with room for all the rows.",
+            ) from error
+
+
+class Spool:
+    """Batches, each with an integer for each row, kept for a second pass."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._held: deque[tuple[Batch, Ints]] = deque()
+        self._file: SpillFile | None = None
+        self._spilled: list[tuple[SpilledLines, Spilled]] = []
+        self._width = 0
+
+    def add(self, batch: Batch, numbers: Ints) -> None:
+        batch = batch.fitted()
+        if len(self._held) < SPOOL_BATCHES:
+            self._held.append((batch, numbers))
+            return
+        self._file, self._width = self._file or SpillFile(self._context), batch.width
+        self._spilled.append((self._file.write_lines(batch.lines()), self._file.write(numbers)))
+
+    def replay(self, build: Callable[[Batch, Ints], Batch], most: int = 1 << 30) -> Iterator[Task]:
+        """What `build` makes of the rows, at most so many at a time."""
+        for batch, numbers in self._restored():
+            for start in range(0, batch.size, most):
+                yield partial(build, batch.slice(start, min(start + most, batch.size)), numbers[start : start + most])
+
+    def _restored(self) -> Iterator[tuple[Batch, Ints]]:
+        while self._held:
+            yield self._held.popleft()
+        if self._file:
+            yield from self._context.workers.run(partial(self._read, self._file, *each) for each in self._spilled)
+            self._file.close()
+
+    def _read(self, file: SpillFile, lines: SpilledLines, numbers: Spilled) -> tuple[Batch, Ints]:
+        text = file.read_lines(lines)
+        return Batch(text.size, as_columns(text, self._width)), file.read(numbers)

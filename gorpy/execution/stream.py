@@ -1,0 +1,267 @@
+"""A header and rows that have not been read yet.
+
+A stream is a series of tasks, each of which makes a batch. A step without state wraps each task, so that one thread
+takes a batch from the file through all such steps while it is in the cache. A step with state pulls the results.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from enum import IntEnum
+from functools import partial
+from typing import Generic, TypeVar
+
+from gorpy.data.batch import Batch
+from gorpy.data.lines import RawLines, RawTask
+from gorpy.data.loci import Locus, format_locus
+from gorpy.data.schema import Schema
+from gorpy.errors import GorError, RowError, Span
+from gorpy.execution.context import Context
+from gorpy.execution.seeker import PassThroughSeeker, Seeker
+from gorpy.genome.ranges import FAR
+from gorpy.kernels.text.cells import Text
+
+T = TypeVar("T")
+Task = Callable[[], Batch]
+
+# The size that batches aim for: large enough to hide Python's share, small enough to stay in the cache.
+BATCH_BYTES = 2 << 20
+BATCH_ROWS = 32_768
+ALL_COLUMNS = 1 << 30
+
+
+class Pace(IntEnum):
+    """How a step's work may be done."""
+
+    FREE = 0  # in any thread, and ahead of need
+    IN_TURN = 1  # batch after batch, in the query's own thread, with no row skipped
+    ROW_BY_ROW = 2  # and a row at a time, since it has effects or is slow
+
+
+class Stream:
+    """It can be read once."""
+
+    def __init__(
+        self, context: Context, schema: Schema, source: Iterable[Batch | Task], seeker: Seeker | None = None
+    ) -> None:
+        self.context, self.schema, self.seeker = context, schema, seeker or Seeker()
+        self._source = source
+        self._checks_order = False
+        self._pace = Pace.FREE
+        self.stored_lines: Iterator[RawTask] | None = None  # the same rows, if a file has them as they are
+        self.stored_at: str | None = None  # the file that a CREATE of this stream stands for, once it has been read
+        self.most_read = FAR  # its reader may promise to take no more rows than this
+        self.step: tuple[str, Span | None] = ("", None)  # what its errors are blamed on
+
+    # Making streams
+
+    def derive(self, schema: Schema, source: Iterable[Batch | Task], seeker: Seeker | None = None) -> Stream:
+        return Stream(self.context, schema, source, seeker)
+
+    def transform(
+        self,
+        schema: Schema,
+        work: Callable[[Batch], Batch],
+        kept: int = ALL_COLUMNS,
+        skippable: bool = True,
+        prepare: Iterable[Callable[[], None]] = (),
+    ) -> Stream:
+        """Apply `work` to each batch, in any thread. It keeps the rows' order and the first `kept` columns.
+
+        `skippable` says that a join may skip rows before they get here. `prepare` is called before the first row.
+        """
+
+        def run(task: Task) -> Batch:
+            batch = task()
+            result, failure = attempt(work, batch)
+            result = Batch(0, ()) if result is None else result
+            result.failure = failure.within(*stream.step) if failure else batch.failure
+            return result
+
+        def tasks() -> Iterator[Task]:
+            for call in prepare:
+                call()
+            if self._pace:
+                yield from (_task_of(run(_task_of(batch))) for batch in self._paced())
+            else:
+                yield from (partial(run, task) for task in self.tasks())
+
+        stream = self.derive(schema, tasks(), PassThroughSeeker([self.seeker], kept, skippable))
+        return stream
+
+    def relabel(self, schema: Schema) -> Stream:
+        return self.derive(schema, self.tasks(), self.seeker)
+
+    def in_order(self) -> Stream:
+        """The same rows, but the first that is out of genomic order is an error. NOR has no order to check."""
+        stream = self.relabel(self.schema)
+        stream._checks_order = self.schema.genomic
+        return stream
+
+    def watch(self, wrap: Callable[[Iterable[Batch | Task]], Iterable[Batch | Task]]) -> None:
+        """Have all its rows go through this."""
+        self._source, self.stored_lines = wrap(self._source), None
+
+    def slow_to(self, pace: Pace) -> None:
+        """Have the step that reads this stream work at this pace, or a slower one."""
+        if pace > self._pace:
+            self._pace, self.seeker = pace, PassThroughSeeker([self.seeker], ALL_COLUMNS, skippable=False)
+
+    def twice(self) -> tuple[Stream, Stream]:
+        """Two streams of these rows. What one has read and the other has not is held."""
+        batches = self.batches()
+        queues: tuple[deque[Batch], deque[Batch]] = (deque(), deque())
+
+        def copy(queue: deque[Batch]) -> Iterator[Batch]:  # itertools.tee would keep up to 57 batches
+            while queue:
+                yield queue.popleft()
+            for batch in batches:
+                for each in queues:
+                    each.append(batch)
+                while queue:
+                    yield queue.popleft()
+            yield from queue
+
+        return self.derive(self.schema, copy(queues[0])), self.derive(self.schema, copy(queues[1]))
+
+    # Reading them
+
+    def tasks(self) -> Iterator[Task]:
+        if self._checks_order:
+            return map(_task_of, self.batches())
+        return self._tasks()
+
+    def raw_tasks(self) -> Iterator[RawTask]:
+        """The rows as text."""
+        if self.stored_lines and not self.context.settings.batch_rows:
+            return self.stored_lines
+        return (partial(_as_raw_lines, task) for task in self.tasks())
+
+    def batches(self) -> Iterator[Batch]:
+        """The rows. No batch is empty."""
+        return self._each(lambda batch: batch)
+
+    def whole(self) -> Batch | None:
+        """All the rows as one batch, for a table that must be held; None if there are none."""
+        held = [batch.to_hold(others) for others, batch in enumerate(self.each(Batch.fitted))]
+        return Batch.concat(held) if held else None
+
+    def each(self, work: Callable[[Batch], T]) -> Iterator[T]:
+        """What `work` makes of each batch, in order. It runs in any thread, and gets no empty batch."""
+        if not self._pace:
+            return self._each(work)
+        return (result for batch in self._paced() for result in Outcome(work, _task_of(batch), None).results())
+
+    def _paced(self) -> Iterator[Batch]:
+        for batch in self.batches():
+            yield from batch.cut(1) if self._pace is Pace.ROW_BY_ROW else [batch]
+
+    def _each(self, work: Callable[[Batch], T]) -> Iterator[T]:
+        check = OrderCheck() if self._checks_order else None
+        calls = (partial(Outcome, work, task, check) for task in self._tasks())
+        for outcome in self.context.workers.run(calls):
+            yield from outcome.results()
+
+    def _tasks(self) -> Iterator[Task]:
+        most = self.context.settings.batch_rows
+        try:
+            for item in self._source:
+                task = _task_of(item) if isinstance(item, Batch) else item
+                if most:
+                    yield from map(_task_of, _cut(task(), most))
+                else:
+                    yield task
+        except GorError as error:
+            raise error.within(*self.step) from error.__cause__
+
+
+class OrderCheck:
+    """Follows the batches of one input. `inside` may run in any thread, and `follow` runs in order."""
+
+    def __init__(self) -> None:
+        self.last: Locus | None = None
+
+    @staticmethod
+    def inside(batch: Batch) -> None:
+        loci = batch.loci
+        if loci.disorder >= 0:
+            raise out_of_order(batch, loci.disorder, loci.at(loci.disorder - 1))
+
+    def follow(self, batch: Batch) -> None:
+        if self.last and batch.loci.at(0) < self.last:
+            raise out_of_order(batch, 0, self.last)
+        self.last = batch.loci.last
+
+
+class Outcome(Generic[T]):
+    """What came of running a task and working on its batch: perhaps a result, and then perhaps an error."""
+
+    def __init__(self, work: Callable[[Batch], T], task: Task, check: OrderCheck | None) -> None:
+        self.check = check
+        self.batch: Batch | None = None
+
+        def checked_work(batch: Batch) -> T:
+            if check:
+                self.batch = batch = batch.located()
+                check.inside(batch)
+            return work(batch)
+
+        batch = task()
+        earlier, batch.failure = batch.failure, None  # the batch may be passed on, and the error must not go with it
+        self.result, failure = attempt(checked_work, batch)
+        self.failure = failure or earlier
+
+    def results(self) -> Iterator[T]:
+        if self.check and self.batch:
+            self.check.follow(self.batch)
+        if self.result is not None:
+            yield self.result
+        if self.failure:
+            raise self.failure
+
+
+def attempt(work: Callable[[Batch], T], batch: Batch) -> tuple[T | None, GorError | None]:
+    """Work on the rows before the first that fails. Gives the result (None if there are no such rows) and the error."""
+    failure = None
+    while batch.size:
+        try:
+            return work(batch), failure
+        except RowError as error:
+            failure = error
+            batch = batch.slice(0, min(error.row, batch.size - 1))
+        except GorError as error:
+            return None, error
+    return None, failure
+
+
+def out_of_order(batch: Batch, row: int, before: Locus) -> RowError:
+    return batch.error(
+        row,
+        f"The rows are out of genomic order: {format_locus(batch.loci.at(row))} comes after {format_locus(before)}.",
+        "Columns 1 and 2 are taken for the chromosome and the position. "
+        "If they are, put the rows in order with SORT genome, as in <(gor FILE | sort genome).",
+    )
+
+
+def _as_raw_lines(task: Task) -> RawLines:
+    batch = task()
+    lines, failure = attempt(lambda rows: rows.fitted().lines(), batch)
+    lines = Text.of([]) if lines is None else lines
+    origin, starts = batch.origin, lines.line_edges()
+
+    def where(offset: int) -> str:
+        return origin(int(starts.searchsorted(starts[0] + offset))) if origin else "a nested query"
+
+    return RawLines(lines.data[starts[0] :], lines.byte_count(), where, failure or batch.failure)
+
+
+def _task_of(batch: Batch) -> Task:
+    return lambda: batch
+
+
+def _cut(batch: Batch, most: int) -> Iterator[Batch]:
+    failure, batch.failure = batch.failure, None
+    yield from batch.cut(most)
+    if failure:
+        raise failure

@@ -1,0 +1,62 @@
+"""Feed a second reader with a stream's rows. Steps pull their input, so it needs a thread to wait in.
+
+Only one of the two threads runs at any time, and neither holds rows for the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from threading import Thread
+
+from gorpy.data.batch import Batch
+from gorpy.errors import GorError
+
+
+class Branch:
+    """`read` reads `batches`, to their end or not."""
+
+    def __init__(self) -> None:
+        self._given: SimpleQueue[Batch | GorError | None] = SimpleQueue()
+        self._answers: SimpleQueue[BaseException | bool] = SimpleQueue()  # whether it wants more
+        self._thread: Thread | None = None
+        self.wants_more = False
+
+    def batches(self) -> Iterator[Batch]:
+        while True:
+            self._answers.put(True)
+            given = self._given.get()
+            if isinstance(given, GorError):
+                raise given
+            if given is None:
+                return
+            yield given
+
+    def start(self, read: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                read()
+                self._answers.put(False)
+            except BaseException as error:
+                self._answers.put(error)
+
+        (thread := Thread(target=run, name="gorpy", daemon=True)).start()
+        self._thread = thread
+        self._await()
+
+    def give(self, batch: Batch | None) -> None:
+        """None is the end."""
+        if self.wants_more:
+            self._given.put(batch)
+            self._await()
+
+    def cancel(self) -> None:
+        if self._thread:
+            self._given.put(GorError("The query has been stopped."))
+            self._thread.join()
+
+    def _await(self) -> None:
+        answer = self._answers.get()
+        self.wants_more = answer is True
+        if isinstance(answer, BaseException):
+            raise answer

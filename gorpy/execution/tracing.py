@@ -1,0 +1,92 @@
+"""Watch the steps of a query: what they were bound to, and the rows and processor time of each."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from threading import Lock, local
+from typing import TypeVar
+
+from gorpy.data.batch import Batch
+from gorpy.execution.stream import Stream, Task
+
+T = TypeVar("T")
+
+
+class StepTrace:
+    def __init__(self, text: str, depth: int, before: StepTrace | None) -> None:
+        self.text, self.depth, self.before = text, depth, before
+        self.notes: list[str] = []
+        self.columns: list[str] = []
+        self.rows, self.seconds = 0, 0.0
+        self.latest: Batch | None = None  # its last row
+
+
+class Trace:
+    """Unless it `measures`, only the first source's rows are counted, which costs next to nothing."""
+
+    def __init__(self, measures: bool) -> None:
+        self.steps: list[StepTrace] = []
+        self.tasks = [0, 0]  # those that are done, and all
+        self._measures, self._lock = measures, Lock()
+        self._thread = local()
+
+    @contextmanager
+    def binding(self, text: str, before: StepTrace | None) -> Iterator[StepTrace]:
+        outer = self._current
+        self.steps.append(step := StepTrace(text, outer.depth + 1 if outer else 0, before))
+        with self._within(step):
+            yield step
+
+    def note(self, text: str) -> None:
+        if self._current and text not in self._current.notes:
+            self._current.notes.append(text)
+
+    def follow(self, step: StepTrace, stream: Stream) -> None:
+        step.columns = stream.schema.names
+        if self._measures or (step.depth == 0 and step.before is None):
+            stream.watch(partial(self._items, step))
+
+    def owned(self, call: Callable[[], T]) -> Callable[[], T]:
+        """A call that a step hands to another thread is still that step's."""
+        return partial(self._run, self._current, call) if self._measures else call
+
+    @property
+    def _current(self) -> StepTrace | None:
+        return getattr(self._thread, "step", None)
+
+    @contextmanager
+    def _within(self, step: StepTrace | None) -> Iterator[None]:
+        outer = self._switch(step)
+        try:
+            yield
+        finally:
+            self._switch(outer)
+
+    def _switch(self, step: StepTrace | None) -> StepTrace | None:
+        now, outer = time.thread_time(), self._current
+        if outer:
+            with self._lock:
+                outer.seconds += now - self._thread.since
+        self._thread.step, self._thread.since = step, now
+        return outer
+
+    def _run(self, step: StepTrace | None, call: Callable[[], T]) -> T:
+        with self._within(step):
+            return call()
+
+    def _items(self, step: StepTrace, source: Iterable[Batch | Task]) -> Iterator[Batch | Task]:
+        items = iter(source)
+        while (item := self._run(step, partial(next, items, None))) is not None:
+            yield self._counted(step, item) if isinstance(item, Batch) else partial(self._task, step, item)
+
+    def _task(self, step: StepTrace, task: Task) -> Batch:
+        return self._counted(step, self._run(step, task))
+
+    def _counted(self, step: StepTrace, batch: Batch) -> Batch:
+        with self._lock:
+            step.rows += batch.size
+            step.latest = batch.slice(batch.size - 1, batch.size) if batch.size and not self._measures else None
+        return batch

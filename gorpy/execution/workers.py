@@ -1,0 +1,134 @@
+"""The threads of a query. Importing concurrent.futures would add a twentieth to the time of a small one."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from queue import Empty, SimpleQueue
+from threading import Lock
+from typing import Any, Generic, TypeVar
+
+from gorpy.errors import GorError
+from gorpy.stopping import WorkerThread
+
+T = TypeVar("T")
+
+# A stream that ends within this many batches starts no thread, and reads nothing that it does not need.
+CALLS_BEFORE_THREADS = 3
+CALLS_AHEAD = 3  # for each thread
+
+
+class PendingCall(Generic[T]):
+    """A call that is made once, by whichever thread gets to it first."""
+
+    def __init__(self, call: Callable[[], T]) -> None:
+        self._call = call
+        self._values: list[T] = []
+        self._error: Exception | None = None
+        self._unclaimed = Lock()
+        self._unfinished = Lock()
+        self._unfinished.acquire()
+
+    def run(self) -> None:
+        if not self._unclaimed.acquire(blocking=False):
+            return
+        try:
+            self._values.append(self._call())
+        except Exception as error:
+            self._error = error
+        except KeyboardInterrupt:
+            self._error = GorError("The query has been stopped.")  # for the threads that wait for this call
+            raise
+        finally:
+            del self._call
+            self._unfinished.release()
+
+    @property
+    def is_done(self) -> bool:
+        return not self._unfinished.locked()
+
+    def finish(self) -> None:
+        """Make the call, or wait for the thread that is making it."""
+        self.run()
+        with self._unfinished:
+            if self._error:
+                raise self._error
+
+    def result(self) -> T:
+        self.finish()
+        return self._values.pop()  # the job may lie in the queue for a while yet, and must not keep a batch
+
+
+class Workers:
+    """Runs calls ahead of whoever wants their results. A call is finite, and waits for none that has not begun.
+
+    The query's own thread is one of the `count`: rather than sleep until a result is ready, it makes calls too.
+    """
+
+    def __init__(self, count: int, check: Callable[[], None] = lambda: None) -> None:
+        """`check` is called between results, and may raise to stop the query."""
+        self.count, self.check = count, check
+        self.wrap: Callable[[Callable[[], Any]], Callable[[], Any]] = lambda call: call  # for a profile
+        self._jobs: SimpleQueue[PendingCall[Any] | None] = SimpleQueue()
+        self._threads: list[WorkerThread] = []
+        self._is_closed = False
+
+    def start(self, call: Callable[[], T]) -> Callable[[], T]:
+        """Begin a call. Gives a function that waits for its result."""
+        return partial(self._result, self._submit(call)) if self.count > 1 else call
+
+    def run(self, calls: Iterable[Callable[[], T]], ahead: int = CALLS_AHEAD, are_long: bool = False) -> Iterator[T]:
+        """The calls' results, in order. An error in producing the calls comes after the results before it."""
+        calls = iter(calls)
+        for call in islice(calls, CALLS_BEFORE_THREADS * (not are_long) if self.count > 1 else None):
+            self.check()
+            yield call()
+        pending: deque[PendingCall[T]] = deque()
+        failure = None
+        while True:
+            try:
+                pending.append(self._submit(next(calls)))
+            except StopIteration:
+                break
+            except GorError as error:
+                failure = error
+                break
+            while pending and (len(pending) > ahead * self.count or pending[0].is_done):
+                self.check()
+                yield self._result(pending.popleft())
+        while pending:
+            yield self._result(pending.popleft())
+        if failure:
+            raise failure
+
+    def close(self) -> None:
+        """Drop the calls that have not begun, and wait for the others."""
+        self._is_closed = True
+        for thread in self._threads:
+            thread.is_abandoned = True
+            self._jobs.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _result(self, job: PendingCall[T]) -> T:
+        job.run()
+        with suppress(Empty):
+            while not job.is_done and (other := self._jobs.get_nowait()):
+                other.run()
+        return job.result()
+
+    def _submit(self, call: Callable[[], T]) -> PendingCall[T]:
+        job = PendingCall(self.wrap(call))
+        self._jobs.put(job)
+        if len(self._threads) < self.count - 1:
+            (thread := WorkerThread(target=self._work, name="gorpy", daemon=True)).start()
+            self._threads.append(thread)  # only now, since one that Ctrl-C kept from starting cannot be joined
+        return job
+
+    def _work(self) -> None:
+        while (job := self._jobs.get()) and not self._is_closed:
+            job.run()
+            del job  # its batch may be large, and the next job far off

@@ -1,0 +1,31 @@
+"""Which format each ending of a file's name stands for."""
+
+from __future__ import annotations
+
+import os
+
+from gorpy.storage.paths import without_query
+
+# Any other ending is text.
+PACKAGES = {".gorz": "gorz", ".norz": "gorz", ".sam.gz": "sam", ".frame": "frame"} | {
+    f".{name}": name for name in ("bam", "sam", "cram", "bcf", "parquet", "bgen")
+}
+BIG_ENDINGS = (".bw", ".bigwig", ".bb", ".bigbed")
+PACKAGES |= dict.fromkeys(BIG_ENDINGS, "bigwig")
+READ_ENDINGS = (".bam", ".sam", ".cram")
+GOR_ONLY = (*READ_ENDINGS, *BIG_ENDINGS, ".bgen")  # NOR gets their rows as GOR does
+# Formats that are not plain tables, and must not be taken for text.
+UNREADABLE = (".yml", ".pgen")
+UNWRITABLE = (*UNREADABLE, *GOR_ONLY, ".gtf", ".gff", ".gff3", ".frame", ".bcf")
+# Text that names other files. NOR can write its lines.
+LIST_ENDINGS = (".gord", ".gort", ".gorp", ".nord", ".link")
+
+
+def ending(path: str) -> str:
+    """In lower case, and without a last .gz or .bgz."""
+    return os.path.splitext(without_query(path).lower().rstrip("/").removesuffix(".gz").removesuffix(".bgz"))[1]
+
+
+def special_ending(path: str) -> str:
+    """The ending, if it means more than a table of text."""
+    return ending(path) if ending(path) in (*PACKAGES, *UNWRITABLE, *LIST_ENDINGS) else ""

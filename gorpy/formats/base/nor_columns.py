@@ -1,0 +1,29 @@
+"""NOR's two hidden columns, which some files store."""
+
+from __future__ import annotations
+
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.schema import HIDDEN_CHROMOSOME, HIDDEN_NAMES, ColumnType, Schema
+from gorpy.execution.stream import Stream
+from gorpy.kernels.text.cells import Text
+
+
+def without_hidden(stream: Stream) -> Stream:
+    """A NOR stream, less those columns if it was stored with them."""
+    if tuple(stream.schema.names[:2]) != HIDDEN_NAMES:
+        return stream
+    visible = range(2, len(stream.schema))
+    selection = Selection(visible)
+    return stream.transform(stream.schema.selected(visible), lambda batch: batch.select(selection), kept=0)
+
+
+def with_hidden(stream: Stream) -> Stream:
+    """A NOR stream as the GOR rows that stand for it."""
+
+    def widen(batch: Batch) -> Batch:
+        hidden = [Text.constant(cell, batch.size) for cell in (HIDDEN_CHROMOSOME, b"0")]
+        return Batch(batch.size, [*hidden, *batch.fitted().parts], batch.origin)
+
+    schema = stream.schema
+    types = [ColumnType.TEXT, ColumnType.INTEGER, *schema.types]
+    return stream.transform(Schema([*HIDDEN_NAMES, *schema.names], True, types), widen, kept=0)

@@ -1,0 +1,171 @@
+"""Decide which stretches of a file to read, and in what order. What an offset means is up to the format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from gorpy.data.arrays import Ints
+from gorpy.execution.seeker import Seeker
+from gorpy.formats.base.input_file import Span
+from gorpy.formats.base.request import ReadRequest
+from gorpy.genome.names import Renaming
+from gorpy.genome.ranges import FAR, Ends, Range, Regions
+
+# Whole rows from a start up to a stop. Stretches are read by rank, and within a rank by offset.
+Stretch = tuple[int, int, int]
+
+
+class Planner(Seeker, ABC):
+    """A reader takes `next_span`, reads some of it, and says how far it has come with `reach`."""
+
+    regions: Regions | None = None  # of the last hint
+    _wanted: Iterator[Stretch] | None = None
+    _stretch: Stretch | None = None
+    _cursor = (0, 0)  # the rank and offset of what is to be read next
+    _floor = (0, 0)
+    _limit = (1 << 62, 0)
+
+    @abstractmethod
+    def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
+        """Where the rows of these regions lie, or else all rows, in reading order. They may overlap."""
+
+    @property
+    def has_begun(self) -> bool:
+        return self._cursor != (0, 0)
+
+    @property
+    def is_renamed(self) -> bool:
+        """Whether the chromosomes are stored under other names than hints use."""
+        return False
+
+    def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
+        stretches = list(self.stretches(within.regions()._replace(ends=ends)))
+        self._wanted = iter(stretches)
+        self._floor = stretches[0][:2] if stretches else (0, 0)
+        self._limit = stretches[-1][::2] if stretches else (0, 0)
+
+    def advance(self, regions: Regions) -> None:
+        self._wanted, self._stretch, self.regions = iter(self.stretches(regions)), None, regions
+
+    def next_span(self) -> Span | None:
+        self._wanted = self._wanted or iter(self.stretches(None))
+        while stretch := self._stretch or next(self._wanted, None):
+            rank, start, stop = stretch
+            first, last = max((rank, start), self._cursor, self._floor), min((rank, stop), self._limit)
+            if first[0] == rank == last[0] and first < last:
+                self._stretch = stretch
+                return first[1], last[1]
+            self._stretch = None
+        return None
+
+    def reach(self, offset: int) -> None:
+        assert self._stretch
+        self._cursor = (self._stretch[0], offset)
+
+
+class Runs(NamedTuple):
+    """A file's chromosomes in stored order. The rows of number i lie between offsets i and i + 1."""
+
+    names: list[bytes]
+    offsets: list[int]
+
+
+class Index(Protocol):
+    @property
+    def is_ordered(self) -> bool: ...
+
+    def runs(self) -> Runs: ...
+
+    def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterable[Span]:
+        """Where a chromosome's rows lie that may meet these regions."""
+
+
+class ContigLayout:
+    """The runs under their new names. Stored in genomic order, they are one stretch; otherwise each has its rank."""
+
+    def __init__(self, runs: Runs, renaming: Renaming | None) -> None:
+        stored = [*map(renaming, runs.names)] if renaming else runs.names
+        self.names = sorted(stored)
+        self.numbers = dict(zip(stored, range(len(stored)), strict=True))
+        self._offsets = runs.offsets
+        self._is_in_order = stored == self.names
+        self.is_renamed = stored != runs.names
+
+    def rank(self, name: bytes) -> int:
+        return 0 if self._is_in_order else bisect_left(self.names, name)
+
+    def stretches_after(self, name: bytes) -> Iterable[Stretch]:
+        """Of the chromosomes from this name on."""
+        first, offsets = bisect_left(self.names, name), self._offsets
+        if self._is_in_order:
+            return [(0, offsets[first], offsets[-1])]
+        runs = ((rank, self.numbers[self.names[rank]]) for rank in range(first, len(self.names)))
+        return ((rank, offsets[run], offsets[run + 1]) for rank, run in runs)
+
+
+class RunPlanner(Planner):
+    """Chromosomes are read in the order of their names, wherever they lie. Skipping needs an index."""
+
+    def __init__(self, whole: Span, request: ReadRequest, index: Callable[[], Index] | None) -> None:
+        """Rows that are read as they are stored need no index."""
+        self._whole, self._genomic, self._renaming = whole, request.genomic, request.renaming
+        self._load_index = index
+        self._index: Index | None = None
+        self._may_skip = True
+
+    def find_runs(self) -> Runs | None:
+        """Before the index is loaded; None if the file is seen to be out of order. Some formats can do without it."""
+        assert self._load_index
+        self._index = self._index or self._load_index()
+        return self._index.runs() if self._index.is_ordered else None
+
+    @cached_property
+    def _layout(self) -> ContigLayout | None:
+        runs = self._index.runs() if self._index and self._index.is_ordered else self.find_runs()
+        layout = runs and ContigLayout(runs, self._renaming)
+        return layout if layout and len(layout.numbers) == len(layout.names) else None
+
+    def verify(self) -> bool:
+        if self._index is None:
+            assert self._load_index
+            self._index = self._load_index()
+            # Reading that has begun goes by runs that may start a comment line earlier or later than the index says.
+            self._may_skip = self._wanted is None
+            if self._may_skip:
+                vars(self).pop("_layout", None)
+        return self._may_skip and self._index.is_ordered and self._layout is not None
+
+    @property
+    def is_renamed(self) -> bool:
+        return self._layout is not None and self._layout.is_renamed
+
+    def chromosomes(self) -> set[bytes] | None:
+        return set(self._layout.names) if self._layout else None
+
+    def has(self, chromosome: bytes) -> bool:
+        return self._layout is not None and chromosome in self._layout.numbers
+
+    def advance(self, regions: Regions) -> None:
+        if self._index and self.verify():
+            super().advance(regions)
+
+    def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
+        if not self._genomic or self._layout is None:
+            return [(0, *self._whole)]
+        return self._stretches_of(regions, self._layout) if regions else self._layout.stretches_after(b"")
+
+    def _stretches_of(self, regions: Regions, layout: ContigLayout) -> Iterator[Stretch]:
+        assert self._index
+        last = regions.chromosomes[-1][0]
+        for name, starts, stops in regions.chromosomes:
+            if (run := layout.numbers.get(name)) is not None:
+                stops = np.append(stops[:-1], FAR) if regions.onward and name == last else stops
+                yield from ((layout.rank(name), *span) for span in self._index.spans(run, starts, stops, regions.ends))
+        if regions.onward:
+            yield from layout.stretches_after(last + b"\0")

@@ -1,0 +1,1 @@
+"""BED and its kin: bedGraph, narrowPeak and broadPeak."""

@@ -1,0 +1,1 @@
+"""GTF and GFF, the formats of gene annotations."""

@@ -1,0 +1,1 @@
+"""VCF, the text format of variants and genotypes."""

@@ -1,0 +1,43 @@
+"""What a VCF's header says of its keys and samples, and its INFO of where a record ends."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from gorpy.data.schema import ColumnType, Schema, clean_names
+
+
+class Definition(NamedTuple):
+    number: bytes
+    kind: bytes
+
+    @property
+    def column_type(self) -> ColumnType | None:
+        """A double, so that an absent value is NaN and not 0."""
+        return ColumnType.DOUBLE if self.number == b"1" and self.kind in (b"Integer", b"Float") else None
+
+
+UNDECLARED = Definition(b".", b"String")
+
+
+def definitions(schema: Schema, section: bytes) -> dict[bytes, Definition]:
+    """Of INFO or FORMAT."""
+    found = {}
+    for line in schema.notes.vcf() if schema.notes.vcf else ():
+        if line.startswith(b"##%b=<" % section):
+            fields = dict(re.findall(rb'[<,]\s*(\w+)=("(?:[^"\\]|\\.)*"|[^,>]*)', line))
+            found[fields.get(b"ID", b"")] = Definition(fields.get(b"Number", b"."), fields.get(b"Type", b""))
+    return found
+
+
+def samples_of(schema: Schema, format_column: int) -> dict[int, bytes]:
+    """Each sample's column, and its own name. Without the VCF's header, all the columns after FORMAT count."""
+    columns = range(format_column + 1, len(schema))
+    if schema.notes.vcf is None:
+        return {column: os.fsencode(schema.names[column]) for column in columns}
+    own = schema.notes.vcf()[-1].split(b"\t")
+    names = dict(zip(clean_names(map(os.fsdecode, own))[9:], own[9:], strict=True))
+    names |= {"VALUES": own[9]} if len(own) == 10 else {}
+    return {column: names[schema.names[column]] for column in columns if schema.names[column] in names}

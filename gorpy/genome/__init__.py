@@ -1,0 +1,1 @@
+"""Genome coordinates: chromosome names, ranges, and the reference build."""

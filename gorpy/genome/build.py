@@ -1,0 +1,111 @@
+"""The reference build: the chromosomes' lengths, and their bases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from gorpy.data.arrays import Ints, spread
+from gorpy.data.cells import by_distinct, scatter
+from gorpy.data.loci import Loci
+from gorpy.errors import ResourceError
+from gorpy.genome.names import other_spellings
+from gorpy.kernels.text.cells import Text
+
+if TYPE_CHECKING:
+    from gorpy.kernels.genomics.bases import Bases
+
+DEFAULT_SIZES = {
+    f"chr{name}".encode(): size
+    for size, names in {
+        250_000_000: [1, 2],
+        200_000_000: [*range(3, 8), "X"],
+        150_000_000: [*range(8, 16)],
+        100_000_000: [*range(16, 23), "Y"],
+        20_000: ["M"],
+        1: ["XY"],
+    }.items()
+    for name in names
+}
+DEFAULT_SPLITS = {
+    f"chr{name}".encode(): 1000 * kilobases
+    for name, kilobases in zip(
+        [*range(1, 13), "X"],
+        [124000, 93100, 91350, 50750, 47650, 60125, 59330, 45500, 53700, 40350, 52750, 35000, 60000],
+        strict=True,
+    )
+}
+HOW_TO_GIVE = "Give -reference FILE with a FASTA file, or -config FILE whose buildPath names the reference."
+
+
+class Reference(Protocol):
+    @property
+    def sizes(self) -> Mapping[bytes, int] | None:
+        """None if it does not say."""
+
+    @property
+    def names(self) -> Iterable[bytes]:
+        """Of its chromosomes, each in one spelling."""
+
+    def bases(self, chromosome: bytes) -> Bases:
+        """There are none for a chromosome that it lacks. What is mapped into memory stays so while these are held."""
+
+
+class Genome:
+    """The reference is opened only when it is needed."""
+
+    def __init__(
+        self,
+        sizes: Mapping[bytes, int] | None,
+        splits: Mapping[bytes, int] | None,
+        opener: Callable[[], Reference] | None,
+    ) -> None:
+        self._sizes, self._opener = sizes, opener
+        self.splits = DEFAULT_SPLITS if splits is None else splits  # where PGOR halves a chromosome
+        self.has_reference = opener is not None
+
+    @cached_property
+    def reference(self) -> Reference:
+        if self._opener is None:
+            raise ResourceError("This needs a reference genome, and there is none.", HOW_TO_GIVE)
+        return self._opener()
+
+    @cached_property
+    def known_sizes(self) -> Mapping[bytes, int]:
+        """The lengths that a file of sizes or the reference gives, by names with and without chr."""
+        if self._sizes is None:
+            return (self.reference.sizes if self.has_reference else None) or {}
+        others = {other: size for name, size in self._sizes.items() for other in other_spellings(name)}
+        return {**others, **self._sizes}
+
+    @cached_property
+    def sizes(self) -> Mapping[bytes, int]:
+        if self._sizes is not None:
+            return self._sizes
+        return self.known_sizes or DEFAULT_SIZES
+
+    @property
+    def listed(self) -> Mapping[bytes, int] | None:
+        """Each chromosome once, if the user has given their lengths."""
+        if self._sizes is not None or not self.has_reference or (sizes := self.reference.sizes) is None:
+            return self._sizes
+        return {name: sizes[name] for name in self.reference.names}
+
+    def sizes_at(self, loci: Loci, unknown: int = 0) -> Ints:
+        """The known length of each row's chromosome."""
+        return spread(np.array([self.known_sizes.get(name, unknown) for name in loci.names], np.int64), loci.bounds)
+
+
+def read_bases(reference: Reference | None, chromosomes: Text, firsts: Ints, lasts: Ints) -> Text:
+    """For each row, the bases from its first position to its last, counted from 1. Without a reference they are N."""
+    from gorpy.kernels.genomics.bases import UNKNOWN_BASES
+
+    if reference is None or not chromosomes.size:
+        return UNKNOWN_BASES.between(firsts, lasts)
+    pieces = [
+        (rows, reference.bases(name).between(firsts[rows], lasts[rows])) for name, rows in by_distinct(chromosomes)
+    ]
+    return pieces[0][1] if len(pieces) == 1 else scatter(chromosomes.size, pieces)

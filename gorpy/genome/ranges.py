@@ -1,0 +1,156 @@
+"""Stretches of the genome: the Range that a user asks for, and the Regions that a join will need."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.data.arrays import Bools, Ints, spread
+from gorpy.data.loci import Loci, Locus
+from gorpy.errors import DataError, ParsingError, Span, excerpt
+from gorpy.genome.names import other_spellings
+
+# Beyond any position, with room to add to it.
+FAR = 2**62
+
+
+class Ends(Enum):
+    """How to tell where a row ends."""
+
+    POSITION = 1
+    THIRD_COLUMN = 2
+    UNKNOWN = 3
+
+
+class Regions(NamedTuple):
+    """The rows that are needed: those that start at or before a region's stop, and end at or after its start.
+
+    Chromosomes, and each one's starts and stops, ascend. With `onward`, the last region runs to the end of the genome.
+    """
+
+    chromosomes: list[tuple[bytes, Ints, Ints]]
+    ends: Ends
+    onward: bool
+
+    def may_need(self, chromosome: bytes, positions: Ints) -> Bools:
+        """Of rows of which only the positions are known."""
+        last = self.chromosomes[-1][0]
+        for name, starts, stops in self.chromosomes:
+            if name == chromosome:
+                stops = np.append(stops[:-1], FAR) if self.onward and name == last else stops
+                regions = stops.searchsorted(positions)
+                is_reached = starts.take(regions, mode="clip") <= positions
+                return (regions < len(stops)) & (is_reached | (self.ends is not Ends.POSITION))
+        return np.full(len(positions), self.onward and chromosome > last)
+
+
+def disjoint(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Of stretches whose starts and stops both ascend, with both ends included: those that overlap become one."""
+    is_apart = np.ones(len(starts) + 1, np.bool_)
+    is_apart[1:-1] = starts[1:] > stops[:-1]
+    return starts[is_apart[:-1]], stops[is_apart[1:]]
+
+
+class Range(NamedTuple):
+    """Positions on a chromosome, both ends included. With `onward`, the later chromosomes too.
+
+    `text` is the range as it was typed, which may turn out to be the name of a contig. A range that `is_part` of
+    PGOR limits every source, even one with a range of its own, and may name a chromosome that the source lacks.
+    """
+
+    chromosome: bytes
+    start: int = -FAR
+    stop: int = FAR
+    onward: bool = False
+    text: bytes = b""
+    is_part: bool = False
+
+    @staticmethod
+    def parse(text: str, span: Span | None = None) -> Range:
+        typed = text.encode(errors="surrogateescape")
+        found = re.fullmatch(rb"(.+):(\d[\d,]*[mM]?)(-(\d[\d,]*[mM]?)?)?", typed)
+        if not found:
+            return Range(typed, text=typed)
+        start = _position(found[2])
+        stop = _position(found[4]) if found[4] else FAR if found[3] else start
+        if stop < start:
+            raise ParsingError(f"The range {text} ends before it starts.", "", span)
+        return Range(found[1], start, stop, text=typed)
+
+    @property
+    def spelt(self) -> str:
+        ends = f":{max(self.start, 0)}-{self.stop if self.stop < FAR else ''}" * (self[1:3] != (-FAR, FAR))
+        return excerpt(self.chromosome) + ends + " and on" * self.onward
+
+    def settled(self, has: Callable[[bytes], bool]) -> Range:
+        """What the range means for a source that has certain chromosomes."""
+        if b":" in self.text and not self.onward and has(self.text):
+            return Range(self.text)
+        return self
+
+    def check_name(self, has: Callable[[bytes], bool]) -> None:
+        """Refuse a range that finds nothing only because it is misspelt."""
+        if self.onward or self.is_part or has(self.settled(has).chromosome):
+            return
+        for other in filter(has, other_spellings(self.chromosome)):
+            raise DataError(
+                f"The range names {excerpt(self.chromosome)}, but the source has {excerpt(other)}: "
+                "they differ by the prefix chr.",
+                f"Write {excerpt(other)} in the range, or give the source -chr add or -chr strip.",
+            )
+        before, _, after = self.chromosome.rpartition(b":")
+        if before and (has(before) or not after.isalnum()):
+            raise ParsingError(
+                f"Cannot read the range {excerpt(self.text)}.", "Write chr1, chr1:100, chr1:100-200 or chr1:100-."
+            )
+
+    def regions(self) -> Regions:
+        return Regions([(self.chromosome, np.array([self.start]), np.array([self.stop]))], Ends.POSITION, self.onward)
+
+    def readings(self) -> list[Range]:
+        """All that the range could mean, or be a misspelling of."""
+        return [
+            self,
+            Range(self.text),
+            *(self._replace(chromosome=name) for name in other_spellings(self.chromosome) if not self.onward),
+        ]
+
+    def overlap(self, other: Range) -> Range:
+        """What lies in both."""
+        if self.onward and other.onward:
+            return max(self, other)
+        bounded, another = (other, self) if self.onward else (self, other)
+        if another.chromosome == bounded.chromosome:
+            start, stop = max(bounded.start, another.start), min(bounded.stop, another.stop)
+            return bounded if (start, stop) == bounded[1:3] else Range(bounded.chromosome, start, stop)
+        return bounded if another.touches(bounded.chromosome) else Range(bounded.chromosome, FAR, FAR)
+
+    def touches(self, chromosome: bytes) -> bool:
+        return chromosome == self.chromosome or (self.onward and chromosome > self.chromosome)
+
+    def meets(self, first: Locus, last: Locus) -> bool:
+        return last >= (self.chromosome, self.start) and (self.onward or first <= (self.chromosome, self.stop))
+
+    def passed(self, loci: Loci) -> Bools:
+        """Which rows lie after the range's end."""
+        sides = np.array([(name > self.chromosome) - (name < self.chromosome) for name in loci.names])
+        side = spread(sides, loci.bounds)
+        result: Bools = (side > 0) | ((side == 0) & (loci.positions > self.stop))
+        return result
+
+    def holds(self, loci: Loci) -> Bools:
+        """Which rows lie in the range. They may come in any order."""
+        inside = (loci.positions >= self.start) & (loci.positions <= self.stop)
+        inside &= spread(np.array([name == self.chromosome for name in loci.names]), loci.bounds)
+        if self.onward:
+            inside |= spread(np.array([name > self.chromosome for name in loci.names]), loci.bounds)
+        return inside
+
+
+def _position(text: bytes) -> int:
+    digits = text.replace(b",", b"").lower().replace(b"m", b"000000").lstrip(b"0")
+    return min(int(digits[:20] or b"0"), FAR)

@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.expressions.expression import Condition
+from gorpy.expressions.operators import COMPARISONS
+from gorpy.formats.gdm.folder import Metadata
+from gorpy.gmql.engine import formulas, syntax
+from gorpy.gmql.engine.formulas import Lowered
+from gorpy.gmql.engine.metadata import Attribute, as_exact_number, attribute, partners
+from gorpy.gmql.engine.plan import DatasetNode, LazySample, Runner, stored_of
+from gorpy.gmql.engine.syntax import UNNAMED, OperatorInput, Parameters
+from gorpy.language.tokens import Tokens, mistake
+
+Test = Callable[[Metadata], bool]
+
+
+def select(parameters: Parameters, source: OperatorInput, is_stored: bool = False) -> DatasetNode:
+    parameters.allow(UNNAMED, "region", "semijoin", *["parser"] * is_stored)
+    schema = source.dataset.schema
+    test = parameters.read(UNNAMED, lambda tokens: formulas.logic(tokens, partial(_test, tokens), _combined), None)
+    condition = parameters.read("region", partial(formulas.region_condition, schema), None)
+    semijoin = parameters.read("semijoin", partial(_semijoin, parameters), None)
+
+    def make(runner: Runner, samples: list[LazySample], others: list[LazySample] | None = None) -> list[LazySample]:
+        samples = [sample for sample in samples if test is None or test(sample.metadata)]
+        if semijoin and others is not None:
+            by, is_in, _ = semijoin
+            samples = [
+                sample
+                for sample, found in zip(samples, partners(samples, others, by), strict=True)
+                if bool(found) == is_in and all(each.values(sample.metadata) for each in by)
+            ]
+        if condition is None:
+            return samples
+        chosen = [sample._replace(regions=partial(_regions, sample, condition)) for sample in samples]
+        return [sample for sample in runner.stored(chosen, schema) if stored_of(sample).rows]
+
+    return DatasetNode(schema, [source.dataset, *([semijoin[2]] if semijoin else [])], make)
+
+
+def _regions(sample: LazySample, lowered: Lowered, context: Context) -> Stream:
+    stream, condition = (
+        sample.regions(context),
+        Condition(lowered.tree.span, lowered.stream(context), tree=lowered.tree),
+    )
+    return stream.transform(
+        stream.schema, lambda batch: batch.filter(condition.test(lowered.rows(batch, sample.metadata)))
+    )
+
+
+def _semijoin(parameters: Parameters, tokens: Tokens) -> tuple[list[Attribute], bool, DatasetNode]:
+    by, is_in = tokens.listed(partial(attribute, tokens)), not tokens.accept("NOT")
+    tokens.expect("IN")
+    return by, is_in, syntax.variable(tokens, parameters.variables).dataset
+
+
+def _combined(keyword: str, tests: list[Test]) -> Test:
+    if keyword == "NOT":
+        return lambda metadata: not tests[0](metadata)
+    return lambda metadata: (all if keyword == "AND" else any)(test(metadata) for test in tests)
+
+
+def _test(tokens: Tokens) -> Test:
+    key, symbol, token = attribute(tokens), tokens.expect(*formulas.COMPARISONS), formulas.literal(tokens)
+    wanted, compare = as_exact_number(token.text.replace(" ", "")), COMPARISONS[symbol.replace("==", "=")]
+    if wanted is None and symbol not in ("==", "!="):
+        raise mistake("text can be compared only with == and !=", token.span)
+
+    def passes(value: str) -> bool:
+        if wanted is None:
+            return (token.text, symbol) == ("*", "==") or bool(compare(value.lower(), token.text.lower()))
+        number = as_exact_number(value)
+        return symbol == "!=" if number is None else bool(compare(number, wanted))
+
+    return lambda metadata: any(map(passes, key._replace(mode=key.mode.replace("FULL", "")).values(metadata)))

@@ -1,0 +1,29 @@
+"""The pairs of regions that overlap, on compatible strands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from gorpy.execution.stream import Stream
+from gorpy.gmql.engine.plan import strands_of
+from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.sweep import Pairs, sweep_join
+
+REGION = JoinSide(IntervalShape.SEG)
+
+
+def overlapping(
+    left: Stream, right: Stream, fuzz: int = 0, left_side: JoinSide = REGION, right_side: JoinSide = REGION
+) -> Iterator[Pairs]:
+    """Every left region once, in order. Both streams must be sorted."""
+    for meeting in sweep_join(left, left_side, right, right_side, fuzz, checks_names=False):
+        yield from meeting.pairs()
+
+
+def on_strand(pairs: Pairs) -> Pairs:
+    """Those whose strands are compatible."""
+    lefts = strands_of(pairs.left)[pairs.lefts]
+    if not lefts.any():
+        return pairs
+    keep = lefts * strands_of(pairs.right.batch.take(pairs.rights)) >= 0
+    return pairs._replace(lefts=pairs.lefts[keep], rights=pairs.rights[keep])

@@ -1,0 +1,39 @@
+"""One job, in a process of its own. It is told in JSON on standard input, and reports in lines of JSON."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from gorpy.session.process import become_worker
+
+
+def main() -> int:
+    job = json.load(sys.stdin)
+    become_worker(job["server"])
+    from gorpy.errors import GorError
+    from gorpy.gmql.engine.running import materialize
+    from gorpy.gmql.engine.script import compile_script
+    from gorpy.session.task_pool import context_for
+
+    def tell(kind: str, text: str, share: float = 0) -> None:
+        print(json.dumps([kind, text, share]), flush=True)
+
+    try:
+        with context_for() as context:
+            named = compile_script(job["text"], context.files, job["inputs"].__getitem__)
+            outputs = {job["outputs"][name]: dataset for name, dataset in named.items()}
+            counts = materialize(
+                outputs, job["is_gtf"], job["workers"], job["cluster"], lambda *each: tell("progress", *each)
+            )
+    except (GorError, MemoryError) as error:
+        tell("error", str(error) or "There is not enough memory.")
+        return 1
+    for name, count in zip(named, counts.values(), strict=True):
+        tell("log", f"{name} has {count} sample{'s' * (count != 1)}.")
+    return 0
+
+
+if __name__ == "__main__":
+    os._exit(main())

@@ -1,4 +1,0 @@
-from gorpy.kernels.cells cimport Int, Reader, Writer
-
-cdef Writer put_integer(Writer out, Int value) noexcept nogil
-cdef Writer put_float(Writer out, Reader stored) noexcept nogil

@@ -1,0 +1,1 @@
+"""Kernels that decode and encode the bytes of file formats."""

@@ -1,0 +1,384 @@
+"""Read the tags of BAM records, and print their fields. `bam.mapped_records` must have checked them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.formats.bam import sequence_offset, tags_of
+from cython.cimports.gorpy.kernels.numbers.printing import put_float, put_integer
+from cython.cimports.gorpy.kernels.text.cells import (
+    COMMA,
+    LF,
+    MINUS,
+    SPACE,
+    TAB,
+    Byte,
+    Bytes,
+    BytesOut,
+    Cell,
+    EdgesOut,
+    Int,
+    Ints,
+    IntsOut,
+    Reader,
+    Text,
+    Writer,
+    cell_at,
+    prefetch,
+    put,
+    signed_at,
+    store,
+    unsigned_at,
+)
+from cython.cimports.libc.stdio import snprintf
+from cython.cimports.libc.stdlib import strtod
+from cython.cimports.libc.string import memchr, memcpy
+
+from gorpy.kernels.text.building import with_room
+from gorpy.kernels.text.cells import PADDING, new_buffer
+
+if TYPE_CHECKING:
+    from gorpy.kernels import EdgeArray, IntArray
+
+ABSENT_TAG = -(2**63)  # a tag's integer has at most 32 bits
+BASES = "=ACMGRSVTWYHKDBN"
+# Two bases for each value of a byte.
+PAIRS = cython.declare(cython.ulonglong[256], [ord(first) | ord(second) << 8 for first in BASES for second in BASES])
+LETTERS = cython.declare(cython.uchar[16], list(b"MIDNSHP=X???????"))  # of CIGAR operations
+
+
+def read_tag(data: Bytes, offsets: Ints, name: bytes) -> tuple[IntArray, EdgeArray]:
+    """Find a tag such as NM:i, and give each record's integer or float's bits, and the two edges of its text.
+
+    The number is ABSENT_TAG if the record lacks the tag or has it with another type; the type ? stands for any.
+    Bad tags are a ValueError.
+    """
+    numbers = np.full(len(offsets), ABSENT_TAG, np.int64)
+    spans = np.tile(np.arange(2, dtype=np.int32), len(offsets) + 1)
+    values: IntsOut = numbers
+    edges: EdgesOut = spans
+    first: Byte = name[0]
+    second: Byte = name[1]
+    wanted: Byte = name[3]
+    start: Reader = cython.address(data[0])
+    is_damaged: cython.bint = False
+    with cython.nogil:
+        for row in range(offsets.shape[0]):
+            prefetch(start + offsets[min(row + 8, offsets.shape[0] - 1)] - 32)
+            tag: Cell = _find_tag(tags_of(start + offsets[row]), first, second)
+            is_damaged |= tag.length < 0
+            if tag.length <= 0:
+                continue
+            kind: Byte = tag.at[2]
+            if wanted == ord("?"):
+                values[row] = 1
+            elif kind == wanted and not _item_size(kind):
+                values[row] = 1
+                edges[2 * row] = tag.at + 3 - start
+                edges[2 * row + 1] = tag.at + tag.length + (kind == ord("A")) - start
+            elif _item_size(kind) and wanted == (ord("f") if kind == ord("f") else ord("i")):
+                values[row] = _integer(kind, tag.at + 3)
+    if is_damaged:
+        raise ValueError("a record's tags cannot be read")
+    return numbers, spans
+
+
+def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
+    """TAG_VALUES end with the build's one cell. SAM_END is QUAL and the tags, as in SAM. Bad tags are a ValueError."""
+    which: Int = ["QName", "Cigar", "MD", "SEQ", "QUAL", "TAG_VALUES", "SAM_END"].index(name)
+    size: Int = len(offsets)
+    last: Cell = cell_at(build.cells, 0)
+    buffer, ends = new_buffer(16 * size), np.zeros(size + 1, np.int32)
+    edges: EdgesOut = ends
+    scratch = cython.declare(cython.longlong[4100])
+    row: Int = 0
+    needed: Int = 0
+    while True:
+        text: BytesOut = buffer
+        start: Writer = cython.address(text[0])
+        out: Writer = start + edges[row]
+        room: Int = len(buffer) - PADDING
+        with cython.nogil:
+            while row < size:
+                record: Reader = cython.address(data[offsets[row]])
+                needed = edges[row] + 5 * cython.cast(Int, signed_at(record, 4)) + last.length
+                if needed > room:
+                    break
+                for line in range(4):
+                    prefetch(
+                        cython.address(data[offsets[min(row + 24, size - 1)]]) + 64 * min(line, 1 + 2 * (which > 1))
+                    )
+                out = _put_field(out, record, which, scratch, last)
+                if not out:
+                    break
+                out[0] = LF
+                out += 1
+                row += 1
+                edges[row] = out - start
+        if not out:
+            raise ValueError("a record's tags cannot be read")
+        if row == size:
+            return Text(buffer, ends, size)
+        buffer = with_room(buffer, edges[row], needed, row, size)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_field(out: Writer, record: Reader, which: Int, scratch: cython.pointer[Int], last: Cell) -> Writer:
+    if which == 0:
+        return _put_word(out, record + 36, record[12] - 1)
+    if which == 1:
+        return _put_cigar(out, record)
+    if which == 2:
+        tag: Cell = _find_tag(tags_of(record), ord("M"), ord("D"))
+        missing: Writer = cython.NULL
+        return missing if tag.length < 0 else _put_value(out, tag) if tag.length else out
+    if which == 3:
+        return _put_sequence(out, record + sequence_offset(record), signed_at(record + 20, 4))
+    if which == 4:
+        return _put_qualities(out, tags_of(record).at - signed_at(record + 20, 4), signed_at(record + 20, 4))
+    return _put_tags(out, record, scratch, last) if which == 5 else _put_sam_end(out, record)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_word(out: Writer, at: Reader, length: Int) -> Writer:
+    """A space, or anything that could break the row, becomes a dash."""
+    for byte in range(length):
+        out[byte] = at[byte] if at[byte] > SPACE else MINUS
+    return out + length
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_sequence(out: Writer, packed: Reader, length: Int) -> Writer:
+    for at in range(length + 7 >> 3):
+        four: Reader = packed + 4 * at
+        store(out + 8 * at, PAIRS[four[0]] | PAIRS[four[1]] << 16 | PAIRS[four[2]] << 32 | PAIRS[four[3]] << 48)
+    return out + length
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_qualities(out: Writer, qualities: Reader, length: Int) -> Writer:
+    highest: Byte = 93
+    length = length if length and qualities[0] != 255 else 0
+    lanes = cython.declare(cython.uchar[32])
+    lane: Int
+    for at in range(length + 31 >> 5):  # whole strides, which the compiler vectorises
+        for lane in range(32):
+            lanes[lane] = min(qualities[32 * at + lane], highest) + 33
+        memcpy(out + 32 * at, lanes, 32)
+    return out + length
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _long_cigar(record: Reader) -> Cell:
+    """More than 65,535 operations are kept in the tag CG, behind a CIGAR that clips the whole read."""
+    tags: Cell = tags_of(record)
+    if unsigned_at(record + 36 + record[12], 4) != signed_at(record + 20, 4) << 4 | 4:
+        tags.length = 0
+    tag: Cell = _find_tag(tags, ord("C"), ord("G"))
+    if tag.length <= 0 or tag.at[2] != ord("B") or tag.at[3] != ord("I"):
+        tag.length = 0
+    return tag
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_cigar(out: Writer, record: Reader) -> Writer:
+    tag: Cell = _long_cigar(record)
+    codes: Reader = tag.at + 8 if tag.length else record + 36 + record[12]
+    for at in range(tag.length - 8 >> 2 if tag.length else unsigned_at(record + 16, 2)):
+        out = put_integer(out, unsigned_at(codes + 4 * at, 4) >> 4)
+        out[0] = LETTERS[codes[4 * at] & 15]
+        out += 1
+    return out
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _item_size(kind: Byte) -> Int:
+    kind |= 32
+    return 1 if kind == ord("c") else 2 if kind == ord("s") else 4 if kind == ord("i") or kind == ord("f") else 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _first_tag(tags: Cell) -> Cell:
+    """Its length is -1 if it does not fit, or is of no known type."""
+    room: Int = tags.length
+    kind: Byte = tags.at[2]
+    if room < 4:
+        tags.length = -1
+    elif kind == ord("Z") or kind == ord("H"):
+        end: Reader = cython.cast(Reader, memchr(tags.at + 3, 0, room - 3))
+        tags.length = end + 1 - tags.at if end else -1
+    elif kind == ord("B"):
+        tags.length = 8 + _item_size(tags.at[3]) * unsigned_at(tags.at + 4, 4) if _item_size(tags.at[3]) else -1
+    else:
+        tags.length = 4 if kind == ord("A") else 3 + _item_size(kind) if _item_size(kind) else -1
+    tags.length = tags.length if tags.length <= room else -1
+    return tags
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _find_tag(tags: Cell, first: Byte, second: Byte) -> Cell:
+    """Its length is 0 if there is none, and -1 if the tags cannot be read."""
+    while tags.length:
+        tag: Cell = _first_tag(tags)
+        if tag.length < 0 or (tag.at[0] == first and tag.at[1] == second):
+            return tag
+        tags.at += tag.length
+        tags.length -= tag.length
+    return tags
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_tags(out: Writer, record: Reader, order: cython.pointer[Int], last: Cell) -> Writer:
+    """In the order of their names' second characters, and then their first; which is that of the names as numbers."""
+    tags: Cell = tags_of(record)
+    cigar: Cell = _long_cigar(record)
+    rest: Cell = tags
+    count: Int = 0
+    while rest.length:
+        tag: Cell = _first_tag(rest)
+        if tag.length < 0 or count > 4096:  # there are fewer names than that
+            return cython.NULL
+        if not (tag.at[0] == ord("M") and tag.at[1] == ord("D")) and not (cigar.length and tag.at == cigar.at):
+            entry: Int = unsigned_at(tag.at, 2) << 32 | tag.at - tags.at
+            place: Int = count
+            while place and order[place - 1] > entry:
+                order[place] = order[place - 1]
+                place -= 1
+            order[place] = entry
+            count += 1
+        rest.at += tag.length
+        rest.length -= tag.length
+    for at in range(count):
+        rest.at = tags.at + cython.cast(cython.uint, order[at])
+        rest.length = tags.length - (rest.at - tags.at)
+        _put_word(out, rest.at, 2)[0] = ord("=")
+        out = _put_value(out + 3, _first_tag(rest))
+        out[0] = SPACE
+        out += 1
+    return put(out, last)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_value(out: Writer, tag: Cell) -> Writer:
+    kind: Byte = tag.at[2]
+    if kind == ord("Z") or kind == ord("H") or kind == ord("A"):
+        return _put_word(out, tag.at + 3, 1 if kind == ord("A") else tag.length - 4)
+    if kind != ord("B"):
+        return _put_number(out, kind, tag.at + 3)
+    out[0] = ord("[")
+    for at in range(unsigned_at(tag.at + 4, 4)):
+        out = _put_number(out + 1, tag.at[3], tag.at + 8 + at * _item_size(tag.at[3]))
+        out[0] = COMMA
+    out += tag.length == 8
+    out[0] = ord("]")
+    return out + 1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_number(out: Writer, kind: Byte, at: Reader) -> Writer:
+    if kind | 32 == ord("f"):
+        return put_float(out, at)
+    return put_integer(out, _integer(kind, at))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _integer(kind: Byte, at: Reader) -> Int:
+    return signed_at(at, _item_size(kind)) if kind & 32 else unsigned_at(at, _item_size(kind))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_sam_end(out: Writer, record: Reader) -> Writer:
+    rest: Cell = tags_of(record)
+    cigar: Cell = _long_cigar(record)
+    start: Writer = out
+    out = _put_qualities(out, rest.at - signed_at(record + 20, 4), signed_at(record + 20, 4))
+    if out == start:
+        out[0] = ord("*")
+        out += 1
+    while rest.length:
+        tag: Cell = _first_tag(rest)
+        if tag.length < 0:
+            return cython.NULL
+        if not (cigar.length and tag.at == cigar.at):
+            out = _put_sam_tag(out, tag)
+        rest.at += tag.length
+        rest.length -= tag.length
+    return out
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_sam_tag(out: Writer, tag: Cell) -> Writer:
+    kind: Byte = tag.at[2]
+    out[0] = TAB
+    _put_word(out + 1, tag.at, 2)[0] = out[5] = ord(":")
+    out[4] = ord("i") if _item_size(kind) and kind != ord("f") else kind
+    out += 6
+    if _item_size(kind):
+        return _put_sam_number(out, kind, tag.at + 3)
+    if kind != ord("B"):
+        length: Int = 1 if kind == ord("A") else tag.length - 4
+        for at in range(length):
+            out[at] = max(tag.at[3 + at], SPACE)
+        return out + length
+    out[0] = tag.at[3]
+    out += 1
+    for at in range(unsigned_at(tag.at + 4, 4)):
+        out[0] = COMMA
+        out = _put_sam_number(out + 1, tag.at[3], tag.at + 8 + at * _item_size(tag.at[3]))
+    return out
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_sam_number(out: Writer, kind: Byte, at: Reader) -> Writer:
+    """A float is spelt as htslib does, with more digits if it needs them."""
+    if kind | 32 != ord("f"):
+        return put_integer(out, _integer(kind, at))
+    value = cython.declare(cython.float, 0)
+    memcpy(cython.address(value), at, 4)
+    length: Int = 0
+    digits: cython.int
+    for digits in range(6, 10):
+        length = snprintf(cython.cast(cython.p_char, out), 20, b"%.*g", digits, cython.cast(cython.double, value))
+        if cython.cast(cython.float, strtod(cython.cast(cython.p_char, out), cython.NULL)) == value:
+            break
+    return out + length

@@ -1,0 +1,368 @@
+"""Print BCF records as bcftools does. A record is known by its offset, which is that of its two lengths."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.formats.bcf import (
+    ALT,
+    CHARACTER,
+    FILTER,
+    FLOAT,
+    FORMAT,
+    ID,
+    INFO,
+    INT32,
+    QUAL,
+    REF,
+    SAMPLES,
+    Vector,
+)
+from cython.cimports.gorpy.kernels.numbers.printing import put_integer
+from cython.cimports.gorpy.kernels.text.cells import (
+    COMMA,
+    LF,
+    MINUS,
+    POINT,
+    SPACE,
+    TAB,
+    ZERO,
+    Byte,
+    Bytes,
+    BytesOut,
+    Cell,
+    EdgesOut,
+    Int,
+    Ints,
+    IntsOut,
+    Reader,
+    Text,
+    Writer,
+    cell_at,
+    load,
+    put,
+    signed_at,
+    unsigned_at,
+)
+from cython.cimports.libc.math import fabs, rint
+from cython.cimports.libc.stdio import snprintf
+from cython.cimports.libc.string import memcpy
+
+from gorpy.kernels.text.building import with_room
+from gorpy.kernels.text.cells import PADDING, new_buffer
+
+if TYPE_CHECKING:
+    from gorpy.kernels import IntArray
+
+# For each type: the size of an item, or -1; and the bits of a missing one. One more than those ends a short vector.
+SIZES = cython.declare(cython.longlong[16], [0, 1, 2, 4, -1, 4, -1, 1, -1, -1, -1, -1, -1, -1, -1, -1])
+MISSING = cython.declare(cython.longlong[8], [0, 0x80, 0x8000, 0x80000000, 0, 0x7F800001, 0, 7])
+
+
+def read_loci(data: Bytes, offsets: Ints, contigs: Text, samples: Int) -> tuple[IntArray, IntArray]:
+    """The records' contigs by number, and their positions, from 1. One that misfits the header is a ValueError."""
+    result = np.empty((2, len(offsets)), np.int64)
+    numbers: IntsOut = result[0]
+    positions: IntsOut = result[1]
+    is_damaged: cython.bint = False
+    with cython.nogil:
+        for row in range(offsets.shape[0]):
+            record: Reader = cython.address(data[offsets[row]])
+            numbers[row] = unsigned_at(record + 8, 4)
+            positions[row] = cython.cast(cython.uint, load(record + 12) + 1)
+            is_damaged |= numbers[row] >= contigs.size or cell_at(contigs.cells, numbers[row]).length == 0
+            is_damaged |= unsigned_at(record + 28, 3) != samples
+    if is_damaged:
+        raise ValueError("a record names no contig of the header, or has another number of samples")
+    return result[0], result[1]
+
+
+@cython.final
+@cython.cclass
+class Printer:
+    """`keys` are the header's dictionary of FILTER, INFO and FORMAT, with empty cells for the numbers that it lacks."""
+
+    keys: Text
+    longest_key: Int
+    genotype_key: Int
+    marks_first_phase: cython.bint  # as VCF 4.4 does
+
+    def __init__(self, keys: Text, genotype_key: Int, marks_first_phase: cython.bint) -> None:
+        self.keys, self.genotype_key, self.marks_first_phase = keys, genotype_key, marks_first_phase
+        self.longest_key = keys.lengths().max()
+
+    def columns(self, data: Bytes, offsets: Ints, first: Int, stop: Int) -> Text:
+        """A run of VCF's columns from ID on, as one cell for each record. Damage is a ValueError."""
+        size: Int = len(offsets)
+        buffer, ends = new_buffer(8 * size), np.zeros(size + 1, np.int32)
+        edges: EdgesOut = ends
+        row: Int = 0
+        needed: Int = 0
+        while True:
+            text: BytesOut = buffer
+            start: Writer = cython.address(text[0])
+            out: Writer = start + edges[row]
+            room: Int = len(buffer) - PADDING
+            with cython.nogil:
+                while row < size:
+                    record: Reader = cython.address(data[offsets[row]])
+                    needed = edges[row] + self._most_bytes(record, first, stop)
+                    if needed > room:
+                        break
+                    out = self._put_site(out, record, first, stop) if first < FORMAT else out
+                    out = self._put_samples(out, record, first, stop) if out and stop > FORMAT else out
+                    if not out:
+                        break
+                    (out - 1)[0] = LF
+                    row += 1
+                    edges[row] = out - start
+            if not out:
+                raise ValueError("a record's values do not fit it, or name no key of the header")
+            if row == size:
+                return Text(buffer, ends, size)
+            buffer = with_room(buffer, edges[row], needed, row, size)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _most_bytes(self, record: Reader, first: Int, stop: Int) -> Int:
+        site: Int = unsigned_at(record, 4) * (self.longest_key + 5) if first < FORMAT else 0
+        samples: Int = 5 * unsigned_at(record + 4, 4) + (record[31] + 1) * (self.longest_key + 2 * (stop - first) + 1)
+        return site + (samples if stop > FORMAT else 0)
+
+    # Each of these puts a tab after each cell, and gives NULL for damage.
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _put_site(self, out: Writer, record: Reader, first: Int, stop: Int) -> Writer:
+        at: Reader = record + 32
+        end: Reader = record + 8 + unsigned_at(record, 4)
+        alleles: Int = unsigned_at(record + 26, 2)
+        column: Int
+        for column in range(QUAL if first == QUAL and stop == FILTER else ID, min(stop, FORMAT)):
+            cell: Writer = out
+            count: Int = min(alleles, 1) if column == REF else alleles - 1 if column == ALT else column != QUAL
+            for item in range(unsigned_at(record + 24, 2) if column == INFO else count):
+                key: Vector = _vector(at, end, 1)
+                value: Vector = _vector(key.at + key.size, end, 1) if column == INFO and key.at else key
+                if not value.at:
+                    return cython.NULL
+                at = value.at + value.size
+                if column >= first:
+                    out[0] = COMMA if column == ALT else ord(";")
+                    out = self._put_item(out + (item > 0), column, key, value)
+                    if not out:
+                        return out
+            if column == QUAL >= first:
+                out = _put_number(out, FLOAT, record + 20)
+            if column >= first:
+                out = _end_cell(out, cell)
+        return out
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _put_item(self, out: Writer, column: Int, key: Vector, value: Vector) -> Writer:
+        if column < FILTER:
+            return _put_values(out, value)
+        for item in range(key.count if column == FILTER else 1):
+            out[0] = ord(";")
+            out = self._put_key(out + (item > 0), key, item)
+            if not out:
+                return out
+        if column == INFO and value.count:
+            out[0] = ord("=")
+            return _put_values(out + 1, value)
+        return out
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _put_key(self, out: Writer, key: Vector, item: Int) -> Writer:
+        number: Int = _whole_number(key, item)
+        if not 0 <= number < self.keys.size:
+            return cython.NULL
+        name: Cell = cell_at(self.keys.cells, number)
+        missing: Writer = cython.NULL
+        return put(out, name) if name.length else missing
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _put_samples(self, out: Writer, record: Reader, first: Int, stop: Int) -> Writer:
+        """A field has the values of all the samples together."""
+        fields = cython.declare(Vector[255])  # type: ignore[misc]
+        at: Reader = record + 8 + unsigned_at(record, 4)
+        end: Reader = at + unsigned_at(record + 4, 4)
+        count: Int = record[31]
+        genotypes: Int = -1
+        cell: Writer = out
+        for field in range(count):
+            key: Vector = _vector(at, end, 1)
+            fields[field] = _vector(key.at + key.size, end, unsigned_at(record + 28, 3)) if key.at else key
+            if not fields[field].at:
+                return cython.NULL
+            at = fields[field].at + fields[field].size * unsigned_at(record + 28, 3)
+            if _whole_number(key, 0) == self.genotype_key and fields[field].kind <= INT32:
+                genotypes = field
+            if first <= FORMAT:
+                out[0] = ord(":")
+                out = self._put_key(out + (field > 0), key, 0)
+                if not out:
+                    return out
+        out = _end_cell(out, cell) if first <= FORMAT else out
+        for sample in range(max(first - SAMPLES, 0), stop - SAMPLES):
+            for field in range(count):
+                values: Vector = fields[field]
+                values.at += sample * values.size
+                out = (
+                    _put_genotype(out, values, self.marks_first_phase)
+                    if field == genotypes
+                    else _put_values(out, values)
+                )
+                out[0] = ord(":")
+                out += 1
+            out = _end_cell(out, out) if not count else out
+            (out - 1)[0] = TAB
+        return out
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _end_cell(out: Writer, cell: Writer) -> Writer:
+    """An empty one gets a point."""
+    out[0] = POINT
+    out += out == cell
+    out[0] = TAB
+    return out + 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _vector(at: Reader, end: Reader, copies: Int) -> Vector:
+    """The one whose type is at this place. So many of its size must fit before the end."""
+    vector = cython.declare(Vector)
+    vector.at, vector.kind, vector.count = at + 1, at[0] & 15, at[0] >> 4
+    if vector.count == 15:
+        length = cython.declare(Vector)
+        length.at, length.kind, length.count = at + 2, at[1] & 15, at[1] >> 4
+        vector.at, vector.count = at + 2 + max(SIZES[length.kind], 0), _whole_number(length, 0)
+    vector.size = vector.count * SIZES[vector.kind]
+    is_typed: cython.bint = SIZES[vector.kind] > 0 or (vector.kind == 0 and vector.count == 0)
+    if not is_typed or vector.count < 0 or vector.size * copies > end - vector.at:
+        vector.at = cython.NULL
+    return vector
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _whole_number(vector: Vector, item: Int) -> Int:
+    """-1 if it has no such item, or is not of integers."""
+    if item >= vector.count or not 0 < vector.kind <= INT32:
+        return -1
+    return signed_at(vector.at + item * SIZES[vector.kind], SIZES[vector.kind])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_values(out: Writer, vector: Vector) -> Writer:
+    out[0] = POINT
+    if not vector.count:
+        return out + 1
+    if vector.kind == CHARACTER:
+        for item in range(vector.count):
+            byte: Byte = vector.at[item]
+            if byte < SPACE:  # which must not break the row
+                if not byte:
+                    return out + item
+                byte = POINT if byte == MISSING[CHARACTER] else SPACE
+            out[item] = byte
+        return out + vector.count
+    for item in range(vector.count):
+        at: Reader = vector.at + item * SIZES[vector.kind]
+        if unsigned_at(at, SIZES[vector.kind]) == MISSING[vector.kind] + 1:
+            break
+        out[0] = COMMA
+        out = _put_number(out + (item > 0), vector.kind, at)
+    return out
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_genotype(out: Writer, vector: Vector, marks_first_phase: cython.bint) -> Writer:
+    """An item is twice the allele's number from 1, and one more if it is phased."""
+    if vector.size == vector.count == 2 and 2 <= vector.at[0] < 22 and 2 <= vector.at[1] < 22 and not marks_first_phase:
+        out[0] = ZERO - 1 + (vector.at[0] >> 1)  # the commonest case, without a branch on the alleles
+        out[1] = ord("|") if vector.at[1] & 1 else ord("/")
+        out[2] = ZERO - 1 + (vector.at[1] >> 1)
+        return out + 3
+    ploidy: Int = 0
+    are_phased: Int = 1
+    while ploidy < vector.count:
+        at: Reader = vector.at + ploidy * SIZES[vector.kind]
+        if unsigned_at(at, SIZES[vector.kind]) == MISSING[vector.kind] + 1:
+            break
+        are_phased &= at[0] | (ploidy == 0)
+        ploidy += 1
+    out[0] = POINT
+    for item in range(ploidy):
+        code: Int = signed_at(vector.at + item * SIZES[vector.kind], SIZES[vector.kind])
+        out[0] = ord("|") if code & 1 else ord("/")
+        # The first mark is left out where the others imply it. An unknown allele alone is taken for unphased.
+        out += item > 0 or (marks_first_phase and code & 1 != are_phased & (ploidy > 1 or code > 1))
+        out[0] = ZERO + (code >> 1) - 1 if code > 1 else POINT
+        out = out + 1 if code < 22 else put_integer(out, (code >> 1) - 1)
+    return out + (ploidy == 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_number(out: Writer, kind: Int, at: Reader) -> Writer:
+    if unsigned_at(at, SIZES[kind]) == MISSING[kind]:
+        out[0] = POINT
+        return out + 1
+    return _put_float(out, at) if kind == FLOAT else put_integer(out, signed_at(at, SIZES[kind]))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_float(out: Writer, at: Reader) -> Writer:
+    """As by %g, which is too slow for the numbers that need no exponent."""
+    value = cython.declare(cython.float, 0)
+    memcpy(cython.address(value), at, 4)
+    size: float = fabs(value)
+    if not 1e-4 <= size <= 999999:
+        return out + snprintf(cython.cast(cython.p_char, out), 20, b"%g", cython.cast(cython.double, value))
+    out[0] = MINUS
+    out += value < 0
+    if size == cython.cast(Int, size):
+        return put_integer(out, cython.cast(Int, size))
+    unit: Int = 1
+    while size * unit < 100000:
+        unit *= 10
+    digits: Int = cython.cast(Int, rint(size * unit))
+    point: Writer = put_integer(out, digits // unit)
+    out = put_integer(point, unit + digits % unit)  # its first digit makes way for the point
+    point[0] = POINT
+    while (out - 1)[0] == ZERO:
+        out -= 1
+    return point if out == point + 1 else out

@@ -1,0 +1,1 @@
+"""Kernels for alignments, alleles, reference bases and genotypes."""

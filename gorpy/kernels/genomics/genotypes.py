@@ -1,0 +1,171 @@
+"""Gather and count the genotypes of many samples. A matrix comes flat, with the length of its rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.text.cells import (
+    LF,
+    ZERO,
+    Byte,
+    Bytes,
+    BytesOut,
+    Cell,
+    Cells,
+    Doubles,
+    DoublesOut,
+    EdgesOut,
+    Int,
+    Ints,
+    IntsOut,
+    Reader,
+    Text,
+    Word,
+    Writer,
+    cell_at,
+    load,
+    store,
+)
+from cython.cimports.libc.string import memcpy
+
+from gorpy.kernels.text.cells import new_buffer
+
+if TYPE_CHECKING:
+    from gorpy.kernels import ByteArray, DoubleArray, IntArray
+
+
+def gather(values: Text, rows: Ints, bounds: Ints, filler: Bytes, picks: EdgesOut) -> ByteArray:
+    """A line for each variant, in a padded buffer.
+
+    `rows` has a row of the values for each variant and bucket, or -1. A bucket's bytes are laid between two bounds,
+    which its cell must reach; without a row, the filler's are. The line is the picks of those, or all if there are
+    none."""
+    buckets: Int = len(bounds) - 1
+    variants: Int = len(rows) // buckets
+    count: Int = len(picks)
+    stride: Int = (count or bounds[buckets]) + 1
+    result = new_buffer(variants * stride)
+    out: BytesOut = result
+    scratch: BytesOut = new_buffer(bounds[buckets])
+    cells: Cells = values.cells
+    with cython.nogil:
+        for variant in range(variants):
+            line: Writer = cython.address(out[variant * stride])
+            laid: Writer = cython.address(scratch[0]) if count else line
+            for bucket in range(buckets):
+                row: Int = rows[variant * buckets + bucket]
+                source: Reader = cell_at(cells, row).at if row >= 0 else cython.address(filler[bounds[bucket]])
+                memcpy(laid + bounds[bucket], source, bounds[bucket + 1] - bounds[bucket])
+            for eight in range(count // 8):  # stores cost more than loads
+                word: Word = 0
+                for at in range(8):
+                    word |= cython.cast(Word, laid[picks[8 * eight + at]]) << 8 * at
+                store(line + 8 * eight, word)
+            for at in range(count - count % 8, count):
+                line[at] = laid[picks[at]]
+            line[stride - 1] = LF
+    return result
+
+
+def tally(codes: Bytes, stride: Int, variants: Int, bounds: Ints) -> IntArray:
+    """For each variant and stretch of samples, how many have 0, 1, 2 and 3."""
+    classes: Int = len(bounds) - 1
+    result = np.zeros(variants * classes * 4, np.int64)
+    out: IntsOut = result
+    with cython.nogil:
+        for stretch in range(variants * classes):
+            line: Reader = cython.address(codes[stretch // classes * stride])
+            start: Int = bounds[stretch % classes]
+            while start < bounds[stretch % classes + 1]:
+                stop: Int = min(start + 240, bounds[stretch % classes + 1])  # so that bytes can count, 16 at a time
+                none: Byte = 0
+                one: Byte = 0
+                two: Byte = 0
+                unknown: Byte = 0
+                for at in range(start, stop):
+                    none += line[at] == ZERO
+                    one += line[at] == ZERO + 1
+                    two += line[at] == ZERO + 2
+                    unknown += line[at] == ZERO + 3
+                out[4 * stretch] += none
+                out[4 * stretch + 1] += one
+                out[4 * stretch + 2] += two
+                out[4 * stretch + 3] += unknown
+                start = stop
+    return result.reshape(variants, classes, 4)
+
+
+def weigh(codes: Bytes, stride: Int, variants: Int, bounds: Ints, weights: Doubles) -> DoubleArray:
+    """As `tally`, for two bytes a sample. Each of the 65,536 pairs has five weights, which are added in order."""
+    classes: Int = len(bounds) - 1
+    result = np.zeros(variants * classes * 5)
+    out: DoublesOut = result
+    sums = cython.declare(cython.double[5])
+    with cython.nogil:
+        for stretch in range(variants * classes):
+            line: Reader = cython.address(codes[stretch // classes * stride])
+            for code in range(5):
+                sums[code] = 0
+            for at in range(bounds[stretch % classes], bounds[stretch % classes + 1]):
+                first: Int = 5 * (line[2 * at] + 256 * line[2 * at + 1])
+                for code in range(5):
+                    sums[code] += weights[first + code]
+            for code in range(5):
+                out[5 * stretch + code] = sums[code]
+    return result.reshape(variants, classes, 5)
+
+
+def add_pairs(calls: Bytes, terms: Doubles, firsts: Ints, seconds: Ints, counts: IntsOut, sums: DoublesOut) -> None:
+    """For each pair of samples, count the 16 pairs of calls from 0 to 3. Where neither is 3, add each of the variant's
+    two terms in 32 bits. The calls lie sample by sample."""
+    variants: Int = len(terms) // 2
+    with cython.nogil:
+        for pair in range(firsts.shape[0]):
+            first_sum: cython.float = sums[2 * pair]
+            second_sum: cython.float = sums[2 * pair + 1]
+            for variant in range(variants):
+                first: Int = calls[firsts[pair] * variants + variant] & 3
+                second: Int = calls[seconds[pair] * variants + variant] & 3
+                counts[16 * pair + 4 * first + second] += 1
+                if first < 3 and second < 3:
+                    first_sum += cython.cast(cython.float, terms[2 * variant])
+                    second_sum += cython.cast(cython.float, terms[2 * variant + 1])
+            sums[2 * pair] = first_sum
+            sums[2 * pair + 1] = second_sum
+
+
+def count_bit_pairs(left: Text, right: Text) -> IntArray:
+    """A cell is three planes of whole words. For each row, the bits that each right plane shares with each left one."""
+    result = np.zeros(9 * left.size, np.int64)
+    out: IntsOut = result
+    lefts: Cells = left.cells
+    rights: Cells = right.cells
+    with cython.nogil:
+        for row in range(left.size):
+            one: Cell = cell_at(lefts, row)
+            other: Cell = cell_at(rights, row)
+            size: Int = min(one.length, other.length) // 3
+            for planes in range(9):
+                first: Reader = one.at + planes % 3 * size
+                second: Reader = other.at + planes // 3 * size
+                total: Word = 0
+                for at in range(size // 8):
+                    total += _ones(load(first + 8 * at) & load(second + 8 * at))
+                out[9 * row + planes] = total
+    return result.reshape(-1, 9)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _ones(word: Word) -> Word:
+    """With shifts and sums alone, which every processor can do on several words at once."""
+    word -= word >> 1 & cython.cast(Word, 0x5555555555555555)
+    word = (word & cython.cast(Word, 0x3333333333333333)) + (word >> 2 & cython.cast(Word, 0x3333333333333333))
+    word = (word + (word >> 4)) & cython.cast(Word, 0x0F0F0F0F0F0F0F0F)
+    word += word >> 8
+    word += word >> 16
+    return (word + (word >> 32)) & 127

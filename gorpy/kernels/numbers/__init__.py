@@ -1,0 +1,1 @@
+"""Kernels that parse, print and calculate with numbers."""

@@ -1,0 +1,4 @@
+from gorpy.kernels.text.cells cimport Int, Reader, Writer
+
+cdef Writer put_integer(Writer out, Int value) noexcept nogil
+cdef Writer put_float(Writer out, Reader stored) noexcept nogil

@@ -1,0 +1,1 @@
+"""Kernels for hashing, sorting, searching and joining rows."""

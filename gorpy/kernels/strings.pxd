@@ -1,3 +1,0 @@
-from gorpy.kernels.cells cimport Cell, Int
-
-cdef Int find_bytes(Cell cell, Cell needle) noexcept nogil

@@ -1,0 +1,1 @@
+"""Kernels that hold, split, build, compare and search cells of text."""

@@ -1,0 +1,99 @@
+"""Take values out of a VCF's INFO, the attributes of GTF and GFF, and a BAM's tags."""
+
+from __future__ import annotations
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.text.cells import (
+    LF,
+    QUOTE,
+    SPACE,
+    Byte,
+    BytesOut,
+    Cell,
+    EdgesOut,
+    Reader,
+    Text,
+    Writer,
+    cell_at,
+    put,
+)
+from cython.cimports.libc.string import memchr, memcmp
+
+from gorpy.kernels.text.cells import new_buffer
+
+HEX = cython.declare(cython.longlong[256], ["0123456789abcdef".find(chr(code).lower()[0]) for code in range(256)])
+
+
+def attribute(text: Text, keys: Text, separator: Byte, is_annotation: cython.bint, absent: Text) -> Text:
+    """The value of the one key. A key without a value gives 1, and the values of a repeated one get commas between.
+
+    In an annotation, key "value" loses its quotes, and key=value its %-escapes.
+    """
+    key: Cell = cell_at(keys.cells, 0)
+    fill: Cell = cell_at(absent.cells, 0)
+    data, offsets = new_buffer(2 * text.byte_count() + text.size * fill.length), np.zeros(text.size + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    start: Writer = cython.address(buffer[0])
+    out: Writer = start
+    with cython.nogil:
+        for row in range(text.size):
+            cell: Cell = cell_at(text.cells, row)
+            end: Reader = cell.at + cell.length
+            at: Reader = cell.at
+            first: Writer = out
+            while at < end:
+                while is_annotation and at < end and at[0] == SPACE:
+                    at += 1
+                stop: Reader = _item_end(at, end, separator, is_annotation)
+                if stop - at >= key.length and at[0] == key.at[0] and memcmp(at, key.at, key.length) == 0:
+                    out = _put_value(out, at + key.length, stop, is_annotation)
+                at = stop + 1
+            out = put(out, fill) + 1 if out == first else out
+            (out - 1)[0] = LF
+            edges[row + 1] = out - start
+    return Text(data, offsets, text.size)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _item_end(at: Reader, end: Reader, separator: Byte, is_annotation: cython.bint) -> Reader:
+    while at < end and at[0] != separator:
+        if is_annotation and at[0] == SPACE and at + 1 < end and at[1] == QUOTE:
+            closing: Reader = cython.cast(Reader, memchr(at + 2, QUOTE, end - at - 2))
+            at = closing if closing else at
+        at += 1
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _put_value(out: Writer, at: Reader, stop: Reader, is_annotation: cython.bint) -> Writer:
+    """What follows a key, and a comma; or nothing, if it is only the start of another key."""
+    is_escaped: cython.bint = is_annotation and at < stop and at[0] == ord("=")
+    if at == stop:
+        out[0] = ord("1")
+        out += 1
+    elif at[0] != ord("=") and not (is_annotation and at[0] == SPACE):
+        return out
+    at += 1
+    if is_annotation and not is_escaped:
+        while at < stop and at[0] == SPACE:
+            at += 1
+        while at < stop and (stop - 1)[0] == SPACE:
+            stop -= 1
+        if stop - at > 1 and at[0] == QUOTE and (stop - 1)[0] == QUOTE:
+            at, stop = at + 1, stop - 1
+    while at < stop:
+        out[0] = at[0]
+        if is_escaped and at[0] == ord("%") and stop - at > 2 and HEX[at[1]] >= 0 and HEX[at[2]] >= 0:
+            out[0] = max(16 * HEX[at[1]] + HEX[at[2]], SPACE)  # a tab or a line end would break the row
+            at += 2
+        at += 1
+        out += 1
+    out[0] = ord(",")
+    return out + 1

@@ -1,0 +1,229 @@
+"""Copy cells into new text: side by side, one after another, or joined in groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import cython
+import numpy as np
+from cython.cimports.gorpy.kernels.numbers.printing import put_integer
+from cython.cimports.gorpy.kernels.text.building import Printed
+from cython.cimports.gorpy.kernels.text.cells import (
+    LF,
+    TAB,
+    BytesOut,
+    Cell,
+    Cells,
+    EdgesOut,
+    Int,
+    Ints,
+    Text,
+    Word,
+    Writer,
+    cell_at,
+    high_zeros,
+    prefetch,
+    put,
+    store,
+    unsigned_at,
+)
+from cython.cimports.libc.string import memcpy
+
+from gorpy.kernels.text.cells import MAX_BYTES, PADDING, new_buffer
+
+if TYPE_CHECKING:
+    from gorpy.kernels import ByteArray, IntArray
+
+
+def side_by_side(columns: Sequence[Text | IntArray], tabs: cython.bint = True) -> Text:
+    """For each row, the cells of all these as one line, with or without tabs between them."""
+    size: Int = len(columns[0])
+    room: BytesOut = np.zeros((len(columns) + 1) * cython.sizeof(Printed), np.uint8)
+    parts = cython.cast(cython.pointer[Printed], cython.address(room[0]))
+    count: Int = 0
+    total: Int = 0
+    for column in columns:
+        if isinstance(column, Text):
+            text: Text = column
+            total += text.byte_count()
+            if text.stride == 0 and parts[count].glue_length + cell_at(text.cells, 0).length < 8:
+                _add_glue(parts + count, cell_at(text.cells, 0), tabs)
+                continue
+            parts[count].cells = text.cells
+        elif size:
+            values: Ints = column
+            parts[count].integers = cython.address(values[0])
+            total += size * _widest(values)
+        count += 1
+        parts[count].glue, parts[count].glue_length = TAB * tabs, tabs
+    data, offsets = new_buffer(total), np.empty(size + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    start: Writer = cython.address(buffer[0])
+    out: Writer = start
+    first: Cells = parts[0].cells
+    ending_length: Int = parts[count].glue_length + 1 - tabs
+    ending: Word = parts[count].glue ^ cython.cast(Word, LF ^ TAB * tabs) << 8 * (ending_length - 1)
+    with cython.nogil:
+        edges[0] = 0
+        for row in range(size):
+            _fetch_ahead(first, row, size)
+            for part in range(count):
+                store(out, parts[part].glue)
+                out += parts[part].glue_length
+                if parts[part].integers:
+                    out = put_integer(out, parts[part].integers[row])
+                else:
+                    out = put(out, cell_at(parts[part].cells, row))
+            store(out, ending)
+            out += ending_length
+            edges[row + 1] = out - start
+    return Text(data, offsets, size)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def _add_glue(part: cython.pointer[Printed], constant: Cell, tabs: cython.bint) -> cython.void:
+    word: Word = unsigned_at(constant.at, constant.length) | cython.cast(Word, TAB * tabs) << 8 * constant.length
+    part[0].glue |= word << 8 * part[0].glue_length
+    part[0].glue_length += constant.length + tabs
+
+
+@cython.cfunc
+def _widest(values: Ints) -> Int:
+    """At least the bytes that any of these takes, with a separator."""
+    bits: Word = 1
+    for row in range(values.shape[0]):
+        bits |= values[row]
+    return (64 - high_zeros(bits)) * 5 // 16 + 2
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _fetch_ahead(cells: Cells, row: Int, size: Int) -> cython.void:
+    """After a sort, the rows lie all over the buffer."""
+    if cells.rows and row + 32 < size:
+        prefetch(cells.starts + cells.rows[row + 32] * cells.stride)
+        ahead: Cell = cell_at(cells, row + 16)
+        prefetch(ahead.at)
+        prefetch(ahead.at + ahead.length)
+
+
+def with_room(buffer: ByteArray, used: Int, needed: Int, done: Int, rows: Int) -> ByteArray:
+    """A copy of what `done` of the rows have used, in at least the bytes that are needed for the next.
+
+    Room for the worst case would be many times too much, and fresh pages are dear. So the rows so far decide.
+    """
+    grown = new_buffer(needed + min(used * (rows - done) // max(done, 1) * 9 // 8, 16 * needed))
+    grown[:used] = buffer[:used]
+    return grown
+
+
+def stack(texts: Sequence[Text], width: Int = 1) -> Text:
+    """The rows of these Texts, one after another. If they all have `width` columns, those stay apart."""
+    pile = TextBuilder(sum([text.byte_count() for text in texts]), sum(map(len, texts)), width)
+    for text in texts:
+        pile.add(text)
+    return pile.text()
+
+
+@cython.cclass
+class TextBuilder:
+    """A Text that grows. With a width of 1 it takes cells that span any number of columns."""
+
+    data: Any
+    edges: Any
+    size: Int
+    used: Int
+    width: Int
+
+    def __init__(self, byte_room: Int, row_room: Int, width: Int = 1) -> None:
+        self.data, self.edges = new_buffer(byte_room), np.empty(row_room * width + 1, np.int32)
+        self.edges[0] = self.size = self.used = 0
+        self.width = width
+
+    def text(self) -> Text:
+        return Text(self.data, self.edges, self.size, self.width, 0, self.width)
+
+    def clear(self) -> None:
+        """Use the memory again. No Text of it may still be in use."""
+        self.size = self.used = 0
+
+    def add(self, text: Text) -> int:
+        """Append the rows, and say how many bytes they took."""
+        added: Int = text.byte_count()
+        self._make_room(self.used + added, (self.size + text.size) * self.width + 1)
+        buffer: BytesOut = self.data
+        edges: EdgesOut = self.edges
+        cells: Cells = text.cells
+        start: Writer = cython.address(buffer[0])
+        out: Writer = start + self.used
+        width: Int = self.width
+        edge: Int = self.size * width
+        whole: cython.bint = text.is_whole()
+        with cython.nogil:
+            if whole:
+                memcpy(out, cells.data + cells.starts[0], added)
+            if whole and width == cells.stride:
+                shift: Int = self.used - cells.starts[0]
+                for at in range(text.size * width):
+                    edges[edge + at] = cells.starts[at] + shift
+            else:
+                for row in range(text.size):
+                    _fetch_ahead(cells, row, text.size)
+                    cell: Cell = cell_at(cells, row)
+                    stored: Int = (cells.rows[row] if cells.rows else row) * cells.stride
+                    for at in range(width):
+                        edges[edge + at] = cells.starts[stored + at] - cells.starts[stored] + (out - start)
+                    edge += width
+                    if not whole:
+                        put(out, cell)
+                        out[cell.length] = LF
+                    out += cell.length + 1
+            self.size += text.size
+            self.used += added
+            edges[self.size * width] = self.used
+        return added
+
+    def _make_room(self, byte_count: Int, edge_count: Int) -> None:
+        if byte_count + PADDING > len(self.data):
+            data = new_buffer(max(byte_count, min(2 * byte_count, MAX_BYTES)))
+            data[: self.used] = self.data[: self.used]
+            self.data = data
+        if edge_count > len(self.edges):
+            edges = np.empty(2 * edge_count, np.int32)
+            edges[: self.size * self.width] = self.edges[: self.size * self.width]
+            self.edges = edges
+
+
+def join_groups(text: Text, bounds: Ints, separator: bytes | Text) -> Text:
+    """For each stretch of rows between two bounds, its cells joined by the separator, or by its own separator."""
+    groups: Int = len(bounds) - 1
+    glues: Text = Text.constant(separator, groups) if isinstance(separator, bytes) else separator
+    room: Int = text.byte_count() + groups
+    with cython.nogil:
+        for group in range(groups):
+            room += (bounds[group + 1] - bounds[group]) * cell_at(glues.cells, group).length
+    data = new_buffer(room)
+    offsets = np.empty(groups + 1, np.int32)
+    buffer: BytesOut = data
+    edges: EdgesOut = offsets
+    cells: Cells = text.cells
+    start: Writer = cython.address(buffer[0])
+    out: Writer = start
+    with cython.nogil:
+        edges[0] = 0
+        for group in range(groups):
+            glue: Cell = cell_at(glues.cells, group)
+            for row in range(bounds[group], bounds[group + 1]):
+                _fetch_ahead(cells, row, text.size)
+                if row > bounds[group]:
+                    out = put(out, glue)
+                out = put(out, cell_at(cells, row))
+            out[0] = LF
+            out += 1
+            edges[group + 1] = out - start
+    return Text(data, offsets, groups)

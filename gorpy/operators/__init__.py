@@ -1,0 +1,1 @@
+"""The algorithms that commands are made of. They take streams, and know nothing of query text or options."""

@@ -1,0 +1,1 @@
+"""Joins of two streams by position: overlapping rows, and the nearest ones."""

@@ -1,0 +1,74 @@
+"""Pair each row of a GOR stream with the nearest rows of another.
+
+The window holds the right rows that lie ahead, and of those that have been passed the few that end last. A left row is
+matched once no row that is still unread could be as near as those found.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+
+import numpy as np
+
+from gorpy.data.arrays import rows_where
+from gorpy.data.loci import Locus
+from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.genome.ranges import FAR
+from gorpy.operators.join.intervals import Intervals, JoinSide
+from gorpy.operators.join.name_check import NameCheck
+from gorpy.operators.join.sweep import Pairs, RightReader
+
+
+def nearest_pairs(
+    left: Stream, left_side: JoinSide, right: Stream, right_side: JoinSide, count: int, direction: int
+) -> Iterator[Pairs]:
+    """Every left row once, in order. A `direction` of -1 or 1 leaves out the rows after or before."""
+    reader, names = RightReader(right, right_side, with_cells=True), NameCheck(left, right)
+    for rows in left.in_order().each(left_side.for_header(left.schema).intervals):
+        names.see_left(rows.names)
+        done = 0
+        while done < len(rows.starts):
+            window = reader.window
+            stop, frontier, unsure = _known(rows, reader.frontier)
+            stop = min(stop, done + 2 * BATCH_ROWS)
+            if stop > done:
+                probes = window.groups(rows, done, stop), rows.starts[done:stop], rows.stops[done:stop]
+                lefts, rights, size, needs_more = window.sweep.nearest(
+                    *probes, count, direction, unsure - done, frontier, BATCH_ROWS
+                )
+                if size:
+                    matched = slice(done, done := done + size)
+                    batch = rows.batch.slice(matched.start, matched.stop)
+                    yield Pairs(batch, rows.starts[matched], rows.stops[matched], window.rows, lefts, rights)
+                if size or not needs_more:
+                    continue
+            chromosome = rows.names[int(rows.bounds.searchsorted(done, "right")) - 1]
+            reader.read_on(_still_near(reader, (chromosome, int(rows.starts[done])), count))
+    if names.left:
+        reader.finish()
+        names.finish(reader.names)
+
+
+def _known(left: Intervals, frontier: Locus | None) -> tuple[int, int, int]:
+    """The end of the left rows up to the frontier's chromosome; its position; and the first of them on it."""
+    if frontier is None:
+        return len(left.starts), FAR, len(left.starts)
+    run = bisect_left(left.names, frontier[0])
+    return int(left.bounds[run + (left.names[run : run + 1] == [frontier[0]])]), frontier[1], int(left.bounds[run])
+
+
+def _still_near(reader: RightReader, locus: Locus, count: int) -> Intervals | None:
+    """The rows of the window that a left row at or after the locus could need."""
+    window, rows = reader.window, reader.window.rows
+    run = bisect_left(rows.names, locus[0])
+    start, stop = rows.bounds[run], rows.bounds[run + (rows.names[run : run + 1] == [locus[0]])]
+    is_kept = np.arange(len(rows.starts)) >= stop
+    if stop > start:
+        groups = window.own_groups[start:stop]
+        first_group, stop_group = int(groups.min()), int(groups.max()) + 1
+        ready = first_group
+        while ready < stop_group:
+            ready = window.sweep.pass_groups(ready, stop_group, locus[1], count)
+        is_kept |= window.sweep.near(first_group, stop_group, count)
+    return rows.take(rows_where(is_kept))

@@ -1,0 +1,94 @@
+"""Find the rows of a table by key: all of it held in a hash table, or streamed beside an input in the same order."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.data.arrays import Ints, group_bounds, rows_where, sort_words
+from gorpy.data.batch import Batch
+from gorpy.data.lists import Lists
+from gorpy.data.ordering import stable_order
+from gorpy.errors import excerpt
+from gorpy.execution.stream import Stream
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import TextBuilder
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import compare
+
+
+class Entries(NamedTuple):
+    """Rows of the table. A value may span several columns."""
+
+    keys: Text
+    values: Text
+
+    def slice(self, start: int, stop: int) -> Entries:
+        return Entries(self.keys.slice(start, stop), self.values.slice(start, stop))
+
+    def take(self, rows: Ints) -> Entries:
+        return Entries(self.keys.take(rows), self.values.take(rows))
+
+
+class Lookup:
+    """`values` has a list for each key, in the table's order."""
+
+    def __init__(self, pieces: Iterable[Entries]) -> None:
+        self._keys, pile = KeyTable(), TextBuilder(0, 0)
+        added = [np.empty(0, np.int64)]
+        for keys, values in pieces:
+            added.append(self._keys.add(keys))
+            pile.add(values)
+        values = pile.text()
+        self.is_unique = values.size == self._keys.size
+        if self.is_unique:
+            self.values = Lists(values, np.arange(values.size + 1))
+        else:
+            numbers = np.concatenate(added)
+            self.values = Lists(values.take(stable_order(sort_words(numbers))), group_bounds(numbers))
+
+    def find(self, keys: Text) -> Ints:
+        """Each key's number, or -1."""
+        return self._keys.find(keys)
+
+
+def ascending(stream: Stream, key: Callable[[Batch], Text], side: str) -> Iterator[tuple[Batch, Text]]:
+    """The batches with their keys. A key that is less than the one before it is an error."""
+
+    def work(batch: Batch) -> tuple[Batch, Text, Ints]:
+        keys = key(batch)
+        return batch, keys, 1 + rows_where(compare(keys.slice(0, keys.size - 1), keys.slice(1, keys.size)) > 0)
+
+    last = b""
+    for batch, keys, steps_down in stream.each(work):
+        for row in [0] if keys[0] < last else steps_down[:1].tolist():
+            if row:
+                yield batch.slice(0, row), keys.slice(0, row)
+            before = keys[row - 1] if row else last
+            problem = f"The {side} is not in order of its key: '{excerpt(keys[row])}' comes after '{excerpt(before)}'."
+            raise batch.error(row, problem, "Sort it by the key, or leave out -ordered.")
+        last = keys[keys.size - 1]
+        yield batch, keys
+
+
+def in_step(rows: Iterator[tuple[Batch, Text]], table: Iterator[Entries]) -> Iterator[tuple[Batch, Text, Lookup]]:
+    """For each batch of ascending keys, a Lookup of the entries that it needs."""
+    pending: list[Entries] = []
+    for batch, keys in rows:
+        wanted, last = KeyTable(), keys[keys.size - 1]
+        wanted.add(keys)
+        needed, pieces, pending = [], chain(pending, table), []
+        for piece in pieces:
+            size, stop = piece.keys.size, bisect_right(piece.keys, last)
+            needed.append(piece.take(rows_where(wanted.find(piece.keys.slice(0, stop)) >= 0)))
+            if (start := bisect_left(piece.keys, last)) < size:
+                pending.append(piece.slice(start, size))
+            if stop < size:
+                break
+        yield batch, keys, Lookup(needed)
+    for _ in table:  # a misplaced entry in the tail would be a lost match
+        pass

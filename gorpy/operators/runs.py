@@ -1,0 +1,105 @@
+"""Batches that hold whole positions, or whole runs of a key; and the variants within them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.data.arrays import Ints, bounds_of, first_rows, grouped, rows_where, sort_words, stretch_numbers
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.ordering import stable_order
+from gorpy.execution.stream import Stream
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import equal
+from gorpy.operators.aggregate.bins import Binned, Whole, in_bins
+from gorpy.operators.sort.keys import SortKey
+from gorpy.operators.sort.streams import sorted_all
+
+
+def whole_runs(stream: Stream, keys: Sequence[int] = ()) -> Iterator[Binned]:
+    """A run is the neighbouring rows with one position and key. A NOR table has one position."""
+
+    def runs(batch: Batch) -> Binned:
+        binned = in_bins(batch.fitted(), 1 if stream.schema.genomic else Whole.GENOME)
+        return binned.cut_at_changes(Selection(keys).key(batch)) if keys else binned
+
+    def label(run: Binned) -> tuple[bytes, int, bytes]:
+        return run.chromosomes[0], int(run.starts[0]), Selection(keys).key(run.batch.slice(0, 1))[0]
+
+    held: list[Binned] = []  # the pieces of a run that may go on
+    for binned in stream.each(runs):
+        count, goes_on = len(binned.starts), bool(held) and label(held[0]) == label(binned)
+        if goes_on and count == 1:
+            batch, chromosome = binned.batch.to_hold(len(held)), Text.constant(binned.chromosomes[0], 1)
+            held.append(binned._replace(batch=batch, chromosomes=chromosome))
+            continue
+        if held or count > 1:
+            yield _joined(held, binned.bins(0, count - 1), goes_on)
+        held = [binned.bins(count - 1, count)]
+    if held:
+        yield _joined(held, held[0].bins(0, 0), False)
+
+
+def _joined(held: list[Binned], rest: Binned, goes_on: bool) -> Binned:
+    """Copying the rest costs less than working on one more batch."""
+    if not held:
+        return rest
+    batches = [piece.batch for piece in [*held, rest] if piece.batch.size]
+    batch, edges = Batch.concat(batches), bounds_of(np.array([each.size for each in batches]))
+    origins = [each.origin for each in batches]
+
+    def origin(row: int) -> str:
+        at = int(edges.searchsorted(row, "right")) - 1
+        return own(row - int(edges[at])) if (own := origins[at]) else "a nested query"
+
+    bounds = np.append(0, rest.bounds[int(goes_on) :] + batch.size - rest.batch.size)
+    chromosomes = stack([held[0].chromosomes, rest.chromosomes.slice(int(goes_on), len(rest.starts))])
+    starts = np.append(held[0].starts, rest.starts[int(goes_on) :])
+    return Binned(Batch(batch.size, batch.parts, origin if any(origins) else None), bounds, chromosomes, starts)
+
+
+class VariantRows(NamedTuple):
+    """Rows, each of which is of one variant: a position and a key. They are numbered in the order of those."""
+
+    batch: Batch
+    numbers: Ints
+    firsts: Ints  # each one's first row
+
+    @staticmethod
+    def of(binned: Binned, keys: Sequence[int]) -> VariantRows:
+        runs = stretch_numbers(binned.bounds)
+        key = Selection(keys).key(binned.batch)
+        if len(runs) == len(binned.starts) or equal(key, key.take(binned.bounds[runs])).all():
+            return VariantRows(binned.batch, runs, binned.bounds[:-1])
+        table = KeyTable()
+        numbers = table.add(key, runs)
+        order = stable_order(sort_words(table.tags()), table.keys())
+        return VariantRows(binned.batch, order.argsort()[numbers], rows_where(first_rows(numbers))[order])
+
+    def cut(self, most: int) -> Iterator[VariantRows]:
+        """So many variants at a time. The rows of each keep their order."""
+        if len(self.firsts) <= most:
+            yield self
+            return
+        order, bounds = grouped(self.numbers)
+        for first in range(0, len(self.firsts), most):
+            own = bounds[first : first + most + 1]
+            yield VariantRows(
+                self.batch.take(order[own[0] : own[-1]]), stretch_numbers(own - own[0]), own[:-1] - own[0]
+            )
+
+    def columns(self, columns: Sequence[int]) -> Batch:
+        """A row for each variant."""
+        return self.batch.take(self.firsts).select(Selection(columns))
+
+
+def in_variants(stream: Stream, keys: Sequence[int]) -> Iterator[VariantRows]:
+    """The rows must be in order. NOR's are sorted by the key, so that they need not all be held."""
+    if stream.schema.genomic or not keys:
+        return stream.context.workers.run(partial(VariantRows.of, each, keys) for each in whole_runs(stream))
+    return (VariantRows.of(each, ()) for each in whole_runs(sorted_all(stream, [*map(SortKey, keys)]), keys))

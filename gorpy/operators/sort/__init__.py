@@ -1,0 +1,1 @@
+"""Sorting of rows, in memory and on disk."""

@@ -1,0 +1,142 @@
+"""What rows are sorted by, and sorting them in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.data.arrays import Words, sort_words
+from gorpy.data.batch import Batch
+from gorpy.data.ordering import KeyColumn
+from gorpy.data.parts import Lines
+from gorpy.data.schema import Schema
+from gorpy.data.true_values import NEUTRAL_KEY, TrueValues
+from gorpy.execution.stream import BATCH_BYTES
+from gorpy.kernels.relational.sorting import Sorter, SortKeys
+from gorpy.kernels.text.building import TextBuilder
+from gorpy.kernels.text.cells import Text
+
+# What a sort needs for each row beside its text and keys: offsets, and the sorter's two copies of a word and a row.
+SORTER_BYTES_A_ROW = 28
+
+
+class SortKey(NamedTuple):
+    column: int
+    numeric: bool = False
+    descending: bool = False
+
+
+class Keyed(NamedTuple):
+    """Rows as lines, with the columns that they are ordered by."""
+
+    lines: Text
+    columns: list[KeyColumn | None]  # None for the second column of a numeric key, if no row needs it
+
+
+class RowOrder:
+    """By chromosome and position in GOR context, and then by the keys or, if there are none, by the row's text."""
+
+    def __init__(self, schema: Schema, keys: Sequence[SortKey] | None) -> None:
+        self.schema, self.by_text, self.sort_keys = schema, not keys, keys or ()
+        self._descending = [False] * schema.fixed
+        for key in self.sort_keys:  # a numeric key has two columns: those of TrueValues
+            self._descending += [key.descending] * (2 if key.numeric else 1)
+        if self.by_text:
+            self._descending.append(False)
+
+    def keyed(self, batch: Batch) -> Keyed:
+        batch = batch.fitted()
+        columns: list[KeyColumn | None] = []
+        if self.schema.genomic:
+            columns += [batch.loci.chromosomes, sort_words(batch.loci.positions)]
+        for key in self.sort_keys:
+            if key.numeric:
+                name = self.schema.names[key.column]
+                doubles = batch.doubles(key.column, name, "Leave out :n to sort it as text.")
+                columns += [sort_words(doubles), TrueValues.of(batch.column(key.column), doubles).keys]
+            else:
+                columns.append(batch.text(key.column))
+        return Keyed(batch.spanning(), columns)
+
+    def keys(self, rows: Keyed) -> SortKeys:
+        """Give keys that can be compared with those of any other rows."""
+        neutral = Text.constant(NEUTRAL_KEY, rows.lines.size)
+        return self.own_keys(Keyed(rows.lines, [neutral if column is None else column for column in rows.columns]))
+
+    def own_keys(self, rows: Keyed) -> SortKeys:
+        """Give keys that serve to order these rows among themselves."""
+        columns = [*rows.columns, rows.lines] if self.by_text else rows.columns
+        used = [at for at, column in enumerate(columns) if column is not None]
+        return SortKeys([columns[at] for at in used], [self._descending[at] for at in used])
+
+    def first(self, rows: Keyed, count: int) -> Keyed:
+        """At least those that come first."""
+        if count >= rows.lines.size:
+            return rows
+        chosen = Sorter(self.own_keys(rows)).order(0, count)
+        return Keyed(
+            rows.lines.take(chosen), [None if column is None else column.take(chosen) for column in rows.columns]
+        )
+
+    def batch(self, lines: Text) -> Batch:
+        return Batch(lines.size, [Lines(lines, len(self.schema))] if self.schema.names else [])
+
+
+class SortBuffer:
+    """Rows copied together, to be sorted. Memory is reserved for `room` bytes, and used only as rows come."""
+
+    def __init__(self, order: RowOrder, room: int) -> None:
+        self.order = order
+        self.memory = 0
+        self._room, self._row_room = room, room // 128
+        self._lines = TextBuilder(room, self._row_room)
+        self._columns: list[TextBuilder | list[Words] | None] = []
+
+    def clear(self) -> None:
+        """Use the memory again, once the sorted lines have been copied out."""
+        self.memory = 0
+        for held in (self._lines, *self._columns):
+            if held is not None:
+                held.clear()
+
+    def add(self, rows: Keyed) -> None:
+        self._columns = self._columns or [None] * len(rows.columns)
+        for at, column in enumerate(rows.columns):
+            if self._columns[at] is None and column is not None:
+                self._columns[at] = self._new_column(column, rows.lines)
+        self.memory += self._lines.add(rows.lines) + SORTER_BYTES_A_ROW * rows.lines.size
+        for held, column in zip(self._columns, rows.columns, strict=True):
+            if isinstance(held, TextBuilder):
+                cells = Text.constant(NEUTRAL_KEY, rows.lines.size) if column is None else column
+                assert isinstance(cells, Text)
+                self.memory += held.add(cells) + 4 * cells.size
+            elif held is not None:
+                assert isinstance(column, np.ndarray)
+                held.append(column)
+                self.memory += 2 * column.nbytes
+
+    def _new_column(self, column: KeyColumn, lines: Text) -> TextBuilder | list[Words]:
+        if not isinstance(column, Text):
+            return []
+        pile = TextBuilder(self._room * column.byte_count() // max(lines.byte_count(), 1) + 4096, self._row_room)
+        if earlier := self._lines.text().size:  # they had no need of this column
+            self.memory += pile.add(Text.constant(NEUTRAL_KEY, earlier)) + 4 * earlier
+        return pile
+
+    def sorted(self, batch_bytes: int = BATCH_BYTES) -> Iterator[Text]:
+        """The lines in order, a batch at a time. Equal rows keep the order in which they came."""
+        lines = self._lines.text()
+        if lines.size:
+            columns: list[KeyColumn | None] = []
+            for held in self._columns:
+                if isinstance(held, list):
+                    columns.append(np.concatenate(held))
+                    held.clear()
+                else:
+                    columns.append(None if held is None else held.text())
+            sorter = Sorter(self.order.own_keys(Keyed(lines, columns)))
+            step = max(1, batch_bytes * lines.size // lines.byte_count())
+            for start in range(0, lines.size, step):
+                yield lines.take(sorter.order(start, min(start + step, lines.size)))

@@ -1,0 +1,48 @@
+"""SamQL's filter, from Python. docs/samql.md describes the clauses."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from gorpy.errors import ParsingError
+from gorpy.execution.context import Settings
+from gorpy.language.recursion import stack_room
+from gorpy.samql.filtering import Filter
+from gorpy.session.run import Run
+from gorpy.storage.output import new_file
+from gorpy.storage.paths import Path, paths_in
+
+__all__ = ["count", "write"]
+
+
+def count(inputs: Path | Sequence[Path], where: str = "", *, reference: Path | None = None, threads: int = 0) -> int:
+    """The number of records that the clause keeps."""
+    with _filtering(inputs, where, reference, threads) as (chosen, names):
+        return chosen.count(names)
+
+
+def write(
+    inputs: Path | Sequence[Path], output: Path, where: str = "", *, reference: Path | None = None, threads: int = 0
+) -> None:
+    """Write those records to a .bam or .sam file, whole or not at all."""
+    path = os.fspath(output)
+    if not path.lower().endswith((".bam", ".sam")):
+        raise ParsingError(f"{path} must end in .bam or .sam.")
+    indexes = [path + ".bai", path + ".csi", path[:-4] + ".bai"] * path.lower().endswith(".bam")
+    with _filtering(inputs, where, reference, threads) as (chosen, names), new_file(path, path, indexes) as file:
+        file.writelines(chosen.output(names, as_bam=bool(indexes)))
+
+
+@contextmanager
+def _filtering(
+    inputs: Path | Sequence[Path], where: str, reference: Path | None, threads: int
+) -> Iterator[tuple[Filter, list[str]]]:
+    names = paths_in(inputs)
+    if not names:
+        raise ParsingError("There is no input.")
+    with stack_room(), Run(Settings(threads=threads)) as run:
+        fasta = None if reference is None else os.fspath(reference)
+        run.expanded = " ".join([*names, fasta or ""])
+        yield Filter(run, where, fasta), names

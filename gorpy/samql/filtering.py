@@ -1,0 +1,100 @@
+"""Apply a clause to inputs, one after another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gorpy.data.arrays import Ints
+from gorpy.data.batch import Batch
+from gorpy.data.parts import Undecoded
+from gorpy.data.schema import ColumnType, Schema
+from gorpy.errors import Span
+from gorpy.execution.context import Context
+from gorpy.execution.stream import Stream
+from gorpy.expressions.expression import Condition
+from gorpy.formats.bam.header import BamHeader
+from gorpy.formats.bgzf.blocks import END, compressed
+from gorpy.samql import headers
+from gorpy.samql.clause import Type, parse_clause
+from gorpy.samql.inputs import Reads, Wants, is_file, open_reads
+from gorpy.samql.places import areas_of
+from gorpy.samql.records import BamRecords, ReadRecords
+
+T = TypeVar("T")
+COLUMN_TYPES = {Type.INTEGER: ColumnType.LONG, Type.FLOAT: ColumnType.DOUBLE, Type.TEXT: ColumnType.TEXT}
+LEVEL = 4  # higher ones take twice the time to save a few percent
+
+
+class Filter:
+    """The clause is checked at once. An input is a file's name, or - for standard input."""
+
+    def __init__(self, context: Context, clause: str, reference: str | None = None) -> None:
+        parsed = parse_clause(clause)
+        self._context, self._wants = context, Wants(areas_of(parsed), False, reference)
+        self._fields = [*parsed.fields] if parsed else []
+        self._condition = None
+        if parsed:
+            schema = Schema(self._fields, False, [COLUMN_TYPES[kind] for kind in parsed.fields.values()])
+            self._condition = Condition(Span.whole(clause), Stream(context, schema, []), tree=parsed.tree)
+            self._condition.prepare()
+
+    def count(self, inputs: Sequence[str]) -> int:
+        total = 0
+        for name in inputs:
+            with self._context.scope(in_threads=True):
+                total += sum(self._kept(open_reads(self._context, name, self._wants), lambda _, rows: len(rows)))
+        return total
+
+    def output(self, inputs: Sequence[str], as_bam: bool) -> Iterator[Any]:
+        """The bytes of a SAM or BAM file. Files are opened twice, so that thousands are not all open at once."""
+        context, wants = self._context, self._wants._replace(is_binary=as_bam)
+        held: dict[int, Reads] = {}
+        found = []
+        for number, name in enumerate(inputs):
+            if len(inputs) == 1 or not is_file(context, name):
+                held[number] = open_reads(context, name, wants)
+                found.append((name, held[number].header))
+            else:
+                with context.scope():
+                    found.append((name, open_reads(context, name, wants).header))
+        header = headers.merged(found)
+        yield compressed(memoryview(headers.as_bam(header)), LEVEL) if as_bam else header.text
+        for number, name in enumerate(inputs):
+            with context.scope(in_threads=True):
+                reads = held.get(number) or open_reads(context, name, wants)
+                work = partial(_as_bam, _renumbering(reads.header, header)) if as_bam else _as_sam
+                yield from self._kept(reads, work)
+        yield END * as_bam
+
+    def _kept(self, reads: Reads, work: Callable[[ReadRecords, Ints], T]) -> Iterator[T]:
+        def task(make: Callable[[], ReadRecords]) -> T:
+            records = make()
+            rows = records.rows
+            if self._condition and len(rows):
+                fields = Undecoded(
+                    lambda at, some: records.field(self._fields[at], some), rows, range(len(self._fields))
+                )
+                rows = rows[self._condition.test(Batch(len(rows), [fields] * bool(self._fields), records.where))]
+            return work(records, rows)
+
+        return self._context.workers.run(partial(task, make) for make in reads.pieces)
+
+
+def _renumbering(own: BamHeader, header: BamHeader) -> Ints | None:
+    if own.names == header.names[: len(own.names)]:
+        return None
+    numbers = {name: number for number, name in enumerate(header.names)}
+    return np.array([*(numbers[name] for name in own.names), -1])
+
+
+def _as_sam(records: ReadRecords, rows: Ints) -> Any:
+    return records.as_sam(rows) if len(rows) else b""
+
+
+def _as_bam(numbers: Ints | None, records: ReadRecords, rows: Ints) -> bytes:
+    assert isinstance(records, BamRecords)
+    return compressed(records.as_bam(rows, numbers).data, LEVEL) if len(rows) else b""

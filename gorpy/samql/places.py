@@ -1,0 +1,86 @@
+"""Where the records lie that a clause can keep. It may say too much, and never too little."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.formats.base.planning import Planner, Stretch
+from gorpy.formats.bgzf.index import WINDOW_SHIFT, BinIndex
+from gorpy.genome.ranges import FAR, Ends, Regions, disjoint
+from gorpy.language.tree import Column, Comparison, FunctionCall, Literal, Node
+from gorpy.samql.clause import FilterClause
+
+MAX_PAIRS = 10_000  # of an AND; beyond that, one side says enough
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+class Area(NamedTuple):
+    """The records on a reference, or on any, that end at or after `start` and start at or before `stop`."""
+
+    name: bytes | None = None
+    start: int = -FAR
+    stop: int = FAR
+
+
+def areas_of(clause: FilterClause | None) -> list[Area] | None:
+    """None if the whole file must be read: an index knows nothing of records without a reference."""
+    areas = _areas(clause.tree, [*clause.fields]) if clause else [Area()]
+    return None if any(area.name in (None, b"*") for area in areas) else areas
+
+
+def _areas(node: Node, fields: list[str]) -> list[Area]:
+    if isinstance(node, FunctionCall) and node.name == "OR":
+        return [area for operand in node.operands for area in _areas(operand, fields)]
+    if isinstance(node, FunctionCall) and node.name == "AND":
+        return reduce(_shared, (_areas(operand, fields) for operand in node.operands))
+    if isinstance(node, Comparison):
+        mirrored = (node.operands[1], MIRRORED.get(node.operator, node.operator), node.operands[0])
+        for column, symbol, literal in ((node.operands[0], node.operator, node.operands[1]), mirrored):
+            if isinstance(column, Column) and column.number is not None and isinstance(literal, Literal):
+                return [_area(fields[column.number], symbol, literal.value)]
+    return [Area()]
+
+
+def _area(field: str, symbol: str, value: float | bytes) -> Area:
+    """POS is never after END, so a bound on either holds for the area."""
+    if isinstance(value, bytes):
+        return Area(value) if (field, symbol) == ("RNAME", "=") else Area()
+    if field not in ("POS", "END") or symbol == "!=" or abs(value) > FAR // 2:
+        return Area()
+    return Area(None, -FAR if "<" in symbol else math.floor(value), FAR if ">" in symbol else math.ceil(value))
+
+
+def _shared(firsts: list[Area], seconds: list[Area]) -> list[Area]:
+    if len(firsts) * len(seconds) > MAX_PAIRS:
+        return firsts
+    return [
+        Area(
+            second.name if first.name is None else first.name, max(first.start, second.start), min(first[2], second[2])
+        )
+        for first in firsts
+        for second in seconds
+        if None in (first.name, second.name) or first.name == second.name
+    ]
+
+
+class AreaPlanner(Planner):
+    """In stored order. A planner never goes back, so no record is read twice."""
+
+    def __init__(self, index: BinIndex, areas: list[Area]) -> None:
+        self._index = index
+        self._areas: dict[bytes | None, list[tuple[int, int]]] = {}
+        for name, start, stop in areas:
+            # Old indexes leave unmapped reads out of their windows, so it starts one window early.
+            self._areas.setdefault(name, []).append((min(start, stop) - (1 << WINDOW_SHIFT), stop + 1))
+
+    def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
+        for run, name in enumerate(self._index.runs().names):
+            if name in self._areas:
+                starts, stops = np.array(sorted(self._areas[name])).T
+                spans = self._index.spans(run, *disjoint(starts, np.maximum.accumulate(stops)), Ends.THIRD_COLUMN)
+                yield from ((0, *span) for span in spans)

@@ -1,0 +1,174 @@
+"""Some records of a BAM or SAM file, in stored order: their fields, and the records as they are to be written."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from gorpy.data.arrays import Buffer, Ints, bounds_of
+from gorpy.data.batch import Batch
+from gorpy.data.cells import cells_are, either, filled, in_case
+from gorpy.data.lists import Lists
+from gorpy.data.numbers import as_doubles, as_integers
+from gorpy.data.origins import Origin
+from gorpy.data.parts import Numbers, Part
+from gorpy.errors import DataError, excerpt
+from gorpy.formats.bam.records import FIELDS
+from gorpy.formats.bgzf.blocks import damaged
+from gorpy.genome.ranges import FAR
+from gorpy.kernels.formats import sam
+from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field
+from gorpy.kernels.formats.bam_text import print_field, read_tag
+from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.text.building import join_groups, side_by_side
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.strings import cut, find
+from gorpy.samql.tags import ABSENT_INTEGER, ABSENT_TEXT, TEXT_TYPES
+
+STORED = {"RNAME": (4, 4), "POS": (8, 4), "RNEXT": FIELDS["MRNM"], "PNEXT": FIELDS["MPOS"], "TLEN": FIELDS["ISIZE"]}
+STORED |= {"FLAG": FIELDS["Flag"], "MAPQ": FIELDS["MapQ"]}
+RECORD_SIZE, OPERATIONS = (0, 4), (16, 2)
+UNMAPPED = 4
+
+
+class ReadRecords(Protocol):
+    rows: Ints  # what stands for each record
+
+    def field(self, name: str, rows: Ints) -> Part:
+        """A keyword or a tag, as a clause sees it."""
+
+    def as_sam(self, rows: Ints) -> Any: ...
+
+    def where(self, row: int) -> str: ...
+
+
+class BamRecords:
+    """`names` are those of the references, after a * for none."""
+
+    def __init__(self, file: str, names: Text, data: Buffer, offsets: Ints) -> None:
+        self._file, self._names, self._data, self.rows = file, names, data, offsets
+        self._checked(mapped_records, offsets, names.size - 1)
+
+    def where(self, row: int) -> str:
+        return self._file
+
+    def field(self, name: str, rows: Ints) -> Part:
+        if name in ("RNAME", "RNEXT"):
+            return self._names.take(self._integers(name, rows) + 1)
+        if name in STORED:
+            return Numbers(self._integers(name, rows))
+        if name in ("END", "LENGTH"):
+            starts = self._integers("POS", rows)
+            is_mapped = (self._integers("FLAG", rows) & UNMAPPED == 0) & (read_field(self._data, rows, *OPERATIONS) > 0)
+            return Numbers(np.where(is_mapped, read_ends(self._data, rows), starts + 1) - starts * (name == "LENGTH"))
+        if ":" in name:
+            return self._tag(name, rows)
+        text = self._printed({"QNAME": "QName", "CIGAR": "Cigar"}.get(name, name), rows)
+        return text if name == "SEQ" else _starred(text)
+
+    def as_sam(self, rows: Ints) -> Any:
+        cells = {name: self.field(name, rows) for name in sam.FIELDS}
+        own, mates = self._integers("RNAME", rows), self._integers("RNEXT", rows)
+        cells["RNEXT"] = either((own == mates) & (own >= 0), Text.constant(b"=", len(rows)), cells["RNEXT"].text())
+        cells |= {name: Numbers(self._integers(name, rows) + 1) for name in ("POS", "PNEXT")}
+        cells |= {"SEQ": _starred(cells["SEQ"].text()), "QUAL": self._printed("SAM_END", rows)}
+        return Batch(len(rows), list(cells.values())).lines().content()
+
+    def as_bam(self, rows: Ints, numbers: Ints | None) -> Any:
+        """`numbers` gives each reference a new number, and ends in -1 for none."""
+        sizes = read_field(self._data, rows, *RECORD_SIZE) + 4
+        records = Text(self._data, np.column_stack([rows, rows + sizes + 1]).astype(np.int32).ravel(), len(rows), 2)
+        content = join_groups(records, np.array([0, len(rows)]), b"").content()[:-1]
+        if numbers is not None:
+            for name in ("RNAME", "RNEXT"):
+                places = bounds_of(sizes)[:-1, None] + STORED[name][0] + np.arange(4)
+                content[places] = numbers[self._integers(name, rows)].astype("<i4")[:, None].view(np.uint8)
+        return content
+
+    def _tag(self, name: str, rows: Ints) -> Part:
+        values, edges = self._checked(read_tag, rows, name.encode())
+        is_present = values != ABSENT_INTEGER
+        if name[-1] in TEXT_TYPES:
+            return either(is_present, Text(self._data, edges, len(rows), 2), Text.constant(ABSENT_TEXT, len(rows)))
+        if name[-1] == "f":
+            return Numbers(np.where(is_present, values.astype(np.int32).view(np.float32), np.nan).astype(np.float64))
+        return Numbers(values)
+
+    def _integers(self, name: str, rows: Ints) -> Ints:
+        return read_field(self._data, rows, *STORED[name])
+
+    def _printed(self, name: str, rows: Ints) -> Text:
+        text: Text = self._checked(print_field, rows, name, Text.of([b""]))
+        return text
+
+    def _checked(self, kernel: Callable[..., Any], *arguments: object) -> Any:
+        try:
+            return kernel(self._data, *arguments)
+        except ValueError as error:
+            raise damaged(self._file, error) from error
+
+
+class SamRecords:
+    """Lines of SAM text. All are checked, so that a file which is cut short fails whatever the clause reads."""
+
+    def __init__(self, lines: Text, origin: Origin) -> None:
+        self._lines, self.where, self.rows = lines, origin, np.arange(lines.size)
+        self._edges, self._numbers, bad_row, problem = sam.split_records(lines)
+        if bad_row >= 0:
+            raise self._error(bad_row, problem)
+
+    def _error(self, row: int, problem: str) -> DataError:
+        return DataError(f"{problem}\n    {self.where(row)}: {excerpt(self._lines[row])}")
+
+    def field(self, name: str, rows: Ints) -> Part:
+        if name == "END":
+            return Numbers(self._integers("POS", rows) - 1 + self._integers("LENGTH", rows))
+        if name in ("POS", "PNEXT"):
+            return Numbers(self._integers(name, rows) - 1)
+        if name in sam.NUMBERS:
+            return Numbers(self._integers(name, rows))
+        if ":" in name:
+            return self._tag(name, rows)
+        text = self._text(name, rows)
+        if name == "RNEXT":
+            return either(cells_are(text, b"="), self._text("RNAME", rows), text)
+        return (
+            either(cells_are(text, b"*"), Text.constant(b"", len(rows)), in_case(text, True)) if name == "SEQ" else text
+        )
+
+    def as_sam(self, rows: Ints) -> Any:
+        return side_by_side([self._lines.take(rows)]).content()
+
+    def _text(self, name: str, rows: Ints) -> Text:
+        return self._cells(sam.FIELDS.index(name), rows)
+
+    def _cells(self, edge: int, rows: Ints) -> Text:
+        return Text(self._lines.data, self._edges, self._lines.size, sam.EDGE_COUNT, edge).take(rows)
+
+    def _integers(self, name: str, rows: Ints) -> Ints:
+        values: Ints = self._numbers[rows, sam.NUMBERS.index(name)]
+        return values
+
+    def _tag(self, name: str, rows: Ints) -> Part:
+        tags, key = self._cells(sam.TAGS_EDGE, rows), b"\t" + name.rstrip("?").encode()
+        places = find(tags, Text.constant(key, len(rows)))
+        if name.endswith("?"):
+            return Numbers(np.where(places >= 0, 1, ABSENT_INTEGER))
+        found = np.flatnonzero(places >= 0)
+        rests = cut(tags.take(found), places[found] + len(key) + 1, np.full(len(found), FAR))
+        text = Lists.split(rests, b"\t", 2).at(0)
+        if name[-1] in TEXT_TYPES:
+            return filled(len(rows), found, text, ABSENT_TEXT)
+        is_float = name[-1] == "f"
+        reading = as_doubles(text) if is_float else as_integers(text)
+        for row in reading.rows(Kind.other)[:1]:
+            raise self._error(int(rows[found[row]]), f"The value of {name} is not of its type.")
+        values = np.full(len(rows), np.nan if is_float else ABSENT_INTEGER)
+        values[found] = reading.values
+        return Numbers(values)
+
+
+def _starred(text: Text) -> Text:
+    return either(text.lengths() == 0, Text.constant(b"*", text.size), text)

@@ -1,0 +1,109 @@
+"""Run the statements of a script that come before its last query."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Mapping
+from contextlib import nullcontext
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from gorpy.commands import whitelist
+from gorpy.commands.binding import runs_in_parts
+from gorpy.commands.effects import may_have_effects
+from gorpy.errors import GorError, ParsingError, Span
+from gorpy.execution.context import Subquery
+from gorpy.language.scanning import cut
+from gorpy.language.statements import Script, in_order
+from gorpy.storage.paths import absolute
+
+if TYPE_CHECKING:
+    from gorpy.session.run import Run
+
+MAX_AT_ONCE = 256  # of the threads here, which only wait for the executor
+
+
+def run_statements(run: Run, script: Script) -> None:
+    """Run the CREATEs, and the earlier queries that write or run something. Their rows are dropped.
+
+    Such a query comes after the CREATEs that stand before it and those that it reads, and before all others.
+    """
+    waiting = dict(script.creates)
+    for query, after in script.earlier:
+        if may_have_effects(query, whitelist.KEY in run.config):
+            due = after | script.needed_by([query, *(waiting[name] for name in after & waiting.keys())])
+            _run_creates(run, {name: waiting.pop(name) for name in list(waiting) if name in due})
+            with run.scope(in_threads=True):
+                stream = run.query(query)
+                if run.writes():
+                    deque(stream.batches(), 0)
+    _run_creates(run, waiting)
+    if run.writes():
+        _check_one_writer_each(run, script)
+
+
+def _check_one_writer_each(run: Run, script: Script) -> None:
+    """Fail if two CREATEs have written one file, unless one reads the other. Either's rows may be there."""
+    writers: dict[str, str] = {}
+    for name, query in script.creates.items():
+        last = cut(query, "|")[-1].text.lower().split()
+        if last[0] != "write" or "-append" in last or not os.path.exists(path := run.relations[name]):
+            continue
+        other = writers.setdefault(path, name)
+        is_in_turn = other in script.needed_by([query]) or name in script.needed_by([script.creates[other]])
+        if other != name and not is_in_turn and not path.startswith(run.results.folder + "/"):
+            problem = f"{other} and {name} both write {path}, so the rows of one are lost."
+            raise ParsingError(problem, "Give each a file of its own, or both -append.", query)
+
+
+def _run_creates(run: Run, creates: Mapping[str, Span]) -> None:
+    """Run each after those that it reads, and independent ones at the same time. Their paths go into the relations."""
+    needs = in_order(creates)
+    names = list(needs)
+    if run.runs_in_turn or all(before in needs[name] for before, name in pairwise(names)):
+        for name in names:
+            _create(run, name, creates[name])
+        return
+
+    from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+
+    def create(name: str, awaited: list[Future[None]]) -> None:
+        if not any(future.exception() for future in awaited):
+            _create(run, name, creates[name])
+
+    futures: dict[str, Future[None]] = {}
+    threads = ThreadPoolExecutor(MAX_AT_ONCE)
+    _ = run.results
+    try:
+        for name in names:
+            futures[name] = threads.submit(create, name, [futures[each] for each in needs[name]])
+        done, _ = wait(futures.values(), return_when=FIRST_EXCEPTION)
+        for future in futures.values():
+            if future in done:
+                future.result()
+    except BaseException:
+        run.results.stop()
+        raise
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _create(run: Run, name: str, query: Span) -> None:
+    try:
+        with run.trace.binding(f"create {name[1:-1]}", None) if run.trace else nullcontext(), run.beside() as own:
+            path = _in_parts(own, query) if runs_in_parts(query) else own.stored([Subquery(query.text)])[0].path
+        assert path
+        run.relations[name] = absolute(path)
+    except GorError as error:
+        error.step = ", ".join(filter(None, [f"CREATE {name[1:-1]}", error.step]))
+        raise
+
+
+def _in_parts(run: Run, query: Span) -> str | None:
+    """Run a parallel query, which hands out its own tasks, and give the path of its result."""
+    was_task, run.is_task = run.is_task, True
+    try:
+        return run.query(query).stored_at
+    finally:
+        run.is_task = was_task

@@ -1,0 +1,28 @@
+"""A hash of a script and of the files that it names, found without running it."""
+
+from __future__ import annotations
+
+import re
+from hashlib import sha256
+
+from gorpy.catalog.dictionaries.entries import NamedFile, read_dictionary
+from gorpy.catalog.links import follow_links
+from gorpy.execution.context import Settings
+from gorpy.language.scanning import QUOTED, as_bytes, unquoted
+from gorpy.session.run import Run
+from gorpy.storage.paths import joined
+
+
+def fingerprint(settings: Settings, script: str) -> str:
+    with Run(settings) as run:
+        run.files.seen = {}
+        run.read(script)
+        for word in re.findall(rf"{QUOTED}|[^\s|;,(){{}}<>'\"]+", run.expanded):
+            if (file := NamedFile(unquoted(word), joined(settings.root, unquoted(word)))).name.strip("./"):
+                is_listing = file.is_dictionary and run.files.find(file.path)
+                for each in (
+                    [entry.file for entry in read_dictionary(run.files, file).entries] if is_listing else [file]
+                ):
+                    run.files.find(follow_links(run.files, *each)[1])
+        versions = sorted((path, version) for path, version in run.files.seen.items() if version)
+        return sha256(as_bytes(repr([run.expanded.split(), dict(run.config), versions]))).hexdigest()[:32]

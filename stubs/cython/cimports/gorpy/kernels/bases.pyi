@@ -1,1 +1,0 @@
-from gorpy.kernels.bases import Bases as Bases

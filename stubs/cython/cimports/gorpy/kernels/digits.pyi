@@ -1,2 +1,0 @@
-from gorpy.kernels.digits import put_float as put_float
-from gorpy.kernels.digits import put_integer as put_integer

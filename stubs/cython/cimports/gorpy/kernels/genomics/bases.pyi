@@ -1,0 +1,1 @@
+from gorpy.kernels.genomics.bases import Bases as Bases

@@ -1,8 +1,0 @@
-from cython import pointer
-from cython.cimports.gorpy.kernels.cells import Cells
-
-class Printed:
-    glue: int
-    glue_length: int
-    cells: Cells
-    integers: pointer[int]

@@ -1,1 +1,0 @@
-from gorpy.kernels.strings import find_bytes as find_bytes

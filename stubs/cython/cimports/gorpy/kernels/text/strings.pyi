@@ -1,0 +1,1 @@
+from gorpy.kernels.text.strings import find_bytes as find_bytes
