@@ -1,4 +1,4 @@
-"""Check BAM records, and read their numbers. A record is known by its offset, which is that of its length."""
+"""Check BAM records, and read their numeric fields. A record is identified by the offset of its length field."""
 
 from __future__ import annotations
 
@@ -28,15 +28,15 @@ if TYPE_CHECKING:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _fetch_ahead(data: Bytes, offsets: Ints, row: Int, place: Int) -> cython.void:
-    """A piece is larger than the nearer caches."""
-    prefetch(cython.address(data[offsets[min(row + 32, offsets.shape[0] - 1)]]) + place)
+def _fetch_ahead(data: Bytes, offsets: Ints, row: Int, field_offset: Int) -> cython.void:
+    """Prefetch a field of a later record, since a piece of the file is larger than the nearer CPU caches."""
+    prefetch(cython.address(data[offsets[min(row + 32, offsets.shape[0] - 1)]]) + field_offset)
 
 
 def mapped_records(data: Bytes, offsets: Ints, references: Int) -> tuple[IntArray, IntArray, IntArray]:
-    """Those that are mapped and have a CIGAR, with their references' numbers and their positions, from 1.
+    """Return the offsets, reference numbers and 1-based positions of the mapped records that have a CIGAR.
 
-    Every record's fields are checked to lie within it, which the other functions rely on. Damage is a ValueError.
+    Every record's fields are checked to lie within it, which the other functions rely on. Damage raises ValueError.
     """
     result = np.empty((3, len(offsets)), np.int64)
     kept: IntsOut = result[0]
@@ -62,20 +62,20 @@ def mapped_records(data: Bytes, offsets: Ints, references: Int) -> tuple[IntArra
     return result[0, :count], result[1, :count], result[2, :count]
 
 
-def read_field(data: Bytes, offsets: Ints, place: Int, size: Int) -> IntArray:
-    """The integer of so many bytes at this place in each record. One of four bytes has a sign."""
+def read_field(data: Bytes, offsets: Ints, field_offset: Int, size: Int) -> IntArray:
+    """Read the integer of `size` bytes at `field_offset` in each record. Only a four-byte one is signed."""
     result = np.empty(len(offsets), np.int64)
     out: IntsOut = result
     with cython.nogil:
         for row in range(offsets.shape[0]):
-            _fetch_ahead(data, offsets, row, place)
-            at: Reader = cython.address(data[offsets[row] + place])
+            _fetch_ahead(data, offsets, row, field_offset)
+            at: Reader = cython.address(data[offsets[row] + field_offset])
             out[row] = signed_at(at, 4) if size == 4 else unsigned_at(at, size)
     return result
 
 
 def read_ends(data: Bytes, offsets: Ints) -> IntArray:
-    """The last reference base that each record covers, from 1."""
+    """Return the 1-based position of the last reference base that each record covers."""
     result = np.empty(len(offsets), np.int64)
     out: IntsOut = result
     with cython.nogil:
@@ -92,7 +92,7 @@ def read_ends(data: Bytes, offsets: Ints) -> IntArray:
 
 
 def stored_qualities(data: Any, offsets: Ints) -> Text:
-    """A view of the records' scores, which lack the 33 that printing adds."""
+    """Return a view of each record's raw quality scores, which lack the 33 that printing adds."""
     spans = np.zeros(2 * len(offsets) + 2, np.int32)
     edges: EdgesOut = spans
     content: Bytes = data

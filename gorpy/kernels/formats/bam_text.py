@@ -50,10 +50,10 @@ LETTERS = cython.declare(cython.uchar[16], list(b"MIDNSHP=X???????"))  # of CIGA
 
 
 def read_tag(data: Bytes, offsets: Ints, name: bytes) -> tuple[IntArray, EdgeArray]:
-    """Find a tag such as NM:i, and give each record's integer or float's bits, and the two edges of its text.
+    """Find a tag such as NM:i in each record. Return its integer or its float's bits, and the two edges of its text.
 
-    The number is ABSENT_TAG if the record lacks the tag or has it with another type; the type ? stands for any.
-    Bad tags are a ValueError.
+    The number is ABSENT_TAG if the record lacks the tag or has it with another type; the type ? stands for any. Bad
+    tags raise ValueError.
     """
     numbers = np.full(len(offsets), ABSENT_TAG, np.int64)
     spans = np.tile(np.arange(2, dtype=np.int32), len(offsets) + 1)
@@ -86,7 +86,10 @@ def read_tag(data: Bytes, offsets: Ints, name: bytes) -> tuple[IntArray, EdgeArr
 
 
 def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
-    """TAG_VALUES end with the build's one cell. SAM_END is QUAL and the tags, as in SAM. Bad tags are a ValueError."""
+    """Print the named field of each record as text. Bad tags raise ValueError.
+
+    The field TAG_VALUES ends with the one cell of `build`. SAM_END is QUAL and the tags, as a SAM line has them.
+    """
     which: Int = ["QName", "Cigar", "MD", "SEQ", "QUAL", "TAG_VALUES", "SAM_END"].index(name)
     size: Int = len(offsets)
     last: Cell = cell_at(build.cells, 0)
@@ -149,7 +152,7 @@ def _put_field(out: Writer, record: Reader, which: Int, scratch: cython.pointer[
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_word(out: Writer, at: Reader, length: Int) -> Writer:
-    """A space, or anything that could break the row, becomes a dash."""
+    """Copy text, with a dash in place of a space or of anything that could break the row."""
     for byte in range(length):
         out[byte] = at[byte] if at[byte] > SPACE else MINUS
     return out + length
@@ -186,7 +189,10 @@ def _put_qualities(out: Writer, qualities: Reader, length: Int) -> Writer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _long_cigar(record: Reader) -> Cell:
-    """More than 65,535 operations are kept in the tag CG, behind a CIGAR that clips the whole read."""
+    """Return the tag CG if it holds the record's real CIGAR, or else an empty cell.
+
+    BAM keeps a CIGAR of more than 65,535 operations there, behind a placeholder that clips the whole read.
+    """
     tags: Cell = tags_of(record)
     if unsigned_at(record + 36 + record[12], 4) != signed_at(record + 20, 4) << 4 | 4:
         tags.length = 0
@@ -222,7 +228,7 @@ def _item_size(kind: Byte) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _first_tag(tags: Cell) -> Cell:
-    """Its length is -1 if it does not fit, or is of no known type."""
+    """Return the first of the tags. Its length is -1 if it does not fit, or is of no known type."""
     room: Int = tags.length
     kind: Byte = tags.at[2]
     if room < 4:
@@ -242,7 +248,7 @@ def _first_tag(tags: Cell) -> Cell:
 @cython.nogil
 @cython.exceptval(check=False)
 def _find_tag(tags: Cell, first: Byte, second: Byte) -> Cell:
-    """Its length is 0 if there is none, and -1 if the tags cannot be read."""
+    """Return the tag with this name. Its length is 0 if there is none, and -1 if the tags cannot be read."""
     while tags.length:
         tag: Cell = _first_tag(tags)
         if tag.length < 0 or (tag.at[0] == first and tag.at[1] == second):
@@ -256,7 +262,11 @@ def _find_tag(tags: Cell, first: Byte, second: Byte) -> Cell:
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_tags(out: Writer, record: Reader, order: cython.pointer[Int], last: Cell) -> Writer:
-    """In the order of their names' second characters, and then their first; which is that of the names as numbers."""
+    """Write the tags other than MD and a long CIGAR as name=value, then `last`. Return NULL for bad tags.
+
+    They are ordered by their names' second characters and then their first, which is the order of the names as
+    little-endian numbers.
+    """
     tags: Cell = tags_of(record)
     cigar: Cell = _long_cigar(record)
     rest: Cell = tags
@@ -267,11 +277,11 @@ def _put_tags(out: Writer, record: Reader, order: cython.pointer[Int], last: Cel
             return cython.NULL
         if not (tag.at[0] == ord("M") and tag.at[1] == ord("D")) and not (cigar.length and tag.at == cigar.at):
             entry: Int = unsigned_at(tag.at, 2) << 32 | tag.at - tags.at
-            place: Int = count
-            while place and order[place - 1] > entry:
-                order[place] = order[place - 1]
-                place -= 1
-            order[place] = entry
+            slot: Int = count
+            while slot and order[slot - 1] > entry:
+                order[slot] = order[slot - 1]
+                slot -= 1
+            order[slot] = entry
             count += 1
         rest.at += tag.length
         rest.length -= tag.length
@@ -370,7 +380,7 @@ def _put_sam_tag(out: Writer, tag: Cell) -> Writer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_sam_number(out: Writer, kind: Byte, at: Reader) -> Writer:
-    """A float is spelt as htslib does, with more digits if it needs them."""
+    """Write a tag's number. A float is printed as htslib does, with more digits if it needs them."""
     if kind | 32 != ord("f"):
         return put_integer(out, _integer(kind, at))
     value = cython.declare(cython.float, 0)

@@ -1,4 +1,4 @@
-"""Print BCF records as bcftools does. A record is known by its offset, which is that of its two lengths."""
+"""Print BCF records as bcftools does. A record is identified by the offset of its two length fields."""
 
 from __future__ import annotations
 
@@ -62,7 +62,10 @@ MISSING = cython.declare(cython.longlong[8], [0, 0x80, 0x8000, 0x80000000, 0, 0x
 
 
 def read_loci(data: Bytes, offsets: Ints, contigs: Text, samples: Int) -> tuple[IntArray, IntArray]:
-    """The records' contigs by number, and their positions, from 1. One that misfits the header is a ValueError."""
+    """Return each record's contig number and 1-based position.
+
+    A record whose contig or number of samples does not fit the header raises ValueError.
+    """
     result = np.empty((2, len(offsets)), np.int64)
     numbers: IntsOut = result[0]
     positions: IntsOut = result[1]
@@ -82,7 +85,11 @@ def read_loci(data: Bytes, offsets: Ints, contigs: Text, samples: Int) -> tuple[
 @cython.final
 @cython.cclass
 class Printer:
-    """`keys` are the header's dictionary of FILTER, INFO and FORMAT, with empty cells for the numbers that it lacks."""
+    """A printer of one BCF file's records as VCF text.
+
+    `keys` is the header's dictionary of FILTER, INFO and FORMAT names, with empty cells for the numbers that it lacks.
+    `genotype_key` is the number of GT in it.
+    """
 
     keys: Text
     longest_key: Int
@@ -94,7 +101,10 @@ class Printer:
         self.longest_key = keys.lengths().max()
 
     def columns(self, data: Bytes, offsets: Ints, first: Int, stop: Int) -> Text:
-        """A run of VCF's columns from ID on, as one cell for each record. Damage is a ValueError."""
+        """Print the VCF columns from `first` up to `stop` as one cell for each record.
+
+        `first` must be ID or a later column. Damage raises ValueError.
+        """
         size: Int = len(offsets)
         buffer, ends = new_buffer(8 * size), np.zeros(size + 1, np.int32)
         edges: EdgesOut = ends
@@ -133,7 +143,7 @@ class Printer:
         samples: Int = 5 * unsigned_at(record + 4, 4) + (record[31] + 1) * (self.longest_key + 2 * (stop - first) + 1)
         return site + (samples if stop > FORMAT else 0)
 
-    # Each of these puts a tab after each cell, and gives NULL for damage.
+    # Each of these puts a tab after each cell, and returns NULL for damage.
 
     @cython.cfunc
     @cython.nogil
@@ -196,7 +206,7 @@ class Printer:
     @cython.nogil
     @cython.exceptval(check=False)
     def _put_samples(self, out: Writer, record: Reader, first: Int, stop: Int) -> Writer:
-        """A field has the values of all the samples together."""
+        """Write FORMAT and the samples' columns. BCF stores a field's values for all the samples together."""
         fields = cython.declare(Vector[255])  # type: ignore[misc]
         at: Reader = record + 8 + unsigned_at(record, 4)
         end: Reader = at + unsigned_at(record + 4, 4)
@@ -238,7 +248,7 @@ class Printer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _end_cell(out: Writer, cell: Writer) -> Writer:
-    """An empty one gets a point."""
+    """End a cell with a tab, first writing a point if it is empty."""
     out[0] = POINT
     out += out == cell
     out[0] = TAB
@@ -250,7 +260,7 @@ def _end_cell(out: Writer, cell: Writer) -> Writer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _vector(at: Reader, end: Reader, copies: Int) -> Vector:
-    """The one whose type is at this place. So many of its size must fit before the end."""
+    """Read the typed vector at `at`. The result's `at` is NULL unless `copies` such vectors fit before `end`."""
     vector = cython.declare(Vector)
     vector.at, vector.kind, vector.count = at + 1, at[0] & 15, at[0] >> 4
     if vector.count == 15:
@@ -269,7 +279,7 @@ def _vector(at: Reader, end: Reader, copies: Int) -> Vector:
 @cython.nogil
 @cython.exceptval(check=False)
 def _whole_number(vector: Vector, item: Int) -> Int:
-    """-1 if it has no such item, or is not of integers."""
+    """Return an item of a vector, or -1 if it has no such item or is not of integers."""
     if item >= vector.count or not 0 < vector.kind <= INT32:
         return -1
     return signed_at(vector.at + item * SIZES[vector.kind], SIZES[vector.kind])
@@ -306,7 +316,7 @@ def _put_values(out: Writer, vector: Vector) -> Writer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_genotype(out: Writer, vector: Vector, marks_first_phase: cython.bint) -> Writer:
-    """An item is twice the allele's number from 1, and one more if it is phased."""
+    """Write a genotype such as 0/1. An item is twice the allele's 1-based number, plus one if it is phased."""
     if vector.size == vector.count == 2 and 2 <= vector.at[0] < 22 and 2 <= vector.at[1] < 22 and not marks_first_phase:
         out[0] = ZERO - 1 + (vector.at[0] >> 1)  # the commonest case, without a branch on the alleles
         out[1] = ord("|") if vector.at[1] & 1 else ord("/")
@@ -346,7 +356,7 @@ def _put_number(out: Writer, kind: Int, at: Reader) -> Writer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_float(out: Writer, at: Reader) -> Writer:
-    """As by %g, which is too slow for the numbers that need no exponent."""
+    """Write a float as %g would. snprintf is slow, so it is called only outside the range that needs no exponent."""
     value = cython.declare(cython.float, 0)
     memcpy(cython.address(value), at, 4)
     size: float = fabs(value)

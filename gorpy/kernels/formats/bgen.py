@@ -8,7 +8,7 @@ from cython.cimports.libc.string import memcpy
 
 
 def spell_layout_1(stored: Bytes, out: BytesOut) -> None:
-    """Two characters for each sample, from three 16-bit numbers."""
+    """Encode a layout 1 variant in `out` as two characters for each sample, from its three 16-bit numbers."""
     one: cython.float = 1
     if len(stored) != 3 * len(out):
         raise ValueError("a variant has the wrong number of samples")
@@ -18,13 +18,16 @@ def spell_layout_1(stored: Bytes, out: BytesOut) -> None:
             is_missing: cython.bint = True
             for byte in range(6):
                 is_missing &= stored[first + byte] == 0
-            chance: cython.float = stored[first + 2 + 2 * (at & 1)] + 256 * stored[first + 3 + 2 * (at & 1)]
-            code: cython.float = (one - chance / 32768) * 93 + 33
+            probability: cython.float = stored[first + 2 + 2 * (at & 1)] + 256 * stored[first + 3 + 2 * (at & 1)]
+            code: cython.float = (one - probability / 32768) * 93 + 33
             out[at] = SPACE if is_missing else _character(code)
 
 
 def spell_layout_2(stored: Bytes, out: BytesOut) -> None:
-    """The same, from a probability block. What GOR cannot show is a ValueError."""
+    """Encode a layout 2 probability block in `out` as two characters for each sample.
+
+    A variant that is damaged, or that GOR cannot show, raises ValueError.
+    """
     samples: Int = len(out) // 2
     size: Int = len(stored)
     if size < 10 + samples or int.from_bytes(bytes(stored[:4]), "little") != samples:
@@ -36,7 +39,7 @@ def spell_layout_2(stored: Bytes, out: BytesOut) -> None:
         raise ValueError("a variant's probabilities do not fit its block")
     one: cython.float = 1
     unit: cython.float = one / ((cython.cast(Word, 1) << bits) - 1)
-    chances = cython.declare(cython.float[2])  # type: ignore[misc, valid-type]
+    probabilities = cython.declare(cython.float[2])  # type: ignore[misc, valid-type]
     with cython.nogil:
         for sample in range(samples):
             for which in range(2):
@@ -47,10 +50,10 @@ def spell_layout_2(stored: Bytes, out: BytesOut) -> None:
                     memcpy(cython.address(word), cython.address(stored[at]), 8)
                 else:
                     memcpy(cython.address(word), cython.address(stored[at]), size - at)
-                chances[which] = cython.cast(Int, word >> (bit & 7) & (cython.cast(Word, 1) << bits) - 1) * unit
-            last: cython.float = one - chances[0] - chances[1]
+                probabilities[which] = cython.cast(Int, word >> (bit & 7) & (cython.cast(Word, 1) << bits) - 1) * unit
+            last: cython.float = one - probabilities[0] - probabilities[1]
             is_missing: cython.bint = stored[8 + sample] >= 128
-            out[2 * sample] = SPACE if is_missing else _character((1.0 - chances[1]) * 93 + 33)
+            out[2 * sample] = SPACE if is_missing else _character((1.0 - probabilities[1]) * 93 + 33)
             out[2 * sample + 1] = SPACE if is_missing else _character((1.0 - last) * 93 + 33)
 
 

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 
 
 def find_blocks(stored: Bytes, last: Int, room: Int) -> tuple[IntArray, IntArray, bool]:
-    """The whole blocks at the start of these bytes, up to the one at `last` or the one whose content fills `room`.
+    """Find the whole BGZF blocks at the start of `stored`.
 
-    Gives their bounds as stored and in their content, and whether something that is no block comes after them.
+    The search ends with the block at offset `last`, or with the one whose content fills `room`. Return the blocks'
+    bounds as stored, their bounds once inflated, and whether something that is not a block follows them.
     """
     size: Int = len(stored)
     result = np.empty((2, size // 26 + 1), np.int64)
@@ -39,29 +40,30 @@ def find_blocks(stored: Bytes, last: Int, room: Int) -> tuple[IntArray, IntArray
     return result[0, : count + 1].copy(), result[1, : count + 1].copy(), bool(is_bad)
 
 
-def find_records(data: Bytes, size: Int, parts: Int, least: Int) -> tuple[int, IntArray]:
-    """Where the last whole record ends, and the records' offsets. Each starts with the lengths of its one or two parts.
+def find_records(data: Bytes, size: Int, parts: Int, min_length: Int) -> tuple[int, IntArray]:
+    """Find the whole records in a buffer. Return where the last one ends, and each one's offset.
 
-    A first part of under `least` bytes is a ValueError.
+    A record starts with the lengths of its `parts` parts, one in BAM and two in BCF. A first part of under `min_length`
+    bytes raises ValueError.
     """
-    result = np.empty(size // (4 + least) + 1, np.int64)
+    result = np.empty(size // (4 + min_length) + 1, np.int64)
     offsets: IntsOut = result
     start: Reader = cython.address(data[0])
     at: Int = 0
     count: Int = 0
-    first: Int = least
+    first: Int = min_length
     with cython.nogil:
         while at + 4 * parts <= size:
             first = cython.cast(cython.int, load(start + at))
             length: Int = 4 + first if parts == 1 else 8 + first + unsigned_at(start + at + 4, 4)
-            if first < least or at + length > size:
+            if first < min_length or at + length > size:
                 break
             offsets[count] = at
             count += 1
             at += length
             for line in range(4):  # where the next records start is not known, so all that lies ahead is fetched
                 prefetch(start + at + 4096 + 64 * line)
-    if first < least:
+    if first < min_length:
         raise ValueError("a record is too short")
     return at, result[:count]
 
@@ -69,11 +71,12 @@ def find_records(data: Bytes, size: Int, parts: Int, least: Int) -> tuple[int, I
 def read_bins(
     data: Bytes, size: Int, references: Int, shift: Int, depth: Int, is_csi: cython.bint
 ) -> tuple[IntArray, IntArray]:
-    """Of those of so many references that lie whole at the start of a padded buffer.
+    """Read the index bins of up to `references` references, as many as lie whole at the start of a padded buffer.
 
-    A row for each bin: the positions that it runs from and up to; where its first record starts and its last one ends;
-    and, in a CSI, where the first record starts that overlaps its beginning. A row for each reference, and one more:
-    its first bin, its offset, and the length of the linear index that ends it.
+    Return two tables. The first has a row for each bin: the positions that it runs from and up to; where its first
+    record starts and its last one ends; and, in a CSI, where the first record starts that overlaps its beginning. The
+    second has a row for each reference, and one more: its first bin, its offset, and the length of the linear index
+    that ends it.
     """
     references = min(references, size // 4)
     bin_table, reference_table = np.empty((size // 24 + 1, 5), np.int64), np.zeros((references + 1, 3), np.int64)

@@ -57,7 +57,7 @@ def _address(function: str) -> int:
 @cython.final
 @cython.cclass
 class Codec:
-    """A library's function, and the working memory that it needs."""
+    """A compression library's C function and the working memory that it needs, which is freed with this object."""
 
     function: cython.size_t
     free: cython.size_t
@@ -76,7 +76,7 @@ class Codec:
 
 
 def to_zstd(content: Bytes, bounds: Ints, parameters: dict[int, int]) -> Text:
-    """A frame for each stretch between these bounds."""
+    """Compress the content between each two neighbouring bounds into a zstd frame, and return one cell for each."""
     codec: Codec = Codec("ZSTD_compress2", "ZSTD_createCCtx", "ZSTD_freeCCtx")
     set_parameter: cython.size_t = _address("ZSTD_CCtx_setParameter")
     error_code: cython.size_t = _address("ZSTD_getErrorCode")
@@ -107,10 +107,12 @@ def to_zstd(content: Bytes, bounds: Ints, parameters: dict[int, int]) -> Text:
     return Text(data, offsets, count)
 
 
-def inflate(stored: Bytes, bounds: Ints, are_zstd: IntArray, most_each: Int, most: Int) -> tuple[ByteArray, IntArray]:
-    """The zlib streams or zstd frames between these bounds: their contents in one buffer, and the bounds there.
+def inflate(
+    stored: Bytes, bounds: Ints, are_zstd: IntArray, max_block_bytes: Int, max_bytes: Int
+) -> tuple[ByteArray, IntArray]:
+    """Decompress the zlib streams or zstd frames between the bounds. Return one buffer, and their bounds in it.
 
-    Damage is a ValueError, and so is content of over `most_each` bytes in one block or `most` in all.
+    Damage raises ValueError, and so does content of over `max_block_bytes` in one block or `max_bytes` in all.
     """
     zlib = cython.declare(Codec, None)
     zstd = cython.declare(Codec, None)
@@ -123,7 +125,9 @@ def inflate(stored: Bytes, bounds: Ints, are_zstd: IntArray, most_each: Int, mos
     result = np.zeros(len(bounds), np.int64)
     ends: IntsOut = result
     kinds: Ints = are_zstd
-    room: Int = min(6 * (bounds[len(bounds) - 1] - bounds[0]) + (128 << 10), most)  # a block need not tell its size
+    room: Int = min(
+        6 * (bounds[len(bounds) - 1] - bounds[0]) + (128 << 10), max_bytes
+    )  # a block need not tell its size
     buffer = new_buffer(room)
     done: Int = 0
     while True:
@@ -133,7 +137,7 @@ def inflate(stored: Bytes, bounds: Ints, are_zstd: IntArray, most_each: Int, mos
             while done < kinds.shape[0] and size >= 0:
                 block: Reader = cython.address(stored[bounds[done]])
                 length: Int = bounds[done + 1] - bounds[done]
-                left: Int = min(room - ends[done], most_each)
+                left: Int = min(room - ends[done], max_block_bytes)
                 if kinds[done]:
                     size = _from_zstd(zstd, error_code, block, length, cython.address(out[ends[done]]), left)
                 else:
@@ -142,9 +146,9 @@ def inflate(stored: Bytes, bounds: Ints, are_zstd: IntArray, most_each: Int, mos
                 done += size >= 0
         if size >= 0:
             return buffer, result
-        if size == DAMAGED or room >= min(ends[done] + most_each, most):
+        if size == DAMAGED or room >= min(ends[done] + max_block_bytes, max_bytes):
             raise ValueError
-        room = min(4 * room, ends[done] + most_each, most)
+        room = min(4 * room, ends[done] + max_block_bytes, max_bytes)
         grown = new_buffer(room)
         grown[: ends[done]] = buffer[: ends[done]]
         buffer = grown

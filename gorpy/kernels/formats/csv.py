@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 
 
 def csv_to_tabs(data: Bytes, size: Int, separator: Byte) -> tuple[ByteArray, int, int]:
-    """Rewrite the whole records among RFC 4180 text, which ends in a line feed.
+    """Rewrite the whole records of RFC 4180 text as tab-separated lines. The text must end in a line feed.
 
-    Gives the new buffer, its size, and how many bytes of `data` were used. A CR before a line feed may stay.
+    Return the new buffer, its size, and how many bytes of `data` were used. A CR before a line feed may stay.
     """
     buffer = new_buffer(size)
     memory: BytesOut = buffer

@@ -1,4 +1,4 @@
-"""The coding of .gorz blocks: seven bits to a byte, each plus 33."""
+"""The base-128 encoding of .gorz blocks, which stores seven bits in each byte and adds 33 to it."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 def encode_lines(heads: Text, payloads: Text) -> Text:
-    """For each block, a line of its head and its coded payload."""
+    """Build each block's line: its head, followed by its payload in base 128."""
     data = new_buffer(heads.byte_count() + payloads.byte_count() * 8 // 7 + 8 * heads.size)
     offsets = np.zeros(heads.size + 1, np.int32)
     buffer: BytesOut = data
@@ -74,7 +74,10 @@ def _spread(word: Word) -> Word:
 
 
 def decode(content: Any) -> tuple[ByteArray, int]:
-    """The bytes that were coded, and their number. Damage is found later, by the checksum of what was compressed."""
+    """Decode base-128 text, and return a buffer and the number of bytes in it.
+
+    Damage is found later, by the checksum of what was compressed.
+    """
     data: Bytes = padded(content)
     result = new_buffer(len(content))
     out: BytesOut = result
@@ -84,7 +87,7 @@ def decode(content: Any) -> tuple[ByteArray, int]:
 def decode_lines(data: Bytes, size: Int) -> tuple[ByteArray, IntArray, IntArray]:
     """Decode the payloads of block lines, which end in a line feed.
 
-    Gives a buffer, the payloads' bounds in it, and each line's type, which is -1 if the line is not a block.
+    Return a buffer, the payloads' bounds in it, and each line's type, which is -1 if the line is not a block.
     """
     count: Int = count_lines(data, size)
     result, offsets, types = new_buffer(size), np.zeros(count + 1, np.int64), np.empty(count, np.int64)

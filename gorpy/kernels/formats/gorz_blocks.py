@@ -28,10 +28,12 @@ if TYPE_CHECKING:
     from gorpy.kernels import IntArray
 
 
-def cut_blocks(lines: Text, runs: Ints, most: Int) -> tuple[IntArray, IntArray]:
-    """Cut each run of whole lines into blocks of so many bytes at most, or one line. Gives their bounds as rows, and as
-    offsets in the buffer."""
-    result = np.empty((2, 2 * lines.byte_count() // most + len(runs)), np.int64)  # any two neighbours overfill one
+def cut_blocks(lines: Text, runs: Ints, max_bytes: Int) -> tuple[IntArray, IntArray]:
+    """Cut each run of whole lines into blocks of at most `max_bytes`, or of one line if that is longer.
+
+    Return the blocks' bounds as row numbers, and as offsets in the buffer.
+    """
+    result = np.empty((2, 2 * lines.byte_count() // max_bytes + len(runs)), np.int64)  # any two neighbours overfill one
     bounds: IntsOut = result[0]
     offsets: IntsOut = result[1]
     cells: Cells = lines.cells
@@ -44,7 +46,7 @@ def cut_blocks(lines: Text, runs: Ints, most: Int) -> tuple[IntArray, IntArray]:
                 high: Int = runs[run]
                 while low < high:
                     middle: Int = (low + high + 1) // 2
-                    if cells.starts[middle * cells.stride] - offsets[count] <= most:
+                    if cells.starts[middle * cells.stride] - offsets[count] <= max_bytes:
                         low = middle
                     else:
                         high = middle - 1
@@ -56,9 +58,10 @@ def cut_blocks(lines: Text, runs: Ints, most: Int) -> tuple[IntArray, IntArray]:
 @cython.final
 @cython.cclass
 class BlockFinder:
-    """Of an open file whose blocks lie from `start` up to `size`. A block is known by its offset.
+    """A binary search for blocks in an open .gorz file. A block is identified by its offset.
 
-    A sparse join makes thousands of small reads, so they are made here, without the GIL. Damage is a ValueError.
+    The blocks lie from `start` up to `size`. A sparse join makes thousands of small reads, so they are made here,
+    without the GIL. With a negative descriptor, `fetch` does the reading. Damage raises ValueError.
     """
 
     descriptor: cython.int
@@ -77,7 +80,7 @@ class BlockFinder:
         self.descriptor, self.fetch, self.start, self.size = descriptor, fetch, start, size
 
     def first_reaching(self, chromosome: Text, positions: Ints) -> IntArray:
-        """For each of these ascending positions: the first block whose key is at or after it, or else `size`."""
+        """Find the first block whose key is at or after each position, or else `size`. The positions must ascend."""
         result = np.empty(len(positions), np.int64)
         found: IntsOut = result
         with cython.nogil:
@@ -87,6 +90,7 @@ class BlockFinder:
         return result
 
     def ends(self, blocks: Ints) -> IntArray:
+        """Return the offset at which each block ends, which is that of the next block, or `size`."""
         result = np.empty(len(blocks), np.int64)
         found: IntsOut = result
         with cython.nogil:
@@ -96,7 +100,7 @@ class BlockFinder:
         return result
 
     def last(self) -> int:
-        """The last block; -1 if there is none."""
+        """Return the offset of the last block, or -1 if there is none."""
         back: Int = 8192
         block: Int = self.size
         while block == self.size and self.size - back // 2 > self.start - 8192:
@@ -108,6 +112,7 @@ class BlockFinder:
         return block if block < self.size else -1
 
     def key(self, block: Int) -> tuple[bytes, int]:
+        """Return a block's key: the chromosome and position of its last row."""
         position: Int = self._key(block)
         self._check()
         return self.name.at[: self.name.length], position
@@ -122,7 +127,7 @@ class BlockFinder:
     def _bisect(
         self, chromosome: Cell, positions: Ints, found: IntsOut, first: Int, stop: Int, low: Int, high: Int, beyond: Int
     ) -> cython.void:
-        """Each of these positions gets a block that starts from `low` up to `high`, or else `beyond`."""
+        """Give each position from `first` up to `stop` a block that starts from `low` up to `high`, or `beyond`."""
         while first < stop and low < high:
             middle: Int = (low + high) // 2 if high - low > 8192 else low
             block: Int = self._line_start(middle, high)
@@ -142,7 +147,7 @@ class BlockFinder:
     @cython.nogil
     @cython.exceptval(check=False)
     def _key(self, block: Int) -> Int:
-        """Set `name`, and give the position."""
+        """Read a block's key: set `name` to its chromosome, and return its position."""
         position = cython.declare(Cell)
         for attempt in range(2):
             if attempt or not 0 <= block - self.window_start < self.window_size:
@@ -163,7 +168,7 @@ class BlockFinder:
     @cython.nogil
     @cython.exceptval(check=False)
     def _line_start(self, offset: Int, limit: Int) -> Int:
-        """The first line that starts from `offset` up to `limit`, or else `limit`."""
+        """Return the offset of the first line that starts from `offset` up to `limit`, or else `limit`."""
         offset -= 1
         while offset < limit - 1 and not self.is_damaged:
             if not 0 <= offset - self.window_start < self.window_size:

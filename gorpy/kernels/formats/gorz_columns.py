@@ -42,10 +42,11 @@ CODINGS = {
 }  # fmt: skip
 
 
-def unpack(content: Any, shared: Text, shared_bounds: Ints, most_bytes: Int) -> ByteArray:
-    """The text of one inflated block. A damaged block is a ValueError.
+def unpack(content: Any, shared: Text, shared_bounds: Ints, max_bytes: Int) -> ByteArray:
+    """Turn one inflated, column-packed block into tab-separated lines.
 
-    `shared` holds the strings of the file's table; those of a column lie between two of `shared_bounds`.
+    `shared` holds the strings of the file's table; those of a column lie between two of `shared_bounds`. A block that
+    is damaged, or whose text could exceed `max_bytes`, raises ValueError.
     """
     width: Int = len(shared_bounds) - 1
     size: Int = len(content)
@@ -54,7 +55,7 @@ def unpack(content: Any, shared: Text, shared_bounds: Ints, most_bytes: Int) -> 
     if size < width + 3:
         raise ValueError("it is cut short")
     count: Int = data[0] << 8 | data[1]
-    if count * width > most_bytes // 8:
+    if count * width > max_bytes // 8:
         raise ValueError("it is too large")
     items: IntsOut = np.empty(count * width + 1, np.int64)  # each cell's number, or the number of its string
     plan: IntsOut = np.zeros(3 * width, np.int64)  # for each column: whose strings (1 own, 2 shared), first, stop
@@ -116,7 +117,7 @@ def unpack(content: Any, shared: Text, shared_bounds: Ints, most_bytes: Int) -> 
             total += 1 + (
                 _string(items[row * width + column], column, plan, data, own, shared).length if plan[3 * column] else 20
             )
-    if total > most_bytes:
+    if total > max_bytes:
         raise ValueError("it is too large")
     result = new_buffer(total)
     text: BytesOut = result
@@ -148,7 +149,7 @@ def _item(at: Reader, size: Int, signed_item: cython.bint) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _string(number: Int, column: Int, plan: IntsOut, data: Bytes, own: EdgesOut, shared: Text) -> Cell:
-    """A column's string of this number; the empty one if there is none."""
+    """Return a column's string with this number, or an empty cell if there is none."""
     cell = cython.declare(Cell)
     cell.at = cython.address(data[0])
     cell.length = 0

@@ -63,8 +63,9 @@ OPERATIONS = cython.declare(cython.uchar[256], [OPERATION_BITS.get(chr(code), 0)
 
 
 def split_records(lines: Text) -> tuple[EdgeArray, IntArray, int, str]:
-    """Give EDGE_COUNT edges and a row of NUMBERS for each line; and the first bad line with its problem, or -1.
+    """Split and check SAM lines, stopping at the first bad one.
 
+    Return EDGE_COUNT edges for each line, a row of NUMBERS for each line, the first bad line or -1, and its problem.
     The tags keep the tab in front of them. LENGTH is the reference span, which is 1 for an unmapped read.
     """
     spans, table = np.zeros(14 * lines.size + 1, np.int32), np.empty(6 * lines.size, np.int64)
@@ -102,7 +103,7 @@ def split_records(lines: Text) -> tuple[EdgeArray, IntArray, int, str]:
 @cython.nogil
 @cython.exceptval(check=False)
 def _field_at(at: Reader, end: Reader, is_long: cython.bint) -> Cell:
-    """Give the text up to the next tab. For a few bytes, a loop is quicker than a call."""
+    """Return the text up to the next tab. For a few bytes, a loop is quicker than a call."""
     stop: Reader = at
     if is_long:
         stop = cython.cast(Reader, memchr(at, TAB, end - at))
@@ -119,7 +120,7 @@ def _field_at(at: Reader, end: Reader, is_long: cython.bint) -> Cell:
 @cython.nogil
 @cython.exceptval(check=False)
 def _read_fields(fields: cython.pointer[Cell], numbers: cython.pointer[Int]) -> Int:
-    """Fill in a record's NUMBERS from its 11 fields, and give its problem, or 0."""
+    """Fill in a record's NUMBERS from its 11 fields, and return the number of its problem, or 0."""
     numbers[0], numbers[1], numbers[2] = _integer(fields[1]), _integer(fields[3]), _integer(fields[4])
     numbers[3], numbers[4] = _integer(fields[7]), _integer(fields[8])
     if not 0 <= numbers[0] <= 65535:
@@ -164,7 +165,7 @@ def _is_star(cell: Cell) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _integer(cell: Cell) -> Int:
-    """Give the value of an optional sign and up to 18 digits, or else NO_INTEGER."""
+    """Parse an optional sign and up to 18 digits, or else return NO_INTEGER."""
     first: Int = cell.at[0] == MINUS or cell.at[0] == PLUS
     value: Int = 0
     if not 0 < cell.length - first <= 18:
@@ -206,7 +207,7 @@ def _read_cigar(cigar: Cell, lengths: cython.pointer[Int]) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _check_tags(at: Reader, end: Reader) -> Int:
-    """Give BAD_TAG, or 0. A tab after the last tag is allowed, as in htslib."""
+    """Return BAD_TAG if a tag is malformed, or else 0. A tab after the last tag is allowed, as in htslib."""
     while at < end:
         if end - at < 5 or at[0] <= SPACE or at[1] <= SPACE or at[2] != ord(":") or at[4] != ord(":"):
             return BAD_TAG
@@ -222,7 +223,7 @@ def _check_tags(at: Reader, end: Reader) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_of_type(kind: Byte, value: Cell) -> cython.bint:
-    """Say whether a tag's value can be whole. Floats are parsed only when a clause reads them."""
+    """Say whether a tag's value looks complete for its type. Floats are parsed only when a clause reads them."""
     if kind == ord("i"):
         return _integer(value) != NO_INTEGER
     if kind == ord("Z"):

@@ -1,4 +1,4 @@
-"""Follow reads along the reference."""
+"""Follow reads along the reference: parse their CIGARs, and count depths and bases for pileups."""
 
 from __future__ import annotations
 
@@ -29,20 +29,23 @@ if TYPE_CHECKING:
     from gorpy.kernels import DoubleArray, IntArray
 
 MAX_LENGTH = 1 << 28  # of an operation, as in BAM
-# The counts that a pileup keeps for each place.
+# The counts that a pileup keeps for each reference site.
 COUNTS = ("A", "C", "G", "T", "other", "deleted", "inserted")
 KINDS = cython.declare(cython.uchar[256], [(b"ACGT" + bytes([code])).index(code) for code in bytes(range(256)).upper()])
 
 
 def read_cigars(cigars: Text, positions: Ints) -> tuple[IntArray, IntArray, int]:
-    """Five rows with a column for each operation: its read, letter, length, reference position and read offset. The
-    letters = and X become M. Then the bases that each read needs, and the first read with a bad CIGAR, or -1.
+    """Parse CIGARs into a table of operations, given each read's position.
+
+    The table has a column for each operation, and five rows: its read, letter, length, reference position and offset in
+    the read. The letters = and X become M. Also return the number of bases that each read needs, and the first read
+    with a bad CIGAR, or -1.
     """
     room: Int = cigars.byte_count() // 2
     table, needs = np.empty((5, room), np.int64), np.empty(cigars.size, np.int64)
     out: IntsOut = table.ravel()
     needed: IntsOut = needs
-    most: Int = MAX_LENGTH
+    max_length: Int = MAX_LENGTH
     count: Int = 0
     bad: Int = -1
     with cython.nogil:
@@ -54,12 +57,12 @@ def read_cigars(cigars: Text, positions: Ints) -> tuple[IntArray, IntArray, int]
             for at in range(cigar.length):
                 letter: Byte = cigar.at[at]
                 if ZERO <= letter <= ZERO + 9:
-                    length = min(max(length, 0) * 10 + letter - ZERO, most)
+                    length = min(max(length, 0) * 10 + letter - ZERO, max_length)
                     continue
                 letter = ord("M") if letter == ord("=") or letter == ord("X") else letter
                 uses_read: cython.bint = letter == ord("M") or letter == ord("I") or letter == ord("S")
                 uses_reference: cython.bint = letter == ord("M") or letter == ord("D") or letter == ord("N")
-                if not 0 <= length < most or not (
+                if not 0 <= length < max_length or not (
                     uses_read or uses_reference or letter == ord("H") or letter == ord("P")
                 ):
                     length = 0
@@ -80,7 +83,7 @@ def read_cigars(cigars: Text, positions: Ints) -> tuple[IntArray, IntArray, int]
 
 
 def clipped(operations: Sequence[IntArray], firsts: IntArray, stops: IntArray) -> IntArray:
-    """The five rows of `read_cigars`, with each operation cut to lie from its read's first position up to its stop.
+    """Clip each operation of a `read_cigars` table to lie from its read's first position up to its stop.
 
     Only aligned, deleted and inserted ones are kept, and an insertion gets the length 1.
     """
@@ -111,11 +114,13 @@ def clipped(operations: Sequence[IntArray], firsts: IntArray, stops: IntArray) -
 
 
 def differing_bytes(left: Text, right: Text) -> tuple[IntArray, IntArray]:
-    """The row and place of each byte in which two cells of one length differ, ignoring case. On the right, =
-    stands for the left cell's base, as in SAM."""
+    """Return the row and offset of each byte in which two cells of one length differ, ignoring case.
+
+    On the right, = stands for the left cell's base, as in SAM.
+    """
     result = np.empty((2, left.byte_count()), np.int64)
     rows: IntsOut = result[0]
-    places: IntsOut = result[1]
+    offsets: IntsOut = result[1]
     count: Int = 0
     with cython.nogil:
         for row in range(left.size):
@@ -124,7 +129,7 @@ def differing_bytes(left: Text, right: Text) -> tuple[IntArray, IntArray]:
             for at in range(min(a.length, b.length)):
                 if upper_case(a.at[at]) != upper_case(b.at[at]) and b.at[at] != ord("="):
                     rows[count] = row
-                    places[count] = at
+                    offsets[count] = at
                     count += 1
     return result[0, :count], result[1, :count]
 
@@ -145,15 +150,18 @@ def _within(cell: Cell, offset: Int, length: Int) -> Cell:
 @cython.nogil
 @cython.exceptval(check=False)
 def _filtered(qualities: Cell, zero: Byte) -> Cell:
-    """The qualities by which a read's bases can be dropped. A QUAL of * says that it has none."""
+    """Return the qualities by which a read's bases can be dropped. A QUAL of * says that it has none."""
     if qualities.length == 1 and qualities.at[0] - zero == ord("*") - 33:
         qualities.length = 0
     return qualities
 
 
-def counted_stretches(operations: Sequence[IntArray], qualities: Text, zero: Byte, least: Int) -> IntArray:
-    """Cut the aligned bases below the least quality out of operations. Gives three rows, with a column for each
-    stretch that is left: the number of its operation, its start and its stop."""
+def counted_stretches(operations: Sequence[IntArray], qualities: Text, zero: Byte, min_quality: Int) -> IntArray:
+    """Cut the aligned bases whose quality is below `min_quality` out of operations.
+
+    `zero` is the byte that stands for quality 0. The result has a column for each stretch that is left, and three rows:
+    the number of its operation, its start and its stop.
+    """
     reads: Ints = operations[0]
     letters: Ints = operations[1]
     lengths: Ints = operations[2]
@@ -168,7 +176,7 @@ def counted_stretches(operations: Sequence[IntArray], qualities: Text, zero: Byt
             given: Cell = _within(_filtered(cell_at(qualities.cells, reads[row]), zero), offsets[row], lengths[row])
             start: Int = 0
             for at in range(given.length if letters[row] == ord("M") else 0):
-                if given.at[at] - zero < least:
+                if given.at[at] - zero < min_quality:
                     if start < at:
                         out[3 * count], out[3 * count + 1] = row, positions[row] + start
                         out[3 * count + 2] = positions[row] + at
@@ -182,70 +190,77 @@ def counted_stretches(operations: Sequence[IntArray], qualities: Text, zero: Byt
 
 
 def add_depths(
-    changes: IntsOut, operations: Sequence[IntArray], places: Ints, qualities: Text, zero: Byte, least_quality: Byte
+    changes: IntsOut, operations: Sequence[IntArray], sites: Ints, qualities: Text, zero: Byte, min_quality: Byte
 ) -> None:
-    """Mark where the depth rises and falls, for the operations as `Tally` takes them. Insertions mark nothing."""
+    """Add to `changes` the rises and falls in depth, for operations as `Tally.add` takes them.
+
+    Insertions change nothing, and aligned bases below `min_quality` are left out.
+    """
     reads: Ints = operations[0]
     letters: Ints = operations[1]
     lengths: Ints = operations[2]
     offsets: Ints = operations[4]
-    least: Byte = zero + least_quality
+    min_byte: Byte = zero + min_quality
     with cython.nogil:
         for row in range(letters.shape[0]):
             ahead: Cell = cell_at(qualities.cells, reads[min(row + 24, letters.shape[0] - 1)])
             prefetch(ahead.at)
             prefetch(ahead.at + 64)
             prefetch(ahead.at + ahead.length)
-            changes[places[row]] += letters[row] != ord("I")
-            changes[places[row] + lengths[row]] -= letters[row] != ord("I")
+            changes[sites[row]] += letters[row] != ord("I")
+            changes[sites[row] + lengths[row]] -= letters[row] != ord("I")
             given: Cell = _within(_filtered(cell_at(qualities.cells, reads[row]), zero), offsets[row], lengths[row])
             lowest: Byte = 255
             for at in range(given.length):
                 lowest = min(lowest, given.at[at])
-            for at in range(given.length if lowest < least and letters[row] == ord("M") else 0):
-                changes[places[row] + at] -= given.at[at] < least
-                changes[places[row] + at + 1] += given.at[at] < least
+            for at in range(given.length if lowest < min_byte and letters[row] == ord("M") else 0):
+                changes[sites[row] + at] -= given.at[at] < min_byte
+                changes[sites[row] + at + 1] += given.at[at] < min_byte
 
 
 def commonest_bases(counts: Ints) -> tuple[IntArray, IntArray, IntArray, DoubleArray]:
-    """For each place of a `Tally`: the commonest base and the next, or -1; the depth; and the chi of the others."""
+    """Summarise each site in the counts of a `Tally`.
+
+    Return the commonest base, the next commonest, the depth with deletions, and the root of the chi-square by which the
+    three other bases depart from equal counts. The two bases are the same if only one occurs, and -1 if none does.
+    """
     size: Int = len(counts) // len(COUNTS)
     table, result = np.empty((3, size), np.int64), np.zeros(size)
     out: IntsOut = table.ravel()
     chi: DoublesOut = result
     with cython.nogil:
-        for place in range(size):
+        for site in range(size):
             major: Int = 0
             total: Int = 0
             for base in range(4):
-                total += counts[base * size + place]
-                major = base if counts[base * size + place] > counts[major * size + place] else major
+                total += counts[base * size + site]
+                major = base if counts[base * size + site] > counts[major * size + site] else major
             second: Int = major
-            others: Int = total - counts[major * size + place]
+            others: Int = total - counts[major * size + site]
             for base in range(4 if others else 0):
                 if base != major:
-                    count: Int = counts[base * size + place]
-                    second = base if second == major or count > counts[second * size + place] else second
-                    chi[place] += (count - others / 3.0) * (count - others / 3.0) / (others / 3.0)
-            chi[place] = sqrt(chi[place])
-            out[place] = major if total else -1
-            out[size + place] = second if total else -1
-            out[2 * size + place] = total + counts[5 * size + place]
+                    count: Int = counts[base * size + site]
+                    second = base if second == major or count > counts[second * size + site] else second
+                    chi[site] += (count - others / 3.0) * (count - others / 3.0) / (others / 3.0)
+            chi[site] = sqrt(chi[site])
+            out[site] = major if total else -1
+            out[size + site] = second if total else -1
+            out[2 * size + site] = total + counts[5 * size + site]
     return table[0], table[1], table[2], result
 
 
 @cython.final
 @cython.cclass
 class Tally:
-    """Counts the events over some places.
+    """An accumulator of a pileup's counts of bases, deletions and insertions, for a number of reference sites.
 
-    `weights` has ten for each place, those of the genotypes A C G T M R W S Y K; or none, if they are not wanted.
-    `errors` has the chance of an error for each character of quality. `refs` has each place's reference base, for
-    which a read may have =.
+    `counts` has a run of all the sites for each of COUNTS. `weights` has ten for each site, those of the genotypes A C
+    G T M R W S Y K; or none, if they are not wanted. `errors` has the probability of an error for each quality
+    character. `refs` has each site's reference base, for which a read may have =.
     """
 
     size: Int
-    least: Int  # quality character that counts
+    least: Int  # the lowest quality character that counts
     counts: EdgesOut
     weights: DoublesOut
     errors: Doubles
@@ -255,8 +270,11 @@ class Tally:
         self.size, self.counts, self.least = len(counts) // len(COUNTS), counts, least
         self.weights, self.errors, self.refs = weights, errors, refs
 
-    def add(self, operations: Sequence[IntArray], places: Ints, bases: Text, qualities: Text) -> None:
-        """Each operation from its place on. A read has all its bases, but may have too few qualities."""
+    def add(self, operations: Sequence[IntArray], sites: Ints, bases: Text, qualities: Text) -> None:
+        """Count each operation, from its site in `sites` on.
+
+        A read must have all its bases, but may have too few qualities.
+        """
         reads: Ints = operations[0]
         letters: Ints = operations[1]
         lengths: Ints = operations[2]
@@ -265,35 +283,35 @@ class Tally:
             for row in range(letters.shape[0]):
                 length: Int = lengths[row]
                 given: Cell = _within(cell_at(qualities.cells, reads[row]), offsets[row], length)
-                place: Int = places[row]
+                site: Int = sites[row]
                 if letters[row] != ord("M"):
                     for at in range(length):
-                        self._count(place + at, 5 if letters[row] == ord("D") else 6, 0)
+                        self._count(site + at, 5 if letters[row] == ord("D") else 6, 0)
                 else:
                     sequence: Reader = cell_at(bases.cells, reads[row]).at + offsets[row]
-                    least: Int = self.least if _filtered(cell_at(qualities.cells, reads[row]), 33).length else 0
+                    min_byte: Int = self.least if _filtered(cell_at(qualities.cells, reads[row]), 33).length else 0
                     for at in range(length):
                         quality: Int = given.at[at] if at < given.length else self.least
-                        if quality >= least:
+                        if quality >= min_byte:
                             base: Byte = sequence[at]
                             if base == ord("="):
-                                base = cell_at(self.refs.cells, place + at).at[0]
-                            self._count(place + at, KINDS[base], quality)
+                                base = cell_at(self.refs.cells, site + at).at[0]
+                            self._count(site + at, KINDS[base], quality)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _count(self, place: Int, kind: Int, quality: Int) -> cython.void:
-        self.counts[kind * self.size + place] += 1
+    def _count(self, site: Int, kind: Int, quality: Int) -> cython.void:
+        self.counts[kind * self.size + site] += 1
         if self.weights.shape[0]:
-            self._weigh(place, kind, quality)
+            self._weigh(site, kind, quality)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _weigh(self, place: Int, kind: Int, quality: Int) -> cython.void:
-        weights: cython.p_double = cython.address(self.weights[10 * place])
+    def _weigh(self, site: Int, kind: Int, quality: Int) -> cython.void:
+        weights: cython.p_double = cython.address(self.weights[10 * site])
         if kind < 5:
             fits = cython.declare(cython.double[4])
             for base in range(4):
@@ -306,14 +324,15 @@ class Tally:
                     genotype += 1
         events: Int = 0
         for each in range(7):
-            events += self.counts[each * self.size + place]
+            events += self.counts[each * self.size + site]
         if events % 20 == 0:
             _normalise(weights)
 
     def finish(self) -> None:
+        """Scale each site's ten genotype weights so that they sum to 1."""
         with cython.nogil:
-            for place in range(self.weights.shape[0] // 10):
-                _normalise(cython.address(self.weights[10 * place]))
+            for site in range(self.weights.shape[0] // 10):
+                _normalise(cython.address(self.weights[10 * site]))
 
 
 @cython.cfunc

@@ -1,4 +1,4 @@
-# What the kernels on variants agree that an allele is.
+# The definition of an allele that all the kernels on variants share.
 # stubs/cython/cimports/gorpy/kernels/genomics/alleles.pyi says the same to mypy.
 
 from gorpy.kernels.genomics.bases cimport Bases
@@ -9,7 +9,7 @@ cdef bint fits_reference(Variant variant, Bases bases) noexcept nogil
 cdef inline bint is_separator(Byte byte) noexcept nogil:
     return byte == COMMA or byte == c'/' or byte == c'|'
 
-# The allele of a list that begins at `start`. A name in brackets may hold / and |.
+# Return the allele of a list that begins at `start`. A name in brackets may hold / and |.
 cdef inline Cell allele_at(Cell alt, Int start) noexcept nogil:
     cdef Int stop = start
     cdef bint is_in_name = False
@@ -23,18 +23,18 @@ cdef inline Cell allele_at(Cell alt, Int start) noexcept nogil:
         stop += 1
     return Cell(alt.at + start, stop - start)
 
-# A dash is the empty allele.
+# Turn a dash into the empty allele that it stands for.
 cdef inline Cell without_dash(Cell allele) noexcept nogil:
     if allele.length == 1 and allele.at[0] == MINUS:
         allele.length = 0
     return allele
 
-# The mask has a bit for each letter of IUPAC's code, ABCDGHKMNRSTUVWY, counted from A.
+# Say whether a byte is a base. The mask has a bit for each letter of IUPAC's code, ABCDGHKMNRSTUVWY, counted from A.
 cdef inline bint is_base(Byte byte) noexcept nogil:
     cdef Byte letter = (byte | 32) - 97
     return letter < 26 and 0x17E34CF >> letter & 1
 
-# Symbolic alleles, breakends, * and . are not.
+# Say whether an allele is a sequence of bases. Symbolic alleles, breakends, * and . are not.
 cdef inline bint is_sequence(Cell allele) noexcept nogil:
     cdef Int at
     for at in range(without_dash(allele).length):

@@ -52,7 +52,7 @@ def ref_lengths(refs: Text) -> IntArray:
 
 
 def are_sequences(alts: Text) -> BoolArray:
-    """Tell for each alt cell whether all of its alleles are sequences."""
+    """Say for each alt cell whether all of its alleles are sequences."""
     result = np.empty(alts.size, np.bool_)
     out: BytesOut = result.view(np.uint8)
     with cython.nogil:
@@ -78,7 +78,7 @@ def _lists_only_sequences(alt: Cell) -> cython.bint:
 
 
 def misfits(positions: Ints, refs: Text, alts: Text, bases: Bases) -> BoolArray:
-    """Tell for each variant of one chromosome whether the reference contradicts its ref."""
+    """Say for each variant of one chromosome whether the reference contradicts its ref."""
     result = np.zeros(refs.size, np.bool_)
     out: BytesOut = result.view(np.uint8)
     variant = cython.declare(Variant)
@@ -95,7 +95,7 @@ def misfits(positions: Ints, refs: Text, alts: Text, bases: Bases) -> BoolArray:
 
 
 def fits_reference(variant: Variant, bases: Bases) -> cython.bint:
-    """Tell whether the reference has the variant's ref at its position, in any letter case."""
+    """Say whether the reference has the variant's ref at its position, in any letter case."""
     ref: Cell = variant.ref
     if bases.size <= 0:
         return False
@@ -115,7 +115,10 @@ def fits_reference(variant: Variant, bases: Bases) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _stands_for(written: Byte, base: Byte) -> cython.bint:
-    """VCF has no ambiguity codes. Where the reference has one, a ref has one of that code's bases, or N."""
+    """Say whether a base of a ref agrees with the reference's.
+
+    VCF has no ambiguity codes. Where the reference has one, a ref has one of that code's bases, or N.
+    """
     if written == base:
         return True
     bits: Byte = BASE_BITS[base]
@@ -124,7 +127,7 @@ def _stands_for(written: Byte, base: Byte) -> cython.bint:
 
 
 def on_other_strand(alleles: Text) -> Text:
-    """Reverse and complement each sequence in its place in the list. Other alleles stay as they are."""
+    """Reverse-complement each sequence in its place in the list. Other alleles stay as they are."""
     data, offsets = new_buffer(alleles.byte_count()), np.zeros(alleles.size + 1, np.int32)
     buffer: BytesOut = data
     edges: EdgesOut = offsets

@@ -1,4 +1,4 @@
-"""A chromosome's sequence, as it lies in its file."""
+"""Read the bases of a reference chromosome straight from the bytes of its file."""
 
 from __future__ import annotations
 
@@ -22,13 +22,16 @@ from gorpy.kernels.text.cells import MAX_BYTES, new_buffer
 
 
 class Bases:
-    """`size` bases, in lines of `line_bases` that start `line_bytes` apart; 0 means that there are no lines."""
+    """A chromosome's sequence of `size` bases, as it lies in its file.
+
+    The bases are in lines of `line_bases`, which start `line_bytes` apart; 0 means that there are no lines.
+    """
 
     def __init__(self, data: Bytes, size: Int, line_bases: Int = 0, line_bytes: Int = 0) -> None:
         self.data, self.size, self.line_bases, self.line_bytes = data, size, line_bases, line_bytes
 
     def at(self, position: Int) -> Byte:
-        """The base at a position, counted from 1, in the file's case; N if there is none."""
+        """Return the base at a 1-based position, in the file's letter case, or N if there is none."""
         offset: Int = position - 1
         if not 0 <= offset < self.size:
             return ord("N")
@@ -37,7 +40,7 @@ class Bases:
         return self.data[offset] if offset < len(self.data) and self.data[offset] > SPACE else ord("N")
 
     def copy(self, first: Int, count: Int, out: Writer) -> cython.void:
-        """Write so many bases, from this position on."""
+        """Write `count` bases from the 1-based position `first` on, with N where there is none."""
         unknown: Byte = ord("N")
         done: Int = 0
         while done < count:
@@ -56,13 +59,13 @@ class Bases:
                 done += 1
 
     def between(self, firsts: Ints, lasts: Ints) -> Text:
-        """For each row, the bases from its first position to its last; none if that lies before the first."""
+        """Return each row's bases from its first position to its last, inclusive; none if the last comes first."""
         size: Int = len(firsts)
         room: Int = size
-        most: Int = MAX_BYTES
+        max_bytes: Int = MAX_BYTES
         with cython.nogil:
             for row in range(size):
-                room += min(max(lasts[row] - firsts[row] + 1, 0), most)
+                room += min(max(lasts[row] - firsts[row] + 1, 0), max_bytes)
         data, offsets = new_buffer(room), np.zeros(size + 1, np.int32)
         out: BytesOut = data
         edges: EdgesOut = offsets

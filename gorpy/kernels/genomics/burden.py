@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 @cython.final
 @cython.cclass
 class Burden:
-    """`cap` limits the frequency among controls. A variant with fewer than `grouping` copies in cases is pooled."""
+    """The log-likelihood ratio, or evidence, of GAVA's burden test for a cohort of cases and controls.
+
+    `cap` limits the frequency among controls. A variant with fewer than `grouping` copies in cases is pooled.
+    """
 
     cases: float
     controls: float
@@ -29,6 +32,7 @@ class Burden:
         self.grouping, self.is_protective = grouping, is_protective
 
     def of_carriers(self, in_cases: Doubles, in_controls: Doubles, scores: Doubles) -> DoubleArray:
+        """Return each item's evidence, given the numbers of cases and of controls that carry it."""
         result = np.empty(len(scores))
         out: DoublesOut = result
         for item in range(scores.shape[0]):
@@ -36,7 +40,11 @@ class Burden:
         return result
 
     def pooled(self, in_cases: Doubles, in_all: Doubles, scores: Doubles) -> tuple[IntArray, DoubleArray]:
-        """From each labelling's copies in cases: each variant's unit, or -1; and the units' positive evidence."""
+        """Pool rare variants into units under each labelling, and total the units' positive evidence.
+
+        `in_cases` has each variant's copies in cases, labelling by labelling. Return each labelling's unit for each
+        variant, or -1 for a variant without positive evidence; and each labelling's total.
+        """
         variants: Int = len(scores)
         labellings: Int = len(in_cases) // variants
         all_units, all_totals = np.empty(len(in_cases), np.int64), np.zeros(labellings)
@@ -75,7 +83,7 @@ class Burden:
     @cython.nogil
     @cython.exceptval(check=False)
     def _evidence(self, in_cases: float, in_controls: float, chances: float, score: float) -> float:
-        """Each sample has so many chances to count."""
+        """Return the log-likelihood ratio less the log of the score. Each sample is `chances` binomial trials."""
         cases: float = chances * self.cases
         controls: float = chances * self.controls
         frequency: float = min(in_controls / controls, self.cap)
@@ -89,5 +97,5 @@ class Burden:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _binomial(hits: float, tries: float, chance: float) -> float:
-    return hits * log(chance) + (tries - hits) * log(1 - chance) if 0 < chance < 1 else 0
+def _binomial(hits: float, tries: float, probability: float) -> float:
+    return hits * log(probability) + (tries - hits) * log(1 - probability) if 0 < probability < 1 else 0

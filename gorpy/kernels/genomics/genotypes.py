@@ -1,4 +1,4 @@
-"""Gather and count the genotypes of many samples. A matrix comes flat, with the length of its rows."""
+"""Gather and count the genotypes of many samples. A matrix is passed flat, with the length of its rows."""
 
 from __future__ import annotations
 
@@ -37,11 +37,12 @@ if TYPE_CHECKING:
 
 
 def gather(values: Text, rows: Ints, bounds: Ints, filler: Bytes, picks: EdgesOut) -> ByteArray:
-    """A line for each variant, in a padded buffer.
+    """Assemble a line of genotypes for each variant from its buckets, in a padded buffer.
 
-    `rows` has a row of the values for each variant and bucket, or -1. A bucket's bytes are laid between two bounds,
-    which its cell must reach; without a row, the filler's are. The line is the picks of those, or all if there are
-    none."""
+    `rows` has a row number of `values` for each variant and bucket, or -1. A bucket's bytes are laid between two
+    bounds, which its cell must reach; without a row, the filler's bytes are. The line is the bytes at `picks` among
+    those, or all of them if `picks` is empty.
+    """
     buckets: Int = len(bounds) - 1
     variants: Int = len(rows) // buckets
     count: Int = len(picks)
@@ -70,7 +71,7 @@ def gather(values: Text, rows: Ints, bounds: Ints, filler: Bytes, picks: EdgesOu
 
 
 def tally(codes: Bytes, stride: Int, variants: Int, bounds: Ints) -> IntArray:
-    """For each variant and stretch of samples, how many have 0, 1, 2 and 3."""
+    """Count the samples with each of the codes 0, 1, 2 and 3, for each variant and stretch of samples."""
     classes: Int = len(bounds) - 1
     result = np.zeros(variants * classes * 4, np.int64)
     out: IntsOut = result
@@ -98,7 +99,10 @@ def tally(codes: Bytes, stride: Int, variants: Int, bounds: Ints) -> IntArray:
 
 
 def weigh(codes: Bytes, stride: Int, variants: Int, bounds: Ints, weights: Doubles) -> DoubleArray:
-    """As `tally`, for two bytes a sample. Each of the 65,536 pairs has five weights, which are added in order."""
+    """Sum the samples' weights for each variant and stretch of samples, where a sample has two bytes.
+
+    `weights` has five for each of the 65,536 pairs of bytes. They are added in the order of the samples.
+    """
     classes: Int = len(bounds) - 1
     result = np.zeros(variants * classes * 5)
     out: DoublesOut = result
@@ -118,8 +122,11 @@ def weigh(codes: Bytes, stride: Int, variants: Int, bounds: Ints, weights: Doubl
 
 
 def add_pairs(calls: Bytes, terms: Doubles, firsts: Ints, seconds: Ints, counts: IntsOut, sums: DoublesOut) -> None:
-    """For each pair of samples, count the 16 pairs of calls from 0 to 3. Where neither is 3, add each of the variant's
-    two terms in 32 bits. The calls lie sample by sample."""
+    """Count the 16 combinations of calls from 0 to 3 for each pair of samples, adding to `counts`.
+
+    Where neither call is 3, also add the variant's two terms to the pair's `sums`, in 32-bit floats. The calls lie
+    sample by sample.
+    """
     variants: Int = len(terms) // 2
     with cython.nogil:
         for pair in range(firsts.shape[0]):
@@ -137,7 +144,10 @@ def add_pairs(calls: Bytes, terms: Doubles, firsts: Ints, seconds: Ints, counts:
 
 
 def count_bit_pairs(left: Text, right: Text) -> IntArray:
-    """A cell is three planes of whole words. For each row, the bits that each right plane shares with each left one."""
+    """Count, for each row, the bits that each right bit plane shares with each left one.
+
+    A cell is three planes of whole words, so a row has nine counts.
+    """
     result = np.zeros(9 * left.size, np.int64)
     out: IntsOut = result
     lefts: Cells = left.cells
@@ -162,7 +172,7 @@ def count_bit_pairs(left: Text, right: Text) -> IntArray:
 @cython.nogil
 @cython.exceptval(check=False)
 def _ones(word: Word) -> Word:
-    """With shifts and sums alone, which every processor can do on several words at once."""
+    """Count a word's set bits with shifts and sums alone, which every processor can do on several words at once."""
     word -= word >> 1 & cython.cast(Word, 0x5555555555555555)
     word = (word & cython.cast(Word, 0x3333333333333333)) + (word >> 2 & cython.cast(Word, 0x3333333333333333))
     word = (word + (word >> 4)) & cython.cast(Word, 0x0F0F0F0F0F0F0F0F)

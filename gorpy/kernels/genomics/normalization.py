@@ -1,4 +1,4 @@
-"""Write variants anew: each by itself (VARNORM), or against its neighbours' stretch of reference (VARMERGE)."""
+"""Normalise variants: each by itself (VARNORM), or against its neighbours' stretch of reference (VARMERGE)."""
 
 from __future__ import annotations
 
@@ -40,9 +40,10 @@ CASE_BITS = cython.declare(Word, 0x2020202020202020)  # in which capitals differ
 @cython.final
 @cython.cclass
 class Spellings:
-    """Variants that can be rewritten. New text is added at the end of one buffer.
+    """A table of variants whose positions and alleles can be rewritten.
 
-    An allele written `-` is held as an empty one. A row that had such gets a dash for each allele that ends up empty.
+    New text is added at the end of one buffer. An allele written `-` is held as an empty one. A row that had such gets
+    a dash for each allele that ends up empty.
     """
 
     size: Int
@@ -103,7 +104,7 @@ class Spellings:
         return 0
 
     def columns(self) -> tuple[IntArray, Text, Text, BoolArray]:
-        """Give the positions, the refs, the alts, and which rows have been worked on."""
+        """Return the positions, the refs, the alts, and which rows have been worked on."""
         with cython.nogil:
             for row in range(self.size):
                 if self.dashed[row]:
@@ -117,6 +118,7 @@ class Spellings:
     @cython.nogil
     @cython.exceptval(check=False)
     def cell(self, row: Int, column: Int) -> Cell:
+        """Return a row's ref (column 0) or alt (column 1), which stays valid until the next `reserve`."""
         cell = cython.declare(Cell)
         cell.at = cython.address(self.data[self.edges[4 * row + 2 * column]])
         cell.length = self.edges[4 * row + 2 * column + 1] - self.edges[4 * row + 2 * column] - 1
@@ -126,6 +128,7 @@ class Spellings:
     @cython.nogil
     @cython.exceptval(check=False)
     def is_simple(self, row: Int) -> cython.bint:
+        """Say whether a row needs no trimming: its ref and alt are one byte each, or equal but for case."""
         ref: Cell = self.cell(row, 0)
         alt: Cell = self.cell(row, 1)
         return ref.length == alt.length and (ref.length == 1 or _common_prefix(ref, alt, ref.length) == ref.length)
@@ -134,13 +137,14 @@ class Spellings:
     @cython.nogil
     @cython.exceptval(check=False)
     def top(self) -> Writer:
+        """Return the end of the used part of the buffer, where new text is written."""
         return cython.address(self.data[self.used])
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def settle(self, row: Int, column: Int, start: Writer, end: Writer) -> cython.void:
-        """Take this new text for a row's ref or alt."""
+        """Make the new text from `start` up to `end` a row's ref or alt, and move the top past it."""
         self.used += end - self.top()
         self.edges[4 * row + 2 * column] = self.used - (end - start)
         self.edges[4 * row + 2 * column + 1] = self.used + 1
@@ -149,7 +153,7 @@ class Spellings:
     @cython.nogil
     @cython.exceptval(-1)
     def reserve(self, count: Int) -> Int:
-        """Make room at the top. Cells that were fetched before are no longer good."""
+        """Make room for `count` more bytes at the top. Cells that were fetched before are no longer valid."""
         if self.used + count + 320 > self.data.shape[0]:
             with cython.gil:
                 self.data = _grown(self.data, self.used + count)
@@ -173,12 +177,12 @@ def _same_eight(a: Reader, b: Reader) -> cython.bint:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _common_prefix(a: Cell, b: Cell, most: Int) -> Int:
-    """Of two sequences, in any letter case."""
+def _common_prefix(a: Cell, b: Cell, max_length: Int) -> Int:
+    """Return the length of two sequences' common prefix, up to `max_length`, ignoring letter case."""
     count: Int = 0
-    while count + 8 <= most and _same_eight(a.at + count, b.at + count):
+    while count + 8 <= max_length and _same_eight(a.at + count, b.at + count):
         count += 8
-    while count < most and upper_case(a.at[count]) == upper_case(b.at[count]):
+    while count < max_length and upper_case(a.at[count]) == upper_case(b.at[count]):
         count += 1
     return count
 
@@ -186,11 +190,11 @@ def _common_prefix(a: Cell, b: Cell, most: Int) -> Int:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _common_suffix(a: Cell, b: Cell, most: Int) -> Int:
+def _common_suffix(a: Cell, b: Cell, max_length: Int) -> Int:
     count: Int = 0
-    while count + 8 <= most and _same_eight(a.at + a.length - 8 - count, b.at + b.length - 8 - count):
+    while count + 8 <= max_length and _same_eight(a.at + a.length - 8 - count, b.at + b.length - 8 - count):
         count += 8
-    while count < most and upper_case(a.at[a.length - 1 - count]) == upper_case(b.at[b.length - 1 - count]):
+    while count < max_length and upper_case(a.at[a.length - 1 - count]) == upper_case(b.at[b.length - 1 - count]):
         count += 1
     return count
 
@@ -214,7 +218,7 @@ def normalise(
 @cython.nogil
 @cython.exceptval(check=False)
 def _normalise(rows: Spellings, row: Int, bases: Bases, direction: Int, anchored: cython.bint) -> cython.void:
-    """All the alleles lose the same ends and move together, so that they keep one ref."""
+    """Normalise one row. All its alleles lose the same ends and move together, so that they keep one ref."""
     ref: Cell = rows.cell(row, 0)
     alt: Cell = rows.cell(row, 1)
     shortest: Int = ref.length
@@ -283,7 +287,7 @@ def _trimmed(cell: Cell, prefix: Int, suffix: Int) -> Cell:
 @cython.nogil
 @cython.exceptval(check=False)
 def _anchor(ref: Cell, start: Int, bases: Bases, position: Int) -> Byte:
-    """The base at a position, as VCF can hold it: the row's own, or the reference's with N for an ambiguous one."""
+    """Return the base at a position as VCF can hold it: the row's own, or the reference's with N if ambiguous."""
     if 0 <= position - start < ref.length:
         return upper_case(ref.at[position - start])
     base: Byte = upper_case(bases.at(position))
@@ -293,16 +297,16 @@ def _anchor(ref: Cell, start: Int, bases: Bases, position: Int) -> Byte:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _slack(indel: Cell, bases: Bases, edge: Int, direction: Int, most: Int) -> Int:
-    """How far an indel can move, up to `most`, given the position of the base that it meets first."""
+def _slack(indel: Cell, bases: Bases, edge: Int, direction: Int, max_shift: Int) -> Int:
+    """Return how far an indel can move, up to `max_shift`, given the position of the base that it meets first."""
     if indel.length == 0:
-        return most
-    for count in range(most):
+        return max_shift
+    for count in range(max_shift):
         turn: Int = count % indel.length
         base: Byte = upper_case(indel.at[turn if direction > 0 else indel.length - 1 - turn])
         if base == ord("N") or base != upper_case(bases.at(edge + direction * count)):
             return count
-    return most
+    return max_shift
 
 
 @cython.cfunc
@@ -325,7 +329,7 @@ def _put_allele(out: Writer, before: Byte, cell: Cell, moved: Int, after: Byte) 
 @cython.final
 @cython.cclass
 class Cluster:
-    """Neighbouring variants of one chromosome, and the stretch of reference that covers them."""
+    """A group of neighbouring variants on one chromosome, and the stretch of reference that covers them."""
 
     start = cython.declare(Int, visibility="readonly")
     length: Int
@@ -339,7 +343,10 @@ class Cluster:
         self.stretch = new_buffer(1024)
 
     def take_in(self, rows: Spellings, bases: Bases, held_count: Int, is_end: cython.bint) -> IntArray:
-        """The first rows are those that the last call left unfinished. Gives the ones that this call leaves so."""
+        """Add rows to the cluster, rewriting them against its stretch, and return those left unfinished.
+
+        The first `held_count` rows are those that the last call left unfinished. With `is_end`, all are finished.
+        """
         result = np.arange(rows.size)
         held: IntsOut = result
         count: Int = held_count
@@ -452,12 +459,12 @@ class Cluster:
         at: Int = 0
         while at <= alt.length:
             allele: Cell = allele_at(alt, at) if is_list else alt
-            most: Int = min(ref.length, allele.length) - 1
-            prefix: Int = _common_prefix(ref, allele, most)
+            max_trim: Int = min(ref.length, allele.length) - 1
+            prefix: Int = _common_prefix(ref, allele, max_trim)
             is_indel: cython.bint = ref.length != allele.length
             if prefix > 0 and is_indel and upper_case(ref.at[prefix]) != upper_case(allele.at[prefix]):
                 prefix -= 1  # to keep an anchor
-            suffix: Int = _common_suffix(ref, allele, most - prefix)
+            suffix: Int = _common_suffix(ref, allele, max_trim - prefix)
             if at and (prefix != front or suffix != back):
                 return
             front = prefix

@@ -36,7 +36,7 @@ RIGHT_MISFITS = cython.declare(Int, 5)
 
 
 class Verdict:
-    """Holds those findings for Python, which cannot see C variables."""
+    """The outcomes of `compare_pairs`, for Python code, which cannot see the C variables."""
 
     same = SAME
     same_symbol = SAME_SYMBOL  # they match if they also end alike
@@ -48,6 +48,8 @@ class Verdict:
 @cython.final
 @cython.cclass
 class VariantSet:
+    """The positions, refs and alts of some variants, in a form that kernels can read without the GIL."""
+
     positions: Ints
     refs: Text
     alts: Text
@@ -60,6 +62,7 @@ class VariantSet:
     @cython.nogil
     @cython.exceptval(check=False)
     def at(self, row: Int) -> Variant:
+        """Return a row's variant. A ref or alt that is only a dash becomes empty."""
         variant = cython.declare(Variant)
         variant.position = self.positions[row]
         variant.ref = without_dash(cell_at(self.refs.cells, row))
@@ -68,7 +71,7 @@ class VariantSet:
 
 
 def genotype_shares(first: VariantSet, second: VariantSet, bases: Bases) -> IntArray:
-    """GTSHARE of each row's two genotypes. Letter case matters."""
+    """Count the alleles that each row's two genotypes share, as GTSHARE does. Letter case matters."""
     result = np.zeros(len(first.positions), np.int64)
     out: IntsOut = result
     farthest: Int = FARTHEST
@@ -90,13 +93,13 @@ def compare_pairs(
     rights: Ints,
     bases: Bases,
     span: Int,
-    least: Int,
+    min_shared: Int,
     is_normal: cython.bint,
 ) -> IntArray:
-    """Give VARJOIN's Verdict on each pair of rows, ignoring letter case.
+    """Return VARJOIN's Verdict on each pair of rows, ignoring letter case.
 
-    `least` is the number of alleles that two genotypes must share. If it is 0, the cells are lists of alts, which must
-    share one that is not the ref. With a negative span, only rows at one position can match.
+    `min_shared` is the number of alleles that two genotypes must share. If it is 0, the cells are lists of alts, which
+    must share one that is not the ref. With a negative span, only rows at one position can match.
     """
     result = np.zeros(len(lefts), np.int64)
     out: IntsOut = result
@@ -109,7 +112,7 @@ def compare_pairs(
             if not is_level and _are_single(a, b):
                 continue
             if is_level and _same(a.alt, b.alt, True) and _same(a.ref, b.ref, True):
-                if least < 2 or is_normal:
+                if min_shared < 2 or is_normal:
                     out[pair] = SAME_SYMBOL if _has_ending_symbol(a.alt) else SAME
                     continue
             elif _are_single(a, b):
@@ -123,16 +126,16 @@ def compare_pairs(
                 and -farthest <= a.position - b.position <= farthest
             ):
                 continue
-            out[pair] = _compare_lists(a, b, bases, least)
+            out[pair] = _compare_lists(a, b, bases, min_shared)
     return result
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _compare_lists(a: Variant, b: Variant, bases: Bases, least: Int) -> Int:
+def _compare_lists(a: Variant, b: Variant, bases: Bases, min_shared: Int) -> Int:
     if _same(a.ref, a.alt, True):
-        return SAME if least < 2 and a.position == b.position and _same(b.ref, b.alt, True) else DIFFERENT
+        return SAME if min_shared < 2 and a.position == b.position and _same(b.ref, b.alt, True) else DIFFERENT
     shared: Int = 0
     shared_symbols: Int = 0
     pairs: Int = 0
@@ -149,14 +152,14 @@ def _compare_lists(a: Variant, b: Variant, bases: Bases, least: Int) -> Int:
             other.alt = allele_at(b.alt, other_at)
             other_at += other.alt.length + 1
             other.alt = without_dash(other.alt)
-            found = max(found, _compare_alleles(one, other, bases, least > 0))
+            found = max(found, _compare_alleles(one, other, bases, min_shared > 0))
             pairs += 1
         if found >= NEEDS_REFERENCE:
             return found
         shared += found == SAME
         shared_symbols += found == SAME_SYMBOL
     # A genotype has two alleles, and shares both only with another list.
-    needed: Int = max(least, 1)
+    needed: Int = max(min_shared, 1)
     if needed > (2 if pairs > 2 else 1) or shared + shared_symbols < needed:
         return DIFFERENT
     return SAME if shared >= needed else SAME_SYMBOL
@@ -167,7 +170,7 @@ def _compare_lists(a: Variant, b: Variant, bases: Bases, least: Int) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _compare_alleles(a: Variant, b: Variant, bases: Bases, counts_ref: cython.bint) -> Int:
-    """Each of these variants has a single allele."""
+    """Return the Verdict on two variants that each have a single allele."""
     growth: Int = a.alt.length - a.ref.length
     is_level: cython.bint = a.position == b.position
     if not is_level and (growth != b.alt.length - b.ref.length or (growth == 0 and _have_gap(a, b))):
@@ -196,7 +199,7 @@ def _compare_alleles(a: Variant, b: Variant, bases: Bases, counts_ref: cython.bi
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_placeholder(allele: Cell) -> cython.bint:
-    """Whether it stands for no change in particular: . or *, or the <*> and <NON_REF> of a gVCF."""
+    """Say whether an allele stands for no change in particular: . or *, or the <*> and <NON_REF> of a gVCF."""
     if allele.length == 1:
         return allele.at[0] == ord("*") or allele.at[0] == ord(".")
     return (allele.length == 3 and memcmp(allele.at, b"<*>", 3) == 0) or (
@@ -209,7 +212,7 @@ def _is_placeholder(allele: Cell) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _has_ending_symbol(alt: Cell) -> cython.bint:
-    """Whether the list's alleles are known only with the row's end: it has symbolic ones, and no sequence."""
+    """Say whether a list's alleles are known only with the row's end: it has symbolic ones, and no sequence."""
     if alt.length < 3 or not memchr(alt.at, ord("<"), alt.length):
         return False
     at: Int = 0
@@ -234,7 +237,7 @@ def _is_list(alt: Cell) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _refs_agree(a: Variant, b: Variant) -> cython.bint:
-    """Whether the refs have the same bases where they overlap."""
+    """Say whether the refs have the same bases where they overlap."""
     for at in range(max(a.position, b.position), min(a.position + a.ref.length, b.position + b.ref.length)):
         if not _same_byte(a.ref.at[at - a.position], b.ref.at[at - b.position], True):
             return False
@@ -272,7 +275,7 @@ def _genotype_share(a: Variant, b: Variant, bases: Bases) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _spell_alike(a: Variant, b: Variant, bases: Bases, fold: cython.bint) -> cython.bint:
-    """Whether two single alleles give the same sequence over the stretch that covers both refs."""
+    """Say whether two single alleles give the same sequence over the stretch that covers both refs."""
     growth: Int = a.alt.length - a.ref.length
     if growth != b.alt.length - b.ref.length:
         return False
@@ -287,7 +290,7 @@ def _spell_alike(a: Variant, b: Variant, bases: Bases, fold: cython.bint) -> cyt
 @cython.nogil
 @cython.exceptval(check=False)
 def _spelt(changed: Variant, at: Int, a: Variant, b: Variant, bases: Bases) -> Byte:
-    """A base of the stretch, once the allele is in place of its ref."""
+    """Return a base of the stretch that covers both refs, once the allele of `changed` has replaced its ref."""
     if at >= changed.position + changed.alt.length:
         at += changed.ref.length - changed.alt.length
     elif at >= changed.position:
@@ -316,7 +319,7 @@ def _lists_ref(variant: Variant) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _change_counts_alike(a: Variant, b: Variant) -> cython.bint:
-    """Whether, for each of A, C, G and T, both alleles have as many more than their refs."""
+    """Say whether both alleles differ from their refs by the same counts of A, C, G and T."""
     for at in range(4):
         base: Byte = 0x54474341 >> 8 * at & 255
         if _count(a.alt, base) - _count(a.ref, base) != _count(b.alt, base) - _count(b.ref, base):

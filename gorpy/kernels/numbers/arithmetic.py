@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 
 
 def integer_operation(operator: str, left: Ints, right: Ints) -> tuple[IntArray, BoolArray | None]:
-    """One of + - * ^ on 64-bit integers. Gives the results, and which rows have none (None if all have)."""
+    """Apply one of + - * ^ to 64-bit integers, checking for overflow.
+
+    Return the results, and which rows have none because they overflow or are undefined (None if all have one).
+    """
     result, failed = np.empty(len(left), np.int64), np.empty(len(left), np.bool_)
     out: IntsOut = result
     fails: BytesOut = failed.view(np.uint8)
@@ -63,7 +66,10 @@ def _power_fails(base: Int, exponent: Int, out: cython.pointer[Int]) -> cython.b
 
 
 def powers(bases: Doubles, exponents: Doubles) -> DoubleArray:
-    """By the C library, since NumPy's vector version differs in the last digit. The NaN cases are Java's."""
+    """Raise each base to its exponent, giving NaN where Java does.
+
+    It uses the C library, since NumPy's vector version differs in the last digit.
+    """
     result = np.empty(len(bases), np.float64)
     out: DoublesOut = result
     with cython.nogil:
@@ -74,7 +80,10 @@ def powers(bases: Doubles, exponents: Doubles) -> DoubleArray:
 
 
 def elementary(name: str, values: Doubles) -> DoubleArray:
-    """A function of the C library, for the same reason."""
+    """Apply the named exponential, logarithmic or trigonometric function to each value.
+
+    It uses the C library, since NumPy's vector versions differ in the last digit.
+    """
     result = np.empty(len(values), np.float64)
     out: DoublesOut = result
     which: Int = ["exp", "log", "log10", "sin", "cos", "tan", "asin", "acos", "atan"].index(name)
@@ -91,7 +100,7 @@ def elementary(name: str, values: Doubles) -> DoubleArray:
 
 
 def number_rows(groups: Ints, counts: IntsOut) -> IntArray:
-    """Count each row into its group, and give the count so far."""
+    """Add each row to its group's count, and return each row's number within its group, from 1."""
     result = np.empty(len(groups), np.int64)
     out: IntsOut = result
     with cython.nogil:
@@ -102,13 +111,14 @@ def number_rows(groups: Ints, counts: IntsOut) -> IntArray:
 
 
 def count_rows(groups: Ints, counts: IntsOut) -> None:
+    """Add one to `counts` at each row's group."""
     with cython.nogil:
         for row in range(groups.shape[0]):
             counts[groups[row]] += 1
 
 
 def total_doubles(groups: Ints, values: Doubles, contenders: Doubles, totals: DoublesOut) -> None:
-    """Add each row to its group's four totals: count, sum, least, greatest.
+    """Add each row to its group's four totals: count, sum, minimum, maximum.
 
     The last two are of the `contenders`, which are the values, but NaN in any row that is to be left out of those.
     """
@@ -123,7 +133,7 @@ def total_doubles(groups: Ints, values: Doubles, contenders: Doubles, totals: Do
 
 
 def total_integers(groups: Ints, values: Ints, totals: IntsOut) -> None:
-    """Add each row to its group's five totals: count, sum, times the sum wrapped upward, least, greatest."""
+    """Add each row to its group's five totals: count, sum, net times the sum wrapped upward, minimum, maximum."""
     with cython.nogil:
         for row in range(groups.shape[0]):
             value: Int = values[row]

@@ -44,7 +44,7 @@ EXPONENT_DIGITS = cython.declare(Int, 15)
 @cython.final
 @cython.cclass
 class Spelling:
-    """The parts of a cell that is a number. `read` fills them in; places count from the cell's start."""
+    """The parts of a number as it is written in a cell. `read` fills them in; offsets count from the cell's start."""
 
     is_negative: cython.bint
     has_point: cython.bint
@@ -59,6 +59,7 @@ class Spelling:
     @cython.nogil
     @cython.exceptval(check=False)
     def read(self, cell: Cell) -> cython.void:
+        """Locate the sign, the digits and the point of a number, and work out its power of ten."""
         at: Int = 0
         while at < cell.length and cell.at[at] == SPACE:
             at += 1
@@ -87,13 +88,17 @@ class Spelling:
     @cython.nogil
     @cython.exceptval(check=False)
     def has_leading_zero(self, cell: Cell) -> cython.bint:
+        """Say whether the number starts with a zero and another digit, as 007 does."""
         return self.stop - self.start > 1 and cell.at[self.start] == ZERO and _is_digit(cell.at[self.start + 1])
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def has_excess_digits(self, cell: Cell) -> cython.bint:
-        """A double keeps integers of 15 digits, and the 17 digits that identify any other number."""
+        """Say whether the number has more digits than a double keeps.
+
+        A double keeps integers of 15 digits, and the 17 digits that identify any other number.
+        """
         if not self.has_point and self.stop == cell.length:
             return self.stop - self.start > 15
         return self.significant > 17
@@ -102,7 +107,10 @@ class Spelling:
     @cython.nogil
     @cython.exceptval(check=False)
     def is_code(self, cell: Cell) -> cython.bint:
-        """Digits, an E and digits, as in the well 10E1. The only such form that programs give a double is 1e5."""
+        """Say whether the cell looks like a code: digits, an E and digits, as in the well 10E1.
+
+        The only such form in which programs print a double is 1e5.
+        """
         if self.has_point or self.stop == self.start or self.stop + 1 >= cell.length:
             return False
         if not _is_digit(cell.at[self.stop + 1]):
@@ -134,7 +142,7 @@ def _exponent(cell: Cell, start: Int) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_ordinary(cell: Cell) -> cython.bint:
-    """A quick test that most numbers pass: short, with no letter, and no zero, plus or space to pad them."""
+    """Say whether a cell is short, with no letter, and no zero, plus or space to pad it. Most numbers are."""
     if cell.length == 0:
         return True
     at: Int = 1 if cell.at[0] == MINUS else 0
@@ -149,7 +157,7 @@ def _is_ordinary(cell: Cell) -> cython.bint:
 
 
 def would_lose(text: Text) -> tuple[bool, bool]:
-    """Tell whether cells that are numbers or gaps would lose something by being stored as integers, and as doubles.
+    """Say whether cells that are numbers or gaps would lose something by being stored as integers, and as doubles.
 
     A leading zero, a plus, a space or a code such as 10E1 is lost either way. A double also loses excess digits, and
     powers of ten beyond 307.
@@ -194,13 +202,13 @@ def coarse_rows(text: Text, values: Doubles) -> IntArray:
     result = np.empty(text.size, np.int64)
     rows: IntsOut = result
     count: Int = 0
-    least: float = MIN_NORMAL
-    sparse: float = MIN_SPARSE
+    min_normal: float = MIN_NORMAL
+    min_sparse: float = MIN_SPARSE
     spelling: Spelling = Spelling()
     with cython.nogil:
         for row in range(values.shape[0]):
             size: float = fabs(values[row])
-            if least <= size < sparse or isnan(size):
+            if min_normal <= size < min_sparse or isnan(size):
                 continue
             if size == 0:
                 cell: Cell = cell_at(text.cells, row)
@@ -269,7 +277,10 @@ def _put_key(out: Writer, cell: Cell, spelling: Spelling) -> Writer:
 
 
 def scientific(text: Text) -> tuple[DoubleArray, IntArray]:
-    """Split each number's size into a factor from 1 up to 10, and a power of ten. Zero and words have the factor 0."""
+    """Split each number's magnitude into a factor from 1 up to 10, and a power of ten.
+
+    Zero, and words such as NaN, have the factor 0.
+    """
     results = np.zeros(text.size), np.zeros(text.size, np.int64)
     factors: DoublesOut = results[0]
     powers: IntsOut = results[1]

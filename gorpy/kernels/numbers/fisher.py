@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def fisher_tests(a: Doubles, b: Doubles, c: Doubles, d: Doubles, two_sided: cython.bint) -> DoubleArray:
-    """For each table with the rows (a, b) and (c, d): the two-sided probability, or the lesser tail.
+    """Return the p-value of each table with the rows (a, b) and (c, d): two-sided, or else the lesser tail.
 
     Tables with the same margins are weighed by walking from the likeliest, so no factorial is needed.
     """
@@ -37,7 +37,10 @@ def fisher_tests(a: Doubles, b: Doubles, c: Doubles, d: Doubles, two_sided: cyth
 @cython.nogil
 @cython.exceptval(check=False)
 def _walk(a: float, b: float, c: float, d: float, shift: float, step: Int, sums: cython.p_double) -> cython.void:
-    """A table is named by its shift from this one. The walk downward leaves out the table that it starts from."""
+    """Add to `sums` the weights of the tables in one direction from the likeliest.
+
+    A table is identified by its shift from (a, b, c, d). The walk downward leaves out the table that it starts from.
+    """
     weight: float = 1e280
     is_counted: cython.bint = step > 0
     while weight > 1e-50:  # the rest is too light to show in a double

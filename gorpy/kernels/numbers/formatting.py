@@ -33,7 +33,7 @@ from gorpy.kernels.text.cells import new_buffer
 @cython.final
 @cython.cclass
 class Decimal:
-    """A number whose first digit has the weight 10^exponent. Zero has no digits."""
+    """A number held as decimal digits, the first of which has the weight 10^exponent. Zero has no digits."""
 
     digits = cython.declare(cython.uchar[32])
     count: Int
@@ -41,7 +41,7 @@ class Decimal:
 
 
 def print_in_base(values: Ints, alphabet: Bytes, width: Int) -> Text:
-    """With as many digits as the alphabet has, filled to the width with its first."""
+    """Print integers in the base whose digits are `alphabet`, padded to `width` with the first of those."""
     size: Int = len(values)
     data, offsets = new_buffer((max(width, 20) + 2) * size), np.zeros(size + 1, np.int32)
     buffer: BytesOut = data
@@ -69,7 +69,10 @@ def print_in_base(values: Ints, alphabet: Bytes, width: Int) -> Text:
 
 
 def round_printed(printed: Text, style: str, widths: Ints, precisions: Ints) -> Text:
-    """Lay printed doubles out in the style f, e or g, as Java does: their digits are rounded, halves away from zero."""
+    """Reformat printed doubles in the style f, e or g, rounding their digits half away from zero as Java does.
+
+    A positive width pads with spaces on the left, and a negative one on the right. NaN is not padded.
+    """
     size: Int = printed.size
     letter: Byte = ord(style)
     room: Int = 0

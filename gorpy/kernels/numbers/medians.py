@@ -12,16 +12,19 @@ if TYPE_CHECKING:
     from gorpy.kernels import IntArray
 
 
-def place_values(groups: Ints, values: Ints, places: IntsOut, out: IntsOut) -> None:
-    """Put each value at its group's place, which then moves on."""
+def place_values(groups: Ints, values: Ints, cursors: IntsOut, out: IntsOut) -> None:
+    """Scatter values into `out` by group: each goes at its group's cursor, which then advances."""
     with cython.nogil:
         for row in range(groups.shape[0]):
-            out[places[groups[row]]] = values[row]
-            places[groups[row]] += 1
+            out[cursors[groups[row]]] = values[row]
+            cursors[groups[row]] += 1
 
 
 def middles(values: IntsOut, bounds: Ints) -> IntArray:
-    """Two rows: the lower and the upper middle value of each stretch, or 0 if it is empty. It reorders the values."""
+    """Return the lower and the upper middle value between each two neighbouring bounds, as two rows of an array.
+
+    Both are 0 for an empty stretch. `values` is reordered.
+    """
     result = np.zeros((2, len(bounds) - 1), np.int64)
     lowers: IntsOut = result[0]
     uppers: IntsOut = result[1]
@@ -44,11 +47,11 @@ def middles(values: IntsOut, bounds: Ints) -> IntArray:
 @cython.nogil
 @cython.exceptval(check=False)
 def _select(values: cython.pointer[Int], start: Int, stop: Int, wanted: Int) -> cython.void:
-    """Bring the value that belongs at this place there, with none greater before it."""
-    chance: Word = stop
+    """Quickselect: bring the value that belongs at index `wanted` there, with none greater before it."""
+    random_state: Word = stop
     while stop - start > 1:
-        chance = chance * cython.cast(Word, 6364136223846793005) + 1  # so that no order of the rows is slow
-        pivot: Int = values[start + cython.cast(Int, chance >> 16) % (stop - start)]
+        random_state = random_state * cython.cast(Word, 6364136223846793005) + 1  # so that no order of the rows is slow
+        pivot: Int = values[start + cython.cast(Int, random_state >> 16) % (stop - start)]
         less: Int = _to_front(values, start, stop, pivot, False)
         if wanted < less:
             stop = less
@@ -64,7 +67,7 @@ def _select(values: cython.pointer[Int], start: Int, stop: Int, wanted: Int) -> 
 @cython.nogil
 @cython.exceptval(check=False)
 def _to_front(values: cython.pointer[Int], start: Int, stop: Int, pivot: Int, or_equal: cython.bint) -> Int:
-    """Those below the pivot, without a branch. Gives where they end."""
+    """Move the values below the pivot to the front, without a branch, and return where they end."""
     for at in range(start, stop):
         value: Int = values[at]
         values[at] = values[start]

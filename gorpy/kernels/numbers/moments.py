@@ -1,4 +1,4 @@
-"""Gather each group's spread in one pass, without the cancellation that a plain sum of squares suffers."""
+"""Accumulate each group's variance in one pass, without the cancellation that a plain sum of squares suffers."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ TOLERANCE = cython.declare(cython.double, 1e-11)
 
 
 def add_moments(groups: Ints, values: Doubles, remainders: Doubles, moments: DoublesOut) -> None:
-    """Add each row to its group's seven moments, which are described in `streams.moments.Moments`.
+    """Add each row to its group's seven moments, which are described in `operators.aggregate.moments.Moments`.
 
     `remainders` is empty, or holds what each value lost in becoming a double.
     """
@@ -45,7 +45,7 @@ def add_moments(groups: Ints, values: Doubles, remainders: Doubles, moments: Dou
 
 
 def standard_deviations(moments: Doubles, ddof: float) -> DoubleArray:
-    """Give each group's standard deviation, dividing by n - ddof."""
+    """Return each group's standard deviation from its moments, dividing by n - ddof."""
     result = np.empty(len(moments) // 7)
     out: DoublesOut = result
     with cython.nogil:
@@ -58,7 +58,10 @@ def standard_deviations(moments: Doubles, ddof: float) -> DoubleArray:
 
 
 def where_right(plain: Doubles, accurate: Doubles) -> DoubleArray:
-    """Take the results of GORpipe's plain formula, for its last digits, except where they are wrong."""
+    """Return the results of GORpipe's plain formula where they are within TOLERANCE, and else the accurate ones.
+
+    That keeps GORpipe's last digits wherever its answer is right.
+    """
     result = np.empty(len(plain))
     out: DoublesOut = result
     with cython.nogil:
@@ -72,7 +75,7 @@ def where_right(plain: Doubles, accurate: Doubles) -> DoubleArray:
 @cython.nogil
 @cython.exceptval(check=False)
 def _rescaled(own: cython.p_double, deviation: float) -> float:
-    """Lower the scale until this deviation's square is far from overflowing, and give the deviation in that scale."""
+    """Lower the scale until this deviation's square is far from overflowing, and return the deviation in that scale."""
     step: float = 2.0**-256
     while fabs(deviation * own[3]) > 1e100 and not isinf(deviation):
         own[3] *= step
@@ -85,8 +88,11 @@ def _rescaled(own: cython.p_double, deviation: float) -> float:
 @cython.nogil
 @cython.exceptval(check=False)
 def _recentre(own: cython.p_double) -> cython.void:
-    """Move the centre to the mean so far. That is done whenever the count doubles, from 16 on, so the centre is the
-    mean of at least half the values, and lies within a standard deviation of the mean of all."""
+    """Move the centre to the mean so far.
+
+    That is done whenever the count doubles, from 16 on, so the centre is the mean of at least half the values, and lies
+    within a standard deviation of the mean of all.
+    """
     centre: float = own[2] + own[4] / own[0] / own[3]
     shift: float = (centre - own[2]) * own[3]
     own[2] = centre

@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 
 
 class Kind:
-    """What a cell holds, as bits that combine."""
+    """The bit flags that say what a cell holds. They combine to describe a column."""
 
     integer = INTEGER  # an optional - and digits, within 32 bits
     long = LONG  # any other 64-bit integer
@@ -63,7 +63,7 @@ POWERS = cython.declare(cython.double[23], [float(int.__pow__(10, power)) for po
 
 
 def read_integers(text: Text) -> tuple[IntArray, ByteArray, int]:
-    """Each cell's value (0 unless it is an integer) and Kind, and all the Kinds that were seen."""
+    """Parse cells as integers. Return the values (0 for any other cell), the Kinds, and the union of the Kinds."""
     numbers, cell_kinds = np.empty(text.size, np.int64), np.empty(text.size, np.uint8)
     values: IntsOut = numbers
     kinds: BytesOut = cell_kinds
@@ -86,7 +86,7 @@ def read_integers(text: Text) -> tuple[IntArray, ByteArray, int]:
 
 
 def rough_integer(cell: Cell) -> Int:
-    """The value of a whole number, however it is written; something, for any other cell."""
+    """Return the value of a whole number, however it is written. Any other cell gives an arbitrary value."""
     exact: Int = _plain_digits(cell)
     rounded: float = 0
     if exact < 0 and _read(cell, cython.address(exact), cython.address(rounded)) == DECIMAL and -9e18 < rounded < 9e18:
@@ -95,7 +95,7 @@ def rough_integer(cell: Cell) -> Int:
 
 
 def read_doubles(text: Text) -> tuple[DoubleArray, ByteArray, int]:
-    """Each cell's value (NaN unless it is a number) and Kind, and all the Kinds that were seen."""
+    """Parse cells as doubles. Return the values (NaN for any other cell), the Kinds, and the union of the Kinds."""
     numbers, cell_kinds = np.empty(text.size, np.float64), np.empty(text.size, np.uint8)
     values: DoublesOut = numbers
     kinds: BytesOut = cell_kinds
@@ -139,7 +139,7 @@ def read_doubles(text: Text) -> tuple[DoubleArray, ByteArray, int]:
 @cython.nogil
 @cython.exceptval(check=False)
 def _eight_digits(word: Word, length: Int) -> Int:
-    """The value of the top `length` bytes of a word whose other bytes are zero, or -1 if they are not digits."""
+    """Parse the top `length` bytes of a word whose other bytes are zero, or return -1 if they are not digits."""
     word ^= cython.cast(Word, 0x3030303030303030) << 8 * (8 - length)
     if (word + cython.cast(Word, 0x7676767676767676) | word) & cython.cast(Word, 0x8080808080808080):
         return -1
@@ -153,7 +153,7 @@ def _eight_digits(word: Word, length: Int) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _plain_digits(cell: Cell) -> Int:
-    """The value of 1 to 16 digits, or -1 for any other cell."""
+    """Parse a cell of 1 to 16 digits, or return -1 for any other cell."""
     if 1 <= cell.length <= 8:
         return _eight_digits(load(cell.at) << 8 * (8 - cell.length), cell.length)
     if not 8 < cell.length <= 16:
@@ -167,7 +167,7 @@ def _plain_digits(cell: Cell) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _read(cell: Cell, exact: cython.pointer[Int], rounded: cython.p_double) -> Byte:
-    """Read any cell: give its Kind, and set its value as an integer and as a double."""
+    """Parse any cell: return its Kind, and set its value as an integer and as a double."""
     at: Reader = cell.at
     end: Reader = at + cell.length
     exact[0] = 0
@@ -230,21 +230,24 @@ def _read(cell: Cell, exact: cython.pointer[Int], rounded: cython.p_double) -> B
 @cython.nogil
 @cython.exceptval(check=False)
 def _round_long(at: Reader, end: Reader, exponent: Int) -> float:
-    """Leave the rounding to the C library. It gets no point, whose spelling depends on the locale."""
-    spelt = cython.declare(cython.uchar[840])
+    """Convert digits and an exponent to a double, leaving the rounding to the C library.
+
+    The library is given no decimal point, whose spelling depends on the locale.
+    """
+    digits = cython.declare(cython.uchar[840])
     count: Int = 0
     while at < end:
         if at[0] != POINT and (count or at[0] != ZERO):
             if count < 800:
-                spelt[count] = at[0]
+                digits[count] = at[0]
                 count += 1
             else:  # so far down, all that matters is whether any digit is not 0
-                spelt[799] |= at[0] != ZERO
+                digits[799] |= at[0] != ZERO
                 exponent += 1
         at += 1
-    spelt[count] = ord("e")
-    put_integer(cython.address(spelt[count + 1]), exponent)[0] = 0
-    return strtod(cython.cast(cython.p_char, spelt), cython.NULL) if count else 0
+    digits[count] = ord("e")
+    put_integer(cython.address(digits[count + 1]), exponent)[0] = 0
+    return strtod(cython.cast(cython.p_char, digits), cython.NULL) if count else 0
 
 
 @cython.cfunc

@@ -1,4 +1,4 @@
-"""Print numbers."""
+"""Print integers, floats and doubles in GOR's default notation."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ for number in range(10000):
 
 
 def print_integers(values: Ints) -> Text:
+    """Print each integer in decimal, as one cell."""
     size: Int = len(values)
     data, offsets = new_buffer(21 * size), np.empty(size + 1, np.int32)
     buffer: BytesOut = data
@@ -58,7 +59,7 @@ def print_integers(values: Ints) -> Text:
 
 
 def put_integer(out: Writer, value: Int) -> Writer:
-    """Write a number's digits, and up to seven bytes beyond them. Gives the end of the digits."""
+    """Write an integer, and up to seven bytes of rubbish after it. Return the end of its digits."""
     return _put_integer(out, value)
 
 
@@ -88,12 +89,12 @@ def _put_integer(out: Writer, value: Int) -> Writer:
 @cython.nogil
 @cython.exceptval(check=False)
 def _eight_digits(value: Word) -> Word:
-    """One digit in each byte."""
+    """Return the eight decimal digits of a value, one in each byte of a word."""
     return FOURS[value // 10000] | cython.cast(Word, FOURS[value % 10000]) << 32
 
 
 def print_floats(stored: Bytes) -> Text:
-    """Single-precision numbers, given as their bytes."""
+    """Print single-precision numbers, which are given as their raw bytes."""
     size: Int = len(stored) // 4
     data, offsets = new_buffer(16 * size), np.zeros(size + 1, np.int32)
     buffer: BytesOut = data
@@ -122,8 +123,8 @@ def put_float(out: Writer, stored: Reader) -> Writer:
     while cython.cast(cython.float, rint(size / unit) * unit) != size:
         power -= 1
         unit /= 10
-    spelt = cython.declare(cython.uchar[48])
-    digits: Writer = spelt
+    scratch = cython.declare(cython.uchar[48])
+    digits: Writer = scratch
     count: Int = put_integer(digits, cython.cast(Int, rint(size / unit))) - digits
     if not -3 < count + power <= 7:
         digits[count] = ord("e")

@@ -1,4 +1,4 @@
-"""Values that run on from row to row, and from batch to batch."""
+"""Running maxima, moving windows and bins of equal counts: values that carry on from one row to the next."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def running_maximum(values: Ints, bounds: Ints) -> IntArray:
-    """The greatest value so far, starting again in each stretch."""
+    """Return the greatest value so far at each row, starting again at each of the bounds."""
     result = np.array(values)
     out: IntsOut = result
     with cython.nogil:
@@ -27,11 +27,11 @@ def running_maximum(values: Ints, bounds: Ints) -> IntArray:
 @cython.final
 @cython.cclass
 class Moving:
-    """The count, sum and variance of the last so many values.
+    """A moving window that gives the count, sum and variance of the last `size` values.
 
-    A running sum of squares would lose the variance of large values. So the values come in blocks of the window's
-    size, and a window is an end of the last block joined to the start of this one, each with Welford's moments, counted
-    from one of its own values. The same two pieces give a second sum, for when the running one has lost its digits to a
+    A running sum of squares would lose the variance of large values. So the values come in blocks of the window's size,
+    and a window is an end of the last block joined to the start of this one, each with Welford's moments, counted from
+    one of its own values. The same two pieces give a second sum, for when the running one has lost its digits to a
     large value that has since left the window.
     """
 
@@ -55,7 +55,7 @@ class Moving:
         self.recent, self.tail_means, self.tail_squares = np.zeros(size), np.zeros(size + 1), np.zeros(size + 1)
 
     def add(self, values: Doubles) -> tuple[IntArray, DoubleArray, DoubleArray, DoubleArray]:
-        """Give, for the window that ends in each value: its count, running sum, accurate sum, and variance."""
+        """Add values, and return the count, running sum, accurate sum and variance of the window that ends at each."""
         results = np.empty(len(values), np.int64), np.empty(len(values)), np.empty(len(values)), np.empty(len(values))
         counts: IntsOut = results[0]
         running_sums: DoublesOut = results[1]
@@ -109,14 +109,14 @@ class Moving:
 @cython.nogil
 @cython.exceptval(check=False)
 def _finite(value: float) -> float:
-    """What is not finite stays out of the running sum, since it could never leave again."""
+    """Replace NaN and infinity by 0, since they could never leave the running sum again."""
     return 0 if isnan(value) or isinf(value) else value
 
 
 @cython.final
 @cython.cclass
 class EqualBins:
-    """Cuts the counted segments of one chromosome into bins that hold `most` each."""
+    """The state of SEGHIST on one chromosome, which cuts segments with counts into bins that hold `most` each."""
 
     most: Int
     total = cython.declare(Int, visibility="readonly")  # of the open bin
@@ -127,7 +127,10 @@ class EqualBins:
         self.total = self.reach = 0
 
     def cuts(self, starts: IntsOut, stops: Ints, counts: IntsOut, limit: Int) -> tuple[IntArray, int]:
-        """At most `limit` cuts, and how many rows are done. What is left of the next row is written back."""
+        """Return the positions of at most `limit` cuts, and how many rows are done.
+
+        What is left of a row that was cut is written back to `starts` and `counts`.
+        """
         result = np.empty(limit, np.int64)
         out: IntsOut = result
         found: Int = 0

@@ -34,9 +34,9 @@ if TYPE_CHECKING:
 
 
 def bisect_runs(data: Bytes, size: Int) -> tuple[list[bytes], list[int]]:
-    """Where the chromosome changes: the new names, and their lines' offsets.
+    """Find the runs of lines with one chromosome. Return each run's chromosome, and its first line's offset.
 
-    It takes lines between two with the same chromosome to have that chromosome too.
+    Lines between two with the same chromosome are assumed to have that chromosome too.
     """
     text: Reader = cython.address(data[0])
     names, offsets = [], []
@@ -59,7 +59,7 @@ def bisect_runs(data: Bytes, size: Int) -> tuple[list[bytes], list[int]]:
 
 
 def end_loci(data: Bytes, size: Int) -> tuple[tuple[bytes, int], tuple[bytes, int]] | None:
-    """The chromosome and position of the first row and of the last; None if there are no rows."""
+    """Return the chromosome and position of the first row and of the last, or None if there are no rows."""
     text: Reader = cython.address(data[0])
     first: Int = _row_from(text, 0, size)
     if first == size:
@@ -68,7 +68,10 @@ def end_loci(data: Bytes, size: Int) -> tuple[tuple[bytes, int], tuple[bytes, in
 
 
 def first_rows(data: Bytes, size: Int, loci: Text) -> IntArray:
-    """For each locus, written as a line, the offset of the first row that does not come before it. The loci ascend."""
+    """Find the offset of the first row that does not come before each locus.
+
+    The loci are written as lines, and must ascend.
+    """
     result = np.empty(loci.size, np.int64)
     offsets: IntsOut = result
     at: Int = 0
@@ -82,7 +85,7 @@ def first_rows(data: Bytes, size: Int, loci: Text) -> IntArray:
 @cython.final
 @cython.cclass
 class Pieces:
-    """Buffers of ordered lines that are being merged. Ties go to the earlier piece."""
+    """The buffers of ordered lines in a k-way merge, each called a piece. Ties go to the earlier piece."""
 
     buffers: list[Any]  # kept for their memory
     room: BytesOut
@@ -98,7 +101,7 @@ class Pieces:
             self.texts[piece] = cython.address(data[0])
 
     def stacked(self, starts: Ints, stops: Ints) -> tuple[ByteArray, IntArray]:
-        """A stretch of each, one after another in a new buffer; and their bounds in it."""
+        """Copy a stretch of each piece into one new buffer. Return the buffer, and the stretches' bounds in it."""
         offsets = np.zeros(len(starts) + 1, np.int64)
         bounds: IntsOut = offsets
         for piece in range(starts.shape[0]):
@@ -113,9 +116,9 @@ class Pieces:
         return buffer, offsets
 
     def next_stops(self, starts: Ints, last: Int, wanted: Int) -> IntArray:
-        """Where to stop in each piece, from its start, to get the next lines in merged order.
+        """Return where to stop in each piece, reading from its start, to get the next lines in merged order.
 
-        They are about `wanted` bytes, but none comes after the end of piece `last` (-1 for no such limit).
+        Those lines total about `wanted` bytes, but none comes after the end of piece `last` (-1 for no such limit).
         """
         result = np.empty(len(starts), np.int64)
         stops: IntsOut = result
@@ -155,7 +158,7 @@ class Pieces:
 @cython.nogil
 @cython.exceptval(check=False)
 def _bisect(text: Reader, start: Int, stop: Int, limit: Reader, after_ties: cython.bint) -> Int:
-    """The first row from `start` up to `stop`, both the starts of lines, that does not come before the limit."""
+    """Find the first row from `start` up to `stop`, both the starts of lines, that does not come before the limit."""
     beyond: Int = stop
     middle: Int = start  # often a piece has no row to give
     while start < beyond:
@@ -205,7 +208,7 @@ def _cell(at: Reader) -> Cell:
 @cython.nogil
 @cython.exceptval(check=False)
 def _position(chromosome: Cell) -> Int:
-    """Anything will do for a bad position, which is reported when its line is split."""
+    """Parse the position after a chromosome. Any value will do for a bad one, which is reported when it is split."""
     end: Reader = chromosome.at + chromosome.length
     return rough_integer(_cell(end + 1)) if end[0] == TAB else 0
 
@@ -214,7 +217,7 @@ def _position(chromosome: Cell) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _is_row(line: Reader) -> cython.bint:
-    """Whether it is not blank or a comment."""
+    """Say whether a line is a row, rather than blank or a comment."""
     if line[0] == HASH:
         return False
     while line[0] == SPACE or line[0] == TAB or line[0] == CR:
@@ -226,7 +229,7 @@ def _is_row(line: Reader) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _row_from(text: Reader, at: Int, size: Int) -> Int:
-    """The first row that starts at or after `at`, or else `size`."""
+    """Return the offset of the first row that starts at or after `at`, or else `size`."""
     while at < size and ((at > 0 and text[at - 1] != LF) or not _is_row(text + at)):
         at = cython.cast(Reader, memchr(text + at, LF, size - at)) - text + 1
     return min(at, size)

@@ -37,9 +37,9 @@ NO_TAGS = np.empty(0, np.int64)
 @cython.final
 @cython.cclass
 class KeyTable:
-    """Gives each distinct key a number, from 0, in order of first appearance.
+    """A hash table that gives each distinct key a number, from 0, in order of first appearance.
 
-    A key is a cell and a tag, which is any integer: a bin, a position, a group.
+    A key is a cell and a tag, which is any integer: a bin, a position, a group. Without tags, the tag is 0.
     """
 
     size = cython.declare(Int, visibility="readonly")
@@ -58,20 +58,22 @@ class KeyTable:
 
     @property
     def memory(self) -> int:
-        """The bytes in use."""
+        """The number of bytes in use, not counting spare room for more keys."""
         return self.edges[self.size] + 12 * self.size + 8 * len(self.slots)
 
     def keys(self) -> Text:
+        """Return a view of the keys' cells, in the order of their numbers."""
         return Text(np.asarray(self.data), np.asarray(self.edges), self.size)
 
     def tags(self) -> IntArray:
+        """Return a view of the keys' tags, in the order of their numbers."""
         return np.asarray(self.key_tags)[: self.size]
 
     def add(self, text: Text, tags: Any = NO_TAGS) -> IntArray:
-        """The number of each row's key. New keys get the next numbers."""
+        """Return the number of each row's key, adding new keys under the next numbers."""
         if _is_coded(text) and (not len(tags) or tags.min() == tags.max()):
-            firsts, places = _first_of_each(text)
-            return self._add(text.take(firsts), tags[: len(firsts)]).take(places)
+            firsts, indexes = _first_of_each(text)
+            return self._add(text.take(firsts), tags[: len(firsts)]).take(indexes)
         return self._add(text, tags)
 
     def _add(self, text: Text, tags: Any) -> IntArray:
@@ -83,7 +85,7 @@ class KeyTable:
         return numbers
 
     def find(self, text: Text, tags: Any = NO_TAGS) -> IntArray:
-        """The number of each row's key, or -1."""
+        """Return the number of each row's key, or -1 if it is not in the table."""
         numbers = np.empty(text.size, np.int64)
         self._number(text, tags, numbers, 0, False)
         return numbers
@@ -91,7 +93,7 @@ class KeyTable:
     @cython.cfunc
     @cython.exceptval(-1)
     def _number(self, text: Text, tags: Ints, numbers: IntsOut, row: Int, adding: cython.bint) -> Int:
-        """Number rows from `row` on. Gives the row at which the table was full, or else the end."""
+        """Number the rows from `row` on. Return the row at which the table was full, or else the end."""
         cells: Cells = text.cells
         slots: WordsOut = self.slots
         data: BytesOut = self.data
@@ -185,30 +187,33 @@ def _end_of_run(cells: Cells, tags: Ints, numbers: IntsOut, row: Int) -> Int:
 
 
 def _is_coded(text: Text) -> bool:
-    """Whether its rows pick from far fewer stored cells, as in a Parquet dictionary or the right side of a join."""
+    """Say whether the rows pick from far fewer stored cells, as in a Parquet dictionary or a join's right side."""
     return text.rows is not None and 4 * len(text.edges) < text.size * text.stride
 
 
 def _first_of_each(text: Text) -> tuple[IntArray, IntArray]:
-    """The rows that are the first to pick a stored cell; and for each row, the place of its cell's among those."""
+    """Return the rows that are the first to pick a stored cell, and each row's index among those."""
     stored: Int = len(text.edges) // text.stride + 1
     first_rows, result = np.empty(stored, np.int64), np.empty(text.size, np.int64)
     known: IntsOut = np.full(stored, -1)
     picks: Ints = text.rows
     firsts: IntsOut = first_rows
-    places: IntsOut = result
+    indexes: IntsOut = result
     count: Int = 0
     with cython.nogil:
         for row in range(text.size):
             if known[picks[row]] < 0:
                 known[picks[row]], firsts[count] = count, row
                 count += 1
-            places[row] = known[picks[row]]
+            indexes[row] = known[picks[row]]
     return first_rows[:count], result
 
 
 def _slot_count(capacity: Int) -> int:
-    """A collision costs a wrong guess at a branch, so a table that fits the cache is kept emptier."""
+    """Choose the number of slots for a number of keys.
+
+    A collision costs a mispredicted branch, so a table that fits the CPU cache is kept emptier.
+    """
     return capacity * (8 if capacity <= 8192 else 2)
 
 
@@ -217,7 +222,7 @@ def _copied(old: Any, new: Any) -> Any:
     return new
 
 
-# Up to 24 bytes are covered by three words that overlap, so that keys of mixed lengths cost no wrong guesses.
+# Up to 24 bytes are covered by three words that overlap, so that keys of mixed lengths mispredict no branches.
 
 
 @cython.cfunc

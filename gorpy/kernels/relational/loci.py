@@ -1,4 +1,4 @@
-"""Chromosome runs and genomic order."""
+"""Find the runs of chromosomes and the bins of positions in rows, and check their genomic order."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def find_runs(chromosomes: Text, positions: Ints) -> tuple[IntArray, int]:
-    """The bounds of the runs of equal chromosomes, and the first row that is out of genomic order, or -1."""
+    """Return the bounds of the runs of equal chromosomes, and the first row that is out of genomic order, or -1."""
     size: Int = chromosomes.size
     result = np.empty(size + 1, np.int64)
     bounds: IntsOut = result
@@ -61,7 +61,7 @@ def find_runs(chromosomes: Text, positions: Ints) -> tuple[IntArray, int]:
 def find_bins(positions: Ints, runs: Ints, size: Int) -> tuple[IntArray, IntArray]:
     """Cut ordered rows into bins: k * size < position <= (k + 1) * size, where position 0 joins bin 0.
 
-    With a size of 1, k is the position. Gives the bins' bounds and each one's k.
+    With a size of 1, k is the position. No bin crosses a bound of `runs`. Return the bins' bounds and each one's k.
     """
     all_bounds, all_numbers = np.empty(len(positions) + 1, np.int64), np.empty(len(positions), np.int64)
     bounds: IntsOut = all_bounds

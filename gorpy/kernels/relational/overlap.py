@@ -1,4 +1,4 @@
-"""The overlap sweep. Intervals are half-open: [a, b) and [c, d) match if a < d and c < b."""
+"""The sweep that matches overlapping intervals. They are half-open: [a, b) and [c, d) match if a < d and c < b."""
 
 from __future__ import annotations
 
@@ -20,10 +20,11 @@ MAX_INSERTION_SORT = cython.declare(Int, 64)  # rows
 @cython.final
 @cython.cclass
 class Sweep:
-    """Right intervals, waiting for left ones. On both sides, starts ascend within a group (a chromosome and key).
+    """The right intervals of a join, against which left intervals are matched in order.
 
-    Each group is a linked list. A left interval walks it from the front, unlinking the rows that end too early for
-    it and so for every later one; each step thus either finds a match or is never made again.
+    On both sides, starts must ascend within a group (a chromosome and key). Each group is a linked list. A left
+    interval walks it from the front, unlinking the rows that end too early for it and so for every later one; each step
+    thus either finds a match or is never made again.
     """
 
     starts: Ints
@@ -48,14 +49,14 @@ class Sweep:
                 links[size + groups[row]] = row
 
     def pairs(
-        self, groups: Ints, starts: Ints, stops: Ints, most: Int, once: cython.bint = False
+        self, groups: Ints, starts: Ints, stops: Ints, max_pairs: Int, once: cython.bint = False
     ) -> tuple[IntArray, IntArray, int]:
-        """Match left rows until there are `most` pairs. A left row of group -1 matches nothing.
+        """Match left rows until there are at least `max_pairs` pairs. A left row of group -1 matches nothing.
 
-        Gives the left and right row of each pair, and how many left rows are done. With `once`, a right row is used up
+        Return the left and right row of each pair, and how many left rows are done. With `once`, a right row is used up
         by its first match.
         """
-        lefts, rights = np.empty(most + self.size, np.int64), np.empty(most + self.size, np.int64)
+        lefts, rights = np.empty(max_pairs + self.size, np.int64), np.empty(max_pairs + self.size, np.int64)
         left: IntsOut = lefts
         right: IntsOut = rights
         right_starts: Ints = self.starts
@@ -65,7 +66,7 @@ class Sweep:
         found: Int = 0
         row: Int = 0
         with cython.nogil:
-            while row < size and found < most:
+            while row < size and found < max_pairs:
                 if groups[row] >= 0:
                     start: Int = starts[row]
                     stop: Int = stops[row]
@@ -86,8 +87,10 @@ class Sweep:
         return lefts[:found], rights[:found], row
 
     def counts(self, groups: Ints, starts: Ints, stops: Ints, most: Int) -> IntArray:
-        """Count the matches of each left row, no further than `most`. After MAX_STEPS matches, it gives only the counts
-        of the rows so far."""
+        """Count the matches of each left row, up to `most`.
+
+        It stops after MAX_STEPS matches, and then returns only the counts of the rows so far.
+        """
         result = np.empty(len(starts), np.int64)
         counts: IntsOut = result
         right_starts: Ints = self.starts
@@ -114,8 +117,10 @@ class Sweep:
         return result[:row]
 
     def covered(self, groups: Ints, starts: Ints, stops: Ints) -> IntArray:
-        """Count the matches of each left row, and in a second row how many of its bases they cover. It stops early as
-        `counts` does."""
+        """Count the matches of each left row, and how many of its bases they cover, as the two rows of an array.
+
+        It stops early as `counts` does.
+        """
         result = np.zeros((2, len(starts)), np.int64)
         counts: IntsOut = result[0]
         bases: IntsOut = result[1]
@@ -137,10 +142,15 @@ class Sweep:
                 row += 1
         return result[:, :row]
 
-    def uncovered(self, groups: Ints, starts: Ints, stops: Ints, most: Int) -> tuple[IntArray, IntArray, IntArray, int]:
-        """The pieces of left rows that no match covers, until there are `most`: each one's row, start and stop; and
-        how many left rows are done. An empty left row is a piece if it has no match."""
-        result = np.empty((3, most + self.size + 1), np.int64)
+    def uncovered(
+        self, groups: Ints, starts: Ints, stops: Ints, max_pieces: Int
+    ) -> tuple[IntArray, IntArray, IntArray, int]:
+        """Find the pieces of left rows that no match covers, stopping at `max_pieces` or after MAX_STEPS.
+
+        Return each piece's row, start and stop, and how many left rows are done. An empty left row is a piece if it has
+        no match.
+        """
+        result = np.empty((3, max_pieces + self.size + 1), np.int64)
         rows: IntsOut = result[0]
         firsts: IntsOut = result[1]
         lasts: IntsOut = result[2]
@@ -148,7 +158,7 @@ class Sweep:
         found: Int = 0
         row: Int = 0
         with cython.nogil:
-            while row < starts.shape[0] and found < most and steps_left > 0:
+            while row < starts.shape[0] and found < max_pieces and steps_left > 0:
                 at: Int = self.size + groups[row]
                 reach: Int = starts[row]
                 while groups[row] >= 0 and (reach < stops[row] or reach == starts[row]):
@@ -170,7 +180,7 @@ class Sweep:
     @cython.nogil
     @cython.exceptval(check=False)
     def _next_match(self, before: Int, start: Int, stop: Int) -> Int:
-        """After this place in a list; or -1."""
+        """Return the next matching row after the link `before` in a group's list, or -1."""
         at: Int = self.links[before]
         while at >= 0 and self.starts[at] < stop:
             if self.stops[at] > start:
@@ -180,14 +190,25 @@ class Sweep:
         return -1
 
     def nearest(
-        self, groups: Ints, starts: Ints, stops: Ints, count: Int, direction: Int, unsure: Int, frontier: Int, most: Int
+        self,
+        groups: Ints,
+        starts: Ints,
+        stops: Ints,
+        count: Int,
+        direction: Int,
+        unsure: Int,
+        frontier: Int,
+        max_pairs: Int,
     ) -> tuple[IntArray, IntArray, int, bool]:
-        """As `pairs`, with each left row's `count` nearest rows and their ties.
+        """Pair each left row with its `count` nearest right rows and their ties.
 
-        From row `unsure` on, there are more right rows to come, which start at the frontier or later. It stops at the
-        first left row for which those could matter, and then the last result is true.
+        A positive `direction` leaves out right rows that lie before it, and a negative one those after it. The first
+        three results are as those of `pairs`.
+
+        From left row `unsure` on, there are more right rows to come, which start at `frontier` or later. It stops at
+        the first left row for which those could matter, and then the last result is true.
         """
-        lefts, rights = np.empty(most + self.size, np.int64), np.empty(most + self.size, np.int64)
+        lefts, rights = np.empty(max_pairs + self.size, np.int64), np.empty(max_pairs + self.size, np.int64)
         left: IntsOut = lefts
         right: IntsOut = rights
         gaps: IntsOut = np.empty(self.size + 1, np.int64)
@@ -196,7 +217,7 @@ class Sweep:
         needs_more: cython.bint = False
         self.steps_left = MAX_STEPS
         with cython.nogil:
-            while row < starts.shape[0] and found < most and self.steps_left > 0:
+            while row < starts.shape[0] and found < max_pairs and self.steps_left > 0:
                 rows: cython.pointer[Int] = cython.address(right[0]) + found
                 given: Int = 0
                 if groups[row] >= 0:
@@ -229,7 +250,10 @@ class Sweep:
         return lefts[:found], rights[:found], row, bool(needs_more)
 
     def pass_groups(self, first: Int, stop: Int, position: Int, count: Int) -> int:
-        """Get these groups ready for `near` at a position, as far as MAX_STEPS allow. Gives the first that is not."""
+        """Advance the groups from `first` up to `stop` to a position, ready for `near`.
+
+        It stops after MAX_STEPS. Return the first group that is not ready.
+        """
         self.steps_left = MAX_STEPS
         with cython.nogil:
             while first < stop and self._pass(first, position, count):
@@ -237,7 +261,10 @@ class Sweep:
         return first
 
     def near(self, first: Int, stop: Int, count: Int) -> BoolArray:
-        """Which rows of these groups could be among the nearest of a left row at that position or later."""
+        """Flag the right rows of these groups that could still be among the `count` nearest of a left row.
+
+        That is a left row at the position that was given to `pass_groups`, or later.
+        """
         result = np.zeros(self.size, np.bool_)
         flags: BytesOut = result.view(np.uint8)
         with cython.nogil:
@@ -255,19 +282,20 @@ class Sweep:
     @cython.nogil
     @cython.exceptval(check=False)
     def _pass(self, group: Int, position: Int, count: Int) -> cython.bint:
-        """Move the rows that end by this position to the passed ones. Only those with the first `count` + 1 stops are
-        kept in order. One more than seems needed allows for the odd distances of an empty left interval.
+        """Move the rows that end by this position to the group's list of passed rows.
 
-        False says that the steps ran out first. Another call then goes on with it."""
-        place: cython.pointer[Int] = cython.address(self.links[self.size + group])
-        while place[0] >= 0 and self.starts[place[0]] < position:
-            row: Int = place[0]
+        Only those with the first `count` + 1 stops are kept in order. One more than seems needed allows for the odd
+        distances of an empty left interval. Return False if the steps ran out first; another call then goes on with it.
+        """
+        link: cython.pointer[Int] = cython.address(self.links[self.size + group])
+        while link[0] >= 0 and self.starts[link[0]] < position:
+            row: Int = link[0]
             if self.stops[row] > position:
-                place = cython.address(self.links[row])
+                link = cython.address(self.links[row])
                 continue
             if self.steps_left <= 0:
                 return False
-            place[0] = self.links[row]
+            link[0] = self.links[row]
             slot: cython.pointer[Int] = self._skip(cython.address(self.passed[group]), self.stops[row], count)
             following: Int = slot[0]
             is_tie: cython.bint = following >= 0 and self.stops[following] == self.stops[row]
@@ -280,7 +308,7 @@ class Sweep:
     @cython.nogil
     @cython.exceptval(check=False)
     def _skip(self, slot: cython.pointer[Int], stop: Int, count: Int) -> cython.pointer[Int]:
-        """In a list of passed rows: the link after those that end later than this, or after `count` + 1 stops."""
+        """Return the link after the passed rows that end later than `stop`, skipping at most `count` + 1 stops."""
         while slot[0] >= 0 and self.stops[slot[0]] > stop and count >= 0:
             slot = cython.address(self.links[self.tie_ends[slot[0]]])
             count -= 1
@@ -292,7 +320,10 @@ class Sweep:
     @cython.nogil
     @cython.exceptval(check=False)
     def _candidates(self, group: Int, start: Int, stop: Int, count: Int, rows: cython.pointer[Int]) -> Int:
-        """The rows that overlap, and those with the nearest stops before and starts after; nearly in order."""
+        """Put in `rows` the rows that overlap, and those with the nearest stops before and starts after.
+
+        They are nearly in order. Return their number.
+        """
         found: Int = 0
         at: Int = self.passed[group]
         count -= start < stop
@@ -325,18 +356,18 @@ class Sweep:
 def _insertion_sort(values: cython.pointer[Int], size: Int) -> cython.void:
     for at in range(1, size):
         value: Int = values[at]
-        place: Int = at
-        while place > 0 and values[place - 1] > value:
-            values[place] = values[place - 1]
-            place -= 1
-        values[place] = value
+        slot: Int = at
+        while slot > 0 and values[slot - 1] > value:
+            values[slot] = values[slot - 1]
+            slot -= 1
+        values[slot] = value
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _least(values: cython.pointer[Int], size: Int, count: Int) -> Int:
-    """The value at this rank from 1, by bisection; FAR if there are too few."""
+    """Find the `count`-th least value by bisection, or return FAR if there are too few."""
     if size < count:
         return FAR
     low: Int = values[0]
@@ -353,7 +384,7 @@ def _least(values: cython.pointer[Int], size: Int, count: Int) -> Int:
 
 
 def ranks(values: Ints, bounds: Ints, groups: Ints, limits: Ints) -> IntArray:
-    """For each limit, find the first place in its group whose value is not below it.
+    """Find, for each limit, the index of the first value in its group that is not below it.
 
     Group i has the ascending values between bounds i and i + 1.
     """
@@ -374,7 +405,7 @@ def ranks(values: Ints, bounds: Ints, groups: Ints, limits: Ints) -> IntArray:
 
 
 def distances(starts: Ints, stops: Ints, left: Ints, right_starts: Ints, right_stops: Ints, right: Ints) -> IntArray:
-    """For each pair of rows: 0 if they overlap, else how far the right one lies after (or before) the left."""
+    """Return how far each pair's right row lies after its left row: negative if before, 0 if they overlap."""
     result = np.empty(len(left), np.int64)
     out: IntsOut = result
     with cython.nogil:
@@ -390,7 +421,7 @@ def distances(starts: Ints, stops: Ints, left: Ints, right_starts: Ints, right_s
 @cython.nogil
 @cython.exceptval(check=False)
 def _distance(a: Int, b: Int, c: Int, d: Int) -> Int:
-    if a < b and c < d:  # the same, without branches that cannot be foreseen
+    if a < b and c < d:  # the same, without unpredictable branches
         return (c + 1 - b) * (c >= b) + (d - a - 1) * (d <= a)
     first: Int = _from_point(a + 1, c, d)
     last: Int = _from_point(b, c, d)

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 @cython.final
 @cython.cclass
 class SortKeys:
-    """What rows are ordered by. Each key is a Text, compared by bytes, or an array of unsigned words."""
+    """The columns that rows are ordered by. Each is a Text, compared by bytes, or an array of unsigned words."""
 
     size = cython.declare(Int, visibility="readonly")
     columns: Any  # kept for their memory
@@ -58,7 +58,10 @@ class SortKeys:
                 self.keys[level].words = cython.address(words[0])
 
     def interleave(self, row: Int, other: SortKeys, other_row: Int) -> BoolArray:
-        """Take the lower of the two next rows, ours on a tie, until a side runs out. True stands for the other's."""
+        """Merge two sorted sides, from `row` and `other_row` on, until one of them runs out.
+
+        Return a flag for each merged row, which is true if it comes from `other`. Ties go to this side.
+        """
         result = np.empty(self.size - row + other.size - other_row, np.bool_)
         sides: BytesOut = result.view(np.uint8)
         count: Int = 0
@@ -118,7 +121,7 @@ class Sorter:
             self._push(0, keys.size, 0, 0, False)
 
     def order(self, start: Int, stop: Int) -> IntArray:
-        """The rows that belong from `start` up to `stop`."""
+        """Sort as far as `stop`, and return the numbers of the rows that belong from `start` up to there."""
         with cython.nogil:
             while self.height and self.stack[self.height - 5] < stop:
                 self.height -= 5
@@ -150,14 +153,14 @@ class Sorter:
         if stop - start <= 24:
             self._insert(start, stop, level)
             return
-        least: Word = words[start]
-        most: Word = least
+        lowest: Word = words[start]
+        highest: Word = lowest
         for at in range(start, stop):
-            least = min(least, words[at])
-            most = max(most, words[at])
-        if least < most:
-            self._distribute(start, stop, level, depth, least, most)
-        elif not key.words and (least ^ key.flip) & 255 == 8:
+            lowest = min(lowest, words[at])
+            highest = max(highest, words[at])
+        if lowest < highest:
+            self._distribute(start, stop, level, depth, lowest, highest)
+        elif not key.words and (lowest ^ key.flip) & 255 == 8:
             self._push(start, stop, level, depth + 7, False)
         elif level + 1 < self.keys.count:
             self._push(start, stop, level + 1, 0, False)
@@ -185,27 +188,27 @@ class Sorter:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _distribute(self, start: Int, stop: Int, level: Int, depth: Int, least: Word, most: Word) -> cython.void:
+    def _distribute(self, start: Int, stop: Int, level: Int, depth: Int, lowest: Word, highest: Word) -> cython.void:
         rows: cython.pointer[Edge] = cython.address(self.rows[0])
         words: cython.pointer[Word] = cython.address(self.words[0])
         spare_rows: cython.pointer[Edge] = cython.address(self.spare_rows[0])
         spare_words: cython.pointer[Word] = cython.address(self.spare_words[0])
         ends = cython.declare(cython.uint[4097])
         bits: Int = min(12, 64 - high_zeros(stop - start))
-        shift: Int = max(0, 64 - high_zeros(most - least) - bits)
-        buckets: Int = (most - least >> shift) + 1
+        shift: Int = max(0, 64 - high_zeros(highest - lowest) - bits)
+        buckets: Int = (highest - lowest >> shift) + 1
         for bucket in range(buckets + 1):
             ends[bucket] = 0
         for at in range(start, stop):
-            ends[(words[at] - least >> shift) + 1] += 1
+            ends[(words[at] - lowest >> shift) + 1] += 1
         for bucket in range(buckets):
             ends[bucket + 1] += ends[bucket]
         for at in range(start, stop):
             word: Word = words[at]
-            place: Int = ends[word - least >> shift]
-            ends[word - least >> shift] = place + 1
-            spare_words[place] = word
-            spare_rows[place] = rows[at]
+            slot: Int = ends[word - lowest >> shift]
+            ends[word - lowest >> shift] = slot + 1
+            spare_words[slot] = word
+            spare_rows[slot] = rows[at]
         memcpy(words + start, spare_words, 8 * (stop - start))
         memcpy(rows + start, spare_rows, 4 * (stop - start))
         # Neighbouring small buckets are finished by one insertion pass, which moves no row out of its bucket.
@@ -230,13 +233,13 @@ class Sorter:
         for at in range(start + 1, stop):
             word: Word = words[at]
             row: Edge = rows[at]
-            place: Int = at
-            while place > start and (
-                words[place - 1] > word
-                or (words[place - 1] == word and _compare(keys, rows[place - 1], keys, row, level, count) > 0)
+            slot: Int = at
+            while slot > start and (
+                words[slot - 1] > word
+                or (words[slot - 1] == word and _compare(keys, rows[slot - 1], keys, row, level, count) > 0)
             ):
-                words[place] = words[place - 1]
-                rows[place] = rows[place - 1]
-                place -= 1
-            words[place] = word
-            rows[place] = row
+                words[slot] = words[slot - 1]
+                rows[slot] = rows[slot - 1]
+                slot -= 1
+            words[slot] = word
+            rows[slot] = row

@@ -26,9 +26,11 @@ HEX = cython.declare(cython.longlong[256], ["0123456789abcdef".find(chr(code).lo
 
 
 def attribute(text: Text, keys: Text, separator: Byte, is_annotation: cython.bint, absent: Text) -> Text:
-    """The value of the one key. A key without a value gives 1, and the values of a repeated one get commas between.
+    """Extract the value of one key from each cell, or `absent` where the cell lacks it.
 
-    In an annotation, key "value" loses its quotes, and key=value its %-escapes.
+    `keys` and `absent` each hold one cell. A key without a value gives 1, and the values of a repeated key are joined
+    by commas. With `is_annotation` (GTF and GFF), key "value" loses its quotes, and key=value has its %-escapes
+    decoded.
     """
     key: Cell = cell_at(keys.cells, 0)
     fill: Cell = cell_at(absent.cells, 0)
@@ -73,7 +75,7 @@ def _item_end(at: Reader, end: Reader, separator: Byte, is_annotation: cython.bi
 @cython.nogil
 @cython.exceptval(check=False)
 def _put_value(out: Writer, at: Reader, stop: Reader, is_annotation: cython.bint) -> Writer:
-    """What follows a key, and a comma; or nothing, if it is only the start of another key."""
+    """Write the value that follows a key, and a comma. Write nothing if the key is only a prefix of another."""
     is_escaped: cython.bint = is_annotation and at < stop and at[0] == ord("=")
     if at == stop:
         out[0] = ord("1")

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 
 def side_by_side(columns: Sequence[Text | IntArray], tabs: cython.bint = True) -> Text:
-    """For each row, the cells of all these as one line, with or without tabs between them."""
+    """Join each row's cells into one line, with or without tabs between them. Integer columns are printed."""
     size: Int = len(columns[0])
     room: BytesOut = np.zeros((len(columns) + 1) * cython.sizeof(Printed), np.uint8)
     parts = cython.cast(cython.pointer[Printed], cython.address(room[0]))
@@ -92,7 +92,7 @@ def _add_glue(part: cython.pointer[Printed], constant: Cell, tabs: cython.bint) 
 
 @cython.cfunc
 def _widest(values: Ints) -> Int:
-    """At least the bytes that any of these takes, with a separator."""
+    """Return an upper bound on the bytes that any of the values takes when printed with a separator."""
     bits: Word = 1
     for row in range(values.shape[0]):
         bits |= values[row]
@@ -104,7 +104,7 @@ def _widest(values: Ints) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _fetch_ahead(cells: Cells, row: Int, size: Int) -> cython.void:
-    """After a sort, the rows lie all over the buffer."""
+    """Prefetch the cells of later rows, since after a sort they lie all over the buffer."""
     if cells.rows and row + 32 < size:
         prefetch(cells.starts + cells.rows[row + 32] * cells.stride)
         ahead: Cell = cell_at(cells, row + 16)
@@ -113,9 +113,10 @@ def _fetch_ahead(cells: Cells, row: Int, size: Int) -> cython.void:
 
 
 def with_room(buffer: ByteArray, used: Int, needed: Int, done: Int, rows: Int) -> ByteArray:
-    """A copy of what `done` of the rows have used, in at least the bytes that are needed for the next.
+    """Copy the `used` bytes of a buffer into a larger one, of at least `needed` bytes.
 
-    Room for the worst case would be many times too much, and fresh pages are dear. So the rows so far decide.
+    Room for the worst case would be many times too much, and fresh pages are costly. So the size is extrapolated from
+    the bytes taken by the first `done` of the `rows` rows.
     """
     grown = new_buffer(needed + min(used * (rows - done) // max(done, 1) * 9 // 8, 16 * needed))
     grown[:used] = buffer[:used]
@@ -123,16 +124,20 @@ def with_room(buffer: ByteArray, used: Int, needed: Int, done: Int, rows: Int) -
 
 
 def stack(texts: Sequence[Text], width: Int = 1) -> Text:
-    """The rows of these Texts, one after another. If they all have `width` columns, those stay apart."""
-    pile = TextBuilder(sum([text.byte_count() for text in texts]), sum(map(len, texts)), width)
+    """Concatenate the rows of several Texts. If they all have `width` columns, those columns stay separate."""
+    builder = TextBuilder(sum([text.byte_count() for text in texts]), sum(map(len, texts)), width)
     for text in texts:
-        pile.add(text)
-    return pile.text()
+        builder.add(text)
+    return builder.text()
 
 
 @cython.cclass
 class TextBuilder:
-    """A Text that grows. With a width of 1 it takes cells that span any number of columns."""
+    """A growing buffer into which rows are copied to make one Text.
+
+    With a width of 1 it takes cells that span any number of columns. `byte_room` and `row_room` are the initial
+    capacity.
+    """
 
     data: Any
     edges: Any
@@ -146,14 +151,15 @@ class TextBuilder:
         self.width = width
 
     def text(self) -> Text:
+        """Return the rows added so far, as a Text that shares the builder's memory."""
         return Text(self.data, self.edges, self.size, self.width, 0, self.width)
 
     def clear(self) -> None:
-        """Use the memory again. No Text of it may still be in use."""
+        """Drop all the rows, so that the memory can be reused. No Text from this builder may still be in use."""
         self.size = self.used = 0
 
     def add(self, text: Text) -> int:
-        """Append the rows, and say how many bytes they took."""
+        """Append the rows, and return the number of bytes that they took."""
         added: Int = text.byte_count()
         self._make_room(self.used + added, (self.size + text.size) * self.width + 1)
         buffer: BytesOut = self.data
@@ -200,7 +206,10 @@ class TextBuilder:
 
 
 def join_groups(text: Text, bounds: Ints, separator: bytes | Text) -> Text:
-    """For each stretch of rows between two bounds, its cells joined by the separator, or by its own separator."""
+    """Join the cells between each two neighbouring bounds into one cell.
+
+    `separator` is either the same bytes for all the groups, or a Text with a separator for each group.
+    """
     groups: Int = len(bounds) - 1
     glues: Text = Text.constant(separator, groups) if isinstance(separator, bytes) else separator
     room: Int = text.byte_count() + groups

@@ -106,7 +106,8 @@ cdef inline Int signed_at(Reader at, Int size) noexcept nogil:
 cdef inline void store(Writer at, Word word) noexcept nogil:
     memcpy(at, &word, 8)
 
-# Copies in whole strides, so it reads and writes up to 32 bytes past the cell: buffers end in padding.
+# Copy a cell to `out`, and return the end of the copy. It copies in whole strides, so it reads and writes up to 32
+# bytes past the cell: buffers end in padding.
 cdef inline Writer put(Writer out, Cell cell) noexcept nogil:
     cdef Int done = 32
     memcpy(out, cell.at, 32)

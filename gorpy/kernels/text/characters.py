@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 def translated(text: Text, table: Bytes) -> Text:
-    """With each byte replaced as `bytes.translate` would. The table leaves line ends alone."""
+    """Copy the cells, replacing each byte as `bytes.translate` would. The table must leave line ends alone."""
     copy: Text = side_by_side([text])
     data: BytesOut = copy.data
     size: Int = copy.byte_count()
@@ -41,7 +41,10 @@ def translated(text: Text, table: Bytes) -> Text:
 
 
 def reverse(text: Text, by_operation: cython.bint = False) -> Text:
-    """The characters in reverse; or a CIGAR's operations, each of which is digits and a character."""
+    """Reverse the characters of each cell.
+
+    With `by_operation`, reverse a CIGAR's operations instead, each of which is digits and a character.
+    """
     copy: Text = side_by_side([text])
     data: BytesOut = copy.data
     edges: EdgesOut = copy.edges
@@ -64,7 +67,7 @@ def reverse(text: Text, by_operation: cython.bint = False) -> Text:
 
 
 def first_codes(text: Text) -> IntArray:
-    """The code of each cell's first character, or -1."""
+    """Return the code point of each cell's first character, or -1 for an empty cell."""
     result = np.empty(text.size, np.int64)
     out: IntsOut = result
     with cython.nogil:
@@ -87,7 +90,10 @@ def _code(cell: Cell, at: Int) -> Int:
 
 
 def mismatches(left: Text, right: Text) -> tuple[IntArray, IntArray]:
-    """As far as both cells go: how many characters agree before the first that differs, and how many differ."""
+    """Compare each row's two cells character by character, as far as the shorter goes.
+
+    Return the length of their common prefix, and the number of characters that differ.
+    """
     prefixes, counts = np.zeros(left.size, np.int64), np.zeros(left.size, np.int64)
     agreeing: IntsOut = prefixes
     differing: IntsOut = counts
@@ -106,6 +112,7 @@ def mismatches(left: Text, right: Text) -> tuple[IntArray, IntArray]:
 
 
 def count_byte(text: Text, byte: Byte) -> IntArray:
+    """Count the occurrences of a byte in each cell."""
     result = np.empty(text.size, np.int64)
     out: IntsOut = result
     with cython.nogil:
@@ -121,8 +128,11 @@ def count_byte(text: Text, byte: Byte) -> IntArray:
 # Reading cells from the left. Each row has a cursor, in bytes, which becomes -1 when what is wanted is not there.
 
 
-def scan_digits(text: Text, cursors: IntsOut, fewest: Int, most: Int) -> IntArray:
-    """The number at each cursor."""
+def scan_digits(text: Text, cursors: IntsOut, min_digits: Int, max_digits: Int) -> IntArray:
+    """Parse the unsigned number at each row's cursor, and move the cursor past it.
+
+    At most `max_digits` digits are read. Where there are fewer than `min_digits`, the cursor becomes -1.
+    """
     result = np.zeros(text.size, np.int64)
     out: IntsOut = result
     with cython.nogil:
@@ -130,15 +140,18 @@ def scan_digits(text: Text, cursors: IntsOut, fewest: Int, most: Int) -> IntArra
             if cursors[row] >= 0:
                 cell: Cell = cell_at(text.cells, row)
                 at: Int = cursors[row]
-                while at < min(cell.length, cursors[row] + most) and ZERO <= cell.at[at] <= ZERO + 9:
+                while at < min(cell.length, cursors[row] + max_digits) and ZERO <= cell.at[at] <= ZERO + 9:
                     out[row] = out[row] * 10 + cell.at[at] - ZERO
                     at += 1
-                cursors[row] = at if at - cursors[row] >= fewest else -1
+                cursors[row] = at if at - cursors[row] >= min_digits else -1
     return result
 
 
 def scan_words(text: Text, cursors: IntsOut, words: Text, ignore_case: cython.bint = False) -> IntArray:
-    """The first of the words that stands at each cursor."""
+    """Return the index of the first of `words` that stands at each row's cursor, and move the cursor past it.
+
+    Where none does, the cursor becomes -1.
+    """
     result = np.zeros(text.size, np.int64)
     out: IntsOut = result
     with cython.nogil:

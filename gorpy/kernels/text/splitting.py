@@ -44,7 +44,7 @@ OFFSETS = cython.declare(
 
 
 def count_lines(data: Bytes, size: Int) -> int:
-    """The number of line feeds in the first `size` bytes."""
+    """Count the line feeds in the first `size` bytes."""
     with cython.nogil:
         total: Int = _count(cython.address(data[0]), size, LF)
     return total
@@ -78,14 +78,14 @@ def _count(text: Reader, size: Int, wanted: Byte) -> Int:
 
 
 def last_line_end(data: Bytes, size: Int) -> int:
-    """Where the last whole line of the first `size` bytes ends."""
+    """Return the offset just after the last line feed in the first `size` bytes, or 0 if there is none."""
     while size and data[size - 1] != LF:
         size -= 1
     return size
 
 
 def split_lines(data: Bytes, size: Int) -> EdgeArray:
-    """Where each line starts, and where the last one ends, whatever their cells."""
+    """Return the offsets where each line starts and the last one ends, without looking for cells."""
     result = np.zeros(count_lines(data, size) + 1, np.int32)
     edges: EdgesOut = result
     text: Reader = cython.address(data[0])
@@ -96,10 +96,10 @@ def split_lines(data: Bytes, size: Int) -> EdgeArray:
 
 
 def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> EdgeArray | None:
-    """The edges of lines that each have `width` cells; None if any has not, or may need `tidy`.
+    """Return the cell edges of lines that each have `width` cells, or None if any has not or may need `tidy`.
 
-    That is a line that is empty, ends in CR, or starts with # or `odd_start`. The last of the `size` bytes is a line
-    feed, and padding follows.
+    A line may need `tidy` if it is empty, ends in CR, or starts with # or `odd_start`. The last of the `size` bytes
+    must be a line feed, and padding must follow.
     """
     rows: Int = count_lines(data, size)
     wanted: Int = rows * width + 1
@@ -130,7 +130,10 @@ def split_clean(data: Bytes, size: Int, width: Int, odd_start: Byte = LF) -> Edg
 
 
 def split_leading(data: Bytes, size: Int, width: Int, leading: Int) -> EdgeArray | None:
-    """As `split_clean`, but all the cells after the leading ones stay together as one more. Their tabs are counted."""
+    """Split lines like `split_clean`, but keep all the cells after the first `leading` together as one more.
+
+    The tabs in that last cell are still counted, to check the line's width.
+    """
     result = np.empty((size // width + 1) * (leading + 1) + 1, np.int32)
     edges: EdgesOut = result
     text: Reader = cython.address(data[0])
@@ -163,9 +166,10 @@ def split_leading(data: Bytes, size: Int, width: Int, leading: Int) -> EdgeArray
 @cython.nogil
 @cython.exceptval(check=False)
 def _find_separators(text: Reader, base: Edge, edges: cython.pointer[Edge]) -> Int:
-    """Of the tabs and line feeds in 256 bytes: write their offsets plus `base`, then some rubbish. Gives the count.
+    """Write the offsets, plus `base`, of the tabs and line feeds in 256 bytes, and return their number.
 
-    The loops have fixed lengths and no branches, so that the compiler can unroll and vectorise them.
+    Rubbish is written after the last offset. The loops have fixed lengths and no branches, so that the compiler can
+    unroll and vectorise them.
     """
     flags = cython.declare(cython.uchar[256])
     offsets = cython.declare(cython.uchar[320])
@@ -189,11 +193,10 @@ def _find_separators(text: Reader, base: Edge, edges: cython.pointer[Edge]) -> I
 
 
 def tidy(data: Bytes, size: Int, shortest: Int, trim: cython.bint, skipped: Text) -> tuple[ByteArray, int, EdgeArray]:
-    """Copy lines without the CR at their end.
+    """Copy lines without their trailing CRs, dropping those that are too short or start with a prefix in `skipped`.
 
-    Those are left out that start as one of `skipped` does, or have fewer than `shortest` bytes. Leading spaces
-    are not counted, nor, with `trim`, leading tabs.
-    Gives the new buffer, its size, and where each kept line stood in `data`.
+    A line is too short if it has fewer than `shortest` bytes. Leading spaces are not counted, nor, with `trim`, leading
+    tabs. Return the new buffer, its size, and the offset in `data` of each kept line.
     """
     buffer = new_buffer(size)
     origins = np.empty(count_lines(data, size), np.int32)
@@ -228,10 +231,10 @@ def tidy(data: Bytes, size: Int, shortest: Int, trim: cython.bint, skipped: Text
 
 
 def split_ragged(data: Bytes, size: Int, width: Int) -> tuple[EdgeArray, EdgeArray]:
-    """The edges of lines with any number of cells, and that number for each line.
+    """Split lines that may have any number of cells. Return `width` edges for each, and its number of cells.
 
-    A missing cell starts where the next line does, and surplus cells belong to the last column. In a line with too
-    many tabs, those between a closed pair of double quotes do not separate.
+    A missing cell starts where the next line does, and surplus cells belong to the last column. In a line with too many
+    tabs, those between a closed pair of double quotes do not separate.
     """
     rows: Int = count_lines(data, size)
     result = new_buffer(4 * (rows * width + 1))[: 4 * (rows * width + 1)].view(np.int32)
@@ -274,7 +277,7 @@ def _split_line(text: Reader, at: Int, end: Int, quotes: cython.bint, edges: Edg
 
 
 def fill_short(lines: Text, counts: EdgesOut) -> tuple[ByteArray, int]:
-    """Copy ragged lines, adding empty cells to the short ones. Gives the new buffer and its size."""
+    """Copy ragged lines, adding empty cells to the short ones. Return the new buffer and its size."""
     buffer = new_buffer(lines.byte_count() + lines.size * lines.width)
     out: BytesOut = buffer
     start: Writer = cython.address(out[0])

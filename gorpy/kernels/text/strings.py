@@ -34,13 +34,14 @@ from gorpy.kernels.text.building import side_by_side
 if TYPE_CHECKING:
     from gorpy.kernels import BoolArray, IntArray
 
-# Bytes that UTF-8 never uses.
+# The wildcards of a pattern, which are bytes that UTF-8 never uses.
 RUN = cython.declare(Byte, 0xFF)
 CHARACTER = cython.declare(Byte, 0xFE)
 ANY_RUN, ANY_CHARACTER = bytes([RUN]), bytes([CHARACTER])
 
 
 def equal(left: Text, right: Text) -> BoolArray:
+    """Say for each row whether its two cells have the same bytes."""
     result = np.empty(left.size, np.bool_)
     out: BytesOut = result.view(np.uint8)
     lefts: Cells = left.cells
@@ -57,7 +58,7 @@ def equal(left: Text, right: Text) -> BoolArray:
 
 
 def compare(left: Text, right: Text) -> IntArray:
-    """Negative, zero or positive, as each left cell comes before the right one, equals it, or comes after it."""
+    """Compare each row's two cells as bytes: negative if the left sorts first, zero if equal, otherwise positive."""
     result = np.empty(left.size, np.int64)
     out: IntsOut = result
     with cython.nogil:
@@ -67,6 +68,7 @@ def compare(left: Text, right: Text) -> IntArray:
 
 
 def character_counts(text: Text) -> IntArray:
+    """Return each cell's length in characters, rather than bytes."""
     result = np.empty(text.size, np.int64)
     out: IntsOut = result
     cells: Cells = text.cells
@@ -92,7 +94,7 @@ def _characters(cell: Cell) -> Int:
 
 
 def cut(text: Text, starts: Ints, stops: Ints) -> Text:
-    """The characters of each cell from its start up to its stop, or its end. No text is copied."""
+    """Return a view of each cell's characters from its start up to its stop, or to its end if that comes first."""
     offsets = np.zeros(2 * text.size + 2, np.int32)
     edges: EdgesOut = offsets
     cells: Cells = text.cells
@@ -122,7 +124,7 @@ def _byte_offset(cell: Cell, character: Int) -> Int:
 
 
 def find(text: Text, needles: Text) -> IntArray:
-    """The character at which each row's needle first occurs in its cell, or -1."""
+    """Return the index of the character at which each row's needle first occurs in its cell, or -1."""
     result = np.empty(text.size, np.int64)
     out: IntsOut = result
     with cython.nogil:
@@ -134,10 +136,10 @@ def find(text: Text, needles: Text) -> IntArray:
 
 
 def find_bytes(cell: Cell, needle: Cell) -> Int:
-    """The byte at which the needle first occurs, or -1."""
+    """Return the byte offset at which the needle first occurs in the cell, or -1."""
     if needle.length == 0:
         return 0
-    if cell.length > 256:  # which pays for its tables
+    if cell.length > 256:  # long enough to pay for memmem's tables
         match: Reader = memmem(cell.at, cell.length, needle.at, needle.length)
         return match - cell.at if match else -1
     at: Int = 0
@@ -152,11 +154,11 @@ def find_bytes(cell: Cell, needle: Cell) -> Int:
 
 
 def fits_wildcards(text: Text, pattern: bytes, ignore_case: cython.bint) -> BoolArray:
-    """Whether each whole cell fits. In the pattern, ANY_RUN and ANY_CHARACTER are wild."""
+    """Say whether each whole cell matches a pattern, in which ANY_RUN and ANY_CHARACTER are the wildcards."""
     result = np.empty(text.size, np.bool_)
     out: BytesOut = result.view(np.uint8)
-    spelt: Text = Text.of([pattern.upper() if ignore_case else pattern])
-    wanted: Cell = cell_at(spelt.cells, 0)
+    pattern_text: Text = Text.of([pattern.upper() if ignore_case else pattern])
+    wanted: Cell = cell_at(pattern_text.cells, 0)
     cells: Cells = text.cells
     with cython.nogil:
         for row in range(text.size):
@@ -169,7 +171,7 @@ def fits_wildcards(text: Text, pattern: bytes, ignore_case: cython.bint) -> Bool
 @cython.nogil
 @cython.exceptval(check=False)
 def _fits(cell: Cell, pattern: Cell, ignore_case: cython.bint) -> cython.bint:
-    """After a mismatch, only the last run need be tried longer."""
+    """Say whether a cell matches a wildcard pattern. After a mismatch, only the last run need be tried longer."""
     at: Int = 0
     step: Int = 0
     run_stop: Int = 0
@@ -205,7 +207,7 @@ def _fits(cell: Cell, pattern: Cell, ignore_case: cython.bint) -> cython.bint:
 @cython.nogil
 @cython.exceptval(check=False)
 def _next_likely(cell: Cell, at: Int, pattern: Cell, step: Int) -> Int:
-    """Where the pattern's next two bytes may stand, in either case. Eight places are tried at a time."""
+    """Find where the pattern's next two bytes may stand, in either case. Eight offsets are tried at a time."""
     ones: Word = 0x0101010101010101
     first: Word = ones * (pattern.at[step] | 32)
     second: Word = ones * (pattern.at[step + 1] | 32)
@@ -221,7 +223,7 @@ def _next_likely(cell: Cell, at: Int, pattern: Cell, step: Int) -> Int:
 
 
 def is_plain(text: Text) -> BoolArray:
-    """Whether each cell holds only tabs and printable ASCII."""
+    """Say whether each cell holds only tabs and printable ASCII."""
     result = np.empty(text.size, np.bool_)
     out: BytesOut = result.view(np.uint8)
     with cython.nogil:
@@ -235,7 +237,7 @@ def is_plain(text: Text) -> BoolArray:
 
 
 def change_case(text: Text, upper: cython.bint) -> Text | None:
-    """The cells in upper or lower case; None if any holds more than ASCII."""
+    """Copy the cells in upper or lower case, or return None if any holds a character outside ASCII."""
     copy: Text = side_by_side([text])
     data: BytesOut = copy.data
     size: Int = copy.byte_count()
@@ -250,7 +252,7 @@ def change_case(text: Text, upper: cython.bint) -> Text | None:
 
 
 def extreme_rows(text: Text, groups: Ints, group_count: Int, greatest: cython.bint) -> IntArray:
-    """For each group, the first row with the least or the greatest cell; -1 if it has no rows."""
+    """Return each group's first row with the least cell, or with the greatest; -1 for a group without rows."""
     result = np.full(group_count, -1, np.int64)
     best: IntsOut = result
     with cython.nogil:

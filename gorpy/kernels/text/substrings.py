@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from gorpy.kernels import BoolArray, IntArray
 
 
-def split(text: Text, separators: Text, most: Int = 1 << 62) -> tuple[Text, IntArray]:
-    """Cut each cell at its separator, into at most so many pieces. An empty separator gives the characters.
+def split(text: Text, separators: Text, max_pieces: Int = 1 << 62) -> tuple[Text, IntArray]:
+    """Cut each cell at its row's separator, into at most `max_pieces`. An empty separator gives the characters.
 
-    Gives the pieces of all the cells, and their bounds. An empty cell is one empty piece.
+    Return the pieces of all the cells, and the bounds of each row's pieces. An empty cell is one empty piece.
     """
     offsets, limits = np.empty(2 * text.byte_count() + 2, np.int32), np.empty(text.size + 1, np.int64)
     edges: EdgesOut = offsets
@@ -47,7 +47,7 @@ def split(text: Text, separators: Text, most: Int = 1 << 62) -> tuple[Text, IntA
             separator: Cell = cell_at(separators.cells, row)
             start: Int = cell.at - cells.data
             end: Int = start + cell.length
-            while count - bounds[row] + 1 < most:
+            while count - bounds[row] + 1 < max_pieces:
                 cell.at = cells.data + start
                 cell.length = end - start
                 length: Int = _piece_length(cell, separator)
@@ -69,7 +69,7 @@ def split(text: Text, separators: Text, most: Int = 1 << 62) -> tuple[Text, IntA
 @cython.nogil
 @cython.exceptval(check=False)
 def _piece_length(cell: Cell, separator: Cell) -> Int:
-    """Of the cell's first piece, or -1 if that is its last."""
+    """Return the length of the cell's first piece, or -1 if that is also its last."""
     if separator.length > 1:
         return find_bytes(cell, separator)
     at: Int = 0
@@ -88,7 +88,10 @@ def _piece_length(cell: Cell, separator: Cell) -> Int:
 
 
 def chunks(text: Text, sizes: Ints) -> tuple[Text, IntArray]:
-    """As `split`, but into pieces of so many characters, and an empty cell has none."""
+    """Cut each cell into pieces of its row's number of characters. An empty cell has no pieces.
+
+    The result is laid out as that of `split`.
+    """
     offsets, limits = np.empty(2 * text.byte_count() + 2, np.int32), np.empty(text.size + 1, np.int64)
     edges: EdgesOut = offsets
     bounds: IntsOut = limits
@@ -111,8 +114,11 @@ def chunks(text: Text, sizes: Ints) -> tuple[Text, IntArray]:
     return Text(text.data, offsets[: 2 * count + 2], count, 2), limits
 
 
-def trim(text: Text, least: Byte = 0, most: Byte = 32, front: cython.bint = True) -> Text:
-    """Without the bytes in this range at the end, and at the front. By default, spaces and control characters."""
+def trim(text: Text, lowest: Byte = 0, highest: Byte = 32, front: cython.bint = True) -> Text:
+    """Strip the bytes from `lowest` to `highest` off the end of each cell, and with `front` off its start too.
+
+    By default those are spaces and control characters.
+    """
     offsets = np.zeros(2 * text.size + 2, np.int32)
     edges: EdgesOut = offsets
     cells: Cells = text.cells
@@ -120,9 +126,9 @@ def trim(text: Text, least: Byte = 0, most: Byte = 32, front: cython.bint = True
         for row in range(text.size):
             cell: Cell = cell_at(cells, row)
             start: Int = 0
-            while cell.length and least <= cell.at[cell.length - 1] <= most:
+            while cell.length and lowest <= cell.at[cell.length - 1] <= highest:
                 cell.length -= 1
-            while front and start < cell.length and least <= cell.at[start] <= most:
+            while front and start < cell.length and lowest <= cell.at[start] <= highest:
                 start += 1
             edges[2 * row] = cell.at - cells.data + start
             edges[2 * row + 1] = cell.at - cells.data + cell.length + 1
@@ -130,7 +136,7 @@ def trim(text: Text, least: Byte = 0, most: Byte = 32, front: cython.bint = True
 
 
 def tag_values(text: Text, keys: Text, separators: Text) -> tuple[Text, BoolArray]:
-    """In cells such as DP=7;AF=0.5, the value of each row's key, and whether it was found."""
+    """Look up each row's key in a cell such as DP=7;AF=0.5. Return the values, and which keys were found."""
     offsets, flags = np.empty(2 * text.size + 2, np.int32), np.zeros(text.size, np.bool_)
     edges: EdgesOut = offsets
     found: BytesOut = flags.view(np.uint8)
