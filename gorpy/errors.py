@@ -23,18 +23,20 @@ class Span(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The characters of the query that the span covers."""
         return self.query[self.start : self.stop]
 
     def part(self, start: int, stop: int | None = None) -> Span:
-        """A stretch of this one's text."""
+        """Return a span within this one. The offsets count from its start, and `stop` is by default its end."""
         return Span(self.query, self.start + start, self.stop if stop is None else self.start + stop)
 
     @staticmethod
     def whole(query: str) -> Span:
+        """Return the span of an entire query."""
         return Span(query, 0, len(query))
 
     def marked(self) -> str:
-        """The query around this place, with carets under it."""
+        """Return two lines for a message: the query around this span, and carets under the span."""
         stop = min(self.stop, self.start + 2 * EXCERPT_MARGIN)
         left, right = max(0, self.start - EXCERPT_MARGIN), stop + EXCERPT_MARGIN
         before = ("..." if left else "") + self.query[left : self.start]
@@ -44,7 +46,10 @@ class Span(NamedTuple):
 
 
 class GorError(Exception):
-    """A failure that is told to the user, without a traceback."""
+    """A failure that is told to the user, without a traceback.
+
+    `problem` says what is wrong, `cure` what to do about it, and `span` where in the query it is.
+    """
 
     family = "System"
     status = 255
@@ -65,23 +70,24 @@ class GorError(Exception):
         return "\n".join(filter(None, [problem, self.span.marked() if self.span else "", self.cure]))
 
     def report(self) -> str:
+        """Return the message as the programs print it, under a heading that names the error's family."""
         return f"==== {self.family} Error ====\n{self}"
 
 
 class ParsingError(GorError):
-    """Bad syntax, options or names."""
+    """An error in a query's syntax, options or names."""
 
     family = "Parsing"
 
 
 class UsageError(ParsingError):
-    """Found before the query starts: a bad flag, or unbalanced brackets."""
+    """An error that is found before the query starts, such as a bad flag or unbalanced brackets."""
 
     status = 1
 
 
 class DataError(GorError):
-    """Wrong order, bad cells, headers that differ, expressions that do not fit the columns' types."""
+    """An error in the data: wrong order, bad cells, differing headers, or types that an expression does not fit."""
 
     family = "Data"
 
@@ -98,14 +104,14 @@ class RowError(DataError):
 
 
 class ResourceError(GorError):
-    """A file that is missing, or cannot be read or written."""
+    """An error of a file that is missing, or cannot be read or written."""
 
     family = "Resource"
 
 
 @contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """For the imports of libraries that are not installed by default."""
+    """Turn an ImportError within the block into an error that says which of gorpy's extras to install."""
     try:
         yield
     except ImportError as error:
@@ -114,7 +120,7 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A question that offers the nearest known name, or nothing if none is near."""
+    """Return a question that offers the nearest known name, or an empty text if none is near."""
     import difflib
 
     spellings = {candidate.lower(): candidate for candidate in known}
@@ -122,8 +128,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Did you mean {spellings[nearest[0]]}? " if nearest else ""
 
 
-def excerpt(value: bytes | str, most: int = 200) -> str:
-    """A cell or a row as it stands in a message: short, and with no control characters but tabs."""
-    text = value[: most + 1].decode(errors="replace") if isinstance(value, bytes) else value.translate(UNVEIL)
-    printable = "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in text[:most])
-    return printable + ("..." if len(value) > most else "")
+def excerpt(value: bytes | str, max_length: int = 200) -> str:
+    """Format a cell or a row for a message: cut to `max_length`, and with control characters but tabs escaped."""
+    text = value[: max_length + 1].decode(errors="replace") if isinstance(value, bytes) else value.translate(UNVEIL)
+    printable = "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in text[:max_length])
+    return printable + ("..." if len(value) > max_length else "")

@@ -26,7 +26,7 @@ def _finished_by(macro: str, *aggregates: str) -> Callable[[Aggregate, list[Any]
 
 
 def _max(aggregate: Aggregate, arguments: list[Any]) -> Any:
-    """DuckDB takes NaN for the greatest number, and Presto gives it only if there is no other."""
+    """Rewrite max, since DuckDB takes NaN for the greatest number, and Presto gives it only if there is no other."""
     if len(arguments) != 1:
         return aggregate("max", *arguments)
     value = arguments[0].expressions[0] if isinstance(arguments[0], exp.Distinct) else arguments[0]
@@ -34,7 +34,10 @@ def _max(aggregate: Aggregate, arguments: list[Any]) -> Any:
 
 
 def _value_at(name: str, aggregate: Aggregate, arguments: list[Any]) -> Any:
-    """DuckDB's arg_min and arg_max pass over a row whose value is NULL, unless that stands within a list."""
+    """Rewrite min_by or max_by.
+
+    DuckDB's arg_min and arg_max pass over a row whose value is NULL, unless that stands within a list.
+    """
     if len(arguments) not in (2, 3):
         raise ParsingError("min_by and max_by take a value, a key, and perhaps a count.")
     value, key = arguments[0], macro_call("number", arguments[1].copy())
@@ -44,14 +47,20 @@ def _value_at(name: str, aggregate: Aggregate, arguments: list[Any]) -> Any:
 
 
 def _approx_distinct(aggregate: Aggregate, arguments: list[Any]) -> Any:
-    """The exact count is within any error that may be asked for. DuckDB's estimate is far outside Presto's."""
+    """Rewrite approx_distinct as an exact count.
+
+    That is within any error that may be asked for, while DuckDB's estimate is far outside Presto's.
+    """
     if len(arguments) not in (1, 2):
         raise ParsingError("approx_distinct takes a value, and perhaps its standard error.")
     return aggregate("count", exp.Distinct(expressions=[arguments[0].copy()]))
 
 
 def _approx_percentile(aggregate: Aggregate, arguments: list[Any]) -> Any:
-    """Presto gives one of the values where they are few. DuckDB's estimate lies between them."""
+    """Rewrite approx_percentile as a discrete quantile.
+
+    Presto gives one of the values where they are few, while DuckDB's estimate lies between them.
+    """
     if len(arguments) != 2:
         raise ParsingError("approx_percentile takes a value, and a percentile or an array of them, but no weight.")
     value, wanted = arguments

@@ -20,6 +20,7 @@ from gorpy.storage.paths import is_url
 
 
 def as_stream(context: Context, rows: LakeRows) -> Stream:
+    """Convert a statement's Arrow rows to a NOR stream. Tabs and line breaks in column names become spaces."""
     names = [re.sub(r"[\t\r\n]", " ", name) for name in rows.schema.names]
     pieces = (batch.slice(at, BATCH_ROWS) for batch in rows.batches for at in range(0, len(batch), BATCH_ROWS))
     return Stream(context, Schema(names, False), (partial(_batch, piece) for piece in pieces))
@@ -31,15 +32,17 @@ def _batch(rows: Any) -> Batch:
 
 
 class LakeSource:
-    """What the command SQL reads from, beside its databases."""
+    """A lake as a source for the SQL command, which also reads databases."""
 
     def __init__(self, root: str) -> None:
         self._root = root
 
     def marker(self, number: int) -> str:
+        """Return the placeholder that stands in SQL for the parameter of this number, counted from 1."""
         return f":p{number}"
 
     def query(self, context: Context, statement: str, parameters: Sequence[object]) -> Stream:
+        """Run one query on the lake, with values for its placeholders, and return its rows as a stream."""
         settings, root = context.settings, context.path(self._root)
         if is_url(root):
             context.files.find(root)  # which refuses a bucket that the script does not name

@@ -1,4 +1,4 @@
-"""What has been declared: a small JSON file for each schema, table and view, under the lake's _catalog.
+"""The lake's catalogue: a small JSON file for each declared schema, table and view, under the folder _catalog.
 
 A table's rows are the files in its folder, but for those that its entry hides. Files are hidden before they are moved
 in, and before they are removed. So one change of one entry shows or withdraws them all.
@@ -25,6 +25,8 @@ Columns = dict[str, str]  # Presto's types, by names in lower case
 
 
 class Name(NamedTuple):
+    """The name of a schema, or of a table or a view together with its schema."""
+
     schema: str
     table: str = ""  # empty for the schema itself
 
@@ -33,6 +35,7 @@ class Name(NamedTuple):
 
     @staticmethod
     def of(*parts: str) -> Name:
+        """Make a name from its parts, in lower case, and refuse a part that is not a valid name."""
         for part in parts:
             if not re.fullmatch(NAME, part.lower()):
                 cure = "A name starts with a letter or a digit, and goes on with those, _ or -."
@@ -41,7 +44,11 @@ class Name(NamedTuple):
 
 
 class CatalogTable(NamedTuple):
-    """Dropping removes the files only of one that was created or loaded. One that was found has no entry."""
+    """The definition of a table: where its files are, their format, and its columns.
+
+    Dropping removes the files only of a table that was created or loaded. One that was found, as a folder of files that
+    nobody declared, has no entry in the catalogue.
+    """
 
     origin: Literal["created", "loaded", "external", "found"]
     location: str  # relative, if it lies under the lake's root
@@ -52,15 +59,20 @@ class CatalogTable(NamedTuple):
 
     @property
     def data_columns(self) -> Columns:
+        """The columns that the files hold, which are all but the partition keys."""
         return {name: kind for name, kind in self.columns.items() if name not in self.partitioned_by}
 
 
 class View(NamedTuple):
+    """The definition of a view: its SQL, and the schema in which its unqualified names are looked up."""
+
     query: str
     default_schema: str
 
 
 class Schema(NamedTuple):
+    """The definition of a lake's schema, which is the folder where its tables lie by default."""
+
     location: str
 
 
@@ -69,6 +81,8 @@ KINDS: dict[str, Any] = {"table": CatalogTable, "view": View, "schema": Schema}
 
 
 class CatalogEntry(NamedTuple):
+    """The catalogue's record for one name: its definition, if it has one, and the files that do not count."""
+
     definition: Definition | None = None
     hidden: tuple[str, ...] = ()  # the paths of files, or what the names of one writer's files start with
     is_dropped: bool = False  # the files that are left are not to be found as a table
@@ -76,32 +90,34 @@ class CatalogEntry(NamedTuple):
 
 
 class Catalog:
-    """`sites` are the buckets that may be reached beside the root's; None is all."""
+    """The definitions of one lake's schemas, tables and views, and the folders and files that they stand for.
+
+    `sites` are the buckets that may be reached beside the root's; None allows all.
+    """
 
     def __init__(self, root: str, sites: set[str] | None) -> None:
         self.root, self._sites = root, sites
 
     def entry(self, name: Name) -> CatalogEntry:
+        """Read a name's entry. It is empty if the name was never declared."""
         return _decoded(self._path(name), store.read(self._path(name)))
 
     def update(self, name: Name, change: Callable[[CatalogEntry], CatalogEntry]) -> None:
+        """Replace a name's entry by a function of it, atomically. On S3, `change` may be called more than once."""
         store.update(self._path(name), lambda content: _encoded(change(_decoded(self._path(name), content))))
 
     def _path(self, name: Name) -> str:
-        return (
-            f"{self.root}/_catalog/"
-            + (f"tables/{name.schema}/{name.table}" if name.table else f"schemas/{name}")
-            + ".json"
-        )
+        stem = f"tables/{name.schema}/{name.table}" if name.table else f"schemas/{name}"
+        return f"{self.root}/_catalog/{stem}.json"
 
     def schemas(self) -> dict[str, str]:
-        """With their locations."""
+        """Return the location of each schema, built in or declared, in the order of their names."""
         entries = {name: self.entry(Name(name)).definition for name in self._declared("schemas")}
         further = {name: each.location for name, each in entries.items() if isinstance(each, Schema)}
         return dict(sorted((further | {zone: f"{zone}_zone" for zone in ZONES}).items()))
 
-    def zone(self, schema: str) -> str:
-        """The location of a schema."""
+    def schema_location(self, schema: str) -> str:
+        """Return the location of a schema, and fail if there is no such schema."""
         found = Schema(f"{schema}_zone") if schema in ZONES else self.entry(Name(schema)).definition
         if not isinstance(found, Schema):
             known = self.schemas()
@@ -110,34 +126,40 @@ class Catalog:
             )
         return found.location
 
-    def home(self, name: Name) -> str:
-        return f"{self.zone(name.schema)}/{name.table}"
+    def default_location(self, name: Name) -> str:
+        """Return a table's default location: the folder of its name within its schema's."""
+        return f"{self.schema_location(name.schema)}/{name.table}"
 
     def names(self, schema: str) -> list[Name]:
-        """Those that may be tables or views."""
-        folders = (each for each in store.entries_of(self.folder(self.zone(schema))) if re.fullmatch(NAME, each))
+        """List the names in a schema that may be tables or views: those with an entry, and those in its folder."""
+        folders = (
+            each for each in store.entries_of(self.folder(self.schema_location(schema))) if re.fullmatch(NAME, each)
+        )
         return [Name(schema, each) for each in sorted({*self._declared(f"tables/{schema}"), *folders})]
 
     def _declared(self, folder: str) -> list[str]:
         return [each[:-5] for each in store.entries_of(f"{self.root}/_catalog/{folder}") if each.endswith(".json")]
 
     def location(self, typed: str) -> str:
-        """As it is stored, so that a lake can be moved."""
+        """Check a location that a user typed, and return it as it is stored.
+
+        One under the lake's root is stored as a relative path, so that the lake can be moved.
+        """
         path = re.sub(r"^s3[an]://", "s3://", re.sub(r"^file:(//)?", "", typed))
         if "://" in path and not path.startswith("s3://"):
             raise ParsingError(f"The location {excerpt(typed)} is neither a folder nor on S3.")
         if is_url(self.root) and path.startswith("/"):
             raise ParsingError(f"A lake on S3 cannot have a table in the local folder {excerpt(path)}.")
-        path = (
-            joined(self.root, path).rstrip("/")
-            if is_url(path) or is_url(self.root)
-            else os.path.normpath(joined(self.root, path))
-        )
+        if is_url(path) or is_url(self.root):
+            path = joined(self.root, path).rstrip("/")
+        else:
+            path = os.path.normpath(joined(self.root, path))
         if store.is_within(self.root, path):
             raise ParsingError(f"The location {excerpt(typed)} holds the whole lake.", "Name a folder of its own.")
         return path.removeprefix(self.root + "/")
 
     def folder(self, location: str) -> str:
+        """Return the full path or URL of a stored location, and refuse a bucket that may not be reached."""
         path = joined(self.root, location)
         if is_url(path) and self._sites is not None and site_of(path) not in {*self._sites, site_of(self.root)}:
             cure = "If you trust the lake that declares it, give --allow-remote."
@@ -145,15 +167,18 @@ class Catalog:
         return path
 
     def files(self, location: str, entry: CatalogEntry) -> store.Files:
+        """List the data files at a location, but for those that the entry hides."""
         hidden, found = set(entry.hidden), store.files_under(self.folder(location))
         return {path: file for path, file in found.items() if not {path, writer_of(path)} & hidden}
 
     def is_master(self, location: str) -> bool:
-        folder, master = self.folder(location), self.folder(self.zone("master"))
+        """Say whether a location lies within the master zone's folder, or contains it."""
+        folder, master = self.folder(location), self.folder(self.schema_location("master"))
         return store.is_within(folder, master) or store.is_within(master, folder)
 
 
 def writer_of(path: str) -> str:
+    """Return the id of the writer that made a data file, which is the start of the file's name."""
     return os.path.basename(path).partition("-")[0]
 
 

@@ -128,7 +128,10 @@ def open_database() -> Iterator[DuckDatabase]:
 
 @contextmanager
 def _arrow_within_cores() -> Iterator[None]:
-    """Arrow, which reads ORC, ignores a cgroup's quota. Its pool is the whole process's, so the size is put back."""
+    """Limit Arrow's threads to the usable cores, within the block.
+
+    Arrow, which reads ORC, ignores a cgroup's quota. Its pool is the whole process's, so the size is put back.
+    """
     before = pa.cpu_count()
     if before <= usable_cores():
         yield
@@ -148,15 +151,18 @@ def explained() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except (duckdb.Error, pa.ArrowException, OSError) as error:
-        raise _as_ours(error) from error
+        raise _as_gor_error(error) from error
     except RuntimeError as error:
         if "interrupted" in str(error):
             raise KeyboardInterrupt from error
         raise
 
 
-def _as_ours(error: Exception) -> GorError:
-    """Without the SQL that DuckDB quotes and the settings that it advises, which are not the user's."""
+def _as_gor_error(error: Exception) -> GorError:
+    """Convert a library's error to one of gorpy's.
+
+    It leaves out the SQL that DuckDB quotes and the settings that it advises, which are not the user's.
+    """
     said = re.split(r"\n+LINE \d+:|\n+Try |\.? Use TRY\(|\n\nAt:", str(error))[0].replace("presto_", "")
     kind, rest = found.groups() if (found := re.match(r"(?s)([\w ]+?) Error: (.*)", said)) else ("", said)
     own = re.search(r"(?s)<<(.*)>>", rest)

@@ -25,7 +25,10 @@ MAX_NESTED_VIEWS = 50
 
 
 def name_of(node: Any, default_schema: str) -> Name:
-    """A catalog's name before the schema's, such as hive, is not looked at."""
+    """Return the name of the table that a syntax node refers to.
+
+    A catalog's name before the schema's, such as hive, is ignored.
+    """
     if not isinstance(node.this, exp.Identifier):
         cure = "Declare files with CREATE TABLE, or read them with gor('query')."
         raise ParsingError(f"{excerpt(node.sql('presto'), 60)} is not a table.", cure)
@@ -37,7 +40,10 @@ def name_of(node: Any, default_schema: str) -> Name:
 
 
 class Engine:
-    """It serves one statement. `settings` are those of the GOR queries in it."""
+    """The state of one statement, which finds its tables, translates its queries and runs them on DuckDB.
+
+    `settings` are those of the GOR queries in the statement.
+    """
 
     def __init__(self, catalog: Catalog, database: DuckDatabase, resources: ExitStack, settings: Settings) -> None:
         self.catalog, self.database, self.scanner = catalog, database, Scanner(database)
@@ -46,21 +52,22 @@ class Engine:
         self._within: list[Name] = []
 
     def find(self, name: Name) -> tuple[CatalogTable | View, Files] | None:
-        """With a table's files as they were at one moment."""
+        """Return a table or a view, with a table's files as they were at one moment; or None if there is none."""
         while True:
             entry = self.catalog.entry(name)
             table = entry.definition
             if isinstance(table, View):
                 return table, {}
-            location = table.location if table else self.catalog.home(name)
+            location = table.location if table else self.catalog.default_location(name)
             files = {} if entry.is_dropped else self.catalog.files(location, entry)
             if self.catalog.entry(name) == entry:
                 break
         if isinstance(table, CatalogTable):
             return table, files
-        return (self.scanner.found(location, self.catalog.folder(location), files), files) if files else None
+        return (self.scanner.infer_table(location, self.catalog.folder(location), files), files) if files else None
 
     def get(self, name: Name) -> tuple[CatalogTable | View, Files]:
+        """Return a table or a view with its files, as `find` does, and fail if there is none."""
         if not (found := self.find(name)):
             known = map(str, self.tables(name.schema))
             raise ParsingError(
@@ -70,22 +77,24 @@ class Engine:
         return found
 
     def tables(self, schema: str) -> list[Name]:
-        """And views. No file is opened."""
+        """List a schema's tables and views, without opening a data file."""
 
         def exists(name: Name) -> bool:
             entry = self.catalog.entry(name)
             return bool(
-                entry.definition or (not entry.is_dropped and self.catalog.files(self.catalog.home(name), entry))
+                entry.definition
+                or (not entry.is_dropped and self.catalog.files(self.catalog.default_location(name), entry))
             )
 
         return [*filter(exists, self.catalog.names(schema))]
 
     def columns(self, query: str, parameters: Any = None) -> list[tuple[str, str]]:
-        """Those of a translated query, with Presto's types."""
+        """Return the names and Presto types of a translated query's columns."""
         described = self.database.execute(f"DESCRIBE {query}", parameters)
         return [(name, presto_type(kind)) for name, kind, *_ in described]
 
     def columns_of(self, name: Name) -> Columns:
+        """Return the names and Presto types of the columns of a table or a view."""
         table = self.get(name)[0]
         return table.columns if isinstance(table, CatalogTable) else dict(self.columns(quoted(self._relation(name))))
 
@@ -100,13 +109,17 @@ class Engine:
         return ArrowResult(result.schema, batches())
 
     def translated(self, tree: Any, default_schema: str, within: Name | None = None) -> str:
-        """DuckDB's SQL for a query. `within` is the view that has it."""
+        """Return DuckDB's SQL for a query, and define the views and macros that it needs.
+
+        `within` is the view that the query belongs to, if any.
+        """
         if within and (within in self._within or len(self._within) > MAX_NESTED_VIEWS):
             raise ParsingError(f"The view {within} reads itself, or over {MAX_NESTED_VIEWS} views one within another.")
-        self._within += [within] if within else []
+        if within:
+            self._within.append(within)
         tree = tree.copy()
         for node in [*tree.find_all(exp.Table, exp.Lateral)]:
-            if isinstance(node, exp.Table) and not _is_of_with(node):
+            if isinstance(node, exp.Table) and not _is_cte_reference(node):
                 self._resolve(node, default_schema)
             elif isinstance(node, exp.Lateral) and not isinstance(node.this, exp.Query | exp.Unnest):
                 name_of(node, "")
@@ -120,7 +133,8 @@ class Engine:
         query, macros = for_duckdb(tree)
         for macro, definition in macros.items():
             self.database.execute(f"CREATE MACRO IF NOT EXISTS {macro}{definition}")
-        self._within = self._within[: -1 if within else None]
+        if within:
+            self._within.pop()
         return query
 
     def _resolve(self, node: Any, default_schema: str) -> None:
@@ -153,7 +167,10 @@ class Engine:
         return name
 
     def _gor(self, call: Any) -> str:
-        """Its rows wait in a Parquet file, since SQL may read them twice, and needs their types first."""
+        """Run the query of a gor() call, and return the name of a view of its rows.
+
+        The rows wait in a Parquet file, since SQL may read them twice, and needs their types first.
+        """
         from gorpy.formats.base.request import WriteRequest
         from gorpy.formats.parquet.writer import write_table
         from gorpy.session.run import Run
@@ -170,12 +187,13 @@ class Engine:
         )
 
 
-def _is_of_with(table: Any) -> bool:
-    """Whether it names a query of a WITH that it can see."""
+def _is_cte_reference(table: Any) -> bool:
+    """Say whether a table's name refers to a query of a WITH clause that is in scope."""
     below, node = table, table.parent
     while node and not table.db:
         if isinstance(node, exp.With):
-            seen = node.expressions[: below.index + bool(node.recursive)]
+            visible = below.index + 1 if node.recursive else below.index
+            seen = node.expressions[:visible]
         else:
             clause = node.args.get("with_")
             seen = clause.expressions if clause and clause is not below else []
@@ -186,6 +204,7 @@ def _is_of_with(table: Any) -> bool:
 
 
 def used_parameters(tree: Any, values: Mapping[str, object]) -> dict[str, object]:
+    """Return the values of the parameters that a statement uses, and fail if one has none."""
     names = {node.name for node in tree.find_all(exp.Placeholder)}
     for name in names - values.keys():
         raise ParsingError(f"The parameter :{name} has no value.")
@@ -194,5 +213,6 @@ def used_parameters(tree: Any, values: Mapping[str, object]) -> dict[str, object
 
 @contextmanager
 def open_engine(catalog: Catalog, settings: Settings) -> Iterator[Engine]:
+    """Give an engine with a new database, for one statement, and free its resources afterwards."""
     with ExitStack() as resources, open_database() as database:
         yield Engine(catalog, database, resources, settings)

@@ -15,7 +15,9 @@ from gorpy.lake import store
 
 
 @dataclass
-class LoadRecord:
+class StatementRecord:
+    """The history's record of one SQL statement or load: when it ran, and how it ended."""
+
     started: str  # in UTC
     query: str
     state: str = "RUNNING"  # it stays so if the process is killed
@@ -25,10 +27,11 @@ class LoadRecord:
 
 
 @contextmanager
-def recorded(root: str, query: str) -> Iterator[LoadRecord]:
+def recorded(root: str, query: str) -> Iterator[StatementRecord]:
+    """Record a statement in the history when it starts, and again with its outcome when the block is left."""
     now, began = datetime.now(UTC), time.monotonic()
     path = f"{root}/_catalog/history/{now:%Y%m%dT%H%M%S%f}-{os.urandom(4).hex()}.json"
-    record = LoadRecord(f"{now:%Y-%m-%d %H:%M:%S}", query)
+    record = StatementRecord(f"{now:%Y-%m-%d %H:%M:%S}", query)
 
     def save() -> None:
         with suppress(GorError):  # a lake may be read by those who cannot write in it
@@ -48,8 +51,9 @@ def recorded(root: str, query: str) -> Iterator[LoadRecord]:
         save()
 
 
-def last_records(root: str, count: int) -> Iterator[LoadRecord]:
+def last_records(root: str, count: int) -> Iterator[StatementRecord]:
+    """Yield the last `count` records of the history, oldest first. Damaged ones are skipped."""
     names = store.entries_of(folder := f"{root}/_catalog/history")
     for name in names[max(len(names) - count, 0) :]:
         with suppress(ValueError, TypeError):
-            yield LoadRecord(**json.loads(store.read(f"{folder}/{name}") or b""))
+            yield StatementRecord(**json.loads(store.read(f"{folder}/{name}") or b""))

@@ -60,7 +60,7 @@ def _scale(value: str) -> str:
 
 
 def _whole_part(function: str) -> str:
-    """DuckDB's makes a double of an integer. round keeps its type."""
+    """Write the macro for floor or ceil. DuckDB's own make a double of an integer, while round keeps its type."""
     rounded = f"cast_to_type({function}(x), round(x))"
     return f"(x) AS CASE WHEN regexp_matches(typeof(x), 'INT') THEN round(x) ELSE {rounded} END"
 

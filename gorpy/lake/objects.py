@@ -14,6 +14,8 @@ PROTOCOL = "lake"  # under s3, DuckDB would want an extension
 
 
 class Objects(AbstractFileSystem):  # type: ignore[misc]
+    """A read-only fsspec file system of S3 objects whose sizes are already known from a listing."""
+
     protocol, cachable = PROTOCOL, False
 
     def __init__(self) -> None:
@@ -21,18 +23,22 @@ class Objects(AbstractFileSystem):  # type: ignore[misc]
         self._sizes: dict[str, int] = {}
 
     def path_of(self, url: str, size: int) -> str:
+        """Register an object with its size, and return its path in this file system."""
         self._sizes[url.partition("://")[2]] = size
         return f"{PROTOCOL}://{url.partition('://')[2]}"
 
     def glob(self, path: str, **options: Any) -> list[str]:
+        """Return the one path that an escaped pattern stands for, without listing anything."""
         return [re.sub(r"\[(.)\]", r"\1", self._strip_protocol(path))]
 
     def info(self, path: str, **options: Any) -> dict[str, Any]:
+        """Describe a registered object, without a request."""
         if (key := self._strip_protocol(path)) not in self._sizes:
             raise FileNotFoundError(path)
         return {"name": key, "size": self._sizes[key], "type": "file"}
 
     def modified(self, path: str) -> datetime:
+        """Return the epoch as every object's modification time, so that no request is needed."""
         return datetime.fromtimestamp(0, UTC)
 
     def _open(self, path: str, mode: str = "rb", **options: Any) -> Any:

@@ -35,30 +35,36 @@ REFUSED = {
 HIDDEN = {*FUNCTIONS, *AGGREGATES, *AS_WRITTEN, *REFUSED}
 ODD_NUMBER = re.compile(r"(?i)0[xob]\w+|[\d.]+_\w+")
 # Statements that refresh Hive's list of partitions. Here the folders are listed for each query.
-NEEDLESS = r"(?is)MSCK\s+REPAIR\s+TABLE\b.*|CALL\s+(\w+\.)?system\.sync_partition_metadata\b.*"
+NO_OP_STATEMENTS = r"(?is)MSCK\s+REPAIR\s+TABLE\b.*|CALL\s+(\w+\.)?system\.sync_partition_metadata\b.*"
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())  # what it cannot parse becomes an error here
 
 
 class Statement(NamedTuple):
+    """One SQL statement, as text and as sqlglot's syntax tree."""
+
     text: str
     tree: Any  # None, if there is nothing to do
     after_as: str  # the text after its first AS, which is a view's query
 
 
 def parse(script: str) -> list[Statement]:
+    """Split a script of Presto's SQL into statements, and parse each."""
     if len(script) > MAX_CHARACTERS:
         raise ParsingError(f"The SQL is longer than {MAX_CHARACTERS >> 20} MB.")
     statements: list[list[Any]] = [[]]
     with explained(script):
         for token in PRESTO.tokenize(script):
-            statements.append([]) if token.token_type is TokenType.SEMICOLON else statements[-1].append(token)
+            if token.token_type is TokenType.SEMICOLON:
+                statements.append([])
+            else:
+                statements[-1].append(token)
         return [_statement(script, tokens) for tokens in statements if tokens]
 
 
 def _statement(script: str, tokens: list[Any]) -> Statement:
     text = script[tokens[0].start : tokens[-1].end + 1]
-    if re.fullmatch(NEEDLESS, text):
+    if re.fullmatch(NO_OP_STATEMENTS, text):
         return Statement(text, None, "")
     for token, following in pairwise(tokens):
         is_word = token.end - token.start + 1 == len(token.text)
@@ -87,7 +93,7 @@ def _with_exact_numbers(script: str, tokens: list[Any]) -> Iterator[Any]:
 
 @contextmanager
 def explained(script: str) -> Iterator[None]:
-    """Turn sqlglot's errors into one that shows their place in the script."""
+    """Turn sqlglot's errors into a ParsingError that shows where in the script they arose."""
     try:
         yield
     except SqlglotError as error:
@@ -101,26 +107,28 @@ def explained(script: str) -> Iterator[None]:
 
 
 def duckdb_type(presto: str) -> str:
+    """Translate the name of a Presto type to DuckDB's."""
     with explained(presto):
         return exp.DataType.build(presto, dialect=PRESTO).sql("duckdb")
 
 
 def presto_type(duckdb: str) -> str:
-    """The nearest that a file can hold."""
+    """Translate the name of a DuckDB type to the nearest Presto type that a file can hold."""
     nearest = {"INT128": "BIGINT", "UTINYINT": "SMALLINT", "USMALLINT": "INT", "UINT": "BIGINT", "UBIGINT": "BIGINT"}
     nearest |= {"NULL": "VARCHAR", "JSON": "VARCHAR", "UUID": "VARCHAR", "TIMESTAMP_NS": "TIMESTAMP"}
     with explained(duckdb):
         kind = exp.DataType.build(duckdb.replace('"NULL"', "VARCHAR"), dialect="duckdb")
         for each in kind.find_all(exp.DataType):
-            each.set(
-                "this", exp.DataType.build(nearest[each.this.name]).this if each.this.name in nearest else each.this
-            )
+            if each.this.name in nearest:
+                each.set("this", exp.DataType.build(nearest[each.this.name]).this)
         return kind.sql(PRESTO)
 
 
 def quoted(name: str) -> str:
+    """Write a name as an SQL identifier, in double quotes."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def literal(text: str | None) -> str:
+    """Write a text as an SQL string, or None as NULL."""
     return "NULL" if text is None else "'" + text.replace("'", "''") + "'"

@@ -28,18 +28,20 @@ LOGGED_FORMATS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 def typed(columns: Columns, values: list[str]) -> str:
-    """A select list of these expressions, as those columns."""
+    """Write a select list that casts each expression to its column's type, and gives it that column's name."""
     pairs = zip(columns.items(), values, strict=True)
     return ", ".join(f"CAST({value} AS {duckdb_type(kind)}) AS {quoted(name)}" for (name, kind), value in pairs)
 
 
 class Scanner:
+    """The reader of tables' files for one statement, which writes the SQL that scans them and infers their columns."""
+
     def __init__(self, database: DuckDatabase) -> None:
         self._database, self._numbers = database, count()
         self._scanned: list[tuple[str, Files]] = []
 
     def query(self, table: CatalogTable, folder: str, files: Files) -> str:
-        """DuckDB's SQL for its rows."""
+        """Write DuckDB's SQL for the rows of a table, which are in these files of its folder."""
         if not files:
             return f"SELECT {typed(table.columns, ['NULL'] * len(table.columns))} WHERE false"
         _refuse_logged_format(folder)
@@ -86,12 +88,12 @@ class Scanner:
         return f"SELECT {typed(table.columns, [*map(quoted, names)])} FROM {quoted(name)}"
 
     def _keys(self, columns: Columns, values: list[str], paths: list[str]) -> list[Any]:
-        """For each partition key, which are the last columns, its value in each path."""
+        """Return an Arrow column for each partition key, with its value in each path. The keys are the last columns."""
         listed = typed(dict([*columns.items()][len(columns) - len(values) :]), values)
         query = f"SELECT {listed} FROM (SELECT unnest([{', '.join(map(literal, paths))}]) AS filename)"
         return [*self._database.table(query).columns] if values else []
 
-    def found(self, location: str, folder: str, files: Files) -> CatalogTable:
+    def infer_table(self, location: str, folder: str, files: Files) -> CatalogTable:
         """Describe the table that these files are, though it was never declared."""
         keys = partitions.keys_of(min(files))
         kind, stored = self.stored_columns(folder, files)
@@ -146,6 +148,7 @@ class Scanner:
         return quoted(name)
 
     def format_of(self, folder: str, files: Files) -> str:
+        """Return ORC, PARQUET or JSON, by the first bytes of a table's first file."""
         path = min(files)
         with self._opened(self._paths(folder, {path: files[path]})[0]) as file:
             start = file.read(100)
@@ -162,9 +165,9 @@ class Scanner:
 
     def _paths(self, folder: str, files: Files) -> list[str]:
         urls = (f"{folder}/{path}" for path in files)
-        return (
-            [*map(self._objects.path_of, urls, (file.size for file in files.values()))] if is_url(folder) else [*urls]
-        )
+        if not is_url(folder):
+            return [*urls]
+        return [*map(self._objects.path_of, urls, (file.size for file in files.values()))]
 
     def _system(self, path: str) -> Any:
         from pyarrow import fs
@@ -186,5 +189,5 @@ def _refuse_logged_format(folder: str) -> None:
 
 
 def _listed(paths: list[str]) -> str:
-    """DuckDB takes them for patterns."""
+    """Write paths as an SQL list, with their wildcards escaped, since DuckDB takes them for patterns."""
     return "[" + ", ".join(literal(re.sub(r"[*?\[]", r"[\g<0>]", path)) for path in paths) + "]"

@@ -19,7 +19,7 @@ from gorpy.lake.catalog import Catalog, CatalogTable, Name
 from gorpy.lake.database import explained
 from gorpy.lake.engine import UNNAMED, Engine, name_of, open_engine, used_parameters
 from gorpy.lake.presto import Statement, parse
-from gorpy.lake.statements import CHANGES, ProcedureCall
+from gorpy.lake.statements import CHANGES, StatementCall
 from gorpy.storage.paths import Path, Paths, absolute, is_url, paths_in, sites_in
 
 Parameters = Mapping[str, object] | None
@@ -27,20 +27,29 @@ KNOWN = "Queries, CREATE, DROP, INSERT, SHOW SCHEMAS, SHOW TABLES, DESCRIBE and 
 
 
 class LakeRows(NamedTuple):
+    """The result of a statement: an Arrow schema, and record batches that can be read once."""
+
     schema: Any
     batches: Iterable[Any]
 
     @staticmethod
     def of(names: Sequence[str], rows: Iterable[Sequence[object]]) -> LakeRows:
+        """Make a result from column names and rows of Python values."""
         columns = [*zip(*rows, strict=True)] or [pa.array([], pa.string())] * len(names)
-        return LakeRows((table := pa.table(columns, names)).schema, table.to_batches())
+        table = pa.table(columns, names)
+        return LakeRows(table.schema, table.to_batches())
 
     def table(self) -> Any:
+        """Read all the batches into one Arrow table."""
         return pa.Table.from_batches(self.batches, self.schema)
 
 
 class Lake:
-    """A folder, or an s3:// URL. `project` and `config` are those of the GOR queries in its SQL."""
+    """A data lake in a folder or at an s3:// URL, which runs SQL and loads tables.
+
+    `project` and `config` are those of the GOR queries in its SQL. `allow_remote` lets it reach buckets and hosts that
+    neither its root nor the SQL names.
+    """
 
     def __init__(
         self, root: Path, *, project: Path = ".", config: Path | None = None, allow_remote: bool = False
@@ -59,12 +68,15 @@ class Lake:
         return result
 
     def batches(self, query: str, parameters: Parameters = None) -> Iterator[Any]:
-        """As `sql`, but it gives Arrow's record batches as they come."""
+        """Run statements as `sql` does, and yield the Arrow record batches of each as they come."""
         for rows in self.results(query, parameters):
             yield from rows.batches
 
     def load(self, source: str, files: Paths, table: str, **options: Any) -> int:
-        """Write a new table, in landing unless its name has a schema. It gives the number of rows."""
+        """Load a source's files into a new table, and return the number of rows.
+
+        The table is in the schema landing, unless its name has another.
+        """
         from gorpy.lake.loaders import load
 
         names, name = paths_in(files), Name.of(*["landing", *table.split(".", 1)][-2:])
@@ -73,7 +85,7 @@ class Lake:
         return record.rows
 
     def tables(self) -> Any:
-        """An Arrow table of the tables and views."""
+        """List the tables and views as an Arrow table, with the kind, format, partition keys and location of each."""
         self._require_root()
         with self._engine("") as engine:
             names = [name for schema in engine.catalog.schemas() for name in engine.tables(schema)]
@@ -81,13 +93,16 @@ class Lake:
         return LakeRows.of(["name", "kind", "format", "partitioned_by", "location"], rows).table()
 
     def history(self, last: int = 100) -> Any:
-        """An Arrow table of the last statements."""
+        """List the last statements that were run, and their outcomes, as an Arrow table."""
         self._require_root()
         records = map(astuple, history.last_records(self.root, last))
-        return LakeRows.of([field.name for field in fields(history.LoadRecord)], records).table()
+        return LakeRows.of([field.name for field in fields(history.StatementRecord)], records).table()
 
     def ddl(self, root: str | None = None) -> str:
-        """The statements that declare it to Trino. `root` is where the cluster sees it, if that is elsewhere."""
+        """Return the statements that declare the lake to Trino.
+
+        `root` is where the cluster sees the lake, if that is elsewhere.
+        """
         from gorpy.lake.trino import declarations
 
         self._require_root()
@@ -97,7 +112,10 @@ class Lake:
     def results(
         self, text: str, parameters: Parameters = None, is_source: bool = False
     ) -> Generator[LakeRows, None, None]:
-        """The rows of each statement that has some. They must be read before the next is asked for."""
+        """Run statements, and yield the rows of each that has some.
+
+        Each result must be read before the next is asked for. With `is_source`, the text must be a single query.
+        """
         try:
             statements = parse(text)
         except ParsingError:
@@ -111,7 +129,7 @@ class Lake:
             with self._recorded(statement.text, statement.tree) as record, self._engine(text) as engine:
                 values = used_parameters(statement.tree, parameters or {}) if statement.tree else {}
                 if change := _change_of(statement.tree):
-                    record.rows = change(ProcedureCall(engine, statement, self._default_schema, values))
+                    record.rows = change(StatementCall(engine, statement, self._default_schema, values))
                 elif rows := self._rows(engine, statement, values):
                     yield LakeRows(rows.schema, _counted(rows.batches, record))
 
@@ -134,7 +152,7 @@ class Lake:
             if tree.name == "TABLES" and (schema := named.name if named else self._default_schema):
                 return LakeRows.of(["Table"], [[each.table] for each in engine.tables(Name.of(schema).schema)])
         if isinstance(tree, exp.Use):
-            engine.catalog.zone(schema := Name.of(tree.this.name).schema)
+            engine.catalog.schema_location(schema := Name.of(tree.this.name).schema)
             self._default_schema = schema
         elif tree:
             raise ParsingError(f"Cannot run: {excerpt(statement.text, 60)}", KNOWN)
@@ -147,9 +165,9 @@ class Lake:
             yield engine
 
     def _recorded(self, text: str, tree: Any) -> AbstractContextManager[Any]:
-        """Only CREATE makes the folder of a lake that has none."""
+        """Record a statement in the history. If the lake has no folder yet, only a CREATE is recorded, and makes it."""
         is_kept = self._exists() or isinstance(tree, exp.Create)
-        return history.recorded(self.root, text) if is_kept else nullcontext(history.LoadRecord("", text))
+        return history.recorded(self.root, text) if is_kept else nullcontext(history.StatementRecord("", text))
 
     def _exists(self) -> bool:
         return is_url(self.root) or os.path.isdir(self.root)
@@ -163,8 +181,11 @@ def _change_of(tree: Any) -> Any:
     return tree and CHANGES.get((type(tree), tree.args.get("kind")))
 
 
-def _counted(batches: Iterable[Any], record: history.LoadRecord) -> Iterator[Any]:
-    """An error here is raised in the reader of the rows, and so has to be noted for the statement."""
+def _counted(batches: Iterable[Any], record: history.StatementRecord) -> Iterator[Any]:
+    """Pass the batches on, and count their rows in the history's record.
+
+    An error here is raised in the reader of the rows, and so has to be noted for the statement.
+    """
     try:
         with explained():
             for batch in batches:
@@ -179,4 +200,8 @@ def _described(engine: Engine, name: Name) -> list[str]:
     table = engine.catalog.entry(name).definition
     if isinstance(table, CatalogTable):
         return [str(name), table.origin, table.format, ",".join(table.partitioned_by), table.location]
-    return [str(name), "view", "", "", ""] if table else [str(name), "found", "", "", engine.catalog.home(name)]
+    return (
+        [str(name), "view", "", "", ""]
+        if table
+        else [str(name), "found", "", "", engine.catalog.default_location(name)]
+    )

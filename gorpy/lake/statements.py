@@ -23,7 +23,9 @@ PROPERTIES = {
 }
 
 
-class ProcedureCall(NamedTuple):
+class StatementCall(NamedTuple):
+    """A statement that changes the lake, with the engine, default schema and parameters that it runs with."""
+
     engine: Engine
     statement: Statement
     default_schema: str
@@ -31,13 +33,16 @@ class ProcedureCall(NamedTuple):
 
     @property
     def tree(self) -> Any:
+        """The statement's syntax tree."""
         return self.statement.tree
 
     @property
     def name(self) -> Name:
+        """The name of the table or view that the statement creates or inserts into."""
         return name_of(self.tree.this.find(exp.Table) or self.tree.this, self.default_schema)
 
     def properties(self, *allowed: str) -> dict[str, list[str]]:
+        """Return the values of each property in the statement's WITH (...), and refuse any that is not allowed."""
         found: dict[str, list[str]] = {}
         for node in self.tree.args["properties"].expressions if self.tree.args.get("properties") else ():
             if isinstance(node, exp.SchemaCommentProperty | exp.WithDataProperty):
@@ -54,14 +59,15 @@ class ProcedureCall(NamedTuple):
         return found
 
 
-def create_table(call: ProcedureCall) -> int:
+def create_table(call: StatementCall) -> int:
+    """Run CREATE TABLE, which makes an empty table, stores a query's rows, or declares external files."""
     engine, name, tree, catalog = call.engine, call.name, call.tree, call.engine.catalog
     given = call.properties("format", "partitioned_by", "external_location")
     (kind,), keys = given.get("format", ["ORC"]), [key.lower() for key in given.get("partitioned_by", [])]
     if kind.upper() not in FORMATS or tree.args.get("replace"):
         problem = "A table cannot be replaced." if tree.args.get("replace") else f"There is no format {excerpt(kind)}."
         raise ParsingError(problem, f"DROP it first. The formats are {', '.join(FORMATS)}.")
-    home, is_external = catalog.home(name), "external_location" in given
+    home, is_external = catalog.default_location(name), "external_location" in given
     location = catalog.location(given["external_location"][0]) if is_external else home
     table = CatalogTable("external" if is_external else "created", location, kind.upper(), {}, keys, {})
     if is_external and not tree.expression:
@@ -112,14 +118,17 @@ def _with_columns(table: CatalogTable, pairs: list[tuple[str, str]]) -> CatalogT
     return table._replace(columns=columns)
 
 
-def _rows(call: ProcedureCall, table: CatalogTable, given: list[str], query: str) -> Iterator[Any]:
+def _rows(call: StatementCall, table: CatalogTable, given: list[str], query: str) -> Iterator[Any]:
     listed = typed(table.columns, [quoted(name) if name in given else "NULL" for name in table.columns])
     whole = f"SELECT {listed} FROM ({query}) AS q({', '.join(map(quoted, given))})"
     yield from call.engine.rows(whole, call.parameters).batches
 
 
-def _declare(call: ProcedureCall, table: CatalogTable) -> int:
-    """A loader's folder may be declared, as if the loader had only written files."""
+def _declare(call: StatementCall, table: CatalogTable) -> int:
+    """Declare an external table over existing files.
+
+    A loader's folder may be declared, as if the loader had only written files.
+    """
     engine, name = call.engine, call.name
 
     def is_free(entry: CatalogEntry) -> bool:
@@ -143,7 +152,10 @@ def _declare(call: ProcedureCall, table: CatalogTable) -> int:
 
 
 def _stored_names(engine: Engine, table: CatalogTable, folder: str, files: store.Files) -> dict[str, str]:
-    """A column that the files lack would be NULL throughout."""
+    """Check a declaration against its files, and return the names of the columns that they call otherwise.
+
+    A column that the files lack is refused, since it would be NULL throughout.
+    """
     if (kind := engine.scanner.format_of(folder, files)) != table.format:
         raise DataError(f"The files in {folder} are {kind}, not {table.format}.", f"Give format = '{kind}'.")
     if kind == "JSON":
@@ -167,7 +179,8 @@ def _would_round(given: str, column: str) -> bool:
     return bool(has_fraction and re.fullmatch(r"(ARRAY\()*(\w*INT|INTEGER)\)*", column))
 
 
-def insert(call: ProcedureCall) -> int:
+def insert(call: StatementCall) -> int:
+    """Run INSERT, which adds a query's rows to a table outside the master zone."""
     engine, name, (table, _) = call.engine, call.name, call.engine.get(call.name)
     if not isinstance(table, CatalogTable) or call.tree.args.get("overwrite") or call.tree.args.get("partition"):
         raise ParsingError("INSERT can only add the rows of a query to a table.")
@@ -184,7 +197,8 @@ def insert(call: ProcedureCall) -> int:
     return writing.insert(engine.catalog, name, table, _rows(call, table, given, query))
 
 
-def create_view(call: ProcedureCall) -> int:
+def create_view(call: StatementCall) -> int:
+    """Run CREATE VIEW, which stores a query's text once it is known to translate and to name its columns."""
     engine, name, view = call.engine, call.name, View(call.statement.after_as, call.default_schema)
     if call.properties() or call.parameters or call.tree.this.expressions or not call.tree.expression:
         raise ParsingError("A view is a name, AS and a query, with no parameters and no list of columns.")
@@ -199,12 +213,13 @@ def create_view(call: ProcedureCall) -> int:
             return entry
         raise ResourceError(f"{name} exists already.", "CREATE OR REPLACE VIEW replaces a view.")
 
-    home = engine.catalog.home(name)
+    home = engine.catalog.default_location(name)
     engine.catalog.update(name, declared)
     return 0
 
 
-def create_schema(call: ProcedureCall) -> int:
+def create_schema(call: StatementCall) -> int:
+    """Run CREATE SCHEMA, whose location is the folder NAME_zone unless another is given."""
     catalog, name = call.engine.catalog, Name.of(call.tree.this.db)
     schema = Schema(catalog.location(call.properties("location").get("location", [f"{name}_zone"])[0]))
 
@@ -221,7 +236,8 @@ def create_schema(call: ProcedureCall) -> int:
     return 0
 
 
-def drop_schema(call: ProcedureCall) -> int:
+def drop_schema(call: StatementCall) -> int:
+    """Run DROP SCHEMA, which refuses one that is built in or has tables."""
     catalog, name = call.engine.catalog, Name.of(call.tree.args["tables"][0].db)
     if name.schema in catalog.schemas() or not call.tree.args.get("exists"):
         if name.schema in ZONES or call.engine.tables(name.schema):
@@ -230,14 +246,19 @@ def drop_schema(call: ProcedureCall) -> int:
     return 0
 
 
-def drop(call: ProcedureCall) -> int:
-    """Files that the lake did not write, or that are the master zone's or another table's too, are kept."""
+def drop(call: StatementCall) -> int:
+    """Run DROP TABLE or DROP VIEW, and remove a table's files.
+
+    Files that the lake did not write, or that are the master zone's or another table's too, are kept.
+    """
     engine, catalog = call.engine, call.engine.catalog
     if len(call.tree.args["tables"]) > 1:
         raise ParsingError("DROP takes one name.")
-    name, doomed = name_of(call.tree.args["tables"][0], call.default_schema), list[str]()
+    name, to_remove = name_of(call.tree.args["tables"][0], call.default_schema), list[str]()
     if name not in engine.tables(name.schema):
-        return 0 if call.tree.args.get("exists") else len(engine.get(name))
+        if call.tree.args.get("exists"):
+            return 0
+        return len(engine.get(name))  # which raises the error for a missing table
     old = catalog.entry(name).definition
     if isinstance(old, View) != (call.tree.kind == "VIEW"):
         raise ParsingError(f"{name} is not a {call.tree.kind.lower()}.")
@@ -246,13 +267,15 @@ def drop(call: ProcedureCall) -> int:
     def dropped(entry: CatalogEntry) -> CatalogEntry:
         if entry.definition != old:
             raise ResourceError(f"{name} was changed while it was being dropped.")
-        doomed[:] = catalog.files(location, entry) if location else []
-        return CatalogEntry(None, (*entry.hidden, *doomed), entry.is_dropped if isinstance(old, View) else not location)
+        to_remove[:] = catalog.files(location, entry) if location else []
+        return CatalogEntry(
+            None, (*entry.hidden, *to_remove), entry.is_dropped if isinstance(old, View) else not location
+        )
 
     catalog.update(name, dropped)
-    if doomed:
-        store.remove(catalog.folder(location), doomed)
-        catalog.update(name, lambda entry: entry._replace(hidden=tuple({*entry.hidden} - {*doomed})))
+    if to_remove:
+        store.remove(catalog.folder(location), to_remove)
+        catalog.update(name, lambda entry: entry._replace(hidden=tuple({*entry.hidden} - {*to_remove})))
     return 0
 
 

@@ -1,4 +1,4 @@
-"""What a lake needs of a local folder or of S3, beyond the core's storage."""
+"""The file operations that a lake needs of a local folder or of S3, beyond those of `gorpy.storage`."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ def scratch_folder(parent: str | None = None) -> Iterator[str]:
 
 
 def is_within(path: str, folder: str) -> bool:
+    """Say whether a path is this folder or lies under it, once local links are resolved."""
     path, folder = (each if is_url(each) else os.path.realpath(each) for each in (path, folder))
     return f"{path}/".startswith(f"{folder}/")
 
@@ -93,6 +94,7 @@ def _is_hidden(path: str) -> bool:
 
 
 def read(path: str) -> bytes | None:
+    """Return the whole content of a small file, or None if there is no such file."""
     with reading(path, path), suppress(FileNotFoundError):
         if is_url(path):
             with remote.system_of(path) as system:
@@ -103,6 +105,7 @@ def read(path: str) -> bytes | None:
 
 
 def write(path: str, content: bytes) -> None:
+    """Write a small file, so that it appears whole or not at all."""
     with output.new_file(path, path) as file:
         file.write(content)
 
@@ -128,7 +131,7 @@ def update(path: str, change: Callable[[bytes | None], bytes]) -> None:
 
 
 def _is_put(put: Callable[[], object]) -> bool:
-    """False if its condition failed."""
+    """Make a conditional write to S3, and return False if its condition failed."""
     try:
         put()
     except OSError as error:
@@ -140,7 +143,7 @@ def _is_put(put: Callable[[], object]) -> bool:
 
 
 def move(draft: str, path: str) -> None:
-    """`draft` is local, and on the same file system if the path is."""
+    """Rename or upload a finished draft to its path. The draft is local, and on the same file system if the path is."""
     try:
         if is_url(path):
             remote.upload(draft, path)
@@ -153,12 +156,13 @@ def move(draft: str, path: str) -> None:
 
 
 def remove(folder: str, paths: list[str]) -> None:
-    """And the folders within it that are left empty."""
+    """Remove these files of a folder, and the local folders that this leaves empty."""
     try:
         for path in paths:
             output.remove(f"{folder}/{path}")
             with suppress(OSError):
                 while path and not is_url(folder):
-                    os.rmdir(f"{folder}/{(path := os.path.dirname(path))}")
+                    path = os.path.dirname(path)
+                    os.rmdir(f"{folder}/{path}")
     except OSError as error:
         raise ResourceError(f"Cannot remove the files of {folder}: {error.strerror}.") from error

@@ -97,7 +97,10 @@ def _unsupported(node: Any, cure: str) -> ParsingError:
 
 
 def _order_by_aliases(select: Any) -> None:
-    """Within an expression of ORDER BY, Presto takes a name for an alias first, and DuckDB for a column."""
+    """Replace the aliases within the expressions of ORDER BY with what they stand for.
+
+    There Presto takes a name for an alias first, and DuckDB for a column.
+    """
     if not (order := select.args.get("order")):
         return
     aliases = {
@@ -112,7 +115,10 @@ def _order_by_aliases(select: Any) -> None:
 
 
 def _comparison(node: Any) -> Any:
-    """A comparison with NaN is false in Presto. In DuckDB, NaN equals itself and is greater than any number."""
+    """Rewrite a comparison so that it is false for NaN, as in Presto.
+
+    In DuckDB, NaN equals itself and is greater than any number.
+    """
     left, right, is_equality = node.this, node.expression, isinstance(node, exp.EQ | exp.NEQ)
     if is_equality and all(isinstance(side, exp.Tuple | exp.Struct) for side in (left, right)):
         return _row_equality(node)
@@ -132,7 +138,7 @@ def _is_constant(node: Any) -> bool:
 
 
 def _row_equality(node: Any) -> Any:
-    """Field by field, since DuckDB takes the NULLs within two rows for equal."""
+    """Compare two rows field by field, since DuckDB takes the NULLs within two rows for equal."""
     left, right = node.this.expressions, node.expression.expressions
     if len(left) != len(right):
         return node
@@ -142,7 +148,7 @@ def _row_equality(node: Any) -> Any:
 
 
 def _row_membership(node: Any) -> Any:
-    """A row with a NULL is in no list of rows."""
+    """Rewrite IN for a row, so that a row with a NULL is found in no list of rows."""
     if not (isinstance(node.this, exp.Tuple) and node.expressions):
         return node
     fields = [exp.Is(this=exp.paren(each), expression=exp.Null()) for each in node.this.expressions]
@@ -177,7 +183,7 @@ def _cast(node: Any) -> Any:
 
 
 def _moved_date(node: Any) -> Any:
-    """A date that is moved by days or months stays a date, where DuckDB makes it a timestamp."""
+    """Keep a date a date when it is moved by days or months, where DuckDB would make it a timestamp."""
     if isinstance(node, exp.DateAdd):
         start, unit = node.this, node.text("unit")
     elif unit := _interval_unit(node.expression):
@@ -195,7 +201,10 @@ def _interval_unit(node: Any) -> str:
 
 
 def _with_time_format(node: Any) -> Any:
-    """sqlglot translates MySQL's format only if it is a constant. Presto's default year is 1970, and DuckDB's 1900."""
+    """Require a constant time format, and add the year to one that is parsed without.
+
+    sqlglot translates MySQL's format only if it is a constant. Presto's default year is 1970, and DuckDB's 1900.
+    """
     pattern = node.args["format"]
     if not pattern.is_string:
         raise _unsupported(node, "Write the format in single quotes.")
@@ -239,7 +248,7 @@ def _fetch(node: Any) -> Any:
 
 
 def _format(node: Any) -> Any:
-    """Java's format prints NULL as a word, and rounds a half up. printf does the padding."""
+    """Rewrite Java's format, which prints NULL as a word and rounds a half up. printf does the padding."""
     if not node.this.is_string:
         raise _unsupported(node, "Write the format in single quotes.")
     pattern, values, in_turn = node.this.name, node.expressions, count(1)
@@ -264,14 +273,14 @@ def _format(node: Any) -> Any:
 
 
 def _greatest(node: Any) -> Any:
-    """NaN is the answer only if there is no number."""
+    """Rewrite greatest, so that NaN is the answer only if there is no number."""
     values = exp.Array(expressions=[each.copy() for each in (node.this, *node.expressions)])
     is_nan = macro_call("not_a_number", node.copy())
     return exp.Case(ifs=[exp.If(this=is_nan, true=macro_call("array_max", values))], default=node)
 
 
 def _map_concat(node: Any) -> Any:
-    """DuckDB passes over a map that is NULL."""
+    """Rewrite map_concat to give NULL if any map is NULL. DuckDB passes over such a map."""
     maps = [exp.Is(this=exp.paren(each), expression=exp.Null()) for each in node.iter_expressions()]
     return exp.Case(ifs=[exp.If(this=exp.or_(*maps), true=exp.Null())], default=node)
 

@@ -15,10 +15,14 @@ from gorpy.storage.paths import is_url, joined
 
 
 def declarations(engine: Engine, root: str) -> Iterator[str]:
-    """`root` is where the cluster sees the lake. Every table is external, so that dropping it there keeps its files."""
+    """Yield the statements that declare each schema, table and view, with a view after those that it reads.
+
+    `root` is where the cluster sees the lake. Every table is external, so that dropping it there keeps its files.
+    """
 
     def url(location: str) -> str:
-        return literal(path if is_url(path := joined(root, location)) or "://" in path else f"file://{path}")
+        path = joined(root, location)
+        return literal(path if is_url(path) or "://" in path else f"file://{path}")
 
     views: dict[Name, View] = {}
     for schema, location in engine.catalog.schemas().items():
@@ -41,7 +45,9 @@ def declarations(engine: Engine, root: str) -> Iterator[str]:
 
 def _table(name: Name, table: CatalogTable, url: str) -> Iterator[str]:
     columns = ",\n".join(f"  {quoted(column)} {kind}" for column, kind in table.columns.items())
-    keys = f", partitioned_by = ARRAY[{', '.join(map(literal, table.partitioned_by))}]" * bool(table.partitioned_by)
+    keys = ""
+    if table.partitioned_by:
+        keys = f", partitioned_by = ARRAY[{', '.join(map(literal, table.partitioned_by))}]"
     properties = f"format = {literal(table.format)}{keys}, external_location = {url}"
     yield f"CREATE TABLE IF NOT EXISTS {'.'.join(map(quoted, name))} (\n{columns})\nWITH ({properties});"
     if keys:

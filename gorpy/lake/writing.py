@@ -28,7 +28,7 @@ MAX_PARTITIONS = 100_000
 
 
 def create(catalog: Catalog, name: Name, table: CatalogTable, batches: Iterable[Any]) -> int:
-    """Gives the number of rows. The batches have the table's columns and types."""
+    """Write a new table and declare it, and return the number of rows. The batches have its columns and types."""
 
     def declared(entry: CatalogEntry) -> CatalogEntry:
         if entry.definition:
@@ -42,6 +42,8 @@ def create(catalog: Catalog, name: Name, table: CatalogTable, batches: Iterable[
 
 
 def insert(catalog: Catalog, name: Name, table: CatalogTable, batches: Iterable[Any]) -> int:
+    """Add batches to a table as new files, and return the number of rows."""
+
     def unchanged(entry: CatalogEntry) -> CatalogEntry:
         if entry.is_dropped or entry.definition != (None if table.origin == "found" else table):
             raise ResourceError(f"{name} was dropped or declared anew while rows were being added.")
@@ -80,10 +82,13 @@ def _add(
 
 
 def _write_files(draft: str, writer: str, table: CatalogTable, batches: Iterable[Any]) -> tuple[list[str], int]:
-    """Within a partition, the rows keep their order: in each file, and by the files' names."""
+    """Write the batches into a folder of drafts, and return the files' relative paths and the number of rows.
+
+    Within a partition, the rows keep their order: in each file, and by the files' names.
+    """
     paths, rows, folders = [], 0, set()
     with open_database() as database:
-        for number, held in zip(count(), _held(batches)):
+        for number, held in zip(count(), _coalesced(batches)):
             rows += len(held)
             for folder, own in _by_partition(database, held, table.partitioned_by):
                 folders.add(folder)
@@ -95,7 +100,7 @@ def _write_files(draft: str, writer: str, table: CatalogTable, batches: Iterable
     return paths, rows
 
 
-def _held(batches: Iterable[Any]) -> Iterator[Any]:
+def _coalesced(batches: Iterable[Any]) -> Iterator[Any]:
     held, size = [], 0
     for batch in filter(len, batches):
         held.append(batch)
@@ -117,8 +122,8 @@ def _by_partition(database: DuckDatabase, rows: Any, keys: list[str]) -> Iterato
     order = numbers.argsort(kind="stable")
     rows = rows if (np.diff(numbers) >= 0).all() else rows.take(number_array(order, None))
     bounds = changes_in(numbers[order]).tolist()
-    for spelt, start, stop in zip(coded.dictionary.to_pylist(), bounds, bounds[1:], strict=False):
-        yield partitions.folder_of(keys, json.loads(spelt)), rows.slice(start, stop - start)
+    for encoded, start, stop in zip(coded.dictionary.to_pylist(), bounds, bounds[1:], strict=False):
+        yield partitions.folder_of(keys, json.loads(encoded)), rows.slice(start, stop - start)
 
 
 def _write_file(database: DuckDatabase, path: str, table: CatalogTable, rows: Any) -> None:

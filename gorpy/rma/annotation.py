@@ -1,4 +1,4 @@
-"""Which probes belong to which target: from a table, a text CDF, or the SQLite file of a Bioconductor pd.* package."""
+"""Read which probes belong to which target: from a table, a text CDF, or a Bioconductor pd.* package's SQLite file."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ OTHER_FORMS = {
 
 
 class Annotation(NamedTuple):
-    """Every row is one observation, even if it repeats another."""
+    """The pairs of a probe and the target that it measures. Every pair is one observation, even if it is repeated."""
 
     kind: str  # probeset or transcript_cluster
     probes: Ints  # from 1
@@ -54,6 +54,10 @@ class Annotation(NamedTuple):
 
 
 def read_annotation(context: Context, name: str, kind: str | None) -> Annotation:
+    """Read an annotation, in whichever form its first bytes show.
+
+    `kind` chooses the targets, as "tc" or "ps". With None, they are transcript clusters if the file has those.
+    """
     file, kinds, chip = InputFile(context, name, absolute(name)), target_columns(kind), None
     read = pipe_reader(name, reader_of(file))
     start = (read(20) + read(20)).removeprefix(BYTE_ORDER_MARK)
@@ -112,7 +116,7 @@ def _from_sqlite(name: str, path: str, kinds: list[str]) -> tuple[str, Pairs]:
 
 
 def _first_of_equal(keys: Ints) -> Ints:
-    """Give the places of the columns that repeat no earlier one. SQL's DISTINCT would take several times as long."""
+    """Return the numbers of the columns that repeat no earlier one. SQL's DISTINCT would take several times as long."""
     order = stable_order(*map(sort_words, keys))
     is_first = np.ones(len(order), np.bool_)
     is_first[order[1:]] = np.diff(keys[:, order]).any(axis=0)

@@ -1,4 +1,4 @@
-"""Which CEL files a run takes, and the names of their samples."""
+"""Find the CEL files that a run takes, and name their samples."""
 
 from __future__ import annotations
 

@@ -24,6 +24,8 @@ FLOAT_TYPE = 6  # of a column, in Command Console
 
 
 class Chip(NamedTuple):
+    """A type of microarray: its name, and the size of its grid of cells."""
+
     name: str  # empty if the file does not say
     columns: int
     rows: int
@@ -52,7 +54,7 @@ def is_cel(file: InputFile) -> bool:
 
 
 def unzipped(file: InputFile) -> bytes:
-    """All of a file, whether or not it is gzipped."""
+    """Read all of a file, and decompress it if it is gzipped."""
     read, pieces, size = pipe_reader(file.name, reader_of(file)), [], 0
     while piece := read(1 << 24):
         pieces.append(piece)
@@ -62,7 +64,7 @@ def unzipped(file: InputFile) -> bytes:
 
 
 def read_cel(file: InputFile) -> tuple[Chip, Doubles]:
-    """Each cell's mean, with x varying fastest."""
+    """Return a CEL file's chip, and each cell's mean intensity, with x varying fastest."""
     content = unzipped(file).removeprefix(BYTE_ORDER_MARK)
     readers = {TEXT_START: _text, BINARY_START: _binary, CONSOLE_START: _command_console}
     read = next((readers[start] for start in readers if content.startswith(start)), None)
@@ -107,29 +109,35 @@ def _text(content: bytes) -> tuple[Chip, Array]:
         # The last column shows whether the last line is whole.
         cells = np.loadtxt(lines, "i4,i4,f8,f8", usecols=columns, ndmin=1, encoding="latin-1")
     x, y, means = cells["f0"], cells["f1"], cells["f2"]
-    order = (places := y.astype(np.int64) * chip.columns + x).argsort(kind="stable")
-    if ((x < 0) | (x >= chip.columns)).any() or (places[order] != np.arange(len(places))).any():
+    order = (cell_numbers := y.astype(np.int64) * chip.columns + x).argsort(kind="stable")
+    if ((x < 0) | (x >= chip.columns)).any() or (cell_numbers[order] != np.arange(len(cell_numbers))).any():
         raise ValueError("some cell is missing, repeated or outside the chip")
     return chip, means[order]
 
 
 class _Cursor:
+    """A reader of a binary CEL file's fields, one after another, in the byte order `order`."""
+
     def __init__(self, content: bytes, order: str, offset: int) -> None:
         self._content, self._order, self.offset = content, order, offset
 
     def take(self, layout: str) -> tuple[Any, ...]:
+        """Read the values of one `struct` format."""
         values = struct.unpack_from(self._order + layout, self._content, self.offset)
         self.offset += struct.calcsize(self._order + layout)
         return values
 
     def counted(self, unit: int = 1) -> bytes:
+        """Read bytes that follow their 32-bit count, which is in units of so many bytes."""
         content: bytes = self.take(f"{self.take('I')[0] * unit}s")[0]
         return content
 
     def wide(self) -> str:
+        """Read a counted UTF-16 string."""
         return self.counted(2).decode("utf-16-be", "replace")
 
     def parameters(self) -> dict[str, bytes]:
+        """Read a Command Console list of parameters, and return their raw values by name."""
         triples = [(self.wide(), self.counted(), self.wide()) for _ in range(self.take("I")[0])]
         return {name: value for name, value, _ in triples}
 
@@ -138,6 +146,7 @@ class _Cursor:
         self.take(f"{count}x")
 
     def floats(self, count: int, stride: int) -> Array:
+        """Read `count` 32-bit floats, one at the start of every `stride` bytes."""
         content = self.take(f"{count * stride}s")[0]
         return np.ndarray(count, self._order + "f4", content, strides=[stride])
 

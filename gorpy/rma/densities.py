@@ -13,14 +13,16 @@ from gorpy.formats.base.endings import ending
 
 BINS, BINS_A_UNIT = 170, 10  # of log2, from 0
 KINDS = (".png", ".svg", ".pdf")
-MAX_NAMED = 10
+MAX_LEGEND_SAMPLES = 10
 
 
 def histogram(logs: Doubles) -> Ints:
+    """Count log2 intensities in the plot's bins. Those outside its range go to the first or the last."""
     return np.bincount((logs * BINS_A_UNIT).astype(np.int64).clip(0, BINS - 1), minlength=BINS)
 
 
 def check_plot(name: str) -> None:
+    """Fail unless a plot of this name can be drawn: its ending must be known, and matplotlib installed."""
     if not name.lower().endswith(KINDS):
         raise UsageError(f"Cannot draw {name}.", f"The name must end in {', '.join(KINDS)}.")
     with needing_extra("plot", "A plot"):
@@ -28,7 +30,10 @@ def check_plot(name: str) -> None:
 
 
 def draw(file: IO[bytes], name: str, samples: Sequence[str], before: Ints, after: Ints) -> None:
-    """Of each sample's histograms."""
+    """Plot each sample's density before and after RMA into a file, in the format that `name` ends in.
+
+    `before` and `after` have a row for each sample, which is its histogram.
+    """
     from matplotlib.figure import Figure
     from scipy.ndimage import gaussian_filter1d
 
@@ -38,6 +43,6 @@ def draw(file: IO[bytes], name: str, samples: Sequence[str], before: Ints, after
         shares = gaussian_filter1d(counts / counts.sum(1, keepdims=True) * BINS_A_UNIT, 1.5)
         lines = axes.plot(x, shares.T, linewidth=1)
         axes.set(title=title, xlabel="log2 intensity", ylabel="density", ylim=(0, None))
-    if len(samples) <= MAX_NAMED:
+    if len(samples) <= MAX_LEGEND_SAMPLES:
         panels[1].legend(lines, [excerpt(each, 40).replace("$", r"\$") for each in samples], frameon=False)
     figure.savefig(file, format=ending(name)[1:])

@@ -14,10 +14,10 @@ POLISHED_CELLS = 1 << 16  # at a time, so that they stay in the cache
 
 
 def corrected(intensities: Doubles) -> Doubles:
-    """One sample without its background. Equal intensities give equal values, to the bit."""
+    """Return one sample's intensities without their background. Equal intensities give equal values, to the bit."""
     from scipy.special import erfcx
 
-    mean, deviation, rate = background_of(intensities)
+    mean, deviation, rate = estimate_background(intensities)
     z = (intensities - mean - rate * deviation**2) / deviation
     result: Doubles = z + np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
     far = z[z < FAR_TAIL]
@@ -25,8 +25,8 @@ def corrected(intensities: Doubles) -> Doubles:
     return deviation * result
 
 
-def background_of(intensities: Doubles) -> tuple[float, float, float]:
-    """The mean and deviation of the normal noise, and the rate of the exponential signal."""
+def estimate_background(intensities: Doubles) -> tuple[float, float, float]:
+    """Estimate the mean and deviation of the normal noise, and the rate of the exponential signal."""
     ordered = np.sort(intensities)
     mean = _mode(ordered[: ordered.searchsorted(_mode(ordered))])
     below, above = _enough(ordered[: ordered.searchsorted(mean)]), ordered[ordered.searchsorted(mean, "right") :]
@@ -40,7 +40,7 @@ def _enough(values: Doubles) -> Doubles:
 
 
 def _mode(ordered: Doubles) -> float:
-    """The peak of an Epanechnikov density estimate."""
+    """Return the peak of an Epanechnikov density estimate of sorted values."""
     count, deviation = len(_enough(ordered)), ordered.std(ddof=1)
     whole, rest = np.divmod(np.array([0.25, 0.75]) * (count - 1), 1)
     first, third = ordered[whole.astype(int)] * (1 - rest) + ordered[whole.astype(int) + 1] * rest
@@ -60,7 +60,7 @@ def _mode(ordered: Doubles) -> float:
 
 
 def ranked(values: Doubles) -> tuple[Array, Doubles]:
-    """Twice each value's rank from 0, where equal values share their middle one; and the values in order."""
+    """Return twice each value's rank from 0, where equal values share their middle one; and the values in order."""
     order = values.argsort()
     ordered = values[order]
     runs = changes_in(ordered)
@@ -70,24 +70,30 @@ def ranked(values: Doubles) -> tuple[Array, Doubles]:
 
 
 def quantiles(means: Doubles) -> Doubles:
-    """The normalised value of each doubled rank, given the mean over the samples of each rank's value."""
+    """Return the normalised value of each doubled rank, given the mean over the samples of each rank's value."""
     twice = means.repeat(2)
     return (twice[:-1] + twice[1:]) / 2
 
 
-def polished(logs: Doubles, bounds: Ints) -> Doubles:
-    """Targets by samples, from probes by samples. Each target's probes lie between two bounds."""
+def median_polish(logs: Doubles, bounds: Ints) -> Doubles:
+    """Summarise a matrix of probes by samples as one of targets by samples, by median polish.
+
+    Each target's probes are the rows between two neighbouring bounds.
+    """
     sizes, samples = np.diff(bounds), logs.shape[1]
     result = np.empty((len(sizes), samples))
     for size in np.unique(sizes).tolist():
-        alike, most = rows_where(sizes == size), max(1, POLISHED_CELLS // (size * samples))
-        for targets in np.split(alike, range(most, len(alike), most)):
+        alike, max_targets = rows_where(sizes == size), max(1, POLISHED_CELLS // (size * samples))
+        for targets in np.split(alike, range(max_targets, len(alike), max_targets)):
             result[targets] = _polish(logs[bounds[targets, None] + np.arange(size)])
     return result
 
 
 def _polish(residuals: Doubles) -> Doubles:
-    """Of targets by probes by samples. Only the sum of the overall and the column effects is kept."""
+    """Run the median polish on an array of targets by probes by samples, which is overwritten.
+
+    Only the sum of the overall and the column effects is kept.
+    """
     count, probes, samples = residuals.shape
     result, active = np.zeros((count, samples)), np.arange(count)
     row_effects, old_sums = np.zeros((count, probes)), np.zeros(count)
@@ -112,7 +118,7 @@ def _polish(residuals: Doubles) -> Doubles:
 
 
 def _medians(values: Doubles) -> Doubles:
-    """Along the last axis. On short rows a sort is several times as fast as np.median."""
+    """Return the medians along the last axis. On short rows a sort is several times as fast as np.median."""
     ordered, count = values.copy(), values.shape[-1]
     ordered.sort()
     return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2

@@ -1,4 +1,7 @@
-"""Samples wait in scratch files, one value for each row of a TargetLayout, so that memory does not grow with their number."""
+"""Keep samples in scratch files, so that memory does not grow with their number.
+
+Each sample has one value for each row of a `TargetLayout`.
+"""
 
 from __future__ import annotations
 
@@ -37,6 +40,7 @@ class TargetLayout(NamedTuple):
 
     @staticmethod
     def of(kind: str, probes: Ints, targets: Ints, names: Text) -> TargetLayout:
+        """Sort pairs of a probe and a target into a layout, and number the targets anew in the order of their names."""
         order = stable_order(names.take(targets), sort_words(probes))
         bounds = changes_in(targets[order])
         return TargetLayout(
@@ -45,7 +49,7 @@ class TargetLayout(NamedTuple):
 
 
 class SamplePiece(NamedTuple):
-    """What one table has of one sample."""
+    """The scratch files that hold one input table's rows of one sample."""
 
     rows: str  # the path of the ROWs
     names: str  # and of the names that their targets number
@@ -61,33 +65,40 @@ def _scratch(path: str, mode: str) -> Iterator[Any]:
 
 
 def save(path: str, thing: object) -> str:
+    """Pickle a value into a scratch file, and return the file's path."""
     with _scratch(path, "wb") as file:
         pickle.dump(thing, file, pickle.HIGHEST_PROTOCOL)
     return path
 
 
 def load(path: str) -> Any:
+    """Return the value that `save` put in a scratch file."""
     with _scratch(path, "rb") as file:
         return pickle.load(file)
 
 
 def append_values(path: str, values: Array) -> str:
+    """Append an array's raw bytes to a scratch file, and return the file's path."""
     with _scratch(path, "ab") as file:
         file.write(np.ascontiguousarray(values))
     return path
 
 
 def read_values(path: str, kind: Any, start: int = 0, count: int = -1) -> Array:
+    """Read `count` values of the dtype `kind` from a scratch file, from the `start`th on. By default, read all."""
     with _scratch(path, "rb") as file:
         return np.fromfile(file, kind, count, offset=start * np.dtype(kind).itemsize)
 
 
-def split_tables(jobs: TaskPool, files: Sequence[str], value: str) -> tuple[TargetLayout, dict[str, list[SamplePiece]]]:
-    """Long tables by sample, whatever order their rows have. The layout is that of the first sample."""
+def split_tables(pool: TaskPool, files: Sequence[str], value: str) -> tuple[TargetLayout, dict[str, list[SamplePiece]]]:
+    """Split long tables into scratch files by sample, whatever order their rows have.
+
+    Return the layout of the first sample, and each sample's pieces. `value` names the column of the values.
+    """
     samples: dict[str, list[SamplePiece]] = {}
     kinds: dict[str, str] = {}
-    calls = [partial(_split, name, absolute(name), value, jobs.new_path()) for name in files]
-    for name, (kind, pieces) in zip(files, jobs.each(calls), strict=True):
+    calls = [partial(_split, name, absolute(name), value, pool.new_path()) for name in files]
+    for name, (kind, pieces) in zip(files, pool.each(calls), strict=True):
         kinds.setdefault(kind, name)
         for sample, piece in pieces.items():
             samples.setdefault(sample, []).append(piece)
@@ -98,11 +109,11 @@ def split_tables(jobs: TaskPool, files: Sequence[str], value: str) -> tuple[Targ
     names = KeyTable()
     rows = _rows(samples[min(samples)], names)
     layout = TargetLayout.of(kind, rows["probe"].copy(), rows["target"].astype(np.int64), names.keys())
-    _refuse_doubles(layout, min(samples))
+    _refuse_duplicates(layout, min(samples))
     return layout, dict(sorted(samples.items()))
 
 
-def _refuse_doubles(layout: TargetLayout, sample: str) -> None:
+def _refuse_duplicates(layout: TargetLayout, sample: str) -> None:
     """Fail if every row repeats. When each sample is there twice, they agree, so `values_of` finds no fault."""
     is_repeat = (np.diff(layout.targets) == 0) & (np.diff(layout.probes) == 0)
     if (np.append(is_repeat, False) | np.append(False, is_repeat)).all():
@@ -111,7 +122,10 @@ def _refuse_doubles(layout: TargetLayout, sample: str) -> None:
 
 
 def values_of(sample: str, pieces: Sequence[SamplePiece], layout: TargetLayout, first: str) -> Doubles:
-    """In the layout's order. A probe that a target lists twice has its values in ascending order."""
+    """Return a sample's values in the layout's order, and fail if its probes differ from the layout's.
+
+    A probe that a target lists twice has its values in ascending order. `first` names the sample that gave the layout.
+    """
     names = KeyTable()
     names.add(Text.of(layout.names))
     rows = _rows(pieces, names)
@@ -169,5 +183,5 @@ def _split(name: str, path: str, value: str, stem: str, context: Context) -> tup
     elif not is_parquet(InputFile(context, name, path)):  # Spark does write empty parts
         raise DataError(f"{name} has no rows.", "Was it cut short? Make it again, or remove it.")
     save(stem, targets.keys().values())
-    spelt = (each.decode(errors="surrogateescape") for each in samples.keys().values())
-    return kind, {sample: SamplePiece(f"{stem}.{number}", stem) for number, sample in enumerate(spelt)}
+    sample_names = (each.decode(errors="surrogateescape") for each in samples.keys().values())
+    return kind, {sample: SamplePiece(f"{stem}.{number}", stem) for number, sample in enumerate(sample_names)}

@@ -1,4 +1,4 @@
-"""Each stage over all samples, as tasks. Only paths travel."""
+"""Run each stage of RMA over all samples, as tasks. Only paths travel between the processes."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ BLOCK_CELLS = 1 << 22  # the probes by samples of one task
 
 
 class CelScan(NamedTuple):
-    """What is noted of a CEL file."""
+    """The facts about a CEL file that are kept once it has been read, for checks and for the plot."""
 
     chip: Chip
     histogram: Ints  # of its raw intensities
@@ -34,9 +34,13 @@ class CelScan(NamedTuple):
 Source = Callable[[Context], tuple[Doubles, CelScan | None]]
 
 
-def without_background(
+def correct_background(
     context: Context, name: str, path: str, probes: Ints, wanted: Chip | None
 ) -> tuple[Doubles, CelScan]:
+    """Read a CEL file, and return these probes' intensities without their background, and its `CelScan`.
+
+    `wanted` is the annotation's chip, if it names one. A file of another chip is refused.
+    """
     chip, cells = read_cel(InputFile(context, name, path))
     if (wanted and not chip.fits(wanted)) or probes.max() > len(cells):
         other = f"is for {wanted}" if wanted else f"has the probe {probes.max()}"
@@ -52,29 +56,37 @@ def without_background(
 
 
 def from_cel(name: str, path: str, probes: str, chip: Chip | None, context: Context) -> tuple[Doubles, CelScan]:
-    return without_background(context, name, path, read_values(probes, np.int64), chip)
+    """Return a sample's corrected values from its CEL file, as a `Source`. `probes` is a scratch file's path."""
+    return correct_background(context, name, path, read_values(probes, np.int64), chip)
 
 
 def from_pieces(
     sample: str, pieces: list[SamplePiece], layout: str, first: str, context: Context
 ) -> tuple[Doubles, None]:
+    """Return a sample's values from its pieces of tables, as a `Source`. `layout` is a scratch file's path."""
     return values_of(sample, pieces, load(layout), first), None
 
 
 class Normalised(NamedTuple):
+    """The result of quantile normalisation: each sample's ranks, and the value that each rank stands for."""
+
     ranks: list[str]  # the path of each sample's doubled ranks
     quantiles: Doubles  # the value of each such rank
     scans: list[CelScan]
 
 
-def normalised(jobs: TaskPool, sources: Sequence[Source]) -> Normalised:
-    """The sum is taken here and in order, so that no value depends on the number of workers."""
-    paths, total, scans = [jobs.new_path() for _ in sources], np.zeros(1), []
+def normalise(pool: TaskPool, sources: Sequence[Source]) -> Normalised:
+    """Rank each sample in a task, and average the sorted values over the samples.
+
+    The sum is taken here and in order, so that no value depends on the number of workers.
+    """
+    paths, total, scans = [pool.new_path() for _ in sources], np.zeros(1), []
     calls = [partial(_rank, source, path) for source, path in zip(sources, paths, strict=True)]
-    for path, scan in zip(paths, jobs.each(calls), strict=True):
+    for path, scan in zip(paths, pool.each(calls), strict=True):
         total = total + read_values(f"{path}.sorted", np.float64)
         os.remove(f"{path}.sorted")
-        scans += [scan] if scan else []
+        if scan:
+            scans.append(scan)
     return Normalised(paths, method.quantiles(total / len(paths)), scans)
 
 
@@ -86,25 +98,28 @@ def _rank(source: Source, path: str, context: Context) -> CelScan | None:
     return scan
 
 
-def stored(jobs: TaskPool, sources: Sequence[Source]) -> list[str]:
-    return [*jobs.each([partial(_store, source, jobs.new_path()) for source in sources])]
+def store_values(pool: TaskPool, sources: Sequence[Source]) -> list[str]:
+    """Write each sample's values to a scratch file, and return the paths."""
+    return [*pool.each([partial(_store, source, pool.new_path()) for source in sources])]
 
 
 def _store(source: Source, path: str, context: Context) -> str:
     return append_values(path, source(context)[0])
 
 
-def summarised(
-    jobs: TaskPool, layout: TargetLayout, samples: list[str], quantiles: Doubles | None
-) -> Iterator[Doubles]:
-    """Blocks of targets by samples. The files hold ranks if there are quantiles, and otherwise values."""
-    bounds, table = changes_in(layout.targets), None if quantiles is None else save(jobs.new_path(), quantiles)
+def summarise(pool: TaskPool, layout: TargetLayout, samples: list[str], quantiles: Doubles | None) -> Iterator[Doubles]:
+    """Yield blocks of targets by samples, each from a task that runs the median polish.
+
+    `samples` are the paths of scratch files. They hold ranks if there are quantiles, and otherwise values.
+    """
+    bounds = changes_in(layout.targets)
+    table = None if quantiles is None else save(pool.new_path(), quantiles)
     blocks = changes_in(bounds[:-1] * len(samples) // BLOCK_CELLS).tolist()
-    listing = save(jobs.new_path(), samples)
+    listing = save(pool.new_path(), samples)
     calls = [
-        partial(_polish, listing, table, bounds[first : stop + 1], jobs.new_path()) for first, stop in pairwise(blocks)
+        partial(_polish, listing, table, bounds[first : stop + 1], pool.new_path()) for first, stop in pairwise(blocks)
     ]
-    for path in jobs.each(calls):
+    for path in pool.each(calls):
         yield load(path)
         os.remove(path)
 
@@ -115,4 +130,4 @@ def _polish(listing: str, table: str | None, bounds: Ints, path: str, context: C
     for row, sample in zip(values, samples, strict=True):
         own = read_values(sample, np.int32 if table else np.float64, start, count)
         np.log2(own if quantiles is None else quantiles.take(own), out=row)
-    return save(path, method.polished(values.T.copy(), bounds - start))
+    return save(path, method.median_polish(values.T.copy(), bounds - start))

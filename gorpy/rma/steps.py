@@ -38,7 +38,7 @@ def background(cel: Path, output: Path, annotation: Path, target: str | None = N
     _refuse_overwriting([cel, annotation], output)
     with context_for(f"{cel} {output} {annotation}") as context:
         kind, probes, targets, names, chip = read_annotation(context, annotation, target)
-        values = stages.without_background(context, cel, absolute(cel), probes, chip)[0]
+        values = stages.correct_background(context, cel, absolute(cel), probes, chip)[0]
         scale = 10 ** (14 - np.floor(np.log10(values)))  # SparkRMA's 15 digits
         parts: list[Part] = [Numbers(probes), names.take(targets), Numbers(np.round(values * scale) / scale)]
         batch = Batch(len(probes), [tables.named(sample_names([cel])[0], len(probes)), *parts])
@@ -68,9 +68,9 @@ def convert(table: Path, output: Path, separator: str | None = None) -> None:
 def normalize(table: Path, output: Path, *, workers: int = 0, cluster: str | None = None) -> None:
     """Give all samples the same distribution. `table` is a file, or a folder of files, of the first step's rows."""
     table, output = os.fspath(table), os.fspath(output)
-    with _working([table], output, workers, cluster) as (context, jobs):
-        layout, samples, sources = _from_tables(context, jobs, table, RAW)
-        ranks, quantiles, _ = stages.normalised(jobs, sources)
+    with _working([table], output, workers, cluster) as (context, pool):
+        layout, samples, sources = _from_tables(context, pool, table, RAW)
+        ranks, quantiles, _ = stages.normalise(pool, sources)
         rows, size = (Numbers(layout.probes), Text.of(layout.names).take(layout.targets)), len(layout.probes)
         batches = (
             Batch(size, [tables.named(sample, size), *rows, Numbers(quantiles.take(read_values(path, np.int32)))])
@@ -81,14 +81,16 @@ def normalize(table: Path, output: Path, *, workers: int = 0, cluster: str | Non
 
 
 def summarize(table: Path, output: Path, *, workers: int = 0, cluster: str | None = None) -> None:
-    """One log2 value for each target and sample, from the second step's rows."""
+    """Write one log2 value for each target and sample, from the rows that `normalize` wrote."""
     table, output = os.fspath(table), os.fspath(output)
-    with _working([table], output, workers, cluster) as (context, jobs):
-        layout, samples, sources = _from_tables(context, jobs, table, NORMALISED)
+    with _working([table], output, workers, cluster) as (context, pool):
+        layout, samples, sources = _from_tables(context, pool, table, NORMALISED)
         names = Text.of([*map(as_bytes, samples)])
 
         def batches() -> Iterator[Batch]:
-            for targets, block in _named(layout, stages.summarised(jobs, layout, stages.stored(jobs, sources), None)):
+            for targets, block in _named(
+                layout, stages.summarise(pool, layout, stages.store_values(pool, sources), None)
+            ):
                 rows, columns = np.divmod(np.arange(block.size), len(samples))
                 yield Batch(block.size, [targets.take(rows), names.take(columns), Numbers(block.ravel())])
 
@@ -114,8 +116,8 @@ def run(
         if plot:
             densities.check_plot(plot)
             picture = stack.enter_context(new_file(plot, absolute(plot)))
-        context, jobs = stack.enter_context(_working([*names, annotation], output, workers, cluster))
-        layout, samples, scans, blocks = _expression(context, jobs, names, annotation, target)
+        context, pool = stack.enter_context(_working([*names, annotation], output, workers, cluster))
+        layout, samples, scans, blocks = _expression(context, pool, names, annotation, target)
         after = np.zeros((len(samples), densities.BINS), np.int64)
 
         def batches() -> Iterator[Batch]:
@@ -129,26 +131,29 @@ def run(
 
 
 def expression(cels: Paths, annotation: Path, target: str | None = None, *, workers: int = 0) -> pandas.DataFrame:
-    """As `run`, but it gives the matrix."""
+    """Compute the matrix that `run` writes, and return it as a DataFrame."""
     with needing_extra("pandas", "A DataFrame"):
         import pandas
     names, annotation = paths_in(cels), os.fspath(annotation)
-    with _working([*names, annotation], "", workers, None) as (context, jobs):
-        layout, samples, _, blocks = _expression(context, jobs, names, annotation, target)
+    with _working([*names, annotation], "", workers, None) as (context, pool):
+        layout, samples, _, blocks = _expression(context, pool, names, annotation, target)
         index = pandas.Index([name.decode(errors="replace") for name in layout.names], name=layout.kind)
         return pandas.DataFrame(np.concatenate([*blocks]), index, samples)
 
 
 @contextmanager
 def _working(inputs: list[str], output: str, workers: int, cluster: str | None) -> Iterator[tuple[Context, TaskPool]]:
-    """The scratch folder lies beside the output, where there is room, and where a cluster can see it."""
+    """Check the output's name, and give a context and a pool of workers.
+
+    The scratch folder lies beside the output, where there is room, and where a cluster can see it.
+    """
     _refuse_overwriting(inputs, output)
     folder = None if not output or is_url(output) or output.startswith("/dev/") else os.path.abspath(output + "/..")
     while folder and not os.path.isdir(folder):
         folder = os.path.dirname(folder)
     named = " ".join([*inputs, output])
-    with context_for(named) as context, open_task_pool(workers, cluster, folder, named) as jobs:
-        yield context, jobs
+    with context_for(named) as context, open_task_pool(workers, cluster, folder, named) as pool:
+        yield context, pool
 
 
 def _refuse_overwriting(inputs: Sequence[str], output: str) -> None:
@@ -162,7 +167,7 @@ def _refuse_overwriting(inputs: Sequence[str], output: str) -> None:
 
 
 def _expression(
-    context: Context, jobs: TaskPool, given: list[str], annotation: str, target: str | None
+    context: Context, pool: TaskPool, given: list[str], annotation: str, target: str | None
 ) -> tuple[TargetLayout, list[str], list[stages.CelScan], Iterator[Doubles]]:
     cels = [each for name in given for each in cels_in(context, name)]
     samples = sample_names(cels)
@@ -170,20 +175,20 @@ def _expression(
     if kind in samples:
         raise DataError(f"An array cannot be named {kind}, as the matrix's first column is.", "Rename it.")
     layout = TargetLayout.of(kind, probes, targets, names)
-    path = append_values(jobs.new_path(), layout.probes)
+    path = append_values(pool.new_path(), layout.probes)
     sources = [partial(stages.from_cel, name, absolute(name), path, chip) for name in cels]
-    ranks, quantiles, scans = stages.normalised(jobs, sources)
+    ranks, quantiles, scans = stages.normalise(pool, sources)
     chips = {scan.chip: name for name, scan in zip(cels, scans, strict=True)}
     if len({each[1:] for each in chips}) > 1 or len({each.name for each in chips} - {""}) > 1:
         raise DataError(f"The arrays are of different chips: {'; '.join(f'{chips[c]} is {c}' for c in chips)}.")
-    return layout, samples, scans, stages.summarised(jobs, layout, ranks, quantiles)
+    return layout, samples, scans, stages.summarise(pool, layout, ranks, quantiles)
 
 
 def _from_tables(
-    context: Context, jobs: TaskPool, table: str, value: str
+    context: Context, pool: TaskPool, table: str, value: str
 ) -> tuple[TargetLayout, list[str], list[stages.Source]]:
-    layout, samples = split_tables(jobs, tables.files_in(context, table), value)
-    path, first = save(jobs.new_path(), layout), min(samples)
+    layout, samples = split_tables(pool, tables.files_in(context, table), value)
+    path, first = save(pool.new_path(), layout), min(samples)
     return layout, [*samples], [partial(stages.from_pieces, *each, path, first) for each in samples.items()]
 
 
@@ -195,7 +200,7 @@ def _named(layout: TargetLayout, blocks: Iterable[Doubles]) -> Iterator[tuple[Te
 
 
 def _write(context: Context, name: str, columns: dict[str, type], batches: Iterable[Batch], is_text: bool) -> None:
-    """`is_text` holds unless the name's ending says otherwise."""
+    """Write a table as text or Parquet. `is_text` decides, unless the name's ending says otherwise."""
     if ending(name) in tables.TEXT_ENDINGS or (is_text and ending(name) != ".parquet"):
         tables.write_text(context, name, [*columns], (part for each in batches for part in each.cut(1 << 16)))
     else:
@@ -203,4 +208,6 @@ def _write(context: Context, name: str, columns: dict[str, type], batches: Itera
 
 
 def _type_of(column: str) -> type:
-    return int if column == "probe" else float if column in (RAW, NORMALISED, "value") else str
+    if column == "probe":
+        return int
+    return float if column in (RAW, NORMALISED, "value") else str

@@ -28,7 +28,7 @@ NOT_A_TABLE = r"\.|_(SUCCESS|metadata|common_metadata)$|_(started|committed)_\w+
 
 
 def files_in(context: Context, name: str) -> list[str]:
-    """The file itself, or a folder's files but for Spark's markers."""
+    """List the file itself, or a folder's files but for hidden ones and Spark's markers."""
     if not context.files.is_folder(name):
         return [name]
     entries = [joined(name, each) for each in context.files.names(name, name) if not re.match(NOT_A_TABLE, each)]
@@ -45,7 +45,7 @@ def is_parquet(file: InputFile) -> bool:
 
 
 def open_table(context: Context, name: str, path: str, kind: str = "") -> Stream:
-    """Parquet is known by its content. `kind` is .csv or .tsv, if the name is not to decide."""
+    """Open a table as a stream. Parquet is known by its content; `kind`, .csv or .tsv, overrides a text's name."""
     file, request = InputFile(context, name, path), ReadRequest(False, first_line_is_header=True)
     if not is_parquet(file):
         return reader.open_file(context, file, kind or (".csv" if ending(name) == ".csv" else ".tsv"), request)
@@ -54,28 +54,29 @@ def open_table(context: Context, name: str, path: str, kind: str = "") -> Stream
     return parquet.open_table(context, name, path, request)
 
 
-def find_column(header: Schema, name: str, choices: Iterable[str]) -> tuple[str, int]:
-    """The first of these columns that the table has, and its number."""
+def find_column(schema: Schema, name: str, choices: Iterable[str]) -> tuple[str, int]:
+    """Return the first of these columns that the table `name` has, and its number; or fail if it has none."""
     for choice in (choices := [*choices]):
-        if (number := header.find(choice)) is not None:
+        if (number := schema.find(choice)) is not None:
             return choice, number
-    raise DataError(f"{name} has no column {' or '.join(choices)}.", header.unknown(choices[0], None).cure)
+    raise DataError(f"{name} has no column {' or '.join(choices)}.", schema.unknown(choices[0], None).cure)
 
 
 def target_columns(kind: str | None) -> list[str]:
+    """Return the names that the column of targets may have for this kind, or for any, the preferred one first."""
     if kind and kind not in (*TARGETS, *TARGETS.values()):
         raise ParsingError(f"There is no kind of target '{kind}'.", "Give tc or ps.")
     return [TARGETS.get(kind, kind)] if kind else [*TARGETS.values()]
 
 
 def write_text(context: Context, name: str, columns: Sequence[str], batches: Iterable[Batch]) -> None:
-    """With no # before the header, as R and pandas expect."""
+    """Write a TSV or CSV file with no # before its header, as R and pandas expect."""
     rows = chain([Batch.of([[*map(as_bytes, columns)]])], batches)
     writer.write_table(Stream(context, Schema(columns, False), rows), name, absolute(name), WriteRequest(header=False))
 
 
 def write_parquet(name: str, columns: dict[str, type], batches: Iterable[Batch]) -> None:
-    """Each column is of int, float or str."""
+    """Write a Parquet file. `columns` gives each column's type, which is int, float or str."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -103,8 +104,10 @@ def write_parquet(name: str, columns: dict[str, type], batches: Iterable[Batch])
             if sum(map(len, held)) >= GROUP_ROWS // 2:
                 parquet.write_table(pa.Table.from_batches(held))
                 held = []
-        parquet.write_table(pa.Table.from_batches(held)) if held else None
+        if held:
+            parquet.write_table(pa.Table.from_batches(held))
 
 
 def named(sample: str, size: int) -> Text:
+    """Return a column that has a sample's name in each of `size` rows."""
     return Text.constant(as_bytes(sample), size)

@@ -18,7 +18,7 @@ __all__ = ["count", "write"]
 
 
 def count(inputs: Path | Sequence[Path], where: str = "", *, reference: Path | None = None, threads: int = 0) -> int:
-    """The number of records that the clause keeps."""
+    """Count the records of SAM, BAM or CRAM files that the clause `where` keeps."""
     with _filtering(inputs, where, reference, threads) as (chosen, names):
         return chosen.count(names)
 
@@ -26,11 +26,11 @@ def count(inputs: Path | Sequence[Path], where: str = "", *, reference: Path | N
 def write(
     inputs: Path | Sequence[Path], output: Path, where: str = "", *, reference: Path | None = None, threads: int = 0
 ) -> None:
-    """Write those records to a .bam or .sam file, whole or not at all."""
+    """Write the records that the clause `where` keeps to a .bam or .sam file, whole or not at all."""
     path = os.fspath(output)
     if not path.lower().endswith((".bam", ".sam")):
         raise ParsingError(f"{path} must end in .bam or .sam.")
-    indexes = [path + ".bai", path + ".csi", path[:-4] + ".bai"] * path.lower().endswith(".bam")
+    indexes = [path + ".bai", path + ".csi", path[:-4] + ".bai"] if path.lower().endswith(".bam") else []
     with _filtering(inputs, where, reference, threads) as (chosen, names), new_file(path, path, indexes) as file:
         file.writelines(chosen.output(names, as_bam=bool(indexes)))
 

@@ -36,6 +36,8 @@ QUOTE_IT = "If it is part of a name, put the name in single quotes."
 
 
 class Type(Enum):
+    """The type of a part of a clause. Each value is how error messages describe it."""
+
     INTEGER = "an integer"
     DOUBLE = "a number"
     FLOAT = "a float tag"
@@ -64,23 +66,25 @@ AGREE: Bodies = {"cond, cond -> cond": np.equal}
 
 
 class Typed(NamedTuple):
+    """A parsed part of a clause: its expression tree, and its type."""
+
     node: Node
     type: Type
 
 
 class FilterClause(NamedTuple):
-    """The tree's columns are these fields."""
+    """A parsed clause: its condition, and the keywords and tags that the tree's columns stand for, in order."""
 
     tree: Node
     fields: dict[str, Type]
 
 
 def parse_clause(text: str) -> FilterClause | None:
-    """None if it is empty."""
+    """Parse a clause and check its types. Return None if it is empty."""
     parser = _Parser(text)
     if parser.tokens.peek().kind == "end":
         return None
-    whole = parser.either()
+    whole = parser.disjunction()
     parser.tokens.accept(";")
     if parser.tokens.peek().kind != "end":
         raise parser.tokens.unexpected("AND, OR or the end", QUOTE_IT)
@@ -92,7 +96,8 @@ class _Parser:
         self.tokens = Tokens(text, TOKEN, BLANK)
         self.fields: dict[str, Type] = {}
 
-    def either(self) -> Typed:
+    def disjunction(self) -> Typed:
+        """Parse conditions that are joined by OR, the operator that binds least tightly."""
         return self._chain("OR", partial(self._chain, "AND", self._negation))
 
     def _chain(self, word: str, read: Callable[[], Typed]) -> Typed:
@@ -120,7 +125,10 @@ class _Parser:
         return left
 
     def _test(self, left: Typed, word: str, is_negated: bool) -> Node:
-        """NOT IN, NOT BETWEEN and !~ are comparisons in their own right, so an absent tag fails them too."""
+        """Parse the rest of a comparison, after its left side and its operator.
+
+        NOT IN, NOT BETWEEN and !~ are comparisons in their own right, so an absent tag fails them too.
+        """
         tokens = self.tokens
         if word in ("=~", "!~"):
             return self._search(left, is_negated)
@@ -152,7 +160,7 @@ class _Parser:
             raise self.tokens.unexpected("a regular expression between slashes")
         token = self.tokens.take(REGEX)
         if left.type is not Type.TEXT:
-            raise _misfit("a regular expression needs text", left)
+            raise _type_error("a regular expression needs text", left)
 
         def search(text: Text) -> Bools:
             found = pc.match_substring_regex(text_array(text, pa.binary()), as_bytes(token.text[1:-1]))
@@ -177,7 +185,7 @@ class _Parser:
             is_whole = symbol in "&|^%"
             for side in (left, right):
                 if side.type not in (NUMBERS[:1] if is_whole else NUMBERS):
-                    raise _misfit(f"{symbol} needs {'integers' if is_whole else 'numbers'}", side)
+                    raise _type_error(f"{symbol} needs {'integers' if is_whole else 'numbers'}", side)
             nodes = [left.node, right.node]
             if is_whole:
                 node = FunctionCall(span, "MOD", nodes) if symbol == "%" else OwnCall(span, BITWISE[symbol], nodes)
@@ -194,7 +202,7 @@ class _Parser:
         with self.tokens.nested():
             node, kind = inner = self._signed()
         if kind not in NUMBERS:
-            raise _misfit("a sign needs a number", inner)
+            raise _type_error("a sign needs a number", inner)
         span = self.tokens.since(start)
         if isinstance(node, Literal) and not isinstance(node.value, bytes):
             return Typed(Literal(span, -node.value if sign == "-" else node.value), kind)
@@ -204,7 +212,7 @@ class _Parser:
         tokens = self.tokens
         if tokens.accept("("):
             with tokens.nested():
-                inner = self.either()
+                inner = self.disjunction()
             tokens.expect(")")
             return inner
         token = tokens.peek()
@@ -259,8 +267,8 @@ def _comparison_of(left: Typed, symbol: str, right: Typed) -> Node:
     span = Span(left.node.span.query, left.node.span.start, right.node.span.stop)
     for word, other in ((left, right), (right, left)):
         if word.type is Type.WORD and not (isinstance(other.node, Column) and other.type is Type.TEXT):
-            raise _misfit("a bare word can be compared only with a text field", word)
-    left, right = _spelt(left, right), _spelt(right, left)
+            raise _type_error("a bare word can be compared only with a text field", word)
+    left, right = _integer_as_text(left, right), _integer_as_text(right, left)
     types, nodes = {left.type, right.type}, [left.node, right.node]
     if types == {Type.BOOLEAN} and symbol in ("=", "!="):
         agreement = OwnCall(span, AGREE, nodes)
@@ -270,8 +278,8 @@ def _comparison_of(left: Typed, symbol: str, right: Typed) -> Node:
     return Comparison(span, symbol, [OwnCall(span, SINGLE, [n]) for n in nodes] if Type.FLOAT in types else nodes)
 
 
-def _spelt(side: Typed, other: Typed) -> Typed:
-    """Beside text, an integer stands for its digits."""
+def _integer_as_text(side: Typed, other: Typed) -> Typed:
+    """Turn an integer literal into the text of its digits, if the other side of the comparison is text."""
     if other.type is Type.TEXT and side.type is Type.INTEGER and isinstance(side.node, Literal):
         written = side.node.span.text  # with its leading zeros
         return Typed(
@@ -282,11 +290,11 @@ def _spelt(side: Typed, other: Typed) -> Typed:
 
 def _condition(part: Typed) -> Node:
     if part.type is not Type.BOOLEAN:
-        raise _misfit("a condition is needed", part)
+        raise _type_error("a condition is needed", part)
     return part.node
 
 
-def _misfit(need: str, part: Typed) -> ParsingError:
+def _type_error(need: str, part: Typed) -> ParsingError:
     cure = "Keywords are in upper case, and a tag is written with its type: NM:i, de:f, RG:Z or XT:A."
     span = part.node.span
-    return mistake(f"{need}, but {span.text[:40]} is {part.type.value}", span, cure * (part.type is Type.WORD))
+    return mistake(f"{need}, but {span.text[:40]} is {part.type.value}", span, cure if part.type is Type.WORD else "")

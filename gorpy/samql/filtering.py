@@ -20,7 +20,7 @@ from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import END, compressed
 from gorpy.samql import headers
 from gorpy.samql.clause import Type, parse_clause
-from gorpy.samql.inputs import Reads, Wants, is_file, open_reads
+from gorpy.samql.inputs import ReadOptions, Reads, is_file, open_reads
 from gorpy.samql.places import areas_of
 from gorpy.samql.records import BamRecords, ReadRecords
 
@@ -30,11 +30,14 @@ LEVEL = 4  # higher ones take twice the time to save a few percent
 
 
 class Filter:
-    """The clause is checked at once. An input is a file's name, or - for standard input."""
+    """A clause that is ready to be applied to SAM, BAM or CRAM inputs.
+
+    The clause is checked at once. An input is a file's name, or - for standard input.
+    """
 
     def __init__(self, context: Context, clause: str, reference: str | None = None) -> None:
         parsed = parse_clause(clause)
-        self._context, self._wants = context, Wants(areas_of(parsed), False, reference)
+        self._context, self._options = context, ReadOptions(areas_of(parsed), False, reference)
         self._fields = [*parsed.fields] if parsed else []
         self._condition = None
         if parsed:
@@ -43,32 +46,36 @@ class Filter:
             self._condition.prepare()
 
     def count(self, inputs: Sequence[str]) -> int:
+        """Count the records that the clause keeps, over all the inputs."""
         total = 0
         for name in inputs:
             with self._context.scope(in_threads=True):
-                total += sum(self._kept(open_reads(self._context, name, self._wants), lambda _, rows: len(rows)))
+                total += sum(self._kept(open_reads(self._context, name, self._options), lambda _, rows: len(rows)))
         return total
 
     def output(self, inputs: Sequence[str], as_bam: bool) -> Iterator[Any]:
-        """The bytes of a SAM or BAM file. Files are opened twice, so that thousands are not all open at once."""
-        context, wants = self._context, self._wants._replace(is_binary=as_bam)
+        """Yield the bytes of a SAM or BAM file with the merged header and the records that the clause keeps.
+
+        Files are opened twice, so that thousands are not all open at once.
+        """
+        context, options = self._context, self._options._replace(is_binary=as_bam)
         held: dict[int, Reads] = {}
         found = []
         for number, name in enumerate(inputs):
             if len(inputs) == 1 or not is_file(context, name):
-                held[number] = open_reads(context, name, wants)
+                held[number] = open_reads(context, name, options)
                 found.append((name, held[number].header))
             else:
                 with context.scope():
-                    found.append((name, open_reads(context, name, wants).header))
+                    found.append((name, open_reads(context, name, options).header))
         header = headers.merged(found)
         yield compressed(memoryview(headers.as_bam(header)), LEVEL) if as_bam else header.text
         for number, name in enumerate(inputs):
             with context.scope(in_threads=True):
-                reads = held.get(number) or open_reads(context, name, wants)
+                reads = held.get(number) or open_reads(context, name, options)
                 work = partial(_as_bam, _renumbering(reads.header, header)) if as_bam else _as_sam
                 yield from self._kept(reads, work)
-        yield END * as_bam
+        yield END if as_bam else b""
 
     def _kept(self, reads: Reads, work: Callable[[ReadRecords, Ints], T]) -> Iterator[T]:
         def task(make: Callable[[], ReadRecords]) -> T:
@@ -78,7 +85,8 @@ class Filter:
                 fields = Undecoded(
                     lambda at, some: records.field(self._fields[at], some), rows, range(len(self._fields))
                 )
-                rows = rows[self._condition.test(Batch(len(rows), [fields] * bool(self._fields), records.where))]
+                batch = Batch(len(rows), [fields] if self._fields else [], records.where)
+                rows = rows[self._condition.test(batch)]
             return work(records, rows)
 
         return self._context.workers.run(partial(task, make) for make in reads.pieces)

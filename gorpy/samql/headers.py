@@ -1,4 +1,4 @@
-"""The header of the output."""
+"""Read SAM headers, and merge those of several inputs into the output's."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from gorpy.formats.bam.header import BamHeader, fields_of
 HEADER_LINE = rb"@CO|@[A-Za-z]{2}(\t\w\w:[^\t]*)+\t?$"
 
 
-def of_text(name: str, text: bytes) -> BamHeader:
+def parse_sam_header(name: str, text: bytes) -> BamHeader:
     """Check the header lines of a SAM file, and read its references."""
     for number, line in enumerate(text.splitlines(), 1):
         if line and not re.match(HEADER_LINE, line):
@@ -24,7 +24,7 @@ def of_text(name: str, text: bytes) -> BamHeader:
 
 
 def merged(headers: Sequence[tuple[str, BamHeader]]) -> BamHeader:
-    """Of the inputs of these names: the first one's lines, and those of the others that are new."""
+    """Merge the headers of named inputs: the first one's lines, and those of the others that are new."""
     if len(headers) == 1:
         return headers[0][1]._replace(text=b"".join(line + b"\n" for line in _lines(headers[0][1])))
     lengths: dict[bytes, tuple[int, str]] = {}
@@ -38,12 +38,14 @@ def merged(headers: Sequence[tuple[str, BamHeader]]) -> BamHeader:
         for line in _lines(header):
             _add(lines, line, name)
     first = re.sub(rb"\t(SO|GO|SS):[^\t]*", b"", lines.pop((b"@HD", b""), b"@HD\tVN:1.6")) + b"\tSO:unknown"
+    # Lines of any other kind go last: find gives -1 for them, and the remainder makes that 12.
     ordered = sorted(lines.values(), key=lambda line: b"@SQ@RG@PG@CO".find(line[:3]) % 13)
     text = b"".join(line + b"\n" for line in [first, *ordered])
     return BamHeader(text, [*lengths], [length for length, _ in lengths.values()], 0)
 
 
 def as_bam(header: BamHeader) -> bytes:
+    """Encode a header as the uncompressed start of a BAM file."""
     references = zip(header.names, header.lengths, strict=True)
     return b"".join(
         [
@@ -54,7 +56,7 @@ def as_bam(header: BamHeader) -> bytes:
 
 
 def _lines(header: BamHeader) -> list[bytes]:
-    """A BAM file's text need not list its references."""
+    """Return a header's lines, with @SQ lines added if it has none: a BAM file's text need not list its references."""
     lines = [line for line in header.text.splitlines() if line]
     if not any(line.startswith(b"@SQ\t") for line in lines):
         lines += [b"@SQ\tSN:%b\tLN:%d" % pair for pair in zip(header.names, header.lengths, strict=True)]
@@ -68,5 +70,5 @@ def _add(lines: dict[tuple[bytes, bytes], bytes], line: bytes, name: str) -> Non
     if kind == b"@RG" and known.get(b"SM") != fields.get(b"SM"):
         cure = "Rename one of the groups, as with samtools addreplacerg."
         raise DataError(f"The read group {excerpt(key or b'')} is of another sample in {name} than before it.", cure)
-    if kind == b"@PG" and known != fields:  # another run of the program, which needs an ID of its own
-        _add(lines, re.sub(rb"\tID:[^\t]*", rb"\g<0>'", line), name) if key else None
+    if kind == b"@PG" and key and known != fields:  # another run of the program, which needs an ID of its own
+        _add(lines, re.sub(rb"\tID:[^\t]*", rb"\g<0>'", line), name)

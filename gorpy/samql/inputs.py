@@ -26,7 +26,7 @@ from gorpy.formats.text import chunks
 from gorpy.formats.text.top import without_mark
 from gorpy.kernels.text.cells import Text, padded
 from gorpy.kernels.text.splitting import count_lines, split_lines, tidy
-from gorpy.samql.headers import of_text
+from gorpy.samql.headers import parse_sam_header
 from gorpy.samql.places import Area, AreaPlanner
 from gorpy.samql.records import BamRecords, ReadRecords, SamRecords
 from gorpy.stopping import cleaned_up
@@ -36,22 +36,27 @@ STANDARD_INPUT = "-"
 
 
 class Reads(NamedTuple):
+    """An open input: its header, and for each batch of its records a call that decodes them."""
+
     header: BamHeader
     pieces: Iterator[Callable[[], ReadRecords]]
 
 
-class Wants(NamedTuple):
+class ReadOptions(NamedTuple):
+    """The options for opening an input: the areas that are needed, or None for all, and how it is to be decoded."""
+
     areas: list[Area] | None
     is_binary: bool  # SAM is to be turned into BAM
     reference: str | None  # of a CRAM file
 
 
 def is_file(context: Context, name: str) -> bool:
-    """Or else it is a pipe, which can be opened only once."""
+    """Say whether an input is a regular file. Otherwise it is a pipe, which can be opened only once."""
     return name != STANDARD_INPUT and context.files.status(name, context.path(name)).is_file
 
 
-def open_reads(context: Context, name: str, wants: Wants) -> Reads:
+def open_reads(context: Context, name: str, options: ReadOptions) -> Reads:
+    """Open a file or a pipe of SAM, BAM or CRAM. Of an indexed BAM file, only the wanted areas are read."""
     file = InputFile(context, name, context.path(name)) if is_file(context, name) else None
     start, read = _peeked(name, chunks.reader_of(file) if file else _pipe(context, name))
     name = "standard input" if name == STANDARD_INPUT else name
@@ -63,9 +68,9 @@ def open_reads(context: Context, name: str, wants: Wants) -> Reads:
         with suppress(zlib.error):
             start = zlib.decompressobj(31).decompress(start, 4)
     if start.startswith(b"BAM\1"):
-        return _stored(context, file, wants.areas) if file else _binary(name, *bam.piped_records(name, read))
-    if start.startswith(b"CRAM") or wants.is_binary:
-        return _converted(context, file or _spooled(context, name, read), start.startswith(b"CRAM"), wants.reference)
+        return _stored(context, file, options.areas) if file else _binary(name, *bam.piped_records(name, read))
+    if start.startswith(b"CRAM") or options.is_binary:
+        return _converted(context, file or _spooled(context, name, read), start.startswith(b"CRAM"), options.reference)
     return _text(name, chunks.pipe_reader(name, read))
 
 
@@ -120,7 +125,8 @@ def _converted(context: Context, file: InputFile, is_cram: bool, reference: str 
     from gorpy.formats.cram.reference import reference_path
 
     words = ["samtools", "-u", "--no-PG", "-@", str(context.workers.count - 1)]
-    words += ["-T", reference_path(context, file, cram.header_of(context, file), reference)] if is_cram else []
+    if is_cram:
+        words += ["-T", reference_path(context, file, cram.header_of(context, file), reference)]
     headers = []
 
     def pieces() -> Iterator[Callable[[], RecordPiece[Ints]] | None]:
@@ -153,4 +159,4 @@ def _text(name: str, read: chunks.Read) -> Reads:
             yield partial(records, chunk, line)
             line += count_lines(chunk, len(chunk))
 
-    return Reads(of_text(name, b"".join(above)), pieces())
+    return Reads(parse_sam_header(name, b"".join(above)), pieces())

@@ -1,4 +1,7 @@
-"""Where the records lie that a clause can keep. It may say too much, and never too little."""
+"""Find the genomic areas where a clause can keep records, so that an index can skip the rest.
+
+The areas may cover too much, but never too little.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +31,10 @@ class Area(NamedTuple):
 
 
 def areas_of(clause: FilterClause | None) -> list[Area] | None:
-    """None if the whole file must be read: an index knows nothing of records without a reference."""
+    """Return the areas that hold every record which the clause can keep, or None if the whole file must be read.
+
+    An index knows nothing of records without a reference, so an area that may hold those needs the whole file.
+    """
     areas = _areas(clause.tree, [*clause.fields]) if clause else [Area()]
     return None if any(area.name in (None, b"*") for area in areas) else areas
 
@@ -60,7 +66,9 @@ def _shared(firsts: list[Area], seconds: list[Area]) -> list[Area]:
         return firsts
     return [
         Area(
-            second.name if first.name is None else first.name, max(first.start, second.start), min(first[2], second[2])
+            second.name if first.name is None else first.name,
+            max(first.start, second.start),
+            min(first.stop, second.stop),
         )
         for first in firsts
         for second in seconds
@@ -69,7 +77,10 @@ def _shared(firsts: list[Area], seconds: list[Area]) -> list[Area]:
 
 
 class AreaPlanner(Planner):
-    """In stored order. A planner never goes back, so no record is read twice."""
+    """A planner that reads some areas of an indexed BAM file, in stored order.
+
+    A planner never goes back, so no record is read twice.
+    """
 
     def __init__(self, index: BinIndex, areas: list[Area]) -> None:
         self._index = index
@@ -79,6 +90,7 @@ class AreaPlanner(Planner):
             self._areas.setdefault(name, []).append((min(start, stop) - (1 << WINDOW_SHIFT), stop + 1))
 
     def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
+        """Yield the stretches of the file that the index gives for the areas. `regions` is ignored."""
         for run, name in enumerate(self._index.runs().names):
             if name in self._areas:
                 starts, stops = np.array(sorted(self._areas[name])).T

@@ -34,27 +34,36 @@ UNMAPPED = 4
 
 
 class ReadRecords(Protocol):
+    """A batch of SAM or BAM records, whose fields are decoded on demand."""
+
     rows: Ints  # what stands for each record
 
     def field(self, name: str, rows: Ints) -> Part:
-        """A keyword or a tag, as a clause sees it."""
+        """Return a keyword or a tag of these records as a column, with the values that a clause sees."""
 
-    def as_sam(self, rows: Ints) -> Any: ...
+    def as_sam(self, rows: Ints) -> Any:
+        """Return these records as the bytes of SAM lines."""
 
-    def where(self, row: int) -> str: ...
+    def where(self, row: int) -> str:
+        """Describe where a record comes from, for an error message."""
 
 
 class BamRecords:
-    """`names` are those of the references, after a * for none."""
+    """A batch of raw BAM records, each known by its offset in the buffer.
+
+    `names` are those of the references, after a * for none.
+    """
 
     def __init__(self, file: str, names: Text, data: Buffer, offsets: Ints) -> None:
         self._file, self._names, self._data, self.rows = file, names, data, offsets
         self._checked(mapped_records, offsets, names.size - 1)
 
     def where(self, row: int) -> str:
+        """Return the file's name for an error message, since a BAM record has no line number."""
         return self._file
 
     def field(self, name: str, rows: Ints) -> Part:
+        """Decode a keyword or a tag of these records, with the values that a clause sees."""
         if name in ("RNAME", "RNEXT"):
             return self._names.take(self._integers(name, rows) + 1)
         if name in STORED:
@@ -62,13 +71,15 @@ class BamRecords:
         if name in ("END", "LENGTH"):
             starts = self._integers("POS", rows)
             is_mapped = (self._integers("FLAG", rows) & UNMAPPED == 0) & (read_field(self._data, rows, *OPERATIONS) > 0)
-            return Numbers(np.where(is_mapped, read_ends(self._data, rows), starts + 1) - starts * (name == "LENGTH"))
+            ends = np.where(is_mapped, read_ends(self._data, rows), starts + 1)
+            return Numbers(ends - starts if name == "LENGTH" else ends)
         if ":" in name:
             return self._tag(name, rows)
         text = self._printed({"QNAME": "QName", "CIGAR": "Cigar"}.get(name, name), rows)
         return text if name == "SEQ" else _starred(text)
 
     def as_sam(self, rows: Ints) -> Any:
+        """Print these records as the bytes of SAM lines."""
         cells = {name: self.field(name, rows) for name in sam.FIELDS}
         own, mates = self._integers("RNAME", rows), self._integers("RNEXT", rows)
         cells["RNEXT"] = either((own == mates) & (own >= 0), Text.constant(b"=", len(rows)), cells["RNEXT"].text())
@@ -77,14 +88,17 @@ class BamRecords:
         return Batch(len(rows), list(cells.values())).lines().content()
 
     def as_bam(self, rows: Ints, numbers: Ints | None) -> Any:
-        """`numbers` gives each reference a new number, and ends in -1 for none."""
+        """Return the uncompressed bytes of these records, one after another.
+
+        `numbers`, if it is given, has a new number for each reference, and ends in -1 for none.
+        """
         sizes = read_field(self._data, rows, *RECORD_SIZE) + 4
         records = Text(self._data, np.column_stack([rows, rows + sizes + 1]).astype(np.int32).ravel(), len(rows), 2)
         content = join_groups(records, np.array([0, len(rows)]), b"").content()[:-1]
         if numbers is not None:
             for name in ("RNAME", "RNEXT"):
-                places = bounds_of(sizes)[:-1, None] + STORED[name][0] + np.arange(4)
-                content[places] = numbers[self._integers(name, rows)].astype("<i4")[:, None].view(np.uint8)
+                offsets = bounds_of(sizes)[:-1, None] + STORED[name][0] + np.arange(4)
+                content[offsets] = numbers[self._integers(name, rows)].astype("<i4")[:, None].view(np.uint8)
         return content
 
     def _tag(self, name: str, rows: Ints) -> Part:
@@ -111,7 +125,7 @@ class BamRecords:
 
 
 class SamRecords:
-    """Lines of SAM text. All are checked, so that a file which is cut short fails whatever the clause reads."""
+    """A batch of SAM lines. All are checked, so that a file which is cut short fails whatever the clause reads."""
 
     def __init__(self, lines: Text, origin: Origin) -> None:
         self._lines, self.where, self.rows = lines, origin, np.arange(lines.size)
@@ -123,6 +137,7 @@ class SamRecords:
         return DataError(f"{problem}\n    {self.where(row)}: {excerpt(self._lines[row])}")
 
     def field(self, name: str, rows: Ints) -> Part:
+        """Parse a keyword or a tag of these lines, with the values that a clause sees: positions count from 0."""
         if name == "END":
             return Numbers(self._integers("POS", rows) - 1 + self._integers("LENGTH", rows))
         if name in ("POS", "PNEXT"):
@@ -134,11 +149,12 @@ class SamRecords:
         text = self._text(name, rows)
         if name == "RNEXT":
             return either(cells_are(text, b"="), self._text("RNAME", rows), text)
-        return (
-            either(cells_are(text, b"*"), Text.constant(b"", len(rows)), in_case(text, True)) if name == "SEQ" else text
-        )
+        if name == "SEQ":
+            return either(cells_are(text, b"*"), Text.constant(b"", len(rows)), in_case(text, True))
+        return text
 
     def as_sam(self, rows: Ints) -> Any:
+        """Return the bytes of these lines, as they were read."""
         return side_by_side([self._lines.take(rows)]).content()
 
     def _text(self, name: str, rows: Ints) -> Text:
@@ -153,11 +169,11 @@ class SamRecords:
 
     def _tag(self, name: str, rows: Ints) -> Part:
         tags, key = self._cells(sam.TAGS_EDGE, rows), b"\t" + name.rstrip("?").encode()
-        places = find(tags, Text.constant(key, len(rows)))
+        offsets = find(tags, Text.constant(key, len(rows)))
         if name.endswith("?"):
-            return Numbers(np.where(places >= 0, 1, ABSENT_INTEGER))
-        found = np.flatnonzero(places >= 0)
-        rests = cut(tags.take(found), places[found] + len(key) + 1, np.full(len(found), FAR))
+            return Numbers(np.where(offsets >= 0, 1, ABSENT_INTEGER))
+        found = np.flatnonzero(offsets >= 0)
+        rests = cut(tags.take(found), offsets[found] + len(key) + 1, np.full(len(found), FAR))
         text = Lists.split(rests, b"\t", 2).at(0)
         if name[-1] in TEXT_TYPES:
             return filled(len(rows), found, text, ABSENT_TEXT)

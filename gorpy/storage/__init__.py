@@ -1,1 +1,1 @@
-"""Where bytes lie: local files, URLs and the cache. It knows nothing of rows."""
+"""Access to bytes in local files, at URLs and in the cache. This layer knows nothing of rows."""

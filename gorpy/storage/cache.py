@@ -2,7 +2,7 @@
 
 | File | Content |
 |---|---|
-| KEY.json | An `CacheEntry`. It is written last, and its modification time is that of its last use. |
+| KEY.json | A `CacheEntry`. It is written last, and its modification time is that of its last use. |
 | KEY-RANDOM.gorz, .rows, .gord, .nord | Rows. Such a file never changes; a newer result gets another name. |
 | use-RANDOM | A lease: a running script holds a lock on it. Nothing used since it was made is removed. |
 | lock | Locked in common for look-ups, and alone for removals. |
@@ -29,6 +29,8 @@ KEY = r"[0-9a-f]{32}"
 
 
 class CacheEntry(NamedTuple):
+    """The record of one stored result: where its rows are, and what they depend on."""
+
     path: str  # of the rows; the user's own file, if the query ended in a WRITE
     inputs: dict[str, str]  # the version of each file that the query looked at, or wrote
     signature: list[str]  # SIGNATURE's option, argument and value
@@ -37,8 +39,8 @@ class CacheEntry(NamedTuple):
     outputs: Sequence[str] = ()  # those of the inputs that it wrote
 
 
-class Group(NamedTuple):
-    """The files of one key."""
+class CacheGroup(NamedTuple):
+    """The cache's files for one key: when they were last used, in epoch nanoseconds, and their sizes by name."""
 
     used: int
     key: str
@@ -46,18 +48,25 @@ class Group(NamedTuple):
 
 
 class Cache:
+    """A folder of stored results, which any number of processes may use at once."""
+
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
     def new_path(self, key: str, ending: str) -> str:
+        """Return an unused path for the rows of a key, with this file ending."""
         return f"{self.folder}/{key}-{os.urandom(8).hex()}{ending}"
 
     def put(self, key: str, entry: CacheEntry) -> None:
+        """Store a key's entry, together with the present version of the file of its rows."""
         with new_file("the cache", self._entry_path(key), is_scratch=True) as file:
             file.write(json.dumps([entry, version_of(entry.path)]).encode())
 
     def get(self, key: str) -> CacheEntry | None:
-        """None also if its rows are gone or changed. Whether its inputs have changed is for the caller to see."""
+        """Return a key's entry and mark it as used; or None if there is none, or its rows are gone or changed.
+
+        Whether its inputs have changed is for the caller to see.
+        """
         with self._locked(fcntl.LOCK_SH):
             entry, version = self._read(key)
             if entry is None or not version or version_of(entry.path) != version:
@@ -68,7 +77,10 @@ class Cache:
 
     @contextmanager
     def lease(self) -> Iterator[str | None]:
-        """Gives the lease's path. When that is gone, the script has ended, and its tasks should stop."""
+        """Keep the results that are used within the block from being removed, and give the lease's path.
+
+        When that file is gone, the script has ended, and its tasks should stop. In an object store the path is None.
+        """
         if is_url(self.folder):
             yield None
             return
@@ -79,8 +91,8 @@ class Cache:
             stack.callback(remove, path)
             yield path
 
-    def groups(self) -> list[Group]:
-        """The least recently used first."""
+    def groups(self) -> list[CacheGroup]:
+        """List the cache's files by key, the least recently used first."""
         found: dict[str, dict[str, os.stat_result]] = {}
         with self._usable(), suppress(FileNotFoundError), os.scandir(self.folder) as files:
             for file in files:
@@ -88,12 +100,12 @@ class Cache:
                     if key := re.match(rf"\.?({KEY})", file.name):
                         found.setdefault(key[1], {})[file.name] = file.stat()
         return sorted(
-            Group(max(each.st_mtime_ns for each in files.values()), key, {n: s.st_size for n, s in files.items()})
+            CacheGroup(max(each.st_mtime_ns for each in files.values()), key, {n: s.st_size for n, s in files.items()})
             for key, files in found.items()
             if files
         )
 
-    def tidy(self, most_bytes: int) -> None:
+    def tidy(self, max_bytes: int) -> None:
         """Remove what no entry names, and then the least recently used entries until the rest fit."""
         if is_url(self.folder):
             return
@@ -104,14 +116,16 @@ class Cache:
             for group in idle:
                 total -= self._remove(group, self._superseded(group))
             for group in idle:
-                total -= self._remove(group, sorted(group.sizes, reverse=True)) if total > most_bytes else 0
+                if total > max_bytes:
+                    total -= self._remove(group, sorted(group.sizes, reverse=True))
 
     def touch(self) -> None:
+        """Mark every entry as just used."""
         for group in self.groups():
             with suppress(OSError):
                 os.utime(self._entry_path(group.key))
 
-    def _superseded(self, group: Group) -> list[str]:
+    def _superseded(self, group: CacheGroup) -> list[str]:
         rows = [name for name in group.sizes if name != group.key + ".json"]
         if len(rows) == len(group.sizes):
             return rows
@@ -120,7 +134,7 @@ class Cache:
         entry, _ = self._read(group.key)
         return [name for name in rows if not (entry and name.startswith(os.path.basename(entry.path)))]
 
-    def _remove(self, group: Group, names: list[str]) -> int:
+    def _remove(self, group: CacheGroup, names: list[str]) -> int:
         for name in names:
             remove(f"{self.folder}/{name}")
         return sum(group.sizes.pop(name) for name in names)

@@ -1,4 +1,7 @@
-"""Every look that a query takes at a file goes through `Files`, so that a cached result knows what it came from."""
+"""Look up and read files, and note their versions.
+
+Every look that a query takes at a file goes through `Files`, so that a cached result knows what it came from.
+"""
 
 from __future__ import annotations
 
@@ -17,10 +20,12 @@ TICK_NANOSECONDS, COARSE_TICK_NANOSECONDS = 12 * 10**6, 2 * 10**9
 
 
 def cannot_read(name: str, path: str, error: OSError) -> ResourceError:
+    """Make the error for a file that cannot be read. For a missing one, it hints at the likely mistake."""
     if not isinstance(error, FileNotFoundError):
         return ResourceError(f"Cannot read {name}: {error.strerror}.")
     folder, base = os.path.split(path)
-    neighbours = os.listdir(folder or ".") if os.access(folder or ".", os.R_OK) and os.path.isdir(folder or ".") else []
+    folder = folder or "."
+    neighbours = os.listdir(folder) if os.access(folder, os.R_OK) and os.path.isdir(folder) else []
     cure = suggestion(base, neighbours[:5000])
     if spaced := [each for each in neighbours if each.startswith(base + " ")]:
         cure = f"A name with spaces needs quotes: '{os.path.join(os.path.dirname(name), min(spaced))}'."
@@ -33,6 +38,7 @@ def cannot_read(name: str, path: str, error: OSError) -> ResourceError:
 
 @contextmanager
 def reading(name: str, path: str) -> Iterator[None]:
+    """Turn the system's errors into one that says that the file `name` cannot be read."""
     try:
         yield
     except OSError as error:
@@ -40,7 +46,7 @@ def reading(name: str, path: str) -> Iterator[None]:
 
 
 def read_lines(name: str, path: str) -> list[str]:
-    """The lines of a small local text file, such as a dictionary."""
+    """Read the lines of a small local UTF-8 file, such as a dictionary."""
     try:
         with reading(name, path), open(path, encoding="utf-8-sig") as file:
             text = file.read()
@@ -52,7 +58,7 @@ def read_lines(name: str, path: str) -> list[str]:
 
 
 def status_of(path: str | int) -> Status:
-    """Of a path or a descriptor. A failure is an OSError."""
+    """Return the status of a path, a URL or a file descriptor. A failure is an OSError."""
     if isinstance(path, str) and is_url(path):
         from gorpy.storage import remote
 
@@ -71,7 +77,7 @@ def place_of(found: os.stat_result) -> str:
 
 
 def version_of(path: str) -> str:
-    """Empty if there is no such file."""
+    """Return a text that changes whenever the file does. It is empty if there is no such file."""
     try:
         return status_of(path).version
     except OSError:
@@ -87,6 +93,7 @@ def is_still_at(path: str, status: Status) -> bool:
 
 
 def names_in(path: str) -> list[str]:
+    """List the entries of a local or remote folder, sorted."""
     if is_url(path):
         from gorpy.storage import remote
 
@@ -95,7 +102,10 @@ def names_in(path: str) -> list[str]:
 
 
 class Files:
-    """`may_reach` says whether the query names a host or bucket. Copies of remote files go with `resources`."""
+    """A query's access to files, which notes the version of each one that it looks at.
+
+    `may_reach` says whether the query names a host or bucket. Copies of remote files go with `resources`.
+    """
 
     def __init__(self, may_reach: Callable[[str], bool], resources: ExitStack) -> None:
         self._may_reach, self._resources = may_reach, resources
@@ -108,22 +118,27 @@ class Files:
         self._lent: dict[str, tuple[str, Status]] = {}  # the names and states of the files that libraries read by path
 
     def unnoted(self) -> Files:
+        """Return a separate `Files`, for looks that the query's result is not to depend on."""
         return Files(self._may_reach, self._resources)
 
     def find(self, path: str) -> Status | None:
+        """Return a file's status, or None if it is missing or cannot be looked at. Either outcome is noted."""
         try:
             return self._status(path)
         except OSError:
             return None
 
     def status(self, name: str, path: str) -> Status:
+        """Return a file's status, or fail with an error that calls the file `name`."""
         with reading(name, path):
             return self._status(path)
 
     def is_file(self, path: str) -> bool:
+        """Say whether there is a regular file at this path."""
         return (status := self.find(path)) is not None and status.is_file
 
     def is_folder(self, path: str) -> bool:
+        """Say whether there is a folder at this path."""
         return (status := self.find(path)) is not None and status.is_folder
 
     def names(self, name: str, path: str) -> list[str]:
@@ -157,7 +172,7 @@ class Files:
         return self._copies[status.version + path]
 
     def made(self, path: str) -> None:
-        """The query has written this file. Its result stands only as long as the file stays so."""
+        """Note that the query has written this file. Its result stands only as long as the file stays so."""
         self._remote.pop(path, None)
         self._lent.pop(path, None)
         self.written.add(absolute(path))
@@ -199,6 +214,7 @@ class Files:
                 time.sleep((tick - age) / 1e9)  # any change from then on shows in its times
 
     def note(self, versions: dict[str, str]) -> None:
+        """Add these paths and versions to those that the result depends on. A path keeps its first version."""
         for path in versions:
             if self.seen is not None and self._is_noted(path):
                 self.seen.setdefault(absolute(path), versions[path])
@@ -221,4 +237,5 @@ class Files:
 
 
 def changed(name: str) -> GorError:
+    """Make the error for a file that was changed while it was being read."""
     return ResourceError(f"{name} was changed while it was being read.", "Run the query again.")

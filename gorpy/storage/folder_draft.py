@@ -34,7 +34,7 @@ class FolderDraft:
         self.staging = self.path if is_url(path) else f"{self.path}/.draft-{self.id}.tmp"
 
     def turn(self) -> AbstractContextManager[None]:
-        """Keep the folder's readers and its other writers waiting."""
+        """Lock the folder, which keeps its readers and its other writers waiting within the block."""
         return _folder_lock(self.path)
 
     def publish(self, names: Sequence[str], outdated: Sequence[str] = ()) -> None:

@@ -196,6 +196,7 @@ class Output:
         self.side_files: dict[str, bytes] = {}  # by ending
 
     def write(self, content: Any) -> None:
+        """Append bytes to the file, and count them in its size and its MD5."""
         self.size += self._file.write(content)
         if self._md5:
             self._md5.update(content)
@@ -207,14 +208,17 @@ class Output:
 
     @property
     def md5(self) -> str:
+        """The MD5 of what has been written so far, in hexadecimal. It must have been asked for at the start."""
         assert self._md5
         return self._md5.hexdigest()
 
     def add_md5(self, is_wanted: bool) -> None:
-        self.side_files |= {".md5": self.md5.encode()} if is_wanted else {}
+        """Add a .md5 side file of what has been written, if one is wanted."""
+        if is_wanted:
+            self.side_files[".md5"] = self.md5.encode()
 
     def flushed_path(self) -> str:
-        """Where what has been written so far can be read."""
+        """Flush the file, and return the path at which what has been written so far can be read."""
         self._file.flush()
         return os.path.abspath(self._file.name)
 

@@ -1,4 +1,4 @@
-"""A path is a local one or a URL."""
+"""Functions on paths, each of which may be a local path or a URL."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ SCHEMES = ("s3://", "gs://", "https://", "http://")
 
 
 class Status(NamedTuple):
+    """The kind, size, times and identity of a local or remote file."""
+
     is_file: bool  # and not a pipe or a device
     is_folder: bool
     size: int
@@ -24,16 +26,17 @@ class Status(NamedTuple):
 
     @property
     def content(self) -> tuple[str, int, int]:
-        """What differs once the file is replaced or written to, but not when it is only renamed, linked or chmodded."""
+        """A key that differs once the file is replaced or written to, but not if it is renamed, linked or chmodded."""
         return self.place, self.size, self.modified
 
 
 def paths_in(given: Paths) -> list[str]:
-    """From Python, one path or several may be given."""
+    """Return a list of strings for a Python caller's argument, which may be one path or several."""
     return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def is_url(path: str) -> bool:
+    """Say whether a path is an S3, Google Cloud Storage or HTTP(S) URL."""
     return path.startswith(SCHEMES)
 
 
@@ -50,18 +53,20 @@ def joined(folder: str, name: str) -> str:
 
 
 def absolute(path: str) -> str:
+    """Make a local path absolute, and return a URL as it is."""
     return path if is_url(path) else os.path.abspath(path)
 
 
 def site_of(url: str) -> str:
-    """Its scheme, and its host or bucket."""
+    """Return a URL's scheme with its host or bucket, such as s3://bucket."""
     return "/".join(url.split("/")[:3])
 
 
 def sites_in(text: str) -> set[str]:
+    """Return the scheme with the host or bucket of every URL in a text."""
     return set(re.findall(rf"(?:{'|'.join(SCHEMES)})[^/\s'\"]+", text))
 
 
 def without_query(path: str) -> str:
-    """A signed URL has its ending before the question mark."""
+    """Remove the query string from an HTTP(S) URL. A signed URL has its file ending before the question mark."""
     return path.partition("?")[0] if path.startswith(("https://", "http://")) else path

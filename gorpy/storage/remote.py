@@ -22,6 +22,10 @@ VERSION_KEYS = ("ETag", "etag", "generation", "Content-MD5", "Digest", "Last-Mod
 
 @contextmanager
 def system_of(url: str) -> Iterator[Any]:
+    """Give fsspec's file system for a URL, and translate the errors that are raised within the block.
+
+    A missing or forbidden file becomes an OSError, and any other failure a ResourceError.
+    """
     with needing_extra("remote", "A URL"):
         import fsspec
 
@@ -45,7 +49,7 @@ def system_of(url: str) -> Iterator[Any]:
 
 
 def status(url: str) -> Status:
-    """Its version is empty if the server tells none."""
+    """Return the status of the file or folder at a URL. Its version is empty if the server tells none."""
     with system_of(url) as system:
         found = system.info(url)
     place = sha256(url.encode()).hexdigest()[:32]
@@ -61,18 +65,20 @@ def status(url: str) -> Status:
 
 
 def names_in(url: str) -> list[str]:
+    """List the entries of the folder at a URL, sorted."""
     with system_of(url) as system:
         return sorted(os.path.basename(each.rstrip("/")) for each in system.ls(url, detail=False))
 
 
 class Object:
-    """Any thread may read it."""
+    """A remote file that is read by byte ranges, with a cache for small reads. Any thread may read it."""
 
     def __init__(self, url: str, size: int) -> None:
         self._url, self._size = url, size
         self._block = lru_cache(KEPT_BLOCKS)(lambda number: self._fetch(number * BLOCK_BYTES, BLOCK_BYTES))
 
     def read(self, offset: int, count: int) -> bytes:
+        """Return `count` bytes from an offset, or fewer at the end of the file."""
         count = min(count, self._size - offset)
         if count > BLOCK_BYTES:
             return self._fetch(offset, count)
@@ -92,7 +98,7 @@ class Object:
 
 @contextmanager
 def copied(url: str) -> Iterator[str]:
-    """The path of a local copy."""
+    """Download a file, and give the path of the local copy, which is removed afterwards."""
     folder = tempfile.TemporaryDirectory()
     with cleaned_up(folder.cleanup):
         path = os.path.join(folder.name, os.path.basename(without_query(url)) or "copy")
@@ -102,11 +108,12 @@ def copied(url: str) -> Iterator[str]:
 
 
 def upload(path: str, url: str) -> None:
-    """An object store shows the object only once its last part is in."""
+    """Copy a local file to a URL. An object store shows the object only once its last part is in."""
     with system_of(url) as system:
         system.put_file(path, url)
 
 
 def remove(url: str) -> None:
+    """Delete the object at a URL."""
     with system_of(url) as system:
         system.rm_file(url)

@@ -43,10 +43,12 @@ OPTIONS: dict[str, tuple[type, str]] = {
 
 
 def flag_of(option: str) -> str:
+    """Return the command line's flag for a loader's option, such as --id-type for id_type."""
     return "--" + option.replace("_", "-")
 
 
 def load(engine: Engine, source: str, files: list[str], name: Name, given: Options) -> int:
+    """Load a source's files into a new table, with the options that were given, and return the number of rows."""
     if source not in SOURCES:
         raise UsageError(
             f"There is no source {excerpt(source)}.", f"{suggestion(source, SOURCES)}There are: {', '.join(SOURCES)}"
@@ -60,7 +62,7 @@ def load(engine: Engine, source: str, files: list[str], name: Name, given: Optio
         left_out: Counter[str] = Counter()
         columns, key, batches = SOURCES[source].load(LoaderInput(context, engine.database, files, options, left_out))
         kind = "JSON" if name.schema == "landing" else "ORC"
-        table = CatalogTable("loaded", engine.catalog.home(name), kind, columns, [key] * bool(key), {})
+        table = CatalogTable("loaded", engine.catalog.default_location(name), kind, columns, [key] if key else [], {})
         return writing.create(engine.catalog, name, table, _accounted_for(batches, left_out))
 
 
@@ -77,7 +79,10 @@ def _accounted_for(batches: Iterable[Any], left_out: Counter[str]) -> Iterator[A
 
 
 def _checked(source: str, key: str, value: Any) -> Any:
-    """They become part of SQL."""
+    """Return an option's value, once it is known that the source takes it and that its type is right.
+
+    The check matters because the values become part of SQL.
+    """
     if key not in SOURCES[source].options:
         known = ", ".join(map(flag_of, SOURCES[source].options)) or "none"
         raise UsageError(f"{source} has no option {flag_of(key)}.", f"Its options are: {known}")

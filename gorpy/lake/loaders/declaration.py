@@ -1,4 +1,4 @@
-"""How a source is declared, and the pieces of DuckDB's SQL that its rules are written in.
+"""The types that declare a source, and the pieces of DuckDB's SQL that its rules are written in.
 
 In that SQL, the table `rows` has a column for each field of the source's layout, and `place` says where the line is.
 """
@@ -31,6 +31,8 @@ note = logging.getLogger("gorpy.lake").warning  # it goes to standard error, unl
 
 
 class LoaderInput(NamedTuple):
+    """The input of a loader: the files, the options, and a database to parse them with."""
+
     context: Context
     database: DuckDatabase
     files: list[str]
@@ -39,19 +41,23 @@ class LoaderInput(NamedTuple):
 
 
 class Loaded(NamedTuple):
+    """The result of a loader: the table's columns, its partition key, and its rows."""
+
     columns: Columns
     partition: str  # the last column; or empty
     batches: Iterable[Any]  # Arrow's, with those columns and types
 
 
 class LoaderSource(NamedTuple):
+    """The declaration of one kind of download that can be loaded: its description, loader and options."""
+
     meaning: str
     load: Callable[[LoaderInput], Loaded]
     options: Options = MappingProxyType({})  # those that it takes, with their defaults
 
 
 def bad(problem: str, value: str = "") -> str:
-    """An error for this line. `value` is an expression, which is shown before the problem."""
+    """Write SQL that raises an error for the current line. `value` is an expression, shown before the problem."""
     shown = f"'''' || left(coalesce({value}, ''), 100) || ''' ' || " if value else ""
     return f"error('<<' || place || ': ' || {shown}{literal(problem)} || '>>')"
 
@@ -80,21 +86,23 @@ def other_species(options: Options, *taxa: str) -> dict[str, str]:
 
 
 def matching(value: str, pattern: str, what: str) -> str:
-    """The value, if all of it fits the pattern."""
+    """Write SQL that gives the value if all of it fits the pattern, and otherwise fails: it "is not" `what`."""
     test = f"regexp_full_match({value}, {literal(pattern)})"
     return f"CASE WHEN {test} THEN {value} ELSE {bad(f'is not {what}', value)} END"
 
 
-def whole(value: str, what: str = "an integer", pattern: str = r"\d{1,10}", kind: str = "INTEGER") -> str:
+def integer(value: str, what: str = "an integer", pattern: str = r"\d{1,10}", kind: str = "INTEGER") -> str:
+    """Write SQL that casts a value to an integer type, and fails unless it fits both the pattern and the type."""
     return number(matching(value, pattern, what), what, kind, value)
 
 
 def number(value: str, what: str = "a number", kind: str = "DOUBLE", shown: str = "") -> str:
+    """Write SQL that casts a value to a numeric type, or fails and quotes `shown`, by default the value."""
     return f"coalesce(TRY_CAST({value} AS {kind}), {bad(f'is not {what}', shown or value)})"
 
 
 def unless(value: str, gaps: str, result: str) -> str:
-    """NULL if the value is empty, or one of some words."""
+    """Write SQL that gives `result`, or NULL if the value is empty or one of the space-separated words in `gaps`."""
     return f"CASE WHEN {value} NOT IN ({', '.join(map(literal, ['', *gaps.split()]))}) THEN {result} END"
 
 
@@ -110,12 +118,12 @@ def normal_id(value: str) -> str:
 
 
 def items(value: str, separator: str) -> str:
-    """A list, of which - and the empty text have no items."""
+    """Write SQL that splits a value into a list of trimmed items, without those that are empty or -."""
     pieces = f"list_transform(string_split(coalesce({value}, ''), {literal(separator)}), lambda x: trim(x))"
     return f"list_filter({pieces}, lambda x: x NOT IN ('', '-'))"
 
 
 def id_type(value: str) -> str:
-    """As UniProt's cross-references are called."""
+    """Write SQL that normalises the name of a type of id to the one that UniProt's cross-references use."""
     cases = " ".join(f"WHEN {literal(name)} THEN {literal(ours)}" for name, ours in ID_TYPES.items())
     return f"invoke(lambda kind: CASE kind {cases} ELSE kind END, lower({value}))"  # or each WHEN would compute it

@@ -21,6 +21,7 @@ LETTERS = bytes([*range(65, 91), *range(97, 123), *b"*-"])
 
 
 def genome(given: LoaderInput) -> Loaded:
+    """Load FASTA files as a row for each piece of a sequence, of the length that the options give."""
     if not 0 < given.options["length"] <= 1 << 24:
         raise UsageError("The length of a piece must be from 1 to 16,777,216.")
     return Loaded(COLUMNS, "chr", _batches(given, given.options["length"]))

@@ -23,6 +23,7 @@ from gorpy.lake.loaders.declaration import (
     cell,
     id_type,
     identifier,
+    integer,
     items,
     matching,
     normal_id,
@@ -30,7 +31,6 @@ from gorpy.lake.loaders.declaration import (
     other_species,
     raw_cell,
     unless,
-    whole,
 )
 from gorpy.lake.loaders.layouts import LineShape, SourceField, SourceLayout
 from gorpy.lake.loaders.lines import Rules, columns_of, select
@@ -67,8 +67,8 @@ MITAB = SourceLayout(
 )
 
 
-class End(NamedTuple):
-    """Expressions for one interactor. What is NULL is taken from the options."""
+class Interactor(NamedTuple):
+    """The SQL expressions for one of an interaction's two molecules. What is NULL is taken from the options."""
 
     id: str
     id_type: str = "NULL"
@@ -77,10 +77,13 @@ class End(NamedTuple):
 
 
 class Interactions(NamedTuple):
-    """The lists are expressions too, and the options add to them."""
+    """The declaration of an interaction database: its files' layout, and the SQL for each column.
+
+    `methods`, `types`, `sources` and `pmids` are expressions for lists, and the options add to them.
+    """
 
     layout: SourceLayout
-    ends: list[End]
+    ends: list[Interactor]
     methods: str = "[]"
     types: str = "[]"
     sources: str = "[]"
@@ -90,6 +93,7 @@ class Interactions(NamedTuple):
     negated: str = "false"  # whether the row says that they do not interact
 
     def rules(self, options: Options) -> Rules:
+        """Return the type and the SQL of each of the table's columns, with the options filled in."""
         molecule, source = ("molecula", "databases") if self.is_molecula else ("molecule", "database")
         ends, kind = dict(zip("ab", self.ends, strict=True)), options["molecule_type"] or 326
         taxon, named_type = options["taxon"] or "NULL", id_type(literal(options.get("id_type")))
@@ -116,20 +120,21 @@ class Interactions(NamedTuple):
         return rules | (self.more or {}) | {"interactor_a_tax_id": taxa["a"]}
 
     def query(self, options: Options) -> str:
-        """A taxon keeps only the interactions within it."""
+        """Write the query that makes the table's rows. The option taxon keeps only the interactions within it."""
         reasons = {"negative interactions": self.negated}
         reasons |= other_species(options, "interactor_a_tax_id", "interactor_b_tax_id")
         return select(self.rules(options), reasons=reasons)
 
     def load(self, given: LoaderInput) -> Loaded:
+        """Load this database's files as a table that is partitioned by the first interactor's taxon."""
         batches = self.layout.batches(given, self.query(given.options))
         return Loaded(columns_of(self.rules(given.options)), "interactor_a_tax_id", batches)
 
 
 def _numbers(value: str, pattern: str, kind: str = INTEGER) -> str:
-    """What the pattern's group matches, wherever it does."""
+    """Write SQL for the list of integers that the pattern's group matches, wherever in the value it does."""
     found = f"regexp_extract_all(coalesce({value}, ''), {literal(pattern)}, 1)"
-    return f"list_transform({found}, lambda x: {whole('x', kind=kind)})"
+    return f"list_transform({found}, lambda x: {integer('x', kind=kind)})"
 
 
 def _terms(field: str) -> str:
@@ -137,7 +142,10 @@ def _terms(field: str) -> str:
 
 
 def _pmids(listed: str, prefix: str) -> str:
-    """Other references, such as a DOI or an unassigned one, are left out."""
+    """Write SQL for the PubMed numbers in a list.
+
+    Other references, such as a DOI or an unassigned one, are left out.
+    """
     pattern = literal(rf'(?i)^(?:{prefix})?"?([0-9]+)"?(?:\(.*\))?$')
     return f"list_transform({listed}, lambda x: TRY_CAST(regexp_extract(x, {pattern}, 1) AS BIGINT))"
 
@@ -148,7 +156,7 @@ def _mitab(is_molecula: bool, seeks_uniprot: bool = False) -> Interactions:
     return Interactions(MITAB, ends, *lists, is_molecula=is_molecula, negated=f"lower({cell('negative')}) = 'true'")
 
 
-def _mitab_end(side: str, seeks_uniprot: bool) -> End:
+def _mitab_end(side: str, seeks_uniprot: bool) -> Interactor:
     ids, taxon = raw_cell(f"id_{side}"), cell(f"taxon_{side}")
     first = f"trim(split_part({ids}, '|', 1))"
     if seeks_uniprot:  # among the alternatives, what has words in brackets after it is a gene's name
@@ -158,7 +166,7 @@ def _mitab_end(side: str, seeks_uniprot: bool) -> End:
     checked = unless("first", "-", matching("first", "[^:]+:.+", "a database and an id, such as uniprotkb:P12345"))
     named = f"invoke(lambda first: {checked}, {first})"  # so that the first id is sought once
     stated = matching(taxon, r"(?i)(taxid:)?-?\d{1,9}([(|].*)?", "a taxon")
-    return End(
+    return Interactor(
         normal_id(f"""trim(split_part(regexp_replace({named}, '^[^:]*:', ''), '(', 1), '" ')"""),
         id_type(f"ltrim(split_part({named}, ':', 1), '\"')"),
         unless(taxon, "- taxid:-", f"CAST(regexp_extract({stated}, '-?[0-9]+') AS INTEGER)"),
@@ -166,21 +174,24 @@ def _mitab_end(side: str, seeks_uniprot: bool) -> End:
     )
 
 
-def _bioplex_end(side: str) -> End:
-    """A protein with no accession is called UNKNOWN, and would be joined to every other such."""
-    return End(f"nullif({identifier(cell(side))}, 'unknown')")
+def _bioplex_end(side: str) -> Interactor:
+    """Describe one of BioPlex's interactors.
+
+    A protein with no accession is called UNKNOWN there. It becomes NULL, or it would be joined to every other such.
+    """
+    return Interactor(f"nullif({identifier(cell(side))}, 'unknown')")
 
 
-def _omnipath_end(side: str) -> End:
+def _omnipath_end(side: str) -> Interactor:
     name = identifier(cell(side))
     kind = f"CASE WHEN starts_with({name}, 'complex:') THEN 'complex' END"
-    return End(name, kind, f"TRY_CAST({cell(f'taxon_{side}')} AS INTEGER)")
+    return Interactor(name, kind, f"TRY_CAST({cell(f'taxon_{side}')} AS INTEGER)")
 
 
-def _string_end(side: str) -> End:
+def _string_end(side: str) -> Interactor:
     named = matching(cell(side), r"\d{1,9}\..+", "a taxon and an id, such as 9606.ENSP00000000233")
     name = normal_id(f"regexp_replace({named}, '^[0-9]+[.]', '')")
-    return End(name, taxon=f"CAST(split_part({named}, '.', 1) AS INTEGER)")
+    return Interactor(name, taxon=f"CAST(split_part({named}, '.', 1) AS INTEGER)")
 
 
 def _is_set(field: str) -> str:
@@ -188,7 +199,7 @@ def _is_set(field: str) -> str:
 
 
 def signalink(given: LoaderInput) -> Loaded:
-    """Its edges are read as the lines of MITAB that they stand for."""
+    """Load SignaLink's SQLite files, whose edges are read as the lines of MITAB that they stand for."""
     edges = _mitab(False)
     shape = LineShape({key: field.position for key, field in MITAB.fields.items()}, 13, 13)
 
@@ -225,7 +236,7 @@ BIOPLEX = Interactions(
             "no_interaction": SourceField(8, ("p(No Interaction)", "pNI")),
             "interaction": SourceField(9, ("p(Interaction)", "pInt")),
         },
-        most=9,
+        max_cells=9,
     ),
     [_bioplex_end("a"), _bioplex_end("b")],
     methods="[1]",
@@ -241,9 +252,9 @@ HINT = Interactions(
             "evidence": SourceField(9, ("pmid:method:quality", "pmid:method:quality:type")),
             "taxon": SourceField(0, ("taxid",), is_optional=True),
         },
-        most=9,
+        max_cells=9,
     ),
-    [End(identifier(cell(side)), taxon=f"TRY_CAST({cell('taxon')} AS INTEGER)") for side in "ab"],
+    [Interactor(identifier(cell(side)), taxon=f"TRY_CAST({cell('taxon')} AS INTEGER)") for side in "ab"],
     methods=_numbers(_HINT_EVIDENCE, r"(?:^|\|)[^:|]*:(\d+):"),
     pmids=_pmids(_HINT_PUBLICATIONS, ""),
 )
@@ -254,11 +265,11 @@ STRING = Interactions(
             "b": SourceField(2, ("protein2",)),
             "score": SourceField(3, ("combined_score",)),
         },
-        most=3,
+        max_cells=3,
         allows_spaces=True,
     ),
     [_string_end("a"), _string_end("b")],
-    more={"combined_score": (INTEGER, whole(cell("score"), "a score"))},
+    more={"combined_score": (INTEGER, integer(cell("score"), "a score"))},
 )
 # Its columns depend on what the download asked for, so it must have its header.
 OMNIPATH = Interactions(
@@ -287,12 +298,12 @@ DOROTHEA = Interactions(
             "b": SourceField(3, ("target",)),
             "mor": SourceField(4, ("mor",)),
         },
-        most=4,
+        max_cells=4,
     ),
-    [End(identifier(cell(side))) for side in "ab"],
+    [Interactor(identifier(cell(side))) for side in "ab"],
     more={
         "confidence_score": (TEXT, cell("confidence")),
-        "mor": ("ARRAY(INTEGER)", f"[{whole(cell('mor'), pattern='-?[0-9]([.]0+)?')}]"),
+        "mor": ("ARRAY(INTEGER)", f"[{integer(cell('mor'), pattern='-?[0-9]([.]0+)?')}]"),
     },
 )
 

@@ -31,27 +31,27 @@ class SourceField(NamedTuple):
 
 
 class LineShape(NamedTuple):
-    """How the lines of one file are made."""
+    """The structure of one file's lines: where the fields are, how many cells there are, and what separates them."""
 
     positions: dict[str, int]  # of the fields that it has
-    least: int  # cells in a line
-    most: int
+    min_cells: int  # in a line
+    max_cells: int
     separator: str = "\t"
     header: str = ""
 
     def rows(self, given: LoaderInput, name: str, lines: Any, fields: Iterable[str], query: str) -> Any:
         """Return the result of a query over `rows`, which are these lines. What it leaves out is counted."""
         given.database.register("lines", pa.Table.from_batches(lines.to_batches(THREAD_ROWS)))
-        wanted = self.least if self.most == self.least else f"at least {self.least}"
-        if self.least < self.most < MAX_CELLS:
-            wanted = f"{self.least} to {self.most}"
+        wanted = self.min_cells if self.max_cells == self.min_cells else f"at least {self.min_cells}"
+        if self.min_cells < self.max_cells < MAX_CELLS:
+            wanted = f"{self.min_cells} to {self.max_cells}"
         between = "spaces" if self.separator == " " else "tabs"
         problem = bad(f"does not have {wanted} columns with {between} between them", "line")
         line = "trim(line)" if self.separator == " " else "line"
         split = f"string_split({line}, {literal(self.separator)})"
         cells = f"SELECT {split} AS c, line, {literal(name + ', line ')} || number AS place FROM lines"
-        surplus = f"len(c) > {self.most} AND trim(array_to_string(c[{self.most} + 1:], '')) <> ''"
-        checked = f"SELECT CASE WHEN len(c) < {self.least} OR {surplus} THEN {problem} ELSE c END AS c, place"
+        surplus = f"len(c) > {self.max_cells} AND trim(array_to_string(c[{self.max_cells} + 1:], '')) <> ''"
+        checked = f"SELECT CASE WHEN len(c) < {self.min_cells} OR {surplus} THEN {problem} ELSE c END AS c, place"
         named = (f"c[{self.positions.get(field, 'NULL')}] AS {raw_cell(field)}" for field in fields)
         rows = f"SELECT {', '.join(named)}, place FROM ({checked} FROM ({cells}))"
         with explained():
@@ -68,11 +68,11 @@ class LineShape(NamedTuple):
 
 
 class SourceLayout(NamedTuple):
-    """What a source knows of its files before it has seen one."""
+    """The fields and comments that a source expects of its files, before it has seen one."""
 
     fields: Mapping[str, SourceField]
     comments: tuple[str, ...] = ("#",)  # patterns for how they start. A header may look like one
-    most: int = MAX_CELLS  # cells, where there is no header
+    max_cells: int = MAX_CELLS  # in a line, where there is no header
     is_standard: bool = False  # the format fixes the positions, so its header may call them anything
     allows_spaces: bool = False  # between cells, in a file whose first row has no tab
 
@@ -84,7 +84,7 @@ class SourceLayout(NamedTuple):
                 yield from shape.rows(given, name, lines, self.fields, query).to_batches()
 
     def shape_of(self, given: LoaderInput, name: str) -> LineShape:
-        """Look at the top of a file."""
+        """Find the shape of a file's lines, by reading only its top."""
         with closing(lines_of(given, name)) as pieces:
             return self._opened(name, pieces)[0]
 
@@ -102,7 +102,10 @@ class SourceLayout(NamedTuple):
         raise DataError(f"{name} has no rows.")
 
     def _is_header(self, line: str) -> bool:
-        """A header names two fields or more. A row or a sentence may happen to name one."""
+        """Say whether a line is a header, which names two fields or more.
+
+        A row or a sentence may happen to name one.
+        """
         names = {*map(_plain, line.split(self._separator(line)))}
         named = [field for field in self.fields.values() if names & {*map(_plain, field.names)}]
         is_sentence = line.startswith("#") and "\t" not in line
@@ -119,15 +122,15 @@ class SourceLayout(NamedTuple):
             if missing := [self.fields[key].names[0] for key in required if key not in usual]:
                 problem = f"{name} starts with '{excerpt(first_row, 60)}', which is not the header of this source."
                 raise DataError(problem, f"Its first line must name, with tabs between them: {', '.join(missing)}")
-            return LineShape(usual, max(usual[key] for key in required), self.most, separator)
+            return LineShape(usual, max(usual[key] for key in required), self.max_cells, separator)
         names = header.rstrip().split(separator)
         positions = self._named_positions(name, names)
         if self.is_standard and positions.items() <= usual.items():
             return LineShape(usual, max(usual[key] for key in required), MAX_CELLS, separator, header)
         if missing := [self.fields[key].names[0] for key in required if key not in positions]:
             raise DataError(f"{name} has no column {', '.join(missing)}.", f"Its header is: {excerpt(header)}")
-        least = max(positions[key] for key in required)
-        return LineShape(positions, least, len(header.split(separator)), separator, header)
+        min_cells = max(positions[key] for key in required)
+        return LineShape(positions, min_cells, len(header.split(separator)), separator, header)
 
     def _named_positions(self, name: str, names: list[str]) -> dict[str, int]:
         positions, plain = {}, [*map(_plain, names)]
@@ -151,7 +154,9 @@ class SourceLayout(NamedTuple):
             if len(rows):
                 yield rows
                 last = rows[-1:].to_pylist()[0]
-                is_short = len(last["line"].split(shape.separator)) < width and (shape.header or self.most == MAX_CELLS)
+                is_short = len(last["line"].split(shape.separator)) < width and (
+                    shape.header or self.max_cells == MAX_CELLS
+                )
                 if is_short and last["is_unended"]:
                     raise DataError(f"{name}, line {last['number']}: the file seems to be cut short here.", AGAIN)
 

@@ -23,7 +23,7 @@ from gorpy.lake.scanning import typed
 from gorpy.storage.paths import absolute
 
 CHUNK_BYTES = 16 << 20
-HELD_MEMORY = "1GB"
+MEMORY_LIMIT = "1GB"
 
 Rules = dict[str, tuple[str, str]]  # each column's type, and its expression
 
@@ -54,7 +54,8 @@ def chunks_of(given: LoaderInput, name: str) -> Iterator[LineChunk]:
         chunks = without_mark(name, whole_lines(name, read, CHUNK_BYTES))[1]
         for chunk in filter(None, from_csv(name, chunks) if ending(name) == ".csv" else chunks):
             try:
-                chunk.isascii() or chunk.decode()
+                if not chunk.isascii():
+                    chunk.decode()
             except UnicodeDecodeError as error:
                 line = first + chunk.count(b"\n", 0, error.start)
                 raise DataError(f"{name}, line {line} is not UTF-8 text.", "Save the file as UTF-8.") from error
@@ -90,12 +91,16 @@ def select(rules: Rules, source: str = "rows", reasons: Mapping[str, str] | None
 
 
 def columns_of(rules: Rules) -> Columns:
+    """Return the name and the type of each column that these rules make."""
     return {name: kind for name, (kind, _) in rules.items()}
 
 
-def across_all(given: LoaderInput, batches: Iterable[Any], query: str) -> Iterator[Any]:
-    """The result of a query over `held`, which is all these rows. They go to disk beyond HELD_MEMORY."""
-    given.database.execute(f"SET memory_limit = '{HELD_MEMORY}'")
+def query_all_rows(given: LoaderInput, batches: Iterable[Any], query: str) -> Iterator[Any]:
+    """Collect all the batches in the table `held`, and yield the batches of a query over that.
+
+    The rows go to disk beyond MEMORY_LIMIT.
+    """
+    given.database.execute(f"SET memory_limit = '{MEMORY_LIMIT}'")
     statement = "CREATE TABLE held AS"
     for batch in batches:
         given.database.register("batch", pa.Table.from_batches([batch]))

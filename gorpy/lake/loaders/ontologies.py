@@ -21,6 +21,10 @@ LISTS = ["alt_ids", "direct_parents", "direct_children", "all_parents", "all_chi
 
 
 def ontology(is_go: bool, given: LoaderInput) -> Loaded:
+    """Load OBO files as a row for each term, with its parents, children, ancestors and descendants.
+
+    With `is_go`, the ids lose their prefix GO: and leading zeros, and there are columns for their type and namespace.
+    """
     terms: dict[str, Term] = defaultdict(lambda: defaultdict(list))
     for stanza in (stanza for name in given.files for stanza in _terms(given, name, is_go)):
         for key, values in stanza.items():  # in OBO, the stanzas with one id are one term
@@ -40,17 +44,18 @@ def ontology(is_go: bool, given: LoaderInput) -> Loaded:
         [[*dict.fromkeys(term["alt_id"])] for term in terms.values()],
         *([graph[name] for name in terms] for graph in (parents, children)),
     ]
-    lists += [[_reached(graph, name) for name in terms] for graph in (parents, children)]
+    lists += [[_reachable(graph, name) for name in terms] for graph in (parents, children)]
     arrays = [pa.array(each, pa.string()) for each in texts.values()]
     arrays += [pa.array(each, pa.list_(pa.string())) for each in lists]
     columns = dict.fromkeys(texts, "VARCHAR") | dict.fromkeys(LISTS, "ARRAY(VARCHAR)")
     return Loaded(columns, "", [pa.record_batch(arrays, [*columns])])
 
 
-def _reached(graph: Graph, start: str) -> list[str]:
+def _reachable(graph: Graph, start: str) -> list[str]:
     seen, found = {start}, [start]
     for name in found:
-        found += (new := [each for each in graph[name] if each not in seen])
+        new = [each for each in graph[name] if each not in seen]
+        found += new
         seen.update(new)
     return found[1:]
 
@@ -64,7 +69,9 @@ def _terms(given: LoaderInput, name: str, is_go: bool) -> Iterator[Term]:
                 continue
             key, colon, value = map(str.strip, line.partition(":"))
             if key.startswith("["):
-                terms += [(number, defaultdict(list))] if (is_in_term := key == "[Term]") else []
+                is_in_term = key == "[Term]"
+                if is_in_term:
+                    terms.append((number, defaultdict(list)))
             elif is_in_term:
                 if key == "relationship" and (found := re.match(PART_OF, value)):
                     key, value = "part_of", value[found.end() :]

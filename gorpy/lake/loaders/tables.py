@@ -17,15 +17,15 @@ from gorpy.lake.loaders.declaration import (
     cell,
     id_type,
     identifier,
+    integer,
     items,
     matching,
     other_species,
     raw_cell,
     unless,
-    whole,
 )
 from gorpy.lake.loaders.layouts import SourceField, SourceLayout
-from gorpy.lake.loaders.lines import Rules, across_all, columns_of, select
+from gorpy.lake.loaders.lines import Rules, columns_of, query_all_rows, select
 from gorpy.lake.presto import literal
 
 EVIDENCE = {
@@ -92,7 +92,7 @@ OMA = SourceLayout(
         "relation": SourceField(3, ("Orthology type",)),
         "group": SourceField(4, ("OMA group",), is_optional=True),
     },
-    most=4,
+    max_cells=4,
     is_standard=True,
 )
 ID_MAPPING = SourceLayout(
@@ -101,7 +101,7 @@ ID_MAPPING = SourceLayout(
         "kind": SourceField(2, ("ID_type",)),
         "other": SourceField(3, ("ID",)),
     },
-    most=3,
+    max_cells=3,
 )
 
 
@@ -123,7 +123,7 @@ def _by_chromosome(given: LoaderInput, layout: SourceLayout, rules: Rules, sourc
 
 def dbsnp(given: LoaderInput) -> Loaded:
     """Load the variants of a VCF, with their alleles as they are."""
-    rules = {"location": (INTEGER, whole(cell("pos"), "a position"))}
+    rules = {"location": (INTEGER, integer(cell("pos"), "a position"))}
     rules |= {"snp_id": (TEXT, cell("id")), "reference": (TEXT, cell("ref")), "alt": (TEXT, cell("alt"))}
     return _by_chromosome(given, VCF, rules)
 
@@ -133,7 +133,7 @@ def genes(given: LoaderInput) -> Loaded:
     kind, options = given.options["kind"].replace("_", " "), given.options
     if kind not in ("gene", "exon", "intron", "micro rna"):
         raise UsageError(f"There is no kind '{excerpt(kind)}'.", "Give gene, exon, intron or micro_rna.")
-    start, stop = (whole(cell(field), "a position") for field in ("start", "end"))
+    start, stop = (integer(cell(field), "a position") for field in ("start", "end"))
     stop = f"CASE WHEN {stop} < {start} THEN {bad('is an end before its start', cell('end'))} ELSE {stop} END"
     fields, source = BED, "rows"
     if kind in ("exon", "intron"):
@@ -158,8 +158,10 @@ def genes(given: LoaderInput) -> Loaded:
 
 def _blocks(start: str, skipped: int) -> str:
     """Write the rows once for each block `b`, but for the last so many."""
-    sizes, offsets = (f"list_transform({items(cell(at), ',')}, lambda x: {whole('x')})" for at in ("sizes", "offsets"))
-    count = f"CASE WHEN len(sizes) = {whole(cell('count'))} AND len(offsets) = len(sizes) THEN len(sizes) "
+    sizes, offsets = (
+        f"list_transform({items(cell(at), ',')}, lambda x: {integer('x')})" for at in ("sizes", "offsets")
+    )
+    count = f"CASE WHEN len(sizes) = {integer(cell('count'))} AND len(offsets) = len(sizes) THEN len(sizes) "
     count += f"ELSE {bad('is not the number of block sizes and offsets', cell('count'))} END"
     blocks = f"(SELECT *, {start} AS first, {sizes} AS sizes, {offsets} AS offsets FROM rows)"
     return f"(SELECT *, unnest(generate_series(1, {count} - {skipped})) AS b FROM {blocks})"
@@ -167,14 +169,14 @@ def _blocks(start: str, skipped: int) -> str:
 
 def go_annotations(given: LoaderInput) -> Loaded:
     """Load the distinct annotations of a GAF file."""
-    spelt = " ".join(f"WHEN '{code}' THEN '{words} ({code})'" for code, words in EVIDENCE.items())
+    descriptions = " ".join(f"WHEN '{code}' THEN '{words} ({code})'" for code, words in EVIDENCE.items())
     term, code = matching(cell("term"), r"(?i)GO:\d{1,9}", "a GO id"), cell("evidence")
     stated = f"TRY_CAST(regexp_extract({raw_cell('taxon')}, '[0-9]+') AS INTEGER)"
     rules = {
         "id": (TEXT, identifier(cell("id"))),
         "id_type": (TEXT, id_type(cell("database"))),
         "go_id": (TEXT, f"CAST(substr({term}, 4) AS INTEGER)"),
-        "evidence": (TEXT, f"CASE upper({code}) {spelt} ELSE {bad('is not an evidence code', code)} END"),
+        "evidence": (TEXT, f"CASE upper({code}) {descriptions} ELSE {bad('is not an evidence code', code)} END"),
         "tax_id": (INTEGER, f"coalesce({stated}, {given.options['taxon'] or bad('has no taxon, so give --taxon')})"),
     }
     # The table has no column for NOT, and such a row says the opposite of the others.
@@ -182,7 +184,7 @@ def go_annotations(given: LoaderInput) -> Loaded:
     reasons = {"with the qualifier NOT": is_negated} | other_species(given.options, "tax_id")
     rules = {name: (kind, f"CASE WHEN NOT {is_negated} THEN {rule} END") for name, (kind, rule) in rules.items()}
     loaded = _plain(given, GAF, rules, reasons=reasons)
-    return loaded._replace(batches=across_all(given, loaded.batches, "SELECT DISTINCT * FROM held ORDER BY ALL"))
+    return loaded._replace(batches=query_all_rows(given, loaded.batches, "SELECT DISTINCT * FROM held ORDER BY ALL"))
 
 
 def oma(given: LoaderInput) -> Loaded:
@@ -201,7 +203,7 @@ def oma(given: LoaderInput) -> Loaded:
 def uniprot(given: LoaderInput) -> Loaded:
     """Load a mapping of ids both ways. An accession's taxon stands on a line of its own, and serves its isoforms."""
     kind, taxon = f"lower({matching(cell('kind'), '.+', 'a type of id')})", given.options["taxon"]
-    other = f"CASE WHEN {kind} = 'ncbi_taxid' THEN CAST({whole(cell('other'), 'a taxon')} AS VARCHAR) "
+    other = f"CASE WHEN {kind} = 'ncbi_taxid' THEN CAST({integer(cell('other'), 'a taxon')} AS VARCHAR) "
     other += f"ELSE {identifier(cell('other'))} END"
     accession = matching(cell("accession"), r"[A-Za-z]\d\w*(-\w+)?", "a UniProt accession")
     rules = {"accession": (TEXT, f"lower({accession})"), "kind": (TEXT, kind), "other": (TEXT, other)}
@@ -216,7 +218,7 @@ def uniprot(given: LoaderInput) -> Loaded:
             UNION ALL SELECT kind, 'uniprotac', other, accession, tax_id FROM pairs)
         WHERE tax_id = {taxon or "tax_id"} ORDER BY tax_id, from_id_type, to_id_type, from_id, to_id"""
     columns = dict.fromkeys(["from_id_type", "to_id_type", "from_id", "to_id"], TEXT) | {"tax_id": INTEGER}
-    return Loaded(columns, "tax_id", across_all(given, _plain(given, ID_MAPPING, rules).batches, query))
+    return Loaded(columns, "tax_id", query_all_rows(given, _plain(given, ID_MAPPING, rules).batches, query))
 
 
 SOURCES = {

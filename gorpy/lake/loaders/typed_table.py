@@ -17,17 +17,17 @@ from gorpy.lake.loaders.declaration import (
     LoaderInput,
     LoaderSource,
     cell,
+    integer,
     number,
     raw_cell,
     unless,
-    whole,
 )
 from gorpy.lake.loaders.layouts import LineShape
 from gorpy.lake.loaders.lines import Rules, columns_of, lines_of, select
 
 TYPES: dict[str, tuple[str, Callable[[str], str]]] = {
     "varchar": (TEXT, lambda value: value),
-    "int": (INTEGER, lambda value: unless(value, "NA", whole(value, pattern=r"[-+]?\d+"))),
+    "int": (INTEGER, lambda value: unless(value, "NA", integer(value, pattern=r"[-+]?\d+"))),
     "double": ("DOUBLE", lambda value: unless(value, "NA", number(value))),
 }
 
