@@ -1,4 +1,4 @@
-"""What the commands that choose and order columns share."""
+"""Column selection, shared by SELECT, HIDE and the commands that reorder columns."""
 
 from __future__ import annotations
 
@@ -15,22 +15,28 @@ LENIENT = Option("-t", "Pass over unknown names and numbers.")
 
 
 def listed_columns(call: Call, lenient: bool, hidden: bool = False) -> list[int]:
-    """The arguments as one list, separated by commas or spaces."""
+    """Parse the arguments as one list of columns, separated by commas or spaces.
+
+    With `lenient`, unknown columns are skipped. With `hidden`, NOR's hidden columns may be named, and get negative
+    numbers.
+    """
     words = _without_joining_commas(call.arguments)
     return [column for word in words for column in column_list(word, call.schema, lenient, hidden)]
 
 
 def other_columns(call: Call, listed: list[int], by_name: bool = False) -> list[int]:
+    """Return the columns that are not listed, in input order or sorted by name."""
     others = sorted(set(range(len(call.schema))) - set(listed))
     return sorted(others, key=lambda column: call.schema.names[column].upper()) if by_name else others
 
 
 def without(call: Call, listed: list[int]) -> Stream:
-    """Position columns always stay."""
+    """Return the input without the listed columns. The position columns always stay."""
     return selected(call, other_columns(call, [column for column in listed if column >= call.schema.fixed]))
 
 
 def selected(call: Call, columns: list[int]) -> Stream:
+    """Return the input with only these columns, in this order. Negative numbers are NOR's hidden columns."""
     stream, schema = call.stream, call.schema
     if len(columns) < schema.fixed:
         raise call.misuse("In GOR context, the first two columns selected must be a chromosome and a position.")
@@ -55,10 +61,13 @@ def _with_hidden_copies(stream: Stream) -> Stream:
 
 
 def _without_joining_commas(words: list[Span]) -> list[Span]:
-    """A space may stand beside a comma."""
-    last = len(words) - 1
-    trimmed = [
-        word.part(at > 0 and word.text[0] == ",", len(word.text) - (at < last and word.text[-1] == ","))
-        for at, word in enumerate(words)
-    ]
+    """Strip the commas at which words meet, since a space may stand beside a comma."""
+    trimmed = []
+    for at, word in enumerate(words):
+        start, stop = 0, len(word.text)
+        if at > 0 and word.text[0] == ",":
+            start += 1
+        if at < len(words) - 1 and word.text[-1] == ",":
+            stop -= 1
+        trimmed.append(word.part(start, stop))
     return [word for word in trimmed if word.start < word.stop]

@@ -1,3 +1,5 @@
+"""The CALC command, which appends calculated columns."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -13,11 +15,12 @@ from gorpy.language.scanning import as_bytes, cut
 
 
 def calc(call: Call) -> Stream:
+    """Append a column for each name and expression in the arguments."""
     return with_columns(call, definitions(call))
 
 
 def definitions(call: Call) -> list[tuple[Span, Span]]:
-    """Each name with its expression."""
+    """Parse the arguments into pairs of a new column's name and its expression."""
     names = cut(call.arguments[0], ",", keep_empty=True)
     has_sign = len(call.arguments) > 2 and call.arguments[1].text.upper() in ("=", "AS")
     expressions = cut(call.rest(1 + has_sign), ",", keep_empty=True)
@@ -27,6 +30,7 @@ def definitions(call: Call) -> list[tuple[Span, Span]]:
 
 
 def with_columns(call: Call, wanted: list[tuple[Span, Span]]) -> Stream:
+    """Append a column for each pair of name and expression, refusing names that are taken, empty or numeric."""
     schema = call.schema
     names: list[str] = []
     for word, _ in wanted:

@@ -1,3 +1,5 @@
+"""The CALCIFMISSING command, which calculates only the columns that the input lacks."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def calcifmissing(call: Call) -> Stream:
+    """Append the calculated columns whose names the input does not have yet."""
     wanted = calc.definitions(call)
     return calc.with_columns(
         call, [each for each in wanted if call.schema.find(each[0].text.translate(SYMBOLS)) is None]

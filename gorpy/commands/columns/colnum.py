@@ -1,3 +1,5 @@
+"""The COLNUM command, which shows the columns' numbers."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -9,6 +11,7 @@ from gorpy.formats.base.nor_columns import with_hidden
 
 
 def colnum(call: Call) -> Stream:
+    """Wrap names and cells in their column's number, as in 3(A)."""
     stream = call.stream if call.schema.genomic else with_hidden(call.stream)
     first, *others = stream.schema.names
 

@@ -1,3 +1,5 @@
+"""The COLTYPE command, which shows the columns' types."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -9,6 +11,7 @@ from gorpy.kernels.text.cells import Text
 
 
 def coltype(call: Call) -> Stream:
+    """Wrap each cell but the chromosome and position in the letter of its column's type, as in I(5)."""
     schema = call.schema
 
     def labelled(batch: Batch, column: int) -> Text:

@@ -1,3 +1,5 @@
+"""The COLUMNREORDER command, which moves columns to the front."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def reorder(call: Call, by_name: bool = False) -> Stream:
+    """Put the listed columns first, and then the rest in input order or, with `by_name`, sorted by name."""
     listed = list(dict.fromkeys(listed_columns(call, call.has("-t"))))
     if len(listed) < 3:
         listed = list(dict.fromkeys([*range(call.schema.fixed), *listed]))

@@ -1,3 +1,5 @@
+"""The COLUMNSORT command, which puts the listed columns first and sorts the rest by name."""
+
 from functools import partial
 
 from gorpy.commands.columns import columnreorder

@@ -1,3 +1,5 @@
+"""The HIDE command, which drops columns."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def hide(call: Call, lenient: bool = False) -> Stream:
+    """Drop the listed columns. With `lenient` or -t, unknown ones are no error."""
     return without(call, listed_columns(call, lenient or call.has("-t")))
 
 

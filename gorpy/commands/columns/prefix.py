@@ -1,3 +1,5 @@
+"""The PREFIX command, which puts a prefix before columns' names."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, value_of
@@ -7,6 +9,7 @@ from gorpy.language.columns import column_list
 
 
 def prefix(call: Call) -> Stream:
+    """Rename the listed columns to text_Name, except for the chromosome and position."""
     schema, text = call.schema, value_of(call.arguments[1])
     chosen = set(column_list(call.arguments[0], schema)) - set(range(schema.fixed))
     names = [f"{text}_{name}" if column in chosen else name for column, name in enumerate(schema.names)]

@@ -1,3 +1,5 @@
+"""The RENAME command, which renames one column, or all that match a pattern."""
+
 from __future__ import annotations
 
 import re
@@ -14,6 +16,7 @@ GROUP = r"([#$])\{(?:([uUlL]):)?([0-9]{1,3})\}"
 
 
 def rename(call: Call) -> Stream:
+    """Rename the columns, refusing a result in which two names are equal but for case."""
     schema, (old, new, *_) = call.schema, call.arguments
     if "#{" in new.text or "${" in new.text:
         names = _by_pattern(call)

@@ -1,3 +1,5 @@
+"""The REPLACE command, which overwrites columns with calculated values."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -11,6 +13,7 @@ from gorpy.language.scanning import cut
 
 
 def replace(call: Call) -> Stream:
+    """Overwrite the listed columns with expressions, all of which see the row as it came in."""
     schema = call.schema
     listed = column_list(call.arguments[0], schema)
     columns = [column for column in listed if column >= schema.fixed]

@@ -1,3 +1,5 @@
+"""The SELECT command, which chooses and orders columns."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,10 +9,13 @@ from gorpy.execution.stream import Stream
 
 
 def select(call: Call, lenient: bool = False) -> Stream:
+    """Keep the listed columns, or with -s the others. With `lenient` or -t, unknown ones are no error."""
     listed = listed_columns(call, lenient or call.has("-t"), hidden=True)
     if call.has("-s"):
         return without(call, listed)
-    return selected(call, listed + other_columns(call, listed, call.has("-sort")) * call.has("-sort", "-append"))
+    if call.has("-sort", "-append"):
+        return selected(call, listed + other_columns(call, listed, by_name=call.has("-sort")))
+    return selected(call, listed)
 
 
 COMMAND = Command(

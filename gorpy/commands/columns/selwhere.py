@@ -1,3 +1,5 @@
+"""The SELWHERE command, which chooses columns by a condition on their names and numbers."""
+
 from __future__ import annotations
 
 import re
@@ -14,6 +16,7 @@ from gorpy.language.scanning import QUOTED, as_bytes
 
 
 def selwhere(call: Call) -> Stream:
+    """Keep the columns that meet the condition, which is tested on a table with a row for each column."""
     schema = call.schema
     table = Schema(["colname", "colnum"], False, [ColumnType.TEXT, ColumnType.INTEGER])
     # Here ~ minds case, as LIKE does.

@@ -1,3 +1,5 @@
+"""The SETCOLTYPE command, which overrides the inferred types of columns."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -12,6 +14,7 @@ WORDS = {"INTEGER": "I", "LONG": "L", "DOUBLE": "D", "STRING": "S"}
 
 
 def setcoltype(call: Call) -> Stream:
+    """Set the listed columns' types in the schema, without touching any cell."""
     schema = call.schema
     columns, words = column_list(call.arguments[0], schema), cut(call.arguments[1], ",", keep_empty=True)
     if len(columns) != len(words):

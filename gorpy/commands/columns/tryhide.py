@@ -1,3 +1,5 @@
+"""The TRYHIDE command: HIDE that ignores unknown columns."""
+
 from functools import partial
 
 from gorpy.commands.columns import hide

@@ -1,3 +1,5 @@
+"""The TRYSELECT command: SELECT that ignores unknown columns."""
+
 from functools import partial
 
 from gorpy.commands.columns import select

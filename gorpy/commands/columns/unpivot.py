@@ -1,3 +1,5 @@
+"""The UNPIVOT command, which turns columns into rows."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -18,6 +20,7 @@ BY_WIDTH = [ColumnType.INTEGER, ColumnType.LONG, ColumnType.DOUBLE, ColumnType.G
 
 
 def unpivot(call: Call) -> Stream:
+    """Repeat each row once for each listed column, with that column's name and value in place of them all."""
     schema = call.schema
     listed = [column for column in dict.fromkeys(column_list(call.arguments[0], schema)) if column >= schema.fixed]
     if not listed:

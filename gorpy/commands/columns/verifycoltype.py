@@ -1,3 +1,5 @@
+"""The VERIFYCOLTYPE command, which checks cells against their columns' types."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ MISFITS = {
 
 
 def verifycoltype(call: Call) -> Stream:
+    """Pass rows on, and fail at the first cell that does not fit its column's numeric type."""
     schema = call.schema
 
     def first_misfit(batch: Batch) -> tuple[Batch, tuple[int, int] | None]:

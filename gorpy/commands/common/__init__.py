@@ -1,1 +1,1 @@
-"""What commands of several families share. No module here is a command."""
+"""Code that commands of several families share. No module here is a command."""

@@ -18,12 +18,17 @@ if TYPE_CHECKING:
 
 
 class Allele(NamedTuple):
+    """The rule for finding the ref or the alt column: by an option, by its name, or by its usual place."""
+
     option: str
     names: tuple[str, ...]  # of its column, by default
     usual: int  # its column, failing those
 
     def named(self, call: Call, schema: Schema, side: str = "") -> int | None:
-        """A side of a join has an option of its own, and may not have two of the names."""
+        """Return the column that an option or a default name picks, or None.
+
+        `side` is "left" or "right" in a join. Each side has an option of its own, and may not have two of the names.
+        """
         options = [self.option + side[:1], self.option]
         if call.has(*options):
             return call.column(options, schema)
@@ -34,6 +39,7 @@ class Allele(NamedTuple):
         return found[0] if found else None
 
     def column(self, call: Call, schema: Schema, side: str = "") -> int:
+        """Return the column that an option or a default name picks, or else the usual one."""
         column = self.named(call, schema, side)
         return self.usual if column is None else column
 
@@ -42,8 +48,8 @@ REF = Allele("-ref", ("REF", "REFERENCE"), 2)
 ALT = Allele("-alt", ("ALT", "CALL", "ALLELE"), 3)
 
 
-class Respelling:
-    """The arguments of VARNORM and VARMERGE: the ref and alt columns, and -seg."""
+class VariantColumns:
+    """The columns that VARNORM and VARMERGE rewrite: the position, ref and alt, and with -seg the stop."""
 
     def __init__(self, call: Call) -> None:
         self.ref, self.alt = (one_column(word, call.schema) for word in call.arguments)
@@ -52,11 +58,13 @@ class Respelling:
             raise call.misuse("The alleles must be in two columns after the position, and after the stop with -seg.")
 
     def read(self, batch: Batch) -> Spellings:
+        """Load a batch's positions and alleles into the form that the normalisation kernels change in place."""
         from gorpy.kernels.genomics.normalization import Spellings
 
         return Spellings(batch.integers(1, "position"), batch.text(self.ref), batch.text(self.alt))
 
     def written(self, batch: Batch, spellings: Spellings) -> Batch:
+        """Return the batch with the rewritten positions and alleles, and with -seg the stops to match."""
         positions, refs, alts, is_worked_on = spellings.columns()
         parts: dict[int, Part] = {1: Numbers(positions), self.ref: refs, self.alt: alts}
         if self._has_stop:

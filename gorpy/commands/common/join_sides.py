@@ -1,4 +1,4 @@
-"""The two sides of a join."""
+"""The options that say how the two sides of a join are read and named."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ PLAIN_CONDITIONS = ("-segseg", "-segsnp", "-snpseg", "-snpsnp")
 
 
 def join_sides(call: Call, right: Schema) -> tuple[JoinSide, JoinSide]:
-    """How each side's rows are read as intervals, from JOIN's options."""
+    """Work out from JOIN's options how the left and the right rows are read as intervals."""
     condition = next(filter(call.has, (*PLAIN_CONDITIONS, "-varseg", "-segvar")), None)
     if condition is None:
         raise call.misuse("A condition is needed: -snpsnp, -snpseg, -segsnp, -segseg, -varseg or -segvar.")
@@ -27,6 +27,7 @@ def join_sides(call: Call, right: Schema) -> tuple[JoinSide, JoinSide]:
 
 
 def check_keys(call: Call) -> None:
+    """Refuse -xl without -xr, and -xr without -xl."""
     if call.has("-xl") != call.has("-xr"):
         raise ParsingError("-xl and -xr go together.", "", call.word("-xl", "-xr"))
 
@@ -39,6 +40,7 @@ def check_key_counts(call: Call, left: JoinSide, right: JoinSide) -> None:
 
 
 def prefixed_names(call: Call, right: Schema) -> list[str]:
+    """Return the right side's column names, with the prefix of -rprefix if it is given."""
     prefix = call.text("-rprefix")
     return [f"{prefix}_{name}" if prefix else name for name in right.names]
 

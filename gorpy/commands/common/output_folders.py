@@ -32,6 +32,7 @@ class Destination(NamedTuple):
 
     @property
     def is_table(self) -> bool:
+        """True if the folder is read as one table: a .gord or .parquet folder."""
         return ending(self.root.path) in (".gord", ".parquet")
 
 

@@ -22,13 +22,20 @@ STOP_SECONDS = 0.5
 
 
 def as_text(stream: Stream, with_header: bool = True) -> Iterator[Any]:
+    """Yield a stream as buffers of tab-separated lines. In NOR context the header starts with #."""
     if with_header:
-        yield as_bytes("#" * (not stream.schema.genomic) + "\t".join(stream.schema.names) + "\n")
+        mark = "" if stream.schema.genomic else "#"
+        yield as_bytes(mark + "\t".join(stream.schema.names) + "\n")
     yield from stream.each(lambda batch: batch.lines().content())
 
 
 class Program:
-    """A word that is a table becomes the path of a pipe. `tolerates` a status other than 0."""
+    """A running child process, whose input pipes are fed while its output is read.
+
+    Each of `words` is an argument; one that is a stream becomes the path of a pipe that holds its table. `given` yields
+    the buffers for standard input. With `tolerates`, an exit status other than 0 is no error. The process is stopped
+    when the context's resources are closed.
+    """
 
     def __init__(
         self, context: Context, words: Sequence[str | Stream], given: Iterator[Any] | None, tolerates: bool = False
@@ -39,9 +46,12 @@ class Program:
         self._messages = context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._has_printed, self.status = False, 0
         context.resources.callback(self._close_pipes)
-        ends = [self._fed(as_text(word)) if isinstance(word, Stream) else None for word in words]
+        ends = [self._open_input_pipe(as_text(word)) if isinstance(word, Stream) else None for word in words]
         arguments = [str(word) if end is None else f"/dev/fd/{end}" for word, end in zip(words, ends, strict=True)]
-        passed, standard = [end for end in ends if end is not None], None if given is None else self._fed(given)
+        passed, standard = (
+            [end for end in ends if end is not None],
+            None if given is None else self._open_input_pipe(given),
+        )
         try:
             self._process = subprocess.Popen(
                 arguments,
@@ -64,7 +74,7 @@ class Program:
         self._selector.register(self._output, selectors.EVENT_READ)
 
     def read(self, count: int) -> bytes:
-        """Nothing only at the end, and then only if the program has succeeded."""
+        """Read up to `count` bytes of output. The result is empty only at the end, and a failed program raises."""
         pieces: list[bytes] = []
         while count > 0:
             self._context.workers.check()
@@ -78,23 +88,25 @@ class Program:
             elif pieces:
                 break
             for key in ready:
-                self._feed(key) if key.data else None
+                if key.data:
+                    self._feed(key)
         self._has_printed |= bool(pieces)
         if not pieces:
             self._finish()
         return b"".join(pieces)
 
     def said(self) -> str:
-        """The end of its standard error."""
+        """Return the last lines of the program's standard error, indented for an error message."""
         self._messages.seek(max(0, os.fstat(self._messages.fileno()).st_size - 2000))
         return "".join(f"\n    {excerpt(line)}" for line in self._messages.read().splitlines()[-10:] if line.strip())
 
     def require_output(self) -> None:
+        """Raise an error if nothing has been read from the program, since then there is no header."""
         if not self._has_printed:
             raise DataError(f"{self._program} printed nothing, so there is no header.{self.said()}")
 
-    def _fed(self, contents: Iterator[Any]) -> int:
-        """The end that the program reads."""
+    def _open_input_pipe(self, contents: Iterator[Any]) -> int:
+        """Open a pipe that will be fed these buffers, and return the end that the program reads."""
         theirs, ours = os.pipe()
         os.set_blocking(ours, False)
         with suppress(OSError, AttributeError):
@@ -129,10 +141,11 @@ class Program:
 
     def _close_pipes(self) -> None:
         for key in list(self._selector.get_map().values()):
-            os.close(key.fd) if key.data else None
+            if key.data:
+                os.close(key.fd)
 
     def _stop(self) -> None:
-        """Before its input is closed, so that it cannot take half a table for a whole one."""
+        """End the process. This comes before its input is closed, or it could take half a table for a whole one."""
         with self._process:
             try:
                 self._process.terminate()  # lets it remove its temporary files

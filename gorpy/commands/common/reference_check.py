@@ -23,7 +23,7 @@ MAX_SHOWN_BASES = 50
 
 
 class ReferenceCheck:
-    """Finds the rows that do not fit the reference. `action` is the value of -badref."""
+    """A check that finds the rows which do not fit the reference. `action` is the value of -badref."""
 
     def __init__(self, call: Call) -> None:
         self._genome = call.context.genome
@@ -36,7 +36,7 @@ class ReferenceCheck:
         return self._genome.reference
 
     def variants(self, batch: Batch, ref: int, alt: int) -> tuple[Batch, Bools]:
-        """Check the variants in these columns. Gives the rows to go on with, and which of them fit."""
+        """Check the variants in these columns, and return the rows to go on with and which of them fit."""
         positions, refs, alts = batch.loci.positions, batch.text(ref), batch.text(alt)
         is_bad = np.empty(batch.size, np.bool_)
         for name, start, stop in batch.loci.runs():

@@ -11,7 +11,7 @@ SEGMENT_NAMES = ["Chrom", "bpStart", "bpStop"]
 
 
 def require_columns(call: Call, *names: str) -> None:
-    """Those that the input must have after its chromosome and start."""
+    """Refuse an input that is too narrow to have these columns after its chromosome and start."""
     if len(call.schema) < 2 + len(names):
         raise call.misuse(f"The input needs a chromosome, a start and {' and '.join(names)}.")
 

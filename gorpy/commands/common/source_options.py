@@ -31,10 +31,12 @@ DEFAULT_HEADER = Option("-dh names", "The header of the empty result, if none of
 
 
 def choice_of(call: Call) -> Choice:
+    """Read the options that say which dictionary entries are read, and how their source is shown."""
     return Choice(tags_of(call), call.text("-s"), not call.has("-nf"), not call.has("-Y"))
 
 
 def tags_of(call: Call) -> TagFilter | None:
+    """Return the tag filter of -ff or -f, or None if neither is given."""
     if word := call.word("-ff"):
         return TagFilter(_tags_in(call, word), True, call.has("-fs"))
     word = call.word("-f")
@@ -51,6 +53,7 @@ def _items(word: Span) -> list[str]:
 
 
 def time_of(call: Call) -> int | None:
+    """Return the value of -time in epoch milliseconds, or None if it is not given."""
     text = call.text("-time")
     try:
         return None if text is None else epoch_milliseconds(text)

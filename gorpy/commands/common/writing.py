@@ -1,4 +1,4 @@
-"""What the commands that write files share."""
+"""Deferred writing, file-name placeholders, -prefix and -link, shared by the commands that write files."""
 
 from __future__ import annotations
 
@@ -34,10 +34,14 @@ LINK_OPTIONS = [
 
 
 def writing(call: Call, schema: Schema, write: Callable[[], Iterator[Batch] | None]) -> Stream:
-    """The writing happens when a row is first asked for, or else at the end of the query."""
+    """Return a stream that calls `write` when a row is first asked for, or else at the end of the query.
+
+    Its rows are those that `write` returns, if any. In a dry run `write` is not called.
+    """
 
     def rows() -> Iterator[Batch]:
-        yield from (write() if call.context.writes() else None) or ()
+        if call.context.writes():
+            yield from write() or ()
 
     stream = call.stream.derive(schema, rows())
     call.context.before_finish(lambda: deque(stream.tasks(), 0))
@@ -45,6 +49,7 @@ def writing(call: Call, schema: Schema, write: Callable[[], Iterator[Batch] | No
 
 
 def prefix_of(call: Call) -> bytes | None:
+    """Return the text of -prefix, which is quoted or read from a file, or None if it is not given."""
     if (word := call.word("-prefix")) is None:
         return None
     if value_of(word) != word.text:
@@ -85,6 +90,7 @@ def check_link(call: Call) -> None:
 
 
 def link_to(call: Call, link: NamedFile, written: NamedFile) -> None:
+    """Add the written file to a link file as its newest version, with the properties of -linkmeta."""
     values = assigned([item for item in (call.text("-linkmeta") or "").split(",") if item])
     folder = os.path.dirname(link.path)
     target = (

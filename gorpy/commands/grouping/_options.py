@@ -34,7 +34,10 @@ SUMMARY_OPTIONS = [
 
 
 def bin_size(call: Call, other_arguments: int = 0) -> int | Whole:
-    """It is the first argument in GOR context. A NOR table is one bin."""
+    """Parse the bin size, which is the first argument in GOR context. A NOR table is one bin.
+
+    `other_arguments` is the number of arguments that the command takes after it.
+    """
     is_given = len(call.arguments) > other_arguments
     if not call.schema.genomic:
         if is_given:
@@ -48,19 +51,23 @@ def bin_size(call: Call, other_arguments: int = 0) -> int | Whole:
 
 
 def size_and_column(call: Call) -> tuple[int | Whole, int]:
+    """Parse the arguments `[binsize] column` into the bin size and the column's number."""
     return bin_size(call, other_arguments=1), one_column(call.arguments[-1], call.schema)
 
 
 def is_in_runs(call: Call, size: int | Whole) -> bool:
+    """Say whether a group ends when its key changes: with -ordered, except in GOR's bins chrom and genome."""
     return call.has("-ordered") and not (call.schema.genomic and isinstance(size, Whole))
 
 
 def value_columns(call: Call) -> dict[int, ReadAs]:
+    """Return the columns of -sc, -ic and -fc, each with the type that it is read as."""
     options = {"-ac" if call.has("-ac") else "-sc": ReadAs.TEXT, "-ic": ReadAs.INTEGER, "-fc": ReadAs.FLOAT}
     return {column: read_as for option, read_as in options.items() for column in call.columns(option)}
 
 
 def wanted_summary(call: Call, style: Style) -> Wanted:
+    """Read the options that say which counts and aggregates are wanted, and of which columns."""
     functions = [function for function in FUNCTIONS if call.has(f"-{function}")]
     if functions and not call.has("-gc", "-ac", "-sc", "-ic", "-fc"):
         option = f"-{functions[0]}"

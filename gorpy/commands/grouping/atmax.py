@@ -1,3 +1,5 @@
+"""The ATMAX command, which keeps each group's row with the greatest value."""
+
 from functools import partial
 
 from gorpy.commands.grouping import atmin

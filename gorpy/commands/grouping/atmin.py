@@ -1,3 +1,5 @@
+"""The ATMIN command, which keeps each group's row with the least value. ATMAX shares its code."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -23,6 +25,7 @@ from gorpy.operators.sort.keys import RowOrder
 
 
 def at_extreme(greatest: bool, call: Call) -> Stream:
+    """Keep the row with the greatest, or else the least, value of the column in each bin and group."""
     size, column = size_and_column(call)
 
     def read(batch: Batch) -> Text | TrueValues:
@@ -34,14 +37,17 @@ def at_extreme(greatest: bool, call: Call) -> Stream:
 
     keys, in_runs = call.distinct_columns("-gc"), is_in_runs(call, size)
     order = RowOrder(call.schema, None) if keys and not in_runs else None
-    plan = GroupingSpec(size, keys, in_runs, read, partial(Contest, greatest, call.has("-last"), order))
+    plan = GroupingSpec(size, keys, in_runs, read, partial(ExtremeRowAccumulator, greatest, call.has("-last"), order))
     return call.stream.derive(
         call.schema, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
     )
 
 
-class Contest:
-    """Rows are held, in input order, until there are enough to make picking out the winners so far worth while."""
+class ExtremeRowAccumulator:
+    """An accumulator that finds each group's row with the least or the greatest value.
+
+    Rows are held, in input order, until there are enough to make picking out the winners so far worth while.
+    """
 
     def __init__(self, greatest: bool, last: bool, order: RowOrder | None, groups: Groups) -> None:
         self._greatest, self._last, self._order, self._groups = greatest, last, order, groups
@@ -50,16 +56,18 @@ class Contest:
         self._doubles: list[TrueValues] = []
 
     def add(self, batch: Batch, numbers: Ints, values: Text | TrueValues) -> None:
+        """Take in rows, with the number of each one's group and its value."""
         self._width = batch.width
         if batch.size > 2 * len(self._groups):  # most of these need not even be copied
             rows = self._winners(numbers, values)
             batch, numbers, values = batch.take(rows), numbers[rows], values.take(rows)
         self._hold(batch.spanning(), numbers, values)
         if self._lines.text().size > 2 * len(self._groups) + 1000:
-            self._settle()
+            self._keep_winners()
 
     def results(self) -> Iterator[Batch]:
-        self._settle()
+        """Return each group's winning row, sorted if an order was given."""
+        self._keep_winners()
         winners = Batch(len(self._groups), as_columns(self._lines.text(), self._width))
         if self._order:
             winners = winners.take(Sorter(self._order.keys(self._order.keyed(winners))).order(0, winners.size))
@@ -73,7 +81,7 @@ class Contest:
         else:
             self._doubles.append(values)
 
-    def _settle(self) -> None:
+    def _keep_winners(self) -> None:
         lines, numbers = self._lines.text(), np.concatenate(self._numbers)
         values = TrueValues.concat(self._doubles) if self._doubles else self._texts.text()
         rows = self._winners(numbers, values)
@@ -81,7 +89,7 @@ class Contest:
         self._hold(lines.take(rows), numbers[rows], values.take(rows))
 
     def _winners(self, groups: Ints, values: Text | TrueValues) -> Ints:
-        """The best of these rows in each group that has any."""
+        """Return the number of the best of these rows in each group that has any."""
         count = len(self._groups)
         if isinstance(values, Text):
             order = np.arange(len(groups))[:: -1 if self._last else 1].copy()

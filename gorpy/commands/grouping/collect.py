@@ -1,3 +1,5 @@
+"""The COLLECT command, which calculates statistics over a moving window of rows."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ SUFFIXES = {"-sum": "sum", "-ave": "average", "-std": "std", "-var": "variance"}
 
 
 def collect(call: Call) -> Stream:
+    """Append the chosen statistics of a column over each row and the n-1 rows before it."""
     schema, flags = call.schema, [flag for flag in SUFFIXES if call.has(flag)]
     column, size = one_column(call.arguments[0], schema), integer_of(call.arguments[1], 4, 100_000_000)
     if not flags:

@@ -1,3 +1,5 @@
+"""The GRANNO command, which annotates rows with the aggregates of their groups."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -32,6 +34,7 @@ from gorpy.operators.explode import bounded
 
 
 def granno(call: Call) -> Stream:
+    """Append to every row the counts and aggregates of its bin and group."""
     schema = call.schema
     size = Whole.CHROMOSOME if schema.genomic and call.has("-range") and call.arguments else bin_size(call)
     values = value_columns(call)
@@ -39,22 +42,28 @@ def granno(call: Call) -> Stream:
     wanted = wanted_summary(call, Style(_lister(call), averages_middles=False, keeps_spellings=False))
     if not wanted.names(schema):
         raise call.misuse("No column would be added. Give -count, -cdist, or an aggregate and columns for it.")
-    plan = GroupingSpec(size, keys, is_in_runs(call, size), wanted.read, partial(Annotating, call.context, wanted))
+    plan = GroupingSpec(
+        size, keys, is_in_runs(call, size), wanted.read, partial(AnnotationAccumulator, call.context, wanted)
+    )
     wider = schema.extended(wanted.names(schema), wanted.types(schema))
     return call.stream.derive(
         wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
     )
 
 
-class Annotating:
+class AnnotationAccumulator:
+    """An accumulator that spools rows while it aggregates them, and then replays them with the aggregates."""
+
     def __init__(self, context: Context, wanted: Wanted, groups: Groups) -> None:
         self._groups, self._summary, self._spool = groups, GroupSummary(wanted), Spool(context)
 
     def add(self, batch: Batch, numbers: Ints, values: MeasuredValues) -> None:
+        """Add rows to their groups' aggregates, and spool them with their group numbers."""
         self._summary.add(numbers, values, len(self._groups))
         self._spool.add(batch, numbers)
 
     def results(self) -> Iterator[Task]:
+        """Return tasks that give the rows in input order, each followed by its group's aggregates."""
         summaries = Batch(len(self._groups), self._summary.columns(len(self._groups)))
         lines = summaries.spanning()  # printed once for each group, and not for each row
         longest = int(lines.lengths().max())
@@ -66,13 +75,13 @@ class Annotating:
 
 
 def _lister(call: Call) -> Lister:
-    separator, most = call.cell("-s", b","), call.integer("-len", 0, 10, 1_000_000)
+    separator, max_length = call.cell("-s", b","), call.integer("-len", 0, 10, 1_000_000)
 
     def listed(lists: Lists) -> Text:
-        if most:
+        if max_length:
             gap = len(separator.decode(errors="surrogateescape"))
             ends = bounds_of(character_counts(lists.items) + gap)
-            lists = lists.filter(ends[1:] - ends[lists.bounds[lists.owners]] - gap <= most)
+            lists = lists.filter(ends[1:] - ends[lists.bounds[lists.owners]] - gap <= max_length)
         return lists.joined(separator)
 
     return listed

@@ -1,3 +1,5 @@
+"""The GROUP command, which aggregates rows by bin and key."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -32,6 +34,7 @@ from gorpy.operators.aggregate.summaries import Wanted
 
 
 def group(call: Call) -> Stream:
+    """Give one row for each bin and group, with the counts and aggregates that the options ask for."""
     size, keys = bin_size(call), call.distinct_columns("-gc")
     steps = call.integer("-steps", 1, 1, 100)
     steps = 1 if isinstance(size, Whole) else min(steps, size)
@@ -40,10 +43,8 @@ def group(call: Call) -> Stream:
         problem = f"{call.schema.names[column]} is both a grouping column and a value column."
         raise ParsingError(problem, "", call.word("-gc"))
     leading = partial(_leading_columns, call, size)
-    start, overflow = (
-        partial(Summarising, leading, len(keys), wanted),
-        partial(SortedRest, call.stream, leading, keys, wanted),
-    )
+    start = partial(Summarising, leading, len(keys), wanted)
+    overflow = partial(SortedRest, call.stream, leading, keys, wanted)
     plan = GroupingSpec(size, keys, is_in_runs(call, size) and steps == 1, wanted.read, start, steps, overflow)
     stream = call.stream if size is Whole.GENOME else call.stream.in_order()
     seeker = None if size is Whole.GENOME else PassThroughSeeker([stream.seeker], 2, skippable=False)
@@ -64,17 +65,19 @@ def _leading_columns(call: Call, size: int | Whole, groups: Groups) -> list[Part
 
 
 def _lister(call: Call) -> Lister:
-    separator, most = call.cell("-s", b","), call.integer("-len", 0, 10, 1_000_000)
+    separator, max_length = call.cell("-s", b","), call.integer("-len", 0, 10, 1_000_000)
 
     def listed(items: Lists) -> Text:
         lists = items.joined(separator)
-        if not most or not (too_long := character_counts(lists) > most).any():
+        if not max_length or not (too_long := character_counts(lists) > max_length).any():
             return lists
         if call.has("-notruncate"):
             raise DataError(
-                f"A set or list is longer than {most} characters.", "Raise -len, or leave it out.", call.word("-len")
+                f"A set or list is longer than {max_length} characters.",
+                "Raise -len, or leave it out.",
+                call.word("-len"),
             )
-        starts = cut(lists, np.zeros(lists.size, np.int64), np.full(lists.size, most))
+        starts = cut(lists, np.zeros(lists.size, np.int64), np.full(lists.size, max_length))
         return glued(starts, Text.of([b"", b"..."]).take(too_long.astype(np.int64)))
 
     return listed

@@ -1,3 +1,5 @@
+"""The PIVOT command, which turns rows into columns."""
+
 from __future__ import annotations
 
 import os
@@ -35,6 +37,8 @@ from gorpy.operators.variant_keys import LooseAlleles
 
 
 class PivotLayout(NamedTuple):
+    """The shape of PIVOT's output rows, and what fills the cells of a value that a group lacks."""
+
     genomic: bool
     key_width: int
     value_count: int
@@ -44,6 +48,7 @@ class PivotLayout(NamedTuple):
 
 
 def pivot(call: Call) -> Stream:
+    """Give one row for each position and group, with the other columns once for each listed value."""
     schema, values = call.schema, _values(call)
     column = one_column(call.arguments[0], schema)
     keys = sorted(set(call.columns("-gc")) - set(range(schema.fixed)))
@@ -64,7 +69,7 @@ def pivot(call: Call) -> Stream:
     names += [f"{os.fsdecode(prefix)}_{schema.names[each]}" for prefix in prefixes for each in spread]
     wider = schema.changed(names, [schema.types[each] for each in leading + spread * len(values)])
     plan = GroupingSpec(
-        1 if schema.genomic else Whole.GENOME, keys, call.has("-ordered"), read, partial(Pivoting, layout)
+        1 if schema.genomic else Whole.GENOME, keys, call.has("-ordered"), read, partial(PivotAccumulator, layout)
     )
     return call.stream.derive(
         wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
@@ -85,8 +90,8 @@ def _values(call: Call) -> list[bytes]:
     return values
 
 
-class Pivoting:
-    """A slot is a group and a value. The cells of each slot's first row are kept."""
+class PivotAccumulator:
+    """An accumulator that keeps the cells of each slot's first row. A slot is a group and a pivot value."""
 
     def __init__(self, layout: PivotLayout, groups: Groups) -> None:
         self._layout, self._groups = layout, groups
@@ -94,6 +99,11 @@ class Pivoting:
         self._alleles = TextBuilder(0, 0)  # of each slot
 
     def add(self, batch: Batch, numbers: Ints, values: tuple[Ints, Text]) -> None:
+        """Keep the cells of the rows that are the first of their slots.
+
+        `numbers` are the rows' groups. `values` holds the number of each row's pivot value, or -1 if that is not
+        listed, and the row's cells to spread.
+        """
         which, cells = values
         rows, known = rows_where(which >= 0), self._slots.size
         if len(rows):
@@ -104,7 +114,7 @@ class Pivoting:
                 self._require_same_alleles(batch, rows, slots, is_first)
 
     def _require_same_alleles(self, batch: Batch, rows: Ints, slots: Ints, is_first: Bools) -> None:
-        """A slot's later rows are dropped, so they must not be of another variant than its first."""
+        """Refuse a slot's later row if it is of another variant than the first, since later rows are dropped."""
         alleles = Selection(self._layout.alleles.columns).key(batch).take(rows)
         self._alleles.add(alleles.take(rows_where(is_first)))
         if len(later := rows_where(~is_first)):
@@ -114,6 +124,7 @@ class Pivoting:
                 raise self._layout.alleles.error(batch, int(rows[later[at]]), first[at], own[at])
 
     def results(self) -> Iterator[Task]:
+        """Return tasks that build a row for each group, with the fill in its empty slots."""
         layout, groups, slots = self._layout, self._groups, self._slots.tags()
         self._cells.add(Text.of([b"\t".join([layout.fill] * layout.spread.width)]))
         cells, order = self._cells.text(), stable_order(sort_words(slots))
@@ -126,7 +137,9 @@ class Pivoting:
             picks[slots[first:last] - start * count] = order[first:last]
             spread = join_groups(cells.take(picks), np.arange(stop - start + 1) * count, b"\t")
             chosen = bins[start:stop]
-            parts: list[Part] = [groups.chromosomes.take(chosen), Numbers(groups.starts[chosen])] * layout.genomic
+            parts: list[Part] = []
+            if layout.genomic:
+                parts += [groups.chromosomes.take(chosen), Numbers(groups.starts[chosen])]
             parts += as_columns(keys.slice(start, stop), layout.key_width)
             return Batch(stop - start, parts + as_columns(spread, count * layout.spread.width))
 

@@ -1,3 +1,5 @@
+"""The RANK command, which ranks rows within their groups."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -25,7 +27,7 @@ from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 from gorpy.operators.aggregate.moments import Moments
 
 
-class Read(NamedTuple):
+class RankedValues(NamedTuple):
     """The ranked column of some rows, and for -z what its integers lost in becoming doubles."""
 
     values: TrueValues
@@ -33,37 +35,46 @@ class Read(NamedTuple):
 
 
 def rank(call: Call) -> Stream:
+    """Append each row's rank within its bin and group, and the statistics that the options ask for."""
     schema, (size, column) = call.schema, size_and_column(call)
     name, typed = schema.names[column], call.arguments[-1].text
     added = [(f"rank_{name}", ColumnType.INTEGER)]
-    added += [("lowOReqRank", ColumnType.DOUBLE), ("eqRank", ColumnType.DOUBLE)] * call.has("-q")
-    added += [(f"z_{typed}", ColumnType.DOUBLE)] * call.has("-z") + [("binCount", ColumnType.INTEGER)] * call.has("-c")
+    if call.has("-q"):
+        added += [("lowOReqRank", ColumnType.DOUBLE), ("eqRank", ColumnType.DOUBLE)]
+    if call.has("-z"):
+        added.append((f"z_{typed}", ColumnType.DOUBLE))
+    if call.has("-c"):
+        added.append(("binCount", ColumnType.INTEGER))
     names, types = [name for name, _ in added], [kind for _, kind in added]
     wider = schema.extended(names, types)
     wider = wider.appended([f"rank1_{typed}"], [schema.types[column]]) if call.has("-b") else wider
 
-    def read(batch: Batch) -> Read:
+    def read(batch: Batch) -> RankedValues:
         doubles, cells = batch.doubles(column, name), batch.column(column)
-        return Read(TrueValues.of(cells, doubles), remainders(cells, doubles) if call.has("-z") else None)
+        return RankedValues(TrueValues.of(cells, doubles), remainders(cells, doubles) if call.has("-z") else None)
 
-    start = partial(Ranking, call, column, call.integer("-rmax", 0, 1, 100))
+    start = partial(RankAccumulator, call, column, call.integer("-rmax", 0, 1, 100))
     plan = GroupingSpec(size, call.distinct_columns("-gc"), False, read, start)
     return call.stream.derive(
         wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
     )
 
 
-class Ranking:
-    """A level is the rows of one group that have one rank."""
+class RankAccumulator:
+    """An accumulator that spools rows and replays them with their ranks.
 
-    def __init__(self, call: Call, column: int, most: int, groups: Groups) -> None:
-        self._call, self._column, self._most, self._groups = call, column, most, groups
+    A level is the rows of one group that have one rank. A `max_rank` of 0 keeps all rows.
+    """
+
+    def __init__(self, call: Call, column: int, max_rank: int, groups: Groups) -> None:
+        self._call, self._column, self._max_rank, self._groups = call, column, max_rank, groups
         self._spool, self._cells = Spool(call.context), TextBuilder(0, 0)
         self._numbers: list[Ints] = []
-        self._values: list[Read] = []
+        self._values: list[RankedValues] = []
         self._size = 0
 
-    def add(self, batch: Batch, numbers: Ints, values: Read) -> None:
+    def add(self, batch: Batch, numbers: Ints, values: RankedValues) -> None:
+        """Spool rows, and keep their group numbers and values in memory."""
         self._spool.add(batch, np.arange(self._size, self._size + batch.size))
         self._size += batch.size
         self._numbers.append(numbers)
@@ -72,6 +83,7 @@ class Ranking:
             self._cells.add(batch.text(self._column))
 
     def results(self) -> Iterator[Task]:
+        """Rank all the values, and return tasks that give the rows in input order with the added columns."""
         call, count = self._call, len(self._groups)
         groups = np.concatenate(self._numbers)
         doubles, keys = TrueValues.concat([each.values for each in self._values])
@@ -93,8 +105,8 @@ class Ranking:
         scores = _z_scores(groups, doubles, lost, count) if call.has("-z") else None
 
         def ranked(batch: Batch, rows: Ints) -> Batch:
-            if self._most:
-                keep = levels[rows] - first_levels[groups[rows]] < self._most
+            if self._max_rank:
+                keep = levels[rows] - first_levels[groups[rows]] < self._max_rank
                 batch, rows = batch.filter(keep), rows[keep]
             group, level = groups[rows], levels[rows]
             parts: list[Part] = [Numbers(level - first_levels[group] + 1)]
@@ -105,14 +117,16 @@ class Ranking:
                 ]
             if scores is not None:
                 parts.append(with_decimals(scores[rows], 4))
-            parts += [Numbers(sizes[group])] if call.has("-c") else []
-            parts += [self._cells.text().take(best_rows[group])] if call.has("-b") else []
+            if call.has("-c"):
+                parts.append(Numbers(sizes[group]))
+            if call.has("-b"):
+                parts.append(self._cells.text().take(best_rows[group]))
             return batch.append(*parts)
 
         return self._spool.replay(ranked)
 
 
-def _all_remainders(pieces: list[Read]) -> Doubles | None:
+def _all_remainders(pieces: list[RankedValues]) -> Doubles | None:
     if all(each.remainders is None for each in pieces):
         return None
     return np.concatenate([np.zeros(len(values.doubles)) if lost is None else lost for values, lost in pieces])
@@ -120,7 +134,7 @@ def _all_remainders(pieces: list[Read]) -> Doubles | None:
 
 @np.errstate(all="ignore")
 def _z_scores(groups: Ints, values: Doubles, lost: Doubles | None, count: int) -> Doubles:
-    """Where a group's numbers are all equal, or it has only one, z is 0."""
+    """Return each value's z-score within its group: 0 where the group's numbers are all equal, or it has only one."""
     is_number = ~np.isnan(values)
     rows = slice(None) if is_number.all() else rows_where(is_number)
     moments = Moments()

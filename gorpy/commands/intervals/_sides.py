@@ -1,4 +1,4 @@
-"""What the commands here share."""
+"""The join of two inputs of segments, shared by the interval commands."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from gorpy.operators.join.sweep import JoinChunk, sweep_join
 SEGMENTS = JoinSide(IntervalShape.SEG)
 
 
-def segment_meetings(call: Call) -> Iterator[JoinChunk]:
+def join_segments(call: Call) -> Iterator[JoinChunk]:
+    """Open the source that the argument names, and sweep its segments against the input's."""
     right = open_input(call.context, call.arguments[0], genomic=True)
     if min(len(call.schema), len(right.schema)) < 3:
         raise call.misuse("Both sides need a chromosome, a start and a stop.")

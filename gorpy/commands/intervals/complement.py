@@ -1,3 +1,5 @@
+"""The COMPLEMENT command, which finds the stretches that no segment covers."""
+
 from __future__ import annotations
 
 from bisect import bisect_left
@@ -23,6 +25,7 @@ from gorpy.operators.join.intervals import Intervals
 
 
 def complement(call: Call) -> Stream:
+    """Give the gaps between the input's segments, over all the chromosomes of the reference."""
     require_columns(call, "a stop")
     listed, part = call.context.genome.listed, call.within
     if listed is None:
@@ -34,24 +37,28 @@ def complement(call: Call) -> Stream:
     def batches() -> Iterator[Batch]:
         gaps = None
         for rows in call.stream.each(SEGMENTS.for_header(call.schema).intervals):
-            gaps = gaps or Gaps(_spelt_as(rows.names[0], listed, call.context.genome.sizes), part and part.chromosome)
+            gaps = gaps or GapFinder(
+                _sizes_named_like(rows.names[0], listed, call.context.genome.sizes), part and part.chromosome
+            )
             yield gaps.before(rows)
-        yield (gaps or Gaps(listed, part and part.chromosome)).rest()
+        yield (gaps or GapFinder(listed, part and part.chromosome)).rest()
 
     return call.stream.derive(call.schema.changed(SEGMENT_NAMES), batches(), SortedSeeker())
 
 
-def _spelt_as(name: bytes, listed: Mapping[bytes, int], served: Mapping[bytes, int]) -> Mapping[bytes, int]:
-    """A FASTA file serves its chromosomes with and without chr."""
+def _sizes_named_like(name: bytes, listed: Mapping[bytes, int], served: Mapping[bytes, int]) -> Mapping[bytes, int]:
+    """Return the listed sizes under names in the style of `name`. A FASTA file serves them with and without chr."""
     if name in listed or name not in served:
         return listed
-    return {
-        (add_prefix_if_human if name.startswith(b"chr") else strip_prefix)(key): size for key, size in listed.items()
-    }
+    rename = add_prefix_if_human if name.startswith(b"chr") else strip_prefix
+    return {rename(key): size for key, size in listed.items()}
 
 
-class Gaps:
-    """Each chromosome ends with a segment at its length, so that its last gap is like the others."""
+class GapFinder:
+    """A finder of the gaps between ordered segments, on all chromosomes of `sizes` or `only` on one.
+
+    Each chromosome ends with a segment at its length, so that its last gap is like the others.
+    """
 
     def __init__(self, sizes: Mapping[bytes, int], only: bytes | None) -> None:
         self._sizes, self._names = sizes, sorted(name for name in sizes if only in (None, name))
@@ -60,8 +67,11 @@ class Gaps:
         self._current = self._reach = 0
 
     def before(self, rows: Intervals) -> Batch:
+        """Take in the next segments, and return the new gaps that lie before the last one's start."""
         for name in rows.names:
-            for other in other_spellings(name) & self._sizes.keys() if name not in self._sizes else ():
+            if name in self._sizes:
+                continue
+            for other in other_spellings(name) & self._sizes.keys():
                 problem = (
                     f"The rows have {excerpt(name)}, but the reference has {excerpt(other)}: they differ by the prefix."
                 )
@@ -71,11 +81,12 @@ class Gaps:
         return self._gaps(numbers[kept], rows.starts[kept], rows.stops[kept], bisect_left(self._names, rows.names[-1]))
 
     def rest(self) -> Batch:
+        """Return the gaps after the last segment, including all of each later chromosome."""
         none = np.empty(0, np.int64)
         return self._gaps(none, none, none, len(self._names))
 
     def _gaps(self, numbers: Ints, starts: Ints, stops: Ints, last: int) -> Batch:
-        """The chromosomes before number `last` end here."""
+        """Return the gaps before these segments, and finish the chromosomes before number `last`."""
         ended = np.arange(self._current, last)
         places = numbers.searchsorted(ended, "right")
         numbers = np.insert(numbers, places, ended)

@@ -1,3 +1,5 @@
+"""The COVERAGE command, which measures how much of each segment another source covers."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -6,7 +8,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
-from gorpy.commands.intervals._sides import segment_meetings
+from gorpy.commands.intervals._sides import join_segments
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
@@ -15,13 +17,15 @@ from gorpy.execution.stream import Stream
 
 
 def coverage(call: Call) -> Stream:
+    """Append the number of overlapping segments, and the bases and the fraction that they cover."""
+
     def build(batch: Batch, lengths: Ints, counts: Ints, covered: Ints) -> Batch:
         with np.errstate(invalid="ignore"):
             return batch.append(Numbers(counts), Numbers(covered), Numbers(covered / lengths))
 
     rows = (
         partial(build, each.batch, probes[2] - probes[1], *each.window.covered(probes))
-        for each in segment_meetings(call)
+        for each in join_segments(call)
         for probes in [each.probes()]
     )
     schema = call.schema.changed([*call.schema.names, "OverlapCount", "CoveredBases", "CoveredFraction"])

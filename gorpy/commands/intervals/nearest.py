@@ -1,3 +1,5 @@
+"""The NEAREST command, which joins each row to the nearest rows of another source."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -14,6 +16,7 @@ from gorpy.operators.join.nearest import nearest_pairs
 
 
 def nearest(call: Call) -> Stream:
+    """Pair each row with the other source's k nearest rows on its chromosome, and add their distance."""
     if not call.has(*PLAIN_CONDITIONS):
         raise call.misuse("A condition is needed: -snpsnp, -snpseg, -segsnp or -segseg.")
     if call.has("-before") and call.has("-after"):

@@ -1,3 +1,5 @@
+"""The SUBTRACT command, which cuts another source's segments out of the input's."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -7,7 +9,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Role
-from gorpy.commands.intervals._sides import segment_meetings
+from gorpy.commands.intervals._sides import join_segments
 from gorpy.data.arrays import Bools, Ints, rows_where, sort_words
 from gorpy.data.batch import Batch
 from gorpy.data.ordering import stable_order
@@ -21,22 +23,26 @@ Found = tuple[Ints, Ints, Ints]  # each piece's left row, start and stop
 
 
 def subtract(call: Call) -> Stream:
+    """Give the uncovered pieces of each segment, in genomic order."""
     seeker = PassThroughSeeker([call.stream.seeker], 2, skippable=False)
-    return call.stream.derive(call.schema.changed(call.schema.names), _tasks(segment_meetings(call)), seeker)
+    return call.stream.derive(call.schema.changed(call.schema.names), _tasks(join_segments(call)), seeker)
 
 
-def _tasks(meetings: Iterator[JoinChunk]) -> Iterator[Task]:
-    """A piece waits until no later left row can give one before it. Those that wait lie on one chromosome."""
+def _tasks(chunks: Iterator[JoinChunk]) -> Iterator[Task]:
+    """Yield tasks that give the uncovered pieces in order.
+
+    A piece waits until no later left row can give one before it. Those that wait lie on one chromosome.
+    """
     waiting: list[Batch] = []
-    for meeting in meetings:
-        groups, starts, stops = meeting.probes()
-        left, done = meeting.batch, 0
+    for chunk in chunks:
+        groups, starts, stops = chunk.probes()
+        left, done = chunk.batch, 0
         while done < left.size:
             rest = groups[done:], starts[done:], stops[done:]
-            rows, firsts, lasts, count = meeting.window.sweep.uncovered(*rest, 2 * BATCH_ROWS)
+            rows, firsts, lasts, count = chunk.window.sweep.uncovered(*rest, 2 * BATCH_ROWS)
             rows, done = rows + done, done + count
             # The left rows from `first` on lie on the last one's chromosome.
-            bounds = meeting.left.bounds - meeting.start
+            bounds = chunk.left.bounds - chunk.start
             first = int(rows.searchsorted(bounds[bounds.searchsorted(done - 1, "right") - 1]))
             chromosome, frontier = left.text(0)[done - 1], int(starts[done - 1])
             ready, later = [], []
@@ -51,7 +57,7 @@ def _tasks(meetings: Iterator[JoinChunk]) -> Iterator[Task]:
             is_left[late] = False
             for held in (each for each in ready if each.size):
                 # Only the few new pieces that lie among those that waited are copied to them.
-                stop = rows.searchsorted(meeting.left.batch.loci.run(held.text(0)[0])[1] - meeting.start)
+                stop = rows.searchsorted(chunk.left.batch.loci.run(held.text(0)[0])[1] - chunk.start)
                 early = rows_where(is_left[:stop] & (firsts[:stop] <= _starts(held).max()))
                 is_left[early] = False
                 yield partial(_sorted, Batch.concat([held, _pieces(left, (rows, firsts, lasts), early)]))
@@ -85,7 +91,7 @@ def _settled(left: Batch, found: Found, is_chosen: Bools) -> Batch:
 
 
 def _sorted(pieces: Batch) -> Batch:
-    """As SORT does it: ties go by the row's text."""
+    """Sort pieces as SORT does: ties go by the row's text."""
     if not pieces.size:
         return pieces
     return pieces.take(stable_order(pieces.text(0), sort_words(_starts(pieces)), pieces.spanning()))

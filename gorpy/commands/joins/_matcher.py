@@ -25,18 +25,18 @@ from gorpy.operators.join.intervals import IntervalShape, JoinSide
 from gorpy.operators.join.sweep import Pairs
 
 
-class Matcher:
-    """Keeps the pairs that match. `left` and `right` are each side's columns of ref and alt."""
+class VariantMatcher:
+    """VARJOIN's test of which pairs match. `left` and `right` are each side's columns of ref and alt."""
 
     def __init__(self, call: Call, right: Schema) -> None:
-        self._call, self._right_header, self._check = call, right, ReferenceCheck(call)
+        self._call, self._right_schema, self._check = call, right, ReferenceCheck(call)
         if min(len(call.schema), len(right)) < 4:
             raise call.misuse("Each side needs at least four columns: a chromosome, a position, ref and alt.")
         self.left = REF.column(call, call.schema, "left"), ALT.column(call, call.schema, "left")
         self.right = REF.column(call, right, "right"), ALT.column(call, right, "right")
         by_default = call.context.config.get("varjointype", "").lower() == "norm"
         self.is_normal = (call.has("-norm") or by_default) and not call.has("-nonorm")
-        self._least = max(call.integer("-as", 1, least=0), 1) if call.has("-as") else 0
+        self._min_shared = max(call.integer("-as", 1, least=0), 1) if call.has("-as") else 0
         self.span = call.integer("-span", 100, 0, 1_000_000)
         if self.is_normal:
             self.span = 0 if call.has("-as") else -1  # a negative span pairs only rows at one position
@@ -55,7 +55,7 @@ class Matcher:
         """Say how the sweep is to read each side's rows."""
         call, shape = self._call, IntervalShape.SNP if self.span < 0 else IntervalShape.VAR
         left = JoinSide(shape, self.left[0], call.columns("-xl"), call.has("-xcis"))
-        keys, longest = call.columns("-xr", self._right_header), None if self.span < 0 else FARTHEST
+        keys, longest = call.columns("-xr", self._right_schema), None if self.span < 0 else FARTHEST
         return left, JoinSide(shape, self.right[0], keys, call.has("-xcis"), longest)
 
     def matching(self, pairs: Pairs) -> Pairs:
@@ -85,7 +85,7 @@ class Matcher:
     def _verdicts(self, pairs: Pairs) -> Iterator[Ints]:
         left = VariantSet(pairs.starts + 1, *map(pairs.left.text, self.left))
         right = VariantSet(pairs.right.starts + 1, *map(pairs.right.batch.text, self.right))
-        genome, how = self._call.context.genome, (self.span, self._least, self.is_normal)
+        genome, how = self._call.context.genome, (self.span, self._min_shared, self.is_normal)
         if self.span <= 0 or not genome.has_reference:
             yield compare_pairs(left, pairs.lefts, right, pairs.rights, UNKNOWN_BASES, *how)
             return
@@ -103,7 +103,7 @@ class Matcher:
         if verdict == Verdict.needs_reference:
             raise ResourceError(
                 "Only a reference genome can tell whether these are one change, and there is none."
-                + _shown(left, right),
+                + _format_rows(left, right),
                 f"{HOW_TO_GIVE} Or give -norm, if both sides are normalised.",
             )
         if self._check.action == "error":
@@ -112,9 +112,9 @@ class Matcher:
             raise DataError(error.problem, error.cure)  # the row is not one of a step's input
 
     def _end_alike(self, left: Batch, right: Batch) -> Bools:
-        """Row by row, for variants that share a symbolic allele."""
+        """Say, row by row, whether two variants that share a symbolic allele also end alike."""
         ours = extents_of(left, self._call.schema, *self.left)
-        theirs = extents_of(right, self._right_header, *self.right)
+        theirs = extents_of(right, self._right_schema, *self.right)
         if ours and theirs:
             may_be_equal = (ours.inserted == theirs.inserted) | (ours.inserted == 0) | (theirs.inserted == 0)
             result: Bools = (ours.ends == theirs.ends) & may_be_equal
@@ -122,7 +122,7 @@ class Matcher:
         if known := ours or theirs:
             rows, ref = (left, self.left[0]) if ours else (right, self.right[0])
             for row in rows_where(known.ends >= rows.loci.positions + ref_lengths(rows.text(ref)))[:1].tolist():
-                pair = _shown(left.slice(row, row + 1), right.slice(row, row + 1))
+                pair = _format_rows(left.slice(row, row + 1), right.slice(row, row + 1))
                 raise DataError(
                     f"These are one change only if they end alike, and the {'right' if ours else 'left'} row does not "
                     f"say where it ends.{pair}",
@@ -135,5 +135,5 @@ def _rows_of(pairs: Pairs, chosen: Ints) -> tuple[Batch, Batch]:
     return pairs.left.take(pairs.lefts[chosen]), pairs.right.batch.take(pairs.rights[chosen])
 
 
-def _shown(*rows: Batch) -> str:
+def _format_rows(*rows: Batch) -> str:
     return "".join(f"\n    {excerpt(row.spanning()[0])}" for row in rows)

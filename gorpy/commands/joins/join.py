@@ -1,3 +1,5 @@
+"""The JOIN command, which pairs overlapping rows of two ordered inputs."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -26,6 +28,7 @@ FIRST_REDUCED = {IntervalShape.SNP: 2, IntervalShape.SEG: 3, IntervalShape.VAR: 
 
 
 def join(call: Call, keeps_all: bool = False) -> Stream:
+    """Join the input to the source in the argument. With `keeps_all` or -l, left rows without a match are kept."""
     keeps_all |= call.has("-l")
     semi = [option for option in SEMI_JOINS if call.has(option)]
     if len(semi) > 1 or (semi and (keeps_all or call.has("-t", "-m", "-o"))):
@@ -36,25 +39,24 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
     fuzz = call.integer("-f", 0, least=0)
     left = left_in_range(call, call.integer("-maxseg", USUAL_LENGTHS[right_side.shape]), fuzz)
     check_key_counts(call, left_side, right_side)
-    meetings = sweep_join(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
+    chunks = sweep_join(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
     right_names = prefixed_names(call, right.schema)
     schema = left.schema
     if semi == ["-ir"]:
-        return left.derive(schema.changed(right_names), _matched_right_rows(meetings))
+        return left.derive(schema.changed(right_names), _matched_right_rows(chunks))
     rows: Iterator[Batch | Task]
     if semi == ["-ic"]:
-        added, rows = ["OverlapCount"], (each.batch.append(Numbers(each.counts())) for each in meetings)
+        added, rows = ["OverlapCount"], (each.batch.append(Numbers(each.counts())) for each in chunks)
     elif semi:
-        added, rows = [], (each.batch.filter(each.counts(most=1) == (semi == ["-i"])) for each in meetings)
+        added, rows = [], (each.batch.filter(each.counts(most=1) == (semi == ["-i"])) for each in chunks)
     else:
         layout = _layout(call, left_side.shape, right_side.shape, len(right_names), fuzz, keeps_all)
-        added = (
-            ["overlapCount"] * layout.counted
-            + ["distance"] * layout.distance
-            + right_names[len(right_names) - layout.right.width :]
-        )
+        added = ["overlapCount"] if layout.counted else []
+        if layout.distance:
+            added.append("distance")
+        added += right_names[len(right_names) - layout.right.width :]
         rows = (
-            partial(layout.rows, pairs) for each in meetings for pairs in each.pairs() if keeps_all or len(pairs.lefts)
+            partial(layout.rows, pairs) for each in chunks for pairs in each.pairs() if keeps_all or len(pairs.lefts)
         )
         if layout.nearest == 0:
             rows = iter(())
@@ -78,20 +80,23 @@ def _layout(
 
 
 def left_in_range(call: Call, longest: int, fuzz: int) -> Stream:
-    """With -p: the left rows that could match a right row in the range."""
+    """Return the input, or with -p only its rows that could match a right row in that range.
+
+    The range is widened by `longest`, the assumed length of a right row, and by `fuzz`, the value of -f.
+    """
     word = call.word("-p")
     if word is None:
         return call.stream
     asked = Range.parse(unquoted(word.text), word).settled(call.stream.seeker.has)
     asked.check_name(call.stream.seeker.has)
     is_point = asked.start == asked.stop and not word.text.rpartition(":")[2].count("-")
-    wider = asked._replace(start=asked.start - longest - fuzz, stop=asked.stop + fuzz + longest * is_point)
+    wider = asked._replace(start=asked.start - longest - fuzz, stop=asked.stop + fuzz + (longest if is_point else 0))
     return call.stream.transform(call.schema, lambda batch: batch.filter(wider.holds(batch.loci)))
 
 
-def _matched_right_rows(meetings: Iterator[JoinChunk]) -> Iterator[Batch]:
-    for meeting in meetings:
-        yield from (pairs.right.batch.take(pairs.rights) for pairs in meeting.pairs(once=True) if len(pairs.rights))
+def _matched_right_rows(chunks: Iterator[JoinChunk]) -> Iterator[Batch]:
+    for chunk in chunks:
+        yield from (pairs.right.batch.take(pairs.rights) for pairs in chunk.pairs(once=True) if len(pairs.rights))
 
 
 COMMAND = Command(

@@ -1,3 +1,5 @@
+"""The LEFTJOIN command: JOIN that keeps the left rows without a match."""
+
 from __future__ import annotations
 
 from functools import partial

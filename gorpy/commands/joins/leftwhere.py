@@ -1,3 +1,5 @@
+"""The LEFTWHERE command, which filters the output of a left join without losing a left row."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ from gorpy.language.columns import one_column
 
 
 def leftwhere(call: Call) -> Stream:
+    """Keep the rows that meet the condition, and one filled-in row for each left row that has none of those."""
     schema = call.schema
     width = one_column(call.arguments[0], schema) + 1
     if not 2 <= width < len(schema):

@@ -1,3 +1,5 @@
+"""The MERGE command, which interleaves the rows of two inputs."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -26,6 +28,7 @@ Piece = tuple[Batch, SortKeys]
 
 
 def merge(call: Call) -> Stream:
+    """Give the rows of both inputs in order, with their columns matched by name."""
     left = call.stream
     right = open_input(call.context, call.arguments[0], left.schema.genomic, call.within)
     fixed = left.schema.fixed
@@ -35,7 +38,8 @@ def merge(call: Call) -> Stream:
         names = [name for name in right_names if name.lower() in known]
     else:
         names = left_names + [name for name in right_names if name.lower() not in known]
-    schema = left.schema.changed([*left.schema.names[:fixed], *names, *["Source"] * call.has("-s")])
+    source = ["Source"] if call.has("-s") else []
+    schema = left.schema.changed([*left.schema.names[:fixed], *names, *source])
     schema.notes = schema.notes._replace(vcf=None)
     left_keys, right_keys = _keys(call, right.schema)
     lefts = _pieces(call, left, names, b"L", left_keys)
@@ -68,7 +72,9 @@ def _pieces(call: Call, stream: Stream, names: list[str], side: bytes, keys: lis
     width = len(schema)
     own = {name.lower(): column for column, name in enumerate(schema.names) if column >= schema.fixed}
     # The fill and the side's letter are appended, so that they can be selected like any column.
-    columns = [*range(schema.fixed), *(own.get(name.lower(), width) for name in names), *[width + 1] * call.has("-s")]
+    columns = [*range(schema.fixed), *(own.get(name.lower(), width) for name in names)]
+    if call.has("-s"):
+        columns.append(width + 1)
     selection, order, fill = Selection(columns), RowOrder(schema, keys), call.cell("-e")
 
     def piece(batch: Batch) -> Piece:
@@ -79,14 +85,16 @@ def _pieces(call: Call, stream: Stream, names: list[str], side: bytes, keys: lis
 
 
 def _interleaved(lefts: Iterator[Piece], rights: Iterator[Piece], width: int) -> Iterator[Batch | Task]:
-    """The right row goes first only if it is lower. Each side keeps its own order."""
+    """Interleave two sides, each in its own order. The right row goes first only if it is lower."""
     left, right = next(lefts, None), next(rights, None)
     left_at = right_at = 0
     while left and right:
         is_right = left[1].interleave(left_at, right[1], right_at)
         right_stop = right_at + int(np.count_nonzero(is_right))
         left_stop = left_at + len(is_right) - (right_stop - right_at)
-        yield partial(_woven, left[0].slice(left_at, left_stop), right[0].slice(right_at, right_stop), is_right, width)
+        yield partial(
+            _merge_batches, left[0].slice(left_at, left_stop), right[0].slice(right_at, right_stop), is_right, width
+        )
         left, left_at = (left, left_stop) if left_stop < left[0].size else (next(lefts, None), 0)
         right, right_at = (right, right_stop) if right_stop < right[0].size else (next(rights, None), 0)
     for piece, start, rest in ((left, left_at, lefts), (right, right_at, rights)):
@@ -95,7 +103,7 @@ def _interleaved(lefts: Iterator[Piece], rights: Iterator[Piece], width: int) ->
             yield from (batch for batch, _ in rest)
 
 
-def _woven(left: Batch, right: Batch, is_right: Bools, width: int) -> Batch:
+def _merge_batches(left: Batch, right: Batch, is_right: Bools, width: int) -> Batch:
     if not (left.size and right.size):
         return left if left.size else right
     picks = np.empty(len(is_right), np.int64)

@@ -1,3 +1,5 @@
+"""The SELFJOIN command, which joins the input to itself by position."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -12,6 +14,7 @@ from gorpy.operators.join.sweep import Pairs, sweep_join
 
 
 def selfjoin(call: Call) -> Stream:
+    """Pair each row with every row of the input at its position, or within -f of it."""
     schema = call.schema
     side = JoinSide(IntervalShape.SNP, keys=call.columns("-x"))
     left, right = call.stream.twice()
@@ -21,8 +24,8 @@ def selfjoin(call: Call) -> Stream:
         partners = (part.take(pairs.rights) for part in pairs.right.batch.between(1, len(schema)))
         return pairs.left.take(pairs.lefts).append(Numbers(apart - (apart > 0)), *partners)
 
-    meetings = sweep_join(left, side, right, side, call.integer("-f", 0, least=0))
-    tasks = (partial(rows, pairs) for meeting in meetings for pairs in meeting.pairs())
+    chunks = sweep_join(left, side, right, side, call.integer("-f", 0, least=0))
+    tasks = (partial(rows, pairs) for chunk in chunks for pairs in chunk.pairs())
     return left.derive(schema.changed([*schema.names, "distance", *schema.names[1:]]), tasks)
 
 

@@ -1,3 +1,5 @@
+"""The VARJOIN command, which joins variants that describe the same change."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
@@ -11,7 +13,7 @@ from gorpy.commands.common.reference_check import BAD_REF
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
 from gorpy.commands.joins import join
-from gorpy.commands.joins._matcher import Matcher
+from gorpy.commands.joins._matcher import VariantMatcher
 from gorpy.data.arrays import Ints, first_rows, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
@@ -29,30 +31,29 @@ DENSE_PAIRS = 256  # for each left row; from there on it pays to look for equal 
 
 
 def varjoin(call: Call) -> Stream:
+    """Pair each variant with the other source's equivalent ones, however they are written."""
     _check_options(call)
     right = open_input(call.context, call.arguments[0], genomic=True, source=call.text("-s"))
-    matcher = Matcher(call, right.schema)
+    matcher = VariantMatcher(call, right.schema)
     left, right = matcher.inputs(join.left_in_range(call, 0, 0), right)
     sides = matcher.sides()
     check_key_counts(call, *sides)
-    meetings = sweep_join(left, sides[0], right, sides[1], 0 if matcher.span < 0 else max(matcher.span, 1))
+    chunks = sweep_join(left, sides[0], right, sides[1], 0 if matcher.span < 0 else max(matcher.span, 1))
     right_names = prefixed_names(call, right.schema)
     if call.has("-ir"):
-        rows = left.derive(Schema(right_names, True), _matched_right_rows(meetings, matcher))
+        rows = left.derive(Schema(right_names, True), _matched_right_rows(chunks, matcher))
         return rows if matcher.is_normal else sorted_within(rows, 2 * FARTHEST)
     tasks: Iterator[Task]
     if call.has("-ic"):
-        added, tasks = ["OverlapCount"], _counted(meetings, matcher, lambda rows, counts: rows.append(Numbers(counts)))
+        added, tasks = ["OverlapCount"], _counted(chunks, matcher, lambda rows, counts: rows.append(Numbers(counts)))
     elif call.has("-i", "-n"):
-        added, tasks = (
-            [],
-            _counted(meetings, matcher, lambda rows, counts: rows.filter((counts == 0) == call.has("-n"))),
-        )
+        added = []
+        tasks = _counted(chunks, matcher, lambda rows, counts: rows.filter((counts == 0) == call.has("-n")))
     else:
         columns = [c for c in range(1, len(right_names)) if not (call.has("-r") and c in (1, *matcher.right))]
         added = [right_names[column] for column in columns]
         layout = JoinLayout(False, Selection(columns), call.cell("-e") if call.has("-l") else None)
-        found = (pairs for each in meetings for pairs in each.pairs())
+        found = (pairs for each in chunks for pairs in each.pairs())
         tasks = (partial(lambda pairs: layout.rows(matcher.matching(pairs)), pairs) for pairs in found)
     return left.derive(
         left.schema.changed(left.schema.names + added), tasks, PassThroughSeeker([left.seeker], 2, skippable=False)
@@ -68,33 +69,35 @@ def _check_options(call: Call) -> None:
         raise ParsingError("-s cannot be used with a nested query.", "Give it to the GOR inside.", call.word("-s"))
 
 
-def _counted(meetings: Iterator[JoinChunk], matcher: Matcher, build: Callable[[Batch, Ints], Batch]) -> Iterator[Task]:
+def _counted(
+    chunks: Iterator[JoinChunk], matcher: VariantMatcher, build: Callable[[Batch, Ints], Batch]
+) -> Iterator[Task]:
     """Make rows from the left ones and the numbers of their matches."""
-    for meeting in meetings:
-        done = meeting.start
-        for pairs in meeting.pairs():
+    for chunk in chunks:
+        done = chunk.start
+        for pairs in chunk.pairs():
             yield partial(lambda pairs: build(pairs.left, matcher.counts(pairs)), pairs)
             done += pairs.left.size
-            if len(pairs.lefts) > DENSE_PAIRS * pairs.left.size and done < meeting.stop:
-                rest = meeting._replace(start=done)
+            if len(pairs.lefts) > DENSE_PAIRS * pairs.left.size and done < chunk.stop:
+                rest = chunk._replace(start=done)
                 yield partial(build, rest.batch, _counts_by_variant(rest, matcher))
                 break
 
 
-def _counts_by_variant(meeting: JoinChunk, matcher: Matcher) -> Ints:
+def _counts_by_variant(chunk: JoinChunk, matcher: VariantMatcher) -> Ints:
     """Match each different left variant once. A cohort has a row for each of a variant's carriers."""
-    numbers = matcher.left_variant_numbers(meeting.batch)
-    distinct = meeting.left.take(meeting.start + rows_where(first_rows(numbers)))
+    numbers = matcher.left_variant_numbers(chunk.batch)
+    distinct = chunk.left.take(chunk.start + rows_where(first_rows(numbers)))
     assert distinct is not None
-    found = meeting._replace(left=distinct, start=0, stop=len(distinct.starts)).pairs()
+    found = chunk._replace(left=distinct, start=0, stop=len(distinct.starts)).pairs()
     return np.concatenate([matcher.counts(pairs) for pairs in found])[numbers]
 
 
-def _matched_right_rows(meetings: Iterator[JoinChunk], matcher: Matcher) -> Iterator[Batch]:
-    for meeting in meetings:
-        for pairs in map(matcher.matching, meeting.pairs()):
+def _matched_right_rows(chunks: Iterator[JoinChunk], matcher: VariantMatcher) -> Iterator[Batch]:
+    for chunk in chunks:
+        for pairs in map(matcher.matching, chunk.pairs()):
             firsts = np.sort(np.unique(pairs.rights, return_index=True)[1])
-            if len(rows := meeting.window.use(pairs.rights[firsts])):
+            if len(rows := chunk.window.use(pairs.rights[firsts])):
                 yield pairs.right.batch.take(rows)
 
 

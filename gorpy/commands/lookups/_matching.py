@@ -1,4 +1,4 @@
-"""What MAP, MULTIMAP and INSET share: their options, and meeting each batch with a Lookup."""
+"""The options of MAP, MULTIMAP and INSET, and their matching of each batch against a lookup table."""
 
 from __future__ import annotations
 
@@ -47,6 +47,7 @@ class LookupTable(NamedTuple):
 
 
 def open_table(call: Call, with_values: bool = True) -> LookupTable:
+    """Open the lookup in the argument, and work out its key's width and, if wanted, its value columns."""
     is_cartesian = call.has("-cartesian")
     if is_cartesian and call.has("-ordered"):
         raise call.misuse("-cartesian cannot be used with -ordered.", call.word("-cartesian"))
@@ -56,12 +57,11 @@ def open_table(call: Call, with_values: bool = True) -> LookupTable:
     stream = open_lookup(call.context, call.arguments[0], call.has("-h", "-n"))
     schema = stream.schema
     if len(schema) < width + with_values:
-        problem = (
-            f"The lookup has only the columns {', '.join(schema.names)}: too few for the key"
-            + " and a value" * with_values
-        )
+        problem = f"The lookup has only the columns {', '.join(schema.names)}: too few for the key"
+        if with_values:
+            problem += " and a value"
         raise ParsingError(f"{problem}.", "Are its columns separated by tabs?", call.arguments[0])
-    named = [(column, schema.names[column]) for column in range(width, len(schema))] * with_values
+    named = [(column, schema.names[column]) for column in range(width, len(schema))] if with_values else []
     if with_values and (word := call.word("-n")):
         items = [(item.text, column_list(item, schema)) for item in cut(word, ",", keep_empty=True)]
         named = [(c, schema.names[c] if schema.find(text) is None else text) for text, each in items for c in each]
@@ -71,7 +71,11 @@ def open_table(call: Call, with_values: bool = True) -> LookupTable:
 
 
 def matched(call: Call, table: LookupTable, names: list[str], answerer: Answerer) -> Stream:
-    """The input with these columns added, by whatever the Answerer makes of each batch."""
+    """Look up the key of each input row, and return the rows that `answerer` makes of the matches.
+
+    `names` are those of the columns that it adds. The lookup is held in memory, or with -ordered read in step with the
+    input.
+    """
 
     def key(columns: Selection, batch: Batch) -> Text:
         return in_case(columns.key(batch), upper=True) if call.has("-cis") else columns.key(batch)

@@ -1,3 +1,5 @@
+"""The DAGMAP command, which looks up descendants in a directed acyclic graph."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -24,11 +26,12 @@ MAX_PATHS = 10_000_000  # of one length, from one node
 
 
 def dagmap(call: Call) -> Stream:
+    """Repeat each row for its key's node and for each descendant, or with -dp for each path."""
     columns, with_paths = call.columns("-c"), call.has("-dp")
     if not columns:
         raise call.misuse("The key is needed: give -c.")
     edges = open_lookup(call.context, call.arguments[0])
-    most, joint = call.integer("-dl", MAX_DEPTH, least=0), call.cell("-ps", b"->")
+    max_distance, separator = call.integer("-dl", MAX_DEPTH, least=0), call.cell("-ps", b"->")
     missing = b"\t".join([call.cell("-m"), b"-1", call.cell("-m")][: 2 + with_paths])
 
     def tasks() -> Iterator[Task]:
@@ -37,8 +40,14 @@ def dagmap(call: Call) -> Stream:
         @lru_cache(100_000)
         def below(node: bytes) -> Text:
             if node not in graph:
-                return Text.of([missing] * call.has("-m"))
-            return Text.of(list(_paths(graph, node, most, joint) if with_paths else _descendants(graph, node, most)))
+                return Text.of([missing] if call.has("-m") else [])
+            return Text.of(
+                list(
+                    _paths(graph, node, max_distance, separator)
+                    if with_paths
+                    else _descendants(graph, node, max_distance)
+                )
+            )
 
         for batch in call.stream.batches():
             cells, keys = batch.text(columns[0]), KeyTable()
@@ -47,27 +56,29 @@ def dagmap(call: Call) -> Stream:
             lists = Lists(stack(found), bounds_of(np.array([each.size for each in found])))
             yield from row_for_each(lists, 2 + with_paths, None)(batch.fitted(), numbers)
 
-    names = [*call.schema.names, "DAG_node", "DAG_dist", *["DAG_path"] * with_paths]
+    names = [*call.schema.names, "DAG_node", "DAG_dist"]
+    if with_paths:
+        names.append("DAG_path")
     return call.stream.derive(
         call.schema.changed(names), tasks(), PassThroughSeeker([call.stream.seeker], len(call.schema))
     )
 
 
-def _descendants(graph: Graph, node: bytes, most: int) -> Iterator[bytes]:
-    for distance, level in enumerate(graph.levels(node, most)):
+def _descendants(graph: Graph, node: bytes, max_distance: int) -> Iterator[bytes]:
+    for distance, level in enumerate(graph.levels(node, max_distance)):
         yield from (b"%s\t%d" % (graph.spelling(each), distance) for each in level if each)
 
 
-def _paths(graph: Graph, node: bytes, most: int, joint: bytes) -> Iterator[bytes]:
+def _paths(graph: Graph, node: bytes, max_distance: int, separator: bytes) -> Iterator[bytes]:
     paths = [(node, node)]
-    for distance, _ in enumerate(list(graph.levels(node, most))):
+    for distance, _ in enumerate(list(graph.levels(node, max_distance))):
         if distance:
             if sum(len(graph.children.get(end, ())) for end, _ in paths) > MAX_PATHS:
                 raise DataError(
                     f"There are over {MAX_PATHS} paths below {excerpt(node)}.", "Leave out -dp, or give -dl."
                 )
             steps = ((child, path) for end, path in paths for child in graph.children.get(end, ()))
-            paths = [(child, path + joint + graph.spelling(child)) for child, path in steps]
+            paths = [(child, path + separator + graph.spelling(child)) for child, path in steps]
         yield from (b"%s\t%d\t%s" % (graph.spelling(end), distance, path) for end, path in paths if end)
 
 

@@ -1,3 +1,5 @@
+"""The INSET command, which tests whether a row's key is in a lookup table."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -14,11 +16,14 @@ from gorpy.execution.stream import Stream
 
 
 def inset(call: Call) -> Stream:
+    """Keep the rows whose key is in the lookup, or with -not the others. With -b, mark them instead."""
+
     def answer(batch: Batch, found: Ints) -> Iterator[Batch]:
         is_wanted = (found >= 0) != call.has("-not")
         return iter([batch.append(Numbers(is_wanted.astype(np.int64))) if call.has("-b") else batch.filter(is_wanted)])
 
-    return matched(call, open_table(call, with_values=False), ["inSet"] * call.has("-b"), lambda lookup: answer)
+    added = ["inSet"] if call.has("-b") else []
+    return matched(call, open_table(call, with_values=False), added, lambda lookup: answer)
 
 
 COMMAND = Command(

@@ -1,3 +1,5 @@
+"""The MAP command, which appends values from a lookup table."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
@@ -20,6 +22,7 @@ from gorpy.operators.lookup import Lookup
 
 
 def map_rows(call: Call) -> Stream:
+    """Append the lookup's values for each row's key, joining those of several matches by commas."""
     if call.has("-l", "-cartesian"):
         return multimap(call)
     table = open_table(call)
@@ -30,14 +33,14 @@ def map_rows(call: Call) -> Stream:
     def answerer(lookup: Lookup) -> Callable[[Batch, Ints], Iterator[Batch]]:
         values = lookup.values.items if lookup.is_unique else _joined(lookup.values, width, call.has("-e"))
         values = stack([values, fill]) if keeps_all else values
-        most = bounded(int(values.lengths().max(initial=0)))
+        max_rows = bounded(int(values.lengths().max(initial=0)))
 
         def answer(batch: Batch, found: Ints) -> Iterator[Batch]:
             if keeps_all:
                 found = np.where(found < 0, values.size - 1, found)
             elif len(rows := rows_where(found >= 0)) < batch.size:
                 batch, found = batch.take(rows), found[rows]
-            return batch.append(Lines(values.take(found), width)).cut(most)
+            return batch.append(Lines(values.take(found), width)).cut(max_rows)
 
         return answer
 
@@ -45,7 +48,7 @@ def map_rows(call: Call) -> Stream:
 
 
 def _joined(lists: Lists, width: int, skips_empty: bool) -> Text:
-    """For each key, its values joined column by column."""
+    """Return each key's values as one row, joined column by column."""
     cells = Lines(lists.items, width)
     columns = [lists.holding(cells.columns(column, column + 1).text()) for column in range(width)]
     return side_by_side([(each.filter(each.items.lengths() > 0) if skips_empty else each).joined() for each in columns])

@@ -1,3 +1,5 @@
+"""The MULTIMAP command, which gives a row for each match in a lookup table."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
@@ -20,6 +22,7 @@ from gorpy.operators.lookup import Lookup
 
 
 def multimap(call: Call) -> Stream:
+    """Repeat each row once for each of its key's matches, with that match's values appended."""
     table = open_table(call)
     width = len(table.columns)
     fill = b"\t".join([b"0" if call.has("-b") else call.cell("-m")] * width)
@@ -34,7 +37,11 @@ def multimap(call: Call) -> Stream:
 
 
 def row_for_each(values: Lists, width: int, fill: bytes | None) -> Callable[[Batch, Ints], Iterator[Task]]:
-    """Gives each row once for each item of the list that it names. A row that names none, -1, gets the fill if any."""
+    """Make a function that repeats each row of a batch once for each item of its list, and appends the item.
+
+    That function takes the batch and each row's number among `values`. A row whose number is -1 gets `fill`, or is
+    dropped if that is None. An item is `width` cells, joined by tabs.
+    """
     items = values.items if fill is None else stack([values.items, Text.of([fill])])
     starts, counts = values.bounds, np.append(values.counts, fill is not None)
     item_bytes = items.byte_count() // max(items.size, 1)

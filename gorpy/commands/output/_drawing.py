@@ -19,6 +19,7 @@ DOTS: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0, "rasterized": Tru
 
 
 def manhattan(series: list[Points], names: list[str]) -> Figure:
+    """Draw one series of -log10(p) along the genome, with a line at genome-wide significance."""
     (points,), (figure, (axes,)) = series, _figure(series, 11, 4)
     x, shades = _along_genome(axes, points)
     is_zero = np.isinf(points.y)
@@ -34,6 +35,7 @@ def manhattan(series: list[Points], names: list[str]) -> Figure:
 
 
 def track(series: list[Points], names: list[str]) -> Figure:
+    """Draw each series along the genome as vertical bars, in a panel of its own."""
     figure, panels = _figure(series, 11, 1.2 + 1.8 * len(series))
     everywhere = series[0]._replace(
         x=np.concatenate([each.x for each in series]), groups=np.concatenate([each.groups for each in series])
@@ -53,6 +55,7 @@ def track(series: list[Points], names: list[str]) -> Figure:
 
 
 def hist(series: list[Points], names: list[str]) -> Figure:
+    """Draw a histogram of each series, in a panel of its own."""
     figure, panels = _figure(series, 7, 1.2 + 2.6 * len(series))
     for axes, points, name in zip(panels, series, names, strict=True):
         if len(points.x):
@@ -63,7 +66,7 @@ def hist(series: list[Points], names: list[str]) -> Figure:
             if not is_whole and points.x.max() == bins.max() * width > points.x.min():  # the last bin holds its end
                 bins = bins.clip(max=bins.max() - 1)
             counts = np.bincount((bins - bins.min()).astype(np.int64), points.counts)
-            starts = (bins.min() + np.arange(len(counts))) * width - 0.5 * is_whole
+            starts = (bins.min() + np.arange(len(counts))) * width - (0.5 if is_whole else 0.0)
             axes.bar(starts, counts, width, align="edge", color=DARK, edgecolor="white", linewidth=0.4)
         axes.set_xlabel(excerpt(name, 60), **PLAIN)
         axes.set_ylabel("Rows")
@@ -72,6 +75,7 @@ def hist(series: list[Points], names: list[str]) -> Figure:
 
 
 def scatter(series: list[Points], names: list[str]) -> Figure:
+    """Draw one series as a scatter plot, whose axes get the two names."""
     (points,), (figure, (axes,)) = series, _figure(series, 7, 5.5)
     is_crowded = len(points.x) > 5000
     style = {"markersize": 2, "alpha": 0.35} if is_crowded else {"markersize": 4.5, "alpha": 0.7}
@@ -82,6 +86,7 @@ def scatter(series: list[Points], names: list[str]) -> Figure:
 
 
 def save(figure: Figure, title: str | None, output: IO[bytes], form: str) -> None:
+    """Write the figure to an open file, under its title if it has one. `form` is png or svg."""
     if title:
         figure.suptitle(excerpt(title), **PLAIN)
     figure.savefig(output, format=form, dpi=130)
@@ -99,10 +104,13 @@ def _figure(series: list[Points], width: float, height: float) -> tuple[Figure, 
 
 
 def _along_genome(axes: Any, points: Points, is_labelled: bool = True) -> tuple[Doubles, Ints]:
-    """Each point's place, with the chromosomes end to end in natural order; and which of two shades it has."""
+    """Set up the x axis with the chromosomes end to end, in natural order.
+
+    Return each point's place on it, and which of two shades the point has.
+    """
     if len(points.names) < 2:
         axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.set_xlabel(excerpt(b"".join(points.names)) * is_labelled, **PLAIN)
+        axes.set_xlabel(excerpt(b"".join(points.names)) if is_labelled else "", **PLAIN)
         axes.margins(x=0.01)
         return points.x, points.groups
     order = np.array(sorted(range(len(points.names)), key=lambda number: _natural(points.names[number])))
@@ -115,9 +123,10 @@ def _along_genome(axes: Any, points: Points, is_labelled: bool = True) -> tuple[
         label = excerpt(points.names[number].removeprefix(b"chr"), 12)
         if not ticks or middle - ticks[-1][0] > ends[-1] * (len(label) + len(ticks[-1][1]) + 1) / 300:
             ticks.append((middle, label))
-    axes.set_xticks([place for place, _ in ticks], [label * is_labelled for _, label in ticks], fontsize=8, **PLAIN)
+    labels = [label if is_labelled else "" for _, label in ticks]
+    axes.set_xticks([place for place, _ in ticks], labels, fontsize=8, **PLAIN)
     axes.set_xlim(0, ends[-1] + gap)
-    axes.set_xlabel("Chromosome" * is_labelled)
+    axes.set_xlabel("Chromosome" if is_labelled else "")
     return points.x + shifts[points.groups], ranks[points.groups] % 2
 
 

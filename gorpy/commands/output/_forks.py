@@ -16,7 +16,7 @@ from gorpy.operators.sort.keys import RowOrder, SortKey
 
 
 def runs_of(stream: Stream, column: int) -> Iterator[tuple[bytes, Stream]]:
-    """Each run of rows with one value. A run's stream must be read before the next is drawn."""
+    """Yield the value and the rows of each run with one value in the column. Read each run before drawing the next."""
 
     def runs(batch: Batch) -> list[tuple[bytes, Batch]]:
         values = batch.text(column)
@@ -28,14 +28,13 @@ def runs_of(stream: Stream, column: int) -> Iterator[tuple[bytes, Stream]]:
 
 
 def forks_of(stream: Stream, column: int, check: Callable[[bytes], object]) -> Iterator[tuple[bytes, Stream]]:
-    """The rows of each value, in their order. They are sorted by it, so that one file at a time is open.
+    """Yield each value of the column with all its rows, which keep their order.
 
-    All the values are checked before the first is given.
+    The rows are sorted by the value, so that one file at a time is open. `check` is called on all the values before the
+    first is yielded.
     """
-    sort, values = (
-        ExternalSort(stream.context, RowOrder(Schema(stream.schema.names, False), [SortKey(column)])),
-        KeyTable(),
-    )
+    sort = ExternalSort(stream.context, RowOrder(Schema(stream.schema.names, False), [SortKey(column)]))
+    values = KeyTable()
     for rows, cells in stream.each(lambda batch: (sort.order.keyed(batch), batch.text(column))):
         known = values.size
         values.add(cells)

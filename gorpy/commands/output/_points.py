@@ -19,6 +19,8 @@ LARGEST = 1e300
 
 
 class Points(NamedTuple):
+    """The points of one series, each with the number of rows that it stands for."""
+
     x: Doubles
     y: Doubles
     counts: Ints
@@ -28,7 +30,7 @@ class Points(NamedTuple):
 
     @staticmethod
     def of(x: Doubles, y: Doubles, loci: Loci | None = None) -> Points:
-        """Along the genome, an infinite y is kept."""
+        """Make a point of each row, leaving out gaps and huge values. Along the genome, an infinite y is kept."""
         rows = rows_where((np.abs(x) < LARGEST) & ((np.abs(y) < LARGEST) | ((y == np.inf) & (loci is not None))))
         groups = spread(np.arange(len(loci.names)), loci.bounds)[rows] if loci else np.zeros(len(rows), np.int64)
         return Points(
@@ -37,7 +39,11 @@ class Points(NamedTuple):
 
 
 class Thinned:
-    """A spot's sides are powers of two, so a larger spot holds whole smaller ones, and a histogram stays exact."""
+    """A collector of points that keeps one, with a count, for each spot of a grid.
+
+    A spot's sides are powers of two, so a larger spot holds whole smaller ones, and a histogram stays exact. `is_flat`
+    is for a histogram, whose grid is finer along x.
+    """
 
     def __init__(self, is_flat: bool) -> None:
         self._across = FLAT_ACROSS if is_flat else ACROSS
@@ -46,6 +52,7 @@ class Thinned:
         self._fresh = self._left_out = 0
 
     def add(self, points: Points) -> None:
+        """Take in more points, and thin all that are held once enough have come."""
         numbers = np.array([self._numbers.setdefault(name, len(self._numbers)) for name in points.names])
         self._held.append(points._replace(groups=numbers[points.groups]))
         self._fresh, self._left_out = self._fresh + len(points.x), self._left_out + points.left_out
@@ -53,6 +60,7 @@ class Thinned:
             self.points()
 
     def points(self) -> Points:
+        """Thin the points that are held to one for each spot, and return them."""
         x, y, counts, groups = (np.concatenate(each) for each in [*zip(*self._held, strict=True)][:4])
         if len(x):
             lows, highs = extents(x, groups, len(self._numbers))
@@ -73,15 +81,16 @@ class Thinned:
 
 
 def extents(x: Doubles, groups: Ints, count: int) -> tuple[Doubles, Doubles]:
-    """Each group's least and greatest value; 0 if it has none."""
+    """Return each group's least and greatest value, or 0 if it has none."""
     lows, highs = np.full(count, np.inf), np.full(count, -np.inf)
     np.minimum.at(lows, groups, x)
     np.maximum.at(highs, groups, x)
     return np.where(lows <= highs, lows, 0), np.where(lows <= highs, highs, 0)
 
 
-def power_of_two(most: float) -> float:
-    return float(2 ** np.floor(np.log2(most)))
+def power_of_two(limit: float) -> float:
+    """Return the largest power of two that does not exceed the limit."""
+    return float(2 ** np.floor(np.log2(limit)))
 
 
 def _spots(values: Doubles, extent: float, count: int) -> Doubles:
@@ -89,7 +98,7 @@ def _spots(values: Doubles, extent: float, count: int) -> Doubles:
 
 
 def minus_log10(batch: Batch, column: int, values: Doubles) -> Doubles:
-    """Values too small for a double are read from their text."""
+    """Return -log10 of a column's p-values. Those too small for a double are read from their text."""
     for row in rows_where((values < 0) | (values > 1))[:1].tolist():
         raise batch.error(row, f"'{excerpt(batch.text(column)[row])}' is not a p-value, which lies from 0 to 1.")
     with np.errstate(divide="ignore"):

@@ -1,3 +1,5 @@
+"""The BINARYWRITE command, which stores genotypes as BGEN or PGEN."""
+
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,6 +34,7 @@ def _checked_end(call: Call) -> Iterator[GenotypedVariant]:
 
 
 def binarywrite(call: Call) -> Stream:
+    """Write the genotypes to a .bgen or .pgen file, or with -batch to one for each run of a column's value."""
     file, batches = file_of(call.context, call.arguments[0]), call.column(["-batch"], call.schema)
     if not file.path.lower().endswith((".bgen", ".pgen")):
         raise call.misuse("The name must end in .bgen or .pgen.", call.arguments[0])
@@ -61,7 +64,8 @@ def binarywrite(call: Call) -> Stream:
                 raise DataError(f"The batch '{excerpt(value)}' comes again after another, and would replace its file.")
             store(rows, target := filled_in(file, [BATCH], value))
             names[value] = target.name
-        return iter([Batch.of([(b"chrN", b"0", as_bytes(name)) for name in names.values()])] * bool(names))
+        listing = [(b"chrN", b"0", as_bytes(name)) for name in names.values()]
+        return iter([Batch.of(listing)] if listing else [])
 
     if batches is None:
         return writing(call, call.schema, lambda: store(call.stream, file))
@@ -69,6 +73,7 @@ def binarywrite(call: Call) -> Stream:
 
 
 def column_starting(call: Call, names: Sequence[str], is_needed: bool, *starts: str) -> int | None:
+    """Find the one column whose name has one of these starts. Having none is an error only if `is_needed`."""
     found = starting_with(names, *starts)
     if len(found) > 1 or (is_needed and not found):
         raise call.misuse(f"One column's name must start with {' or '.join(starts)}, but {len(found)} do.")
@@ -76,7 +81,10 @@ def column_starting(call: Call, names: Sequence[str], is_needed: bool, *starts: 
 
 
 def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bool) -> Iterator[GenotypedVariant]:
-    """The columns are those of the ref, the alt, the two identifiers and the values."""
+    """Check the rows' genotypes, and yield each row as a variant.
+
+    `columns` are those of the ref, the alt, the two identifiers and the values. An identifier's may be None.
+    """
     _, alt, _, _, genotypes = columns
     assert alt is not None and genotypes is not None
     width = None
@@ -89,10 +97,10 @@ def sites_of(batches: Iterable[Batch], columns: list[int | None], is_imputed: bo
             "Each row needs the same number of samples, with one character for each, or two with -imp.",
         )
         codes = as_matrix(values, width)
-        least, most = b" ~" if is_imputed else b"03"
+        min_code, max_code = b" ~" if is_imputed else b"03"
         batch.refuse(
-            np.asarray(((codes < least) | (codes > most)).any(axis=1)),
-            f"A genotype is not a character from '{least:c}' to '{most:c}'.",
+            np.asarray(((codes < min_code) | (codes > max_code)).any(axis=1)),
+            f"A genotype is not a character from '{min_code:c}' to '{max_code:c}'.",
         )
         batch.refuse(
             count_byte(batch.text(alt), ord(",")) > 0,

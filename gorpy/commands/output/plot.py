@@ -1,3 +1,5 @@
+"""The PLOT command, which draws rows to a PNG or SVG file."""
+
 from __future__ import annotations
 
 import os
@@ -20,12 +22,13 @@ KINDS = {"manhattan": (1, 1), "track": (1, 8), "hist": (1, 8), "scatter": (2, 2)
 
 
 def plot(call: Call) -> Stream:
+    """Thin the rows to points as they come, draw those to a file, and pass on only the header."""
     kind, schema, file = call.arguments[0].text.lower(), call.schema, file_of(call.context, call.arguments[2])
     if kind not in KINDS:
         raise call.misuse(f"The kinds of plot are {', '.join(KINDS)}.", call.arguments[0])
-    columns, (fewest, most) = column_list(call.arguments[1], schema), KINDS[kind]
-    if not fewest <= len(columns) <= most:
-        count = fewest if fewest == most else f"{fewest} to {most}"
+    columns, (min_columns, max_columns) = column_list(call.arguments[1], schema), KINDS[kind]
+    if not min_columns <= len(columns) <= max_columns:
+        count = min_columns if min_columns == max_columns else f"{min_columns} to {max_columns}"
         raise call.misuse(f"A {kind} plot takes {count} column(s).", call.arguments[1])
     if kind in ("manhattan", "track") and not schema.genomic:
         raise call.misuse(

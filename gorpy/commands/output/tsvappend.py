@@ -1,3 +1,5 @@
+"""The TSVAPPEND command, which adds rows to a text file."""
+
 from __future__ import annotations
 
 import os
@@ -14,6 +16,7 @@ from gorpy.formats.text.writer import check_same_columns
 
 
 def tsvappend(call: Call) -> Stream:
+    """Add the rows to a .tsv or .nor file with the same columns, or make the file."""
     file, has_header = file_of(call.context, call.arguments[0]), not call.has("-noheader")
     if not file.path.lower().endswith((".tsv", ".nor")):
         raise call.misuse("The name must end in .tsv or .nor.", call.arguments[0])

@@ -1,3 +1,5 @@
+"""The WRITE command, which stores rows in a file, a file for each value of a column, or a folder."""
+
 from __future__ import annotations
 
 import os
@@ -41,6 +43,7 @@ NEED_HEADER = (".gor", ".gorz", ".nor", ".norz", ".parquet")
 
 
 def write(call: Call) -> Stream:
+    """Check the options and the target, and return a stream without rows that stores the input when it is read."""
     column, file = call.column(["-f"], call.schema), target(call)
     if column is None and (option := call.word("-r", "-t")):
         raise call.misuse(f"{option.text} needs -f.", option)
@@ -83,6 +86,7 @@ def is_nameless(call: Call) -> bool:
 
 
 def has_fork(file: NamedFile) -> bool:
+    """Say whether a file's path holds a placeholder for the value of the -f column."""
     return any(placeholder in file.path for placeholder in [*FORK, PARTITION])
 
 
@@ -241,7 +245,10 @@ def _forks(
 
 
 def _without(rows: Stream, column: int, file: NamedFile, request: WriteRequest) -> tuple[Stream, WriteRequest]:
-    """Rows that lose their chromosome or position become NOR's; but for Parquet, they keep their place as chrN 0."""
+    """Drop the -f column from the rows, and adjust the request to match.
+
+    Rows that lose their chromosome or position become NOR's. In any format but Parquet, they keep a place as chrN 0.
+    """
     schema = rows.schema
     kept = [each for each in range(len(schema)) if each != column]
     selection, narrower = Selection(kept), schema.selected(kept)

@@ -1,1 +1,1 @@
-"""Rows from programs and databases."""
+"""Commands that get rows from programs and databases."""

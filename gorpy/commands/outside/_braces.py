@@ -7,7 +7,10 @@ from gorpy.errors import Span
 
 
 def in_braces(call: Call, word: str) -> Span:
-    """The script must hold the word, or else the name that the whitelist has for this call."""
+    """Return the text inside the argument's braces, after checking that the script may reach outside.
+
+    The script must hold `word`, or else the name that the whitelist has for this call.
+    """
     (argument,) = call.arguments
     if not (argument.text.startswith("{") and argument.text.endswith("}")):
         raise call.misuse("The argument must stand in braces.", argument)

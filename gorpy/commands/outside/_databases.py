@@ -27,19 +27,25 @@ LIBPQ_NAMES = {"ApplicationName": "application_name", "connectTimeout": "connect
 
 
 class SqlDatabase(NamedTuple):
+    """A PostgreSQL or SQLite database. Its password is kept so that error messages can hide it."""
+
     name: str
     driver: str  # postgresql or sqlite
     address: str
     password: str
 
     def marker(self, number: int) -> str:
+        """Return the driver's placeholder for the parameter with this number, counted from 1."""
         return f"${number}" if self.driver == "postgresql" else f"?{number}"
 
     def query(self, context: Context, statement: str, parameters: Sequence[object]) -> Stream:
-        """The database makes each value text. ADBC would take SQLite's types from the first rows, and round others."""
+        """Return the rows of a statement as a NOR stream.
+
+        The database makes each value text. ADBC would take SQLite's types from the first rows, and round others.
+        """
         with needing_extra("sql", "SQL"):
             driver = import_module(f"adbc_driver_{self.driver}.dbapi")
-        with self._talking():
+        with self._translating_errors():
             cursor = context.resources.enter_context(
                 context.resources.enter_context(driver.connect(self.address)).cursor()
             )
@@ -51,7 +57,7 @@ class SqlDatabase(NamedTuple):
         texts = ", ".join(f"COALESCE(CAST({column} AS TEXT), '')" for column in columns)
 
         def tasks() -> Iterator[partial[Batch]]:
-            with self._talking():
+            with self._translating_errors():
                 whole = f"WITH gorpy_rows({', '.join(columns)}) AS ({statement}\n) SELECT {texts} FROM gorpy_rows"
                 cursor.execute(whole, parameters or None)
                 yield from (partial(_batch, rows) for rows in cursor.fetch_record_batch() if rows.num_rows)
@@ -59,17 +65,17 @@ class SqlDatabase(NamedTuple):
         return Stream(context, Schema(clean_names(re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
 
     @contextmanager
-    def _talking(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         import adbc_driver_manager
         import pyarrow as pa
 
         try:
             yield
         except (adbc_driver_manager.Error, pa.ArrowException, OSError) as error:
-            said = " ".join(str(error).split())
+            message = " ".join(str(error).split())
             for secret in (self.password, quote(self.password, safe="")) if self.password else ():
-                said = said.replace(secret, "...")
-            raise ResourceError(f"The database {self.name} answers: {excerpt(said, 600)}") from None
+                message = message.replace(secret, "...")
+            raise ResourceError(f"The database {self.name} answers: {excerpt(message, 600)}") from None
 
 
 def _batch(rows: Any) -> Batch:
@@ -79,6 +85,7 @@ def _batch(rows: Any) -> Batch:
 
 
 def find_database(context: Context, name: str) -> SqlDatabase:
+    """Look a database up in the credentials file, by its name in any letter case."""
     file = context.config.get(CREDENTIALS) or f"~/{CREDENTIALS}"
     path = context.path(os.path.expanduser(file))
     if not context.files.find(path):
@@ -100,7 +107,7 @@ def _database(context: Context, name: str, url: str, user: str, password: str) -
         cure = "Write jdbc:postgresql://host:port/database or jdbc:sqlite:path."
         raise ResourceError(f"The URL of the database {name} is not one of PostgreSQL or SQLite.", cure)
     given = dict(parse_qsl(found[3]))
-    options = {"user": user, "password": password, "sslmode": "verify-full" * (given.get("ssl") == "true")}
+    options = {"user": user, "password": password, "sslmode": "verify-full" if given.get("ssl") == "true" else ""}
     options["options"] = f"-c search_path={given['currentSchema']}" if "currentSchema" in given else ""
     options |= {LIBPQ_NAMES[key]: value for key, value in given.items() if key in LIBPQ_NAMES}
     query = urlencode({key: value for key, value in options.items() if value}, quote_via=quote)

@@ -1,4 +1,4 @@
-"""A program that takes a range, on the right of a join. Without one it may print only its header."""
+"""Seeking in a program that takes a range, on the right of a join. Without a range it may print only its header."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from gorpy.execution.stream import Stream, Task
 from gorpy.genome.ranges import Range, Regions
 
 
-class Restarting(Seeker):
-    """If its run without a range gives no rows, it is run for each chromosome that the join or the build names.
+class PerChromosomeSeeker(Seeker):
+    """A seeker that runs a program once for each chromosome, if its run without a range gives no rows.
 
-    It gets whole chromosomes, since nothing says how it treats a segment that starts before a range.
+    The chromosomes are those that the join or the build names. The program gets whole chromosomes, since nothing says
+    how it treats a segment that starts before a range.
     """
 
     def __init__(self, whole: Stream, run: Callable[[Range], Iterable[Task]]) -> None:
@@ -30,9 +31,11 @@ class Restarting(Seeker):
         return next(self._batches, None)
 
     def verify(self) -> bool:
+        """Say whether the run without a range gave no rows, so that chromosomes will be asked for in order."""
         return self._start is None
 
     def advance(self, regions: Regions) -> None:
+        """Note the chromosomes that the join needs, refusing one that has already been passed over."""
         names = [name for name, _, _ in regions.chromosomes]
         for name in names:
             if name <= self._reached and name not in self._done:
@@ -44,6 +47,7 @@ class Restarting(Seeker):
         self._first = names[0]
 
     def tasks(self) -> Iterator[Batch | Task]:
+        """Yield the rows of the run without a range or, if it has none, those of a run for each chromosome."""
         if self._start:
             yield self._start
             yield from self._batches

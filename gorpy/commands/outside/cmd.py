@@ -1,3 +1,5 @@
+"""The CMD command, which runs a program as a source or as a step."""
+
 from __future__ import annotations
 
 import os
@@ -11,7 +13,7 @@ from gorpy.commands.common.program import Program, as_text
 from gorpy.commands.declaration import Command, Effect, Option, Role
 from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
-from gorpy.commands.outside._seeking import Restarting
+from gorpy.commands.outside._seeking import PerChromosomeSeeker
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import MARK, DataError, Span
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
@@ -26,10 +28,12 @@ LAST_POSITION = 2**31 - 1
 
 
 def cmd(call: Call) -> Stream:
+    """Run the program in braces: as a step if there is an input, and otherwise as a source."""
     return _as_step(call) if call.has_input else as_source(call, not call.has("-n"))
 
 
 def as_source(call: Call, genomic: bool) -> Stream:
+    """Run the program and read its output as a table. With #(S:...), it may be run again for ranges."""
     word = call.word("-p")
     whole = _output(call, genomic, word and Range.parse(unquoted(word.text), word))
     assert whole
@@ -42,11 +46,12 @@ def as_source(call: Call, genomic: bool) -> Stream:
             raise DataError(
                 f"With a range the program prints {len(stream.schema)} columns, and without {len(whole.schema)}."
             )
-        yield from only_within(stream, within).tasks() if stream else ()
+        if stream:
+            yield from only_within(stream, within).tasks()
 
     if call.within and not call.within.onward:
         return whole.derive(whole.schema, ranged(call.within))
-    seeker = Restarting(whole, ranged)
+    seeker = PerChromosomeSeeker(whole, ranged)
     return whole.derive(whole.schema, seeker.tasks(), seeker)
 
 
@@ -90,7 +95,7 @@ def _as_step(call: Call) -> Stream:
 
 
 def _skipping(lines: Iterator[bytes], skipped: str, pattern: bytes = b"") -> Iterator[bytes]:
-    """Without so many lines, or without the leading ones that start with a text or a pattern."""
+    """Drop leading lines: `skipped` of them if that is a number, or else those that start with it or `pattern`."""
     count = int(skipped) if skipped.isdecimal() else FAR
     start = re.compile(b"" if skipped.isdecimal() else pattern or re.escape(as_bytes(skipped)))
     for chunk in lines:
@@ -122,7 +127,7 @@ def _words(call: Call, within: Range | None) -> list[str | Stream]:
 
 
 def _word(call: Call, word: Span, within: Range | None) -> str | Stream | None:
-    """None if patterns leave nothing of it."""
+    """Turn a word into an argument or a nested query's stream. Return None if its patterns leave nothing of it."""
     if query := nested_query(word):
         return call.context.query(query)
     if re.fullmatch(r"\[[^\[\]]+\]", word.text) and call.context.is_relation(word.text):
@@ -142,8 +147,10 @@ def _pattern(call: Call, kind: str, text: str, within: Range | None) -> str:
         return os.path.abspath(settings.root) if kind == "projectroot" else settings.request_id
     if kind == "F":
         return text.replace("filter", call.text("-f") or "")
-    if within is None or kind == "H":
-        return text * ((within is None) == (kind == "H"))
+    if kind == "H":
+        return text if within is None else ""
+    if within is None:
+        return ""
     name, start, stop = os.fsdecode(within.chromosome), max(within.start, 0), min(within.stop, LAST_POSITION)
     values = {"pos-end": f"{start + 1}-{stop}", "pos": start, "end": stop, "chr": name, "chn": name.removeprefix("chr")}
     return re.sub("|".join(values), lambda found: str(values[found[0]]), text)

@@ -1,3 +1,5 @@
+"""The GORCMD command, which reads a program's output in GOR context."""
+
 from __future__ import annotations
 
 from gorpy.commands.declaration import Role

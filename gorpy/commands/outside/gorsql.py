@@ -1,3 +1,5 @@
+"""The GORSQL command, which reads the result of an SQL query in GOR context."""
+
 from __future__ import annotations
 
 from gorpy.commands.outside import sql

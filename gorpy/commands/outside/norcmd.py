@@ -1,3 +1,5 @@
+"""The NORCMD command, which reads a program's output in NOR context."""
+
 from __future__ import annotations
 
 from gorpy.commands.declaration import Role

@@ -1,3 +1,5 @@
+"""The NORSQL command, which reads the result of an SQL query in NOR context."""
+
 from __future__ import annotations
 
 from gorpy.commands.outside import sql

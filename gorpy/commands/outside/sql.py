@@ -1,3 +1,5 @@
+"""The SQL command, which queries a database or a data lake."""
+
 from __future__ import annotations
 
 import os
@@ -21,6 +23,7 @@ PLACEHOLDER = r"""'#\{([^{}]*)\}'|'[^']*'|"[^"]*"|#\{([^{}]*)\}"""
 
 
 def as_source(call: Call, genomic: bool) -> Stream:
+    """Run the statement in braces, with its placeholders bound as parameters, and return its rows."""
     text, name = in_braces(call, "SQL"), call.text("-db") or "rda"
     database, values, parameters = _database(call, name), _values(call, name), list[object]()
 
@@ -37,8 +40,11 @@ def as_source(call: Call, genomic: bool) -> Stream:
             raise ParsingError(f"There is no placeholder {key}.", f"There are: {', '.join(values)}", span)
         markers = []
         for value in values[key]:
-            parameters.extend([] if value is None else [value])
-            markers.append("NULL" if value is None else database.marker(len(parameters)))
+            if value is None:
+                markers.append("NULL")
+            else:
+                parameters.append(value)
+                markers.append(database.marker(len(parameters)))
         return ", ".join(markers)
 
     statement = re.sub(PLACEHOLDER, bound, text.text).strip().rstrip(";")

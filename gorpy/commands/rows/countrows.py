@@ -1,3 +1,5 @@
+"""The COUNTROWS command, which reports the number of rows."""
+
 from __future__ import annotations
 
 import sys
@@ -10,6 +12,7 @@ from gorpy.execution.stream import Stream
 
 
 def countrows(call: Call) -> Stream:
+    """Pass rows on, and print their number on standard error when the query ends."""
     count = 0
 
     def batches() -> Iterator[Batch]:

@@ -1,3 +1,5 @@
+"""The DISTINCT command, which drops duplicate rows."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.operators.distinct import _in_gor, distinct_rows
 
 
 def distinct(call: Call) -> Stream:
+    """Keep the first of all rows that are equal, in input order."""
     batches = _in_gor(call.stream) if call.schema.genomic else distinct_rows(call.stream)
     return call.stream.derive(call.schema, batches, call.stream.seeker)
 

@@ -1,3 +1,5 @@
+"""The DISTLOC command, which keeps the rows of the first positions."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -10,6 +12,8 @@ from gorpy.operators.aggregate.bins import in_bins
 
 
 def distloc(call: Call) -> Stream:
+    """Keep the rows of the first n different positions, and then stop reading."""
+
     def batches(wanted: int) -> Iterator[Batch]:
         last = None
         for batch, bounds, _, _ in call.stream.each(lambda batch: in_bins(batch, 1)):

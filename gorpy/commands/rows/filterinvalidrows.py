@@ -1,3 +1,5 @@
+"""The FILTERINVALIDROWS command, which drops rows of the wrong length."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def filterinvalidrows(call: Call) -> Stream:
+    """Drop the rows that have more or fewer cells than the header."""
     return call.stream.transform(call.schema.changed(call.schema.names), Batch.without_ragged)
 
 

@@ -1,3 +1,5 @@
+"""The GREP command, which filters rows by a regular expression."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, value_of
@@ -8,6 +10,7 @@ from gorpy.expressions.patterns import pattern_of
 
 
 def grep(call: Call) -> Stream:
+    """Keep the rows in whose text, or -c columns, the pattern is found; with -v, the others."""
     pattern = pattern_of(value_of(call.arguments[0]), ignore_case=not call.has("-s"))
     searched = Selection(call.columns("-c")).key if call.has("-c") else Batch.spanning
     return call.stream.transform(

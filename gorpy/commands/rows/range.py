@@ -1,3 +1,5 @@
+"""The RANGE command, which exists only to say what to write instead."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def refuse(call: Call) -> Stream:
+    """Raise the error that points to the source's option -p."""
     raise ParsingError("RANGE cannot be used as a step.", "Give the range to the source: gor -p chr1:100-200 FILE")
 
 

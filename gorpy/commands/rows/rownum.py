@@ -1,3 +1,5 @@
+"""The ROWNUM command, which numbers rows."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ from gorpy.operators.aggregate.aggregates import Counts
 
 
 def rownum(call: Call) -> Stream:
+    """Append each row's number, counted from 1 over the whole input or within its -gc key."""
     keys = Selection(call.columns("-gc"))
 
     def batches() -> Iterator[Batch]:

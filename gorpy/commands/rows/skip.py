@@ -1,3 +1,5 @@
+"""The SKIP command, which drops the first rows."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -10,6 +12,8 @@ from gorpy.execution.stream import ALL_COLUMNS, Stream
 
 
 def skip(call: Call) -> Stream:
+    """Pass on all but the first n rows."""
+
     def batches(unwanted: int) -> Iterator[Batch]:
         for batch in call.stream.batches():
             if unwanted < batch.size:

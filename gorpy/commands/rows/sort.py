@@ -1,3 +1,5 @@
+"""The SORT command, which puts rows in order."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
@@ -9,6 +11,7 @@ from gorpy.operators.sort.streams import sorted_all, sorted_within
 
 
 def sort(call: Call) -> Stream:
+    """Sort the whole input, or within a window if the argument limits how far out of place rows are."""
     schema, keys = call.schema, call.word("-c")
     if schema.genomic and not call.arguments:
         raise call.misuse("In GOR context, SORT needs a size: genome, chrom or a number of positions.")

@@ -1,3 +1,5 @@
+"""The THROWIF command, which fails a query on a condition."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -8,6 +10,7 @@ from gorpy.expressions.expression import Condition
 
 
 def throwif(call: Call) -> Stream:
+    """Pass rows on, and fail at the first that meets the condition."""
     condition = Condition(call.rest(0), call.stream)
 
     problem = f"This row meets the condition {call.rest(0).text}"

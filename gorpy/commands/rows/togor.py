@@ -1,3 +1,5 @@
+"""The TOGOR command, which goes from NOR context to GOR context."""
+
 from __future__ import annotations
 
 from gorpy.commands.declaration import Command, Role

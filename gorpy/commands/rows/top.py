@@ -1,3 +1,5 @@
+"""The TOP command, which keeps the first rows."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def top(call: Call) -> Stream:
+    """Keep the first n rows, and tell the input that no more will be read."""
     call.stream.most_read = integer_of(call.arguments[0]) if call.arguments else 1
     return call.stream.derive(call.schema, first_of(call.stream.batches(), call.stream.most_read))
 

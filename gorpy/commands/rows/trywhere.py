@@ -1,3 +1,5 @@
+"""The TRYWHERE command: WHERE that ignores an invalid condition."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -9,6 +11,7 @@ from gorpy.expressions.expression import Condition
 
 
 def trywhere(call: Call) -> Stream:
+    """Keep the rows that meet the condition, or all rows if it cannot be parsed or compiled."""
     try:
         condition = Condition(call.rest(0), call.stream)
     except ParsingError:

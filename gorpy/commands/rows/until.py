@@ -1,3 +1,5 @@
+"""The UNTIL command, which stops at a condition."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -10,6 +12,7 @@ from gorpy.expressions.expression import Condition
 
 
 def until(call: Call) -> Stream:
+    """Keep the rows before the first that meets the condition, and then stop reading."""
     condition = Condition(call.rest(0), call.stream)
 
     def batches() -> Iterator[Batch]:

@@ -1,3 +1,5 @@
+"""The UPTO command, which stops at a genomic position."""
+
 from __future__ import annotations
 
 import re
@@ -12,6 +14,7 @@ from gorpy.language.scanning import as_bytes
 
 
 def upto(call: Call) -> Stream:
+    """Keep the rows up to and including a position, and then stop reading."""
     found = re.fullmatch(r"(.+):([0-9]{1,30})", re.sub(r"[,\s]", "", call.rest(0).text))
     if not found:
         raise call.misuse(f"{call.rest(0).text} is not a chromosome and a position, such as chr1:5000.")

@@ -1,3 +1,5 @@
+"""The VALIDATECOLUMNS command, which checks the length of rows."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, value_of
@@ -8,6 +10,7 @@ from gorpy.execution.stream import Stream
 
 
 def validatecolumns(call: Call) -> Stream:
+    """Pass rows on, and fail at the first of the wrong length, with the label before the message."""
     call.integer("-n", 1, least=1)
 
     def work(batch: Batch) -> Batch:

@@ -1,3 +1,5 @@
+"""The VERIFYORDER command, which checks genomic order."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -6,6 +8,7 @@ from gorpy.execution.stream import Stream
 
 
 def verifyorder(call: Call) -> Stream:
+    """Pass rows on unchanged. The check itself comes from the declaration's `needs_order`."""
     return call.stream.derive(call.schema, call.stream.batches(), call.stream.seeker)
 
 

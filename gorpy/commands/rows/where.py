@@ -1,3 +1,5 @@
+"""The WHERE command, which filters rows by a condition."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.expressions.expression import Condition
 
 
 def where(call: Call) -> Stream:
+    """Keep the rows for which the condition is true."""
     condition = Condition(call.rest(0), call.stream)
     return call.stream.transform(
         call.schema, lambda batch: batch.filter(condition.test(batch)), prepare=[condition.prepare]

@@ -1,3 +1,5 @@
+"""The LOG command, which reports rows as they pass."""
+
 from __future__ import annotations
 
 import os
@@ -16,21 +18,23 @@ LEVELS = {"trace": 5, "debug": 10, "info": 20, "warn": 30, "error": 40}
 
 
 def log(call: Call) -> Stream:
+    """Pass rows on, and report every nth, or with -t one every so many seconds."""
     step = integer_of(call.arguments[0], least=1) if call.arguments else 1
-    seconds, label = call.number("-t", 0, 0, 1e9), f" - {call.text('-l')}" * call.has("-l")
-    tell = _teller(call)
+    seconds = call.number("-t", 0, 0, 1e9)
+    label = f" - {call.text('-l')}" if call.has("-l") else ""
+    write_log = _log_writer(call)
 
     def batches() -> Iterator[Batch]:
         count, due = 0, 0.0
         for batch in call.stream.batches():
             rows = range(-count % step, batch.size, step)
             if seconds:
-                rows = range(time.monotonic() >= due)
+                rows = range(1 if time.monotonic() >= due else 0)
                 due = time.monotonic() + seconds if rows else due
             if rows:
                 lines, free = batch.spanning(), _free_megabytes()
                 texts = ((count + row, lines[row].decode(errors="replace")) for row in rows)
-                tell("".join(f"Logger 1 ({number}) mem (M): {free}, {text}{label}\n" for number, text in texts))
+                write_log("".join(f"Logger 1 ({number}) mem (M): {free}, {text}{label}\n" for number, text in texts))
             count += batch.size
             yield batch
 
@@ -39,7 +43,7 @@ def log(call: Call) -> Stream:
     )
 
 
-def _teller(call: Call) -> Callable[[str], object]:
+def _log_writer(call: Call) -> Callable[[str], object]:
     if (level := call.text("-a")) is not None:
         import logging
 

@@ -1,3 +1,5 @@
+"""The PIPESTEPS command, which runs steps that are kept in a report file."""
+
 from __future__ import annotations
 
 import re
@@ -10,6 +12,7 @@ from gorpy.execution.stream import Stream
 
 
 def pipesteps(call: Call) -> Stream:
+    """Expand the report in the argument, and bind its steps to the input."""
     steps = expanded(call.context, call.arguments[0])
     leading_pipe = re.match(r"\s*\|?", steps.text)
     assert leading_pipe

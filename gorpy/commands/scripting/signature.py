@@ -1,3 +1,5 @@
+"""The SIGNATURE command, which says when the stored result of a CREATE goes out of date."""
+
 from __future__ import annotations
 
 import time
@@ -15,6 +17,7 @@ CONTENT_CHARACTERS = 1024
 
 
 def signature(call: Call) -> Stream:
+    """Record the option and its current value as the task's signature, unless it has one. Rows pass unchanged."""
     context = call.context
     if context.is_task and not context.signature:
         if len(call.options) != 1:
@@ -26,6 +29,7 @@ def signature(call: Call) -> Stream:
 
 
 def signature_value(context: Context, option: str, argument: str) -> str:
+    """Work out a signature's current value: the clock's period, or a file's version or first characters."""
     if option == "-timeres":
         return str(int(time.time()) // max(int(argument), 1))
     if option == "-file" or not version_of(argument):

@@ -1,3 +1,5 @@
+"""The TEE command, which also sends the rows through a branch of other steps."""
+
 from __future__ import annotations
 
 import sys
@@ -17,6 +19,7 @@ from gorpy.language.scanning import as_bytes
 
 
 def tee(call: Call) -> Stream:
+    """Pass rows on, and give each batch to the steps in >( ) too, printing any rows that leave them."""
     (word,), context, schema, branch = call.arguments, call.context, call.schema, Branch()
     if not (word.text.startswith(">(") and word.text.endswith(")") and word.text[2:-1].strip()):
         raise call.misuse("The argument must be steps inside >( ).", word)
@@ -26,7 +29,8 @@ def tee(call: Call) -> Stream:
 
     def read() -> None:
         if call.has("-h"):
-            _show(as_bytes("#" * (not end.schema.genomic) + "\t".join(end.schema.names) + "\n"))
+            mark = "" if end.schema.genomic else "#"
+            _show(as_bytes(mark + "\t".join(end.schema.names) + "\n"))
         for lines in end.each(lambda batch: batch.lines().content()):
             _show(lines.tobytes())
         while finishers:

@@ -1,3 +1,5 @@
+"""The WAIT command, which slows a query down."""
+
 from __future__ import annotations
 
 import time
@@ -9,6 +11,7 @@ from gorpy.execution.stream import Pace, Stream
 
 
 def wait(call: Call) -> Stream:
+    """Pass rows on one at a time, sleeping before each."""
     seconds = integer_of(call.arguments[0], 0, 10**12) / 1000
 
     def delayed(batch: Batch) -> Batch:

@@ -1,3 +1,5 @@
+"""The SEGHIST command, which cuts chromosomes into bins of equal count."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -18,8 +20,9 @@ from gorpy.kernels.text.cells import Text
 
 
 def seghist(call: Call) -> Stream:
+    """Cut each chromosome into bins that each hold the given sum of column 4, and a last bin with the rest."""
     require_columns(call, "a stop", "a count")
-    most = integer_of(call.arguments[0], least=0)
+    count_per_bin = integer_of(call.arguments[0], least=0)
 
     def read(batch: Batch) -> list[tuple[bytes, Ints]]:
         table = np.array([batch.loci.positions, stops_of(call, batch), batch.integers(3, "count")])
@@ -27,14 +30,14 @@ def seghist(call: Call) -> Stream:
 
     def batches() -> Iterator[Batch]:
         for name, runs in groupby(chain.from_iterable(call.stream.each(read)), itemgetter(0)):
-            bins, opening, last_start = EqualBins(most), 0, 0
+            bins, opening, last_start = EqualBins(count_per_bin), 0, 0
             for _, table in runs:
                 last_start = table[0, -1]
                 while table.size:
                     cuts, done = bins.cuts(table[0], table[1], table[2], BATCH_ROWS)
                     edges, table = np.append(opening, cuts), table[:, done:]
                     opening = edges[-1]
-                    yield _rows(name, edges, most)
+                    yield _rows(name, edges, count_per_bin)
             genome = call.context.genome
             size = genome.known_sizes.get(name) or genome.sizes.get(name, 0)
             # A size that the rows lie beyond is a wrong guess, and must not cut them off.

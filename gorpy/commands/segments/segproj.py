@@ -1,3 +1,5 @@
+"""The SEGPROJ command, which calculates the depth of coverage by segments."""
+
 from __future__ import annotations
 
 import numpy as np
@@ -14,6 +16,7 @@ from gorpy.operators.segments import Segments, depths, in_rounds
 
 
 def segproj(call: Call) -> Stream:
+    """Give each covered stretch between two segment ends, with the count or the sum of the segments over it."""
     require_columns(call, "a stop")
     schema, columns = call.schema, call.distinct_columns("-gc")
     if {1, 2} & set(columns):

@@ -1,3 +1,5 @@
+"""The SEGSPAN command, which merges overlapping segments."""
+
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
@@ -21,9 +23,10 @@ from gorpy.operators.segments import Round, Segments, in_rounds
 
 
 def segspan(call: Call) -> Stream:
+    """Merge the segments that overlap or touch into spans with counts, and cut those longer than -maxseg."""
     require_columns(call, "a stop")
     schema, columns = call.schema, call.distinct_columns("-gc")
-    keys, most = Selection(columns), call.integer("-maxseg", FAR, least=1)
+    keys, max_length = Selection(columns), call.integer("-maxseg", FAR, least=1)
 
     def read(batch: Batch) -> tuple[Segments, int]:
         loci, ones = batch.loci, np.ones(batch.size, np.int64)
@@ -36,12 +39,16 @@ def segspan(call: Call) -> Stream:
     types = [ColumnType.TEXT, *[ColumnType.INTEGER] * 3, *(schema.types[column] for column in columns)]
     names = [*SEGMENT_NAMES, "segCount", *(schema.names[column] for column in columns)]
     shape = call.stream.derive(schema.changed(names, types if schema.is_typed else None), [])
-    step = partial(_cut_from_front if columns and call.has("-maxseg") else _cut_in_halves, most)
+    step = partial(_cut_from_front if columns and call.has("-maxseg") else _cut_in_halves, max_length)
     return shape.derive(shape.schema, in_rounds(shape, call.stream.each(read), step, bool(columns), build))
 
 
-class Spans:
-    """`rows` are a round's segments by group, and those of span i lie between bounds i and i + 1."""
+class MergedSpans:
+    """The segments of one round, merged into spans within each group.
+
+    `rows` are the segments by group, and those of span i lie between `bounds` i and i + 1. A span `is_open` if a later
+    segment could still join it.
+    """
 
     def __init__(self, given: Round) -> None:
         order = stable_order(sort_words(given.groups))
@@ -58,16 +65,18 @@ class Spans:
         self.is_open: Bools = stops >= self.frontiers
 
 
-def _cut_in_halves(most: int, given: Round) -> tuple[Iterable[Segments], Segments]:
-    merged = Spans(given)
-    return _halved(merged.spans.take(rows_where(~merged.is_open)), most), merged.spans.take(rows_where(merged.is_open))
+def _cut_in_halves(max_length: int, given: Round) -> tuple[Iterable[Segments], Segments]:
+    merged = MergedSpans(given)
+    return _halved(merged.spans.take(rows_where(~merged.is_open)), max_length), merged.spans.take(
+        rows_where(merged.is_open)
+    )
 
 
-def _halved(spans: Segments, most: int) -> Iterator[Segments]:
-    while (is_long := spans.stops - spans.starts > most).any():
+def _halved(spans: Segments, max_length: int) -> Iterator[Segments]:
+    while (is_long := spans.stops - spans.starts > max_length).any():
         if spans.size > BATCH_ROWS:
             for rows in np.array_split(np.arange(spans.size), 2):
-                yield from _halved(spans.take(rows), most)
+                yield from _halved(spans.take(rows), max_length)
             return
         bounds = bounds_of(1 + is_long.astype(np.int64))
         middles = (spans.starts + (spans.stops - spans.starts) // 2)[is_long]
@@ -77,23 +86,23 @@ def _halved(spans: Segments, most: int) -> Iterator[Segments]:
     yield spans
 
 
-def _cut_from_front(most: int, given: Round) -> tuple[Iterable[Segments], Segments]:
-    merged = Spans(given)
+def _cut_from_front(max_length: int, given: Round) -> tuple[Iterable[Segments], Segments]:
+    merged = MergedSpans(given)
     rows, spans, is_open = merged.rows, merged.spans, merged.is_open
     # An open span gives only the pieces that no later row can count in.
-    fronts = np.maximum((np.where(is_open, merged.frontiers, spans.stops) - spans.starts - 1) // most, 0)
+    fronts = np.maximum((np.where(is_open, merged.frontiers, spans.stops) - spans.starts - 1) // max_length, 0)
     bounds, owners = bounds_of(fronts + ~is_open), stretch_numbers(merged.bounds)
-    first_pieces = bounds[owners] + ((rows.starts - spans.starts[owners] - 1) // most).clip(0, fronts[owners])
+    first_pieces = bounds[owners] + ((rows.starts - spans.starts[owners] - 1) // max_length).clip(0, fronts[owners])
     totals = bounds_of(rows.weights)
 
     def pieces(which: Ints, places: Ints) -> Segments:
         chosen = spans.take(which)
-        starts = chosen.starts + places * most
+        starts = chosen.starts + places * max_length
         counted = np.minimum(first_pieces.searchsorted(bounds[which] + places, "right"), merged.bounds[which + 1])
-        stops = np.where(places < fronts[which], starts + most, chosen.stops)
+        stops = np.where(places < fronts[which], starts + max_length, chosen.stops)
         return chosen._replace(starts=starts, stops=stops, weights=totals[counted] - totals[merged.bounds[which]])
 
-    rest = spans._replace(starts=spans.starts + fronts * most).take(rows_where(is_open))
+    rest = spans._replace(starts=spans.starts + fronts * max_length).take(rows_where(is_open))
     return (task() for task in exploded(bounds, 32, pieces)), rest
 
 

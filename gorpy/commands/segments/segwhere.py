@@ -1,3 +1,5 @@
+"""The SEGWHERE command, which turns runs of rows that meet a condition into segments."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -19,17 +21,20 @@ from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 
 
-class Tested(NamedTuple):
+class TestedRows(NamedTuple):
+    """The loci of some rows, and whether the condition holds for each."""
+
     chromosomes: Text
     positions: Ints
     holds: Bools
 
 
 def segwhere(call: Call) -> Stream:
-    condition, least = Condition(call.rest(0), call.stream), call.integer("-minseg", 1, least=1)
+    """Give a segment for each run of neighbouring rows on a chromosome that meet the condition."""
+    condition, min_length = Condition(call.rest(0), call.stream), call.integer("-minseg", 1, least=1)
 
-    def segments(rows: Tested, is_end: bool) -> tuple[Batch, Tested]:
-        """Those of the runs that have ended; and the few rows that stand for the last run."""
+    def segments(rows: TestedRows, is_end: bool) -> tuple[Batch, TestedRows]:
+        """Return the segments of the runs that have ended, and the few rows that stand for the last run."""
         chromosomes, positions, holds = rows
         numbers = stretch_numbers(find_runs(chromosomes, positions)[0])
         bounds, last = changes_in(numbers, holds), len(positions) - 1
@@ -45,14 +50,16 @@ def segwhere(call: Call) -> Stream:
         batch = Batch(len(runs), [chromosomes.take(firsts), Numbers(starts), Numbers(stops)])
         kept = np.array([max(bounds[-2] - 1, 0), bounds[-2], last] if holds[last] else [last])
         is_live = holds[kept] & (kept >= bounds[-2])
-        return batch.filter(stops - starts >= least), Tested(chromosomes.take(kept), positions[kept], is_live)
+        return batch.filter(stops - starts >= min_length), TestedRows(chromosomes.take(kept), positions[kept], is_live)
 
     def batches() -> Iterator[Batch]:
         condition.prepare()
-        held: list[Tested] = []
-        for new in call.stream.each(lambda b: Tested(b.loci.chromosomes, b.loci.positions, condition.test(b))):
+        held: list[TestedRows] = []
+        for new in call.stream.each(lambda b: TestedRows(b.loci.chromosomes, b.loci.positions, condition.test(b))):
             chromosomes, positions, holds = zip(*held, new, strict=True)
-            batch, rest = segments(Tested(stack(chromosomes), np.concatenate(positions), np.concatenate(holds)), False)
+            batch, rest = segments(
+                TestedRows(stack(chromosomes), np.concatenate(positions), np.concatenate(holds)), False
+            )
             held = [rest]
             yield batch
         yield from (segments(rest, True)[0] for rest in held)

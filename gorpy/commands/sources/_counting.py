@@ -1,4 +1,4 @@
-"""Rows that count."""
+"""Rows generated from a range of numbers, for GORROWS and NORROWS."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from gorpy.execution.stream import BATCH_ROWS, Task
 
 
 def counting(numbers: range, columns: Callable[[Ints], list[Part]]) -> Iterator[Task]:
+    """Return tasks that make a row for each number. `columns` builds a batch's columns from its numbers."""
+
     def batch(some: range) -> Batch:
         return Batch(len(some), columns(np.arange(len(some)) * some.step + some.start))
 

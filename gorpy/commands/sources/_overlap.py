@@ -12,17 +12,20 @@ from gorpy.genome.ranges import Ends, Range
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
 
 
-class Overlapping(PassThroughSeeker):
+class OverlapSeeker(PassThroughSeeker):
+    """The seeker of a stream that already has all the rows which overlap a range."""
+
     def __init__(self, stream: Stream, within: Range, has_reads: bool) -> None:
         super().__init__([stream.seeker], ALL_COLUMNS)
         self._range = within if has_reads else None
 
     def widen(self) -> Range | None:
+        """Return the range if the rows are reads, and otherwise None. There is nothing left to widen."""
         return self._range
 
 
 def overlapping(call: Call, stream: Stream, within: Range) -> Stream:
-    """Of rows that start anywhere up to the range's end."""
+    """Keep the rows that overlap the range, of a stream whose rows start anywhere up to the range's end."""
     schema = stream.schema
     has_reads = schema.names[:7] == READ_NAMES[:7]
     ref = next((column for column in map(schema.find, REF.names) if column is not None), None)
@@ -40,5 +43,5 @@ def overlapping(call: Call, stream: Stream, within: Range) -> Stream:
             stream.seeker.advance(within.regions()._replace(ends=side.ends))
 
     kept = stream.transform(schema, overlaps, prepare=[skip])
-    kept.seeker = Overlapping(stream, within, has_reads)
+    kept.seeker = OverlapSeeker(stream, within, has_reads)
     return kept

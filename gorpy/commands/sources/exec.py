@@ -1,3 +1,5 @@
+"""The EXEC command, which runs a subcommand of `gorpy` as a source."""
+
 from __future__ import annotations
 
 from gorpy.catalog.tools.registry import tool_parser
@@ -11,6 +13,7 @@ from gorpy.language.scanning import as_bytes, unquoted
 
 
 def execute(call: Call) -> Stream:
+    """Run the subcommand in this process, and return the lines that it prints as a NOR table."""
     program, *words = (unquoted(word.text) for word in call.arguments)
     if program.lower() not in ("gor", "gorpy"):
         raise call.misuse("EXEC runs only the subcommands of gorpy, which may be called gor.", call.arguments[0])
@@ -27,7 +30,7 @@ def execute(call: Call) -> Stream:
     if lines[0].startswith("#"):
         names = [*lines.pop(0)[1:].split("\t"), *names][:width]
     rows = [[*as_bytes(line).split(b"\t"), *[b""] * width][:width] for line in lines]
-    return Stream(call.context, Schema(clean_names(names), False), [Batch.of(rows)] * bool(rows))
+    return Stream(call.context, Schema(clean_names(names), False), [Batch.of(rows)] if rows else [])
 
 
 COMMAND = Command(

@@ -1,3 +1,5 @@
+"""The GOR command, which reads files, dictionaries and nested queries in genomic order."""
+
 from __future__ import annotations
 
 import re
@@ -24,18 +26,23 @@ from gorpy.genome.ranges import FAR, Range
 from gorpy.language.scanning import as_bytes, cut, unquoted
 
 
-class NestedRange(PassThroughSeeker):
-    """Of a nested query whose rows are filtered by a range. If that is widened, the filter must let the reads in."""
+class NestedRangeSeeker(PassThroughSeeker):
+    """The seeker of a nested query whose rows are filtered by a range.
+
+    If the range is widened, the filter must let in the reads that start before it.
+    """
 
     is_widened = False
 
     def widen(self) -> Range | None:
+        """Ask the nested query to widen its range, and note whether it did."""
         within = super().widen()
         self.is_widened = within is not None
         return within
 
 
 def gor(call: Call) -> Stream:
+    """Open the inputs and merge them by position, within the range of -p or of an outer query."""
     own = own_range(call)
     part = call.within if call.within and call.within.is_part else None
     within = _shared(own, part) if own and part else own or call.within
@@ -80,7 +87,7 @@ def gor(call: Call) -> Stream:
 
 
 def _shared(own: Range, part: Range) -> Range:
-    """What lies in both. The source says which name a range means, so that is kept."""
+    """Intersect a source's own range with a PGOR part. Its name is kept, as the source says what that means."""
     if own.text == part.chromosome:
         return part
     if not own.onward and part.chromosome in other_spellings(own.chromosome):
@@ -89,6 +96,7 @@ def _shared(own: Range, part: Range) -> Range:
 
 
 def own_range(call: Call) -> Range | None:
+    """Parse the range of -p or -seek, or return None if neither is given."""
     if call.has("-p") and call.has("-seek"):
         raise ParsingError("-p and -seek cannot be used together.", "", call.word("-seek"))
     if call.has("-p"):
@@ -111,7 +119,7 @@ def _renaming(call: Call) -> Renaming | None:
 
 
 def _copies(call: Call, query: Span) -> list[Span]:
-    """With -parts, the query once for each group of tags."""
+    """Return the query alone, or with -parts a copy of it for each group of tags."""
     tags = call.word("-f")
     if not (tags and call.has("-parts")):
         return [query]
@@ -135,7 +143,7 @@ def _nested(call: Call, query: Span, own: Range | None, renaming: Renaming | Non
     if own is None or own.onward or call.has("-nowithin"):
         return stream
     if inner.schema.genomic:
-        seeker = NestedRange([stream.seeker], ALL_COLUMNS)
+        seeker = NestedRangeSeeker([stream.seeker], ALL_COLUMNS)
         return stream.derive(stream.schema, _filter(stream, own, True, seeker), seeker)
     return stream.derive(stream.schema, _filter(stream.in_order(), own, False))
 
@@ -151,8 +159,10 @@ def _selects_loci(steps: Sequence[Span]) -> bool:
     return False
 
 
-def _filter(stream: Stream, within: Range, stops_early: bool, seeker: NestedRange | None = None) -> Iterator[Batch]:
-    """Rows at position 0 always pass, so that those of GROUP chrom and GROUP genome survive."""
+def _filter(
+    stream: Stream, within: Range, stops_early: bool, seeker: NestedRangeSeeker | None = None
+) -> Iterator[Batch]:
+    """Yield the rows in the range. Those at position 0 pass too, so that GROUP chrom's and GROUP genome's survive."""
     seen: set[bytes] = set()
     within = within.settled(stream.seeker.has)
     within = within._replace(start=-FAR) if seeker and seeker.is_widened else within
@@ -170,7 +180,7 @@ def _filter(stream: Stream, within: Range, stops_early: bool, seeker: NestedRang
 
 
 def _as_unknown_source(call: Call) -> ParsingError | None:
-    """GOR is implied, so a misspelt source looks like a missing file."""
+    """Return an error for a misspelt source, if this may be one. GOR is implied, so it looks like a missing file."""
     first = call.arguments[0]
     if first.start != call.span.start or not first.text.isalpha() or len(call.arguments) < 2:
         return None

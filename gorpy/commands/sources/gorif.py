@@ -1,3 +1,5 @@
+"""The GORIF command: GOR that leaves out missing files."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def gorif(call: Call) -> Stream:
+    """Read the files that exist as GOR does. If none does, return the empty table of -dh."""
     return without_missing(call, genomic=True) or gor.gor(call)
 
 

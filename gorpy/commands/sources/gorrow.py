@@ -1,3 +1,5 @@
+"""The GORROW command, which makes a single row."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
@@ -10,6 +12,7 @@ from gorpy.language.scanning import as_bytes, cut, unquoted
 
 
 def gorrow(call: Call) -> Stream:
+    """Return a table of one position or one segment, parsed from the arguments."""
     name, *numbers = cut(call.rest(0), ",", keep_empty=True)
     if len(numbers) not in (1, 2):
         raise call.misuse("A chromosome and one or two positions are needed, with commas between them.")

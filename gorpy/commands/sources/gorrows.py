@@ -1,3 +1,5 @@
+"""The GORROWS command, which makes rows along a range."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import LARGEST, Call
@@ -13,6 +15,7 @@ from gorpy.kernels.text.cells import Text
 
 
 def gorrows(call: Call) -> Stream:
+    """Generate a position, or with -segment a segment, at each step of the range."""
     span = Range.parse(call.text("-p") or "", call.word("-p"))
     if not 0 <= span.start < span.stop <= LARGEST:
         raise call.misuse("-p needs a range whose end lies after its start.", call.word("-p"))

@@ -1,3 +1,5 @@
+"""The META command, which describes a file."""
+
 from __future__ import annotations
 
 import os
@@ -26,6 +28,7 @@ WITH_PROPERTIES = (".gor", ".gorz", ".gor.gz", ".nor", ".norz", ".tsv")
 
 
 def meta(call: Call) -> Stream:
+    """Return a NOR table of a file's attributes, the entries of its .meta, and its VCF, BAM or CRAM header."""
     context, typed = call.context, file_of(call.context, call.arguments[0])
     name, path = follow_links(context.files, *typed)
     status = context.files.status(name, path)
@@ -33,7 +36,9 @@ def meta(call: Call) -> Stream:
     suffix = base[base.lower().rfind(ending(base)) :].lower() if ending(base) else ""
     kind, modified = suffix.replace(".", "").upper(), status.modified // 1_000_000
     identity = md5(status.version.encode(), usedforsecurity=False).hexdigest()
-    stems = [name, *[os.path.splitext(name)[0]] * (suffix in (".gorz", ".bam", ".cram"))]
+    stems = [name]
+    if suffix in (".gorz", ".bam", ".cram"):
+        stems.append(os.path.splitext(name)[0])
     indexes = (stem + each for each in INDEXES.get(suffix, ()) for stem in stems)
     facts: dict[str, dict[str, object]] = {
         "SOURCE": {"NAME": typed.name, "PATH": path, "DATA_TYPE": kind, "TYPE": "FILE", "PROTOCOLS": "file:,"}

@@ -1,3 +1,5 @@
+"""The NOR command, which reads any table without regard to genomic order."""
+
 from __future__ import annotations
 
 from gorpy.catalog.dictionaries.entries import dictionary_file
@@ -17,6 +19,7 @@ from gorpy.formats.registry import open_table
 
 
 def nor(call: Call) -> Stream:
+    """Open files, dictionaries, a nested query or a folder's listing as a NOR table."""
     context = call.context
     for word in call.arguments:
         if query := query_in(context, word):

@@ -1,3 +1,5 @@
+"""The NORIF command: NOR that leaves out missing files."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def norif(call: Call) -> Stream:
+    """Read the files that exist as NOR does. If none does, return the empty table of -dh."""
     return without_missing(call, genomic=False) or nor.nor(call)
 
 

@@ -1,3 +1,5 @@
+"""The NORROWS command, which makes numbered rows."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
@@ -9,6 +11,7 @@ from gorpy.execution.stream import Stream
 
 
 def norrows(call: Call) -> Stream:
+    """Generate n rows whose one column counts from -offset in steps of -step."""
     count = integer_of(call.arguments[0], least=0)
     offset, step = call.integer("-offset", 0, least=0), call.integer("-step", 1, least=1)
     if offset + (count - 1) * step >= 2**63:

@@ -1,3 +1,5 @@
+"""The TABLEFUNCTION command, which runs a report as a source."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -7,6 +9,7 @@ from gorpy.execution.stream import Stream
 
 
 def tablefunction(call: Call) -> Stream:
+    """Expand the report in the argument and run it, checking the order of its rows in GOR context."""
     rows = call.context.query(expanded(call.context, call.arguments[0]), call.within)
     return rows.in_order().relabel(rows.schema)
 

@@ -1,3 +1,5 @@
+"""The COLS2LIST command, which joins columns into one list."""
+
 from __future__ import annotations
 
 import os
@@ -17,6 +19,7 @@ from gorpy.language.scanning import as_bytes, nested_query, unquoted
 
 
 def cols2list(call: Call) -> Stream:
+    """Join the listed columns' cells into a new column, beside only the position and the -gc columns."""
     schema, keys = call.schema, call.word("-gc")
     cells = JoinedCells(_columns(call, call.arguments[0]), call.cell("-sep", b","))
     if (source := call.text("-map")) is not None:
@@ -38,7 +41,7 @@ def cols2list(call: Call) -> Stream:
 
 
 def _columns(call: Call, word: Span) -> list[int]:
-    """A column list, or a file or query with one item in each row."""
+    """Resolve a column list, or a file or query with one item of such a list in each row."""
     try:
         if not nested_query(word):
             return column_list(word, call.schema)

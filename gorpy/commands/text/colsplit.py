@@ -1,3 +1,5 @@
+"""The COLSPLIT command, which splits a cell into columns."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of, value_of
@@ -10,17 +12,20 @@ from gorpy.language.columns import one_column
 
 
 def colsplit(call: Call) -> Stream:
+    """Append the first n pieces of a column's cells, and with -o the number of pieces."""
     schema, separator, fill = call.schema, separator_of(call), call.cell("-m")
     column, count = one_column(call.arguments[0], schema), integer_of(call.arguments[1], 2, 100)
-    counts = call.has("-o")
+    with_counts = call.has("-o")
 
     def work(batch: Batch) -> Batch:
-        lists = separator.split(batch.text(column), 1 << 62 if counts else count + 1)
-        return batch.append(*[Numbers(lists.counts)] * counts, *(lists.at(place, fill) for place in range(count)))
+        lists = separator.split(batch.text(column), 1 << 62 if with_counts else count + 1)
+        totals = [Numbers(lists.counts)] if with_counts else []
+        return batch.append(*totals, *(lists.at(place, fill) for place in range(count)))
 
-    names = [
-        f"{value_of(call.arguments[2])}_{suffix}" for suffix in ["Cols"] * counts + [*map(str, range(1, count + 1))]
-    ]
+    suffixes = [str(number) for number in range(1, count + 1)]
+    if with_counts:
+        suffixes.insert(0, "Cols")
+    names = [f"{value_of(call.arguments[2])}_{suffix}" for suffix in suffixes]
     return call.stream.transform(schema.named_as_given(schema.names + names), work, len(schema))
 
 

@@ -1,3 +1,5 @@
+"""The DEFLATECOLUMN command, which compresses long cells."""
+
 from __future__ import annotations
 
 import zlib
@@ -17,10 +19,11 @@ MARK = "zip::"
 
 
 def deflatecolumn(call: Call) -> Stream:
-    least = call.integer("-m", 100, least=10)
+    """Compress the column's long cells with zlib, and write them as zip::length::Base64."""
+    min_length = call.integer("-m", 100, least=10)
 
     def deflated(cell: str) -> str:
-        if len(cell) < least or cell.startswith(MARK):
+        if len(cell) < min_length or cell.startswith(MARK):
             return cell
         return f"{MARK}{len(as_bytes(cell))}::{b64encode(zlib.compress(as_bytes(cell))).decode()}"
 
@@ -28,6 +31,7 @@ def deflatecolumn(call: Call) -> Stream:
 
 
 def with_cells_changed(call: Call, change: Callable[[str], str]) -> Stream:
+    """Apply a Python function to each cell of the column that the first argument names."""
     column = one_column(call.arguments[0], call.schema)
     if column < call.schema.fixed:
         raise call.misuse("The chromosome and the position cannot be changed.", call.arguments[0])

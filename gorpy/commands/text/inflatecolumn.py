@@ -1,3 +1,5 @@
+"""The INFLATECOLUMN command, which undoes DEFLATECOLUMN."""
+
 from __future__ import annotations
 
 import zlib
@@ -11,6 +13,7 @@ from gorpy.formats.base.input_file import MAX_LINE_BYTES
 
 
 def inflated(cell: str) -> str:
+    """Decompress a cell that DEFLATECOLUMN made, refusing a damaged one. Return any other cell unchanged."""
     if not cell.startswith(MARK):
         return cell
     try:

@@ -1,3 +1,5 @@
+"""The REGSEL command, which extracts the groups of a regular expression into columns."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call, value_of
@@ -12,6 +14,7 @@ from gorpy.language.columns import one_column
 
 
 def regsel(call: Call) -> Stream:
+    """Append a column for each name, with a group of the pattern's first match in the cell."""
     schema, names, fill = call.schema, value_of(call.arguments[0]).split(","), call.cell("-e")
     column, pattern = one_column(call.arguments[1], schema), pattern_of(value_of(call.arguments[2]))
     named, count = pattern.python.groupindex, pattern.python.groups

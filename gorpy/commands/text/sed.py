@@ -1,3 +1,5 @@
+"""The SED command, which replaces the matches of a regular expression."""
+
 from __future__ import annotations
 
 import re
@@ -11,6 +13,7 @@ from gorpy.expressions.patterns import Pattern, Template, pattern_of
 
 
 def sed(call: Call) -> Stream:
+    """Replace the pattern's matches in each cell of the -c columns, or of all but the chromosome and position."""
     schema, pattern = call.schema, pattern_of(value_of(call.arguments[0]), call.has("-i"))
     template = _template(call.arguments[1], pattern)
     columns = set(call.columns("-c") if call.has("-c") else range(len(schema))) - set(range(schema.fixed))

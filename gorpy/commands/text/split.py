@@ -1,3 +1,5 @@
+"""The SPLIT command, which splits cells into rows."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -21,10 +23,12 @@ SEPARATOR = Option("-s pattern", r"The separator, a regular expression; a comma 
 
 
 def separator_of(call: Call) -> Pattern:
+    """Compile the regular expression of -s, which is a comma by default."""
     return pattern_of(call.cell("-s", b","))
 
 
 def split(call: Call) -> Stream:
+    """Repeat each row once for each piece of its listed cells, with the pieces in the cells' places."""
     schema, separator, fill = call.schema, separator_of(call), call.cell("-e")
     columns = sorted(set(column_list(call.arguments[0], schema)))
 
@@ -47,7 +51,7 @@ def split(call: Call) -> Stream:
 
 
 def _trimmed(lists: Lists) -> Lists:
-    """A cell without a separator stays as it is."""
+    """Trim the pieces of the cells that were split. A cell without a separator stays as it is."""
     trimmed = trim(lists.items)
     if trimmed.byte_count() == lists.items.byte_count():
         return lists

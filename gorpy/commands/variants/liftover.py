@@ -1,3 +1,5 @@
+"""The LIFTOVER command, which moves rows to another genome build."""
+
 from __future__ import annotations
 
 from collections.abc import Callable
@@ -44,6 +46,7 @@ class Moves(NamedTuple):
 
 
 def liftover(call: Call) -> Stream:
+    """Map each row through the chain's blocks that hold it, append its old place and status, and sort."""
     schema, kinds = call.schema, [kind for kind in SHAPES if call.has(kind)]
     if len(kinds) > 1:
         raise call.misuse(f"{kinds[0]} and {kinds[1]} cannot be used together.")
@@ -51,7 +54,8 @@ def liftover(call: Call) -> Stream:
     chain = open_input(call.context, call.arguments[0], genomic=True)
     targets = call.named_columns(*CHAIN_COLUMNS, schema=chain.schema)
     turned = call.named_columns(*READ_COLUMNS) if call.has("-bam") else []
-    turned += [REF.column(call, schema), ALT.column(call, schema)] if shape is IntervalShape.VAR else []
+    if shape is IntervalShape.VAR:
+        turned += [REF.column(call, schema), ALT.column(call, schema)]
     width = 3 if shape in (IntervalShape.SEG, IntervalShape.READ) else 2
     if len(schema) < max([width, *(column + 1 for column in turned)]):
         raise call.misuse(f"The input has too few columns to be read as {shape.value}.")
@@ -67,13 +71,15 @@ def liftover(call: Call) -> Stream:
         for pairs in each.pairs()
     )
     names = ["End" if column == 2 and call.has("-bam") else name for column, name in enumerate(schema.names)]
-    added = [*names[:width], "qStrand", "liftoverStatus", *["score"] * call.has("-all")]
+    added = [*names[:width], "qStrand", "liftoverStatus"]
+    if call.has("-all"):
+        added.append("score")
     names += [f"{call.text('-build') or 'hgold'}_{name}" for name in added]
     return sorted_all(call.stream.derive(schema.changed(names), tasks))
 
 
 def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: IntervalShape) -> tuple[Moves, Moves]:
-    """The rows that a block maps, and the others."""
+    """Return the moves of the rows that a block maps, and those of the unmapped rows."""
     left, right, (chromosome, start, strand, score) = pairs.left, pairs.right, targets
     starts, stops = pairs.starts[pairs.lefts], pairs.stops[pairs.lefts]
     kept = rows_where((right.starts[pairs.rights] <= starts) & (stops <= right.stops[pairs.rights]))
@@ -106,7 +112,8 @@ def _is_reverse(strands: Text) -> Bools:
 def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:
     rows, is_reverse = moves.rows, _is_reverse(moves.strands)
     parts: dict[int, Part] = {0: moves.chromosomes, 1: Numbers(moves.starts)}
-    parts |= {2: Numbers(moves.stops)} if width == 3 else {}
+    if width == 3:
+        parts[2] = Numbers(moves.stops)
     turns: list[Callable[[Text], Text]] = [on_other_strand, on_other_strand]
     if call.has("-bam"):
         turns = [on_other_strand, reverse, partial(reverse, by_operation=True)]
@@ -124,7 +131,9 @@ def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:
     for column, turn in zip(turned, turns, strict=False):
         parts[column] = either(is_reverse, turn(rows.text(column)), rows.text(column))
     added = [*rows.between(0, width), moves.strands, Text.constant(moves.status, rows.size)]
-    return rows.replaced(parts).append(*added, *[Numbers(moves.scores)] * call.has("-all"))
+    if call.has("-all"):
+        added.append(Numbers(moves.scores))
+    return rows.replaced(parts).append(*added)
 
 
 COMMAND = Command(

@@ -1,3 +1,5 @@
+"""The SEQ command, which shows the reference around positions."""
+
 from __future__ import annotations
 
 import numpy as np
@@ -16,6 +18,7 @@ from gorpy.operators.explode import bounded, explode
 
 
 def seq(call: Call) -> Stream:
+    """Append the reference's bases around each position, with the position's own base in brackets."""
     schema, genome = call.schema, call.context.genome
     flank, reference = call.integer("-l", 10, 0, 100_000_000), genome.reference
     columns = call.distinct_columns("-c") if call.has("-c") else [1]
@@ -37,8 +40,10 @@ def seq(call: Call) -> Stream:
         return batch.append(*(around(batch, batch.integers(column, "position")) for column in columns))
 
     names = [f"refseq_{schema.names[column]}" for column in columns] if call.has("-c") else ["refSeq"]
-    most = bounded(2 * flank * len(columns))
-    stream = explode(call.stream, schema, lambda batch: batch.cut(most), len(schema)) if flank > 100 else call.stream
+    max_rows = bounded(2 * flank * len(columns))
+    stream = (
+        explode(call.stream, schema, lambda batch: batch.cut(max_rows), len(schema)) if flank > 100 else call.stream
+    )
     return stream.transform(schema.extended(names, [ColumnType.TEXT] * len(names)), work, len(schema))
 
 

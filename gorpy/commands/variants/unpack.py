@@ -1,3 +1,5 @@
+"""The UNPACK command, which turns the keys of INFO, attributes or BAM tags into columns."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -14,6 +16,7 @@ PACKED = ("INFO", "Attributes", "TAG_VALUES")
 
 
 def unpack(call: Call) -> Stream:
+    """Append a column for each listed key, with its value in the packed column."""
     schema, names = call.schema, tag_list(call.arguments[0])
     column = call.column(["-c"], schema)
     if column is None:
@@ -24,7 +27,7 @@ def unpack(call: Call) -> Stream:
     declared = definitions(schema, b"INFO") if schema.names[column].upper() == "INFO" else {}
     keys = [(key, declared.get(key, UNDECLARED)) for key in map(as_bytes, names)]
     separator, is_annotation = ord(" " if kind == "TAG_VALUES" else ";"), kind not in ("INFO", "TAG_VALUES")
-    wanted = [(Text.of([key]), Text.of([b"0" * (each.kind == b"Flag")])) for key, each in keys]
+    wanted = [(Text.of([key]), Text.of([b"0" if each.kind == b"Flag" else b""])) for key, each in keys]
 
     def work(batch: Batch) -> Batch:
         text = batch.text(column)

@@ -1,3 +1,5 @@
+"""The VARMERGE command, which rewrites neighbouring variants so that equivalent ones come out alike."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -5,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.alleles import Respelling
+from gorpy.commands.common.alleles import VariantColumns
 from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.data.arrays import Bools
@@ -19,13 +21,14 @@ from gorpy.operators.sort.streams import sorted_as_settled
 
 
 def varmerge(call: Call) -> Stream:
-    columns, genome = Respelling(call), call.context.genome
+    """Rewrite each cluster of neighbouring variants against one stretch of the reference, and sort the rows."""
+    columns, genome = VariantColumns(call), call.context.genome
     span, trims = call.integer("-span", 100, 0, 1_000_000), not call.has("-nonorm")
     reference = genome.reference if trims or genome.has_reference else None
     check = ReferenceCheck(call)
 
     def checked(batch: Batch) -> tuple[Batch, Bools]:
-        """The rows to go on with, and which of them can be rewritten."""
+        """Return the rows to go on with, and which of them can be rewritten."""
         batch, fits = batch.fitted().located(), np.ones(batch.size, np.bool_)
         if reference:
             batch, fits = check.variants(batch, columns.ref, columns.alt)
@@ -48,14 +51,16 @@ def varmerge(call: Call) -> Stream:
         for batch, is_chosen in call.stream.each(checked):
             for chromosome, start, stop in batch.loci.runs() if batch.size else ():
                 if chromosome != name:
-                    yield from [take_in([], True)] if held else []
+                    if held:
+                        yield take_in([], True)
                     cluster, name = Cluster(span, trims), chromosome
                 run, chosen = batch.slice(start, stop), is_chosen[start:stop]
                 if not chosen.all():
                     yield [run.filter(~chosen)], (name, min(cluster.start, int(batch.loci.positions[start])))
                 if chosen.any():
                     yield take_in([run.filter(chosen)], False)
-        yield from [take_in([], True)] if held else []
+        if held:
+            yield take_in([], True)
 
     return call.stream.derive(call.schema, sorted_as_settled(call.stream, rounds()))
 

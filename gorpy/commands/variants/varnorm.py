@@ -1,9 +1,11 @@
+"""The VARNORM command, which normalises variants."""
+
 from __future__ import annotations
 
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.alleles import Respelling
+from gorpy.commands.common.alleles import VariantColumns
 from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.data.batch import Batch
@@ -16,10 +18,11 @@ FARTHEST_MOVE = 1_000_000
 
 
 def varnorm(call: Call) -> Stream:
+    """Trim each variant, move indels as far left (or right) as the reference allows, and sort the rows."""
     if call.has("-left") and call.has("-right"):
         raise call.misuse("-left and -right cannot be used together.")
     call.integer("-span", 0, 0, FARTHEST_MOVE)
-    columns, reference, check = Respelling(call), call.context.genome.reference, ReferenceCheck(call)
+    columns, reference, check = VariantColumns(call), call.context.genome.reference, ReferenceCheck(call)
     leftward, anchored = not call.has("-right"), not call.has("-trim")
 
     def work(batch: Batch) -> Batch:

@@ -1,3 +1,5 @@
+"""The VCFSAMPLES command, which turns a VCF's sample columns into rows."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -22,6 +24,7 @@ from gorpy.operators.explode import explode, exploded
 
 
 def vcfsamples(call: Call) -> Stream:
+    """Give a row for each variant and sample, with the values of the chosen FORMAT keys."""
     schema, (formats,) = call.schema, call.named_columns("FORMAT")
     keys = tag_list(word) if (word := call.word("-f")) else ["GT"]
     samples, source = _chosen(call, formats)
@@ -49,7 +52,10 @@ def vcfsamples(call: Call) -> Stream:
 
 
 def _chosen(call: Call, formats: int) -> tuple[dict[int, bytes], int | None]:
-    """The samples' columns and names. Files of one sample that are read together have the name in a source column."""
+    """Return the chosen samples' names by column, and the source column if that holds the name instead.
+
+    It does when files of one sample each are read together.
+    """
     schema, samples = call.schema, samples_of(call.schema, formats)
     if schema.notes.vcf is None and schema.names[formats + 1 : formats + 2] == ["VALUES"]:
         if len(samples) != 2 or call.has("-s"):

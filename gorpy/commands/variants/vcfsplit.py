@@ -1,3 +1,5 @@
+"""The VCFSPLIT command, which splits multi-allelic variants."""
+
 from __future__ import annotations
 
 import re
@@ -28,7 +30,8 @@ NUMBERS = {b"A": PER_ALT, b"R": PER_ALLELE, b"G": PER_GENOTYPE}
 
 
 def vcfsplit(call: Call) -> Stream:
-    splitter = Splitter(call)
+    """Give a row for each ALT allele, with that allele's share of the INFO and sample values."""
+    splitter = AlleleSplitter(call)
 
     def work(batch: Batch) -> Iterator[Batch | Task]:
         counts = count_byte(batch.text(splitter.alt), ord(",")) + 1
@@ -42,25 +45,35 @@ def vcfsplit(call: Call) -> Stream:
     return explode(call.stream, call.schema.changed(call.schema.names), work, min(splitter.alt, 4))
 
 
-class KeySplitter:
+class VcfKeyKinds:
+    """A table of how the values of each INFO or FORMAT key go with the alleles, from the VCF's ## lines."""
+
     def __init__(self, schema: Schema, section: bytes) -> None:
         kinds = {key: NUMBERS.get(each.number, KEPT) for key, each in definitions(schema, section).items()}
-        kinds |= {b"GT": GENOTYPE} if section == b"FORMAT" else {}
+        if section == b"FORMAT":
+            kinds[b"GT"] = GENOTYPE
         self._table, self._kinds = KeyTable(), np.array([*kinds.values(), KEPT])
         self._table.add(Text.of([*kinds]))
 
     def kinds(self, keys: Text) -> Ints:
+        """Return each key's kind, such as PER_ALT. An undeclared key is KEPT."""
         return self._kinds[self._table.find(keys)]
 
 
-class Splitter:
+class AlleleSplitter:
+    """A builder of one-allele rows from a VCF's multi-allelic ones."""
+
     def __init__(self, call: Call) -> None:
         schema, (self.alt,) = call.schema, call.named_columns("ALT")
         self._info, self._format = schema.find("INFO"), schema.find("FORMAT")
         self._samples = [] if self._format is None else [*samples_of(schema, self._format)]
-        self._info_keys, self._format_keys = KeySplitter(schema, b"INFO"), KeySplitter(schema, b"FORMAT")
+        self._info_keys, self._format_keys = VcfKeyKinds(schema, b"INFO"), VcfKeyKinds(schema, b"FORMAT")
 
     def rows(self, batch: Batch, counts: Ints, rows: Ints, copies: Ints) -> Batch:
+        """Build an output row from each of the batch's `rows`, with the alt that `copies` numbers from 0.
+
+        `counts` has the number of alts of each row in the batch.
+        """
         many, single = rows_where(counts[rows] > 1), rows_where(counts[rows] == 1)
         pieces = [(single, batch.take(rows[single]).spanning())] if len(single) else []
         if len(many):
@@ -68,7 +81,7 @@ class Splitter:
         return Batch(len(rows), [Lines(scatter(len(rows), pieces), batch.width)], batch.take(rows).origin)
 
     def _split(self, batch: Batch, alleles: Ints, counts: Ints) -> Batch:
-        """Each row keeps one allele, counted from 1, of so many alts."""
+        """Reduce each row to one allele: its entry in `alleles`, counted from 1, of its `counts` alts."""
         new: dict[int, Part] = {self.alt: Lists.split(batch.text(self.alt)).at(alleles - 1)}
         if self._info is not None:
             items = Lists.split(batch.text(self._info), b";")
@@ -78,10 +91,8 @@ class Splitter:
             new[self._info] = items.holding(pairs.holding(shares).joined(b"=")).joined(b";")
         if self._format is None or not self._samples:
             return batch.replaced(new)
-        keys, cells = (
-            Lists.split(batch.text(self._format), b":"),
-            Lists.split(Selection(self._samples).key(batch), b"\t"),
-        )
+        keys = Lists.split(batch.text(self._format), b":")
+        cells = Lists.split(Selection(self._samples).key(batch), b"\t")
         fields = Lists.split(cells.items, b":")
         owners, places = spread(cells.owners, fields.bounds), fields.places
         kinds = self._format_keys.kinds(keys.items).take(keys.bounds[owners] + places, mode="clip")
@@ -95,14 +106,10 @@ class Splitter:
 
 
 def _shares(batch: Batch, values: Text, kinds: Ints, owners: Ints, alleles: Ints, counts: Ints) -> Text:
-    """What each value becomes. `owners` are their rows."""
+    """Reduce each INFO or sample value to its share for the kept allele. `owners` are the values' rows."""
     listed, genotypes = rows_where((kinds != KEPT) & (kinds != GENOTYPE)), rows_where(kinds == GENOTYPE)
-    lists, kind, allele, alts = (
-        Lists.split(values.take(listed)),
-        kinds[listed],
-        alleles[owners[listed]],
-        counts[owners[listed]],
-    )
+    lists, kind = Lists.split(values.take(listed)), kinds[listed]
+    allele, alts = alleles[owners[listed]], counts[owners[listed]]
     is_diploid = (kind == PER_GENOTYPE) & (lists.counts != alts + 1)
     wanted = np.where(is_diploid, (alts + 1) * (alts + 2) // 2, alts + (kind != PER_ALT))
     is_missing = (lists.counts == 1) & (count_byte(values.take(listed), ord(".")) == values.take(listed).lengths())
@@ -120,7 +127,10 @@ def _shares(batch: Batch, values: Text, kinds: Ints, owners: Ints, alleles: Ints
 
 
 def _genotypes(text: Text, alleles: Ints) -> Text:
-    """There are few distinct ones."""
+    """Recode genotypes so that the kept allele is 1 and all others are 0.
+
+    Each of the few distinct ones is done once.
+    """
     table = KeyTable()
     numbers = table.add(text, alleles)
 

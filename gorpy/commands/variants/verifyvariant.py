@@ -1,3 +1,5 @@
+"""The VERIFYVARIANT command, which checks variants against the reference."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -12,16 +14,19 @@ from gorpy.kernels.text.strings import character_counts
 
 
 def verifyvariant(call: Call) -> Stream:
+    """Pass rows on, and fail at the first whose alt is too long or, unless -badref allows it, whose ref is wrong."""
     ref, alt = REF.named(call, call.schema), ALT.named(call, call.schema)
     if ref is None or alt is None:
         missing = REF if ref is None else ALT
         raise call.misuse(f"No column is named {' or '.join(missing.names)}. Give {missing.option}.")
-    most, check = call.integer("-maxlen", 16, least=0), ReferenceCheck(call)
+    max_length, check = call.integer("-maxlen", 16, least=0), ReferenceCheck(call)
     _ = call.context.genome.reference
 
     def work(batch: Batch) -> Batch:
-        for row in rows_where(character_counts(batch.text(alt)) > most)[:1].tolist():
-            raise batch.error(row, f"The alt {excerpt(batch.text(alt)[row])} is longer than {most}.", "Raise -maxlen.")
+        for row in rows_where(character_counts(batch.text(alt)) > max_length)[:1].tolist():
+            raise batch.error(
+                row, f"The alt {excerpt(batch.text(alt)[row])} is longer than {max_length}.", "Raise -maxlen."
+            )
         return check.variants(batch, ref, alt)[0]
 
     return call.stream.transform(call.schema, work, skippable=False)
