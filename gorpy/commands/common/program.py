@@ -48,10 +48,8 @@ class Program:
         context.resources.callback(self._close_pipes)
         ends = [self._open_input_pipe(as_text(word)) if isinstance(word, Stream) else None for word in words]
         arguments = [str(word) if end is None else f"/dev/fd/{end}" for word, end in zip(words, ends, strict=True)]
-        passed, standard = (
-            [end for end in ends if end is not None],
-            None if given is None else self._open_input_pipe(given),
-        )
+        passed = [end for end in ends if end is not None]
+        standard = None if given is None else self._open_input_pipe(given)
         try:
             self._process = subprocess.Popen(
                 arguments,
