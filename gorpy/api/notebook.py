@@ -1,4 +1,4 @@
-"""A result as a table in a notebook, and the magic %%gor."""
+"""Notebook support: a result as an HTML table, and the cell magic %%gor."""
 
 from __future__ import annotations
 
@@ -17,22 +17,28 @@ SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 20, 60, 80
 
 
 def as_html(stream: Stream) -> str:
-    """Of the first rows. Only those are read."""
+    """Render a stream's first rows as an HTML table. Only those rows are read."""
     rows = [row for batch in first_of(stream.batches(), SHOWN_ROWS + 1) for row in batch.spanning().values()]
 
     def line(tag: str, cells: list[str]) -> str:
-        shown = (cell[:SHOWN_CHARACTERS] + "…" * (len(cell) > SHOWN_CHARACTERS) for cell in cells[:SHOWN_COLUMNS])
+        shown = (
+            cell[:SHOWN_CHARACTERS] + "…" if len(cell) > SHOWN_CHARACTERS else cell for cell in cells[:SHOWN_COLUMNS]
+        )
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in shown) + "</tr>"
 
     body = "".join(line("td", row.decode(errors="replace").split("\t")) for row in rows[:SHOWN_ROWS])
     count = f"The first {SHOWN_ROWS} rows" if len(rows) > SHOWN_ROWS else f"{len(rows)} row(s)"
-    width = f"{SHOWN_COLUMNS} of " * (len(stream.schema) > SHOWN_COLUMNS) + f"{len(stream.schema)} column(s)"
+    width = f"{len(stream.schema)} column(s)"
+    if len(stream.schema) > SHOWN_COLUMNS:
+        width = f"{SHOWN_COLUMNS} of {width}"
     # MathJax would take the text between two dollar signs for a formula.
     table = f'<table class="tex2jax_ignore mathjax_ignore"><thead>{line("th", stream.schema.names)}</thead>'
     return f"{table}<tbody>{body}</tbody></table><p>{count}, {width}</p>"
 
 
 def add_magic(shell: Any) -> None:
+    """Register the cell magic %%gor with an IPython shell."""
+
     def gor(line: str, cell: str) -> object:
         """%%gor [name] [--session name]
 

@@ -29,7 +29,10 @@ def _close_iterators() -> None:
 
 
 class Result:
-    """It holds no rows: each use runs the query, and any WRITE in it, again."""
+    """A lazy handle on a query's rows, which converts them to Arrow, pandas, Polars or tuples.
+
+    It holds no rows: each use runs the query, and any WRITE in it, again.
+    """
 
     def __init__(
         self, text: str, start: Callable[[bool], AbstractContextManager[Stream]], types: Mapping[str, object]
@@ -41,24 +44,24 @@ class Result:
 
     @property
     def columns(self) -> list[str]:
-        """The names. Finding them runs CREATEs and starts programs, but not the query itself."""
+        """The names of the columns. Finding them runs CREATEs and starts programs, but not the query itself."""
         with self._start(False) as stream:
             return list(stream.schema.names)
 
     def run(self) -> None:
-        """For a query that writes files. Its rows are dropped."""
+        """Run the query for its effects, such as the files that it writes, and drop its rows."""
         with self._start(True) as stream:
             deque(stream.batches(), 0)
 
     def to_arrow(self) -> pyarrow.Table:
-        """Each column gets the type that fits all its rows."""
-        from gorpy.api.tables import collected
+        """Collect the rows into an Arrow table. Each column gets the type that fits all its rows."""
+        from gorpy.api.tables import to_arrow_table
 
         with self._start(True) as stream:
-            return collected(stream, self._types)
+            return to_arrow_table(stream, self._types)
 
     def to_pandas(self) -> pandas.DataFrame:
-        """Integers with gaps are Int64, so that none is rounded."""
+        """Collect the rows into a pandas DataFrame. Integer columns with gaps are Int64, so that none is rounded."""
         with needing_extra("pandas", "to_pandas"):
             import pandas
         import pyarrow
@@ -71,16 +74,20 @@ class Result:
         return frame
 
     def to_polars(self) -> polars.DataFrame:
+        """Collect the rows into a Polars DataFrame, typed as by `to_arrow`."""
         with needing_extra("polars", "to_polars"):
             import polars
         return polars.DataFrame(self.to_arrow())
 
     def batches(self) -> Iterator[pyarrow.RecordBatch]:
-        """In flat memory. The first 10,000 rows give the types, and a later value that does not fit is an error."""
+        """Stream the rows as Arrow record batches, in flat memory.
+
+        The first 10,000 rows give the types, and a later value that does not fit is an error.
+        """
         return (batch for batch in self._batches() if batch.num_rows)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        """Named tuples, typed as by `batches`. A gap is None."""
+        """Stream the rows as named tuples, typed as by `batches`. A missing value is None."""
         from collections import namedtuple
 
         make = None
@@ -89,7 +96,7 @@ class Result:
             yield from map(make, zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """So that DuckDB, Polars and others read `batches` directly."""
+        """Export `batches` as an Arrow C stream, so that DuckDB, Polars and others can read them directly."""
         import pyarrow
 
         batches = self._batches()
@@ -105,11 +112,11 @@ class Result:
 
     def _batches(self) -> Iterator[pyarrow.RecordBatch]:
         """Stream the rows, after a first batch that has only their types."""
-        from gorpy.api.tables import streamed
+        from gorpy.api.tables import to_record_batches
 
         def batches() -> Generator[pyarrow.RecordBatch]:
             with self._start(True) as stream:
-                yield from streamed(stream, self._types)
+                yield from to_record_batches(stream, self._types)
 
         _open_iterators.add(iterator := batches())
         return iterator

@@ -1,4 +1,4 @@
-"""What queries from Python share."""
+"""Sessions, which hold the settings, definitions and tables that queries from Python share."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class Session:
         params: Mapping[str, object] | None = None,
         types: Mapping[str, object] | None = None,
     ) -> Result:
-        """Nothing runs until the result is used.
+        """Return the lazy result of a query or a script. Nothing runs until the result is used.
 
         `tables` are sources, each named in square brackets. `params` are the values of each $name outside quotes.
         `types` gives columns of the result the type int, float or str, or an Arrow type.
@@ -108,7 +108,7 @@ def query(
     params: Mapping[str, object] | None = None,
     types: Mapping[str, object] | None = None,
 ) -> Result:
-    """`Session.query`, with the working folder as the root."""
+    """Return the lazy result of a query, as `Session.query` does, with the working folder as the root."""
     return Session().query(text, tables=tables, params=params, types=types)
 
 
@@ -119,7 +119,10 @@ def _checked(name: str) -> str:
 
 
 def as_table(name: str, frame: object) -> Any:
-    """A pandas index counts as columns only if it has a name, and then comes last."""
+    """Convert a DataFrame, a Result or a dict of lists to an Arrow table. `name` is for error messages.
+
+    A pandas index counts as columns only if it has a name, and then comes last.
+    """
     import pyarrow as pa
 
     try:

@@ -32,10 +32,14 @@ class ColumnChunk(NamedTuple):
 
     needs: Needs
     numbers: ParsedNumbers | None
-    spelt: Any
+    strings: Any
 
 
-def collected(stream: Stream, overrides: Mapping[str, object]) -> Any:
+def to_arrow_table(stream: Stream, overrides: Mapping[str, object]) -> Any:
+    """Read a whole stream into an Arrow table, giving each column the type that fits all its rows.
+
+    `overrides` holds the types that the user has given, by column name.
+    """
     schema, given = stream.schema, _given_types(stream.schema, overrides)
     fixed = cache(partial(_fixed_types, schema, given))
 
@@ -54,8 +58,11 @@ def collected(stream: Stream, overrides: Mapping[str, object]) -> Any:
     return pa.Table.from_arrays(columns, names=schema.names)
 
 
-def streamed(stream: Stream, overrides: Mapping[str, object]) -> Iterator[Any]:
-    """The first batch has no rows."""
+def to_record_batches(stream: Stream, overrides: Mapping[str, object]) -> Iterator[Any]:
+    """Yield a stream as Arrow record batches, typed by `overrides` or else by the first rows.
+
+    The first batch has no rows, and serves to give the schema.
+    """
     schema, given = stream.schema, _given_types(stream.schema, overrides)
     held: list[Batch] = []
     batches, wanted, needs = stream.batches(), SAMPLE_ROWS, [Needs(0)] * len(schema)
@@ -90,7 +97,11 @@ def _given_types(schema: Schema, overrides: Mapping[str, object]) -> list[Any]:
 
 
 def _fixed_types(schema: Schema, given: list[Any], has_rows: bool) -> list[Any]:
-    """Those that the user gives, and text for what the query knows to be text. None stands for the others."""
+    """Return each column's Arrow type if it does not depend on the cells, and None otherwise.
+
+    The fixed types are those that the user gives, and text for what the query knows to be text. When there are no rows,
+    the numeric types that the query knows count too.
+    """
 
     def known(column: int) -> ColumnType | None:
         lazy = schema.types[column]
@@ -100,9 +111,9 @@ def _fixed_types(schema: Schema, given: list[Any], has_rows: bool) -> list[Any]:
             return None
         return lazy()
 
-    kinds = {ColumnType.TEXT: TEXT} | (
-        {} if has_rows else {ColumnType.LONG: pa.int64(), ColumnType.DOUBLE: pa.float64()}
-    )
+    kinds = {ColumnType.TEXT: TEXT}
+    if not has_rows:
+        kinds |= {ColumnType.LONG: pa.int64(), ColumnType.DOUBLE: pa.float64()}
     return [kind or kinds.get(known(column)) for column, kind in enumerate(given)]  # type: ignore[arg-type]
 
 
@@ -122,11 +133,11 @@ def _chunk(schema: Schema, batch: Batch, column: int) -> ColumnChunk:
 def _joined(chunks: Sequence[ColumnChunk]) -> Any:
     kind = _type(reduce(or_, (chunk.needs for chunk in chunks), Needs(0)))
     arrays = []
-    for _, numbers, spelt in chunks:
+    for _, numbers, strings in chunks:
         if numbers and kind != TEXT:
             arrays.append(array_of(numbers, kind))
         else:
-            arrays.append(text_array(Numbers(numbers.values).text(), TEXT) if numbers and spelt is None else spelt)
+            arrays.append(text_array(Numbers(numbers.values).text(), TEXT) if numbers and strings is None else strings)
     return pa.chunked_array(arrays, kind)
 
 
@@ -141,7 +152,10 @@ def _strings(schema: Schema, batch: Batch, column: int) -> Any:
 
 
 def _array(schema: Schema, batch: Batch, column: int, kind: Any, is_given: bool) -> Any:
-    """A type that is given may drop a leading zero or round a number, but takes no other text."""
+    """Convert a batch's column to an Arrow array of this type, or fail at the first cell that does not fit.
+
+    A type that the user has given may drop a leading zero or round a number, but takes no other text.
+    """
     part, name = batch.column(column), schema.names[column]
     if pa.types.is_large_binary(kind) or pa.types.is_binary(kind):
         return text_array(part.text(), kind)

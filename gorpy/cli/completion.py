@@ -22,20 +22,19 @@ MAX_FILES = 500
 RIGHT_OPTIONS = ("-xr", "-rstop", "-refr", "-altr")
 
 
-class Spot(NamedTuple):
-    """Where the cursor is."""
+class CursorContext(NamedTuple):
+    """The part of a script that comes before the cursor, split into what completion needs."""
 
     statements: str  # the earlier ones, each with its ;
     pipeline: str  # the steps before this one
     step: str
 
 
-def spot_of(text: str) -> Spot | None:
-    """None within quotes."""
-    statements, levels = (
-        0,
-        [[0, 0, True]],
-    )  # of each open bracket: where its query and step start, and whether it has one
+def cursor_context(text: str) -> CursorContext | None:
+    """Split the text before the cursor into statements, pipeline and current step. Return None within quotes."""
+    statements = 0
+    # For each open bracket: where its query and its step start, and whether it holds a query.
+    levels = [[0, 0, True]]
     for found in re.finditer(
         rf"""{QUOTED}|<\(|(?<!\|)\|(?!\|)|[(){{}};'"]|(?i:^\s*|(?<=;)\s*)create\s+[^=;]*=""", text
     ):
@@ -49,13 +48,17 @@ def spot_of(text: str) -> Spot | None:
             levels[-1][1] = found.end()
         elif found[0][0] not in "'\"":
             levels[-1][:2] = found.end(), found.end()
-            statements = found.end() if found[0] == ";" and len(levels) == 1 else statements
+            if found[0] == ";" and len(levels) == 1:
+                statements = found.end()
     query, step, _ = next(level for level in reversed(levels) if level[2])
-    return Spot(text[:statements], text[query : max(query, step - 1)], text[step:].lstrip())
+    return CursorContext(text[:statements], text[query : max(query, step - 1)], text[step:].lstrip())
 
 
 class QueryCompleter(Completer):
-    """`names` gives the aliases, DEFs and relations with their texts, and `columns` those of a script."""
+    """The completer of commands, options, columns, functions, aliases and files at the prompt.
+
+    `names` gives the aliases, DEFs and relations with their texts, and `columns` gives the column names of a script.
+    """
 
     def __init__(
         self,
@@ -66,11 +69,12 @@ class QueryCompleter(Completer):
         self._shell_commands, self._names, self._columns = shell_commands, names, columns
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
-        if (spot := spot_of(document.text_before_cursor)) is None:
+        """Yield the completions of the word at the cursor that suit its position in the query."""
+        if (cursor := cursor_context(document.text_before_cursor)) is None:
             return
-        *words, word = re.split(r"\s+", spot.step)
+        *words, word = re.split(r"\s+", cursor.step)
         if not words:
-            yield from _matching(word, self._commands(spot, word, word == document.text_before_cursor.lstrip()))
+            yield from _matching(word, self._commands(cursor, word, word == document.text_before_cursor.lstrip()))
             return
         command = find_command(words[0])
         if command and re.fullmatch(r"-[a-zA-Z]*", word):
@@ -85,10 +89,10 @@ class QueryCompleter(Completer):
             else None
         )
         usage = option.usage if option else command.usage if command else "file"
-        takes_files = bool(re.search(r"file|table|query|dictionary|fasta|folder", usage)) or not spot.pipeline
+        takes_files = bool(re.search(r"file|table|query|dictionary|fasta|folder", usage)) or not cursor.pipeline
         name = re.split(r"[^\w.]", word)[-1]
-        if command and spot.pipeline and (not takes_files or "col" in usage):
-            yield from _matching(name, ((column, "column") for column in self._columns_for(spot, words, document)))
+        if command and cursor.pipeline and (not takes_files or "col" in usage):
+            yield from _matching(name, ((column, "column") for column in self._columns_for(cursor, words, document)))
         if command and command.needs_types and command.has_expression and name:
             functions = sorted(all_functions(), key=lambda each: each.name)
             yield from _matching(
@@ -99,19 +103,20 @@ class QueryCompleter(Completer):
         if takes_files:
             yield from _files(word)
 
-    def _commands(self, spot: Spot, word: str, is_first: bool) -> Iterator[tuple[str, str]]:
+    def _commands(self, cursor: CursorContext, word: str, is_first: bool) -> Iterator[tuple[str, str]]:
         def fits(command: Command) -> bool:
-            return command.role is not Role.SOURCE if spot.pipeline else command.role.is_source
+            return command.role is not Role.SOURCE if cursor.pipeline else command.role.is_source
 
         yield from ((_cased(each.name, word), each.summary) for each in all_commands() if fits(each))
-        yield from self._shell_commands.items() if is_first else ()
+        if is_first:
+            yield from self._shell_commands.items()
 
-    def _columns_for(self, spot: Spot, words: list[str], document: Document) -> list[str]:
+    def _columns_for(self, cursor: CursorContext, words: list[str], document: Document) -> list[str]:
         if words[-1] not in RIGHT_OPTIONS:
-            return self._columns(spot.statements + spot.pipeline)
+            return self._columns(cursor.statements + cursor.pipeline)
         others = [*words[1:], *document.text_after_cursor.partition("|")[0].split()]
         files = [word for word in others if word in self._names() or os.path.exists(word)]
-        return self._columns(f"{spot.statements}gor {files[0]}") if files else []
+        return self._columns(f"{cursor.statements}gor {files[0]}") if files else []
 
 
 def _with_usage(usage: str, meaning: str) -> str:
@@ -129,10 +134,11 @@ def _matching(word: str, choices: Iterable[tuple[str, str]]) -> Iterator[Complet
 
 
 def _files(word: str) -> Iterator[Completion]:
-    """In any letter case."""
+    """Yield the paths that start with the word, whose last part may be in any letter case."""
     folder, start = os.path.split(word)
     pattern = "".join(f"[{c.lower()}{c.upper()}]" if c.isascii() and c.isalpha() else glob.escape(c) for c in start)
     for path in sorted(islice(glob.iglob(os.path.join(glob.escape(folder), pattern + "*")), MAX_FILES)):
-        path += "/" * (os.path.isdir(path) and not path.endswith((".gord", ".parquet")))
+        if os.path.isdir(path) and not path.endswith((".gord", ".parquet")):
+            path += "/"
         is_plain = re.fullmatch(r"[^\s'\"|;(){}]+", path)
         yield Completion(path if is_plain else f'"{path}"', -len(word), display=path[len(folder) :].lstrip("/"))

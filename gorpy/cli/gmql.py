@@ -1,4 +1,4 @@
-"""gorpy gmql"""
+"""The `gorpy gmql` program, which runs a GMQL script on local datasets."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from functools import partial
 
 from gorpy.catalog.tools.parser import ToolParser
 from gorpy.cli.reporting import reported
-from gorpy.gmql.engine.running import materialize, placed
+from gorpy.gmql.engine.running import materialize, outputs_by_path
 from gorpy.gmql.engine.script import compile_script
 from gorpy.session.task_pool import context_for
 from gorpy.storage.files import read_lines
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run `gorpy gmql` with these command-line arguments, and return the exit status."""
     return reported(lambda: _main(arguments))
 
 
@@ -24,9 +25,9 @@ def _main(arguments: Sequence[str]) -> None:
     text = "\n".join(read_lines(options.script, "/dev/stdin" if options.script == "-" else options.script))
     with context_for() as context:
         named = compile_script(text, context.files, partial(os.path.join, options.datasets))
-    outputs = placed(named, options.out)
+    outputs = outputs_by_path(named, options.out)
     for path, count in materialize(outputs, options.gtf, options.workers, options.cluster).items():
-        print(f"{path}: {count} sample{'s' * (count != 1)}", file=sys.stderr)
+        print(f"{path}: {count} sample{'' if count == 1 else 's'}", file=sys.stderr)
 
 
 def _parser() -> ToolParser:

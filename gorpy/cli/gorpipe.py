@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from gorpy.cli.printing import print_in_colour, print_table, watched
+from gorpy.cli.printing import print_in_colour, print_table, watched_run
 from gorpy.cli.reporting import report
 from gorpy.errors import GorError, UsageError, suggestion
 from gorpy.execution.context import Settings
@@ -49,6 +49,7 @@ IGNORED_FLAGS = {"-stats": "", "-prepipe": "", "-scriptanalyser": "", "-queryhan
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run gorpipe with these command-line arguments, and return the exit status."""
     first_word = "".join(" ".join(arguments[:1]).lower().split()[:1])
     if first_word in ("", "help", "--help", "-help") or list(arguments) == ["-h"]:
         from gorpy.cli.help import gorpipe_help
@@ -166,10 +167,10 @@ def _run(query: str, flags: dict[str, str]) -> None:
         marked_name = stream.schema.names[0] if is_marked else None
         return stream
 
-    with watched(_settings(flags), "-profile" in flags) as (run, aside):
+    with watched_run(_settings(flags), "-profile" in flags) as (run, output_guard):
         stream = run.start(query, standard_input if "-stdin" in flags else None)
         mark = not stream.schema.genomic or stream.schema.names[0] == marked_name
         if colour == "n":
-            print_table(stream, mark, aside)
+            print_table(stream, mark, output_guard)
         else:
-            print_in_colour(stream, mark, colour == "t", aside)
+            print_in_colour(stream, mark, colour == "t", output_guard)

@@ -1,4 +1,4 @@
-"""gorpy: the jobs that are not queries."""
+"""The gorpy tool, whose subcommands are mostly the jobs that are not queries."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ EXAMPLE = "gor -p chr10 #dbsnp# | top 100"
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run the subcommand that the arguments name, print its lines, and return the exit status."""
     parser, commands = tool_parser()
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("-p", "--root", default=".", metavar="FOLDER", help="where relative paths start")

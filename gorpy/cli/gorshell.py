@@ -1,4 +1,4 @@
-"""gorshell: queries at a prompt."""
+"""The gorshell program, which runs queries typed at a prompt or piped in."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 
 from gorpy.cli.help import table, topic
-from gorpy.cli.printing import visible, watched, write_out
+from gorpy.cli.printing import visible, watched_run, write_out
 from gorpy.cli.reporting import report
 from gorpy.commands.registry import find_command, source_names
 from gorpy.errors import GorError, ParsingError, ResourceError, Span, UsageError, suggestion
@@ -29,7 +29,10 @@ SAVED = "~/.gorshell_settings"
 
 
 class Shell:
-    """Each shell command is a method that gets the rest of the line."""
+    """The state and the commands of gorshell: its settings, switches, and remembered DEFs and CREATEs.
+
+    Each shell command is a method that gets the rest of the line.
+    """
 
     def __init__(self) -> None:
         self.settings = Settings()
@@ -62,8 +65,8 @@ class Shell:
             "exit": (self._exit, "exit", "Leave. So does Ctrl-D."),
         }
 
-    def obey(self, line: str) -> bool:
-        """Whether the line went well."""
+    def execute(self, line: str) -> bool:
+        """Run a line as a query or a shell command, report any error, and say whether it succeeded."""
         word, rest = [*line.split(maxsplit=1), "", ""][:2]
         source = find_command(word)
         try:
@@ -86,7 +89,7 @@ class Shell:
         return True
 
     def is_unfinished(self, text: str) -> bool:
-        """Whether a query or a statement goes on in the next line."""
+        """Say whether a query or a statement goes on in the next line, as it ends in | or leaves something open."""
         word = "".join(text.split()[:1]).lower()
         if word not in ("def", "create", "include") and not find_command(word):
             return False
@@ -97,14 +100,14 @@ class Shell:
         return plain.rstrip().endswith("|")
 
     def names(self) -> dict[str, str]:
-        """The texts of the aliases, DEFs and relations."""
+        """Return the text that each alias, DEF and [relation] stands for, by name."""
         names = self.definitions | {f"[{name}]": text for name, text in self.creates.items()}
         with suppress(GorError):
             return read_aliases(Run(self.settings)) | names
         return names
 
     def columns(self, script: str) -> list[str]:
-        """Of a script that is not run; none if they cannot be known."""
+        """Return the column names of a script without running it, or an empty list if they cannot be known."""
         from gorpy.session.dry_run import DryRun
 
         with suppress(GorError), DryRun(self.settings) as run:
@@ -113,14 +116,16 @@ class Shell:
         return []
 
     def load(self) -> None:
-        """What the last shell remembered. A damaged file, or a config that is gone, is told and passed over."""
+        """Restore what the last shell remembered. A damaged file, or a config that is gone, only gives a warning."""
         try:
             with open(os.path.expanduser(SAVED), encoding="utf-8") as file:
                 saved = json.load(file)
             self.definitions, self.creates = (
                 {str(k): str(v) for k, v in saved[key].items()} for key in ("defs", "creates")
             )
-            self.switches = {name: bool(saved["switches"].get(name, usual)) for name, usual in self.switches.items()}
+            self.switches = {
+                name: bool(saved["switches"].get(name, default)) for name, default in self.switches.items()
+            }
             self._set_config(saved["config"])
         except FileNotFoundError:
             pass
@@ -128,10 +133,12 @@ class Shell:
             print(f"Not all of {SAVED} could be used: {error}", file=sys.stderr)
 
     def state(self) -> dict[str, object]:
+        """Return a copy of all that is remembered between shells, in a form that JSON can hold."""
         kept = {"defs": {**self.definitions}, "creates": {**self.creates}, "switches": {**self.switches}}
         return {"version": 1, "config": self.settings.config, **kept}
 
     def save(self) -> None:
+        """Write the state to the user's settings file, which only that user can read."""
         with new_file(SAVED, os.path.expanduser(SAVED)) as file:
             os.fchmod(file.fileno(), 0o600)
             file.write(json.dumps(self.state(), indent=2).encode())
@@ -141,24 +148,27 @@ class Shell:
         began = bound = time.perf_counter()
         count, note, pager = 0, "", None
         try:
-            with watched(self.settings._replace(reuses_results=self.switches["fc"])) as (run, aside):
+            with watched_run(self.settings._replace(reuses_results=self.switches["fc"])) as (run, output_guard):
                 stream = visible(run.start(script))
                 bound = time.perf_counter()
                 if sys.stdout.isatty() and self.switches["dr"]:
                     from gorpy.cli.screen import Pager
 
-                    (pager := Pager(aside)).show(stream)
-                    note = " shown; there are more" * pager.has_more
+                    pager = Pager(output_guard)
+                    pager.show(stream)
+                    note = " shown; there are more" if pager.has_more else ""
                 else:
-                    write_out(as_bytes("\t".join(stream.schema.names) + "\n"), aside)
+                    write_out(as_bytes("\t".join(stream.schema.names) + "\n"), output_guard)
                     for size, lines in stream.each(lambda batch: (batch.size, self.switches["dr"] and batch.lines())):
-                        write_out(lines.content(), aside) if lines else None
+                        if lines:
+                            write_out(lines.content(), output_guard)
                         count += size
         except Terminated:
             raise
         except KeyboardInterrupt:
             note = " (cancelled)"
-        print("\r\x1b[K" * sys.stdout.isatty() + f"{pager.count if pager else count} row(s){note}")
+        erase_line = "\r\x1b[K" if sys.stdout.isatty() else ""
+        print(f"{erase_line}{pager.count if pager else count} row(s){note}")
         if self.switches["timing"]:
             print(f"Init: {bound - began:.3f}, Data: {time.perf_counter() - bound:.3f}")
 
@@ -226,17 +236,19 @@ class Shell:
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run the shell until it is left, and return the exit status. A failed line counts only if the input is piped."""
     if arguments:
         return report(UsageError("gorshell takes no arguments.", 'To run one query: gorpipe "query"'))
     shell, is_terminal, failed = Shell(), sys.stdin.isatty(), False
     shell.load()
     loaded = shell.state()
     for line in _typed_lines(shell) if is_terminal else _piped_lines(shell):
-        failed |= not shell.obey(line.strip())
+        failed |= not shell.execute(line.strip())
         if not shell.is_open:
             break
     try:
-        shell.save() if shell.state() != loaded else None
+        if shell.state() != loaded:
+            shell.save()
     except GorError as error:
         report(error)
     return GorError.status if failed and not is_terminal else 0

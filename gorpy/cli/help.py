@@ -16,6 +16,10 @@ WIDTH = 100
 
 
 def gorpipe_help(words: Sequence[str], flags: Mapping[str, tuple[str, str]], file: str | None = None) -> str:
+    """Return the text of `gorpipe help`: the topic that the first word names, or else the usage and the flags.
+
+    With `file`, the topics come from that file, where a line ->NAME starts each.
+    """
     if file:
         start = "".join(words[:1]).upper()
         topics = re.split(r"(?m)^->", "\n".join(read_lines(file, file)))[1:]
@@ -36,7 +40,7 @@ def gorpipe_help(words: Sequence[str], flags: Mapping[str, tuple[str, str]], fil
 
 
 def topic(word: str) -> str:
-    """A list of the commands or functions, or the help of all whose names start with the word."""
+    """Return the list of commands or of functions, or the help of all whose names start with the word."""
     commands, functions = all_commands(), sorted(all_functions(), key=lambda function: function.name)
     if word.lower() == "commands":
         sources = [(command.name, command.summary) for command in commands if command.role.is_source]
@@ -51,21 +55,26 @@ def topic(word: str) -> str:
 
 
 def paragraphs(text: str) -> list[str]:
+    """Split a text at its blank lines, and put each paragraph on one line."""
     return [" ".join(paragraph.split()) for paragraph in text.split("\n\n")]
 
 
 def command_help(command: Command) -> str:
+    """Return a command's usage, description, options and examples, laid out for a terminal."""
     sections = [f"{command.usage}    (a {command.role.value})", *map(_indented, paragraphs(command.help))]
-    sections += [table([(option.usage, option.help) for option in command.options])] if command.options else []
+    if command.options:
+        sections.append(table([(option.usage, option.help) for option in command.options]))
     return "\n\n".join([*sections, "\n".join(f"  > {example}" for example in command.examples)])
 
 
 def function_help(function: Function) -> str:
+    """Return a function's usage, signatures, first paragraph of help and example, laid out for a terminal."""
     forms = "; ".join(Signature(*signature).shown for signature in function.signatures.items())
     return f"{function.usage}    ({forms})\n\n{_indented(paragraphs(function.help)[0])}\n\n  > {function.example_query}"
 
 
 def table(rows: Sequence[tuple[str, str]]) -> str:
+    """Lay out names and their descriptions in two columns, wrapping the descriptions."""
     width = max(len(name) for name, _ in rows) + 4
     return "\n".join(
         textwrap.fill(text, WIDTH, initial_indent=f"  {name}".ljust(width), subsequent_indent=" " * width)

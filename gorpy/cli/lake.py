@@ -1,4 +1,4 @@
-"""gorpy lake"""
+"""The `gorpy lake` program, which loads databases into a data lake and queries it with SQL."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run `gorpy lake` with these command-line arguments, and return the exit status."""
     return reported(lambda: _main(arguments))
 
 
@@ -86,7 +87,7 @@ def _load(lake: Lake, options: Namespace) -> None:
 
     given = {name: value for name in OPTIONS if (value := getattr(options, name)) is not None}
     count = lake.load(options.source, options.files, options.table, **given)
-    print(f"{options.table}: {count:,} row{'s' * (count != 1)}", file=sys.stderr)
+    print(f"{options.table}: {count:,} row{'' if count == 1 else 's'}", file=sys.stderr)
 
 
 def _tables(lake: Lake, options: Namespace) -> None:

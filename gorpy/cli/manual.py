@@ -19,7 +19,7 @@ SHOWN_ROWS = 6
 
 
 def pages() -> dict[str, str]:
-    """Each page's file name and text."""
+    """Return the text of each page of the manual, by file name. The examples are run on a fresh demo project."""
     with tempfile.TemporaryDirectory() as folder:
         make_demo(Path(folder))
         settings = Settings(folder, "gor_config.txt", cache=".")
@@ -48,7 +48,9 @@ def _command_page(command: Command, settings: Settings) -> str:
     sections.append("## Examples")
     for example in command.examples:
         lines = output_of(example, settings)
-        shown = [*lines[: SHOWN_ROWS + 1], *["..."] * (len(lines) > SHOWN_ROWS + 1)]
+        shown = lines[: SHOWN_ROWS + 1]
+        if len(lines) > len(shown):
+            shown.append("...")
         sections.append("\n".join(["```", f"> {example}", *shown, "```"]))
     return "\n\n".join(sections)
 
@@ -73,6 +75,7 @@ def _function_page(settings: Settings) -> str:
 
 
 def output_of(query: str, settings: Settings) -> list[str]:
+    """Run a query, and return its header and its rows as lines of text."""
     with Run(settings) as run:
         stream = run.start(query)
         rows = [line.decode() for batch in stream.batches() for line in batch.spanning().values()]

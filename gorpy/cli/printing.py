@@ -22,17 +22,19 @@ from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
 from gorpy.session.run import Run
 
-Aside = Callable[[], AbstractContextManager[None]]
+# Output is written within one of these, which keeps the progress line out of its way.
+OutputGuard = Callable[[], AbstractContextManager[None]]
 
 STANDARD_OUTPUT = 1
 GREEN, YELLOW, PURPLE, CYAN = 32, 33, 35, 36
 TYPE_COLOURS = {"S": GREEN, "I": CYAN, "D": PURPLE, "L": YELLOW}
 
 
-def write_out(content: Any, aside: Aside = nullcontext) -> None:
+def write_out(content: Any, output_guard: OutputGuard = nullcontext) -> None:
+    """Write all of a buffer to standard output, within `output_guard`, bypassing Python's buffering."""
     view = memoryview(content)
     try:
-        with aside():
+        with output_guard():
             while view:
                 view = view[os.write(STANDARD_OUTPUT, view) :]
     except BrokenPipeError:
@@ -42,8 +44,12 @@ def write_out(content: Any, aside: Aside = nullcontext) -> None:
 
 
 @contextmanager
-def watched(settings: Settings, profiles: bool = False) -> Iterator[tuple[Run, Aside]]:
-    """A run, and what its output must be written in. On a terminal, standard error shows its progress."""
+def watched_run(settings: Settings, profiles: bool = False) -> Iterator[tuple[Run, OutputGuard]]:
+    """Open a Run that shows its progress on standard error, if that is a terminal.
+
+    Yields the run and a guard, within which output must be written so that it does not mix with the progress line. With
+    `profiles`, each step's rows and seconds are printed afterwards.
+    """
     if not (profiles or sys.stderr.isatty()):
         with Run(settings) as run:
             yield run, nullcontext
@@ -55,13 +61,16 @@ def watched(settings: Settings, profiles: bool = False) -> Iterator[tuple[Run, A
     run = Run(settings, trace=(trace := Trace(profiles)))
     progress = Progress(trace, run.genome)
     with progress.shown() if sys.stderr.isatty() else nullcontext(), run:
-        yield run, progress.aside if sys.stdout.isatty() else nullcontext
+        yield run, progress.paused if sys.stdout.isatty() else nullcontext
     if profiles:
         print(profile(trace, time.monotonic() - run.started), file=sys.stderr)
 
 
 def visible(stream: Stream) -> Stream:
-    """A NOR table with no columns left shows its hidden ones, and so does that of META."""
+    """Return the stream as it is to be printed.
+
+    A NOR table with no columns left shows its hidden ones, and so does that of META.
+    """
     schema = stream.schema
     if schema.genomic or (schema.names and not schema.notes.shown_as):
         return stream
@@ -71,29 +80,34 @@ def visible(stream: Stream) -> Stream:
 
 
 def widen_pipe() -> None:
+    """Enlarge the buffer of standard output, if it is a pipe and the system allows that."""
     with suppress(OSError, AttributeError):  # on Linux, a larger pipe means fewer switches between processes
         fcntl.fcntl(STANDARD_OUTPUT, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
-def print_table(stream: Stream, mark: bool, aside: Aside = nullcontext) -> None:
-    """`mark` puts # before the header."""
+def print_table(stream: Stream, mark: bool, output_guard: OutputGuard = nullcontext) -> None:
+    """Print a stream's header and rows, separated by tabs. `mark` puts # before the header."""
     widen_pipe()
     stream = visible(stream)
-    write_out(as_bytes("#" * mark + "\t".join(stream.schema.names) + "\n"), aside)
+    prefix = "#" if mark else ""
+    write_out(as_bytes(prefix + "\t".join(stream.schema.names) + "\n"), output_guard)
     for lines in stream.each(lambda batch: batch.lines().content()):
-        write_out(lines, aside)
+        write_out(lines, output_guard)
 
 
-def print_in_colour(stream: Stream, mark: bool, by_type: bool, aside: Aside = nullcontext) -> None:
+def print_in_colour(stream: Stream, mark: bool, by_type: bool, output_guard: OutputGuard = nullcontext) -> None:
+    """Print a stream as `print_table` does, colouring the columns in turn or, with `by_type`, by their types."""
     stream = typed(visible(stream)) if by_type else visible(stream)
     names = stream.schema.names
     colours = [(GREEN, PURPLE, CYAN, YELLOW)[column % 4] for column in range(len(names))]
     if by_type:
         with suppress(NoRows):
             colours = [TYPE_COLOURS[stream.schema.type_of(column).letter] for column in range(len(names))]
-    write_out(_painter(colours, 4)(Batch.of([[as_bytes(name) for name in ["#" * mark + names[0], *names[1:]]]])), aside)
+    first_name = "#" + names[0] if mark else names[0]
+    header = Batch.of([[as_bytes(name) for name in [first_name, *names[1:]]]])
+    write_out(_painter(colours, 4)(header), output_guard)
     for lines in stream.each(_painter(colours, 0)):
-        write_out(lines, aside)
+        write_out(lines, output_guard)
 
 
 def _painter(colours: list[int], style: int) -> Callable[[Batch], Any]:

@@ -36,7 +36,10 @@ WORDS = {
 
 
 class Highlighter(Lexer):
+    """The syntax highlighter of the prompt, which colours the kinds of word in WORDS."""
+
     def lex_document(self, document: Document) -> Callable[[int], StyleAndTextTuples]:
+        """Return a function that gives the styled pieces of each line of the document, by its number."""
         text, at, known = document.text, 0, {*command_names(), "CREATE", "DEF", "INCLUDE"}
         pieces: StyleAndTextTuples = []
         for found in re.finditer("|".join(f"(?P<{kind}>{WORDS[kind][0]})" for kind in WORDS), text, re.DOTALL):
@@ -47,6 +50,7 @@ class Highlighter(Lexer):
 
 
 def typed_lines(completer: Completer, is_unfinished: Callable[[str], bool]) -> Iterator[str]:
+    """Yield each entry that the user types, until Ctrl-D. Enter adds a line while `is_unfinished` says so."""
     history: History = InMemoryHistory()
     with suppress(OSError):  # queries name samples, so only the user may read them
         os.close(os.open(os.path.expanduser(HISTORY), os.O_CREAT | os.O_WRONLY, 0o600))

@@ -26,6 +26,7 @@ FLAGS = {
 
 
 def add_to(commands: Subcommands) -> None:
+    """Add the subcommands query, help, info and render to the gorpy tool's parser."""
     query = subcommand(commands, "query q", "run a query, as gorpipe does")
     query.add_argument("text", nargs="+")
     query.add_argument("-s", "--script", action="store_true", help="the text names a file with the script")
@@ -44,17 +45,22 @@ def add_to(commands: Subcommands) -> None:
 
 
 def run_query(options: Namespace) -> int:
+    """Translate the options of `gorpy query` to gorpipe's flags, run gorpipe, and return its exit status."""
     if options.loglevel:
         import logging
 
         from gorpy.commands.scripting.log import LEVELS
 
         logging.basicConfig(level=LEVELS[options.loglevel], format="%(message)s")
-    words = [*["-script"] * options.script, " ".join(options.text), "-gorroot", options.root]
+    words = ["-script"] if options.script else []
+    words += [" ".join(options.text), "-gorroot", options.root]
     for names, flag in FLAGS.items():
         value = getattr(options, names.rpartition("--")[2])
-        words += [] if value is None else [flag, value]
-    return gorpipe.main([*words, *["-stacktrace"] * options.stacktrace])
+        if value is not None:
+            words += [flag, value]
+    if options.stacktrace:
+        words.append("-stacktrace")
+    return gorpipe.main(words)
 
 
 def _help(context: Context, options: Namespace) -> list[str]:

@@ -1,4 +1,4 @@
-"""gorpy rma"""
+"""The `gorpy rma` program, which turns Affymetrix arrays into expression values, at once or a step at a time."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ ANNOTATION = "a table of probe and probeset or transcript_cluster, a text CDF, o
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run `gorpy rma` with these command-line arguments, and return the exit status."""
     return reported(lambda: _main(arguments))
 
 

@@ -1,4 +1,4 @@
-"""gorpy samql. Its flags and exit statuses are SamQL's."""
+"""The `gorpy samql` program, which filters SAM, BAM and CRAM records. Its flags and exit statuses are SamQL's."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ FAILED, MISUSED = 1, 255
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run `gorpy samql` with these command-line arguments, and return the exit status."""
     parser = ToolParser("gorpy samql", description="Filter SAM, BAM and CRAM records with an SQL-style clause.")
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, or - for standard input")
     parser.add_argument("--where", default="", metavar="CLAUSE", help='such as "RNAME = chr1 AND NM:i < 3"')

@@ -18,17 +18,21 @@ from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
 
 BOLD, DIM, REVERSE, PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[7m", "\x1b[0m"
-GAP, NARROWEST, MAX_COLUMNS = 2, 14, 200
+GAP, MIN_WIDTH, MAX_COLUMNS = 2, 14, 200
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NaN|NA|\.|"
 
 
 class Pager:
-    """It reads only as many rows as are looked at."""
+    """A display of a stream's rows, a screen at a time. It reads only as many rows as are looked at.
 
-    def __init__(self, aside: Callable[[], AbstractContextManager[None]]) -> None:
-        self._aside, self.count, self.has_more = aside, 0, False
+    `count` is the number of rows shown so far, and `has_more` says whether any were left.
+    """
+
+    def __init__(self, output_guard: Callable[[], AbstractContextManager[None]]) -> None:
+        self._output_guard, self.count, self.has_more = output_guard, 0, False
 
     def show(self, stream: Stream) -> None:
+        """Print the rows a page at a time. If the input is a terminal, wait for a key between pages."""
         names, rows = [excerpt(name) for name in stream.schema.names], _rows(stream)
         page: list[list[str]] = []
         pauses = sys.stdin.isatty()
@@ -36,7 +40,7 @@ class Pager:
             width, height = shutil.get_terminal_size()
             size = max(height - 4, 3)
             page += islice(rows, size + 1 - len(page))
-            with self._aside():
+            with self._output_guard():
                 print(*aligned(names, page[:size], width), sep="\n", flush=True)
                 self.count, page = self.count + len(page[:size]), page[size:]
                 self.has_more = bool(page)
@@ -63,15 +67,22 @@ def _rows(stream: Stream) -> Iterator[list[str]]:
 
 
 def aligned(names: Sequence[str], rows: Sequence[Sequence[str]], room: int) -> list[str]:
-    """The widest columns are cut first. Those that still do not fit are named in a last line."""
+    """Lay out a header and rows as aligned lines of at most `room` characters.
+
+    The widest columns are cut first. Those that still do not fit are named in a last line.
+    """
     columns = [[row[at] if at < len(row) else "" for row in rows] for at in range(min(len(names), MAX_COLUMNS))]
     wanted = [max(map(get_cwidth, [name, *cells])) for name, cells in zip(names, columns, strict=False)]
     count = len(wanted)
-    while count > 1 and sum(min(width, NARROWEST) + GAP for width in wanted[:count]) - GAP > room:
+    while count > 1 and sum(min(width, MIN_WIDTH) + GAP for width in wanted[:count]) - GAP > room:
         count -= 1
-    fitting = (most for most in range(room, 0, -1) if sum(min(w, most) + GAP for w in wanted[:count]) - GAP <= room)
-    most = next(fitting, 1)
-    widths = [min(width, most) for width in wanted[:count]]
+    fitting = (
+        max_width
+        for max_width in range(room, 0, -1)
+        if sum(min(w, max_width) + GAP for w in wanted[:count]) - GAP <= room
+    )
+    max_width = next(fitting, 1)
+    widths = [min(width, max_width) for width in wanted[:count]]
     are_numbers = [all(re.fullmatch(NUMBER, cell) for cell in cells) for cells in columns[:count]]
 
     def line(cells: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""gorpy serve"""
+"""The `gorpy serve` program, which runs the GMQL server or adds an account to it."""
 
 from __future__ import annotations
 
@@ -13,10 +13,11 @@ from gorpy.cli.reporting import reported
 from gorpy.errors import UsageError, needing_extra
 from gorpy.gmql.server.rules import Options
 
-USUAL = Options("")
+DEFAULTS = Options("")
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run `gorpy serve` with these command-line arguments, and return the exit status."""
     return reported(lambda: _main(arguments))
 
 
@@ -37,9 +38,9 @@ def _parser() -> ToolParser:
     parser.add_argument("--allow-guests", action="store_true", help="let anyone in without an account")
     parser.add_argument("--allow-registration", action="store_true", help="let anyone make an account")
     for flag, kind, default, meaning in (
-        ("--token-hours", float, USUAL.token_hours, "how long a login lasts"),
-        ("--upload-gb", float, USUAL.upload_bytes >> 30, "the size of one upload"),
-        ("--jobs", int, USUAL.jobs, "jobs that run at a time"),
+        ("--token-hours", float, DEFAULTS.token_hours, "how long a login lasts"),
+        ("--upload-gb", float, DEFAULTS.upload_bytes >> 30, "the size of one upload"),
+        ("--jobs", int, DEFAULTS.jobs, "jobs that run at a time"),
     ):
         parser.add_argument(flag, type=kind, default=default, metavar="N", help=f"{meaning}; default: %(default)s")
     parser.add_argument(

@@ -14,14 +14,17 @@ BROKEN_PIPE_STATUS = 141
 
 
 def gorpipe() -> None:
+    """Run the gorpipe program, and end the process."""
     _run("gorpipe")
 
 
 def gorshell() -> None:
+    """Run the gorshell program, and end the process."""
     _run("gorshell")
 
 
 def tool() -> None:
+    """Run the gorpy tool, or the subcommand that is a program of its own, and end the process."""
     if sys.argv[1:2] in (["samql"], ["gmql"], ["lake"], ["rma"], ["serve"]):
         _run(sys.argv.pop(1))
     else:

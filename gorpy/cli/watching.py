@@ -1,4 +1,4 @@
-"""What gorpipe says about a query beside its rows: -explain, -profile and progress."""
+"""The reports that gorpipe gives on a query beside its rows: -explain, -profile and progress."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ QUIET_SECONDS, REDRAW_SECONDS, BAR_WIDTH = 1, 0.2, 20
 
 
 def explanation(settings: Settings, script: str) -> str:
+    """Return the text of -explain: a script's steps, with their notes and columns, found by a dry run."""
     from gorpy.session.dry_run import DryRun, Unknowable
 
     ending = []
@@ -31,13 +32,16 @@ def explanation(settings: Settings, script: str) -> str:
     for step in run.trace.steps:
         is_changed = step.columns and not (step.before and step.before.columns == step.columns)
         columns = [f"columns: {excerpt(', '.join(step.columns), 300)}"] if is_changed else []
-        notes = [*step.notes[:8], *[f"and {len(step.notes) - 8} more"] * (len(step.notes) > 8), *columns]
-        lines.append("    " * step.depth + "| " * (step.before is not None) + excerpt(step.text))
+        more = [f"and {len(step.notes) - 8} more"] if len(step.notes) > 8 else []
+        notes = [*step.notes[:8], *more, *columns]
+        pipe = "" if step.before is None else "| "
+        lines.append("    " * step.depth + pipe + excerpt(step.text))
         lines += ["    " * step.depth + f"  - {note}" for note in notes]
     return "\n".join([*lines, *ending])
 
 
 def profile(trace: Trace, seconds: float) -> str:
+    """Return the table of -profile: each step's rows and processor time. `seconds` is the time that it all took."""
     lines = [f"{'Rows in':>14}{'Rows out':>14}{'Seconds':>9}  Step"]
     for step in trace.steps:
         given = f"{step.before.rows:,}" if step.before else ""
@@ -47,7 +51,7 @@ def profile(trace: Trace, seconds: float) -> str:
 
 
 class Progress:
-    """A line on standard error, once a second has gone by without output."""
+    """A progress line on standard error, which appears once a second has gone by without output."""
 
     def __init__(self, trace: Trace, genome: Genome) -> None:
         self._trace, self._genome, self._lock = trace, genome, Lock()
@@ -56,6 +60,7 @@ class Progress:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
+        """Redraw the line from a background thread while the block runs, and erase it afterwards."""
         stop = Event()
 
         def draw() -> None:
@@ -73,12 +78,12 @@ class Progress:
         finally:
             stop.set()
             thread.join()
-            with self.aside():
+            with self.paused():
                 pass
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
-        """While something else is written to the terminal."""
+    def paused(self) -> Iterator[None]:
+        """Erase the line, and keep it away while the block writes something else to the terminal."""
         with self._lock:
             if self._is_drawn:
                 os.write(sys.stderr.fileno(), b"\r\x1b[K")
@@ -91,14 +96,14 @@ class Progress:
         source = next((step for step in reversed(self._trace.steps) if step.rows), None)
         if done < tasks or source is None:
             return (f"{_bar(done / tasks)} {done} of {tasks} tasks  " if tasks else "") + f"{seconds:.0f} s"
-        place, sizes = "", self._genome.sizes
+        locus, sizes = "", self._genome.sizes
         cells = source.latest.spanning()[0].split(b"\t", 2) if source.latest else []
         if len(cells) > 1 and cells[1].isdigit():
-            place = f"{excerpt(cells[0], 30)}:{int(cells[1]):,}  "
+            locus = f"{excerpt(cells[0], 30)}:{int(cells[1]):,}  "
             if cells[0] in sizes:
                 passed = sum(size for name, size in sizes.items() if name < cells[0]) + int(cells[1])
-                place = f"{_bar(passed / max(sum(sizes.values()), 1))} {place}"
-        return f"{place}{source.rows:,} rows  {source.rows / seconds:,.0f} rows/s  {seconds:.0f} s"
+                locus = f"{_bar(passed / max(sum(sizes.values()), 1))} {locus}"
+        return f"{locus}{source.rows:,} rows  {source.rows / seconds:,.0f} rows/s  {seconds:.0f} s"
 
 
 def _bar(share: float) -> str:

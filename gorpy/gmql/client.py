@@ -1,4 +1,4 @@
-"""The REST calls of a GMQL server."""
+"""The client of a GMQL server, with a method for each REST call."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ ENDED = ("SUCCESS", "COMPILE_FAILED", "EXEC_FAILED", "EXEC_STOPPED", "DS_CREATIO
 
 
 class Job(NamedTuple):
+    """A job on a server, as it stood when the server was last asked."""
+
     id: str
     status: str
     message: str
@@ -32,14 +34,16 @@ class Job(NamedTuple):
 
     @staticmethod
     def of(reply: Any) -> Job:
+        """Make a Job of the server's JSON reply."""
         names = [each["name"] for each in reply.get("datasets", ())]
         return Job(reply["id"], reply.get("status", ""), reply.get("message", ""), names)
 
 
 class Server:
-    """A login, as a guest if there is no user. The URL usually ends in /gmql-rest.
+    """A connection to a GMQL server, logged in as a user, or as a guest if no user is given.
 
-    A password is sent by plain http only to this machine, unless `allow_http` is given.
+    The URL usually ends in /gmql-rest. A password is sent by plain http only to this machine, unless `allow_http` is
+    given.
     """
 
     def __init__(self, url: str, username: str | None = None, password: str = "", *, allow_http: bool = False) -> None:
@@ -68,6 +72,7 @@ class Server:
             self.logout()
 
     def logout(self) -> None:
+        """End the login and close the connection."""
         try:
             self._text("GET", "logout")
         finally:
@@ -76,29 +81,34 @@ class Server:
     # Datasets
 
     def datasets(self) -> list[str]:
-        """A public one's name starts with `public.`"""
-        return [
-            "public." * (each["owner"] == "public") + each["name"] for each in self._json("GET", "datasets")["datasets"]
-        ]
+        """List the names of the datasets that the user can read. A public one's name starts with `public.`"""
+        listed = self._json("GET", "datasets")["datasets"]
+        return ["public." + each["name"] if each["owner"] == "public" else each["name"] for each in listed]
 
     def samples(self, dataset: str) -> list[str]:
+        """List the names of a dataset's samples."""
         return [each["name"] for each in self._json("GET", "datasets", dataset)["samples"]]
 
     def schema(self, dataset: str) -> dict[str, Any]:
+        """Return a dataset's schema as the server sends it: its name, type, coordinate system and fields."""
         return dict(self._json("GET", "datasets", dataset, "schema"))
 
     def regions(self, dataset: str, sample: str) -> str:
+        """Return the text of a sample's file of regions."""
         return self._text("GET", "datasets", dataset, sample, "region")
 
     def metadata(self, dataset: str) -> dict[str, dict[str, str]]:
-        """Each sample's attributes. Several values have commas between them."""
+        """Return each sample's attributes, by the sample's name. Several values have commas between them."""
         reply = self._json("POST", "metadata", dataset, "dataset", "matrix", json={"attributes": []})
         rows = [*zip((each["key"] for each in reply["attributes"]), reply["matrix"], strict=True)]
         named = enumerate(each["name"] for each in reply["samples"])
         return {name: {key: row[at] for key, row in rows if row[at] is not None} for at, name in named}
 
     def upload(self, folder: Path, dataset: str, schema: str | None = None) -> None:
-        """A dataset's folder; or with `schema`, one of bed, bedgraph, narrowpeak, broadpeak or vcf files."""
+        """Upload a folder as a new dataset.
+
+        The folder is a dataset's; or with `schema`, one of bed, bedgraph, narrowpeak, broadpeak or vcf files.
+        """
         with context_for() as context:
             found = open_folder(context.files, os.fspath(folder), os.path.abspath(folder))
             if schema:
@@ -116,12 +126,15 @@ class Server:
         )
 
     def download(self, dataset: str, folder: Path) -> None:
-        """As folder/files, which appears whole or not at all."""
+        """Download a dataset as folder/files, which appears whole or not at all."""
         with draft_for(os.fspath(folder), os.path.abspath(folder)) as draft:
             self.fetch(dataset, draft)
 
     def fetch(self, dataset: str, folder: str) -> None:
-        """Its files, into a folder that exists. Of their names in the archive, only the last part is used."""
+        """Unpack a dataset's files into a folder that exists.
+
+        Only the last part of each name in the archive is used.
+        """
         with tempfile.TemporaryFile(dir=folder) as file:
             with self._reply("GET", "datasets", dataset, "zip") as reply:
                 file.writelines(reply.iter_bytes())
@@ -135,43 +148,50 @@ class Server:
                 raise ResourceError(f"The download of {dataset} is damaged: {error}.", "Try again.") from error
 
     def delete(self, dataset: str) -> None:
+        """Delete one of the user's datasets from the server."""
         self._json("DELETE", "datasets", dataset)
 
     # Queries and jobs
 
     def compile(self, script: str) -> None:
-        """Raises an error if the script has one."""
+        """Have the server check a script without running it, and raise an error if the script has one."""
         _unless_failed(Job.of(self._json("POST", "queries", "compile", **_as_text(script))))
 
     def run(self, script: str, name: str = "query", gtf: bool = False) -> Job:
-        """Start a job."""
+        """Start a job for a script, without waiting for it. `name` goes into the names of its datasets."""
         return _unless_failed(
             Job.of(self._json("POST", "queries", "run", name, "GTF" if gtf else "TAB", **_as_text(script)))
         )
 
     def trace(self, job: Job | str) -> Job:
+        """Return the present state of a job, which is given as a Job or by its id."""
         return Job.of(self._json("GET", "jobs", _id(job), "trace"))
 
     def wait(self, job: Job | str) -> Job:
-        """Until it has ended. Raises an error unless it has succeeded."""
+        """Wait until a job has ended, and return its last state. Raise an error unless it has succeeded."""
         pause = 0.05
         while (found := self.trace(job)).status not in ENDED:
             time.sleep(pause := min(1.2 * pause, 2))
         return _unless_failed(found)
 
     def log(self, job: Job | str) -> list[str]:
+        """Return the lines of a job's log."""
         return [*self._json("GET", "jobs", _id(job), "log")["log"]]
 
     def stop(self, job: Job | str) -> None:
+        """Stop a job that is waiting or running."""
         self._text("GET", "jobs", _id(job), "stop")
 
     def jobs(self) -> list[Job]:
+        """List the user's jobs, including those that have ended."""
         return [*map(Job.of, self._json("GET", "jobs")["jobs"])]
 
     def save_query(self, name: str, script: str) -> None:
+        """Save a script on the server, in place of any that has this name."""
         self._text("POST", "query", name, "save", **_as_text(script))
 
     def queries(self) -> dict[str, str]:
+        """Return the user's saved scripts, by name."""
         return {each["name"]: each["text"] for each in self._json("GET", "query")["queries"]}
 
     @contextmanager
@@ -205,12 +225,16 @@ class Server:
 
 
 class _UploadedFile:
-    """It is open only while it is being sent, since a dataset may have more files than a process can hold."""
+    """A file to upload, which is open only while it is being sent.
+
+    A dataset may have more files than a process can hold open.
+    """
 
     def __init__(self, name: str, path: str) -> None:
         self._chunks = self._read(name, path)
 
     def read(self, count: int) -> bytes:
+        """Return the next chunk of the file, whatever `count` asks for, or no bytes at its end."""
         return next(self._chunks, b"")
 
     @staticmethod
@@ -241,10 +265,8 @@ def _id(job: Job | str) -> str:
 
 
 def _unless_failed(job: Job) -> Job:
+    if job.status == "COMPILE_FAILED":
+        raise ParsingError(job.message)
     if job.status in ENDED[1:]:
-        raise (
-            ParsingError(job.message)
-            if job.status == "COMPILE_FAILED"
-            else GorError(f"{job.id} is {job.status}: {job.message}")
-        )
+        raise GorError(f"{job.id} is {job.status}: {job.message}")
     return job

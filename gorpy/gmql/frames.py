@@ -14,7 +14,7 @@ from gorpy.errors import DataError, needing_extra
 from gorpy.formats.gdm.folder import Metadata
 from gorpy.formats.gdm.schema import LEFT, RegionSchema
 from gorpy.gmql.engine import plan
-from gorpy.gmql.engine.sources import held_dataset
+from gorpy.gmql.engine.sources import in_memory_dataset
 from gorpy.session.task_pool import context_for
 
 if TYPE_CHECKING:
@@ -24,7 +24,10 @@ COORDINATES = ["chr", "start", "end", "strand"]
 
 
 class Sample(NamedTuple):
-    """`regions` has the columns chr, start, end and strand, and then the fields. An attribute may repeat."""
+    """A sample in memory: a DataFrame of regions, and metadata as pairs of an attribute and a value.
+
+    `regions` has the columns chr, start, end and strand, and then the fields. An attribute may repeat.
+    """
 
     regions: pandas.DataFrame
     metadata: list[tuple[str, str]]
@@ -33,8 +36,8 @@ class Sample(NamedTuple):
 Samples = Mapping[str, Any]  # each a Sample, a pair like it, or only a frame
 
 
-def held(samples: Samples, default: Metadata, coordinate_system: str | None) -> plan.DatasetNode:
-    """Give the dataset of samples in memory. Those without metadata get the default."""
+def dataset_from_frames(samples: Samples, default: Metadata, coordinate_system: str | None) -> plan.DatasetNode:
+    """Make a dataset of samples in memory. Those without metadata get the default."""
     from gorpy.api.session import as_table
 
     def as_pair(name: str, sample: Any) -> tuple[Any, Metadata]:
@@ -45,20 +48,21 @@ def held(samples: Samples, default: Metadata, coordinate_system: str | None) -> 
             raise DataError(f"The metadata of the sample {name} has a line break, or a tab in an attribute's name.")
         return as_table(name, frame), metadata or default
 
-    return held_dataset({name: as_pair(name, sample) for name, sample in samples.items()}, coordinate_system)
+    return in_memory_dataset({name: as_pair(name, sample) for name, sample in samples.items()}, coordinate_system)
 
 
 def _values_in(value: object) -> Iterable[object]:
-    """An attribute in a dict can repeat only by having a list of values."""
+    """List an attribute's values. In a dict, an attribute can repeat only by having a list of values."""
     return value if isinstance(value, list | tuple | set) else [value]
 
 
 def frame_of(regions: plan.Regions, schema: RegionSchema, rows: int) -> pandas.DataFrame:
+    """Read a sample's regions into a DataFrame, 1-based and closed. `rows` limits their number; 0 reads all."""
     with needing_extra("pandas", "Regions in memory"):
         import pandas  # noqa: F401
     import pyarrow as pa
 
-    from gorpy.api.tables import collected
+    from gorpy.api.tables import to_arrow_table
 
     def one_based(batch: Batch) -> Batch:
         return batch.replaced({LEFT: Numbers(plan.ends_of(batch)[0] + np.int64(1))})
@@ -66,8 +70,8 @@ def frame_of(regions: plan.Regions, schema: RegionSchema, rows: int) -> pandas.D
     kinds = ["str", "int", "int", "str", *("float" if field.is_number else "str" for field in schema)]
     with context_for() as context:
         stream = regions(context)
-        header = stream.schema.named_as_given([f"c{at}" for at in range(len(kinds))], stream.schema.types)
-        stream = stream.transform(header, one_based)
-        stream = stream.derive(header, first_of(stream.batches(), rows)) if rows else stream
-        table: pa.Table = collected(stream, dict(zip(header.names, kinds, strict=True)))
+        stream_schema = stream.schema.named_as_given([f"c{at}" for at in range(len(kinds))], stream.schema.types)
+        stream = stream.transform(stream_schema, one_based)
+        stream = stream.derive(stream_schema, first_of(stream.batches(), rows)) if rows else stream
+        table: pa.Table = to_arrow_table(stream, dict(zip(stream_schema.names, kinds, strict=True)))
     return table.rename_columns([*COORDINATES, *(field.name for field in schema)]).to_pandas()

@@ -12,12 +12,12 @@ from gorpy.errors import ParsingError, suggestion
 from gorpy.formats.gdm.schema import PARSERS
 from gorpy.gmql.client import Job, Server
 from gorpy.gmql.engine import plan
-from gorpy.gmql.engine.running import evaluating, materialize, placed
-from gorpy.gmql.engine.script import applied, compile_script
+from gorpy.gmql.engine.running import evaluating, materialize, outputs_by_path
+from gorpy.gmql.engine.script import apply_operator, compile_script
 from gorpy.gmql.engine.sources import stored_dataset
 from gorpy.gmql.engine.syntax import OperatorInput
-from gorpy.gmql.frames import Sample, Samples, frame_of, held
-from gorpy.gmql.remote import Derivation, brought_here, in_order, remote_step, run_there, script_of
+from gorpy.gmql.frames import Sample, Samples, dataset_from_frames, frame_of
+from gorpy.gmql.remote import Derivation, remote_step, run_on_server, script_of, topological_order, with_local_inputs
 from gorpy.session.task_pool import context_for
 from gorpy.storage.paths import Path
 
@@ -25,7 +25,7 @@ Parameter = str | int | bool | Sequence[str] | None
 
 
 class Session:
-    """Where datasets are read from and run, and the queue of those to be written.
+    """The settings by which datasets are read and run, and the queue of those to be written.
 
     With a `server`, plans run there unless `remote` is False. Inputs that lie on the other side are sent for.
     """
@@ -45,7 +45,10 @@ class Session:
         self._queue: dict[str, Derivation] = {}
 
     def read(self, dataset: Path, parser: str | None = None, *, is_local: bool = True) -> Dataset:
-        """A folder, or a name on the server. `parser`, such as narrowpeak, takes the place of its schema."""
+        """Return the dataset in a folder or, if `is_local` is False, the one of this name on the server.
+
+        `parser`, such as narrowpeak, takes the place of its schema.
+        """
         if parser and parser.lower() not in (*PARSERS, "customparser"):
             raise ParsingError(f"There is no parser {parser}.", suggestion(parser, PARSERS).strip())
         name, layout = os.fspath(dataset), PARSERS.get((parser or "").lower())
@@ -65,28 +68,34 @@ class Session:
         `coordinate_system`, "0-based" or "1-based", overrides that, and is needed for `chrom start end`.
         """
         default = (("application", "RGMQL"), ("provider", "PoliMi"))
-        return Dataset(self, Derivation(held(samples, default, coordinate_system)))
+        return Dataset(self, Derivation(dataset_from_frames(samples, default, coordinate_system)))
 
     def run(self, script: str, out: Path = ".") -> None:
-        """A script's text, on this machine's datasets. A server has a `run` of its own."""
+        """Run a script's text on this machine's datasets, and write into `out`. A server has a `run` of its own."""
         with context_for() as context:
             named = compile_script(script, context.files, partial(os.path.join, self._folder))
-        materialize(placed(named, os.fspath(out)), self._gtf, self._workers, self._cluster)
+        materialize(outputs_by_path(named, os.fspath(out)), self._gtf, self._workers, self._cluster)
 
     def execute(self) -> Job | None:
-        """Write all that has been collected. None of it appears unless all does. A server keeps its copies too."""
+        """Write all the datasets that have been collected, and return the job if a server ran them.
+
+        None of them appears unless all do. A server keeps its copies too.
+        """
         if not self._queue:
             raise ParsingError("There is nothing to execute.", "Call collect() on a dataset first.")
         queue, self._queue = self._queue, {}
         if self._runs_on:
-            return run_there(self._runs_on, queue, self._gtf, self._workers)
-        with brought_here(self._server, [*queue.values()]) as datasets:
+            return run_on_server(self._runs_on, queue, self._gtf, self._workers)
+        with with_local_inputs(self._server, [*queue.values()]) as datasets:
             materialize(dict(zip(queue, datasets, strict=True)), self._gtf, self._workers, self._cluster)
         return None
 
 
 class Dataset:
-    """A lazy plan. Its operators check their parameters at once. Two inputs are called left and right."""
+    """A lazy plan of a dataset, with a method for each GMQL operator.
+
+    The operators check their parameters at once. Two inputs are called left and right.
+    """
 
     def __init__(self, session: Session, step: Derivation) -> None:
         self._session, self._step, self._dataset = session, step, step.dataset
@@ -96,6 +105,7 @@ class Dataset:
 
     @property
     def fields(self) -> list[str]:
+        """The names of the regions' fields, without the coordinates."""
         return [field.name for field in self._dataset.schema]
 
     def select(
@@ -106,10 +116,14 @@ class Dataset:
         semijoin: tuple[Parameter, Dataset] | None = None,
         is_in: bool = True,
     ) -> Dataset:
-        """`semijoin` is some attributes and another dataset."""
+        """Keep the samples that pass the condition `metadata`, and the regions that pass `region`.
+
+        `semijoin` is some attributes and another dataset. It keeps the samples that share a value of each attribute
+        with some sample of that dataset or, if `is_in` is False, with none.
+        """
 
         def text(variables: Sequence[str]) -> str:
-            by = semijoin and f"{_spelt(semijoin[0])} {'IN' if is_in else 'NOT IN'} {variables[1]}"
+            by = semijoin and f"{_format_parameter(semijoin[0])} {'IN' if is_in else 'NOT IN'} {variables[1]}"
             return _parameters(metadata, {"region": region, "semijoin": by})
 
         return self._then("SELECT", text, semijoin[1:] if semijoin else (), operands=1)
@@ -128,15 +142,15 @@ class Dataset:
         steps = [each._step for each in (self, *others)]
         for other in others:
             if other._session._server is not self._session._server and any(
-                each.remote_name for each in in_order([other._step])
+                each.remote_name for each in topological_order([other._step])
             ):
                 raise ParsingError("These datasets come from sessions with different servers.")
         inputs = [OperatorInput(name, step.dataset) for name, step in zip(("left", "right"), steps, strict=False)]
-        dataset = applied(operator, text(["left", "right"]), inputs[:operands], dict(inputs[operands:]))
+        dataset = apply_operator(operator, text(["left", "right"]), inputs[:operands], dict(inputs[operands:]))
         return Dataset(self._session, Derivation(dataset, operator, text, steps, operands))
 
-    def _covering(self, operator: str, least: int | str, most: int | str, /, **named: Parameter) -> Dataset:
-        return self._unary(operator, f"{least}, {most}", **named)
+    def _covering(self, operator: str, min_depth: int | str, max_depth: int | str, /, **named: Parameter) -> Dataset:
+        return self._unary(operator, f"{min_depth}, {max_depth}", **named)
 
     project = partialmethod(_unary, "PROJECT")
     extend = partialmethod(_unary, "EXTEND")
@@ -153,19 +167,19 @@ class Dataset:
     histogram = partialmethod(_covering, "HISTOGRAM")
 
     def collect(self, name: str = "ds1", out: Path = ".") -> Session:
-        """Queue it to be written to out/name, when the session executes."""
+        """Queue the dataset to be written to out/name when the session executes, and return the session."""
         if (path := os.path.abspath(os.path.join(out, name))) in self._session._queue:
             raise ParsingError(f"{path} has been collected already.", "Give another name.")
         self._session._queue[path] = self._step
         return self._session
 
     def take(self, rows: int = 0) -> dict[str, Sample]:
-        """Run it now. It gives the samples that have regions, and at most so many of each; 0 is all."""
+        """Run the plan now, and return the samples that have regions, with at most `rows` of each; 0 is all."""
         samples = (sample for _, sample in self._in_memory(rows) if len(sample.regions))
         return {f"S_{number}": sample for number, sample in enumerate(samples, 1)}
 
     def script(self) -> str:
-        """The plan as GMQL. A local input is called `local`."""
+        """Return the plan as a GMQL script. A local input is called `local`."""
         return script_of([self._step], lambda step: step.remote_name or "local")
 
     def _in_memory(self, rows: int = 0) -> list[tuple[str, Sample]]:
@@ -178,18 +192,21 @@ class Dataset:
         session = self._session
         if server := session._runs_on:
             with tempfile.TemporaryDirectory() as folder:
-                server.delete(*run_there(server, {folder: self._step}, False, session._workers).datasets)
+                server.delete(*run_on_server(server, {folder: self._step}, False, session._workers).datasets)
                 with Session().read(folder)._samples() as samples:
                     yield samples
             return
-        with brought_here(session._server, [self._step]) as wanted, evaluating(wanted, session._workers) as evaluation:
+        with (
+            with_local_inputs(session._server, [self._step]) as wanted,
+            evaluating(wanted, session._workers) as evaluation,
+        ):
             yield evaluation.samples(*wanted)
 
 
-def _spelt(value: Parameter) -> str:
+def _format_parameter(value: Parameter) -> str:
     return str(value) if value is None or isinstance(value, str | int) else ", ".join(value)
 
 
 def _parameters(first: Parameter, named: Mapping[str, Parameter]) -> str:
-    given = [f"{name}: {_spelt(value)}" for name, value in named.items() if value is not None]
-    return "; ".join([_spelt(first), *given] if first else given)
+    given = [f"{name}: {_format_parameter(value)}" for name, value in named.items() if value is not None]
+    return "; ".join([_format_parameter(first), *given] if first else given)

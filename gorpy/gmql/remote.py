@@ -20,11 +20,14 @@ from gorpy.session.task_pool import context_for
 
 
 class Derivation(NamedTuple):
-    """How a dataset is made. With neither an operator nor a name on a server, it is a local input."""
+    """The recipe of a dataset, from which its GMQL text can be written: an operator, its parameters and its inputs.
+
+    With neither an operator nor a name on a server, it is a local input.
+    """
 
     dataset: plan.DatasetNode
     operator: str = ""
-    parameters: Callable[[Sequence[str]], str] = lambda variables: ""  # given those of the inputs
+    parameters: Callable[[Sequence[str]], str] = lambda variables: ""  # their text, given the inputs' variables
     inputs: Sequence[Derivation] = ()
     operands: int = 0  # the inputs that stand after the brackets
     remote_name: str = ""
@@ -32,6 +35,7 @@ class Derivation(NamedTuple):
 
 
 def remote_step(server: Server, name: str, parser: str | None) -> Derivation:
+    """Return the derivation of a dataset that lies on a server. Only its schema is fetched."""
     found = server.schema(name)
     own = layout_from(
         found["type"], found["coordinate_system"], [RegionField(**each) for each in found["fields"]]
@@ -45,8 +49,8 @@ def remote_step(server: Server, name: str, parser: str | None) -> Derivation:
     )
 
 
-def in_order(wanted: Sequence[Derivation]) -> list[Derivation]:
-    """Each once, and after its inputs."""
+def topological_order(wanted: Sequence[Derivation]) -> list[Derivation]:
+    """List these derivations and all that they depend on, each once, and after its inputs."""
     done: dict[plan.DatasetNode, Derivation] = {}
     waiting = [*reversed(wanted)]
     while waiting:
@@ -58,9 +62,12 @@ def in_order(wanted: Sequence[Derivation]) -> list[Derivation]:
 
 
 def script_of(wanted: Sequence[Derivation], name_of: Callable[[Derivation], str]) -> str:
-    """The outputs are out1, out2 and so on. `name_of` gives each input's name."""
+    """Write the GMQL script that materializes these derivations as out1, out2 and so on.
+
+    `name_of` gives the name of each stored dataset that it reads.
+    """
     variables: dict[plan.DatasetNode, str] = {}
-    steps, lines = in_order(wanted), []
+    steps, lines = topological_order(wanted), []
     sources = {step.dataset: name_of(step) for step in steps if not step.operator}
     for number, step in enumerate(steps, 1):
         variables[step.dataset], inputs = f"V{number}", [variables[each.dataset] for each in step.inputs]
@@ -80,8 +87,11 @@ def _quoted(name: str) -> str:
     return f'"{name}"' if "'" in name else f"'{name}'"
 
 
-def run_there(server: Server, outputs: Mapping[str, Derivation], is_gtf: bool, workers: int) -> Job:
-    """And download the results to these paths. What had to be uploaded is deleted again."""
+def run_on_server(server: Server, outputs: Mapping[str, Derivation], is_gtf: bool, workers: int) -> Job:
+    """Run derivations on a server, and download the results to the paths that are the keys of `outputs`.
+
+    Local inputs are uploaded first, and deleted from the server afterwards.
+    """
     with ExitStack() as stack:
 
         def sent(step: Derivation) -> str:
@@ -108,9 +118,9 @@ def _quietly(call: Callable[[str], None], name: str) -> None:
 
 
 @contextmanager
-def brought_here(server: Server | None, wanted: Sequence[Derivation]) -> Iterator[list[plan.DatasetNode]]:
-    """Their datasets, whose remote inputs read copies meanwhile."""
-    if not (server and (remote := [step for step in in_order(wanted) if step.remote_name])):
+def with_local_inputs(server: Server | None, wanted: Sequence[Derivation]) -> Iterator[list[plan.DatasetNode]]:
+    """Yield the derivations' datasets, whose remote inputs read downloaded copies while the block runs."""
+    if not (server and (remote := [step for step in topological_order(wanted) if step.remote_name])):
         yield [step.dataset for step in wanted]
         return
     with tempfile.TemporaryDirectory() as folder, context_for() as context:

@@ -1,4 +1,4 @@
-"""Whole datasets into memory and out of it, and as tables."""
+"""Move whole datasets into memory and out of it, and lay them out as tables."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from gorpy.errors import DataError, ParsingError, needing_extra
 from gorpy.gmql.engine.running import materialize
-from gorpy.gmql.frames import COORDINATES, Sample, Samples, held
+from gorpy.gmql.frames import COORDINATES, Sample, Samples, dataset_from_frames
 from gorpy.gmql.plans import Dataset, Session
 from gorpy.storage.paths import Path
 
@@ -18,18 +18,21 @@ if TYPE_CHECKING:
 
 
 def import_dataset(path: Path) -> dict[str, Sample]:
-    """A stored dataset in memory, by the names of its files."""
+    """Read a stored dataset into memory, and return its samples by the names of their files."""
     return dict(Session().read(path)._in_memory())
 
 
 def export_dataset(samples: Samples, out: Path, gtf: bool = False, *, coordinate_system: str | None = None) -> None:
     """Write all the samples, even those without regions, to out/files. They are read as in `Session.read_frames`."""
-    dataset = held(samples, (("Application", "R-GMQL"), ("Provider", "Polimi")), coordinate_system)
+    dataset = dataset_from_frames(samples, (("Application", "R-GMQL"), ("Provider", "Polimi")), coordinate_system)
     materialize({os.fspath(out): dataset}, gtf, workers=1, keeps_empty=True)
 
 
 def metadata_table(dataset: Path | Dataset, show_value: bool = False) -> pandas.DataFrame:
-    """Attributes by samples: whether each has it; or its values, joined by commas."""
+    """Return a table with a row for each attribute and a column for each sample.
+
+    A cell says whether the sample has the attribute; or with `show_value`, it holds the values, joined by commas.
+    """
     with needing_extra("pandas", "metadata_table"):
         import pandas
     with (dataset if isinstance(dataset, Dataset) else Session().read(dataset))._samples() as samples:
@@ -53,7 +56,7 @@ def filter_and_extract(
     *,
     coordinate_system: str | None = None,
 ) -> pandas.DataFrame:
-    """Regions by samples, such as those of a MAP, which must all have the same regions.
+    """Return a table of regions by samples, for samples that all have the same regions, as those of a MAP do.
 
     It keeps the samples that have one of the attributes `metadata_prefix + metadata`, which for a folder are patterns.
     Each gives a column for each of `region_attributes`, or for `all_but` some, named with its attribute that ends in
@@ -61,7 +64,7 @@ def filter_and_extract(
     """
     with needing_extra("pandas", "filter_and_extract"):
         import pandas
-    is_held = isinstance(data, Mapping)
+    is_in_memory = isinstance(data, Mapping)
     if isinstance(data, Mapping):
         dataset = Session().read_frames(data, coordinate_system=coordinate_system)
     elif coordinate_system:
@@ -69,7 +72,8 @@ def filter_and_extract(
     else:
         dataset = Session().read(data)
     patterns = [
-        f"^{re.escape(metadata_prefix + each)}$" if is_held else metadata_prefix + each for each in _listed(metadata)
+        f"^{re.escape(metadata_prefix + each)}$" if is_in_memory else metadata_prefix + each
+        for each in _listed(metadata)
     ]
     fields = _listed(region_attributes) if all_but is None else [f for f in dataset.fields if f not in _listed(all_but)]
     for name in {*fields, *_listed(all_but)} - {*dataset.fields}:
@@ -85,7 +89,7 @@ def filter_and_extract(
             raise DataError(f"The sample {name} has other regions than the first.", "MAP gives samples that agree.")
         ending = next((f".{value}" for key, value in pairs if key.endswith(suffix)), "")
         for field in fields:
-            names = (field + ending + f".{number}" * bool(number) for number in range(len(columns) + 1))
+            names = (field + ending + (f".{number}" if number else "") for number in range(len(columns) + 1))
             columns[next(each for each in names if each not in columns)] = regions[field]
     if first is None:
         raise DataError(f"No sample has one of the attributes {', '.join(patterns)}.")

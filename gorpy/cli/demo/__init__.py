@@ -13,7 +13,7 @@ from gorpy.errors import ResourceError
 
 
 def make_demo(folder: Path) -> None:
-    """The same files every time. The folder must be new or empty."""
+    """Write the demo project, with the same files every time. The folder must be new or empty."""
     try:
         if folder.exists() and any(folder.iterdir()):
             raise ResourceError(f"The folder {folder} is not empty.", "Name a new one.")

@@ -20,6 +20,7 @@ JOINT = """gor calls.gor | gtgen buckets.tsv coverage.gor -gc Ref,Alt
 
 
 def write_cohort(folder: Path, random: Random) -> None:
+    """Write the cohort's calls, coverage and tables of samples, and the joint genotypes that GTGEN makes of them."""
     gaps = {(name, sample): random.randrange(LENGTH) for name in CHROMOSOMES for sample in SAMPLES}
     segments = [
         (name, *ends, sample, 30)
@@ -33,7 +34,8 @@ def write_cohort(folder: Path, random: Random) -> None:
         alleles, frequency = random.sample("ACGT", 2), 0.35 if site == RISK else random.uniform(0.03, 0.3)
         copies = [sum(random.random() < frequency for _ in range(2)) for _ in SAMPLES]
         copies[1] = copies[0]
-        risks = dict(zip(SAMPLES, copies, strict=True)) if site == RISK else risks
+        if site == RISK:
+            risks = dict(zip(SAMPLES, copies, strict=True))
         calls += [
             (*site, *alleles, sample, own, random.randint(15, 45), own / 2)
             for sample, own in zip(SAMPLES, copies, strict=True)

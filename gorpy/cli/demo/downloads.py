@@ -22,6 +22,7 @@ BGEE_NAMES = (
 
 
 def write_downloads(folder: Path, random: Random) -> None:
+    """Write one small download each of Bgee's expression levels, UniProt's ids and IntAct's interactions."""
     levels = [
         ("E1", "L1", "paired", f"ENSG{gene:011}", tissue, f'"{TISSUES[tissue]}"', random.randint(1, 9999) / 100)
         for tissue, gene in product(TISSUES, GENES)

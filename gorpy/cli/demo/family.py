@@ -38,6 +38,8 @@ NOVEL_SHARE = 0.03  # of the sites, those that the known variants lack
 
 
 class DemoSite(NamedTuple):
+    """A made-up variant, with its allele frequency and whether dbsnp.gorz lists it."""
+
     chromosome: str
     position: int
     ref: str
@@ -72,6 +74,7 @@ VCF_NAMES = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT"
 
 
 def write_family(folder: Path, random: Random) -> None:
+    """Write the demo's reference, configuration, genes, variants, family calls, reads and GMQL datasets."""
     sequences = {name: "".join(random.choices("ACGT", [3, 2, 2, 3], k=size)) for name, size in SIZES.items()}
     (folder / "ref/chromSeq").mkdir(parents=True)
     for name, sequence in sequences.items():
@@ -141,14 +144,14 @@ def _sites(random: Random, name: str, sequence: str) -> Iterator[DemoSite]:
 
 
 def _copies(random: Random, site: DemoSite) -> list[int]:
-    """How many copies of the alternative allele each person has. Each daughter gets one allele from each parent."""
+    """Draw each person's number of copies of the alternative allele. Each daughter gets one from each parent."""
     father = [random.random() < site.frequency for _ in range(1 if site.chromosome == "chrX" else 2)]
     mother = [random.random() < site.frequency for _ in range(2)]
     return [sum(father), sum(mother), *(random.choice(father) + random.choice(mother) for _ in range(2))]
 
 
 def _write_vcfs(folder: Path, sites: Sequence[DemoSite], calls: Sequence[list[int]]) -> None:
-    """The family's calls at the start of chr1, together and for each parent. Some sites get a second alt."""
+    """Write the family's calls at the start of chr1, together and for each parent. Some sites get a second alt."""
     random, rows = Random(4), list[Sequence[object]]()
     for site, copies in [each for each in zip(sites, calls, strict=True) if any(each[1])][:60]:
         other = (
@@ -156,11 +159,12 @@ def _write_vcfs(folder: Path, sites: Sequence[DemoSite], calls: Sequence[list[in
         )
         depths = [random.randint(12, 48) for _ in copies]
         samples = [
-            f"{('0/0', '0/1', '1/1')[count]}:{depth - depth * count // 2},{depth * count // 2}{',0' * bool(other)}"
+            f"{('0/0', '0/1', '1/1')[count]}:{depth - depth * count // 2},{depth * count // 2}{',0' if other else ''}"
             for count, depth in zip(copies, depths, strict=True)
         ]
-        samples[3] = f"0/2:{depths[3] // 2},0,{depths[3] - depths[3] // 2}" if other else samples[3]
-        info = f"DP={sum(depths)};AF={site.frequency:.4f}{',0.001' * bool(other)}{';DB' * site.is_known}"
+        if other:
+            samples[3] = f"0/2:{depths[3] // 2},0,{depths[3] - depths[3] // 2}"
+        info = f"DP={sum(depths)};AF={site.frequency:.4f}{',0.001' if other else ''}{';DB' if site.is_known else ''}"
         alts = ",".join(filter(None, [site.alt, other]))
         rows.append([*site[:2], ".", site.ref, alts, random.randint(20, 99), "PASS", info, "GT:AD", *samples])
     names = [*VCF_NAMES.split(), *(person for person, *_ in PEDIGREE)]
@@ -169,7 +173,7 @@ def _write_vcfs(folder: Path, sites: Sequence[DemoSite], calls: Sequence[list[in
 
 
 def _association(random: Random, sites: Sequence[DemoSite]) -> Iterator[tuple[str, int, str, str]]:
-    """Made-up test results, with a peak on chr2 and a smaller one on chr10."""
+    """Make up association results, with a peak on chr2 and a smaller one on chr10."""
     for name, position, *_ in sites:
         centre, height = {"chr2": (88_000, 7), "chr10": (40_000, 5)}.get(name, (0, 0))
         score = random.gauss(height * random.random() * math.exp(-(((position - centre) / 3000) ** 2)), 1)
@@ -177,7 +181,7 @@ def _association(random: Random, sites: Sequence[DemoSite]) -> Iterator[tuple[st
 
 
 def _write_reads(path: Path, random: Random, sequence: str, sites: Sequence[DemoSite]) -> None:
-    """Over the start of chr1, from someone who has one copy of each substitution there."""
+    """Write an indexed BAM of reads over the start of chr1, from someone with one copy of each substitution there."""
     import pysam
 
     changes = {site.position: site.alt for site in sites if site.chromosome == "chr1" and len(site.ref + site.alt) == 2}
@@ -192,7 +196,7 @@ def _write_reads(path: Path, random: Random, sequence: str, sites: Sequence[Demo
 
 
 def _write_datasets(folder: Path, random: Random, genes: Sequence[Sequence[str]]) -> None:
-    """For GMQL: the genes with strands, and binding peaks of which some lie near their starts."""
+    """Write two GMQL datasets: the genes with strands, and binding peaks of which some lie near their starts."""
 
     def dataset(name: str, field: RegionField, samples: Sequence[tuple[Metadata, Sequence[Sequence[object]]]]) -> None:
         with new_dataset(name, str(folder / name), (field,), is_gtf=False) as files:
@@ -205,7 +209,8 @@ def _write_datasets(folder: Path, random: Random, genes: Sequence[Sequence[str]]
     samples = []
     for cell, target in product(("liver", "lung"), ("CTCF", "MAX")):
         centres = [
-            (row[0], int(row[1 + (row[3] == "-")]) + random.randint(-150, 150)) for row in random.sample(stranded, 30)
+            (row[0], int(row[2 if row[3] == "-" else 1]) + random.randint(-150, 150))
+            for row in random.sample(stranded, 30)
         ]
         peaks = [(name, at - 100, at + 100, "*", random.randint(1, 99) / 10) for name, at in centres]
         samples.append(((("antibody_target", target), ("cell", cell)), peaks))

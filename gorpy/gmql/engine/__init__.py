@@ -1,1 +1,1 @@
-"""GMQL. A script becomes a plan of datasets; running it gives samples, whose regions are GOR streams."""
+"""The GMQL engine. A script becomes a plan of datasets; running it gives samples, whose regions are GOR streams."""

@@ -26,17 +26,23 @@ OF_REGIONS, OF_SAMPLES = ("COUNT", *COMMON), ("COUNT", *COMMON, "STD", "Q1", "Q2
 
 
 class Aggregate(NamedTuple):
+    """One aggregate of an operator, as in `n AS SUM(score)`: its name, its function, and the column that it reads."""
+
     name: str
     function: str
     column: int = 0
-    is_number: bool = True  # the column
+    is_number: bool = True  # whether the column holds numbers
 
     @property
     def result(self) -> RegionField:
+        """The field that holds the aggregate's value: text for a bag, and otherwise a double."""
         return RegionField(self.name, "STRING" if self.function.startswith("BAG") else "DOUBLE")
 
     def of(self, batch: Batch, rows: Ints, groups: Ints, group_count: int) -> Part:
-        """Of these rows of the batch, each in its group. A group without a value gets a null."""
+        """Compute the aggregate for each group, over these rows of the batch.
+
+        `groups` gives the group number of each of `rows`. A group without a value gets a null.
+        """
         if self.function == "COUNT":
             return Numbers(np.bincount(groups, minlength=group_count))
         cells = batch.column(self.column).take(rows)
@@ -49,7 +55,7 @@ class Aggregate(NamedTuple):
         return totals.results(group_count)[0]
 
     def of_all(self, cells: Part, size: int) -> float | str:
-        """NaN is a null."""
+        """Compute the aggregate over all the cells, as one group. NaN stands for a null."""
         if self.function in ("STD", "Q1", "Q3"):
             values = as_doubles(cells).values if self.is_number else np.empty(0)
             return _of_sorted(self.function, np.sort(values[~np.isnan(values)]))
@@ -78,12 +84,12 @@ def _of_sorted(function: str, values: Doubles) -> float | str:
         return np.nan
     if function == "STD":
         return float(values.std(ddof=1)) if count > 1 else "NaN"
-    at = count // 4 + count // 2 * (function == "Q3")
+    at = count // 4 + count // 2 if function == "Q3" else count // 4
     return float((values[at - 1] + values[at]) / 2 if count % 2 == 0 and at else values[at])
 
 
 def named_function(tokens: Tokens, functions: tuple[str, ...]) -> tuple[str, str]:
-    """Up to and with its opening bracket."""
+    """Parse `name AS FUNCTION(` or `FUNCTION(`, and return the result's name and the function."""
     first = word(tokens, "an aggregate, such as n AS COUNT()")
     called = word(tokens, "a function") if tokens.accept("AS") else first
     if called.text.upper() not in functions:
@@ -93,6 +99,7 @@ def named_function(tokens: Tokens, functions: tuple[str, ...]) -> tuple[str, str
 
 
 def aggregate(schema: RegionSchema, tokens: Tokens, functions: tuple[str, ...] = OF_REGIONS) -> Aggregate:
+    """Parse a whole aggregate, such as `total AS SUM(score)`, whose function must be one of `functions`."""
     result = Aggregate(*named_function(tokens, functions))
     if result.function != "COUNT":
         number = field(schema, tokens)

@@ -32,13 +32,17 @@ PRESENCE = "presence"
 
 
 class Operand(NamedTuple):
-    """A column of the regions; start or stop; or an attribute, read as a type or for its PRESENCE."""
+    """An input of an expression: a column of the regions, start or stop, or a metadata attribute.
+
+    An attribute is read as the type in `attribute_as`, or for its PRESENCE.
+    """
 
     source: int | str
     is_number: bool
     attribute_as: str = ""
 
     def of(self, batch: Batch, metadata: Metadata, is_mirrored: bool) -> Part:
+        """Return the operand's value for each region of a batch, whose sample has this metadata."""
         if isinstance(self.source, int):
             return batch.column(self.source)
         if not self.attribute_as:
@@ -53,8 +57,8 @@ class Operand(NamedTuple):
         return Numbers(np.full(batch.size, np.nan if is_null else number))
 
 
-class Lowered:
-    """A tree whose columns are the operands. Numbers are all doubles."""
+class LoweredExpression:
+    """An expression tree, with the operands that its columns stand for. Numbers are all doubles."""
 
     tree: Node
 
@@ -62,26 +66,35 @@ class Lowered:
         self.operands: list[Operand] = []
 
     def column(self, span: Span, operand: Operand) -> Node:
-        self.operands += [operand] * (operand not in self.operands)
+        """Return the tree node that reads an operand, adding the operand if it is new."""
+        if operand not in self.operands:
+            self.operands.append(operand)
         return Column(span, self.operands.index(operand))
 
     def is_number(self, node: Node) -> bool:
+        """Say whether a node of the tree gives a number, and not text."""
         if isinstance(node, Column) and node.number is not None:
             return self.operands[node.number].is_number
         return not (isinstance(node, Literal) and isinstance(node.value, bytes))
 
     def stream(self, context: Context) -> Stream:
-        """What an Expression is bound to."""
+        """Return an empty stream with a column for each operand, to which the tree can be bound."""
         types = [ColumnType.DOUBLE if each.is_number else ColumnType.TEXT for each in self.operands]
         return Stream(context, Schema([str(each.source) for each in self.operands], False, types), [])
 
     def rows(self, batch: Batch, metadata: Metadata, is_mirrored: bool = False) -> Batch:
-        """In a mirror, start and stop are negative on the - strand, so that less is always upstream."""
+        """Return the batch on which the tree is evaluated: the operands' values for these regions.
+
+        With `is_mirrored`, start and stop are negative on the - strand, so that less is always upstream.
+        """
         return Batch(batch.size, [each.of(batch, metadata, is_mirrored) for each in self.operands], batch.origin)
 
 
 def logic(tokens: Tokens, test: Callable[[], T], combine: Callable[[str, list[T]], T]) -> T:
-    """Tests with OR, AND, NOT and brackets."""
+    """Parse tests that are joined by OR, AND, NOT and brackets.
+
+    `test` parses one test, and `combine` applies a keyword to its operands.
+    """
 
     def chain(keyword: str, read: Callable[[], T]) -> T:
         parts = [read()]
@@ -103,7 +116,7 @@ def logic(tokens: Tokens, test: Callable[[], T], combine: Callable[[str, list[T]
 
 
 def literal(tokens: Tokens) -> Token:
-    """Text without its quotes, a number with its sign, or a bare word."""
+    """Parse a literal: text, which loses its quotes; a number with its sign; or a bare word."""
     start = tokens.peek().span
     if tokens.accept("+", "-") and tokens.peek().kind != "number":
         raise tokens.unexpected("a number")
@@ -114,7 +127,7 @@ def literal(tokens: Tokens) -> Token:
 
 
 def region_operand(token: Token, schema: RegionSchema) -> Operand:
-    """A field hides a coordinate of its name."""
+    """Return the operand for the field or coordinate that a token names. A field hides a coordinate of its name."""
     lower = token.text.lower()
     if token.text not in (field.name for field in schema) and lower in (*COORDINATES, *ENDS):
         return Operand(lower, True) if lower in ENDS else Operand(COORDINATES.index(lower), lower in ("left", "right"))
@@ -122,8 +135,9 @@ def region_operand(token: Token, schema: RegionSchema) -> Operand:
     return Operand(FIRST_FIELD + number, schema[number].is_number)
 
 
-def region_condition(schema: RegionSchema, tokens: Tokens) -> Lowered:
-    lowered = Lowered()
+def region_condition(schema: RegionSchema, tokens: Tokens) -> LoweredExpression:
+    """Parse the condition on regions of a SELECT, checking that each comparison's types agree."""
+    lowered = LoweredExpression()
 
     def test() -> Node:
         first = word(tokens, "a field or a coordinate")
@@ -143,8 +157,8 @@ def region_condition(schema: RegionSchema, tokens: Tokens) -> Lowered:
     return lowered
 
 
-def _compared_value(tokens: Tokens, lowered: Lowered, operand: Operand) -> tuple[Node, list[Node]]:
-    """And what else must hold."""
+def _compared_value(tokens: Tokens, lowered: LoweredExpression, operand: Operand) -> tuple[Node, list[Node]]:
+    """Parse the right side of a comparison, and return it with any conditions that must hold as well."""
     span = tokens.peek().span
     if operand.source == STRAND:
         strand = word(tokens).text if tokens.peek().kind == "string" else tokens.take().text
@@ -164,8 +178,9 @@ def _compared_value(tokens: Tokens, lowered: Lowered, operand: Operand) -> tuple
     return Literal(token.span, float("".join(token.text.split())) if is_number else as_bytes(token.text)), []
 
 
-def formula(tokens: Tokens, operand_of: Callable[[Token], Operand]) -> Lowered:
-    lowered = Lowered()
+def formula(tokens: Tokens, operand_of: Callable[[Token], Operand]) -> LoweredExpression:
+    """Parse the arithmetic of a PROJECT update. `operand_of` says what each name in it stands for."""
+    lowered = LoweredExpression()
 
     def numbers(nodes: Sequence[Node]) -> Sequence[Node]:
         for node in nodes:
@@ -207,7 +222,9 @@ def formula(tokens: Tokens, operand_of: Callable[[Token], Operand]) -> Lowered:
                 tokens.expect("INTEGER", "DOUBLE")
                 return Literal(function.span, np.nan)
             case "META":
-                key, _, kind = name(tokens), tokens.expect(","), tokens.expect("INTEGER", "DOUBLE", "STRING")
+                key = name(tokens)
+                tokens.expect(",")
+                kind = tokens.expect("INTEGER", "DOUBLE", "STRING")
                 return lowered.column(function.span, Operand(key, kind != "STRING", kind))
         raise mistake(f"there is no function {function.text}", function.span, "There are: SQRT, NULL, META.")
 

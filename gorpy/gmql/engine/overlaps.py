@@ -15,13 +15,16 @@ REGION = JoinSide(IntervalShape.SEG)
 def overlapping(
     left: Stream, right: Stream, fuzz: int = 0, left_side: JoinSide = REGION, right_side: JoinSide = REGION
 ) -> Iterator[Pairs]:
-    """Every left region once, in order. Both streams must be sorted."""
-    for meeting in sweep_join(left, left_side, right, right_side, fuzz, checks_names=False):
-        yield from meeting.pairs()
+    """Yield the pairs of regions that overlap, or lie within `fuzz`, whatever their strands.
+
+    Every left region comes once, in order. Both streams must be sorted.
+    """
+    for chunk in sweep_join(left, left_side, right, right_side, fuzz, checks_names=False):
+        yield from chunk.pairs()
 
 
 def on_strand(pairs: Pairs) -> Pairs:
-    """Those whose strands are compatible."""
+    """Keep the pairs whose strands are compatible."""
     lefts = strands_of(pairs.left)[pairs.lefts]
     if not lefts.any():
         return pairs

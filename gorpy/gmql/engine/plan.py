@@ -29,20 +29,27 @@ Regions = Callable[[Context], Stream]
 
 
 class LazySample(NamedTuple):
+    """A sample whose metadata is known, and whose regions are a call that opens them as a stream."""
+
     metadata: Metadata
     regions: Regions
     is_sorted: bool = False
     name: str = ""  # of its file, as long as its regions are cheap to read again
 
     def in_order(self) -> LazySample:
+        """Return the sample with its regions sorted by chromosome and position, unless they already are."""
         return self if self.is_sorted else LazySample(self.metadata, partial(_sorted, self.regions), True)
 
     def changed(self, schema: RegionSchema, work: Callable[[Batch], Batch]) -> LazySample:
+        """Return the sample with `work` applied to each batch. `work` must keep the order, and give this schema."""
         return LazySample(self.metadata, partial(_transformed, self.regions, schema, work), self.is_sorted)
 
 
-class Stored:
-    """Regions that have been computed, and wait in a file. `lacks_strands` says that the strand of one is *."""
+class StoredRegions:
+    """Regions that have been computed, and wait in a scratch file.
+
+    Calling it opens them. `lacks_strands` says that some region has the strand *.
+    """
 
     def __init__(self, path: str, schema: RegionSchema, rows: int, lacks_strands: bool) -> None:
         self.path, self.schema, self.rows, self.lacks_strands = path, schema, rows, lacks_strands
@@ -53,15 +60,20 @@ class Stored:
 
 
 class Runner(Protocol):
+    """The interface through which an operator does its work on samples, in parallel."""
+
     def each(self, calls: Sequence[Callable[[Context], T]]) -> list[T]:
-        """Make the calls side by side, on any worker."""
+        """Make the calls side by side, on any worker, and return their results in order."""
 
     def stored(self, samples: Sequence[LazySample], schema: RegionSchema) -> list[LazySample]:
-        """The same samples, with their regions Stored."""
+        """Compute the samples' regions into scratch files, and return samples that read those."""
 
 
 class DatasetNode:
-    """`make` gets the Runner and each input's samples."""
+    """A node of a plan: a dataset's schema, its input datasets, and the function that makes its samples.
+
+    `make` gets the Runner and each input's samples.
+    """
 
     def __init__(
         self, schema: RegionSchema, inputs: Sequence[DatasetNode], make: Callable[..., list[LazySample]]
@@ -69,33 +81,35 @@ class DatasetNode:
         self.schema, self.inputs, self.make = schema, inputs, make
 
 
-def stored_of(sample: LazySample) -> Stored:
-    assert isinstance(sample.regions, Stored)
+def stored_of(sample: LazySample) -> StoredRegions:
+    """Return the stored regions of a sample that has been through `Runner.stored`."""
+    assert isinstance(sample.regions, StoredRegions)
     return sample.regions
 
 
-def merged(stored: Sequence[Stored], context: Context) -> Stream:
-    """Of sorted samples."""
+def merged(stored: Sequence[StoredRegions], context: Context) -> Stream:
+    """Merge the stored regions of sorted samples into one sorted stream."""
     return by_position([each(context, len(stored)) for each in stored])
 
 
 def ordered(regions: Regions, context: Context) -> Stream:
-    """Regions that are known to be sorted, so that a join need not read them to their end."""
+    """Open regions that are known to be sorted, and mark them so, so that a join need not read them to their end."""
     stream = regions(context)
     return stream.derive(stream.schema, stream.tasks(), SortedSeeker())
 
 
 def ends_of(batch: Batch) -> tuple[Ints, Ints]:
+    """Return the regions' left and right ends, which are 0-based and half-open."""
     return as_integers(batch.column(LEFT)).values, as_integers(batch.column(RIGHT)).values
 
 
 def strands_of(batch: Batch) -> Ints:
-    """1, -1, or 0 for *. Two are compatible unless their product is negative."""
+    """Return the regions' strands as 1, -1, or 0 for *. Two are compatible unless their product is negative."""
     return strand_codes(batch.text(STRAND))
 
 
 def canonical(schema: RegionSchema, batch: Batch) -> Batch:
-    """Equal numbers are spelt alike, so that rows can be compared as text."""
+    """Rewrite the numeric fields so that equal numbers have equal text, and rows can be compared as text."""
     numeric = [column for column, field in enumerate(schema, FIRST_FIELD) if field.is_number]
     parts = {column: batch.column(column) for column in numeric}
     return batch.replaced({column: normalized(cells, as_doubles(cells)) for column, cells in parts.items()})

@@ -17,7 +17,7 @@ from gorpy.formats.base.request import STORED_ROWS
 from gorpy.formats.gdm.replacing import kept_entries
 from gorpy.formats.gdm.schema import RegionSchema
 from gorpy.formats.gdm.writer import new_dataset, write_sample
-from gorpy.gmql.engine.plan import DatasetNode, LazySample, Regions, Stored, strands_of
+from gorpy.gmql.engine.plan import DatasetNode, LazySample, Regions, StoredRegions, strands_of
 from gorpy.language.recursion import stack_room
 from gorpy.session.task_pool import TaskPool, open_task_pool
 from gorpy.storage.files import reading
@@ -28,7 +28,7 @@ Report = Callable[[str, float], None]  # is told what is being done, and what sh
 
 
 class Evaluation:
-    """The Runner of some datasets, which share what they have in common."""
+    """The Runner that computes some datasets, and computes only once the inputs that they share."""
 
     def __init__(self, jobs: TaskPool, wanted: Sequence[DatasetNode]) -> None:
         self._jobs, self._outputs, self.written = jobs, len(wanted), 0
@@ -38,17 +38,23 @@ class Evaluation:
         waiting = [*self._uses]
         while waiting:
             for each in waiting.pop().inputs:
-                waiting += [each] * (each not in self._uses)
+                if each not in self._uses:
+                    waiting.append(each)
                 self._uses[each] += 1
 
     def samples(self, dataset: DatasetNode) -> list[LazySample]:
+        """Return a dataset's samples, making those of its inputs first.
+
+        If the dataset is used more than once, its regions are stored, unless they are cheap to read again.
+        """
         if dataset not in self._samples:
             samples = dataset.make(self, *[self.samples(each) for each in dataset.inputs])
-            is_dear = self._uses[dataset] > 1 and not all(sample.name for sample in samples)
-            self._samples[dataset] = self.stored(samples, dataset.schema) if is_dear else samples
+            is_worth_storing = self._uses[dataset] > 1 and not all(sample.name for sample in samples)
+            self._samples[dataset] = self.stored(samples, dataset.schema) if is_worth_storing else samples
         return self._samples[dataset]
 
     def each(self, calls: Sequence[Callable[[Context], T]]) -> list[T]:
+        """Make the calls on the task pool, report progress, and return their results in order."""
         results, done, steps = [], len(self._samples) + self.written, len(self._uses) + self._outputs
         for result in self._jobs.each(calls):
             results.append(result)
@@ -57,15 +63,19 @@ class Evaluation:
         return results
 
     def stored(self, samples: Sequence[LazySample], schema: RegionSchema) -> list[LazySample]:
-        fresh = [sample.regions for sample in samples if not isinstance(sample.regions, Stored)]
+        """Return the samples with their regions in scratch files, computing those that are not there yet."""
+        fresh = [sample.regions for sample in samples if not isinstance(sample.regions, StoredRegions)]
         made = iter(self.each([partial(_store, each, schema, self._jobs.new_path(STORED_ROWS)) for each in fresh]))
-        return [each if isinstance(each.regions, Stored) else each._replace(regions=next(made)) for each in samples]
+        return [
+            each if isinstance(each.regions, StoredRegions) else each._replace(regions=next(made)) for each in samples
+        ]
 
 
 @contextmanager
 def evaluating(
     wanted: Sequence[DatasetNode], workers: int = 0, cluster: str | None = None, folder: str | None = None
 ) -> Iterator[Evaluation]:
+    """Open a task pool, and yield an Evaluation of these datasets on it. `folder` is where scratch files go."""
     with stack_room(), open_task_pool(workers, cluster, folder) as jobs:
         yield Evaluation(jobs, wanted)
 
@@ -100,7 +110,7 @@ def materialize(
     return counts
 
 
-def placed(named: Mapping[str, DatasetNode], folder: str) -> dict[str, DatasetNode]:
+def outputs_by_path(named: Mapping[str, DatasetNode], folder: str) -> dict[str, DatasetNode]:
     """Give a script's outputs by their paths in this folder."""
     paths = [os.path.normpath(os.path.join(folder, name)) for name in named]
     _refuse_repeats(paths)
@@ -125,7 +135,7 @@ def _write(sample: LazySample, schema: RegionSchema, name: str, path: str, keeps
     return write_sample(sample.regions(context), schema, sample.metadata, name, path, keeps_empty)
 
 
-def _store(regions: Regions, schema: RegionSchema, path: str, context: Context) -> Stored:
+def _store(regions: Regions, schema: RegionSchema, path: str, context: Context) -> StoredRegions:
     def work(batch: Batch) -> tuple[Any, int, bool]:
         return batch.lines().content(), batch.size, not strands_of(batch).all()
 
@@ -135,4 +145,4 @@ def _store(regions: Regions, schema: RegionSchema, path: str, context: Context) 
         for content, size, lacks in stream.each(work):
             file.write(content)
             rows, lacks_strands = rows + size, lacks_strands or lacks
-    return Stored(path, schema, rows, lacks_strands)
+    return StoredRegions(path, schema, rows, lacks_strands)

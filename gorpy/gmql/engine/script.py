@@ -42,7 +42,10 @@ OPERATORS: Mapping[str, Callable[..., DatasetNode]] = {**UNARY, **BINARY}
 
 @stack_room()
 def compile_script(text: str, files: Files, locate: Callable[[str], str]) -> dict[str, DatasetNode]:
-    """By the names that they are to get. `locate` gives the folder of a stored dataset."""
+    """Compile a script, and return the datasets that it materializes, by the names that they are to get.
+
+    `locate` gives the folder of a stored dataset.
+    """
     tokens, variables, outputs = syntax.tokens_of(text), dict[str, DatasetNode](), dict[str, DatasetNode]()
     while tokens.peek().kind != "end":
         if len(variables) + len(outputs) >= MAX_STATEMENTS:
@@ -50,7 +53,8 @@ def compile_script(text: str, files: Files, locate: Callable[[str], str]) -> dic
         if tokens.accept("MATERIALIZE"):
             dataset = syntax.variable(tokens, variables).dataset
             tokens.expect("INTO")
-            if (name := os.path.normpath((span := _path(tokens)).text)) in outputs:
+            span = _path(tokens)
+            if (name := os.path.normpath(span.text)) in outputs:
                 raise mistake(f"{name} is written twice", span)
             outputs[name] = dataset
         else:
@@ -65,10 +69,10 @@ def compile_script(text: str, files: Files, locate: Callable[[str], str]) -> dic
 
 
 @stack_room()
-def applied(
+def apply_operator(
     operator: str, text: str, inputs: Sequence[OperatorInput], variables: Mapping[str, DatasetNode]
 ) -> DatasetNode:
-    """An operator with the text of its parameters."""
+    """Apply one operator to its inputs, given the text of its parameters, and return the new dataset."""
     tokens = syntax.tokens_of(f"{operator}({text})")
     parameters = Parameters(tokens, tokens.take().span, variables)
     if tokens.peek().kind != "end":
@@ -85,17 +89,21 @@ def _operation(
     parameters = Parameters(tokens, token.span, variables)
     if operator == "SELECT" and tokens.peek(PATH).text not in variables:
         return select.select(parameters, source(parameters), is_stored=True)
-    dataset = OPERATORS[operator](parameters, *[_operand(tokens, variables) for _ in range(1 + (operator in BINARY))])
+    operands = [_operand(tokens, variables) for _ in range(2 if operator in BINARY else 1)]
+    dataset = OPERATORS[operator](parameters, *operands)
     if len(dataset.schema) > MAX_FIELDS:
         raise parameters.misuse(f"would give over {MAX_FIELDS:,} fields")
     return dataset
 
 
 def _operand(tokens: Tokens, variables: Mapping[str, DatasetNode]) -> OperatorInput:
-    """AS gives the name that the prefixes are made of."""
+    """Parse an operator's input variable. An alias after AS gives the name that the prefixes are made of."""
     operand = syntax.variable(tokens, variables)
     has_alias = tokens.peek().text.upper() == "AS" and tokens.peek().text not in variables
-    return operand._replace(name=syntax.name(tokens)) if has_alias and tokens.take() else operand
+    if not has_alias:
+        return operand
+    tokens.take()
+    return operand._replace(name=syntax.name(tokens))
 
 
 def _source(tokens: Tokens, files: Files, locate: Callable[[str], str], parameters: Parameters) -> OperatorInput:

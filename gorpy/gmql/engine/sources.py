@@ -40,7 +40,7 @@ def stored_dataset(files: Files, name: str, path: str, layout: RegionLayout | No
     return DatasetNode(chosen.schema, [], make)
 
 
-def held_dataset(samples: Mapping[str, tuple[Any, Metadata]], coordinate_system: str | None = None) -> DatasetNode:
+def in_memory_dataset(samples: Mapping[str, tuple[Any, Metadata]], coordinate_system: str | None = None) -> DatasetNode:
     """Give the dataset of some Arrow tables, which must all have the same columns."""
     import pyarrow as pa
 
@@ -60,7 +60,7 @@ def held_dataset(samples: Mapping[str, tuple[Any, Metadata]], coordinate_system:
     chromosome, start = (names[at] for at in layout.columns[:2] if at is not None)
     layout = layout._replace(is_one_based=_is_one_based(chromosome, start, coordinate_system))
     made = [
-        LazySample(metadata, partial(_held_regions, layout, name, table.select(names)), name=name)
+        LazySample(metadata, partial(_in_memory_regions, layout, name, table.select(names)), name=name)
         for name, (table, metadata) in samples.items()
     ]
     return DatasetNode(layout.schema, [], lambda _: made)
@@ -80,7 +80,7 @@ def _is_one_based(chromosome: str, start: str, coordinate_system: str | None) ->
     return True
 
 
-def _held_regions(layout: RegionLayout, name: str, table: Any, context: Context) -> Stream:
+def _in_memory_regions(layout: RegionLayout, name: str, table: Any, context: Context) -> Stream:
     from gorpy.data.arrow.cells import column_of
 
     def batch(start: int) -> Batch:

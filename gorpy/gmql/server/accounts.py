@@ -20,12 +20,14 @@ HASHER = PasswordHasher()
 
 
 class Accounts:
+    """The server's users and their logins. The database holds only hashes of passwords and tokens."""
+
     def __init__(self, database: ServerDatabase, options: Options) -> None:
         self._database, self._options = database, options
         self._hashing = Lock()  # one at a time, so that guesses can be counted, and their memory is bounded
 
     def add(self, name: str, password: str, full_name: str = "", email: str = "", replaces: bool = False) -> None:
-        """With `replaces`, a user who exists gets this password, and is logged out."""
+        """Add a user. With `replaces`, a user who exists gets this password, and is logged out."""
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}", name) or name.lower() == rules.PUBLIC:
             raise Refusal(
                 400, f"'{excerpt(name, 60)}' cannot be a user's name.", "Use up to 64 letters, digits and _.@-"
@@ -46,11 +48,15 @@ class Accounts:
             run("DELETE FROM failed_logins WHERE name = ?", name)
 
     def register(self, name: str, password: str, full_name: str, email: str) -> dict[str, str]:
+        """Add a user and log them in, and return the reply that holds the token."""
         self.add(name, password, full_name, email)
         return self._session(name)
 
     def log_in(self, name: str, password: str) -> dict[str, str]:
-        """A user who does not exist takes as long, and gets the same answers."""
+        """Check a password, and return the reply that holds a new token. Too many failures bar the name for a while.
+
+        A user who does not exist takes as long, and gets the same answers.
+        """
         run, name = self._database.run, name[:100]
         with self._hashing:
             run("DELETE FROM failed_logins WHERE moment < ?", time.time() - rules.FAILED_LOGIN_SECONDS)
@@ -63,6 +69,7 @@ class Accounts:
             return self._session(users[0]["name"])
 
     def guest(self) -> dict[str, str]:
+        """Add a user with a random name and no password, and return the reply that holds the token."""
         with self._database.transaction():
             self._database.run(
                 "INSERT INTO users VALUES (?, 'Guest', '', NULL)", name := f"guest_{secrets.token_hex(8)}"
@@ -70,6 +77,7 @@ class Accounts:
             return self._session(name)
 
     def user_of(self, token: str) -> str:
+        """Return the name of the user who holds a token, or refuse a token that is unknown or has expired."""
         for row in self._database.run(
             "SELECT owner FROM tokens WHERE hash = ? AND expires > ?", _hash(token), time.time()
         ):
@@ -77,10 +85,14 @@ class Accounts:
         raise Refusal(401, "The token is missing, wrong or too old.", "Log in, and send its authToken as X-Auth-Token.")
 
     def log_out(self, token: str) -> None:
+        """Revoke this token. The user's other tokens stay valid."""
         self._database.run("DELETE FROM tokens WHERE hash = ?", _hash(token))
 
-    def forget_the_expired(self) -> None:
-        """A guest cannot come back once the token has gone, so all that the guest had goes with it."""
+    def delete_expired(self) -> None:
+        """Delete the expired tokens, and the guests who have neither a token nor an unfinished job.
+
+        A guest cannot come back once the token has gone, so all that the guest had is deleted too.
+        """
         with self._database.transaction():
             self._database.run("DELETE FROM tokens WHERE expires <= ?", time.time())
             self._database.run(

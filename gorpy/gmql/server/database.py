@@ -38,17 +38,19 @@ TABLES = f"""
 
 
 class ServerDatabase:
-    """Any thread may use it."""
+    """A connection to the server's SQLite file, with a lock, so that any thread may use it."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection, self._lock = connection, RLock()
 
     def run(self, statement: str, *values: object) -> list[Any]:
+        """Execute one statement with these values for its placeholders, and return all its rows."""
         with self._lock:
             return self._connection.execute(statement, values).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Run the block as one transaction, which an error rolls back. Other threads wait for it."""
         with self._lock, self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
@@ -56,7 +58,10 @@ class ServerDatabase:
 
 @contextmanager
 def open_database(root: str) -> Iterator[ServerDatabase]:
-    """Only the user who runs the server can read it."""
+    """Open the database in a server's folder, creating both if need be.
+
+    Only the user who runs the server can read it.
+    """
     path = f"{root}/server.sqlite"
     try:
         os.makedirs(root, 0o700, exist_ok=True)

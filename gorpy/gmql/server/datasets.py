@@ -1,4 +1,7 @@
-"""Users' datasets lie in folders with random names, so no name that a user gives is ever part of their paths."""
+"""The server's store of datasets.
+
+Users' datasets lie in folders with random names, so no name that a user gives is ever part of their paths.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,10 @@ COPIED_BYTES = 1 << 20
 
 
 class Datasets:
-    """A dataset is made in `work`, and moved to `datasets` just before the database lists it."""
+    """The users' datasets and the public ones, under the server's root.
+
+    A dataset is made in `work`, and moved to `datasets` just before the database lists it.
+    """
 
     def __init__(self, database: ServerDatabase, root: str) -> None:
         self._database, self._stored, self._work = database, f"{root}/datasets", f"{root}/work"
@@ -32,6 +38,7 @@ class Datasets:
             os.makedirs(folder, 0o700, exist_ok=True)
 
     def listed(self, user: str) -> list[dict[str, str]]:
+        """List the name and the owner of the user's own datasets, and then of the public ones."""
         own = self._database.run("SELECT name, owner FROM datasets WHERE owner = ? ORDER BY name", user)
         return [*map(dict, own), *({"name": name, "owner": PUBLIC} for name in self._public_names())]
 
@@ -39,9 +46,11 @@ class Datasets:
         return sorted(each.name for each in os.scandir(self._public) if each.is_dir() and each.name[0] != ".")
 
     def has(self, user: str, name: str) -> bool:
+        """Say whether the user owns a dataset of this name."""
         return bool(self._database.run("SELECT 1 FROM datasets WHERE owner = ? AND name = ?", user, name))
 
     def path(self, user: str, name: str) -> str:
+        """Return the folder of one of the user's datasets, or of a public one that is named `public.NAME`."""
         for row in self._database.run("SELECT folder FROM datasets WHERE owner = ? AND name = ?", user, name):
             return f"{self._stored}/{row['folder']}"
         public = {f"{PUBLIC}.{each}": f"{self._public}/{each}" for each in self._public_names()}
@@ -51,16 +60,19 @@ class Datasets:
         return public[name]
 
     def own_path(self, user: str, name: str, doing: str) -> str:
+        """Return a dataset's folder, but refuse a public one. `doing`, such as "deleted", is for the message."""
         if (path := self.path(user, name)).startswith(self._public + "/"):
             raise Refusal(403, f"A public dataset cannot be {doing}.")
         return path
 
     def require_new(self, user: str, name: str) -> None:
+        """Refuse a name that one of the user's datasets has already."""
         if self.has(user, name):
             raise Refusal(409, f"There is a dataset {name} already.", "Delete it first, or choose another name.")
 
     @contextmanager
     def draft(self) -> Iterator[str]:
+        """Yield a new, empty folder in `work`, which is removed afterwards unless it has been moved away."""
         os.mkdir(folder := f"{self._work}/{secrets.token_hex(16)}")
         try:
             yield folder
@@ -68,6 +80,7 @@ class Datasets:
             shutil.rmtree(folder, ignore_errors=True)
 
     def flush(self, draft: str) -> None:
+        """Sync all of a draft's files and folders to the disk."""
         for folder, _, names in os.walk(draft):
             for path in [*(f"{folder}/{name}" for name in names), folder]:
                 sync(path)
@@ -84,7 +97,7 @@ class Datasets:
             yield
 
     def delete(self, user: str, name: str) -> None:
-        """Its files go with the next sweep."""
+        """Take a dataset off the database's list. Its files go with the next sweep."""
         self._database.run("DELETE FROM datasets WHERE owner = ? AND name = ?", user, name)
 
     def sweep(self) -> None:
@@ -96,8 +109,8 @@ class Datasets:
                 os.rename(f"{self._stored}/{folder}", f"{doomed}/{folder}")
 
 
-class Contents:
-    """What the calls show of one dataset."""
+class DatasetContents:
+    """One stored dataset's samples, schema and metadata, in the forms that the REST calls return."""
 
     def __init__(self, name: str, path: str) -> None:
         with context_for() as context:
@@ -106,12 +119,14 @@ class Contents:
         self._samples = samples_in(self._files, self._folder)
 
     def samples(self) -> list[dict[str, str]]:
+        """List each sample's id, name and path within the dataset."""
         return [
             {"id": str(at), "name": each.name, "path": f"{self._name}/files/{each.regions.entry}"}
             for at, each in enumerate(self._samples)
         ]
 
     def schema(self) -> dict[str, Any]:
+        """Return the dataset's name, with the type, coordinate system and fields of its schema file."""
         name, path = self._folder.file(self._folder.schema() or SCHEMA)
         kind, system, fields = described(name, "\n".join(self._files.lines(name, path)))
         return {
@@ -129,7 +144,10 @@ class Contents:
         return known[name]
 
     def matrix(self, wanted: list[str]) -> dict[str, Any]:
-        """Several values of one attribute have commas between them."""
+        """Return the metadata as a matrix of attributes by samples.
+
+        An empty `wanted` gives all attributes. Several values of one attribute have commas between them.
+        """
         rows: dict[str, dict[int, list[str]]] = {}
         for at, sample in enumerate(self._samples):
             for key, value in read_metadata(self._files, sample.metadata):
@@ -139,6 +157,7 @@ class Contents:
         return {"samples": self.samples(), "attributes": [{"key": key} for key in keys], "matrix": matrix}
 
     def zipped(self) -> Iterator[bytes]:
+        """Yield a zip archive of the dataset in pieces, as it is made."""
         sink = _Sink()
         with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for entry in self._folder.entries:
@@ -153,15 +172,19 @@ class Contents:
 
 
 class _Sink(list[bytes]):
+    """A file-like buffer that zipfile writes to, and that is emptied as the archive is sent."""
+
     def write(self, content: bytes) -> int:
+        """Keep the bytes until they are taken, and return their number."""
         self.append(content)
         return len(content)
 
     def taken(self) -> bytes:
+        """Return all that has been written since the last call, and empty the buffer."""
         content, self[:] = b"".join(self), []
         return content
 
     def flush(self) -> None:
-        pass
+        """Do nothing, as there is nothing beneath the buffer."""
 
     close = flush

@@ -31,7 +31,7 @@ CUT_OFF = "The server was stopped before the job had finished."
 
 
 @dataclass
-class Active:
+class ActiveJob:
     """A job that waits or runs."""
 
     id: str
@@ -45,19 +45,25 @@ class Active:
 
 
 class JobQueue:
+    """The queue of users' jobs, each of which runs in a process of its own.
+
+    The database keeps their states and logs. Jobs that an earlier server left unfinished are marked as failed.
+    """
+
     def __init__(self, database: ServerDatabase, datasets: Datasets, options: Options) -> None:
         self._database, self._datasets, self._options = database, datasets, options
-        self._active: dict[str, Active] = {}
+        self._active: dict[str, ActiveJob] = {}
         self._lock, self._threads = RLock(), ThreadPoolExecutor(options.jobs)
         for row in database.run("SELECT id FROM jobs WHERE ended IS NULL"):
             self._note(row["id"], CUT_OFF, "EXEC_FAILED")
 
     def compile(self, user: str, text: str) -> dict[str, Any]:
+        """Check a script without running it, and return a reply in the form of a job's."""
         try:
             self._compiled(user, text)
             status, message = "COMPILE_SUCCESS", "The script is good."
         except GorError as error:
-            status, message = "COMPILE_FAILED", self.scrubbed(str(error))
+            status, message = "COMPILE_FAILED", self.redact_paths(str(error))
         return {"id": f"compile_{secrets.token_hex(8)}", "status": status, "message": message, "datasets": []}
 
     def _compiled(self, user: str, text: str) -> tuple[dict[str, str], list[str]]:
@@ -74,7 +80,8 @@ class JobQueue:
             return inputs, [checked_name(name, "a dataset") for name in compile_script(text, context.files, locate)]
 
     def start(self, user: str, name: str, text: str, is_gtf: bool) -> dict[str, Any]:
-        job, failure = Active(f"job_{secrets.token_hex(12)}", user, text, is_gtf, {}, {}), ""
+        """Compile a script, queue it as a job, and return its state. One that does not compile is a failed job."""
+        job, failure = ActiveJob(f"job_{secrets.token_hex(12)}", user, text, is_gtf, {}, {}), ""
         try:
             job.inputs, outputs = self._compiled(user, text)
         except GorError as error:
@@ -94,8 +101,8 @@ class JobQueue:
                 self._threads.submit(self._run, job)
         return self.trace(user, job.id)
 
-    def _new_names(self, user: str, query: str, outputs: list[str], others: list[Active]) -> dict[str, str]:
-        """If they are taken, they get the time of a later second."""
+    def _new_names(self, user: str, query: str, outputs: list[str], others: list[ActiveJob]) -> dict[str, str]:
+        """Name each output after the query and the time. If a name is taken, all get the time of a later second."""
         reserved, now = {name for each in others for name in each.outputs.values()}, datetime.now(UTC)
         stamps = (f"{query}_{now + timedelta(seconds=seconds):%Y%m%d_%H%M%S}" for seconds in count())
         choices = ({each: checked_name(f"{stamp}_{each}", "a dataset") for each in outputs} for stamp in stamps)
@@ -104,15 +111,19 @@ class JobQueue:
         )
 
     def listed(self, user: str) -> list[dict[str, Any]]:
+        """List the states of all the user's jobs, oldest first."""
         return [*map(self._described, self._database.run("SELECT * FROM jobs WHERE owner = ? ORDER BY rowid", user))]
 
     def trace(self, user: str, job: str) -> dict[str, Any]:
+        """Return the state of one of the user's jobs: its status, message, datasets and progress."""
         return self._described(self._row(user, job))
 
     def log(self, user: str, job: str) -> list[str]:
+        """Return the lines of the log of one of the user's jobs."""
         return str(self._row(user, job)["log"]).splitlines()
 
     def stop(self, user: str, job: str) -> str:
+        """Stop one of the user's jobs, and return a message that says whether it had ended already."""
         self._row(user, job)
         return (
             "The job has been stopped."
@@ -121,6 +132,7 @@ class JobQueue:
         )
 
     def delete_dataset(self, user: str, name: str) -> None:
+        """Delete one of the user's datasets with its files, unless an unfinished job reads it."""
         with self._lock:
             path = self._datasets.own_path(user, name, "deleted")
             for job in (each for each in self._active.values() if path in each.inputs.values()):
@@ -129,12 +141,13 @@ class JobQueue:
         self._datasets.sweep()
 
     def close(self) -> None:
+        """End all unfinished jobs as failed, and wait for their threads."""
         for job in [*self._active]:
             self._end(job, CUT_OFF, "EXEC_FAILED")
         self._threads.shutdown()
 
-    def scrubbed(self, message: str) -> str:
-        """Without the server's own paths."""
+    def redact_paths(self, message: str) -> str:
+        """Return a message without the server's own paths, so that a user may see it."""
         return re.sub(rf"{re.escape(self._options.root)}(/\w+/[0-9a-f]{{32}})?/?", "", message)
 
     def _row(self, user: str, job: str) -> Any:
@@ -154,10 +167,11 @@ class JobQueue:
         return described | ({} if milliseconds is None else {"executionTime": milliseconds})
 
     def _note(self, job: str, message: str, status: str = "") -> None:
-        """Add a line to its log; and with a status, change that."""
-        message, now = self.scrubbed(message), time.time()
+        """Add a line to an unfinished job's log, and change its status if one is given."""
+        message, now = self.redact_paths(message), time.time()
         line = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {message}\n"
-        started, ended = now if status == "RUNNING" else None, None if status in ("", "PENDING", "RUNNING") else now
+        started = now if status == "RUNNING" else None
+        ended = None if status in ("", "PENDING", "RUNNING") else now
         self._database.run(
             "UPDATE jobs SET log = log || ?, message = ?, status = coalesce(nullif(?, ''), status),"
             " started = coalesce(started, ?), ended = ? WHERE id = ? AND ended IS NULL",
@@ -165,7 +179,7 @@ class JobQueue:
         )
 
     def _end(self, job: str, message: str, status: str) -> bool:
-        """Unless it has ended."""
+        """Kill a job's process and record this status. Return False if the job had ended already."""
         with self._lock:
             if not (active := self._active.pop(job, None)):
                 return False
@@ -175,7 +189,7 @@ class JobQueue:
             self._note(job, message, status)
             return True
 
-    def _run(self, job: Active) -> None:
+    def _run(self, job: ActiveJob) -> None:
         try:
             with self._datasets.draft() as draft:
                 paths = {name: f"{draft}/{at}/{job.outputs[name]}" for at, name in enumerate(job.outputs)}
@@ -194,8 +208,8 @@ class JobQueue:
                 logging.exception("A job failed.")
             self._end(job.id, getattr(error, "strerror", None) or str(error), "DS_CREATION_FAILED")
 
-    def _in_process(self, job: Active, paths: dict[str, str]) -> str:
-        """Why it failed, if it did."""
+    def _in_process(self, job: ActiveJob, paths: dict[str, str]) -> str:
+        """Run a job in a worker process, and return why it failed, or an empty string if it succeeded."""
         command, pipe = [sys.executable, "-P", "-m", "gorpy.gmql.server.worker"], subprocess.PIPE
         with self._lock:
             if job.id not in self._active:

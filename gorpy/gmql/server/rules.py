@@ -1,4 +1,4 @@
-"""What a server allows, and how it says no."""
+"""The server's limits and options, and the error by which it refuses a request."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from typing import NamedTuple
 from gorpy.errors import GorError, excerpt
 
 QUERY_BYTES = 1 << 20
-JSON_BYTES = 64 << 10
-SIDE_FILE_BYTES = 16 << 20  # of a schema or a sample's metadata
-UPLOADED_FILES = 100_000
-NAME_BYTES = 200
+MAX_JSON_BYTES = 64 << 10
+MAX_SIDE_FILE_BYTES = 16 << 20  # of a schema or a sample's metadata
+MAX_UPLOADED_FILES = 100_000
+MAX_NAME_BYTES = 200
 JOBS_A_USER = 50  # waiting or running
-SAVED_QUERIES = 1000
+MAX_SAVED_QUERIES = 1000
 FAILED_LOGINS, FAILED_LOGIN_SECONDS = 10, 15 * 60
 PUBLIC = "public"
 
 
 class Options(NamedTuple):
+    """The settings that a server is started with."""
+
     root: str
     allows_guests: bool = False
     allows_registration: bool = False
@@ -30,14 +32,23 @@ class Options(NamedTuple):
 
 
 class Refusal(GorError):
+    """An error that the server answers with the HTTP status `code`."""
+
     def __init__(self, code: int, problem: str, cure: str = "") -> None:
         super().__init__(problem, cure)
         self.code = code
 
 
 def checked_name(name: str, what: str) -> str:
-    """A name stands in URLs, and becomes a folder's or a file's on the machine that downloads it."""
-    if not name.isprintable() or not 0 < len(name.encode()) <= NAME_BYTES or re.search(rf"[/\\]|^\.|^{PUBLIC}\.", name):
-        cure = f"A name has up to {NAME_BYTES} bytes and no slash, and starts with neither a dot nor '{PUBLIC}.'."
+    """Return a name that a user gave, or refuse it if it is unsafe. `what`, such as "a dataset", is for the message.
+
+    A name stands in URLs, and becomes a folder's or a file's on the machine that downloads it.
+    """
+    if (
+        not name.isprintable()
+        or not 0 < len(name.encode()) <= MAX_NAME_BYTES
+        or re.search(rf"[/\\]|^\.|^{PUBLIC}\.", name)
+    ):
+        cure = f"A name has up to {MAX_NAME_BYTES} bytes and no slash, and starts with neither a dot nor '{PUBLIC}.'."
         raise Refusal(400, f"'{excerpt(name, 60)}' cannot be the name of {what}.", cure)
     return name

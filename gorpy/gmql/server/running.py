@@ -16,10 +16,11 @@ from gorpy.gmql.server.routes import BASE, Service, application
 from gorpy.gmql.server.rules import Options
 from gorpy.storage.output import locked
 
-PATIENCE_SECONDS = 0.2  # for the requests that are under way when it stops
+SHUTDOWN_GRACE_SECONDS = 0.2  # for the requests that are under way when it stops
 
 
 def serve(options: Options, host: str, port: int) -> None:
+    """Run the server on this host and port until a signal stops it. It holds a lock on its folder meanwhile."""
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
@@ -38,7 +39,7 @@ def serve(options: Options, host: str, port: int) -> None:
         if not ipaddress.ip_address(address).is_loopback:
             print("Passwords and data cross the network in the clear. Put a proxy with TLS before it.", file=sys.stderr)
         settings = {"log_level": "warning", "lifespan": "off", "server_header": False, "ws": "none"}
-        config = uvicorn.Config(application(service), timeout_graceful_shutdown=PATIENCE_SECONDS, **settings)  # type: ignore[arg-type]
+        config = uvicorn.Config(application(service), timeout_graceful_shutdown=SHUTDOWN_GRACE_SECONDS, **settings)  # type: ignore[arg-type]
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
             # uvicorn stops in an orderly way only on SIGINT and SIGTERM.
             signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))

@@ -48,7 +48,10 @@ NAMED_SCHEMAS = {
 
 
 class Upload:
-    """`closing` closes the file that is open, however the request ends."""
+    """A dataset that is being received as multipart/form-data, and written into a draft folder.
+
+    `closing` closes the file that is open, however the request ends.
+    """
 
     def __init__(self, draft: str, content_type: str, closing: ExitStack) -> None:
         self._folder, self._count, self._is_whole = f"{draft}/files", 0, False
@@ -70,6 +73,7 @@ class Upload:
         self._parser = MultipartParser(boundary, callbacks)
 
     def feed(self, content: bytes) -> None:
+        """Parse the next chunk of the request's body, and write the files' bytes that it holds."""
         try:
             self._parser.write(content)
         except FormParserError as error:
@@ -77,34 +81,38 @@ class Upload:
 
     def _header(self, content: bytes, start: int, stop: int) -> None:
         self._headers += content[start:stop]
-        if len(self._headers) > rules.JSON_BYTES:
+        if len(self._headers) > rules.MAX_JSON_BYTES:
             raise Refusal(413, "The headers of a part are too long.")
 
     def _open(self) -> None:
         lines = (line for line in bytes(self._headers).split(b"\n") if line.lower().startswith(b"content-disposition"))
         given = parse_options_header(next(lines, b""))[1]
         name = SCHEMA if given.get(b"name") == b"schema" else given.get(b"filename", b"").decode(errors="replace")
-        name, self._count = SCHEMA if is_schema(name) else checked_name(name, "a file"), self._count + 1
-        if self._count > rules.UPLOADED_FILES:
-            raise Refusal(413, f"A dataset may have at most {rules.UPLOADED_FILES:,} files.")
+        name = SCHEMA if is_schema(name) else checked_name(name, "a file")
+        self._count += 1
+        if self._count > rules.MAX_UPLOADED_FILES:
+            raise Refusal(413, f"A dataset may have at most {rules.MAX_UPLOADED_FILES:,} files.")
         if os.path.exists(path := f"{self._folder}/{name}"):
             raise Refusal(400, f"There are two files {name}.")
         self._file = open(path, "xb")  # noqa: SIM115
-        self._room = rules.SIDE_FILE_BYTES if name == SCHEMA or is_metadata(name) else 1 << 62
+        self._room = rules.MAX_SIDE_FILE_BYTES if name == SCHEMA or is_metadata(name) else 1 << 62
         self._headers.clear()
 
     def _write(self, content: bytes, start: int, stop: int) -> None:
         assert self._file
         self._room -= self._file.write(content[start:stop])
         if self._room < 0:
-            raise Refusal(413, f"A schema or a .meta file may have at most {rules.SIDE_FILE_BYTES >> 20} MB.")
+            raise Refusal(413, f"A schema or a .meta file may have at most {rules.MAX_SIDE_FILE_BYTES >> 20} MB.")
 
     def _close(self) -> None:
         if self._file:
             self._file.close()
 
     def finish(self, name: str, schema_name: str | None) -> dict[str, list[dict[str, str]]]:
-        """The reply. A .meta file without its regions is left out, and regions without one get their file's name."""
+        """Write the schema, check every sample, and return the reply that lists what was imported.
+
+        A .meta file without its regions is left out, and regions without one get their file's name as metadata.
+        """
         if not self._is_whole:
             raise Refusal(400, "The upload ends too soon.")
         entries = sorted(os.listdir(self._folder))

@@ -1,4 +1,4 @@
-"""One job, in a process of its own. It is told in JSON on standard input, and reports in lines of JSON."""
+"""The process that runs one job. It reads the job as JSON on standard input, and reports in lines of JSON."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from gorpy.session.process import become_worker
 
 
 def main() -> int:
+    """Run the job, print its progress, log and any error as [kind, text, share], and return the exit status."""
     job = json.load(sys.stdin)
     become_worker(job["server"])
     from gorpy.errors import GorError
@@ -31,7 +32,7 @@ def main() -> int:
         tell("error", str(error) or "There is not enough memory.")
         return 1
     for name, count in zip(named, counts.values(), strict=True):
-        tell("log", f"{name} has {count} sample{'s' * (count != 1)}.")
+        tell("log", f"{name} has {count} sample{'' if count == 1 else 's'}.")
     return 0
 
 

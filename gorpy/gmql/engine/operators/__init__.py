@@ -1,1 +1,1 @@
-"""A module for each operator. It checks its parameters against the schemas, and says how its samples are made."""
+"""GMQL's operators, one to a module. Each checks its parameters against the schemas, and says how to make samples."""

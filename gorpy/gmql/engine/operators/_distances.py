@@ -16,16 +16,19 @@ from gorpy.gmql.engine.plan import ends_of, strands_of
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.language.tokens import Tokens
 
-WIDEST = 2 * MAX_POSITION
+MAX_DISTANCE = 2 * MAX_POSITION
 BOUNDS = {"DLE": "<=", "DL": "<", "DGE": ">=", "DG": ">"}
 
 
 class DistanceClause(NamedTuple):
+    """One clause of a JOIN: a bound on the distance, a number of nearest regions, or a direction."""
+
     kind: str  # DLE, DGE, MD, UP or DOWN
     number: int = 0
 
 
 def clause(tokens: Tokens) -> DistanceClause:
+    """Parse one clause of a JOIN. A strict bound, such as DL(10), becomes the inclusive one, DLE(9)."""
     word = tokens.expect(
         *BOUNDS, "DIST", "DISTANCE", "MD", "MINDIST", "MINDISTANCE", "UP", "UPSTREAM", "DOWN", "DOWNSTREAM"
     )
@@ -37,17 +40,19 @@ def clause(tokens: Tokens) -> DistanceClause:
         tokens.expect("(")
         symbol, number = BOUNDS.get(word, ""), (syntax.integer if word in BOUNDS else syntax.count)(tokens)
         tokens.expect(")")
-    number = max(-WIDEST, min(number + {"<": -1, ">": 1}.get(symbol, 0), WIDEST))
+    number = max(-MAX_DISTANCE, min(number + {"<": -1, ">": 1}.get(symbol, 0), MAX_DISTANCE))
     return DistanceClause({"<": "DLE", ">": "DGE"}.get(symbol[:1], "MD"), number)
 
 
 def passing(clauses: Sequence[DistanceClause], anchors: Batch, others: Batch, lefts: Ints) -> Ints:
-    """Which of `others` pass, in the order of their anchors. `lefts` gives the anchor of each."""
-    (starts, stops), (other_starts, other_stops), strands = (
-        ends_of(anchors),
-        ends_of(others),
-        strands_of(anchors)[lefts],
-    )
+    """Return the indexes of the `others` that pass the clauses, on strands that are compatible with their anchors'.
+
+    `lefts` gives the anchor of each. The clauses apply in turn, and an MD leaves the rows in the order of their
+    anchors.
+    """
+    starts, stops = ends_of(anchors)
+    other_starts, other_stops = ends_of(others)
+    strands = strands_of(anchors)[lefts]
     before, after = starts[lefts] - other_stops, other_starts - stops[lefts]
     distances, rows = np.maximum(before, after), rows_where(strands * strands_of(others) >= 0)
     for kind, number in clauses:
@@ -55,7 +60,9 @@ def passing(clauses: Sequence[DistanceClause], anchors: Batch, others: Batch, le
             rows = rows[distances[rows] <= number if kind == "DLE" else distances[rows] >= number]
         elif kind in ("UP", "DOWN"):
             rows = rows[np.where((strands[rows] < 0) == (kind == "DOWN"), before[rows], after[rows]) >= 0]
-        elif len(rows := rows[: len(rows) * bool(number)]):
+        elif not number:  # MD(0) keeps nothing
+            rows = rows[:0]
+        elif len(rows):
             rows = rows[stable_order(sort_words(lefts[rows]), sort_words(distances[rows]))]
             bounds = changes_in(lefts[rows])
             limits = distances[rows[np.minimum(bounds[:-1] + number, bounds[1:]) - 1]]
@@ -64,38 +71,38 @@ def passing(clauses: Sequence[DistanceClause], anchors: Batch, others: Batch, le
 
 
 class Neighbours:
-    """All the regions of a sample. For each anchor it finds those, on each side, that the first MD could pick.
+    """An index of a sample's regions, which finds those on each side of an anchor that the first MD could pick.
 
-    NEAREST's sweep cannot serve, since it has no least distance and ranks all overlaps alike.
+    NEAREST's sweep cannot serve, since it has no minimum distance and ranks all overlaps alike.
     """
 
     def __init__(self, rows: Batch, keys: Sequence[int], clauses: Sequence[DistanceClause]) -> None:
         first = [each.kind for each in clauses].index("MD")
         self._count = clauses[first].number
-        self._least = max([0, *(each.number for each in clauses[:first] if each.kind == "DGE")])
+        self._min_distance = max([0, *(each.number for each in clauses[:first] if each.kind == "DGE")])
         self.rows, self._table = rows, KeyTable()
-        groups, (starts, stops), strands = (
-            self._table.add(Selection([0, *keys]).key(rows)),
-            ends_of(rows),
-            strands_of(rows),
-        )
+        groups = self._table.add(Selection([0, *keys]).key(rows))
+        starts, stops = ends_of(rows)
+        strands = strands_of(rows)
         # For each side and each strand of an anchor: the rows in the order in which they lie away from it.
         self._lines = {}
-        for side, places in ((1, starts), (-1, -stops)):
-            order = stable_order(sort_words(words := _word(groups, places)))
+        for side, positions in ((1, starts), (-1, -stops)):
+            order = stable_order(sort_words(words := _sort_key(groups, positions)))
             for strand in (-1, 0, 1):
                 compatible = order[strands[order] * strand >= 0]
                 self._lines[side, strand] = compatible, words[compatible]
 
     def of(self, anchors: Batch, keys: Sequence[int]) -> tuple[Ints, Ints]:
-        """Pairs of an anchor and a row that does not overlap it."""
+        """Return the candidate pairs that do not overlap, as indexes into `anchors` and into `self.rows`."""
         groups, (starts, stops) = self._table.find(Selection([0, *keys]).key(anchors)), ends_of(anchors)
         strands, pairs = strands_of(anchors), [np.empty(0, np.int64)]
         for (side, strand), (rows, words) in self._lines.items():
             own = rows_where((strands == strand) & (groups >= 0))
             if len(own) and len(rows):
-                firsts = words.searchsorted(_word(groups[own], (stops if side > 0 else -starts)[own] + self._least))
-                ends = words.searchsorted(_word(groups[own], np.array(WIDEST)), "right")
+                firsts = words.searchsorted(
+                    _sort_key(groups[own], (stops if side > 0 else -starts)[own] + self._min_distance)
+                )
+                ends = words.searchsorted(_sort_key(groups[own], np.array(MAX_DISTANCE)), "right")
                 ties = words.searchsorted(words.take(firsts + self._count - 1, mode="clip"), "right")
                 bounds = bounds_of((np.minimum(ties, ends) - firsts).clip(0))
                 pairs.append(spread(own, bounds) * self.rows.size + rows[spread(firsts, bounds) + places_in(bounds)])
@@ -103,6 +110,6 @@ class Neighbours:
         return lefts, rights
 
 
-def _word(groups: Ints, places: Ints) -> Ints:
-    words: Ints = groups * 4 * WIDEST + places.clip(max=WIDEST)
+def _sort_key(groups: Ints, positions: Ints) -> Ints:
+    words: Ints = groups * 4 * MAX_DISTANCE + positions.clip(max=MAX_DISTANCE)
     return words

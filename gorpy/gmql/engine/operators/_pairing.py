@@ -1,4 +1,4 @@
-"""What MAP and JOIN share: a sample for each pair of samples."""
+"""The pairing of samples that MAP and JOIN share. Both give a sample for each pair."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ def sample_pairs(
     by: Sequence[Attribute],
     schemas: tuple[RegionSchema, RegionSchema],
 ) -> list[tuple[LazySample, LazySample]]:
-    """Both are sorted, and stored if they are in several pairs."""
+    """Pair each left sample with each right one that shares a value of every attribute in `by`.
+
+    The samples of the pairs are sorted, and stored if they are in several pairs.
+    """
     pairs = [(left, right) for left, found in enumerate(partners(lefts, rights, by)) for right in found]
     sides = []
     for side, (samples, schema) in enumerate(zip((lefts, rights), schemas, strict=True)):

@@ -1,4 +1,7 @@
-"""COVER, FLAT, SUMMIT and HISTOGRAM: stretches of depth, and then the regions that contribute to each."""
+"""The operators COVER, FLAT, SUMMIT and HISTOGRAM.
+
+Each finds stretches by their depth, and then the regions that contribute to each stretch.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +31,7 @@ from gorpy.gmql.engine.plan import (
     LazySample,
     Regions,
     Runner,
-    Stored,
+    StoredRegions,
     ends_of,
     merged,
     stored_of,
@@ -46,25 +49,29 @@ MEASURES = (RegionField("AccIndex", "INTEGER"), RegionField("JaccardIntersect"),
 
 
 class Bound(NamedTuple):
-    """(alls * ALL + added) / divisor."""
+    """A bound on the depth, (alls * ALL + added) / divisor, where ALL is the number of samples in the group."""
 
     alls: int
     added: int
     divisor: int = 1
 
     def of(self, samples: int) -> int:
+        """Return the bound for a group of this many samples, rounded down."""
         return (self.alls * samples + self.added) // self.divisor
 
 
-class Covering(NamedTuple):
+class CoverSpec(NamedTuple):
+    """The checked parameters of a COVER or one of its variants, with the bounds worked out for one group."""
+
     kind: str
-    least: int
-    most: int
+    min_depth: int
+    max_depth: int
     aggregates: list[Aggregate]
     schema: RegionSchema
 
 
 def cover(kind: str, parameters: Parameters, source: OperatorInput) -> DatasetNode:
+    """Check the parameters of the operator `kind`, which is one of KINDS, and return the plan of its dataset."""
     parameters.allow(UNNAMED, "groupby", "aggregate")
     old, by = source.dataset.schema, parameters.listed("groupby", attribute)
     if not (bounds := parameters.read(UNNAMED, _bounds, None)):
@@ -83,8 +90,8 @@ def cover(kind: str, parameters: Parameters, source: OperatorInput) -> DatasetNo
         strands = [0] if any(each.lacks_strands for each in stored) else [1, -1]
         results = []
         for group in groups(samples, by):
-            covering = Covering(kind, bounds[0].of(len(group)), bounds[1].of(len(group)), aggregates, schema)
-            parts: list[Regions] = [partial(_regions, [stored[n] for n in group], covering, each) for each in strands]
+            spec = CoverSpec(kind, bounds[0].of(len(group)), bounds[1].of(len(group)), aggregates, schema)
+            parts: list[Regions] = [partial(_regions, [stored[n] for n in group], spec, each) for each in strands]
             metadata = united(*(samples[number].metadata for number in group))
             results.append(LazySample(metadata, partial(in_turn, schema, parts), strands == [0] and kind != "FLAT"))
         return results
@@ -93,9 +100,9 @@ def cover(kind: str, parameters: Parameters, source: OperatorInput) -> DatasetNo
 
 
 def _bounds(tokens: Tokens) -> tuple[Bound, Bound]:
-    least = Bound(0, 1) if tokens.accept("ANY") else _bound(tokens)
+    min_depth = Bound(0, 1) if tokens.accept("ANY") else _bound(tokens)
     tokens.expect(",")
-    return least, Bound(0, FAR) if tokens.accept("ANY") else _bound(tokens)
+    return min_depth, Bound(0, FAR) if tokens.accept("ANY") else _bound(tokens)
 
 
 def _bound(tokens: Tokens) -> Bound:
@@ -117,7 +124,7 @@ def _narrowed(selection: Selection, batch: Batch) -> Batch:
     return batch.select(selection).filter(starts < stops)
 
 
-def _regions(stored: list[Stored], covering: Covering, strand: int, context: Context) -> Stream:
+def _regions(stored: list[StoredRegions], spec: CoverSpec, strand: int, context: Context) -> Stream:
     def read(batch: Batch) -> tuple[Segments, int]:
         (starts, stops), ones = ends_of(batch), np.ones(batch.size, np.int64)
         return Segments(batch.text(0), Text.constant(b"", batch.size), starts, stops, ones), int(starts[-1]) - 1
@@ -128,34 +135,35 @@ def _regions(stored: list[Stored], covering: Covering, strand: int, context: Con
     rows = merged(stored, context)
     rows = rows.transform(rows.schema, lambda batch: batch.filter(strands_of(batch) == strand)) if strand else rows
     for_depths, for_contributors = rows.twice()
-    stretches = _chosen(covering, finished_segments(for_depths.each(read), depths))
+    stretches = _chosen(spec, finished_segments(for_depths.each(read), depths))
     regions = Stream(context, Schema(["chr", "left", "right", "depth"], True), map(as_batch, stretches))
     found = overlapping(regions, Stream(context, rows.schema, for_contributors.tasks(), SortedSeeker()))
-    return Stream(
-        context, table_schema(covering.schema), (partial(_measured, covering, strand, each) for each in found)
-    )
+    return Stream(context, table_schema(spec.schema), (partial(_measured, spec, strand, each) for each in found))
 
 
-def _chosen(covering: Covering, stretches: Iterable[Segments]) -> Iterator[Segments]:
+def _chosen(spec: CoverSpec, stretches: Iterable[Segments]) -> Iterator[Segments]:
     def in_range(pieces: Iterable[Segments]) -> Iterator[Segments]:
         for each in pieces:
-            yield each.take(rows_where((each.weights >= covering.least) & (each.weights <= covering.most)))
+            yield each.take(rows_where((each.weights >= spec.min_depth) & (each.weights <= spec.max_depth)))
 
-    if covering.kind in ("COVER", "FLAT"):
+    if spec.kind in ("COVER", "FLAT"):
         return _fused(in_range(stretches), by_depth=False)
     levels = _fused(stretches, by_depth=True)
-    return in_range(_summits(levels, covering.most) if covering.kind == "SUMMIT" else levels)
+    return in_range(_summits(levels, spec.max_depth) if spec.kind == "SUMMIT" else levels)
 
 
 def _touches(segments: Segments) -> Bools:
-    """Whether each, after the first, starts where the one before it stops."""
+    """Say whether each segment after the first starts where the one before it stops."""
     size, chromosomes = segments.size, segments.chromosomes
     result: Bools = segments.starts[1:] == segments.stops[:-1]
     return result & equal(chromosomes.slice(1, size), chromosomes.slice(0, size - 1))
 
 
 def _fused(pieces: Iterable[Segments], by_depth: bool) -> Iterator[Segments]:
-    """Stretches that touch become one, with their greatest depth. The last waits, since it may go on."""
+    """Fuse stretches that touch into one, with their greatest depth; with `by_depth`, only those of equal depth.
+
+    The last stretch of each piece is held back, since it may go on in the next.
+    """
     held: list[Segments] = []
     for piece in pieces:
         if piece.size:
@@ -169,15 +177,18 @@ def _fused(pieces: Iterable[Segments], by_depth: bool) -> Iterator[Segments]:
     yield from held
 
 
-def _summits(levels: Iterable[Segments], most: int) -> Iterator[Segments]:
-    """The last two stretches wait: one to be judged, and one as its neighbour."""
+def _summits(levels: Iterable[Segments], max_depth: int) -> Iterator[Segments]:
+    """Yield the stretches that are peaks of the depth.
+
+    The last two stretches of each piece are held back: one to be judged, and one as its neighbour.
+    """
     held: list[Segments] = []
     judged = 0
 
     def chosen(whole: Segments, stop: int) -> Segments:
         own, touches = whole.weights, _touches(whole)
         before, after = np.append(0, own[:-1] * touches), np.append(own[1:] * touches, 0)
-        is_summit = ((before < own) & ((after < own) | (after > most))) | ((before > most) & (after < own))
+        is_summit = ((before < own) & ((after < own) | (after > max_depth))) | ((before > max_depth) & (after < own))
         return whole.take(judged + rows_where(is_summit[judged:stop]))
 
     for piece in levels:
@@ -188,15 +199,17 @@ def _summits(levels: Iterable[Segments], most: int) -> Iterator[Segments]:
     yield from (chosen(whole, whole.size) for whole in held)
 
 
-def _measured(covering: Covering, strand: int, pairs: Pairs) -> Batch:
+def _measured(spec: CoverSpec, strand: int, pairs: Pairs) -> Batch:
     batch, starts, stops, right, lefts, rights = pairs
     firsts = changes_in(lefts)[:-1]  # every region has a contributor
     own_starts, own_stops = right.starts[rights], right.stops[rights]
-    least, greatest = np.minimum.reduceat(own_starts, firsts), np.maximum.reduceat(own_stops, firsts)
+    span_starts, span_stops = np.minimum.reduceat(own_starts, firsts), np.maximum.reduceat(own_stops, firsts)
     common = (np.minimum.reduceat(own_stops, firsts) - np.maximum.reduceat(own_starts, firsts)).clip(0)
-    starts, stops = (least, greatest) if covering.kind == "FLAT" else (starts, stops)
+    starts, stops = (span_starts, span_stops) if spec.kind == "FLAT" else (starts, stops)
     parts: list[Part] = [batch.text(0), Numbers(starts), Numbers(stops), strand_text(np.full(batch.size, strand))]
-    parts += [batch.column(3), Numbers((stops - starts) / (greatest - least)), Numbers(common / (greatest - least))]
-    return Batch(
-        batch.size, [*parts, *(each.of(right.batch, rights, lefts, batch.size) for each in covering.aggregates)]
-    )
+    parts += [
+        batch.column(3),
+        Numbers((stops - starts) / (span_stops - span_starts)),
+        Numbers(common / (span_stops - span_starts)),
+    ]
+    return Batch(batch.size, [*parts, *(each.of(right.batch, rights, lefts, batch.size) for each in spec.aggregates)])

@@ -1,3 +1,5 @@
+"""The DIFFERENCE operator, which keeps the regions of one dataset that overlap none in another."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -16,6 +18,7 @@ from gorpy.operators.join.sweep import Pairs
 
 
 def difference(parameters: Parameters, left: OperatorInput, right: OperatorInput) -> DatasetNode:
+    """Check the parameters of DIFFERENCE, and return the plan of its dataset."""
     parameters.allow("joinby", "exact")
     by = parameters.listed("joinby", attribute)
     is_exact = parameters.read("exact", lambda tokens: tokens.expect("TRUE", "FALSE"), "") == "TRUE"

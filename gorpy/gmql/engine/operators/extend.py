@@ -1,3 +1,5 @@
+"""The EXTEND operator, which adds aggregates of each sample's regions to its metadata."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -16,6 +18,7 @@ from gorpy.gmql.engine.syntax import UNNAMED, OperatorInput, Parameters
 
 
 def extend(parameters: Parameters, source: OperatorInput) -> DatasetNode:
+    """Check the parameters of EXTEND, and return the plan of its dataset."""
     parameters.allow(UNNAMED)
     schema = source.dataset.schema
     aggregates = parameters.listed(UNNAMED, partial(aggregate, schema, functions=OF_SAMPLES))
@@ -32,7 +35,7 @@ def extend(parameters: Parameters, source: OperatorInput) -> DatasetNode:
 
 def _pairs(sample: LazySample, aggregates: list[Aggregate], context: Context) -> list[tuple[str, str]]:
     def value(each: Aggregate, batch: Batch) -> Part:
-        """Copied, so that the batch is not kept."""
+        """Copy the cells that an aggregate needs, so that the batch is not kept."""
         if each.function == "COUNT":
             return Numbers(np.zeros(batch.size, np.int8))
         cells = batch.column(each.column)

@@ -1,3 +1,5 @@
+"""The GROUP operator, which groups samples by attributes, and regions by their coordinates and fields."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
@@ -23,6 +25,7 @@ from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 
 
 def group(parameters: Parameters, source: OperatorInput) -> DatasetNode:
+    """Check the parameters of GROUP, and return the plan of its dataset."""
     parameters.allow(UNNAMED, "meta_aggregates", "meta_group_name", "region_keys", "region_aggregates")
     old, by = source.dataset.schema, parameters.listed(UNNAMED, attribute)
     if not by and parameters.has("meta_aggregates", "meta_group_name"):
@@ -66,7 +69,7 @@ def _numbered(
 
 
 def _total(total: Aggregate, key: Attribute, members: list[LazySample]) -> list[tuple[str, str]]:
-    """Nothing, if no member has the attribute."""
+    """Aggregate an attribute over a group's samples, and return the metadata pair; none if no member has it."""
     result: float | str = str(len(members))
     if total.function != "COUNTSAMP":
         values = [value for member in members for value in key.values(member.metadata)]
@@ -82,21 +85,21 @@ def _total(total: Aggregate, key: Attribute, members: list[LazySample]) -> list[
     return [(total.name, result)]
 
 
-class Grouping:
-    """A gatherer that holds the rows of its positions."""
+class RegionAccumulator:
+    """An accumulator that holds the rows of its positions, since GMQL's aggregates need all their values at once."""
 
     def __init__(self, keys: Sequence[int], aggregates: Sequence[Aggregate], groups: Groups) -> None:
         self._kept, self._aggregates, self._groups = Selection([*range(FIRST_FIELD), *keys]), aggregates, groups
         self._held: list[tuple[Batch, Ints]] = []
 
     def add(self, batch: Batch, numbers: Ints, values: None) -> None:
+        """Hold a batch, with the group number of each of its rows."""
         self._held.append((batch, numbers))
 
     def results(self) -> Iterator[Batch]:
-        batch, numbers = (
-            Batch.concat([each[0] for each in self._held]),
-            np.concatenate([each[1] for each in self._held]),
-        )
+        """Yield one batch with a row for each group: its coordinates, its keys and its aggregates."""
+        batch = Batch.concat([each[0] for each in self._held])
+        numbers = np.concatenate([each[1] for each in self._held])
         totals = (each.of(batch, np.arange(batch.size), numbers, len(self._groups)) for each in self._aggregates)
         yield batch.filter(first_rows(numbers)).select(self._kept).append(*totals)
 
@@ -110,5 +113,5 @@ def _regions(
     context: Context,
 ) -> Stream:
     rows = regions(context).transform(table_schema(old), partial(canonical, old))
-    plan = GroupingSpec(1, [RIGHT, STRAND, *keys], False, lambda _: None, partial(Grouping, keys, aggregates))
+    plan = GroupingSpec(1, [RIGHT, STRAND, *keys], False, lambda _: None, partial(RegionAccumulator, keys, aggregates))
     return rows.derive(table_schema(schema), accumulate(rows, plan))

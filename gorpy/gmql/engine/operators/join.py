@@ -1,3 +1,5 @@
+"""The JOIN operator, which pairs the regions of two datasets by their distance or by equal fields."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -15,7 +17,7 @@ from gorpy.formats.gdm.reader import strand_text
 from gorpy.formats.gdm.schema import FIRST_FIELD, LEFT, RIGHT, STRAND, RegionField, RegionSchema, table_schema
 from gorpy.gmql.engine import syntax
 from gorpy.gmql.engine.metadata import attribute, prefixed, united
-from gorpy.gmql.engine.operators._distances import WIDEST, DistanceClause, Neighbours, clause, passing
+from gorpy.gmql.engine.operators._distances import MAX_DISTANCE, DistanceClause, Neighbours, clause, passing
 from gorpy.gmql.engine.operators._pairing import sample_pairs
 from gorpy.gmql.engine.overlaps import REGION, overlapping
 from gorpy.gmql.engine.plan import DatasetNode, LazySample, Regions, Runner, canonical, ends_of, ordered, strands_of
@@ -33,7 +35,12 @@ OWN_COORDINATES = (
 )
 
 
-class Joining(NamedTuple):
+class DistanceJoinSpec(NamedTuple):
+    """The checked parameters of a JOIN, as a worker needs them.
+
+    `schemas` and `keys` are those of the anchor and of the experiment, and `schema` is the result's.
+    """
+
     clauses: list[DistanceClause]
     output: str
     schemas: tuple[RegionSchema, RegionSchema]
@@ -42,6 +49,7 @@ class Joining(NamedTuple):
 
 
 def join(parameters: Parameters, anchor: OperatorInput, experiment: OperatorInput) -> DatasetNode:
+    """Check the parameters of JOIN, and return the plan of its dataset."""
     parameters.allow(UNNAMED, "output", "on_attributes", "joinby")
     clauses, by = parameters.listed(UNNAMED, clause), parameters.listed("joinby", attribute)
     output = OUTPUTS[parameters.read("output", lambda tokens: tokens.expect(*OUTPUTS), "CAT")]
@@ -53,11 +61,11 @@ def join(parameters: Parameters, anchor: OperatorInput, experiment: OperatorInpu
         raise parameters.misuse("without a clause needs an output other than INT and CAT")
     if [first[key].is_number for key in keys] != [second[key].is_number for key in other_keys]:
         raise parameters.misuse("cannot match on a field that is text on one side and a number on the other")
-    sides = ((anchor.name, first), (experiment.name, OWN_COORDINATES * (output == "BOTH") + second))
+    sides = ((anchor.name, first), (experiment.name, OWN_COORDINATES + second if output == "BOTH" else second))
     both = tuple(field._replace(name=f"{name}.{field.name}") for name, fields in sides for field in fields)
     schema = {"LEFT_DISTINCT": first, "RIGHT_DISTINCT": second}.get(output, both)
     columns = [FIRST_FIELD + key for key in keys], [FIRST_FIELD + key for key in other_keys]
-    joining = Joining(clauses, output, schemas, columns, schema)
+    spec = DistanceJoinSpec(clauses, output, schemas, columns, schema)
 
     def metadata(left: Metadata, right: Metadata) -> Metadata:
         together = united(prefixed(anchor.name, left), prefixed(experiment.name, right))
@@ -65,20 +73,20 @@ def join(parameters: Parameters, anchor: OperatorInput, experiment: OperatorInpu
 
     def make(runner: Runner, lefts: list[LazySample], rights: list[LazySample]) -> list[LazySample]:
         return [
-            LazySample(metadata(left.metadata, right.metadata), partial(_regions, left.regions, right.regions, joining))
+            LazySample(metadata(left.metadata, right.metadata), partial(_regions, left.regions, right.regions, spec))
             for left, right in sample_pairs(runner, lefts, rights, by, schemas)
         ]
 
     return DatasetNode(schema, [anchor.dataset, experiment.dataset], make)
 
 
-def _regions(left: Regions, right: Regions, joining: Joining, context: Context) -> Stream:
-    clauses, output, schemas, keys, schema = joining
+def _regions(left: Regions, right: Regions, spec: DistanceJoinSpec, context: Context) -> Stream:
+    clauses, output, schemas, keys, schema = spec
     anchors, others = left(context), ordered(right, context)
     if keys[0] or output.endswith("DISTINCT"):
         anchors = anchors.transform(anchors.schema, partial(canonical, schemas[0]))
         others = others.transform(others.schema, partial(canonical, schemas[1]))
-    fuzz, neighbours = max(0, min([WIDEST, *(each.number for each in clauses if each.kind == "DLE")]) + 1), None
+    fuzz, neighbours = max(0, min([MAX_DISTANCE, *(each.number for each in clauses if each.kind == "DLE")]) + 1), None
     if any(each.kind == "MD" for each in clauses):
         held = others.whole()
         fuzz, neighbours = 0, Neighbours(held, keys[1], clauses) if held else None
@@ -95,16 +103,17 @@ def _regions(left: Regions, right: Regions, joining: Joining, context: Context) 
         return _laid_out(output, pairs.left.take(lefts[kept]), found.take(kept))
 
     found = overlapping(anchors, others, fuzz, REGION._replace(keys=keys[0]), REGION._replace(keys=keys[1]))
-    header, tasks = table_schema(schema), (partial(joined, pairs) for pairs in found)
+    stream_schema, tasks = table_schema(schema), (partial(joined, pairs) for pairs in found)
     if output.endswith("DISTINCT"):
-        return Stream(context, header, distinct_rows(Stream(context, Schema(header.names, False), tasks)))
-    return Stream(context, header, tasks)
+        return Stream(context, stream_schema, distinct_rows(Stream(context, Schema(stream_schema.names, False), tasks)))
+    return Stream(context, stream_schema, tasks)
 
 
 def _laid_out(output: str, left: Batch, right: Batch) -> Batch:
     if output.endswith("DISTINCT"):
         return left if output == "LEFT_DISTINCT" else right
-    fields = [*left.between(FIRST_FIELD, left.width), *right.between(FIRST_FIELD * (output != "BOTH"), right.width)]
+    first_right_column = 0 if output == "BOTH" else FIRST_FIELD
+    fields = [*left.between(FIRST_FIELD, left.width), *right.between(first_right_column, right.width)]
     rows = Batch(left.size, [*(right if output == "RIGHT" else left).between(0, FIRST_FIELD), *fields])
     if output not in ("CAT", "INT"):
         return rows

@@ -1,3 +1,5 @@
+"""The MAP operator, which counts and aggregates the experiment's regions that overlap each reference region."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -17,6 +19,7 @@ from gorpy.operators.join.sweep import Pairs
 
 
 def map_(parameters: Parameters, reference: OperatorInput, experiment: OperatorInput) -> DatasetNode:
+    """Check the parameters of MAP, and return the plan of its dataset."""
     parameters.allow(UNNAMED, "count_name", "joinby")
     schemas, by = (reference.dataset.schema, experiment.dataset.schema), parameters.listed("joinby", attribute)
     count = Aggregate(parameters.read("count_name", syntax.name, f"count_{reference.name}_{experiment.name}"), "COUNT")

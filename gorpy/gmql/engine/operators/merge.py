@@ -1,3 +1,5 @@
+"""The MERGE operator, which makes one sample of all the samples, or of each group of them."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -12,6 +14,7 @@ from gorpy.gmql.engine.syntax import OperatorInput, Parameters
 
 
 def merge(parameters: Parameters, source: OperatorInput) -> DatasetNode:
+    """Check the parameters of MERGE, and return the plan of its dataset."""
     parameters.allow("groupby")
     schema, by = source.dataset.schema, parameters.listed("groupby", attribute)
 
@@ -28,4 +31,5 @@ def merge(parameters: Parameters, source: OperatorInput) -> DatasetNode:
 
 
 def in_turn(schema: RegionSchema, parts: list[Regions], context: Context) -> Stream:
+    """Concatenate the regions of several samples into one stream, opening each only when its turn comes."""
     return Stream(context, table_schema(schema), chain.from_iterable(part(context).tasks() for part in parts))

@@ -1,3 +1,5 @@
+"""The ORDER operator, which ranks samples by attributes or regions by fields, and can keep only the top ones."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
@@ -34,12 +36,18 @@ MISSING, TEXT, NUMBER = range(3)  # in ascending order
 
 
 class Ordering(NamedTuple, Generic[T]):
+    """The sort keys of the samples or of the regions, and how many of them to keep.
+
+    `top` says what `limit` counts: rows for top, percent for topp, and rows of each group for topg.
+    """
+
     keys: list[tuple[T, bool]]  # with whether each descends
     top: str
-    most: int
+    limit: int
 
 
 def order(parameters: Parameters, source: OperatorInput) -> DatasetNode:
+    """Check the parameters of ORDER, and return the plan of its dataset."""
     parameters.allow(UNNAMED, "region_order", *(f"{side}_{top}" for side in ("meta", "region") for top in TOPS))
     old = source.dataset.schema
     of_samples = _ordering(parameters, UNNAMED, "meta", syntax.name)
@@ -68,25 +76,25 @@ def _ordering(parameters: Parameters, name: str, side: str, read: Callable[[Toke
 
 
 def _ranks(ordering: Ordering[T], keys: Sequence[tuple[Ints, Text]], nulls_last: bool) -> tuple[Ints, Ints]:
-    """Each row's rank, or 0 if it is cut; and its group. A key is its cells, with the class of each."""
+    """Return each row's rank, or 0 if it is cut, and each row's group.
+
+    A key is the class of each cell (MISSING, TEXT or NUMBER), and the cells.
+    """
     columns: list[KeyColumn] = [sort_words((keys[0][0] == MISSING).astype(np.int64) * nulls_last)]
-    descending, spelt, size = [False], list[list[Part]](), len(keys[0][0])
+    descending, key_parts, size = [False], list[list[Part]](), len(keys[0][0])
     for (classes, cells), (_, descends) in zip(keys, ordering.keys, strict=True):
         numbers = TrueValues.of(cells, np.where(classes == NUMBER, as_doubles(cells).values, 1) + 0.0)
         texts = either(classes == TEXT, cells, Text.constant(b"", size))
         columns += [sort_words(classes), *numbers.sort_columns(), texts]
         descending += [descends] * (len(columns) - len(descending))
-        spelt.append([Numbers(classes), Numbers(numbers.doubles), numbers.all_keys(), texts])
-    rows, groups, ranks = (
-        stable_order(*columns, descending=descending),
-        np.zeros(size, np.int64),
-        np.empty(size, np.int64),
-    )
+        key_parts.append([Numbers(classes), Numbers(numbers.doubles), numbers.all_keys(), texts])
+    rows = stable_order(*columns, descending=descending)
+    groups, ranks = np.zeros(size, np.int64), np.empty(size, np.int64)
     if ordering.top == "topg":
-        groups = KeyTable().add(Batch(size, [part for parts in spelt[:-1] for part in parts]).spanning())
+        groups = KeyTable().add(Batch(size, [part for parts in key_parts[:-1] for part in parts]).spanning())
     ranks[rows] = places_in(changes_in(groups[rows])) + 1
-    most = size * ordering.most // 100 if ordering.top == "topp" else ordering.most or size
-    return ranks * (ranks <= min(most, size)), groups
+    limit = size * ordering.limit // 100 if ordering.top == "topp" else ordering.limit or size
+    return ranks * (ranks <= min(limit, size)), groups
 
 
 def _ranked(samples: list[LazySample], ordering: Ordering[str]) -> list[LazySample]:
@@ -100,8 +108,10 @@ def _ranked(samples: list[LazySample], ordering: Ordering[str]) -> list[LazySamp
     result = []
     for sample, rank, group in zip(samples, *_ranks(ordering, keys, nulls_last=False), strict=True):
         metadata = assigned(sample.metadata, "_order", rank)
-        metadata = assigned(metadata, "_order_groupId", group + 1) if ordering.top == "topg" else metadata
-        result += [sample._replace(metadata=metadata)] * bool(rank)
+        if ordering.top == "topg":
+            metadata = assigned(metadata, "_order_groupId", group + 1)
+        if rank:
+            result.append(sample._replace(metadata=metadata))
     return result
 
 

@@ -1,3 +1,5 @@
+"""The PROJECT operator, which keeps, drops and computes fields, coordinates and metadata attributes."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
@@ -26,7 +28,7 @@ from gorpy.formats.gdm.schema import (
     table_schema,
 )
 from gorpy.gmql.engine import formulas, syntax
-from gorpy.gmql.engine.formulas import ENDS, Lowered, Operand
+from gorpy.gmql.engine.formulas import ENDS, LoweredExpression, Operand
 from gorpy.gmql.engine.metadata import Attribute, as_number, assigned
 from gorpy.gmql.engine.plan import DatasetNode, LazySample, Runner, ends_of, strands_of
 from gorpy.gmql.engine.syntax import UNNAMED, OperatorInput, Parameters
@@ -36,18 +38,23 @@ T = TypeVar("T")
 
 
 class Update(NamedTuple):
+    """An assignment `name AS expression` to a field, a coordinate or an attribute."""
+
     name: str
-    value: Lowered
+    value: LoweredExpression
 
     @property
     def is_number(self) -> bool:
+        """True if the expression gives a number, and False if it gives text."""
         return self.value.is_number(self.value.tree)
 
     def bound(self, context: Context) -> Formula:
+        """Bind the expression to the columns of its operands, so that it can be evaluated."""
         return Formula(self.value.tree.span, self.value.stream(context), tree=self.value.tree)
 
 
 def project(parameters: Parameters, source: OperatorInput) -> DatasetNode:
+    """Check the parameters of PROJECT, and return the plan of its dataset."""
     parameters.allow(UNNAMED, "region_update", "metadata", "metadata_update")
     old = source.dataset.schema
     removes, listed = parameters.read(UNNAMED, partial(_choice, partial(_fields, old)), (bool(parameters), []))
@@ -105,7 +112,7 @@ def _region_update(schema: RegionSchema, tokens: Tokens) -> Update:
 
 
 def _updated(samples: list[Metadata], changes: list[Update], context: Context) -> list[Metadata]:
-    """An attribute with several values gives a result for each."""
+    """Apply the updates to each sample's metadata. An attribute with several values gives a result for each."""
     results = [*samples]
     for change in changes:
         bound = change.bound(context)
@@ -140,7 +147,7 @@ def _regions(
 
 
 def _moved(batch: Batch, new: dict[str, Part]) -> Batch:
-    """With its new coordinates. A region that has become empty, or has a null end, is removed."""
+    """Give the regions their new coordinates, and remove those that have become empty or have a null end."""
     ends, is_reverse = [each.astype(np.float64) for each in ends_of(batch)], strands_of(batch) < 0
     for name, cells in new.items():
         if name in ("left", "right", *ENDS):
@@ -150,9 +157,9 @@ def _moved(batch: Batch, new: dict[str, Part]) -> Batch:
     keep = (ends[0] < ends[1]) & (ends[1] > 0)
     batch.refuse(keep & (ends[1] > MAX_POSITION), f"This region would end beyond {MAX_POSITION}.")
     lefts, rights = (np.where(keep, each, 0).clip(0).astype(np.int64) for each in ends)
-    changed: dict[int, Part] = {LEFT: Numbers(lefts), RIGHT: Numbers(rights)} | (
-        {0: new["chr"]} if "chr" in new else {}
-    )
+    changed: dict[int, Part] = {LEFT: Numbers(lefts), RIGHT: Numbers(rights)}
+    if "chr" in new:
+        changed[0] = new["chr"]
     if "strand" in new:
         changed[STRAND] = strand_text(strand_codes(new["strand"].text()))
     return batch.replaced(changed).filter(keep)

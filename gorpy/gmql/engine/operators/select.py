@@ -1,3 +1,5 @@
+"""The SELECT operator, which filters samples by their metadata and regions by a condition."""
+
 from __future__ import annotations
 
 from collections.abc import Callable
@@ -9,7 +11,7 @@ from gorpy.expressions.expression import Condition
 from gorpy.expressions.operators import COMPARISONS
 from gorpy.formats.gdm.folder import Metadata
 from gorpy.gmql.engine import formulas, syntax
-from gorpy.gmql.engine.formulas import Lowered
+from gorpy.gmql.engine.formulas import LoweredExpression
 from gorpy.gmql.engine.metadata import Attribute, as_exact_number, attribute, partners
 from gorpy.gmql.engine.plan import DatasetNode, LazySample, Runner, stored_of
 from gorpy.gmql.engine.syntax import UNNAMED, OperatorInput, Parameters
@@ -19,7 +21,11 @@ Test = Callable[[Metadata], bool]
 
 
 def select(parameters: Parameters, source: OperatorInput, is_stored: bool = False) -> DatasetNode:
-    parameters.allow(UNNAMED, "region", "semijoin", *["parser"] * is_stored)
+    """Check the parameters of SELECT, and return the plan of its dataset.
+
+    `is_stored` says that it reads a stored dataset, and so may be given a parser.
+    """
+    parameters.allow(UNNAMED, "region", "semijoin", *(["parser"] if is_stored else []))
     schema = source.dataset.schema
     test = parameters.read(UNNAMED, lambda tokens: formulas.logic(tokens, partial(_test, tokens), _combined), None)
     condition = parameters.read("region", partial(formulas.region_condition, schema), None)
@@ -42,11 +48,9 @@ def select(parameters: Parameters, source: OperatorInput, is_stored: bool = Fals
     return DatasetNode(schema, [source.dataset, *([semijoin[2]] if semijoin else [])], make)
 
 
-def _regions(sample: LazySample, lowered: Lowered, context: Context) -> Stream:
-    stream, condition = (
-        sample.regions(context),
-        Condition(lowered.tree.span, lowered.stream(context), tree=lowered.tree),
-    )
+def _regions(sample: LazySample, lowered: LoweredExpression, context: Context) -> Stream:
+    stream = sample.regions(context)
+    condition = Condition(lowered.tree.span, lowered.stream(context), tree=lowered.tree)
     return stream.transform(
         stream.schema, lambda batch: batch.filter(condition.test(lowered.rows(batch, sample.metadata)))
     )

@@ -1,3 +1,5 @@
+"""The UNION operator, which gives the samples of two datasets, all in the schema of the first."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -13,6 +15,7 @@ from gorpy.kernels.text.cells import Text
 
 
 def union(parameters: Parameters, left: OperatorInput, right: OperatorInput) -> DatasetNode:
+    """Check that the two schemas can be united, and return the plan of the dataset."""
     parameters.allow()
     schema, other = left.dataset.schema, right.dataset.schema
     for field in schema:
@@ -37,7 +40,7 @@ def _fitted(old: RegionSchema, schema: RegionSchema, batch: Batch) -> Batch:
     def cells(field: RegionField) -> Part:
         if field.name not in columns:
             return Text.constant(b"" if field.is_number else NULL, batch.size)
-        is_spelt = old[columns[field.name] - FIRST_FIELD].is_number and not field.is_number
-        return (printed(old, batch) if is_spelt else batch).column(columns[field.name])
+        needs_formatting = old[columns[field.name] - FIRST_FIELD].is_number and not field.is_number
+        return (printed(old, batch) if needs_formatting else batch).column(columns[field.name])
 
     return Batch(batch.size, [*batch.between(0, FIRST_FIELD), *map(cells, schema)], batch.origin)
