@@ -1,4 +1,4 @@
-"""The one way in which a query may call Python for each value. Every use of it is a known slow spot."""
+"""Calls to Python for each distinct cell: the only way that a query may do so. Every use is a known slow spot."""
 
 from __future__ import annotations
 
@@ -15,24 +15,24 @@ from gorpy.language.scanning import as_bytes
 
 
 class Refused(Exception):
-    """A function has no result for this value. The argument says why."""
+    """The error that a function raises when it has no result for one value. The argument says why."""
 
 
 def distinct_values(text: Text) -> tuple[list[str], Ints]:
-    """The distinct cells, and which of them each row has."""
+    """Return the distinct cells as strings, and for each row the index of its cell among them."""
     table = KeyTable()
     numbers = table.add(text)
     return side_by_side([table.keys()]).content().tobytes().decode(errors="surrogateescape").split("\n")[:-1], numbers
 
 
 def test_each_value(text: Text, test: Callable[[str], object]) -> Bools:
-    """Whether each cell passes. The test is called once for each distinct cell."""
+    """Say whether each cell passes a test, which is called once for each distinct cell."""
     values, numbers = distinct_values(text)
     return np.fromiter(map(bool, map(test, values)), np.bool_, len(values)).take(numbers)
 
 
 def change_each_value(text: Text, change: Callable[[str], str]) -> Text:
-    """What the function makes of each cell. It is called once for each distinct cell."""
+    """Map each cell through a function, which is called once for each distinct cell and may raise Refused."""
     values, numbers = distinct_values(text)
     results = []
     problems = {}

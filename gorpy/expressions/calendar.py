@@ -1,4 +1,7 @@
-"""Read and print dates in Java's formats, a field at a time for all rows. Times are milliseconds since 1970."""
+"""Parsing and printing of dates in Java's formats, a field at a time for all rows.
+
+Times are milliseconds since 1970.
+"""
 
 from __future__ import annotations
 
@@ -31,28 +34,33 @@ STRICT_RANGES = {"M": (1, 12), "d": (1, 31), "D": (1, 366), "H": (0, 23), "h": (
 
 
 class DateField(NamedTuple):
+    """A run of one letter in a date format, such as yyyy or MMM."""
+
     letter: str
     width: int
 
     @property
     def names(self) -> list[bytes] | None:
-        """The words that stand for its values, if it is not a number."""
+        """The words that stand for the field's values, such as the months' names; None if it has no such words."""
         names = {"M": MONTHS if self.width > 2 else None, "E": WEEKDAYS, "a": [b"AM", b"PM"]}.get(self.letter)
         return [name[:3] for name in names] if names and self.width < 4 else names
 
     @property
     def is_number(self) -> bool:
+        """True if the field is written in digits, and not as a name or a time zone."""
         return not self.names and self.letter not in "ZXz"
 
 
 class Dates(NamedTuple):
+    """A column of dates in the Gregorian calendar, as years, months and days of the month."""
+
     years: Ints
     months: Ints  # from 1
     days: Ints  # from 1
 
     @staticmethod
     def of(days: Ints) -> Dates:
-        """From days since 1970. Years are counted from March, which puts the leap day last."""
+        """Convert days since 1970 to dates. The arithmetic counts years from March, which puts the leap day last."""
         centuries, day = np.divmod(4 * days + 2877875, 146097)
         years, day = np.divmod(day | 3, 1461)
         months, day = np.divmod(5 * (day >> 2) + 2, 153)
@@ -60,35 +68,39 @@ class Dates(NamedTuple):
         return Dates(100 * centuries + years + is_next, months + 3 - 12 * is_next, day // 5 + 1)
 
     def since_1970(self) -> Ints:
-        """Months and days that are too large carry over."""
+        """Return the days since 1970. Months and days that are too large carry over."""
         years, months = np.divmod(12 * self.years + self.months - 3, 12)
         leaps = years // 4 - years // 100 + years // 400
         result: Ints = 365 * years + leaps + (153 * months + 2) // 5 + self.days - 719469
         return result
 
     def clipped(self) -> Ints:
-        """As `since_1970`, but a day that the month lacks becomes its last."""
+        """Return the days since 1970, taking a day that its month lacks as the month's last."""
         last = Dates(self.years, self.months + 1, self.days * 0).since_1970()
         return np.minimum(self.since_1970(), last)
 
     def day_of_year(self) -> Ints:
+        """Return each date's day of the year, where 1 January is 1."""
         return self.since_1970() - Dates(self.years, self.months * 0 + 1, self.days * 0).since_1970()
 
 
 def weekday(days: Ints) -> Ints:
-    """Monday is 1."""
+    """Return the day of the week for days since 1970. Monday is 1."""
     return (days + 3) % 7 + 1
 
 
 class DateFormat:
-    """A strict format must match the whole text, in its widths. A lenient one lets numbers carry over."""
+    """A date format in Java's letters, which parses and prints whole columns.
+
+    A strict format must match the whole text, with each field in its width. A lenient one lets numbers carry over.
+    """
 
     def __init__(self, source: bytes, strict: bool) -> None:
         self._source, self._strict = excerpt(source), strict
         self._parts: list[DateField | bytes] = []
         for found in re.finditer(rb"''|'((?:[^']|'')*)'|([a-zA-Z])\2*|[^a-zA-Z']+|'", source):
             letter = (found[2] or b"").decode()
-            if found[0] == b"'" or letter not in LETTERS or len(found[0]) * bool(letter) > 18:
+            if found[0] == b"'" or letter not in LETTERS or (letter and len(found[0]) > 18):
                 cure = f"Its letters are {' '.join(LETTERS)}. Put other text in single quotes."
                 raise ParsingError(f"Cannot use {excerpt(found[0])} in the date format {self._source}.", cure)
             letter = "y" if strict and letter == "u" else letter
@@ -99,12 +111,12 @@ class DateFormat:
         self.has_zone = not self._letters.isdisjoint("ZXz")
 
     def read_days(self, text: Text) -> Ints:
-        """The strict way."""
+        """Parse dates strictly, and return the days since 1970. Rows that do not match the format fail."""
         cursors, fields = self._scan(text)
         bad = (cursors != text.lengths()) | ("y" not in fields or not ("D" in fields or {"M", "d"} <= fields.keys()))
-        for letter, (least, most) in STRICT_RANGES.items():
+        for letter, (lowest, highest) in STRICT_RANGES.items():
             if letter in fields:
-                bad |= (fields[letter] < least) | (fields[letter] > most)
+                bad |= (fields[letter] < lowest) | (fields[letter] > highest)
         dates = self._dates(fields, text.size)
         days = dates.clipped() if "d" in fields else dates.since_1970()
         if "D" in fields:
@@ -115,7 +127,7 @@ class DateFormat:
         return days
 
     def read_time(self, text: Text) -> Ints:
-        """The lenient way. Without a zone, the time is taken to be UTC."""
+        """Parse times leniently, and return the milliseconds since 1970. A time without a zone is taken to be UTC."""
         cursors, fields = self._scan(text)
         dates = self._dates(fields, text.size)
         self._refuse(text, (cursors < 0) | (dates.years > MAX_YEARS) | (dates.months > 12 * MAX_YEARS))
@@ -171,7 +183,7 @@ class DateFormat:
         return field.width, field.width if touches or (field.width > 1 and field.letter != "D") else 9
 
     def printed(self, times: Ints) -> Text:
-        """The lenient way prints local time, and the strict way only dates."""
+        """Format times as text. A lenient format prints local time, and a strict one can print only dates."""
         is_far = (times > MAX_YEARS * 365 * DAY) | (times < -1969 * 365 * DAY)
         fail_where(is_far, lambda row: f"The date lies outside the years 1 to {MAX_YEARS}")
         if self._strict and not self._letters.isdisjoint(TIME_LETTERS):
@@ -232,18 +244,23 @@ def _scan_zone(text: Text, cursors: Ints) -> Ints:
 def _printed_zone(field: DateField, offsets: Ints) -> Text:
     hours, minutes = np.divmod(np.abs(offsets) // MINUTE, 60)
     pieces: list[Text | bytes] = [Text.of([b"+", b"-"]).take((offsets < 0).astype(np.int64)), _digits(hours, 2)]
-    pieces += [] if field == ("X", 1) else [b":" * (field == ("X", 3)), _digits(minutes, 2)]
+    if field != ("X", 1):
+        pieces += [b":" if field == ("X", 3) else b"", _digits(minutes, 2)]
     return either((offsets == 0) & (field.letter == "X"), Text.constant(b"Z", len(offsets)), glued(*pieces))
 
 
 def local_zone(times: Ints) -> tuple[Ints, Ints]:
-    """The local zone's offset at each time, and whether that is summer time."""
+    """Return the local zone's offset in milliseconds at each time, and 1 where that is summer time."""
     states = _zone_states(times // SECOND, 20)
     return (states >> 1) * SECOND, states & 1
 
 
 def _zone_states(seconds: Ints, shift: int) -> Ints:
-    """The C library is asked about both ends of stretches of twelve days, and more closely only where they differ."""
+    """Return twice the local zone's offset in seconds at each time, plus 1 in summer time.
+
+    The C library is asked about both ends of stretches of 2**shift seconds, at first twelve days, and more closely only
+    where the two answers differ.
+    """
     stretches = KeyTable()
     picks = stretches.add(Text.constant(b"", len(seconds)), seconds >> shift)
     states = np.array([_steady_state(stretch, shift, time.tzname) for stretch in stretches.tags().tolist()])
@@ -261,7 +278,7 @@ def _steady_state(stretch: int, shift: int, zone: object) -> int:
 
 
 def from_local(clocks: Ints) -> Ints:
-    """The times at which local clocks show these. One that is shown twice, or skipped, is read as standard time."""
+    """Convert local clock times to UTC. A time that clocks show twice, or skip, is read as standard time."""
     later = local_zone(clocks + DAY)[0]
     unsure = rows_where(local_zone(clocks - later)[0] != later)
     if len(unsure):

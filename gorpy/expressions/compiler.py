@@ -1,4 +1,4 @@
-"""Turn a tree into an evaluator of a given form, or find that it is not valid in that form."""
+"""The compiler, which turns an expression's tree into an evaluator of a given form, if it is valid in that form."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ NUMBER_FORMS = (Form.INTEGER, Form.DOUBLE)
 
 
 class GapUse(IntEnum):
-    """What a reading of an expression does with columns that have gaps. Of several readings, the lowest is taken."""
+    """The way that a reading of an expression treats numeric columns with gaps.
+
+    Of several readings, the lowest wins.
+    """
 
     NONE = 0
     COPIED = 1  # as text, which is what GORpipe does
@@ -39,7 +42,11 @@ class GapUse(IntEnum):
 
 
 class Compiled(NamedTuple):
-    """An expression in one form. If its numbers may be copies of cells, `copy` evaluates it as Copied instead."""
+    """An expression that has been compiled in one form.
+
+    `run` evaluates it. If its numbers may be copies of cells, `copy` evaluates it as Copied instead. `long` says that
+    its integers are labelled as long.
+    """
 
     form: Form
     run: Evaluator
@@ -55,7 +62,7 @@ class Compiled(NamedTuple):
 
 
 def best(readings: Iterable[Compiled | None]) -> Compiled | None:
-    """The first valid reading, unless a later one treats gaps better."""
+    """Return the first valid reading of an expression, unless a later one treats gaps better; None if none is valid."""
     chosen = None
     for reading in readings:
         if reading and reading.gaps <= GapUse.COPIED:
@@ -66,7 +73,7 @@ def best(readings: Iterable[Compiled | None]) -> Compiled | None:
 
 
 class OwnCall(FunctionCall):
-    """Of a function that a dialect brings with it."""
+    """A call of a function that a dialect supplies itself, and that is therefore not looked up by name."""
 
     def __init__(self, span: Span, bodies: Bodies, operands: Sequence[Node]) -> None:
         super().__init__(span, "", operands)
@@ -74,6 +81,7 @@ class OwnCall(FunctionCall):
 
 
 def function_of(call: FunctionCall) -> Function:
+    """Return the function that a call names. An unknown name is a ParsingError that suggests similar ones."""
     function = call.function if isinstance(call, OwnCall) else find_function(call.name)
     if function is None:
         cure = suggestion(call.name, (known.name for known in all_functions())) + "`gorpipe help functions` lists them."
@@ -82,10 +90,12 @@ def function_of(call: FunctionCall) -> Function:
 
 
 class Compiler:
-    """`setups` holds what the calls' setups gave, and is shared by all the Compilers of one expression.
+    """The type checker of an expression, which builds an evaluator for each node and form that is valid.
+
+    `setups` holds the results of the functions' setups, and is shared by all the Compilers of one expression.
 
     Columns in `widened` are taken as doubles. In those and in `strict`, a cell that is read as an integer and is not
-    one is a failure; elsewhere it is a Misfit, and its row is tried again with the column widened.
+    one is a Failure; elsewhere it is a Misfit, and its row is tried again with the column widened.
     """
 
     def __init__(
@@ -95,6 +105,7 @@ class Compiler:
         self._done: dict[tuple[Node, Form], Compiled | None] = {}
 
     def compile(self, node: Node, form: Form) -> Compiled | None:
+        """Compile a node in the given form, or return None if it is not valid in that form. Results are cached."""
         if (node, form) not in self._done:
             self._done[node, form] = self._compile(node, form)
         return self._done[node, form]
@@ -233,7 +244,8 @@ class Compiler:
             compiled = self.compile(operand, Form.TEXT if is_text else Form(parameter.removeprefix("lazy ")))
             if compiled is None or (parameter == "literal" and not isinstance(operand, Literal)):
                 return None
-            operands += [compiled] if compiled.form is not Form.CONDITION else []
+            if compiled.form is not Form.CONDITION:
+                operands.append(compiled)
             if parameter == "constant":
                 constants.append(self._constant(operand, compiled))
             elif is_text and isinstance(operand, Literal):
@@ -264,8 +276,10 @@ class Compiler:
         return result
 
     def _has_commas(self, nodes: Sequence[Node]) -> bool:
-        """Tell whether these are all columns of numbers, some with decimal commas. Joining or ordering those as text
-        would look like arithmetic, and be wrong."""
+        """Say whether these are all columns of numbers, some with decimal commas.
+
+        Joining or ordering those as text would look like arithmetic, and be wrong.
+        """
         columns = [node.number for node in nodes if isinstance(node, Column) and not node.forced]
         if len(columns) < len(nodes):
             return False
@@ -285,7 +299,7 @@ class Compiler:
         return operands if len(operands) == len(nodes) else None
 
     def explain(self, node: Node, wanted: Sequence[Form]) -> DataError:
-        """Why the expression is valid in none of the wanted forms: the fault is in its smallest invalid part."""
+        """Return the error for an expression that is valid in no wanted form, blaming its smallest invalid part."""
         for operand in node.operands:
             if not self._forms(operand):
                 return self.explain(operand, list(Form))
@@ -329,7 +343,7 @@ def _literal(node: Literal, form: Form) -> Compiled | None:
 
 
 def _is_ordinary_literal(node: Node) -> bool:
-    """A tie with such a number is a true one, so the cells' text need not be looked at."""
+    """Say whether a node is a number with which any tie of doubles is a true one, so no cell's text is needed."""
     return isinstance(node, Literal) and not isinstance(node.value, bytes) and MIN_NORMAL <= node.value < MIN_SPARSE
 
 

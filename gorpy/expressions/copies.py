@@ -28,6 +28,7 @@ class Kept(NamedTuple):
     cells: Text
 
     def only(self, chosen: Ints) -> Kept:
+        """Return the entries at these indices, which count the kept rows and not the column's rows."""
         return Kept(self.rows[chosen], self.cells.take(chosen))
 
 
@@ -70,6 +71,7 @@ class Copied:
 
     @cached_property
     def kept(self) -> Kept:
+        """The cells that printing the numbers would not give back. They are looked for on first use."""
         return self._find_kept()
 
     def column(self) -> Part:
@@ -80,9 +82,12 @@ class Copied:
         return scatter(size, [(np.arange(size), print_numbers(self.values)), self.kept])
 
     def text(self) -> Text:
+        """Print the numbers, with the kept cells as they were written."""
         return self.column().text()
 
     def take(self, rows: Ints) -> Copied:
+        """Select these rows, together with their kept cells."""
+
         def find_kept() -> Kept:
             if not len(self.kept.rows):
                 return NOTHING_KEPT

@@ -1,4 +1,4 @@
-"""An expression, ready for a command to use."""
+"""Conditions and formulas: the expressions that commands evaluate on their batches."""
 
 from __future__ import annotations
 
@@ -43,14 +43,17 @@ def blaming_rows(batch: Batch) -> Iterator[None]:
 
 
 class Expression:
-    """Syntax and names are checked at once. Types are checked by `prepare`, since they depend on the rows."""
+    """An expression that has been parsed against a stream's columns.
+
+    Syntax and names are checked at once. Types are checked by `prepare`, since they depend on the rows. `current` is
+    the column that #rc stands for. A dialect passes its own `tree`, in which case the text is not parsed.
+    """
 
     forms: tuple[Form, ...]
 
     def __init__(
         self, span: Span, stream: Stream, current: int | None = None, is_inner: bool = False, tree: Node | None = None
     ) -> None:
-        """A dialect gives its own `tree`."""
         self._is_inner = is_inner  # it stands within another expression, which is to get its Failures
         self._site = CallSite(stream.context, stream.schema, current, span)
         self._setups: dict[Node, object] = {}
@@ -60,6 +63,7 @@ class Expression:
         slow_for(span.text, stream)
 
     def prepare(self) -> None:
+        """Compile the expression now, so that a type error is raised early. A table without rows is not checked."""
         with suppress(NoRows):
             self._compiled()
 
@@ -88,7 +92,9 @@ class Expression:
         if (widened, strict) not in self._variants:
             compiler = Compiler(self._site, self._setups, widened, strict)
             # Arithmetic never turns into joining text.
-            forms = [form for form in self.forms if not (widened and form is Form.TEXT is not self._compiled().form)]
+            forms = list(self.forms)
+            if widened and Form.TEXT in forms and self._compiled().form is not Form.TEXT:
+                forms.remove(Form.TEXT)
             self._variants[widened, strict] = best(compiler.compile(self._tree, form) for form in forms)
         return self._variants[widened, strict]
 
@@ -97,7 +103,7 @@ class Expression:
         return compiled.run if isinstance(self._tree, Literal) else compiled.as_copied()
 
     def _evaluate(self, batch: Batch) -> list[tuple[Ints | None, Values]]:
-        """The values: for all the rows, or in pieces if some rows had to be evaluated with a column widened."""
+        """Return pairs of rows and their values: a single pair for all rows, unless some needed a widened column."""
         self._compiled()
         with nullcontext() if self._is_inner else blaming_rows(batch), np.errstate(all="ignore"):
             return self._pieces(RowSelection(self._site.context, batch), None, NO_COLUMNS, NO_COLUMNS)
@@ -114,27 +120,32 @@ class Expression:
         others = np.ones(rows.size, np.bool_)
         others[odd] = False
         retry = (widened | column, strict) if self._variant(widened | column, strict) else (widened, strict | column)
-        return [
-            piece
-            for chosen, variant in ((rows_where(others), (widened, strict)), (odd, retry))
-            if len(chosen)
-            for piece in self._pieces(rows.narrow(chosen), rows.in_batch(chosen), *variant)
-        ]
+        pieces: list[tuple[Ints | None, Values]] = []
+        for chosen, variant in ((rows_where(others), (widened, strict)), (odd, retry)):
+            if len(chosen):
+                pieces += self._pieces(rows.narrow(chosen), rows.in_batch(chosen), *variant)
+        return pieces
 
 
 class Condition(Expression):
+    """An expression that is true or false for each row, as in WHERE."""
+
     forms = (Form.CONDITION,)
 
     def test(self, batch: Batch) -> Bools:
+        """Say for each row of the batch whether the condition holds."""
         pieces = self._evaluate(batch)
         result: Bools = pieces[0][1] if len(pieces) == 1 else combine(batch.size, _placed(pieces))
         return result
 
 
 class Formula(Expression):
+    """An expression that gives a number or text for each row, as in CALC."""
+
     forms = VALUE_FORMS
 
     def column_type(self) -> ColumnType:
+        """Return the type of the column that the formula makes, compiling it if need be."""
         compiled = self._compiled()
         if compiled.form is Form.INTEGER:
             return ColumnType.LONG if compiled.long else ColumnType.INTEGER
@@ -143,6 +154,7 @@ class Formula(Expression):
         return ColumnType.GAPS if compiled.gaps and isinstance(self._tree, Column) else ColumnType.TEXT
 
     def column(self, batch: Batch) -> Part:
+        """Evaluate the formula on a batch, and return the values as a column."""
         pieces = self._evaluate(batch)
         if len(pieces) == 1:
             return _as_column(pieces[0][1])

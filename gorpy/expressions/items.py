@@ -22,7 +22,11 @@ from gorpy.language.scanning import cut, trimmed
 
 
 class ItemExpression:
-    """It sees the item as x, perhaps its position as i, and the row's other columns."""
+    """An expression that is evaluated for each item of a list.
+
+    It sees the item as x, its position as i if `has_position`, and the row's other columns. With `is_test` it is a
+    condition.
+    """
 
     def __init__(self, site: CallSite, source: bytes, is_test: bool = False, has_position: bool = True) -> None:
         schema, own = site.schema, {"x": ColumnType.TEXT} | ({"i": ColumnType.INTEGER} if has_position else {})
@@ -35,7 +39,10 @@ class ItemExpression:
         self._expression.prepare()
 
     def values(self, batch: Batch, lists: Lists) -> Values:
-        """For each item: its result as text, or whether it passes."""
+        """Evaluate the expression for every item, giving text, or booleans for a condition.
+
+        A failed item fails its row.
+        """
         is_test = isinstance(self._expression, Condition)
         if not lists.items.size:
             return np.empty(0, np.bool_) if is_test else lists.items
@@ -61,9 +68,10 @@ class JoinedCells(NamedTuple):
     expression: ItemExpression | None = None
 
     def text(self, batch: Batch) -> Text:
+        """Return each row's chosen cells as one list."""
         if not self.columns:
             return Text.constant(b"", batch.size)
         lists = Lists.split(Selection(self.columns).key(batch), b"\t")
-        return (lists.holding(self.expression.values(batch, lists)) if self.expression else lists).joined(
-            self.separator
-        )
+        if self.expression:
+            lists = lists.holding(self.expression.values(batch, lists))
+        return lists.joined(self.separator)

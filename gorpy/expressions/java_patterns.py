@@ -27,6 +27,7 @@ TOKEN = (
 
 @lru_cache(256)
 def java_pattern(pattern: str, ignore_case: bool = False) -> re.Pattern[str]:
+    """Translate a Java regular expression and compile it with `re`. An invalid one is a ParsingError."""
     try:
         tokens = re.findall(TOKEN, pattern)[::-1]
         translated = _sequence(tokens)
@@ -38,7 +39,10 @@ def java_pattern(pattern: str, ignore_case: bool = False) -> re.Pattern[str]:
 
 
 def _sequence(tokens: list[str]) -> str:
-    """Up to the end of the group. Java's (?i) holds from there on, which `re` can only say with a group."""
+    """Translate tokens, popped from the end of the list, up to the end of the current group.
+
+    Java's (?i) holds from where it stands to the group's end, which `re` can only say with another group.
+    """
     out = ""
     flags: list[str] = []
     while tokens and tokens[-1] != ")":
@@ -58,7 +62,10 @@ def _sequence(tokens: list[str]) -> str:
 
 
 def _class(tokens: list[str]) -> str:
-    """A class as a pattern for one character. Nested classes are alternatives, and && is a look-ahead."""
+    """Translate a character class to a pattern for one character.
+
+    Nested classes are alternatives; && is a look-ahead.
+    """
     negated = tokens[-1:] == ["^"] and tokens.pop()
     terms: list[list[str]] = [[]]
     plain = ""
@@ -68,7 +75,8 @@ def _class(tokens: list[str]) -> str:
             raise re.error("unclosed character class")
         token = tokens.pop()
         if token == "&&" or (token == "]" and not first):
-            terms[-1] += [f"[{plain}]"] if plain else []
+            if plain:
+                terms[-1].append(f"[{plain}]")
             if token == "]":
                 break
             terms.append([])

@@ -33,6 +33,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Bools]] = {
 
 
 def operate(symbol: str, left: Values, right: Values) -> Values:
+    """Apply an arithmetic operator to two columns of integers, or two of doubles. Integer overflow fails its row."""
     if left.dtype == np.float64:
         return DOUBLE_OPERATIONS[symbol](left, right)
     result, failed = integer_operation(symbol, left, right)
@@ -43,10 +44,12 @@ def operate(symbol: str, left: Values, right: Values) -> Values:
 
 
 def negate(values: Ints | Doubles) -> Values:
+    """Change the sign of each number. The least 64-bit integer has no opposite, and fails its row."""
     return -values if values.dtype == np.float64 else operate("-", np.zeros_like(values), values)
 
 
 def compared(symbol: str, left: Values, right: Values) -> Bools:
+    """Compare two columns of one form, row by row. Copied numbers that tie as doubles are compared by their cells."""
     if isinstance(left, Copied):
         result = COMPARISONS[symbol](left.values, right.values)
         ties, orders = left.broken_ties(right)

@@ -37,6 +37,8 @@ Template = Sequence[str | int]
 
 
 class Pattern:
+    """A compiled Java regular expression that works on columns of text. `python` is its translation for `re`."""
+
     def __init__(self, source: str, ignore_case: bool) -> None:
         self.python = java_pattern(source, ignore_case)
         self._ignore_case = ignore_case
@@ -49,12 +51,15 @@ class Pattern:
         self._choice = _unescaped(source[1:-1]) if is_choice else None  # of single marks, such as [/|]
 
     def test(self, text: Text, whole: bool) -> Bools:
-        """Whether the pattern matches each whole cell, or else is found in it."""
+        """Say whether the pattern matches each whole cell or, unless `whole`, is found anywhere in it."""
         if self._simple:
             start, core, end = self._simple.groups()
             wild = {".": ANY_CHARACTER, ".*": ANY_RUN}
-            spelt = b"".join(wild.get(token) or _unescaped(token) for token in re.findall(rf"{PLAIN}|\.\*?", core))
-            wildcards = ANY_RUN * (not whole and not start) + spelt + ANY_RUN * (not whole and not end)
+            wildcards = b"".join(wild.get(token) or _unescaped(token) for token in re.findall(rf"{PLAIN}|\.\*?", core))
+            if not whole and not start:
+                wildcards = ANY_RUN + wildcards
+            if not whole and not end:
+                wildcards += ANY_RUN
             return fits_wildcards(text, wildcards, self._ignore_case)
         result: Bools = self._by_engine(
             text,
@@ -65,7 +70,7 @@ class Pattern:
         return result
 
     def groups(self, text: Text, numbers: Sequence[int], whole: bool, absent: bytes) -> tuple[Bools, list[Text]]:
-        """Which cells match, and what these groups hold there; `absent` for one that took no part."""
+        """Return which cells match, and a column for each numbered group, with `absent` where it took no part."""
 
         def by_re2(re2: Re2, cells: Text) -> list[Values]:
             matched, groups = re2.groups(cells, numbers, whole)
@@ -82,6 +87,7 @@ class Pattern:
         return matched, columns
 
     def replace(self, text: Text, template: Template, first_only: bool = False) -> Text:
+        """Replace every match in each cell, or only the first, by a template of plain text and group numbers."""
         if self._literal:  # it has no groups, so a number can only stand for the whole match
             new = b"".join(self._literal if isinstance(part, int) else as_bytes(part) for part in template)
             return Lists.split(text, self._literal, 2 if first_only else 1 << 62).joined(new)
@@ -96,23 +102,26 @@ class Pattern:
         )[0]
         return result
 
-    def split(self, text: Text, most: int = 1 << 62) -> Lists:
-        """Into at most so many pieces, empty ones too. A match of no width at the very start cuts nothing."""
+    def split(self, text: Text, max_pieces: int = 1 << 62) -> Lists:
+        """Split each cell at the matches, into at most `max_pieces` pieces, empty ones included.
+
+        A match of no width at the very start cuts nothing.
+        """
         mark = MARK.encode()
         if self._literal:
-            return Lists.split(text, self._literal, most)
+            return Lists.split(text, self._literal, max_pieces)
         if self._literal is not None:
             marked = either(text.lengths() > 0, glued(Lists.split(text, b"").joined(mark), mark), text)
-        elif self._choice and most > 2:
+        elif self._choice and max_pieces > 2:
             marked = translated(text, bytes.maketrans(self._choice, mark * len(self._choice)))
         else:
             (marked,) = self._by_engine(
                 text,
                 lambda re2: re2.captures_alike and not re2.can_be_empty,
-                lambda re2, cells: [re2.replace(cells, [MARK], most == 2)],
-                lambda cells: [change_each_value(cells, lambda cell: self._marked(cell, most == 2))],
+                lambda re2, cells: [re2.replace(cells, [MARK], max_pieces == 2)],
+                lambda cells: [change_each_value(cells, lambda cell: self._marked(cell, max_pieces == 2))],
             )
-        return Lists.split(marked, mark, most)
+        return Lists.split(marked, mark, max_pieces)
 
     def _marked(self, cell: str, first_only: bool) -> str:
         return self.python.sub(lambda found: MARK if found.end() else "", cell, first_only)
@@ -143,6 +152,7 @@ class Pattern:
 
 @lru_cache(256)
 def pattern_of(source: str | bytes, ignore_case: bool = False) -> Pattern:
+    """Compile a Java regular expression, or return it from the cache of recent ones."""
     return Pattern(source if isinstance(source, str) else source.decode(errors="surrogateescape"), ignore_case)
 
 

@@ -19,7 +19,11 @@ TOKEN = r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?P<\w+>|\(\?[\w-]*:|\)[*+{]?|\{,|."
 
 
 class Re2:
-    """The cells must hold only printable ASCII and tabs. `pattern` is None if RE2 cannot take it."""
+    """A pattern of Python's `re`, rewritten for RE2. The cells must hold only printable ASCII and tabs.
+
+    `pattern` is None if RE2 cannot take it. `captures_alike` says that both engines give its groups the same text, and
+    `can_be_empty` that it can match the empty text.
+    """
 
     def __init__(self, python: re.Pattern[str]) -> None:
         self.pattern: str | None = None
@@ -27,7 +31,8 @@ class Re2:
         tokens = re.findall(TOKEN, python.pattern)
         with suppress(pa.ArrowInvalid, re.error):
             self.can_be_empty = _can_be_empty(tokens)
-            pattern = "(?i)" * bool(python.flags & re.IGNORECASE) + f"(?:{self._with_named_groups(tokens)})"
+            flags = "(?i)" if python.flags & re.IGNORECASE else ""
+            pattern = f"{flags}(?:{self._with_named_groups(tokens)})"
             if pattern.isascii() and "{," not in tokens and r"\B" not in tokens:
                 pc.match_substring_regex(text_array(Text.of([b""]), pa.binary()), pattern)
                 self.pattern = pattern
@@ -47,12 +52,13 @@ class Re2:
         return "".join(named)
 
     def test(self, text: Text, whole: bool) -> Bools:
+        """Say whether the pattern matches each whole cell or, unless `whole`, is found anywhere in it."""
         return bits_of(
             pc.match_substring_regex(text_array(text, pa.binary()), self._anchored(whole)).buffers()[1], text.size
         )
 
     def groups(self, text: Text, numbers: Sequence[int], whole: bool) -> tuple[Bools, list[tuple[Bools, Text]]]:
-        """Which cells match; and for each of these groups, where it took part and what it holds."""
+        """Return which cells match, and for each numbered group the rows where it took part and the text it holds."""
         found = pc.extract_regex_span(
             text_array(text, pa.binary()), self._anchored(whole, "(?P<g0>" if 0 in numbers else "(?:")
         )
@@ -67,6 +73,7 @@ class Re2:
         return matched, groups
 
     def replace(self, text: Text, template: Sequence[str | int], first_only: bool) -> Text:
+        """Replace every match in each cell, or only the first, by a template of plain text and group numbers."""
         rewrite = "".join(f"\\{part}" if isinstance(part, int) else part.replace("\\", "\\\\") for part in template)
         pattern = self._anchored(False)
         if first_only:  # Arrow's own limit on replacements loses sight of what stands around a match

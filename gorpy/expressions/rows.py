@@ -19,6 +19,8 @@ from gorpy.kernels.text.cells import Text
 
 
 class Form(Enum):
+    """The type of an expression's values: integer, double, text or condition."""
+
     INTEGER = "int"  # an array of int64
     DOUBLE = "dbl"  # an array of float64
     TEXT = "text"  # a Text
@@ -31,7 +33,7 @@ Evaluator: TypeAlias = "Callable[[RowSelection], Values]"
 
 
 class Failure(Exception):
-    """Evaluation fails on these rows. `problem` says why, for one of them.
+    """An error in evaluating some rows. `problem` makes the message for any one of them.
 
     A function raises it with the rows of its arguments. On the way out they become rows of the whole batch.
     """
@@ -42,13 +44,14 @@ class Failure(Exception):
 
 
 class Misfit(Exception):
-    """In these rows of the whole batch, a column that is read as integers holds other numbers."""
+    """The signal that a column which is read as integers holds other numbers, in these rows of the whole batch."""
 
     def __init__(self, rows: Ints, column: int) -> None:
         self.rows, self.column = rows, column
 
 
 def fail_where(bad: Array, problem: Callable[[int], str], cure: str = "") -> None:
+    """Raise a Failure for the rows where `bad` is true, if there are any. `problem` makes the message for one row."""
     if bad.any():
         raise Failure(rows_where(bad), problem, cure)
 
@@ -61,18 +64,21 @@ class RowSelection:
         self._index = index
 
     def narrow(self, rows: Ints) -> RowSelection:
+        """Select some of these rows, given as ascending indices into this selection."""
         return (
             self if len(rows) == self.size else RowSelection(self.context, self.batch.take(rows), self.in_batch(rows))
         )
 
     def in_batch(self, rows: Ints) -> Ints:
+        """Convert indices into this selection to rows of the whole batch."""
         return rows if self._index is None else self._index.take(rows)
 
     def among_these(self, rows: Ints) -> Ints:
-        """The reverse of `in_batch`."""
+        """Convert rows of the whole batch to indices into this selection: the reverse of `in_batch`."""
         return rows if self._index is None else self._index.searchsorted(rows)
 
     def column(self, number: int) -> Part:
+        """Return a column of the selected rows. An error in reading it names its row in the whole batch."""
         try:
             return self.batch.column(number)
         except RowError as error:
@@ -92,7 +98,7 @@ class RowSelection:
 
 
 def combine(size: int, pieces: Sequence[tuple[Ints, Values]]) -> Values:
-    """One column from pieces of one form that each fill some of its rows."""
+    """Build one column of `size` rows from pieces of one form, each given with the rows that it fills."""
     if isinstance(pieces[0][1], Text):
         return scatter(size, pieces)
     if isinstance(pieces[0][1], Copied):

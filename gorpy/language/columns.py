@@ -17,14 +17,15 @@ END = r"([^\[\]*-]+)(?:\[([+-]?\d{1,9})\])?"
 
 
 def column_list(span: Span, schema: Schema, lenient: bool = False, hidden: bool = False) -> list[int]:
-    """The columns' numbers, from 0, with order and repeats kept.
+    """Resolve a column list to the columns' numbers, counted from 0, with order and repeats kept.
 
-    `lenient` passes over unknown ones. With `hidden`, NOR's hidden columns can be named, as -2 and -1.
+    `lenient` passes over unknown columns. With `hidden`, NOR's hidden columns can be named, and give -2 and -1.
     """
     return [column for item in cut(span, ",", True) for column in _item(item, schema, lenient, hidden)]
 
 
 def one_column(span: Span, schema: Schema) -> int:
+    """Resolve a column list that must stand for exactly one column, and return its number."""
     columns = column_list(span, schema)
     if len(columns) != 1:
         raise ParsingError(f"One column is needed here, but {span.text} stands for {len(columns)}.", "", span)
@@ -32,6 +33,7 @@ def one_column(span: Span, schema: Schema) -> int:
 
 
 def sort_keys(span: Span, schema: Schema) -> list[SortKey]:
+    """Parse a column list whose items may end in :n for numeric order, :r for descending order, or both."""
     from gorpy.operators.sort.keys import SortKey  # which a query that sorts nothing should not wait for
 
     keys = []
@@ -59,7 +61,12 @@ def _item(item: Span, schema: Schema, lenient: bool, hidden: bool) -> list[int]:
         raise ParsingError(f"Cannot read {item.text} as columns.", cure, item)
     try:
         first = _column(found[1], found[2], item, schema, hidden and not found[3])
-        last = _column(found[4], found[5], item, schema, False) if found[4] else len(schema) - 1 if found[3] else first
+        if found[4]:
+            last = _column(found[4], found[5], item, schema, False)
+        elif found[3]:
+            last = len(schema) - 1
+        else:
+            last = first
     except ParsingError:
         if lenient:
             return []
@@ -85,5 +92,5 @@ def _column(name: str, offset: str | None, item: Span, schema: Schema, hidden: b
 
 
 def starting_with(names: Sequence[str], *starts: str) -> list[int]:
-    """In any case."""
+    """Return the numbers of the columns whose names start with any of these prefixes, ignoring case."""
     return [column for column, name in enumerate(names) if name.lower().startswith(tuple(map(str.lower, starts)))]

@@ -1,4 +1,4 @@
-"""Read an expression into a tree."""
+"""The parser of expressions, which turns their text into a tree."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ SPELLINGS = {"==": "=", "<>": "!="}
 
 
 def parse_expression(span: Span, schema: Schema) -> Node:
-    """The header is needed because 5d is a column if there is one of that name, and else a number."""
+    """Parse the whole of a span as an expression.
+
+    The schema is needed because 5d is a column if there is one of that name, and else a number.
+    """
     parser = ExpressionParser(span, schema)
     node = parser.disjunction()
     if parser.at < span.stop:
@@ -28,7 +31,7 @@ def parse_expression(span: Span, schema: Schema) -> Node:
 
 
 class ExpressionParser:
-    """One method for each level of the grammar, from the loosest."""
+    """A recursive-descent parser of expressions, with a method for each level of precedence, the loosest first."""
 
     def __init__(self, span: Span, schema: Schema) -> None:
         self.query, self.at, self.stop, self.schema = span.query, span.start, span.stop, schema
@@ -37,6 +40,7 @@ class ExpressionParser:
         self.start = self.at
 
     def disjunction(self) -> Node:
+        """Parse a full expression from the current position: operands joined by OR, the loosest operator."""
         return self._logic("OR", lambda: self._logic("AND", self._test))
 
     def _logic(self, word: str, operand: Callable[[], Node]) -> Node:
@@ -118,7 +122,8 @@ class ExpressionParser:
             return Literal(span, float("nan"))
         if column is None:
             error = self.schema.unknown(name, span)
-            error.cure = "Write NOT(condition), with brackets." if name.upper() == "NOT" else error.cure
+            if name.upper() == "NOT":
+                error.cure = "Write NOT(condition), with brackets."
             raise error
         return Column(span, column) if column >= 0 else Literal(span, (self.schema.hidden_chromosome, 0)[column])
 
@@ -135,7 +140,7 @@ class ExpressionParser:
         return Column(self._since(start), int(found[2]) - 1, (found[3] or "").lower())
 
     def _call_arguments(self, path: int | None, is_whole: bool) -> list[Node]:
-        """The argument with the number `path` may be a path without quotes."""
+        """Parse a call's arguments. The one at the index `path` may be a path without quotes."""
         numbers = count()
 
         def argument() -> Node:
@@ -215,6 +220,7 @@ class ExpressionParser:
         return Span(self.query, start, self.end)
 
     def expected(self, what: str) -> ParsingError:
+        """Return the error for finding something other than `what` at the current position."""
         found = self._peek(r"\w+|&&|\|\||\S")
         if not found:
             return ParsingError(

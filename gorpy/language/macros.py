@@ -13,7 +13,7 @@ MAX_DEPTH = 100
 
 
 def definition(statement: Span) -> tuple[str, str] | None:
-    """The name and text of a DEF statement."""
+    """Return the name and the text of a DEF statement, or None for any other statement."""
     if not re.match(r"def\s", statement.text, re.IGNORECASE):
         return None
     name, equals, text = statement.text[4:].partition("=")
@@ -23,7 +23,10 @@ def definition(statement: Span) -> tuple[str, str] | None:
 
 
 class Macros:
-    """`definitions` maps each name, perhaps with ($1,$2...) or ($n), to its text. Names ignore case."""
+    """A set of aliases and DEFs, which can be expanded in query text.
+
+    `definitions` maps each name, perhaps followed by ($1,$2...) or ($n), to its text. Names ignore case.
+    """
 
     def __init__(self, definitions: Mapping[str, str]) -> None:
         self._plain: dict[str, str] = {}
@@ -39,6 +42,7 @@ class Macros:
                 self._plain[name] = text
 
     def expand(self, text: str, active: tuple[str, ...] = ()) -> str:
+        """Replace macros until the text stops changing. `active` names those being expanded, to detect a cycle."""
         for _ in range(MAX_DEPTH):
             expanded = self._expand_plain(self._expand_calls(text, active), active)
             if expanded == text:

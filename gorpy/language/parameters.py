@@ -17,7 +17,7 @@ from gorpy.language.scanning import QUOTED
 
 
 def with_parameters(text: str, values: Mapping[str, object]) -> str:
-    """Each $name outside quotes."""
+    """Replace each $name outside quotes by its value as a literal. A parameter that is not used is an error."""
     unused = set(values)
 
     def replacement(found: re.Match[str]) -> str:
@@ -27,7 +27,8 @@ def with_parameters(text: str, values: Mapping[str, object]) -> str:
         return _literal(found[1], values[found[1]])
 
     text = re.sub(rf"{QUOTED}|\$([^\W\d]\w*)", replacement, text) if values else text
-    for name in sorted(unused):
+    if unused:
+        name = min(unused)
         raise ParsingError(f"The query does not use the parameter {name}.", f"Write ${name}, outside quotes.")
     return text
 

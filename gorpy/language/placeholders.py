@@ -12,7 +12,10 @@ RUNNING = r"[|;{}]|[<>]\(|/\*|\b(system|eval|getvalue)\s*\(|\.yml"
 
 
 def filled(text: str, pattern: str, value_of: Callable[[re.Match[str]], str]) -> str:
-    """Within quotes a value is escaped."""
+    """Replace each placeholder that matches `pattern` by its value.
+
+    Within quotes the value is escaped. Outside them, a value that could change the query's steps is a DataError.
+    """
 
     def outside(found: re.Match[str]) -> str:
         if found["quoted"]:
@@ -25,6 +28,7 @@ def filled(text: str, pattern: str, value_of: Callable[[re.Match[str]], str]) ->
 
 
 def escaped(value: str, quote: str) -> str:
+    """Escape backslashes and the given quote, so that a value can stand within such quotes."""
     return value.replace("\\", "\\\\").replace(quote, "\\" + quote)
 
 

@@ -12,7 +12,7 @@ from threading import Lock
 from gorpy.language.scanning import MAX_NESTING
 
 # Upper bounds on the frames that binding and running a query take.
-FRAMES_AT_LEAST, FRAMES_PER_STEP, FRAMES_PER_BRACKET = 400, 10, 40
+BASE_FRAMES, FRAMES_PER_STEP, FRAMES_PER_BRACKET = 400, 10, 40
 
 # Enough for the deepest nesting and the most steps that a query may have.
 MAX_FRAMES = 20_000
@@ -26,7 +26,7 @@ def stack_room_for(text: str) -> AbstractContextManager[None]:
     """Raise the recursion limit within the block, if it is too low for this query."""
     depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall(r"[()]", text))
     nesting = min(max(depths, default=0), MAX_NESTING) + min(text.count("^"), MAX_NESTING)
-    return stack_room(FRAMES_AT_LEAST + FRAMES_PER_STEP * text.count("|") + FRAMES_PER_BRACKET * nesting)
+    return stack_room(BASE_FRAMES + FRAMES_PER_STEP * text.count("|") + FRAMES_PER_BRACKET * nesting)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ CLOSERS = {"(": ")", "{": "}"}
 
 
 def without_comments(text: str) -> str:
-    """Line ends become spaces, and comments go. They nest; /*+ ... */ is an SQL hint, and stays."""
+    """Remove comments, and turn line ends into spaces. Comments nest; /*+ ... */ is an SQL hint, and stays."""
     text = text.replace("\r\n", " ").replace("\n", " ")
     if "/*" not in text and "*/" not in text:
         return text
@@ -24,7 +24,8 @@ def without_comments(text: str) -> str:
     while found := (inside if openings else outside).search(text, at):
         at = found.end()
         if found[0] == "/*":
-            kept += [] if openings else [text[kept_from : found.start()]]
+            if not openings:
+                kept.append(text[kept_from : found.start()])
             openings.append(Span(text, *found.span()))
         elif found[0] == "*/":
             if not openings:
@@ -38,7 +39,7 @@ def without_comments(text: str) -> str:
 
 
 def cut(span: Span, separator: str, keep_empty: bool = False) -> list[Span]:
-    """The trimmed pieces between separators outside quotes and brackets. A space stands for any white space."""
+    """Split text at separators outside quotes and brackets, and trim the pieces. A space stands for any white space."""
     pieces = []
     start = span.start
     for mark in _marks(span):
@@ -50,12 +51,12 @@ def cut(span: Span, separator: str, keep_empty: bool = False) -> list[Span]:
 
 
 def closing_bracket(query: str, opening: int) -> int:
-    """Where the bracket that opens here closes."""
+    """Return the index of the bracket that closes the one at `opening`."""
     return next(mark.start for mark in _marks(Span(query, opening, len(query)), first_only=True))
 
 
 def _marks(span: Span, first_only: bool = False) -> list[Span]:
-    """The possible separators outside quotes and brackets; or only the closer of the first bracket."""
+    """Find the possible separators outside quotes and brackets; or with `first_only`, the first bracket's closer."""
     marks, opened = [], []
     for found in re.compile(rf"""{QUOTED}|[(){{}}'";|,]|\s+""").finditer(span.query, span.start, span.stop):
         mark, here = found[0], Span(span.query, *found.span())
@@ -78,22 +79,23 @@ def _marks(span: Span, first_only: bool = False) -> list[Span]:
 
 
 def trimmed(span: Span) -> Span:
+    """Narrow a span so that it neither starts nor ends with white space."""
     text = span.text
     start = len(text) - len(text.lstrip())
     return span.part(start, max(start, len(text.rstrip())))
 
 
 def unquoted(text: str, decode: Callable[[str], str] = str) -> str:
-    """Without one outer pair of quotes. `decode` deals with escapes, which a parameter's value has none of."""
+    """Remove one outer pair of quotes, if any. `decode` deals with escapes, which a parameter's value never has."""
     return decode(text[1:-1]).translate(UNVEIL) if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 
 def nested_query(word: Span) -> Span | None:
-    """The query inside <( )."""
+    """Return the query inside <( ), or None if the word is not of that form."""
     text = word.text
     return word.part(2, len(text) - 1) if text.startswith("<(") and text.endswith(")") else None
 
 
 def as_bytes(text: str) -> bytes:
-    """Query text as it stands in a cell. Bytes of the command line that are not UTF-8 stay as they were."""
+    """Encode query text as it would stand in a cell. Bytes of the command line that are not UTF-8 stay as they were."""
     return (text if text.isascii() else text.translate(UNVEIL)).encode(errors="surrogateescape")

@@ -53,7 +53,7 @@ class Script(NamedTuple):
         )
 
     def without_unread(self, names: set[str]) -> Script:
-        """Without those of these CREATEs that no other statement needs."""
+        """Drop those of the named CREATEs that no other statement needs."""
         kept = self.creates.keys() - names
         kept |= self.needed_by(
             [self.query, *(each.query for each in self.earlier), *map(self.creates.__getitem__, kept)]
@@ -62,7 +62,10 @@ class Script(NamedTuple):
 
 
 def read_script(text: Span, aliases: Mapping[str, str], included: Callable[[Span], Span]) -> Script:
-    """`included` gives the text of the file that a word names."""
+    """Split a script into its CREATEs and queries, after applying its DEFs and INCLUDEs.
+
+    `included` gives the text of the file that an INCLUDE's word names.
+    """
     statements = cut(text, ";")
     for depth in range(MAX_INCLUDE_DEPTH + 1):
         statements = _with_definitions_applied(statements, aliases)
@@ -119,25 +122,25 @@ def _creation(statement: Span) -> tuple[str, Span]:
 
 
 def relation_name(name: str) -> str:
-    """As one word."""
+    """Return a relation's name as one word in square brackets, with underscores for its spaces."""
     return f"[{'_'.join(name.split())}]"
 
 
 def relations_in(text: str) -> set[str]:
-    """Without those that a nested script makes for itself."""
+    """Find the relations, such as [name], that a text reads, except those that a nested script creates for itself."""
     named = {relation_name(name) for name in re.findall(RELATION, text) if name}
     own = re.findall(rf"{QUOTED}|[(;]\s*(?i:create)\s+([^=\[\]]+)=", text) if named else []
     return named - set(map(relation_name, own))
 
 
 def with_relations(text: Span, names: Mapping[str, str]) -> Span:
-    """With these in place of some relations."""
+    """Replace each relation that `names` has by the text that it maps to."""
     changed = re.sub(RELATION, lambda found: names.get(relation_name(found[1] or ""), found[0]), text.text)
     return text if changed == text.text else Span.whole(changed)
 
 
 def in_order(creates: Mapping[str, Span]) -> dict[str, set[str]]:
-    """Each CREATE, after those that it reads, and with them."""
+    """Sort CREATEs so that each follows those that it reads, and map it to their names. A cycle is an error."""
     needs = {name: relations_in(query.text) & set(creates) for name, query in creates.items()}
     try:
         return {name: needs[name] for name in TopologicalSorter(needs).static_order()}

@@ -67,10 +67,11 @@ LOOP_FACTS: dict[str, Callable[[int, int], Any]] = {
 
 
 class Undefined(ValueError):
-    pass
+    """The error for using a value that is not defined. Round brackets catch it, so that (a.b)?? can test for it."""
 
 
 def rendered(template: str, names: Mapping[str, Any], file: str) -> str:
+    """Render a template with these names' values. Any error becomes a ParsingError that names the `file`."""
     scopes: set[object] = set()
 
     def skip(text: str, scope: object = None) -> str:
@@ -120,11 +121,16 @@ def _truth(value: Any) -> bool:
 
 
 class Template:
+    """The parser of a template's text and directives, which turns them into closures that yield text."""
+
     def __init__(self, text: str) -> None:
         self._text, self._marks, self._at = text, re.finditer(MARKUP, text), 0
 
     def block(self, *ends: str) -> tuple[Piece, str, str]:
-        """Up to one of these tags. Gives that tag too, and what stands in it."""
+        """Parse up to one of the tags in `ends`, or else to the end of the text.
+
+        Return the block's closure, the tag that ended it, and the rest of the text within that tag.
+        """
         pieces: list[Piece] = []
 
         def run(names: Names) -> Iterator[str]:
@@ -156,7 +162,7 @@ class Template:
         raise ValueError(f"<{tag}{excerpt(rest, 40)}> is not supported here")
 
     def _loop_body(self, name: str) -> Piece:
-        """What follows <#sep> is written only between the items."""
+        """Parse the body of a <#list>. What follows <#sep> is written only between the items."""
         body, tag, _ = self.block("#sep", "/#list")
         if tag == "/#list":
             return body
@@ -166,7 +172,12 @@ class Template:
 
     def _choice(self, condition: str) -> Piece:
         test, (chosen, tag, rest) = _parsed(condition), self.block("#elseif", "#else", "/#if")
-        other = self._choice(rest) if tag == "#elseif" else self.block("/#if")[0] if tag == "#else" else _constant("")
+        if tag == "#elseif":
+            other = self._choice(rest)
+        elif tag == "#else":
+            other = self.block("/#if")[0]
+        else:
+            other = _constant("")
         return lambda names: (chosen if _truth(test(names)) else other)(names)
 
 
@@ -199,17 +210,20 @@ def _assignment(name: str, value: Value) -> Piece:
 
 def _parsed(text: str) -> Value:
     parser = TemplateExpression(text)
-    value = parser.any()
+    value = parser.disjunction()
     if parser.tokens:
         raise parser.unsupported()
     return value
 
 
 class TemplateExpression:
+    """The parser of one FreeMarker expression, which turns it into a closure over the names' values."""
+
     def __init__(self, text: str) -> None:
         self._text, self.tokens = text.strip(), re.findall(TOKEN, text)[::-1]
 
     def unsupported(self) -> ValueError:
+        """Return the error for the next token, which the parser cannot take."""
         return ValueError(f"{self.tokens[-1] if self.tokens else 'the end'} is not supported in {excerpt(self._text)}")
 
     def _take(self, *tokens: str) -> str:
@@ -220,14 +234,15 @@ class TemplateExpression:
             raise self.unsupported()
         return str(self.tokens.pop())
 
-    def any(self) -> Value:
-        first = self._all()
-        rest = self.any() if self._take("||") else None
+    def disjunction(self) -> Value:
+        """Parse a full expression: operands joined by ||, the loosest operator."""
+        first = self._conjunction()
+        rest = self.disjunction() if self._take("||") else None
         return (lambda names: _truth(first(names)) or _truth(rest(names))) if rest else first
 
-    def _all(self) -> Value:
+    def _conjunction(self) -> Value:
         first = self._binary(0)
-        rest = self._all() if self._take("&&") else None
+        rest = self._conjunction() if self._take("&&") else None
         return (lambda names: _truth(first(names)) and _truth(rest(names))) if rest else first
 
     def _binary(self, level: int) -> Value:
@@ -236,7 +251,7 @@ class TemplateExpression:
         value = self._binary(level + 1)
         while sign := self._take(*LEVELS[level]):
             combine = LEVELS[level][sign]
-            value = _applied(_of_like(combine) if level < 2 else combine, [value, self._binary(level + 1)])
+            value = _applied(_coercing(combine) if level < 2 else combine, [value, self._binary(level + 1)])
         return value
 
     def _unary(self) -> Value:
@@ -279,7 +294,7 @@ class TemplateExpression:
         while not self._take(closer):
             if values and not self._take(","):
                 raise self.unsupported()
-            values.append(self.any())
+            values.append(self.disjunction())
         return values
 
     def _operand(self) -> Value:
@@ -315,6 +330,6 @@ def _applied(function: Callable[..., Any], operands: list[Value]) -> Value:
     return lambda names: function(*(operand(names) for operand in operands))
 
 
-def _of_like(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """An argument is text even if it is declared a number, so beside a number it is read as one."""
+def _coercing(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Wrap a comparison so that text beside a number is read as one, since even a numeric argument arrives as text."""
     return lambda a, b: compare(float(a), float(b)) if float in (type(a), type(b)) else compare(a, b)

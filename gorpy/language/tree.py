@@ -8,18 +8,25 @@ from gorpy.errors import Span
 
 
 class Node:
+    """A node of an expression's tree, with its span in the query and its operands."""
+
     def __init__(self, span: Span, operands: Sequence[Node] = ()) -> None:
         self.span, self.operands = span, operands
 
 
 class Literal(Node):
+    """A constant: an integer, a double, or text as bytes."""
+
     def __init__(self, span: Span, value: int | float | bytes) -> None:
         super().__init__(span)
         self.value = value
 
 
 class Column(Node):
-    """`number` is None for #rc. `forced` is s, i or f, as in #3s."""
+    """A reference to a column.
+
+    `number` counts from 0, and is None for #rc. `forced` is a type: s, i or f, as in #3s.
+    """
 
     def __init__(self, span: Span, number: int | None, forced: str = "") -> None:
         super().__init__(span)
@@ -43,6 +50,8 @@ class FunctionCall(Node):
 
 
 class Comparison(Node):
+    """A comparison of two operands by =, !=, <, <=, > or >=."""
+
     def __init__(self, span: Span, operator: str, operands: Sequence[Node]) -> None:
         super().__init__(span, operands)
         self.operator = operator

@@ -20,17 +20,20 @@ FIRST_NUMBER = 10**13  # so that all have one length, and are in order as text
 
 
 def distinct_rows(stream: Stream) -> Iterator[Batch]:
-    """In any order. Once the table has its share of the memory, the rows that it lacks are sorted instead."""
-    seen, most = KeyTable(), stream.context.settings.sort_bytes // 3
+    """Yield the first occurrence of each row, for a stream in any order.
+
+    Rows are remembered in a hash table. Once that has its share of the memory, the rows that it lacks are sorted.
+    """
+    seen, max_bytes = KeyTable(), stream.context.settings.sort_bytes // 3
     pairs = stream.each(lambda batch: (batch, batch.spanning()))
     for batch, lines in pairs:
         yield batch.filter(_is_new(seen, lines))
-        if seen.memory > most:
+        if seen.memory > max_bytes:
             yield from _by_sorting(stream, (batch.filter(seen.find(lines) < 0) for batch, lines in pairs))
 
 
 def _by_sorting(stream: Stream, batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Number the rows; sort them by their text; keep the first of each run; and sort those by their numbers."""
+    """Drop repeats by sorting: number the rows, sort them by text, keep the first of each run, and sort by number."""
     width = len(stream.schema)
     schema, own = stream.schema.appended(["number"]), Selection(range(width))
 
@@ -51,7 +54,7 @@ def _by_sorting(stream: Stream, batches: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def _in_gor(stream: Stream) -> Iterator[Batch]:
-    """Only the rows of a batch's first position can repeat those of an earlier batch."""
+    """Drop repeats from ordered rows. Only those at a batch's first position can repeat an earlier batch's."""
     seen = KeyTable()
     last = None
     for batch in stream.each(lambda batch: batch.filter(_is_new(KeyTable(), batch.spanning())).located()):

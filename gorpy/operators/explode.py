@@ -19,28 +19,32 @@ T = TypeVar("T")
 
 
 def bounded(row_bytes: int) -> int:
-    """How many rows of this length a batch may have."""
+    """Return the most rows that a batch may have, if each is `row_bytes` long."""
     return min(2 * BATCH_ROWS, 1 + 2 * BATCH_BYTES // max(row_bytes, 1))
 
 
 def exploded(bounds: Ints, row_bytes: int, build: Callable[[Ints, Ints], T]) -> Iterator[Callable[[], T]]:
-    """Row i has the copies between bounds i and i + 1. `row_bytes` is about how long a built row is.
+    """Yield tasks that each build a bounded batch of copies of rows.
 
-    `build` gets, for each row that it is to make, the row that it is a copy of, and which copy it is, from 0.
+    Row i has the copies between bounds i and i + 1. `row_bytes` is about how long a built row is. `build` gets two
+    arrays with an entry for each row to make: the row that it is a copy of, and which copy it is, from 0.
     """
-    most = bounded(row_bytes)
+    max_rows = bounded(row_bytes)
     total = int(bounds[-1])
-    for start in range(0, total, most):
-        yield partial(_built, build, bounds, start, min(start + most, total))
+    for start in range(0, total, max_rows):
+        yield partial(_built, build, bounds, start, min(start + max_rows, total))
 
 
 def explode(stream: Stream, schema: Schema, work: Callable[[Batch], Iterator[Batch | Task]], kept: int) -> Stream:
-    """As `Stream.transform`, for work that gives what `exploded` does."""
+    """Derive a stream as `Stream.transform` does, but from work that yields any number of batches or tasks for each.
+
+    `kept` is the number of leading columns that the work leaves unchanged.
+    """
     return stream.derive(schema, chain.from_iterable(stream.each(work)), PassThroughSeeker([stream.seeker], kept))
 
 
 def copies_between(bounds: Ints, start: int, stop: int) -> tuple[int, Ints]:
-    """The first row that has any of these copies, and the bounds of the rows from there among them."""
+    """Return the first row with a copy from `start` up to `stop`, and the rows' bounds within that range of copies."""
     first = int(bounds.searchsorted(start, "right")) - 1
     return first, bounds[first : bounds.searchsorted(stop) + 1].clip(start, stop) - start
 

@@ -12,7 +12,10 @@ MAX_DEPTH = 20
 
 
 class Graph:
-    """With `ignore_case`, nodes are known by their names in upper case."""
+    """A directed graph, read from a table whose first two columns are parents and children.
+
+    With `ignore_case`, nodes are known by their names in upper case.
+    """
 
     def __init__(self, table: Stream, ignore_case: bool) -> None:
         if len(table.schema) < 2:
@@ -30,13 +33,19 @@ class Graph:
         return node in self.children or node in self.spellings
 
     def spelling(self, node: bytes) -> bytes:
-        """A leaf is spelt as in the table."""
+        """Return the name to print for a node: as the table wrote it for a leaf, and otherwise unchanged."""
         return node if node in self.children else self.spellings[node]
 
-    def levels(self, node: bytes, most: int = MAX_DEPTH) -> Iterator[list[bytes]]:
-        """The node, then its children, and so on, down to a distance of `most`. Each level is without repeats."""
+    def levels(self, node: bytes, max_distance: int = MAX_DEPTH) -> Iterator[list[bytes]]:
+        """Yield the node, then its children, and so on down to `max_distance`, with no repeats within a level.
+
+        If `max_distance` is MAX_DEPTH or more, a path of more than MAX_DEPTH edges is an error.
+        """
         level = [node]
-        for distance in range(most + 1 + (most == MAX_DEPTH)):
+        last = (
+            MAX_DEPTH + 1 if max_distance == MAX_DEPTH else max_distance
+        )  # one level more shows whether a path is too long
+        for distance in range(last + 1):
             if distance > MAX_DEPTH:
                 raise DataError(f"A path below {excerpt(node)} has more than {MAX_DEPTH} edges.", "Is there a cycle?")
             yield level

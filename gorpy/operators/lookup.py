@@ -22,28 +22,30 @@ from gorpy.kernels.text.strings import compare
 
 
 class Entries(NamedTuple):
-    """Rows of the table. A value may span several columns."""
+    """Rows of a lookup table, as keys and values. A value may span several columns."""
 
     keys: Text
     values: Text
 
     def slice(self, start: int, stop: int) -> Entries:
+        """Return the entries from `start` up to `stop`."""
         return Entries(self.keys.slice(start, stop), self.values.slice(start, stop))
 
     def take(self, rows: Ints) -> Entries:
+        """Return the entries at these indices."""
         return Entries(self.keys.take(rows), self.values.take(rows))
 
 
 class Lookup:
-    """`values` has a list for each key, in the table's order."""
+    """A hash table of entries. `values` has a list for each key's number, in the order of the table's rows."""
 
     def __init__(self, pieces: Iterable[Entries]) -> None:
-        self._keys, pile = KeyTable(), TextBuilder(0, 0)
+        self._keys, builder = KeyTable(), TextBuilder(0, 0)
         added = [np.empty(0, np.int64)]
         for keys, values in pieces:
             added.append(self._keys.add(keys))
-            pile.add(values)
-        values = pile.text()
+            builder.add(values)
+        values = builder.text()
         self.is_unique = values.size == self._keys.size
         if self.is_unique:
             self.values = Lists(values, np.arange(values.size + 1))
@@ -52,12 +54,12 @@ class Lookup:
             self.values = Lists(values.take(stable_order(sort_words(numbers))), group_bounds(numbers))
 
     def find(self, keys: Text) -> Ints:
-        """Each key's number, or -1."""
+        """Return each key's number in `values`, or -1 if the table lacks it."""
         return self._keys.find(keys)
 
 
 def ascending(stream: Stream, key: Callable[[Batch], Text], side: str) -> Iterator[tuple[Batch, Text]]:
-    """The batches with their keys. A key that is less than the one before it is an error."""
+    """Yield each batch with its keys. A key that is less than the one before is an error, which names the `side`."""
 
     def work(batch: Batch) -> tuple[Batch, Text, Ints]:
         keys = key(batch)
@@ -76,7 +78,7 @@ def ascending(stream: Stream, key: Callable[[Batch], Text], side: str) -> Iterat
 
 
 def in_step(rows: Iterator[tuple[Batch, Text]], table: Iterator[Entries]) -> Iterator[tuple[Batch, Text, Lookup]]:
-    """For each batch of ascending keys, a Lookup of the entries that it needs."""
+    """Yield each batch of ascending keys with a Lookup of the entries that it needs from an ascending table."""
     pending: list[Entries] = []
     for batch, keys in rows:
         wanted, last = KeyTable(), keys[keys.size - 1]

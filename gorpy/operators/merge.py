@@ -33,13 +33,16 @@ FULL_BYTES = 256 << 10
 
 
 def piece_bytes(inputs: int) -> int:
-    """How much each of so many inputs should read at a time."""
+    """Return how many bytes each of so many inputs should read at a time."""
     share = SHARED_BYTES // inputs
     return min(BATCH_BYTES, max(MIN_BYTES, share, min(2 * share, FULL_BYTES)))
 
 
 def by_position(streams: Sequence[Stream], column: str | None = None, labels: Sequence[bytes] = ()) -> Stream:
-    """Streams with the same columns as one, their order checked. A last `column` gets the label of each row's input."""
+    """Merge streams with the same columns into one, in genomic order, checking the order of each.
+
+    With `column`, a last column of that name gets the label of each row's input. A single stream is returned as it is.
+    """
     first = streams[0]
     if len(streams) == 1:
         return first
@@ -66,7 +69,7 @@ class InputPiece:
 
 
 class MergeInput:
-    """A stream of pieces, and those of them that are in hand."""
+    """One input of a merge: a stream of pieces, and those of them that are in memory."""
 
     def __init__(self, number: int, tasks: Iterator[RawTask], rules: LineRules) -> None:
         self._number, self._tasks, self._rules = number, tasks, rules
@@ -77,6 +80,7 @@ class MergeInput:
         self.has_ended = False
 
     def begin(self, start: Callable[[RawTask], RawTask]) -> None:
+        """Begin reading the next piece through `start`, unless one is on its way or the input has ended or failed."""
         if not (self._coming or self.has_ended or self._failure):
             task = next(self._tasks, None)
             self._coming, self.has_ended = task and start(task), task is None
@@ -170,7 +174,7 @@ def _sort_keys(loci: Loci) -> list[Words]:
 
 
 def _check_order(batch: Batch, keys: list[Words], firsts: Ints) -> None:
-    """Within each stretch. Bisection has seen to it that a stretch follows the one before it."""
+    """Check the order of the rows within each stretch. Bisection has ensured that a stretch follows the one before."""
     descends = np.zeros(batch.size + 1, np.bool_)
     descends[1:-1] = keys[-1][1:] < keys[-1][:-1]
     for ranks in keys[:-1]:

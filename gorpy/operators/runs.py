@@ -22,7 +22,10 @@ from gorpy.operators.sort.streams import sorted_all
 
 
 def whole_runs(stream: Stream, keys: Sequence[int] = ()) -> Iterator[Binned]:
-    """A run is the neighbouring rows with one position and key. A NOR table has one position."""
+    """Yield batches that each hold only whole runs, with a bin for each run.
+
+    A run is the neighbouring rows with one position and key. A NOR table has one position.
+    """
 
     def runs(batch: Batch) -> Binned:
         binned = in_bins(batch.fitted(), 1 if stream.schema.genomic else Whole.GENOME)
@@ -46,7 +49,7 @@ def whole_runs(stream: Stream, keys: Sequence[int] = ()) -> Iterator[Binned]:
 
 
 def _joined(held: list[Binned], rest: Binned, goes_on: bool) -> Binned:
-    """Copying the rest costs less than working on one more batch."""
+    """Join the held pieces of a run to the rest of a batch, since copying that costs less than one more batch would."""
     if not held:
         return rest
     batches = [piece.batch for piece in [*held, rest] if piece.batch.size]
@@ -64,7 +67,7 @@ def _joined(held: list[Binned], rest: Binned, goes_on: bool) -> Binned:
 
 
 class VariantRows(NamedTuple):
-    """Rows, each of which is of one variant: a position and a key. They are numbered in the order of those."""
+    """Rows that each belong to one variant: a position and a key. The variants are numbered in the order of those."""
 
     batch: Batch
     numbers: Ints
@@ -72,6 +75,7 @@ class VariantRows(NamedTuple):
 
     @staticmethod
     def of(binned: Binned, keys: Sequence[int]) -> VariantRows:
+        """Number the variants of rows that are binned by position, telling them apart by the key columns."""
         runs = stretch_numbers(binned.bounds)
         key = Selection(keys).key(binned.batch)
         if len(runs) == len(binned.starts) or equal(key, key.take(binned.bounds[runs])).all():
@@ -81,25 +85,28 @@ class VariantRows(NamedTuple):
         order = stable_order(sort_words(table.tags()), table.keys())
         return VariantRows(binned.batch, order.argsort()[numbers], rows_where(first_rows(numbers))[order])
 
-    def cut(self, most: int) -> Iterator[VariantRows]:
-        """So many variants at a time. The rows of each keep their order."""
-        if len(self.firsts) <= most:
+    def cut(self, max_variants: int) -> Iterator[VariantRows]:
+        """Yield the rows of at most `max_variants` variants at a time. The rows of each variant keep their order."""
+        if len(self.firsts) <= max_variants:
             yield self
             return
         order, bounds = grouped(self.numbers)
-        for first in range(0, len(self.firsts), most):
-            own = bounds[first : first + most + 1]
+        for first in range(0, len(self.firsts), max_variants):
+            own = bounds[first : first + max_variants + 1]
             yield VariantRows(
                 self.batch.take(order[own[0] : own[-1]]), stretch_numbers(own - own[0]), own[:-1] - own[0]
             )
 
     def columns(self, columns: Sequence[int]) -> Batch:
-        """A row for each variant."""
+        """Return these columns of each variant's first row."""
         return self.batch.take(self.firsts).select(Selection(columns))
 
 
 def in_variants(stream: Stream, keys: Sequence[int]) -> Iterator[VariantRows]:
-    """The rows must be in order. NOR's are sorted by the key, so that they need not all be held."""
+    """Yield a stream's rows in batches of whole variants.
+
+    GOR rows must be in order. NOR rows are sorted by the key, so that they need not all be held.
+    """
     if stream.schema.genomic or not keys:
         return stream.context.workers.run(partial(VariantRows.of, each, keys) for each in whole_runs(stream))
     return (VariantRows.of(each, ()) for each in whole_runs(sorted_all(stream, [*map(SortKey, keys)]), keys))

@@ -21,6 +21,8 @@ from gorpy.operators.sort.streams import sorted_as_settled
 
 
 class Segments(NamedTuple):
+    """A set of segments, each with a chromosome, a key, a start, a stop and a weight."""
+
     chromosomes: Text
     keys: Text
     starts: Ints
@@ -29,15 +31,18 @@ class Segments(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The number of segments."""
         return len(self.starts)
 
     def take(self, rows: Ints) -> Segments:
+        """Return the segments at these indices."""
         return Segments(
             self.chromosomes.take(rows), self.keys.take(rows), self.starts[rows], self.stops[rows], self.weights[rows]
         )
 
     @staticmethod
     def concat(pieces: Sequence[Segments]) -> Segments:
+        """Join several sets of segments into one, in the order given."""
         chromosomes, keys, starts, stops, weights = zip(*pieces, strict=True)
         return Segments(stack(chromosomes), stack(keys), *map(np.concatenate, (starts, stops, weights)))
 
@@ -61,20 +66,24 @@ def in_rounds(
     is_keyed: bool,
     build: Callable[[Segments], Batch],
 ) -> Iterator[Batch]:
-    """Each piece comes with its frontier. With keys the output, which has the stream's header, is sorted."""
+    """Run `step` over pieces of ordered segments, and yield the batches that `build` makes of the finished ones.
+
+    Each piece comes with its frontier: the least start that a later segment on its last chromosome can have. If
+    `is_keyed`, the output, which must have the stream's schema, is sorted.
+    """
     rounds = ((map(build, done), settled) for done, settled in _rounds(pieces, step, is_keyed))
     return sorted_as_settled(stream, rounds) if is_keyed else (batch for batches, _ in rounds for batch in batches)
 
 
 def finished_segments(pieces: Iterator[tuple[Segments, int]], step: Step) -> Iterator[Segments]:
-    """As `in_rounds`, for segments without keys."""
+    """Run `step` as `in_rounds` does, for segments without keys, and yield the finished segments themselves."""
     return (segments for done, _ in _rounds(pieces, step, False) for segments in done)
 
 
 def depths(given: Round) -> tuple[Iterable[Segments], Segments]:
-    """The Step that gives the summed weights between every two cuts.
+    """Sum the weights of the segments between every two neighbouring ends. This is a Step for `in_rounds`.
 
-    A group's weights add up to nothing by its last cut, so one running sum serves all the groups.
+    A group's weights add up to nothing by its last end, so one running sum serves all the groups.
     """
     segments, groups, frontiers = given
     points, owners = np.concatenate([segments.starts, segments.stops]), np.tile(groups, 2)

@@ -21,8 +21,8 @@ from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import compare
 
 
-def whole(doubles: Doubles) -> Ints:
-    """Cut toward zero. NaN gives 0."""
+def truncate(doubles: Doubles) -> Ints:
+    """Truncate doubles toward zero. NaN gives 0, and a value beyond 64 bits fails its row."""
     fail_where(
         (doubles >= 2.0**63) | (doubles < -(2.0**63)), lambda row: f"{doubles[row]} does not fit a 64-bit integer"
     )
@@ -35,34 +35,37 @@ def _nearest(doubles: Doubles) -> Doubles:
 
 
 def rounded(doubles: Doubles) -> Ints:
-    return whole(_nearest(doubles))
+    """Round doubles to the nearest integers, with halves going upward."""
+    return truncate(_nearest(doubles))
 
 
 def to_integers(rounding: Callable[[Doubles], Doubles], numbers: Copied) -> Copied:
-    """Round in this way. A cell that is an integer already stays exact, however large it is."""
+    """Make integers with the given rounding function. A cell that is an integer stays exact, however large it is."""
     doubles = rounding(numbers.values)
     large = rows_where(np.abs(doubles) >= MIN_SPARSE)
     if not len(large):
-        return Copied(whole(doubles))
+        return Copied(truncate(doubles))
     reading = as_integers(numbers.take(large).text())
     is_integer = reading.kinds & INTEGERS > 0
     doubles[large[is_integer]] = 0
-    integers = whole(doubles)
+    integers = truncate(doubles)
     integers[large[is_integer]] = reading.values[is_integer]
     return Copied(integers)
 
 
 def absolute(integers: Copied) -> Copied:
+    """Return the absolute values of integers. The least 64-bit integer has none, and fails its row."""
     return Copied(operate("*", integers.values, np.sign(integers.values)))
 
 
 def absolute_double(numbers: Copied) -> Copied:
+    """Return the absolute values of doubles, keeping the digits of cells that no double holds."""
     is_negative = compared("<", numbers, Copied(np.zeros(len(numbers.values))))
     return numbers.with_signs_of(np.where(is_negative, -numbers.values, numbers.values))
 
 
 def logarithm(is_natural: bool, numbers: Copied) -> Copied:
-    """That of a cell such as 1e-400 comes from its text."""
+    """Return the natural or base-10 logarithms. That of a cell such as 1e-400 is worked out from its text."""
     result = elementary("log", numbers.values)
     if not is_natural:
         result /= math.log(10)
@@ -74,23 +77,26 @@ def logarithm(is_natural: bool, numbers: Copied) -> Copied:
 
 
 def remainder(dividends: Ints, divisors: Ints) -> Ints:
+    """Return the remainders, which have the dividends' signs. Division by zero fails its row."""
     fail_where(divisors == 0, lambda row: f"{dividends[row]} is divided by zero")
     result: Ints = np.fmod(dividends, divisors)
     return result
 
 
 def quotient(dividends: Ints, divisors: Ints) -> Ints:
+    """Divide integers, truncating toward zero. Division by zero and overflow fail their rows."""
     multiples = dividends - remainder(dividends, divisors)
     fail_where((dividends == -(2**63)) & (divisors == -1), lambda _: "The quotient does not fit a 64-bit integer")
     return multiples // divisors
 
 
 def extreme_integer(greatest: bool, left: Copied, right: Copied) -> Copied:
+    """Return the greater or the lesser of each row's two integers."""
     return Copied((np.maximum if greatest else np.minimum)(left.values, right.values))
 
 
 def extreme_double(greatest: bool, left: Copied, right: Copied) -> Copied:
-    """NaN wins, and -0.0 is less than 0.0."""
+    """Return the greater or the lesser of each row's two doubles. NaN wins, and -0.0 is less than 0.0."""
     values = (np.maximum if greatest else np.minimum)(left.values, right.values)
     ties = rows_where(left.values == right.values)
     values[ties] = np.where(np.signbit(left.values[ties]) == greatest, right.values[ties], left.values[ties])
@@ -105,14 +111,17 @@ def extreme_double(greatest: bool, left: Copied, right: Copied) -> Copied:
 
 
 def extreme_text(greatest: bool, left: Text, right: Text) -> Text:
+    """Return the greater or the lesser of each row's two cells, in text order."""
     return either((compare(left, right) > 0) == greatest, left, right)
 
 
 def segments_overlap(start: Ints, stop: Ints, other_start: Ints, other_stop: Ints) -> Ints:
+    """Return 1 where two half-open segments overlap, and 0 elsewhere."""
     return ((other_stop > start) & (other_start < stop)).astype(np.int64)
 
 
 def segment_distance(start: Ints, stop: Ints, other_start: Ints, other_stop: Ints) -> Ints:
+    """Return the distance between two segments: 0 if they overlap, and else the gap between them plus 1."""
     gaps = np.maximum(operate("-", start, other_stop), operate("-", other_start, stop))
     result: Ints = np.maximum(operate("+", gaps, np.ones_like(gaps)), 0)
     return result

@@ -26,6 +26,7 @@ from gorpy.version import LANGUAGE_VERSION, __version__
 
 
 def once(form: Form, kept: dict[Form, Values], rows: RowSelection, value: Evaluator) -> Values:
+    """Evaluate `value` on the first row ever seen, and repeat the result for every row. `kept` remembers it."""
     first = np.zeros(rows.size, np.int64)
     if form not in kept:
         kept[form] = value(rows.narrow(first[:1]))
@@ -39,11 +40,16 @@ def is_own_query(site: CallSite) -> bool:
 
 
 def allow_programs(site: CallSite) -> None:
+    """Check that this call of SYSTEM may run programs, and raise an error if it may not."""
     site.context.check_own_text("SYSTEM", site.span)
     site.context.reach_outside("SYSTEM", site.span)
 
 
 def evaluate(is_own: bool, context: Context, query: str) -> str:
+    """Run a query for EVAL, and return the first cell of its first row; in GOR, the third.
+
+    Unless `is_own`, the query's text is treated as having come from data and not from the script.
+    """
     try:
         with nullcontext() if is_own else context.from_data(), context.scope():
             stream = context.query(Span.whole(without_comments(query)))
@@ -56,6 +62,7 @@ def evaluate(is_own: bool, context: Context, query: str) -> str:
 
 
 def run_program(context: Context, command: str) -> str:
+    """Run a command for SYSTEM, without a shell and in the project's root, and return its trimmed output."""
     import subprocess
 
     try:
@@ -76,6 +83,7 @@ def _as_cell(text: str, what: str) -> str:
 
 
 def sleep(milliseconds: Ints) -> Text:
+    """Wait for the sum of the rows' milliseconds, and return an empty cell for each row."""
     fail_where(
         (milliseconds < 0) | (milliseconds > 10**12), lambda row: f"Cannot wait {milliseconds[row]} milliseconds"
     )
@@ -84,6 +92,7 @@ def sleep(milliseconds: Ints) -> Text:
 
 
 def second_line(context: Context, name: str) -> str:
+    """Return a file's second line, for FILECONTENT; the empty text if it has none."""
     try:
         with open(context.files.local(name, context.path(name)), encoding="utf-8", errors="surrogateescape") as file:
             return _as_cell("".join(islice(file, 1, 2)).removesuffix("\n"), f"The second line of {excerpt(name)}")
@@ -94,6 +103,7 @@ def second_line(context: Context, name: str) -> str:
 
 
 def signature(context: Context, name: str) -> str:
+    """Return a token that changes when the file does, made of its size and its times of change."""
     try:
         status = os.stat(context.path(name))
     except (OSError, ValueError) as error:
@@ -102,6 +112,7 @@ def signature(context: Context, name: str) -> str:
 
 
 def file_information(context: Context, name: str) -> str:
+    """Return FILEINFO's list for a file: its name, signature, time of change, inode, size and readability."""
     path = context.path(name)
     if not os.path.exists(path):
         return f"{name},-,1970-01-01T00:00:00Z,-,-1,false"
@@ -112,6 +123,7 @@ def file_information(context: Context, name: str) -> str:
 
 
 def address() -> str:
+    """Return the IP address that this machine's name resolves to, or else 127.0.0.1."""
     import socket
 
     try:

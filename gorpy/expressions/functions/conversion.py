@@ -1,4 +1,4 @@
-"""Between text and numbers."""
+"""Functions that convert between text and numbers."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from gorpy.errors import excerpt
 from gorpy.expressions.by_value import change_each_value
 from gorpy.expressions.copies import Copied, Kept
 from gorpy.expressions.declaration import Bodies, Function
-from gorpy.expressions.functions.arithmetic import whole
+from gorpy.expressions.functions.arithmetic import truncate
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.kernels.numbers.formatting import print_in_base, round_printed
 from gorpy.kernels.numbers.parsing import Kind
@@ -28,25 +28,30 @@ BASE_26 = b"0123456789abcdefghijklmnop"
 MAX_WIDTH = 1000
 
 
-def same(values: Values) -> Values:
+def identity(values: Values) -> Values:
+    """Return the values unchanged, for an argument that has the wanted form already."""
     return values
 
 
 def is_float(text: Text) -> Bools:
+    """Say whether each cell is a number: an integer, a decimal, NaN or Infinity."""
     return as_doubles(text).kinds & NUMBER_TEXT > 0
 
 
 def is_long(text: Text) -> Bools:
+    """Say whether each cell is an integer that fits 64 bits, with no spaces around it."""
     result: Bools = (as_integers(text).kinds & INTEGERS > 0) & (find(text, Text.constant(b" ", text.size)) < 0)
     return result
 
 
 def is_int(text: Text) -> Bools:
+    """Say whether each cell is an integer that fits 32 bits, with no spaces around it."""
     values = as_integers(text).values
     return is_long(text) & (values >= -(2**31)) & (values < 2**31)
 
 
 def text_to_double(text: Text) -> Copied:
+    """Parse cells as doubles. A cell that is not a number fails its row."""
     reading = as_doubles(text)
     cure = "FLOAT(x,default) gives the default for such a cell."
     fail_where(reading.kinds & NUMBER_TEXT == 0, lambda row: not_a_number(text[row]), cure)
@@ -54,21 +59,22 @@ def text_to_double(text: Text) -> Copied:
 
 
 def text_to_double_or(text: Text, defaults: Copied) -> Copied:
+    """Parse cells as doubles, taking the row's default where a cell is not a number."""
     reading = as_doubles(text)
     return Copied.of(text, reading.values).where(reading.kinds & NUMBER_TEXT > 0, defaults).rounded()
 
 
 def text_to_int(text: Text) -> Ints:
+    """Parse cells as integers, truncating other numbers toward zero. A cell that is not a number fails its row."""
     reading = as_integers(text)
     exact = reading.kinds & INTEGERS > 0
-    return (
-        reading.values
-        if exact.all()
-        else np.where(exact, reading.values, whole(np.where(exact, 0, text_to_double(text).values)))
-    )
+    if exact.all():
+        return reading.values
+    return np.where(exact, reading.values, truncate(np.where(exact, 0, text_to_double(text).values)))
 
 
 def text_to_long(text: Text) -> Ints:
+    """Parse cells as 64-bit integers. Any other cell, even a decimal number, fails its row."""
     fail_where(~is_long(text), lambda row: f"'{excerpt(text[row])}' is not a 64-bit integer")
     return as_integers(text).values
 
@@ -107,15 +113,18 @@ def _formatted_cell(style: str, cell: bytes, width: int, precision: int) -> byte
 
 
 def in_base_26(values: Ints) -> Text:
+    """Print integers in base 26, with the digits 0-9 and a-p."""
     return print_in_base(values, BASE_26, 1)
 
 
 def as_name(values: Ints) -> Text:
+    """Print integers as BASEPN's names of seven capitals, where 1 is AAAAAAA."""
     fail_where(values < 1, lambda row: f"BASEPN counts from 1, so it has no name for {values[row]}")
     return print_in_base(values - 1, b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", 7)
 
 
 def digest(cell: str) -> str:
+    """Return a cell's MD5 digest, read as a signed integer whose absolute value is printed in base 26."""
     from hashlib import md5
 
     number = abs(int.from_bytes(md5(as_bytes(cell), usedforsecurity=False).digest(), signed=True))
@@ -128,20 +137,20 @@ def _format(name: str, style: str, meaning: str) -> Function:
 
 
 TO_DOUBLE: Bodies = {"dbl -> dbl": Copied.rounded, "text -> dbl": text_to_double, "text, dbl -> dbl": text_to_double_or}
-TO_TEXT: Bodies = {"int -> text": Copied.text, "dbl -> text": Copied.text, "text -> text": same}
+TO_TEXT: Bodies = {"int -> text": Copied.text, "dbl -> text": Copied.text, "text -> text": identity}
 
 FUNCTIONS = [
     Function(
         "INT(a)",
         "A number or a number text, cut toward zero. NaN gives 0.",
         "int(AF*100)",
-        {"int -> int": same, "dbl -> int": whole, "text -> int": text_to_int},
+        {"int -> int": identity, "dbl -> int": truncate, "text -> int": text_to_int},
     ),
     Function(
         "LONG(a)",
         "An integer, a double cut toward zero, or an integer text.",
         "long(substr(rsID,2,20))",
-        {"int -> int": same, "dbl -> int": whole, "text -> int": text_to_long},
+        {"int -> int": identity, "dbl -> int": truncate, "text -> int": text_to_long},
         long=True,
     ),
     Function(

@@ -18,36 +18,40 @@ USUAL_FORMAT = b"yyyy-MM-dd HH:mm:ss"
 
 
 def now(rows: RowSelection) -> Ints:
+    """Return the current time for every row, in milliseconds since 1970."""
     return np.full(rows.size, time.time_ns() // 1_000_000)
 
 
-def printed(times: Ints, source: bytes = USUAL_FORMAT) -> Text:
+def format_times(times: Ints, source: bytes = USUAL_FORMAT) -> Text:
+    """Format milliseconds since 1970 as local time, in the date format `source`."""
     return date_format(source, False).printed(times)
 
 
-def printed_now(rows: RowSelection, source: bytes = USUAL_FORMAT) -> Text:
-    return Text.constant(printed(now(rows)[:1], source)[0], rows.size)
+def format_now(rows: RowSelection, source: bytes = USUAL_FORMAT) -> Text:
+    """Format the current local time once, and repeat it for every row."""
+    return Text.constant(format_times(now(rows)[:1], source)[0], rows.size)
 
 
 def epoch(text: Text, source: bytes) -> Ints:
+    """Parse dates in the format `source` as milliseconds since 1970. A format without a zone is read as local time."""
     layout = date_format(source, False)
     return layout.read_time(text) if layout.has_zone else from_local(layout.read_time(text))
 
 
 def difference(days: int, source: bytes, earlier: Text, later: Text) -> Ints:
+    """Count the whole periods of `days` days from the earlier date to the later, truncating toward zero."""
     layout = date_format(source, False)
     times = layout.read_time(later) - layout.read_time(earlier)
     result: Ints = np.sign(times) * (np.abs(times) // (days * DAY))
     return result
 
 
-def moved(months: int, source: bytes, text: Text, counts: Ints) -> Text:
-    """By so many times this number of months; or by days, if that is 0."""
+def add_periods(months: int, source: bytes, text: Text, counts: Ints) -> Text:
+    """Add `counts` periods to dates, and print them in the same format. A period is `months` months, or a day if 0."""
     layout = date_format(source, True)
     days = layout.read_days(text)
-    fail_where(
-        np.abs(counts * (31.0 * months or 1.0)) > 365 * MAX_YEARS, lambda row: f"{counts[row]} is too far to move"
-    )
+    period_days = 31.0 * months if months else 1.0
+    fail_where(np.abs(counts * period_days) > 365 * MAX_YEARS, lambda row: f"{counts[row]} is too far to move")
     if months:
         dates = Dates.of(days)
         days = dates._replace(months=dates.months + months * counts).clipped()
@@ -63,7 +67,9 @@ def _difference(name: str, meaning: str, days: int) -> Function:
 
 def _moving(name: str, meaning: str, months: int) -> Function:
     example = f"{name.lower()}('yyyy-MM-dd','2020-01-31',mod(Pos,50))"
-    return Function(f"{name}(format,date,n)", meaning, example, {"setting, text, int -> text": partial(moved, months)})
+    return Function(
+        f"{name}(format,date,n)", meaning, example, {"setting, text, int -> text": partial(add_periods, months)}
+    )
 
 
 def _part(name: str, meaning: str, of_days: Callable[[Ints], Ints]) -> Function:
@@ -71,7 +77,7 @@ def _part(name: str, meaning: str, of_days: Callable[[Ints], Ints]) -> Function:
     return Function(f"{name}(format,date)", meaning, f"{name.lower()}('d MMM yyyy','29 Feb 2020')", signatures)
 
 
-NOW = {"rows -> text": printed_now, "rows, setting -> text": printed_now}
+NOW = {"rows -> text": format_now, "rows, setting -> text": format_now}
 FUNCTIONS = [
     Function("DATE([format])", "The local time now, by default as yyyy-MM-dd HH:mm:ss.", "date()", NOW, varies=True),
     Function("CURRENTDATE([format])", "The same as DATE.", "currentdate('yyyy')", NOW, varies=True),
@@ -86,7 +92,7 @@ FUNCTIONS = [
         "EDATE(i[,format])",
         "Such milliseconds as a date in local time.",
         "edate(1592222400000+Pos*1000,'MMMM yyyy')",
-        {"int -> text": printed, "int, setting -> text": printed},
+        {"int -> text": format_times, "int, setting -> text": format_times},
     ),
     _difference("DAYDIFF", "Whole days of 24 hours, cut toward zero.", 1),
     _difference("MONTHDIFF", "DAYDIFF divided by 30; not calendar months.", 30),

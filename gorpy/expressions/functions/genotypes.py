@@ -1,4 +1,4 @@
-"""Compare the genotypes of a child and its parents, given as IUPAC codes or as alleles."""
+"""Functions that compare the genotypes of a child and its parents, given as IUPAC codes or as alleles."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def _codes(text: Text) -> Ints:
 
 
 class Carriers(NamedTuple):
-    """Which parent has the child's first allele, x, and its second, y."""
+    """Flags that say, for each row, which parent carries the child's first allele, x, and its second, y."""
 
     father_x: Bools
     father_y: Bools
@@ -51,6 +51,7 @@ class Carriers(NamedTuple):
 
     @property
     def explain_child(self) -> Bools:
+        """True for the rows in which the child can have had one allele from each parent."""
         return (self.father_x & self.mother_y) | (self.father_y & self.mother_x)
 
 
@@ -59,6 +60,7 @@ def _iupac_carriers(child: Ints, father: Ints, mother: Ints) -> Carriers:
 
 
 def iupac_status(*trio: Text) -> Text:
+    """Classify the IUPAC codes of child, father and mother: 0 if inconsistent, 1 if of unknown phase, and else 2."""
     child, father, mother = map(_codes, trio)
     all_mixed = np.minimum(child, np.minimum(father, mother)) >= 4
     unphased = (child == UNKNOWN) | (all_mixed & ((father == mother) | (father == UNKNOWN) | (mother == UNKNOWN)))
@@ -66,6 +68,7 @@ def iupac_status(*trio: Text) -> Text:
 
 
 def iupac_allele(from_father: bool, *trio: Text) -> Text:
+    """Return the allele that the father or the mother gave, from the IUPAC codes of child, father and mother."""
     child, father, mother = map(_codes, trio)
     father_x, father_y, mother_x, mother_y = _iupac_carriers(child, father, mother)
     mother_gives_x = (mother_x & ~mother_y) | (father_y & ~father_x & mother_x & mother_y)
@@ -73,8 +76,8 @@ def iupac_allele(from_father: bool, *trio: Text) -> Text:
     return _one_of([*"ACGT"], FIRST_TWO[child, is_y.astype(np.int64)])
 
 
-def shares(rows: RowSelection, chromosomes: Text, *genotypes: Values) -> Ints:
-    """Each of the two genotypes is a position, a ref and alleles."""
+def shared_alleles(rows: RowSelection, chromosomes: Text, *genotypes: Values) -> Ints:
+    """Count the alleles that two genotypes share. Each genotype is three columns: a position, a ref and alleles."""
     genome = rows.context.genome
     result = np.empty(rows.size, np.int64)
     for name, chosen in by_distinct(chromosomes):
@@ -88,11 +91,20 @@ def shares(rows: RowSelection, chromosomes: Text, *genotypes: Values) -> Ints:
 def trio(
     answer: str, rows: RowSelection, chromosomes: Text, position: Ints, ref: Text, child: Text, *parents: Text
 ) -> Text:
+    """Compare a child's alleles with its parents', for GTSTAT, GTFA and GTMA.
+
+    `answer` is "status", or "father" or "mother" for the allele that this parent gave. `parents` holds a position, a
+    ref and alleles for the father, and then for the mother.
+    """
     alleles = Lists.split(translated(child, TO_COMMAS))
     is_single, is_phased = alleles.counts == 1, count_byte(child, ord("|")) > 0
     x, y = alleles.at(0), alleles.at(np.minimum(alleles.counts - 1, 1))
     carriers = Carriers(
-        *(shares(rows, chromosomes, position, ref, each, *parents[at : at + 3]) > 0 for at in (0, 3) for each in (x, y))
+        *(
+            shared_alleles(rows, chromosomes, position, ref, each, *parents[at : at + 3]) > 0
+            for at in (0, 3)
+            for each in (x, y)
+        )
     )
     father_x, father_y, mother_x, mother_y = carriers
     if answer == "status":
@@ -145,7 +157,7 @@ FUNCTIONS = [
         """How many alleles two genotypes share: 0, 1 or 2. Alleles are separated by , / or |, and match if they give
         the same sequence, however they are written.""",
         "gtshare(Chrom,Pos,Ref,Ref+'/'+Alt,Pos,Ref+'T',Alt+'T')",
-        {"rows, text" + ", int, text, text" * 2 + " -> int": shares},
+        {"rows, text" + ", int, text, text" * 2 + " -> int": shared_alleles},
     ),
     _of_trio("GTSTAT", STATUS + " Each person is a position, a ref and alleles, as for GTSHARE.", "status"),
     _of_trio("GTFA", "The allele that the father gave: the first, if the child is written with |.", "father"),

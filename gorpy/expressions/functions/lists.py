@@ -20,7 +20,12 @@ from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.conversion import NUMBER_TEXT
 from gorpy.expressions.rows import Values, fail_where
-from gorpy.expressions.splitting import by_mark_or_pattern, by_pattern, stripped, walked
+from gorpy.expressions.splitting import (
+    by_mark_or_pattern,
+    by_pattern,
+    split_dropping_last_empty,
+    split_dropping_trailing_empty,
+)
 from gorpy.kernels.numbers.exactness import value_keys
 from gorpy.kernels.numbers.moments import where_right
 from gorpy.kernels.text.building import join_groups, side_by_side, stack
@@ -33,24 +38,29 @@ MAX_CHOSEN = 1_000_000  # items in one result of LISTCOMB
 
 
 def size(text: Text, separator: bytes = b",") -> Ints:
+    """Count the items of each list. The empty text has none."""
     return by_mark_or_pattern(text, separator).counts * (text.lengths() > 0)
 
 
 def nth(text: Text, positions: Ints | int, separator: Text | bytes = b",") -> Text:
-    most = int(np.max(positions, initial=0))
-    return Lists.split(text, separator, min(most, 1 << 60) + 1).at(positions - 1)
+    """Return the item at each row's position, counted from 1, or an empty cell if there is none."""
+    max_position = int(np.max(positions, initial=0))
+    return Lists.split(text, separator, min(max_position, 1 << 60) + 1).at(positions - 1)
 
 
 def last(text: Text, separator: bytes = b",") -> Text:
+    """Return what follows each list's last separator, or the whole cell if it has none."""
     lists = by_mark_or_pattern(text, separator)
     return lists.items.take(lists.bounds[1:] - 1)
 
 
 def tail(text: Text, separator: bytes = b",") -> Text:
+    """Return what follows each list's first separator, or an empty cell if it has none."""
     return by_mark_or_pattern(text, separator, 2).at(1)
 
 
 def index(text: Text, wanted: Text, separator: bytes = b",") -> Ints:
+    """Return the position, counted from 1, of each list's first item that equals the wanted one; or -1."""
     lists = by_mark_or_pattern(text, separator)
     hits = np.append(rows_where(equal(lists.items, wanted.take(lists.owners))), lists.items.size)
     firsts = hits[hits.searchsorted(lists.bounds[:-1])]
@@ -58,14 +68,17 @@ def index(text: Text, wanted: Text, separator: bytes = b",") -> Ints:
 
 
 def add(text: Text, item: Text, separator: Text | bytes = b",") -> Text:
+    """Append an item to each list. An empty list gets no separator."""
     return either(text.lengths() > 0, glued(text, separator, item), item)
 
 
 def in_reverse(text: Text, separator: bytes = b",") -> Text:
+    """Reverse the order of each list's items."""
     return by_pattern(text, separator).reversed().joined(separator)
 
 
 def counted(text: Text, separator: bytes = b",") -> Text:
+    """List each distinct item with its count, as item;count, in text order."""
     lists = by_pattern(text, separator)
     numbers = lists.numbered()
     distinct = lists.distinct(numbers)
@@ -74,27 +87,31 @@ def counted(text: Text, separator: bytes = b",") -> Text:
 
 
 def trimmed(text: Text) -> Text:
-    lists = stripped(text)
+    """Trim the blanks from both ends of every item."""
+    lists = split_dropping_trailing_empty(text)
     return lists.holding(trim(lists.items)).joined()
 
 
 def extreme(greatest: bool, text: Text) -> Text:
+    """Return each list's greatest or least item in text order. A list without items fails its row."""
     lists = _not_empty(text)
     return lists.items.take(extreme_rows(lists.items, lists.owners, text.size, greatest))
 
 
 def sorted_as_text(descending: bool, text: Text) -> Text:
-    lists = stripped(text)
+    """Sort each list's items in text order."""
+    lists = split_dropping_trailing_empty(text)
     return lists.sorted(lists.items, descending=descending).joined()
 
 
 def sorted_as_numbers(descending: bool, text: Text) -> Text:
-    lists = stripped(text)
+    """Sort each list's items by their exact values, leaving them as they were written."""
+    lists = split_dropping_trailing_empty(text)
     return lists.sorted(*TrueValues.of(lists.items, numbers_in(lists)).sort_columns(), descending=descending).joined()
 
 
 def numbers_in(lists: Lists) -> Doubles:
-    """Every item must be a number text."""
+    """Parse all the items as doubles. A list with an item that is not a number fails its row."""
     reading = as_doubles(lists.items)
     if reading.seen & ~NUMBER_TEXT:
         is_bad = reading.kinds & NUMBER_TEXT == 0
@@ -104,6 +121,7 @@ def numbers_in(lists: Lists) -> Doubles:
 
 
 def extreme_number(greatest: bool, text: Text) -> Copied:
+    """Return each list's greatest or least number. NaN counts only if it is the first item."""
     lists = _not_empty(text)
     values, starts = numbers_in(lists), lists.bounds[:-1]
     extremes = np.where(np.isnan(values[starts]), np.nan, (np.fmax if greatest else np.fmin).reduceat(values, starts))
@@ -116,6 +134,7 @@ def extreme_number(greatest: bool, text: Text) -> Copied:
 
 
 def statistic(name: str, text: Text) -> Doubles:
+    """Return each list's sum, mean or sample standard deviation, as `name` is SUM, AVG or STD."""
     lists = _not_empty(text)
     values, owners, counts = numbers_in(lists), lists.owners, lists.counts
 
@@ -135,35 +154,44 @@ def statistic(name: str, text: Text) -> Doubles:
 
 
 def _not_empty(text: Text) -> Lists:
-    lists = stripped(text)
+    lists = split_dropping_trailing_empty(text)
     fail_where(lists.counts == 0, lambda row: f"The list '{excerpt(text[row])}' has no items")
     return lists
 
 
 def zipped(left: Text, right: Text, separator: Text | bytes = b",", glue: Text | bytes = b";") -> Text:
+    """Pair the items of two lists, with `glue` within each pair, as far as the shorter list goes."""
     is_long = isinstance(separator, Text) and character_counts(separator) > 1
-    firsts, seconds = walked(left, separator, is_long), walked(right, separator, is_long)
+    firsts, seconds = (
+        split_dropping_last_empty(left, separator, is_long),
+        split_dropping_last_empty(right, separator, is_long),
+    )
     counts = np.minimum(firsts.counts, seconds.counts) * ((left.lengths() > 0) & (right.lengths() > 0))
     firsts, seconds = firsts.first(counts), seconds.first(counts)
     between = glue.take(firsts.owners) if isinstance(glue, Text) else glue
     return firsts.holding(glued(firsts.items, between, seconds.items)).joined(separator)
 
 
-def combinations(text: Text, fewest: Ints, most: Ints | None = None) -> Text:
-    """Which places are chosen depends only on how often each item occurs, so that is worked out once for each shape."""
-    lists = stripped(text)
-    most = np.minimum(fewest if most is None else most, lists.counts)
-    fail_where((fewest < 1) | (most < fewest), lambda row: f"Cannot choose {fewest[row]} from '{excerpt(text[row])}'")
+def combinations(text: Text, min_size: Ints, max_size: Ints | None = None) -> Text:
+    """List the distinct combinations of each list's items, from the largest size down to the smallest.
+
+    Which positions are chosen depends only on how often each item occurs, so that is worked out once for each shape.
+    """
+    lists = split_dropping_trailing_empty(text)
+    max_size = np.minimum(min_size if max_size is None else max_size, lists.counts)
+    fail_where(
+        (min_size < 1) | (max_size < min_size), lambda row: f"Cannot choose {min_size[row]} from '{excerpt(text[row])}'"
+    )
     numbers = lists.numbered()
     repeats = lists.distinct(numbers).holding(print_numbers(np.bincount(numbers))).joined(b"\t")
-    shapes, picks = distinct_values(side_by_side([print_numbers(fewest), print_numbers(most), repeats]))
+    shapes, picks = distinct_values(side_by_side([print_numbers(min_size), print_numbers(max_size), repeats]))
     plans = [_choices(*map(int, shape.split())) for shape in shapes]
     sizes = np.array([len(places) for places, _ in plans])
     fail_where(sizes[picks] > MAX_CHOSEN, lambda row: f"The choices would hold more than {MAX_CHOSEN} items")
     bounds = bounds_of(sizes[picks])
     if bounds[-1] > 2 * MAX_CHOSEN:  # so that the arrays below stay small
         halves = np.array_split(np.arange(text.size), 2)
-        return stack([combinations(text.take(rows), fewest[rows], most[rows]) for rows in halves])
+        return stack([combinations(text.take(rows), min_size[rows], max_size[rows]) for rows in halves])
     steps = bounds_of(sizes)[picks].repeat(sizes[picks]) + places_in(bounds)
     places, starts = (np.concatenate(arrays)[steps] for arrays in zip(*plans, strict=True))
     items = lists.sorted(sort_words(numbers)).items.take(lists.bounds[:-1].repeat(sizes[picks]) + places)
@@ -172,8 +200,8 @@ def combinations(text: Text, fewest: Ints, most: Ints | None = None) -> Text:
 
 
 @lru_cache(64)
-def _choices(fewest: int, most: int, *repeats: int) -> tuple[Ints, Ints]:
-    """The places of the chosen items, one choice after another; and which of them start a choice."""
+def _choices(min_size: int, max_size: int, *repeats: int) -> tuple[Ints, Ints]:
+    """Return the positions of the chosen items, one combination after another, and flags for those that start one."""
     ends = np.cumsum(repeats).repeat(repeats).tolist()
 
     def choose(count: int) -> Iterator[list[int]]:
@@ -185,14 +213,14 @@ def _choices(fewest: int, most: int, *repeats: int) -> tuple[Ints, Ints]:
                 return
             chosen = chosen[:moved] + list(range(ends[chosen[moved]], ends[chosen[moved]] + count - moved))
 
-    choices = chain.from_iterable(map(choose, range(most, fewest - 1, -1)))
+    choices = chain.from_iterable(map(choose, range(max_size, min_size - 1, -1)))
     marked = (2 * place + (at == 0) for choice in choices for at, place in enumerate(choice))
     codes = np.fromiter(islice(marked, MAX_CHOSEN + 1), np.int64)
     return codes >> 1, codes & 1
 
 
 def with_separator(parameters: str, kind: str, result: str, body: Callable[..., Values]) -> Bodies:
-    """The signatures of a function whose last argument, a separator, may be left out."""
+    """Return the two signatures of a function whose last argument, a separator, may be left out."""
     return {f"{parameters} -> {result}": body, f"{parameters}, {kind} -> {result}": body}
 
 
@@ -236,7 +264,11 @@ FUNCTIONS = [
     ),
     _separated("LISTREVERSE", "The items in reverse." + PATTERN, "setting", "text", in_reverse),
     _separated("LISTCOUNT", "item;count for each distinct item, in text order." + PATTERN, "setting", "text", counted),
-    _of_list("LISTDIST", "The first occurrence of each item.", lambda text: stripped(text).distinct().joined()),
+    _of_list(
+        "LISTDIST",
+        "The first occurrence of each item.",
+        lambda text: split_dropping_trailing_empty(text).distinct().joined(),
+    ),
     _of_list("LISTTRIM", "With each item trimmed.", trimmed),
     _of_list("LISTMIN", "The least item, as text.", partial(extreme, False)),
     _of_list("LISTMAX", "The greatest item, as text.", partial(extreme, True)),

@@ -13,8 +13,11 @@ from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import find
 
 
-def settle(decisive: bool, rows: RowSelection, first: Evaluator, *others: Evaluator) -> Bools:
-    """AND and OR: each condition is evaluated only on the rows for which none before it was `decisive`."""
+def short_circuit(decisive: bool, rows: RowSelection, first: Evaluator, *others: Evaluator) -> Bools:
+    """Evaluate AND or OR, running each condition only on the rows that the earlier ones left undecided.
+
+    `decisive` is the result that decides a row: False for AND, and True for OR.
+    """
     result: Bools = first(rows)
     for condition in others:
         undecided = rows_where(~result if decisive else result)
@@ -25,12 +28,14 @@ def settle(decisive: bool, rows: RowSelection, first: Evaluator, *others: Evalua
 
 
 def choose(rows: RowSelection, condition: Bools, if_true: Evaluator, if_false: Evaluator) -> Values:
+    """Evaluate IF, running each branch only on the rows that take it."""
     branches = (rows_where(condition), if_true), (rows_where(~condition), if_false)
     pieces = [(chosen, branch(rows.narrow(chosen))) for chosen, branch in branches if len(chosen)]
     return pieces[0][1] if len(pieces) == 1 else combine(rows.size, pieces)
 
 
 def catch(rows: RowSelection, attempt: Evaluator, fallback: Evaluator) -> Text:
+    """Evaluate CATCH: return `attempt` as text, and `fallback` for the rows on which `attempt` fails."""
     pieces: list[tuple[Ints, Values]] = []
     left = np.arange(rows.size)
     while len(left):
@@ -59,14 +64,14 @@ FUNCTIONS = [
         "a AND b",
         "Both are true. b is evaluated only where a is true.",
         "if(Pos > 1000 and Ref = 'A', 1, 0)",
-        {"rows, lazy cond... -> cond": partial(settle, False)},
+        {"rows, lazy cond... -> cond": partial(short_circuit, False)},
         spelling="AND",
     ),
     Function(
         "a OR b",
         "Either is true. b is evaluated only where a is false.",
         "if(Ref = 'A' or Ref = 'T', 1, 0)",
-        {"rows, lazy cond... -> cond": partial(settle, True)},
+        {"rows, lazy cond... -> cond": partial(short_circuit, True)},
         spelling="OR",
     ),
     Function("NOT(c)", "The condition is false.", "if(not(Ref = 'A'), 1, 0)", {"cond -> cond": np.logical_not}),

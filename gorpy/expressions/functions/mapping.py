@@ -13,7 +13,7 @@ from gorpy.expressions.declaration import CallSite, Function
 from gorpy.expressions.functions.lists import with_separator
 from gorpy.expressions.items import ItemExpression, JoinedCells
 from gorpy.expressions.rows import RowSelection, fail_where
-from gorpy.expressions.splitting import walked
+from gorpy.expressions.splitting import split_dropping_last_empty
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import character_counts
 from gorpy.kernels.text.substrings import chunks
@@ -21,24 +21,28 @@ from gorpy.language.columns import column_list
 
 
 def mapped(expression: ItemExpression, rows: RowSelection, text: Text, separator: Text | bytes = b",") -> Text:
-    lists = walked(text, separator)
+    """Replace each item of each list by the expression's value for it."""
+    lists = split_dropping_last_empty(text, separator)
     return lists.holding(expression.values(rows.batch, lists)).joined(separator)
 
 
 def filtered(condition: ItemExpression, rows: RowSelection, text: Text, separator: Text | bytes = b",") -> Text:
-    lists = walked(text, separator)
+    """Keep the items of each list that meet the condition."""
+    lists = split_dropping_last_empty(text, separator)
     return lists.filter(condition.values(rows.batch, lists)).joined(separator)
 
 
 def filtered_by_partner(
     condition: ItemExpression, rows: RowSelection, text: Text, partners: Text, separator: Text | bytes = b","
 ) -> Text:
-    lists, others = walked(text, separator), walked(partners, separator)
+    """Keep the items whose partner, at the same position of a second list, meets the condition."""
+    lists, others = split_dropping_last_empty(text, separator), split_dropping_last_empty(partners, separator)
     counts = np.minimum(lists.counts, others.counts)
     return lists.first(counts).filter(condition.values(rows.batch, others.first(counts))).joined(separator)
 
 
 def mapped_pieces(expression: ItemExpression, rows: RowSelection, text: Text, sizes: Ints, separator: Text) -> Text:
+    """Cut each cell into pieces of `sizes` characters, and list the expression's value for each piece."""
     fail_where(
         (sizes < 1) | (character_counts(text) % np.maximum(sizes, 1) > 0),
         lambda row: f"'{excerpt(text[row])}' cannot be cut into pieces of {sizes[row]} characters",

@@ -23,24 +23,29 @@ def _table_of(items: Sequence[bytes]) -> KeyTable:
 
 
 def is_among(table: KeyTable, text: Text) -> Bools:
+    """Say whether each cell is a key of the table."""
     result: Bools = table.find(text) >= 0
     return result
 
 
 def matches(text: Text, pattern: bytes, ignore_case: bool = False) -> Bools:
+    """Say whether each whole cell matches a Java regular expression."""
     return pattern_of(pattern, ignore_case).test(text, whole=True)
 
 
 def is_like(text: Text, pattern: bytes, ignore_case: bool = False) -> Bools:
+    """Say whether each whole cell matches a LIKE pattern: a regular expression in which * and ? are wildcards."""
     return matches(text, pattern.replace(b"*", b".*").replace(b"?", b"."), ignore_case)
 
 
 def selected_group(text: Text, source: bytes) -> Text:
+    """Return what the pattern's only group captures in each cell that it matches whole; otherwise an empty cell."""
     pattern = pattern_of(source)
     return pattern.groups(text, [1], True, b"")[1][0] if pattern.python.groups == 1 else Text.constant(b"", text.size)
 
 
 def descendants(site: CallSite, file: bytes, node: bytes) -> KeyTable:
+    """Read a file of edges for INDAG, and return a table of the node and its descendants, in upper case."""
     graph = Graph(site.context.lookup(Span.whole(os.fsdecode(file))), ignore_case=True)
     return _table_of([each for level in graph.levels(in_case(Text.of([node]), upper=True)[0]) for each in level])
 

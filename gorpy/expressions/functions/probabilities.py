@@ -1,4 +1,7 @@
-"""Genotype probabilities as characters: ! is 1 and ~ is 0. A pair is for one alternative allele, then for two."""
+"""Functions on genotype probabilities that are coded as characters, where ! is 1 and ~ is 0.
+
+A pair of characters gives the probability of one alternative allele, and then that of two.
+"""
 
 from __future__ import annotations
 
@@ -25,49 +28,62 @@ CHARACTERS = Text.of([bytes([code]) for code in range(128)])
 
 
 def probability(text: Text, place: int) -> tuple[Doubles, Bools]:
-    """Of the character at this place, and whether that is a space."""
+    """Decode the character at this index, and say where it is a space, which stands for a missing value."""
     codes = character_code(text, np.full(text.size, place))
     return 1 - (codes - CERTAIN) / STEPS, codes == SPACE
 
 
 def pair(text: Text) -> tuple[Doubles, Doubles, Bools]:
+    """Decode each cell's first two characters, and say where the pair is missing."""
     first, missing = probability(text, 0)
     return first, probability(either(missing, Text.constant(b"  ", text.size), text), 1)[0], missing
 
 
-def _short(values: Doubles) -> Text:
-    """Each is a whole number of steps, so each of those is printed once."""
+def _format_probabilities(values: Doubles) -> Text:
+    """Print probabilities with at most three decimals.
+
+    They are whole numbers of steps, so each is printed only once.
+    """
     steps = rounded(values * STEPS)
-    least = steps.min()
-    table = with_decimals(np.arange(least, steps.max() + 1) / STEPS, 3)
-    return trim(trim(table, ord("0"), ord("0"), False), ord("."), ord("."), False).take(steps - least)
+    min_steps = steps.min()
+    table = with_decimals(np.arange(min_steps, steps.max() + 1) / STEPS, 3)
+    return trim(trim(table, ord("0"), ord("0"), False), ord("."), ord("."), False).take(steps - min_steps)
 
 
 def as_numbers(count: int, text: Text) -> Text:
+    """Decode each cell as `count` probabilities: p1, p1;p2 or p0;p1;p2. A missing value gives 0;0;0."""
     if count == 1:
         first, missing = probability(text, 0)
-        printed = _short(first)
+        printed = _format_probabilities(first)
     else:
         first, second, missing = pair(text)
-        none: list[Text | bytes] = [_short(np.abs(1 - first - second)), b";"] if count == 3 else []
-        printed = glued(*none, _short(first), b";", _short(second))
+        none: list[Text | bytes] = [_format_probabilities(np.abs(1 - first - second)), b";"] if count == 3 else []
+        printed = glued(*none, _format_probabilities(first), b";", _format_probabilities(second))
     return either(missing, Text.constant(b"0;0;0", text.size), printed)
 
 
 def one_probability(place: int, text: Text) -> Doubles:
+    """Decode the character at this index, with 0 for a missing value."""
     values, missing = probability(text, place)
     return np.where(missing, 0, values)
 
 
 def dose(text: Text) -> Doubles:
+    """Return the expected number of alternative alleles, p1 + 2*p2, with 0 for a missing value."""
     first, second, missing = pair(text)
     return np.where(missing, 0, first + 2 * second)
 
 
-def called(is_phased: bool, text: Text, least: Doubles) -> Text:
+def call_genotypes(is_phased: bool, text: Text, threshold: Doubles) -> Text:
+    """Call each genotype as the first of 2, 1 and 0 whose probability reaches the threshold; and else as 3.
+
+    With `is_phased`, each character is the probability that one haplotype has the alternative allele.
+    """
     a, b, missing = pair(text)
     none, one, two = ((1 - a) * (1 - b), (1 - a) * b + a * (1 - b), a * b) if is_phased else (1 - a - b, a, b)
-    return CHARACTERS.take(ord("0") + np.select([missing, two >= least, one >= least, none >= least], [3, 2, 1, 0], 3))
+    return CHARACTERS.take(
+        ord("0") + np.select([missing, two >= threshold, one >= threshold, none >= threshold], [3, 2, 1, 0], 3)
+    )
 
 
 def _codes(values: Doubles) -> Ints:
@@ -78,6 +94,7 @@ def _codes(values: Doubles) -> Ints:
 
 
 def as_characters(count: int, text: Text, separator: bytes = b";") -> Text:
+    """Encode p1;p2 or p0;p1;p2, as `count` is 2 or 3, as two characters. Three zeros give two spaces, for missing."""
     lists = by_pattern(text, separator)
     fail_where(lists.counts < count, lambda row: f"'{excerpt(text[row])}' does not hold {count} probabilities")
     values = numbers_in(lists.first(np.full(text.size, count))).reshape(-1, count)
@@ -90,7 +107,7 @@ def _reader(name: str, meaning: str, result: str, body: Callable[[Text], Values]
 
 
 def _caller(name: str, meaning: str, is_phased: bool) -> Function:
-    signatures = {"text, dbl -> text": partial(called, is_phased)}
+    signatures = {"text, dbl -> text": partial(call_genotypes, is_phased)}
     return Function(f"{name}(s,x)", meaning, f"{name.lower()}('k'+Ref,0.5)", signatures)
 
 

@@ -32,6 +32,7 @@ LONG_NAMES = dict(zip("ACDEFGHIKLMNPQRSTVWXY?", NAMES.split(), strict=True))
 def reference_bases(
     rows: RowSelection, chromosomes: Text, firsts: Ints, lasts: Ints, build: bytes | None = None
 ) -> Text:
+    """Read the bases from `firsts` to `lasts`, both included, from the query's reference or from that in `build`."""
     lengths = lasts.astype(np.float64) - firsts + 1
     fail_where(
         (lengths < 0) | (lengths > MAX_BYTES), lambda row: f"There are no bases from {firsts[row]} to {lasts[row]}"
@@ -41,10 +42,12 @@ def reference_bases(
 
 
 def reverse_complement(text: Text) -> Text:
+    """Reverse each sequence, and swap A with T, C with G, and ( with ). Case is kept."""
     return reverse(translated(text, COMPLEMENTS))
 
 
 def amino_acids(is_long: bool, text: Text) -> Text:
+    """Translate codons by the standard genetic code, into three-letter names if `is_long` and else into letters."""
     table = KeyTable()
     table.add(Text.of([bytes(codon) for codon in product(b"TCAG", repeat=3)]))
     names = Text.of([(LONG_NAMES[letter] if is_long else letter).encode() for letter in "?" + CODE])
@@ -53,11 +56,13 @@ def amino_acids(is_long: bool, text: Text) -> Text:
 
 
 def differences(left: Text, right: Text) -> Ints:
+    """Count the positions at which two sequences differ, plus the difference in their lengths."""
     result: Ints = mismatches(left, right)[1] + np.abs(character_counts(left) - character_counts(right))
     return result
 
 
 def signature(refs: Text, alts: Text) -> Text:
+    """Say how many more of each base the alternative allele has than the reference, as in A1C0G-1T0."""
     a, c, g, t = (print_numbers(count_byte(alts, base) - count_byte(refs, base)) for base in b"ACGT")
     return glued(b"A", a, b"C", c, b"G", g, b"T", t)
 

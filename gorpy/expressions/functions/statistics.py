@@ -19,6 +19,7 @@ MIN_FOR_CHI = 10  # a table with a smaller count gets Fisher's test
 
 
 def special(name: str, *arguments: Any) -> Doubles:
+    """Call the function of `scipy.special` that has this name. SciPy is imported on first use."""
     import scipy.special  # it takes longer than all the rest of a small query
 
     result: Doubles = getattr(scipy.special, name)(*arguments)
@@ -30,6 +31,7 @@ def _refuse(bad: Bools, rule: str, *arguments: Array) -> None:
 
 
 def inverse_normal(p: Doubles) -> Doubles:
+    """Return the quantiles of the standard normal distribution. Each p must lie strictly between 0 and 1."""
     _refuse((p <= 0) | (p >= 1), "0 < p < 1", p)
     return special("ndtri", p)
 
@@ -37,7 +39,7 @@ def inverse_normal(p: Doubles) -> Doubles:
 def _by_degrees(
     degrees: Array, x: Doubles, one: Callable[[Doubles], Doubles], general: Callable[..., Doubles]
 ) -> Doubles:
-    """One degree of freedom, the commonest, has a closed form that is many times quicker."""
+    """Apply `one`, a closed form that is many times quicker, for one degree of freedom, and `general` for the rest."""
     others = rows_where(degrees != 1)
     result = one(x) if len(others) < len(x) else np.empty(len(x))
     result[others] = general(degrees[others], x[others])
@@ -45,12 +47,14 @@ def _by_degrees(
 
 
 def chi_square(upper: bool, degrees: Doubles, x: Doubles) -> Doubles:
+    """Return the upper or lower tail of the chi-square distribution; 0 where x < 0 or degrees < 1."""
     one, general = ("erfc", "chdtrc") if upper else ("erf", "chdtr")
     tails = _by_degrees(degrees, x, lambda x: special(one, np.sqrt(x / 2)), partial(special, general))
     return np.where((x < 0) | (degrees < 1), 0, tails)
 
 
 def inverse_chi_square(p: Doubles, degrees: Ints) -> Doubles:
+    """Return the x at which the lower tail of the chi-square distribution is p."""
     _refuse((p < 0) | (p > 1) | (degrees < 1), "0 <= p <= 1 and df >= 1", p, degrees)
     return 2 * _by_degrees(
         degrees, p, lambda p: special("erfinv", p) ** 2, lambda n, p: special("gammaincinv", n / 2, p)
@@ -58,23 +62,29 @@ def inverse_chi_square(p: Doubles, degrees: Ints) -> Doubles:
 
 
 def student(degrees: Doubles, t: Doubles) -> Doubles:
+    """Return the lower tail of Student's t distribution."""
     _refuse(degrees <= 0, "df > 0", degrees)
     return special("stdtr", degrees, t)
 
 
 def inverse_student(alpha: Doubles, degrees: Doubles) -> Doubles:
+    """Return the t at which the two tails of Student's distribution together hold alpha."""
     _refuse((alpha <= 0) | (alpha >= 2) | (degrees < 1), "0 < alpha < 2 and n >= 1", alpha, degrees)
     return 0 - special("stdtrit", np.trunc(degrees), alpha / 2)
 
 
 def poisson(upper: bool, k: Doubles, mean: Doubles) -> Doubles:
+    """Return the Poisson probability of at most k events, or with `upper` of more than k."""
     _refuse(mean < 0, "mean >= 0", mean)
     k = np.trunc(k)
     return np.where(k < 0, upper, special("gammainc" if upper else "gammaincc", k + 1, mean))
 
 
 def _beta_tail(upper: bool, a: Doubles, b: Doubles, x: Doubles) -> Doubles:
-    """1 minus the other tail loses a small tail's digits, so only those are left to betaincc, which is slow."""
+    """Return the upper or lower tail of the beta distribution.
+
+    Taking the lower tail from 1 loses a small upper tail's digits, so only small tails are left to the slow betaincc.
+    """
     result = special("betainc", a, b, x)
     if upper:
         result = 1 - result
@@ -87,27 +97,32 @@ def _beta_tail(upper: bool, a: Doubles, b: Doubles, x: Doubles) -> Doubles:
 
 
 def binomial(upper: bool, k: Doubles, n: Doubles, p: Doubles) -> Doubles:
+    """Return the probability of at most k successes in n trials, or with `upper` of more than k."""
     k, n = np.trunc(k), np.trunc(n)
     _refuse((k < 0) | (k > n) | (p < 0) | (p > 1), "0 <= k <= n and 0 <= p <= 1", k, n, p)
     return np.where(k == n, not upper, _beta_tail(not upper, k + 1, n - k, p))
 
 
 def negative_binomial(upper: bool, k: Doubles, n: Doubles, p: Doubles) -> Doubles:
+    """Return the probability of at most k failures before the nth success, or with `upper` of more than k."""
     k, n = np.trunc(k), np.trunc(n)
     _refuse((p < 0) | (p > 1) | ((n < 1) & (k >= 0)), "n >= 1 and 0 <= p <= 1", n, p)
     return np.where(k < 0, upper, _beta_tail(upper, n, k + 1, p))
 
 
 def gamma(upper: bool, rate: Doubles, shape: Doubles, x: Doubles) -> Doubles:
+    """Return the upper or lower tail of the gamma distribution; 0 where x < 0."""
     return np.where(x < 0, 0, special("gammaincc" if upper else "gammainc", shape, rate * x))
 
 
 def beta(a: Doubles, b: Doubles, x: Doubles) -> Doubles:
+    """Return the lower tail of the beta distribution."""
     _refuse((a <= 0) | (b <= 0) | (x < 0) | (x > 1), "a > 0, b > 0 and 0 <= x <= 1", a, b, x)
     return special("betainc", a, b, x)
 
 
 def likelihood_ratio(*counts: Ints) -> Doubles:
+    """Return the likelihood-ratio statistic (G) of 2x2 tables, given as four counts. It is capped at MAX_CHI."""
     a, b, c, d = (count.astype(np.float64) for count in counts)
     total = a + b + c + d
     statistic = np.zeros(len(a))
@@ -117,10 +132,11 @@ def likelihood_ratio(*counts: Ints) -> Doubles:
 
 
 def p_value(two_sided: bool, *counts: Ints) -> Doubles:
-    least = np.minimum.reduce(counts)
-    _refuse((least < 0) | (np.maximum.reduce(counts) > 10**12), "each count is from 0 to 10^12", *counts)
-    result = np.empty(len(least))
-    small, large = rows_where(least < MIN_FOR_CHI), rows_where(least >= MIN_FOR_CHI)
+    """Test 2x2 tables: by Fisher's exact test if a count is below MIN_FOR_CHI, and else by the likelihood ratio."""
+    min_counts = np.minimum.reduce(counts)
+    _refuse((min_counts < 0) | (np.maximum.reduce(counts) > 10**12), "each count is from 0 to 10^12", *counts)
+    result = np.empty(len(min_counts))
+    small, large = rows_where(min_counts < MIN_FOR_CHI), rows_where(min_counts >= MIN_FOR_CHI)
     a, b, c, d = (count[small].astype(np.float64) for count in counts)
     result[small] = fisher_tests(a, b, c, d, two_sided)
     if len(large):

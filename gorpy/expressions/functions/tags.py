@@ -1,4 +1,4 @@
-"""Take values out of the key=value and FORMAT cells of VCF, GFF and BAM files."""
+"""Functions that take values out of the key=value and FORMAT cells of VCF, GFF and BAM files."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ NOT_FOUND = b"NOT_FOUND"
 
 
 def tag(text: Text, keys: Text, separator: Text | bytes) -> Text:
+    """Return the value of each row's key among its key=value pairs, or NOT_FOUND. An empty value fails its row."""
     separators = Text.constant(separator, text.size) if isinstance(separator, bytes) else separator
     values, found = tag_values(text, keys, separators)
     fail_where(found & (values.lengths() == 0), lambda row: f"The tag {excerpt(keys[row])} has an empty value")
@@ -27,11 +28,13 @@ def tag(text: Text, keys: Text, separator: Text | bytes) -> Text:
 
 
 def format_field(formats: Text, fields: Text, keys: Text) -> Text:
+    """Return the field that a VCF's FORMAT assigns to each row's key; NOT_FOUND if it is missing or empty."""
     values = Lists.split(fields, b":").at(index(formats, keys, b":") - 1)
     return either(values.lengths() > 0, values, Text.constant(NOT_FOUND, values.size))
 
 
 def genotype_item(genotypes: Text, text: Text) -> Text:
+    """Return the item for a genotype such as 0/1, from a list that is ordered as a VCF's PL is."""
     cursors = np.zeros(genotypes.size, np.int64)
     first = scan_digits(genotypes, cursors, 1, 9)
     scan_words(genotypes, cursors, Text.of([b"/", b"|"]))

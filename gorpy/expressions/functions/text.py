@@ -21,29 +21,37 @@ from gorpy.kernels.text.substrings import chunks, trim
 
 
 def left(text: Text, counts: Ints) -> Text:
+    """Return the first `counts` characters of each cell, or all if it has fewer."""
     _refuse_negative(counts)
     return cut(text, np.zeros_like(counts), counts)
 
 
 def right(text: Text, counts: Ints) -> Text:
+    """Return the last `counts` characters of each cell, or all if it has fewer."""
     _refuse_negative(counts)
     lengths = character_counts(text)
     return cut(text, np.maximum(lengths - counts, 0), lengths)
 
 
 def substring(text: Text, starts: Ints, stops: Ints) -> Text:
+    """Return the characters from each start up to its stop.
+
+    A start outside the cell or after the stop fails its row.
+    """
     outside = (starts < 0) | (starts > np.minimum(stops, character_counts(text)))
     fail_where(outside, lambda row: f"'{excerpt(text[row])}' has no characters from {starts[row]} to {stops[row]}")
     return cut(text, starts, stops)
 
 
 def character_code(text: Text, places: Ints) -> Ints:
+    """Return the code point at each row's index. An index outside the cell fails its row."""
     codes = first_codes(cut(text, np.maximum(places, 0), text.lengths()))
     fail_where((places < 0) | (codes < 0), lambda row: f"'{excerpt(text[row])}' has no character {places[row]}")
     return codes
 
 
 def replace(text: Text, old: Text, new: Text) -> Text:
+    """Replace every occurrence of `old`. An empty one occurs between all characters, and at both ends."""
     replaced = Lists.split(text, old).joined(new)
     has_old = old.lengths() > 0
     if has_old.all():
@@ -52,20 +60,24 @@ def replace(text: Text, old: Text, new: Text) -> Text:
 
 
 def in_pieces(text: Text, sizes: Ints, separator: Text | bytes = b",") -> Text:
+    """Cut each cell into pieces of `sizes` characters, and join them with the separator."""
     return Lists(*chunks(text, sizes)).joined(separator)
 
 
 def without_brackets(text: Text) -> Text:
+    """Remove a leading ( and a trailing ), each on its own, from cells of two characters or more."""
     lengths = character_counts(text)
     opens, closes = (fits_wildcards(text, ends, False) & (lengths > 1) for ends in (b"(" + ANY_RUN, ANY_RUN + b")"))
     return cut(text, opens.astype(np.int64), lengths - closes)
 
 
 def quoted(quote: bytes, text: Text) -> Text:
+    """Wrap each cell in the quote, with a backslash before every such quote inside it."""
     return glued(quote, Lists.split(text, quote).joined(b"\\" + quote), quote)
 
 
 def unquoted(quote: bytes, text: Text) -> Text:
+    """Undo `quoted`. A cell that is not wrapped in the quote stays as it is."""
     is_quoted = fits_wildcards(text, quote + ANY_RUN + quote, False)
     is_quoted &= ~fits_wildcards(text, ANY_RUN + b"\\" + quote, False)
     inner = cut(text, is_quoted.astype(np.int64), character_counts(text) - 1)
@@ -73,6 +85,10 @@ def unquoted(quote: bytes, text: Text) -> Text:
 
 
 def decode(text: Text, table: bytes) -> Text:
+    """Look each cell up in a table that is written as k1,v1,k2,v2.
+
+    An odd last item is the default. Without one, a cell that is no key stays as it is.
+    """
     items = trim(Lists.split(Text.of([table])).items)
     fail_where(np.full(text.size, items.size < 2), lambda _: f"'{excerpt(table)}' does not hold a key and a value")
     backward = np.arange(items.size // 2)[::-1]  # so that the last of equal keys counts

@@ -1,4 +1,4 @@
-"""Aggregates of a column, gathered over any number of batches. Each takes rows with the numbers of their groups."""
+"""Aggregates of a column, accumulated over any number of batches. Each takes rows with the numbers of their groups."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ Lister = Callable[[Lists], Text]
 
 
 class Style(NamedTuple):
-    """Where GROUP and GRANNO differ."""
+    """The rules in which the aggregates of GROUP and GRANNO differ."""
 
     lister: Lister  # makes one cell of each group's items
     averages_middles: bool  # of an even number of floats; else the median is the upper one
@@ -44,13 +44,15 @@ class Style(NamedTuple):
 
 
 class ReadAs(Enum):
+    """The type that a column is read as for its aggregates."""
+
     TEXT = 1
     INTEGER = 2
     FLOAT = 3
 
 
 class Values(NamedTuple):
-    """The cells of a column that count. `rows` says which those are, unless they are all."""
+    """The cells of a column that count toward its aggregates, and their numbers. `rows` is None if all count."""
 
     column: Part
     rows: Ints | None = None
@@ -60,6 +62,7 @@ class Values(NamedTuple):
     reading: ParsedNumbers | None = None  # of the whole column, as doubles; None for text and plain integers
 
     def counted(self) -> Part:
+        """Return the column without the cells that are left out."""
         return self.column if self.rows is None else self.column.take(self.rows)
 
 
@@ -84,7 +87,7 @@ def read_values(column: Part, read_as: ReadAs) -> Values:
 
 
 def cut_toward_zero(doubles: Doubles) -> Ints:
-    """What lies beyond 64 bits becomes the nearest integer that does not."""
+    """Truncate doubles to integers. NaN gives 0, and a value beyond 64 bits gives the nearest integer that fits."""
     large = doubles >= 2.0**63
     return np.where(
         large, MAX_INTEGER, np.where(large | np.isnan(doubles), 0, doubles).clip(MIN_INTEGER).astype(np.int64)
@@ -92,65 +95,80 @@ def cut_toward_zero(doubles: Doubles) -> Ints:
 
 
 class Counts(Totals):
+    """The running number of rows in each group."""
+
     def __init__(self) -> None:
         super().__init__(np.zeros(1, np.int64))
 
     def add(self, groups: Ints, group_count: int) -> None:
+        """Count more rows, given the number of each one's group."""
         count_rows(groups, self.counts(group_count))
 
     def counts(self, group_count: int) -> Ints:
+        """Return the count of each group, as a view that later rows will change."""
         return self.of(group_count).ravel()
 
 
-class Held:
-    """Every value, with its group."""
+class HeldCells:
+    """A store of every cell with its group, for the aggregates that need them all."""
 
     def __init__(self) -> None:
         self._groups: list[Ints] = []
-        self._pile = TextBuilder(0, 0)
+        self._cells = TextBuilder(0, 0)
         self.size = 0
 
     def add(self, groups: Ints, text: Text) -> None:
+        """Copy more cells in, with their groups' numbers."""
         self._groups.append(groups)
-        self._pile.add(text)
+        self._cells.add(text)
         self.size += len(groups)
 
     def items(self) -> tuple[Ints, Text]:
-        return np.concatenate(self._groups), self._pile.text()
+        """Return the groups' numbers and the cells, in the order in which they were added."""
+        return np.concatenate(self._groups), self._cells.text()
 
 
 class TextExtreme:
+    """The least or greatest cell of each group, in text order."""
+
     def __init__(self, greatest: bool) -> None:
-        self._greatest, self._held = greatest, Held()
+        self._greatest, self._held = greatest, HeldCells()
 
     def add(self, groups: Ints, text: Text, group_count: int) -> None:
+        """Take more cells. When many are held, all but each group's best are dropped."""
         self._held.add(groups, text)
         if self._held.size > 2 * group_count + 1000:
-            best, self._held = self.result(group_count), Held()
+            best, self._held = self.result(group_count), HeldCells()
             self._held.add(np.arange(group_count), best)
 
     def result(self, group_count: int) -> Text:
+        """Return each group's least or greatest cell so far."""
         groups, text = self._held.items()
         return text.take(extreme_rows(text, groups, group_count, self._greatest))
 
 
-def distinct_counts(table: KeyTable, group_count: int, tags_a_group: int = 1) -> Ints:
-    return np.bincount(table.tags() // tags_a_group, minlength=group_count)
+def distinct_counts(table: KeyTable, group_count: int, tags_per_group: int = 1) -> Ints:
+    """Count each group's keys in a table whose tags, divided by `tags_per_group`, are the groups' numbers."""
+    return np.bincount(table.tags() // tags_per_group, minlength=group_count)
 
 
-def listed(held: Held, group_count: int, lister: Lister) -> Text:
+def listed(held: HeldCells, group_count: int, lister: Lister) -> Text:
+    """Make one cell of each group's held cells, in the order in which they came."""
     groups, text = held.items()
     return lister(Lists(text.take(stable_order(sort_words(groups))), group_bounds(groups, group_count)))
 
 
 class TextAggregates:
+    """The aggregates of a column that is read as text."""
+
     def __init__(self, functions: Sequence[str], style: Style) -> None:
         self.functions, self._lister = functions, style.lister
         self._extremes = {name: TextExtreme(name == "max") for name in ("min", "max") if name in functions}
-        self._held = Held() if {"med", "lis"} & {*functions} else None
+        self._held = HeldCells() if {"med", "lis"} & {*functions} else None
         self._distinct = KeyTable() if {"set", "dis"} & {*functions} else None
 
     def add(self, groups: Ints, values: Values, group_count: int) -> None:
+        """Take more rows, given the number of each one's group."""
         text = values.column.text()
         for extreme in self._extremes.values():
             extreme.add(groups, text, group_count)
@@ -160,6 +178,7 @@ class TextAggregates:
             self._distinct.add(text, groups)
 
     def results(self, group_count: int) -> list[Part]:
+        """Return a column for each aggregate function, with a row for each group."""
         return [self._result(function, group_count) for function in self.functions]
 
     def _result(self, function: str, group_count: int) -> Part:
@@ -196,13 +215,14 @@ class NumberAggregates:
         self._fractional_parts = Totals(np.zeros(1))
         self._moments = Moments() if "std" in functions else None
         self._numbers: list[tuple[Ints, Array]] = []
-        self._spellings = Held() if "lis" in functions else None
+        self._spellings = HeldCells() if "lis" in functions else None
         self._sets = KeyTable() if "set" in functions or ("dis" in functions and not integers) else None
         self._distinct = KeyTable() if "dis" in functions and integers else None
         self._needs_order = not integers and bool({"min", "med", "max", "set", "dis"} & {*functions})
         self._inexact: InexactCells | None = None
 
     def add(self, groups: Ints, values: Values, group_count: int) -> None:
+        """Take more rows. `groups` has a number for every row, even those that `values` leaves out."""
         groups = groups if values.rows is None else groups[values.rows]
         if values.doubles is not None and not self._keeps_doubles:  # so far, the exact sums have stood in for them
             self._doubles.of(group_count)[:, :2] = self._exact.of(group_count)[:, :2]
@@ -269,7 +289,7 @@ class NumberAggregates:
         return scatter(printed.size, [(np.arange(printed.size), printed), (kept, column.text().take(kept))])
 
     def results(self, group_count: int) -> list[Part]:
-        """A group without a number has empty cells."""
+        """Return a column for each aggregate function, with a row for each group. A group without numbers gets ""."""
         has_numbers = rows_where(self._totals(group_count)[:, 0])
         with np.errstate(all="ignore"):
             columns = [self._result(function, group_count) for function in self.functions]
@@ -278,7 +298,7 @@ class NumberAggregates:
         return [filled(group_count, has_numbers, column.take(has_numbers).text(), b"") for column in columns]
 
     def _totals(self, group_count: int) -> Array:
-        """In both kinds, the count comes first, and the least and the greatest last."""
+        """Return the integer or the float totals. In both, the count is first, and the least and greatest are last."""
         return (self._exact if self._integers else self._doubles).of(group_count)
 
     def _result(self, function: str, group_count: int) -> Part:
@@ -371,6 +391,6 @@ class NumberAggregates:
 
 
 def _as_cells(numbers: Array) -> Text:
-    """Each number's eight bytes as a cell, to be used as a key."""
+    """Make a cell of each number's eight bytes, to be used as a key."""
     starts = np.arange(0, 8 * len(numbers) + 8, 8, dtype=np.int32)
     return Text(padded(numbers.view(np.uint8)), np.column_stack([starts, starts + 9]).ravel(), len(numbers), 2)

@@ -37,12 +37,13 @@ class Binned(NamedTuple):
     starts: Ints
 
     def bins(self, first: int, stop: int) -> Binned:
+        """Return the bins from `first` up to `stop`, with their rows."""
         bounds = self.bounds[first : stop + 1]
         batch = self.batch.slice(int(bounds[0]), int(bounds[-1]))
         return Binned(batch, bounds - bounds[0], self.chromosomes.slice(first, stop), self.starts[first:stop])
 
     def cut_at_changes(self, keys: Text) -> Binned:
-        """The same rows, in bins that also end where the key changes."""
+        """Return the same rows, in bins that also end wherever the key changes."""
         new = np.zeros(keys.size + 1, np.bool_)
         new[1:-1] = ~equal(keys.slice(0, keys.size - 1), keys.slice(1, keys.size))
         new[self.bounds] = True
@@ -52,6 +53,7 @@ class Binned(NamedTuple):
 
 
 def in_bins(batch: Batch, size: int | Whole) -> Binned:
+    """Divide an ordered batch into bins: of `size` positions, of a chromosome each, or one for the whole genome."""
     if size is Whole.GENOME:
         return Binned(batch, np.array([0, batch.size]), Text.constant(GENOME, 1), np.zeros(1, np.int64))
     loci = batch.loci
@@ -64,7 +66,10 @@ def in_bins(batch: Batch, size: int | Whole) -> Binned:
 
 
 def in_windows(stream: Stream, size: int, steps: int) -> Iterator[Binned]:
-    """Each row once for every sliding window that holds it, window by window. The rows of open windows are held."""
+    """Yield the rows of sliding windows of `size` positions, of which `steps` start within each such length.
+
+    A row comes once for every window that holds it, window by window. The rows of open windows are held in memory.
+    """
     held: list[Batch] = []
     kept = fresh = 0
     done = (b"", -1)  # the chromosome and start of the last window given

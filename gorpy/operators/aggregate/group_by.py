@@ -28,18 +28,25 @@ Leading = Callable[[Groups], list[Part]]
 
 
 class Summarising:
+    """The Accumulator of GROUP, which makes a row of counts and aggregates for each group."""
+
     def __init__(self, leading: Leading, key_width: int, wanted: Wanted, groups: Groups) -> None:
         self._leading, self._key_width, self._groups = leading, key_width, groups
         self._summary = GroupSummary(wanted)
 
     def add(self, batch: Batch, numbers: Ints, values: MeasuredValues) -> None:
+        """Add the values that were read from some rows to the groups with these numbers."""
         self._summary.add(numbers, values, len(self._groups))
 
     def results(self) -> Iterator[Batch | Task]:
-        yield from self._batch().cut(BATCH_ROWS) if len(self._groups) > 2 * BATCH_ROWS else [self._batch]
+        """Yield the groups' rows: as one task, or in several batches if there are many."""
+        if len(self._groups) > 2 * BATCH_ROWS:
+            yield from self._batch().cut(BATCH_ROWS)
+        else:
+            yield self._batch
 
     def _batch(self) -> Batch:
-        """A row for each group: by bin, and within a bin in text order of the keys."""
+        """Build a row for each group, ordered by bin, and within a bin by the text of the keys."""
         groups, count = self._groups, len(self._groups)
         leading, keys = self._leading(groups), groups.keys()
         columns = [*as_columns(keys, self._key_width), *self._summary.columns(count)]
@@ -51,7 +58,10 @@ class Summarising:
 
 
 class SortedRest:
-    """The sort is stable and can spill. After it, each group is a run."""
+    """The GroupOverflow of GROUP, which sorts the rows of the groups that the hash table has no room for.
+
+    The sort is stable and can spill to disk. After it, each group is a run of neighbouring rows.
+    """
 
     def __init__(self, stream: Stream, leading: Leading, keys: Sequence[int], wanted: Wanted, groups: Groups) -> None:
         self._stream, self._bin, self._key_width = stream, leading(groups), len(keys)
@@ -63,17 +73,20 @@ class SortedRest:
         self._sort = ExternalSort(stream.context, RowOrder(self._schema, [SortKey(key) for key in range(len(keys))]))
 
     def add(self, batch: Batch) -> None:
+        """Add rows to the sort, keeping only the columns that the keys and aggregates need."""
         self._sort.add(self._sort.order.keyed(batch.select(self._selection)))
 
-    def results(self, gathered_rows: Iterable[Batch | Task]) -> Iterator[Batch | Task]:
+    def results(self, accumulated: Iterable[Batch | Task]) -> Iterator[Batch | Task]:
+        """Aggregate the sorted rows, and merge their results with the hash table's in the order of the keys."""
+
         def leading(groups: Groups) -> list[Part]:
             return [part.take(np.zeros(len(groups), np.int64)) for part in self._bin]
 
         start = partial(Summarising, leading, self._key_width, self._wanted)
-        plan = GroupingSpec(Whole.GENOME, range(self._key_width), True, self._wanted.read, start)
-        runs = accumulate(self._stream.derive(self._schema, self._sort.drain()), plan)
+        spec = GroupingSpec(Whole.GENOME, range(self._key_width), True, self._wanted.read, start)
+        runs = accumulate(self._stream.derive(self._schema, self._sort.drain()), spec)
         keys = Selection(range(len(self._bin), len(self._bin) + self._key_width))
-        first = Batch.concat(list(self._stream.derive(self._schema, gathered_rows).batches()))
+        first = Batch.concat(list(self._stream.derive(self._schema, accumulated).batches()))
         first_keys, done = keys.key(first), 0
         for batch in self._stream.derive(self._schema, runs).batches():
             stop = bisect_left(first_keys, keys.key(batch.slice(batch.size - 1, batch.size))[0], done)
@@ -83,7 +96,7 @@ class SortedRest:
 
 
 def counted_at_positions(stream: Stream, name: str) -> Stream:
-    """The different rows of ordered ones, each with its count."""
+    """Reduce an ordered stream to its distinct rows, each with its count in a new column of this name."""
     keys, wanted = range(2, len(stream.schema)), Wanted(True, False, [], Style(Lists.joined, False, False))
     start = partial(Summarising, lambda groups: [groups.chromosomes, Numbers(groups.starts)], len(keys), wanted)
     return stream.derive(

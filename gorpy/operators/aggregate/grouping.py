@@ -1,4 +1,4 @@
-"""Hand rows, in groups by bin and key, to something that gathers them: the frame of GROUP and its relatives."""
+"""The frame of GROUP and its relatives, which groups rows by bin and key and hands them to an Accumulator."""
 
 from __future__ import annotations
 
@@ -36,38 +36,48 @@ class Groups:
         return self._table.size if self.is_divided else len(self.starts)
 
     def number(self, bins: Ints, keys: Text) -> Ints:
+        """Return the number of each row's group, given its bin and key. New groups get the next numbers."""
         return self._table.add(keys, bins) if self.is_divided else bins
 
     def find(self, keys: Text) -> Ints:
-        """In the first bin; -1 for a new key."""
+        """Return the number of each key's group in the first bin, or -1 for a new key."""
         return self._table.find(keys)
 
     def bins(self) -> Ints:
+        """Return the index of each group's bin."""
         return self._table.tags() if self.is_divided else np.arange(len(self))
 
     def keys(self) -> Text:
+        """Return each group's key: the cells of its key columns, joined by tabs."""
         return self._table.keys() if self.is_divided else self._first_keys
 
 
 class Accumulator(Protocol[V_contra]):
-    """Either it gets all the rows of several bins at once, or it has only one bin."""
+    """The part of a grouping command that takes grouped rows and makes the output.
+
+    It gets either all the rows of several bins at once, or those of a single bin in any number of calls.
+    """
 
     def add(self, batch: Batch, numbers: Ints, values: V_contra) -> None:
         """Take rows, with their groups' numbers and what was read from them."""
 
-    def results(self) -> Iterable[Batch | Task]: ...
+    def results(self) -> Iterable[Batch | Task]:
+        """Return the output for all the groups, once their last rows have been added."""
 
 
 class GroupOverflow(Protocol):
-    """Takes the rows of a bin's further groups, once the gatherer has MAX_GROUPS."""
+    """The receiver of the rows of a bin's further groups, once the Accumulator has MAX_GROUPS."""
 
-    def add(self, batch: Batch) -> None: ...
+    def add(self, batch: Batch) -> None:
+        """Take rows whose keys the Accumulator has no group for."""
 
-    def results(self, gathered_rows: Iterable[Batch | Task]) -> Iterable[Batch | Task]:
-        """All of the bin's, given the gatherer's."""
+    def results(self, accumulated: Iterable[Batch | Task]) -> Iterable[Batch | Task]:
+        """Return the output for the whole bin, given that of the Accumulator."""
 
 
 class GroupingSpec(NamedTuple, Generic[V]):
+    """The description of a grouping: its bins and key columns, and how to start an Accumulator for some groups."""
+
     size: int | Whole
     keys: Sequence[int]
     in_runs: bool  # a group ends when the key changes
@@ -80,77 +90,84 @@ class GroupingSpec(NamedTuple, Generic[V]):
 class BinRows(Generic[V]):
     """Some of a batch's bins, and what is read from their rows."""
 
-    def __init__(self, plan: GroupingSpec[V], whole: Binned, first: int, stop: int) -> None:
+    def __init__(self, spec: GroupingSpec[V], whole: Binned, first: int, stop: int) -> None:
         self.binned = binned = whole.bins(first, stop)
         self.bins = stretch_numbers(binned.bounds)
         try:
-            self.keys = Selection(plan.keys).key(binned.batch)
-            self.values = plan.read(binned.batch)
+            self.keys = Selection(spec.keys).key(binned.batch)
+            self.values = spec.read(binned.batch)
         except RowError as error:
             error.row += int(whole.bounds[first])
             raise
-        self.label = (binned.chromosomes[0], int(binned.starts[0]), self.keys[0] if plan.in_runs else b"")
+        self.label = (binned.chromosomes[0], int(binned.starts[0]), self.keys[0] if spec.in_runs else b"")
 
 
 class GroupState(Generic[V]):
-    def __init__(self, plan: GroupingSpec[V], rows: BinRows[V]) -> None:
-        self._plan, self.label = plan, rows.label
-        self._groups = Groups(rows.binned, rows.keys, bool(plan.keys) and not plan.in_runs)
-        self._gatherer = plan.start(self._groups)
+    """The groups of some bins, with their Accumulator and any overflow. `label` identifies the first bin."""
+
+    def __init__(self, spec: GroupingSpec[V], rows: BinRows[V]) -> None:
+        self._spec, self.label = spec, rows.label
+        self._groups = Groups(rows.binned, rows.keys, bool(spec.keys) and not spec.in_runs)
+        self._accumulator = spec.start(self._groups)
         self._overflow: GroupOverflow | None = None
-        self._gatherer.add(rows.binned.batch, self._groups.number(rows.bins, rows.keys), rows.values)
+        self._accumulator.add(rows.binned.batch, self._groups.number(rows.bins, rows.keys), rows.values)
 
     def add(self, rows: BinRows[V]) -> None:
-        """More rows of the only bin."""
-        batch, plan = rows.binned.batch, self._plan
-        if not plan.overflow or len(self._groups) < MAX_GROUPS:
-            self._gatherer.add(batch, self._groups.number(rows.bins, rows.keys), rows.values)
+        """Add more rows to a state that has only one bin. Beyond MAX_GROUPS, new keys go to the overflow, if any."""
+        batch, spec = rows.binned.batch, self._spec
+        if not spec.overflow or len(self._groups) < MAX_GROUPS:
+            self._accumulator.add(batch, self._groups.number(rows.bins, rows.keys), rows.values)
             return
         numbers = self._groups.find(rows.keys)
         if (known := batch.filter(numbers >= 0)).size:
-            self._gatherer.add(known, numbers[numbers >= 0], plan.read(known))
+            self._accumulator.add(known, numbers[numbers >= 0], spec.read(known))
         if known.size < batch.size:
-            self._overflow = self._overflow or plan.overflow(self._groups)
+            self._overflow = self._overflow or spec.overflow(self._groups)
             self._overflow.add(batch.filter(numbers < 0))
 
     def results(self) -> Iterable[Batch | Task]:
-        return self._overflow.results(self._gatherer.results()) if self._overflow else self._gatherer.results()
+        """Return the output of the Accumulator, together with that of the overflow."""
+        return self._overflow.results(self._accumulator.results()) if self._overflow else self._accumulator.results()
 
 
-class Share(NamedTuple, Generic[V]):
-    """A batch's first and last bin may go on in its neighbours. Those between are finished where it was read."""
+class BatchBins(NamedTuple, Generic[V]):
+    """The bins of one batch: the first and last, which may go on in its neighbours, and the output of the rest.
+
+    The bins in between are finished in the thread that read the batch. `last` is None if there is only one bin.
+    """
 
     first: BinRows[V]
     finished: list[Batch | Task]
     last: BinRows[V] | None
 
 
-def accumulate(stream: Stream, plan: GroupingSpec[V]) -> Iterator[Batch | Task]:
-    """The results of bin after bin. The rows must be in order."""
-    if isinstance(plan.size, int) and plan.steps > 1:
-        windows = in_windows(stream, plan.size, plan.steps)
-        shares = stream.context.workers.run(partial(_share, plan, rows) for rows in windows)
+def accumulate(stream: Stream, spec: GroupingSpec[V]) -> Iterator[Batch | Task]:
+    """Group a stream's rows as `spec` says, and yield the results of bin after bin. The rows must be in order."""
+    if isinstance(spec.size, int) and spec.steps > 1:
+        windows = in_windows(stream, spec.size, spec.steps)
+        batches = stream.context.workers.run(partial(_batch_bins, spec, rows) for rows in windows)
     else:
-        shares = stream.each(lambda batch: _share(plan, in_bins(batch, plan.size)))
+        batches = stream.each(lambda batch: _batch_bins(spec, in_bins(batch, spec.size)))
     current = None
-    for first, finished, last in shares:
+    for first, finished, last in batches:
         if current and current.label == first.label:
             current.add(first)
         else:
-            yield from current.results() if current else ()
-            current = GroupState(plan, first)
+            if current:
+                yield from current.results()
+            current = GroupState(spec, first)
         if last:
             yield from current.results()
             yield from finished
-            current = GroupState(plan, last)
+            current = GroupState(spec, last)
     if current:
         yield from current.results()
 
 
-def _share(plan: GroupingSpec[V], binned: Binned) -> Share[V]:
-    if plan.in_runs and plan.keys:
-        binned = binned.cut_at_changes(Selection(plan.keys).key(binned.batch))
+def _batch_bins(spec: GroupingSpec[V], binned: Binned) -> BatchBins[V]:
+    if spec.in_runs and spec.keys:
+        binned = binned.cut_at_changes(Selection(spec.keys).key(binned.batch))
     count = len(binned.starts)
-    first = BinRows(plan, binned, 0, 1)
-    finished = list(GroupState(plan, BinRows(plan, binned, 1, count - 1)).results()) if count > 2 else []
-    return Share(first, finished, BinRows(plan, binned, count - 1, count) if count > 1 else None)
+    first = BinRows(spec, binned, 0, 1)
+    finished = list(GroupState(spec, BinRows(spec, binned, 1, count - 1)).results()) if count > 2 else []
+    return BatchBins(first, finished, BinRows(spec, binned, count - 1, count) if count > 1 else None)

@@ -18,10 +18,10 @@ from gorpy.kernels.text.substrings import trim
 
 
 class InexactCells:
-    """Such cells, with their groups. They are held as text, apart from the doubles of the other cells.
+    """The cells of a float aggregate that no double holds, kept as text with their groups.
 
-    Each result takes what the aggregate has of those other cells, and puts the two kinds in their true order. A cell
-    that is picked is given as it was written.
+    Each result takes what the aggregate has of the other cells, as doubles, and puts the two kinds in their true order.
+    A cell that is picked is given as it was written.
     """
 
     def __init__(self, only_extremes: bool) -> None:
@@ -30,6 +30,7 @@ class InexactCells:
         self._cells = TextBuilder(0, 0)
 
     def add(self, groups: Ints, cells: Text, group_count: int) -> None:
+        """Take more cells. If only extremes are wanted, the others are dropped from time to time."""
         self._groups.append(groups)
         self._cells.add(trim(cells))
         if self._only_extremes and self._cells.text().size > 4 * group_count + 1000:
@@ -75,6 +76,7 @@ class _Ordered:
         self.bounds = group_bounds(groups, group_count)
 
     def cells(self, places: Ints) -> Text:
+        """Return the values at these indices of the sorted order, with the doubles printed."""
         rows = self._order[places]
         is_double = rows < len(self._doubles)
         printed = print_numbers(self._doubles[rows[is_double]])
@@ -83,7 +85,7 @@ class _Ordered:
 
 
 def _midpoint(lower: bytes, upper: bytes) -> bytes:
-    """It is printed as a double unless it lies where doubles are coarse."""
+    """Return the mean of two number cells. It is printed as a double, unless it lies where doubles are coarse."""
     if lower == upper:
         return lower
     from decimal import MAX_EMAX, MIN_EMIN, Context

@@ -13,7 +13,7 @@ COUNT, FIRST, CENTRE, SCALE, SUM, SQUARES, PLAIN_SQUARES = range(7)
 
 
 class Moments:
-    """The spread of each group's numbers, gathered row by row so that batches play no part.
+    """The spread of each group's numbers, accumulated row by row so that batches play no part.
 
     A group has a COUNT, its FIRST value, and a CENTRE near its mean, counted from that first value. SUM and SQUARES
     are of the deviations from the centre, each times SCALE: a power of two that starts high and falls as needed, so
@@ -31,6 +31,7 @@ class Moments:
         add_moments(groups, values, lost, self._totals.of(group_count).ravel())
 
     def plain_squares(self, group_count: int) -> Doubles:
+        """Return each group's sum of the squares of its values, neither centred nor scaled."""
         return self._totals.of(group_count)[:, PLAIN_SQUARES]
 
     def deviations(self, group_count: int, ddof: int = 0) -> Doubles:

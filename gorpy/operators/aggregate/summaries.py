@@ -28,6 +28,8 @@ from gorpy.operators.aggregate.aggregates import (
 
 
 class Measure(NamedTuple):
+    """A column to aggregate: how it is read, and the functions that are applied to it."""
+
     column: int
     read_as: ReadAs
     functions: Sequence[str]
@@ -52,33 +54,45 @@ class Measure(NamedTuple):
 
 
 class MeasuredValues(NamedTuple):
+    """The input of the aggregates from one batch: each Measure's values, and the lines if distinct rows are counted."""
+
     lines: Text | None
     values: list[Values]
 
 
 class Wanted(NamedTuple):
+    """The counts and aggregates that a command has been asked for."""
+
     count_rows: bool
     count_distinct: bool
     measures: Sequence[Measure]
     style: Style
 
     def read(self, batch: Batch) -> MeasuredValues:
+        """Read what the aggregates need from a batch. This needs no other rows, so it can run in any thread."""
         values = [measure.read(batch) for measure in self.measures]
         return MeasuredValues(batch.spanning() if self.count_distinct else None, values)
 
     def names(self, schema: Schema) -> list[str]:
+        """Return the names of the output columns: the counts, and then each aggregate as function_column."""
         aggregates = [f"{function}_{schema.names[m.column]}" for m in self.measures for function in m.functions]
-        return ["allCount"] * self.count_rows + ["distCount"] * self.count_distinct + aggregates
+        counts = ["allCount"] if self.count_rows else []
+        if self.count_distinct:
+            counts.append("distCount")
+        return counts + aggregates
 
     def types(self, schema: Schema) -> list[LazyType | None]:
-        """None has the type inferred anew."""
+        """Return the types of the output columns, with None for one that is to be inferred from its cells."""
         own: dict[str, LazyType | None] = {"dis": ColumnType.INTEGER, "set": None, "lis": None}
         own |= {"avg": ColumnType.DOUBLE, "std": ColumnType.DOUBLE}
         aggregates = [own.get(function, schema.types[m.column]) for m in self.measures for function in m.functions]
-        return [*[ColumnType.INTEGER] * (self.count_rows + self.count_distinct), *aggregates]
+        counts = [ColumnType.INTEGER for is_wanted in (self.count_rows, self.count_distinct) if is_wanted]
+        return [*counts, *aggregates]
 
 
 class GroupSummary:
+    """The running counts and aggregates of numbered groups."""
+
     def __init__(self, wanted: Wanted) -> None:
         self._counts = Counts() if wanted.count_rows else None
         self._lines = KeyTable() if wanted.count_distinct else None
@@ -90,6 +104,7 @@ class GroupSummary:
         ]
 
     def add(self, groups: Ints, measured: MeasuredValues, group_count: int) -> None:
+        """Take what was read from more rows, given the number of each one's group."""
         if self._counts:
             self._counts.add(groups, group_count)
         if self._lines and measured.lines is not None:
@@ -98,7 +113,8 @@ class GroupSummary:
             aggregates.add(groups, values, group_count)
 
     def columns(self, group_count: int) -> list[Part]:
-        """A row for each group."""
+        """Return the columns that `Wanted.names` names, with a row for each group."""
         columns: list[Part] = [Numbers(self._counts.counts(group_count))] if self._counts else []
-        columns += [Numbers(distinct_counts(self._lines, group_count))] if self._lines else []
+        if self._lines:
+            columns.append(Numbers(distinct_counts(self._lines, group_count)))
         return columns + [column for aggregates in self._aggregates for column in aggregates.results(group_count)]

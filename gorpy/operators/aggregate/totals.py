@@ -15,6 +15,7 @@ class Totals:
         self._table = np.empty((0, len(initial)), initial.dtype)
 
     def of(self, groups: int) -> Array:
+        """Return a writable view of the rows of so many groups. New groups start with the initial values."""
         if groups > len(self._table):
             grown = np.empty((max(groups, 2 * len(self._table)), len(self._initial)), self._initial.dtype)
             grown[: len(self._table)] = self._table

@@ -21,6 +21,8 @@ from gorpy.kernels.text.cells import Text
 
 
 class IntervalShape(Enum):
+    """The kind of interval that a row stands for: a position, a segment, a variant or an aligned read."""
+
     SNP = "snp"  # [pos - 1, pos)
     SEG = "seg"  # [pos, stop)
     VAR = "var"  # [pos - 1, pos - 1 + the length of the reference allele)
@@ -45,7 +47,7 @@ def checked_stops(batch: Batch, starts: Ints, stops: Ints, are_reads: bool) -> I
 
 
 class JoinSide(NamedTuple):
-    """How to read a row as an interval. `column` holds the stop or the reference allele."""
+    """The rules for reading the rows of one side of a join as intervals. `column` has the stop or the ref allele."""
 
     shape: IntervalShape
     column: int = 2
@@ -55,10 +57,11 @@ class JoinSide(NamedTuple):
     has_reads: bool = False
 
     def for_header(self, schema: Schema) -> JoinSide:
-        """Give this side for rows with that header."""
+        """Return this side adapted to rows with that schema, noting whether they are reads."""
         return self._replace(has_reads=self.column == 2 and holds_reads(schema))
 
     def intervals(self, batch: Batch) -> Intervals:
+        """Read a batch's rows as intervals, with their keys. A segment that stops before it starts is an error."""
         loci = batch.loci
         starts = loci.positions if self.shape is IntervalShape.SEG else loci.positions - 1
         if self.shape is IntervalShape.SNP:
@@ -75,6 +78,7 @@ class JoinSide(NamedTuple):
 
     @property
     def ends(self) -> Ends:
+        """The way that a seeker can tell where these rows end, in order to skip those that cannot match."""
         if self.shape is IntervalShape.SNP or self.longest is not None:
             return Ends.POSITION
         return Ends.THIRD_COLUMN if (self.shape, self.column) == (IntervalShape.SEG, 2) else Ends.UNKNOWN
@@ -91,7 +95,7 @@ class Intervals(NamedTuple):
     keys: Text | None
 
     def reaching(self, locus: Locus) -> Intervals | None:
-        """The rows that end after the locus; None if there are none."""
+        """Return the rows that end after the locus, or None if there are none."""
         run = bisect_left(self.names, locus[0])
         start = stop = self.bounds[run]
         if self.names[run : run + 1] == [locus[0]]:
@@ -108,11 +112,13 @@ class Intervals(NamedTuple):
         return Intervals(self.batch.take(rows), self.names[run:], bounds, self.starts[rows], self.stops[rows], keys)
 
     def to_hold(self, others: int) -> Intervals:
+        """Prepare these rows to be held beside so many `others`, as `Batch.to_hold` does, and their keys too."""
         keys = None if self.keys is None else Batch(self.keys.size, [self.keys]).to_hold(others).spanning()
         return self._replace(batch=self.batch.to_hold(others), keys=keys)
 
     @staticmethod
     def concat(pieces: Sequence[Intervals]) -> Intervals:
+        """Join consecutive pieces into one, merging the runs of a chromosome that goes on from one to the next."""
         if len(pieces) == 1:
             return pieces[0]
         names: list[bytes] = []

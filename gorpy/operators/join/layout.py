@@ -17,6 +17,8 @@ from gorpy.operators.join.sweep import Pairs
 
 
 class JoinLayout(NamedTuple):
+    """The shape of a join's output: the columns that are added to a left row, and which matches are kept."""
+
     distance: bool  # there is such a column
     right: Selection  # the right columns that are added
     fill: bytes | None = None  # for a left row without a match; None drops the row
@@ -25,6 +27,7 @@ class JoinLayout(NamedTuple):
     counted: bool = False  # with their number
 
     def rows(self, pairs: Pairs) -> Batch:
+        """Build the output rows for some left rows and their matches."""
         left, lefts, rights = pairs.left, pairs.lefts, pairs.rights
         distances = pairs.distances() if self.distance or self.nearest is not None else lefts
         if self.nearest is not None:
@@ -55,7 +58,9 @@ class JoinLayout(NamedTuple):
             left, counts, parts = left.take(matched), counts[matched], lists.parts
         else:
             parts = self._filled(left.size, matched, lists)
-        return left.append(*[Numbers(counts)] * self.counted, *parts)
+        if self.counted:
+            return left.append(Numbers(counts), *parts)
+        return left.append(*parts)
 
     def _filled(self, size: int, matched: Ints, added: Batch) -> list[Part]:
         width = self._added_width
@@ -65,9 +70,9 @@ class JoinLayout(NamedTuple):
         return [Lines(filled(size, matched, text, b"\t".join([self.fill or b""] * width)), width)]
 
 
-def _nearest(lefts: Ints, distances: Ints, size: int, most: int) -> Ints:
-    """The pairs to keep, nearest first for each left row."""
+def _nearest(lefts: Ints, distances: Ints, size: int, max_matches: int) -> Ints:
+    """Return the indices of the pairs to keep: up to `max_matches` for each left row, the nearest first."""
     order = stable_order(sort_words(lefts), sort_words(np.abs(distances)))
     firsts = group_bounds(lefts, size)[lefts]
-    kept: Ints = order[np.arange(len(lefts)) - firsts < most]
+    kept: Ints = order[np.arange(len(lefts)) - firsts < max_matches]
     return kept

@@ -23,7 +23,10 @@ from gorpy.operators.join.sweep import Pairs, RightReader
 def nearest_pairs(
     left: Stream, left_side: JoinSide, right: Stream, right_side: JoinSide, count: int, direction: int
 ) -> Iterator[Pairs]:
-    """Every left row once, in order. A `direction` of -1 or 1 leaves out the rows after or before."""
+    """Yield every left row once, in order, paired with its `count` nearest right rows and their ties.
+
+    A `direction` of -1 leaves out the right rows after it, and 1 those before it.
+    """
     reader, names = RightReader(right, right_side, with_cells=True), NameCheck(left, right)
     for rows in left.in_order().each(left_side.for_header(left.schema).intervals):
         names.see_left(rows.names)
@@ -38,7 +41,8 @@ def nearest_pairs(
                     *probes, count, direction, unsure - done, frontier, BATCH_ROWS
                 )
                 if size:
-                    matched = slice(done, done := done + size)
+                    matched = slice(done, done + size)
+                    done += size
                     batch = rows.batch.slice(matched.start, matched.stop)
                     yield Pairs(batch, rows.starts[matched], rows.stops[matched], window.rows, lefts, rights)
                 if size or not needs_more:
@@ -51,7 +55,10 @@ def nearest_pairs(
 
 
 def _known(left: Intervals, frontier: Locus | None) -> tuple[int, int, int]:
-    """The end of the left rows up to the frontier's chromosome; its position; and the first of them on it."""
+    """Locate the right side's frontier among the left rows.
+
+    Return the end of the rows up to and including its chromosome, its position, and the first row on that chromosome.
+    """
     if frontier is None:
         return len(left.starts), FAR, len(left.starts)
     run = bisect_left(left.names, frontier[0])
@@ -59,7 +66,7 @@ def _known(left: Intervals, frontier: Locus | None) -> tuple[int, int, int]:
 
 
 def _still_near(reader: RightReader, locus: Locus, count: int) -> Intervals | None:
-    """The rows of the window that a left row at or after the locus could need."""
+    """Return the rows of the window that a left row at or after the locus could need."""
     window, rows = reader.window, reader.window.rows
     run = bisect_left(rows.names, locus[0])
     start, stop = rows.bounds[run], rows.bounds[run + (rows.names[run : run + 1] == [locus[0]])]

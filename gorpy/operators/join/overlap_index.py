@@ -13,7 +13,7 @@ from gorpy.kernels.relational.overlap import ranks
 
 
 class OverlapIndex:
-    """Holds half-open intervals whose starts ascend within each group, and answers as a Sweep of them does."""
+    """An index of half-open intervals, whose starts ascend within each group, that gives the same counts as a Sweep."""
 
     def __init__(self, groups: Ints, group_count: int, starts: Ints, stops: Ints) -> None:
         # One more group, without rows, stands for -1.
@@ -44,7 +44,7 @@ class OverlapIndex:
         return np.array([self.counts(groups, starts, stops), bases])
 
     def _covered_before(self, groups: Ints, positions: Ints) -> Ints:
-        """The bases that the rows of this group cover before each position, and all those of the earlier groups."""
+        """Count the bases that the rows of each group cover before each position, plus all those of earlier groups."""
         reaches, totals = self._union
         started = ranks(self._starts, self._bounds, groups, positions)
         beyond = np.where(started > self._bounds[groups], np.maximum(reaches[started - 1] - positions, 0), 0)
@@ -53,7 +53,7 @@ class OverlapIndex:
 
     @cached_property
     def _union(self) -> tuple[Ints, Ints]:
-        """For each row, the furthest stop in its group so far; and the bases that the rows before it cover."""
+        """The furthest stop in its group up to each row, and the number of bases that the rows before it cover."""
         reaches = running_maximum(self._stops, self._bounds)
         new_from = np.maximum(self._starts, np.roll(reaches, 1))
         firsts = self._bounds[:-1][np.diff(self._bounds) > 0]

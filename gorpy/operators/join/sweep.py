@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ Probes = tuple[Ints, Ints, Ints]  # for each left row: its group in a window, it
 
 
 class RightRows:
-    """The right rows in hand."""
+    """The window of a join: the right rows in memory, grouped by chromosome and key for matching."""
 
     def __init__(self, rows: Intervals) -> None:
         self.rows = rows
@@ -55,10 +55,12 @@ class RightRows:
     def _index(self) -> OverlapIndex:
         return OverlapIndex(self.own_groups, self._group_count, self.rows.starts, self.rows.stops)
 
-    def counts(self, probes: Probes, most: int) -> Ints:
-        """Count the matches of each left row, no further than `most`."""
+    def counts(self, probes: Probes, max_count: int) -> Ints:
+        """Count the matches of each left row, no further than `max_count`."""
         return self._tally(
-            probes, partial(self.sweep.counts, most=most), lambda *rest: np.minimum(self._index.counts(*rest), most)
+            probes,
+            lambda groups, starts, stops: self.sweep.counts(groups, starts, stops, max_count),
+            lambda *rest: np.minimum(self._index.counts(*rest), max_count),
         )
 
     def covered(self, probes: Probes) -> Ints:
@@ -66,7 +68,7 @@ class RightRows:
         return self._tally(probes, self.sweep.covered, lambda *rest: self._index.covered(*rest))
 
     def _tally(self, probes: Probes, by_sweep: Callable[..., Ints], by_index: Callable[..., Ints]) -> Ints:
-        """The sweep answers for as many left rows as it can in one short call, and the index for all the rest."""
+        """Answer for the left rows by short calls of the sweep, and by the index once there have been many matches."""
         found = [by_sweep(*probes)]
         done = found[0].shape[-1]
         while done < len(probes[0]):
@@ -77,13 +79,13 @@ class RightRows:
         return found[0] if len(found) == 1 else np.concatenate(found, axis=-1)
 
     def unused(self) -> Intervals:
-        """The rows, of which those that are used up end too early to match again."""
+        """Return the rows, with those that are used up made to end too early to match again."""
         if self._used is None:
             return self.rows
         return self.rows._replace(stops=np.where(self._used, -(2**63), self.rows.stops))
 
     def use(self, rows: Ints) -> Ints:
-        """Use these different rows up. Gives those that were not yet."""
+        """Mark these distinct rows as used up, and return those of them that were not yet."""
         if self._used is None:
             self._used = np.zeros(len(self.rows.starts), np.bool_)
         rows = rows[~self._used[rows]]
@@ -91,7 +93,7 @@ class RightRows:
         return rows
 
     def groups(self, left: Intervals, start: int, stop: int) -> Ints:
-        """For these left rows, the number that the sweep has for their chromosome and key, or -1."""
+        """Return the window's group for the chromosome and key of each left row from `start` to `stop`, or -1."""
         first, last = int(left.bounds.searchsorted(start, "right")) - 1, int(left.bounds.searchsorted(stop))
         bounds = left.bounds[first : last + 1].copy()
         bounds[0], bounds[-1] = start, stop
@@ -110,6 +112,7 @@ class Pairs(NamedTuple):
     rights: Ints
 
     def distances(self) -> Ints:
+        """Return each pair's distance: 0 if the rows overlap, and negative if the right one lies before the left."""
         return distances(self.starts, self.stops, self.lefts, self.right.starts, self.right.stops, self.rights)
 
 
@@ -124,19 +127,22 @@ class JoinChunk(NamedTuple):
 
     @property
     def batch(self) -> Batch:
+        """The left rows of this chunk."""
         return self.left.batch.slice(self.start, self.stop)
 
     def counts(self, most: int = 2**62) -> Ints:
+        """Count the matches of each left row, no further than `most`."""
         return self.window.counts(self.probes(), most)
 
     def pairs(self, once: bool = False) -> Iterator[Pairs]:
-        """The matches, a bounded number at a time. With `once`, a right row matches only its first left row."""
+        """Yield the matches, a bounded number at a time. With `once`, a right row matches only its first left row."""
         sweep, left = self.window.sweep, self.left
         groups, starts, stops = self.probes()
-        most = min(BATCH_ROWS, 1 + 2 * BATCH_BYTES // (left.batch.row_bytes() + self.window.rows.batch.row_bytes()))
+        pair_bytes = left.batch.row_bytes() + self.window.rows.batch.row_bytes()
+        max_pairs = min(BATCH_ROWS, 1 + 2 * BATCH_BYTES // pair_bytes)
         done = 0
         while done < len(groups):
-            lefts, rights, count = sweep.pairs(groups[done:], starts[done:], stops[done:], most, once)
+            lefts, rights, count = sweep.pairs(groups[done:], starts[done:], stops[done:], max_pairs, once)
             if once:
                 self.window.use(rights)
             rows = slice(self.start + done, self.start + done + count)
@@ -145,6 +151,7 @@ class JoinChunk(NamedTuple):
             done += count
 
     def probes(self) -> Probes:
+        """Return each left row's group in the window, and its start and stop widened by the fuzz."""
         starts, stops = self.left.starts[self.start : self.stop], self.left.stops[self.start : self.stop]
         groups = self.window.groups(self.left, self.start, self.stop)
         return (groups, starts - self.fuzz, stops + self.fuzz) if self.fuzz else (groups, starts, stops)
@@ -159,7 +166,11 @@ def sweep_join(
     with_cells: bool = True,
     checks_names: bool = True,
 ) -> Iterator[JoinChunk]:
-    """Every left row once, in order. The order of both sides is checked. Counting needs no right cells."""
+    """Yield every left row once, in order, in chunks with a window of the right rows that may overlap them.
+
+    The order of both sides is checked. `fuzz` widens each left interval at both ends. A caller that only counts can
+    clear `with_cells`, so that the right rows' cells are not held. `checks_names` applies a NameCheck.
+    """
     reader = RightReader(right, right_side, with_cells)
     names = NameCheck(left, right)
     for rows in left.in_order().each(left_side.for_header(left.schema).intervals):
@@ -183,6 +194,8 @@ def sweep_join(
 
 
 class RightReader:
+    """The reader of a join's right side, which moves a window along it and checks its order."""
+
     def __init__(self, stream: Stream, side: JoinSide, with_cells: bool) -> None:
         side = side.for_header(stream.schema)
 
@@ -203,10 +216,11 @@ class RightReader:
 
     @cached_property
     def verified(self) -> bool:
+        """True if the right side's order is certain, so that rows may be skipped or left unread."""
         return self._stream.seeker.verify()
 
     def first_unmet(self, left: Intervals, start: int, fuzz: int) -> int:
-        """The first left row, from `start` on, that a right row still unread could match."""
+        """Find the first left row, from `start` on, that a right row still unread could match."""
         if self.frontier is None:
             return len(left.starts)
         run = bisect_left(left.names, self.frontier[0])
@@ -238,7 +252,8 @@ class RightReader:
 
     def read_on(self, kept: Intervals | None) -> None:
         """Make a window of these rows and at least as many new ones."""
-        pieces, wanted = [kept] if kept else [], len(kept.starts) if kept else 0
+        pieces = [kept] if kept else []
+        wanted = len(kept.starts) if kept else 0
         self.frontier = None
         for piece in self._pieces:
             self.names.update(piece.names)
@@ -249,14 +264,14 @@ class RightReader:
         self.window = RightRows(Intervals.concat(pieces) if pieces else self._nothing)
 
     def finish(self) -> None:
-        """Unless the order is certain, read on: a misplaced row in the tail would be a lost match."""
+        """Read to the end unless the order is certain, since a misplaced row in the tail would be a lost match."""
         if not self.verified:
             for piece in self._pieces:
                 self.names.update(piece.names)
 
 
 def _regions(left: Intervals, run: int, start: int, fuzz: int, right: JoinSide) -> Regions:
-    """For the rows from `start` on, which lies in this run of chromosomes."""
+    """Return the regions of the right side that the left rows from `start` on need. `run` is that row's chromosome."""
     chromosomes = []
     before = fuzz - 1 + (right.longest or 0)
     bounds = [start, *left.bounds[run + 1 : run + 1 + MAX_HINTED_CHROMOSOMES].tolist()]

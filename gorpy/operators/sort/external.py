@@ -23,7 +23,7 @@ ROUND_BYTES = 32 << 20
 
 
 class RunPiece(NamedTuple):
-    """Of a sorted run."""
+    """A piece of a sorted run on disk, with its number of rows and its last line."""
 
     stored: SpilledLines
     rows: int
@@ -31,51 +31,57 @@ class RunPiece(NamedTuple):
 
 
 class ExternalSort:
-    """Rows are added, and then drained in order. After that it can be used again.
+    """A stable sort that spills to disk. Rows are added and then drained in order, after which it can be used again.
 
-    `room` is the memory to reserve, if less than the budget is likely to do. That can be had without fresh pages.
+    `room` is the memory to reserve, if less than the budget is likely to do. A small amount can be had without fresh
+    pages.
     """
 
     def __init__(self, context: Context, order: RowOrder, room: int | None = None) -> None:
         self.context, self.order = context, order
         self._budget = min(context.settings.sort_bytes, MAX_BYTES // 2)
         self._room = room or self._budget
-        self._heap = SortBuffer(order, self._room)
+        self._buffer = SortBuffer(order, self._room)
         self._file: SpillFile | None = None
         self._runs: list[list[RunPiece]] = []
 
     @property
     def memory(self) -> int:
-        return self._heap.memory + len(self._runs) * self._budget
+        """The bytes that the rows take, counting a full budget for each run on disk."""
+        return self._buffer.memory + len(self._runs) * self._budget
 
     def add(self, rows: Keyed) -> None:
-        self._heap.add(rows)
-        if self._heap.memory > self._budget:
+        """Take more rows, and write a sorted run to disk if the memory budget is exceeded."""
+        self._buffer.add(rows)
+        if self._buffer.memory > self._budget:
             self._spill()
 
     def drain(self) -> Iterator[Batch]:
+        """Return all the rows in order, and leave the sort empty."""
         if self._file:
             self._spill()
-        heap, self._heap = self._heap, SortBuffer(self.order, self._room)
+        buffer, self._buffer = self._buffer, SortBuffer(self.order, self._room)
         if self._file is None:
-            return map(self.order.batch, heap.sorted())
+            return map(self.order.batch, buffer.sorted())
         merging = RunMerge(self.context, self.order, self._file, self._runs)
         self._file, self._runs = None, []
         return merging.batches(min(ROUND_BYTES, self._budget))
 
     def _spill(self) -> None:
         self._file = self._file or SpillFile(self.context)
-        pieces = self._heap.sorted(min(SPILL_PIECE_BYTES, self._budget // 8))
+        pieces = self._buffer.sorted(min(SPILL_PIECE_BYTES, self._budget // 8))
         run = [
             RunPiece(self._file.write_lines(lines), lines.size, lines[lines.size - 1])
             for lines in self.context.workers.run(partial(side_by_side, [piece]) for piece in pieces)
         ]
         self._runs.append(run)
-        self._heap.clear()
+        self._buffer.clear()
 
 
 class RunMerge:
-    """Sorting the pieces by their last rows tells in which order they will be used up.
+    """The merge of the sorted runs that an ExternalSort has spilled.
+
+    Sorting the pieces by their last rows tells in which order they will be used up.
 
     A round takes the next few in that order, and the piece that each run is in the middle of. It sorts them, gives the
     rows up to the end of the last of the few, and notes how many rows of the other pieces were among those.
@@ -88,6 +94,7 @@ class RunMerge:
         self._run_stops = np.cumsum([len(run) for run in runs]).tolist()
 
     def batches(self, round_bytes: int) -> Iterator[Batch]:
+        """Yield all the rows in order, in rounds of about `round_bytes`, and then close the file."""
         pieces, order = self._pieces, self._order
         last_rows = order.keyed(order.batch(Text.of([piece.last_line for piece in pieces])))
         turns = Sorter(order.keys(last_rows)).order(0, len(pieces))
@@ -101,12 +108,12 @@ class RunMerge:
             unfinished = np.setdiff1d(rows_where(given < sizes), few)
             begun = unfinished[np.unique(np.searchsorted(self._run_stops, unfinished, "right"), return_index=True)[1]]
             chosen = np.sort([*few, *begun])
-            heap = SortBuffer(order, 2 * round_bytes)
+            buffer = SortBuffer(order, 2 * round_bytes)
             for rows in self._workers.run(partial(self._read, at, int(given[at])) for at in chosen.tolist()):
-                heap.add(rows)
+                buffer.add(rows)
             ends = np.cumsum((sizes - given)[chosen])
             limit = ends[chosen.searchsorted(few[-1])] - 1
-            for lines in heap.sorted():
+            for lines in buffer.sorted():
                 found = rows_where(lines.rows == limit)
                 lines = lines.slice(0, found[0] + 1) if len(found) else lines
                 given[chosen] += np.bincount(ends.searchsorted(lines.rows, "right"), minlength=len(chosen))

@@ -1,4 +1,4 @@
-"""What rows are sorted by, and sorting them in memory."""
+"""Sort keys, and the sorting of rows in memory."""
 
 from __future__ import annotations
 
@@ -19,10 +19,12 @@ from gorpy.kernels.text.building import TextBuilder
 from gorpy.kernels.text.cells import Text
 
 # What a sort needs for each row beside its text and keys: offsets, and the sorter's two copies of a word and a row.
-SORTER_BYTES_A_ROW = 28
+SORTER_BYTES_PER_ROW = 28
 
 
 class SortKey(NamedTuple):
+    """A column to sort by, as text or as numbers, ascending or descending."""
+
     column: int
     numeric: bool = False
     descending: bool = False
@@ -36,7 +38,7 @@ class Keyed(NamedTuple):
 
 
 class RowOrder:
-    """By chromosome and position in GOR context, and then by the keys or, if there are none, by the row's text."""
+    """An order of rows: by chromosome and position in GOR, and then by the keys or, without any, by the row's text."""
 
     def __init__(self, schema: Schema, keys: Sequence[SortKey] | None) -> None:
         self.schema, self.by_text, self.sort_keys = schema, not keys, keys or ()
@@ -47,6 +49,7 @@ class RowOrder:
             self._descending.append(False)
 
     def keyed(self, batch: Batch) -> Keyed:
+        """Extract a batch's lines and the columns to order them by. Text in a numeric key is an error."""
         batch = batch.fitted()
         columns: list[KeyColumn | None] = []
         if self.schema.genomic:
@@ -72,7 +75,7 @@ class RowOrder:
         return SortKeys([columns[at] for at in used], [self._descending[at] for at in used])
 
     def first(self, rows: Keyed, count: int) -> Keyed:
-        """At least those that come first."""
+        """Return the `count` rows that sort first; or all the rows, unsorted, if there are no more than that."""
         if count >= rows.lines.size:
             return rows
         chosen = Sorter(self.own_keys(rows)).order(0, count)
@@ -81,6 +84,7 @@ class RowOrder:
         )
 
     def batch(self, lines: Text) -> Batch:
+        """Make a batch of lines that have this order's schema."""
         return Batch(lines.size, [Lines(lines, len(self.schema))] if self.schema.names else [])
 
 
@@ -102,11 +106,12 @@ class SortBuffer:
                 held.clear()
 
     def add(self, rows: Keyed) -> None:
+        """Copy rows and their key columns in, and add their size to `memory`."""
         self._columns = self._columns or [None] * len(rows.columns)
         for at, column in enumerate(rows.columns):
             if self._columns[at] is None and column is not None:
                 self._columns[at] = self._new_column(column, rows.lines)
-        self.memory += self._lines.add(rows.lines) + SORTER_BYTES_A_ROW * rows.lines.size
+        self.memory += self._lines.add(rows.lines) + SORTER_BYTES_PER_ROW * rows.lines.size
         for held, column in zip(self._columns, rows.columns, strict=True):
             if isinstance(held, TextBuilder):
                 cells = Text.constant(NEUTRAL_KEY, rows.lines.size) if column is None else column
@@ -120,13 +125,13 @@ class SortBuffer:
     def _new_column(self, column: KeyColumn, lines: Text) -> TextBuilder | list[Words]:
         if not isinstance(column, Text):
             return []
-        pile = TextBuilder(self._room * column.byte_count() // max(lines.byte_count(), 1) + 4096, self._row_room)
+        builder = TextBuilder(self._room * column.byte_count() // max(lines.byte_count(), 1) + 4096, self._row_room)
         if earlier := self._lines.text().size:  # they had no need of this column
-            self.memory += pile.add(Text.constant(NEUTRAL_KEY, earlier)) + 4 * earlier
-        return pile
+            self.memory += builder.add(Text.constant(NEUTRAL_KEY, earlier)) + 4 * earlier
+        return builder
 
     def sorted(self, batch_bytes: int = BATCH_BYTES) -> Iterator[Text]:
-        """The lines in order, a batch at a time. Equal rows keep the order in which they came."""
+        """Yield the lines in order, a batch at a time. Equal rows keep the order in which they came."""
         lines = self._lines.text()
         if lines.size:
             columns: list[KeyColumn | None] = []

@@ -17,19 +17,22 @@ MIN_HELD_BYTES = 16 << 20
 
 
 def sorted_all(stream: Stream, keys: Sequence[SortKey] | None = None) -> Stream:
-    """If only its first rows will be read, only such are held."""
+    """Sort a whole stream.
+
+    If its reader has promised to take only the first rows, only candidates for those are held.
+    """
     order = RowOrder(stream.schema, keys)
 
     def batches() -> Iterator[Batch]:
-        most, held = result.most_read, 0
-        sort = ExternalSort(stream.context, order, MIN_HELD_BYTES if most < BATCH_ROWS else None)
-        for rows in stream.each(lambda batch: order.first(order.keyed(batch), most)):
+        max_rows, held = result.most_read, 0
+        sort = ExternalSort(stream.context, order, MIN_HELD_BYTES if max_rows < BATCH_ROWS else None)
+        for rows in stream.each(lambda batch: order.first(order.keyed(batch), max_rows)):
             sort.add(rows)
             held += rows.lines.size
-            if held > 4 * (most + BATCH_ROWS):
-                for batch in first_of(sort.drain(), most):
+            if held > 4 * (max_rows + BATCH_ROWS):
+                for batch in first_of(sort.drain(), max_rows):
                     sort.add(order.keyed(batch))
-                held = most
+                held = max_rows
         yield from sort.drain()
 
     result = stream.derive(stream.schema, batches(), SortedSeeker())
@@ -37,62 +40,76 @@ def sorted_all(stream: Stream, keys: Sequence[SortKey] | None = None) -> Stream:
 
 
 class WindowedSort:
-    """Now and then all that is held is sorted, and the rows are given that no later one can come before."""
+    """A sort of nearly ordered rows, which gives them out as soon as enough are known to be in their final place.
+
+    Now and then all that is held is sorted, and the rows are given that no later one can come before. `given` is the
+    locus before which all rows have been given.
+    """
 
     def __init__(self, stream: Stream, keys: Sequence[SortKey] | None = None) -> None:
         self.order = RowOrder(stream.schema, keys)
         self.given: Locus = (b"", -FAR)
         self._sort = ExternalSort(stream.context, self.order, MIN_HELD_BYTES)
-        self._most = MIN_HELD_BYTES
+        self._max_bytes = MIN_HELD_BYTES
 
     def add(self, rows: Keyed) -> None:
+        """Hold more rows, none of which may lie before `given`."""
         self._sort.add(rows)
 
     def before(self, settled: Locus) -> Iterator[Batch]:
-        if self._sort.memory > self._most and settled > self.given:
+        """Yield the rows before `settled` in order, if enough are held to be worth a sort.
+
+        No later row may precede it.
+        """
+        if self._sort.memory > self._max_bytes and settled > self.given:
             self.given = settled
             for held in self._sort.drain():
                 count = held.loci.count_before(settled)
                 yield held.slice(0, count)
                 if count < held.size:
                     self.add(self.order.keyed(held.slice(count, held.size)))
-            self._most = MIN_HELD_BYTES + 2 * self._sort.memory
+            self._max_bytes = MIN_HELD_BYTES + 2 * self._sort.memory
 
     def rest(self) -> Iterator[Batch]:
+        """Return all the rows that are still held, in order."""
         return self._sort.drain()
 
 
 def sorted_as_settled(stream: Stream, rounds: Iterable[tuple[Iterable[Batch], Locus]]) -> Iterator[Batch]:
-    """Rows with the stream's header. Each round names a locus that no row of a later round lies before."""
-    settling = WindowedSort(stream)
+    """Sort rows that have the stream's schema and come in rounds, each with a locus that no later row lies before."""
+    sorter = WindowedSort(stream)
     for batches, settled in rounds:
         for batch in batches:
             if batch.size:
-                settling.add(settling.order.keyed(batch))
-        yield from settling.before(settled)
-    yield from settling.rest()
+                sorter.add(sorter.order.keyed(batch))
+        yield from sorter.before(settled)
+    yield from sorter.rest()
 
 
 def sorted_within(stream: Stream, window: int, keys: Sequence[SortKey] | None = None, cure: str = "") -> Stream:
-    """For rows that lie at most `window` positions behind any before them."""
+    """Sort a stream whose rows lie at most `window` positions behind any before them.
+
+    A row that comes too late to be put in its place is an error, with `cure` as its hint.
+    """
 
     def too_far(batch: Batch, row: int, furthest: Locus) -> Exception:
-        problem = f"{format_locus(batch.loci.at(row))} comes after {format_locus(furthest)}: too far out of order for this size."
+        locus = format_locus(batch.loci.at(row))
+        problem = f"{locus} comes after {format_locus(furthest)}: too far out of order for this size."
         return batch.error(row, problem, cure)
 
     def batches() -> Iterator[Batch]:
-        settling = WindowedSort(stream, keys)
-        furthest = settling.given
-        for batch, rows in stream.each(lambda batch: (located := batch.located(), settling.order.keyed(located))):
+        sorter = WindowedSort(stream, keys)
+        furthest = sorter.given
+        for batch, rows in stream.each(lambda batch: (located := batch.located(), sorter.order.keyed(located))):
             for name, start, stop in batch.loci.runs():
                 positions = batch.loci.positions[start:stop]
                 if name < furthest[0]:
                     raise too_far(batch, start, furthest)
-                if (name, int(positions.min())) < settling.given:
-                    raise too_far(batch, start + int((positions < settling.given[1]).argmax()), furthest)
+                if (name, int(positions.min())) < sorter.given:
+                    raise too_far(batch, start + int((positions < sorter.given[1]).argmax()), furthest)
                 furthest = max(furthest, (name, int(positions.max())))
-            settling.add(rows)
-            yield from settling.before((furthest[0], max(furthest[1] - window, -FAR)))
-        yield from settling.rest()
+            sorter.add(rows)
+            yield from sorter.before((furthest[0], max(furthest[1] - window, -FAR)))
+        yield from sorter.rest()
 
     return stream.derive(stream.schema, batches())
