@@ -20,44 +20,45 @@ TOP_BIT = np.uint64(1 << 63)
 
 
 def rows_where(mask: Array) -> Ints:
+    """Return the numbers of the rows in which the mask is true."""
     return mask.nonzero()[0]
 
 
 def bounds_of(counts: Ints) -> Ints:
-    """Where each of these stretches starts, and where the last one ends."""
+    """Return the bounds of stretches of these lengths: where each starts, and where the last one ends."""
     bounds = np.zeros(len(counts) + 1, np.int64)
     counts.cumsum(out=bounds[1:])
     return bounds
 
 
 def group_bounds(groups: Ints, group_count: int = 0) -> Ints:
-    """Of the rows once they are in the order of their groups, of which there are at least so many."""
+    """Return the bounds of the groups once the rows are sorted by group. There are at least `group_count`."""
     return bounds_of(np.bincount(groups, minlength=group_count))
 
 
 def grouped(groups: Ints, group_count: int = 0) -> tuple[Ints, Ints]:
-    """That order, which is stable, and those bounds."""
+    """Return the stable order that sorts the rows by group number, and the groups' bounds in that order."""
     return groups.argsort(kind="stable"), group_bounds(groups, group_count)
 
 
 def spread(values: Array, bounds: Ints) -> Array:
-    """Each stretch's value, once for every row in it."""
+    """Repeat each stretch's value, once for every row in the stretch."""
     return values.repeat(bounds[1:] - bounds[:-1])
 
 
 def stretch_numbers(bounds: Ints) -> Ints:
-    """For each row, the number of the stretch that it lies in."""
+    """Return for each row the number of the stretch that it lies in."""
     return spread(np.arange(len(bounds) - 1), bounds)
 
 
 def places_in(bounds: Ints) -> Ints:
-    """For each row, its place in its stretch, from 0."""
+    """Return for each row its index within its stretch, from 0."""
     result: Ints = np.arange(bounds[-1]) - spread(bounds[:-1], bounds)
     return result
 
 
 def changes_in(*columns: Array) -> Ints:
-    """The bounds of the stretches of rows in which none of these columns changes."""
+    """Return the bounds of the stretches of rows in which none of these columns changes."""
     new = np.zeros(len(columns[0]) + 1, np.bool_)
     new[0] = new[-1] = True
     for column in columns:
@@ -66,7 +67,7 @@ def changes_in(*columns: Array) -> Ints:
 
 
 def first_rows(numbers: Ints, known: int = 0) -> Bools:
-    """Which rows are the first of their key, given a KeyTable's numbers and how many keys it had before.
+    """Mark the rows that are the first of their key, given a KeyTable's numbers and how many keys it had before.
 
     New keys get the next numbers, so a row is the first if its number is above all before it.
     """
@@ -75,13 +76,13 @@ def first_rows(numbers: Ints, known: int = 0) -> Bools:
 
 
 def ordered_bits(bits: Ints) -> Ints:
-    """Turns the bits of doubles into integers of the same order, and back."""
+    """Turn the bits of doubles into integers of the same order. A second call turns them back."""
     result: Ints = bits ^ (bits >> 63 & 2**63 - 1)
     return result
 
 
 def sort_words(numbers: Array) -> Words:
-    """Unsigned words in the order of these integers or doubles, with -0.0 before 0.0 and NaN last."""
+    """Return unsigned words that sort as these integers or doubles do, with -0.0 before 0.0 and NaN last."""
     if numbers.dtype == np.float64:
         numbers = ordered_bits(np.where(np.isnan(numbers), np.nan, numbers).view(np.int64))
     return numbers.view(np.uint64) ^ TOP_BIT

@@ -1,4 +1,4 @@
-"""Some thousands of rows, as a list of parts. Choosing rows or columns moves numbers, not text."""
+"""The batch: some thousands of rows, as a list of parts. Choosing rows or columns moves numbers, not text."""
 
 from __future__ import annotations
 
@@ -10,18 +10,22 @@ from gorpy.data.arrays import Bools, Doubles, Ints, rows_where
 from gorpy.data.cells import scatter
 from gorpy.data.loci import Loci
 from gorpy.data.numbers import NON_INTEGERS, ParsedNumbers, as_doubles, as_integers, not_a_number
-from gorpy.data.origins import Origin, Picked, lean
+from gorpy.data.origins import Origin, Picked, flatten_origin
 from gorpy.data.parts import Lines, Numbers, Part, Ragged, Undecoded, is_sparse, pieces_of, print_numbers
 from gorpy.errors import GorError, RowError, excerpt
 from gorpy.kernels.numbers.parsing import Kind
 from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
 
-FEW_HELD = 8  # batches, which may be held as they are
+FEW_HELD = 8  # a step may hold this many batches before `to_hold` starts to copy
 
 
 class Batch:
-    """`failure` is an error that comes after these rows: whoever has had enough rows by then never sees it."""
+    """A set of rows, stored as parts, each of which holds a run of neighbouring columns.
+
+    `size` is the number of rows, and `origin` says where each came from, for error messages. `failure` is an error that
+    comes after these rows: a reader that has had enough rows by then never sees it.
+    """
 
     __slots__ = ("_loci", "failure", "origin", "parts", "size")
 
@@ -34,11 +38,12 @@ class Batch:
 
     @staticmethod
     def of(rows: Sequence[Sequence[bytes]]) -> Batch:
+        """Build a batch from rows of cells."""
         return Batch(len(rows), [Text.of(cells) for cells in zip(*rows, strict=True)])
 
     @staticmethod
     def concat(batches: Sequence[Batch]) -> Batch:
-        """The rows of all these, copied into one batch."""
+        """Copy the rows of all these batches into one. A single batch is returned as it is."""
         if len(batches) == 1:
             return batches[0]
         size = sum(batch.size for batch in batches)
@@ -48,11 +53,13 @@ class Batch:
 
     @property
     def width(self) -> int:
+        """The number of columns."""
         return sum(part.width for part in self.parts)
 
     # Columns
 
     def column(self, number: int) -> Part:
+        """Return one column, counted from 0, as a part."""
         for part in self.parts:
             if number < part.width:
                 return part.columns(number, number + 1)
@@ -60,10 +67,11 @@ class Batch:
         raise IndexError(number)
 
     def text(self, number: int) -> Text:
+        """Return one column's cells as they are printed."""
         return self.column(number).text()
 
     def between(self, first: int, stop: int) -> list[Part]:
-        """The parts that hold a run of columns."""
+        """Return the parts that hold the columns from `first` up to, but not including, `stop`."""
         parts = []
         for part in self.parts:
             if first <= 0 and stop >= part.width and not isinstance(part, Ragged):
@@ -74,16 +82,18 @@ class Batch:
         return parts
 
     def select(self, selection: Selection) -> Batch:
+        """Return a batch of the selected columns. A row with more cells than the header is an error."""
         table = self.parts[0] if self.parts else None
         if isinstance(table, Ragged):
             table.refuse(table.counts > table.width)  # their surplus cells would vanish
         return Batch(self.size, selection.parts(self), self.origin)
 
     def append(self, *parts: Part) -> Batch:
+        """Return a batch with these parts as further columns on the right."""
         return Batch(self.size, [*self.fitted().parts, *parts], self.origin, self._loci)
 
     def replaced(self, parts: Mapping[int, Part]) -> Batch:
-        """With these parts in place of single columns."""
+        """Return a batch in which the column with each of these numbers is replaced by the given part."""
         width, kept = self.width, []
         first = 0
         for column, part in sorted(parts.items()):
@@ -92,45 +102,55 @@ class Batch:
         return Batch(self.size, [*kept, *self.between(first, width)], self.origin)
 
     def fitted(self) -> Batch:
-        """This batch, if every row fits the header."""
+        """Return these rows after checking that each has as many cells as the header; raise a RowError if not."""
         if self.parts and isinstance(self.parts[0], Ragged):
             return Batch(self.size, self.between(0, self.width), self.origin)
         return self
 
     def without_ragged(self) -> Batch:
+        """Drop the rows that have more or fewer cells than the header."""
         table = self.parts[0] if self.parts else None
         return self.filter(table.counts == table.width).fitted() if isinstance(table, Ragged) else self
 
     # Rows
 
     def take(self, rows: Ints) -> Batch:
+        """Return the rows with these numbers, which may repeat and come in any order."""
         return Batch(len(rows), [part.take(rows) for part in self.parts], self.origin and Picked(self.origin, rows))
 
     def filter(self, keep: Bools) -> Batch:
+        """Return the rows in which the mask is true."""
         return self if keep.all() else self.take(rows_where(keep))
 
     def slice(self, start: int, stop: int) -> Batch:
+        """Return the rows from `start` up to, but not including, `stop`, which must lie within the batch."""
         if stop - start == self.size:
             return self
         parts = [part.slice(start, stop) for part in self.parts]
         return Batch(stop - start, parts, self.origin and Picked(self.origin, np.arange(start, stop)))
 
-    def cut(self, most: int) -> Iterator[Batch]:
-        """In batches of at most so many rows."""
-        return (self.slice(start, min(start + most, self.size)) for start in range(0, self.size, most))
+    def cut(self, max_rows: int) -> Iterator[Batch]:
+        """Cut the rows into batches of at most `max_rows`."""
+        return (self.slice(start, min(start + max_rows, self.size)) for start in range(0, self.size, max_rows))
 
     def to_hold(self, others: int) -> Batch:
-        """For waiting beside so many other batches. What a filter has picked keeps all that it was picked from in
-        memory, so a small share is copied."""
-        if others < FEW_HELD or not any(copies := [*map(is_sparse, self.parts)]):
+        """Return these rows in a form that is cheap to keep in memory beside `others` other batches.
+
+        Rows that a filter has picked keep the whole buffer that they were picked from. So once several batches are
+        held, a part that uses only a small share of its buffer is copied.
+        """
+        if others < FEW_HELD:
+            return self
+        copies = [is_sparse(part) for part in self.parts]
+        if not any(copies):
             return self
         parts = [_stacked([part]) if copy else part for part, copy in zip(self.parts, copies, strict=True)]
-        return Batch(self.size, parts, self.origin and lean(self.origin))
+        return Batch(self.size, parts, self.origin and flatten_origin(self.origin))
 
     # Text
 
     def spanning(self) -> Text:
-        """Each row as one cell, with its tabs. Nothing is copied if the rows stand so in a buffer."""
+        """Return each row as one cell, with its tabs. Nothing is copied if the rows stand so in a buffer."""
         if not self.parts:
             return Text.constant(b"", self.size)
         if len(self.parts) == 1:
@@ -138,12 +158,12 @@ class Batch:
         return side_by_side([piece for part in self.parts for piece in pieces_of(part)])
 
     def lines(self) -> Text:
-        """The rows as consecutive lines of a buffer."""
+        """Return the rows as consecutive lines of one buffer."""
         text = self.spanning()
         return text if text.is_whole() else side_by_side([text])
 
     def row_bytes(self) -> int:
-        """About how long a row is."""
+        """Estimate the length of a row in bytes, from the first few rows."""
         sample = min(self.size, 16)
         return sum(
             8 if isinstance(part, Numbers) else 1 + part.slice(0, sample).text().byte_count() // max(sample, 1)
@@ -151,27 +171,28 @@ class Batch:
         )
 
     def error(self, row: int, problem: str, cure: str = "") -> RowError:
+        """Make an error that quotes this row and says where it came from."""
         source = f"{self.origin(row)}: " if self.origin else ""
         return RowError(row, f"{problem}\n    {source}{excerpt(self.slice(row, row + 1).spanning()[0])}", cure)
 
     def refuse(self, is_bad: Bools, problem: str, cure: str = "") -> None:
-        """Raise an error for the first of these rows, if there are any."""
+        """Raise an error for the first row in which `is_bad` is true, if there is one."""
         if is_bad.any():
             raise self.error(int(is_bad.argmax()), problem, cure)
 
     # Numbers
 
     def doubles(self, column: int, name: str, cure: str = "") -> Doubles:
-        """A column that must hold numbers. Empty cells and gaps are NaN."""
-        reading = as_doubles(self.column(column))
-        for row in reading.rows(Kind.other)[:1].tolist():
+        """Parse a column as doubles. Empty cells and gaps are NaN, and other text is an error that mentions `name`."""
+        parsed = as_doubles(self.column(column))
+        for row in parsed.rows(Kind.other)[:1].tolist():
             raise self.error(row, f"{name} is read as numbers, but {not_a_number(self.text(column)[row])}.", cure)
-        return reading.values
+        return parsed.values
 
     def integers(self, column: int, what: str, cure: str = "") -> Ints:
-        """A column that must hold whole numbers."""
-        reading = as_integers(self.column(column))
-        return self._whole_numbers(column, reading, what, cure) if reading.seen & NON_INTEGERS else reading.values
+        """Parse a column as whole numbers. Any other cell is an error, in which `what` names the value."""
+        parsed = as_integers(self.column(column))
+        return self._whole_numbers(column, parsed, what, cure) if parsed.seen & NON_INTEGERS else parsed.values
 
     # Positions
 
@@ -181,32 +202,32 @@ class Batch:
         return self._loci or self.located().loci
 
     def located(self) -> Batch:
-        """This batch with its positions checked. One written as 2.5e+07 is put in plain digits."""
+        """Return this batch with its positions parsed and checked. One written as 2.5e+07 is put in plain digits."""
         batch = self
         if self._loci is None:
-            reading = as_integers(self.column(1))
-            positions = reading.values
-            if reading.seen & NON_INTEGERS:
+            parsed = as_integers(self.column(1))
+            positions = parsed.values
+            if parsed.seen & NON_INTEGERS:
                 cure = "In GOR context, column 2 is the position. NOR reads any table."
-                positions = self._whole_numbers(1, reading, "position", cure)
-                odd = reading.rows(NON_INTEGERS)
+                positions = self._whole_numbers(1, parsed, "position", cure)
+                odd = parsed.rows(NON_INTEGERS)
                 cells = [(np.arange(self.size), self.text(1)), (odd, print_numbers(positions[odd]))]
                 batch = self.replaced({1: scatter(self.size, cells)})
             batch._loci = Loci(self.text(0), positions)
         return batch
 
-    def _whole_numbers(self, column: int, reading: ParsedNumbers, what: str, cure: str) -> Ints:
-        """Complete a reading as integers with the whole numbers that are written otherwise, such as 2.5e+07."""
+    def _whole_numbers(self, column: int, parsed: ParsedNumbers, what: str, cure: str) -> Ints:
+        """Complete a column parsed as integers with the whole numbers that are written otherwise, such as 2.5e+07."""
         from decimal import Context
 
         exact = Context(prec=100, traps=[])
         text = self.text(column)
-        for row in reading.rows(NON_INTEGERS).tolist():
-            number = exact.create_decimal(text[row].strip().decode() if reading.kinds[row] == Kind.decimal else "NaN")
+        for row in parsed.rows(NON_INTEGERS).tolist():
+            number = exact.create_decimal(text[row].strip().decode() if parsed.kinds[row] == Kind.decimal else "NaN")
             if not number.is_finite() or number.copy_abs() >= 2**63 or number != int(number):
                 raise self.error(row, f"The {what} '{excerpt(text[row])}' is not an integer.", cure)
-            reading.values[row] = int(number)
-        return reading.values
+            parsed.values[row] = int(number)
+        return parsed.values
 
 
 class Selection:
@@ -223,16 +244,19 @@ class Selection:
                 self.runs.append((column, column + 1))
 
     def parts(self, batch: Batch) -> list[Part]:
+        """Return the parts of the batch that hold the selected columns."""
         return [part for run in self.runs for part in batch.between(*run)]
 
     def key(self, batch: Batch) -> Text:
-        """Each row's cells in these columns, joined by tabs."""
+        """Return each row's cells in the selected columns, joined by tabs."""
         return Batch(batch.size, self.parts(batch)).spanning()
 
 
 def first_of(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
-    """So many rows. No batch is drawn after them."""
-    for batch in batches if count > 0 else ():
+    """Yield the first `count` rows of the batches. No batch is drawn after them."""
+    if count <= 0:
+        return
+    for batch in batches:
         yield batch.slice(0, min(count, batch.size))
         count -= batch.size
         if count <= 0:

@@ -15,6 +15,7 @@ from gorpy.kernels.text.strings import change_case, equal
 
 
 def in_case(text: Text, upper: bool) -> Text:
+    """Convert each cell to upper or lower case."""
     changed = change_case(text, upper)
     if changed is None:  # full Unicode mapping, on all the lines at once
         lines = side_by_side([text]).content().tobytes().decode(errors="surrogateescape")
@@ -23,7 +24,7 @@ def in_case(text: Text, upper: bool) -> Text:
 
 
 def scatter(size: int, pieces: Sequence[tuple[Ints, Text]]) -> Text:
-    """One column from pieces that each fill some of its rows. Of two that fill a row, the later counts."""
+    """Build one column from pieces that each fill some of its rows. Of two that fill a row, the later counts."""
     picks = np.empty(size, np.int64)
     stored = []
     count = 0
@@ -39,7 +40,7 @@ def scatter(size: int, pieces: Sequence[tuple[Ints, Text]]) -> Text:
 
 
 def either(is_first: Bools, first: Text, second: Text) -> Text:
-    """Row by row, the cell of the first or of the second."""
+    """Choose row by row the cell of `first` where the mask is true, and otherwise that of `second`."""
     firsts, seconds = rows_where(is_first), rows_where(~is_first)
     if not len(firsts) or not len(seconds):
         return first if len(firsts) else second
@@ -47,17 +48,18 @@ def either(is_first: Bools, first: Text, second: Text) -> Text:
 
 
 def cells_are(text: Text, cell: bytes) -> Bools:
+    """Mark the rows whose cell equals `cell`."""
     return equal(text, Text.constant(cell, text.size))
 
 
 def glued(*pieces: Text | bytes) -> Text:
-    """Row by row, these pieces with nothing between them. At least one is a Text."""
+    """Concatenate these pieces row by row, with nothing between them. At least one must be a Text."""
     size = next(piece.size for piece in pieces if isinstance(piece, Text))
     return side_by_side([Text.constant(piece, size) if isinstance(piece, bytes) else piece for piece in pieces], False)
 
 
 def by_distinct(text: Text) -> Iterator[tuple[bytes, Ints]]:
-    """Each distinct cell with its rows. It is meant for columns of few values."""
+    """Yield each distinct cell with the numbers of its rows. This is meant for columns of few values."""
     if text.stride == 0 and text.size:
         yield text[0], np.arange(text.size)
         return
@@ -69,13 +71,13 @@ def by_distinct(text: Text) -> Iterator[tuple[bytes, Ints]]:
 
 
 def filled(size: int, rows: Ints, text: Text, fill: bytes) -> Text:
-    """A column with this text in these rows, and the fill in all others."""
+    """Build a column of `size` rows, with the cells of `text` in `rows` and `fill` in all the others."""
     picks = np.full(size, len(rows))
     picks[rows] = np.arange(len(rows))
     return stack([text, Text.of([fill])]).take(picks)
 
 
 def as_matrix(cells: Text, length: int) -> Buffer:
-    """A row of bytes for each cell. They all have this length."""
+    """Return a matrix with a row of bytes for each cell. Every cell must have this length."""
     content: Buffer = side_by_side([cells]).content()
     return content.reshape(cells.size, length + 1)[:, :-1]

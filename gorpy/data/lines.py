@@ -23,14 +23,14 @@ class RawLines(NamedTuple):
     data: Buffer
     size: int
     where: Callable[[int], str]
-    failure: GorError | None = None  # it comes after them
+    failure: GorError | None = None  # an error that comes after these lines
 
 
 RawTask = Callable[[], RawLines]
 
 
 class Stacker:
-    """Copies stretches of some pieces together. What it makes does not keep the pieces."""
+    """A copier of stretches from several RawLines into one buffer. What it makes does not keep the pieces alive."""
 
     def __init__(self, pieces: Sequence[RawLines]) -> None:
         self.sizes = np.array([piece.size for piece in pieces], np.int64)
@@ -38,7 +38,7 @@ class Stacker:
         self._wheres = [piece.where for piece in pieces]
 
     def stacked(self, starts: Ints, stops: Ints) -> tuple[RawLines, Ints]:
-        """A stretch of each piece, one after another; and their bounds."""
+        """Copy the bytes from each piece's start to its stop, one after another. Return them and their bounds."""
         (data, bounds), wheres = self.texts.stacked(starts, stops), self._wheres
 
         def where(offset: int) -> str:
@@ -49,6 +49,8 @@ class Stacker:
 
 
 class LineRules(NamedTuple):
+    """The rules by which a format's lines are split into rows of `width` cells."""
+
     width: int
     tabs_are_blank: bool  # a line of only tabs and spaces is blank too
     skipped: tuple[bytes, ...] = ()
@@ -57,10 +59,11 @@ class LineRules(NamedTuple):
     leading: int = 0  # the columns that queries mostly use, if the many others are to be split only when asked for
 
     def batch(self, lines: RawLines) -> Batch:
+        """Split lines into a batch of rows."""
         return self.split(lines)[0]
 
     def split(self, lines: RawLines) -> tuple[Batch, Array]:
-        """The rows, and the offset of each among the lines."""
+        """Split lines into a batch of rows, and also return the offset of each row among the lines."""
         data, size, where, _ = lines
         width = self.width
         if self.leading and (edges := split_leading(data, size, width, self.leading)) is not None:

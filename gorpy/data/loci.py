@@ -1,4 +1,4 @@
-"""Where the rows of a batch lie in the genome."""
+"""The chromosomes and positions of a batch's rows."""
 
 from __future__ import annotations
 
@@ -16,11 +16,15 @@ Locus = tuple[bytes, int]
 
 
 def format_locus(locus: Locus) -> str:
+    """Format a locus for a message, as in chr1:100."""
     return f"{excerpt(locus[0])}:{locus[1]}"
 
 
 class Loci:
-    """Each row's position, and the runs of rows on one chromosome: run i lies between bounds i and i + 1."""
+    """Each row's chromosome and position, and the runs of rows that lie on one chromosome.
+
+    Run i lies between `bounds` i and i + 1. `disorder` is the first row that is out of genomic order, or -1.
+    """
 
     def __init__(self, chromosomes: Text, positions: Ints) -> None:
         self.chromosomes, self.positions = chromosomes, positions
@@ -28,25 +32,31 @@ class Loci:
 
     @cached_property
     def names(self) -> list[bytes]:
+        """The chromosome of each run."""
         return self.chromosomes.take(self.bounds[:-1]).values()
 
     def runs(self) -> Iterator[tuple[bytes, int, int]]:
-        """Each run's chromosome, start and stop."""
+        """Yield each run's chromosome, and the rows at which it starts and stops."""
         return zip(self.names, self.bounds[:-1].tolist(), self.bounds[1:].tolist(), strict=True)
 
     def at(self, row: int) -> Locus:
+        """Return one row's chromosome and position."""
         return self.chromosomes[row], int(self.positions[row])
 
     @property
     def last(self) -> Locus:
+        """The locus of the last row."""
         return self.at(len(self.positions) - 1)
 
     def run(self, chromosome: bytes) -> tuple[int, int]:
-        """Among ordered rows, the start and stop of this chromosome's; they are equal if it has none."""
+        """Find the start and stop of a chromosome's rows, which are equal if it has none. The rows must be in order."""
         index = bisect_left(self.names, chromosome)
-        return int(self.bounds[index]), int(self.bounds[index + (self.names[index : index + 1] == [chromosome])])
+        start = int(self.bounds[index])
+        if index < len(self.names) and self.names[index] == chromosome:
+            return start, int(self.bounds[index + 1])
+        return start, start
 
     def count_before(self, locus: Locus) -> int:
-        """Among ordered rows, how many lie before the locus."""
+        """Count the rows that lie before the locus. The rows must be in order."""
         start, stop = self.run(locus[0])
         return start + int(self.positions[start:stop].searchsorted(locus[1]))

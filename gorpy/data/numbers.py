@@ -28,7 +28,7 @@ class ParsedNumbers(NamedTuple):
     seen: int
 
     def rows(self, kinds: int) -> Ints:
-        """The rows of any of these Kinds."""
+        """Return the rows whose cells are of any of these Kinds."""
         return rows_where(self.kinds & kinds) if self.seen & kinds else np.empty(0, np.int64)
 
 
@@ -37,12 +37,14 @@ NON_INTEGERS = 255 & ~INTEGERS
 
 
 def as_integers(column: Part) -> ParsedNumbers:
+    """Parse a column as 64-bit integers. A cell that is not one raises no error, but shows in the Kinds."""
     if isinstance(column, Numbers) and column.values.dtype == np.int64:
         return ParsedNumbers(column.values, np.full(len(column.values), Kind.long, np.uint8), Kind.long)
     return ParsedNumbers(*read_integers(column.text()))
 
 
 def as_doubles(column: Part) -> ParsedNumbers:
+    """Parse a column as doubles. A cell that is no number raises no error, but shows in the Kinds."""
     if isinstance(column, Numbers):
         values = column.values.astype(np.float64, copy=False)
         return ParsedNumbers(values, np.full(len(values), Kind.decimal, np.uint8), Kind.decimal)
@@ -50,7 +52,7 @@ def as_doubles(column: Part) -> ParsedNumbers:
 
 
 def with_decimals(values: Doubles, count: int) -> Text:
-    """Rounded as FORM does."""
+    """Print numbers with `count` decimals, rounded as FORM does."""
     from gorpy.kernels.numbers.formatting import round_printed
 
     return round_printed(print_numbers(values), "f", np.ones(len(values), np.int64), np.full(len(values), count))
@@ -62,7 +64,7 @@ def has_decimal_comma(cell: bytes) -> bool:
 
 
 def not_a_number(cell: bytes) -> str:
-    """What to say of a cell that was read as a number and is not one."""
+    """Word the complaint about a cell that was read as a number and is not one."""
     if has_decimal_comma(cell):
         return f"'{excerpt(cell)}' {DECIMAL_COMMA}"
     return f"'{excerpt(cell)}' is not a number"

@@ -14,16 +14,16 @@ from gorpy.stopping import checkpoint
 
 KeyColumn: TypeAlias = "Text | Words"
 # A long sort is done in calls of this size, since a query can be stopped only between calls.
-ROWS_A_CALL = 1 << 18
+ROWS_PER_CALL = 1 << 18
 
 
 def stable_order(*columns: KeyColumn, descending: Sequence[bool] = ()) -> Ints:
-    """The rows in the order of these columns, ascending by default."""
+    """Return the row numbers in the order of these columns, ascending by default. Ties keep their order."""
     size, sorter = len(columns[0]), Sorter(SortKeys(columns, descending or [False] * len(columns)))
-    if size <= ROWS_A_CALL:
+    if size <= ROWS_PER_CALL:
         return sorter.order(0, size)
     order = np.empty(size, np.int64)
-    for start in range(0, size, ROWS_A_CALL):
+    for start in range(0, size, ROWS_PER_CALL):
         checkpoint()
-        order[start : start + ROWS_A_CALL] = sorter.order(start, min(start + ROWS_A_CALL, size))
+        order[start : start + ROWS_PER_CALL] = sorter.order(start, min(start + ROWS_PER_CALL, size))
     return order

@@ -1,4 +1,4 @@
-"""Where a row came from, such as "a.gor, line 12". That is worked out only for an error."""
+"""The origins of rows, such as "a.gor, line 12". An origin is put into words only for an error."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ class Picked:
         return self.origin(int(self.numbers[row]))
 
 
-def lean(origin: Origin) -> Origin:
-    """The same, without the numbers of the rows that were not picked."""
+def flatten_origin(origin: Origin) -> Origin:
+    """Collapse a chain of Picked origins into one, which no longer keeps the numbers of rows that were not picked."""
     while isinstance(origin, Picked) and isinstance(origin.origin, Picked):
         origin = Picked(origin.origin.origin, origin.origin.numbers[origin.numbers])
     return origin

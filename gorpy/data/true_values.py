@@ -51,6 +51,7 @@ class TrueValues(NamedTuple):
         return TrueValues(doubles, stack([piece.all_keys() for piece in pieces]))
 
     def take(self, rows: Ints) -> TrueValues:
+        """Return the rows with these numbers, each with its key."""
         return TrueValues(self.doubles.take(rows), None if self.keys is None else self.keys.take(rows))
 
     def all_keys(self) -> Text:

@@ -12,13 +12,16 @@ from gorpy.execution.stream import Stream
 T = TypeVar("T")
 
 
-def coalesce(stream: Stream, work: Callable[[Batch], T], least_bytes: int) -> Iterator[T]:
-    """As `Stream.each`. A batch that is large enough is worked on in the thread that made it."""
+def coalesce(stream: Stream, work: Callable[[Batch], T], min_bytes: int) -> Iterator[T]:
+    """Yield what `work` makes of the rows, as `Stream.each` does, but join small batches up to `min_bytes` first.
+
+    A batch that is large enough is worked on in the thread that made it.
+    """
 
     def work_if_full(batch: Batch) -> tuple[Batch, int] | list[T]:
         batch = (batch.located() if stream.schema.genomic else batch).fitted()
         size = sum(8 * batch.size if isinstance(part, Numbers) else part.text().byte_count() for part in batch.parts)
-        return [work(batch)] if size >= least_bytes else (batch, size)
+        return [work(batch)] if size >= min_bytes else (batch, size)
 
     held: list[Batch] = []
     size = 0
@@ -28,7 +31,7 @@ def coalesce(stream: Stream, work: Callable[[Batch], T], least_bytes: int) -> It
             # Putting batches together loses their origins anyway, and that of a merge keeps its inputs' offsets.
             held.append(Batch(small.size, small.parts) if held else small)
             size += result[1]
-        if held and (size >= least_bytes or isinstance(result, list)):
+        if held and (size >= min_bytes or isinstance(result, list)):
             yield work(Batch.concat(held))
             held, size = [], 0
         if isinstance(result, list):

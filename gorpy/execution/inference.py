@@ -26,13 +26,13 @@ MAX_DIGITS = 38  # of an integer: as many as the widest decimal of SQL and Parqu
 
 
 def typed(stream: Stream) -> Stream:
-    """The same rows, under a header in which every column has a type."""
+    """Return the same rows under a schema in which every column has a type, to be inferred when it is asked for."""
     schema = stream.schema
     if schema.is_typed:
         return stream
-    window = TypeSample(stream)
-    types = [known or Inferred(partial(window.infer, column)) for column, known in enumerate(schema.types)]
-    return stream.derive(Schema(schema.names, schema.genomic, types, schema.notes), window.tasks(), window)
+    sample = TypeSample(stream)
+    types = [known or Inferred(partial(sample.infer, column)) for column, known in enumerate(schema.types)]
+    return stream.derive(Schema(schema.names, schema.genomic, types, schema.notes), sample.tasks(), sample)
 
 
 def _numeric_type(seen: int) -> ColumnType:
@@ -58,14 +58,16 @@ class TypeSample(PassThroughSeeker):
         self._rest = stream.tasks()
         self._held: list[Batch | Task] = []
         self._sample: list[Batch] | None = None
-        self._overflow: SpilledSample | None = None
+        self._spilled: SpilledSample | None = None
         self._failure: GorError | None = None
 
     def advance(self, regions: Regions) -> None:
+        """Pass on a hint to skip rows, but only once the sample has been read."""
         self._fill()  # rows that are skipped must not change the types
         super().advance(regions)
 
     def tasks(self) -> Iterator[Batch | Task]:
+        """Yield all the stream's rows: those that were held for the sample, and then the rest."""
         self._fill()
         while self._held:
             yield self._held.pop(0)
@@ -83,13 +85,15 @@ class TypeSample(PassThroughSeeker):
                 for batch in self._stream.context.workers.run(tasks, ahead=1):
                     self._failure, batch.failure = batch.failure, None
                     if 0 < batch.size <= wanted and room < 0 and not isinstance(batch.parts[0], Ragged):
-                        self._overflow = self._overflow or SpilledSample(self._stream.context, batch.width)
-                        self._held.append(self._overflow.add(batch))
-                        if not len(self._overflow.undecided(self._stream.schema.fixed)):
+                        self._spilled = self._spilled or SpilledSample(self._stream.context, batch.width)
+                        self._held.append(self._spilled.add(batch))
+                        if not len(self._spilled.undecided(self._stream.schema.fixed)):
                             wanted = 0  # more rows would change no type
                     elif batch.size:
-                        self._held.append(batch := batch.to_hold(len(self._held)))
-                        self._sample += [batch.slice(0, min(wanted, batch.size))] if wanted else []
+                        batch = batch.to_hold(len(self._held))
+                        self._held.append(batch)
+                        if wanted:
+                            self._sample.append(batch.slice(0, min(wanted, batch.size)))
                         room -= sum(part.text().byte_count() for part in batch.parts if isinstance(part, Text | Lines))
                     wanted -= min(wanted, batch.size)
                     if self._failure:
@@ -99,6 +103,7 @@ class TypeSample(PassThroughSeeker):
         return self._sample
 
     def infer(self, column: int) -> tuple[ColumnType, str]:
+        """Infer a column's type, and for text the reason if it is known. Raise NoRows if the stream is empty."""
         sample = self._fill()
         if not sample:
             raise NoRows
@@ -113,13 +118,15 @@ class TypeSample(PassThroughSeeker):
             if _has_digit_strings(text):
                 return ColumnType.TEXT, f" (a cell has more than {MAX_DIGITS} digits)"
             seen |= reading.seen
-        seen |= int(self._overflow.seen[column]) if self._overflow else 0
+        seen |= int(self._spilled.seen[column]) if self._spilled else 0
         return ColumnType.TEXT if seen & Kind.other else _numeric_type(seen), ""
 
 
 class SpilledSample:
-    """Rows of a window that is too large to hold, as with thousands of samples. They wait on disk, and all their
-    columns are examined on the way there."""
+    """The part of a type-inference sample that is too large to hold, as with a cohort of thousands.
+
+    Its rows wait on disk, and all their columns are examined on the way there.
+    """
 
     def __init__(self, context: Context, width: int) -> None:
         from gorpy.execution.spilling import SpillFile
@@ -128,10 +135,11 @@ class SpilledSample:
         self.seen = np.zeros(width, np.uint8)  # the Kinds of each column
 
     def undecided(self, first: int = 0) -> Ints:
-        """Of the columns from this one on, those that are not yet known to be text."""
+        """Return the columns from `first` on that are not yet known to be text."""
         return first + rows_where(self.seen[first:] & Kind.other == 0)
 
     def add(self, batch: Batch) -> Task:
+        """Note the Kinds of a batch's cells and write it to disk. Return a task that reads it back."""
         lines, width, columns = batch.lines(), self._width, self.undecided()
         table = lines if lines.width == width else Lines(lines, width).columns(0, width).text()
         cells = Text(table.data, table.edges, batch.size * width).take(

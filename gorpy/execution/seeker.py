@@ -1,4 +1,4 @@
-"""What a stream can say of its order and chromosomes without being read, and how to make it skip."""
+"""Seekers, which tell of a stream's order and chromosomes without reading it, and let it skip rows."""
 
 from __future__ import annotations
 
@@ -8,70 +8,80 @@ from gorpy.genome.ranges import Ends, Range, Regions
 
 
 class Seeker:
-    """The cautious answers, for a stream that can only be read through."""
+    """A stream's interface for seeking. This base class promises nothing, for a stream that must be read through."""
 
     def verify(self) -> bool:
-        """Whether the rows are certainly in genomic order. Finding out may take a pass over a file."""
+        """Say whether the rows are certainly in genomic order. Finding out may take a pass over a file."""
         return False
 
     def advance(self, regions: Regions) -> None:
-        """A hint, after `verify`: of the rows not yet read, only these are needed. It changes nothing but speed."""
+        """Hint, after `verify`, that of the unread rows only these are needed. This changes nothing but speed."""
 
     def widen(self) -> Range | None:
-        """Before any row is read: if these are the reads that start in a range, make them all that overlap it.
+        """Widen a stream of the reads that start in a range to all that overlap it, and return that range.
 
-        Gives that range. Unlike a hint this changes the rows, so only steps that go row by row pass it on.
+        For any other stream, return None. This must be called before any row is read. Unlike a hint it changes the
+        rows, so only steps that go row by row pass it on.
         """
         return None
 
     def chromosomes(self) -> set[bytes] | None:
-        """At least the chromosomes that have rows; None if they are unknown."""
+        """Return a set that includes every chromosome with rows, or None if they are unknown."""
         return None
 
     def has(self, chromosome: bytes) -> bool:
+        """Say whether this chromosome is known to be among the stream's."""
         return chromosome in (self.chromosomes() or ())
 
 
 class SortedSeeker(Seeker):
-    """For rows that are made in order."""
+    """The seeker of rows that are made in genomic order."""
 
     def verify(self) -> bool:
+        """Confirm the order, which needs no check."""
         return True
 
 
 class KnownSeeker(Seeker):
-    """For rows whose chromosomes are known."""
+    """The seeker of rows whose chromosomes are known in advance."""
 
     def __init__(self, names: set[bytes], is_ordered: bool = True) -> None:
         self._names, self._is_ordered = names, is_ordered
 
     def verify(self) -> bool:
+        """Say whether the rows were declared to be in order."""
         return self._is_ordered
 
     def chromosomes(self) -> set[bytes]:
+        """Return the chromosomes that were declared."""
         return self._names
 
 
 class PassThroughSeeker(Seeker):
-    """The seekers of inputs whose rows come out in their order, with their first `kept` columns unchanged."""
+    """The seeker of a step that keeps its inputs' order and their first `kept` columns. It asks their seekers."""
 
     def __init__(self, inputs: Sequence[Seeker], kept: int, skippable: bool = True) -> None:
         self.inputs, self.kept, self.skippable = inputs, kept, skippable
 
     def verify(self) -> bool:
+        """Say whether the step keeps the position columns, and every input is certainly in order."""
         return self.kept >= 2 and all(seeker.verify() for seeker in self.inputs)
 
     def advance(self, regions: Regions) -> None:
+        """Pass a hint on to the inputs, if the step keeps the position columns and lets rows be skipped."""
         if regions.ends is Ends.THIRD_COLUMN and self.kept < 3:
             regions = regions._replace(ends=Ends.UNKNOWN)
-        for seeker in self.inputs if self.skippable and self.kept >= 2 else ():
-            seeker.advance(regions)
+        if self.skippable and self.kept >= 2:
+            for seeker in self.inputs:
+                seeker.advance(regions)
 
     def widen(self) -> Range | None:
+        """Widen the inputs, if hints may be passed on to them, and return the first range that one gives."""
         ranges = [seeker.widen() for seeker in self.inputs] if self.skippable and self.kept >= 2 else []
         return next(filter(None, ranges), None)
 
     def chromosomes(self) -> set[bytes] | None:
+        """Return the chromosomes of all the inputs; None if any are unknown, or the step may change that column."""
         names: set[bytes] = set()
         for seeker in self.inputs:
             more = seeker.chromosomes() if self.kept else None
@@ -81,4 +91,5 @@ class PassThroughSeeker(Seeker):
         return names
 
     def has(self, chromosome: bytes) -> bool:
+        """Say whether the step keeps the chromosome column, and some input has this chromosome."""
         return self.kept > 0 and any(seeker.has(chromosome) for seeker in self.inputs)

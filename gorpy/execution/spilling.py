@@ -22,18 +22,22 @@ SPOOL_BATCHES = 16  # that stay in memory
 
 
 class Spilled(NamedTuple):
+    """The location of an array in a SpillFile, in bytes, and the type of its elements."""
+
     offset: int
     size: int
     kind: np.dtype[Any]
 
 
 class SpilledLines(NamedTuple):
+    """The location of some lines in a SpillFile: their bytes, and the offsets at which they start."""
+
     content: Spilled
     edges: Spilled
 
 
 class SpillFile:
-    """It has no name, so it vanishes however the process ends."""
+    """A temporary file for arrays and lines. It has no name, so it vanishes however the process ends."""
 
     def __init__(self, context: Context) -> None:
         import tempfile
@@ -43,6 +47,7 @@ class SpillFile:
         self._size = 0
 
     def write(self, array: Array) -> Spilled:
+        """Append a one-dimensional array to the file, and return its location."""
         content = np.ascontiguousarray(array).view(np.uint8)
         spilled = Spilled(self._size, len(content), array.dtype)
         while len(content):
@@ -51,15 +56,17 @@ class SpillFile:
         return spilled
 
     def write_lines(self, lines: Text) -> SpilledLines:
-        """They must be consecutive in their buffer."""
+        """Append lines to the file, and return their location. They must be consecutive in their buffer."""
         return SpilledLines(self.write(lines.content()), self.write(lines.line_edges() - lines.line_edges()[0]))
 
     # Any thread may read.
 
     def read(self, spilled: Spilled) -> Array:
+        """Read back an array that `write` stored."""
         return self._padded(spilled)[: spilled.size].view(spilled.kind)
 
     def read_lines(self, spilled: SpilledLines) -> Text:
+        """Read back the lines that `write_lines` stored, as a cell for each."""
         edges = self.read(spilled.edges)
         return Text(self._padded(spilled.content), edges, len(edges) - 1)
 
@@ -69,6 +76,7 @@ class SpillFile:
         return data
 
     def close(self) -> None:
+        """Free the disk space now, rather than when the query ends."""
         self._file.close()
 
     def _checked(self, call: Callable[[], Any]) -> Any:
@@ -92,6 +100,7 @@ class Spool:
         self._width = 0
 
     def add(self, batch: Batch, numbers: Ints) -> None:
+        """Keep a batch and its rows' integers: the first few batches in memory, and later ones on disk."""
         batch = batch.fitted()
         if len(self._held) < SPOOL_BATCHES:
             self._held.append((batch, numbers))
@@ -99,11 +108,13 @@ class Spool:
         self._file, self._width = self._file or SpillFile(self._context), batch.width
         self._spilled.append((self._file.write_lines(batch.lines()), self._file.write(numbers)))
 
-    def replay(self, build: Callable[[Batch, Ints], Batch], most: int = 1 << 30) -> Iterator[Task]:
-        """What `build` makes of the rows, at most so many at a time."""
+    def replay(self, build: Callable[[Batch, Ints], Batch], max_rows: int = 1 << 30) -> Iterator[Task]:
+        """Yield tasks that apply `build` to the kept rows and their integers, in order, up to `max_rows` at a time."""
         for batch, numbers in self._restored():
-            for start in range(0, batch.size, most):
-                yield partial(build, batch.slice(start, min(start + most, batch.size)), numbers[start : start + most])
+            for start in range(0, batch.size, max_rows):
+                yield partial(
+                    build, batch.slice(start, min(start + max_rows, batch.size)), numbers[start : start + max_rows]
+                )
 
     def _restored(self) -> Iterator[tuple[Batch, Ints]]:
         while self._held:

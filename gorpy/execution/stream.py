@@ -1,4 +1,4 @@
-"""A header and rows that have not been read yet.
+"""The stream: a schema, and rows that have not been read yet.
 
 A stream is a series of tasks, each of which makes a batch. A step without state wraps each task, so that one thread
 takes a batch from the file through all such steps while it is in the cache. A step with state pulls the results.
@@ -32,7 +32,7 @@ ALL_COLUMNS = 1 << 30
 
 
 class Pace(IntEnum):
-    """How a step's work may be done."""
+    """The limits on where and when a step's work may be done, from the fastest to the slowest."""
 
     FREE = 0  # in any thread, and ahead of need
     IN_TURN = 1  # batch after batch, in the query's own thread, with no row skipped
@@ -40,7 +40,7 @@ class Pace(IntEnum):
 
 
 class Stream:
-    """It can be read once."""
+    """A schema and a lazy sequence of batches, which can be read only once."""
 
     def __init__(
         self, context: Context, schema: Schema, source: Iterable[Batch | Task], seeker: Seeker | None = None
@@ -57,6 +57,7 @@ class Stream:
     # Making streams
 
     def derive(self, schema: Schema, source: Iterable[Batch | Task], seeker: Seeker | None = None) -> Stream:
+        """Make a new stream in the same query. Without a seeker, it promises nothing of its order."""
         return Stream(self.context, schema, source, seeker)
 
     def transform(
@@ -91,16 +92,17 @@ class Stream:
         return stream
 
     def relabel(self, schema: Schema) -> Stream:
+        """Return the same rows under another schema."""
         return self.derive(schema, self.tasks(), self.seeker)
 
     def in_order(self) -> Stream:
-        """The same rows, but the first that is out of genomic order is an error. NOR has no order to check."""
+        """Return the same rows, but fail at the first that is out of genomic order. NOR has no order to check."""
         stream = self.relabel(self.schema)
         stream._checks_order = self.schema.genomic
         return stream
 
     def watch(self, wrap: Callable[[Iterable[Batch | Task]], Iterable[Batch | Task]]) -> None:
-        """Have all its rows go through this."""
+        """Have all the stream's batches and tasks go through `wrap`, as a trace does to count them."""
         self._source, self.stored_lines = wrap(self._source), None
 
     def slow_to(self, pace: Pace) -> None:
@@ -109,7 +111,7 @@ class Stream:
             self._pace, self.seeker = pace, PassThroughSeeker([self.seeker], ALL_COLUMNS, skippable=False)
 
     def twice(self) -> tuple[Stream, Stream]:
-        """Two streams of these rows. What one has read and the other has not is held."""
+        """Return two streams of these rows. What one has read and the other has not is held in memory."""
         batches = self.batches()
         queues: tuple[deque[Batch], deque[Batch]] = (deque(), deque())
 
@@ -128,34 +130,38 @@ class Stream:
     # Reading them
 
     def tasks(self) -> Iterator[Task]:
+        """Yield the rows as tasks, each of which makes a batch, perhaps an empty one, and may run in any thread."""
         if self._checks_order:
             return map(_task_of, self.batches())
         return self._tasks()
 
     def raw_tasks(self) -> Iterator[RawTask]:
-        """The rows as text."""
+        """Yield the rows as tasks that make lines of text, straight from the file if it has them in that form."""
         if self.stored_lines and not self.context.settings.batch_rows:
             return self.stored_lines
         return (partial(_as_raw_lines, task) for task in self.tasks())
 
     def batches(self) -> Iterator[Batch]:
-        """The rows. No batch is empty."""
+        """Run the tasks and yield their batches in order. No batch is empty."""
         return self._each(lambda batch: batch)
 
     def whole(self) -> Batch | None:
-        """All the rows as one batch, for a table that must be held; None if there are none."""
+        """Read all the rows into one batch, for a table that must be held. Return None if there are none."""
         held = [batch.to_hold(others) for others, batch in enumerate(self.each(Batch.fitted))]
         return Batch.concat(held) if held else None
 
     def each(self, work: Callable[[Batch], T]) -> Iterator[T]:
-        """What `work` makes of each batch, in order. It runs in any thread, and gets no empty batch."""
+        """Yield what `work` makes of each batch, in order. `work` runs in any thread, and gets no empty batch."""
         if not self._pace:
             return self._each(work)
         return (result for batch in self._paced() for result in Outcome(work, _task_of(batch), None).results())
 
     def _paced(self) -> Iterator[Batch]:
         for batch in self.batches():
-            yield from batch.cut(1) if self._pace is Pace.ROW_BY_ROW else [batch]
+            if self._pace is Pace.ROW_BY_ROW:
+                yield from batch.cut(1)
+            else:
+                yield batch
 
     def _each(self, work: Callable[[Batch], T]) -> Iterator[T]:
         check = OrderCheck() if self._checks_order else None
@@ -164,12 +170,12 @@ class Stream:
             yield from outcome.results()
 
     def _tasks(self) -> Iterator[Task]:
-        most = self.context.settings.batch_rows
+        max_rows = self.context.settings.batch_rows
         try:
             for item in self._source:
                 task = _task_of(item) if isinstance(item, Batch) else item
-                if most:
-                    yield from map(_task_of, _cut(task(), most))
+                if max_rows:
+                    yield from map(_task_of, _cut(task(), max_rows))
                 else:
                     yield task
         except GorError as error:
@@ -177,25 +183,27 @@ class Stream:
 
 
 class OrderCheck:
-    """Follows the batches of one input. `inside` may run in any thread, and `follow` runs in order."""
+    """A check that one input is in genomic order. `inside` may run in any thread, and `follow` runs in order."""
 
     def __init__(self) -> None:
         self.last: Locus | None = None
 
     @staticmethod
     def inside(batch: Batch) -> None:
+        """Raise an error if the rows within a batch are out of order."""
         loci = batch.loci
         if loci.disorder >= 0:
             raise out_of_order(batch, loci.disorder, loci.at(loci.disorder - 1))
 
     def follow(self, batch: Batch) -> None:
+        """Raise an error if a batch starts before the previous one ended, and remember where it ends."""
         if self.last and batch.loci.at(0) < self.last:
             raise out_of_order(batch, 0, self.last)
         self.last = batch.loci.last
 
 
 class Outcome(Generic[T]):
-    """What came of running a task and working on its batch: perhaps a result, and then perhaps an error."""
+    """The outcome of running a task and working on its batch: perhaps a result, and then perhaps an error."""
 
     def __init__(self, work: Callable[[Batch], T], task: Task, check: OrderCheck | None) -> None:
         self.check = check
@@ -213,6 +221,7 @@ class Outcome(Generic[T]):
         self.failure = failure or earlier
 
     def results(self) -> Iterator[T]:
+        """Finish the check of order, yield the result if there is one, and then raise the error if there is one."""
         if self.check and self.batch:
             self.check.follow(self.batch)
         if self.result is not None:
@@ -222,7 +231,10 @@ class Outcome(Generic[T]):
 
 
 def attempt(work: Callable[[Batch], T], batch: Batch) -> tuple[T | None, GorError | None]:
-    """Work on the rows before the first that fails. Gives the result (None if there are no such rows) and the error."""
+    """Apply `work` to the rows before the first that fails.
+
+    Return the result, which is None if there are no such rows, and the error if there is one.
+    """
     failure = None
     while batch.size:
         try:
@@ -236,6 +248,7 @@ def attempt(work: Callable[[Batch], T], batch: Batch) -> tuple[T | None, GorErro
 
 
 def out_of_order(batch: Batch, row: int, before: Locus) -> RowError:
+    """Make the error for a row that lies before the locus of the row that precedes it."""
     return batch.error(
         row,
         f"The rows are out of genomic order: {format_locus(batch.loci.at(row))} comes after {format_locus(before)}.",
@@ -260,8 +273,8 @@ def _task_of(batch: Batch) -> Task:
     return lambda: batch
 
 
-def _cut(batch: Batch, most: int) -> Iterator[Batch]:
+def _cut(batch: Batch, max_rows: int) -> Iterator[Batch]:
     failure, batch.failure = batch.failure, None
-    yield from batch.cut(most)
+    yield from batch.cut(max_rows)
     if failure:
         raise failure

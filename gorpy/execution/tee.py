@@ -14,7 +14,7 @@ from gorpy.errors import GorError
 
 
 class Branch:
-    """`read` reads `batches`, to their end or not."""
+    """A second reader of a stream's rows, which runs in a thread of its own and is handed one batch at a time."""
 
     def __init__(self) -> None:
         self._given: SimpleQueue[Batch | GorError | None] = SimpleQueue()
@@ -23,6 +23,7 @@ class Branch:
         self.wants_more = False
 
     def batches(self) -> Iterator[Batch]:
+        """Yield the batches that `give` hands over. The reader calls this, and need not read to the end."""
         while True:
             self._answers.put(True)
             given = self._given.get()
@@ -33,6 +34,8 @@ class Branch:
             yield given
 
     def start(self, read: Callable[[], None]) -> None:
+        """Run `read` in a new thread, and wait until it asks for its first batch or ends."""
+
         def run() -> None:
             try:
                 read()
@@ -45,12 +48,16 @@ class Branch:
         self._await()
 
     def give(self, batch: Batch | None) -> None:
-        """None is the end."""
+        """Hand the reader a batch, or None for the end, and wait until it asks for the next or ends.
+
+        An error in the reader is raised here. A reader that has ended is given nothing.
+        """
         if self.wants_more:
             self._given.put(batch)
             self._await()
 
     def cancel(self) -> None:
+        """Stop the reader with an error, and wait for its thread to end."""
         if self._thread:
             self._given.put(GorError("The query has been stopped."))
             self._thread.join()

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class StepTrace:
+    """The record of one step: its text, its depth of nesting, the step before it, and its rows and processor time."""
+
     def __init__(self, text: str, depth: int, before: StepTrace | None) -> None:
         self.text, self.depth, self.before = text, depth, before
         self.notes: list[str] = []
@@ -25,7 +27,10 @@ class StepTrace:
 
 
 class Trace:
-    """Unless it `measures`, only the first source's rows are counted, which costs next to nothing."""
+    """The record of a query's steps, for -explain, -profile and the display of progress.
+
+    Unless it `measures`, only the first source's rows are counted, which costs next to nothing.
+    """
 
     def __init__(self, measures: bool) -> None:
         self.steps: list[StepTrace] = []
@@ -35,22 +40,25 @@ class Trace:
 
     @contextmanager
     def binding(self, text: str, before: StepTrace | None) -> Iterator[StepTrace]:
+        """Record a new step, which is the current one while the `with` block binds it."""
         outer = self._current
         self.steps.append(step := StepTrace(text, outer.depth + 1 if outer else 0, before))
         with self._within(step):
             yield step
 
     def note(self, text: str) -> None:
+        """Add a note to the current step, unless it has that note already."""
         if self._current and text not in self._current.notes:
             self._current.notes.append(text)
 
     def follow(self, step: StepTrace, stream: Stream) -> None:
+        """Record a step's columns, and count the rows and time of its stream if those are wanted."""
         step.columns = stream.schema.names
         if self._measures or (step.depth == 0 and step.before is None):
             stream.watch(partial(self._items, step))
 
     def owned(self, call: Callable[[], T]) -> Callable[[], T]:
-        """A call that a step hands to another thread is still that step's."""
+        """Wrap a call that the current step hands to another thread, so that its time still counts for that step."""
         return partial(self._run, self._current, call) if self._measures else call
 
     @property

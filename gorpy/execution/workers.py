@@ -33,6 +33,7 @@ class PendingCall(Generic[T]):
         self._unfinished.acquire()
 
     def run(self) -> None:
+        """Make the call and keep its result or error, unless another thread has claimed it."""
         if not self._unclaimed.acquire(blocking=False):
             return
         try:
@@ -48,6 +49,7 @@ class PendingCall(Generic[T]):
 
     @property
     def is_done(self) -> bool:
+        """True once the call has returned or failed."""
         return not self._unfinished.locked()
 
     def finish(self) -> None:
@@ -58,18 +60,20 @@ class PendingCall(Generic[T]):
                 raise self._error
 
     def result(self) -> T:
+        """Finish the call and hand over its result, which can be taken only once."""
         self.finish()
         return self._values.pop()  # the job may lie in the queue for a while yet, and must not keep a batch
 
 
 class Workers:
-    """Runs calls ahead of whoever wants their results. A call is finite, and waits for none that has not begun.
+    """A thread pool that runs calls ahead of whoever wants their results.
 
-    The query's own thread is one of the `count`: rather than sleep until a result is ready, it makes calls too.
+    A call must be finite, and wait for none that has not begun. The query's own thread is one of the `count`: rather
+    than sleep until a result is ready, it makes calls too.
     """
 
     def __init__(self, count: int, check: Callable[[], None] = lambda: None) -> None:
-        """`check` is called between results, and may raise to stop the query."""
+        """Prepare for `count` threads. `check` is called between results, and may raise to stop the query."""
         self.count, self.check = count, check
         self.wrap: Callable[[Callable[[], Any]], Callable[[], Any]] = lambda call: call  # for a profile
         self._jobs: SimpleQueue[PendingCall[Any] | None] = SimpleQueue()
@@ -77,13 +81,18 @@ class Workers:
         self._is_closed = False
 
     def start(self, call: Callable[[], T]) -> Callable[[], T]:
-        """Begin a call. Gives a function that waits for its result."""
+        """Begin a call, and return a function that waits for its result."""
         return partial(self._result, self._submit(call)) if self.count > 1 else call
 
     def run(self, calls: Iterable[Callable[[], T]], ahead: int = CALLS_AHEAD, are_long: bool = False) -> Iterator[T]:
-        """The calls' results, in order. An error in producing the calls comes after the results before it."""
+        """Make the calls, up to `ahead` for each thread in advance, and yield their results in order.
+
+        The first few are made in the caller's thread, unless they `are_long`. An error in producing the calls comes
+        after the results before it.
+        """
         calls = iter(calls)
-        for call in islice(calls, CALLS_BEFORE_THREADS * (not are_long) if self.count > 1 else None):
+        unthreaded = 0 if are_long else CALLS_BEFORE_THREADS
+        for call in islice(calls, unthreaded if self.count > 1 else None):
             self.check()
             yield call()
         pending: deque[PendingCall[T]] = deque()

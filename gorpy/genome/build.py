@@ -42,20 +42,25 @@ HOW_TO_GIVE = "Give -reference FILE with a FASTA file, or -config FILE whose bui
 
 
 class Reference(Protocol):
+    """A source of reference bases, such as a FASTA file."""
+
     @property
     def sizes(self) -> Mapping[bytes, int] | None:
-        """None if it does not say."""
+        """The chromosomes' lengths, or None if the reference does not give them."""
 
     @property
     def names(self) -> Iterable[bytes]:
-        """Of its chromosomes, each in one spelling."""
+        """The names of the chromosomes, each in one spelling."""
 
     def bases(self, chromosome: bytes) -> Bases:
-        """There are none for a chromosome that it lacks. What is mapped into memory stays so while these are held."""
+        """Return a chromosome's bases; there are none for a chromosome that the reference lacks.
+
+        What is mapped into memory stays mapped for as long as the result is held.
+        """
 
 
 class Genome:
-    """The reference is opened only when it is needed."""
+    """The genome build of a query: its chromosomes' lengths, and a reference that is opened only when needed."""
 
     def __init__(
         self,
@@ -69,6 +74,7 @@ class Genome:
 
     @cached_property
     def reference(self) -> Reference:
+        """The reference, opened on first use. It is an error to ask for it if there is none."""
         if self._opener is None:
             raise ResourceError("This needs a reference genome, and there is none.", HOW_TO_GIVE)
         return self._opener()
@@ -83,24 +89,25 @@ class Genome:
 
     @cached_property
     def sizes(self) -> Mapping[bytes, int]:
+        """The chromosomes' lengths: from a file of sizes, or else the reference, or else rounded-up human defaults."""
         if self._sizes is not None:
             return self._sizes
         return self.known_sizes or DEFAULT_SIZES
 
     @property
     def listed(self) -> Mapping[bytes, int] | None:
-        """Each chromosome once, if the user has given their lengths."""
+        """The chromosomes' lengths, each under one name only; None unless the user has given them."""
         if self._sizes is not None or not self.has_reference or (sizes := self.reference.sizes) is None:
             return self._sizes
         return {name: sizes[name] for name in self.reference.names}
 
     def sizes_at(self, loci: Loci, unknown: int = 0) -> Ints:
-        """The known length of each row's chromosome."""
+        """Return the length of each row's chromosome, or `unknown` where that is not known."""
         return spread(np.array([self.known_sizes.get(name, unknown) for name in loci.names], np.int64), loci.bounds)
 
 
 def read_bases(reference: Reference | None, chromosomes: Text, firsts: Ints, lasts: Ints) -> Text:
-    """For each row, the bases from its first position to its last, counted from 1. Without a reference they are N."""
+    """Read each row's bases from its first position to its last, counted from 1. Without a reference they are N."""
     from gorpy.kernels.genomics.bases import UNKNOWN_BASES
 
     if reference is None or not chromosomes.size:

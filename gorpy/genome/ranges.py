@@ -19,7 +19,7 @@ FAR = 2**62
 
 
 class Ends(Enum):
-    """How to tell where a row ends."""
+    """The ways to tell where a row ends."""
 
     POSITION = 1
     THIRD_COLUMN = 2
@@ -37,7 +37,7 @@ class Regions(NamedTuple):
     onward: bool
 
     def may_need(self, chromosome: bytes, positions: Ints) -> Bools:
-        """Of rows of which only the positions are known."""
+        """Mark the rows of a chromosome that may be needed, going only by their positions."""
         last = self.chromosomes[-1][0]
         for name, starts, stops in self.chromosomes:
             if name == chromosome:
@@ -49,7 +49,7 @@ class Regions(NamedTuple):
 
 
 def disjoint(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """Of stretches whose starts and stops both ascend, with both ends included: those that overlap become one."""
+    """Merge the intervals that overlap. Their starts and stops must both ascend, and both ends are included."""
     is_apart = np.ones(len(starts) + 1, np.bool_)
     is_apart[1:-1] = starts[1:] > stops[:-1]
     return starts[is_apart[:-1]], stops[is_apart[1:]]
@@ -71,23 +71,29 @@ class Range(NamedTuple):
 
     @staticmethod
     def parse(text: str, span: Span | None = None) -> Range:
+        """Parse a range such as chr1, chr1:100, chr1:100-200 or chr1:100-. Other text is taken for a chromosome."""
         typed = text.encode(errors="surrogateescape")
         found = re.fullmatch(rb"(.+):(\d[\d,]*[mM]?)(-(\d[\d,]*[mM]?)?)?", typed)
         if not found:
             return Range(typed, text=typed)
         start = _position(found[2])
-        stop = _position(found[4]) if found[4] else FAR if found[3] else start
+        stop = FAR if found[3] else start  # chr1:100- has no end, and chr1:100 is one position
+        if found[4]:
+            stop = _position(found[4])
         if stop < start:
             raise ParsingError(f"The range {text} ends before it starts.", "", span)
         return Range(found[1], start, stop, text=typed)
 
     @property
     def spelt(self) -> str:
-        ends = f":{max(self.start, 0)}-{self.stop if self.stop < FAR else ''}" * (self[1:3] != (-FAR, FAR))
-        return excerpt(self.chromosome) + ends + " and on" * self.onward
+        """The range as text, for a note or a message."""
+        text = excerpt(self.chromosome)
+        if (self.start, self.stop) != (-FAR, FAR):
+            text += f":{max(self.start, 0)}-{self.stop if self.stop < FAR else ''}"
+        return f"{text} and on" if self.onward else text
 
     def settled(self, has: Callable[[bytes], bool]) -> Range:
-        """What the range means for a source that has certain chromosomes."""
+        """Resolve the range for a source: if that `has` a contig named as the whole text, the range is that contig."""
         if b":" in self.text and not self.onward and has(self.text):
             return Range(self.text)
         return self
@@ -109,10 +115,11 @@ class Range(NamedTuple):
             )
 
     def regions(self) -> Regions:
+        """Return the Regions that ask for the rows whose positions lie in this range."""
         return Regions([(self.chromosome, np.array([self.start]), np.array([self.stop]))], Ends.POSITION, self.onward)
 
     def readings(self) -> list[Range]:
-        """All that the range could mean, or be a misspelling of."""
+        """List all the ranges that this one could mean, or be a misspelling of."""
         return [
             self,
             Range(self.text),
@@ -120,7 +127,7 @@ class Range(NamedTuple):
         ]
 
     def overlap(self, other: Range) -> Range:
-        """What lies in both."""
+        """Return the intersection of two ranges. If there is none, the result is a range that holds no row."""
         if self.onward and other.onward:
             return max(self, other)
         bounded, another = (other, self) if self.onward else (self, other)
@@ -130,20 +137,22 @@ class Range(NamedTuple):
         return bounded if another.touches(bounded.chromosome) else Range(bounded.chromosome, FAR, FAR)
 
     def touches(self, chromosome: bytes) -> bool:
+        """Say whether some of the range lies on this chromosome."""
         return chromosome == self.chromosome or (self.onward and chromosome > self.chromosome)
 
     def meets(self, first: Locus, last: Locus) -> bool:
+        """Say whether the range overlaps the stretch of the genome from `first` to `last`, both included."""
         return last >= (self.chromosome, self.start) and (self.onward or first <= (self.chromosome, self.stop))
 
     def passed(self, loci: Loci) -> Bools:
-        """Which rows lie after the range's end."""
+        """Mark the rows that lie after the range's stop on its chromosome, or on a later chromosome."""
         sides = np.array([(name > self.chromosome) - (name < self.chromosome) for name in loci.names])
         side = spread(sides, loci.bounds)
         result: Bools = (side > 0) | ((side == 0) & (loci.positions > self.stop))
         return result
 
     def holds(self, loci: Loci) -> Bools:
-        """Which rows lie in the range. They may come in any order."""
+        """Mark the rows that lie in the range. They may come in any order."""
         inside = (loci.positions >= self.start) & (loci.positions <= self.stop)
         inside &= spread(np.array([name == self.chromosome for name in loci.names]), loci.bounds)
         if self.onward:

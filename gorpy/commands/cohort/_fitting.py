@@ -20,7 +20,11 @@ MIN_UNEXPLAINED = 1e-7  # of a phenotype's sum of squares
 
 
 class Design:
-    """The covariates are centred, which keeps their digits. Coefficients are given for them as they came."""
+    """The terms of a regression that all variants share: the intercept and the covariates.
+
+    The covariates are centred, which keeps their digits; `as_given` converts coefficients back for the covariates as
+    they came. `size` is the number of terms, with the dosages.
+    """
 
     def __init__(self, covariates: Doubles) -> None:
         means = covariates.mean(0)
@@ -37,30 +41,34 @@ class Design:
         return bool(np.isnan(inverted((self.terms @ self.terms.T)[None])).any())
 
     def pieces(self, variants: int) -> Iterator[slice]:
-        most = max(MIN_VARIANTS, CELLS // self.terms.shape[1])
-        for start in range(0, variants, most):
+        """Cut the variants into slices that fit in the cache. The query can be stopped between them."""
+        max_variants = max(MIN_VARIANTS, CELLS // self.terms.shape[1])
+        for start in range(0, variants, max_variants):
             checkpoint()
-            yield slice(start, start + most)
+            yield slice(start, start + max_variants)
 
     def information(self, weights: Doubles, dosages: Doubles, weighted: Doubles) -> Doubles:
-        """X'WX for each variant. `weighted` is the dosages times the weights."""
+        """Return the information matrix X'WX of each variant. `weighted` is the dosages times the weights."""
         result, (rows, columns) = np.empty((len(dosages), self.size, self.size)), self._upper
         result[:, rows, columns] = result[:, columns, rows] = weights @ self._products.T
         result[:, -1] = result[:, :, -1] = self.scores(weighted, dosages)
         return result
 
     def scores(self, residuals: Doubles, dosages: Doubles) -> Doubles:
+        """Return X'r for each variant: the product of each term with the residuals."""
         return np.column_stack([residuals @ self.terms.T, np.vecdot(residuals, dosages)])
 
     def as_given(self, coefficients: Doubles) -> Doubles:
+        """Convert coefficients for the centred covariates into those for the original ones."""
         return coefficients @ self._back.T
 
     def variances(self, inverses: Doubles) -> Doubles:
+        """Return the variance factors of the coefficients that `as_given` gives, from the inverses of X'WX."""
         return np.asarray(((self._back @ inverses) * self._back).sum(2))
 
 
 def inverted(matrices: Doubles) -> Doubles:
-    """By sweeping. A singular one gives NaN."""
+    """Invert a stack of symmetric matrices by the sweep operator. A singular one gives NaN."""
     result = matrices.copy()
     for term in range(result.shape[1]):
         pivots, column = result[:, term, term], result[:, :, term].copy()
@@ -72,7 +80,7 @@ def inverted(matrices: Doubles) -> Doubles:
 
 
 def linear(design: Design, dosages: Array, is_used: Bools, values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
-    """The coefficients, their standard errors, and the number of samples."""
+    """Fit each variant by least squares. Return the coefficients, their standard errors, and the sample counts."""
     centred = values - (mean := values.mean())
     with_values, sums = np.vstack([design.terms * centred, centred**2]), []
     for at in design.pieces(len(dosages)):
@@ -111,7 +119,11 @@ def p_values(statistics: Doubles, freedoms: Doubles | None) -> tuple[Doubles, In
 
 
 def logistic(design: Design, dosages: Array, trials: Array, cases: Array) -> tuple[Doubles, Doubles]:
-    """By Newton's method from 0; NaN where that fails. A column may stand for several samples."""
+    """Fit each variant's logistic model by Newton's method from 0. Return the coefficients and standard errors.
+
+    Both are NaN where the fit fails. A column may stand for several samples: `trials` says how many, and `cases` how
+    many of those are cases.
+    """
 
     def sums(at: slice) -> tuple[Doubles, Doubles]:
         own, negated = dosages[at].astype(np.float64, copy=False), -coefficients[active[at]]

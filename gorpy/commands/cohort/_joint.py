@@ -1,4 +1,4 @@
-"""What GTGEN and PRGTGEN share: a row for each variant with something for every sample, met with the coverage."""
+"""The pieces that GTGEN and PRGTGEN share: a row for each variant with data on every sample, joined to the coverage."""
 
 from __future__ import annotations
 
@@ -26,20 +26,25 @@ MAXSEG = Option("-maxseg n", "Accepted; it has no effect, since all coverage cou
 
 
 def numbers_in(part: Part) -> Array:
+    """Return the array behind a part that is known to be Numbers."""
     assert isinstance(part, Numbers)
     return part.values
 
 
 def by_variant(call: Call, sample_bytes: int, matrix_of: Callable[[VariantRows], Array]) -> Stream:
-    """The variant columns, and a last one whose Numbers are the rows of a matrix. It can be sliced, but not printed."""
-    columns, most = variant_columns(call), max(1, MATRIX_BYTES // sample_bytes)
+    """Make a stream with a row for each variant: its own columns, and then its row of `matrix_of`'s matrix.
+
+    That last column is a Numbers that can be sliced, but not printed. `sample_bytes` is the size of one variant's data
+    for all the samples.
+    """
+    columns, max_variants = variant_columns(call), max(1, MATRIX_BYTES // sample_bytes)
     alleles = LooseAlleles.of(call.schema, columns[2:])
 
     def rows(variants: VariantRows) -> Batch:
         alleles.require_same(variants.batch, variants.firsts[variants.numbers])
         return variants.columns(columns).append(Numbers(matrix_of(variants)))
 
-    pieces = (each for whole in in_variants(call.stream, columns[2:]) for each in whole.cut(most))
+    pieces = (each for whole in in_variants(call.stream, columns[2:]) for each in whole.cut(max_variants))
     schema = call.schema.changed([*(call.schema.names[column] for column in columns), "matrix"])
     return call.stream.derive(
         schema, call.context.workers.run(partial(rows, each) for each in pieces), call.stream.seeker
@@ -47,6 +52,7 @@ def by_variant(call: Call, sample_bytes: int, matrix_of: Callable[[VariantRows],
 
 
 def open_coverage(call: Call) -> Stream:
+    """Open the command's last argument as the coverage: segments, each with a sample."""
     coverage = open_input(call.context, call.arguments[-1], genomic=True)
     if len(coverage.schema) < 4:
         raise call.misuse("The coverage needs a chromosome, a start, a stop and a sample.", call.arguments[-1])
@@ -54,7 +60,10 @@ def open_coverage(call: Call) -> Stream:
 
 
 def covered(sites: Stream, coverage: Stream, read: Callable[[Batch], list[Array]], fuzz: int = 0) -> Iterator[Pairs]:
-    """The right rows are the segments, and then the numbers that `read` makes of them."""
+    """Join the sites to the segments of the coverage that overlap them, and yield the pairs.
+
+    A right row has a segment's three columns, and then the two numbers that `read` makes of it.
+    """
 
     def reduced(batch: Batch) -> Batch:
         return Batch(batch.size, [*batch.between(0, 3), *map(Numbers, read(batch))], batch.origin)
@@ -69,18 +78,18 @@ def covered(sites: Stream, coverage: Stream, read: Callable[[Batch], list[Array]
 
 
 def in_buckets(sites: Batch, buckets: SampleBuckets, values: Text) -> Batch:
-    """The values are those of each site and bucket."""
+    """Repeat each site for every bucket, and append the bucket's name and its cell of `values`."""
     rows, own = np.divmod(np.arange(values.size), buckets.names.size)
     return sites.take(rows).append(buckets.names.keys().take(own), values)
 
 
 def bucket_bounds(buckets: SampleBuckets, sites: int) -> Ints:
-    """Among the values of all samples at so many sites."""
+    """Return the bounds of each site's buckets, among the values of all samples at so many sites."""
     samples = buckets.samples.size
     return np.append(np.arange(sites)[:, None] * samples + buckets.bounds[:-1], sites * samples)
 
 
 def cut_into_buckets(codes: Array, buckets: SampleBuckets) -> Text:
-    """Of sites by samples by characters."""
+    """Turn an array of sites by samples by characters into a cell for each site and bucket."""
     bounds = (bucket_bounds(buckets, len(codes)) * codes.shape[2]).astype(np.int32)
     return Text(padded(codes.ravel()), np.column_stack([bounds[:-1], bounds[1:] + 1]).ravel(), len(bounds) - 1, 2)

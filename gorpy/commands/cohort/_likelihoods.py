@@ -21,32 +21,36 @@ NAMES = {"-pl": "PL", "-gp": "GP", "-gl": "GL", "-crc": "CallRatio"}  # the firs
 
 
 def of_coverage(error: float, depths: Ints) -> Doubles:
-    """Rows by genotypes. They are scaled so that no depth makes all three vanish."""
+    """Return the likelihoods, rows by genotypes, of so many reads that all show the reference.
+
+    They are scaled so that no depth makes all three vanish.
+    """
     each = np.array([1 - error, 0.5, error])
     return np.asarray((each / each.max()) ** depths[:, None])
 
 
 def _of_reads(error: float, depths: Doubles, alts: Doubles) -> Doubles:
-    """Genotypes by rows."""
+    """Return the likelihoods, genotypes by rows, of `alts` alternative reads among `depths`."""
     refs = depths - alts
     return np.array([error**alts * (1 - error) ** refs, 0.5**depths, error**refs * (1 - error) ** alts])
 
 
 def evidence_reader(call: Call, error: float) -> Callable[[Batch], Doubles]:
+    """Choose the input's kind of evidence, and return a function that reads it as likelihoods, genotypes by rows."""
     given = {option: column for option in NAMES if (column := call.column([option], call.schema)) is not None}
     if len(given) > 1 or (call.has("-ld") and [*given] not in ([], ["-crc"])):
         raise call.misuse("Give one kind of evidence: -pl, -gl, -gp, or -crc with -ld.")
     found = {option: column for option, name in NAMES.items() if (column := call.schema.find(name)) is not None}
-    for option, column in (given or {key: found[key] for key in found if key == "-crc" or not call.has("-ld")}).items():
+    usable = {option: column for option, column in found.items() if option == "-crc" or not call.has("-ld")}
+    for option, column in (given or usable).items():
         if option == "-crc":
             depth = call.column(["-ld"], call.schema) or call.named_columns("Depth")[0]
             return partial(_from_ratios, error, column, depth)
         one, two = (call.number(each, 0.33, 0, 1) for each in ("-fpab", "-fpbb"))
         if min(priors := [1 - one - two, one, two]) <= 0:
             raise call.misuse("-fpab and -fpbb must be above 0, and together below 1.")
-        return partial(
-            _from_triplets, option, column, separator_of(call, "-psep") if call.has("-psep") else b";", priors
-        )
+        separator = separator_of(call, "-psep") if call.has("-psep") else b";"
+        return partial(_from_triplets, option, column, separator, priors)
     raise call.misuse("The input needs a column PL, GP or GL, or else CallRatio and Depth.")
 
 
@@ -86,9 +90,10 @@ def _from_triplets(kind: str, column: int, separator: bytes, priors: list[float]
 def frequencies(
     likelihoods: Doubles, counts: Doubles, priors: Doubles, weights: Doubles, rounds: int, tolerance: float
 ) -> Doubles:
-    """Variants by genotypes. The likelihoods are variants by genotypes by samples, and 0 for a sample without data.
+    """Estimate the frequencies of each variant's genotypes by expectation maximisation.
 
-    `counts` are the samples with data, and `weights` those that the priors stand for.
+    The result is variants by genotypes. The likelihoods are variants by genotypes by samples, and 0 for a sample
+    without data. `counts` are the numbers of samples with data, and `weights` the numbers that the priors stand for.
     """
     result, active = priors.copy(), rows_where(counts)
     for _ in range(rounds):
@@ -98,8 +103,8 @@ def frequencies(
         own, old, total = likelihoods[active], result[active], (weights + counts)[active, None]
         scales = np.einsum("vg,vgs->vs", old, own)
         posteriors = old * np.einsum("vgs,vs->vg", own, np.divide(1, scales, out=scales, where=scales > 0))
-        least = 0.01 / (1 + total)
-        new = least + (weights[active, None] * priors[active] + posteriors) / total
+        floor = 0.01 / (1 + total)
+        new = floor + (weights[active, None] * priors[active] + posteriors) / total
         result[active] = new = new / new.sum(1, keepdims=True)
-        active = active[(np.abs(new - old) > np.maximum(tolerance, least)).any(1)]
+        active = active[(np.abs(new - old) > np.maximum(tolerance, floor)).any(1)]
     return result

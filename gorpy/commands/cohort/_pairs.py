@@ -1,4 +1,4 @@
-"""What KING, KING2 and QUEEN share: the hard calls of the whole input, and rows for pairs of samples."""
+"""The pieces that KING, KING2 and QUEEN share: the hard calls of the whole input, and rows for pairs of samples."""
 
 from __future__ import annotations
 
@@ -32,17 +32,20 @@ THRESHOLDS = [
 ]
 
 
-def pair_header(call: Call, names: Sequence[str]) -> Schema:
+def pair_schema(call: Call, names: Sequence[str]) -> Schema:
+    """Return the schema of rows for pairs of samples: a position, the two samples, and then these columns."""
     return call.schema.changed(["Chrom", "Pos", "PN1", "PN2", *names])
 
 
 def pair_rows(firsts: Text, seconds: Text, parts: Sequence[Part]) -> Batch:
+    """Make a row for each pair of samples, at the position that stands for the whole genome."""
     return Batch(
         firsts.size, [Text.constant(GENOME, firsts.size), Text.constant(b"0", firsts.size), firsts, seconds, *parts]
     )
 
 
 def frequency_column(call: Call) -> int:
+    """Find the column AF, which must be among those of -gc."""
     if (column := call.named_columns("AF")[0]) not in call.columns("-gc"):
         raise call.misuse("AF must be among the columns of -gc.")
     return column
@@ -51,13 +54,15 @@ def frequency_column(call: Call) -> int:
 def calls_in_blocks(
     call: Call, buckets: SampleBuckets, wanted: Ints, frequency: int | None
 ) -> Iterator[tuple[Buffer, Doubles]]:
-    """Variants by samples, and each variant's terms of tpq and kpq. The blocks do not depend on the batches."""
+    """Read the wanted samples' hard calls in blocks, whose bounds do not depend on the batches.
+
+    A block is a matrix of variants by samples, and each variant's terms of tpq and kpq. Those come from the allele
+    frequency in the column `frequency`, and are 0 without one.
+    """
     if (encoding := Encoding.of(call)).width != 1:
         raise call.misuse("Only hard calls can be read, with -vs 1.", call.word("-vs"))
-    picker, most = (
-        Picker(call, buckets, wanted, encoding, b"3"),
-        min(BLOCK_VARIANTS, 1 + BLOCK_BYTES // max(len(wanted), 1)),
-    )
+    picker = Picker(call, buckets, wanted, encoding, b"3")
+    max_variants = min(BLOCK_VARIANTS, 1 + BLOCK_BYTES // max(len(wanted), 1))
 
     def read(genotypes: Genotypes) -> tuple[Buffer, Doubles]:
         rows = genotypes.variants.batch.take(genotypes.variants.firsts)
@@ -70,9 +75,9 @@ def calls_in_blocks(
         held: list[tuple[Buffer, Doubles]] = []
         size = 0
         for calls, terms in picker.each(read):
-            while size + len(calls) >= most:
-                held.append((calls[: most - size], terms[: most - size]))
-                calls, terms = calls[most - size :], terms[most - size :]
+            while size + len(calls) >= max_variants:
+                held.append((calls[: max_variants - size], terms[: max_variants - size]))
+                calls, terms = calls[max_variants - size :], terms[max_variants - size :]
                 yield _joined(held)
                 held, size = [], 0
             held, size = [*held, (calls, terms)], size + len(calls)
@@ -87,14 +92,14 @@ def _joined(pieces: list[tuple[Buffer, Doubles]]) -> tuple[Buffer, Doubles]:
 
 
 class Tile(NamedTuple):
-    """Some samples of a list, with their calls in each block."""
+    """Some samples of a list, with the location on disk of their calls in each block."""
 
     samples: Ints
     blocks: list[Spilled]
 
 
 class Tiles:
-    """The calls of two lists wait on disk, so that memory holds only the sums of a few tiles' pairs."""
+    """Two lists of samples, cut into tiles. The calls wait on disk, so memory holds only a few tiles' sums."""
 
     def __init__(self, call: Call, buckets: SampleBuckets, lists: Sequence[Ints], frequency: int | None) -> None:
         self._wanted = np.unique(np.concatenate(lists))
@@ -104,7 +109,7 @@ class Tiles:
         self.terms: list[Doubles] = []
 
     def fill(self) -> bool:
-        """Whether there are any variants."""
+        """Read the whole input and write each tile's calls to disk. Say whether there were any variants."""
         self._file = SpillFile(self._call.context)
         for calls, terms in self._blocks:
             self.terms.append(terms)
@@ -113,13 +118,17 @@ class Tiles:
         return bool(self.terms)
 
     def calls(self, tile: Tile) -> Iterator[Buffer]:
+        """Read back a tile's calls, as a matrix of variants by samples for each block."""
         for block in tile.blocks:
             checkpoint()
             yield self._file.read(block).reshape(-1, len(tile.samples))
 
 
 class Kinship(NamedTuple):
-    """For each pair, over the variants that both samples have. The sums are in 32 or 64 bits."""
+    """The counts and sums behind each pair's kinship, over the variants that both samples have.
+
+    The sums `tpq` and `kpq` are floats of 32 or 64 bits.
+    """
 
     opposite: Ints
     both_het: Ints
@@ -131,12 +140,12 @@ class Kinship(NamedTuple):
 
     @np.errstate(all="ignore")
     def rows(self, limits: Sequence[float], firsts: Text, seconds: Text) -> Batch:
+        """Work out pi0, phi and theta, and make rows of the pairs that pass the limits from `thresholds`."""
         kind: Any = self.tpq.dtype.type
         squares = 4 * self.opposite + self.first_het + self.second_het - 2 * self.both_het
         pi0, phi = self.opposite.astype(kind) / self.tpq, 0.5 - squares.astype(kind) / (4 * self.kpq)
-        theta = (self.both_het - 2 * self.opposite).astype(np.float32) / (self.first_het + self.second_het).astype(
-            np.float32
-        )
+        hets = (self.first_het + self.second_het).astype(np.float32)
+        theta = (self.both_het - 2 * self.opposite).astype(np.float32) / hets
         is_kept: Bools = np.ones(len(pi0), np.bool_)
         for values, limit in zip((-pi0, phi, theta), limits, strict=True):
             is_kept &= np.isnan(limit) or values > limit
@@ -158,6 +167,6 @@ class Kinship(NamedTuple):
 
 
 def thresholds(call: Call) -> list[float]:
-    """What -pi0, phi and theta must exceed; NaN if nothing."""
+    """Return the values that minus pi0, phi and theta must exceed, with NaN where there is no limit."""
     given = [call.number(each.name, 0, -np.inf, np.inf) if call.has(each.name) else np.nan for each in THRESHOLDS]
     return [float(np.float32(each)) for each in (-given[0], *given[1:])]

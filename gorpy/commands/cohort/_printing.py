@@ -13,7 +13,7 @@ from gorpy.kernels.text.cells import Text
 
 
 def rounded(values: Doubles, style: str = "g", precision: int = 5) -> Text:
-    """As FORM, EFORM and GFORM do."""
+    """Print numbers rounded in the style f, e or g, as FORM, EFORM and GFORM do."""
     size = values.size
     return round_printed(print_numbers(values.ravel()), style, np.full(size, 1), np.full(size, precision))
 
@@ -31,10 +31,11 @@ def with_tiny(printed: Text, rows: Ints, logarithms: Doubles) -> Text:
 
 
 def short(values: Doubles) -> Text:
-    """At most three decimals. The values are sums of 93rds or their products, so none is near a tie."""
+    """Print with at most three decimals. The values are sums of 93rds or their products, so none is near a tie."""
     thousandths = np.rint(values * 1000).astype(np.int64)
     return either(thousandths % 1000 == 0, print_numbers(thousandths // 1000), print_numbers(thousandths / 1000))
 
 
 def single(values: Array) -> Text:
+    """Print numbers in single precision, with the fewest digits that identify each."""
     return print_floats(values.astype(np.float32).view(np.uint8))

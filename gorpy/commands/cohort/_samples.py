@@ -24,16 +24,22 @@ DELETED = b"#deleted#"
 
 
 class SampleTable(NamedTuple):
+    """A small table that is held in memory, such as a list of samples or their phenotypes."""
+
     label: str  # for messages
     names: list[str]
     rows: Batch
 
     def text(self, column: int) -> Text:
+        """Return a column's cells, without the blanks round them."""
         return trim(self.rows.text(column))
 
 
 def read_table(call: Call, word: Span, columns: str = "", *widths: int, has_header: bool = False) -> SampleTable:
-    """If it must have one of some widths, `columns` says what those hold."""
+    """Read the whole table that an argument names, without its empty rows.
+
+    If `widths` are given, it must have one of those numbers of columns, and `columns` says in the error what they hold.
+    """
     stream, label = open_lookup(call.context, word, has_header), excerpt(word.text, 60)
     width = len(stream.schema)
     if widths and width not in widths:
@@ -45,7 +51,7 @@ def read_table(call: Call, word: Span, columns: str = "", *widths: int, has_head
 
 
 def read_samples(call: Call, word: Span, columns: str = "one column of samples", *widths: int) -> SampleTable:
-    """Without those that are deleted."""
+    """Read a table whose first column is of samples, leaving out those that are marked as deleted."""
     table = read_table(call, word, columns, *(widths or [1]))
     return table._replace(rows=table.rows.filter(~_is_deleted(table.text(0))))
 
@@ -55,6 +61,7 @@ def _is_deleted(names: Text) -> Bools:
 
 
 def require_distinct(label: str, names: Text) -> KeyTable:
+    """Number the names in a new KeyTable, and refuse one that comes twice. `label` names their table in the error."""
     table = KeyTable()
     if not (is_first := first_rows(table.add(names))).all():
         raise DataError(f"{label} has {excerpt(names[int(is_first.argmin())])} twice.")
@@ -62,19 +69,25 @@ def require_distinct(label: str, names: Text) -> KeyTable:
 
 
 def find_all(known: KeyTable, names: Text, label: str, lacking: str) -> Ints:
-    """`label` is where the names come from, and `lacking` where they are looked for."""
+    """Return the number of each name in `known`, and refuse those that it lacks.
+
+    In the error, `label` is where the names come from, and `lacking` where they are looked for.
+    """
     numbers = known.find(names)
     if absent := names.take(rows_where(numbers < 0)).values():
-        listed = ", ".join(excerpt(name, 40) for name in absent[:5]) + f" and {len(absent) - 5} more" * (
-            len(absent) > 5
-        )
-        cure = "If the first line is a header, start it with #." * bool(numbers[0] < 0)
+        listed = ", ".join(excerpt(name, 40) for name in absent[:5])
+        if len(absent) > 5:
+            listed += f" and {len(absent) - 5} more"
+        cure = "If the first line is a header, start it with #." if numbers[0] < 0 else ""
         raise DataError(f"{lacking} lacks the sample {listed} of {label}.", cure)
     return numbers
 
 
 class SampleBuckets:
-    """Samples are numbered bucket by bucket, and within a bucket by slot."""
+    """The bucket table, which says in which bucket and at which slot each sample's value lies.
+
+    Samples are numbered bucket by bucket, and within a bucket by slot.
+    """
 
     def __init__(self, call: Call, word: Span) -> None:
         table = read_table(call, word, "two columns, sample and bucket", 2)
@@ -90,14 +103,15 @@ class SampleBuckets:
         self._known = require_distinct(self.label, self.samples.take(self._present))
 
     def find(self, names: Text) -> Ints:
-        """-1 for one that it lacks."""
+        """Return the number of each sample, or -1 for one that the table lacks."""
         return np.append(self._present, -1)[self._known.find(names)]
 
     def find_all(self, table: SampleTable, column: int = 0) -> Ints:
+        """Return the numbers of the samples in a column of another table. An unknown one is an error."""
         return self._present[find_all(self._known, table.text(column), table.label, self.label)]
 
     def of_rows(self, batch: Batch, column: int) -> Ints:
-        """The sample of each row; -1 where that is empty."""
+        """Return the number of each row's sample, or -1 where that is empty. An unknown one is an error."""
         numbers = self.find(names := batch.text(column))
         for row in rows_where((numbers < 0) & (names.lengths() > 0))[:1].tolist():
             raise batch.error(row, f"{self.label} lacks the sample {excerpt(names[row])}.")
@@ -120,15 +134,19 @@ def read_traits(call: Call, word: Span) -> SampleTable:
 
 
 def _as_written(call: Call, word: Span, names: list[str]) -> list[str]:
-    """A header has had its symbols replaced, but these names become cells."""
+    """Recover the names as the file's header has them, before their symbols were replaced: they become cells."""
     if query_in(call.context, word) or not call.context.files.is_file((file := file_of(call.context, word)).path):
         return names
     start = InputFile(call.context, *file).read(0, 64 + sum(len(as_bytes(name)) + 3 for name in names))
     line = start.decode("utf-8-sig", "replace").splitlines()[0].removeprefix("#")
-    return next((each for mark in "\t,;" if clean_names(each := line.split(mark)) == names), names)
+    for separator in "\t,;":
+        written = line.split(separator)
+        if clean_names(written) == names:
+            return written
+    return names
 
 
 def matched_to(table: SampleTable, other: SampleTable) -> SampleTable:
-    """Its rows for the samples of the other."""
+    """Return the rows of `table` for the samples of `other`, in that order. Each must be there, and only once."""
     known = require_distinct(table.label, table.text(0))
     return table._replace(rows=table.rows.take(find_all(known, other.text(0), other.label, table.label)))

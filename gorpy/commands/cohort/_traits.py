@@ -36,9 +36,8 @@ def cases_and_controls(table: SampleTable, column: int, control: int, cure: str)
     values = numbers_of(table, column)
     is_case, is_control = values == control + 1, values == control
     coding = f"a case is {control + 1} and a control {control}"
-    for row in rows_where(~(is_case | is_control | np.isnan(values) | np.isin(values, [0, PLINK_MISSING])))[
-        :1
-    ].tolist():
+    is_missing = np.isnan(values) | np.isin(values, [0, PLINK_MISSING])
+    for row in rows_where(~(is_case | is_control | is_missing))[:1].tolist():
         raise bad_cell(table, column, row, f"is {excerpt(table.text(column)[row])}, but {coding}")
     for kind, is_of_kind in (("cases", is_case), ("controls", is_control)):
         if not is_of_kind.any():

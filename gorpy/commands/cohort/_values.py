@@ -42,7 +42,10 @@ SEPARATOR = Option("-s character", "The values have this between them.")
 
 
 class Encoding(NamedTuple):
-    """Without a separator, a value is `width` bytes, and the next starts `pitch` bytes on."""
+    """The layout of the samples' values within a cell.
+
+    Without a separator, a value is `width` bytes, and the next starts `pitch` bytes on.
+    """
 
     width: int
     separator: bytes = b""
@@ -50,6 +53,7 @@ class Encoding(NamedTuple):
 
     @staticmethod
     def of(call: Call, separator: str = "-s") -> Encoding:
+        """Read the encoding from -vs or from the option named `separator`, exactly one of which must be given."""
         if call.has("-vs") == call.has(separator):
             raise call.misuse(f"Give either -vs or {separator}.")
         if call.has("-vs"):
@@ -58,18 +62,19 @@ class Encoding(NamedTuple):
 
 
 def separator_of(call: Call, option: str) -> bytes:
+    """Return the value of an option that must be one character."""
     if len(call.text(option) or "") != 1:
         raise call.misuse(f"{option} takes one character.", call.word(option))
     return call.cell(option)
 
 
 def lines_of(data: Buffer, count: int, length: int) -> Text:
-    """A padded buffer of equally long lines."""
+    """View a padded buffer of equally long lines as a cell for each line."""
     return Text(data, np.arange(count + 1, dtype=np.int32) * (length + 1), count)
 
 
 def as_lines(matrix: Array, end: bytes = b"\n") -> Text:
-    """A cell for each row of bytes."""
+    """Copy a matrix of bytes into a column with a cell for each row."""
     count, length = matrix.shape
     data = new_buffer(count * (length + 1))
     rows = data[: count * (length + 1)].reshape(count, length + 1)
@@ -78,7 +83,7 @@ def as_lines(matrix: Array, end: bytes = b"\n") -> Text:
 
 
 def hard_calls(codes: Buffer, blame: Callable[[int, str], GorError]) -> Buffer:
-    """From 0 to UNKNOWN. `blame` makes the error for a row."""
+    """Convert characters to hard calls, from 0 to UNKNOWN. `blame` makes the error for a row with a bad one."""
     calls = codes - np.uint8(ord("0"))
     if calls.max(initial=0) > UNKNOWN:
         calls = CALLS.take(codes)
@@ -88,12 +93,13 @@ def hard_calls(codes: Buffer, blame: Callable[[int, str], GorError]) -> Buffer:
 
 
 def chances(codes: Buffer, blame: Callable[[int, str], GorError]) -> tuple[Doubles, Doubles]:
-    """Of each sample's first and second character; NaN for a blank."""
+    """Decode the probabilities in each sample's first and second character. A blank gives NaN."""
     require_chances(codes, blame)
     return CHANCES.take(codes[:, ::2]), CHANCES.take(codes[:, 1::2])
 
 
 def require_chances(codes: Buffer, blame: Callable[[int, str], GorError]) -> None:
+    """Refuse a character that is neither a probability nor a blank. `blame` makes the error for its row."""
     if codes.min(initial=BLANK) < BLANK or codes.max(initial=0) > ord("~"):
         row, place = np.argwhere((codes < BLANK) | (codes > ord("~")))[0].tolist()
         raise blame(row, f"Value {place // 2 + 1} is not two characters of probability, from ! to ~.")
@@ -111,10 +117,12 @@ class Genotypes:
 
     @property
     def lacks_rows(self) -> bool:
+        """True if some variant has no row for one of the buckets in use."""
         return bool((self.rows < 0).any())
 
     @cached_property
     def has_row(self) -> Bools:
+        """A matrix of variants by samples, true where the sample's bucket has a row."""
         return (self.rows >= 0)[:, self._picker.buckets]
 
     @cached_property
@@ -146,7 +154,7 @@ class Genotypes:
 
     @cached_property
     def coded(self) -> Text:
-        """As `lines`, with no separators. A value of another length than the encoding's is bytes of 0."""
+        """A cell for each variant, with no separators. A value of another length than the encoding's is bytes of 0."""
         if not self.encoding.separator:
             return self.lines
         width = self.encoding.width
@@ -156,14 +164,15 @@ class Genotypes:
 
     @property
     def codes(self) -> Buffer:
+        """The bytes of `coded`, as a matrix with a row for each variant."""
         length = self.samples * self.encoding.width
-        return (
-            self.coded.content().reshape(self.size, length + 1)[:, :-1]
-            if length
-            else np.empty((self.size, 0), np.uint8)
-        )
+        if not length:
+            return np.empty((self.size, 0), np.uint8)
+        content: Buffer = self.coded.content()
+        return content.reshape(self.size, length + 1)[:, :-1]
 
     def error(self, variant: int, problem: str) -> GorError:
+        """Make an error that quotes the first row of a variant."""
         return self.variants.batch.error(int(self.variants.firsts[variant]), f"Among the listed samples: {problem}")
 
     def _require(self, sizes: Ints, needed: Ints) -> None:
@@ -172,7 +181,7 @@ class Genotypes:
 
 
 class Picker:
-    """Picks some samples from the rows of their buckets. One whose bucket has no row gets `unknown`."""
+    """A picker of some samples' values from their buckets' rows. A sample whose bucket has no row gets `unknown`."""
 
     def __init__(
         self,
@@ -198,10 +207,11 @@ class Picker:
         self.filler = np.zeros(self.bounds[-1], np.uint8)
         self.filler[picks] = np.tile(np.frombuffer(unknown.ljust(width, b"3")[:width], np.uint8), len(wanted))
         self.picks = NO_PICKS if np.array_equal(picks, np.arange(self.bounds[-1])) else picks.astype(np.int32)
-        self._stranger: bytes | None = None  # a bucket that the table lacks
-        self._has_met = False  # any that it has
+        self._unknown_bucket: bytes | None = None  # a bucket that the table lacks
+        self._saw_known_bucket = False  # whether the input has had any bucket that the table has
 
     def too_short(self, bucket: int) -> str:
+        """Word the error for a row of this bucket that has too few values for the wanted samples."""
         table, number = self._table, self._used[bucket]
         sample = table.samples[table.bounds[number] + self.needed[bucket] - 1]
         place = (
@@ -210,20 +220,23 @@ class Picker:
         return f"{table.label} {place}, but this row has fewer values."
 
     def buckets_of(self, batch: Batch) -> Ints:
-        """Among those in use, or -1."""
+        """Return the number of each row's bucket among those in use, or -1. Note what `check_buckets` needs."""
         numbers = self._table.names.find(names := batch.text(self._bucket_column))
         if (numbers >= 0).any():
-            self._has_met = True
-        elif self._stranger is None:
-            self._stranger = names[0]
+            self._saw_known_bucket = True
+        elif self._unknown_bucket is None:
+            self._unknown_bucket = names[0]
         return self._numbers[numbers]
 
     def check_buckets(self) -> None:
-        """After the last row."""
-        if self._stranger is not None and not self._has_met:
-            raise DataError(f"{self._table.label} has none of the input's buckets, such as {excerpt(self._stranger)}.")
+        """Refuse an input none of whose buckets is in the table. Call this after the last row."""
+        if self._unknown_bucket is not None and not self._saw_known_bucket:
+            raise DataError(
+                f"{self._table.label} has none of the input's buckets, such as {excerpt(self._unknown_bucket)}."
+            )
 
     def pick(self, variants: VariantRows) -> Genotypes:
+        """Find each variant's row for each bucket in use, and inflate the values that are compressed."""
         batch, rows = variants.batch, np.full((len(variants.firsts), len(self._used) + 1), -1)
         buckets = self.buckets_of(batch)
         rows[variants.numbers, buckets] = np.arange(batch.size)
@@ -238,7 +251,7 @@ class Picker:
         return Genotypes(self, variants, values, rows[:, :-1].copy())
 
     def _require_one_variant(self, variants: VariantRows, buckets: Ints, rows: Ints) -> None:
-        """The rows of the buckets in use must agree in their alleles, and a bucket's rows in everything."""
+        """Check that the rows of the buckets in use agree in their alleles, and a bucket's rows in everything."""
         batch, own = variants.batch, np.arange(len(buckets))
         self._alleles.require_same(batch, np.where(buckets >= 0, rows[:, :-1].max(1, initial=0)[variants.numbers], own))
         kept = rows[variants.numbers, buckets]
@@ -250,12 +263,14 @@ class Picker:
                     row, f"The bucket {bucket} has two different rows for one variant.", self._alleles.cure
                 )
 
-    def most_variants(self, value_bytes: int) -> int:
-        """Of one matrix, if each value takes up so much."""
-        return max(1, MATRIX_BYTES // max(1, len(self.buckets) * max(value_bytes, 16 * bool(self.encoding.separator))))
+    def max_variants(self, value_bytes: int) -> int:
+        """Return how many variants fit in one matrix, if each value takes up `value_bytes`."""
+        if self.encoding.separator:
+            value_bytes = max(value_bytes, 16)
+        return max(1, MATRIX_BYTES // max(1, len(self.buckets) * value_bytes))
 
     def each(self, work: Callable[[Genotypes], T], value_bytes: int = 1) -> Iterator[T]:
-        """What `work` makes of the input's variants, in order. It runs in any thread."""
+        """Yield what `work` makes of the input's variants, some at a time and in order. It runs in any thread."""
         stream, keys = self._call.stream, self._call.distinct_columns("-gc")
         if keys:
             stream = stream.transform(stream.schema, lambda batch: batch.filter(self.buckets_of(batch) >= 0))
@@ -263,7 +278,7 @@ class Picker:
         def task(variants: VariantRows) -> T:
             return work(self.pick(variants))
 
-        pieces = (each for whole in in_variants(stream, keys) for each in whole.cut(self.most_variants(value_bytes)))
+        pieces = (each for whole in in_variants(stream, keys) for each in whole.cut(self.max_variants(value_bytes)))
         yield from stream.context.workers.run(partial(task, each) for each in pieces)
         self.check_buckets()
 
@@ -278,4 +293,5 @@ def _inflated(batch: Batch, cells: Text) -> Text:
 
 
 def variant_columns(call: Call) -> list[int]:
+    """Return the columns that identify a variant: those of the position, and those of -gc."""
     return [*range(call.schema.fixed), *call.distinct_columns("-gc")]

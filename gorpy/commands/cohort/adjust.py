@@ -1,3 +1,5 @@
+"""The ADJUST command, which corrects p-values for multiple testing."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
@@ -20,7 +22,7 @@ from gorpy.kernels.text.cells import Text
 from gorpy.operators.aggregate.bins import Binned
 from gorpy.operators.runs import whole_runs
 
-LEAST = 5e-323
+ZERO_P_VALUE = 5e-323
 MEDIAN_CHI_SQUARE = 0.4549364231195736
 METHODS = {
     "-gcc": ("GC", "Genomic control: the statistics are scaled to the median that chance gives."),
@@ -35,11 +37,10 @@ METHODS = {
 
 
 def adjust(call: Call) -> Stream:
-    column, keys, methods = (
-        call.column(["-pc"], call.schema),
-        call.distinct_columns("-gc"),
-        [*filter(call.has, METHODS)],
-    )
+    """Read all the p-values, and then replay the rows with a corrected value for each method."""
+    column = call.column(["-pc"], call.schema)
+    keys = call.distinct_columns("-gc")
+    methods = [*filter(call.has, METHODS)]
     if column is None or not {*methods} - {"-qq"}:
         raise call.misuse("Give the column of p-values with -pc, and a method other than -qq.")
 
@@ -87,14 +88,14 @@ def _adjusted(values: TrueValues, tiny: tuple[Ints, Doubles], groups: Ints, meth
     sizes, results = np.bincount(groups[known]), [np.full(len(groups), np.nan) for _ in methods]
     logarithms = None
     if len(tiny[0]):
-        logarithms = np.log10(np.maximum(values.doubles, LEAST))
+        logarithms = np.log10(np.maximum(values.doubles, ZERO_P_VALUE))
         logarithms[tiny[0]] = tiny[1]
     for size in np.unique(sizes[sizes > 0]).tolist():
         rows = order[bounds_of(sizes)[:-1][sizes == size, None] + np.arange(size)]
         ordered = values.doubles[rows]
-        ordered[ordered == 0] = LEAST
+        ordered[ordered == 0] = ZERO_P_VALUE
         # A 0 comes first, so it is taken as no greater than the least of the others.
-        logs = None if logarithms is None else _least_from_here(logarithms[rows])
+        logs = None if logarithms is None else _suffix_minimum(logarithms[rows])
         for result, method in zip(results, methods, strict=True):
             adjusted = _by_method(method, ordered)
             if logs is not None and method != "-qq":
@@ -104,12 +105,12 @@ def _adjusted(values: TrueValues, tiny: tuple[Ints, Doubles], groups: Ints, meth
     return results
 
 
-def _least_from_here(matrix: Doubles) -> Doubles:
+def _suffix_minimum(matrix: Doubles) -> Doubles:
     return np.minimum.accumulate(matrix[:, ::-1], 1)[:, ::-1]
 
 
 def _factors(method: str, count: int) -> Doubles:
-    """What the method multiplies each of so many ascending p-values by, or the power that it takes in Sidak's."""
+    """Return what the method multiplies each of `count` ascending p-values by, or for Sidak's the exponents."""
     ranks = np.arange(1.0, count + 1)
     if method in ("-bh", "-by"):
         return (count * (1 / ranks).sum() if method == "-by" else count) / ranks
@@ -118,7 +119,7 @@ def _factors(method: str, count: int) -> Doubles:
 
 @np.errstate(all="ignore")
 def _by_method(method: str, p: Doubles) -> Doubles:
-    """Each row ascends."""
+    """Correct a matrix of p-values by one method. Each row is a group, in ascending order."""
     count = p.shape[1]
     if method == "-gcc":
         from scipy.special import ndtr, ndtri
@@ -129,21 +130,21 @@ def _by_method(method: str, p: Doubles) -> Doubles:
         return np.broadcast_to((np.arange(count) + 0.5) / count, p.shape)
     factors = _factors(method, count)
     if method in ("-bh", "-by"):
-        return np.minimum(1, _least_from_here(factors * p))
+        return np.minimum(1, _suffix_minimum(factors * p))
     each = np.minimum(1, factors * p) if method in ("-bonf", "-holm") else -np.expm1(factors * np.log1p(-p))
     return np.maximum.accumulate(each, 1)
 
 
 @np.errstate(all="ignore")
 def _by_logarithms(method: str, logs: Doubles) -> Doubles:
-    """As `_by_method`, from and to logarithms to base 10. It is right for tiny p-values, where Sidak is Bonferroni."""
+    """Do as `_by_method`, in logarithms to base 10. This is right for tiny p-values, where Sidak is Bonferroni."""
     if method == "-gcc":
         from scipy.special import log_ndtr, ndtri_exp
 
         z = ndtri_exp(logs * np.log(10) - np.log(2))
         return np.asarray((np.log(2) + log_ndtr(-np.abs(z) / _inflation(z))) / np.log(10))
     each = logs + np.log10(_factors(method, logs.shape[1]))
-    return _least_from_here(each) if method in ("-bh", "-by") else np.maximum.accumulate(each, 1)
+    return _suffix_minimum(each) if method in ("-bh", "-by") else np.maximum.accumulate(each, 1)
 
 
 def _inflation(z: Doubles) -> Doubles:
@@ -151,7 +152,10 @@ def _inflation(z: Doubles) -> Doubles:
 
 
 def _merged(keys: Sequence[int], fixed: int, binned: Binned) -> Batch:
-    """At each position, the least of the groups' next rows comes next. So a row waits for the greatest before it."""
+    """Merge the groups' rows at each position by their text, keeping the order within each group.
+
+    The least of the groups' next rows comes next, so a row waits for the greatest before it in its group.
+    """
     batch = binned.batch
     if len(binned.starts) == batch.size:
         return batch

@@ -1,3 +1,5 @@
+"""The BUCKETSPLIT command, which cuts a column of values into buckets."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -22,13 +24,14 @@ from gorpy.operators.explode import exploded
 
 
 def bucketsplit(call: Call) -> Stream:
+    """Repeat each row for every run of its values, and append the name of that run's bucket."""
     column, size = one_column(call.arguments[0], call.schema), integer_of(call.arguments[1], 1, 1 << 40)
     encoding, prefix, is_checked = Encoding.of(call), call.cell("-b", b"b_"), not call.has("-cs")
     if column < call.schema.fixed:
         raise call.misuse("The chromosome and the position cannot be split.", call.arguments[0])
 
     def split(batch: Batch) -> tuple[Batch, Ints, Lists]:
-        """With each row's number of values, and its runs."""
+        """Return the batch, each row's number of values, and those values cut into runs."""
         values = batch.fitted().text(column)
         counts, rests = np.divmod(character_counts(values), encoding.width)
         batch.refuse(

@@ -1,3 +1,5 @@
+"""The CSVCC command, which counts each variant's genotypes by case-control status."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -38,6 +40,7 @@ Counts = tuple[Ints, Text, Array]
 
 
 def csvcc(call: Call) -> Stream:
+    """Give a row for each variant, status and genotype, with the count of samples or the sum of probabilities."""
     leading, unknown = variant_columns(call), call.cell("-u", b"3").strip() or b"3"
     if unknown not in (b"0", b"3", b"4"):
         raise call.misuse("-u takes 0, 3 or 4.", call.word("-u"))
@@ -65,7 +68,7 @@ def csvcc(call: Call) -> Stream:
 
 
 def _encoding(call: Call, is_chance: bool) -> Encoding:
-    width = 1 + is_chance
+    width = 2 if is_chance else 1
     if call.has("-probunphased") and call.has("-probphased"):
         raise call.misuse("Give -probunphased or -probphased, and not both.")
     if call.has("-threshold") and not is_chance:
@@ -93,7 +96,7 @@ def _tallied(bounds: Ints, genotypes: Genotypes) -> Counts:
 
 
 def _weights(call: Call) -> Doubles:
-    """What each pair of characters adds to each code."""
+    """Tabulate what each pair of probability characters adds to the count of each genotype code."""
     second, first = (CHANCES[each] for each in np.divmod(np.arange(1 << 16), 256))
     if call.has("-probphased"):
         chances = [(1 - first) * (1 - second), (1 - first) * second + first * (1 - second), first * second]

@@ -1,3 +1,5 @@
+"""The CSVSEL command, which gathers some samples' values from their buckets."""
+
 from __future__ import annotations
 
 from collections.abc import Callable
@@ -39,6 +41,7 @@ Build = Callable[[Batch, Genotypes], Batch]
 
 
 def csvsel(call: Call) -> Stream:
+    """Give each variant's values for the listed samples: in one cell, as VCF columns, or as a row for each sample."""
     encoding, leading = Encoding.of(call), variant_columns(call)
     for option, needed in NEEDS.items():
         if call.has(option) and not call.has(needed):
@@ -49,11 +52,8 @@ def csvsel(call: Call) -> Stream:
     build: Build
     if call.has("-vcf"):
         names = [name.decode(errors="surrogateescape") for name in samples.text(0).values()]
-        names, build, size = (
-            ["QUAL", "FILTER", "INFO", "FORMAT", *names],
-            _as_vcf(call, encoding),
-            4 * encoding.width**2,
-        )
+        names = ["QUAL", "FILTER", "INFO", "FORMAT", *names]
+        build, size = _as_vcf(call, encoding), 4 * encoding.width**2
     elif tag := call.text("-tag"):
         hidden = KeyTable()
         hidden.add(Text.of(call.cell("-hide").replace(b"'", b"").split(b",") if call.has("-hide") else []))
@@ -72,27 +72,29 @@ def _tagged(samples: Text, hidden: KeyTable, rows: Batch, genotypes: Genotypes) 
 
 
 def _as_vcf(call: Call, encoding: Encoding) -> Build:
-    if call.has("-tag") or encoding.separator or encoding.width != 1 + call.has("-threshold"):
+    if call.has("-tag") or encoding.separator or encoding.width != (2 if call.has("-threshold") else 1):
         raise call.misuse("-vcf needs -vs 1, or else -vs 2 and -threshold; and it cannot have -tag.")
-    spelt = _with_chances(call.number("-threshold", 0, 0, 1)) if call.has("-threshold") else None
+    pair_cells = _with_chances(call.number("-threshold", 0, 0, 1)) if call.has("-threshold") else None
     words = np.frombuffer(b"\t".join([*VCF_CALLS, b""]), np.uint32)
 
     def build(rows: Batch, genotypes: Genotypes) -> Batch:
         codes, count = genotypes.codes, genotypes.samples
-        if spelt is None:
+        if pair_cells is None:
             cells = as_lines(words.take(hard_calls(codes, genotypes.error)).view(np.uint8)[:, :-1])
         else:
             require_chances(codes, genotypes.error)
             pairs = codes[:, ::2].astype(np.int64) * 128 + codes[:, 1::2]
-            cells = Lists(spelt.take(pairs.ravel()), np.arange(rows.size + 1) * count).joined(b"\t")
-        fixed = (Text.constant(cell, rows.size) for cell in (b".", b".", b".", b"GT" if spelt is None else b"GT:GP"))
+            cells = Lists(pair_cells.take(pairs.ravel()), np.arange(rows.size + 1) * count).joined(b"\t")
+        fixed = (
+            Text.constant(cell, rows.size) for cell in (b".", b".", b".", b"GT" if pair_cells is None else b"GT:GP")
+        )
         return rows.append(*fixed, *as_columns(cells, count))
 
     return build
 
 
 def _with_chances(threshold: float) -> Text:
-    """The cell for each pair of characters."""
+    """Tabulate the VCF cell, GT:GP, for each pair of probability characters."""
     first, second = np.divmod(np.arange(128 * 128), 128)
     one, two = np.nan_to_num(CHANCES[first]), np.nan_to_num(CHANCES[second])
     none = np.abs(1 - one - two)

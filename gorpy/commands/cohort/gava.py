@@ -1,3 +1,5 @@
+"""The GAVA command, a burden test for each gene in the manner of VAAST."""
+
 from __future__ import annotations
 
 import math
@@ -40,18 +42,22 @@ COLUMNS = {
 
 
 class Gene(NamedTuple):
+    """The variants of one gene that are tested, and the samples that have calls in it."""
+
     carriers: Ints  # their numbers among the samples, of which the cases come first
     copies: Doubles  # by carrier and variant
     scores: Doubles  # ascending
 
 
-class Test:
+class BurdenTest:
+    """GAVA's likelihood-ratio test with its options, and the permutation test that follows a significant result."""
+
     def __init__(self, call: Call, cases: int, controls: int) -> None:
         if call.has("-dominant") and call.has("-recessive"):
             raise call.misuse("Give -dominant or -recessive, and not both.")
         self._call, self._cases, self._controls = call, cases, controls
         self._iterations, self._bailout = integer_of(call.arguments[0], 0), call.integer("-bailout", 10)
-        self._most_cases, self._most_controls = (
+        self._max_unexplained_cases, self._max_carrier_controls = (
             each if (each := call.integer(option, -1)) >= 0 else math.inf for option in ("-casepene", "-ctrlpene")
         )
         cap, grouping = call.number("-maxAf", 0.3, 0, 1), call.integer("-grouping", 5)
@@ -60,7 +66,10 @@ class Test:
         self._is_exact = total <= MAX_EXACT_SAMPLES and math.comb(total, cases) <= min(self._iterations, MAX_EXACT_WAYS)
 
     def gene(self, samples: Ints, variants: Ints, copies: Ints, scores: Doubles) -> Gene:
-        """From its rows. The variants are numbered as they come."""
+        """Build a Gene from its rows, in which the variants are numbered as they come.
+
+        Without -protective, only the variants that are commoner in cases are kept.
+        """
         carriers, rows = np.unique(samples, return_inverse=True)
         own = scores[first_rows(variants)]
         matrix = np.bincount(rows * len(own) + variants, copies, len(carriers) * len(own)).reshape(
@@ -75,6 +84,7 @@ class Test:
         return Gene(carriers, matrix[:, kept].astype(np.float64), own[kept])
 
     def result(self, gene: Gene) -> tuple[float, float, int]:
+        """Test a gene. Return the chi-square p-value, the permutation p-value, and the number of labellings tried."""
         observed = float(self._tails(gene, gene.carriers[None] < self._cases)[0]) if len(gene.scores) else 1.0
         if observed > SIGNIFICANT:
             return observed, observed, 0
@@ -89,7 +99,7 @@ class Test:
         return observed, max(hits / tried, observed) if tried else math.nan, tried
 
     def _labellings(self, gene: Gene) -> Iterator[Bools]:
-        """Which carriers are cases. The random ones are the same in every run."""
+        """Yield blocks of labellings, which mark the carriers that are cases. Random ones are the same in every run."""
         total, count = self._cases + self._controls, len(gene.carriers)
         if self._is_exact:
             chosen = np.array([*combinations(range(total), min(self._cases, self._controls))])
@@ -127,13 +137,13 @@ class Test:
         else:
             cases, controls = has_any.sum(1) / 1.0, (in_controls >= 1).sum(1) / 1.0
         order = self._burden.of_carriers(cases, controls, scores).argsort(kind="stable")[::-1]
-        order = order[: np.append(controls[order] > self._most_controls, True).argmax()]
+        order = order[: np.append(controls[order] > self._max_carrier_controls, True).argmax()]
 
         is_counted, is_explained = np.zeros((2, in_cases.shape[1]), np.bool_)
-        total, most = 0.0, 1 + CELLS // max(in_cases.shape[1], 1)
-        for start in range(0, len(order), most):
+        total, block_size = 0.0, 1 + CELLS // max(in_cases.shape[1], 1)
+        for start in range(0, len(order), block_size):
             checkpoint()
-            items = order[start : start + most]
+            items = order[start : start + block_size]
             if is_recessive:
                 i, j = firsts[items], seconds[items]
                 carries = np.where((i == j)[:, None], has_two[i], has_one[i] & has_one[j])
@@ -146,10 +156,10 @@ class Test:
                 carries[1:] &= ~so_far[:-1]
                 is_counted |= so_far[-1]
             evidence = self._burden.of_carriers(carries.sum(1) / 1.0, controls[items], scores[items])
-            if self._most_cases < self._cases:
+            if self._max_unexplained_cases < self._cases:
                 is_explained |= explains[evidence > 0].any(0)
             total += float(evidence[evidence > 0].sum())
-        return total if self._cases - np.count_nonzero(is_explained) <= self._most_cases else 0.0
+        return total if self._cases - np.count_nonzero(is_explained) <= self._max_unexplained_cases else 0.0
 
 
 def _pair_counts(copies: Doubles) -> Doubles:
@@ -161,9 +171,10 @@ def _pair_counts(copies: Doubles) -> Doubles:
 
 
 def gava(call: Call) -> Stream:
+    """Test each gene's run of rows, and give a row of p-values for it."""
     cases, controls = _samples(call, "-caselist", "-casefile"), _samples(call, "-ctrllist", "-ctrlfile")
     samples = require_distinct("The list of cases and controls", Text.of(cases + controls))
-    test, columns = Test(call, len(cases), len(controls)), [_column(call, *each) for each in COLUMNS.items()]
+    test, columns = BurdenTest(call, len(cases), len(controls)), [_column(call, *each) for each in COLUMNS.items()]
     gene, *variant, sample, copies, _, score = columns
 
     def rows(genes: Binned) -> Batch:

@@ -1,3 +1,5 @@
+"""The GTGEN command, which genotypes every sample at every variant from calls and coverage."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -26,6 +28,7 @@ from gorpy.operators.runs import VariantRows
 
 
 def gtgen(call: Call) -> Stream:
+    """Give a row for each variant and bucket. A sample without a call gets 0 if it is covered, and otherwise 3."""
     buckets, coverage, (gt,) = SampleBuckets(call, call.arguments[0]), open_coverage(call), call.named_columns("GT")
     own = other = call.column(["-tag"], call.schema)
     if own is None or other is None:
@@ -35,7 +38,7 @@ def gtgen(call: Call) -> Stream:
     count = buckets.samples.size
 
     def calls(variants: VariantRows) -> Buffer:
-        """0 where there is none. The last column takes what is of no sample."""
+        """Return the calls by variant and sample, 0 for none. An extra last column takes the rows without a sample."""
         batch, matrix = variants.batch, np.zeros((len(variants.firsts), count + 1), np.uint8)
         samples, codes = buckets.of_rows(batch, own), first_codes(batch.text(gt))
         batch.refuse(

@@ -1,3 +1,5 @@
+"""The GTLD command, which measures linkage disequilibrium between nearby variants."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -29,6 +31,7 @@ MAX_COUNTED_BYTES = 64 << 20  # of the left rows' bits, in one call of the kerne
 
 
 def gtld(call: Call) -> Stream:
+    """Count the genotype pairs of nearby variants (-sum), add them up over buckets, and derive D, D' and r (-calc)."""
     if not call.has("-sum", "-calc"):
         raise call.misuse("Give -sum, -calc or both.")
     stream = _paired(call) if call.has("-sum") else call.stream
@@ -49,7 +52,8 @@ def gtld(call: Call) -> Stream:
         return variants.columns(range(width)).append(*map(Numbers, counts), *measures)
 
     calls = (partial(added_up, each) for each in in_variants(stream, range(2, width)))
-    schema = stream.schema.changed([*stream.schema.names, *["LD_D", "LD_Dp", "LD_r"] * call.has("-calc")])
+    added = ["LD_D", "LD_Dp", "LD_r"] if call.has("-calc") else []
+    schema = stream.schema.changed([*stream.schema.names, *added])
     return stream.derive(schema, call.context.workers.run(calls))
 
 
@@ -59,7 +63,7 @@ def _paired(call: Call) -> Stream:
     width, chooser = len(schema), schema.find("useOnlyAsLeftVar")
 
     def with_planes(batch: Batch) -> Batch:
-        """In place of the values: for each call, a bit for each sample. Their number comes last."""
+        """Replace the values by bit planes, one for each call with a bit for each sample; append the sample count."""
         cells = batch.fitted().text(values)
         lengths, pieces = cells.lengths(), []
         for length in np.unique(lengths).tolist():
@@ -92,8 +96,8 @@ def _paired(call: Call) -> Stream:
             left.schema, lambda batch: batch.filter(batch.doubles(chooser, schema.names[chooser]) > 0)
         )
     side = JoinSide(IntervalShape.SNP, keys=[] if bucket is None else [bucket])
-    meetings = sweep_join(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
-    calls = (partial(counted, pairs) for each in meetings for pairs in each.pairs() if len(pairs.lefts))
+    chunks = sweep_join(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
+    calls = (partial(counted, pairs) for each in chunks for pairs in each.pairs() if len(pairs.lefts))
     names = [schema.names[column] for column in others]
     schema = schema.changed([*schema.names[:2], *names, "distance", schema.names[1], *names, *COUNTS])
     return call.stream.derive(schema, call.context.workers.run(calls))
@@ -101,16 +105,16 @@ def _paired(call: Call) -> Stream:
 
 def _counts(lefts: Text, rights: Text) -> Ints:
     """Count in pieces, so that a query over very many samples can be stopped between them."""
-    most, pieces = 1 + MAX_COUNTED_BYTES // (1 + len(lefts[0])), []
-    for start in range(0, lefts.size, most):
+    max_rows, pieces = 1 + MAX_COUNTED_BYTES // (1 + len(lefts[0])), []
+    for start in range(0, lefts.size, max_rows):
         checkpoint()
-        stop = min(start + most, lefts.size)
+        stop = min(start + max_rows, lefts.size)
         pieces.append(count_bit_pairs(lefts.slice(start, stop), rights.slice(start, stop)))
     return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
 def _told_apart(stream: Stream, others: list[int], bucket: int | None) -> Stream:
-    """Pairs that agree in the other columns are added up, so a bucket's rows at a position must differ in those."""
+    """Refuse a bucket's rows at one position that agree in the `others` columns: their pairs would be added up."""
     key = Selection(others if bucket is None else [*others, bucket])
 
     def checked(binned: Binned) -> Batch:
@@ -132,7 +136,7 @@ def _blame(batch: Batch, rows: Ints, row: int, problem: str) -> DataError:
 
 @np.errstate(all="ignore")
 def _measures(counts: Doubles) -> list[Doubles]:
-    """D, D' and r, from the frequencies of the four haplotypes, which are estimated by EM."""
+    """Work out D, D' and r from the frequencies of the four haplotypes, which are estimated by EM."""
     g00, g10, g20, g01, g11, g21, g02, g12, g22 = counts / counts.sum(0)
     h00, h11 = g00 + (g01 + g10) / 2, g22 + (g21 + g12) / 2
     lift = np.where((h00 == 0) | (h11 == 0), g11 / 2, 0)  # a frequency that starts at 0 would stay there

@@ -1,3 +1,5 @@
+"""The GTTRANSPOSE command, which turns rows of variants into rows of samples."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -26,6 +28,7 @@ CURE = "Give the markers columns such as Ref and Alt, which tell variants apart 
 
 
 def gttranspose(call: Call) -> Stream:
+    """Hold the listed samples' values at the markers in memory, and give a row for each sample."""
     encoding, buckets = Encoding.of(call, "-sep"), SampleBuckets(call, call.arguments[0])
     samples, table = read_samples(call, call.arguments[1]), read_table(call, call.arguments[2])
     keys = call.named_columns(*table.names)
@@ -38,33 +41,42 @@ def gttranspose(call: Call) -> Stream:
     def picked(batch: Batch) -> list[tuple[Ints, Genotypes]]:
         numbers = markers.find(key.key(batch))
         wanted, firsts, own = np.unique(numbers[numbers >= 0], return_index=True, return_inverse=True)
-        most, variants = picker.most_variants(encoding.width), VariantRows(batch.filter(numbers >= 0), own, firsts)
-        pieces = zip(range(0, len(wanted), most), variants.cut(most), strict=False)
-        return [(wanted[at : at + most], picker.pick(piece)) for at, piece in pieces]
+        max_markers, variants = (
+            picker.max_variants(encoding.width),
+            VariantRows(batch.filter(numbers >= 0), own, firsts),
+        )
+        pieces = zip(range(0, len(wanted), max_markers), variants.cut(max_markers), strict=False)
+        return [(wanted[at : at + max_markers], picker.pick(piece)) for at, piece in pieces]
 
     def rows() -> Iterator[Batch]:
-        """Each marker and sample holds a value, or the number of one in the pile."""
-        shape, pile = (markers.size, samples.rows.size), TextBuilder(0, 0)
+        """Read the whole input into a matrix of markers by samples, and then yield a row for each sample.
+
+        The matrix holds the values themselves or, with a separator, their numbers in `builder`.
+        """
+        shape, builder = (markers.size, samples.rows.size), TextBuilder(0, 0)
         held = np.zeros(shape, np.int32) if encoding.separator else np.full(shape, picker.unknown, f"V{encoding.width}")
-        pile.add(Text.of([b""]))
+        builder.add(Text.of([b""]))
         seen = SeenRows(picker, alleles, markers.size)
         for numbers, genotypes in (each for pieces in call.stream.each(picked) for each in pieces):
             seen.add(numbers, genotypes)
             present = genotypes.has_row
             if encoding.separator:
-                values = pile.text().size - 1 + present.cumsum().reshape(present.shape)
-                pile.add(genotypes.cells.take(rows_where(present.ravel())))
+                values = builder.text().size - 1 + present.cumsum().reshape(present.shape)
+                builder.add(genotypes.cells.take(rows_where(present.ravel())))
             else:
                 values = genotypes.codes.view(held.dtype)
             held[numbers] = np.where(present, values, held[numbers]) if genotypes.lacks_rows else values
         picker.check_buckets()
 
-        most, between = max(1, MATRIX_BYTES // max(1, markers.size * held.itemsize)), b"\t" * call.has("-cols")
-        for start in range(0, shape[1], most):
-            own = np.ascontiguousarray(held[:, start : start + most].T)
+        max_samples = max(1, MATRIX_BYTES // max(1, markers.size * held.itemsize))
+        between = b"\t" if call.has("-cols") else b""
+        for start in range(0, shape[1], max_samples):
+            own = np.ascontiguousarray(held[:, start : start + max_samples].T)
             if encoding.separator or between:
                 cells = (
-                    pile.text().take(own.ravel().astype(np.int64)) if encoding.separator else _cells(own.reshape(-1, 1))
+                    builder.text().take(own.ravel().astype(np.int64))
+                    if encoding.separator
+                    else _cells(own.reshape(-1, 1))
                 )
                 lines = Lists(cells, np.arange(len(own) + 1) * markers.size).joined(between or encoding.separator)
             else:
@@ -78,7 +90,7 @@ def gttranspose(call: Call) -> Stream:
 
 
 class SeenRows:
-    """What has been read for each marker. Its rows may lie in any batches, and must all be of one variant."""
+    """A record of the rows read for each marker. They may lie in any batches, and must all be of one variant."""
 
     def __init__(self, picker: Picker, alleles: LooseAlleles, marker_count: int) -> None:
         self._alleles, self._spellings = alleles, KeyTable()
@@ -86,16 +98,17 @@ class SeenRows:
         self._checksums = np.full((marker_count, len(picker.needed)), -1)  # of each bucket's row
 
     def add(self, numbers: Ints, genotypes: Genotypes) -> None:
+        """Record the rows of these markers, and refuse one whose alleles or content contradict an earlier row."""
         variants, buckets = (genotypes.rows >= 0).nonzero()
         batch, markers = genotypes.variants.batch.take(genotypes.rows[variants, buckets]), numbers[variants]
         if not batch.size:
             return
-        spelt = self._spellings.add(in_case(Selection(self._alleles.columns).key(batch), upper=True))
+        allele_numbers = self._spellings.add(in_case(Selection(self._alleles.columns).key(batch), upper=True))
         earlier = self._of_marker[markers]
-        for row in rows_where((earlier >= 0) & (earlier != spelt))[:1].tolist():
+        for row in rows_where((earlier >= 0) & (earlier != allele_numbers))[:1].tolist():
             keys = self._spellings.keys()
-            raise self._alleles.error(batch, row, keys[int(earlier[row])], keys[int(spelt[row])])
-        self._of_marker[markers] = spelt
+            raise self._alleles.error(batch, row, keys[int(earlier[row])], keys[int(allele_numbers[row])])
+        self._of_marker[markers] = allele_numbers
         checksums = np.fromiter(map(crc32, batch.spanning().values()), np.int64, batch.size)
         earlier = self._checksums[markers, buckets]
         batch.refuse((earlier >= 0) & (earlier != checksums), "A bucket has two different rows for one variant.", CURE)

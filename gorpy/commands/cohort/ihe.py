@@ -1,3 +1,5 @@
+"""The IHE command, which checks a trio for errors of inheritance."""
+
 from __future__ import annotations
 
 from itertools import combinations_with_replacement, product
@@ -31,6 +33,7 @@ SPELLINGS |= {code: GENOTYPES.index(pair) for code, pair in ALLELES.items() if l
 
 
 def ihe(call: Call) -> Stream:
+    """Append whether the child's alleles contradict the parents', and the probability that there is no error."""
     people, table = [call.named_columns(*(name + "x" * at for name in NAMES)) for at in range(3)], KeyTable()
     table.add(Text.of([each.encode() for each in SPELLINGS]))
 

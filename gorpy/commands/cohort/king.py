@@ -1,3 +1,5 @@
+"""The KING command, which estimates the kinship of every pair from two lists of samples."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -15,7 +17,7 @@ from gorpy.commands.cohort._pairs import (
     Tile,
     Tiles,
     frequency_column,
-    pair_header,
+    pair_schema,
     thresholds,
 )
 from gorpy.commands.cohort._samples import SampleBuckets, read_samples
@@ -29,6 +31,7 @@ MAX_SPARSE = 0.05  # the share of unknown calls up to which sparse products are 
 
 
 def king(call: Call) -> Stream:
+    """Write the calls to disk in tiles of samples, and work out each pair of tiles by matrix products."""
     buckets, limits = SampleBuckets(call, call.arguments[0]), thresholds(call)
     call.integer("-maxvars", 1, 1, 10_000_000)
     lists = [buckets.find_all(read_samples(call, word)) for word in call.arguments[1:]]
@@ -43,22 +46,22 @@ def king(call: Call) -> Stream:
         firsts, seconds = (
             buckets.samples.take(tile.samples[at]) for tile, at in zip((left, right), is_wanted.nonzero(), strict=True)
         )
-        return [
-            *Kinship(*(each[is_wanted] for each in _sums(tiles, left, right)))
-            .rows(limits, firsts, seconds)
-            .cut(BATCH_ROWS)
-        ]
+        kinship = Kinship(*(each[is_wanted] for each in _sums(tiles, left, right)))
+        return list(kinship.rows(limits, firsts, seconds).cut(BATCH_ROWS))
 
     def batches() -> Iterator[Batch]:
         if tiles.fill():
             calls = (partial(rows, left, right) for left in tiles.left for right in tiles.right)
             yield from (batch for each in call.context.workers.run(calls, 1, are_long=True) for batch in each)
 
-    return call.stream.derive(pair_header(call, KINSHIP), batches())
+    return call.stream.derive(pair_schema(call, KINSHIP), batches())
 
 
 class Planes:
-    """Calls as numbers to multiply. A homozygote is -1 or 1."""
+    """A block of calls as matrices to multiply, each of variants by samples.
+
+    In `signs` a homozygote is -1 or 1. `hets` marks the heterozygotes, and `gaps` the unknown calls.
+    """
 
     def __init__(self, calls: Buffer) -> None:
         from scipy.sparse import csr_array
@@ -74,7 +77,7 @@ class Planes:
             self.gaps = csr_array((np.ones(len(samples), np.float32), samples, starts), calls.shape)
 
     def gaps_shared(self, other: Planes, weights: Doubles) -> Array:
-        """For each pair, the weights of the variants that either sample lacks."""
+        """Sum for each pair of samples the weights of the variants that either of them lacks."""
         both = (self.gaps * weights[:, None]).T @ other.gaps
         either: Array = (weights @ self.gaps)[:, None] + weights @ other.gaps
         either -= both if isinstance(both, np.ndarray) else both.toarray()
@@ -82,7 +85,10 @@ class Planes:
 
 
 def _sums(tiles: Tiles, left: Tile, right: Tile) -> list[Array]:
-    """Those of Kinship. Only two products are dense: the others follow from what each sample lacks."""
+    """Work out the fields of Kinship for every pair of samples from two tiles.
+
+    Only two products are dense: the others follow from what each sample lacks.
+    """
     sums = np.zeros((7, len(left.samples), len(right.samples)))
     signs, both_het, first_het, second_het, *weighted = sums
     for terms, *calls in zip(tiles.terms, tiles.calls(left), tiles.calls(right), strict=True):

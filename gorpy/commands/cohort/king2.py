@@ -1,3 +1,5 @@
+"""The KING2 command, which estimates the kinship of listed pairs of samples."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -13,7 +15,7 @@ from gorpy.commands.cohort._pairs import (
     Kinship,
     calls_in_blocks,
     frequency_column,
-    pair_header,
+    pair_schema,
     thresholds,
 )
 from gorpy.commands.cohort._samples import SampleBuckets, read_table
@@ -26,6 +28,7 @@ SHARE = 2048  # the pairs of one thread at a time
 
 
 def king2(call: Call) -> Stream:
+    """Count each listed pair's genotypes over all the variants, and give the pairs' kinship in the table's order."""
     buckets, limits = SampleBuckets(call, call.arguments[0]), thresholds(call)
     table = read_table(call, call.arguments[1], "two columns of samples", 2)
     wanted, places = np.unique([buckets.find_all(table, column) for column in (0, 1)], return_inverse=True)
@@ -42,9 +45,10 @@ def king2(call: Call) -> Stream:
         known = counts[:, :3, :3]
         hets = known[:, 1, 1], known[:, 1].sum(1), known[:, :, 1].sum(1)
         totals = Kinship(known[:, 0, 2] + known[:, 2, 0], *hets, known.sum((1, 2)), *sums.T.astype(np.float32))
-        yield from totals.rows(limits, table.text(0), table.text(1)).cut(BATCH_ROWS) if counts.any() else ()
+        if counts.any():
+            yield from totals.rows(limits, table.text(0), table.text(1)).cut(BATCH_ROWS)
 
-    return call.stream.derive(pair_header(call, KINSHIP), batches())
+    return call.stream.derive(pair_schema(call, KINSHIP), batches())
 
 
 COMMAND = Command(

@@ -1,3 +1,5 @@
+"""The PEDPIVOT command, which sets each person's row beside those of the parents."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -20,12 +22,11 @@ from gorpy.operators.variant_keys import LooseAlleles
 
 
 def pedpivot(call: Call) -> Stream:
+    """Give a row for each variant and family, with the columns of the child, the father and the mother."""
     schema, person = call.schema, one_column(call.arguments[0], call.schema)
     keys = sorted({*call.columns("-gc")} - {*range(schema.fixed)})
-    leading, others = (
-        [*range(schema.fixed), *keys],
-        [each for each in range(schema.fixed, len(schema)) if each not in keys],
-    )
+    leading = [*range(schema.fixed), *keys]
+    others = [each for each in range(schema.fixed, len(schema)) if each not in keys]
     pedigree, people = read_table(call, call.arguments[1], "three columns: child, father and mother", 3), KeyTable()
     children, fathers, mothers = (people.add(pedigree.text(column)) for column in range(3))
     first_lines = np.zeros(people.size, np.int64)

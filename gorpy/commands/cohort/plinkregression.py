@@ -1,3 +1,5 @@
+"""The PLINKREGRESSION command, which runs plink2 --glm on the input's genotypes."""
+
 from __future__ import annotations
 
 import re
@@ -46,7 +48,10 @@ VCF_FIXED = 9
 
 
 class Plink:
-    """It sees rows, samples and phenotypes by number, and all on one autosome, so no name can confuse it."""
+    """A runner of plink2 on batches of variants.
+
+    plink2 sees rows, samples and phenotypes by number, and all on one autosome, so no name can confuse it.
+    """
 
     def __init__(self, call: Call) -> None:
         self._call, self._traits, self._is_vcf = call, read_traits(call, call.arguments[0]), call.has("-vcf")
@@ -60,10 +65,11 @@ class Plink:
             self._traits = matched_to(self._traits, SampleTable("the input", [], Batch(names.size, [names])))
         word, residualized = call.word("-covar"), call.text("-residualize")
         self._covariates = matched_to(read_traits(call, word), self._traits) if word else None
-        modifiers = [MODIFIERS[each] for each in MODIFIERS if call.has(each)] + ["allow-no-covars"] * (not word)
-        modifiers += [f"{residualized}-residualize" if residualized in ("cc", "firth") else "intercept"] * bool(
-            residualized
-        )
+        modifiers = [MODIFIERS[each] for each in MODIFIERS if call.has(each)]
+        if not word:
+            modifiers.append("allow-no-covars")
+        if residualized:
+            modifiers.append(f"{residualized}-residualize" if residualized in ("cc", "firth") else "intercept")
         self._words = [
             "--glm",
             *modifiers,
@@ -78,6 +84,7 @@ class Plink:
         self.names = NAMES[all(are_binary), any(are_binary)].split()
 
     def results(self, batch: Batch) -> Iterator[Batch]:
+        """Run plink2 on a batch in a temporary folder, and yield all phenotypes' results in the order of its rows."""
         context = self._call.context
         with tempfile.TemporaryDirectory() as folder, context.scope():
             inputs = self._inputs(batch, folder)
@@ -119,7 +126,7 @@ class Plink:
             return [*words, "--vcf", f"{folder}/in.vcf"]
         is_imputed = self._threshold is not None
         batch.refuse(
-            batch.text(self._values).lengths() != samples * (1 + is_imputed),
+            batch.text(self._values).lengths() != samples * (2 if is_imputed else 1),
             f"{self._traits.label} has {samples} samples, but this row has not as many values.",
         )
         ones = Text.constant(b"1", batch.size)
@@ -164,7 +171,7 @@ def _is_binary(table: SampleTable, column: int, is_from_zero: bool) -> bool:
 
 
 def _refuse_mixed_columns(covariates: SampleTable) -> None:
-    """A covariate is of numbers or of categories. plink2 would read 1,5 as 1, and 5kg as 5."""
+    """Refuse a covariate that mixes numbers with other text, since plink2 would read 1,5 as 1, and 5kg as 5."""
     for column in range(1, len(covariates.names)):
         cells = covariates.text(column)
         if any(re.match(rb"[-+]?[.,]?\d", cell) for cell in cells.values()):
@@ -196,6 +203,7 @@ def _column(call: Call, is_needed: bool, *starts: str) -> int:
 
 
 def plinkregression(call: Call) -> Stream:
+    """Gather the rows into rounds of about ROUND_BYTES, and give plink2's results for each round."""
     call.context.reach_outside("PLINKREGRESSION", call.span)
     plink = Plink(call)
     if not shutil.which("plink2"):
@@ -209,7 +217,8 @@ def plinkregression(call: Call) -> Stream:
             if (size := size + batch.size * batch.row_bytes()) >= ROUND_BYTES:
                 yield from plink.results(Batch.concat(held))
                 held, size = [], 0
-        yield from plink.results(Batch.concat(held)) if held else ()
+        if held:
+            yield from plink.results(Batch.concat(held))
 
     names = call.schema.names
     leading = [*names[:2], "ID" if plink.id < 0 else names[plink.id], names[plink.ref], names[plink.alt]]

@@ -1,3 +1,5 @@
+"""The PRGTGEN command, which calls genotypes jointly from likelihoods and coverage."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
@@ -39,16 +41,13 @@ NO_PRIOR = (0.25, 0.5, 0.25, 0)  # the genotypes' frequencies, and the samples t
 
 
 def prgtgen(call: Call) -> Stream:
+    """Estimate each variant's genotype frequencies from all samples, and give the posteriors bucket by bucket."""
     buckets, coverage, error = SampleBuckets(call, call.arguments[0]), open_coverage(call), call.number("-e", 0, 0, 1)
-    own, (other,) = (
-        call.column(["-pn"], call.schema) or call.named_columns("PN")[0],
-        call.named_columns("PN", schema=coverage.schema),
-    )
-    depth, read, spell = (
-        _column(call, "-rd", "Depth", coverage.schema),
-        evidence_reader(call, error),
-        _speller(call, buckets),
-    )
+    own = call.column(["-pn"], call.schema) or call.named_columns("PN")[0]
+    (other,) = call.named_columns("PN", schema=coverage.schema)
+    depth = _column(call, "-rd", "Depth", coverage.schema)
+    read = evidence_reader(call, error)
+    encode = _value_encoder(call, buckets)
     rounds, tolerance = call.integer("-maxit", 20, 0, 10**6), call.number("-tol", 1e-5, 0, 1)
 
     def segments(batch: Batch) -> list[Array]:
@@ -73,7 +72,7 @@ def prgtgen(call: Call) -> Stream:
         shares = frequencies(likelihoods, has_data.sum(1), priors[:, :3], priors[:, 3], rounds, tolerance)
         likelihoods *= shares[:, :, None]
         with np.errstate(invalid="ignore"):
-            values = spell(likelihoods / likelihoods.sum(1, keepdims=True), has_data)
+            values = encode(likelihoods / likelihoods.sum(1, keepdims=True), has_data)
         counts = Numbers(has_data.sum(1) + priors[:, 3].astype(np.int64))
         added: list[Part] = [
             rounded(shares[:, 1] / 2 + shares[:, 2]),
@@ -91,9 +90,9 @@ def prgtgen(call: Call) -> Stream:
 
 
 def _column(call: Call, option: str, name: str, schema: Schema) -> int:
-    return (
-        call.integer(option, 0, 0, len(schema) - 1) if call.has(option) else call.named_columns(name, schema=schema)[0]
-    )
+    if call.has(option):
+        return call.integer(option, 0, 0, len(schema) - 1)
+    return call.named_columns(name, schema=schema)[0]
 
 
 def _likelihoods(
@@ -112,7 +111,7 @@ def _likelihoods(
 
 
 def _with_priors(call: Call, sites: Stream) -> Stream:
-    """With another matrix, of rows like NO_PRIOR."""
+    """Join the sites to the priors, and append those as another matrix, whose rows are like NO_PRIOR."""
     priors = open_input(call.context, call.arguments[1], genomic=True)
     call.named_columns("AF", schema=priors.schema)
     one, two, count = (
@@ -124,7 +123,7 @@ def _with_priors(call: Call, sites: Stream) -> Stream:
 
     def rows() -> Iterator[Batch]:
         side = JoinSide(IntervalShape.SNP, keys=keys)
-        for pairs in (each for meeting in sweep_join(sites, side, priors, side) for each in meeting.pairs()):
+        for pairs in (each for chunk in sweep_join(sites, side, priors, side) for each in chunk.pairs()):
             found = np.tile(NO_PRIOR, (pairs.left.size, 1))
             if (matches := pairs.right.batch.take(pairs.rights)).size:
                 ones, twos = matches.doubles(one, "pAB"), matches.doubles(two, "pBB")
@@ -137,12 +136,12 @@ def _with_priors(call: Call, sites: Stream) -> Stream:
     return sites.derive(sites.schema.changed([*sites.schema.names, "priors"]), rows(), sites.seeker)
 
 
-def _speller(call: Call, buckets: SampleBuckets) -> Callable[[Doubles, Bools], Text]:
-    """From posteriors to the values of each variant and bucket."""
+def _value_encoder(call: Call, buckets: SampleBuckets) -> Callable[[Doubles, Bools], Text]:
+    """Return a function that encodes posteriors as a cell of values for each variant and bucket."""
     separator = separator_of(call, "-osep") if call.has("-osep") else b""
     threshold = call.number("-th", 0, 0, 1) if call.has("-th") else None
 
-    def spell(posteriors: Doubles, has_data: Bools) -> Text:
+    def encode(posteriors: Doubles, has_data: Bools) -> Text:
         none, one, two = posteriors.transpose(1, 0, 2)
         if threshold is not None:
             either = (one + two >= threshold) & call.has("-combgt")
@@ -159,7 +158,7 @@ def _speller(call: Call, buckets: SampleBuckets) -> Callable[[Doubles, Bools], T
             cells = as_lines(codes.reshape(-1, 1))
         return Lists(cells, bucket_bounds(buckets, len(has_data))).joined(separator)
 
-    return spell
+    return encode
 
 
 COMMAND = Command(

@@ -1,3 +1,5 @@
+"""The QUEEN command, which measures how many variants pairs of samples share."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -6,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._pairs import OPTIONS, Tile, Tiles, pair_header, pair_rows
+from gorpy.commands.cohort._pairs import OPTIONS, Tile, Tiles, pair_rows, pair_schema
 from gorpy.commands.cohort._printing import single
 from gorpy.commands.cohort._samples import SampleBuckets, read_samples
 from gorpy.commands.cohort._values import UNKNOWN
@@ -18,7 +20,11 @@ from gorpy.execution.stream import BATCH_ROWS, Stream, Task
 
 
 def queen(call: Call) -> Stream:
-    buckets, least = SampleBuckets(call, call.arguments[0]), np.float32(call.number("-minSharing", -0.1, -1e30, 1e30))
+    """Count for each pair from two lists how many of the first sample's variants the second has too."""
+    buckets, min_sharing = (
+        SampleBuckets(call, call.arguments[0]),
+        np.float32(call.number("-minSharing", -0.1, -1e30, 1e30)),
+    )
     lists = [buckets.find_all(read_samples(call, word)) for word in call.arguments[1:]]
     tiles = Tiles(call, buckets, lists, None)
 
@@ -32,20 +38,22 @@ def queen(call: Call) -> Stream:
 
     def rows(samples: Ints, shared: Array, known: Array) -> Batch:
         shares = np.where(known > 0, shared.astype(np.float32) / np.maximum(known, 1).astype(np.float32), -1)
-        firsts, seconds = kept = (shares >= least).nonzero()
+        firsts, seconds = kept = (shares >= min_sharing).nonzero()
         parts = single(shares[kept]), Numbers(shared[kept].astype(np.int64)), Numbers(known[kept].astype(np.int64))
         return pair_rows(buckets.samples.take(samples[firsts]), buckets.samples.take(lists[1][seconds]), parts)
 
     def tasks() -> Iterator[Task]:
-        for left in tiles.left if tiles.fill() and tiles.right else ():
+        if not tiles.fill() or not tiles.right:
+            return
+        for left in tiles.left:
             shared, known = np.concatenate(
                 [*call.context.workers.run((partial(sums, left, each) for each in tiles.right), are_long=True)], 2
             )
-            most = 1 + BATCH_ROWS // len(lists[1])
-            for at in (slice(start, start + most) for start in range(0, len(left.samples), most)):
+            max_samples = 1 + BATCH_ROWS // len(lists[1])
+            for at in (slice(start, start + max_samples) for start in range(0, len(left.samples), max_samples)):
                 yield partial(rows, left.samples[at], shared[at], known[at])
 
-    return call.stream.derive(pair_header(call, ["avgSharing", "Share", "Count"]), tasks())
+    return call.stream.derive(pair_schema(call, ["avgSharing", "Share", "Count"]), tasks())
 
 
 COMMAND = Command(

@@ -1,3 +1,5 @@
+"""The REGRESSION command, which fits linear or logistic models of phenotypes on genotypes."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -28,14 +30,14 @@ CELLS = 1 << 21  # of the variants by samples of one task
 
 
 class Model:
+    """The model that REGRESSION fits: its kind, its phenotypes and covariates, and how it reads the genotypes."""
+
     def __init__(self, call: Call) -> None:
         self.is_linear, self._is_imputed = call.has("-linear"), call.has("-imp")
         if self.is_linear == call.has("-logistic") or (self._is_imputed and call.has("-s")):
             raise call.misuse("Give either -linear or -logistic; and not both -imp and -s.")
-        self._separator, (self.column,) = (
-            separator_of(call, "-s") if call.has("-s") else b"",
-            call.named_columns("Values"),
-        )
+        self._separator = separator_of(call, "-s") if call.has("-s") else b""
+        (self.column,) = call.named_columns("Values")
         self._table = table = read_traits(call, call.arguments[0])
         self.samples, self.phenotypes = table.rows.size, table.names[1:]
         self._traits = [self._trait(table, column) for column in range(1, len(table.names))]
@@ -47,7 +49,7 @@ class Model:
             raise DataError(problem, "Leave it out. Of the columns that code one category, leave out one.")
 
     def _trait(self, table: SampleTable, column: int) -> tuple[Doubles, Bools]:
-        """Its values, and who has one."""
+        """Read a phenotype's values, and mark the samples that have one."""
         if not self.is_linear:
             is_case, is_control = cases_and_controls(table, column, 1, "Add 1 to it.")
             return is_case.astype(np.float64), is_case | is_control
@@ -58,8 +60,8 @@ class Model:
         return np.where(is_known, values, values[is_known].mean()), is_known
 
     def _dosages(self, batch: Batch) -> tuple[Array, Bools]:
-        """And which are known. Hard calls stay bytes."""
-        cells, width = batch.text(self.column), 1 + self._is_imputed
+        """Read the dosages, variants by samples, and mark those that are known. Hard calls stay bytes."""
+        cells, width = batch.text(self.column), 2 if self._is_imputed else 1
         lists = Lists.split(cells, self._separator) if self._separator else None
         batch.refuse(
             (lists.counts if lists else cells.lengths() / width) != self.samples,
@@ -75,7 +77,8 @@ class Model:
             one, two = chances(as_matrix(cells, 2 * self.samples), batch.error)
             dosages = one + 2 * two
         else:
-            return (calls := hard_calls(as_matrix(cells, self.samples), batch.error)), calls != UNKNOWN
+            calls = hard_calls(as_matrix(cells, self.samples), batch.error)
+            return calls, calls != UNKNOWN
         return np.nan_to_num(dosages), np.isfinite(dosages)
 
     @np.errstate(all="ignore")
@@ -101,7 +104,7 @@ class Model:
 
 
 def _counts(calls: Array, among: Bools) -> Ints:
-    """Of 0, 1 and 2, in each row."""
+    """Count the calls 0, 1 and 2 in each row, among the marked samples."""
     codes = calls | np.where(among, ord("0"), ord("3")).astype(np.uint8)
     return tally(codes.ravel(), len(among), len(calls), np.array([0, len(among)]))[:, 0, :3]
 
@@ -116,10 +119,11 @@ def _numbers(table: SampleTable) -> Doubles:
 
 
 def regression(call: Call) -> Stream:
+    """Fit each phenotype on each row's genotypes, and give a row for each term of the model."""
     model = Model(call)
     kept = [column for column in range(len(call.schema)) if column != model.column]
     phenotypes, terms = (Text.of([*map(as_bytes, names)]) for names in (model.phenotypes, model.terms))
-    most = 1 + CELLS // max(model.samples, 8 * phenotypes.size * terms.size**2)
+    max_variants = 1 + CELLS // max(model.samples, 8 * phenotypes.size * terms.size**2)
 
     def rows(batch: Batch) -> Batch:
         betas, errors, *freedoms = model.fitted(batch)
@@ -135,10 +139,11 @@ def regression(call: Call) -> Stream:
 
     def batches() -> Iterator[Batch]:
         yield from call.context.workers.run(
-            partial(rows, each) for batch in call.stream.batches() for each in batch.cut(most)
+            partial(rows, each) for batch in call.stream.batches() for each in batch.cut(max_variants)
         )
 
-    names = ["Phenotype", "Covariate", "beta", *["Std_Error"] * model.is_linear, "Z_stat", "P_value"]
+    estimates = ["beta", "Std_Error"] if model.is_linear else ["beta"]
+    names = ["Phenotype", "Covariate", *estimates, "Z_stat", "P_value"]
     return call.stream.derive(call.schema.changed([*(call.schema.names[column] for column in kept), *names]), batches())
 
 

@@ -1,3 +1,5 @@
+"""The RELREMOVE command, which blanks out the trait values of related samples."""
+
 from __future__ import annotations
 
 import heapq
@@ -31,6 +33,7 @@ KINDS = {
 
 
 def relremove(call: Call) -> Stream:
+    """Read the whole table, and blank out values of each trait until no two relatives both have one."""
     pairs, weight = read_table(call, call.arguments[0]), call.column(["-weightcol"], call.schema)
     if len(pairs.names) < 2:
         raise call.misuse("The relatives need two columns of samples.", call.arguments[0])
@@ -65,7 +68,10 @@ def relremove(call: Call) -> Stream:
 
 
 def _refuse_decimal_commas(batch: Batch, names: list[str]) -> None:
-    """Such a trait would be left alone as text, with all its relatives, and such a weight would count as 0."""
+    """Refuse numbers that are written with decimal commas.
+
+    Such a trait would be left alone as text, with all its relatives, and such a weight would count as 0.
+    """
     for column in range(1, len(names)):
         cells = batch.text(column)
         reading = as_doubles(cells)
@@ -77,7 +83,10 @@ def _refuse_decimal_commas(batch: Batch, names: list[str]) -> None:
 
 
 def _roles(cells: Text) -> tuple[Ints, bytes]:
-    """Each sample's, going by the trait's set of values. In a quantitative one, all count as controls."""
+    """Return each sample's role in a trait, and the value that stands for a removed one.
+
+    Both follow from the trait's set of values. In a quantitative trait, all who have a value count as controls.
+    """
     table = KeyTable()
     numbers, values = table.add(in_case(cells, upper=True)), table.keys()
     listed = [value or b"NA" for value in values.slice(0, min(values.size, 5)).values()]
@@ -96,7 +105,10 @@ def _roles(cells: Text) -> tuple[Ints, bytes]:
 
 
 def _removed(edges: Ints, ranks: Ints) -> list[int]:
-    """Greedily: the lowest rank, then the most remaining relatives, then the earliest."""
+    """Choose samples to remove until no two relatives are left.
+
+    The choice is greedy: the lowest rank goes first, then the most remaining relatives, then the earliest.
+    """
     relatives = defaultdict(set)
     for one, other in edges.tolist():
         relatives[one].add(other)

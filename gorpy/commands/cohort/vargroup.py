@@ -1,3 +1,5 @@
+"""The VARGROUP command, which joins biallelic rows of hard calls into multiallelic ones."""
+
 from __future__ import annotations
 
 from functools import partial
@@ -18,6 +20,7 @@ from gorpy.operators.runs import VariantRows, in_variants
 
 
 def vargroup(call: Call) -> Stream:
+    """Merge the rows that have one position and reference, listing their alternatives and recoding the genotypes."""
     (values,), keys, separator = call.named_columns("Values"), call.distinct_columns("-gc"), call.cell("-sep", b",")
     refs, alts = (starting_with(call.schema.names, start) for start in ("ref", "alt"))
     if not (refs and alts):
@@ -46,7 +49,7 @@ def vargroup(call: Call) -> Stream:
 
 
 def _genotypes(batch: Batch, column: int, samples: int, bounds: Ints) -> Lists:
-    """The rows of each variant lie between two bounds."""
+    """Combine each variant's hard calls into genotypes such as 0/2. Its rows lie between two of the bounds."""
     calls = as_matrix(batch.text(column), samples) - np.uint8(ord("0"))
     for row, sample in np.argwhere(calls > UNKNOWN)[:1].tolist():
         raise batch.error(row, f"Value {sample + 1} is not 0, 1, 2 or 3.")
@@ -63,10 +66,10 @@ def _genotypes(batch: Batch, column: int, samples: int, bounds: Ints) -> Lists:
     higher, lower = (higher + 1) * (unknown < sizes[:, None]), (lower + 1) * (unknown == 0)
     pairs = (lower.astype(np.int64) * (base := int(sizes.max()) + 2) + higher).ravel()
     seen = np.bincount(pairs) > 0
-    spelt = (
+    printed = (
         b"/".join(b"%d" % (n - 1) if n else b"." for n in divmod(pair, base)) for pair in rows_where(seen).tolist()
     )
-    return Lists(Text.of([*spelt]).take((seen.cumsum() - 1)[pairs]), np.arange(len(starts) + 1) * samples)
+    return Lists(Text.of([*printed]).take((seen.cumsum() - 1)[pairs]), np.arange(len(starts) + 1) * samples)
 
 
 COMMAND = Command(

@@ -8,11 +8,11 @@ or has a base of too low a quality, and nothing at all if the mate has been filt
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.reads._events import Events, Mates
 from gorpy.commands.reads._reads import Operations
 from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch
@@ -28,24 +28,12 @@ from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.relational.overlap import Sweep
 from gorpy.kernels.text.cells import Text
 
-if TYPE_CHECKING:
-    from gorpy.commands.reads._piles import Events
-
 MATE_UNMAPPED, SECOND_IN_PAIR = 0x8, 0x80
 ALONE, YIELDS, WINS = range(3)  # the roles of reads
 
 
-class Mates(NamedTuple):
-    """Holds for each read what its mate knows it by. Two reads are mates if they differ only in their roles."""
-
-    keys: Text  # the chromosome, the starts of both mates, and their name if the rows have one
-    repeats: Ints  # how many reads so far have had this key and role; `number_repeats` fills it in
-    roles: Ints
-    overlaps_from: Ints  # the later of the two starts
-
-
 class MateReader:
-    """Reads the columns that tell of a read's mate."""
+    """A reader of the columns that tell of a read's mate."""
 
     def __init__(self, call: Call) -> None:
         self._flag, self._chromosome, self._position = call.named_columns("Flag", "MRNM", "MPOS")
@@ -67,7 +55,10 @@ class MateReader:
         return Mates(Batch(batch.size, key).spanning(), np.ones(batch.size, np.int64), roles, seconds)
 
     def _is_on_own_chromosome(self, batch: Batch) -> Bools:
-        """MRNM is spelt as in the file, while the row's chromosome may have been given chr or have lost it."""
+        """Mark the reads whose mates lie on the same chromosome.
+
+        MRNM is spelt as in the file, while the row's chromosome may have been given chr or have lost it.
+        """
         result = cells_are(batch.text(self._chromosome), b"=")
         for own, start, stop in batch.loci.runs():
             for name, rows in by_distinct(batch.text(self._chromosome).slice(start, stop)):
@@ -77,7 +68,7 @@ class MateReader:
 
 
 class RepeatCounter:
-    """Numbers the reads that have one key and role, so that pairs without names, or with equal ones, stay apart.
+    """A counter of the reads that have one key and role, so that pairs without names, or with equal ones, stay apart.
 
     It must see the batches in order. Such reads start together, so only those of the last position are remembered.
     """
@@ -104,11 +95,11 @@ class RepeatCounter:
         return number_rows(numbers, self._counts)
 
 
-def counted_once(pieces: list[Events], least_quality: int) -> Iterator[Events]:
+def counted_once(pieces: list[Events], min_quality: int) -> Iterator[Events]:
     """Take from each read that yields what its mate gives. The pieces hold all the events of some positions."""
     pairs = KeyTable()
     yielding = [_yielding(events, pairs) for events in pieces]
-    stretches = np.concatenate([_winning(events, pairs, least_quality) for events in pieces], axis=1)
+    stretches = np.concatenate([_winning(events, pairs, min_quality) for events in pieces], axis=1)
     sweep = Sweep(stretches[0], 2 * pairs.size, stretches[1], stretches[2])
     for events, groups in zip(pieces, yielding, strict=True):
         yield events._replace(operations=_uncovered(events.operations, groups, sweep))
@@ -130,14 +121,14 @@ def _yielding(events: Events, pairs: KeyTable) -> Ints:
     return groups
 
 
-def _winning(events: Events, pairs: KeyTable, least_quality: int) -> Ints:
+def _winning(events: Events, pairs: KeyTable, min_quality: int) -> Ints:
     """Give the groups, the starts and the stops of what the mates of those reads count."""
     mates = events.mates
     assert mates is not None
     operations = events.operations.take(rows_where(mates.roles[events.operations.reads] == WINS))
     numbers = pairs.find(mates.keys.take(operations.reads), mates.repeats[operations.reads])
     operations, numbers = operations.take(rows_where(numbers >= 0)), numbers[numbers >= 0]
-    rows, starts, stops = counted_stretches(operations, events.qualities, events.zero, least_quality)
+    rows, starts, stops = counted_stretches(operations, events.qualities, events.zero, min_quality)
     even = np.array([2 * numbers[rows], starts, stops])[:, ~operations.are("I")[rows]]
     odd = np.array([2 * numbers[rows] + 1, starts, stops])
     return np.ascontiguousarray(np.concatenate([even, odd], axis=1))

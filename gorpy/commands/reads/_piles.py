@@ -1,82 +1,27 @@
-"""Count the events of reads over the positions that no later read can reach."""
+"""Gather the events of reads by the positions that no later read can reach, and lay out PILEUP's counters."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.commands.reads._mates import Mates
-from gorpy.commands.reads._reads import Operations
+from gorpy.commands.reads._events import Events
 from gorpy.data.arrays import Bools, Ints, bounds_of, changes_in, rows_where, sort_words, spread, stretch_numbers
 from gorpy.data.batch import Batch
-from gorpy.data.loci import Loci, Locus
+from gorpy.data.loci import Locus
 from gorpy.data.ordering import stable_order
-from gorpy.genome.ranges import FAR
-from gorpy.kernels.genomics.alignments import clipped
 from gorpy.kernels.numbers.running import running_maximum
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 
 
-class Events(NamedTuple):
-    """The aligned, deleted and inserted stretches of some reads. An insertion has the length 1."""
-
-    operations: Operations
-    loci: Loci  # this and the others have a row for each read
-    keys: Text
-    bases: Text
-    qualities: Text
-    zero: int  # the byte that stands for the quality 0
-    mates: Mates | None = None  # if overlapping ones are to count once
-
-    @property
-    def size(self) -> int:
-        return len(self.operations.reads)
-
-    def between(self, firsts: Ints, stops: Ints) -> Events:
-        """Each read from its first position up to its stop."""
-        return self._replace(operations=Operations(*clipped(self.operations, firsts, stops)))
-
-    def on(self, chromosome: bytes, there: int, elsewhere: int) -> Ints:
-        """One of these for each read."""
-        values = np.full(self.keys.size, elsewhere)
-        values[slice(*self.loci.run(chromosome))] = there
-        return values
-
-    def chromosome_numbers(self, names: KeyTable) -> Ints:
-        """Of each operation."""
-        bounds = self.loci.bounds
-        return spread(names.add(self.loci.chromosomes.take(bounds[:-1])), self.operations.reads.searchsorted(bounds))
-
-    def in_parts(self, last: Locus, is_keyed: bool, most: int) -> list[tuple[Events, Locus]]:
-        """Runs of reads that cover about so many places, each with the locus that later reads start from."""
-        each = self.operations
-        covered = each.lengths if is_keyed else np.minimum(each.lengths[:-1], np.abs(np.diff(each.positions)))
-        ends = covered.cumsum()
-        reads = sorted({*each.reads[ends.searchsorted(np.arange(most, ends[-1:].sum(), most))].tolist()})
-        bounds = [0, *each.reads.searchsorted(reads).tolist(), self.size]
-        parts = (Operations(*(column[start:stop] for column in each)) for start, stop in pairwise(bounds))
-        loci = [*map(self.loci.at, reads), last]
-        return [(self._replace(operations=part), locus) for part, locus in zip(parts, loci, strict=True)]
-
-    def in_slices(self, most: int) -> list[slice]:
-        """Cut the operations into runs that have about so many bases."""
-        ends = self.operations.lengths.cumsum()
-        cuts = rows_where(np.diff(ends // most)) + 1
-        return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), self.size])]
-
-    def cut_at(self, locus: Locus) -> tuple[Events, Events]:
-        """Before it and from it on. No operation lies on a later chromosome."""
-        limits = self.on(*locus, FAR)
-        return self.between(np.full_like(limits, -FAR), limits), self.between(limits, np.full_like(limits, FAR))
-
-
 def settled(pieces: Iterator[tuple[Events, Locus]]) -> Iterator[list[Events]]:
-    """No later read lies before a piece's locus. Gives, in input order, all the events of ever later positions."""
+    """Regroup events into lists, each of which has all the events of some positions, in input order.
+
+    Each list's positions lie after those of the list before. No later read may lie before a piece's locus.
+    """
     held: list[Events] = []
     carried = fresh = 0
     reached = None
@@ -91,8 +36,12 @@ def settled(pieces: Iterator[tuple[Events, Locus]]) -> Iterator[list[Events]]:
     yield [each for each in held if each.size]
 
 
-class Places:
-    """A place for each position and group that the events cover, by chromosome, key and position."""
+class PileupSlots:
+    """A numbered slot for each position and group that the events cover, ordered by chromosome, key and position.
+
+    `chromosomes`, `positions` and `keys` describe the slots. `firsts` has, for each piece, the first slot of each
+    operation.
+    """
 
     def __init__(self, pieces: Sequence[Events], is_keyed: bool) -> None:
         names, keys = KeyTable(), KeyTable()
@@ -117,7 +66,7 @@ class Places:
         self.keys = _spread_cells(keys.keys(), numbers, bounds) if is_keyed else None
 
     def in_order(self, batch: Batch, keep: Bools) -> Batch:
-        """Of a row for each place, these by chromosome, position and key."""
+        """Keep the marked rows of a batch that has a row for each slot, ordered by chromosome, position and key."""
         if self.keys is None:
             return batch.filter(keep)
         rows = rows_where(keep)
@@ -129,8 +78,11 @@ def _spread_cells(cells: Text, numbers: Ints, bounds: Ints) -> Text:
 
 
 def _islands(ranks: Ints, groups: Ints, starts: Ints, stops: Ints) -> tuple[Ints, Ints, Ints]:
-    """Cover stretches with islands, by their groups' ranks. Gives each stretch's island, and each island's first
-    stretch and stop. Stretches that are longer in sum than their extent may as well be one, which saves sorting."""
+    """Cover stretches with disjoint islands, in the order of their groups' ranks.
+
+    Return each stretch's island, and each island's first stretch and stop. Stretches that are longer in sum than their
+    extent may as well be one island, which saves sorting.
+    """
     if len(ranks) == 1 and stops.max() - starts.min() <= stops.sum() - starts.sum():
         return np.zeros(len(starts), np.int64), starts.argmin(0, keepdims=True), stops.max(0, keepdims=True)
     order = stable_order(sort_words(ranks[groups]), sort_words(starts))

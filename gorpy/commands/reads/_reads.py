@@ -1,4 +1,4 @@
-"""What the commands on reads share: their columns, their CIGAR operations, and putting their rows in order."""
+"""The pieces that the commands on reads share: their columns, their CIGAR operations, and the sorting of their rows."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ READ_LENGTH = Option("-readlength n", "Accepted; reads may have any length.")
 
 
 class Operations(NamedTuple):
-    """Each belongs to a read, and begins at a reference position and at an offset in the read."""
+    """A table of CIGAR operations. Each belongs to a read, and begins at a reference position and a read offset."""
 
     reads: Ints
     letters: Ints
@@ -40,25 +40,32 @@ class Operations(NamedTuple):
     offsets: Ints
 
     def take(self, rows: Ints) -> Operations:
+        """Return the operations with these numbers."""
         return Operations(*(column.take(rows) for column in self))
 
     def are(self, letter: str) -> Bools:
+        """Mark the operations that have this CIGAR letter."""
         result: Bools = self.letters == ord(letter)
         return result
 
     def only(self, letters: str) -> Operations:
-        """Of these kinds, and not empty."""
+        """Keep the operations that have one of these letters and are not empty."""
         keep = np.logical_or.reduce([self.are(letter) for letter in letters]) & (self.lengths > 0)
         return self if keep.all() else self.take(rows_where(keep))
 
 
 def operations_of(batch: Batch, cigar: int, sequence: int | None = None) -> Operations:
-    """`sequence` is given by the commands that go base by base."""
+    """Parse the CIGARs in the column `cigar` into operations.
+
+    Commands that go base by base also give the column `sequence`. A read is then refused if its SEQ is too short for
+    its CIGAR, or it has a deletion of more than MAX_DELETED bases.
+    """
     table, needs, bad = read_cigars(batch.text(cigar), batch.loci.positions)
-    for row in [] if sequence is None else rows_where(lengths_of(batch.column(sequence)) < needs)[:1].tolist():
-        if not 0 <= bad <= row:
-            cure = "Secondary alignments may lack it; drop them with WHERE len(SEQ) > 1."
-            raise batch.error(row, f"The CIGAR needs {needs[row]} bases, but SEQ has fewer.", cure)
+    if sequence is not None:
+        for row in rows_where(lengths_of(batch.column(sequence)) < needs)[:1].tolist():
+            if not 0 <= bad <= row:
+                cure = "Secondary alignments may lack it; drop them with WHERE len(SEQ) > 1."
+                raise batch.error(row, f"The CIGAR needs {needs[row]} bases, but SEQ has fewer.", cure)
     if bad >= 0:
         raise batch.error(bad, f"'{excerpt(batch.text(cigar)[bad])}' is not a CIGAR.")
     operations = Operations(*table)
@@ -69,7 +76,7 @@ def operations_of(batch: Batch, cigar: int, sequence: int | None = None) -> Oper
 
 
 class Strings:
-    """A cell for each read, whose bytes can be picked."""
+    """A cell for each read, such as its SEQ or QUAL, from which bytes can be picked by offset."""
 
     def __init__(self, text: Text) -> None:
         self.text = text if text.is_whole() else side_by_side([text])
@@ -77,20 +84,20 @@ class Strings:
         self.starts, self.lengths = edges[:-1], np.diff(edges) - 1
 
     def between(self, reads: Ints, offsets: Ints, counts: Ints | int) -> Text:
-        """So many bytes from each offset, as far as the cell goes."""
+        """Return `counts` bytes from each offset in each of these reads, or as many as the cell has."""
         lengths = self.lengths[reads]
         ends = [np.minimum(offsets, lengths), np.minimum(offsets + counts, lengths) + 1]
         edges = np.column_stack(ends) + self.starts[reads, None]
         return Text(self.text.data, np.append(edges.ravel(), [0, 0]).astype(np.int32), len(reads), 2)
 
     def qualities(self, reads: Ints, offsets: Ints) -> Ints:
-        """0 beyond the end."""
+        """Return the Phred quality at each offset in each of these reads, or 0 beyond the cell's end."""
         codes = self.text.data.take(self.starts[reads] + offsets, mode="clip").astype(np.int64)
         return np.where(offsets < self.lengths[reads], codes - 33, 0)
 
 
 def reference_text(genome: Genome, chromosomes: Text, firsts: Ints, counts: Ints, upper: bool = True) -> Text:
-    """So many bases from each position on; N without a reference."""
+    """Read `counts` reference bases from each position on. Without a reference they are N."""
     bases = read_bases(genome.reference if genome.has_reference else None, chromosomes, firsts, firsts + counts - 1)
     return in_case(bases, upper=True) if upper else bases
 
@@ -102,7 +109,11 @@ Expand = Callable[[Batch, Operations, int, int], Iterable[Callable[[], Batch]]]
 def in_text_order(
     call: Call, names: Sequence[str], read: Callable[[Batch], Operations], expand: Expand, within: Range | None = None
 ) -> Stream:
-    """No row that a read gives may lie more than one position before the read."""
+    """Build the stream of the rows that `expand` makes of the reads, sorted by locus and then by their text.
+
+    `read` parses a batch's operations. No row that a read gives may lie more than one position before the read. Rows
+    outside `within` are dropped.
+    """
     shape = call.stream.derive(call.schema.changed(names), [])
 
     def made(task: Callable[[], Batch]) -> Batch:

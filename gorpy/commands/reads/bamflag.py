@@ -1,3 +1,5 @@
+"""The BAMFLAG command, which spreads the bits of a read's flag over columns."""
+
 from __future__ import annotations
 
 from gorpy.commands.call import Call
@@ -12,6 +14,7 @@ LONG = """readIsPaired pairIsMapped seqIsUnmapped mateIsUnmapped qStrand mStrand
 
 
 def bamflag(call: Call) -> Stream:
+    """Append a column of 0 or 1 for each of the first eleven bits of Flag."""
     (flag,), names = call.named_columns("Flag"), (LONG if call.has("-v") else SHORT).split()
     digits = Text.of([b"0", b"1"])
 

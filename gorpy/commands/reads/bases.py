@@ -1,3 +1,5 @@
+"""The BASES command, which gives a row for each base of each read."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
@@ -25,6 +27,7 @@ LETTERS = Text.of([bytes([code]) for code in range(128)])
 
 
 def bases(call: Call) -> Stream:
+    """Expand each read into its aligned, inserted and deleted bases, in genomic order."""
     cigar, sequence, quality = call.named_columns("Cigar", "SEQ", "QUAL")
     call.integer("-readlength", 1, 1, 1000)
     kept = call.distinct_columns("-gc")

@@ -1,3 +1,5 @@
+"""The CIGARSEGS command, which gives a row for each aligned block of each read."""
+
 from __future__ import annotations
 
 from collections.abc import Callable
@@ -24,7 +26,9 @@ from gorpy.execution.stream import Stream
 
 
 def cigarsegs(call: Call) -> Stream:
-    cigar, *sequence = call.named_columns("Cigar", *["SEQ"] * call.has("-seq"))
+    """Expand each read into its aligned blocks, or with -seq into the bases of its blocks and insertions."""
+    needed = ["Cigar", "SEQ"] if call.has("-seq") else ["Cigar"]
+    cigar, *sequence = call.named_columns(*needed)
     call.integer("-readlength", 1, 1, 1000)
     kept = call.distinct_columns("-gc")
 
@@ -39,9 +43,8 @@ def cigarsegs(call: Call) -> Stream:
             bases = glued(anchors, Strings(batch.text(sequence[0])).between(each.reads, each.offsets, each.lengths))
             parts = [Numbers(each.positions - inserted), bases, Numbers(reads_before + each.reads + 1)]
         else:
-            parts = [
-                *map(Numbers, (each.positions - 1, each.positions - 1 + each.lengths, operations_before + rows + 1))
-            ]
+            starts = each.positions - 1
+            parts = [Numbers(starts), Numbers(starts + each.lengths), Numbers(operations_before + rows + 1)]
         return Batch(len(rows), [chromosomes, *parts, *Selection(kept).parts(batch.take(each.reads))])
 
     def expand(batch: Batch, found: Operations, *before: int) -> list[Callable[[], Batch]]:

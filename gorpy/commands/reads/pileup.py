@@ -1,3 +1,5 @@
+"""The PILEUP command, which counts the reads' bases over each reference position."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -7,8 +9,9 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.reads._events import Events
 from gorpy.commands.reads._mates import MateReader, RepeatCounter, counted_once
-from gorpy.commands.reads._piles import Events, Places, settled
+from gorpy.commands.reads._piles import PileupSlots, settled
 from gorpy.commands.reads._reads import Operations, operations_of, reference_text
 from gorpy.data.arrays import Array, Doubles, Ints, rows_where
 from gorpy.data.batch import Batch, Selection
@@ -37,7 +40,8 @@ MAX_GENOTYPED_BASES = 1 << 22
 
 
 def pileup(call: Call) -> Stream:
-    reader, counter = Reader(call), Counter(call)
+    """Turn the reads into events, and count those at each position once no later read can reach it."""
+    reader, counter = PileupReader(call), PileupCounter(call)
 
     def parts() -> Iterator[tuple[Events, Locus]]:
         repeats = RepeatCounter()
@@ -49,24 +53,29 @@ def pileup(call: Call) -> Stream:
 
     def tasks() -> Iterator[Batch | Task]:
         for pieces in settled(parts()):
-            if sum(int(each.operations.lengths.sum()) for each in pieces) > counter.most_bases:
+            if sum(int(each.operations.lengths.sum()) for each in pieces) > counter.max_bases:
                 yield counter.rows(pieces)  # in the query's own thread, which a signal stops between two calls
             elif pieces:
                 yield partial(counter.rows, pieces)
 
     names = ["Chrom", "Pos", *(call.schema.names[column] for column in call.distinct_columns("-gc")), "RefBase"]
-    names += (
-        ["Depth"] if call.has("-depth") else ALLELE_NAMES.split() + ["GT", "pGT", "LOD", "GT2", "SNP"] * call.has("-gt")
-    )
+    if call.has("-depth"):
+        names.append("Depth")
+    else:
+        names += ALLELE_NAMES.split()
+        if call.has("-gt"):
+            names += ["GT", "pGT", "LOD", "GT2", "SNP"]
     return call.stream.derive(call.schema.changed(names), tasks())
 
 
-class Reader:
+class PileupReader:
+    """The first stage of PILEUP, which filters the reads and turns them into events."""
+
     def __init__(self, call: Call) -> None:
         self._call, self._keys = call, Selection(call.distinct_columns("-gc"))
         self._columns = call.named_columns("Flag", "MapQ", "Cigar", "MRNM", "MPOS", "ISIZE", "SEQ", "QUAL")
-        self._least, self._longest = call.integer("-q", 0, 0, 200), call.integer("-i", FAR, least=0)
-        self._most_places = BATCH_ROWS * (8 if call.has("-depth") else 1)
+        self._min_mapq, self._max_insert = call.integer("-q", 0, 0, 200), call.integer("-i", FAR, least=0)
+        self._max_slots = BATCH_ROWS * (8 if call.has("-depth") else 1)
         # A depth only compares the qualities. Printed ones stop at 93.
         self._reads_stored = call.has("-depth") and call.integer("-bq", 1, 0, 200) <= 93
         call.integer("-span", 0, least=0)
@@ -78,6 +87,7 @@ class Reader:
         self._mates = MateReader(call) if call.has("-soc") else None
 
     def events(self, whole: Batch) -> list[tuple[Events, Locus]]:
+        """Return the events of a batch's wanted reads in parts, each with the locus that later reads start from."""
         _, _, cigar, _, _, _, sequence, quality = self._columns
         rows = self._wanted(whole)
         batch = whole if len(rows) == whole.size else whole.take(rows)
@@ -88,80 +98,83 @@ class Reader:
             raise
         bases = Text.constant(b"", batch.size) if self._call.has("-depth") else batch.text(sequence)
         column = batch.column(quality)
-        scores = (
-            (column.stored(), 0) if self._reads_stored and isinstance(column, QualityColumn) else (column.text(), 33)
-        )
+        if self._reads_stored and isinstance(column, QualityColumn):
+            qualities, zero = column.stored(), 0
+        else:
+            qualities, zero = column.text(), 33
         mates = self._mates.mates(batch) if self._mates and batch.size else None
-        events = Events(operations, batch.loci, self._keys.key(batch), bases, *scores, mates)
+        events = Events(operations, batch.loci, self._keys.key(batch), bases, qualities, zero, mates)
         firsts, stops = np.full(batch.size, -FAR), np.full(batch.size, FAR)
         if within := self._within:
-            firsts, stops = (
-                events.on(within.chromosome, within.start, -FAR),
-                stops.clip(max=min(within.stop, FAR - 1) + 1),
-            )
-        return events.between(firsts, stops).in_parts(whole.loci.last, self._keys.width > 0, self._most_places)
+            firsts = events.on(within.chromosome, within.start, -FAR)
+            stops = stops.clip(max=min(within.stop, FAR - 1) + 1)
+        return events.between(firsts, stops).in_parts(whole.loci.last, self._keys.width > 0, self._max_slots)
 
     def _wanted(self, batch: Batch) -> Ints:
         flag, mapq, _, _, _, insert, _, _ = self._columns
         keep = self._starts.holds(batch.loci) if self._starts else np.ones(batch.size, np.bool_)
-        if self._least:
-            keep &= batch.integers(mapq, "MapQ") >= self._least
+        if self._min_mapq:
+            keep &= batch.integers(mapq, "MapQ") >= self._min_mapq
         if self._call.has("-i"):
-            keep &= np.abs(batch.integers(insert, "ISIZE")) <= self._longest
+            keep &= np.abs(batch.integers(insert, "ISIZE")) <= self._max_insert
         if self._call.has("-df"):
             keep &= batch.integers(flag, "Flag") & (PROPER | FAILED | DUPLICATE) == PROPER
             keep &= batch.integers(insert, "ISIZE") != 0
         return rows_where(keep)
 
 
-class Counter:
+class PileupCounter:
+    """The second stage of PILEUP, which counts events into depths, or into alleles and perhaps genotypes."""
+
     def __init__(self, call: Call) -> None:
         self._genome, self._key_width = call.context.genome, len(call.distinct_columns("-gc"))
-        self._by_base, self._least = not call.has("-depth"), call.integer("-bq", 1, 0, 200)
-        self.most_bases = MAX_GENOTYPED_BASES if call.has("-gt") else MAX_BASES
+        self._by_base, self._min_quality = not call.has("-depth"), call.integer("-bq", 1, 0, 200)
+        self.max_bases = MAX_GENOTYPED_BASES if call.has("-gt") else MAX_BASES
         self._counts_mates_once = call.has("-soc")
         self._genotypes = (4 if call.has("-sex") else 10) if call.has("-gt") and self._by_base else 0
         self._prior = call.number("-mprob", 0.01, 0, 1)
-        _ = self._genotypes and self._genome.reference
+        if self._genotypes:
+            _ = self._genome.reference  # fail now if there is none
 
     def rows(self, pieces: list[Events]) -> Batch:
+        """Make the output rows for some positions, given all the events that lie on them."""
         if self._counts_mates_once:
-            pieces = list(counted_once(pieces, self._least))
-        places = Places(pieces, self._key_width > 0)
-        size = len(places.positions)
+            pieces = list(counted_once(pieces, self._min_quality))
+        slots = PileupSlots(pieces, self._key_width > 0)
+        size = len(slots.positions)
         if self._genome.has_reference:
-            refs = reference_text(self._genome, places.chromosomes, places.positions, np.ones(size, np.int64), False)
+            refs = reference_text(self._genome, slots.chromosomes, slots.positions, np.ones(size, np.int64), False)
         else:
             refs = Text.constant(b"N", size)
-        keys = [] if places.keys is None else as_columns(places.keys, self._key_width)
-        leading = Batch(size, [places.chromosomes, Numbers(places.positions), *keys, refs])
-        return self._by_allele(leading, pieces, places) if self._by_base else self._depths(leading, pieces, places)
+        keys = [] if slots.keys is None else as_columns(slots.keys, self._key_width)
+        leading = Batch(size, [slots.chromosomes, Numbers(slots.positions), *keys, refs])
+        return self._by_allele(leading, pieces, slots) if self._by_base else self._depths(leading, pieces, slots)
 
-    def _depths(self, leading: Batch, pieces: list[Events], places: Places) -> Batch:
-        changes, is_met = np.zeros(leading.size + 1, np.int64), np.zeros(leading.size, np.bool_)
-        for each, firsts in zip(pieces, places.firsts, strict=True):
-            add_depths(changes, each.operations, firsts, each.qualities, each.zero, self._least)
-            is_met[firsts[each.operations.are("I")]] = True
+    def _depths(self, leading: Batch, pieces: list[Events], slots: PileupSlots) -> Batch:
+        changes, has_insertion = np.zeros(leading.size + 1, np.int64), np.zeros(leading.size, np.bool_)
+        for each, firsts in zip(pieces, slots.firsts, strict=True):
+            add_depths(changes, each.operations, firsts, each.qualities, each.zero, self._min_quality)
+            has_insertion[firsts[each.operations.are("I")]] = True
         depths = changes[:-1].cumsum(out=changes[:-1])
-        return places.in_order(leading.append(Numbers(depths)), is_met | (depths > 0))
+        return slots.in_order(leading.append(Numbers(depths)), has_insertion | (depths > 0))
 
-    def _by_allele(self, leading: Batch, pieces: list[Events], places: Places) -> Batch:
+    def _by_allele(self, leading: Batch, pieces: list[Events], slots: PileupSlots) -> Batch:
         counts, own = np.zeros((len(COUNTS), leading.size), np.int32), np.empty((0, 10), np.bool_)
         refs = leading.text(leading.width - 1)
         if self._genotypes:
             own = np.frombuffer(GENOTYPES, np.uint8) == (first_codes(refs) & ~32)[:, None]
         weights = self._priors(own)
-        tally = Tally(counts.ravel(), self._least + 33, weights.ravel(), ERRORS, refs)
-        for each, firsts in zip(pieces, places.firsts, strict=True):
-            for rows in each.in_slices(self.most_bases):
+        tally = Tally(counts.ravel(), self._min_quality + 33, weights.ravel(), ERRORS, refs)
+        for each, firsts in zip(pieces, slots.firsts, strict=True):
+            for rows in each.in_slices(self.max_bases):
                 operations = Operations(*(column[rows] for column in each.operations))
                 tally.add(operations, firsts[rows], each.bases, each.qualities)
         tally.finish()
         calls = self._calls(weights, own) if self._genotypes else []
-        return places.in_order(leading.append(*_alleles(counts.astype(np.int64)), *calls), counts.sum(axis=0) > 0)
+        return slots.in_order(leading.append(*_alleles(counts.astype(np.int64)), *calls), counts.sum(axis=0) > 0)
 
     def _priors(self, own: Array) -> Doubles:
-        """`own` marks the genotype that is spelt as the reference base."""
+        """Return each slot's prior for each genotype. `own` marks the one that is spelt as the reference base."""
         possible = np.arange(10) < self._genotypes
         return np.where(
             own & (np.arange(10) < 4), 1 - self._prior, self._prior / max(self._genotypes - 1, 1) * possible
@@ -184,8 +197,13 @@ class Counter:
 def _alleles(counts: Ints) -> list[Part]:
     major, second, depths, chi = commonest_bases(counts.ravel())
     mixed = rows_where(chi > 0)
-    spelt = filled(len(chi), mixed, with_decimals(chi[mixed], 1), b"0.0")
-    return [ALLELES.take(major + 1), ALLELES.take(second + 1), spelt, *map(Numbers, (depths, *counts[:4], *counts[5:]))]
+    printed_chi = filled(len(chi), mixed, with_decimals(chi[mixed], 1), b"0.0")
+    return [
+        ALLELES.take(major + 1),
+        ALLELES.take(second + 1),
+        printed_chi,
+        *map(Numbers, (depths, *counts[:4], *counts[5:])),
+    ]
 
 
 COMMAND = Command(

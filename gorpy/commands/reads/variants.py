@@ -1,3 +1,5 @@
+"""The VARIANTS command, which lists where reads differ from the reference."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
@@ -34,7 +36,7 @@ Reference = Callable[[Ints, Ints, Ints], Text]
 
 
 class Differences(NamedTuple):
-    """A ref is known by its length."""
+    """A table of differences between reads and the reference. A reference allele is given only by its length."""
 
     reads: Ints
     positions: Ints
@@ -44,10 +46,12 @@ class Differences(NamedTuple):
     alts: Text
 
     def take(self, rows: Ints) -> Differences:
+        """Return the differences with these numbers."""
         return Differences._make(column.take(rows) for column in self)
 
 
 def variants(call: Call) -> Stream:
+    """List each read's mismatches, insertions and deletions in genomic order, or with -count count them."""
     cigar, sequence, quality = call.named_columns("Cigar", "SEQ", "QUAL")
     genome, distance = call.context.genome, call.integer("-bpmergedist", 3)
     kept, counts = call.distinct_columns("-gc"), call.has("-count")
@@ -71,13 +75,16 @@ def variants(call: Call) -> Stream:
         reads, positions, offsets, qualities, lengths, alts = _anchored_inside(joined, reference)
         parts: list[Part] = [batch.loci.chromosomes.take(reads), Numbers(positions)]
         parts += [reference(reads, positions, lengths), alts]
-        parts += [] if counts else map(Numbers, (offsets, qualities, reads_before + reads + 1))
+        if not counts:
+            parts += map(Numbers, (offsets, qualities, reads_before + reads + 1))
         return Batch(len(reads), [*parts, *Selection(kept).parts(batch.take(reads))])
 
     def expand(batch: Batch, found: Operations, reads_before: int, _: int) -> list[Callable[[], Batch]]:
         return [partial(rows, batch, found, reads_before)]
 
-    names = ["Chrom", "Pos", "Ref", "Alt", *["ReadPos", "BaseQual", "ID"] * (not counts)]
+    names = ["Chrom", "Pos", "Ref", "Alt"]
+    if not counts:
+        names += ["ReadPos", "BaseQual", "ID"]
     names += [call.schema.names[each] for each in kept]
     within = call.stream.seeker.widen()
     listed = in_text_order(call, names, operations, expand, within)
@@ -87,7 +94,7 @@ def variants(call: Call) -> Stream:
 def _differences(
     found: Operations, letters: Strings, qualities: Strings, reference: Reference
 ) -> tuple[Differences, Ints]:
-    """In CIGAR order; and 1 for each that is an insertion."""
+    """Find the reads' single differences, in CIGAR order. Also return 1 for each that is an insertion, or else 0."""
     operations = found.only("MID")
     aligned, gaps = rows_where(operations.are("M")), rows_where(~operations.are("M"))
     blocks = operations.take(aligned)
@@ -103,13 +110,12 @@ def _differences(
     bases = letters.between(each.reads, offsets, np.where(inserted, each.lengths, each.are("M")))
     alts = either(inserted > 0, glued(reference(each.reads, positions, inserted), bases), in_case(bases, upper=True))
     lengths = np.where(each.are("D"), each.lengths, 1)
-    return Differences(
-        each.reads, positions, offsets, qualities.qualities(each.reads, offsets), lengths, alts
-    ), inserted
+    scores = qualities.qualities(each.reads, offsets)
+    return Differences(each.reads, positions, offsets, scores, lengths, alts), inserted
 
 
 def _anchored_inside(found: Differences, reference: Reference) -> Differences:
-    """An insertion before a chromosome's first base has no base before it. As in VCF, it gets the one after it."""
+    """Anchor an insertion before a chromosome's first base to the base after it, as in VCF: it has none before it."""
     is_outside = found.positions == 0
     if not is_outside.any():
         return found
@@ -124,7 +130,10 @@ def _anchored_inside(found: Differences, reference: Reference) -> Differences:
 
 
 def _merged(single: Differences, inserted: Ints, distance: int, reference: Reference) -> Iterator[Differences]:
-    """Each difference starts a haplotype, which takes in the read's next difference, then the one after, and so on."""
+    """Yield the haplotypes that nearby differences of one read form.
+
+    Each difference starts a haplotype, which takes in the read's next difference, then the one after, and so on.
+    """
     growing, others = single, np.arange(len(inserted))
     while distance > 0 and len(others):
         others = others + 1
