@@ -1,1 +1,1 @@
-"""What stands between a name in a query and its files: dictionaries, links, and the tools that manage them."""
+"""The layer between a name in a query and its files: dictionaries, links, and the tools that manage them."""

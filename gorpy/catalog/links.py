@@ -20,11 +20,15 @@ KEPT_VERSIONS, KEPT_MILLISECONDS = 100, 2 * 365 * 86_400_000
 
 
 def now() -> int:
+    """Return the current time in milliseconds since the epoch."""
     return time.time_ns() // 1_000_000
 
 
 def epoch_milliseconds(text: str) -> int:
-    """Of an ISO 8601 time, which is UTC unless it says otherwise, or of a number of them. Else a ValueError."""
+    """Parse a time into milliseconds since the epoch, or raise ValueError.
+
+    The text is that number itself, or an ISO 8601 time, which is UTC unless it says otherwise.
+    """
     if text.isdigit():
         return int(text)
     moment = datetime.fromisoformat(text)
@@ -32,11 +36,14 @@ def epoch_milliseconds(text: str) -> int:
 
 
 def iso_time(milliseconds: int) -> str:
+    """Format milliseconds since the epoch as an ISO 8601 time in UTC."""
     moment = datetime.fromtimestamp(milliseconds // 1000, UTC)
     return f"{moment:%Y-%m-%dT%H:%M:%S}" + (f".{milliseconds % 1000:03}Z" if milliseconds % 1000 else "Z")
 
 
 class Version(NamedTuple):
+    """One version of a link: the file that it points to from `time` on, which is in epoch milliseconds."""
+
     target: str
     time: int = 0
     md5: str = ""
@@ -45,11 +52,12 @@ class Version(NamedTuple):
 
     @property
     def line(self) -> str:
+        """The version as a line of a .link file."""
         return "\t".join([self.target, iso_time(self.time), self.md5, str(self.serial), self.info])
 
 
 class Link:
-    """The versions are in order of time."""
+    """A parsed .link file: its properties, and its versions in order of time."""
 
     def __init__(self, name: str, lines: list[str]) -> None:
         self.name, self.properties = name, properties(lines)
@@ -67,33 +75,38 @@ class Link:
         self.versions = sorted(versions, key=lambda version: version.time)
 
     def at(self, when: int | None) -> Version:
+        """Return the version that was current at a time in epoch milliseconds, or now. Fail if there is none."""
         current = [version for version in self.versions if version.time <= (now() if when is None else when)]
         if not current:
             raise ResourceError(f"The link {self.name} names no file{' at that time' if self.versions else ''}.")
         return current[-1]
 
     def add(self, target: str, md5: str = "", info: str = "") -> None:
+        """Add a version, dated now. Drop those that are both beyond the number to keep and over two years old."""
         self.versions.append(Version(target, now(), md5, self.next_serial, info))
-        most = self.properties.get("ENTRIES_COUNT_MAX", "")
-        old = self.versions[: -max(1, int(most) if most.isdecimal() else KEPT_VERSIONS)]
+        max_count = self.properties.get("ENTRIES_COUNT_MAX", "")
+        old = self.versions[: -max(1, int(max_count) if max_count.isdecimal() else KEPT_VERSIONS)]
         self.versions = self.versions[sum(version.time < now() - KEPT_MILLISECONDS for version in old) :]
 
     @property
     def next_serial(self) -> int:
+        """The serial number that the next version will get."""
         return self.versions[-1].serial + 1 if self.versions else 1
 
 
 def link_file(name: str, path: str) -> tuple[str, str]:
-    """The ending may have been left out."""
+    """Return a link's name and path with the ending .link, which the user may have left out."""
     return (name, path) if path.lower().endswith(".link") else (name + ".link", path + ".link")
 
 
 def read_link(files: Files, name: str, path: str, must_exist: bool = True) -> Link:
+    """Read a .link file. Unless `must_exist`, a missing one is a link without versions."""
     return Link(name, files.lines(name, path) if must_exist or files.find(path) else [])
 
 
 @contextmanager
 def changing_link(files: Files, name: str, path: str, must_exist: bool = False) -> Iterator[Link]:
+    """Yield a link to change, under a lock, and write it back with the next serial number."""
     from gorpy.storage.output import locked, new_file
 
     with locked(name, path):
@@ -113,7 +126,7 @@ def changing_link(files: Files, name: str, path: str, must_exist: bool = False) 
 
 
 def follow_links(files: Files, name: str, path: str, when: int | None = None) -> tuple[str, str]:
-    """The name and path of what this file stands for; its own if it is no link."""
+    """Return the name and path of the file that a link leads to at the time `when`; its own if it is no link."""
     for _ in range(MAX_LINKS):
         if not path.lower().endswith(".link") and (files.find(path) or not files.is_file(path + ".link")):
             return name, path

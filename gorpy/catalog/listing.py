@@ -20,7 +20,10 @@ NAMES = ["Filename", "Filesize", "IsDir", "IsSymbolic", "Filetype", "Filepath", 
 
 
 def list_folder(context: Context, name: str, path: str, depth: int, follow_links: bool, times: bool) -> Stream:
-    """The folder itself, and then its entries to this depth, each folder before its contents."""
+    """Return a NOR table of a local folder itself and its entries to this depth, each folder before its contents.
+
+    `times` adds the column Modified.
+    """
 
     def rows(name: str, path: str, depth: int, above: frozenset[int]) -> Iterator[list[str]]:
         try:

@@ -1,1 +1,4 @@
-"""Files in and out. Each format has `open_table` and `write_table`; `registry` chooses by the name's ending."""
+"""The readers and writers of file formats.
+
+A format has `reader.open_table`, `writer.write_table` or both; `registry` chooses by the ending of the file's name.
+"""

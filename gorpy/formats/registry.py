@@ -15,6 +15,10 @@ from gorpy.storage.paths import without_query
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open a file as a stream, with the reader of its format. `name` is what messages call the file.
+
+    In GOR, a folder whose name has no known ending is read as a GMQL dataset.
+    """
     kind, package = ending(path), _package(path)
     if kind in UNREADABLE:
         raise ResourceError(f"Cannot read {name}: a {kind} file is not a table that gorpy reads.")
@@ -33,6 +37,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+    """Write a stream to a file, with the writer of the format that its ending stands for."""
     if ending(path) in UNWRITABLE:
         cure = "BINARYWRITE writes those." if ending(path) in (".bgen", ".pgen") else ""
         raise ResourceError(f"Cannot write {name}: WRITE has no writer for {ending(path)} files.", cure)
@@ -47,7 +52,10 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
 
 
 def _only_utf8(batch: Batch) -> Batch:
-    """Cells are bytes. Those in another encoding would never equal the query's accented letters."""
+    """Pass on a batch, unless it is not UTF-8.
+
+    Cells are compared as bytes, so those in another encoding would never equal the query's accented letters.
+    """
     lines = batch.lines()
     try:
         str(lines.content(), "utf-8")

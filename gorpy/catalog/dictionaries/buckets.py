@@ -21,7 +21,11 @@ GRACE_MILLISECONDS = 86_400_000  # a younger bucket is not removed, since a quer
 
 
 class Packing(Enum):
-    """What becomes of buckets with fewer live entries than the size."""
+    """The policy for buckets that have fewer live entries than the bucket size.
+
+    NO_PACKING leaves them alone. CONSOLIDATE dissolves the smallest, as many as help to fill whole buckets.
+    FULL_PACKING dissolves them all, and puts even a small remainder in a bucket.
+    """
 
     NO_PACKING = 0
     CONSOLIDATE = 1
@@ -29,9 +33,13 @@ class Packing(Enum):
 
 
 def bucketize(
-    context: Context, table: EditableDictionary, size: int, least: int, packing: Packing, folders: Sequence[str]
+    context: Context, table: EditableDictionary, size: int, min_size: int, packing: Packing, folders: Sequence[str]
 ) -> list[str]:
-    """Gives the buckets that are no longer needed. The dictionary is saved after each new one."""
+    """Write buckets of up to `size` entries for the lines without one, and return the buckets no longer needed.
+
+    A group of fewer than `min_size` lines gets a bucket only under FULL_PACKING. Each new bucket goes into the least
+    used of `folders`. The dictionary is saved now and then on the way, and the caller must save it at the end.
+    """
     _release_stale(context, table)
     live = Counter(line.bucket for line in table.lines if line.bucket and not line.deleted)
     dissolved = _to_dissolve(table, live, size, packing)
@@ -40,7 +48,7 @@ def bucketize(
     uses = Counter({folder: sum(os.path.dirname(bucket) == folder for bucket in live) for folder in folders})
     drop_buckets(table, dissolved | (old - set(live)))
     for number, group in enumerate(_groups([line._replace(bucket="") for line in loose], size), 1):
-        if len(group) >= least or packing is Packing.FULL_PACKING:
+        if len(group) >= min_size or packing is Packing.FULL_PACKING:
             folder = min(uses, key=uses.__getitem__)
             uses[folder] += 1
             bucket = f"{folder}/b_{table.properties.get('SERIAL', 0)}_{os.urandom(2).hex()}_{number}.gorz"
@@ -67,20 +75,29 @@ def _release_stale(context: Context, table: EditableDictionary) -> None:
 
 
 def _fits_bucket(line: Line) -> bool:
-    """A bucket's rows are told apart by their alias alone. So a line that tags must filter by rows stays outside."""
+    """Say whether a line can go into a bucket.
+
+    A bucket's rows are told apart by their alias alone. So a line whose rows must be filtered by tag stays outside.
+    """
     return not line.deleted and bool(line.alias) and len(line.tags) <= 1
 
 
 def _groups(lines: Sequence[Line], size: int) -> list[list[Line]]:
-    """In line order. Lines that share an alias go to different buckets, so that each can be deleted alone."""
+    """Split lines, in their order, into groups of at most `size`.
+
+    Lines that share an alias go to different groups, so that each can be deleted from its bucket alone.
+    """
     groups: list[list[Line]] = []
     after: dict[str, int] = {}
     first_open = 0
     for line in lines:
         at = max(first_open, after.get(line.alias, 0))
         while at < len(groups) and len(groups[at]) == size:
-            first_open, at = first_open + (at == first_open), at + 1
-        groups += [[]] if at == len(groups) else []
+            if at == first_open:
+                first_open += 1
+            at += 1
+        if at == len(groups):
+            groups.append([])
         groups[at].append(line)
         after[line.alias] = at + 1
     return groups
@@ -114,12 +131,16 @@ def _write(context: Context, table: EditableDictionary, lines: Sequence[Line], b
 
 
 def drop_buckets(table: EditableDictionary, buckets: set[str]) -> None:
+    """Take these buckets off their lines, and forget the deleted lines that were kept only for their sake."""
     kept = [line for line in table.lines if not (line.deleted and line.bucket in buckets)]
     table.lines = [line._replace(bucket="") if line.bucket in buckets else line for line in kept]
 
 
 def remove_old_files(table: EditableDictionary, buckets: Sequence[str]) -> None:
-    """Once the dictionary is saved without them. What a line names as its own file is never removed."""
+    """Remove the files of those buckets that are over a day old, once the dictionary is saved without them.
+
+    A file that a line names as its own data is never removed.
+    """
     data = {os.path.realpath(table.file.beside(line.file).path) for line in table.lines}
     for path in (table.file.beside(bucket).path for bucket in buckets):
         with suppress(OSError):

@@ -21,23 +21,33 @@ FIELDS = "#File\tSource\tChrStart\tPosStart\tChrStop\tPosStop\tTags"
 
 
 class NamedFile(NamedTuple):
+    """A file's path, together with the name that messages call it by."""
+
     name: str  # for messages
     path: str
 
     def beside(self, relative: str) -> NamedFile:
+        """Resolve a path from the folder that this file is in. A backslash counts as a slash."""
         relative = relative.replace("\\", "/")
         return NamedFile(joined(os.path.dirname(self.name), relative), joined(os.path.dirname(self.path), relative))
 
     def within(self, relative: str) -> NamedFile:
-        """Give a file of this folder."""
+        """Return a file inside this one, which is a folder."""
         return NamedFile(os.path.join(self.name, relative), os.path.join(self.path, relative))
 
     @property
     def is_dictionary(self) -> bool:
+        """True if the path has a dictionary's ending, with or without .link after it."""
         return self.path.lower().rstrip("/").removesuffix(".link").endswith(ENDINGS)
 
 
 class DictionaryEntry(NamedTuple):
+    """One line of a dictionary, with its paths resolved.
+
+    `extent` is the first and last locus of the file's rows. A `deleted` entry is no longer part of the table, though
+    its bucket still holds its rows. `listed_in` is the .gord that has the line.
+    """
+
     file: NamedFile
     alias: str | None = None
     tags: tuple[str, ...] = ()
@@ -48,7 +58,7 @@ class DictionaryEntry(NamedTuple):
 
 
 class Dictionary(NamedTuple):
-    """The entries of nested dictionaries stand in their place."""
+    """A dictionary as it is read: its entries and properties. A nested dictionary is replaced by its entries."""
 
     file: NamedFile
     entries: list[DictionaryEntry]
@@ -59,7 +69,7 @@ class Dictionary(NamedTuple):
 
 
 def dictionary_file(files: Files, file: NamedFile, when: int | None = None) -> NamedFile:
-    """The text file that a dictionary's name stands for: links are followed, and a folder holds thedict.gord."""
+    """Return the text file that a dictionary's name stands for. Links are followed; a folder holds thedict.gord."""
     file = NamedFile(*follow_links(files, *file, when))
     if files.is_folder(file.path):
         file = NamedFile(*follow_links(files, *file.within(LIST_NAME), when))
@@ -67,6 +77,10 @@ def dictionary_file(files: Files, file: NamedFile, when: int | None = None) -> N
 
 
 def read_dictionary(files: Files, file: NamedFile, when: int | None = None, outer: tuple[str, ...] = ()) -> Dictionary:
+    """Read a .gord or .nord, and the dictionaries nested in it.
+
+    `when` chooses the versions of links. `outer` holds the paths of the enclosing dictionaries, to detect a cycle.
+    """
     file = dictionary_file(files, file, when)
     if os.path.realpath(file.path) in outer or len(outer) > MAX_NESTING:
         raise DataError(f"The dictionary {file.name} lists itself, through a cycle of dictionaries.")
@@ -93,7 +107,7 @@ def read_dictionary(files: Files, file: NamedFile, when: int | None = None, oute
 
 
 def source_column_of(lines: list[str], meta: list[str]) -> str | None:
-    """Of a .gord with these lines, and those of its .meta."""
+    """Return the name that a .gord gives its source column, if any, from its own lines and those of its .meta."""
     return (properties(lines) | properties(meta)).get("SOURCE_COLUMN") or _second_field(meta) or _second_field(lines)
 
 
@@ -115,7 +129,7 @@ def _nord_entry(dictionary: NamedFile, fields: list[str]) -> DictionaryEntry:
 
 
 def gord_fields(line: str, where: str) -> tuple[str, str | None, tuple[str, ...], tuple[str, ...], str, bool]:
-    """A line's file, alias, four fields of range, tags and bucket, and whether it is deleted."""
+    """Split a .gord line into its file, alias, four fields of range, tags, bucket, and whether it is deleted."""
     fields = line.split("\t")
     if 3 <= len(fields) <= 5:
         cure = "Give a file, an alias, and all four fields of a range or none."
@@ -123,7 +137,8 @@ def gord_fields(line: str, where: str) -> tuple[str, str | None, tuple[str, ...]
     path, *bucket = fields[0].split("|")
     tags = tuple(tag for field in fields[6:] for tag in field.split(",") if tag)
     is_deleted = len(bucket) > 1 and bucket[0].upper() == "D"
-    return path, [*fields, None][1], tuple(fields[2:6] or [""] * 4), tags, "".join(bucket[-1:]), is_deleted
+    alias = fields[1] if len(fields) > 1 else None
+    return path, alias, tuple(fields[2:6] or [""] * 4), tags, "".join(bucket[-1:]), is_deleted
 
 
 def _gord_entry(dictionary: NamedFile, line: str, number: int) -> DictionaryEntry:

@@ -26,7 +26,7 @@ BOOKKEEPING = rf"\.?thedict\.gord{SIDE_FILES}(\..*\.(tmp|lock)|\.lock)?|{DRAFT_N
 
 
 class Listing:
-    """What a folder's thedict.gord says: its columns, and each part's line, by the part's path within the folder."""
+    """The contents of a folder's thedict.gord: its columns, and each part's line, by the part's path in the folder."""
 
     def __init__(self, files: Files, folder: NamedFile) -> None:
         self._files, self._folder = files, folder
@@ -68,6 +68,7 @@ class Listing:
             self.parts[name] = []
 
     def draft(self, draft: FolderDraft) -> None:
+        """Write the new thedict.gord into the draft's staging folder, where it waits to be published."""
         lines = ["\t".join([name, str(alias), *fields]) for alias, (name, fields) in enumerate(self.parts.items(), 1)]
         with new_file(self._folder.within(LIST_NAME).name, f"{draft.staging}/{LIST_NAME}") as file:
             file.write(property_lines({"SERIAL": 0, "COLUMNS": self.columns, "LINE_FILTER": "false"}))
@@ -79,7 +80,7 @@ def _card_in(meta: dict[str, str]) -> str:
 
 
 def tags_in(meta: dict[str, str]) -> str:
-    """Give a part's tags, from its .meta: those of WRITE -tags, or else the values of -card."""
+    """Return a part's tags, from its .meta: those of WRITE -tags, or else the values of -card."""
     return meta.get("TAGS") or meta.get("CARDCOL", "").partition(":")[2].strip()
 
 
@@ -87,7 +88,10 @@ def tags_in(meta: dict[str, str]) -> str:
 def new_folder(
     files: Files, folder: NamedFile, columns: Sequence[str], count: int, appends: bool
 ) -> Iterator[list[NamedFile]]:
-    """Give so many parts to write. They go beside the old ones, which are removed only once the new list stands."""
+    """Yield `count` part files for the caller to write, and then publish a thedict.gord that lists them.
+
+    The new parts go beside the old ones. Unless `appends`, those are removed, but only once the new list is in place.
+    """
     with folder_draft(*folder) as draft:
         if not appends:
             with draft.turn():

@@ -17,6 +17,8 @@ MANY_FILES = 100
 
 
 class TagFilter(NamedTuple):
+    """The tags that -f or -ff selects, and how to apply them."""
+
     tags: Sequence[str]
     in_list_order: bool  # ties follow the order of the tags, not of the lines
     ignore_unknown: bool
@@ -30,7 +32,10 @@ class TagFilter(NamedTuple):
 
 
 class Member(NamedTuple):
-    """A file to read. If `only` is given, its last column must be one of those tags."""
+    """One input of a merged read: a file, a bucket or a nested query.
+
+    If `only` is given, a row is kept only if its last column is one of those tags.
+    """
 
     file: NamedFile
     alias: str | None = None
@@ -43,6 +48,7 @@ class Member(NamedTuple):
 
 
 def check_tags(wanted: TagFilter, entries: Sequence[DictionaryEntry], where: str) -> None:
+    """Fail if no live entry has one of the wanted tags, unless -fs allows that. `where` names the dictionary."""
     known = {tag for entry in entries if not entry.deleted for tag in entry.tags}
     unknown = [tag for tag in wanted.tags if tag not in known]
     if unknown and not wanted.ignore_unknown:
@@ -58,7 +64,7 @@ def choose_members(
     use_buckets: bool,
     by_card: bool = False,
 ) -> list[Member]:
-    """List the files to read, in the order of ties."""
+    """List the files and buckets to read, in the order that breaks ties between rows at one position."""
     chosen = [entry for entry in entries if not entry.deleted]
     ranks = {tag: rank for rank, tag in reversed(list(enumerate(wanted.tags)))} if wanted else {}
     if wanted:
@@ -88,7 +94,7 @@ def choose_members(
 
 
 def _buckets(entries: Sequence[DictionaryEntry], chosen: Sequence[DictionaryEntry]) -> list[NamedFile]:
-    """The buckets that are worth reading in place of their chosen entries."""
+    """Return the buckets that are worth reading in place of their chosen entries."""
     totals = Counter(entry.bucket for entry in entries)
     used = {bucket: n for bucket, n in Counter(entry.bucket for entry in chosen).items() if bucket and n > 1}
     fewest = len(chosen) - sum(used.values()) + len(used)
@@ -102,7 +108,10 @@ def _buckets(entries: Sequence[DictionaryEntry], chosen: Sequence[DictionaryEntr
 
 
 def source_names(members: Sequence[Member]) -> list[str]:
-    """Each member's alias; or else its base name, with as many folders as make the names differ."""
+    """Return each member's value for the source column.
+
+    That is its alias; or else its base name, with as many folders as make the names differ.
+    """
     paths = [os.path.normpath(member.file.name).split("/") for member in members if member.alias is None]
     distinct = {tuple(path) for path in paths}
     depth = 1

@@ -32,7 +32,7 @@ DEFAULT_SOURCE_COLUMN = "Source"
 
 
 class Choice(NamedTuple):
-    """What the options -f, -ff, -fs, -s, -nf and -Y ask for."""
+    """The choice of entries, rows and source column that the options -f, -ff, -fs, -s, -nf and -Y make."""
 
     wanted: TagFilter | None = None
     source_column: str | None = None
@@ -103,7 +103,7 @@ def _merged(
 
 
 def read_in_turn(context: Context, files: Sequence[NamedFile], choice: Choice, request: ReadRequest) -> Stream:
-    """NOR's way: one file after another, each .nord standing for its entries."""
+    """Read as NOR does: one file after another, each .nord standing for its entries."""
     members: list[Member] = []
     dictionaries = [read_dictionary(context.files, file, request.time) for file in files if file.is_dictionary]
     entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
@@ -145,7 +145,10 @@ def _members_of(context: Context, dictionary: Dictionary, choice: Choice, when: 
 
 
 def _may_meet_range(context: Context, member: Member, request: ReadRequest) -> bool:
-    """Go by an entry's range, unless the file has changed since, or its chromosomes are to get other names."""
+    """Say whether a member may have rows in the requested range.
+
+    The range in its entry decides, unless the file has changed since, or its chromosomes are to get other names.
+    """
     if not (request.range and member.extent) or request.renaming:
         return True
     first, last = member.extent

@@ -34,7 +34,7 @@ def is_newer(files: Files, file: NamedFile, than: NamedFile, when: int | None = 
 
 
 class BucketFreshness:
-    """Tells whether buckets still hold the rows of their entries' files, as those were at the time `when`."""
+    """A check that buckets still hold the rows of their entries' files, as those were at the time `when`."""
 
     def __init__(self, files: Files, when: int | None = None) -> None:
         self._files, self._when = files, when
@@ -68,7 +68,10 @@ def without_stale_buckets(
 
 
 def _status(files: Files, file: NamedFile, when: int | None) -> Status | None:
-    """An object's time is that of its upload, which tells nothing, and each look would cost a request."""
+    """Return the status of a local file, following links, or None if it is missing or remote.
+
+    A remote object's time is that of its upload, which tells nothing, and each look would cost a request.
+    """
     if is_url(file.path):
         return None
     path = follow_links(files, *file, when)[1]

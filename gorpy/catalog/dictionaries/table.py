@@ -18,7 +18,7 @@ NO_RANGE = ("", "", "", "")
 
 
 class Line(NamedTuple):
-    """Paths are as they are written: absolute, or from the dictionary's folder."""
+    """One line of a .gord, with its paths as they are written: absolute, or from the dictionary's folder."""
 
     file: str
     alias: str = ""
@@ -29,20 +29,29 @@ class Line(NamedTuple):
 
     @property
     def all_tags(self) -> tuple[str, ...]:
-        return self.tags or (self.alias,) * bool(self.alias)
+        """The tags that select this line: its own, or else its alias."""
+        return self.tags or ((self.alias,) if self.alias else ())
 
     @property
     def text(self) -> str:
-        path = "|".join([self.file, *["D"] * self.deleted, *[self.bucket] * bool(self.bucket)])
+        """The line as it is stored, without a line end."""
+        path = self.file
+        if self.deleted:
+            path += "|D"
+        if self.bucket:
+            path += f"|{self.bucket}"
         if self.range == NO_RANGE and not self.tags:
             return f"{path}\t{self.alias}" if self.alias else path
         return "\t".join([path, self.alias, *self.range, ",".join(self.tags)])
 
 
 class EditableDictionary:
+    """A .gord's own lines and properties, to be changed in memory and saved. Nested dictionaries are not expanded."""
+
     def __init__(self, files: Files, file: NamedFile, must_exist: bool) -> None:
         self.file = file
-        own, meta = files.lines(*file) if must_exist or files.find(file.path) else [], meta_lines(files, *file)
+        own = files.lines(*file) if must_exist or files.find(file.path) else []
+        meta = meta_lines(files, *file)
         self.properties = properties(own) | properties(meta)
         if source := source_column_of(own, meta):
             self.properties["SOURCE_COLUMN"] = source
@@ -56,21 +65,23 @@ class EditableDictionary:
         self.own_folder = "." + os.path.splitext(os.path.basename(file.path))[0]  # for buckets and the history
 
     def is_set(self, key: str, default: bool) -> bool:
+        """Say whether a property is "true", in any case. A missing one counts as `default`."""
         return self.properties.get(key, str(default)).lower() == "true"
 
     def written(self, path: str) -> str:
-        """A path as it stands in a line: relative, if it lies inside the dictionary's folder."""
+        """Return a path as it would stand in a line: relative if it is in the dictionary's folder, else absolute."""
         folder = os.path.abspath(os.path.dirname(self.file.path))
         whole = os.path.normpath(os.path.join(folder, path))
         return os.path.relpath(whole, folder) if os.path.commonpath([folder, whole]) == folder else whole
 
     def remove(self, lines: list[Line]) -> None:
-        """One in a bucket moves to the end as a deleted entry, since the bucket still has its rows."""
+        """Remove lines. One in a bucket moves to the end as a deleted entry, since the bucket still has its rows."""
         gone = {line for line in lines if not line.deleted}
         kept = [line for line in self.lines if line not in gone]
         self.lines = kept + [line._replace(deleted=True) for line in self.lines if line in gone and line.bucket]
 
     def save(self) -> None:
+        """Write the .meta, with the next serial number, and the lines; then log the changes in the history."""
         for line in set(self.lines) - set(self._old_lines):
             for text in (line.file, line.alias, line.bucket, *line.tags):
                 if "\t" in text or "\n" in text or "|" in line.file + line.bucket or line.file.startswith("#"):
@@ -103,10 +114,13 @@ class EditableDictionary:
 
 
 @contextmanager
-def managing(
+def open_for_editing(
     files: Files, file: NamedFile, timeout: float, must_exist: bool = True, changes: bool = True
 ) -> Iterator[EditableDictionary]:
-    """The dictionary, which no other manager can change meanwhile. It is saved at the end."""
+    """Yield a dictionary, locked against other managers, and save it at the end.
+
+    Without `changes` it is only read: it is neither locked nor saved.
+    """
     file = dictionary_file(files, file)
     if must_exist:
         files.status(*file)  # so that a misspelt name leaves no lock behind

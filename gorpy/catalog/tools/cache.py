@@ -1,4 +1,4 @@
-"""gorpy cache"""
+"""The `gorpy cache` tool, which shows, touches or empties the cache of results and order indexes."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from gorpy.storage.places import ORDER, RESULTS, cache_folder
 
 
 def add_to(commands: Subcommands) -> None:
+    """Add the `cache` subcommand to the parser."""
     parser = subcommand(commands, "cache", "show or empty the cache", _cache)
     meaning = "purge removes all that no running script uses; touch marks all as just used"
     parser.add_argument("action", nargs="?", choices=["show", "purge", "touch"], default="show", help=meaning)
@@ -30,7 +31,8 @@ def _cache(context: Context, options: Namespace) -> list[str]:
     if options.action == "touch":
         cache.touch()
     elif options.action == "purge":
-        cache.tidy(-1) if os.path.isdir(results) else None
+        if os.path.isdir(results):
+            cache.tidy(-1)
         for path in indexes():
             remove(path)
     sizes = [sum(group.sizes.values()) for group in cache.groups()], [*map(os.path.getsize, indexes())]

@@ -1,4 +1,4 @@
-"""gorpy index"""
+"""The `gorpy index` tool, which writes the .gori index of .gorz files."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from gorpy.storage.output import new_file
 
 
 def add_to(commands: Subcommands) -> None:
+    """Add the `index` subcommand to the parser."""
     parser = subcommand(commands, "index", "write the .gori index of .gorz files, which GORpipe uses", _index)
     parser.add_argument("files", nargs="+", metavar="FILE")
     parser.add_argument("-f", "--full", action="store_true", help="list every block, and not two of each chromosome")
@@ -31,7 +32,9 @@ def _index(context: Context, options: Namespace) -> None:
             start = GorzBlocks(file).start
             keys, ends = BlockKeys(file, start), []
             while start < file.size:
-                ends.append((keys.key(start), start := keys.after(start)))
+                key = keys.key(start)
+                start = keys.after(start)
+                ends.append((key, start))
         target = (os.path.join(options.path, os.path.basename(name)) if options.path else name) + ".gori"
         with new_file(target, context.path(target)) as output:
             output.write(index_text(ends, options.full))

@@ -1,4 +1,4 @@
-"""gorpy link"""
+"""The `gorpy link` tool, which lists, resolves, updates and rolls back the versions of a .link file."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from gorpy.formats.base.properties import assigned
 
 
 def add_to(commands: Subcommands) -> None:
+    """Add the `link` subcommand and its actions to the parser."""
     actions = subcommand(commands, "link", "keep a versioned link file").add_subparsers(required=True, metavar="ACTION")
 
     def action(name: str, meaning: str, job: Job) -> ToolParser:

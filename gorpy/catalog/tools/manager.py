@@ -1,4 +1,4 @@
-"""gorpy manager"""
+"""The `gorpy manager` tool, which inserts, selects and deletes a dictionary's lines, and keeps its buckets."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from gorpy.catalog.dictionaries.buckets import Packing, bucketize, drop_buckets, remove_old_files
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.reading import Choice, read_merged
-from gorpy.catalog.dictionaries.table import NO_RANGE, EditableDictionary, Line, managing
+from gorpy.catalog.dictionaries.table import NO_RANGE, EditableDictionary, Line, open_for_editing
 from gorpy.catalog.tools.parser import Job, Subcommands, ToolParser, listed, subcommand
 from gorpy.errors import DataError, UsageError
 from gorpy.execution.context import Context
@@ -17,10 +17,11 @@ from gorpy.formats.base.request import ReadRequest
 from gorpy.storage.output import LOCK_SECONDS
 
 LAST_POSITION = "2147483647"
-USUAL_SIZES = {"BUCKET_SIZE": 100, "MIN_BUCKET_SIZE": 20}
+DEFAULT_SIZES = {"BUCKET_SIZE": 100, "MIN_BUCKET_SIZE": 20}
 
 
 def add_to(commands: Subcommands) -> None:
+    """Add the `manager` subcommand and its actions to the parser."""
     actions = subcommand(commands, "manager", "keep a dictionary").add_subparsers(required=True, metavar="ACTION")
 
     def action(names: str, meaning: str, job: Job) -> ToolParser:
@@ -61,11 +62,11 @@ def add_to(commands: Subcommands) -> None:
     action("delete_bucket", "take buckets off their lines", _delete_buckets).add_argument("buckets", nargs="+")
 
 
-def _managing(context: Context, options: Namespace, **how: bool) -> AbstractContextManager[EditableDictionary]:
+def _open_for_editing(context: Context, options: Namespace, **how: bool) -> AbstractContextManager[EditableDictionary]:
     file = NamedFile(options.dictionary, context.path(options.dictionary))
     if not file.path.lower().rstrip("/").removesuffix(".link").endswith((".gord", ".gort")):
         raise UsageError(f"{file.name} is not a dictionary: its name must end in .gord.")
-    return managing(context.files, file, options.lock_timeout, **how)
+    return open_for_editing(context.files, file, options.lock_timeout, **how)
 
 
 def _range(text: str) -> tuple[str, ...]:
@@ -87,18 +88,15 @@ def _insert_several(context: Context, options: Namespace) -> None:
     if any(len(each) != len(options.files) for each in lists):
         raise UsageError(f"There are {len(options.files)} files, so each list needs as many items.")
     rows = zip(options.files, *lists, strict=True)
-    _add(
-        context,
-        options,
-        [Line(file, alias, _range(text), (tag,) * bool(tag)) for file, alias, text, tag in rows],
-        False,
-    )
+    lines = [Line(file, alias, _range(text), (tag,) if tag else ()) for file, alias, text, tag in rows]
+    _add(context, options, lines, False)
 
 
 def _add(context: Context, options: Namespace, lines: list[Line], tags_are_keys: bool) -> None:
-    with _managing(context, options, must_exist=False) as table:
+    with _open_for_editing(context, options, must_exist=False) as table:
         table.properties["SOURCE_COLUMN"] = options.source or table.properties.get("SOURCE_COLUMN", "PN")
-        table.properties |= {"UNIQUE_TAGS": "true"} if tags_are_keys else {}
+        if tags_are_keys:
+            table.properties["UNIQUE_TAGS"] = "true"
 
         def key(line: Line) -> object:
             by_tags = table.is_set("UNIQUE_TAGS", False) and line.all_tags
@@ -107,7 +105,8 @@ def _add(context: Context, options: Namespace, lines: list[Line], tags_are_keys:
         new = {key(line): line._replace(file=table.written(line.file)) for line in lines}
         if table.is_set("VALIDATE_FILES", True):
             standing = [line for line in table.lines if not line.deleted and key(line) not in new]
-            for line in [*standing[: "COLUMNS" not in table.properties], *new.values()]:
+            example = [] if "COLUMNS" in table.properties else standing[:1]  # an old line then gives the columns
+            for line in [*example, *new.values()]:
                 _check_columns(context, table, line)
         table.remove([line for line in table.lines if key(line) in new])
         table.lines += new.values()
@@ -138,23 +137,24 @@ def _chosen(table: EditableDictionary, options: Namespace) -> list[Line]:
 
 
 def _select(context: Context, options: Namespace) -> list[str]:
-    with _managing(context, options, changes=False) as table:
+    with _open_for_editing(context, options, changes=False) as table:
         return [line.text for line in _chosen(table, options)]
 
 
 def _delete(context: Context, options: Namespace) -> None:
-    with _managing(context, options) as table:
+    with _open_for_editing(context, options) as table:
         table.remove(_chosen(table, options))
 
 
 def _bucketize(context: Context, options: Namespace) -> None:
-    with _managing(context, options) as table:
-        size, least = (
+    with _open_for_editing(context, options) as table:
+        size, min_size = (
             _size(table, key, given)
-            for key, given in zip(USUAL_SIZES, (options.bucket_size, options.min_bucket_size), strict=True)
+            for key, given in zip(DEFAULT_SIZES, (options.bucket_size, options.min_bucket_size), strict=True)
         )
-        table.properties |= {"BUCKET_SIZE": str(size), "MIN_BUCKET_SIZE": str(min(least, size))}
-        table.properties |= {"BUCKET_DIRS": ",".join(options.bucket_dirs)} if options.bucket_dirs else {}
+        table.properties |= {"BUCKET_SIZE": str(size), "MIN_BUCKET_SIZE": str(min(min_size, size))}
+        if options.bucket_dirs:
+            table.properties["BUCKET_DIRS"] = ",".join(options.bucket_dirs)
         folders = [
             table.written(each) for each in listed(table.properties.get("BUCKET_DIRS") or f"{table.own_folder}/b")
         ]
@@ -164,19 +164,19 @@ def _bucketize(context: Context, options: Namespace) -> None:
                 f"{table.file.name} lists other than .gor and .gorz files, or has BUCKETIZE = false.",
                 "BUCKETIZE = true in its .meta allows buckets.",
             )
-        unused = bucketize(context, table, size, min(least, size), Packing[options.pack_level], folders)
+        unused = bucketize(context, table, size, min(min_size, size), Packing[options.pack_level], folders)
     remove_old_files(table, unused)
 
 
 def _size(table: EditableDictionary, key: str, given: int | None) -> int:
-    text = str(table.properties.get(key, USUAL_SIZES[key]) if given is None else given)
+    text = str(table.properties.get(key, DEFAULT_SIZES[key]) if given is None else given)
     if not text.isdecimal() or int(text) < 1:
         raise UsageError(f"{key} must be at least 1, but is {text}.")
     return int(text)
 
 
 def _delete_buckets(context: Context, options: Namespace) -> None:
-    with _managing(context, options) as table:
+    with _open_for_editing(context, options) as table:
         named = {table.written(bucket) for text in options.buckets for bucket in listed(text)}
         buckets = {line.bucket for line in table.lines if line.bucket and table.written(line.bucket) in named}
         drop_buckets(table, buckets)

@@ -15,12 +15,15 @@ Subcommands: TypeAlias = Any
 
 
 class ToolParser(argparse.ArgumentParser):
+    """An argument parser that reports a mistake as a UsageError, so that EXEC can use it too."""
+
     def error(self, message: str) -> NoReturn:
+        """Raise argparse's message, with the usage line, instead of ending the process."""
         raise UsageError(f"{message[:1].upper()}{message[1:]}.", self.format_usage().strip())
 
 
 def subcommand(commands: Subcommands, names: str, meaning: str, job: Job | None = None) -> ToolParser:
-    """`names` are its name and any others, with spaces between them."""
+    """Add a subcommand that runs `job`, and return its parser. `names` is its name and aliases, with spaces between."""
     name, *others = names.split()
     parser: ToolParser = commands.add_parser(
         name, aliases=others, help=meaning, description=meaning, allow_abbrev=False
@@ -30,4 +33,5 @@ def subcommand(commands: Subcommands, names: str, meaning: str, job: Job | None 
 
 
 def listed(text: str) -> list[str]:
+    """Split an option's value at commas."""
     return text.split(",")

@@ -1,4 +1,4 @@
-"""The start of a BAM file."""
+"""The header of a BAM file: its SAM text, and the names and lengths of its references."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ BUILDS = {247249719: b"hg18", 249250621: b"hg19", 248956422: b"hg38"}  # by the 
 
 
 class BamHeader(NamedTuple):
+    """A parsed BAM header. Records name a reference by its number in `names`."""
+
     text: bytes  # as in SAM
     names: list[bytes]
     lengths: list[int]
@@ -21,18 +23,19 @@ class BamHeader(NamedTuple):
 
     @property
     def build(self) -> bytes:
+        """The genome build: the first @SQ line's AS field, or else a guess from its length. It may be empty."""
         line = re.search(rb"(?m)^@SQ\t.*", self.text)
         named = line and re.search(rb"\tAS:([^\t\r]*)", line[0])
         return named[1] if named else BUILDS.get(sum(self.lengths[:1]), b"")
 
 
 def fields_of(line: bytes) -> dict[bytes, bytes]:
-    """Of a line of the header's text."""
+    """Return the TAG:value fields of a line of the header's text, by tag."""
     return dict(re.findall(rb"\t(\w\w):([^\t]*)", line))
 
 
 def read_header(name: str, read: Callable[[int], bytes]) -> BamHeader:
-    """`read` gives so many bytes from the start of the content, or fewer at its end."""
+    """Parse a BAM header. `read(n)` returns the first n bytes of the inflated content, or fewer at its end."""
     content, at = b"", 0
 
     def take(count: int) -> bytes:

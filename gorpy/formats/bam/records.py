@@ -10,7 +10,7 @@ from gorpy.data.parts import Numbers, Part, QualityColumn, SizedColumn, Undecode
 from gorpy.data.schema import READ_NAMES, ColumnType, Schema
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import damaged
-from gorpy.formats.bgzf.pieces import Packed, RecordPiece
+from gorpy.formats.bgzf.pieces import BlockGroup, RecordPiece
 from gorpy.genome.names import Renaming
 from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field, stored_qualities
 from gorpy.kernels.formats.bam_text import print_field
@@ -22,30 +22,33 @@ FIELDS = {"Flag": (18, 2), "MapQ": (13, 1), "MRNM": (24, 4), "MPOS": (28, 4), "I
 SEQUENCE_LENGTH = (20, 4)
 
 
-def read_columns() -> Schema:
+def alignment_schema() -> Schema:
+    """Return the schema of aligned reads, which BAM, SAM and CRAM share."""
     return Schema(READ_NAMES, True, [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES])
 
 
-def cut_records(data: Buffer, size: int, packed: Packed) -> tuple[int, Ints]:
+def cut_records(data: Buffer, size: int, group: BlockGroup) -> tuple[int, Ints]:
+    """Return the size of the whole BAM records at the start of a buffer, and their offsets."""
     return find_records(data, size, 1, 32)
 
 
 class BamDecoder:
+    """The decoder of one BAM file's records into batches."""
+
     def __init__(self, name: str, header: BamHeader, renaming: Renaming | None) -> None:
         self._name, self._count = name, len(header.names)
         self._chromosomes = Text.of([*map(renaming, header.names)] if renaming else header.names)
         self._mates, self._build = Text.of([b"*", *header.names]), Text.of([b"RB=" + header.build])
 
     def rows(self, piece: RecordPiece[Ints]) -> tuple[Batch, Ints]:
-        """And their records' offsets."""
+        """Return a piece's mapped reads as a batch, and the offsets of their records in the piece."""
         try:
             offsets, numbers, positions = mapped_records(piece.data, piece.found, self._count)
         except ValueError as error:
             raise damaged(self._name, error) from error
         rest = Undecoded(partial(self._column, piece.data), offsets, range(2, len(READ_NAMES)))
-        return Batch(
-            len(offsets), [self._chromosomes.take(numbers), Numbers(positions), rest], lambda _: self._name
-        ), offsets
+        parts: list[Part] = [self._chromosomes.take(numbers), Numbers(positions), rest]
+        return Batch(len(offsets), parts, lambda _: self._name), offsets
 
     def _column(self, data: Buffer, column: int, offsets: Ints) -> Part:
         name = READ_NAMES[column]

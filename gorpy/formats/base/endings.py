@@ -1,4 +1,4 @@
-"""Which format each ending of a file's name stands for."""
+"""The endings of file names, and the format that each stands for."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ LIST_ENDINGS = (".gord", ".gort", ".gorp", ".nord", ".link")
 
 
 def ending(path: str) -> str:
-    """In lower case, and without a last .gz or .bgz."""
+    """Return a path's ending, in lower case and without a last .gz or .bgz."""
     return os.path.splitext(without_query(path).lower().rstrip("/").removesuffix(".gz").removesuffix(".bgz"))[1]
 
 
 def special_ending(path: str) -> str:
-    """The ending, if it means more than a table of text."""
+    """Return a path's ending if it stands for more than a table of text, and otherwise ""."""
     return ending(path) if ending(path) in (*PACKAGES, *UNWRITABLE, *LIST_ENDINGS) else ""

@@ -16,7 +16,10 @@ MISSING = -1
 
 
 class GenotypedVariant(NamedTuple):
-    """A row. `values` has a character for each sample, or two if they are probabilities."""
+    """A variant with the genotypes of all samples.
+
+    For each alt, `values` has a character for each sample, or two if they are probabilities.
+    """
 
     chromosome: bytes
     position: int
@@ -27,7 +30,7 @@ class GenotypedVariant(NamedTuple):
     values: list[Buffer]  # for each alt
 
     def alleles(self) -> Array:
-        """Of hard calls: for each sample the numbers of its two alleles, the lower first; or MISSING twice."""
+        """Decode hard calls into two rows: each sample's lower and higher allele number, or MISSING in both."""
         copies = np.array(self.values) - ord("0")
         total = copies.sum(axis=0)
         higher = len(copies) - (copies[::-1] > 0).argmax(axis=0)
@@ -35,14 +38,17 @@ class GenotypedVariant(NamedTuple):
         return np.where(total > 2, MISSING, pairs)
 
     def probabilities(self) -> tuple[Array, Array]:
-        """Of no, one and two alternative alleles, a row for each; and which samples are missing."""
+        """Return the probabilities of no, one and two alternative alleles, a row for each, and the missing samples.
+
+        The latter is a mask, with an item for each sample.
+        """
         codes = self.values[0].reshape(-1, 2).T
         one, two = (np.float32(126) - codes) / np.float32(93)
         return np.array([np.maximum(np.float32(1) - one - two, 0), one, two]), codes[0] == ord(" ")
 
 
 def with_alleles_gathered(sites: Iterator[GenotypedVariant]) -> Iterator[GenotypedVariant]:
-    """Neighbours with the same position and ref become one."""
+    """Merge neighbouring variants that have the same locus and ref into one with several alts."""
     for _, group in groupby(sites, lambda site: site[:3]):
         rows = list(group)
         site = rows[0]._replace(alts=[row.alts[0] for row in rows], values=[row.values[0] for row in rows])

@@ -48,7 +48,10 @@ Region = tuple[bytes, int, int]
 
 
 def local_path(context: Context, file: InputFile, kind: str) -> str:
-    """For htslib, which goes by the content: it would take FASTQ for SAM, and fetch an htsget ticket's URLs."""
+    """Return a local path for htslib to read, after checking that the content is of this kind: SAM, BCF or CRAM.
+
+    htslib goes by the content and not the name: it would take FASTQ for SAM, and fetch an htsget ticket's URLs.
+    """
     start = file.read(0, 1 << 16)
     with suppress(zlib.error):
         start = zlib.decompressobj(31).decompress(start, 1 << 16)
@@ -59,7 +62,10 @@ def local_path(context: Context, file: InputFile, kind: str) -> str:
 
 @contextmanager
 def viewing(context: Context, name: str, words: Sequence[str], output: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
-    """Run the tool's `view`. What it prints goes to `output`, or is there to be read. A failure names the file."""
+    """Run samtools or bcftools `view`, and yield the file that it prints to: `output`, or else a pipe.
+
+    `words` are the tool's name and then its arguments. A failure is reported under `name`.
+    """
     scratch = tempfile.TemporaryDirectory()  # for pysam's own files, which it cannot remove if it is killed
     context.resources.enter_context(cleaned_up(scratch.cleanup))
     with tempfile.TemporaryFile() as messages:
@@ -101,7 +107,7 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 
 
 def converted(context: Context, name: str, words: Sequence[str]) -> InputFile:
-    """All that `view` prints, in a temporary file that messages call by the name."""
+    """Run `view` to its end, and return what it printed as a temporary file, which messages call by `name`."""
     try:
         file = context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     except OSError as error:
@@ -113,6 +119,7 @@ def converted(context: Context, name: str, words: Sequence[str]) -> InputFile:
 
 @contextmanager
 def bed_file(regions: Iterable[Region]) -> Iterator[str]:
+    """Write regions to a temporary BED file for htslib, and yield its path."""
     with tempfile.NamedTemporaryFile(suffix=".bed") as file:
         for name, start, stop in regions:
             file.write(
@@ -122,11 +129,11 @@ def bed_file(regions: Iterable[Region]) -> Iterator[str]:
         yield file.name
 
 
-class ByRegions(Seeker):
-    """Reads an indexed file through `read`, which gives the rows of some regions in stored order.
+class RegionSeeker(Seeker):
+    """A seeker and source of tasks for an indexed file that a library reads by regions.
 
-    So chromosomes are read together as long as their new names and their stored order agree. A hint counts from the
-    next such group on.
+    `read` gives the rows of some regions in stored order. So chromosomes are read together as long as their new names
+    and their stored order agree. A hint counts from the next such group on.
     """
 
     def __init__(
@@ -138,18 +145,23 @@ class ByRegions(Seeker):
         self._hint: Regions | None = None
 
     def verify(self) -> bool:
+        """Say whether the rows are in genomic order, which holds unless two chromosomes get the same name."""
         return len(self._names) == len(self._order)
 
     def chromosomes(self) -> set[bytes]:
+        """Return the file's chromosomes, under their new names."""
         return self._names
 
     def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
+        """Read only the rows that overlap a range. Later hints are then ignored."""
         self._range = within  # htslib gives whatever overlaps it
 
     def advance(self, regions: Regions) -> None:
+        """Note a join's hint, unless there is a range, or the hint does not say where rows end."""
         self._hint = regions if regions.ends is not Ends.UNKNOWN and self._range is None else None
 
     def tasks(self) -> Iterator[Task]:
+        """Yield the tasks that read the wanted regions, in the order of the chromosomes' new names."""
         done = 0
         while done < len(self._order):
             hint = self._range.regions() if self._range else self._hint
@@ -164,5 +176,8 @@ class ByRegions(Seeker):
                 if starts and number < previous:
                     break
                 regions += [(name, *span) for span in zip(starts, stops, strict=True)]
-                done, previous = done + 1, number if starts else previous
-            yield from self._read(regions) if regions else ()
+                done += 1
+                if starts:
+                    previous = number
+            if regions:
+                yield from self._read(regions)

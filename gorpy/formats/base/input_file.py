@@ -24,11 +24,15 @@ MAX_LINE_BYTES = 256 << 20
 
 
 def line_too_long(name: str) -> DataError:
+    """Return the error for a file that has a line of more than MAX_LINE_BYTES."""
     return DataError(f"{name} has a line that is too long: over {MAX_LINE_BYTES >> 20} MB.", "Is it a text file?")
 
 
 class InputFile:
-    """`name` is how messages call it. `spooled` is an open temporary file, which then needs no path."""
+    """A local or remote file that any thread can read at any offset. A change to a local one is noticed.
+
+    `name` is what messages call it. `spooled` is an open temporary file, which then needs no path.
+    """
 
     def __init__(self, context: Context, name: str, path: str, spooled: IO[bytes] | None = None) -> None:
         self.name, self.path = name, path
@@ -48,6 +52,7 @@ class InputFile:
         self.size = self.status.size
 
     def read(self, offset: int, count: int) -> bytes:
+        """Return `count` bytes from an offset, or fewer at the end of the file."""
         count = min(count, self.size - offset)
         if count <= 0:
             return b""
@@ -57,7 +62,10 @@ class InputFile:
         return content
 
     def read_spans(self, spans: Sequence[Span]) -> tuple[Buffer, int]:
-        """Stretches of whole lines in one buffer, and its size. The file's last line gets a line end if it has none."""
+        """Read spans of whole lines into one buffer, and return it and its size.
+
+        The file's last line gets a line end if it has none.
+        """
         data = new_buffer(sum(stop - start + 1 for start, stop in spans))
 
         def fill(descriptor: int) -> int:
@@ -77,7 +85,7 @@ class InputFile:
         return data, self.using(fill)
 
     def line_start(self, offset: int) -> int:
-        """Where the first line at or after this offset starts, or else the end of the file."""
+        """Return the offset of the first line that starts at or after this offset, or else the file's size."""
         at, count = offset - 1, 1024
         while 0 <= at < self.size:
             found = self.read(at, count).find(b"\n")
@@ -89,7 +97,7 @@ class InputFile:
         return min(at + 1, self.size)
 
     def line_number(self, offset: int) -> int:
-        """For a message. It reads all that comes before."""
+        """Return the number of the line at an offset. This reads all that comes before, so it is only for messages."""
         pieces = (self.read(at, min(1 << 22, offset - at)) for at in range(0, offset, 1 << 22))
         return 1 + sum(count_lines(piece, len(piece)) for piece in pieces)
 
@@ -116,20 +124,23 @@ class InputFile:
             raise cannot_read(self.name, self.path, error) from error
 
 
-class Seekable(io.RawIOBase):
-    """A file as libraries want it."""
+class SeekableFile(io.RawIOBase):
+    """An adapter that gives an InputFile the interface of a Python file, for libraries that need one."""
 
     def __init__(self, file: InputFile) -> None:
         self._file, self._offset = file, 0
 
     def readable(self) -> bool:
+        """Say that the file can be read."""
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
+        """Move to an offset from the start, the current position or the end, and return the new position."""
         self._offset = offset + (0, self._offset, self._file.size)[whence]
         return self._offset
 
     def read(self, count: int = -1) -> bytes:
+        """Read up to `count` bytes from the current position, or all the rest if `count` is negative."""
         content = self._file.read(self._offset, self._file.size if count < 0 else count)
         self._offset += len(content)
         return content

@@ -9,7 +9,7 @@ from gorpy.kernels.text.cells import Text
 
 
 def without_hidden(stream: Stream) -> Stream:
-    """A NOR stream, less those columns if it was stored with them."""
+    """Drop the two hidden columns from a NOR stream, if it was stored with them."""
     if tuple(stream.schema.names[:2]) != HIDDEN_NAMES:
         return stream
     visible = range(2, len(stream.schema))
@@ -18,7 +18,7 @@ def without_hidden(stream: Stream) -> Stream:
 
 
 def with_hidden(stream: Stream) -> Stream:
-    """A NOR stream as the GOR rows that stand for it."""
+    """Turn a NOR stream into GOR rows, by putting the two hidden columns first."""
 
     def widen(batch: Batch) -> Batch:
         hidden = [Text.constant(cell, batch.size) for cell in (HIDDEN_CHROMOSOME, b"0")]

@@ -36,13 +36,14 @@ SETTLING_NANOSECONDS = 2 * 10**9
 DAY_SECONDS, KEPT_DAYS = 86_400, 30
 
 # Gives a batch, the offset of each of its rows in the file, and where the piece stops.
-Surveyed = Callable[[], tuple[Batch, Array, int]]
+SurveyTask = Callable[[], tuple[Batch, Array, int]]
 
 
 class OrderIndex(NamedTuple):
-    """The file's chromosomes in stored order, each cut into blocks of rows. None are listed if it is out of order.
+    """An index of a file's chromosomes in stored order, each cut into blocks of rows.
 
-    A block has an offset, a first and a last position, and a reach: the greatest integer in its third column.
+    A block has an offset, a first and a last position, and a reach: the greatest integer in its third column. No
+    chromosomes are listed if the file is out of order.
     """
 
     is_ordered: bool
@@ -54,10 +55,11 @@ class OrderIndex(NamedTuple):
     reaches: Ints
 
     def runs(self) -> Runs:
+        """Return the chromosomes in stored order, and the offsets between which each lies."""
         return Runs(self.names, self.offsets[self.bounds].tolist())
 
     def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterator[tuple[int, int]]:
-        """Where a chromosome's rows lie that may meet these regions."""
+        """Return the spans of chromosome number `run` whose rows may overlap these regions."""
         blocks = slice(self.bounds[run], self.bounds[run + 1])
         region = stops.searchsorted(self.firsts[blocks])  # the first that does not stop before the block
         needed = region < len(stops)
@@ -77,11 +79,11 @@ def _nothing(is_ordered: bool) -> OrderIndex:
 
 
 def order_index(
-    context: Context, file: InputFile, kind: str, pieces: Callable[[], Iterable[Surveyed]], scale: float = 1
+    context: Context, file: InputFile, kind: str, pieces: Callable[[], Iterable[SurveyTask]], scale: float = 1
 ) -> OrderIndex:
-    """From the cache, or else by a pass over the pieces. `kind` tells apart the ways in which a file can be read.
+    """Load a file's order index from the cache, or else build it by a pass over the pieces.
 
-    Offsets grow by about `scale` for each byte of the file.
+    `kind` tells apart the ways in which a file can be read. Offsets grow by about `scale` for each byte of the file.
     """
     status = file.status
     context.note(f"{file.name}: sought by its order index")
@@ -105,9 +107,8 @@ def _save(path: str, identity: list[int], index: OrderIndex) -> None:
     from gorpy.storage.output import new_file
 
     head = [*identity, index.is_ordered, len(index.names), len(index.firsts)]
-    content = np.concatenate([head, *index[2:]]).astype("<i8").tobytes() + b"".join(
-        name + b"\n" for name in index.names
-    )
+    numbers = np.concatenate([head, *index[2:]]).astype("<i8")
+    content = numbers.tobytes() + b"".join(name + b"\n" for name in index.names)
     with suppress(OSError, ResourceError):  # without a cache, the next query makes the pass again
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         _remove_unused(os.path.dirname(path))
@@ -116,9 +117,14 @@ def _save(path: str, identity: list[int], index: OrderIndex) -> None:
 
 
 def _remove_unused(folder: str) -> None:
-    """Nothing else tells that an index's file is gone. It looks once a day, when the first index is added."""
+    """Remove the indexes that have not been used for KEPT_DAYS, since nothing else tells that their files are gone.
+
+    The folder is searched once a day, when the first index is added.
+    """
     today = time.time() // DAY_SECONDS
-    for name in os.listdir(folder) if os.stat(folder).st_mtime // DAY_SECONDS < today else ():
+    if os.stat(folder).st_mtime // DAY_SECONDS >= today:
+        return
+    for name in os.listdir(folder):
         with suppress(FileNotFoundError):
             status = os.stat(path := os.path.join(folder, name))
             if name.endswith(".order") and max(status.st_atime, status.st_mtime) // DAY_SECONDS < today - KEPT_DAYS:
@@ -143,7 +149,7 @@ def _load(path: str, identity: list[int]) -> OrderIndex | None:
 
 
 class PieceOrder(NamedTuple):
-    """What is found in one piece."""
+    """The part of an order index that one piece of the file gives."""
 
     names: list[bytes]
     firsts: list[int]  # each chromosome's first block
@@ -151,7 +157,7 @@ class PieceOrder(NamedTuple):
     stop: int
 
 
-def _survey(context: Context, pieces: Iterable[Surveyed], block_bytes: int) -> OrderIndex:
+def _survey(context: Context, pieces: Iterable[SurveyTask], block_bytes: int) -> OrderIndex:
     firsts: dict[bytes, int] = {}  # each chromosome's first block in the file
     found: list[PieceOrder] = []
     count = 0
@@ -160,7 +166,8 @@ def _survey(context: Context, pieces: Iterable[Surveyed], block_bytes: int) -> O
             continues = bool(found) and blocks.names[0] == found[-1].names[-1]
             if continues and blocks.table[1, 0] < found[-1].table[2, -1]:
                 return _nothing(False)
-            for name, first in zip(blocks.names[continues:], blocks.firsts[continues:], strict=True):
+            skipped = 1 if continues else 0
+            for name, first in zip(blocks.names[skipped:], blocks.firsts[skipped:], strict=True):
                 if firsts.setdefault(name, count + first) != count + first:
                     return _nothing(False)
             found.append(blocks)
@@ -175,7 +182,7 @@ def _survey(context: Context, pieces: Iterable[Surveyed], block_bytes: int) -> O
     )
 
 
-def _blocks(piece: Surveyed, block_bytes: int) -> PieceOrder | None:
+def _blocks(piece: SurveyTask, block_bytes: int) -> PieceOrder | None:
     batch, offsets, stop = piece()
     if not batch.size:
         return None

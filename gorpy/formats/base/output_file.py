@@ -14,7 +14,7 @@ from gorpy.storage.output import Output, new_table
 def table_file(
     context: Context, name: str, path: str, request: WriteRequest, needs_md5: bool = False
 ) -> Iterator[Output]:
-    """Give a draft, which takes the file's place at the end unless an input of the query has changed meanwhile."""
+    """Yield a draft, which takes the file's place at the end unless an input of the query has changed meanwhile."""
     with new_table(name, path, needs_md5 or request.md5, request.is_scratch) as output:
         yield output
         output.add_md5(request.md5)

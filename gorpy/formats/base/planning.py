@@ -22,7 +22,10 @@ Stretch = tuple[int, int, int]
 
 
 class Planner(Seeker, ABC):
-    """A reader takes `next_span`, reads some of it, and says how far it has come with `reach`."""
+    """A seeker that tells a reader which span of its file to read next, given a range or a join's hints.
+
+    A reader takes `next_span`, reads some of it, and says how far it has come with `reach`.
+    """
 
     regions: Regions | None = None  # of the last hint
     _wanted: Iterator[Stretch] | None = None
@@ -33,27 +36,31 @@ class Planner(Seeker, ABC):
 
     @abstractmethod
     def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
-        """Where the rows of these regions lie, or else all rows, in reading order. They may overlap."""
+        """Return the stretches that hold these regions' rows, or else all rows, in reading order. They may overlap."""
 
     @property
     def has_begun(self) -> bool:
+        """True once the reader has reported some progress through `reach`."""
         return self._cursor != (0, 0)
 
     @property
     def is_renamed(self) -> bool:
-        """Whether the chromosomes are stored under other names than hints use."""
+        """True if the chromosomes are stored under other names than hints use."""
         return False
 
     def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
+        """Limit reading to the stretches that may hold a range's rows. Later hints stay within those limits."""
         stretches = list(self.stretches(within.regions()._replace(ends=ends)))
         self._wanted = iter(stretches)
         self._floor = stretches[0][:2] if stretches else (0, 0)
         self._limit = stretches[-1][::2] if stretches else (0, 0)
 
     def advance(self, regions: Regions) -> None:
+        """Go on with only the stretches that a join's hint needs. What has been read is not read again."""
         self._wanted, self._stretch, self.regions = iter(self.stretches(regions)), None, regions
 
     def next_span(self) -> Span | None:
+        """Return the next wanted span that is unread, or None at the end. It stays the same until `reach`."""
         self._wanted = self._wanted or iter(self.stretches(None))
         while stretch := self._stretch or next(self._wanted, None):
             rank, start, stop = stretch
@@ -65,6 +72,7 @@ class Planner(Seeker, ABC):
         return None
 
     def reach(self, offset: int) -> None:
+        """Record that the current span has been read up to this offset."""
         assert self._stretch
         self._cursor = (self._stretch[0], offset)
 
@@ -77,17 +85,24 @@ class Runs(NamedTuple):
 
 
 class Index(Protocol):
-    @property
-    def is_ordered(self) -> bool: ...
+    """The interface through which a RunPlanner uses an index, whether the format's own or an order index."""
 
-    def runs(self) -> Runs: ...
+    @property
+    def is_ordered(self) -> bool:
+        """True if each chromosome's rows lie together, in order of position."""
+
+    def runs(self) -> Runs:
+        """Return the chromosomes in stored order, and the offsets between which each lies."""
 
     def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterable[Span]:
-        """Where a chromosome's rows lie that may meet these regions."""
+        """Return the spans of chromosome number `run` whose rows may overlap these regions."""
 
 
 class ContigLayout:
-    """The runs under their new names. Stored in genomic order, they are one stretch; otherwise each has its rank."""
+    """The places of a file's chromosomes, under their new names, and the order in which to read them.
+
+    If they are stored in genomic order, they make one stretch. Otherwise each has its own rank.
+    """
 
     def __init__(self, runs: Runs, renaming: Renaming | None) -> None:
         stored = [*map(renaming, runs.names)] if renaming else runs.names
@@ -98,10 +113,11 @@ class ContigLayout:
         self.is_renamed = stored != runs.names
 
     def rank(self, name: bytes) -> int:
+        """Return a chromosome's rank in reading order, which is 0 for all if they are stored in order."""
         return 0 if self._is_in_order else bisect_left(self.names, name)
 
     def stretches_after(self, name: bytes) -> Iterable[Stretch]:
-        """Of the chromosomes from this name on."""
+        """Return the stretches of all the chromosomes from this name on, in reading order."""
         first, offsets = bisect_left(self.names, name), self._offsets
         if self._is_in_order:
             return [(0, offsets[first], offsets[-1])]
@@ -110,17 +126,20 @@ class ContigLayout:
 
 
 class RunPlanner(Planner):
-    """Chromosomes are read in the order of their names, wherever they lie. Skipping needs an index."""
+    """A planner that reads chromosomes in the order of their names, wherever they lie. Skipping needs an index."""
 
     def __init__(self, whole: Span, request: ReadRequest, index: Callable[[], Index] | None) -> None:
-        """Rows that are read as they are stored need no index."""
+        """Plan over the span `whole`. `index` loads the index, and may be None if rows are read as stored."""
         self._whole, self._genomic, self._renaming = whole, request.genomic, request.renaming
         self._load_index = index
         self._index: Index | None = None
         self._may_skip = True
 
     def find_runs(self) -> Runs | None:
-        """Before the index is loaded; None if the file is seen to be out of order. Some formats can do without it."""
+        """Find where each chromosome lies, or return None if the file is seen to be out of order.
+
+        This loads the index. A format that can do without it overrides this method.
+        """
         assert self._load_index
         self._index = self._index or self._load_index()
         return self._index.runs() if self._index.is_ordered else None
@@ -132,6 +151,7 @@ class RunPlanner(Planner):
         return layout if layout and len(layout.numbers) == len(layout.names) else None
 
     def verify(self) -> bool:
+        """Load the index, and say whether the rows are certainly in genomic order and can be skipped through."""
         if self._index is None:
             assert self._load_index
             self._index = self._load_index()
@@ -143,19 +163,24 @@ class RunPlanner(Planner):
 
     @property
     def is_renamed(self) -> bool:
+        """True if the request's renaming changes the name of a chromosome in the file."""
         return self._layout is not None and self._layout.is_renamed
 
     def chromosomes(self) -> set[bytes] | None:
+        """Return the file's chromosomes under their new names, or None if it is out of order or two names clash."""
         return set(self._layout.names) if self._layout else None
 
     def has(self, chromosome: bytes) -> bool:
+        """Say whether the file is known to have this chromosome."""
         return self._layout is not None and chromosome in self._layout.numbers
 
     def advance(self, regions: Regions) -> None:
+        """Follow a join's hint, but only if the index is loaded and shows the file to be in order."""
         if self._index and self.verify():
             super().advance(regions)
 
     def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
+        """Return the stretches of these regions, or of all chromosomes; in NOR or out of order, the whole file."""
         if not self._genomic or self._layout is None:
             return [(0, *self._whole)]
         return self._stretches_of(regions, self._layout) if regions else self._layout.stretches_after(b"")

@@ -14,16 +14,18 @@ SIZE_KEY = "FILE_BYTES"
 
 
 def top_lines(lines: Iterable[str]) -> list[str]:
+    """Return the lines at the top that start with #, passing over empty ones."""
     return list(takewhile(lambda line: line.startswith("#"), filter(None, lines)))
 
 
 def properties(lines: Iterable[str]) -> dict[str, str]:
+    """Parse the `## KEY = value` lines at the top into a dict, with the keys in upper case."""
     found = (re.match(r"##([^=:]*)[=:](.*)", line) for line in top_lines(lines))
     return {each[1].strip().upper(): each[2].strip() for each in found if each}
 
 
 def meta_lines(files: Files, name: str, path: str) -> list[str]:
-    """The lines of the .meta beside a file; none if it has no .meta."""
+    """Return the lines of the .meta beside a file, or none if it has no .meta."""
     try:
         return files.lines(name + ".meta", path + ".meta") if files.is_file(path + ".meta") else []
     except ResourceError as error:
@@ -33,11 +35,12 @@ def meta_lines(files: Files, name: str, path: str) -> list[str]:
 
 
 def property_lines(values: Mapping[str, object]) -> bytes:
+    """Format properties as `## KEY = value` lines."""
     return "".join(f"## {key} = {value}\n" for key, value in values.items()).encode(errors="replace")
 
 
 def assigned(items: list[str]) -> dict[str, str]:
-    """Properties, from KEY=VALUE."""
+    """Parse KEY=VALUE arguments into properties, with the keys in upper case."""
     for item in items:
         if "=" not in item or item.startswith("="):
             raise ParsingError(f"{item} is not a property.", "Write KEY=VALUE.")

@@ -15,11 +15,17 @@ from gorpy.genome.ranges import FAR, Ends, Range
 
 
 class Restrictable(Protocol):
-    def restrict(self, within: Range, ends: Ends = ...) -> None: ...
+    """A source of rows that can be told to read only a range."""
+
+    def restrict(self, within: Range, ends: Ends = ...) -> None:
+        """Read only what may lie in a range. `ends` says where a row ends. Rows outside it may still come."""
 
 
 def with_human_names(request: ReadRequest) -> ReadRequest:
-    """For the formats whose chromosomes get the prefix chr. A range may name them as they are stored."""
+    """Return a request that gives human chromosomes the prefix chr, unless it has a renaming already.
+
+    Its range gets the prefix too, so the user may name a chromosome as it is stored.
+    """
     if request.renaming:
         return request
     within = request.range and request.range._replace(chromosome=add_prefix_if_human(request.range.chromosome))
@@ -27,19 +33,25 @@ def with_human_names(request: ReadRequest) -> ReadRequest:
 
 
 def in_range(stream: Stream, name: str, source: Restrictable, request: ReadRequest, has_reads: bool = False) -> Stream:
-    """`source` is what the stream reads from. Reads end at their third column, and their range can be widened."""
+    """Limit a stream to the request's range, if it has one. Fail if the file is out of order.
+
+    `source` is what the stream reads from. `has_reads` says that the rows are aligned reads, which end at their third
+    column, and whose range can be widened.
+    """
     if request.range is None:
         return stream
     if not stream.seeker.verify():
         deque(stream.in_order().batches(), 0)  # to fail at the row that is at fault
         raise DataError(f"{name} was changed while it was being read, or two of its chromosomes get the same name.")
-    seeker = Ranged(stream.seeker, source, request, has_reads)
+    seeker = RangeSeeker(stream.seeker, source, request, has_reads)
     trimmed = stream.transform(stream.schema, seeker.trim)
     trimmed.seeker = seeker
     return trimmed
 
 
-class Ranged(PassThroughSeeker):
+class RangeSeeker(PassThroughSeeker):
+    """The seeker of a stream that is limited to a range. It restricts the source, and trims the batches."""
+
     def __init__(self, seeker: Seeker, source: Restrictable, request: ReadRequest, has_reads: bool) -> None:
         super().__init__([seeker], ALL_COLUMNS)
         assert request.range
@@ -49,15 +61,18 @@ class Ranged(PassThroughSeeker):
         source.restrict(self._range)
 
     def has(self, chromosome: bytes) -> bool:
+        """Say whether the file has a chromosome, which may lack the prefix chr if the format adds that."""
         return super().has(self._alias(chromosome))
 
     def widen(self) -> Range | None:
+        """Take in the reads that start before the range and overlap it, and return the range; None for other rows."""
         if self._has_reads:
             self._source.restrict(self._range, Ends.THIRD_COLUMN)
             self._is_widened = True
         return self._range if self._has_reads else None
 
     def trim(self, batch: Batch) -> Batch:
+        """Drop a batch's rows that lie outside the range."""
         keep = self._range.holds(batch.loci)
         if self._is_widened and not keep.all():
             earlier = Range(self._range.chromosome, -FAR, self._range.start).holds(batch.loci)
@@ -66,5 +81,5 @@ class Ranged(PassThroughSeeker):
 
 
 def only_within(stream: Stream, within: Range) -> Stream:
-    """The rows in the range."""
+    """Filter a stream to the rows in a range, without seeking."""
     return stream.transform(stream.schema, lambda batch: batch.filter(within.holds(batch.loci)))

@@ -9,6 +9,7 @@ from gorpy.kernels.text.cells import Text
 
 
 def renamed(batch: Batch, renaming: Renaming) -> Batch:
+    """Return a batch with its chromosomes renamed, or the same batch if no name changes."""
     loci = batch.loci
     names = [renaming(name) for name in loci.names]
     if names == loci.names:

@@ -1,4 +1,4 @@
-"""What a query asks of a format."""
+"""The options that a query passes to a format's reader or writer."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ STORED_ROWS = ".rows"
 
 
 class ReadRequest(NamedTuple):
+    """The options for reading a table. A format ignores those that do not apply to it."""
+
     genomic: bool  # GOR: rows in genomic order. NOR: rows as stored.
     range: Range | None = None
     renaming: Renaming | None = None  # of chromosomes; the range uses the new names
@@ -27,6 +29,8 @@ class ReadRequest(NamedTuple):
 
 
 class WriteRequest(NamedTuple):
+    """The options for writing a table, most of which come from WRITE's flags."""
+
     level: int = 1
     index_kind: str = "NONE"
     md5: bool = False
@@ -36,7 +40,7 @@ class WriteRequest(NamedTuple):
     infer_schema: bool = False
     header: bool = True
     appends: bool = False
-    least_needs: tuple[int, ...] = ()  # in Parquet, the `Needs` that each column has whatever its cells are
+    min_needs: tuple[int, ...] = ()  # in Parquet, the `Needs` that each column has whatever its cells are
     is_for_sql: bool = False  # in Parquet, numbers stay so although NA becomes null, or a double rounds them
     prefix: bytes | None = None  # what stands before the names of the columns, or before a VCF's #CHROM
     properties: tuple[tuple[str, str], ...] = ()  # more lines for the .meta

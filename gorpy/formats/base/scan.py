@@ -26,28 +26,36 @@ MIN_TRIMMED_BYTES = 4 << 10
 
 
 class Scan(Planner):
+    """The base of readers of a file of lines, which turns the planned spans into tasks of bounded size."""
+
     def __init__(self, file: InputFile, rules: LineRules, piece_bytes: int, ratio: int = 1) -> None:
-        """A piece should give about `piece_bytes` of text, which is `ratio` times what is stored."""
+        """Size the pieces to give about `piece_bytes` of text, which is `ratio` times what is stored."""
         self.file, self.rules = file, rules
         self.piece_bytes = piece_bytes // ratio
         # An input of a large merge has small pieces anyway, and more of them would cost more than they save.
         self._first_piece_bytes = FIRST_PIECE_BYTES if piece_bytes >= BATCH_BYTES else self.piece_bytes
 
     @abstractmethod
-    def tasks_for(self, spans: list[Span]) -> Iterable[RawTask]: ...
+    def tasks_for(self, spans: list[Span]) -> Iterable[RawTask]:
+        """Return the tasks that give the text of these spans of the file, in order."""
 
     def tasks(self) -> Iterator[Task]:
+        """Return the tasks that each read a piece and split it into a batch."""
         return (partial(self._batch, task) for task in self.raw_tasks())
 
     def _batch(self, task: RawTask) -> Batch:
         return self.rules.batch(task())
 
     def raw_tasks(self) -> Iterator[RawTask]:
+        """Yield the tasks that each read a piece as lines that are not yet split into cells."""
         size = self._first_piece_bytes
         while spans := self._next_piece(size):
             tasks, regions = self.tasks_for(spans), self.regions
             is_sparse = regions and regions.ends is Ends.POSITION and len(spans) > 1 and not self.is_renamed
-            yield from (partial(_trimmed, task, regions) for task in tasks) if regions and is_sparse else tasks
+            if regions and is_sparse:
+                yield from (partial(_trimmed, task, regions) for task in tasks)
+            else:
+                yield from tasks
             size = min(2 * size, self.piece_bytes)
 
     def _next_piece(self, room: int) -> list[Span]:
@@ -67,7 +75,10 @@ class Scan(Planner):
 
 
 def _trimmed(task: RawTask, regions: Regions) -> RawLines:
-    """A sparse join needs a row or two of each block. Finding those by bisection saves splitting the others."""
+    """Run a task, and keep only the lines in the regions, if those are few.
+
+    A sparse join needs a row or two of each block. Finding those by bisection saves splitting the others.
+    """
     lines = task()
     ends = end_loci(lines.data, lines.size)
     if ends is None:

@@ -1,4 +1,4 @@
-"""The start of a BCF file."""
+"""The header of a BCF file: its VCF text, and the numbering of its contigs and keys."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ MAX_NAMES = 10_000_000
 
 
 class BcfHeader(NamedTuple):
-    """Records name contigs and keys by number. A number that the header skips has an empty name."""
+    """A parsed BCF header.
+
+    Records name contigs and keys by number. A number that the header skips has an empty name.
+    """
 
     text: bytes  # as in VCF
     contigs: list[bytes]
@@ -23,10 +26,12 @@ class BcfHeader(NamedTuple):
 
     @property
     def marks_first_phase(self) -> bool:
+        """True from VCF 4.4 on, where the first allele of a genotype has a phase of its own."""
         return re.match(rb"##fileformat=VCFv(4\.[4-9]|[5-9])", self.text) is not None
 
 
 def read_header(file: InputFile) -> BcfHeader:
+    """Parse the header of a block-gzipped BCF file."""
     start = read_at(file, 0, 9)
     if not start.startswith(b"BCF\2"):
         raise DataError(f"{file.name} is not a BCF file.")
@@ -43,7 +48,7 @@ def read_header(file: InputFile) -> BcfHeader:
 
 
 def _numbered(lines: Iterable[bytes]) -> list[bytes]:
-    """In order of first appearance, unless IDX says otherwise."""
+    """List the IDs of header lines by their numbers: in order of first appearance, unless IDX says otherwise."""
     names: list[bytes] = []
     seen = set()
     for line in lines:

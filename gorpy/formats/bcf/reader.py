@@ -16,7 +16,7 @@ from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bcf.header import BcfHeader, read_header
 from gorpy.formats.bgzf.blocks import check_end, damaged, is_bgzf, read_at, virtual_offset
 from gorpy.formats.bgzf.index import BinIndex, find_index
-from gorpy.formats.bgzf.pieces import Packed, RecordPiece
+from gorpy.formats.bgzf.pieces import BlockGroup, RecordPiece
 from gorpy.formats.bgzf.records import RecordFormat, open_records
 from gorpy.formats.text import reader as text
 from gorpy.genome.names import Renaming
@@ -28,6 +28,7 @@ SITE_COLUMNS = 8
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open a BCF file as a stream with a VCF's columns. Uncompressed BCF, and VCF under this name, are read too."""
     file, request = InputFile(context, name, path), with_human_names(request)
     start = read_at(file, 0, 16) if is_bgzf(file) else file.read(0, 16)
     if start == b"##fileformat=VCF":  # bcftools has written text whatever the name
@@ -53,7 +54,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     return in_range(Stream(context, columns, tasks, planner if request.genomic else None), name, planner, request)
 
 
-def _cut(data: Buffer, size: int, packed: Packed) -> tuple[int, Ints]:
+def _cut(data: Buffer, size: int, group: BlockGroup) -> tuple[int, Ints]:
     return find_records(data, size, 2, 24)
 
 
@@ -63,6 +64,8 @@ def _first_name(header: BcfHeader, content: bytes) -> bytes | None:
 
 
 class BcfDecoder:
+    """The decoder of one BCF file's records into batches of `width` columns."""
+
     def __init__(self, name: str, header: BcfHeader, width: int, renaming: Renaming | None) -> None:
         self._name, self._width = name, width
         self._chromosomes = Text.of([renaming(each) if renaming and each else each for each in header.contigs])
@@ -70,7 +73,7 @@ class BcfDecoder:
         self._printer = Printer(Text.of(header.keys), genotypes, header.marks_first_phase)
 
     def rows(self, piece: RecordPiece[Ints]) -> tuple[Batch, Ints]:
-        """And their records' offsets."""
+        """Return a piece's records as a batch, and their offsets in the piece."""
         offsets, samples = piece.found, max(0, self._width - SITE_COLUMNS - 1)
         try:
             numbers, positions = read_loci(piece.data, offsets, self._chromosomes, samples)

@@ -14,7 +14,7 @@ from gorpy.data.arrays import Ints
 from gorpy.execution.context import Context
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.bgen.variants import Bgen, Variant
-from gorpy.formats.bgzf.index import misfit
+from gorpy.formats.bgzf.index import mismatch_error
 
 TABLE = """CREATE TABLE Variant (
     chromosome TEXT NOT NULL, position INT NOT NULL, rsid TEXT NOT NULL, number_of_alleles INT NOT NULL,
@@ -25,7 +25,7 @@ TABLE = """CREATE TABLE Variant (
 
 
 def new_index(variants: Iterable[tuple[int, Variant]]) -> sqlite3.Connection:
-    """In memory, or in a temporary file once it is large. Each variant comes with its offset."""
+    """Build a .bgi database from pairs of an offset and a variant: in memory, or in a temporary file once large."""
 
     def row(offset: int, variant: Variant) -> tuple[object, ...]:
         texts = (variant.chromosome, variant.rsid, b"".join(variant.alleles[:1]), b",".join(variant.alleles[1:]))
@@ -43,9 +43,11 @@ def new_index(variants: Iterable[tuple[int, Variant]]) -> sqlite3.Connection:
     return database
 
 
-class Catalogue:
+class VariantIndex:
+    """The index of a BGEN file's variants: its .bgi, checked against the file, or else one made by a scan."""
+
     def __init__(self, context: Context, bgen: Bgen, index: InputFile | None) -> None:
-        self.misfit = misfit(index or bgen.file, bgen.file)
+        self.mismatch_error = mismatch_error(index or bgen.file, bgen.file)
         if index:
             address = f"file:{quote(os.path.abspath(context.files.local(index.name, index.path)))}?mode=ro&immutable=1"
             self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
@@ -56,10 +58,13 @@ class Catalogue:
         rows = self._rows(totals)
         self.names = [str(name) for name, _, _ in rows]
         if (sum(row[1] for row in rows), sum(row[2] or 0 for row in rows)) != (bgen.count, bgen.file.size - bgen.start):
-            raise self.misfit
+            raise self.mismatch_error
 
     def between(self, names: Sequence[str], start: int, stop: int) -> Ints:
-        """A row for each variant, in order: its position, its offset and its size."""
+        """Return a row for each variant of these chromosomes from `start` to `stop`: its position, offset and size.
+
+        Both ends are included, and the rows are in order of position.
+        """
         select = "SELECT position, file_start_position, size_in_bytes FROM Variant"
         rows = [
             row
@@ -69,11 +74,11 @@ class Catalogue:
         try:
             table = np.array(rows, np.int64).reshape(-1, 3)
         except (TypeError, ValueError) as error:
-            raise self.misfit from error
+            raise self.mismatch_error from error
         return table[np.lexsort((table[:, 1], table[:, 0]))]
 
     def _rows(self, statement: str, *values: object) -> list[sqlite3.Row]:
         try:
             return self._database.execute(statement, values).fetchall()
         except sqlite3.Error as error:
-            raise self.misfit from error
+            raise self.mismatch_error from error

@@ -19,8 +19,8 @@ from gorpy.execution.stream import Stream, Task
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import in_range
 from gorpy.formats.base.request import ReadRequest
-from gorpy.formats.bgen.index import Catalogue
-from gorpy.formats.bgen.variants import Bgen, Variant, shown_name
+from gorpy.formats.bgen.index import VariantIndex
+from gorpy.formats.bgen.variants import Bgen, Variant, display_name
 from gorpy.formats.bgzf.index import find_index
 from gorpy.genome.ranges import FAR, Ends, Range, Regions
 from gorpy.kernels.text.cells import Text, new_buffer
@@ -32,6 +32,7 @@ MAX_ROWS = 4096
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open a BGEN file as a stream of variants. A name with #{...} stands for a file for each human chromosome."""
     if re.search(PLACEHOLDER, name):
         fills = [*map(str, range(1, 23)), "M", "X", "Y"]
         files = [(re.sub(PLACEHOLDER, fill, name), re.sub(PLACEHOLDER, fill, path)) for fill in fills]
@@ -40,52 +41,56 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         return by_position([open_table(context, *file, request) for file in found])
     bgen = Bgen(InputFile(context, name, path))
     source = BgenSource(
-        bgen, Catalogue(context, bgen, find_index(context, bgen.file, request.index_file, (".bgi",))), request
+        bgen, VariantIndex(context, bgen, find_index(context, bgen.file, request.index_file, (".bgi",))), request
     )
     schema = Schema(NAMES, True, [ColumnType.TEXT if name == "VALUES" else None for name in NAMES])
     return in_range(Stream(context, schema, source.tasks(), source), name, source, request)
 
 
 class BgenSource(KnownSeeker):
-    def __init__(self, bgen: Bgen, catalogue: Catalogue, request: ReadRequest) -> None:
-        self._bgen, self._catalogue = bgen, catalogue
+    """The seeker and source of tasks of a BGEN file, which finds variants through its index."""
+
+    def __init__(self, bgen: Bgen, index: VariantIndex, request: ReadRequest) -> None:
+        self._bgen, self._index = bgen, index
         self._stored: dict[bytes, list[str]] = {}
-        for name in catalogue.names:
-            self._stored.setdefault((request.renaming or bytes)(shown_name(name.encode())), []).append(name)
+        for name in index.names:
+            self._stored.setdefault((request.renaming or bytes)(display_name(name.encode())), []).append(name)
         super().__init__(set(self._stored))
-        self._most = min(MAX_ROWS, 1 + request.piece_bytes // (2 * bgen.samples + 1))
+        self._max_rows = min(MAX_ROWS, 1 + request.piece_bytes // (2 * bgen.samples + 1))
         self._range = Range(b"", onward=True)
         self._hint: Regions | None = None
 
     def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
+        """Read only the variants in a range."""
         self._range = within
 
     def advance(self, regions: Regions) -> None:
+        """Note a join's hint, which applies from the next batch on."""
         self._hint = regions
 
     def tasks(self) -> Iterator[Task]:
+        """Yield the tasks that read the wanted variants, in genomic order."""
         within = self._range
         for name in filter(within.touches, sorted(self._stored)):
             if self._hint and name < self._hint.chromosomes[0][0]:
                 continue
             limits = (within.start, within.stop) if name == within.chromosome else (-FAR, FAR)
-            table, hint = self._catalogue.between(self._stored[name], *limits), None
+            table, hint = self._index.between(self._stored[name], *limits), None
             rows, done = np.arange(len(table)), 0
             while True:
                 if hint is not self._hint and (hint := self._hint):
                     rows = done + rows_where(hint.may_need(name, table[done:, 0]))
                 if not len(rows):
                     break
-                yield partial(self._batch, name, table[rows[: self._most]])
-                done, rows = rows[: self._most][-1] + 1, rows[self._most :]
+                yield partial(self._batch, name, table[rows[: self._max_rows]])
+                done, rows = rows[: self._max_rows][-1] + 1, rows[self._max_rows :]
 
     def _batch(self, name: bytes, table: Ints) -> Batch:
         bgen = self._bgen
         variants = [bgen.variant(offset) for offset in table[:, 1].tolist()]
-        if [[variant.position, variant.stop] for variant in variants] != np.c_[
-            table[:, 0], table[:, 1] + table[:, 2]
-        ].tolist():
-            raise self._catalogue.misfit
+        indexed = np.c_[table[:, 0], table[:, 1] + table[:, 2]].tolist()
+        if [[variant.position, variant.stop] for variant in variants] != indexed:
+            raise self._index.mismatch_error
         for variant in variants:
             if len(variant.alleles) != 2:
                 raise DataError(
@@ -100,6 +105,6 @@ class BgenSource(KnownSeeker):
         width = 2 * self._bgen.samples + 1
         data = new_buffer(len(rows) * width)
         for at, row in enumerate(rows.tolist()):
-            self._bgen.spell(variants[row], data[at * width : (at + 1) * width - 1])
+            self._bgen.decode_genotypes(variants[row], data[at * width : (at + 1) * width - 1])
         data[width - 1 : len(rows) * width : width] = ord("\n")
         return Text(data, np.arange(len(rows) + 1, dtype=np.int32) * width, len(rows))

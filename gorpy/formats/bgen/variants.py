@@ -19,7 +19,7 @@ NONE, ZLIB, ZSTD = range(3)
 
 
 class Variant(NamedTuple):
-    """Its cells, and where its genotypes lie."""
+    """A variant's identifying fields, and the offsets `start` and `stop` between which its genotypes lie."""
 
     chromosome: bytes  # as it is stored
     position: int
@@ -30,12 +30,15 @@ class Variant(NamedTuple):
     stop: int
 
 
-def shown_name(stored: bytes) -> bytes:
+def display_name(stored: bytes) -> bytes:
+    """Return a stored chromosome's name as queries see it: with the prefix chr, and without leading zeros."""
     stem = stored.removeprefix(b"chr")
     return b"chr" + (stem.lstrip(b"0") or stem)
 
 
 class Bgen:
+    """An open BGEN file, in layout 1 or 2. It has `count` variants, from the offset `start` on."""
+
     def __init__(self, file: InputFile) -> None:
         self.file = file
         offset, length, self.count, self.samples, magic = struct.unpack("<IIII4s", file.read(0, 20).ljust(20, b"?"))
@@ -47,7 +50,7 @@ class Bgen:
             raise DataError(f"{file.name} has a layout, a compression or a number of samples that cannot be read.")
 
     def variants(self) -> Iterator[tuple[int, Variant]]:
-        """All of them, each with its offset."""
+        """Yield each variant's offset and the variant, in stored order."""
         offset = self.start
         for _ in range(self.count):
             yield offset, (variant := self.variant(offset))
@@ -56,7 +59,9 @@ class Bgen:
             raise damaged(self.file.name, "it holds more than the variants that its head counts")
 
     def variant(self, offset: int) -> Variant:
-        stored, at = b"", 4 * (self._layout == 1)
+        """Parse the variant at an offset, without reading its genotypes."""
+        stored = b""
+        at = 4 if self._layout == 1 else 0  # layout 1 starts with the number of samples
 
         def take(count: int) -> bytes:
             nonlocal stored, at
@@ -77,21 +82,22 @@ class Bgen:
             raise damaged(self.file.name, f"the variant at byte {offset} cannot be read")
         return Variant(chromosome, position, alleles, rsid, identifier, offset + at, offset + at + size)
 
-    def spell(self, variant: Variant, out: Buffer) -> None:
-        """Two characters for each sample."""
+    def decode_genotypes(self, variant: Variant, out: Buffer) -> None:
+        """Decode a variant's genotype probabilities into `out`, as two characters for each sample."""
         try:
             content = self._inflated(self.file.read(variant.start, variant.stop - variant.start))
             (spell_layout_1 if self._layout == 1 else spell_layout_2)(np.frombuffer(content, np.uint8), out)
         except (ValueError, deflate.DeflateError) as error:
-            where = f"{shown_name(variant.chromosome).decode(errors='replace')}:{variant.position}"
+            where = f"{display_name(variant.chromosome).decode(errors='replace')}:{variant.position}"
             raise DataError(f"Cannot read the genotypes of {self.file.name} at {where}: {error}.") from error
 
     def _inflated(self, stored: bytes) -> bytes | bytearray:
         if self._compression == NONE:
             return stored
-        size, stored = (
-            (6 * self.samples, stored) if self._layout == 1 else (int.from_bytes(stored[:4], "little"), stored[4:])
-        )
+        if self._layout == 1:
+            size = 6 * self.samples
+        else:
+            size, stored = int.from_bytes(stored[:4], "little"), stored[4:]
         if size > 100 + 20 * self.samples:
             raise ValueError("the block is too large for unphased, diploid genotypes of two alleles")
         if self._compression == ZLIB:

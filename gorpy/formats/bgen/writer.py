@@ -30,11 +30,17 @@ def write_sites(
     threshold: float | None,
     is_variable: bool,
 ) -> None:
-    """The arguments are those of the .pgen writer. Here a threshold says only that the values are probabilities."""
+    """Write variants, of which there must be at least one, as a BGEN file and its .bgi.
+
+    The arguments are those of the .pgen writer. Here a threshold says only that the values are probabilities, and
+    `is_variable` has no effect.
+    """
     first = next(sites)
     samples = len(first.values[0]) // (1 if threshold is None else 2)
-    sites, most = chain([first], sites), 1 + (1 << 20) // (samples + 1000)
-    calls = (partial(_records, some, threshold is not None) for some in iter(lambda: list(islice(sites, most)), []))
+    sites, max_sites = chain([first], sites), 1 + (1 << 20) // (samples + 1000)
+    calls = (
+        partial(_records, some, threshold is not None) for some in iter(lambda: list(islice(sites, max_sites)), [])
+    )
     count = 0
 
     def written() -> Iterator[tuple[int, Variant]]:
@@ -73,7 +79,10 @@ def _record(site: GenotypedVariant, is_imputed: bool) -> tuple[Variant, bytes]:
 
 
 def _calls(site: GenotypedVariant) -> tuple[Array, int, Array]:
-    """A bit for each genotype but the last."""
+    """Encode hard calls, with a bit for each genotype but the last.
+
+    Return the mask of missing samples, the number of bits of a probability, and the packed probabilities.
+    """
     lower, higher = site.alleles()
     count, missing = (len(site.alts) + 1) * (len(site.alts) + 2) // 2, lower == MISSING
     genotypes = np.where(missing, -1, higher * (higher + 1) // 2 + lower)
@@ -81,7 +90,10 @@ def _calls(site: GenotypedVariant) -> tuple[Array, int, Array]:
 
 
 def _probabilities(site: GenotypedVariant) -> tuple[Array, int, Array]:
-    """Rounded down to 255ths, of which those left over go to the largest remainders."""
+    """Encode probabilities in 8 bits, and return them as `_calls` does.
+
+    They are rounded down to 255ths, and the units that are left over go to the largest remainders.
+    """
     chances, missing = site.probabilities()
     scaled = chances * np.float32(255) / np.maximum(chances.sum(axis=0), 1)
     units = np.floor(scaled)

@@ -17,11 +17,11 @@ from gorpy.kernels.formats.bgzf import find_blocks
 END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 MAX_BYTES = 1 << 16  # of a block, and of its content
 CONTENT_BYTES = 0xFF00  # what is put in one
-AGAIN = "Copy or make the file again."
+COPY_AGAIN = "Copy or make the file again."
 
 
 class BgzfBlocks(NamedTuple):
-    """Blocks that follow one another. Of their content, the bytes from `start` up to `stop` are wanted."""
+    """Consecutive BGZF blocks, still compressed. Of their content, the bytes from `start` up to `stop` are wanted."""
 
     stored: memoryview
     offsets: Ints  # of each in the file, and of their end
@@ -31,11 +31,14 @@ class BgzfBlocks(NamedTuple):
 
     @property
     def end(self) -> int:
+        """The offset in the file just after the last block."""
         return int(self.offsets[-1])
 
     def inflate(self, name: str, out: Buffer) -> None:
-        """Put what is wanted at the start of a buffer that is longer than the content. One call inflates all the
-        blocks, since taking the interpreter's lock after each would stall the other threads."""
+        """Inflate the wanted bytes into the start of a buffer, which must be longer than the whole content.
+
+        One call inflates all the blocks, since taking the interpreter's lock after each would stall the other threads.
+        """
         from isal import isal_zlib
 
         size = int(self.bounds[-1])
@@ -49,36 +52,45 @@ class BgzfBlocks(NamedTuple):
             out[: self.stop - self.start] = out[self.start : self.stop]
 
     def content(self, name: str) -> bytes:
+        """Inflate the blocks, and return the wanted bytes."""
         out = np.empty(self.bounds[-1] + 1, np.uint8)
         self.inflate(name, out)
         return out[: self.stop - self.start].tobytes()
 
     def stretches(self) -> tuple[Ints, Ints]:
-        """Of each block: the virtual offset of what is wanted, and its size."""
+        """Return, for each block, the virtual offset of its wanted bytes, and their number."""
         bounds = self.bounds.clip(self.start, self.stop)
         return (self.offsets[:-1] << 16) + np.maximum(bounds - self.bounds, 0)[:-1], bounds[1:] - bounds[:-1]
 
 
 def damaged(name: str, what: object) -> DataError:
-    return DataError(f"{name} is truncated or damaged: {what}.", AGAIN)
+    """Return the error for a truncated or damaged file. `what` says what is wrong with it."""
+    return DataError(f"{name} is truncated or damaged: {what}.", COPY_AGAIN)
 
 
 def is_bgzf(file: InputFile) -> bool:
+    """Say whether a file starts with a BGZF block."""
     return starts_as_bgzf(file.read(0, 16))
 
 
 def starts_as_bgzf(start: bytes) -> bool:
+    """Say whether these bytes, of which 16 are needed, start with the header of a BGZF block."""
     return start[:4] == END[:4] and start[10:16] == END[10:16]
 
 
 def check_end(file: InputFile) -> None:
+    """Fail if a file lacks the empty block that ends BGZF, which means that it is truncated."""
     if file.read(max(0, file.size - len(END)), len(END)) != END:
-        raise DataError(f"{file.name} is truncated: it lacks the empty block that ends a block-gzipped file.", AGAIN)
+        raise DataError(
+            f"{file.name} is truncated: it lacks the empty block that ends a block-gzipped file.", COPY_AGAIN
+        )
 
 
 def blocks_in(name: str, stored: bytes, offset: int, room: int = FAR, last: int = FAR) -> BgzfBlocks:
-    """The whole blocks at the start of these bytes, which lie at this offset. They end with the one whose content
-    fills `room`, or which holds the byte `last`."""
+    """Return the whole blocks at the start of these bytes, which lie at `offset` in the file.
+
+    They end with the one whose content fills `room`, or which holds the file's byte `last`.
+    """
     places, bounds, is_bad = find_blocks(stored, last - offset, room)
     if is_bad and len(places) == 1:
         raise damaged(name, f"no block starts at byte {offset}")
@@ -86,7 +98,10 @@ def blocks_in(name: str, stored: bytes, offset: int, room: int = FAR, last: int 
 
 
 def blocks_at(file: InputFile, offset: int, read_bytes: int, room: int, last: int = FAR) -> BgzfBlocks:
-    """At least one block, and those that about so many bytes more hold."""
+    """Read at least one block at an offset, and those that about `read_bytes` more bytes hold.
+
+    `room` and `last` limit them, as in `blocks_in`.
+    """
     blocks = blocks_in(file.name, file.read(offset, read_bytes + MAX_BYTES), offset, room, last)
     if not blocks.stored:
         raise damaged(file.name, "it ends within a block" if offset < file.size else "it ends before its index does")
@@ -94,7 +109,7 @@ def blocks_at(file: InputFile, offset: int, read_bytes: int, room: int, last: in
 
 
 def blocks_from(file: InputFile, offset: int, room: int = 1) -> Iterator[BgzfBlocks]:
-    """To the end of the file, about so much content at a time."""
+    """Yield the blocks from an offset to the end of the file, about `room` bytes of content at a time."""
     while offset < file.size:
         blocks = blocks_at(file, offset, room // 4, room)
         offset = blocks.end
@@ -102,7 +117,7 @@ def blocks_from(file: InputFile, offset: int, room: int = 1) -> Iterator[BgzfBlo
 
 
 def read_at(file: InputFile, virtual: int, count: int) -> bytes:
-    """So many bytes of the content, or fewer at its end."""
+    """Return `count` bytes of the content from a virtual offset, or fewer at its end."""
     content, skipped = bytearray(), virtual & 0xFFFF
     for blocks in blocks_from(file, virtual >> 16, count):
         if skipped > blocks.bounds[1]:
@@ -115,7 +130,7 @@ def read_at(file: InputFile, virtual: int, count: int) -> bytes:
 
 
 def virtual_offset(file: InputFile, offset: int) -> int:
-    """Of this byte of the content."""
+    """Convert an offset in the inflated content to a virtual offset."""
     for blocks in blocks_from(file, 0, offset + 1):
         if offset < blocks.stop:
             number = blocks.bounds.searchsorted(offset, "right") - 1
@@ -125,7 +140,11 @@ def virtual_offset(file: InputFile, offset: int) -> int:
 
 
 def compressed(content: memoryview, level: int) -> bytes:
-    """At level 1, ISA-L takes half of libdeflate's time. It has no higher levels to match."""
+    """Compress bytes into BGZF blocks, without the empty block that ends a file.
+
+    Level 1 uses ISA-L, which takes half of libdeflate's time. It has no higher levels to match, so those use
+    libdeflate.
+    """
     import deflate
     from isal import isal_zlib
 

@@ -25,14 +25,17 @@ WINDOW_SHIFT = 14  # of the linear index
 
 
 class Tabix(NamedTuple):
-    """What an index of text says of it. Columns count from 1."""
+    """The description of a text file in its tabix index: its key columns, counted from 1, and its chromosomes."""
 
     columns: tuple[int, int, int]  # of the chromosome, the start and the end
     names: list[bytes]
 
 
 def find_index(context: Context, file: InputFile, given: str | None, endings: Sequence[str]) -> InputFile | None:
-    """The one that is given, or else the first that stands after the file's ending, or in its place."""
+    """Open the `given` index, or else the first beside the file with one of these endings; None if there is none.
+
+    The ending follows the file's own. A .bai or .crai may also stand in its place.
+    """
     if given is not None:
         context.note(f"{file.name}: index {given}")
         return InputFile(context, given, context.path(given))
@@ -45,7 +48,8 @@ def find_index(context: Context, file: InputFile, given: str | None, endings: Se
     return None
 
 
-def misfit(index: InputFile, file: InputFile) -> DataError:
+def mismatch_error(index: InputFile, file: InputFile) -> DataError:
+    """Return the error for an index that does not fit its file."""
     return DataError(
         f"The index {index.name} does not fit {file.name}: the file is truncated or changed, or the index is damaged.",
         "Copy both again; or make the index anew, or remove it.",
@@ -53,17 +57,17 @@ def misfit(index: InputFile, file: InputFile) -> DataError:
 
 
 class BinIndex:
-    """Call `bind` before it is used. The bins of one reference are held at a time."""
+    """A .bai, .tbi or .csi index. Call `bind` before it is used. The bins of one reference are held at a time."""
 
     is_ordered = True
 
     def __init__(self, index: InputFile, file: InputFile) -> None:
-        self._misfit, self._file = misfit(index, file), file
+        self._mismatch_error, self._file = mismatch_error(index, file), file
         self._damaged = DataError(f"{index.name} is damaged, or is not an index.", "Make it anew, or remove it.")
         self.tabix: Tabix | None = None
         self._held: tuple[int, Ints, Ints] | None = None
         try:
-            self._content = Content(index)
+            self._content = IndexContent(index)
             self._read_head()
         except (struct.error, ValueError, DataError) as error:
             raise self._damaged from error
@@ -88,8 +92,10 @@ class BinIndex:
         self._scheme = shift, depth, kind == b"CSI\1"
 
     def _extents(self) -> Iterator[Ints]:
-        """Rows for the references that have records: their numbers, where they start and stop in the index, and where
-        their records do in the file."""
+        """Yield tables with a column for each reference that has records.
+
+        The five rows are its number, where it starts and stops in the index, and where its records do in the file.
+        """
         at, number, room = self._start, 0, PIECE_BYTES
         while number < self._count:
             data, size = self._content.read(at, room)
@@ -105,28 +111,32 @@ class BinIndex:
             elif len(references) == 1 and size < room:
                 raise self._damaged
             at, number = int(offsets[-1]), number + len(references) - 1
-            room *= 2 if len(references) < 3 else 1  # so that little is read twice
+            if len(references) < 3:
+                room *= 2  # so that little is read twice
 
     def bind(
         self, names: Sequence[bytes], start: int, name_of: Callable[[bytes], bytes | None], with_ends: bool
     ) -> BinIndex:
-        """`names` are the references', and the file's records lie from `start` on. `name_of` gives the chromosome of
-        the record that some bytes start with, if it has one. `with_ends` says that the index goes by column 3."""
+        """Find where each reference's records lie, check that against the file, and return this index.
+
+        `names` are the references' names, and the file's records lie from `start` on. `name_of` gives the chromosome of
+        the record that some bytes start with, if it has one. `with_ends` says that the index goes by column 3.
+        """
         self._name_of, self._with_ends = name_of, with_ends
         extents = np.concatenate([np.empty((5, 0), np.int64), *self._extents()], axis=1)
         if (extents[0] >= len(names)).any() or (extents[3:] < 0).any():
-            raise self._misfit
+            raise self._mismatch_error
         numbers, self._firsts, self._lasts, starts, stops = extents[:, extents[3].argsort()]
         stops = np.append(start, stops)
         end = int(stops[-1])
         offsets = [start, *starts.tolist()[1:], end][: len(numbers) + 1]
         self._runs = Runs([names[number] for number in numbers.tolist()], offsets)
         if end >> 16 > self._file.size or offsets != sorted(offsets):
-            raise self._misfit
+            raise self._mismatch_error
         # One chromosome starts where the last one stopped; but a block's end has two offsets.
         for run in rows_where(starts[1:] != stops[1:-1]).tolist():
             if self._content_at(int(starts[run + 1])) != self._content_at(int(stops[run + 1])):
-                raise self._misfit
+                raise self._mismatch_error
         self._expect(end, None)
         return self
 
@@ -134,29 +144,33 @@ class BinIndex:
         try:
             return read_at(self._file, virtual, 4096)
         except DataError as error:
-            raise self._misfit from error
+            raise self._mismatch_error from error
 
     def _expect(self, virtual: int, name: bytes | None) -> None:
         if self._name_of(self._content_at(virtual)) != name:
-            raise self._misfit
+            raise self._mismatch_error
 
     def runs(self) -> Runs:
+        """Return the chromosomes that have records, in stored order, and the virtual offsets between them."""
         return self._runs
 
     def _bins_of(self, run: int) -> tuple[Ints, Ints]:
-        """And its linear index."""
+        """Return a reference's bins and its linear index, which are read unless they are the ones held."""
         if self._held is None or self._held[0] != run:
             data, size = self._content.read(int(self._firsts[run]), int(self._lasts[run] - self._firsts[run]))
             bins, references = read_bins(data, size, 1, *self._scheme)
             if not len(bins) or bins[:, 2:].min() < 0:
-                raise self._misfit
+                raise self._mismatch_error
             self._expect(int(bins[:, 2].min()), self._runs.names[run])
             self._held = run, bins, data[size - 8 * references[0, 2] : size].view("<i8")
         return self._held[1:]
 
     def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterable[Span]:
-        """Records are in order of their starts. So those of a bin that ends before a region come before the region's
-        own, and those of a bin that starts after it come after them."""
+        """Return the spans of virtual offsets in chromosome number `run` whose records may overlap these regions.
+
+        Records are in order of their starts. So those of a bin that ends before a region come before the region's own,
+        and those of a bin that starts after it come after them.
+        """
         (first, last), (bins, linear) = self._runs.offsets[run : run + 2], self._bins_of(run)
         starts, stops = starts - 2, stops + 1  # an index may count from 0 or from 1
         lows = np.full(len(starts), first)
@@ -173,13 +187,13 @@ class BinIndex:
 
 
 def _greatest_up_to(keys: Ints, values: Ints, limits: Ints) -> Ints:
-    """For each limit, the greatest value whose key is at most that; or 0."""
+    """Return, for each limit, the greatest value whose key is at most that limit, or else 0."""
     order = keys.argsort(kind="stable")
     return np.maximum.accumulate(np.append(0, values[order]))[keys[order].searchsorted(limits, "right")]
 
 
-class Content:
-    """What an index holds, whether it is block-gzipped or not."""
+class IndexContent:
+    """The uncompressed bytes of an index file, which can be read at any offset whether it is block-gzipped or not."""
 
     def __init__(self, file: InputFile) -> None:
         self._file, self._size = file, file.size
@@ -193,7 +207,7 @@ class Content:
             raise ValueError("too large")
 
     def read(self, start: int, count: int) -> tuple[Buffer, int]:
-        """So many bytes, or fewer at the end, in a padded buffer."""
+        """Read `count` bytes, or fewer at the end, and return a padded buffer and their number."""
         count = max(0, min(count, self._size - start))
         if self._virtuals is None or not count:
             return padded(self._file.read(start, count)), count
@@ -205,5 +219,6 @@ class Content:
         return data[start - self._bounds[first] :], count
 
     def bytes_at(self, start: int, count: int) -> bytes:
+        """Return `count` bytes from an offset, or fewer at the end."""
         data, size = self.read(start, count)
         return data[:size].tobytes()

@@ -11,10 +11,10 @@ from gorpy.data.batch import Batch
 from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_BYTES, Task
 from gorpy.formats.base.input_file import InputFile, Span
-from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
+from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, SurveyTask, order_index
 from gorpy.formats.base.planning import Index, RunPlanner
 from gorpy.formats.base.request import ReadRequest
-from gorpy.formats.bgzf.pieces import Cut, RecordPiece, pieces, planned
+from gorpy.formats.bgzf.pieces import Cut, RecordPiece, pieces, planned_groups
 from gorpy.genome.names import Renaming
 
 # Gives the rows, and their records' offsets.
@@ -22,7 +22,7 @@ Decode = Callable[["RecordPiece[Ints]"], tuple[Batch, Ints]]
 
 
 class RecordFormat(NamedTuple):
-    """What a format says of its records."""
+    """The description of a binary format's records: how to find their bounds, and how to make their decoder."""
 
     ending: str
     cut: Cut[Ints]
@@ -32,22 +32,26 @@ class RecordFormat(NamedTuple):
 def open_records(
     context: Context, file: InputFile, records: RecordFormat, whole: Span, index: Index | None, request: ReadRequest
 ) -> tuple[Iterator[Task], RunPlanner]:
-    """They lie between the virtual offsets of `whole`."""
+    """Return the tasks that decode a file's records, and the planner that steers them.
 
-    def surveyed() -> Iterator[Surveyed]:
+    The records lie between the virtual offsets of `whole`. Without an `index`, an order index is made when needed.
+    """
+
+    def surveyed() -> Iterator[SurveyTask]:
         stored, decode = RunPlanner(whole, ReadRequest(False), None), records.decoder(None)
-        makers = pieces(file.name, planned(file, stored, BATCH_BYTES), records.cut)
+        makers = pieces(file.name, planned_groups(file, stored, BATCH_BYTES), records.cut)
         return (partial(_survey, decode, make) for make in makers)
 
     def load() -> Index:
         return index or order_index(context, file, records.ending, surveyed, VIRTUAL_OFFSETS)
 
     planner, decode = RunPlanner(whole, request, load), records.decoder(request.renaming if request.genomic else None)
-    makers = pieces(file.name, planned(file, planner, request.piece_bytes), records.cut)
+    makers = pieces(file.name, planned_groups(file, planner, request.piece_bytes), records.cut)
     return (partial(batch_of, decode, make) for make in makers), planner
 
 
 def batch_of(decode: Decode, make: Callable[[], RecordPiece[Ints]]) -> Batch:
+    """Make a piece, and decode its records into a batch."""
     return decode(make())[0]
 
 

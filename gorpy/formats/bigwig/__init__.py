@@ -1,1 +1,1 @@
-"""bigWig and bigBed files, through pybigtools."""
+"""bigWig files, which are read through pybigtools, and bigBed files."""

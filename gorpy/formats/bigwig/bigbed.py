@@ -15,6 +15,7 @@ MAX_BLOCK_BYTES = 256 << 20
 
 
 def is_bigbed(start: bytes) -> bool:
+    """Say whether these first bytes of a file are bigBed's magic number, in either byte order."""
     return start[:4] in (MAGIC.to_bytes(4, "little"), MAGIC.to_bytes(4, "big"))
 
 
@@ -32,6 +33,7 @@ class BigBed:
         self._chromosomes = {key.rstrip(b"\0").decode(): (number, size) for key, number, size in leaves}
 
     def chroms(self) -> dict[str, int]:
+        """Return each chromosome's length, by its name."""
         return {name: size for name, (_, size) in self._chromosomes.items()}
 
     def records(self, chromosome: str, start: int = 0) -> Iterator[tuple[Any, ...]]:
@@ -55,8 +57,11 @@ class BigBed:
         return block
 
     def _leaves(self, root: int, key: str, value: str, reached: tuple[int, int] | None = None) -> Iterator[Any]:
-        """Walk a tree, whose items have these layouts, in order. With `reached`, the key is the stretch of the genome
-        that an item covers, and only those count that lie on that chromosome and reach that position."""
+        """Yield the leaves of a tree in order. `key` and `value` are the struct layouts of its items.
+
+        With `reached`, the key is the stretch of the genome that an item covers, and only those items count that lie on
+        that chromosome and reach that position.
+        """
         waiting, seen = [root], set[int]()
         while waiting:
             if (at := waiting.pop()) in seen:

@@ -16,8 +16,8 @@ from gorpy.data.schema import Schema
 from gorpy.errors import DataError, GorError, excerpt, needing_extra
 from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
-from gorpy.formats.base.htslib import ByRegions, Region
-from gorpy.formats.base.input_file import InputFile, Seekable
+from gorpy.formats.base.htslib import Region, RegionSeeker
+from gorpy.formats.base.input_file import InputFile, SeekableFile
 from gorpy.formats.base.ranges import in_range
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bed.columns import BED_NAMES
@@ -29,6 +29,7 @@ FIRST_RECORDS = 256
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open a bigWig or bigBed file as a stream of segments. Its content, not its name, says which it is."""
     file, renaming = InputFile(context, name, path), request.renaming or bytes
     start = file.read(0, 64)
     if len(start) < 64 or file.read(file.size - 4, 4) != start[:4]:
@@ -37,12 +38,13 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         big = BigBed(file) if is_bigbed(start) else _open_bigwig(file)
         sizes = {key.encode(): size for key, size in big.chroms().items()}
         first = next((record for key in sizes for record in big.records(key.decode())), None)
-    width = 1 + len(first) if first else 4 if big.is_bigwig else 3
+    width_if_empty = 4 if big.is_bigwig else 3
+    width = 1 + len(first) if first else width_if_empty
     known = BED_NAMES[".bed"].split()
     names = [*known[:3], "value"] if big.is_bigwig else [*known, *(f"col{n + 1}" for n in range(12, width))][:width]
 
     def read(regions: list[Region]) -> Iterator[Task]:
-        """One stretch of each chromosome, so that no record comes twice."""
+        """Yield the tasks for one stretch of each chromosome, over all its regions, so that no record comes twice."""
         for chromosome, spans in groupby(regions, lambda region: region[0]):
             _, starts, stops = zip(*spans, strict=True)
             start, count = max(min(starts) - 1, 0), FIRST_RECORDS
@@ -50,20 +52,23 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
                 records = _from(big, chromosome.decode(), start) if start < sizes[chromosome] else iter(())
                 while some := list(islice(records, count)):
                     yield partial(_batch, name, renaming(chromosome), some, width, big.is_bigwig)
-                    count = min(4 * count, BATCH_ROWS) * (some[-1][0] <= max(stops))
+                    count = min(4 * count, BATCH_ROWS) if some[-1][0] <= max(stops) else 0
 
-    source = ByRegions(sorted(sizes, key=renaming), renaming, read)
+    source = RegionSeeker(sorted(sizes, key=renaming), renaming, read)
     return in_range(Stream(context, Schema(names, True), source.tasks(), source), name, source, request)
 
 
 def _open_bigwig(file: InputFile) -> Any:
     with needing_extra("bigwig", "A bigWig file"):
         import pybigtools
-    return pybigtools.open(Seekable(file))
+    return pybigtools.open(SeekableFile(file))
 
 
 def _from(big: Any, chromosome: str, start: int) -> Iterator[Any]:
-    """The records that end after a position. The library cuts a bigWig's first one there, so it is asked for more."""
+    """Return the records that end after a position.
+
+    The library cuts a bigWig's first record at the position that it is given, so it is asked for an earlier one.
+    """
     margin = 64
     while True:
         asked = max(start - margin, 0)

@@ -13,14 +13,14 @@ from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream, Task
 from gorpy.formats.bam import reader as bam
 from gorpy.formats.bam.header import BamHeader
-from gorpy.formats.bam.records import BamDecoder, cut_records, read_columns
-from gorpy.formats.base.htslib import ByRegions, Region, bed_file, converted, local_path, viewing
+from gorpy.formats.bam.records import BamDecoder, alignment_schema, cut_records
+from gorpy.formats.base.htslib import Region, RegionSeeker, bed_file, converted, local_path, viewing
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import in_range, with_human_names
 from gorpy.formats.base.request import ReadRequest
-from gorpy.formats.bgzf.blocks import AGAIN
-from gorpy.formats.bgzf.index import find_index, misfit
-from gorpy.formats.bgzf.pieces import pieces, piped, without_first
+from gorpy.formats.bgzf.blocks import COPY_AGAIN
+from gorpy.formats.bgzf.index import find_index, mismatch_error
+from gorpy.formats.bgzf.pieces import pieces, piped_groups, without_first
 from gorpy.formats.bgzf.records import batch_of
 from gorpy.formats.cram.reference import reference_path
 
@@ -30,9 +30,10 @@ OVERHANG = 1 << 16  # how far beyond its chromosome a read may start
 
 
 def header_of(context: Context, file: InputFile) -> BamHeader:
+    """Read a CRAM file's header through samtools, after checking that the file is not truncated."""
     path = local_path(context, file, "CRAM")
     if b"EOF" not in file.read(max(0, file.size - END_BYTES), END_BYTES):
-        raise DataError(f"{file.name} is truncated: it lacks the container that ends a CRAM file.", AGAIN)
+        raise DataError(f"{file.name} is truncated: it lacks the container that ends a CRAM file.", COPY_AGAIN)
     return bam.header_of(converted(context, file.name, ["samtools", "-H", "-u", "--no-PG", path]))
 
 
@@ -41,6 +42,7 @@ def _local(context: Context, file: InputFile) -> str:
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open a CRAM file as a stream of reads: by regions if it is sorted and indexed, else as a temporary BAM file."""
     file, request = InputFile(context, name, path), with_human_names(request)
     header = header_of(context, file)
     words = ["samtools", "-u", "--no-PG", "--input-fmt-option", "decode_md=0", "-@", str(context.workers.count - 1)]
@@ -56,25 +58,28 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         # samtools takes memory in proportion to the stops.
         regions = [(each, start, max(start, min(stop, lengths[each] + OVERHANG))) for each, start, stop in regions]
         with bed_file(regions) as bed, viewing(context, name, [*words, "-M", "-L", bed, "-X", *paths]) as output:
-            packs = without_first(piped(name, output.read), header.size)
-            yield from (partial(batch_of, decoder.rows, piece) for piece in pieces(name, packs, cut_records))
+            groups = without_first(piped_groups(name, output.read), header.size)
+            yield from (partial(batch_of, decoder.rows, piece) for piece in pieces(name, groups, cut_records))
 
     assert request.renaming
-    source = ByRegions([header.names[n] for n in numbers], request.renaming, read)
-    return in_range(Stream(context, read_columns(), source.tasks(), source), name, source, request, has_reads=True)
+    source = RegionSeeker([header.names[n] for n in numbers], request.renaming, read)
+    return in_range(Stream(context, alignment_schema(), source.tasks(), source), name, source, request, has_reads=True)
 
 
 def _references(file: InputFile, index: InputFile, header: BamHeader) -> list[int] | None:
-    """Those that have reads; None if the reads are not in order. The index's last container must be the file's."""
+    """Return the numbers of the references that have reads, by the .crai; None if the reads are not in order.
+
+    The index's last container must be the file's.
+    """
     try:
         rows = [list(map(int, line.split())) for line in gzip.decompress(index.read(0, index.size)).splitlines()]
         numbers, last = sorted({row[0] for row in rows} - {-1}), max((row[3] for row in rows), default=0)
     except (OSError, EOFError, zlib.error, ValueError, IndexError) as error:
-        raise misfit(index, file) from error
+        raise mismatch_error(index, file) from error
     if not rows:  # then the container after the header's is the end
         last = 26
     rest = file.size - last - int.from_bytes(file.read(min(max(last, 0), file.size), 4), "little")
     if not 0 < rest < MAX_CONTAINER_HEAD or not all(0 <= number < len(header.names) for number in numbers):
-        raise misfit(index, file)
+        raise mismatch_error(index, file)
     starts = [row[:2] for row in rows if row[0] >= 0]
     return numbers if starts == sorted(starts) and b"\tSO:queryname" not in header.text.partition(b"\n")[0] else None

@@ -18,6 +18,11 @@ FASTA_ENDINGS = (".fa", ".fasta", ".fna", ".fa.gz", ".fasta.gz", ".fna.gz")
 
 
 def reference_path(context: Context, file: InputFile, header: BamHeader, given: str | None) -> str:
+    """Return the local path of a CRAM file's reference.
+
+    It is the first that is set of `given`, the .ref file beside it, cramReferencePath and the session's reference. If
+    that is a folder, it is searched for a FASTA file that fits the header.
+    """
     if given is None and context.files.is_file(file.path + ".ref"):
         given = context.files.lines(file.name + ".ref", file.path + ".ref")[0].strip()
         beside = joined(os.path.dirname(file.name), given)
@@ -34,7 +39,10 @@ def reference_path(context: Context, file: InputFile, header: BamHeader, given: 
 
 
 def _matching(context: Context, file: InputFile, header: BamHeader, folder: str) -> str:
-    """By the MD5 of the shortest sequence. htslib checks the others as it reads them."""
+    """Find the FASTA file in a folder that has the header's lengths, and the MD5 of its shortest sequence.
+
+    htslib checks the other sequences as it reads them.
+    """
     lines = [fields_of(line) for line in re.findall(rb"(?m)^@SQ.*", header.text)]
     lines = sorted(lines, key=lambda fields: int(fields[b"LN"]))
     for name in context.files.names(folder, context.path(folder)):

@@ -20,22 +20,25 @@ from gorpy.storage.files import Files, reading
 
 
 def open_reference(files: Files, name: str, path: str) -> Reference:
+    """Open a folder of <chrom>.txt files, a FASTA file or a block-gzipped one as a reference genome."""
     if files.is_folder(path):
         return FolderReference(files, name, path)
     if not files.find(path):
         raise ResourceError(f"There is no reference {name}.", "It must be a FASTA file or a folder of <chrom>.txt.")
     index = files.lines(name + ".fai", path + ".fai") if files.is_file(path + ".fai") else None
     path = files.local(name, path)
-    return PackedFasta(name, path) if _mapped(name, path)[:2] == b"\x1f\x8b" else Fasta(name, path, index)
+    return BgzipFasta(name, path) if _mapped(name, path)[:2] == b"\x1f\x8b" else Fasta(name, path, index)
 
 
 def _mapped(name: str, path: str) -> mmap.mmap | bytes:
-    """A file is mapped anew for each use, so that the pages read before do not add up in memory."""
+    """Map a file into memory. That is done anew for each use, so that the pages read before do not add up."""
     with reading(name, path), open(path, "rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
 
 
 class FolderReference:
+    """A reference genome stored as a folder, with the bare bases of each chromosome in <chrom>.txt."""
+
     sizes = None
     names = ()
 
@@ -45,6 +48,7 @@ class FolderReference:
         self._names = _spellings([file.removesuffix(b".txt") for file in listed])
 
     def bases(self, chromosome: bytes) -> Bases:
+        """Map a chromosome's file into memory, and return its bases; NO_BASES if there is no such file."""
         if chromosome not in self._names:
             return NO_BASES
         file = os.fsdecode(self._names[chromosome]) + ".txt"
@@ -74,12 +78,16 @@ class FaiRecord(NamedTuple):
 
     @property
     def end(self) -> int:
+        """The offset in the FASTA file just after the sequence's last base."""
         lines, last = divmod(self.size - 1, max(self.line_bases, 1))
         return self.offset + (lines * self.line_bytes + last + 1 if self.size else 0)
 
 
 class Fasta:
-    """Without a .fai index beside it, the file is searched for its sequences once in each query."""
+    """A reference genome in an uncompressed FASTA file.
+
+    Without a .fai index beside it, the file is searched for its sequences once in each query.
+    """
 
     def __init__(self, name: str, path: str, index: list[str] | None) -> None:
         self._name, self._path = name, path
@@ -89,6 +97,7 @@ class Fasta:
         self.sizes = {spelling: self._records[name].size for spelling, name in self._names.items()}
 
     def bases(self, chromosome: bytes) -> Bases:
+        """Return a chromosome's bases, or NO_BASES if it is unknown. Fail if the index does not fit the file."""
         if chromosome not in self._names:
             return NO_BASES
         name = self._names[chromosome]
@@ -139,14 +148,18 @@ class Fasta:
         blanks = sum(np.count_nonzero(text[at : at + (1 << 20)] <= ord(" ")) for at in range(0, len(text), 1 << 20))
         if (ends != ord("\n")).any() or blanks != len(ends) * (line_bytes - line_bases):
             raise DataError(
-                f"In the reference {self._name}, the lines of {excerpt(name)} are not all of one length, or hold spaces.",
+                f"In the reference {self._name}, the lines of {excerpt(name)} "
+                "are not all of one length, or hold spaces.",
                 "Wrap them evenly, for example with seqtk seq -l 60.",
             )
         return FaiRecord(len(text) - int(blanks), offset, line_bases, line_bytes)
 
 
-class PackedFasta:
-    """Compressed with bgzip. htslib reads it a chromosome at a time, and makes its indexes if they are missing."""
+class BgzipFasta:
+    """A reference genome in a FASTA file that is compressed with bgzip.
+
+    htslib reads it a chromosome at a time, and makes its indexes if they are missing.
+    """
 
     def __init__(self, name: str, path: str) -> None:
         import pysam
@@ -165,6 +178,7 @@ class PackedFasta:
         self._read = lru_cache(2)(self._fetch)
 
     def bases(self, chromosome: bytes) -> Bases:
+        """Return a chromosome's bases, or NO_BASES if it is unknown. The last two chromosomes stay in memory."""
         with self._lock:
             return self._read(self._names[chromosome]) if chromosome in self._names else NO_BASES
 

@@ -26,15 +26,16 @@ from gorpy.kernels.text.cells import Text
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open an Arrow table as a stream: one that the context holds in memory, or else an Arrow IPC file."""
     context.files.is_repeatable = False
     table = context.frames.get(path)
     table = pa.ipc.open_file(pa.memory_map(context.files.local(name, path))).read_all() if table is None else table
     names = clean_names(" ".join(each.splitlines()).replace("\t", " ") for each in table.column_names)
     schema = Schema(names, request.genomic, [_type(column) for column in table.columns])
-    most = min(2 * BATCH_ROWS, 1 + 2 * BATCH_BYTES * len(table) // max(table.nbytes, 1))
+    max_rows = min(2 * BATCH_ROWS, 1 + 2 * BATCH_BYTES * len(table) // max(table.nbytes, 1))
     if not request.genomic:
         return Stream(
-            context, schema, (partial(_batch, name, table, at, most, []) for at in range(0, len(table), most))
+            context, schema, (partial(_batch, name, table, at, max_rows, []) for at in range(0, len(table), max_rows))
         )
     if len(schema) < 2:
         raise DataError(f"{name} has no chromosome and position: its columns are {', '.join(names)}.")
@@ -53,8 +54,8 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         start += own.searchsorted(within.start)
 
     def tasks() -> Iterator[Task]:
-        for at in range(start, stop, most):
-            rows = slice(at, min(at + most, stop))
+        for at in range(start, stop, max_rows):
+            rows = slice(at, min(at + max_rows, stop))
             is_one = numbers[at] == numbers[rows.stop - 1]
             own = (
                 Text.constant(chromosomes[numbers[at]], rows.stop - at)
@@ -67,7 +68,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
 
 
 def _type(column: Any) -> ColumnType:
-    """A column of integers with nulls is doubles, so that a null is NaN and not 0."""
+    """Choose an Arrow column's type. Integers with nulls become doubles, so that a null is NaN and not 0."""
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if pa.types.is_integer(kind) and not column.null_count:
         return ColumnType.LONG
@@ -76,7 +77,7 @@ def _type(column: Any) -> ColumnType:
 
 
 def _loci(name: str, table: Any, request: ReadRequest) -> tuple[list[bytes], Array, Ints]:
-    """The chromosomes in order, and each row's number among them and position."""
+    """Return the chromosomes in order, each row's number among them, and each row's position."""
     try:
         if table.column(0).null_count or table.column(1).null_count:
             raise pa.ArrowInvalid("some are missing")

@@ -34,6 +34,7 @@ class SampleFile(NamedTuple):
 
     @property
     def entry(self) -> str:
+        """The file's name within the dataset's folder."""
         return os.path.basename(self.path)
 
     def check(self, version: str) -> None:
@@ -59,11 +60,11 @@ class DatasetFolder(NamedTuple):
     version: str = ""
 
     def file(self, entry: str) -> tuple[str, str]:
-        """Give an entry's name for messages, and its path."""
+        """Return an entry's name for messages, and its path."""
         return f"{self.name}/{entry}", f"{self.path}/{entry}"
 
     def schema(self) -> str | None:
-        """Give the entry that is the schema, if there is one."""
+        """Return the entry that is the schema, if there is one."""
         found = [entry for entry in self.entries if is_schema(entry)]
         if SCHEMA in found:
             return SCHEMA
@@ -136,7 +137,7 @@ def refuse_strays(folder: DatasetFolder, strays: list[str]) -> None:
 
 
 def paired(entries: Iterable[str]) -> tuple[dict[str, str], list[str], list[str]]:
-    """Give the .meta file of each entry that has one; the entries that have none; and the .meta files left over.
+    """Return the .meta file of each entry that has one; the entries that have none; and the .meta files left over.
 
     A file that has been compressed since keeps its .meta file: a.bed.meta serves for a.bed.gz.
     """
@@ -178,7 +179,7 @@ def read_metadata(files: Files, file: SampleFile) -> Metadata:
 
 
 def sample_name(entry: str) -> str:
-    """Give a file's name without its ending."""
+    """Return a file's name without its ending."""
     return os.path.splitext(_uncompressed(entry))[0]
 
 

@@ -56,7 +56,7 @@ def _is_header(names: list[str]) -> bool:
     return has_coordinate and not any(re.fullmatch(r"-?\d+", name) for name in names)
 
 
-def by_names(layout: RegionLayout, header: FileHeader, file_name: str) -> RegionLayout:
+def layout_by_header(layout: RegionLayout, header: FileHeader, file_name: str) -> RegionLayout:
     """Take each column from where the header names it. One that it does not name keeps its place, if that is free."""
     labels = [*COORDINATES, *(field.name for field in layout.schema)]
     spellings = [*SPELLINGS, *([field.name.lower()] for field in layout.schema)]

@@ -31,10 +31,10 @@ def plain_numbers(values: Doubles, null: bytes = NULL) -> Text:
     is_null = np.isnan(values)
     whole, long, nulls, usual = map(rows_where, (is_whole, has_exponent, is_null, ~(is_whole | has_exponent | is_null)))
     decimals = (18 - np.log10(sizes[long])).clip(1).astype(np.int64)
-    spelt = round_printed(print_numbers(values[long]), "f", np.ones(len(long), np.int64), decimals)
+    formatted = round_printed(print_numbers(values[long]), "f", np.ones(len(long), np.int64), decimals)
     pieces = [
         (whole, print_numbers(values[whole].astype(np.int64))),
-        (long, trim(trim(spelt, ord("0"), ord("0"), False), ord("."), ord("."), False)),
+        (long, trim(trim(formatted, ord("0"), ord("0"), False), ord("."), ord("."), False)),
         (nulls, Text.constant(null, len(nulls))),
         (usual, print_numbers(values[usual])),
     ]
@@ -54,20 +54,20 @@ def printed(schema: RegionSchema, batch: Batch, null: bytes = NULL) -> Batch:
 
 
 def normalized(cells: Part, reading: ParsedNumbers) -> Part:
-    """Give a column in which equal numbers are spelt alike, and a null is NaN."""
+    """Return a column in which equal numbers print alike, and a null is NaN."""
     return _with_inexact_cells(Numbers(reading.values + 0.0), cells, reading)  # adding 0 turns -0 into 0
 
 
-def _with_inexact_cells(spelt: Part, cells: Part, reading: ParsedNumbers) -> Part:
+def _with_inexact_cells(formatted: Part, cells: Part, reading: ParsedNumbers) -> Part:
     """Put back the cells that a double does not hold, such as 64-bit ids and 1e-400."""
     if not len(rows := inexact_rows(cells, reading.values)):
-        return spelt
+        return formatted
     is_inexact = np.zeros(len(reading.values), np.bool_)
     is_inexact[rows] = True
-    return either(is_inexact, cells.text(), spelt.text())
+    return either(is_inexact, cells.text(), formatted.text())
 
 
 def exact_value(text: str) -> Decimal:
-    """Give the value of a number in digits. An exponent that is too large even for a Decimal is read as a double's."""
+    """Parse a number without rounding it. One whose exponent is too large even for a Decimal is read as a double."""
     exponent = text.lower().partition("e")[2]
     return Decimal(float(text) if len(exponent) > MAX_EXPONENT_DIGITS else text)

@@ -21,7 +21,7 @@ from gorpy.formats.base.ranges import only_within
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.gdm.folder import SampleFile, check_layout, layout_of, open_folder, samples_in
-from gorpy.formats.gdm.headers import by_names, header_in
+from gorpy.formats.gdm.headers import header_in, layout_by_header
 from gorpy.formats.gdm.numbers import NULL, normalized, printed
 from gorpy.formats.gdm.schema import FIRST_FIELD, RegionField, RegionLayout, table_schema
 from gorpy.formats.text.dialects import REGION_LINES
@@ -46,7 +46,7 @@ def read_regions(layout: RegionLayout, stored: SampleFile, context: Context) -> 
     stored.check(file.status.version)
     lines = open_file(context, file, REGION_LINES, ReadRequest(False, skip_blank=True))
     if layout.kind != "gtf" and (header := header_in(file)):
-        layout = by_names(layout, header, file.name)
+        layout = layout_by_header(layout, header, file.name)
         if header.bare_line:
             lines = lines.transform(lines.schema, partial(_without_line, header.bare_line))
     return lines.transform(table_schema(layout.schema), partial(as_regions, layout), kept=0)
@@ -89,11 +89,13 @@ def _given_strands(text: Text) -> Ints:
 
 
 def strand_codes(text: Text) -> Ints:
+    """Convert strands to codes: 1 for +, -1 for -, and 0 for anything else."""
     codes: Ints = cells_are(text, b"+").astype(np.int64) - cells_are(text, b"-")
     return codes
 
 
 def strand_text(codes: Ints) -> Text:
+    """Convert the codes 1, -1 and 0 to the strands +, - and *."""
     return Text.of(STRANDS).take(codes % len(STRANDS))
 
 
@@ -109,7 +111,7 @@ def _checked(batch: Batch, field: RegionField, cells: Part) -> Part:
 
 
 def _gtf_value(attributes: Text, field: RegionField) -> Text:
-    """Keys ignore case, so each spelling that occurs is looked up."""
+    """Take a field's values from a GTF's attributes. Keys ignore case, so each spelling that occurs is looked up."""
 
     def found(key: bytes) -> Text:
         return attribute(attributes, Text.of([key]), ord(";"), True, Text.of([NULL]))
@@ -122,12 +124,15 @@ def _gtf_value(attributes: Text, field: RegionField) -> Text:
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
-    """A last column names each row's sample. The files are in no order, so the rows are sorted."""
+    """Open a whole dataset as one GOR table, whose last column names each row's sample.
+
+    The files are in no order, so the rows are sorted.
+    """
     folder = open_folder(context.files, name, path)
     layout = layout_of(context.files, folder)
     samples = samples_in(context.files, folder)
     check_layout(context.files, folder, layout)
-    header = table_schema(layout.schema).appended(["Sample"], [ColumnType.TEXT])
+    schema = table_schema(layout.schema).appended(["Sample"], [ColumnType.TEXT])
 
     def labelled(label: bytes, batch: Batch) -> Batch:
         batch = printed(layout.schema, batch, b"").append(Text.constant(label, batch.size))
@@ -136,7 +141,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     def tasks() -> Iterator[Task]:
         for sample in samples:
             regions = read_regions(layout, sample.regions, context)
-            yield from regions.transform(header, partial(labelled, as_bytes(sample.name))).tasks()
+            yield from regions.transform(schema, partial(labelled, as_bytes(sample.name))).tasks()
 
-    rows = sorted_all(Stream(context, header, tasks()), [SortKey(FIRST_FIELD + len(layout.schema))])
+    rows = sorted_all(Stream(context, schema, tasks()), [SortKey(FIRST_FIELD + len(layout.schema))])
     return only_within(rows, request.range) if request.range else rows

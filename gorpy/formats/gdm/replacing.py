@@ -20,7 +20,7 @@ ANOTHER_NAME = "Choose another name, or move it away."
 
 @contextmanager
 def draft_for(name: str, path: str) -> Iterator[str]:
-    """Give an empty folder that takes the place of `path`/files on success.
+    """Yield an empty folder that takes the place of `path`/files on success.
 
     An older dataset there is replaced. Files beside its samples, such as the user's notes, are kept.
     """

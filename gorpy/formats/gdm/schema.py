@@ -1,4 +1,4 @@
-"""What the columns of a dataset's files are."""
+"""The schema of a GMQL dataset: its fields, the columns in which they stand, and its XML file."""
 
 from __future__ import annotations
 
@@ -24,13 +24,14 @@ NAMESPACE = "http://genomic.elet.polimi.it/entities"
 
 
 class RegionField(NamedTuple):
-    """In a stream, a null number is NaN or an empty cell."""
+    """A field of a dataset's regions, with its GMQL type. In a stream, a null number is NaN or an empty cell."""
 
     name: str
     type: str = "DOUBLE"
 
     @property
     def is_number(self) -> bool:
+        """True unless the type is one of text, characters or booleans."""
         return self.type.upper() not in ("STRING", "CHAR", "BOOL", "BOOLEAN")
 
 
@@ -44,7 +45,11 @@ GTF_FIELDS = (
 
 
 class RegionLayout(NamedTuple):
-    """`columns` says where each coordinate and field stands in a line. None is no strand, or a key of a GTF."""
+    """The way in which the lines of a sample's file are read as regions.
+
+    `columns` says where each coordinate, and then each field, stands in a line. None means that there is no strand, or
+    that the field is a key of a GTF's attributes.
+    """
 
     kind: str  # tab, gtf or vcf
     schema: RegionSchema
@@ -55,12 +60,18 @@ class RegionLayout(NamedTuple):
 
 
 def table_schema(schema: RegionSchema) -> Schema:
+    """Return the schema of a stream of regions: the four coordinates, and then these fields."""
     types = [ColumnType.TEXT, ColumnType.LONG, ColumnType.LONG, ColumnType.TEXT]
     types += [ColumnType.DOUBLE if field.is_number else ColumnType.TEXT for field in schema]
     return Schema([*COORDINATES, *(field.name for field in schema)], True, types)
 
 
 def tab_layout(listed: Sequence[RegionField]) -> RegionLayout:
+    """Return the layout of tab-separated files with these columns.
+
+    Unless the chromosome and both ends are listed, they are taken to be three more columns before the others.
+    """
+
     def places(fields: Sequence[RegionField]) -> list[int | None]:
         return [next((at for at, each in enumerate(fields) if each.name.lower() in names), None) for names in SPELLINGS]
 
@@ -89,7 +100,7 @@ PARSERS |= {"bedparser": PARSERS["annparser"]}
 
 
 def described(name: str, text: str) -> tuple[str, str, list[RegionField]]:
-    """A schema file's type, coordinate system and fields."""
+    """Parse a schema file's XML into its type, its coordinate system and its fields."""
     if "<!DOCTYPE" in text:
         raise DataError(f"{name} has a DOCTYPE, which a schema does not need.", "Remove it.")
     try:
@@ -107,7 +118,7 @@ def described(name: str, text: str) -> tuple[str, str, list[RegionField]]:
 
 
 def layout_from(kind: str, system: str, listed: Sequence[RegionField]) -> RegionLayout:
-    """Give the layout that a schema's type, coordinate system and fields describe."""
+    """Return the layout that a schema's type, coordinate system and fields describe."""
     layout = {"gtf": _gtf_layout, "vcf": _vcf_layout}.get(kind, tab_layout)(listed)
     if system == "default" or layout.kind == "vcf":  # a 0-based POS would make every variant an empty region
         return layout
@@ -137,6 +148,7 @@ def _vcf_layout(listed: Sequence[RegionField]) -> RegionLayout:
 
 
 def schema_text(name: str, kind: str, system: str, fields: Sequence[RegionField]) -> bytes:
+    """Format the XML of a schema file, from the dataset's name, type, coordinate system and fields."""
     root = ElementTree.Element("gmqlSchemaCollection", name=name, xmlns=NAMESPACE)
     schema = ElementTree.SubElement(root, "gmqlSchema", type=kind, coordinate_system=system)
     for field in fields:

@@ -38,17 +38,21 @@ GTF_DEFAULTS = (b"GMQL", b"Region", b"0.0", b".")
 def write_sample(
     regions: Stream, schema: RegionSchema, metadata: Metadata, name: str, path: str, keeps_empty: bool
 ) -> bool:
-    """In GTF if the name says so. Gives False if it has no regions, and so gets no files."""
+    """Write a sample's regions and metadata, in GTF if the path ends in .gtf, and say whether it got files.
+
+    A sample without regions gets none, unless `keeps_empty`.
+    """
     is_empty = True
     with _draft_file(name, path) as file:
         for content in regions.each(partial(_gtf_lines if path.endswith(".gtf") else _tab_lines, schema)):
             is_empty = not file.write(content)
-    if is_empty := is_empty and not keeps_empty:
+    is_dropped = is_empty and not keeps_empty
+    if is_dropped:
         os.remove(path)
     else:
         with _draft_file(name + ".meta", path + ".meta") as file:
             file.write(as_bytes("".join(f"{key}\t{value}\n" for key, value in sorted(metadata))))
-    return not is_empty
+    return not is_dropped
 
 
 @contextmanager
@@ -65,7 +69,7 @@ def _tab_lines(schema: RegionSchema, batch: Batch) -> Any:
 
 
 def _gtf_columns(schema: RegionSchema) -> tuple[list[int | None], list[int]]:
-    """The numbers of the fields that have columns of their own, and of the others."""
+    """Return the numbers of the fields that have GTF columns of their own, and of those that become attributes."""
     names = [field.name.lower() for field in schema]
     fixed = [names.index(field.name) if field.name in names else None for field in GTF_FIELDS]
     return fixed, [number for number in range(len(schema)) if number not in fixed]
@@ -89,7 +93,8 @@ def _gtf_lines(schema: RegionSchema, batch: Batch) -> Any:
             f"GTF cannot hold the double quote in {schema[number].name}.",
             "Write tab files.",
         )
-        pieces += [b" " * (number != others[0]) + as_bytes(schema[number].name) + b' "', values, b'";']
+        separator = b"" if number == others[0] else b" "
+        pieces += [separator + as_bytes(schema[number].name) + b' "', values, b'";']
     starts = Numbers(as_integers(batch.column(LEFT)).values + 1)
     batch.refuse(starts.values < 1, "GTF cannot hold a region whose left end is negative.", "Write tab files.")
     strands = Text.of([b".", b"+", b"-"]).take(strand_codes(batch.text(STRAND)) % 3)
@@ -119,7 +124,7 @@ def _schema_text(name: str, schema: RegionSchema, is_gtf: bool) -> bytes:
 
 @contextmanager
 def new_dataset(name: str, path: str, schema: RegionSchema, is_gtf: bool) -> Iterator[str]:
-    """Give a folder with this schema, to write the samples in. On success it takes the place of `path`/files."""
+    """Yield a folder with this schema, to write the samples in. On success it takes the place of `path`/files."""
     with draft_for(name, path) as draft:
         with _draft_file(name, f"{draft}/{SCHEMA}") as file:
             file.write(_schema_text(os.path.basename(name), schema, is_gtf))

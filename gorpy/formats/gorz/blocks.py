@@ -23,6 +23,7 @@ MAX_TEXT_BYTES = 2 * MAX_LINE_BYTES  # of the blocks that are read together
 
 
 def damaged(name: str, why: object) -> DataError:
+    """Return the error for a damaged or truncated .gorz file."""
     return DataError(f"{name} is damaged or truncated: {why}.", "Copy or write the file again.")
 
 
@@ -46,7 +47,7 @@ class GorzBlocks:
         self._shared = self._shared_strings(*gorz_base128.decode(table)) if packed else None
 
     def text(self, lines: Buffer, size: int) -> tuple[Buffer, int, int]:
-        """The rows of these block lines in one buffer, its size, and the number of blocks."""
+        """Decode block lines, and return their rows in one buffer, its size, and the number of blocks."""
         payloads, bounds, kinds = gorz_base128.decode_lines(lines, size)
         if (kinds < 0).any():
             raise damaged(self.name, "a line is not a block")

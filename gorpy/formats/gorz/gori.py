@@ -8,7 +8,10 @@ from gorpy.data.loci import Locus
 
 
 def index_text(ends: Sequence[tuple[Locus, int]], is_full: bool) -> bytes:
-    """Given each block's key and end. Unless it is full, it lists only each chromosome's first and last block."""
+    """Format a .gori index from each block's key and end offset.
+
+    Unless `is_full`, it lists only each chromosome's first and last block.
+    """
     names = [None, *(key[0] for key, _ in ends), None]
     if not is_full:
         ends = [end for at, end in enumerate(ends) if not names[at] == names[at + 1] == names[at + 2]]

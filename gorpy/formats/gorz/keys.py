@@ -1,4 +1,4 @@
-"""Which blocks of a .gorz file may hold certain rows."""
+"""Find the blocks of a .gorz file that may hold certain rows, by bisection on their keys."""
 
 from __future__ import annotations
 
@@ -18,26 +18,33 @@ T = TypeVar("T")
 
 
 class BlockKeys:
-    """A block is known by its offset. The file's size stands for no block."""
+    """A search over the keys of a .gorz file's blocks. A key is the locus of the block's last row.
+
+    A block is known by its offset. The file's size stands for no block.
+    """
 
     def __init__(self, file: InputFile, start: int) -> None:
         self._file, self._start = file, start
 
     def first_reaching(self, locus: Locus) -> int:
-        """The first block whose key is at or after the locus."""
+        """Return the first block whose key is at or after the locus."""
         return int(self._find(BlockFinder.first_reaching, Text.of([locus[0]]), np.array([locus[1]]))[0])
 
     def key(self, block: int) -> Locus:
+        """Return the locus of a block's last row."""
         return self._find(BlockFinder.key, block)
 
     def last_key(self) -> Locus | None:
+        """Return the locus of the file's last row, or None if it has no blocks."""
         block = self._find(BlockFinder.last)
         return self.key(block) if block >= 0 else None
 
     def after(self, block: int) -> int:
+        """Return the offset at which a block ends, and the next one starts."""
         return int(self._find(BlockFinder.ends, np.array([block]))[0])
 
     def spans(self, regions: Regions) -> Iterator[Span]:
+        """Yield the spans of whole blocks that may hold rows of these regions."""
         for chromosome, starts, stops in regions.chromosomes:
             if regions.ends is not Ends.POSITION:  # nothing is known of how long a row can be
                 starts, stops = np.array([-FAR]), stops[-1:]

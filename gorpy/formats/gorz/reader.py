@@ -37,6 +37,7 @@ BLOCK_BYTES_AT_FIRST, MIN_BLOCK_BYTES = 64 << 10, 16 << 10
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open a .gorz or .norz file as a stream, after checking by its side files that it is not truncated."""
     file = InputFile(context, name, path)
     blocks = GorzBlocks(file)
     keys = BlockKeys(file, blocks.start)
@@ -63,21 +64,26 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
 
 
 class GorzScan(Scan):
+    """The seeker and source of tasks of a .gorz file, which skips by the keys of its blocks."""
+
     def __init__(self, file: InputFile, blocks: GorzBlocks, keys: BlockKeys, piece_bytes: int) -> None:
         super().__init__(file, LineRules(len(blocks.names), tabs_are_blank=False), piece_bytes, USUAL_RATIO)
         self._blocks, self._keys = blocks, keys
         self._text_bytes, self._block_bytes = piece_bytes, BLOCK_BYTES_AT_FIRST
 
     def verify(self) -> bool:
+        """Say that the rows are in genomic order, as the format requires."""
         return True
 
     def has(self, chromosome: bytes) -> bool:
+        """Say whether the file has rows on a chromosome. At most one block is inflated."""
         block = self._keys.first_reaching((chromosome, -FAR))
         return block < self.file.size and (
             self._keys.key(block)[0] == chromosome or chromosome in self._names_in(block)
         )
 
     def chromosomes(self) -> set[bytes]:
+        """Return the file's chromosomes, by inflating about one block for each."""
         names: list[bytes] = []
         start = self._blocks.start
         while start < self.file.size:
@@ -86,27 +92,32 @@ class GorzScan(Scan):
         return set(names)
 
     def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
+        """Return the stretches of blocks that may hold these regions' rows, or else all blocks."""
         spans = self._keys.spans(regions) if regions else [(self._blocks.start, self.file.size)]
         return ((0, *span) for span in spans)
 
     def tasks_for(self, spans: list[Span]) -> Iterator[RawTask]:
+        """Read the spans' block lines, and yield tasks that each inflate about a piece's worth of them."""
         lines, size = self.file.read_spans(spans)
-        most = 1 + self._text_bytes * 3 // 2 // self._block_bytes
-        if count_lines(lines, size) <= most:
+        max_blocks = 1 + self._text_bytes * 3 // 2 // self._block_bytes
+        if count_lines(lines, size) <= max_blocks:
             yield partial(self._inflate, lines, size)
             return
-        edges = [*split_lines(lines, size)[:-1:most].tolist(), size]
+        edges = [*split_lines(lines, size)[:-1:max_blocks].tolist(), size]
         for start, stop in pairwise(edges):
             yield partial(self._inflate, lines[start:], stop - start)
 
     def first_row(self) -> Locus:
+        """Return the locus of the file's first row. The file must have one."""
         return self.block_at(self._blocks.start).loci.at(0)
 
     def count_rows(self) -> int:
+        """Count the rows, by inflating the whole file."""
         whole = GorzScan(self.file, self._blocks, self._keys, self._text_bytes)
         return sum(count_lines(*task()[:2]) for task in whole.raw_tasks())
 
     def block_at(self, start: int) -> Batch:
+        """Decode the block at an offset into a batch."""
         return self.rules.batch(self._inflate(*self.file.read_spans([(start, self._keys.after(start))])))
 
     def _names_in(self, start: int) -> list[bytes]:
@@ -121,7 +132,10 @@ class GorzScan(Scan):
 
 
 def _check_index_version(context: Context, name: str, path: str) -> None:
-    """Bisection needs no .gori, so it cannot be misled by a stale one. An unknown version hints at an unknown file."""
+    """Fail if the file has a .gori of an unknown version, which hints at an unknown kind of file.
+
+    The index is not used otherwise: bisection needs none, and so cannot be misled by a stale one.
+    """
     for index_name, index_path in ((name + ".gori", path + ".gori"), (name[:-5] + ".gori", path[:-5] + ".gori")):
         if context.files.is_file(index_path):
             first_line = InputFile(context, index_name, index_path).read(0, 100).partition(b"\n")[0]
@@ -138,7 +152,7 @@ def _renamed(
     renaming: Renaming,
     within: Range | None,
 ) -> Stream:
-    """Chromosome by chromosome, in the order of the new names."""
+    """Read the file chromosome by chromosome, renaming each, in the order of the new names."""
     new_names = sorted((renaming(name), name) for name in names)
     seeker = KnownSeeker({new for new, _ in new_names}, len(dict(new_names)) == len(new_names))
     within = within and within.settled(seeker.has)

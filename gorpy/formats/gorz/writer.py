@@ -44,7 +44,7 @@ FULL_BYTES = 2 * BLOCK_BYTES
 SCHEMA_LETTERS = "IDS"
 
 
-class Coded(NamedTuple):
+class EncodedBatch(NamedTuple):
     """The block lines of one batch, and what the side files say of its rows."""
 
     blocks: Text
@@ -52,11 +52,12 @@ class Coded(NamedTuple):
     first: Locus
     rows: int
     longest: int
-    cardinals: set[bytes]
+    card_values: set[bytes]
     type_ranks: list[int]
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+    """Write a stream as a .gorz or .norz file, with its .meta and, if it is asked for, its .gori."""
     if request.index_kind == "TABIX":
         raise ParsingError(f"-i TABIX is for block-gzipped text, and {name} can be sought without an index.")
     if not stream.schema.genomic:
@@ -73,9 +74,9 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     with table_file(stream.context, name, path, request, needs_md5=True) as output:
         output.write(request.prefix or b"")
         output.write("\t".join(schema.names).lstrip("#").encode(errors="surrogateescape") + b"\n")
-        for coded in coalesce(stream, partial(_code, name, request), FULL_BYTES):
-            summary.add(coded, output.size)
-            output.write(coded.blocks.content())
+        for encoded in coalesce(stream, partial(_encode, name, request), FULL_BYTES):
+            summary.add(encoded, output.size)
+            output.write(encoded.blocks.content())
         output.side_files[".meta"] = summary.meta(output.md5, output.size, stream.context.text)
         if request.index_kind != "NONE":
             output.side_files[".gori"] = index_text(summary.block_ends, request.index_kind == "FULL")
@@ -87,7 +88,7 @@ def _parameters(level: int) -> dict[int, int]:
     return {LEVEL: level or -7, CHECKSUM: 1}
 
 
-def _code(name: str, request: WriteRequest, batch: Batch) -> Coded:
+def _encode(name: str, request: WriteRequest, batch: Batch) -> EncodedBatch:
     lines, loci = batch.lines(), batch.loci
     check_line_ends(name, batch, lines)
     check_chromosomes(name, batch)
@@ -96,14 +97,14 @@ def _code(name: str, request: WriteRequest, batch: Batch) -> Coded:
     heads = side_by_side([keys.chromosomes, keys.positions, Text.constant(bytes([ZSTD]), len(keys.positions))])
     blocks = encode_lines(heads, to_zstd(lines.data, offsets, _parameters(request.level)))
     longest = _longest_segment(batch) if request.maxseg else 0
-    cardinals = KeyTable()
+    card_values = KeyTable()
     if request.card:
-        cardinals.add(batch.text(request.card[1]))
-        for value in cardinals.keys().values():
+        card_values.add(batch.text(request.card[1]))
+        for value in card_values.keys().values():
             if b"," in value:
                 raise DataError(f"-card lists values with commas between them, so it cannot list '{excerpt(value)}'.")
     type_ranks = [_type_rank(batch, column) for column in range(batch.width)] if request.infer_schema else []
-    return Coded(blocks, keys, loci.at(0), batch.size, longest, set(cardinals.keys().values()), type_ranks)
+    return EncodedBatch(blocks, keys, loci.at(0), batch.size, longest, set(card_values.keys().values()), type_ranks)
 
 
 def _longest_segment(batch: Batch) -> int:
@@ -122,26 +123,30 @@ def _type_rank(batch: Batch, column: int) -> int:
 
 
 class GorzSummary:
+    """The running totals of a .gorz file that is being written, from which its .meta and .gori are made."""
+
     def __init__(self, schema: Schema, request: WriteRequest) -> None:
         self._schema, self._request = schema, request
         self._first: Locus | None = None
         self._last: Locus = (b"", 0)
         self._rows = self._longest = 0
-        self._cardinals: set[bytes] = set()
+        self._card_values: set[bytes] = set()
         self._type_ranks = [0] * len(schema)
         self.block_ends: list[tuple[Locus, int]] = []
 
-    def add(self, coded: Coded, offset: int) -> None:
-        self._first, self._last = self._first or coded.first, coded.keys.last
-        self._rows += coded.rows
-        self._longest = max(self._longest, coded.longest)
-        self._cardinals |= coded.cardinals
-        self._type_ranks = list(map(max, self._type_ranks, coded.type_ranks))
+    def add(self, encoded: EncodedBatch, offset: int) -> None:
+        """Take in a batch whose blocks are written from this offset in the file on."""
+        self._first, self._last = self._first or encoded.first, encoded.keys.last
+        self._rows += encoded.rows
+        self._longest = max(self._longest, encoded.longest)
+        self._card_values |= encoded.card_values
+        self._type_ranks = list(map(max, self._type_ranks, encoded.type_ranks))
         if self._request.index_kind != "NONE":
-            ends = enumerate(coded.blocks.edges[1:].tolist())
-            self.block_ends += ((coded.keys.at(block), offset + end) for block, end in ends)
+            ends = enumerate(encoded.blocks.edges[1:].tolist())
+            self.block_ends += ((encoded.keys.at(block), offset + end) for block, end in ends)
 
     def meta(self, md5: str, size: int, query: str) -> bytes:
+        """Format the .meta, given the finished file's MD5 and size, and the text of the query."""
         request = self._request
         values: dict[str, object] = {"SERIAL": 0, "COLUMNS": ",".join(self._schema.names), "LINE_COUNT": self._rows}
         if self._first:
@@ -152,7 +157,7 @@ class GorzSummary:
         if request.maxseg:
             values["MAXSEG"] = self._longest
         if request.card:
-            values["CARDCOL"] = f"[{request.card[0]}]: " + b",".join(sorted(self._cardinals)).decode(errors="replace")
+            values["CARDCOL"] = f"[{request.card[0]}]: " + b",".join(sorted(self._card_values)).decode(errors="replace")
         return property_lines(values | dict(request.properties))
 
     def _declared_types(self) -> Iterator[str]:

@@ -17,7 +17,10 @@ MOVED = Selection([0, 3, 4, 1, 2, 5, 6, 7, 8])
 
 
 def as_segments(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A comment becomes a blank line, so that lines keep their numbers. The sequences at the end are left out."""
+    """Rewrite chunks of GTF or GFF so that each line starts with its chromosome, 0-based start and end.
+
+    A comment becomes a blank line, so that lines keep their numbers. The sequences at the end are left out.
+    """
     line = 1
     for chunk in chunks:
         ends = [at for mark in (b"##FASTA", b">") if (at := (b"\n" + chunk).find(b"\n" + mark)) >= 0]

@@ -39,7 +39,7 @@ def is_hidden(entry: str) -> bool:
 
 
 def partition_values(part: str) -> dict[str, bytes]:
-    """Give the columns and cells that the folders on a part's path stand for, each named `Column=value`."""
+    """Return the columns and cells that the folders on a part's path stand for, each named `Column=value`."""
     pairs = (folder.partition("=") for folder in part.split("/")[:-1] if "=" in folder)
     return {
         os.fsdecode(_unescaped(key)): b"" if value == NULL_PARTITION else _unescaped(value) for key, _, value in pairs

@@ -24,8 +24,8 @@ from gorpy.errors import DataError, ResourceError, Span
 from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
 from gorpy.execution.workers import PendingCall
-from gorpy.formats.base.input_file import InputFile, Seekable
-from gorpy.formats.base.order_index import Surveyed, order_index
+from gorpy.formats.base.input_file import InputFile, SeekableFile
+from gorpy.formats.base.order_index import SurveyTask, order_index
 from gorpy.formats.base.planning import Index, RunPlanner
 from gorpy.formats.base.ranges import in_range
 from gorpy.formats.base.renaming import renamed
@@ -44,6 +44,10 @@ READING_OPTIONS = {"page_checksum_verification": True, "pre_buffer": False, "coe
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open a Parquet file or folder as a stream. In GOR the parts are merged by position.
+
+    In NOR they follow one another, unless the request names columns to sort them by.
+    """
     parts = _parts(context, name, path)
     names = parts[0].names
     for part in parts:
@@ -84,7 +88,10 @@ def _reading(name: str) -> Iterator[None]:
 
 
 class ParquetSource:
-    """An offset is a row's number. The folders on its way, named as Column=value, give columns too."""
+    """One Parquet file, which may be the part `inner` of a folder. Its planner's offsets are row numbers.
+
+    The folders on its way, named as Column=value, give columns too.
+    """
 
     def __init__(self, context: Context, name: str, path: str, inner: str) -> None:
         self.file = (
@@ -102,9 +109,8 @@ class ParquetSource:
             self._coded = {each.path for each in leaves if each.logical_type.type == "STRING"}
             groups = [self._metadata.row_group(number) for number in range(self._metadata.num_row_groups)]
             self._starts = list(accumulate((group.num_rows for group in groups), initial=0))
-            self._row_bytes = 8 * len(self._schema) + sum(group.total_byte_size for group in groups) // max(
-                self._starts[-1], 1
-            )
+            total_bytes = sum(group.total_byte_size for group in groups)
+            self._row_bytes = 8 * len(self._schema) + total_bytes // max(self._starts[-1], 1)
             own = self._schema.names
         if len(set(own)) < len(own) or self._starts != sorted(self._starts):
             raise DataError(f"{self.file.name} has two columns of one name, or is damaged.")
@@ -121,7 +127,9 @@ class ParquetSource:
         def opened(descriptor: int) -> T:
             with _reading(self.file.name):
                 source = (
-                    pa.PythonFile(Seekable(self.file), "r") if self.file.fetch else pa.OSFile(f"/dev/fd/{descriptor}")
+                    pa.PythonFile(SeekableFile(self.file), "r")
+                    if self.file.fetch
+                    else pa.OSFile(f"/dev/fd/{descriptor}")
                 )
                 with source, pq.ParquetFile(source, **READING_OPTIONS | options) as stored:
                     return read(stored)
@@ -129,18 +137,22 @@ class ParquetSource:
         return self.file.using(opened)
 
     def schema_of_rows(self) -> Any:
-        """Give the file's own Arrow schema, or None if it has no rows."""
+        """Return the file's own Arrow schema, or None if it has no rows."""
         return self._schema if self._starts[-1] else None
 
     def is_numeric(self, name: str) -> bool:
+        """Say whether a column is stored as integers or floats. A partition's column is text."""
         kind = self._schema.field(name).type if name in self._schema.names else pa.string()
         return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
     def as_stored(self) -> RunPlanner:
+        """Return a planner that reads all the rows in stored order."""
         return RunPlanner((0, self._starts[-1]), ReadRequest(False), None)
 
     def in_genomic_order(self, context: Context, schema: Schema, request: ReadRequest) -> Stream:
-        def surveyed() -> Iterator[Surveyed]:
+        """Return the file's rows as a GOR stream, which seeks by the order index."""
+
+        def surveyed() -> Iterator[SurveyTask]:
             return (partial(_survey, *piece) for piece in self._pieces(self.as_stored(), BATCH_BYTES))
 
         def index() -> Index:
@@ -154,17 +166,18 @@ class ParquetSource:
         stream = stream.transform(schema, partial(renamed, renaming=request.renaming)) if request.renaming else stream
         return in_range(stream, self.file.name, planner, request)
 
-    def tasks(self, planner: RunPlanner, most_bytes: int) -> Iterator[Task]:
-        return (partial(group.batch, rows) for group, rows in self._pieces(planner, most_bytes))
+    def tasks(self, planner: RunPlanner, max_bytes: int) -> Iterator[Task]:
+        """Return the tasks that make the planned rows into batches, whose size is in proportion to `max_bytes`."""
+        return (partial(group.batch, rows) for group, rows in self._pieces(planner, max_bytes))
 
-    def _pieces(self, planner: RunPlanner, most_bytes: int) -> Iterator[tuple[RowGroup, Ints]]:
-        most = min(2 * BATCH_ROWS, 1 + 2 * most_bytes // self._row_bytes)
+    def _pieces(self, planner: RunPlanner, max_bytes: int) -> Iterator[tuple[RowGroup, Ints]]:
+        max_rows = min(2 * BATCH_ROWS, 1 + 2 * max_bytes // self._row_bytes)
         group = None
         while span := planner.next_span():
             number = bisect_right(self._starts, span[0]) - 1
             if group is None or group.number != number:
                 group = RowGroup(self, number, self._starts[number])
-            stop, room = self._starts[number + 1], most
+            stop, room = self._starts[number + 1], max_rows
             rows: list[Ints] = []
             while span and room and self._starts[number] <= span[0] < stop and (not rows or rows[-1][-1] < span[0]):
                 rows.append(np.arange(span[0], min(span[1], stop, span[0] + room)))
@@ -174,6 +187,7 @@ class ParquetSource:
             yield group, np.concatenate(rows)
 
     def read(self, group: int, name: str) -> Part:
+        """Read and decode one column of one row group."""
         size = self._starts[group + 1] - self._starts[group]
         if name in self._constants:
             return Text.constant(self._constants[name], size)
@@ -196,6 +210,8 @@ class ParquetSource:
 
 
 class RowGroup:
+    """A row group, each of whose columns is read at most once. Those that the query has used are read ahead."""
+
     def __init__(self, file: ParquetSource, number: int, start: int) -> None:
         self._file, self.number, self._start = file, number, start
         self._columns: dict[int, Part] = {}
@@ -209,6 +225,7 @@ class RowGroup:
         return self._jobs.setdefault(column, PendingCall(lambda: columns.update({column: read()})))
 
     def batch(self, rows: Ints) -> Batch:
+        """Return these rows, numbered within the file, as a batch whose columns are decoded on first use."""
         columns = Undecoded(self._decode, rows - self._start, range(len(self._file.names)))
         name = self._file.file.name
         return Batch(len(rows), [columns], Picked(lambda row: f"{name}, row {row + 1}", rows))

@@ -37,7 +37,7 @@ def unify_types(context: Context, new: Sequence[Part], kept: Sequence[Part], req
         narrower = [part for part, schema in schemas.items() if [*map(_rank, schema.types)] != widest]
         if not narrower:
             return
-        wider = request._replace(least_needs=tuple([*WIDENING.values()][rank] for rank in widest))
+        wider = request._replace(min_needs=tuple([*WIDENING.values()][rank] for rank in widest))
         for part in narrower:  # a long integer does not fit a double, so this may make the column text after all
             with context.scope(in_threads=True):
                 writer.write_table(reader.open_table(context, *part, ReadRequest(False)), *part, wider)
@@ -52,5 +52,5 @@ def _schema(context: Context, name: str, path: str) -> pa.Schema | None:
 
 
 def _rank(kind: pa.DataType) -> int:
-    """A type that WRITE does not give, such as a date, asks nothing of the new parts."""
+    """Return a type's place in WIDENING. One that WRITE does not give, such as a date, ranks lowest."""
     return [*WIDENING].index(kind) if kind in WIDENING else 0

@@ -27,33 +27,34 @@ FULL_BYTES = 256 << 10
 
 
 def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
-    header, spool = stream.schema, Spool(stream.context)
-    needs = [*map(Needs, request.least_needs)] or [Needs(0)] * len(header)
-    if not header.names:
+    """Write a stream as one Parquet file, giving each column the narrowest type that holds all its cells."""
+    schema, spool = stream.schema, Spool(stream.context)
+    needs = [*map(Needs, request.min_needs)] or [Needs(0)] * len(schema)
+    if not schema.names:
         raise DataError(f"Cannot write {name}: the rows have no columns.")
-    if header.genomic:
+    if schema.genomic:
         needs[0] = Needs.TEXT
 
     def with_needs(batch: Batch) -> tuple[Batch, list[Needs]]:
         batch = batch.fitted()
-        if header.genomic:  # the parts of a folder are merged as lines of text
+        if schema.genomic:  # the parts of a folder are merged as lines of text
             check_chromosomes(name, batch)
             check_line_ends(name, batch, side_by_side([batch.text(batch.width - 1)]))
         return batch, [
-            Needs.TEXT if Needs.TEXT in known or header.is_declared_text(at) else examined(batch.column(at))[0]
+            Needs.TEXT if Needs.TEXT in known or schema.is_declared_text(at) else examined(batch.column(at))[0]
             for at, known in enumerate(needs)
         ]
 
     for batch, found in coalesce(stream, with_needs, FULL_BYTES):
         needs = [known | more for known, more in zip(needs, found, strict=True)]
         spool.add(batch, np.empty(0, np.int64))
-    schema = pa.schema([(each, _type(need, request)) for each, need in zip(header.names, needs, strict=True)])
-    tables = (partial(_table, name, schema, task) for task in spool.replay(lambda batch, _: batch))
+    arrow_schema = pa.schema([(each, _type(need, request)) for each, need in zip(schema.names, needs, strict=True)])
+    tables = (partial(_table, name, arrow_schema, task) for task in spool.replay(lambda batch, _: batch))
     options = {"compression": "zstd", "compression_level": max(request.level, 1), "write_page_checksum": True}
     options |= {"dictionary_pagesize_limit": 1 << 16, "store_schema": False}
     with (
         table_file(stream.context, name, path, request) as output,
-        pq.ParquetWriter(pa.PythonFile(output, "w"), schema, **options) as writer,
+        pq.ParquetWriter(pa.PythonFile(output, "w"), arrow_schema, **options) as writer,
     ):
         held: list[Any] = []
         for table in stream.context.workers.run(tables):
@@ -66,7 +67,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
 
 
 def _type(needs: Needs, request: WriteRequest) -> Any:
-    """NA is not a null by default, since that would come back as an empty cell."""
+    """Choose a column's Arrow type. NA is not a null by default, since that would come back as an empty cell."""
     only_as_text = Needs.TEXT in needs or needs == Needs.GAPS
     would_change = needs.is_text or Needs.GAPS in needs
     if only_as_text or (would_change and not request.is_for_sql):

@@ -33,7 +33,11 @@ def write_sites(
     threshold: float | None,
     is_variable: bool,
 ) -> None:
-    """With a threshold the values are probabilities. Only records of variable width can have several alts."""
+    """Write variants, of which there must be at least one, as a .pgen file and its .pvar.
+
+    With a `threshold` the values are probabilities, and a genotype is called if its own is above that. `is_variable`
+    chooses records of variable width, which alone can have several alts.
+    """
     chromosomes, kinds, lengths = ChromosomeCodes(), bytearray(), []
     pvar = (name[:-4] + "pvar", path[:-4] + "pvar")
     with new_file_pair((name, path), pvar) as (file, variants), tempfile.TemporaryFile() as records:
@@ -57,13 +61,13 @@ def write_sites(
 
 
 class ChromosomeCodes:
-    """Gives the human chromosomes PLINK's numbers, and leaves the other names as they are."""
+    """A translator of human chromosomes to PLINK's numbers, which leaves other names as they are."""
 
     def __init__(self) -> None:
         self._has_more_autosomes = False
 
     def code(self, chromosome: bytes) -> bytes:
-        """Give a chromosome's cell in the .pvar. They must come in genomic order, which has numbers before letters."""
+        """Return a chromosome's cell in the .pvar. Calls must come in genomic order: numbers before letters."""
         stem = chromosome.removeprefix(b"chr")
         if stem.isdigit() and int(stem) > HUMAN_AUTOSOMES:
             self._has_more_autosomes = True
@@ -74,7 +78,7 @@ class ChromosomeCodes:
 
 
 def _line(site: GenotypedVariant, chromosome: bytes) -> bytes:
-    """The .pvar's line. PLINK splits it at any white space, so an empty cell would shift the others."""
+    """Format a variant's line of the .pvar. PLINK splits it at any white space, so an empty cell is refused."""
     alts = b",".join(site.alts)
     usual = b"%b:%d:%b:%b" % (site.chromosome, site.position, alts, site.ref)
     line = b"%b\t%b\t%d\t%b\t%b\n" % (chromosome, site.rsid or usual, site.position, alts, site.ref)
@@ -95,7 +99,10 @@ def _packed(values: Array, bits: int) -> bytes:
 
 
 def _calls(site: GenotypedVariant) -> tuple[int, bytes]:
-    """Two bits for each sample say how many alts it has. Patches follow for those that are not the first alt."""
+    """Encode hard calls, and return the record's type and its bytes.
+
+    Two bits for each sample say how many alts it has. Patches follow for those that are not the first alt.
+    """
     lower, higher = site.alleles()
     counts = np.where(lower == MISSING, 3, (lower > 0).astype(np.int64) + (higher > 0))
     if higher.max(initial=0) < 2:
@@ -105,15 +112,14 @@ def _calls(site: GenotypedVariant) -> tuple[int, bytes]:
     singles, doubles = higher[counts == 1], np.column_stack([lower, higher])[counts == 2]
     is_single_odd, is_double_odd = singles > 1, doubles[:, 1] > 1
     single_bits, double_bits = (
-        next(bits for bits in (0, 1, 2, 4, 8) if most <= 1 << bits) for most in (alts - 1, alts)
+        next(bits for bits in (0, 1, 2, 4, 8) if choices <= 1 << bits) for choices in (alts - 1, alts)
     )
     pairs = doubles[is_double_odd] - 1
-    patches = [
-        _packed(is_single_odd, 1) + _packed(singles[is_single_odd] - 2, single_bits) if is_single_odd.any() else b"",
-        _packed(is_double_odd, 1) + _packed(pairs[:, 0] if alts == 2 else pairs.ravel(), double_bits)
-        if len(pairs)
-        else b"",
-    ]
+    patches = [b"", b""]
+    if is_single_odd.any():
+        patches[0] = _packed(is_single_odd, 1) + _packed(singles[is_single_odd] - 2, single_bits)
+    if len(pairs):
+        patches[1] = _packed(is_double_odd, 1) + _packed(pairs[:, 0] if alts == 2 else pairs.ravel(), double_bits)
     absent = (0 if patches[0] else 0x0F) | (0 if patches[1] else 0xF0)
     return MANY_ALLELES, b"".join([_packed(counts, 2), bytes([absent]), *patches])
 

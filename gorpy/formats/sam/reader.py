@@ -12,6 +12,7 @@ from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Convert a SAM file to a temporary BAM file with samtools, and open that as a stream of reads."""
     if is_bgzf(file := InputFile(context, name, path)):
         check_end(file)
     path = local_path(context, file, "SAM")

@@ -13,27 +13,29 @@ from gorpy.data.lines import LineRules, RawLines, RawTask
 from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_BYTES, Task
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, Surveyed, order_index
+from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, SurveyTask, order_index
 from gorpy.formats.base.planning import Index, RunPlanner
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import blocks_from, check_end, read_at, virtual_offset
-from gorpy.formats.bgzf.index import BinIndex, find_index, misfit
-from gorpy.formats.bgzf.pieces import Packed, RecordPiece, pieces, planned
+from gorpy.formats.bgzf.index import BinIndex, find_index, mismatch_error
+from gorpy.formats.bgzf.pieces import BlockGroup, RecordPiece, pieces, planned_groups
 from gorpy.kernels.text.splitting import last_line_end
 
 
 class BlockedText(RunPlanner):
+    """The seeker and source of tasks of a block-gzipped text file."""
+
     def __init__(
         self, context: Context, file: InputFile, kind: str, top: int, rules: LineRules, request: ReadRequest
     ) -> None:
-        """The rows start at the offset `top` of the text."""
+        """Prepare to read the rows, which start at the offset `top` of the inflated text."""
         self._context, self._file, self._rules, self._piece_bytes = context, file, rules, request.piece_bytes
         whole = (virtual_offset(file, top), file.size << 16)
         tabix = self._tabix(request.index_file, whole[0]) if request.genomic else None
         if tabix is None:
             check_end(file)
 
-        def surveyed() -> Iterator[Surveyed]:
+        def surveyed() -> Iterator[SurveyTask]:
             for piece in self._pieces(RunPlanner(whole, ReadRequest(False), None), BATCH_BYTES):
                 yield partial(self._survey, piece)
 
@@ -43,13 +45,16 @@ class BlockedText(RunPlanner):
         super().__init__(whole, request, load)
 
     def _tabix(self, given: str | None, start: int) -> Callable[[], BinIndex] | None:
-        """It is read while the rest of the query is bound."""
+        """Start loading the tabix index, while the rest of the query is bound, and return a call that waits for it.
+
+        Return None if there is no index, or if it does not go by the first two columns.
+        """
         stored = find_index(self._context, self._file, given, (".tbi", ".csi"))
         if stored is None:
             return None
         index = BinIndex(stored, self._file)
         if index.tabix is None:
-            raise misfit(stored, self._file)
+            raise mismatch_error(stored, self._file)
         columns, names = index.tabix
         if columns[:2] != (1, 2):
             return None
@@ -62,17 +67,19 @@ class BlockedText(RunPlanner):
         return next((row.partition(b"\t")[0] for row in rows), None)
 
     def tasks(self) -> Iterator[Task]:
+        """Return the tasks that each inflate a piece and split it into a batch."""
         return (partial(lambda read: self._rules.batch(read()), task) for task in self.raw_tasks())
 
     def raw_tasks(self) -> Iterator[RawTask]:
+        """Return the tasks that each inflate a piece into lines that are not yet split into cells."""
         return (partial(lambda make: self._lines(make()), piece) for piece in self._pieces(self, self._piece_bytes))
 
     def _pieces(self, planner: RunPlanner, piece_bytes: int) -> Iterator[Callable[[], RecordPiece[None]]]:
-        return pieces(self._file.name, planned(self._file, planner, piece_bytes), self._cut)
+        return pieces(self._file.name, planned_groups(self._file, planner, piece_bytes), self._cut)
 
-    def _cut(self, data: Buffer, size: int, packed: Packed) -> tuple[int, None]:
+    def _cut(self, data: Buffer, size: int, group: BlockGroup) -> tuple[int, None]:
         end = last_line_end(data, size)
-        if end < size and packed.is_whole and not read_at(self._file, packed.stop, 1):
+        if end < size and group.is_whole and not read_at(self._file, group.stop, 1):
             data[size] = ord("\n")  # the file's last line has none
             return size + 1, None
         return end, None

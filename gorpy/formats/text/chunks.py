@@ -20,6 +20,7 @@ Read = Callable[[int], bytes]
 
 
 def reader_of(file: InputFile) -> Read:
+    """Return a function that reads a file's stored bytes in turn, from its start."""
     offset = 0
 
     def read(count: int) -> bytes:
@@ -67,11 +68,12 @@ def _with_end_checked(name: str, stored: Read) -> Read:
 
 
 def gzip_reader(file: InputFile) -> Read:
+    """Return a function that reads a gzipped file's content in turn, from its start."""
     return _unzipped(file.name, reader_of(file))
 
 
 def bgzf_reader(file: InputFile) -> Read:
-    """It gives a block at a time, and reads no further ahead."""
+    """Return a function that reads a BGZF file's content a block at a time, and no further ahead."""
     contents = (blocks.content(file.name) for blocks in blocks_from(file, 0) if blocks.stop)
     return lambda count: next(contents, b"")
 
@@ -96,14 +98,15 @@ class _Raw(io.RawIOBase):
         self._read, self._rest = read, b""
 
     def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        """Fill the start of a buffer, and return the number of bytes. What does not fit waits for the next call."""
         content = self._rest or self._read(len(buffer))
         content, self._rest = content[: len(buffer)], content[len(buffer) :]
         buffer[: len(content)] = content
         return len(content)
 
 
-def whole_lines(name: str, read: Read, most: int) -> Iterator[bytes]:
-    """Chunks that each end in a line feed. They start small, and grow to about `most` bytes."""
+def whole_lines(name: str, read: Read, max_bytes: int) -> Iterator[bytes]:
+    """Yield chunks that each end in a line feed. They start small, and grow to about `max_bytes`."""
     carried: list[bytes] = []
     size = FIRST_CHUNK_BYTES
     carried_size = 0
@@ -116,13 +119,13 @@ def whole_lines(name: str, read: Read, most: int) -> Iterator[bytes]:
         carried_size += len(carried[-1])
         if carried_size > MAX_LINE_BYTES:
             raise line_too_long(name)
-        size = min(8 * size, most)
+        size = min(8 * size, max_bytes)
     if carried_size:
         yield b"".join([*carried, b"\n"])
 
 
 def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """RFC 4180 records as tab-separated lines."""
+    """Convert chunks of RFC 4180 records to tab-separated lines. The first line shows the separator."""
     from gorpy.formats.text.csv import without_guards
 
     separator = 0
@@ -151,7 +154,7 @@ def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _without_empty_rows(records: bytes, separator: bytes) -> bytes:
-    """A spreadsheet saves an empty row as a line of separators. It becomes a blank line."""
+    """Turn each line that has only separators, as a spreadsheet saves an empty row, into a blank line."""
     if not records.startswith(separator) and b"\n" + separator not in records:
         return records
     return re.sub(rb'(?m)("[^"]*"?)|^[%b]+\r?$' % separator, rb"\1", records)
@@ -164,6 +167,7 @@ def separator_of(content: bytes) -> int:
 
 
 def without_final_blanks(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass on chunks of lines, except for the blank lines at the very end."""
     blanks = 0
     for chunk in chunks:
         rows = chunk.rstrip(b"\r\n")

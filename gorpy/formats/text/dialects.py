@@ -1,4 +1,4 @@
-"""How the kinds of text table differ."""
+"""The ways in which the kinds of text table differ."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ REGION_LINES = "regions"  # in place of an ending: lines as in BED, but with any
 
 
 class HeaderRule(Enum):
-    """When the first line is the header."""
+    """The rule that decides whether a table's first line is its header."""
 
     IF_MARKED = 1  # with #
     UNLESS_A_ROW = 2  # a row has a position in its second cell
@@ -24,6 +24,8 @@ class HeaderRule(Enum):
 
 
 class Dialect(NamedTuple):
+    """The conventions of one kind of text table: its header, its comments and its columns."""
+
     header: HeaderRule
     skipped: tuple[bytes, ...] = (b"##",)  # how the lines start that are not rows
     names: tuple[str, ...] = ()  # for a table without a header
@@ -34,7 +36,7 @@ class Dialect(NamedTuple):
 
 
 def dialect_of(kind: str, request: ReadRequest) -> Dialect:
-    """`kind` is the file's ending."""
+    """Return the dialect in which to read a file. `kind` is its ending, or REGION_LINES."""
     if kind == REGION_LINES:
         return Dialect(HeaderRule.NEVER, BED_SKIPPED, tuple(BED_NAMES[".bed"].split()))
     if kind in BED_NAMES:

@@ -12,7 +12,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines, RawTask
 from gorpy.execution.stream import BATCH_BYTES
 from gorpy.formats.base.input_file import InputFile, Span
-from gorpy.formats.base.order_index import OrderIndex, Surveyed
+from gorpy.formats.base.order_index import OrderIndex, SurveyTask
 from gorpy.formats.base.planning import RunPlanner, Runs
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.base.scan import Scan
@@ -21,7 +21,10 @@ from gorpy.genome.ranges import Regions
 
 
 class PlainText(Scan, RunPlanner):
-    """Its chromosomes are found by bisection, so only skipping needs the order index."""
+    """The seeker and source of tasks of an uncompressed text file.
+
+    Its chromosomes are found by bisection, so only skipping needs the order index.
+    """
 
     def __init__(
         self, file: InputFile, start: int, rules: LineRules, request: ReadRequest, index: Callable[[], OrderIndex]
@@ -30,17 +33,22 @@ class PlainText(Scan, RunPlanner):
         RunPlanner.__init__(self, (start, file.size), request, index)
 
     def find_runs(self) -> Runs | None:
+        """Find where each chromosome lies by bisection, without loading the index."""
         return find_runs(self.file, self._whole[0])
 
     def advance(self, regions: Regions) -> None:
+        """Follow a join's hint, unless the whole file fits in one piece."""
         if self.file.size > self.piece_bytes:
             super().advance(regions)
 
     def tasks_for(self, spans: list[Span]) -> Iterable[RawTask]:
+        """Return one task, which reads all these spans."""
         return [partial(_read, self.file, spans)]
 
 
-def stored_pieces(file: InputFile, start: int, rules: LineRules) -> Iterator[Surveyed]:
+def stored_pieces(file: InputFile, start: int, rules: LineRules) -> Iterator[SurveyTask]:
+    """Yield the tasks that read a file from `start` on in stored order, to build its order index."""
+
     def piece(start: int, stop: int) -> tuple[Batch, Array, int]:
         batch, offsets = rules.split(_read(file, [(start, stop)]))
         return batch, offsets.astype(np.int64) + start, stop

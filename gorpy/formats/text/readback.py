@@ -19,7 +19,7 @@ HOLDS_ANY = "A .parquet file that is written from NOR holds any rows."
 
 
 def check_rows(name: str, dialect: Dialect, is_genomic: bool, batch: Batch, lines: Text) -> None:
-    """Check a batch, which `lines` holds as text."""
+    """Refuse the rows of a batch that would not read back in this dialect. `lines` holds them as text."""
     check_line_ends(name, batch, lines)
     starts = lines.line_edges()[:-1]
     for mark in dialect.skipped:
@@ -53,7 +53,7 @@ def check_line_ends(name: str, batch: Batch, lines: Text) -> None:
 
 
 def check_csv_header(name: str, schema: Schema) -> None:
-    """A CSV file's header has no #, so it must not look like a blank line or, in GOR, like a row."""
+    """Refuse names that would read back as a blank line or, in GOR, as a row, since a CSV header has no #."""
     if not "".join(schema.names).strip("# "):
         raise DataError(f"Cannot write {name}: its column has no name.", "Give it one with RENAME.")
     if schema.genomic and re.fullmatch(POSITION, as_bytes(schema.names[1])):
@@ -62,14 +62,14 @@ def check_csv_header(name: str, schema: Schema) -> None:
 
 
 def check_first_row(name: str, line: bytes) -> None:
-    """Check the first row of a file without a header."""
+    """Refuse a first row that would read as a header or a blank line, in a file that has no header."""
     if line.startswith((b"#", b"ChromNOR", b"\xef\xbb\xbf")) or not line.strip(b"\r\n "):
         problem = f"Cannot write {name} without a header: its first row would be taken for one, or for a blank line."
         raise DataError(problem, "Leave out -noheader.")
 
 
 def check_last_row(name: str, line: bytes) -> None:
-    """Check the last row of a table of one column."""
+    """Refuse a last row of one empty cell, which would read as a final blank line."""
     if line == b"":
         problem = f"Cannot write {name}: its last row is one empty cell, which would read as a blank line and be lost."
         raise DataError(problem, f"Keep a second column, or filter out the empty cells with WHERE. {HOLDS_ANY}")

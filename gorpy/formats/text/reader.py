@@ -25,8 +25,8 @@ from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
 from gorpy.formats.text.plain import PlainText, stored_pieces
-from gorpy.formats.text.sequential import Encoded, chunk_pieces, chunk_tasks
-from gorpy.formats.text.top import Top, read_top, without_mark
+from gorpy.formats.text.sequential import SequentialText, chunk_pieces, chunk_tasks
+from gorpy.formats.text.top import TableTop, read_top, without_mark
 from gorpy.genome.names import Renaming
 from gorpy.storage.files import reading
 
@@ -39,6 +39,7 @@ WIDE_COLUMNS, WIDE_BYTES = 300, 3 * BATCH_BYTES
 
 
 def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+    """Open the text file or named pipe at a path as a stream."""
     status = context.files.status(name, path)
     if not status.is_file:
         with reading(name, path):
@@ -49,13 +50,13 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
 
 
 def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest) -> Stream:
-    """`kind` is the ending that says how to read it."""
+    """Return a stream of an open text file, plain or gzipped. `kind` is the ending that says how to read it."""
     name, dialect = file.name, dialect_of(kind, request)
     request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
     is_gzip = file.read(0, 2) == chunks.GZIP_START
     is_blocked = is_gzip and is_bgzf(file)
 
-    def fresh_top() -> Top:
+    def fresh_top() -> TableTop:
         read = chunks.bgzf_reader if is_blocked else chunks.gzip_reader if is_gzip else chunks.reader_of
         return _top(name, read(file), dialect, request)
 
@@ -64,7 +65,7 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
     if rules.width > WIDE_COLUMNS and not rules.leading and request.piece_bytes == BATCH_BYTES:
         request = request._replace(piece_bytes=WIDE_BYTES)
     is_verbatim = not (dialect.is_csv or dialect.is_annotation or rules.keep_blank)
-    source: PlainText | BlockedText | Encoded
+    source: PlainText | BlockedText | SequentialText
     if is_verbatim and not is_gzip:
         pieces = partial(stored_pieces, file, top.offset, rules)
         source = PlainText(file, top.offset, rules, request, partial(order_index, context, file, kind, pieces))
@@ -78,9 +79,9 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
         if not request.genomic:
             return _table(context, schema, chunk_tasks(name, top, rules), Seeker(), dialect, request)
         index = partial(order_index, context, file, kind, lambda: chunk_pieces(name, fresh_top(), rules))
-        source = Encoded(context, name, top, rules, request, index)
+        source = SequentialText(context, name, top, rules, request, index)
     stream = _table(context, schema, source.tasks(), source if request.genomic else Seeker(), dialect, request)
-    if not isinstance(source, Encoded) and request.genomic and not request.renaming and not dialect.names:
+    if not isinstance(source, SequentialText) and request.genomic and not request.renaming and not dialect.names:
         stream.stored_lines = source.raw_tasks()
     return in_range(stream, name, source, request)
 
@@ -88,7 +89,10 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
 def open_pipe(
     context: Context, name: str, read: chunks.Read, request: ReadRequest, kind: str = ""
 ) -> tuple[Stream, bool]:
-    """The rows as they come, and whether the header started with #. A range reads them all, and checks their order."""
+    """Return a stream of a pipe's rows as they come, and whether its header started with #.
+
+    With a range, all the rows are still read, and their order is checked.
+    """
     dialect = dialect_of(kind or ending(name), request)
     request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
     top = _top(name, chunks.pipe_reader(name, read), dialect, request)
@@ -97,8 +101,11 @@ def open_pipe(
     return only_within(stream.in_order(), request.range) if request.range else stream, top.is_marked
 
 
-def _schema(top: Top, request: ReadRequest, above: Callable[[], bytes]) -> Schema:
-    """A VCF's own header is read again if it is needed, so that a merge of thousands does not hold them all."""
+def _schema(top: TableTop, request: ReadRequest, above: Callable[[], bytes]) -> Schema:
+    """Build a table's schema from its header.
+
+    `above` reads a VCF's own header again when it is needed, so that a merge of thousands does not hold them all.
+    """
     notes = Notes(vcf=lambda: _with_renamed_contigs(above(), request.renaming)) if top.above else Notes()
     names = clean_names(top.names)
     if top.aliases:
@@ -112,7 +119,7 @@ def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes
     return [line for line in lines.splitlines() if line.startswith(b"#")]
 
 
-def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> Top:
+def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> TableTop:
     offset, lines = without_mark(name, chunks.whole_lines(name, read, request.piece_bytes))
     if dialect.is_annotation:
         from gorpy.formats.gtf.lines import as_segments
@@ -124,9 +131,10 @@ def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -
     return top
 
 
-def _rules(top: Top, dialect: Dialect, request: ReadRequest) -> LineRules:
+def _rules(top: TableTop, dialect: Dialect, request: ReadRequest) -> LineRules:
     keep_blank = len(top.names) == 1 and not request.skip_blank
-    leading = VCF_FIXED_COLUMNS * (dialect.header is HeaderRule.VCF and len(top.names) > 3 * VCF_FIXED_COLUMNS)
+    is_wide_vcf = dialect.header is HeaderRule.VCF and len(top.names) > 3 * VCF_FIXED_COLUMNS
+    leading = VCF_FIXED_COLUMNS if is_wide_vcf else 0
     # A spreadsheet saves an empty row as tabs. GOR's own tables, which may hold such rows, have # before the header.
     is_sheet = request.first_line_is_header and not (top.is_marked or dialect.is_csv or dialect.keeps_final_blanks)
     tabs_are_blank = request.genomic or (is_sheet and not keep_blank)

@@ -13,7 +13,7 @@ LEAF_BYTES = 1 << 19
 
 
 def find_runs(file: InputFile, start: int) -> Runs | None:
-    """Runs that cover the file from `start` on; None if a chromosome is seen to come twice.
+    """Return the runs of chromosomes that cover a file from `start` on; None if one is seen to come twice.
 
     Lines between two of one chromosome are taken to be of it too. If they are not, the file is out of order, which
     whatever relies on order will find.
@@ -22,9 +22,9 @@ def find_runs(file: InputFile, start: int) -> Runs | None:
     seen: set[bytes] = set()
     first = _row_at(file, start) if file.size - start > LEAF_BYTES else (b"", start)
     for names, offsets in _explore(file, first, (None, file.size)):
-        continues = runs.names[-1:] == names[:1]
-        runs.names.extend(names[continues:])
-        runs.offsets.extend(offsets[continues:])
+        skipped = 1 if runs.names[-1:] == names[:1] else 0  # the first run may continue the last one
+        runs.names.extend(names[skipped:])
+        runs.offsets.extend(offsets[skipped:])
         seen.update(names)
         if len(seen) < len(runs.names):
             return None
@@ -49,7 +49,7 @@ def _explore(file: InputFile, first: tuple[bytes | None, int], beyond: tuple[byt
 
 
 def _row_at(file: InputFile, offset: int) -> tuple[bytes | None, int]:
-    """The chromosome and start of the first line from here on that is not blank or a comment."""
+    """Return the chromosome and offset of the first line from here on that is not blank or a comment."""
     while (offset := file.line_start(offset)) < file.size:
         line = file.read(offset, 1024)
         if line.partition(b"\n")[0].strip(b" \t\r") and not line.startswith(b"#"):

@@ -16,17 +16,20 @@ from gorpy.execution.context import Context
 from gorpy.execution.seeker import Seeker
 from gorpy.execution.stream import Task
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.order_index import OrderIndex, Surveyed
+from gorpy.formats.base.order_index import OrderIndex, SurveyTask
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.text.plain import PlainText
-from gorpy.formats.text.top import Top
+from gorpy.formats.text.top import TableTop
 from gorpy.genome.ranges import Ends, Range
 from gorpy.kernels.text.cells import padded
 from gorpy.kernels.text.splitting import count_lines, split_lines
 
 
-def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Surveyed]:
-    """Offsets are those that the rows would have in a file of the chunks, after one blank line for each line above."""
+def chunk_pieces(name: str, top: TableTop, rules: LineRules) -> Iterator[SurveyTask]:
+    """Yield a task for each chunk, which splits it into a batch and gives the offsets for an order index.
+
+    Offsets are those that the rows would have in a file of the chunks, after one blank line for each line above.
+    """
 
     def piece(chunk: bytes, lines: range, start: int) -> tuple[Batch, Array, int]:
         def where(offset: int) -> str:
@@ -50,25 +53,27 @@ def chunk_pieces(name: str, top: Top, rules: LineRules) -> Iterator[Surveyed]:
         line, start = lines.stop, start + len(chunk)
 
 
-def chunk_tasks(name: str, top: Top, rules: LineRules) -> Iterator[Task]:
+def chunk_tasks(name: str, top: TableTop, rules: LineRules) -> Iterator[Task]:
+    """Return a task for each chunk after the header, which splits it into a batch."""
     return (partial(_batch_of, piece) for piece in chunk_pieces(name, top, rules))
 
 
-def _batch_of(piece: Surveyed) -> Batch:
+def _batch_of(piece: SurveyTask) -> Batch:
     return piece()[0]
 
 
-class Encoded(Seeker):
-    """A gzipped or CSV file in GOR context. Its order index says whether it can be streamed as it is stored.
+class SequentialText(Seeker):
+    """The seeker and source of tasks, in GOR, of text that must be decoded from its start: gzip, CSV or GTF.
 
-    If its chromosomes must be reordered, it is decoded into a temporary file, which is read as plain text.
+    Its order index says whether it can be streamed as it is stored. If its chromosomes must be reordered, it is decoded
+    into a temporary file, which is read as plain text.
     """
 
     def __init__(
         self,
         context: Context,
         name: str,
-        top: Top,
+        top: TableTop,
         rules: LineRules,
         request: ReadRequest,
         index: Callable[[], OrderIndex],
@@ -86,15 +91,19 @@ class Encoded(Seeker):
         return [*map(self._request.renaming or bytes, self._index.names)]
 
     def verify(self) -> bool:
+        """Say, by the order index, whether the rows can be given in genomic order."""
         return self._index.is_ordered and len(set(self._names)) == len(self._names)
 
     def chromosomes(self) -> set[bytes] | None:
+        """Return the file's chromosomes under their new names, or None if it is out of order."""
         return set(self._names) if self._index.is_ordered else None
 
     def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
+        """Split only the chunks that may hold a range's rows."""
         self._range = within
 
     def tasks(self) -> Iterator[Task]:
+        """Yield the tasks that make the batches, with the chromosomes reordered if need be."""
         if self.verify() and self._names != sorted(self._names):
             yield from self._spooled().tasks()
         elif self._range is None:
@@ -103,7 +112,7 @@ class Encoded(Seeker):
             yield from self._in_range(self._range)
 
     def _in_range(self, within: Range) -> Iterator[Task]:
-        """Everything is decoded up to the range's end, but only the chunks that meet it are split."""
+        """Yield the tasks for the chunks of a range's chromosomes. Earlier chunks are decoded, but not split."""
         wanted = [run for run, name in enumerate(self._names) if within.touches(name)]
         offsets = self._index.runs().offsets
         if wanted:

@@ -18,7 +18,7 @@ VCF_FORMAT, ZERO_BASED = 2, 0x10000  # in an index's header
 
 
 def usual_columns(is_vcf: bool, is_bed: bool) -> dict[str, Any]:
-    """Say how `tabix -p` would index a file; or, for other GOR rows, by their position alone."""
+    """Return pysam's options to index a VCF or BED as `tabix -p` does, or other GOR rows by their position alone."""
     if is_vcf or is_bed:
         return {"preset": "vcf" if is_vcf else "bed"}
     return {"seq_col": 0, "start_col": 1, "end_col": 1}

@@ -16,7 +16,9 @@ HEADERLESS = (HeaderRule.NEVER, HeaderRule.BED)
 POSITION = rb" *[-+]?\d+(\.\d*)?([eE]\+?\d+)? *"
 
 
-class Top(NamedTuple):
+class TableTop(NamedTuple):
+    """A text table whose header has been read: the names of its columns, and the text that follows."""
+
     names: list[str]
     offset: int  # of the first line after the header
     line: int  # its number
@@ -27,7 +29,10 @@ class Top(NamedTuple):
 
 
 def without_mark(name: str, chunks: Iterator[bytes]) -> tuple[int, Iterator[bytes]]:
-    """The length of the byte-order mark, and the chunks after it. Anything but UTF-8 text is refused."""
+    """Strip a byte-order mark, and return its length and the chunks after it.
+
+    A file that starts as UTF-16 or a binary format does, or whose lines end in a lone carriage return, is refused.
+    """
     first = next(chunks, b"")
     if first.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise DataError(f"{name} is UTF-16 text.", "Save it as UTF-8.")
@@ -41,7 +46,11 @@ def without_mark(name: str, chunks: Iterator[bytes]) -> tuple[int, Iterator[byte
     return len(first) - len(text), chain([text], chunks)
 
 
-def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, genomic: bool) -> Top:
+def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, genomic: bool) -> TableTop:
+    """Read a table's header by its dialect's rule, or make up names if it has none.
+
+    `offset` is where the chunks start in the text. A title above the header is an error.
+    """
     lines = _Lines(chunks, offset, dialect, genomic)
     first = lines.peek()
     if dialect.header is HeaderRule.BED and (names := _bed_header(lines, first)):
@@ -55,7 +64,8 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
         raise DataError(f"{name} lacks the #CHROM line that names a VCF's columns.")
     if _is_header(first, cells, dialect.header):
         names = [cell.decode(errors="surrogateescape") for cell in first.removeprefix(b"#").split(b"\t")]
-        names[9:] = ["VALUES"] if dialect.header is HeaderRule.VCF and len(names) == 10 else names[9:]
+        if dialect.header is HeaderRule.VCF and len(names) == 10:
+            names[9] = "VALUES"
         lines.take()
         top = lines.top(names)._replace(above=lines.taken() if dialect.header is HeaderRule.VCF else b"")
         following = lines.peek()
@@ -108,7 +118,7 @@ def _is_header(line: bytes, cells: list[bytes], rule: HeaderRule) -> bool:
 
 
 def _is_title(header: list[bytes], following: list[bytes], genomic: bool) -> bool:
-    """A title is one cell, perhaps with empty ones after it, above a line of several."""
+    """Say whether the supposed header is a title: one cell, perhaps with empty ones, above a line of several."""
     if genomic:
         is_lone = not any(header[1:]) or len(header) < len(following)
         return is_lone and len(following) > 1 and not re.fullmatch(POSITION, following[1])
@@ -117,7 +127,7 @@ def _is_title(header: list[bytes], following: list[bytes], genomic: bool) -> boo
 
 
 class _Lines:
-    """The first lines that are not blank or skipped. What has been looked at is kept, to be read again as rows."""
+    """A cursor over the first lines that are not blank or skipped. What it has seen is kept, to be read as rows."""
 
     def __init__(self, chunks: Iterator[bytes], offset: int, dialect: Dialect, genomic: bool) -> None:
         self._chunks, self._skipped = chunks, dialect.skipped
@@ -127,6 +137,7 @@ class _Lines:
         self._at = 0
 
     def peek(self) -> bytes | None:
+        """Return the next line that is not blank or skipped, without moving past it; None at the end."""
         while True:
             while (end := self._seen.find(b"\n", self._at)) < 0:
                 if (chunk := next(self._chunks, None)) is None:
@@ -138,14 +149,18 @@ class _Lines:
             self._at = end + 1
 
     def take(self) -> None:
+        """Move past the line that `peek` returned."""
         self._at = self._seen.find(b"\n", self._at) + 1
 
     def taken(self) -> bytes:
+        """Return all the text before the cursor, with its blank and skipped lines."""
         return bytes(self._seen[: self._at])
 
-    def top(self, names: list[str]) -> Top:
+    def top(self, names: list[str]) -> TableTop:
+        """Return the top of a table with these names, whose rows start at the cursor."""
         offset = self._start + self._at
-        return Top(names, offset, self._seen.count(b"\n", 0, self._at) + 1, self.rest(offset))
+        return TableTop(names, offset, self._seen.count(b"\n", 0, self._at) + 1, self.rest(offset))
 
     def rest(self, offset: int) -> Iterator[bytes]:
+        """Return the chunks from an offset on, which must lie in what has been seen."""
         return chain([bytes(self._seen[offset - self._start :])], self._chunks)

@@ -60,7 +60,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
                 output.write(blocks.END)
                 _add_indexes(output, name, path, request)
 
-    top = encoded(top_of(stream.schema, kind, request.prefix)) if request.header else b""
+    top = encoded(header_text(stream.schema, kind, request.prefix)) if request.header else b""
     contents = _checked_contents(stream, name, kind, request, encoded)
     if not request.appends:
         write([top], contents)
@@ -85,7 +85,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
 def _checked_contents(
     stream: Stream, name: str, kind: str, request: WriteRequest, encoded: Callable[[Any], Any]
 ) -> Iterator[Any]:
-    """Give the rows as they are to be stored, and fail at one that would not read back."""
+    """Yield the rows as they are to be stored, and fail at one that would not read back."""
     schema = stream.schema
     # Lines without a header, under an ending that promises no table, are the user's own text. So are a dictionary's.
     is_table = kind in TABLE_ENDINGS or (request.header and kind not in (*LIST_ENDINGS, STORED_ROWS))
@@ -112,7 +112,8 @@ def check_same_columns(stream: Stream, name: str, path: str, has_header: bool) -
     request = ReadRequest(stream.schema.genomic and ending(path) in VCF_ENDINGS, first_line_is_header=has_header)
     names, wanted = open_table(stream.context, name, path, request).schema.names, stream.schema.names
     is_named = has_header and names != BED_NAMES.get(ending(path), "").split()[: len(names)]
-    if names != wanted if is_named else len(names) != len(wanted):
+    differs = names != wanted if is_named else len(names) != len(wanted)
+    if differs:
         listed = f"    {name}: {', '.join(names[:50])}\n    the rows: {', '.join(wanted[:50])}"
         raise DataError(f"The headers differ.\n{listed}")
 
@@ -141,7 +142,7 @@ def _add_indexes(output: Output, name: str, path: str, request: WriteRequest) ->
 
 
 def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], Any]) -> Iterator[Any]:
-    """With a last line end, if it lacks one."""
+    """Yield the stored bytes of a file that is being extended, and a last line end if it lacks one."""
     if is_zipped != blocks.is_bgzf(file) or (not is_zipped and file.read(0, 2) == blocks.END[:2]):
         raise DataError(f"Cannot add rows to {file.name}: it is not {'block-gzipped' if is_zipped else 'plain text'}.")
     last = file.read(file.size - 1, 1)
@@ -156,7 +157,8 @@ def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], An
     yield b"" if last == b"\n" else encoded(b"\n")
 
 
-def top_of(schema: Schema, kind: str, prefix: bytes | None) -> bytes:
+def header_text(schema: Schema, kind: str, prefix: bytes | None) -> bytes:
+    """Format a table's header for a file with the ending `kind`. A VCF's includes the ## lines above the names."""
     names = [as_bytes(name) for name in schema.names]
     if names and kind != STORED_ROWS:
         names[0] = names[0].lstrip(b"#")  # a line that starts with ## would be skipped

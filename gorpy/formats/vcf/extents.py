@@ -18,7 +18,7 @@ from gorpy.kernels.text.strings import find
 
 
 class Extents(NamedTuple):
-    """Holds how far structural variants reach."""
+    """The reach of a batch's variants, with an item for each row."""
 
     ends: Ints  # the last reference base of each
     inserted: Ints  # the length of a symbolic insertion; 0 if that is not known
@@ -31,7 +31,7 @@ def extents_of(batch: Batch, schema: Schema, ref: int, alt: int) -> Extents | No
         return None
 
     def values_of(key: str) -> Ints:
-        """0 where it is absent. Of a list, the first."""
+        """Return a key's absolute values, with 0 where it is absent. Of a list, the first item counts."""
         if info is not None:
             cells = attribute(batch.text(info), Text.of([key.encode()]), ord(";"), False, Text.of([b""]))
         elif (column := schema.find(key)) is not None:

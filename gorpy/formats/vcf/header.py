@@ -1,4 +1,4 @@
-"""What a VCF's header says of its keys and samples, and its INFO of where a record ends."""
+"""The keys and samples that a VCF's header declares."""
 
 from __future__ import annotations
 
@@ -10,12 +10,17 @@ from gorpy.data.schema import ColumnType, Schema, clean_names
 
 
 class Definition(NamedTuple):
+    """The Number and Type that a VCF's header declares for an INFO or FORMAT key."""
+
     number: bytes
     kind: bytes
 
     @property
     def column_type(self) -> ColumnType | None:
-        """A double, so that an absent value is NaN and not 0."""
+        """The type of the key's column: for a single number a double, so that an absent value is NaN and not 0.
+
+        For any other key it is None, which leaves the type to be inferred.
+        """
         return ColumnType.DOUBLE if self.number == b"1" and self.kind in (b"Integer", b"Float") else None
 
 
@@ -23,7 +28,7 @@ UNDECLARED = Definition(b".", b"String")
 
 
 def definitions(schema: Schema, section: bytes) -> dict[bytes, Definition]:
-    """Of INFO or FORMAT."""
+    """Return the definitions of the keys in a section of a VCF's header, which is INFO or FORMAT."""
     found = {}
     for line in schema.notes.vcf() if schema.notes.vcf else ():
         if line.startswith(b"##%b=<" % section):
@@ -33,11 +38,12 @@ def definitions(schema: Schema, section: bytes) -> dict[bytes, Definition]:
 
 
 def samples_of(schema: Schema, format_column: int) -> dict[int, bytes]:
-    """Each sample's column, and its own name. Without the VCF's header, all the columns after FORMAT count."""
+    """Return each sample's name in the VCF, by its column. Without the VCF's header, all columns after FORMAT count."""
     columns = range(format_column + 1, len(schema))
     if schema.notes.vcf is None:
         return {column: os.fsencode(schema.names[column]) for column in columns}
     own = schema.notes.vcf()[-1].split(b"\t")
     names = dict(zip(clean_names(map(os.fsdecode, own))[9:], own[9:], strict=True))
-    names |= {"VALUES": own[9]} if len(own) == 10 else {}
+    if len(own) == 10:
+        names["VALUES"] = own[9]
     return {column: names[schema.names[column]] for column in columns if schema.names[column] in names}
