@@ -84,7 +84,7 @@ def gor():
 
     def run_query(query, **settings):
         with Run(Settings(**{"threads": 2, **settings})) as run:
-            lines = [line for batch in run.start(query).batches() for line in batch.spanning().values()]
+            lines = [line for batch in run.start(query).batches() for line in batch.joined_rows().values()]
         return [line.decode(errors="surrogateescape").split("\t") for line in lines]
 
     return run_query

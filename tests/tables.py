@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pysam
 
-from gorpy.formats.bgzf.blocks import END, compressed
+from gorpy.formats.bgzf.blocks import END, compress_blocks
 
 CHROMOSOMES = ["chr1", "chr10", "chr2", "chr9", "chrUn_gl000220_random", "chrUn_gl000221_random", "chrX"]
 NAMES = ["Chrom", "Pos", "Stop", "Ref", "Key", "Id"]
@@ -46,7 +46,7 @@ def write_blocks(name, content, random):
     most, blocks = random.choice([40, 400, 4000]), []
     while content:
         size = random.randint(1, most)
-        blocks.append(compressed(memoryview(content[:size]), 1))
+        blocks.append(compress_blocks(memoryview(content[:size]), 1))
         content = content[size:]
     Path(name).write_bytes(b"".join(blocks) + END)
 

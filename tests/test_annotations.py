@@ -9,7 +9,7 @@ import pysam.bcftools
 import pytest
 from tables import random_settings
 
-from gorpy.commands.output._points import Points, Thinned, minus_log10
+from gorpy.commands.output._points import Points, PointThinner, minus_log10
 from gorpy.data.batch import Batch
 from gorpy.errors import DataError, GorError
 
@@ -127,7 +127,7 @@ def test_big_files(name, gor):
 
 
 def test_thinning_keeps_counts_and_outliers():
-    random, thinned, total = np.random.default_rng(1), Thinned(is_flat=True), []
+    random, thinned, total = np.random.default_rng(1), PointThinner(is_flat=True), []
     for scale in (1, 1, 30, 5000):
         total.append(random.normal(0, scale, 200_000))
         thinned.add(Points.of(np.append(total[-1], np.nan), np.zeros(200_001)))

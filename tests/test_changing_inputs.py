@@ -32,9 +32,9 @@ def table(word, count=3000):
 def read_while(change, query):
     with Run(Settings(threads=1)) as run:
         batches = run.start(query).batches()
-        rows = next(batches).spanning().values()
+        rows = next(batches).joined_rows().values()
         change()
-        return rows + [row for batch in batches for row in batch.spanning().values()]
+        return rows + [row for batch in batches for row in batch.joined_rows().values()]
 
 
 @pytest.mark.parametrize("ending", ENDINGS)

@@ -26,7 +26,7 @@ def test_a_few_rows_are_held_without_the_others():
     memory = [weakref.ref(array) for array in (data, values, batch.parts[0].edges.base)]
     del data, values, batch, most
     assert [each() for each in memory] == [None] * 3
-    assert held.spanning().values() == [b"chr1\t0105\tid\t105", b"chr1\t0800\tid\t800"]
+    assert held.joined_rows().values() == [b"chr1\t0105\tid\t105", b"chr1\t0800\tid\t800"]
     assert held.origin(1) == f"byte {LINES.index(b'0800') - 5}"
 
 

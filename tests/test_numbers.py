@@ -11,7 +11,7 @@ import pytest
 
 from gorpy.data.parts import print_numbers
 from gorpy.kernels.numbers.arithmetic import integer_operation
-from gorpy.kernels.numbers.parsing import Kind, read_doubles, read_integers
+from gorpy.kernels.numbers.parsing import CellKind, read_doubles, read_integers
 from gorpy.kernels.text.cells import Text
 
 EDGES = [0, 1, -1, 2, -2, 9, 10, 63, 64, 2**31 - 1, 2**31, -(2**31), 2**53 + 1, 2**63 - 1, -(2**63)]
@@ -29,15 +29,15 @@ def printed(value):
 def kind_of(cell):
     text = cell.strip(" ")
     if re.fullmatch(r"[+-]?\d+", text) and -(2**63) <= int(text) < 2**63:
-        return Kind.integer if text[0] != "+" and abs(int(text)) < 2**31 else Kind.long
+        return CellKind.integer if text[0] != "+" and abs(int(text)) < 2**31 else CellKind.long
     patterns = {
-        r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?": Kind.decimal,
-        r"[+-]?(NaN|Infinity)": Kind.word,
-        r"(?i)[+-]?(nan|inf|infinity)": Kind.loose_word,
-        r"NA|\.": Kind.gap,
-        r"": Kind.empty,
+        r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?": CellKind.decimal,
+        r"[+-]?(NaN|Infinity)": CellKind.word,
+        r"(?i)[+-]?(nan|inf|infinity)": CellKind.loose_word,
+        r"NA|\.": CellKind.gap,
+        r"": CellKind.empty,
     }
-    return next((kind for pattern, kind in patterns.items() if re.fullmatch(pattern, text)), Kind.other)
+    return next((kind for pattern, kind in patterns.items() if re.fullmatch(pattern, text)), CellKind.other)
 
 
 def random_doubles(random, count):
@@ -62,9 +62,9 @@ def test_reading(seed):
     integers, doubles = read_integers(text), read_doubles(text)
     assert integers[1].tolist() == kinds == doubles[1].tolist()
     assert integers[0].tolist() == [
-        int(cell) if kind <= Kind.long else 0 for cell, kind in zip(cells, kinds, strict=True)
+        int(cell) if kind <= CellKind.long else 0 for cell, kind in zip(cells, kinds, strict=True)
     ]
-    wanted = [float(cell) if kind < Kind.empty else math.nan for cell, kind in zip(cells, kinds, strict=True)]
+    wanted = [float(cell) if kind < CellKind.empty else math.nan for cell, kind in zip(cells, kinds, strict=True)]
     assert list(map(repr, doubles[0].tolist())) == list(map(repr, wanted))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gorpy.errors import GorError, ParsingError
-from gorpy.language.templates import rendered
+from gorpy.language.templates import render_template
 
 NAMES = {"a": {"val": " X,y "}, "n": {"val": "12"}, "none": {}}
 
@@ -24,7 +24,7 @@ NAMES = {"a": {"val": " X,y "}, "n": {"val": "12"}, "none": {}}
     ],
 )
 def test_templates(template, text):
-    assert rendered(template, NAMES, "r.yml") == text
+    assert render_template(template, NAMES, "r.yml") == text
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_templates(template, text):
 )
 def test_the_rest_is_an_error_that_names_it(template, named):
     with pytest.raises(ParsingError, match=named):
-        rendered(template, NAMES, "r.yml")
+        render_template(template, NAMES, "r.yml")
 
 
 def test_reports(gor):

@@ -114,14 +114,19 @@ def test_the_whole_and_the_steps_give_the_models_values(seed, monkeypatch):
 
 
 def test_ties_take_the_value_of_their_middle_rank():
-    (ranks, first), (_, second) = method.ranked(np.array([1.0, 1, 1, 5])), method.ranked(np.array([2.0, 4, 9, 10]))
+    (ranks, first), (_, second) = (
+        method.doubled_ranks(np.array([1.0, 1, 1, 5])),
+        method.doubled_ranks(np.array([2.0, 4, 9, 10])),
+    )
     assert method.quantiles((first + second) / 2)[ranks].tolist() == [2.5, 2.5, 2.5, 7.5]
 
 
 def test_a_dead_cell_gets_a_small_positive_value():
     random = np.random.default_rng(1)
     values = np.append(random.normal(30000, 5, 50_000) + random.exponential(30, 50_000), [29500, 29600, 29700])
-    assert (np.diff(method.corrected(np.sort(values))) > 0).all() and method.corrected(values).min() > 0
+    assert (np.diff(method.subtract_background(np.sort(values))) > 0).all() and method.subtract_background(
+        values
+    ).min() > 0
 
 
 def test_the_command_line():

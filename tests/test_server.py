@@ -244,7 +244,7 @@ def test_bad_and_oversized_requests_leave_nothing(visitor):
         "at most 10,737,418": ann.post(
             "datasets/d/uploadSample", content=iter([cut, BED * 2_000_000]), headers=multipart
         ),
-        "at most 1,048,576": ann.post("queries/compile", content=" " * (rules.QUERY_BYTES + 1)),
+        "at most 1,048,576": ann.post("queries/compile", content=" " * (rules.MAX_QUERY_BYTES + 1)),
         "not UTF-8": ann.post("queries/compile", content=b"\xff"),
         "JSON object": ann.post("login", content='{"username": "\\ud800", "password": ""}'),
         "as text": ann.post("login", json={"username": 1}),
@@ -275,9 +275,9 @@ def test_the_defaults_are_closed_and_secrets_are_hashed():
         stored = Path("root/server.sqlite").read_bytes()
         assert b"secret" not in stored and token.encode() not in stored and b"$argon2id$" in stored
         assert not Path("root/server.sqlite").stat().st_mode & 0o077
-        tries = [*["wrong"] * rules.FAILED_LOGINS, "secret"]
+        tries = [*["wrong"] * rules.MAX_FAILED_LOGINS, "secret"]
         codes = [client.post("login", json={"username": "ANN", "password": each}).status_code for each in tries]
-        assert codes == [401] * rules.FAILED_LOGINS + [429]
+        assert codes == [401] * rules.MAX_FAILED_LOGINS + [429]
         wait_until(lambda: client.get("jobs").status_code == 401)
         add_user("root", "ann", "new", "--replace")
         gmql.Server(url, "ann", "new").logout()
@@ -348,7 +348,7 @@ def test_twenty_clients_at_once(site):
 def test_jobs_wait_their_turn_and_can_be_stopped():
     with gmql_server("root", "--allow-guests", "--jobs", "1") as (url, process), gmql.Server(url) as server:
         first = start_endless(server)
-        waiting = [server.run(COPY.format("big")) for _ in range(rules.JOBS_A_USER - 1)]
+        waiting = [server.run(COPY.format("big")) for _ in range(rules.MAX_JOBS_PER_USER - 1)]
         assert {job.status for job in waiting} == {"PENDING"} and len({job.datasets[0] for job in waiting}) == len(
             waiting
         )

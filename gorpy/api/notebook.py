@@ -7,7 +7,7 @@ from html import escape
 from typing import Any
 
 from gorpy.api.session import Session
-from gorpy.data.batch import first_of
+from gorpy.data.batch import limit_rows
 from gorpy.errors import UsageError
 from gorpy.execution.stream import Stream
 from gorpy.language.scanning import QUOTED, without_comments
@@ -18,7 +18,7 @@ SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 20, 60, 80
 
 def as_html(stream: Stream) -> str:
     """Render a stream's first rows as an HTML table. Only those rows are read."""
-    rows = [row for batch in first_of(stream.batches(), SHOWN_ROWS + 1) for row in batch.spanning().values()]
+    rows = [row for batch in limit_rows(stream.batches(), SHOWN_ROWS + 1) for row in batch.joined_rows().values()]
 
     def line(tag: str, cells: list[str]) -> str:
         shown = (

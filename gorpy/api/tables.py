@@ -21,7 +21,7 @@ from gorpy.data.schema import ColumnType, Inferred, Schema
 from gorpy.errors import DataError, ParsingError, excerpt
 from gorpy.execution.inference import SAMPLE_ROWS
 from gorpy.execution.stream import Stream
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 
 TEXT = pa.large_string()  # which pandas and Polars take without a copy
 NAMED_TYPES = {"int": pa.int64(), "float": pa.float64(), "str": TEXT}
@@ -166,7 +166,7 @@ def _array(schema: Schema, batch: Batch, column: int, kind: Any, is_given: bool)
     def read(part: Part) -> ParsedNumbers | None:
         if is_given:
             reading = as_integers(part) if is_whole else as_doubles(part)
-            return None if reading.seen & (~(INTEGERS | ABSENT) if is_whole else Kind.other) else reading
+            return None if reading.seen & (~(INTEGERS | ABSENT) if is_whole else CellKind.other) else reading
         needs, numbers = examined(part)
         return None if (Needs.DOUBLE if is_whole else Needs.ALL_DIGITS) in needs else numbers
 

@@ -105,7 +105,7 @@ def read_link(files: Files, name: str, path: str, must_exist: bool = True) -> Li
 
 
 @contextmanager
-def changing_link(files: Files, name: str, path: str, must_exist: bool = False) -> Iterator[Link]:
+def open_link_for_editing(files: Files, name: str, path: str, must_exist: bool = False) -> Iterator[Link]:
     """Yield a link to change, under a lock, and write it back with the next serial number."""
     from gorpy.storage.output import locked, new_file
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from gorpy.catalog.dictionaries.entries import GOR_ENDINGS, NamedFile
-from gorpy.catalog.dictionaries.reading import Choice, read_in_turn, read_merged
+from gorpy.catalog.dictionaries.reading import SourceSelection, read_concatenated, read_merged
 from gorpy.catalog.links import follow_links
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.schema import Notes, Schema
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
-from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest
 from gorpy.genome.ranges import Range
 from gorpy.kernels.text.substrings import trim
@@ -56,8 +56,8 @@ def in_part(stream: Stream, within: Range | None) -> Stream:
     elif surveyed is not None:
         batches = map(partial(_noted, surveyed), stream.batches())
         stream.context.before_finish(lambda: deque(batches, 0))  # a TOP must not hide the later ones
-        return only_within(stream.derive(stream.schema, batches), within)
-    return only_within(stream, within)
+        return filter_to_range(stream.derive(stream.schema, batches), within)
+    return filter_to_range(stream, within)
 
 
 def _noted(names: set[bytes], batch: Batch) -> Batch:
@@ -65,7 +65,7 @@ def _noted(names: set[bytes], batch: Batch) -> Batch:
     return batch
 
 
-def survey(context: Context, inputs: Sequence[NamedFile], choice: Choice, request: ReadRequest) -> None:
+def survey(context: Context, inputs: Sequence[NamedFile], choice: SourceSelection, request: ReadRequest) -> None:
     """In the first part of PGOR, note all the chromosomes that these files have."""
     if context.surveyed is not None and inputs:
         with context.scope():
@@ -114,8 +114,8 @@ def open_input(
         return as_nor(inner) if not genomic else inner if inner.schema.genomic else in_part(as_gor(inner), within)
     file = file_of(context, word)
     if genomic:
-        survey(context, [file] * bool(within and within.is_part), Choice(), ReadRequest(True))
-        stream = read_merged(context, [file], Choice(source_column=source), ReadRequest(True, within))
+        survey(context, [file] * bool(within and within.is_part), SourceSelection(), ReadRequest(True))
+        stream = read_merged(context, [file], SourceSelection(source_column=source), ReadRequest(True, within))
         if within:
             within.check_name(stream.seeker.has)
         return stream
@@ -147,5 +147,5 @@ def read_values(context: Context, word: Span) -> list[bytes]:
 
 def _read_as_nor(context: Context, file: NamedFile, request: ReadRequest) -> Stream:
     if is_gor_dictionary(file):
-        return as_nor(read_merged(context, [file], Choice(), ReadRequest(True)))
-    return read_in_turn(context, [file], Choice(), request)
+        return as_nor(read_merged(context, [file], SourceSelection(), ReadRequest(True)))
+    return read_concatenated(context, [file], SourceSelection(), request)

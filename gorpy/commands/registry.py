@@ -16,7 +16,11 @@ NAME = r"[a-zA-Z]\w*(?![^\s({|])"
 @cache
 def _modules() -> dict[str, str]:
     """Each command's name, and its module's. Modules whose names start with _ are shared by a family."""
-    families = [entry for entry in os.scandir(os.path.dirname(__file__)) if entry.is_dir() and entry.name[0] != "_"]
+    families = [
+        entry
+        for entry in os.scandir(os.path.dirname(__file__))
+        if entry.is_dir() and entry.name not in ("common", "__pycache__")
+    ]
     return {
         file[:-3].upper(): f"{family.name}.{file[:-3]}"
         for family in families

@@ -14,7 +14,7 @@ from gorpy.execution.context import Context
 from gorpy.language.macros import MAX_CHARACTERS
 from gorpy.language.placeholders import escaped
 from gorpy.language.scanning import QUOTED, cut, unquoted
-from gorpy.language.templates import rendered
+from gorpy.language.templates import render_template
 
 CALL = r"(?is)(.+?\.(?:yml|gorq))(?:::([^(?]*))?(?:\((.*)\)|\?(.*))?"
 VALUE_CHARACTERS = 64  # what a value counts for beside its text
@@ -48,9 +48,9 @@ def expanded(context: Context, word: Span) -> Span:
     if not isinstance(report.get(key), str):
         raise ParsingError(f"The report in {file} has no entry {key}.", "", word)
     names = {"gor": partial(_result, context), **_arguments(context, report, given, word)}
-    query = rendered(report[key], names, file)
+    query = render_template(report[key], names, file)
     if (wanted := given.get("perspective")) is not None:
-        query += _perspective(report, wanted, word, partial(rendered, names=names, file=file))
+        query += _perspective(report, wanted, word, partial(render_template, names=names, file=file))
     return context.script(query)
 
 
@@ -160,7 +160,7 @@ def _result(context: Context, query: str, form: str = "string") -> object:
     """Of gor() in a template: its rows, as lines of one text or as a list."""
     with context.scope():
         batches = context.query(context.script(query)).batches()
-        rows = [os.fsdecode(row) for batch in batches for row in batch.spanning().values()]
+        rows = [os.fsdecode(row) for batch in batches for row in batch.joined_rows().values()]
     for row in rows:  # they become a part of the query's text
         if names_effect(row):
             raise DataError(f"A row of gor() in a report would write or run something: {excerpt(row)}")

@@ -51,7 +51,7 @@ def stretch_numbers(bounds: Ints) -> Ints:
     return spread(np.arange(len(bounds) - 1), bounds)
 
 
-def places_in(bounds: Ints) -> Ints:
+def indices_within(bounds: Ints) -> Ints:
     """Return for each row its index within its stretch, from 0."""
     result: Ints = np.arange(bounds[-1]) - spread(bounds[:-1], bounds)
     return result

@@ -10,10 +10,10 @@ from gorpy.data.arrays import Bools, Doubles, Ints, rows_where
 from gorpy.data.cells import scatter
 from gorpy.data.loci import Loci
 from gorpy.data.numbers import NON_INTEGERS, ParsedNumbers, as_doubles, as_integers, not_a_number
-from gorpy.data.origins import Origin, Picked, flatten_origin
+from gorpy.data.origins import Origin, PickedOrigin, flatten_origin
 from gorpy.data.parts import Lines, Numbers, Part, Ragged, Undecoded, is_sparse, pieces_of, print_numbers
 from gorpy.errors import GorError, RowError, excerpt
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
 
@@ -48,7 +48,7 @@ class Batch:
             return batches[0]
         size = sum(batch.size for batch in batches)
         if len({tuple(part.width for part in batch.parts) for batch in batches}) > 1:
-            return Batch(size, [Lines(stack([batch.fitted().spanning() for batch in batches]), batches[0].width)])
+            return Batch(size, [Lines(stack([batch.fitted().joined_rows() for batch in batches]), batches[0].width)])
         return Batch(size, [_stacked(parts) for parts in zip(*(batch.parts for batch in batches), strict=True)])
 
     @property
@@ -116,7 +116,9 @@ class Batch:
 
     def take(self, rows: Ints) -> Batch:
         """Return the rows with these numbers, which may repeat and come in any order."""
-        return Batch(len(rows), [part.take(rows) for part in self.parts], self.origin and Picked(self.origin, rows))
+        return Batch(
+            len(rows), [part.take(rows) for part in self.parts], self.origin and PickedOrigin(self.origin, rows)
+        )
 
     def filter(self, keep: Bools) -> Batch:
         """Return the rows in which the mask is true."""
@@ -127,7 +129,7 @@ class Batch:
         if stop - start == self.size:
             return self
         parts = [part.slice(start, stop) for part in self.parts]
-        return Batch(stop - start, parts, self.origin and Picked(self.origin, np.arange(start, stop)))
+        return Batch(stop - start, parts, self.origin and PickedOrigin(self.origin, np.arange(start, stop)))
 
     def cut(self, max_rows: int) -> Iterator[Batch]:
         """Cut the rows into batches of at most `max_rows`."""
@@ -149,7 +151,7 @@ class Batch:
 
     # Text
 
-    def spanning(self) -> Text:
+    def joined_rows(self) -> Text:
         """Return each row as one cell, with its tabs. Nothing is copied if the rows stand so in a buffer."""
         if not self.parts:
             return Text.constant(b"", self.size)
@@ -159,7 +161,7 @@ class Batch:
 
     def lines(self) -> Text:
         """Return the rows as consecutive lines of one buffer."""
-        text = self.spanning()
+        text = self.joined_rows()
         return text if text.is_whole() else side_by_side([text])
 
     def row_bytes(self) -> int:
@@ -173,7 +175,7 @@ class Batch:
     def error(self, row: int, problem: str, cure: str = "") -> RowError:
         """Make an error that quotes this row and says where it came from."""
         source = f"{self.origin(row)}: " if self.origin else ""
-        return RowError(row, f"{problem}\n    {source}{excerpt(self.slice(row, row + 1).spanning()[0])}", cure)
+        return RowError(row, f"{problem}\n    {source}{excerpt(self.slice(row, row + 1).joined_rows()[0])}", cure)
 
     def refuse(self, is_bad: Bools, problem: str, cure: str = "") -> None:
         """Raise an error for the first row in which `is_bad` is true, if there is one."""
@@ -185,7 +187,7 @@ class Batch:
     def doubles(self, column: int, name: str, cure: str = "") -> Doubles:
         """Parse a column as doubles. Empty cells and gaps are NaN, and other text is an error that mentions `name`."""
         parsed = as_doubles(self.column(column))
-        for row in parsed.rows(Kind.other)[:1].tolist():
+        for row in parsed.rows(CellKind.other)[:1].tolist():
             raise self.error(row, f"{name} is read as numbers, but {not_a_number(self.text(column)[row])}.", cure)
         return parsed.values
 
@@ -223,7 +225,9 @@ class Batch:
         exact = Context(prec=100, traps=[])
         text = self.text(column)
         for row in parsed.rows(NON_INTEGERS).tolist():
-            number = exact.create_decimal(text[row].strip().decode() if parsed.kinds[row] == Kind.decimal else "NaN")
+            number = exact.create_decimal(
+                text[row].strip().decode() if parsed.kinds[row] == CellKind.decimal else "NaN"
+            )
             if not number.is_finite() or number.copy_abs() >= 2**63 or number != int(number):
                 raise self.error(row, f"The {what} '{excerpt(text[row])}' is not an integer.", cure)
             parsed.values[row] = int(number)
@@ -249,10 +253,10 @@ class Selection:
 
     def key(self, batch: Batch) -> Text:
         """Return each row's cells in the selected columns, joined by tabs."""
-        return Batch(batch.size, self.parts(batch)).spanning()
+        return Batch(batch.size, self.parts(batch)).joined_rows()
 
 
-def first_of(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
+def limit_rows(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
     """Yield the first `count` rows of the batches. No batch is drawn after them."""
     if count <= 0:
         return

@@ -39,7 +39,7 @@ def scatter(size: int, pieces: Sequence[tuple[Ints, Text]]) -> Text:
     return stack(stored).take(picks)
 
 
-def either(is_first: Bools, first: Text, second: Text) -> Text:
+def choose_cells(is_first: Bools, first: Text, second: Text) -> Text:
     """Choose row by row the cell of `first` where the mask is true, and otherwise that of `second`."""
     firsts, seconds = rows_where(is_first), rows_where(~is_first)
     if not len(firsts) or not len(seconds):
@@ -52,7 +52,7 @@ def cells_are(text: Text, cell: bytes) -> Bools:
     return equal(text, Text.constant(cell, text.size))
 
 
-def glued(*pieces: Text | bytes) -> Text:
+def concat_cells(*pieces: Text | bytes) -> Text:
     """Concatenate these pieces row by row, with nothing between them. At least one must be a Text."""
     size = next(piece.size for piece in pieces if isinstance(piece, Text))
     return side_by_side([Text.constant(piece, size) if isinstance(piece, bytes) else piece for piece in pieces], False)

@@ -9,10 +9,10 @@ import numpy as np
 
 from gorpy.data.arrays import Array, Buffer, Ints
 from gorpy.data.batch import Batch
-from gorpy.data.origins import Picked
+from gorpy.data.origins import PickedOrigin
 from gorpy.data.parts import Lines, Ragged
 from gorpy.errors import GorError
-from gorpy.kernels.relational.bisection import Pieces
+from gorpy.kernels.relational.bisection import MergeBuffers
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.splitting import fill_short, split_clean, split_leading, split_ragged, tidy
 
@@ -34,7 +34,7 @@ class Stacker:
 
     def __init__(self, pieces: Sequence[RawLines]) -> None:
         self.sizes = np.array([piece.size for piece in pieces], np.int64)
-        self.texts = Pieces([piece.data for piece in pieces], self.sizes)
+        self.texts = MergeBuffers([piece.data for piece in pieces], self.sizes)
         self._wheres = [piece.where for piece in pieces]
 
     def stacked(self, starts: Ints, stops: Ints) -> tuple[RawLines, Ints]:
@@ -69,7 +69,7 @@ class LineRules(NamedTuple):
         if self.leading and (edges := split_leading(data, size, width, self.leading)) is not None:
             stride = self.leading + 1
             table, starts = Text(data, edges, len(edges) // stride, stride, 0, stride), edges[::stride]
-            return Batch(table.size, [Lines(table, width)], Picked(where, starts)), starts
+            return Batch(table.size, [Lines(table, width)], PickedOrigin(where, starts)), starts
         edges = split_clean(data, size, width, ord("\t" if self.tabs_are_blank else "\n"))
         counts = None
         if edges is not None:
@@ -82,6 +82,6 @@ class LineRules(NamedTuple):
             if self.fill_short and (counts < width).any():
                 data, size = fill_short(Text(data, edges, len(counts), width, 0, width), counts)
                 edges, counts = split_ragged(data, size, width)
-        cells, origin = Text(data, edges, (len(edges) - 1) // width, width, 0, width), Picked(where, offsets)
+        cells, origin = Text(data, edges, (len(edges) - 1) // width, width, 0, width), PickedOrigin(where, offsets)
         part = Ragged(cells, counts, origin) if counts is not None and (counts != width).any() else cells
         return Batch(cells.size, [part], origin), offsets

@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.data.arrays import Bools, Ints, bounds_of, first_rows, places_in, rows_where, sort_words, stretch_numbers
+from gorpy.data.arrays import (
+    Bools,
+    Ints,
+    bounds_of,
+    first_rows,
+    indices_within,
+    rows_where,
+    sort_words,
+    stretch_numbers,
+)
 from gorpy.data.cells import filled
 from gorpy.data.ordering import KeyColumn, stable_order
 from gorpy.kernels.relational.keys import KeyTable
@@ -48,7 +57,7 @@ class Lists(NamedTuple):
     @property
     def places(self) -> Ints:
         """The index of each item within its list, from 0."""
-        return places_in(self.bounds)
+        return indices_within(self.bounds)
 
     def holding(self, items: Text) -> Lists:
         """Return lists of the same lengths, with other items."""

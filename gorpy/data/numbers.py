@@ -11,7 +11,7 @@ from gorpy.data.arrays import Array, Doubles, Ints, rows_where
 from gorpy.data.cells import in_case
 from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.errors import excerpt
-from gorpy.kernels.numbers.parsing import Kind, read_doubles, read_integers
+from gorpy.kernels.numbers.parsing import CellKind, read_doubles, read_integers
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 
@@ -32,14 +32,14 @@ class ParsedNumbers(NamedTuple):
         return rows_where(self.kinds & kinds) if self.seen & kinds else np.empty(0, np.int64)
 
 
-INTEGERS = Kind.integer | Kind.long
+INTEGERS = CellKind.integer | CellKind.long
 NON_INTEGERS = 255 & ~INTEGERS
 
 
 def as_integers(column: Part) -> ParsedNumbers:
     """Parse a column as 64-bit integers. A cell that is not one raises no error, but shows in the Kinds."""
     if isinstance(column, Numbers) and column.values.dtype == np.int64:
-        return ParsedNumbers(column.values, np.full(len(column.values), Kind.long, np.uint8), Kind.long)
+        return ParsedNumbers(column.values, np.full(len(column.values), CellKind.long, np.uint8), CellKind.long)
     return ParsedNumbers(*read_integers(column.text()))
 
 
@@ -47,7 +47,7 @@ def as_doubles(column: Part) -> ParsedNumbers:
     """Parse a column as doubles. A cell that is no number raises no error, but shows in the Kinds."""
     if isinstance(column, Numbers):
         values = column.values.astype(np.float64, copy=False)
-        return ParsedNumbers(values, np.full(len(values), Kind.decimal, np.uint8), Kind.decimal)
+        return ParsedNumbers(values, np.full(len(values), CellKind.decimal, np.uint8), CellKind.decimal)
     return ParsedNumbers(*read_doubles(column.text()))
 
 
@@ -75,7 +75,7 @@ def unreadable_rows(column: Part, reading: ParsedNumbers) -> Ints:
 
     This is for commands that leave missing values out. Leaving out 1,5 or <0.01 too would change their answer unseen.
     """
-    rows = reading.rows(Kind.other)
+    rows = reading.rows(CellKind.other)
     if not len(rows):
         return rows
     from gorpy.kernels.text.substrings import trim

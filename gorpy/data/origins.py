@@ -9,7 +9,7 @@ from gorpy.data.arrays import Array
 Origin = Callable[[int], str]
 
 
-class Picked:
+class PickedOrigin:
     """The origin of rows that another origin knows by these numbers, or offsets."""
 
     def __init__(self, origin: Origin, numbers: Array) -> None:
@@ -20,7 +20,7 @@ class Picked:
 
 
 def flatten_origin(origin: Origin) -> Origin:
-    """Collapse a chain of Picked origins into one, which no longer keeps the numbers of rows that were not picked."""
-    while isinstance(origin, Picked) and isinstance(origin.origin, Picked):
-        origin = Picked(origin.origin.origin, origin.origin.numbers[origin.numbers])
+    """Collapse a chain of picked origins into one, which no longer keeps the numbers of rows that were not picked."""
+    while isinstance(origin, PickedOrigin) and isinstance(origin.origin, PickedOrigin):
+        origin = PickedOrigin(origin.origin.origin, origin.origin.numbers[origin.numbers])
     return origin

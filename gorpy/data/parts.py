@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from gorpy.data.arrays import Array, Bools, Ints
-from gorpy.data.origins import Origin, Picked
+from gorpy.data.origins import Origin, PickedOrigin
 from gorpy.errors import DataError, RowError, excerpt
 from gorpy.kernels.numbers.printing import lay_out_doubles, print_integers
 from gorpy.kernels.text.building import side_by_side
@@ -230,11 +230,11 @@ class Ragged:
 
     def take(self, rows: Ints) -> Ragged:
         """Return the rows with these numbers, each with its count of cells and its origin."""
-        return Ragged(self.cells.take(rows), self.counts.take(rows), Picked(self.origin, rows))
+        return Ragged(self.cells.take(rows), self.counts.take(rows), PickedOrigin(self.origin, rows))
 
     def slice(self, start: int, stop: int) -> Ragged:
         """Return a run of rows, each with its count of cells and its origin."""
-        origin = Picked(self.origin, np.arange(start, stop))
+        origin = PickedOrigin(self.origin, np.arange(start, stop))
         return Ragged(self.cells.slice(start, stop), self.counts[start:stop], origin)
 
     def refuse(self, bad: Bools) -> None:

@@ -17,7 +17,7 @@ from gorpy.execution.context import Context
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import ALL_COLUMNS, Stream, Task
 from gorpy.genome.ranges import Regions
-from gorpy.kernels.numbers.parsing import Kind, read_doubles
+from gorpy.kernels.numbers.parsing import CellKind, read_doubles
 from gorpy.kernels.text.cells import Text
 
 SAMPLE_ROWS = 10_000
@@ -36,11 +36,11 @@ def typed(stream: Stream) -> Stream:
 
 
 def _numeric_type(seen: int) -> ColumnType:
-    if seen & Kind.gap:
+    if seen & CellKind.gap:
         return ColumnType.GAPS
-    if seen & Kind.decimal:
+    if seen & CellKind.decimal:
         return ColumnType.DOUBLE
-    return ColumnType.LONG if seen & (Kind.long | Kind.word | Kind.loose_word) else ColumnType.INTEGER
+    return ColumnType.LONG if seen & (CellKind.long | CellKind.word | CellKind.loose_word) else ColumnType.INTEGER
 
 
 def _has_digit_strings(text: Text) -> bool:
@@ -113,13 +113,13 @@ class TypeSample(PassThroughSeeker):
         for batch in sample:
             text = batch.without_ragged().text(column)
             reading = ParsedNumbers(*read_doubles(text))
-            for row in reading.rows(Kind.other)[:1].tolist():
+            for row in reading.rows(CellKind.other)[:1].tolist():
                 return ColumnType.TEXT, f" ({not_a_number(text[row])})"
             if _has_digit_strings(text):
                 return ColumnType.TEXT, f" (a cell has more than {MAX_DIGITS} digits)"
             seen |= reading.seen
         seen |= int(self._spilled.seen[column]) if self._spilled else 0
-        return ColumnType.TEXT if seen & Kind.other else _numeric_type(seen), ""
+        return ColumnType.TEXT if seen & CellKind.other else _numeric_type(seen), ""
 
 
 class SpilledSample:
@@ -136,7 +136,7 @@ class SpilledSample:
 
     def undecided(self, first: int = 0) -> Ints:
         """Return the columns from `first` on that are not yet known to be text."""
-        return first + rows_where(self.seen[first:] & Kind.other == 0)
+        return first + rows_where(self.seen[first:] & CellKind.other == 0)
 
     def add(self, batch: Batch) -> Task:
         """Note the Kinds of a batch's cells and write it to disk. Return a task that reads it back."""

@@ -110,7 +110,7 @@ class Stream:
         if pace > self._pace:
             self._pace, self.seeker = pace, PassThroughSeeker([self.seeker], ALL_COLUMNS, skippable=False)
 
-    def twice(self) -> tuple[Stream, Stream]:
+    def tee(self) -> tuple[Stream, Stream]:
         """Return two streams of these rows. What one has read and the other has not is held in memory."""
         batches = self.batches()
         queues: tuple[deque[Batch], deque[Batch]] = (deque(), deque())

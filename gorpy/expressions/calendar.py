@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.data.arrays import Bools, Ints, rows_where
-from gorpy.data.cells import either, glued
+from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.errors import ParsingError, excerpt
 from gorpy.expressions.rows import fail_where
 from gorpy.kernels.numbers.formatting import print_in_base
@@ -217,7 +217,7 @@ class DateFormat:
             return _digits(values % 100 if field == ("y", 2) else values, field.width)
 
         nothing = Text.constant(b"", len(times))
-        return glued(nothing, *(part if isinstance(part, bytes) else piece(part) for part in self._parts))
+        return concat_cells(nothing, *(part if isinstance(part, bytes) else piece(part) for part in self._parts))
 
 
 date_format = lru_cache(64)(DateFormat)
@@ -246,7 +246,9 @@ def _printed_zone(field: DateField, offsets: Ints) -> Text:
     pieces: list[Text | bytes] = [Text.of([b"+", b"-"]).take((offsets < 0).astype(np.int64)), _digits(hours, 2)]
     if field != ("X", 1):
         pieces += [b":" if field == ("X", 3) else b"", _digits(minutes, 2)]
-    return either((offsets == 0) & (field.letter == "X"), Text.constant(b"Z", len(offsets)), glued(*pieces))
+    return choose_cells(
+        (offsets == 0) & (field.letter == "X"), Text.constant(b"Z", len(offsets)), concat_cells(*pieces)
+    )
 
 
 def local_zone(times: Ints) -> tuple[Ints, Ints]:

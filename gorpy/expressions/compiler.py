@@ -19,11 +19,11 @@ from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import Bodies, CallSite, Function, Signature, all_functions, find_function
 from gorpy.expressions.operators import compared, negate, operate
 from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Values, combine
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.language.tree import Arithmetic, Column, Comparison, FunctionCall, Literal, Node
+from gorpy.language.tree import Arithmetic, ColumnReference, Comparison, ExpressionNode, FunctionCall, Literal
 
 VALUE_FORMS = (Form.INTEGER, Form.DOUBLE, Form.TEXT)
 NUMBER_FORMS = (Form.INTEGER, Form.DOUBLE)
@@ -72,17 +72,17 @@ def best(readings: Iterable[Compiled | None]) -> Compiled | None:
     return chosen
 
 
-class OwnCall(FunctionCall):
+class DialectCall(FunctionCall):
     """A call of a function that a dialect supplies itself, and that is therefore not looked up by name."""
 
-    def __init__(self, span: Span, bodies: Bodies, operands: Sequence[Node]) -> None:
+    def __init__(self, span: Span, bodies: Bodies, operands: Sequence[ExpressionNode]) -> None:
         super().__init__(span, "", operands)
         self.function = Function("", "", "", bodies)
 
 
 def function_of(call: FunctionCall) -> Function:
     """Return the function that a call names. An unknown name is a ParsingError that suggests similar ones."""
-    function = call.function if isinstance(call, OwnCall) else find_function(call.name)
+    function = call.function if isinstance(call, DialectCall) else find_function(call.name)
     if function is None:
         cure = suggestion(call.name, (known.name for known in all_functions())) + "`gorpipe help functions` lists them."
         raise ParsingError(f"There is no function {call.name}.", cure, call.span.part(0, len(call.name)))
@@ -99,22 +99,22 @@ class Compiler:
     """
 
     def __init__(
-        self, site: CallSite, setups: dict[Node, object], widened: frozenset[int], strict: frozenset[int]
+        self, site: CallSite, setups: dict[ExpressionNode, object], widened: frozenset[int], strict: frozenset[int]
     ) -> None:
         self.site, self.schema, self.setups, self.widened, self.strict = site, site.schema, setups, widened, strict
-        self._done: dict[tuple[Node, Form], Compiled | None] = {}
+        self._done: dict[tuple[ExpressionNode, Form], Compiled | None] = {}
 
-    def compile(self, node: Node, form: Form) -> Compiled | None:
+    def compile(self, node: ExpressionNode, form: Form) -> Compiled | None:
         """Compile a node in the given form, or return None if it is not valid in that form. Results are cached."""
         if (node, form) not in self._done:
             self._done[node, form] = self._compile(node, form)
         return self._done[node, form]
 
-    def _compile(self, node: Node, form: Form) -> Compiled | None:
+    def _compile(self, node: ExpressionNode, form: Form) -> Compiled | None:
         match node:
             case Literal():
                 return _literal(node, form)
-            case Column():
+            case ColumnReference():
                 return self._column(node, form)
             case Arithmetic():
                 return self._arithmetic(node, form)
@@ -124,7 +124,7 @@ class Compiler:
                 return self._call(node, form)
         return None
 
-    def _column(self, node: Column, form: Form) -> Compiled | None:
+    def _column(self, node: ColumnReference, form: Form) -> Compiled | None:
         column = self.site.current if node.number is None else node.number
         assert column is not None
         kind = ColumnType.DOUBLE if column in self.widened else self.schema.type_of(column)
@@ -153,9 +153,9 @@ class Compiler:
 
     def _integers(self, rows: RowSelection, column: int) -> Values:
         reading = as_integers(rows.column(column))
-        if reading.seen & Kind.other:
-            raise self._bad_cells(rows, column, reading.rows(Kind.other))
-        if reading.seen & (misfit := NON_INTEGERS & ~Kind.empty):
+        if reading.seen & CellKind.other:
+            raise self._bad_cells(rows, column, reading.rows(CellKind.other))
+        if reading.seen & (misfit := NON_INTEGERS & ~CellKind.empty):
             if column in self.widened | self.strict:
                 raise self._bad_cells(rows, column, reading.rows(misfit), "an integer")
             raise Misfit(rows.in_batch(reading.rows(misfit)), column)
@@ -163,8 +163,8 @@ class Compiler:
 
     def _doubles(self, rows: RowSelection, column: int) -> Values:
         reading = as_doubles(rows.column(column))
-        if reading.seen & Kind.other:
-            raise self._bad_cells(rows, column, reading.rows(Kind.other))
+        if reading.seen & CellKind.other:
+            raise self._bad_cells(rows, column, reading.rows(CellKind.other))
         return reading.values
 
     def _bad_cells(self, rows: RowSelection, column: int, bad: Any, wanted: str = "") -> Failure:
@@ -275,18 +275,18 @@ class Compiler:
             return result._replace(run=lambda rows: result.run(rows).values, copy=result.run)
         return result
 
-    def _has_commas(self, nodes: Sequence[Node]) -> bool:
+    def _has_commas(self, nodes: Sequence[ExpressionNode]) -> bool:
         """Say whether these are all columns of numbers, some with decimal commas.
 
         Joining or ordering those as text would look like arithmetic, and be wrong.
         """
-        columns = [node.number for node in nodes if isinstance(node, Column) and not node.forced]
+        columns = [node.number for node in nodes if isinstance(node, ColumnReference) and not node.forced]
         if len(columns) < len(nodes):
             return False
         texts = [at for at in columns if at is not None and self.schema.type_of(at) is ColumnType.TEXT]
         return None not in columns and bool(texts) and all(DECIMAL_COMMA in self.schema.why_text(at) for at in texts)
 
-    def _constant(self, node: Node, compiled: Compiled) -> bytes:
+    def _constant(self, node: ExpressionNode, compiled: Compiled) -> bytes:
         if _reads_row(node):
             raise DataError("This argument must not depend on the row.", "Write it in quotes.", node.span)
         try:
@@ -294,11 +294,11 @@ class Compiler:
         except Failure as failure:
             raise DataError(f"{failure.problem(0)}.", failure.cure, failure.span) from None
 
-    def _all(self, nodes: Sequence[Node], form: Form) -> list[Compiled] | None:
+    def _all(self, nodes: Sequence[ExpressionNode], form: Form) -> list[Compiled] | None:
         operands = [compiled for node in nodes if (compiled := self.compile(node, form))]
         return operands if len(operands) == len(nodes) else None
 
-    def explain(self, node: Node, wanted: Sequence[Form]) -> DataError:
+    def explain(self, node: ExpressionNode, wanted: Sequence[Form]) -> DataError:
         """Return the error for an expression that is valid in no wanted form, blaming its smallest invalid part."""
         for operand in node.operands:
             if not self._forms(operand):
@@ -315,13 +315,13 @@ class Compiler:
         cure = "Make a number of text with FLOAT(x) or FLOAT(x,default), and text of a number with STR(x) or quotes."
         return DataError(f"The parts of this expression do not go together: {kinds}.", cure, node.span)
 
-    def _forms(self, node: Node) -> list[Form]:
+    def _forms(self, node: ExpressionNode) -> list[Form]:
         return [form for form in Form if self.compile(node, form)]
 
-    def _describe(self, node: Node) -> str:
+    def _describe(self, node: ExpressionNode) -> str:
         names = {Form.INTEGER: "an integer", Form.DOUBLE: "a double", Form.TEXT: "text", Form.CONDITION: "a condition"}
         form = self._forms(node)[0]
-        if isinstance(node, Column) and node.number is not None and form is Form.TEXT:
+        if isinstance(node, ColumnReference) and node.number is not None and form is Form.TEXT:
             return "text" + self.schema.why_text(node.number)
         return names[form]
 
@@ -342,7 +342,7 @@ def _literal(node: Literal, form: Form) -> Compiled | None:
     return None
 
 
-def _is_ordinary_literal(node: Node) -> bool:
+def _is_ordinary_literal(node: ExpressionNode) -> bool:
     """Say whether a node is a number with which any tie of doubles is a true one, so no cell's text is needed."""
     return isinstance(node, Literal) and not isinstance(node.value, bytes) and MIN_NORMAL <= node.value < MIN_SPARSE
 
@@ -369,8 +369,8 @@ def _gap_use(operands: Sequence[Compiled], orders: bool) -> GapUse:
     return GapUse.JOINED if orders and use is GapUse.COPIED else use
 
 
-def _reads_row(node: Node) -> bool:
-    return isinstance(node, Column) or any(map(_reads_row, node.operands))
+def _reads_row(node: ExpressionNode) -> bool:
+    return isinstance(node, ColumnReference) or any(map(_reads_row, node.operands))
 
 
 def _first_value(text: Evaluator, rows: RowSelection) -> bytes:

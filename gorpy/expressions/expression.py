@@ -21,7 +21,7 @@ from gorpy.expressions.declaration import PACES, CallSite
 from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Values, combine
 from gorpy.kernels.text.cells import Text
 from gorpy.language.expression import parse_expression
-from gorpy.language.tree import Column, FunctionCall, Literal, Node
+from gorpy.language.tree import ColumnReference, ExpressionNode, FunctionCall, Literal
 
 NO_COLUMNS: frozenset[int] = frozenset()
 
@@ -52,11 +52,16 @@ class Expression:
     forms: tuple[Form, ...]
 
     def __init__(
-        self, span: Span, stream: Stream, current: int | None = None, is_inner: bool = False, tree: Node | None = None
+        self,
+        span: Span,
+        stream: Stream,
+        current: int | None = None,
+        is_inner: bool = False,
+        tree: ExpressionNode | None = None,
     ) -> None:
         self._is_inner = is_inner  # it stands within another expression, which is to get its Failures
         self._site = CallSite(stream.context, stream.schema, current, span)
-        self._setups: dict[Node, object] = {}
+        self._setups: dict[ExpressionNode, object] = {}
         self._tree = tree or parse_expression(span, stream.schema)
         self._variants: dict[tuple[frozenset[int], frozenset[int]], Compiled | None] = {}
         self._check_names(self._tree)
@@ -67,10 +72,10 @@ class Expression:
         with suppress(NoRows):
             self._compiled()
 
-    def _check_names(self, node: Node) -> None:
+    def _check_names(self, node: ExpressionNode) -> None:
         if isinstance(node, FunctionCall):
             function_of(node)
-        elif isinstance(node, Column) and node.number is None and self._site.current is None:
+        elif isinstance(node, ColumnReference) and node.number is None and self._site.current is None:
             raise ParsingError("#rc is the cell being replaced, so it can be used only in REPLACE.", "", node.span)
         elif (
             isinstance(node, Literal)
@@ -151,7 +156,7 @@ class Formula(Expression):
             return ColumnType.LONG if compiled.long else ColumnType.INTEGER
         if compiled.form is Form.DOUBLE:
             return ColumnType.DOUBLE
-        return ColumnType.GAPS if compiled.gaps and isinstance(self._tree, Column) else ColumnType.TEXT
+        return ColumnType.GAPS if compiled.gaps and isinstance(self._tree, ColumnReference) else ColumnType.TEXT
 
     def column(self, batch: Batch) -> Part:
         """Evaluate the formula on a batch, and return the values as a column."""

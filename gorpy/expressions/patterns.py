@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gorpy.data.arrays import Bools, rows_where
-from gorpy.data.cells import either, glued
+from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.data.lists import Lists
 from gorpy.expressions.by_value import change_each_value, distinct_values, test_each_value
 from gorpy.expressions.java_patterns import java_pattern
 from gorpy.expressions.rows import Values, combine
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import translated
-from gorpy.kernels.text.strings import ANY_CHARACTER, ANY_RUN, fits_wildcards, is_plain
+from gorpy.kernels.text.strings import ANY_CHARACTER, ANY_RUN, is_plain, matches_wildcards
 from gorpy.language.scanning import as_bytes
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Pattern:
                 wildcards = ANY_RUN + wildcards
             if not whole and not end:
                 wildcards += ANY_RUN
-            return fits_wildcards(text, wildcards, self._ignore_case)
+            return matches_wildcards(text, wildcards, self._ignore_case)
         result: Bools = self._by_engine(
             text,
             lambda re2: True,
@@ -75,7 +75,10 @@ class Pattern:
         def by_re2(re2: Re2, cells: Text) -> list[Values]:
             matched, groups = re2.groups(cells, numbers, whole)
             fill = Text.constant(absent, cells.size)
-            return [matched, *(either(took_part, group, fill) if absent else group for took_part, group in groups)]
+            return [
+                matched,
+                *(choose_cells(took_part, group, fill) if absent else group for took_part, group in groups),
+            ]
 
         def by_re(cells: Text) -> list[Values]:
             values, picks = distinct_values(cells)
@@ -111,7 +114,7 @@ class Pattern:
         if self._literal:
             return Lists.split(text, self._literal, max_pieces)
         if self._literal is not None:
-            marked = either(text.lengths() > 0, glued(Lists.split(text, b"").joined(mark), mark), text)
+            marked = choose_cells(text.lengths() > 0, concat_cells(Lists.split(text, b"").joined(mark), mark), text)
         elif self._choice and max_pieces > 2:
             marked = translated(text, bytes.maketrans(self._choice, mark * len(self._choice)))
         else:

@@ -23,7 +23,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     if kind in UNREADABLE:
         raise ResourceError(f"Cannot read {name}: a {kind} file is not a table that gorpy reads.")
     if context.trace and request.range:
-        context.note(f"{name}: range {request.range.spelt}")
+        context.note(f"{name}: range {request.range.label}")
     if context.trace and request.genomic and kind == ".gorz":
         context.note(f"{name}: sought by the keys of its blocks")
     if package.endswith("text") and request.genomic and context.files.status(name, path).is_folder:
@@ -47,7 +47,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         cure = "Add to a folder instead: WRITE -append x.gord, or WRITE -append -d x.parquet."
         raise ResourceError(f"Cannot add rows to {name}: only text can be extended.", cure)
     import_module(f"{_package(path)}.writer").write_table(stream, name, path, request)
-    stream.context.files.made(path)
+    stream.context.files.record_write(path)
     stream.context.files.is_repeatable &= not request.appends
 
 

@@ -48,7 +48,7 @@ class Regions(NamedTuple):
         return np.full(len(positions), self.onward and chromosome > last)
 
 
-def disjoint(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+def merge_intervals(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     """Merge the intervals that overlap. Their starts and stops must both ascend, and both ends are included."""
     is_apart = np.ones(len(starts) + 1, np.bool_)
     is_apart[1:-1] = starts[1:] > stops[:-1]
@@ -85,7 +85,7 @@ class Range(NamedTuple):
         return Range(found[1], start, stop, text=typed)
 
     @property
-    def spelt(self) -> str:
+    def label(self) -> str:
         """The range as text, for a note or a message."""
         text = excerpt(self.chromosome)
         if (self.start, self.stop) != (-FAR, FAR):
@@ -118,7 +118,7 @@ class Range(NamedTuple):
         """Return the Regions that ask for the rows whose positions lie in this range."""
         return Regions([(self.chromosome, np.array([self.start]), np.array([self.stop]))], Ends.POSITION, self.onward)
 
-    def readings(self) -> list[Range]:
+    def interpretations(self) -> list[Range]:
         """List all the ranges that this one could mean, or be a misspelling of."""
         return [
             self,

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import quote, urlsplit
 
 from gorpy.errors import GorError, ParsingError, ResourceError, excerpt, needing_extra
-from gorpy.formats.gdm.folder import DatasetFolder, open_folder, paired, refuse_strays, samples_in
+from gorpy.formats.gdm.folder import DatasetFolder, open_folder, pair_with_metadata, refuse_strays, samples_in
 from gorpy.formats.gdm.replacing import draft_for
 from gorpy.session.task_pool import context_for
 from gorpy.storage.files import reading
@@ -245,7 +245,7 @@ class _UploadedFile:
 
 def _plain_files(folder: DatasetFolder) -> list[str]:
     """List all of a folder's files but its schema. The server checks that each holds regions or metadata."""
-    pairs, bare, strays = paired(folder.entries)
+    pairs, bare, strays = pair_with_metadata(folder.entries)
     refuse_strays(folder, strays)
     return [*pairs, *pairs.values(), *(entry for entry in bare if os.path.isfile(folder.file(entry)[1]))]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gorpy.data.batch import Batch, first_of
+from gorpy.data.batch import Batch, limit_rows
 from gorpy.data.parts import Numbers
 from gorpy.errors import DataError, needing_extra
 from gorpy.formats.gdm.folder import Metadata
@@ -72,6 +72,6 @@ def frame_of(regions: plan.Regions, schema: RegionSchema, rows: int) -> pandas.D
         stream = regions(context)
         stream_schema = stream.schema.named_as_given([f"c{at}" for at in range(len(kinds))], stream.schema.types)
         stream = stream.transform(stream_schema, one_based)
-        stream = stream.derive(stream_schema, first_of(stream.batches(), rows)) if rows else stream
+        stream = stream.derive(stream_schema, limit_rows(stream.batches(), rows)) if rows else stream
         table: pa.Table = to_arrow_table(stream, dict(zip(stream_schema.names, kinds, strict=True)))
     return table.rename_columns([*COORDINATES, *(field.name for field in schema)]).to_pandas()

@@ -70,14 +70,15 @@ class View(NamedTuple):
     default_schema: str
 
 
-class Schema(NamedTuple):
+class LakeSchema(NamedTuple):
     """The definition of a lake's schema, which is the folder where its tables lie by default."""
 
     location: str
 
 
-Definition = CatalogTable | View | Schema
-KINDS: dict[str, Any] = {"table": CatalogTable, "view": View, "schema": Schema}
+Definition = CatalogTable | View | LakeSchema
+KINDS: dict[str, Any] = {"table": CatalogTable, "view": View, "schema": LakeSchema}
+KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 
 
 class CatalogEntry(NamedTuple):
@@ -113,13 +114,13 @@ class Catalog:
     def schemas(self) -> dict[str, str]:
         """Return the location of each schema, built in or declared, in the order of their names."""
         entries = {name: self.entry(Name(name)).definition for name in self._declared("schemas")}
-        further = {name: each.location for name, each in entries.items() if isinstance(each, Schema)}
+        further = {name: each.location for name, each in entries.items() if isinstance(each, LakeSchema)}
         return dict(sorted((further | {zone: f"{zone}_zone" for zone in ZONES}).items()))
 
     def schema_location(self, schema: str) -> str:
         """Return the location of a schema, and fail if there is no such schema."""
-        found = Schema(f"{schema}_zone") if schema in ZONES else self.entry(Name(schema)).definition
-        if not isinstance(found, Schema):
+        found = LakeSchema(f"{schema}_zone") if schema in ZONES else self.entry(Name(schema)).definition
+        if not isinstance(found, LakeSchema):
             known = self.schemas()
             raise ParsingError(
                 f"There is no schema {schema}.", f"{suggestion(schema, known)}There are: {', '.join(known)}"
@@ -185,7 +186,7 @@ def writer_of(path: str) -> str:
 def _encoded(entry: CatalogEntry) -> bytes:
     definition = entry.definition
     fields = {"version": VERSION, **entry._asdict(), "revision": os.urandom(8).hex()}
-    fields["definition"] = definition and {"kind": type(definition).__name__.lower(), **definition._asdict()}
+    fields["definition"] = definition and {"kind": KIND_NAMES[type(definition)], **definition._asdict()}
     return json.dumps(fields, indent=1).encode()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 
-from gorpy.storage.remote import Object
+from gorpy.storage.remote import RemoteFile
 
 PROTOCOL = "lake"  # under s3, DuckDB would want an extension
 
@@ -47,5 +47,5 @@ class Objects(AbstractFileSystem):  # type: ignore[misc]
 
 class _File(AbstractBufferedFile):  # type: ignore[misc]
     def _fetch_range(self, start: int, end: int) -> bytes:
-        self._object = getattr(self, "_object", None) or Object(f"s3://{self.path}", self.size)
+        self._object = getattr(self, "_object", None) or RemoteFile(f"s3://{self.path}", self.size)
         return self._object.read(start, end - start)

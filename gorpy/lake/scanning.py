@@ -18,7 +18,7 @@ from gorpy.lake.catalog import CatalogTable, Columns
 from gorpy.lake.database import DuckDatabase
 from gorpy.lake.presto import duckdb_type, literal, presto_type, quoted
 from gorpy.lake.store import Files
-from gorpy.storage.files import changed, reading
+from gorpy.storage.files import changed_error, reading
 from gorpy.storage.paths import is_url
 
 JSON_LINES = "format = 'newline_delimited', hive_partitioning = false, case_insensitive_keys = true, "
@@ -71,7 +71,7 @@ class Scanner:
         for folder, files in self._scanned:
             for path, file in store.files_under(folder).items():
                 if files.get(path, file) != file:
-                    raise changed(f"{folder}/{path}")
+                    raise changed_error(f"{folder}/{path}")
 
     def _orc(self, table: CatalogTable, paths: list[str], values: list[str]) -> str:
         import pyarrow.dataset as ds

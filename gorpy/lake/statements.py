@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from gorpy.errors import DataError, ParsingError, ResourceError, excerpt
 from gorpy.lake import store, writing
-from gorpy.lake.catalog import FORMATS, ZONES, CatalogEntry, CatalogTable, Columns, Name, Schema, View
+from gorpy.lake.catalog import FORMATS, ZONES, CatalogEntry, CatalogTable, Columns, LakeSchema, Name, View
 from gorpy.lake.engine import UNNAMED, Engine, name_of
 from gorpy.lake.presto import PRESTO, Statement, quoted
 from gorpy.lake.scanning import typed
@@ -221,7 +221,7 @@ def create_view(call: StatementCall) -> int:
 def create_schema(call: StatementCall) -> int:
     """Run CREATE SCHEMA, whose location is the folder NAME_zone unless another is given."""
     catalog, name = call.engine.catalog, Name.of(call.tree.this.db)
-    schema = Schema(catalog.location(call.properties("location").get("location", [f"{name}_zone"])[0]))
+    schema = LakeSchema(catalog.location(call.properties("location").get("location", [f"{name}_zone"])[0]))
 
     def declared(entry: CatalogEntry) -> CatalogEntry:
         if not (entry.definition or name.schema in ZONES):

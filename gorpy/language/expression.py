@@ -10,7 +10,7 @@ from itertools import count
 from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError, Span
 from gorpy.language.scanning import MAX_NESTING, QUOTED, as_bytes, unquoted
-from gorpy.language.tree import Arithmetic, Column, Comparison, FunctionCall, Literal, Node
+from gorpy.language.tree import Arithmetic, ColumnReference, Comparison, ExpressionNode, FunctionCall, Literal
 
 NAME = r"\w[\w.]*"
 NUMBER = r"([0-9]{1,3}(?:,[0-9]{3}){0,3})bp\b|((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)([fFdD]\b)?"
@@ -18,7 +18,7 @@ BARE_PATHS = {"FILEPATH": 0, "FILECONTENT": 0, "REFBASES_WITH_BUILD": 3}
 SPELLINGS = {"==": "=", "<>": "!="}
 
 
-def parse_expression(span: Span, schema: Schema) -> Node:
+def parse_expression(span: Span, schema: Schema) -> ExpressionNode:
     """Parse the whole of a span as an expression.
 
     The schema is needed because 5d is a column if there is one of that name, and else a number.
@@ -39,17 +39,17 @@ class ExpressionParser:
         self._skip_blanks()
         self.start = self.at
 
-    def disjunction(self) -> Node:
+    def disjunction(self) -> ExpressionNode:
         """Parse a full expression from the current position: operands joined by OR, the loosest operator."""
         return self._logic("OR", lambda: self._logic("AND", self._test))
 
-    def _logic(self, word: str, operand: Callable[[], Node]) -> Node:
+    def _logic(self, word: str, operand: Callable[[], ExpressionNode]) -> ExpressionNode:
         start, operands = self.at, [operand()]
         while self._take_word(word):
             operands.append(operand())
         return operands[0] if len(operands) == 1 else FunctionCall(self._since(start), word, operands)
 
-    def _test(self) -> Node:
+    def _test(self) -> ExpressionNode:
         start, left = self.at, self._sum()
         if operator := self._take("==", "!=", "<>", "<=", ">=", "=", "<", ">"):
             operands = [left, self._sum()]
@@ -68,17 +68,17 @@ class ExpressionParser:
             return left
         return FunctionCall(self._since(start), word, operands)
 
-    def _sum(self) -> Node:
+    def _sum(self) -> ExpressionNode:
         return self._chain(("+", "-"), lambda: self._chain(("*", "/"), self._signed))
 
-    def _chain(self, symbols: tuple[str, ...], operand: Callable[[], Node]) -> Node:
+    def _chain(self, symbols: tuple[str, ...], operand: Callable[[], ExpressionNode]) -> ExpressionNode:
         start, operands, operators = self.at, [operand()], []
         while operator := self._take(*symbols):
             operators.append(operator)
             operands.append(operand())
         return Arithmetic(self._since(start), operands, operators) if operators else operands[0]
 
-    def _signed(self, depth: int = 0) -> Node:
+    def _signed(self, depth: int = 0) -> ExpressionNode:
         start, sign = self.at, self._take("+", "-")
         base_start, node = self.at, self._atom()
         if self._take("^"):
@@ -88,7 +88,7 @@ class ExpressionParser:
             node = Arithmetic(self._since(base_start), operands, ["^"])
         return Arithmetic(self._since(start), [node], [sign]) if sign else node
 
-    def _atom(self) -> Node:
+    def _atom(self) -> ExpressionNode:
         start = self.at
         if self._take("("):
             inner = self.disjunction()
@@ -110,7 +110,7 @@ class ExpressionParser:
             return Literal(self._since(start), _number(number))
         raise self.expected("a value")
 
-    def _named(self, name: str) -> Node:
+    def _named(self, name: str) -> ExpressionNode:
         start = self.at
         self._advance(start + len(name))
         if self.query.startswith("(", self.at, self.stop):
@@ -125,25 +125,27 @@ class ExpressionParser:
             if name.upper() == "NOT":
                 error.cure = "Write NOT(condition), with brackets."
             raise error
-        return Column(span, column) if column >= 0 else Literal(span, (self.schema.hidden_chromosome, 0)[column])
+        return (
+            ColumnReference(span, column) if column >= 0 else Literal(span, (self.schema.hidden_chromosome, 0)[column])
+        )
 
-    def _numbered_column(self) -> Node:
+    def _numbered_column(self) -> ExpressionNode:
         start, found = self.at, self._peek(r"[#$](?i:(rc)|([0-9]{1,3})(?![0-9])([sif]\b)?)")
         if not found:
             raise self.expected("a column number of at most three digits")
         self._advance(found.end())
         if found[1]:
-            return Column(self._since(start), None, "s")
+            return ColumnReference(self._since(start), None, "s")
         if not 1 <= int(found[2]) <= len(self.schema):
             problem = f"There is no column {found[0]}: the columns are 1 to {len(self.schema)}."
             raise ParsingError(problem, "", self._since(start))
-        return Column(self._since(start), int(found[2]) - 1, (found[3] or "").lower())
+        return ColumnReference(self._since(start), int(found[2]) - 1, (found[3] or "").lower())
 
-    def _call_arguments(self, path: int | None, is_whole: bool) -> list[Node]:
+    def _call_arguments(self, path: int | None, is_whole: bool) -> list[ExpressionNode]:
         """Parse a call's arguments. The one at the index `path` may be a path without quotes."""
         numbers = count()
 
-        def argument() -> Node:
+        def argument() -> ExpressionNode:
             start = self.at
             if next(numbers) != path:
                 return self.disjunction()
@@ -161,14 +163,14 @@ class ExpressionParser:
 
         return self._arguments(argument)
 
-    def _bare_path(self) -> Node:
+    def _bare_path(self) -> ExpressionNode:
         start, found = self.at, self._peek(rf"{QUOTED}|[^,()]+")
         if not found:
             raise self.expected("a file")
         self._advance(found.end())
         return Literal(self._since(start), as_bytes(unquoted(found[0].strip())))
 
-    def _arguments(self, argument: Callable[[], Node]) -> list[Node]:
+    def _arguments(self, argument: Callable[[], ExpressionNode]) -> list[ExpressionNode]:
         self._require("(")
         if self._take(")"):
             return []
@@ -178,7 +180,7 @@ class ExpressionParser:
         self._require(")")
         return arguments
 
-    def _text(self) -> Node:
+    def _text(self) -> ExpressionNode:
         start, found = self.at, self._peek(QUOTED)
         if not found:
             raise self.expected("a text in quotes")

@@ -11,7 +11,7 @@ from gorpy.language.scanning import QUOTED, cut
 RUNNING = r"[|;{}]|[<>]\(|/\*|\b(system|eval|getvalue)\s*\(|\.yml"
 
 
-def filled(text: str, pattern: str, value_of: Callable[[re.Match[str]], str]) -> str:
+def fill_placeholders(text: str, pattern: str, value_of: Callable[[re.Match[str]], str]) -> str:
     """Replace each placeholder that matches `pattern` by its value.
 
     Within quotes the value is escaped. Outside them, a value that could change the query's steps is a DataError.

@@ -139,7 +139,7 @@ def with_relations(text: Span, names: Mapping[str, str]) -> Span:
     return text if changed == text.text else Span.whole(changed)
 
 
-def in_order(creates: Mapping[str, Span]) -> dict[str, set[str]]:
+def dependency_order(creates: Mapping[str, Span]) -> dict[str, set[str]]:
     """Sort CREATEs so that each follows those that it reads, and map it to their names. A cycle is an error."""
     needs = {name: relations_in(query.text) & set(creates) for name, query in creates.items()}
     try:

@@ -70,7 +70,7 @@ class Undefined(ValueError):
     """The error for using a value that is not defined. Round brackets catch it, so that (a.b)?? can test for it."""
 
 
-def rendered(template: str, names: Mapping[str, Any], file: str) -> str:
+def render_template(template: str, names: Mapping[str, Any], file: str) -> str:
     """Render a template with these names' values. Any error becomes a ParsingError that names the `file`."""
     scopes: set[object] = set()
 

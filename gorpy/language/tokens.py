@@ -25,7 +25,7 @@ class Token(NamedTuple):
         return self.span.text
 
 
-def mistake(problem: str, span: Span, cure: str = "") -> ParsingError:
+def syntax_error(problem: str, span: Span, cure: str = "") -> ParsingError:
     """Return a ParsingError that gives the line and column of a span, and shows only the line that it starts in."""
     query = span.query
     first, stop = query.rfind("\n", 0, span.start) + 1, (query + "\n").index("\n", span.start)
@@ -77,7 +77,7 @@ class Tokens:
         """Return the error for finding the next token where `wanted` should come."""
         token = self.peek()
         found = "end of input" if token.kind == "end" else excerpt(token.text, 40)
-        return mistake(f"found {found}, expected {wanted}", token.span, cure)
+        return syntax_error(f"found {found}, expected {wanted}", token.span, cure)
 
     def listed(self, read: Callable[[], T]) -> list[T]:
         """Parse one or more items with `read`, separated by commas."""
@@ -95,6 +95,6 @@ class Tokens:
         """Count one more level of nesting within the block, and raise an error beyond MAX_NESTING."""
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise mistake(f"this is nested more than {MAX_NESTING} deep", self.peek().span)
+            raise syntax_error(f"this is nested more than {MAX_NESTING} deep", self.peek().span)
         yield
         self._depth -= 1

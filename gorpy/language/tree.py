@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from gorpy.errors import Span
 
 
-class Node:
+class ExpressionNode:
     """A node of an expression's tree, with its span in the query and its operands."""
 
-    def __init__(self, span: Span, operands: Sequence[Node] = ()) -> None:
+    def __init__(self, span: Span, operands: Sequence[ExpressionNode] = ()) -> None:
         self.span, self.operands = span, operands
 
 
-class Literal(Node):
+class Literal(ExpressionNode):
     """A constant: an integer, a double, or text as bytes."""
 
     def __init__(self, span: Span, value: int | float | bytes) -> None:
@@ -22,7 +22,7 @@ class Literal(Node):
         self.value = value
 
 
-class Column(Node):
+class ColumnReference(ExpressionNode):
     """A reference to a column.
 
     `number` counts from 0, and is None for #rc. `forced` is a type: s, i or f, as in #3s.
@@ -33,25 +33,25 @@ class Column(Node):
         self.number, self.forced = number, forced
 
 
-class Arithmetic(Node):
+class Arithmetic(ExpressionNode):
     """Operands with + - * / or ^ between them, worked from the left. With a single operand: a sign, or brackets."""
 
-    def __init__(self, span: Span, operands: Sequence[Node], operators: Sequence[str]) -> None:
+    def __init__(self, span: Span, operands: Sequence[ExpressionNode], operators: Sequence[str]) -> None:
         super().__init__(span, operands)
         self.operators = operators
 
 
-class FunctionCall(Node):
+class FunctionCall(ExpressionNode):
     """A function, or one of the tests that are written otherwise: AND, OR, NOT, IN, INDAG, LIKE, RLIKE, ~."""
 
-    def __init__(self, span: Span, name: str, operands: Sequence[Node]) -> None:
+    def __init__(self, span: Span, name: str, operands: Sequence[ExpressionNode]) -> None:
         super().__init__(span, operands)
         self.name = name
 
 
-class Comparison(Node):
+class Comparison(ExpressionNode):
     """A comparison of two operands by =, !=, <, <=, > or >=."""
 
-    def __init__(self, span: Span, operator: str, operands: Sequence[Node]) -> None:
+    def __init__(self, span: Span, operator: str, operands: Sequence[ExpressionNode]) -> None:
         super().__init__(span, operands)
         self.operator = operator

@@ -18,18 +18,18 @@ from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
 T = TypeVar("T")
 
 
-def bounded(row_bytes: int) -> int:
+def max_batch_rows(row_bytes: int) -> int:
     """Return the most rows that a batch may have, if each is `row_bytes` long."""
     return min(2 * BATCH_ROWS, 1 + 2 * BATCH_BYTES // max(row_bytes, 1))
 
 
-def exploded(bounds: Ints, row_bytes: int, build: Callable[[Ints, Ints], T]) -> Iterator[Callable[[], T]]:
+def explode_tasks(bounds: Ints, row_bytes: int, build: Callable[[Ints, Ints], T]) -> Iterator[Callable[[], T]]:
     """Yield tasks that each build a bounded batch of copies of rows.
 
     Row i has the copies between bounds i and i + 1. `row_bytes` is about how long a built row is. `build` gets two
     arrays with an entry for each row to make: the row that it is a copy of, and which copy it is, from 0.
     """
-    max_rows = bounded(row_bytes)
+    max_rows = max_batch_rows(row_bytes)
     total = int(bounds[-1])
     for start in range(0, total, max_rows):
         yield partial(_built, build, bounds, start, min(start + max_rows, total))

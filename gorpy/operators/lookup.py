@@ -77,7 +77,7 @@ def ascending(stream: Stream, key: Callable[[Batch], Text], side: str) -> Iterat
         yield batch, keys
 
 
-def in_step(rows: Iterator[tuple[Batch, Text]], table: Iterator[Entries]) -> Iterator[tuple[Batch, Text, Lookup]]:
+def merge_lookups(rows: Iterator[tuple[Batch, Text]], table: Iterator[Entries]) -> Iterator[tuple[Batch, Text, Lookup]]:
     """Yield each batch of ascending keys with a Lookup of the entries that it needs from an ascending table."""
     pending: list[Entries] = []
     for batch, keys in rows:

@@ -38,7 +38,7 @@ def piece_bytes(inputs: int) -> int:
     return min(BATCH_BYTES, max(MIN_BYTES, share, min(2 * share, FULL_BYTES)))
 
 
-def by_position(streams: Sequence[Stream], column: str | None = None, labels: Sequence[bytes] = ()) -> Stream:
+def merge_by_position(streams: Sequence[Stream], column: str | None = None, labels: Sequence[bytes] = ()) -> Stream:
     """Merge streams with the same columns into one, in genomic order, checking the order of each.
 
     With `column`, a last column of that name gets the label of each row's input. A single stream is returned as it is.

@@ -16,7 +16,7 @@ from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal
-from gorpy.operators.aggregate.bins import Binned, Whole, in_bins
+from gorpy.operators.aggregate.bins import Binned, WholeBin, in_bins
 from gorpy.operators.sort.keys import SortKey
 from gorpy.operators.sort.streams import sorted_all
 
@@ -28,7 +28,7 @@ def whole_runs(stream: Stream, keys: Sequence[int] = ()) -> Iterator[Binned]:
     """
 
     def runs(batch: Batch) -> Binned:
-        binned = in_bins(batch.fitted(), 1 if stream.schema.genomic else Whole.GENOME)
+        binned = in_bins(batch.fitted(), 1 if stream.schema.genomic else WholeBin.GENOME)
         return binned.cut_at_changes(Selection(keys).key(batch)) if keys else binned
 
     def label(run: Binned) -> tuple[bytes, int, bytes]:

@@ -18,20 +18,20 @@ ALLELE_NAMES = {
 }
 
 
-class LooseAlleles(NamedTuple):
+class UnkeyedAlleles(NamedTuple):
     """The columns of alleles that are not among those by which a command tells variants apart."""
 
     columns: list[int]
     cure: str  # for two variants that were taken for one
 
     @staticmethod
-    def of(schema: Schema, keys: Sequence[int]) -> LooseAlleles:
+    def of(schema: Schema, keys: Sequence[int]) -> UnkeyedAlleles:
         """Find them by their names, given the columns of -gc."""
         columns = [at for at, name in enumerate(schema.names) if name.lower() in ALLELE_NAMES and at not in keys]
         if not columns:
-            return LooseAlleles([], "-gc names the columns that tell variants apart. DISTINCT drops repeated rows.")
+            return UnkeyedAlleles([], "-gc names the columns that tell variants apart. DISTINCT drops repeated rows.")
         names = ",".join(schema.names[at] for at in [*keys, *columns])
-        return LooseAlleles(columns, f"Give -gc {names} to tell variants apart.")
+        return UnkeyedAlleles(columns, f"Give -gc {names} to tell variants apart.")
 
     def require_same(self, batch: Batch, others: Ints) -> None:
         """Refuse a row whose alleles are not those of the other row that is named for it."""

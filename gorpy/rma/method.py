@@ -13,7 +13,7 @@ ROUNDS, TOLERANCE = 10, 0.01
 POLISHED_CELLS = 1 << 16  # at a time, so that they stay in the cache
 
 
-def corrected(intensities: Doubles) -> Doubles:
+def subtract_background(intensities: Doubles) -> Doubles:
     """Return one sample's intensities without their background. Equal intensities give equal values, to the bit."""
     from scipy.special import erfcx
 
@@ -59,7 +59,7 @@ def _mode(ordered: Doubles) -> float:
     return float(points[np.interp(points, np.linspace(low, high, GRID), density).argmax()])
 
 
-def ranked(values: Doubles) -> tuple[Array, Doubles]:
+def doubled_ranks(values: Doubles) -> tuple[Array, Doubles]:
     """Return twice each value's rank from 0, where equal values share their middle one; and the values in order."""
     order = values.argsort()
     ordered = values[order]

@@ -50,7 +50,7 @@ def correct_background(
         raise DataError(f"{name} is {chip}, but the annotation {other}.", cure)
     raw = cells[probes - 1]
     try:
-        return method.corrected(raw), CelScan(chip, histogram(np.log2(np.maximum(raw, 1))))
+        return method.subtract_background(raw), CelScan(chip, histogram(np.log2(np.maximum(raw, 1))))
     except DataError as error:
         raise error.within(name, None) from None
 
@@ -92,7 +92,7 @@ def normalise(pool: TaskPool, sources: Sequence[Source]) -> Normalised:
 
 def _rank(source: Source, path: str, context: Context) -> CelScan | None:
     values, scan = source(context)
-    ranks, ordered = method.ranked(values)
+    ranks, ordered = method.doubled_ranks(values)
     append_values(path, ranks)
     append_values(f"{path}.sorted", ordered)
     return scan

@@ -12,12 +12,12 @@ import numpy as np
 
 from gorpy.data.arrays import Bools
 from gorpy.errors import ParsingError, Span
-from gorpy.expressions.compiler import OwnCall
+from gorpy.expressions.compiler import DialectCall
 from gorpy.expressions.declaration import Bodies
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.language.tokens import Tokens, mistake
-from gorpy.language.tree import Arithmetic, Column, Comparison, FunctionCall, Literal, Node
+from gorpy.language.tokens import Tokens, syntax_error
+from gorpy.language.tree import Arithmetic, ColumnReference, Comparison, ExpressionNode, FunctionCall, Literal
 from gorpy.samql.tags import TEXT_TYPES, presence_test, where_present
 
 TOKEN = r"""(?x)
@@ -68,14 +68,14 @@ AGREE: Bodies = {"cond, cond -> cond": np.equal}
 class Typed(NamedTuple):
     """A parsed part of a clause: its expression tree, and its type."""
 
-    node: Node
+    node: ExpressionNode
     type: Type
 
 
 class FilterClause(NamedTuple):
     """A parsed clause: its condition, and the keywords and tags that the tree's columns stand for, in order."""
 
-    tree: Node
+    tree: ExpressionNode
     fields: dict[str, Type]
 
 
@@ -124,7 +124,7 @@ class _Parser:
             left = Typed(self._test(left, word, is_negated), Type.BOOLEAN)
         return left
 
-    def _test(self, left: Typed, word: str, is_negated: bool) -> Node:
+    def _test(self, left: Typed, word: str, is_negated: bool) -> ExpressionNode:
         """Parse the rest of a comparison, after its left side and its operator.
 
         NOT IN, NOT BETWEEN and !~ are comparisons in their own right, so an absent tag fails them too.
@@ -144,13 +144,13 @@ class _Parser:
             return FunctionCall(high.span, "OR" if is_negated else "AND", [low, high])
         return self._compared(left, word, self._sum())
 
-    def _compared(self, left: Typed, symbol: str, right: Typed) -> Node:
+    def _compared(self, left: Typed, symbol: str, right: Typed) -> ExpressionNode:
         node = _comparison_of(left, symbol, right)
         if left.type is Type.BOOLEAN:  # a condition has dealt with its own tags
             return node
         return where_present(node, [left.node, right.node], [*self.fields])
 
-    def _search(self, left: Typed, is_negated: bool) -> Node:
+    def _search(self, left: Typed, is_negated: bool) -> ExpressionNode:
         import pyarrow as pa
         import pyarrow.compute as pc
 
@@ -169,8 +169,8 @@ class _Parser:
         try:
             search(Text.of([b""]))
         except pa.ArrowInvalid as error:
-            raise mistake(str(error), token.span) from error
-        node: Node = OwnCall(self.tokens.since(left.node.span), {"text -> cond": search}, [left.node])
+            raise syntax_error(str(error), token.span) from error
+        node: ExpressionNode = DialectCall(self.tokens.since(left.node.span), {"text -> cond": search}, [left.node])
         if is_negated:
             node = FunctionCall(node.span, "NOT", [node])
         return where_present(node, [left.node], [*self.fields])
@@ -188,7 +188,7 @@ class _Parser:
                     raise _type_error(f"{symbol} needs {'integers' if is_whole else 'numbers'}", side)
             nodes = [left.node, right.node]
             if is_whole:
-                node = FunctionCall(span, "MOD", nodes) if symbol == "%" else OwnCall(span, BITWISE[symbol], nodes)
+                node = FunctionCall(span, "MOD", nodes) if symbol == "%" else DialectCall(span, BITWISE[symbol], nodes)
                 left = Typed(node, Type.INTEGER)
             else:
                 is_whole = symbol != "/" and left.type is right.type is Type.INTEGER
@@ -231,7 +231,7 @@ class _Parser:
             return self._presence(span)
         text = text if token.kind == "name" else re.sub(r"\\(.)", lambda m: m[1].replace("n", "\n"), text[1:-1])
         if token.kind != "string" and text in BITS:
-            bits = OwnCall(span, BITWISE["&"], [self._field("FLAG", span).node, Literal(span, BITS[text])])
+            bits = DialectCall(span, BITWISE["&"], [self._field("FLAG", span).node, Literal(span, BITS[text])])
             return Typed(Comparison(span, "!=", [bits, Literal(span, 0)]), Type.BOOLEAN)
         if token.kind != "string" and (text in KEYWORDS or re.fullmatch(TAG + ":[AifZ]", text)):
             return self._field(text, span)
@@ -239,19 +239,19 @@ class _Parser:
 
     def _presence(self, function: Span) -> Typed:
         if function.text.upper() != "EXISTS":
-            raise mistake(f"there is no function {function.text}", function, "The only one is EXISTS(NM).")
+            raise syntax_error(f"there is no function {function.text}", function, "The only one is EXISTS(NM).")
         if not re.fullmatch(TAG + "(:[AifZHB])?", self.tokens.peek().text):
             raise self.tokens.unexpected("the name of a tag")
         written = self.tokens.take().text
         tag = written if ":" in written else written + ":?"
         self.tokens.expect(")")
         column = self._field(tag, self.tokens.since(function)).node
-        assert isinstance(column, Column)
+        assert isinstance(column, ColumnReference)
         return Typed(presence_test(column, tag), Type.BOOLEAN)
 
     def _field(self, name: str, span: Span) -> Typed:
         kind = self.fields.setdefault(name, KEYWORDS.get(name) or TAG_TYPES[name[-1]])
-        return Typed(Column(span, [*self.fields].index(name)), kind)
+        return Typed(ColumnReference(span, [*self.fields].index(name)), kind)
 
 
 def _number(span: Span) -> Typed:
@@ -259,23 +259,23 @@ def _number(span: Span) -> Typed:
     if "." in text:
         return Typed(Literal(span, float(text)), Type.DOUBLE)
     if len(text) > 100 or (value := int(text, 16 if "x" in text else 10)) >= 2**63:
-        raise mistake("this integer does not fit in 64 bits", span)
+        raise syntax_error("this integer does not fit in 64 bits", span)
     return Typed(Literal(span, value), Type.INTEGER)
 
 
-def _comparison_of(left: Typed, symbol: str, right: Typed) -> Node:
+def _comparison_of(left: Typed, symbol: str, right: Typed) -> ExpressionNode:
     span = Span(left.node.span.query, left.node.span.start, right.node.span.stop)
     for word, other in ((left, right), (right, left)):
-        if word.type is Type.WORD and not (isinstance(other.node, Column) and other.type is Type.TEXT):
+        if word.type is Type.WORD and not (isinstance(other.node, ColumnReference) and other.type is Type.TEXT):
             raise _type_error("a bare word can be compared only with a text field", word)
     left, right = _integer_as_text(left, right), _integer_as_text(right, left)
     types, nodes = {left.type, right.type}, [left.node, right.node]
     if types == {Type.BOOLEAN} and symbol in ("=", "!="):
-        agreement = OwnCall(span, AGREE, nodes)
+        agreement = DialectCall(span, AGREE, nodes)
         return agreement if symbol == "=" else FunctionCall(span, "NOT", [agreement])
     if not (types <= {*NUMBERS} or types <= {*TEXTS}):
-        raise mistake(f"{symbol} cannot compare {left.type.value} with {right.type.value}", span)
-    return Comparison(span, symbol, [OwnCall(span, SINGLE, [n]) for n in nodes] if Type.FLOAT in types else nodes)
+        raise syntax_error(f"{symbol} cannot compare {left.type.value} with {right.type.value}", span)
+    return Comparison(span, symbol, [DialectCall(span, SINGLE, [n]) for n in nodes] if Type.FLOAT in types else nodes)
 
 
 def _integer_as_text(side: Typed, other: Typed) -> Typed:
@@ -288,7 +288,7 @@ def _integer_as_text(side: Typed, other: Typed) -> Typed:
     return side
 
 
-def _condition(part: Typed) -> Node:
+def _condition(part: Typed) -> ExpressionNode:
     if part.type is not Type.BOOLEAN:
         raise _type_error("a condition is needed", part)
     return part.node
@@ -297,4 +297,6 @@ def _condition(part: Typed) -> Node:
 def _type_error(need: str, part: Typed) -> ParsingError:
     cure = "Keywords are in upper case, and a tag is written with its type: NM:i, de:f, RG:Z or XT:A."
     span = part.node.span
-    return mistake(f"{need}, but {span.text[:40]} is {part.type.value}", span, cure if part.type is Type.WORD else "")
+    return syntax_error(
+        f"{need}, but {span.text[:40]} is {part.type.value}", span, cure if part.type is Type.WORD else ""
+    )

@@ -17,7 +17,7 @@ from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.formats.bam.header import BamHeader
-from gorpy.formats.bgzf.blocks import END, compressed
+from gorpy.formats.bgzf.blocks import END, compress_blocks
 from gorpy.samql import headers
 from gorpy.samql.clause import Type, parse_clause
 from gorpy.samql.inputs import ReadOptions, Reads, is_file, open_reads
@@ -69,7 +69,7 @@ class Filter:
                 with context.scope():
                     found.append((name, open_reads(context, name, options).header))
         header = headers.merged(found)
-        yield compressed(memoryview(headers.as_bam(header)), LEVEL) if as_bam else header.text
+        yield compress_blocks(memoryview(headers.as_bam(header)), LEVEL) if as_bam else header.text
         for number, name in enumerate(inputs):
             with context.scope(in_threads=True):
                 reads = held.get(number) or open_reads(context, name, options)
@@ -105,4 +105,4 @@ def _as_sam(records: ReadRecords, rows: Ints) -> Any:
 
 def _as_bam(numbers: Ints | None, records: ReadRecords, rows: Ints) -> bytes:
     assert isinstance(records, BamRecords)
-    return compressed(records.as_bam(rows, numbers).data, LEVEL) if len(rows) else b""
+    return compress_blocks(records.as_bam(rows, numbers).data, LEVEL) if len(rows) else b""

@@ -23,7 +23,7 @@ from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import MAX_BYTES, check_end, is_bgzf
 from gorpy.formats.bgzf.pieces import RecordPiece
 from gorpy.formats.text import chunks
-from gorpy.formats.text.top import without_mark
+from gorpy.formats.text.top import strip_byte_order_mark
 from gorpy.kernels.text.cells import Text, padded
 from gorpy.kernels.text.splitting import count_lines, split_lines, tidy
 from gorpy.samql.headers import parse_sam_header
@@ -120,7 +120,7 @@ def _binary(name: str, header: BamHeader, pieces: Iterator[Callable[[], RecordPi
 
 
 def _converted(context: Context, file: InputFile, is_cram: bool, reference: str | None) -> Reads:
-    from gorpy.formats.base.htslib import local_path, viewing
+    from gorpy.formats.base.htslib import local_path, run_view
     from gorpy.formats.cram import reader as cram
     from gorpy.formats.cram.reference import reference_path
 
@@ -130,7 +130,7 @@ def _converted(context: Context, file: InputFile, is_cram: bool, reference: str 
     headers = []
 
     def pieces() -> Iterator[Callable[[], RecordPiece[Ints]] | None]:
-        with viewing(context, file.name, [*words, local_path(context, file, "CRAM" if is_cram else "SAM")]) as output:
+        with run_view(context, file.name, [*words, local_path(context, file, "CRAM" if is_cram else "SAM")]) as output:
             header, records = bam.piped_records(file.name, output.read)
             headers.append(header)
             yield None
@@ -141,7 +141,7 @@ def _converted(context: Context, file: InputFile, is_cram: bool, reference: str 
 
 
 def _text(name: str, read: chunks.Read) -> Reads:
-    lines, above, first = without_mark(name, chunks.whole_lines(name, read, BATCH_BYTES))[1], [], b""
+    lines, above, first = strip_byte_order_mark(name, chunks.whole_lines(name, read, BATCH_BYTES))[1], [], b""
     for chunk in lines:
         found = re.match(rb"(?:@.*\n|\r?\n)*+", chunk)
         above.append(found[0] if found else b"")

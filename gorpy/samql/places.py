@@ -14,8 +14,8 @@ import numpy as np
 
 from gorpy.formats.base.planning import Planner, Stretch
 from gorpy.formats.bgzf.index import WINDOW_SHIFT, BinIndex
-from gorpy.genome.ranges import FAR, Ends, Regions, disjoint
-from gorpy.language.tree import Column, Comparison, FunctionCall, Literal, Node
+from gorpy.genome.ranges import FAR, Ends, Regions, merge_intervals
+from gorpy.language.tree import ColumnReference, Comparison, ExpressionNode, FunctionCall, Literal
 from gorpy.samql.clause import FilterClause
 
 MAX_PAIRS = 10_000  # of an AND; beyond that, one side says enough
@@ -39,7 +39,7 @@ def areas_of(clause: FilterClause | None) -> list[Area] | None:
     return None if any(area.name in (None, b"*") for area in areas) else areas
 
 
-def _areas(node: Node, fields: list[str]) -> list[Area]:
+def _areas(node: ExpressionNode, fields: list[str]) -> list[Area]:
     if isinstance(node, FunctionCall) and node.name == "OR":
         return [area for operand in node.operands for area in _areas(operand, fields)]
     if isinstance(node, FunctionCall) and node.name == "AND":
@@ -47,7 +47,7 @@ def _areas(node: Node, fields: list[str]) -> list[Area]:
     if isinstance(node, Comparison):
         mirrored = (node.operands[1], MIRRORED.get(node.operator, node.operator), node.operands[0])
         for column, symbol, literal in ((node.operands[0], node.operator, node.operands[1]), mirrored):
-            if isinstance(column, Column) and column.number is not None and isinstance(literal, Literal):
+            if isinstance(column, ColumnReference) and column.number is not None and isinstance(literal, Literal):
                 return [_area(fields[column.number], symbol, literal.value)]
     return [Area()]
 
@@ -94,5 +94,7 @@ class AreaPlanner(Planner):
         for run, name in enumerate(self._index.runs().names):
             if name in self._areas:
                 starts, stops = np.array(sorted(self._areas[name])).T
-                spans = self._index.spans(run, *disjoint(starts, np.maximum.accumulate(stops)), Ends.THIRD_COLUMN)
+                spans = self._index.spans(
+                    run, *merge_intervals(starts, np.maximum.accumulate(stops)), Ends.THIRD_COLUMN
+                )
                 yield from ((0, *span) for span in spans)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gorpy.data.arrays import Buffer, Ints, bounds_of
 from gorpy.data.batch import Batch
-from gorpy.data.cells import cells_are, either, filled, in_case
+from gorpy.data.cells import cells_are, choose_cells, filled, in_case
 from gorpy.data.lists import Lists
 from gorpy.data.numbers import as_doubles, as_integers
 from gorpy.data.origins import Origin
@@ -21,7 +21,7 @@ from gorpy.genome.ranges import FAR
 from gorpy.kernels.formats import sam
 from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field
 from gorpy.kernels.formats.bam_text import print_field, read_tag
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.building import join_groups, side_by_side
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import cut, find
@@ -82,7 +82,9 @@ class BamRecords:
         """Print these records as the bytes of SAM lines."""
         cells = {name: self.field(name, rows) for name in sam.FIELDS}
         own, mates = self._integers("RNAME", rows), self._integers("RNEXT", rows)
-        cells["RNEXT"] = either((own == mates) & (own >= 0), Text.constant(b"=", len(rows)), cells["RNEXT"].text())
+        cells["RNEXT"] = choose_cells(
+            (own == mates) & (own >= 0), Text.constant(b"=", len(rows)), cells["RNEXT"].text()
+        )
         cells |= {name: Numbers(self._integers(name, rows) + 1) for name in ("POS", "PNEXT")}
         cells |= {"SEQ": _starred(cells["SEQ"].text()), "QUAL": self._printed("SAM_END", rows)}
         return Batch(len(rows), list(cells.values())).lines().content()
@@ -105,7 +107,9 @@ class BamRecords:
         values, edges = self._checked(read_tag, rows, name.encode())
         is_present = values != ABSENT_INTEGER
         if name[-1] in TEXT_TYPES:
-            return either(is_present, Text(self._data, edges, len(rows), 2), Text.constant(ABSENT_TEXT, len(rows)))
+            return choose_cells(
+                is_present, Text(self._data, edges, len(rows), 2), Text.constant(ABSENT_TEXT, len(rows))
+            )
         if name[-1] == "f":
             return Numbers(np.where(is_present, values.astype(np.int32).view(np.float32), np.nan).astype(np.float64))
         return Numbers(values)
@@ -148,9 +152,9 @@ class SamRecords:
             return self._tag(name, rows)
         text = self._text(name, rows)
         if name == "RNEXT":
-            return either(cells_are(text, b"="), self._text("RNAME", rows), text)
+            return choose_cells(cells_are(text, b"="), self._text("RNAME", rows), text)
         if name == "SEQ":
-            return either(cells_are(text, b"*"), Text.constant(b"", len(rows)), in_case(text, True))
+            return choose_cells(cells_are(text, b"*"), Text.constant(b"", len(rows)), in_case(text, True))
         return text
 
     def as_sam(self, rows: Ints) -> Any:
@@ -179,7 +183,7 @@ class SamRecords:
             return filled(len(rows), found, text, ABSENT_TEXT)
         is_float = name[-1] == "f"
         reading = as_doubles(text) if is_float else as_integers(text)
-        for row in reading.rows(Kind.other)[:1]:
+        for row in reading.rows(CellKind.other)[:1]:
             raise self._error(int(rows[found[row]]), f"The value of {name} is not of its type.")
         values = np.full(len(rows), np.nan if is_float else ABSENT_INTEGER)
         values[found] = reading.values
@@ -187,4 +191,4 @@ class SamRecords:
 
 
 def _starred(text: Text) -> Text:
-    return either(text.lengths() == 0, Text.constant(b"*", text.size), text)
+    return choose_cells(text.lengths() == 0, Text.constant(b"*", text.size), text)

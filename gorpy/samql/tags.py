@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gorpy.data.cells import cells_are
-from gorpy.expressions.compiler import OwnCall
+from gorpy.expressions.compiler import DialectCall
 from gorpy.expressions.declaration import Bodies
 from gorpy.kernels.formats.bam_text import ABSENT_TAG
-from gorpy.language.tree import Column, FunctionCall, Literal, Node
+from gorpy.language.tree import ColumnReference, ExpressionNode, FunctionCall, Literal
 
 TEXT_TYPES = "AZHB"
 # No tag can hold these. An absent float is NaN, which samtools does not tell from a stored NaN either.
@@ -22,25 +22,25 @@ HAS_TEXT: Bodies = {"text -> cond": lambda text: ~cells_are(text, ABSENT_TEXT)}
 BOTH: Bodies = {"cond, cond -> cond": np.logical_and}
 
 
-def presence_test(column: Column, tag: str) -> Node:
+def presence_test(column: ColumnReference, tag: str) -> ExpressionNode:
     """Give the condition that a record has this tag, such as NM:i, with this type."""
     if tag[-1] in TEXT_TYPES:
-        return OwnCall(column.span, HAS_TEXT, [column])
-    return OwnCall(column.span, HAS_FLOAT if tag[-1] == "f" else HAS_INTEGER, [column])
+        return DialectCall(column.span, HAS_TEXT, [column])
+    return DialectCall(column.span, HAS_FLOAT if tag[-1] == "f" else HAS_INTEGER, [column])
 
 
-def where_present(test: Node, operands: Sequence[Node], fields: Sequence[str]) -> Node:
+def where_present(test: ExpressionNode, operands: Sequence[ExpressionNode], fields: Sequence[str]) -> ExpressionNode:
     """Make a test false for the records that lack a tag which its operands read. `fields` names the columns."""
     guards = [presence_test(*found) for operand in operands for found in _tags_in(operand, fields)]
-    if guards and not all(isinstance(operand, Column | Literal) for operand in operands):
+    if guards and not all(isinstance(operand, ColumnReference | Literal) for operand in operands):
         return FunctionCall(test.span, "AND", [*guards, test])  # arithmetic on a stand-in could overflow
     for guard in guards:
-        test = OwnCall(test.span, BOTH, [guard, test])  # AND would look the tag up again for the rows that remain
+        test = DialectCall(test.span, BOTH, [guard, test])  # AND would look the tag up again for the rows that remain
     return test
 
 
-def _tags_in(node: Node, fields: Sequence[str]) -> Iterator[tuple[Column, str]]:
-    if isinstance(node, Column) and node.number is not None and ":" in fields[node.number]:
+def _tags_in(node: ExpressionNode, fields: Sequence[str]) -> Iterator[tuple[ColumnReference, str]]:
+    if isinstance(node, ColumnReference) and node.number is not None and ":" in fields[node.number]:
         yield node, fields[node.number]
     for operand in node.operands:
         yield from _tags_in(operand, fields)

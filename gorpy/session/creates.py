@@ -15,7 +15,7 @@ from gorpy.commands.effects import may_have_effects
 from gorpy.errors import GorError, ParsingError, Span
 from gorpy.execution.context import Subquery
 from gorpy.language.scanning import cut
-from gorpy.language.statements import Script, in_order
+from gorpy.language.statements import Script, dependency_order
 from gorpy.storage.paths import absolute
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _check_one_writer_each(run: Run, script: Script) -> None:
 
 def _run_creates(run: Run, creates: Mapping[str, Span]) -> None:
     """Run each after those that it reads, and independent ones at the same time. Their paths go into the relations."""
-    needs = in_order(creates)
+    needs = dependency_order(creates)
     names = list(needs)
     if run.runs_in_turn or all(before in needs[name] for before, name in pairwise(names)):
         for name in names:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from gorpy.errors import NO_WILDCARDS, DataError, GorError, ResourceError, suggestion
-from gorpy.storage.paths import Status, absolute, is_url, site_of
+from gorpy.storage.paths import FileStatus, absolute, is_url, site_of
 
 # File times tick coarsely. A file that is younger than a tick could change again and keep its times.
 TICK_NANOSECONDS, COARSE_TICK_NANOSECONDS = 12 * 10**6, 2 * 10**9
@@ -57,7 +57,7 @@ def read_lines(name: str, path: str) -> list[str]:
     return text.split("\n")
 
 
-def status_of(path: str | int) -> Status:
+def status_of(path: str | int) -> FileStatus:
     """Return the status of a path, a URL or a file descriptor. A failure is an OSError."""
     if isinstance(path, str) and is_url(path):
         from gorpy.storage import remote
@@ -68,10 +68,10 @@ def status_of(path: str | int) -> Status:
     found = os.stat(path)
     kinds = stat.S_ISREG(found.st_mode), stat.S_ISDIR(found.st_mode)
     version = f"{found.st_ino}-{found.st_size}-{found.st_mtime_ns}-{found.st_ctime_ns}"
-    return Status(*kinds, found.st_size, found.st_mtime_ns, found.st_ctime_ns, place_of(found), version)
+    return FileStatus(*kinds, found.st_size, found.st_mtime_ns, found.st_ctime_ns, file_id_of(found), version)
 
 
-def place_of(found: os.stat_result) -> str:
+def file_id_of(found: os.stat_result) -> str:
     """Name a local file in a way that is the same for all its paths."""
     return f"{found.st_dev}-{found.st_ino}"
 
@@ -84,7 +84,7 @@ def version_of(path: str) -> str:
         return ""
 
 
-def is_still_at(path: str, status: Status) -> bool:
+def is_still_at(path: str, status: FileStatus) -> bool:
     """Say whether the path still leads to the file of this status, and that has not been written to."""
     try:
         return status_of(path).content == status.content
@@ -113,22 +113,24 @@ class Files:
         self.written: set[str] = set()
         self.cache = ""  # a folder whose files never change, and so need no noting
         self.is_repeatable = True  # the answer depends on nothing but those
-        self._remote: dict[str, Status | OSError] = {}
+        self._remote: dict[str, FileStatus | OSError] = {}
         self._copies: dict[str, str] = {}
-        self._lent: dict[str, tuple[str, Status]] = {}  # the names and states of the files that libraries read by path
+        self._lent: dict[
+            str, tuple[str, FileStatus]
+        ] = {}  # the names and states of the files that libraries read by path
 
-    def unnoted(self) -> Files:
+    def untracked(self) -> Files:
         """Return a separate `Files`, for looks that the query's result is not to depend on."""
         return Files(self._may_reach, self._resources)
 
-    def find(self, path: str) -> Status | None:
+    def find(self, path: str) -> FileStatus | None:
         """Return a file's status, or None if it is missing or cannot be looked at. Either outcome is noted."""
         try:
             return self._status(path)
         except OSError:
             return None
 
-    def status(self, name: str, path: str) -> Status:
+    def status(self, name: str, path: str) -> FileStatus:
         """Return a file's status, or fail with an error that calls the file `name`."""
         with reading(name, path):
             return self._status(path)
@@ -171,7 +173,7 @@ class Files:
                 self._copies[status.version + path] = self._resources.enter_context(remote.copied(path))
         return self._copies[status.version + path]
 
-    def made(self, path: str) -> None:
+    def record_write(self, path: str) -> None:
         """Note that the query has written this file. Its result stands only as long as the file stays so."""
         self._remote.pop(path, None)
         self._lent.pop(path, None)
@@ -189,13 +191,13 @@ class Files:
     def check_unchanged(self) -> None:
         """Fail if a file has been replaced that is not held open: an object, or one that a library reads by path."""
         for path, status in list(self._remote.items()):
-            if isinstance(status, Status) and status.is_file and version_of(path) != status.version:
-                raise changed(path)
+            if isinstance(status, FileStatus) and status.is_file and version_of(path) != status.version:
+                raise changed_error(path)
         for path, (name, status) in list(self._lent.items()):
             if not is_still_at(path, status):
-                raise changed(name)
+                raise changed_error(name)
 
-    def _status(self, path: str) -> Status:
+    def _status(self, path: str) -> FileStatus:
         try:
             status = self._remote_status(path) if is_url(path) else status_of(path)
         except OSError:
@@ -206,7 +208,7 @@ class Files:
             self._note_status(path, status)
         return status
 
-    def _note_status(self, path: str, status: Status) -> None:
+    def _note_status(self, path: str, status: FileStatus) -> None:
         if self.seen is not None and self._is_noted(path) and absolute(path) not in self.seen:
             self.note({path: status.version})
             tick = TICK_NANOSECONDS if status.changed % 10**9 else COARSE_TICK_NANOSECONDS
@@ -222,7 +224,7 @@ class Files:
     def _is_noted(self, path: str) -> bool:
         return not (self.cache and path.startswith(self.cache + "/"))
 
-    def _remote_status(self, path: str) -> Status:
+    def _remote_status(self, path: str) -> FileStatus:
         if not self._may_reach(site_of(path)):
             cure = "If you trust the file that names it, give -allow-remote."
             raise ResourceError(f"The query does not name {site_of(path)}, so {path} is not fetched.", cure)
@@ -236,6 +238,6 @@ class Files:
         return found
 
 
-def changed(name: str) -> GorError:
+def changed_error(name: str) -> GorError:
     """Make the error for a file that was changed while it was being read."""
     return ResourceError(f"{name} was changed while it was being read.", "Run the query again.")

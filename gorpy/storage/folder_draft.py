@@ -57,7 +57,7 @@ class FolderDraft:
                 with suppress(OSError):
                     os.rmdir(f"{self.path}/{name}")
 
-    def living_writers(self) -> set[str]:
+    def active_writers(self) -> set[str]:
         """Give the ids of the drafts that are still being written, and remove those of writers that were killed."""
         living = set()
         for name in os.listdir(self.path):
@@ -101,7 +101,7 @@ def folder_draft(name: str, path: str) -> Iterator[FolderDraft]:
         with writing_to(name):
             os.makedirs(path, exist_ok=True)
             with draft.turn():  # or another writer could take the draft for a killed one's
-                draft.living_writers()
+                draft.active_writers()
                 os.makedirs(draft.staging)
                 lease = stack.enter_context(open(f"{draft.staging}/{LEASE_NAME}", "x"))
                 with suppress(OSError):  # the file system has no locks

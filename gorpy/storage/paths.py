@@ -13,7 +13,7 @@ Paths = Path | Iterable[Path]
 SCHEMES = ("s3://", "gs://", "https://", "http://")
 
 
-class Status(NamedTuple):
+class FileStatus(NamedTuple):
     """The kind, size, times and identity of a local or remote file."""
 
     is_file: bool  # and not a pipe or a device

@@ -13,7 +13,7 @@ from typing import Any
 
 from gorpy.errors import GorError, ResourceError, excerpt, needing_extra
 from gorpy.stopping import cleaned_up
-from gorpy.storage.paths import Status, without_query
+from gorpy.storage.paths import FileStatus, without_query
 
 BLOCK_BYTES = 32 << 10  # small reads, such as those of a bisection, are rounded to this and kept
 KEPT_BLOCKS = 64
@@ -48,20 +48,20 @@ def system_of(url: str) -> Iterator[Any]:
         raise ResourceError(f"Cannot reach {without_query(url)}: {problem}.") from error
 
 
-def status(url: str) -> Status:
+def status(url: str) -> FileStatus:
     """Return the status of the file or folder at a URL. Its version is empty if the server tells none."""
     with system_of(url) as system:
         found = system.info(url)
     place = sha256(url.encode()).hexdigest()[:32]
     if found["type"] == "directory":
         with system_of(url) as system:
-            return Status(False, True, 0, 0, 0, place, sha256(repr(sorted(system.ls(url))).encode()).hexdigest())
+            return FileStatus(False, True, 0, 0, 0, place, sha256(repr(sorted(system.ls(url))).encode()).hexdigest())
     if found.get("size") is None:
         raise ResourceError(f"The server does not tell the size of {without_query(url)}.", "Download it first.")
     moment = found.get("LastModified") or found.get("mtime")
     modified = int(moment.timestamp() * 10**9) if hasattr(moment, "timestamp") else 0
     version = "-".join(str(found[key]) for key in VERSION_KEYS if found.get(key))
-    return Status(True, False, found["size"], modified, modified, place, version and f"{found['size']}-{version}")
+    return FileStatus(True, False, found["size"], modified, modified, place, version and f"{found['size']}-{version}")
 
 
 def names_in(url: str) -> list[str]:
@@ -70,7 +70,7 @@ def names_in(url: str) -> list[str]:
         return sorted(os.path.basename(each.rstrip("/")) for each in system.ls(url, detail=False))
 
 
-class Object:
+class RemoteFile:
     """A remote file that is read by byte ranges, with a cache for small reads. Any thread may read it."""
 
     def __init__(self, url: str, size: int) -> None:

@@ -54,9 +54,9 @@ def start_of(path: str, count: int = START_BYTES) -> bytes | None:
         if not status.is_file:
             return None
         if is_url(path):
-            from gorpy.storage.remote import Object
+            from gorpy.storage.remote import RemoteFile
 
-            return Object(path, status.size).read(0, count)
+            return RemoteFile(path, status.size).read(0, count)
         with open(path, "rb") as file:
             return file.read(count)
     except OSError:

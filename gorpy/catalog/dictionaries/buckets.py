@@ -9,7 +9,7 @@ from contextlib import suppress
 from enum import Enum
 
 from gorpy.catalog.dictionaries.members import Member
-from gorpy.catalog.dictionaries.reading import Choice, read_merged
+from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.catalog.dictionaries.staleness import SOURCES_KEY, BucketFreshness, fingerprint
 from gorpy.catalog.dictionaries.table import EditableDictionary, Line
 from gorpy.catalog.links import now
@@ -125,7 +125,7 @@ def _write(context: Context, table: EditableDictionary, lines: Sequence[Line], b
     request = WriteRequest(properties=((SOURCES_KEY, ",".join(sources)),))
     with context.scope(in_threads=True):
         stream = read_merged(
-            context, members, Choice(None, table.properties.get("SOURCE_COLUMN", "PN")), ReadRequest(True)
+            context, members, SourceSelection(None, table.properties.get("SOURCE_COLUMN", "PN")), ReadRequest(True)
         )
         write_table(stream.in_order(), *file, request)
 

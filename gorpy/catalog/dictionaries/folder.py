@@ -25,7 +25,7 @@ PART = rf"\.?part-([0-9a-f]{{8}})[0-9a-f]{{8}}\.gorz{SIDE_FILES}(\.[0-9a-f]+\.tm
 BOOKKEEPING = rf"\.?thedict\.gord{SIDE_FILES}(\..*\.(tmp|lock)|\.lock)?|{DRAFT_NAME}|{re.escape(INCOMPLETE_NAME)}"
 
 
-class Listing:
+class FolderListing:
     """The contents of a folder's thedict.gord: its columns, and each part's line, by the part's path in the folder."""
 
     def __init__(self, files: Files, folder: NamedFile) -> None:
@@ -95,13 +95,13 @@ def new_folder(
     with folder_draft(*folder) as draft:
         if not appends:
             with draft.turn():
-                _check_replaceable(files.unnoted(), folder)
+                _check_replaceable(files.untracked(), folder)
         names = [f"part-{draft.id}{number:08x}.gorz" for number in range(count)]
         unlisted = set(names)
         with cleaned_up(partial(_discard, draft, unlisted)):
             yield [folder.within(name) for name in names]
             with draft.turn():
-                listing = Listing(files.unnoted(), folder)
+                listing = FolderListing(files.untracked(), folder)
                 old = set(listing.parts)
                 listing.start_anew(columns, appends)
                 for name in names:
@@ -114,16 +114,16 @@ def new_folder(
 
 
 def publish_listing(
-    files: Files, draft: FolderDraft, listing: Listing, drafted: Sequence[str], outdated: Sequence[str]
+    files: Files, draft: FolderDraft, listing: FolderListing, drafted: Sequence[str], outdated: Sequence[str]
 ) -> None:
     """Put a drafted list in its place, together with the parts that were drafted beside it."""
     link = f"{LIST_NAME}.link"  # by which GORpipe finds the list
-    has_link = files.unnoted().is_file(f"{draft.path}/{link}")
+    has_link = files.untracked().is_file(f"{draft.path}/{link}")
     draft.publish([*drafted, LIST_NAME], outdated)
     if has_link:
         remove(f"{draft.path}/{link}")
     for name in [LIST_NAME, *listing.parts]:
-        files.made(f"{draft.path}/{name}")
+        files.record_write(f"{draft.path}/{name}")
 
 
 def _check_replaceable(files: Files, folder: NamedFile) -> None:
@@ -132,7 +132,9 @@ def _check_replaceable(files: Files, folder: NamedFile) -> None:
         return
     if not files.is_folder(folder.path):
         raise ResourceError(f"Cannot write the folder {folder.name}: there is a file of that name.", "Remove it first.")
-    ours = {name.partition("/")[0] for name in Listing(files, folder).parts if _is_written_part(folder.path, name)}
+    ours = {
+        name.partition("/")[0] for name in FolderListing(files, folder).parts if _is_written_part(folder.path, name)
+    }
     for name in files.names(*folder):
         if re.sub(SIDE_FILES + "$", "", name) not in ours and not re.fullmatch(f"{PART}|{BOOKKEEPING}", name):
             problem = f"Cannot replace {folder.name}: it holds {name}, which WRITE did not put there as a part."
@@ -147,7 +149,7 @@ def _remove_unlisted(draft: FolderDraft, old: set[str], listed: set[str]) -> Non
     """Remove the old list's parts, and what killed writers have left; but no part of a writer that is at work."""
     draft.remove([name for name in old - listed if _is_written_part(draft.path, name)])
     if not is_url(draft.path):
-        living = draft.living_writers()
+        living = draft.active_writers()
         for name in os.listdir(draft.path):
             found = re.fullmatch(PART, name)
             if found and found[1] not in living and re.sub(SIDE_FILES + "$", "", name) not in listed:

@@ -26,12 +26,12 @@ from gorpy.genome.ranges import FAR
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import one_column
-from gorpy.operators.merge import by_position, piece_bytes
+from gorpy.operators.merge import merge_by_position, piece_bytes
 
 DEFAULT_SOURCE_COLUMN = "Source"
 
 
-class Choice(NamedTuple):
+class SourceSelection(NamedTuple):
     """The choice of entries, rows and source column that the options -f, -ff, -fs, -s, -nf and -Y make."""
 
     wanted: TagFilter | None = None
@@ -41,7 +41,7 @@ class Choice(NamedTuple):
 
 
 def read_merged(
-    context: Context, inputs: Sequence[NamedFile | Member | Stream], choice: Choice, request: ReadRequest
+    context: Context, inputs: Sequence[NamedFile | Member | Stream], choice: SourceSelection, request: ReadRequest
 ) -> Stream:
     """Read as GOR does: the inputs merged by position, each dictionary standing for its entries."""
     with ExitStack() as stack:
@@ -56,7 +56,7 @@ def read_merged(
 
 
 def _merged(
-    context: Context, inputs: Sequence[NamedFile | Member | Stream], choice: Choice, request: ReadRequest
+    context: Context, inputs: Sequence[NamedFile | Member | Stream], choice: SourceSelection, request: ReadRequest
 ) -> Stream:
     named = (each for each in inputs if isinstance(each, NamedFile) and each.is_dictionary)
     dictionaries = [read_dictionary(context.files, each, request.time) for each in named]
@@ -99,10 +99,12 @@ def _merged(
         for member, source in needed
     ]
     _check_headers(streams)
-    return by_position([stream for _, stream in streams], late, [os.fsencode(source) for _, source in needed])
+    return merge_by_position([stream for _, stream in streams], late, [os.fsencode(source) for _, source in needed])
 
 
-def read_in_turn(context: Context, files: Sequence[NamedFile], choice: Choice, request: ReadRequest) -> Stream:
+def read_concatenated(
+    context: Context, files: Sequence[NamedFile], choice: SourceSelection, request: ReadRequest
+) -> Stream:
     """Read as NOR does: one file after another, each .nord standing for its entries."""
     members: list[Member] = []
     dictionaries = [read_dictionary(context.files, file, request.time) for file in files if file.is_dictionary]
@@ -135,7 +137,7 @@ def read_in_turn(context: Context, files: Sequence[NamedFile], choice: Choice, r
     return first.derive(first.schema, chain.from_iterable(stream.tasks() for _, stream in streams))
 
 
-def _members_of(context: Context, dictionary: Dictionary, choice: Choice, when: int | None) -> list[Member]:
+def _members_of(context: Context, dictionary: Dictionary, choice: SourceSelection, when: int | None) -> list[Member]:
     entries, tags = dictionary.entries, set(choice.wanted.tags) if choice.wanted else None
     if choice.use_buckets:
         entries = list(without_stale_buckets(context.files, entries, tags, when))
@@ -154,7 +156,7 @@ def _may_meet_range(context: Context, member: Member, request: ReadRequest) -> b
     first, last = member.extent
     if ending(member.file.path.removesuffix(".link")) in READ_ENDINGS:  # its reads may reach beyond their starts
         last = (last[0], FAR)
-    if any(each.meets(first, last) for each in request.range.readings()):
+    if any(each.meets(first, last) for each in request.range.interpretations()):
         return True
     return member.listed_in is not None and is_newer(context.files, member.file, member.listed_in, request.time)
 

@@ -9,7 +9,7 @@ from gorpy.catalog.dictionaries.entries import DictionaryEntry, NamedFile
 from gorpy.catalog.links import follow_links
 from gorpy.formats.base.properties import meta_lines, properties
 from gorpy.storage.files import Files
-from gorpy.storage.paths import Status, is_url
+from gorpy.storage.paths import FileStatus, is_url
 
 SOURCES_KEY = "SOURCES"  # in a bucket's .meta: the fingerprints of the files that it was made from
 # Files that are copied or unpacked together get their times in any order, but at about the same moment.
@@ -67,7 +67,7 @@ def without_stale_buckets(
             yield entry
 
 
-def _status(files: Files, file: NamedFile, when: int | None) -> Status | None:
+def _status(files: Files, file: NamedFile, when: int | None) -> FileStatus | None:
     """Return the status of a local file, following links, or None if it is missing or remote.
 
     A remote object's time is that of its upload, which tells nothing, and each look would cost a request.

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from gorpy.catalog.links import FIELDS, changing_link, epoch_milliseconds, link_file, read_link
+from gorpy.catalog.links import FIELDS, epoch_milliseconds, link_file, open_link_for_editing, read_link
 from gorpy.catalog.tools.parser import Job, Subcommands, ToolParser, subcommand
 from gorpy.errors import DataError
 from gorpy.execution.context import Context
-from gorpy.formats.base.properties import assigned
+from gorpy.formats.base.properties import parse_assignments
 
 
 def add_to(commands: Subcommands) -> None:
@@ -55,19 +55,19 @@ def _resolve(context: Context, options: Namespace) -> list[str]:
 
 
 def _update(context: Context, options: Namespace) -> None:
-    with changing_link(context.files, *_file(context, options)) as link:
-        link.properties |= assigned(options.header)
+    with open_link_for_editing(context.files, *_file(context, options)) as link:
+        link.properties |= parse_assignments(options.header)
         link.add(options.target, options.md5, options.info)
 
 
 def _update_properties(context: Context, options: Namespace) -> None:
-    with changing_link(context.files, *_file(context, options), must_exist=True) as link:
+    with open_link_for_editing(context.files, *_file(context, options), must_exist=True) as link:
         kept = {key: value for key, value in link.properties.items() if key not in map(str.upper, options.remove)}
-        link.properties = kept | assigned(options.header)
+        link.properties = kept | parse_assignments(options.header)
 
 
 def _roll_back(context: Context, options: Namespace) -> None:
-    with changing_link(context.files, *_file(context, options), must_exist=True) as link:
+    with open_link_for_editing(context.files, *_file(context, options), must_exist=True) as link:
         if not link.versions:
             raise DataError(f"The link {link.name} has no version to drop.")
         kept = [version for version in link.versions if options.date is None or version.time <= options.date]

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 
 from gorpy.catalog.dictionaries.buckets import Packing, bucketize, drop_buckets, remove_old_files
 from gorpy.catalog.dictionaries.entries import NamedFile
-from gorpy.catalog.dictionaries.reading import Choice, read_merged
+from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.catalog.dictionaries.table import NO_RANGE, EditableDictionary, Line, open_for_editing
 from gorpy.catalog.tools.parser import Job, Subcommands, ToolParser, listed, subcommand
 from gorpy.errors import DataError, UsageError
@@ -115,7 +115,9 @@ def _add(context: Context, options: Namespace, lines: list[Line], tags_are_keys:
 def _check_columns(context: Context, table: EditableDictionary, line: Line) -> None:
     file = table.file.beside(line.file)
     with context.scope():
-        columns = ",".join(read_merged(context, [file], Choice(filter_lines=False), ReadRequest(True)).schema.names)
+        columns = ",".join(
+            read_merged(context, [file], SourceSelection(filter_lines=False), ReadRequest(True)).schema.names
+        )
     if (known := table.properties.setdefault("COLUMNS", columns)).lower() != columns.lower():
         raise DataError(f"{file.name} has the columns {columns}, but those of {table.file.name} are {known}.")
 

@@ -20,7 +20,7 @@ from gorpy.kernels.text.cells import Text, padded
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.runs import VariantRows, in_variants
-from gorpy.operators.variant_keys import LooseAlleles
+from gorpy.operators.variant_keys import UnkeyedAlleles
 
 MAXSEG = Option("-maxseg n", "Accepted; it has no effect, since all coverage counts.")
 
@@ -38,7 +38,7 @@ def by_variant(call: Call, sample_bytes: int, matrix_of: Callable[[VariantRows],
     for all the samples.
     """
     columns, max_variants = variant_columns(call), max(1, MATRIX_BYTES // sample_bytes)
-    alleles = LooseAlleles.of(call.schema, columns[2:])
+    alleles = UnkeyedAlleles.of(call.schema, columns[2:])
 
     def rows(variants: VariantRows) -> Batch:
         alleles.require_same(variants.batch, variants.firsts[variants.numbers])

@@ -13,7 +13,7 @@ from gorpy.data.arrays import Doubles, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.lists import Lists
 from gorpy.data.numbers import as_doubles, has_decimal_comma, not_a_number
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.stopping import checkpoint
 
 MAX_DEPTH = 99
@@ -66,8 +66,8 @@ def _from_ratios(error: float, ratio: int, depth: int, batch: Batch) -> Doubles:
 def _from_triplets(kind: str, column: int, separator: bytes, priors: list[float], batch: Batch) -> Doubles:
     lists = Lists.split(batch.text(column), separator)
     reading = as_doubles(lists.items)
-    is_number = (reading.kinds & (Kind.integer | Kind.long | Kind.decimal)) > 0
-    for at in reading.rows(Kind.other)[:1].tolist():
+    is_number = (reading.kinds & (CellKind.integer | CellKind.long | CellKind.decimal)) > 0
+    for at in reading.rows(CellKind.other)[:1].tolist():
         if has_decimal_comma(lists.items[at]):
             raise batch.error(int(lists.owners[at]), f"In {NAMES[kind]}, {not_a_number(lists.items[at])}.")
     for row in rows_where((lists.counts != 3) | (lists.count_where(is_number) != 3))[:1].tolist():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gorpy.data.arrays import Array, Doubles, Ints
-from gorpy.data.cells import either, glued, scatter
+from gorpy.data.cells import choose_cells, concat_cells, scatter
 from gorpy.data.parts import print_numbers
 from gorpy.kernels.numbers.formatting import round_printed
 from gorpy.kernels.numbers.printing import print_floats
@@ -26,14 +26,14 @@ def with_tiny(printed: Text, rows: Ints, logarithms: Doubles) -> Text:
     digits = np.floor(10 ** (logarithms - powers + 4) + 0.500001)  # a half goes up, though logarithms blur it
     is_carried = digits >= 100_000
     factors = rounded(np.where(is_carried, 1, digits / 10_000), "f", 4)
-    cells = glued(factors, b"e", print_numbers(powers.astype(np.int64) + is_carried))
+    cells = concat_cells(factors, b"e", print_numbers(powers.astype(np.int64) + is_carried))
     return scatter(printed.size, [(np.arange(printed.size), printed), (rows, cells)])
 
 
 def short(values: Doubles) -> Text:
     """Print with at most three decimals. The values are sums of 93rds or their products, so none is near a tie."""
     thousandths = np.rint(values * 1000).astype(np.int64)
-    return either(thousandths % 1000 == 0, print_numbers(thousandths // 1000), print_numbers(thousandths / 1000))
+    return choose_cells(thousandths % 1000 == 0, print_numbers(thousandths // 1000), print_numbers(thousandths / 1000))
 
 
 def single(values: Array) -> Text:

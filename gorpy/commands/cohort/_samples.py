@@ -8,9 +8,9 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.inputs import file_of, open_lookup, query_in
-from gorpy.data.arrays import Bools, Ints, first_rows, grouped, places_in, rows_where
+from gorpy.data.arrays import Bools, Ints, first_rows, grouped, indices_within, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.data.schema import clean_names
 from gorpy.errors import DataError, Span, excerpt
 from gorpy.formats.base.input_file import InputFile
@@ -46,7 +46,7 @@ def read_table(call: Call, word: Span, columns: str = "", *widths: int, has_head
         raise DataError(f"{label} must have {columns}, but has {width} column(s).", "Are they separated by tabs?", word)
     rows = stream.whole() or Batch(0, [Text.of([])] * width)
     if rows.size:  # a spreadsheet saves an empty row as tabs
-        rows = rows.filter(trim(rows.spanning()).lengths() > 0)
+        rows = rows.filter(trim(rows.joined_rows()).lengths() > 0)
     return SampleTable(label, stream.schema.names, rows)
 
 
@@ -98,7 +98,11 @@ class SampleBuckets:
         self.label, self.names = f"The bucket table {table.label}", KeyTable()
         of_rows = self.names.add(table.text(1))
         order, self.bounds = grouped(of_rows)
-        self.samples, self.of_sample, self.slots = table.text(0).take(order), of_rows[order], places_in(self.bounds)
+        self.samples, self.of_sample, self.slots = (
+            table.text(0).take(order),
+            of_rows[order],
+            indices_within(self.bounds),
+        )
         self._present = rows_where(~_is_deleted(self.samples))
         self._known = require_distinct(self.label, self.samples.take(self._present))
 
@@ -123,7 +127,7 @@ def read_traits(call: Call, word: Span) -> SampleTable:
     table = read_table(call, word, has_header=True)
     table = table._replace(names=[*map(str.strip, _as_written(call, word, table.names))])
     has_families = [name.upper() for name in table.names[:2]] == ["FID", "IID"]
-    require_distinct(table.label, glued(table.text(0), b" ", table.text(1)) if has_families else table.text(0))
+    require_distinct(table.label, concat_cells(table.text(0), b" ", table.text(1)) if has_families else table.text(0))
     if has_families:
         table = SampleTable(
             table.label, table.names[1:], Batch(table.rows.size, table.rows.between(1, len(table.names)))

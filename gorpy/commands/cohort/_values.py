@@ -22,7 +22,7 @@ from gorpy.kernels.text.cells import Text, new_buffer
 from gorpy.kernels.text.characters import first_codes
 from gorpy.kernels.text.strings import equal
 from gorpy.operators.runs import VariantRows, in_variants
-from gorpy.operators.variant_keys import LooseAlleles
+from gorpy.operators.variant_keys import UnkeyedAlleles
 
 T = TypeVar("T")
 
@@ -190,11 +190,11 @@ class Picker:
         wanted: Ints,
         encoding: Encoding,
         unknown: bytes,
-        alleles: LooseAlleles | None = None,
+        alleles: UnkeyedAlleles | None = None,
     ) -> None:
         self._call, self._table, self.encoding, self.unknown = call, table, encoding, unknown
         self._bucket_column, self._values_column = call.named_columns("Bucket", "Values")
-        self._alleles = LooseAlleles.of(call.schema, call.distinct_columns("-gc")) if alleles is None else alleles
+        self._alleles = UnkeyedAlleles.of(call.schema, call.distinct_columns("-gc")) if alleles is None else alleles
         self._used, self.buckets = np.unique(table.of_sample[wanted], return_inverse=True)
         self._numbers = np.full(table.names.size + 1, -1)  # of the buckets among those in use
         self._numbers[self._used] = np.arange(len(self._used))
@@ -256,7 +256,7 @@ class Picker:
         self._alleles.require_same(batch, np.where(buckets >= 0, rows[:, :-1].max(1, initial=0)[variants.numbers], own))
         kept = rows[variants.numbers, buckets]
         if len(lost := rows_where((kept != own) & (buckets >= 0))):
-            differs = ~equal(batch.take(lost).spanning(), batch.take(kept[lost]).spanning())
+            differs = ~equal(batch.take(lost).joined_rows(), batch.take(kept[lost]).joined_rows())
             for row in kept[lost[differs]][:1].tolist():
                 bucket = excerpt(batch.text(self._bucket_column)[row])
                 raise batch.error(

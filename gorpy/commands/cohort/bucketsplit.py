@@ -12,7 +12,7 @@ from gorpy.commands.cohort._values import SEPARATOR, WIDTH, Encoding
 from gorpy.commands.declaration import Command, Option
 from gorpy.data.arrays import Ints, bounds_of, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.data.lists import Lists
 from gorpy.data.parts import print_numbers
 from gorpy.execution.stream import Stream, Task
@@ -20,7 +20,7 @@ from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import character_counts
 from gorpy.kernels.text.substrings import chunks
 from gorpy.language.columns import one_column
-from gorpy.operators.explode import exploded
+from gorpy.operators.explode import explode_tasks
 
 
 def bucketsplit(call: Call) -> Stream:
@@ -45,7 +45,7 @@ def bucketsplit(call: Call) -> Stream:
         return batch, lists.counts, Lists(runs.joined(encoding.separator), bounds_of(-(-lists.counts // size)))
 
     def build(batch: Batch, runs: Lists, rows: Ints, places: Ints) -> Batch:
-        names: Text = glued(prefix, print_numbers(np.arange(places.max() + 1) + 1)).take(places)
+        names: Text = concat_cells(prefix, print_numbers(np.arange(places.max() + 1) + 1)).take(places)
         return batch.take(rows).replaced({column: runs.items.take(runs.bounds[rows] + places)}).append(names)
 
     def tasks() -> Iterator[Task]:
@@ -54,7 +54,7 @@ def bucketsplit(call: Call) -> Stream:
             first = int(counts[0]) if first is None else first
             good = int(np.append(counts != first, True).argmax()) if is_checked else batch.size
             row_bytes = batch.row_bytes() * batch.size // runs.items.size
-            yield from exploded(runs.bounds[: good + 1], row_bytes, partial(build, batch, runs))
+            yield from explode_tasks(runs.bounds[: good + 1], row_bytes, partial(build, batch, runs))
             if good < batch.size:
                 raise batch.error(
                     good, f"This row has {counts[good]} values, but the first has {first}.", "-cs allows that."

@@ -28,7 +28,7 @@ from gorpy.data.cells import cells_are
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, as_columns
 from gorpy.execution.stream import Stream
-from gorpy.kernels.genomics.genotypes import tally, weigh
+from gorpy.kernels.genomics.genotypes import count_genotypes, sum_weights
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
@@ -81,7 +81,7 @@ def _encoding(call: Call, is_chance: bool) -> Encoding:
 
 
 def _tallied(bounds: Ints, genotypes: Genotypes) -> Counts:
-    counts = tally(genotypes.coded.data, genotypes.samples + 1, genotypes.size, bounds).ravel()
+    counts = count_genotypes(genotypes.coded.data, genotypes.samples + 1, genotypes.size, bounds).ravel()
     found = rows_where(counts)
     usual = found // 4, CODES.take(found % 4), counts[found]
     if counts.sum() == genotypes.size * genotypes.samples:
@@ -113,7 +113,7 @@ def _weights(call: Call) -> Doubles:
 
 def _weighed(weights: Doubles, unknown: int, bounds: Ints, genotypes: Genotypes) -> Counts:
     require_chances(genotypes.codes, genotypes.error)
-    sums = weigh(genotypes.coded.data, 2 * genotypes.samples + 1, genotypes.size, bounds, weights.ravel())
+    sums = sum_weights(genotypes.coded.data, 2 * genotypes.samples + 1, genotypes.size, bounds, weights.ravel())
     if genotypes.lacks_rows:  # those samples have been weighed as blanks
         absent = np.add.reduceat(~genotypes.has_row, bounds[:-1], axis=1, dtype=np.int64)
         sums += absent[:, :, None] * (np.eye(CODES.size)[unknown] - weights[int.from_bytes(b"  ")])

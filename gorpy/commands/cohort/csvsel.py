@@ -27,7 +27,7 @@ from gorpy.commands.cohort._values import (
 from gorpy.commands.declaration import Command, Option
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import either, glued
+from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.data.lists import Lists
 from gorpy.data.parts import as_columns
 from gorpy.execution.stream import Stream
@@ -99,8 +99,8 @@ def _with_chances(threshold: float) -> Text:
     one, two = np.nan_to_num(CHANCES[first]), np.nan_to_num(CHANCES[second])
     none = np.abs(1 - one - two)
     calls = Text.of(VCF_CALLS).take(np.select([none > threshold, one > threshold, two > threshold], [0, 1, 2], 3))
-    cells = glued(calls, b":", short(none), b";", short(one), b";", short(two))
-    return either((first == BLANK) | (second == BLANK), Text.constant(b"./.:0,0,0", cells.size), cells)
+    cells = concat_cells(calls, b":", short(none), b";", short(one), b";", short(two))
+    return choose_cells((first == BLANK) | (second == BLANK), Text.constant(b"./.:0,0,0", cells.size), cells)
 
 
 COMMAND = Command(

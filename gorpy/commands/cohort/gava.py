@@ -136,7 +136,7 @@ class BurdenTest:
             cases, controls = (_pair_counts(each)[firsts, seconds] for each in (in_cases, in_controls))
         else:
             cases, controls = has_any.sum(1) / 1.0, (in_controls >= 1).sum(1) / 1.0
-        order = self._burden.of_carriers(cases, controls, scores).argsort(kind="stable")[::-1]
+        order = self._burden.carrier_evidence(cases, controls, scores).argsort(kind="stable")[::-1]
         order = order[: np.append(controls[order] > self._max_carrier_controls, True).argmax()]
 
         is_counted, is_explained = np.zeros((2, in_cases.shape[1]), np.bool_)
@@ -155,7 +155,7 @@ class BurdenTest:
                 carries = carries & ~is_counted
                 carries[1:] &= ~so_far[:-1]
                 is_counted |= so_far[-1]
-            evidence = self._burden.of_carriers(carries.sum(1) / 1.0, controls[items], scores[items])
+            evidence = self._burden.carrier_evidence(carries.sum(1) / 1.0, controls[items], scores[items])
             if self._max_unexplained_cases < self._cases:
                 is_explained |= explains[evidence > 0].any(0)
             total += float(evidence[evidence > 0].sum())

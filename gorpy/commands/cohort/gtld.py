@@ -12,7 +12,7 @@ from gorpy.commands.cohort._values import as_lines, hard_calls
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.data.arrays import Doubles, Ints, first_rows, grouped, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.cells import as_matrix, either, scatter
+from gorpy.data.cells import as_matrix, choose_cells, scatter
 from gorpy.data.parts import Numbers
 from gorpy.errors import DataError
 from gorpy.execution.stream import Stream
@@ -46,7 +46,7 @@ def gtld(call: Call) -> Stream:
         batch, starts = variants.batch.take(order), bounds[:-1]
         counts = np.array([np.add.reduceat(batch.integers(width + at, "count"), starts) for at in range(len(COUNTS))])
         measures = (
-            either(np.isnan(each), Text.constant(b"   NaN", len(each)), rounded(each, "f", 4))
+            choose_cells(np.isnan(each), Text.constant(b"   NaN", len(each)), rounded(each, "f", 4))
             for each in (_measures(counts / 1.0) if call.has("-calc") else ())
         )
         return variants.columns(range(width)).append(*map(Numbers, counts), *measures)
@@ -90,7 +90,7 @@ def _paired(call: Call) -> Stream:
         return Batch(left.size, [*parts, *map(Numbers, counts)])
 
     stream = _told_apart(call.stream, others, bucket) if call.has("-calc") or bucket is not None else call.stream
-    left, right = stream.transform(schema.changed([*schema.names, "samples"]), with_planes).twice()
+    left, right = stream.transform(schema.changed([*schema.names, "samples"]), with_planes).tee()
     if chooser is not None:
         left = left.transform(
             left.schema, lambda batch: batch.filter(batch.doubles(chooser, schema.names[chooser]) > 0)

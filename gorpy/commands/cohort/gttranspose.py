@@ -22,7 +22,7 @@ from gorpy.kernels.text.building import TextBuilder
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.aggregate.bins import GENOME
 from gorpy.operators.runs import VariantRows
-from gorpy.operators.variant_keys import LooseAlleles
+from gorpy.operators.variant_keys import UnkeyedAlleles
 
 CURE = "Give the markers columns such as Ref and Alt, which tell variants apart as -gc does elsewhere."
 
@@ -32,8 +32,8 @@ def gttranspose(call: Call) -> Stream:
     encoding, buckets = Encoding.of(call, "-sep"), SampleBuckets(call, call.arguments[0])
     samples, table = read_samples(call, call.arguments[1]), read_table(call, call.arguments[2])
     keys = call.named_columns(*table.names)
-    alleles = LooseAlleles.of(call.schema, keys)._replace(cure=CURE)
-    key, markers = Selection(keys), require_distinct(table.label, table.rows.spanning())
+    alleles = UnkeyedAlleles.of(call.schema, keys)._replace(cure=CURE)
+    key, markers = Selection(keys), require_distinct(table.label, table.rows.joined_rows())
     picker = Picker(call, buckets, buckets.find_all(samples), encoding, b" " * encoding.width, alleles)
     names = [each.replace(b"\t", b"_").decode(errors="surrogateescape") for each in markers.keys().values()]
     names = names if call.has("-cols") else ["VALUES"]
@@ -92,7 +92,7 @@ def gttranspose(call: Call) -> Stream:
 class SeenRows:
     """A record of the rows read for each marker. They may lie in any batches, and must all be of one variant."""
 
-    def __init__(self, picker: Picker, alleles: LooseAlleles, marker_count: int) -> None:
+    def __init__(self, picker: Picker, alleles: UnkeyedAlleles, marker_count: int) -> None:
         self._alleles, self._spellings = alleles, KeyTable()
         self._of_marker = np.full(marker_count, -1)  # the number of its alleles among the spellings
         self._checksums = np.full((marker_count, len(picker.needed)), -1)  # of each bucket's row
@@ -109,7 +109,7 @@ class SeenRows:
             keys = self._spellings.keys()
             raise self._alleles.error(batch, row, keys[int(earlier[row])], keys[int(allele_numbers[row])])
         self._of_marker[markers] = allele_numbers
-        checksums = np.fromiter(map(crc32, batch.spanning().values()), np.int64, batch.size)
+        checksums = np.fromiter(map(crc32, batch.joined_rows().values()), np.int64, batch.size)
         earlier = self._checksums[markers, buckets]
         batch.refuse((earlier >= 0) & (earlier != checksums), "A bucket has two different rows for one variant.", CURE)
         self._checksums[markers, buckets] = checksums

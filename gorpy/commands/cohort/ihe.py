@@ -11,7 +11,7 @@ from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.declaration import Command, Role
 from gorpy.data.arrays import Doubles, Ints, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.data.parts import Numbers
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
@@ -53,7 +53,7 @@ def ihe(call: Call) -> Stream:
 
     @np.errstate(all="ignore")
     def work(batch: Batch) -> Batch:
-        trio = tuple(genotypes(batch, glued(batch.text(each[0]), batch.text(each[1]))) for each in people)
+        trio = tuple(genotypes(batch, concat_cells(batch.text(each[0]), batch.text(each[1]))) for each in people)
         child, father, mother = (chances(batch, each) for each in people)
         by_parents = (child @ IS_CONSISTENT.reshape(10, -1)).reshape(-1, 10, 10)
         total = np.einsum("rfm,rf,rm->r", by_parents, father, mother)

@@ -9,7 +9,7 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import read_table
 from gorpy.commands.declaration import Command, Option
-from gorpy.data.arrays import bounds_of, first_rows, grouped, places_in, rows_where, stretch_numbers
+from gorpy.data.arrays import bounds_of, first_rows, grouped, indices_within, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import filled
 from gorpy.data.parts import as_columns
@@ -18,7 +18,7 @@ from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.language.columns import one_column
 from gorpy.operators.runs import VariantRows, in_variants
-from gorpy.operators.variant_keys import LooseAlleles
+from gorpy.operators.variant_keys import UnkeyedAlleles
 
 
 def pedpivot(call: Call) -> Stream:
@@ -41,14 +41,14 @@ def pedpivot(call: Call) -> Stream:
     order, bounds = grouped(owners, people.size + 1)
     places = np.append(places[order], 0)  # the last is for those whom the pedigree lacks
     blank = b"\t".join([call.cell("-e", b"?")] * len(others))
-    alleles = LooseAlleles.of(schema, keys)
+    alleles = UnkeyedAlleles.of(schema, keys)
 
     def pivoted(variants: VariantRows) -> Batch:
         batch = variants.batch
         known, strangers = people.find(batch.text(person)), people.size + KeyTable().add(batch.text(person))
         copies = bounds_of(np.where(known < 0, 1, np.diff(bounds)[known]))
         rows = stretch_numbers(copies)
-        own = np.where(known[rows] < 0, 3 * strangers[rows], places[bounds[known[rows]] + places_in(copies)])
+        own = np.where(known[rows] < 0, 3 * strangers[rows], places[bounds[known[rows]] + indices_within(copies)])
         families = people.size + batch.size
         if alleles.columns:  # only a person's first row is shown, so the others must not be of other variants
             numbers = KeyTable().add(batch.text(person), variants.numbers)

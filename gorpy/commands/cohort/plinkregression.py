@@ -15,11 +15,11 @@ from gorpy.commands.cohort._samples import SampleTable, matched_to, read_table, 
 from gorpy.commands.cohort._traits import PLINK_MISSING, cases_and_controls, numbers_of, require_spread
 from gorpy.commands.common.program import Program
 from gorpy.commands.declaration import Command, Effect, Option
-from gorpy.commands.output.binarywrite import column_starting, sites_of
+from gorpy.commands.output.binarywrite import find_column_by_prefix, sites_of
 from gorpy.cores import usable_cores
 from gorpy.data.arrays import Bools
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.cells import either, glued
+from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.data.numbers import as_doubles, unreadable_rows
 from gorpy.data.parts import print_numbers
 from gorpy.errors import DataError, ResourceError, Span
@@ -98,7 +98,9 @@ class Plink:
             merged = Batch.concat(found)
             rows = merged.integers(0, "row")
             merged, sites = merged.take(order := rows.argsort(kind="stable")), batch.take(rows[order])
-            usual = glued(sites.text(0), b":", sites.text(1), b":", sites.text(self.alt), b":", sites.text(self.ref))
+            usual = concat_cells(
+                sites.text(0), b":", sites.text(1), b":", sites.text(self.alt), b":", sites.text(self.ref)
+            )
             parts = [*sites.between(0, 2), usual if self.id < 0 else sites.text(self.id)]
             parts += [*Selection([self.ref, self.alt]).parts(sites), *merged.between(1, merged.width)]
             yield from Batch(merged.size, parts).cut(BATCH_ROWS)
@@ -189,8 +191,8 @@ def _write(path: str, table: SampleTable, names: list[str]) -> str:
     size = table.rows.size
     cells = (table.text(column) for column in range(1, len(table.names)))
     columns = [
-        glued(b"s", print_numbers(np.arange(size))),
-        *(either(_is_missing(each), Text.constant(b"NA", size), each) for each in cells),
+        concat_cells(b"s", print_numbers(np.arange(size))),
+        *(choose_cells(_is_missing(each), Text.constant(b"NA", size), each) for each in cells),
     ]
     header = "\t".join(["#IID", *(re.sub(r"\s", "_", name) for name in names)])
     Path(path).write_bytes(as_bytes(header + "\n") + side_by_side(columns).content().tobytes().replace(b" ", b"_"))
@@ -198,7 +200,9 @@ def _write(path: str, table: SampleTable, names: list[str]) -> str:
 
 
 def _column(call: Call, is_needed: bool, *starts: str) -> int:
-    found = column_starting(call, call.schema.names[: VCF_FIXED if call.has("-vcf") else None], is_needed, *starts)
+    found = find_column_by_prefix(
+        call, call.schema.names[: VCF_FIXED if call.has("-vcf") else None], is_needed, *starts
+    )
     return -1 if found is None else found
 
 

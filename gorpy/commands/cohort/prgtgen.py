@@ -26,7 +26,7 @@ from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Array, Bools, Doubles, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import filled, glued
+from gorpy.data.cells import concat_cells, filled
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import Schema
@@ -152,7 +152,7 @@ def _value_encoder(call: Call, buckets: SampleBuckets) -> Callable[[Doubles, Boo
         if not separator:
             return cut_into_buckets(codes, buckets)
         if threshold is None:
-            triplets = glued(rounded(none[has_data]), b";", rounded(one[has_data]), b";", rounded(two[has_data]))
+            triplets = concat_cells(rounded(none[has_data]), b";", rounded(one[has_data]), b";", rounded(two[has_data]))
             cells = filled(has_data.size, rows_where(has_data.ravel()), triplets, b";;")
         else:
             cells = as_lines(codes.reshape(-1, 1))

@@ -21,8 +21,8 @@ from gorpy.data.lists import Lists
 from gorpy.data.numbers import as_doubles, not_a_number
 from gorpy.errors import DataError
 from gorpy.execution.stream import Stream
-from gorpy.kernels.genomics.genotypes import tally
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.genomics.genotypes import count_genotypes
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
 
@@ -70,7 +70,7 @@ class Model:
         )
         if lists:
             reading = as_doubles(lists.items)
-            for at in reading.rows(Kind.other)[:1].tolist():
+            for at in reading.rows(CellKind.other)[:1].tolist():
                 raise batch.error(at // self.samples, f"The dosage {not_a_number(lists.items[at])}.")
             dosages = reading.values.reshape(batch.size, -1)
         elif self._is_imputed:
@@ -106,13 +106,13 @@ class Model:
 def _counts(calls: Array, among: Bools) -> Ints:
     """Count the calls 0, 1 and 2 in each row, among the marked samples."""
     codes = calls | np.where(among, ord("0"), ord("3")).astype(np.uint8)
-    return tally(codes.ravel(), len(among), len(calls), np.array([0, len(among)]))[:, 0, :3]
+    return count_genotypes(codes.ravel(), len(among), len(calls), np.array([0, len(among)]))[:, 0, :3]
 
 
 def _numbers(table: SampleTable) -> Doubles:
     columns = [as_doubles(table.text(column)) for column in range(1, len(table.names))]
     for column, reading in enumerate(columns, 1):
-        for row in rows_where(~np.isfinite(reading.values) | (reading.kinds == Kind.other))[:1].tolist():
+        for row in rows_where(~np.isfinite(reading.values) | (reading.kinds == CellKind.other))[:1].tolist():
             raise bad_cell(table, column, row, f"must be a number: {not_a_number(table.text(column)[row])}")
         refuse_missing_code(table, column, reading.values)
     return np.column_stack([reading.values for reading in columns])

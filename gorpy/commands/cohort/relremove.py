@@ -13,11 +13,11 @@ from gorpy.commands.cohort._samples import read_table
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import either, in_case
+from gorpy.data.cells import choose_cells, in_case
 from gorpy.data.numbers import INTEGERS, as_doubles, as_integers, has_decimal_comma, not_a_number, unreadable_rows
 from gorpy.errors import excerpt
 from gorpy.execution.stream import BATCH_ROWS, Stream
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal, find
@@ -45,7 +45,7 @@ def relremove(call: Call) -> Stream:
         numbers = samples.add(batch.text(0))
         rows = np.zeros(samples.size, np.int64)
         rows[numbers] = np.arange(batch.size)
-        lines = batch.spanning()
+        lines = batch.joined_rows()
         for row in rows_where(~equal(lines, lines.take(rows[numbers])))[:1].tolist():
             raise batch.error(row, f"The sample {excerpt(batch.text(0)[row])} has two different rows.", "Keep one.")
         _refuse_decimal_commas(batch, call.schema.names)
@@ -61,7 +61,7 @@ def relremove(call: Call) -> Stream:
             ends = roles[edges]
             counted = edges[(ends.min(1) > ABSENT) & ((ends[:, 0] == ends[:, 1]) | (not call.has("-sepcc")))]
             is_removed = np.isin(np.arange(batch.size), _removed(counted, 2 * weights + roles))
-            blanked[column] = either(is_removed, Text.constant(call.cell("-rsymb", blank), batch.size), cells)
+            blanked[column] = choose_cells(is_removed, Text.constant(call.cell("-rsymb", blank), batch.size), cells)
         yield from batch.replaced(blanked).cut(BATCH_ROWS)
 
     return call.stream.derive(call.schema.changed(call.schema.names), batches())
@@ -97,7 +97,7 @@ def _roles(cells: Text) -> tuple[Ints, bytes]:
     if kinds and values.size < 5:
         control, case, blank = kinds[0]
         return np.array([{control: CONTROL, case: CASE}.get(value, ABSENT) for value in listed])[numbers], blank
-    is_number = (as_doubles(values).kinds & (INTEGERS | Kind.decimal) > 0) & (
+    is_number = (as_doubles(values).kinds & (INTEGERS | CellKind.decimal) > 0) & (
         find(values, Text.constant(b"+", values.size)) != 0
     )
     others = values.take(rows_where(~is_number)[:4]).values()

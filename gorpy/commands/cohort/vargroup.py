@@ -9,7 +9,7 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._values import UNKNOWN
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.data.arrays import Ints, changes_in, grouped, places_in, rows_where, spread, stretch_numbers
+from gorpy.data.arrays import Ints, changes_in, grouped, indices_within, rows_where, spread, stretch_numbers
 from gorpy.data.batch import Batch
 from gorpy.data.cells import as_matrix, scatter
 from gorpy.data.lists import Lists
@@ -54,7 +54,10 @@ def _genotypes(batch: Batch, column: int, samples: int, bounds: Ints) -> Lists:
     for row, sample in np.argwhere(calls > UNKNOWN)[:1].tolist():
         raise batch.error(row, f"Value {sample + 1} is not 0, 1, 2 or 3.")
     starts, sizes = bounds[:-1], np.diff(bounds)
-    copies, alleles = (calls * (calls != UNKNOWN)).astype(np.int32), (places_in(bounds) + 1).astype(np.int32)[:, None]
+    copies, alleles = (
+        (calls * (calls != UNKNOWN)).astype(np.int32),
+        (indices_within(bounds) + 1).astype(np.int32)[:, None],
+    )
     total, unknown = (np.add.reduceat(each, starts, dtype=np.int32) for each in (copies, calls == UNKNOWN))
     for variant, sample in np.argwhere(total + (unknown > 0) > 2)[:1].tolist():
         raise batch.error(

@@ -9,7 +9,7 @@ from gorpy.data.schema import SYMBOLS
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Formula
-from gorpy.kernels.numbers.parsing import Kind, read_doubles
+from gorpy.kernels.numbers.parsing import CellKind, read_doubles
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes, cut
 
@@ -37,7 +37,7 @@ def with_columns(call: Call, wanted: list[tuple[Span, Span]]) -> Stream:
         name = word.text.translate(SYMBOLS)
         if schema.find(name) is not None or name.lower() in map(str.lower, names):
             raise ParsingError(f"There is already a column {name}.", "To overwrite it, use REPLACE.", word)
-        if not read_doubles(Text.of([as_bytes(word.text)]))[2] & (Kind.other | Kind.gap | Kind.loose_word):
+        if not read_doubles(Text.of([as_bytes(word.text)]))[2] & (CellKind.other | CellKind.gap | CellKind.loose_word):
             raise ParsingError(
                 f"'{word.text}' cannot name a column.", "A name must not be empty or read as a number.", word
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.nor_columns import with_hidden
 
@@ -16,7 +16,9 @@ def colnum(call: Call) -> Stream:
     first, *others = stream.schema.names
 
     def work(batch: Batch) -> Batch:
-        cells = [glued(b"%d(" % (column + 1), batch.text(column), b")") for column in range(2, len(stream.schema))]
+        cells = [
+            concat_cells(b"%d(" % (column + 1), batch.text(column), b")") for column in range(2, len(stream.schema))
+        ]
         return Batch(batch.size, [*batch.between(0, 2), *cells], batch.origin)
 
     names = [first, *(f"{number}({name})" for number, name in enumerate(others, 2))]

@@ -14,7 +14,7 @@ from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import as_bytes
-from gorpy.operators.explode import explode, exploded
+from gorpy.operators.explode import explode, explode_tasks
 
 BY_WIDTH = [ColumnType.INTEGER, ColumnType.LONG, ColumnType.DOUBLE, ColumnType.GAPS, ColumnType.TEXT]
 
@@ -35,7 +35,7 @@ def unpivot(call: Call) -> Stream:
         def build(rows: Ints, places: Ints) -> Batch:
             return rest.take(rows).append(names.take(places), cells.items.take(rows * len(listed) + places))
 
-        return exploded(cells.bounds, rest.row_bytes() + 32, build)
+        return explode_tasks(cells.bounds, rest.row_bytes() + 32, build)
 
     def widest() -> ColumnType:
         return max(map(schema.type_of, listed), key=BY_WIDTH.index)

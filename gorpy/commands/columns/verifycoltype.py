@@ -11,12 +11,12 @@ from gorpy.data.numbers import as_integers
 from gorpy.data.schema import ColumnType
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 
 MISFITS = {
-    ColumnType.INTEGER: 255 & ~(Kind.integer | Kind.empty),
-    ColumnType.LONG: Kind.decimal | Kind.gap | Kind.other,
-    ColumnType.DOUBLE: Kind.gap | Kind.other,
+    ColumnType.INTEGER: 255 & ~(CellKind.integer | CellKind.empty),
+    ColumnType.LONG: CellKind.decimal | CellKind.gap | CellKind.other,
+    ColumnType.DOUBLE: CellKind.gap | CellKind.other,
 }
 
 

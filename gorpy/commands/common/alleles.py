@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gorpy.commands.call import Call
 from gorpy.data.batch import Batch
-from gorpy.data.cells import either
+from gorpy.data.cells import choose_cells
 from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
@@ -14,7 +14,7 @@ from gorpy.kernels.genomics.alleles import ref_lengths
 from gorpy.language.columns import one_column
 
 if TYPE_CHECKING:
-    from gorpy.kernels.genomics.normalization import Spellings
+    from gorpy.kernels.genomics.normalization import EditableVariants
 
 
 class Allele(NamedTuple):
@@ -57,16 +57,16 @@ class VariantColumns:
         if min(self.ref, self.alt) < 2 + self._has_stop or self.ref == self.alt:
             raise call.misuse("The alleles must be in two columns after the position, and after the stop with -seg.")
 
-    def read(self, batch: Batch) -> Spellings:
+    def read(self, batch: Batch) -> EditableVariants:
         """Load a batch's positions and alleles into the form that the normalisation kernels change in place."""
-        from gorpy.kernels.genomics.normalization import Spellings
+        from gorpy.kernels.genomics.normalization import EditableVariants
 
-        return Spellings(batch.integers(1, "position"), batch.text(self.ref), batch.text(self.alt))
+        return EditableVariants(batch.integers(1, "position"), batch.text(self.ref), batch.text(self.alt))
 
-    def written(self, batch: Batch, spellings: Spellings) -> Batch:
+    def written(self, batch: Batch, spellings: EditableVariants) -> Batch:
         """Return the batch with the rewritten positions and alleles, and with -seg the stops to match."""
         positions, refs, alts, is_worked_on = spellings.columns()
         parts: dict[int, Part] = {1: Numbers(positions), self.ref: refs, self.alt: alts}
         if self._has_stop:
-            parts[2] = either(is_worked_on, print_numbers(positions + ref_lengths(refs)), batch.text(2))
+            parts[2] = choose_cells(is_worked_on, print_numbers(positions + ref_lengths(refs)), batch.text(2))
         return batch.replaced(parts)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from gorpy.catalog.dictionaries.entries import NamedFile
-from gorpy.catalog.dictionaries.folder import Listing, publish_listing
+from gorpy.catalog.dictionaries.folder import FolderListing, publish_listing
 from gorpy.errors import ResourceError
 from gorpy.execution.context import Context
 from gorpy.formats.base.endings import ending
@@ -67,7 +67,7 @@ def inner_name(root: NamedFile, file: NamedFile) -> str:
     return os.path.normpath(file.path[len(root.path) :].lstrip("/"))
 
 
-class Filling:
+class DraftedFiles:
     """The files that a WRITE is drafting for a folder."""
 
     def __init__(self, root: NamedFile, draft: FolderDraft) -> None:
@@ -86,13 +86,13 @@ class Filling:
 
 
 @contextmanager
-def filling(
+def draft_folder_files(
     context: Context, destination: Destination, columns: Sequence[str], request: WriteRequest
-) -> Iterator[Filling]:
+) -> Iterator[DraftedFiles]:
     """Give a draft of the folder's new files. They take their places together when the block ends."""
     root, files, appends = destination.root, context.files, request.appends
     with folder_draft(*root) as draft:
-        yield (drafted := Filling(root, draft))
+        yield (drafted := DraftedFiles(root, draft))
         new = {name: NamedFile(root.within(name).name, f"{draft.staging}/{name}") for name in drafted.names}
         if ending(root.path) == ".parquet":
             _check_visible(root, drafted.names)
@@ -100,8 +100,8 @@ def filling(
         files.forget_within(draft.staging)
         files.is_repeatable &= not appends
         with draft.turn():
-            listing = Listing(files.unnoted(), root) if ending(root.path) == ".gord" else None
-            old = set(listing.parts if listing else _old_files(files.unnoted(), destination, drafted.names))
+            listing = FolderListing(files.untracked(), root) if ending(root.path) == ".gord" else None
+            old = set(listing.parts if listing else _old_files(files.untracked(), destination, drafted.names))
             if appends and not is_url(root.path) and (taken := sorted(old & new.keys())):
                 problem = f"Cannot add to {root.name}: its rows in {taken[0]} would be replaced."
                 raise ResourceError(problem, "Give the new files other names, or let WRITE -d name them.")
@@ -116,7 +116,7 @@ def filling(
                 return
             draft.publish(drafted.names, outdated)
     for name in drafted.names:
-        files.made(root.within(name).path)
+        files.record_write(root.within(name).path)
 
 
 def _unify(context: Context, destination: Destination, new: dict[str, NamedFile], request: WriteRequest) -> None:
@@ -124,7 +124,7 @@ def _unify(context: Context, destination: Destination, new: dict[str, NamedFile]
     from gorpy.formats.parquet.unifying import unify_types
 
     root, scope, _ = destination
-    noted, context.files = context.files, context.files.unnoted()  # none of these is an input of the query
+    noted, context.files = context.files, context.files.untracked()  # none of these is an input of the query
     try:
         keeps_some = (request.appends or scope) and context.files.is_folder(root.path)
         names = part_names(context.files, *root) if keeps_some else []

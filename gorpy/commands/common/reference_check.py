@@ -11,7 +11,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.loci import format_locus
 from gorpy.errors import ParsingError, RowError, excerpt
 from gorpy.genome.build import Reference
-from gorpy.kernels.genomics.alleles import misfits
+from gorpy.kernels.genomics.alleles import ref_mismatches
 
 BAD_REF = Option(
     "-badref error|keep|drop",
@@ -41,7 +41,7 @@ class ReferenceCheck:
         is_bad = np.empty(batch.size, np.bool_)
         for name, start, stop in batch.loci.runs():
             cells = refs.slice(start, stop), alts.slice(start, stop)
-            is_bad[start:stop] = misfits(positions[start:stop], *cells, self._reference.bases(name))
+            is_bad[start:stop] = ref_mismatches(positions[start:stop], *cells, self._reference.bases(name))
         if self.action == "error" and is_bad.any():
             raise self.misfit(batch, int(is_bad.argmax()), ref)
         if self.action == "drop":

@@ -7,7 +7,7 @@ import re
 from functools import partial
 
 from gorpy.catalog.dictionaries.members import TagFilter
-from gorpy.catalog.dictionaries.reading import Choice, read_in_turn
+from gorpy.catalog.dictionaries.reading import SourceSelection, read_concatenated
 from gorpy.catalog.links import epoch_milliseconds
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Option
@@ -30,9 +30,9 @@ DICTIONARY_OPTIONS = [
 DEFAULT_HEADER = Option("-dh names", "The header of the empty result, if none of the files exists.")
 
 
-def choice_of(call: Call) -> Choice:
+def choice_of(call: Call) -> SourceSelection:
     """Read the options that say which dictionary entries are read, and how their source is shown."""
-    return Choice(tags_of(call), call.text("-s"), not call.has("-nf"), not call.has("-Y"))
+    return SourceSelection(tags_of(call), call.text("-s"), not call.has("-nf"), not call.has("-Y"))
 
 
 def tags_of(call: Call) -> TagFilter | None:
@@ -90,6 +90,6 @@ def _tags_in(call: Call, word: Span) -> list[str]:
     elif (status := call.context.files.find(file_of(call.context, word).path)) and status.is_file and not status.size:
         return []
     else:
-        table = read_in_turn(call.context, [file_of(call.context, word)], Choice(), ReadRequest(False))
-    cells = (os.fsdecode(line).partition("\t")[0] for batch in table.batches() for line in batch.spanning().values())
+        table = read_concatenated(call.context, [file_of(call.context, word)], SourceSelection(), ReadRequest(False))
+    cells = (os.fsdecode(line).partition("\t")[0] for batch in table.batches() for line in batch.joined_rows().values())
     return [cell.strip() for cell in cells if cell.strip() and (query or not cell.startswith("#"))]

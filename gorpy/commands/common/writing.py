@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from gorpy.catalog.dictionaries.entries import NamedFile
-from gorpy.catalog.links import changing_link, link_file
+from gorpy.catalog.links import link_file, open_link_for_editing
 from gorpy.commands.call import Call, value_of
 from gorpy.commands.declaration import Option
 from gorpy.commands.inputs import file_of
@@ -17,7 +17,7 @@ from gorpy.data.schema import Schema
 from gorpy.errors import DataError, excerpt
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.endings import LIST_ENDINGS, UNWRITABLE, ending, special_ending
-from gorpy.formats.base.properties import assigned, meta_lines, properties
+from gorpy.formats.base.properties import meta_lines, parse_assignments, properties
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.paths import is_url
 
@@ -85,22 +85,22 @@ def check_link(call: Call) -> None:
     if word := call.word("-link"):
         name, path = (each.removesuffix(".link") for each in file_of(call.context, word))
         is_target = any(file_of(call.context, each).path == path for each in call.arguments)
-        if not is_target and call.context.files.unnoted().is_file(path):
+        if not is_target and call.context.files.untracked().is_file(path):
             raise DataError(f"There is a file {name}, which would hide the link of that name.", "Move it away.", word)
 
 
 def link_to(call: Call, link: NamedFile, written: NamedFile) -> None:
     """Add the written file to a link file as its newest version, with the properties of -linkmeta."""
-    values = assigned([item for item in (call.text("-linkmeta") or "").split(",") if item])
+    values = parse_assignments([item for item in (call.text("-linkmeta") or "").split(",") if item])
     folder = os.path.dirname(link.path)
     target = (
         written.path
         if os.path.isabs(written.name) or is_url(written.path)
         else os.path.relpath(os.path.realpath(written.path), os.path.realpath(folder))
     )
-    files = call.context.files.unnoted()
-    with changing_link(files, *link_file(*link)) as changed:
+    files = call.context.files.untracked()
+    with open_link_for_editing(files, *link_file(*link)) as changed:
         info = values.pop("ENTRY_INFO", "")
         changed.properties |= values
         changed.add(target, properties(meta_lines(files, *written)).get("MD5", ""), info)
-    call.context.files.made(link_file(*link)[1])
+    call.context.files.record_write(link_file(*link)[1])

@@ -6,9 +6,9 @@ from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Option
 from gorpy.errors import ParsingError
 from gorpy.language.columns import one_column
-from gorpy.operators.aggregate.aggregates import FUNCTIONS, NUMERIC_ONLY, ReadAs, Style
-from gorpy.operators.aggregate.bins import Whole
-from gorpy.operators.aggregate.summaries import Measure, Wanted
+from gorpy.operators.aggregate.aggregates import FUNCTIONS, NUMERIC_ONLY, AggregateStyle, ReadAs
+from gorpy.operators.aggregate.bins import WholeBin
+from gorpy.operators.aggregate.summaries import AggregateSpec, Measure
 
 KEYS = Option("-gc columns", "Divide each bin by the text of these columns.")
 ORDERED = Option("-ordered", "A group is a run of rows with the same key, and is given as soon as it ends.")
@@ -33,7 +33,7 @@ SUMMARY_OPTIONS = [
 ]
 
 
-def bin_size(call: Call, other_arguments: int = 0) -> int | Whole:
+def bin_size(call: Call, other_arguments: int = 0) -> int | WholeBin:
     """Parse the bin size, which is the first argument in GOR context. A NOR table is one bin.
 
     `other_arguments` is the number of arguments that the command takes after it.
@@ -43,21 +43,21 @@ def bin_size(call: Call, other_arguments: int = 0) -> int | Whole:
         if is_given:
             word = call.arguments[0]
             raise call.misuse(f"In NOR context there is no bin size, but {word.text} is given.", word)
-        return Whole.GENOME
+        return WholeBin.GENOME
     if not is_given:
         raise call.misuse("In GOR context a bin size is needed: a number of positions, chrom or genome.")
     word = call.arguments[0]
-    return {"chr": Whole.CHROMOSOME, "gen": Whole.GENOME}.get(word.text[:3].lower()) or integer_of(word, least=1)
+    return {"chr": WholeBin.CHROMOSOME, "gen": WholeBin.GENOME}.get(word.text[:3].lower()) or integer_of(word, least=1)
 
 
-def size_and_column(call: Call) -> tuple[int | Whole, int]:
+def size_and_column(call: Call) -> tuple[int | WholeBin, int]:
     """Parse the arguments `[binsize] column` into the bin size and the column's number."""
     return bin_size(call, other_arguments=1), one_column(call.arguments[-1], call.schema)
 
 
-def is_in_runs(call: Call, size: int | Whole) -> bool:
+def is_in_runs(call: Call, size: int | WholeBin) -> bool:
     """Say whether a group ends when its key changes: with -ordered, except in GOR's bins chrom and genome."""
-    return call.has("-ordered") and not (call.schema.genomic and isinstance(size, Whole))
+    return call.has("-ordered") and not (call.schema.genomic and isinstance(size, WholeBin))
 
 
 def value_columns(call: Call) -> dict[int, ReadAs]:
@@ -66,7 +66,7 @@ def value_columns(call: Call) -> dict[int, ReadAs]:
     return {column: read_as for option, read_as in options.items() for column in call.columns(option)}
 
 
-def wanted_summary(call: Call, style: Style) -> Wanted:
+def wanted_summary(call: Call, style: AggregateStyle) -> AggregateSpec:
     """Read the options that say which counts and aggregates are wanted, and of which columns."""
     functions = [function for function in FUNCTIONS if call.has(f"-{function}")]
     if functions and not call.has("-gc", "-ac", "-sc", "-ic", "-fc"):
@@ -81,4 +81,4 @@ def wanted_summary(call: Call, style: Style) -> Wanted:
         )
         for column, read_as in sorted(value_columns(call).items())
     )
-    return Wanted(call.has("-count"), call.has("-cdist"), [each for each in measures if each.functions], style)
+    return AggregateSpec(call.has("-count"), call.has("-cdist"), [each for each in measures if each.functions], style)

@@ -61,7 +61,7 @@ class ExtremeRowAccumulator:
         if batch.size > 2 * len(self._groups):  # most of these need not even be copied
             rows = self._winners(numbers, values)
             batch, numbers, values = batch.take(rows), numbers[rows], values.take(rows)
-        self._hold(batch.spanning(), numbers, values)
+        self._hold(batch.joined_rows(), numbers, values)
         if self._lines.text().size > 2 * len(self._groups) + 1000:
             self._keep_winners()
 

@@ -13,8 +13,8 @@ from gorpy.data.parts import Numbers
 from gorpy.data.schema import ColumnType
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
-from gorpy.kernels.numbers.moments import where_right
-from gorpy.kernels.numbers.running import Moving
+from gorpy.kernels.numbers.moments import plain_where_accurate
+from gorpy.kernels.numbers.running import MovingWindow
 from gorpy.language.columns import one_column
 
 SUFFIXES = {"-sum": "sum", "-ave": "average", "-std": "std", "-var": "variance"}
@@ -29,10 +29,10 @@ def collect(call: Call) -> Stream:
     name = schema.names[column]
 
     def batches() -> Iterator[Batch]:
-        window = Moving(size)
+        window = MovingWindow(size)
         for batch, values in call.stream.each(lambda batch: (batch.fitted(), batch.doubles(column, name))):
             counts, running_sums, accurate_sums, variances = window.add(values)
-            sums = where_right(running_sums, accurate_sums)
+            sums = plain_where_accurate(running_sums, accurate_sums)
             results = {"-sum": sums, "-ave": sums / counts, "-std": np.sqrt(variances), "-var": variances}
             yield batch.append(*(Numbers(results[flag]) for flag in flags))
 

@@ -26,20 +26,20 @@ from gorpy.execution.spilling import Spool
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import character_counts
-from gorpy.operators.aggregate.aggregates import Lister, Style
-from gorpy.operators.aggregate.bins import Whole
+from gorpy.operators.aggregate.aggregates import AggregateStyle, Lister
+from gorpy.operators.aggregate.bins import WholeBin
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
-from gorpy.operators.aggregate.summaries import GroupSummary, MeasuredValues, Wanted
-from gorpy.operators.explode import bounded
+from gorpy.operators.aggregate.summaries import AggregateSpec, GroupSummary, MeasuredValues
+from gorpy.operators.explode import max_batch_rows
 
 
 def granno(call: Call) -> Stream:
     """Append to every row the counts and aggregates of its bin and group."""
     schema = call.schema
-    size = Whole.CHROMOSOME if schema.genomic and call.has("-range") and call.arguments else bin_size(call)
+    size = WholeBin.CHROMOSOME if schema.genomic and call.has("-range") and call.arguments else bin_size(call)
     values = value_columns(call)
     keys = [column for column in call.distinct_columns("-gc") if column not in values]
-    wanted = wanted_summary(call, Style(_lister(call), averages_middles=False, keeps_spellings=False))
+    wanted = wanted_summary(call, AggregateStyle(_lister(call), averages_middles=False, keeps_spellings=False))
     if not wanted.names(schema):
         raise call.misuse("No column would be added. Give -count, -cdist, or an aggregate and columns for it.")
     plan = GroupingSpec(
@@ -54,7 +54,7 @@ def granno(call: Call) -> Stream:
 class AnnotationAccumulator:
     """An accumulator that spools rows while it aggregates them, and then replays them with the aggregates."""
 
-    def __init__(self, context: Context, wanted: Wanted, groups: Groups) -> None:
+    def __init__(self, context: Context, wanted: AggregateSpec, groups: Groups) -> None:
         self._groups, self._summary, self._spool = groups, GroupSummary(wanted), Spool(context)
 
     def add(self, batch: Batch, numbers: Ints, values: MeasuredValues) -> None:
@@ -65,13 +65,13 @@ class AnnotationAccumulator:
     def results(self) -> Iterator[Task]:
         """Return tasks that give the rows in input order, each followed by its group's aggregates."""
         summaries = Batch(len(self._groups), self._summary.columns(len(self._groups)))
-        lines = summaries.spanning()  # printed once for each group, and not for each row
+        lines = summaries.joined_rows()  # printed once for each group, and not for each row
         longest = int(lines.lengths().max())
 
         def annotated(batch: Batch, numbers: Ints) -> Batch:
             return batch.append(Lines(lines.take(numbers), summaries.width))
 
-        return self._spool.replay(annotated, bounded(longest))
+        return self._spool.replay(annotated, max_batch_rows(longest))
 
 
 def _lister(call: Call) -> Lister:

@@ -17,7 +17,7 @@ from gorpy.commands.grouping._options import (
     value_columns,
     wanted_summary,
 )
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import ColumnType, LazyType, Schema
@@ -26,38 +26,38 @@ from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import character_counts, cut
-from gorpy.operators.aggregate.aggregates import Lister, Style
-from gorpy.operators.aggregate.bins import GENOME_LENGTH, Whole
-from gorpy.operators.aggregate.group_by import SortedRest, Summarising
+from gorpy.operators.aggregate.aggregates import AggregateStyle, Lister
+from gorpy.operators.aggregate.bins import GENOME_LENGTH, WholeBin
+from gorpy.operators.aggregate.group_by import SortingOverflow, SummaryAccumulator
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
-from gorpy.operators.aggregate.summaries import Wanted
+from gorpy.operators.aggregate.summaries import AggregateSpec
 
 
 def group(call: Call) -> Stream:
     """Give one row for each bin and group, with the counts and aggregates that the options ask for."""
     size, keys = bin_size(call), call.distinct_columns("-gc")
     steps = call.integer("-steps", 1, 1, 100)
-    steps = 1 if isinstance(size, Whole) else min(steps, size)
-    wanted = wanted_summary(call, Style(_lister(call), averages_middles=True, keeps_spellings=True))
+    steps = 1 if isinstance(size, WholeBin) else min(steps, size)
+    wanted = wanted_summary(call, AggregateStyle(_lister(call), averages_middles=True, keeps_spellings=True))
     for column in sorted(value_columns(call).keys() & set(keys)):
         problem = f"{call.schema.names[column]} is both a grouping column and a value column."
         raise ParsingError(problem, "", call.word("-gc"))
     leading = partial(_leading_columns, call, size)
-    start = partial(Summarising, leading, len(keys), wanted)
-    overflow = partial(SortedRest, call.stream, leading, keys, wanted)
+    start = partial(SummaryAccumulator, leading, len(keys), wanted)
+    overflow = partial(SortingOverflow, call.stream, leading, keys, wanted)
     plan = GroupingSpec(size, keys, is_in_runs(call, size) and steps == 1, wanted.read, start, steps, overflow)
-    stream = call.stream if size is Whole.GENOME else call.stream.in_order()
-    seeker = None if size is Whole.GENOME else PassThroughSeeker([stream.seeker], 2, skippable=False)
+    stream = call.stream if size is WholeBin.GENOME else call.stream.in_order()
+    seeker = None if size is WholeBin.GENOME else PassThroughSeeker([stream.seeker], 2, skippable=False)
     return stream.derive(_schema(call.schema, size, keys, wanted), accumulate(stream, plan), seeker)
 
 
-def _leading_columns(call: Call, size: int | Whole, groups: Groups) -> list[Part]:
+def _leading_columns(call: Call, size: int | WholeBin, groups: Groups) -> list[Part]:
     chromosomes, starts = groups.chromosomes, groups.starts
     if not call.schema.genomic:
         return []
-    if size is Whole.GENOME:
+    if size is WholeBin.GENOME:
         stops = starts + GENOME_LENGTH
-    elif size is Whole.CHROMOSOME:
+    elif size is WholeBin.CHROMOSOME:
         stops = np.array([call.context.genome.sizes.get(name, 0) for name in chromosomes.values()])
     else:
         stops = starts + size
@@ -78,12 +78,12 @@ def _lister(call: Call) -> Lister:
                 call.word("-len"),
             )
         starts = cut(lists, np.zeros(lists.size, np.int64), np.full(lists.size, max_length))
-        return glued(starts, Text.of([b"", b"..."]).take(too_long.astype(np.int64)))
+        return concat_cells(starts, Text.of([b"", b"..."]).take(too_long.astype(np.int64)))
 
     return listed
 
 
-def _schema(schema: Schema, size: int | Whole, keys: list[int], wanted: Wanted) -> Schema:
+def _schema(schema: Schema, size: int | WholeBin, keys: list[int], wanted: AggregateSpec) -> Schema:
     names = schema.names[: schema.fixed] if size == 1 or not schema.genomic else [schema.names[0], "bpStart", "bpStop"]
     types: list[LazyType | None] = [ColumnType.INTEGER if at else ColumnType.TEXT for at in range(len(names))]
     names += [schema.names[column] for column in keys] + wanted.names(schema)

@@ -30,10 +30,10 @@ from gorpy.kernels.text.strings import equal
 from gorpy.kernels.text.substrings import trim
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes, unquoted
-from gorpy.operators.aggregate.bins import Whole
+from gorpy.operators.aggregate.bins import WholeBin
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
-from gorpy.operators.explode import bounded
-from gorpy.operators.variant_keys import LooseAlleles
+from gorpy.operators.explode import max_batch_rows
+from gorpy.operators.variant_keys import UnkeyedAlleles
 
 
 class PivotLayout(NamedTuple):
@@ -44,7 +44,7 @@ class PivotLayout(NamedTuple):
     value_count: int
     spread: Selection  # the columns that come once for each value
     fill: bytes
-    alleles: LooseAlleles
+    alleles: UnkeyedAlleles
 
 
 def pivot(call: Call) -> Stream:
@@ -58,7 +58,7 @@ def pivot(call: Call) -> Stream:
         raise ParsingError(f"There are {len(values)} values but {len(prefixes)} prefixes.", "", word)
     table = KeyTable()
     table.add(Text.of(values))
-    alleles = LooseAlleles.of(schema, keys)
+    alleles = UnkeyedAlleles.of(schema, keys)
     layout = PivotLayout(schema.genomic, len(keys), len(values), Selection(spread), call.cell("-e", b"?"), alleles)
 
     def read(batch: Batch) -> tuple[Ints, Text]:
@@ -69,7 +69,7 @@ def pivot(call: Call) -> Stream:
     names += [f"{os.fsdecode(prefix)}_{schema.names[each]}" for prefix in prefixes for each in spread]
     wider = schema.changed(names, [schema.types[each] for each in leading + spread * len(values)])
     plan = GroupingSpec(
-        1 if schema.genomic else Whole.GENOME, keys, call.has("-ordered"), read, partial(PivotAccumulator, layout)
+        1 if schema.genomic else WholeBin.GENOME, keys, call.has("-ordered"), read, partial(PivotAccumulator, layout)
     )
     return call.stream.derive(
         wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
@@ -143,7 +143,7 @@ class PivotAccumulator:
             parts += as_columns(keys.slice(start, stop), layout.key_width)
             return Batch(stop - start, parts + as_columns(spread, count * layout.spread.width))
 
-        step = bounded(count * (8 + cells.byte_count() // cells.size))
+        step = max_batch_rows(count * (8 + cells.byte_count() // cells.size))
         return (partial(rows, start, min(start + step, len(groups))) for start in range(0, len(groups), step))
 
 

@@ -36,7 +36,7 @@ def complement(call: Call) -> Stream:
 
     def batches() -> Iterator[Batch]:
         gaps = None
-        for rows in call.stream.each(SEGMENTS.for_header(call.schema).intervals):
+        for rows in call.stream.each(SEGMENTS.for_schema(call.schema).intervals):
             gaps = gaps or GapFinder(
                 _sizes_named_like(rows.names[0], listed, call.context.genome.sizes), part and part.chromosome
             )

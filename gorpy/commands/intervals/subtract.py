@@ -85,7 +85,7 @@ def _settled(left: Batch, found: Found, is_chosen: Bools) -> Batch:
     is_tie[1:-1] = starts[1:] == starts[:-1]
     if len(ties := rows_where(is_tie[1:] | is_tie[:-1])):
         chosen[ties] = chosen[ties][
-            stable_order(sort_words(starts[ties]), _pieces(left, found, chosen[ties]).spanning())
+            stable_order(sort_words(starts[ties]), _pieces(left, found, chosen[ties]).joined_rows())
         ]
     return _pieces(left, found, chosen)
 
@@ -94,7 +94,7 @@ def _sorted(pieces: Batch) -> Batch:
     """Sort pieces as SORT does: ties go by the row's text."""
     if not pieces.size:
         return pieces
-    return pieces.take(stable_order(pieces.text(0), sort_words(_starts(pieces)), pieces.spanning()))
+    return pieces.take(stable_order(pieces.text(0), sort_words(_starts(pieces)), pieces.joined_rows()))
 
 
 COMMAND = Command(

@@ -18,7 +18,7 @@ from gorpy.formats.vcf.extents import extents_of
 from gorpy.genome.build import HOW_TO_GIVE
 from gorpy.kernels.genomics.alleles import ref_lengths
 from gorpy.kernels.genomics.bases import UNKNOWN_BASES
-from gorpy.kernels.genomics.variant_matching import FARTHEST, VariantSet, Verdict, compare_pairs
+from gorpy.kernels.genomics.variant_matching import MAX_DISTANCE, VariantSet, Verdict, compare_pairs
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.characters import count_byte
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
@@ -55,7 +55,7 @@ class VariantMatcher:
         """Say how the sweep is to read each side's rows."""
         call, shape = self._call, IntervalShape.SNP if self.span < 0 else IntervalShape.VAR
         left = JoinSide(shape, self.left[0], call.columns("-xl"), call.has("-xcis"))
-        keys, longest = call.columns("-xr", self._right_schema), None if self.span < 0 else FARTHEST
+        keys, longest = call.columns("-xr", self._right_schema), None if self.span < 0 else MAX_DISTANCE
         return left, JoinSide(shape, self.right[0], keys, call.has("-xcis"), longest)
 
     def matching(self, pairs: Pairs) -> Pairs:
@@ -136,4 +136,4 @@ def _rows_of(pairs: Pairs, chosen: Ints) -> tuple[Batch, Batch]:
 
 
 def _format_rows(*rows: Batch) -> str:
-    return "".join(f"\n    {excerpt(row.spanning()[0])}" for row in rows)
+    return "".join(f"\n    {excerpt(row.joined_rows()[0])}" for row in rows)

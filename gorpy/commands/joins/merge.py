@@ -109,7 +109,7 @@ def _merge_batches(left: Batch, right: Batch, is_right: Bools, width: int) -> Ba
     picks = np.empty(len(is_right), np.int64)
     picks[~is_right] = np.arange(left.size)
     picks[is_right] = np.arange(left.size, len(picks))
-    return Batch(len(picks), [Lines(stack([left.spanning(), right.spanning()]).take(picks), width)])
+    return Batch(len(picks), [Lines(stack([left.joined_rows(), right.joined_rows()]).take(picks), width)])
 
 
 COMMAND = Command(

@@ -17,7 +17,7 @@ def selfjoin(call: Call) -> Stream:
     """Pair each row with every row of the input at its position, or within -f of it."""
     schema = call.schema
     side = JoinSide(IntervalShape.SNP, keys=call.columns("-x"))
-    left, right = call.stream.twice()
+    left, right = call.stream.tee()
 
     def rows(pairs: Pairs) -> Batch:
         apart = pairs.distances()

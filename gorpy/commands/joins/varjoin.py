@@ -21,7 +21,7 @@ from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
-from gorpy.kernels.genomics.variant_matching import FARTHEST
+from gorpy.kernels.genomics.variant_matching import MAX_DISTANCE
 from gorpy.language.scanning import nested_query
 from gorpy.operators.join.layout import JoinLayout
 from gorpy.operators.join.sweep import JoinChunk, sweep_join
@@ -42,7 +42,7 @@ def varjoin(call: Call) -> Stream:
     right_names = prefixed_names(call, right.schema)
     if call.has("-ir"):
         rows = left.derive(Schema(right_names, True), _matched_right_rows(chunks, matcher))
-        return rows if matcher.is_normal else sorted_within(rows, 2 * FARTHEST)
+        return rows if matcher.is_normal else sorted_within(rows, 2 * MAX_DISTANCE)
     tasks: Iterator[Task]
     if call.has("-ic"):
         added, tasks = ["OverlapCount"], _counted(chunks, matcher, lambda rows, counts: rows.append(Numbers(counts)))

@@ -19,7 +19,7 @@ from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import cut
-from gorpy.operators.lookup import Entries, Lookup, ascending, in_step
+from gorpy.operators.lookup import Entries, Lookup, ascending, merge_lookups
 
 KEYS = Option("-c columns", "The key. It is compared, as text, with as many columns at the start of the lookup.")
 VALUES = Option("-n columns", "Append only these columns of the lookup. It implies -h.")
@@ -90,7 +90,7 @@ def matched(call: Call, table: LookupTable, names: list[str], answerer: Answerer
 
     def streamed() -> Iterator[Iterator[Batch | Task]]:
         entries = (Entries(keys, values.key(batch)) for batch, keys in ascending(table.stream, table_key, "lookup"))
-        for batch, keys, lookup in in_step(ascending(call.stream, own_key, "input"), entries):
+        for batch, keys, lookup in merge_lookups(ascending(call.stream, own_key, "input"), entries):
             yield answerer(lookup)(batch.fitted(), lookup.find(keys))
 
     rows = chain.from_iterable(streamed() if call.has("-ordered") else held())

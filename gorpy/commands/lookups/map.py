@@ -17,7 +17,7 @@ from gorpy.data.parts import Lines
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
-from gorpy.operators.explode import bounded
+from gorpy.operators.explode import max_batch_rows
 from gorpy.operators.lookup import Lookup
 
 
@@ -33,7 +33,7 @@ def map_rows(call: Call) -> Stream:
     def answerer(lookup: Lookup) -> Callable[[Batch, Ints], Iterator[Batch]]:
         values = lookup.values.items if lookup.is_unique else _joined(lookup.values, width, call.has("-e"))
         values = stack([values, fill]) if keeps_all else values
-        max_rows = bounded(int(values.lengths().max(initial=0)))
+        max_rows = max_batch_rows(int(values.lengths().max(initial=0)))
 
         def answer(batch: Batch, found: Ints) -> Iterator[Batch]:
             if keeps_all:

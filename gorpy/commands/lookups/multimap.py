@@ -17,7 +17,7 @@ from gorpy.data.parts import Lines
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
-from gorpy.operators.explode import exploded
+from gorpy.operators.explode import explode_tasks
 from gorpy.operators.lookup import Lookup
 
 
@@ -52,7 +52,7 @@ def row_for_each(values: Lists, width: int, fill: bytes | None) -> Callable[[Bat
         def build(rows: Ints, places: Ints) -> Batch:
             return batch.take(rows).append(Lines(items.take(firsts[rows] + places), width))
 
-        return exploded(bounds_of(counts[found]), batch.row_bytes() + item_bytes, build)
+        return explode_tasks(bounds_of(counts[found]), batch.row_bytes() + item_bytes, build)
 
     return answer
 

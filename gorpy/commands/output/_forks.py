@@ -10,7 +10,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.schema import Schema
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
-from gorpy.operators.aggregate.bins import Whole, in_bins
+from gorpy.operators.aggregate.bins import WholeBin, in_bins
 from gorpy.operators.sort.external import ExternalSort
 from gorpy.operators.sort.keys import RowOrder, SortKey
 
@@ -20,7 +20,7 @@ def runs_of(stream: Stream, column: int) -> Iterator[tuple[bytes, Stream]]:
 
     def runs(batch: Batch) -> list[tuple[bytes, Batch]]:
         values = batch.text(column)
-        bounds = in_bins(batch, Whole.GENOME).cut_at_changes(values).bounds.tolist()
+        bounds = in_bins(batch, WholeBin.GENOME).cut_at_changes(values).bounds.tolist()
         return [(values[start], batch.slice(start, stop)) for start, stop in pairwise(bounds)]
 
     for value, pieces in groupby((run for each in stream.each(runs) for run in each), itemgetter(0)):

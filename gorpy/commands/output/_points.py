@@ -38,7 +38,7 @@ class Points(NamedTuple):
         )
 
 
-class Thinned:
+class PointThinner:
     """A collector of points that keeps one, with a count, for each spot of a grid.
 
     A spot's sides are powers of two, so a larger spot holds whole smaller ones, and a histogram stays exact. `is_flat`

@@ -18,7 +18,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.cells import as_matrix
 from gorpy.errors import DataError, excerpt
 from gorpy.execution.stream import Stream
-from gorpy.formats.base.genotypes import GenotypedVariant, with_alleles_gathered
+from gorpy.formats.base.genotypes import GenotypedVariant, merge_alleles
 from gorpy.kernels.text.characters import count_byte
 from gorpy.language.columns import starting_with
 from gorpy.language.scanning import as_bytes
@@ -43,17 +43,17 @@ def binarywrite(call: Call) -> Stream:
     if batches is not None and BATCH not in file.name:
         raise call.misuse(f"With -batch, the name must hold {BATCH}.", call.arguments[0])
     threshold = call.number("-threshold", 0.9, 0, 1)
-    columns = [column_starting(call, call.schema.names, is_needed, start) for start, is_needed in COLUMNS.items()]
+    columns = [find_column_by_prefix(call, call.schema.names, is_needed, start) for start, is_needed in COLUMNS.items()]
     writer = import_module(f"gorpy.formats.{file.path[-4:].lower()}.writer")
 
     def store(stream: Stream, target: NamedFile) -> None:
         sites = sites_of(stream.batches(), columns, call.has("-imp"))
-        sites = with_alleles_gathered(sites) if call.has("-gv") else sites
+        sites = merge_alleles(sites) if call.has("-gv") else sites
         if first := next(sites, None):
             how = threshold if call.has("-imp") else None, call.has("-gv")
             writer.write_sites(call.context, *target, chain([first], sites, _checked_end(call)), *how)
-            call.context.files.made(target.path)
-        elif call.context.files.unnoted().is_file(target.path):
+            call.context.files.record_write(target.path)
+        elif call.context.files.untracked().is_file(target.path):
             problem = f"There are no rows to write, and {target.name} would keep the genotypes that it has."
             raise DataError(problem, "Remove it, or write to another name.")
 
@@ -72,7 +72,7 @@ def binarywrite(call: Call) -> Stream:
     return writing(call, call.schema.changed(["Chrom", "Pos", "fileName"]), lambda: store_batches(batches))
 
 
-def column_starting(call: Call, names: Sequence[str], is_needed: bool, *starts: str) -> int | None:
+def find_column_by_prefix(call: Call, names: Sequence[str], is_needed: bool, *starts: str) -> int | None:
     """Find the one column whose name has one of these starts. Having none is an error only if `is_needed`."""
     found = starting_with(names, *starts)
     if len(found) > 1 or (is_needed and not found):

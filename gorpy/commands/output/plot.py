@@ -10,7 +10,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.common.writing import writing
 from gorpy.commands.declaration import Command, Effect, Option
 from gorpy.commands.inputs import file_of
-from gorpy.commands.output._points import Points, Thinned, minus_log10
+from gorpy.commands.output._points import Points, PointThinner, minus_log10
 from gorpy.data.batch import Batch
 from gorpy.errors import needing_extra
 from gorpy.execution.stream import Stream
@@ -50,14 +50,14 @@ def plot(call: Call) -> Stream:
         return [Points.of(batch.loci.positions.astype(np.float64), each, batch.loci) for each in values]
 
     def draw() -> None:
-        series = [Thinned(is_flat=kind == "hist") for _ in (names[:1] if kind == "scatter" else names)]
+        series = [PointThinner(is_flat=kind == "hist") for _ in (names[:1] if kind == "scatter" else names)]
         for found in call.stream.each(points):
             for each, more in zip(series, found, strict=True):
                 each.add(more)
         figure = getattr(_drawing, kind)([each.points() for each in series], names)
         with new_file(*file) as output:
             _drawing.save(figure, call.text("-title"), output, form)
-        call.context.files.made(file.path)
+        call.context.files.record_write(file.path)
 
     return writing(call, schema, draw)
 

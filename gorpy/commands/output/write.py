@@ -37,7 +37,7 @@ from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes
 
 if TYPE_CHECKING:
-    from gorpy.commands.common.output_folders import Destination, Filling
+    from gorpy.commands.common.output_folders import Destination, DraftedFiles
 
 NEED_HEADER = (".gor", ".gorz", ".nor", ".norz", ".parquet")
 
@@ -118,7 +118,7 @@ def _next_version(call: Call) -> str:
     assert word
     linked = link_file(*file_of(call.context, word))
     stem, suffix = os.path.splitext(linked[0].removesuffix(".link"))
-    serial = read_link(call.context.files.unnoted(), *linked, must_exist=False).next_serial
+    serial = read_link(call.context.files.untracked(), *linked, must_exist=False).next_serial
     return f"{stem}/{os.path.basename(stem)}_{serial}-{os.urandom(2).hex()[:3]}{suffix}"
 
 
@@ -150,14 +150,14 @@ def destination_of(call: Call, file: NamedFile) -> Destination | None:
 
     root, is_unnamed = enclosing_table(file), not call.arguments
     if root and not has_fork(root) and (call.has("-f") or is_unnamed or ending(root.path) == ".gord"):
-        check_suits(call, root)
+        check_dictionary_columns(call, root)
         return Destination(root, fixed_scope(root, [file]), is_unnamed)
     if folder is not None and is_unnamed and not has_fork(given := NamedFile(folder, call.context.path(folder))):
         return Destination(given, "", True)
     return None
 
 
-def check_suits(call: Call, table: NamedFile) -> None:
+def check_dictionary_columns(call: Call, table: NamedFile) -> None:
     """Refuse to fill a folder dictionary with rows that GOR could not read."""
     column = call.column(["-f"], call.schema)
     loses_place = column is not None and column < call.schema.fixed and call.has("-r")
@@ -172,13 +172,13 @@ def written_names(call: Call) -> list[str]:
 
 
 @contextmanager
-def _filling(call: Call, destination: Destination | None) -> Iterator[Filling | None]:
+def _filling(call: Call, destination: Destination | None) -> Iterator[DraftedFiles | None]:
     if destination is None:
         yield None
         return
-    from gorpy.commands.common.output_folders import filling
+    from gorpy.commands.common.output_folders import draft_folder_files
 
-    with filling(call.context, destination, written_names(call), request_of(call)) as drafted:
+    with draft_folder_files(call.context, destination, written_names(call), request_of(call)) as drafted:
         yield drafted
 
 

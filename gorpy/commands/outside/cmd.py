@@ -17,7 +17,7 @@ from gorpy.commands.outside._seeking import PerChromosomeSeeker
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import MARK, DataError, Span
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
-from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.text import chunks
 from gorpy.formats.text.reader import open_pipe
@@ -47,7 +47,7 @@ def as_source(call: Call, genomic: bool) -> Stream:
                 f"With a range the program prints {len(stream.schema)} columns, and without {len(whole.schema)}."
             )
         if stream:
-            yield from only_within(stream, within).tasks()
+            yield from filter_to_range(stream, within).tasks()
 
     if call.within and not call.within.onward:
         return whole.derive(whole.schema, ranged(call.within))

@@ -57,7 +57,7 @@ def _database(call: Call, name: str) -> Any:
         return find_database(call.context, name)
     if call.has("-db"):
         raise call.misuse("Give -db or -lake, and not both.")
-    return import_module("gorpy.lake.bridge").Source(root)  # by name: the lake is an extra, and lies above the core
+    return import_module("gorpy.lake.bridge").LakeSource(root)  # by name: the lake is an extra, and lies above the core
 
 
 def _values(call: Call, database: str) -> dict[str, list[object]]:

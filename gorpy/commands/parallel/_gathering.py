@@ -10,7 +10,7 @@ from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.folder import new_folder, tags_in
 from gorpy.commands.binding import bind, call_of
 from gorpy.commands.call import Call
-from gorpy.commands.common.output_folders import Destination, enclosing_table, filling, fixed_scope
+from gorpy.commands.common.output_folders import Destination, draft_folder_files, enclosing_table, fixed_scope
 from gorpy.commands.common.writing import link_to
 from gorpy.commands.inputs import file_of, open_input
 from gorpy.commands.output import write
@@ -137,11 +137,13 @@ def _write_each(writers: Sequence[tuple[Call, list[StoredPart]]]) -> str | None:
     with ExitStack() as stack:
         drafts = []
         for table, numbers in by_table.items():
-            write.check_suits(first, table)
+            write.check_dictionary_columns(first, table)
             scope = fixed_scope(table, [targets[number] for number in numbers])
             destination = Destination(table, scope, not first.arguments)
             columns = write.written_names(first)
-            drafts.append(stack.enter_context(filling(context, destination, columns, write.request_of(first))))
+            drafts.append(
+                stack.enter_context(draft_folder_files(context, destination, columns, write.request_of(first)))
+            )
             for number in numbers:
                 steps[number] = _write_to(writers[number][0], drafts[-1].draft_of(targets[number]))
         sources = (_source(context, parts) for _, parts in writers)

@@ -15,7 +15,7 @@ from gorpy.errors import ParsingError, Span
 from gorpy.execution.context import Subquery
 from gorpy.language.scanning import cut, nested_query
 from gorpy.storage.cache import CacheEntry
-from gorpy.storage.files import changed
+from gorpy.storage.files import changed_error
 
 
 class StoredPart(NamedTuple):
@@ -60,7 +60,7 @@ def _check_same_inputs(entries: Sequence[CacheEntry]) -> None:
     for entry in entries:
         for path, version in entry.inputs.items():
             if version and path not in outputs and versions.setdefault(path, version) != version:
-                raise changed(path)
+                raise changed_error(path)
 
 
 def nested_parts(call: Call, fills: Sequence[Callable[[str], str]]) -> list[StoredPart]:

@@ -13,7 +13,7 @@ from gorpy.commands.parallel._parts import nested_parts
 from gorpy.errors import DataError, Span
 from gorpy.execution.stream import Stream
 from gorpy.language.columns import one_column
-from gorpy.language.placeholders import filled
+from gorpy.language.placeholders import fill_placeholders
 
 PLACEHOLDER = r"#\{(?i:col):([^{}]*)\}"
 
@@ -38,7 +38,7 @@ def parallel(call: Call) -> Stream:
 
 
 def _fill(row: dict[str, bytes], text: str) -> str:
-    return checked_filling(text, filled(text, PLACEHOLDER, lambda found: os.fsdecode(row[found[1]])))
+    return checked_filling(text, fill_placeholders(text, PLACEHOLDER, lambda found: os.fsdecode(row[found[1]])))
 
 
 COMMAND = Command(

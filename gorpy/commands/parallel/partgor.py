@@ -17,7 +17,7 @@ from gorpy.commands.parallel._gathering import gathered
 from gorpy.commands.parallel._parts import nested_parts
 from gorpy.errors import DataError, ParsingError
 from gorpy.execution.stream import Stream
-from gorpy.language.placeholders import escaped, filled
+from gorpy.language.placeholders import escaped, fill_placeholders
 
 PLACEHOLDERS = {"#{tags:q}": "'", "#{tags:dq}": '"', "#{tags}": ""}
 SIZES = ("-parts", "-partsize", "-partscale")
@@ -90,15 +90,15 @@ def _dealt(buckets: list[list[str]], loose: list[str], count: int, size: int) ->
 
 
 def _fill(tags: list[str], text: str) -> str:
-    def spelt(tag: str, quote: str) -> str:
+    def quoted(tag: str, quote: str) -> str:
         if not quote and re.search(r"""[\s,'"]|^-""", tag):  # it would not be read as one tag
             quote = "'"
         return quote + escaped(tag, quote) + quote if quote else tag
 
     def listed(found: re.Match[str]) -> str:
-        return ",".join(spelt(tag, PLACEHOLDERS[found[0]]) for tag in tags)
+        return ",".join(quoted(tag, PLACEHOLDERS[found[0]]) for tag in tags)
 
-    return checked_filling(text, filled(text, r"#\{tags(?::d?q)?\}", listed))
+    return checked_filling(text, fill_placeholders(text, r"#\{tags(?::d?q)?\}", listed))
 
 
 COMMAND = Command(

@@ -16,7 +16,7 @@ from gorpy.errors import DataError, ParsingError
 from gorpy.execution.context import Subquery
 from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import FAR, Range
-from gorpy.language.placeholders import filled
+from gorpy.language.placeholders import fill_placeholders
 from gorpy.language.scanning import nested_query
 from gorpy.storage.cache import CacheEntry
 
@@ -40,7 +40,7 @@ class GenomeWindow(NamedTuple):
         values = {"CHROM": os.fsdecode(self.chromosome), "RANGETAG": os.fsdecode(self.tag)}
         values |= {"BPSTART": str(max(self.start, 0)), "BPSTOP": str(NO_END if self.stop == FAR else self.stop)}
         template = text = text.replace("##WHERE_SPLIT_WINDOW##", f"({self.core[0]} <= #2 and #2 <= {self.core[1]})")
-        text = filled(text, r"#\{(CHROM|RANGETAG|BPSTART|BPSTOP)\}", lambda found: values[found[1]])
+        text = fill_placeholders(text, r"#\{(CHROM|RANGETAG|BPSTART|BPSTOP)\}", lambda found: values[found[1]])
         return checked_filling(template, text)
 
 
@@ -86,7 +86,7 @@ class GenomeSplit:
             self._known.add(self.waiting[0].chromosome)
 
     def _wanted(self, windows: Iterable[GenomeWindow]) -> list[GenomeWindow]:
-        readings = self._range.readings() if self._range else [Range(b"", onward=True)]
+        readings = self._range.interpretations() if self._range else [Range(b"", onward=True)]
         return [w for w in windows if any(r.meets((w.chromosome, w.start), (w.chromosome, w.stop)) for r in readings)]
 
     def queries(self) -> Iterator[Subquery]:

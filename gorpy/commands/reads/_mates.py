@@ -52,7 +52,7 @@ class MateReader:
         else:
             key.append(batch.text(self._name))
         roles = np.where(has_mate, np.where(is_later, WINS, YIELDS), ALONE)
-        return Mates(Batch(batch.size, key).spanning(), np.ones(batch.size, np.int64), roles, seconds)
+        return Mates(Batch(batch.size, key).joined_rows(), np.ones(batch.size, np.int64), roles, seconds)
 
     def _is_on_own_chromosome(self, batch: Batch) -> Bools:
         """Mark the reads whose mates lie on the same chromosome.

@@ -17,11 +17,11 @@ from gorpy.commands.reads._reads import (
 )
 from gorpy.data.arrays import Ints, bounds_of
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.cells import cells_are, either, in_case
+from gorpy.data.cells import cells_are, choose_cells, in_case
 from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
-from gorpy.operators.explode import exploded
+from gorpy.operators.explode import explode_tasks
 
 LETTERS = Text.of([bytes([code]) for code in range(128)])
 
@@ -42,12 +42,14 @@ def bases(call: Call) -> Stream:
             chromosomes = batch.loci.chromosomes.take(each.reads)
             refs = reference_text(call.context.genome, chromosomes, positions, 1 - each.are("I"))
             read = in_case(letters.between(each.reads, offsets, 1 - each.are("D")), upper=True)
-            read = either(cells_are(read, b"=") & each.are("M"), refs, read)  # SAM's sign for the reference's base
+            read = choose_cells(
+                cells_are(read, b"=") & each.are("M"), refs, read
+            )  # SAM's sign for the reference's base
             parts: list[Part] = [chromosomes, Numbers(positions), refs, read, Numbers(offsets)]
             parts += [Numbers(qualities.qualities(each.reads, offsets)), LETTERS.take(each.letters)]
             return Batch(len(rows), [*parts, *keys.take(each.reads).parts])
 
-        return exploded(bounds_of(operations.lengths), 40 + keys.row_bytes(), build)
+        return explode_tasks(bounds_of(operations.lengths), 40 + keys.row_bytes(), build)
 
     names = ["Chrom", "Pos", "Ref", "Base", "ReadPos", "BaseQual", "MDI", *(call.schema.names[each] for each in kept)]
     within = call.stream.seeker.widen()

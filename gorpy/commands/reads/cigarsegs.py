@@ -20,7 +20,7 @@ from gorpy.commands.reads._reads import (
 )
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
 
@@ -40,7 +40,9 @@ def cigarsegs(call: Call) -> Stream:
         if sequence:
             inserted = each.are("I").astype(np.int64)
             anchors = reference_text(call.context.genome, chromosomes, each.positions - 1, inserted)
-            bases = glued(anchors, Strings(batch.text(sequence[0])).between(each.reads, each.offsets, each.lengths))
+            bases = concat_cells(
+                anchors, Strings(batch.text(sequence[0])).between(each.reads, each.offsets, each.lengths)
+            )
             parts = [Numbers(each.positions - inserted), bases, Numbers(reads_before + each.reads + 1)]
         else:
             starts = each.positions - 1

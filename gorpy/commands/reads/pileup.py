@@ -22,7 +22,7 @@ from gorpy.data.parts import Numbers, Part, QualityColumn, as_columns
 from gorpy.errors import RowError
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
 from gorpy.genome.ranges import FAR, Range
-from gorpy.kernels.genomics.alignments import COUNTS, Tally, add_depths, commonest_bases
+from gorpy.kernels.genomics.alignments import COUNTS, BaseCounter, add_depths, commonest_bases
 from gorpy.kernels.numbers.arithmetic import elementary
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import first_codes
@@ -164,7 +164,7 @@ class PileupCounter:
         if self._genotypes:
             own = np.frombuffer(GENOTYPES, np.uint8) == (first_codes(refs) & ~32)[:, None]
         weights = self._priors(own)
-        tally = Tally(counts.ravel(), self._min_quality + 33, weights.ravel(), ERRORS, refs)
+        tally = BaseCounter(counts.ravel(), self._min_quality + 33, weights.ravel(), ERRORS, refs)
         for each, firsts in zip(pieces, slots.firsts, strict=True):
             for rows in each.in_slices(self.max_bases):
                 operations = Operations(*(column[rows] for column in each.operations))

@@ -22,7 +22,7 @@ from gorpy.commands.reads._reads import (
 )
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.cells import either, glued, in_case, scatter
+from gorpy.data.cells import choose_cells, concat_cells, in_case, scatter
 from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
 from gorpy.kernels.genomics.alignments import differing_bytes
@@ -108,7 +108,9 @@ def _differences(
     inserted = each.are("I").astype(np.int64)
     positions, offsets = each.positions + steps - inserted, each.offsets + steps
     bases = letters.between(each.reads, offsets, np.where(inserted, each.lengths, each.are("M")))
-    alts = either(inserted > 0, glued(reference(each.reads, positions, inserted), bases), in_case(bases, upper=True))
+    alts = choose_cells(
+        inserted > 0, concat_cells(reference(each.reads, positions, inserted), bases), in_case(bases, upper=True)
+    )
     lengths = np.where(each.are("D"), each.lengths, 1)
     scores = qualities.qualities(each.reads, offsets)
     return Differences(each.reads, positions, offsets, scores, lengths, alts), inserted
@@ -121,11 +123,11 @@ def _anchored_inside(found: Differences, reference: Reference) -> Differences:
         return found
     ones = np.ones(len(is_outside), np.int64)
     after = reference(found.reads, ones, (found.lengths == 1).astype(np.int64))
-    alts = glued(cut(found.alts, ones, found.alts.lengths()), after)
+    alts = concat_cells(cut(found.alts, ones, found.alts.lengths()), after)
     return found._replace(
         positions=np.where(is_outside, 1, found.positions),
         lengths=np.where(is_outside, np.maximum(found.lengths - 1, 1), found.lengths),
-        alts=either(is_outside, alts, found.alts),
+        alts=choose_cells(is_outside, alts, found.alts),
     )
 
 
@@ -152,7 +154,9 @@ def _merged(single: Differences, inserted: Ints, distance: int, reference: Refer
         skipped = inserted[others[rows]] * (new.positions == old.positions)
         added = Strings(new.alts).between(np.arange(len(rows)), skipped, new.alts.lengths())
         taken = old._replace(
-            qualities=np.minimum(old.qualities, new.qualities), lengths=lengths, alts=glued(old.alts, between, added)
+            qualities=np.minimum(old.qualities, new.qualities),
+            lengths=lengths,
+            alts=concat_cells(old.alts, between, added),
         )
         yield taken
         growing.qualities[rows], growing.lengths[rows] = taken.qualities, taken.lengths

@@ -5,12 +5,12 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
 from gorpy.execution.stream import Stream
-from gorpy.operators.distinct import _in_gor, distinct_rows
+from gorpy.operators.distinct import distinct_by_position, distinct_rows
 
 
 def distinct(call: Call) -> Stream:
     """Keep the first of all rows that are equal, in input order."""
-    batches = _in_gor(call.stream) if call.schema.genomic else distinct_rows(call.stream)
+    batches = distinct_by_position(call.stream) if call.schema.genomic else distinct_rows(call.stream)
     return call.stream.derive(call.schema, batches, call.stream.seeker)
 
 

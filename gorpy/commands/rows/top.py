@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command
-from gorpy.data.batch import first_of
+from gorpy.data.batch import limit_rows
 from gorpy.execution.stream import Stream
 
 
 def top(call: Call) -> Stream:
     """Keep the first n rows, and tell the input that no more will be read."""
     call.stream.most_read = integer_of(call.arguments[0]) if call.arguments else 1
-    return call.stream.derive(call.schema, first_of(call.stream.batches(), call.stream.most_read))
+    return call.stream.derive(call.schema, limit_rows(call.stream.batches(), call.stream.most_read))
 
 
 COMMAND = Command(

@@ -35,7 +35,7 @@ def signature_value(context: Context, option: str, argument: str) -> str:
     if option == "-file" or not version_of(argument):
         return version_of(argument)
     with context.scope():
-        noted, context.files = context.files, context.files.unnoted()  # the rest of the file may change
+        noted, context.files = context.files, context.files.untracked()  # the rest of the file may change
         try:
             start = InputFile(context, argument, argument).read(0, 4 * CONTENT_CHARACTERS)
         finally:

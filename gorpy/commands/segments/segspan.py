@@ -10,7 +10,16 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns, stops_of
 from gorpy.commands.declaration import Command, Option, Role
-from gorpy.data.arrays import Bools, Ints, bounds_of, changes_in, places_in, rows_where, sort_words, stretch_numbers
+from gorpy.data.arrays import (
+    Bools,
+    Ints,
+    bounds_of,
+    changes_in,
+    indices_within,
+    rows_where,
+    sort_words,
+    stretch_numbers,
+)
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, as_columns
@@ -18,7 +27,7 @@ from gorpy.data.schema import ColumnType
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.genome.ranges import FAR
 from gorpy.kernels.numbers.running import running_maximum
-from gorpy.operators.explode import exploded
+from gorpy.operators.explode import explode_tasks
 from gorpy.operators.segments import Round, Segments, in_rounds
 
 
@@ -81,7 +90,7 @@ def _halved(spans: Segments, max_length: int) -> Iterator[Segments]:
         bounds = bounds_of(1 + is_long.astype(np.int64))
         middles = (spans.starts + (spans.stops - spans.starts) // 2)[is_long]
         spans = spans.take(stretch_numbers(bounds))
-        seconds = rows_where(places_in(bounds))
+        seconds = rows_where(indices_within(bounds))
         spans.stops[seconds - 1] = spans.starts[seconds] = middles
     yield spans
 
@@ -103,7 +112,7 @@ def _cut_from_front(max_length: int, given: Round) -> tuple[Iterable[Segments], 
         return chosen._replace(starts=starts, stops=stops, weights=totals[counted] - totals[merged.bounds[which]])
 
     rest = spans._replace(starts=spans.starts + fronts * max_length).take(rows_where(is_open))
-    return (task() for task in exploded(bounds, 32, pieces)), rest
+    return (task() for task in explode_tasks(bounds, 32, pieces)), rest
 
 
 COMMAND = Command(

@@ -12,7 +12,7 @@ from gorpy.genome.ranges import Ends, Range
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
 
 
-class OverlapSeeker(PassThroughSeeker):
+class OverlappingRangeSeeker(PassThroughSeeker):
     """The seeker of a stream that already has all the rows which overlap a range."""
 
     def __init__(self, stream: Stream, within: Range, has_reads: bool) -> None:
@@ -43,5 +43,5 @@ def overlapping(call: Call, stream: Stream, within: Range) -> Stream:
             stream.seeker.advance(within.regions()._replace(ends=side.ends))
 
     kept = stream.transform(schema, overlaps, prepare=[skip])
-    kept.seeker = OverlapSeeker(stream, within, has_reads)
+    kept.seeker = OverlappingRangeSeeker(stream, within, has_reads)
     return kept

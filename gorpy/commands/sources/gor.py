@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from gorpy.catalog.dictionaries.entries import NamedFile
-from gorpy.catalog.dictionaries.reading import Choice, read_merged
+from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
 from gorpy.commands.declaration import MANY, Command, Option, Role
@@ -18,7 +18,7 @@ from gorpy.data.batch import Batch
 from gorpy.errors import ParsingError, ResourceError, Span, suggestion
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import ALL_COLUMNS, Stream
-from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.genome.names import Renaming, add_prefix, other_spellings, strip_prefix
@@ -68,7 +68,7 @@ def gor(call: Call) -> Stream:
         True, read, renaming, time=time_of(call), index_file=call.text("-idx"), reference=call.text("-ref")
     )
     try:
-        choice = choice_of(call) if has_files else Choice()
+        choice = choice_of(call) if has_files else SourceSelection()
         stream = read_merged(call.context, inputs, choice, request)
         survey(call.context, [each for each in inputs if part and isinstance(each, NamedFile)], choice, request)
     except ResourceError as error:
@@ -80,9 +80,9 @@ def gor(call: Call) -> Stream:
 
         stream = overlapping(call, stream, overlapped.settled(stream.seeker.has))
     if part and within and within.chromosome != part.chromosome:
-        return only_within(stream, Range(part.chromosome))
+        return filter_to_range(stream, Range(part.chromosome))
     if part and overlapped:  # each row belongs to the part that it starts in
-        return only_within(stream, part)
+        return filter_to_range(stream, part)
     return stream
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gorpy.catalog.dictionaries.entries import dictionary_file
-from gorpy.catalog.dictionaries.reading import read_in_turn, read_merged
+from gorpy.catalog.dictionaries.reading import read_concatenated, read_merged
 from gorpy.catalog.links import follow_links
 from gorpy.catalog.listing import list_folder
 from gorpy.commands.call import Call
@@ -45,7 +45,7 @@ def nor(call: Call) -> Stream:
     if len(files) == 1 and context.files.is_folder(path) and ending(path) != ".parquet":
         depth = call.integer("-d", MANY, least=0) if call.has("-r") else 1
         return list_folder(context, name, path, depth, not call.has("-nl"), not call.has("-m"))
-    return read_in_turn(context, files, choice_of(call), request)
+    return read_concatenated(context, files, choice_of(call), request)
 
 
 COMMAND = Command(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gorpy.commands.call import Call, value_of
 from gorpy.commands.declaration import Command, Option
 from gorpy.data.batch import Batch
-from gorpy.data.cells import either
+from gorpy.data.cells import choose_cells
 from gorpy.data.schema import ColumnType
 from gorpy.execution.stream import Stream
 from gorpy.expressions.patterns import pattern_of
@@ -24,7 +24,7 @@ def regsel(call: Call) -> Stream:
         fills = Text.constant(fill, batch.size)
         if max(numbers) <= count:
             matched, groups = pattern.groups(batch.text(column), numbers, False, b"null")
-            return batch.append(*(either(matched, group, fills) for group in groups))
+            return batch.append(*(choose_cells(matched, group, fills) for group in groups))
         if (matched := pattern.test(batch.text(column), whole=False)).any():
             raise batch.error(
                 int(matched.argmax()), f"There are {len(names)} names, but the pattern has {count} groups."

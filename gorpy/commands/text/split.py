@@ -10,14 +10,14 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option
 from gorpy.data.arrays import Ints, bounds_of, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import either, filled
+from gorpy.data.cells import choose_cells, filled
 from gorpy.data.lists import Lists
 from gorpy.execution.stream import Stream, Task
 from gorpy.expressions.patterns import Pattern, pattern_of
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.substrings import trim
 from gorpy.language.columns import column_list
-from gorpy.operators.explode import explode, exploded
+from gorpy.operators.explode import explode, explode_tasks
 
 SEPARATOR = Option("-s pattern", r"The separator, a regular expression; a comma by default. A bar is '\|'.")
 
@@ -44,7 +44,7 @@ def split(call: Call) -> Stream:
             return built.located() if schema.genomic and 1 in columns else built
 
         shorter = batch.replaced(dict.fromkeys(columns, Text.constant(b"12345678", batch.size)))
-        return exploded(bounds_of(counts), shorter.row_bytes(), build)
+        return explode_tasks(bounds_of(counts), shorter.row_bytes(), build)
 
     types = [None if column in columns else known for column, known in enumerate(schema.types)]
     return explode(call.stream, schema.named_as_given(schema.names, types), work, min(columns, default=len(schema)))
@@ -55,7 +55,7 @@ def _trimmed(lists: Lists) -> Lists:
     trimmed = trim(lists.items)
     if trimmed.byte_count() == lists.items.byte_count():
         return lists
-    return lists.holding(either((lists.counts > 1).repeat(lists.counts), trimmed, lists.items))
+    return lists.holding(choose_cells((lists.counts > 1).repeat(lists.counts), trimmed, lists.items))
 
 
 def _pieces(lists: Lists, rows: Ints, places: Ints, fill: bytes) -> Text:

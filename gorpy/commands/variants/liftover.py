@@ -14,12 +14,12 @@ from gorpy.commands.declaration import Command, Option, Role
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Bools, Doubles, Ints, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import cells_are, either
+from gorpy.data.cells import cells_are, choose_cells
 from gorpy.data.numbers import INTEGERS, as_integers
 from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.errors import DataError
 from gorpy.execution.stream import Stream
-from gorpy.kernels.genomics.alleles import on_other_strand
+from gorpy.kernels.genomics.alleles import reverse_complement
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import reverse
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
@@ -114,22 +114,22 @@ def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:
     parts: dict[int, Part] = {0: moves.chromosomes, 1: Numbers(moves.starts)}
     if width == 3:
         parts[2] = Numbers(moves.stops)
-    turns: list[Callable[[Text], Text]] = [on_other_strand, on_other_strand]
+    turns: list[Callable[[Text], Text]] = [reverse_complement, reverse_complement]
     if call.has("-bam"):
-        turns = [on_other_strand, reverse, partial(reverse, by_operation=True)]
+        turns = [reverse_complement, reverse, partial(reverse, by_operation=True)]
         mates = as_integers(rows.column(turned[3]))
         # The row does not say where a turned mate ends, or what maps one outside this block. For that, SAM has 0.
         is_unknown = is_reverse | (mates.values <= moves.blocks[0]) | (mates.values > moves.blocks[1])
         moved = print_numbers(np.where(is_unknown, 0, mates.values + moves.starts - rows.integers(1, "position")))
-        parts[turned[3]] = either(mates.kinds & INTEGERS > 0, moved, rows.text(turned[3]))
+        parts[turned[3]] = choose_cells(mates.kinds & INTEGERS > 0, moved, rows.text(turned[3]))
         if (mismatches := call.schema.find("MD")) is not None:  # it spells the bases of the old strand
-            parts[mismatches] = either(is_reverse, Text.constant(b"", rows.size), rows.text(mismatches))
+            parts[mismatches] = choose_cells(is_reverse, Text.constant(b"", rows.size), rows.text(mismatches))
         if (flag := call.schema.find("Flag")) is not None:
             flags = as_integers(rows.column(flag))
             is_flipped = is_reverse & (flags.kinds & INTEGERS > 0)
-            parts[flag] = either(is_flipped, print_numbers(flags.values ^ REVERSE_STRAND), rows.text(flag))
+            parts[flag] = choose_cells(is_flipped, print_numbers(flags.values ^ REVERSE_STRAND), rows.text(flag))
     for column, turn in zip(turned, turns, strict=False):
-        parts[column] = either(is_reverse, turn(rows.text(column)), rows.text(column))
+        parts[column] = choose_cells(is_reverse, turn(rows.text(column)), rows.text(column))
     added = [*rows.between(0, width), moves.strands, Text.constant(moves.status, rows.size)]
     if call.has("-all"):
         added.append(Numbers(moves.scores))

@@ -8,13 +8,13 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command, Option, Role
 from gorpy.data.arrays import Ints, spread
 from gorpy.data.batch import Batch
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.data.schema import ColumnType
 from gorpy.execution.stream import Stream
 from gorpy.genome.build import read_bases
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import cut
-from gorpy.operators.explode import bounded, explode
+from gorpy.operators.explode import explode, max_batch_rows
 
 
 def seq(call: Call) -> Stream:
@@ -34,13 +34,13 @@ def seq(call: Call) -> Stream:
         middle, lengths = np.maximum(positions - firsts, 0), bases.lengths()
         opening, closing = (Text.of([b"", mark]).take(is_inside) for mark in (b"(", b")"))
         before, after = cut(bases, 0 * middle, middle), cut(bases, middle + 1, lengths)
-        return glued(before, opening, cut(bases, middle, middle + 1), closing, after)
+        return concat_cells(before, opening, cut(bases, middle, middle + 1), closing, after)
 
     def work(batch: Batch) -> Batch:
         return batch.append(*(around(batch, batch.integers(column, "position")) for column in columns))
 
     names = [f"refseq_{schema.names[column]}" for column in columns] if call.has("-c") else ["refSeq"]
-    max_rows = bounded(2 * flank * len(columns))
+    max_rows = max_batch_rows(2 * flank * len(columns))
     stream = (
         explode(call.stream, schema, lambda batch: batch.cut(max_rows), len(schema)) if flank > 100 else call.stream
     )

@@ -42,7 +42,7 @@ def varmerge(call: Call) -> Stream:
             rows = Batch.concat(held + new)
             spellings = columns.read(rows)
             bases = reference.bases(name) if reference else UNKNOWN_BASES
-            left = cluster.take_in(spellings, bases, sum(batch.size for batch in held), is_end)
+            left = cluster.include_variant(spellings, bases, sum(batch.size for batch in held), is_end)
             rows, is_finished = columns.written(rows, spellings), np.ones(rows.size, np.bool_)
             is_finished[left] = False
             held[:] = [rows.take(left)] if len(left) else []

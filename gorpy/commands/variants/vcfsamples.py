@@ -11,7 +11,7 @@ from gorpy.commands.common.source_options import tag_list
 from gorpy.commands.declaration import Command, Option
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.cells import either
+from gorpy.data.cells import choose_cells
 from gorpy.data.lists import Lists
 from gorpy.data.schema import ColumnType
 from gorpy.errors import DataError, suggestion
@@ -20,7 +20,7 @@ from gorpy.expressions.functions.lists import index
 from gorpy.formats.vcf.header import UNDECLARED, definitions, samples_of
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.operators.explode import explode, exploded
+from gorpy.operators.explode import explode, explode_tasks
 
 
 def vcfsamples(call: Call) -> Stream:
@@ -41,9 +41,11 @@ def vcfsamples(call: Call) -> Stream:
             values = (fields.at(each[rows]) for each in places)
             missing = Text.constant(b".", len(rows))
             people = names.take(numbers) if source is None else batch.text(source).take(rows)
-            return leading.take(rows).append(people, *(either(each.lengths() > 0, each, missing) for each in values))
+            return leading.take(rows).append(
+                people, *(choose_cells(each.lengths() > 0, each, missing) for each in values)
+            )
 
-        return exploded(np.arange(batch.size + 1) * count, leading.row_bytes() + 20, build)
+        return explode_tasks(np.arange(batch.size + 1) * count, leading.row_bytes() + 20, build)
 
     declared = definitions(schema, b"FORMAT")
     types = [ColumnType.TEXT, *(declared.get(as_bytes(key), UNDECLARED).column_type for key in keys)]

@@ -22,7 +22,7 @@ from gorpy.formats.vcf.header import definitions, samples_of
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import count_byte
-from gorpy.operators.explode import explode, exploded
+from gorpy.operators.explode import explode, explode_tasks
 
 # How a key's values go with the alleles.
 KEPT, PER_ALT, PER_ALLELE, PER_GENOTYPE, GENOTYPE = range(5)
@@ -40,7 +40,7 @@ def vcfsplit(call: Call) -> Stream:
         if call.schema.notes.vcf is None:
             cure = "Put VCFSPLIT after the VCF itself, before it is merged or stored."
             raise batch.error(int((counts > 1).argmax()), "Splitting this row needs its VCF's ## lines.", cure)
-        return exploded(bounds_of(counts), batch.row_bytes(), partial(splitter.rows, batch.fitted(), counts))
+        return explode_tasks(bounds_of(counts), batch.row_bytes(), partial(splitter.rows, batch.fitted(), counts))
 
     return explode(call.stream, call.schema.changed(call.schema.names), work, min(splitter.alt, 4))
 
@@ -75,9 +75,11 @@ class AlleleSplitter:
         `counts` has the number of alts of each row in the batch.
         """
         many, single = rows_where(counts[rows] > 1), rows_where(counts[rows] == 1)
-        pieces = [(single, batch.take(rows[single]).spanning())] if len(single) else []
+        pieces = [(single, batch.take(rows[single]).joined_rows())] if len(single) else []
         if len(many):
-            pieces.append((many, self._split(batch.take(rows[many]), copies[many] + 1, counts[rows[many]]).spanning()))
+            pieces.append(
+                (many, self._split(batch.take(rows[many]), copies[many] + 1, counts[rows[many]]).joined_rows())
+            )
         return Batch(len(rows), [Lines(scatter(len(rows), pieces), batch.width)], batch.take(rows).origin)
 
     def _split(self, batch: Batch, alleles: Ints, counts: Ints) -> Batch:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.arrow.buffers import bits_of, offsets_of, text_of, values_of
 from gorpy.data.arrow.times import is_moment, moments
-from gorpy.data.cells import filled, glued
+from gorpy.data.cells import concat_cells, filled
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers, Part
 from gorpy.kernels.numbers.printing import print_floats
@@ -59,7 +59,7 @@ def _values(array: Any) -> Part:
     if IS.is_decimal(kind):
         return _decimals(array)
     if IS.is_struct(kind):
-        return glued(*[piece for field in array.flatten() for piece in (b",", column_of(field).text())][1:])
+        return concat_cells(*[piece for field in array.flatten() for piece in (b",", column_of(field).text())][1:])
     if IS.is_fixed_size_list(kind):
         return _values(array.cast(pa.list_(kind.value_type)))
     if IS.is_nested(kind):
@@ -86,7 +86,7 @@ def _decimals(array: Any) -> Text:
     digits = text_of(pc.utf8_lpad(pc.utf8_ltrim(unscaled, "-"), kind.scale + 1, "0"))
     signs = Text.of([b"", b"-"]).take(bits_of(pc.starts_with(unscaled, "-").buffers()[1], len(array)).astype(np.int64))
     points = np.maximum(digits.lengths() - kind.scale, 0)
-    return glued(signs, cut(digits, 0 * points, points), b".", cut(digits, points, digits.lengths()))
+    return concat_cells(signs, cut(digits, 0 * points, points), b".", cut(digits, points, digits.lengths()))
 
 
 def uuids(array: Any) -> Text:

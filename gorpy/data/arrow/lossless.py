@@ -13,9 +13,9 @@ from gorpy.data.arrow.buffers import number_array
 from gorpy.data.numbers import INTEGERS, ParsedNumbers, as_doubles, as_integers
 from gorpy.data.parts import Numbers, Part
 from gorpy.kernels.numbers.exactness import would_lose
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 
-ABSENT = Kind.empty | Kind.gap
+ABSENT = CellKind.empty | CellKind.gap
 
 
 class Needs(IntFlag):
@@ -44,19 +44,19 @@ def examined(column: Part) -> tuple[Needs, ParsedNumbers | None]:
         )
     text = column.text()
     first = as_doubles(text.slice(0, min(text.size, 16))).seen  # which mostly saves reading them twice
-    if first & Kind.other:
+    if first & CellKind.other:
         return Needs.TEXT, None
     reading = as_integers(text) if not first & ~(INTEGERS | ABSENT) else None
     reading = as_doubles(text) if reading is None or reading.seen & ~(INTEGERS | ABSENT) else reading
-    is_padded, is_rounded = (True, True) if reading.seen & (Kind.other | Kind.loose_word) else would_lose(text)
+    is_padded, is_rounded = (True, True) if reading.seen & (CellKind.other | CellKind.loose_word) else would_lose(text)
     needs = _needs(reading.seen, is_padded, is_rounded)
     return needs, None if needs.is_text else reading
 
 
 @cache  # arithmetic on flags is slow, and a wide table asks for every column of every batch
 def _needs(seen: int, is_padded: bool, is_rounded: bool) -> Needs:
-    needs = Needs.INTEGER * bool(seen & INTEGERS) | Needs.LONG * bool(seen & Kind.long)
-    needs |= Needs.DOUBLE * bool(seen & ~(INTEGERS | ABSENT)) | Needs.GAPS * bool(seen & Kind.gap)
+    needs = Needs.INTEGER * bool(seen & INTEGERS) | Needs.LONG * bool(seen & CellKind.long)
+    needs |= Needs.DOUBLE * bool(seen & ~(INTEGERS | ABSENT)) | Needs.GAPS * bool(seen & CellKind.gap)
     return Needs(needs | Needs.TEXT * is_padded | Needs.ALL_DIGITS * is_rounded)
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gorpy.data.arrays import Array, Ints
 from gorpy.data.arrow.buffers import text_of, values_of
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.kernels.numbers.printing import print_integers
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import cut
@@ -33,7 +33,7 @@ def moments(array: Any) -> Text:
     text = timestamps(seconds, rest * (10**9 // PER_SECOND[kind.unit]))
     if pa.types.is_time(kind):
         return cut(text, np.full(text.size, len("1970-01-01T")), text.lengths())
-    return glued(text, b"Z") if kind.tz else text
+    return concat_cells(text, b"Z") if kind.tz else text
 
 
 def int96_moments(in_microseconds: Any, in_nanoseconds: Any) -> Text:
@@ -58,7 +58,7 @@ def timestamps(seconds: Ints, nanoseconds: Ints) -> Text:
     digits = np.select([nanoseconds % 10**power == 0 for power in (9, 6, 3)], [0, 3, 6], 9)
     points = Text.of([b"", b"."]).take((digits > 0).astype(np.int64))
     padded = print_integers(nanoseconds + 10**9)  # the 1 in front keeps the zeros
-    return glued(whole, points, cut(padded, np.ones_like(digits), digits + 1))
+    return concat_cells(whole, points, cut(padded, np.ones_like(digits), digits + 1))
 
 
 def _spelt(values: Array) -> Text:

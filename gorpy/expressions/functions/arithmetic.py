@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.data.arrays import Doubles, Ints, rows_where
-from gorpy.data.cells import either
+from gorpy.data.cells import choose_cells
 from gorpy.data.numbers import INTEGERS, as_integers
 from gorpy.data.true_values import MIN_SPARSE, extreme_logarithms
 from gorpy.expressions.copies import NOTHING_KEPT, Copied, Kept
@@ -112,7 +112,7 @@ def extreme_double(greatest: bool, left: Copied, right: Copied) -> Copied:
 
 def extreme_text(greatest: bool, left: Text, right: Text) -> Text:
     """Return the greater or the lesser of each row's two cells, in text order."""
-    return either((compare(left, right) > 0) == greatest, left, right)
+    return choose_cells((compare(left, right) > 0) == greatest, left, right)
 
 
 def segments_overlap(start: Ints, stop: Ints, other_start: Ints, other_stop: Ints) -> Ints:

@@ -18,12 +18,12 @@ from gorpy.expressions.declaration import Bodies, Function
 from gorpy.expressions.functions.arithmetic import truncate
 from gorpy.expressions.rows import Values, fail_where
 from gorpy.kernels.numbers.formatting import print_in_base, round_printed
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import find
 from gorpy.language.scanning import as_bytes
 
-NUMBER_TEXT = INTEGERS | Kind.decimal | Kind.word
+NUMBER_TEXT = INTEGERS | CellKind.decimal | CellKind.word
 BASE_26 = b"0123456789abcdefghijklmnop"
 MAX_WIDTH = 1000
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.data.arrays import Bools, Ints
-from gorpy.data.cells import by_distinct, either
+from gorpy.data.cells import by_distinct, choose_cells
 from gorpy.data.lists import Lists
 from gorpy.errors import excerpt
 from gorpy.expressions.declaration import Function
@@ -116,7 +116,7 @@ def trio(
         is_y = ~is_phased & ~only_father_x & (only_father_y | (~only_mother_y & only_mother_x))
     else:
         is_y = is_phased | (~only_mother_x & (only_mother_y | ~only_father_y))
-    return either(is_y, y, x)
+    return choose_cells(is_y, y, x)
 
 
 def _of_codes(name: str, meaning: str, body: partial[Text]) -> Function:

@@ -8,8 +8,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from gorpy.data.arrays import Doubles, Ints, bounds_of, changes_in, places_in, rows_where, sort_words
-from gorpy.data.cells import either, filled, glued
+from gorpy.data.arrays import Doubles, Ints, bounds_of, changes_in, indices_within, rows_where, sort_words
+from gorpy.data.cells import choose_cells, concat_cells, filled
 from gorpy.data.lists import Lists
 from gorpy.data.numbers import as_doubles, not_a_number
 from gorpy.data.parts import print_numbers
@@ -27,7 +27,7 @@ from gorpy.expressions.splitting import (
     split_dropping_trailing_empty,
 )
 from gorpy.kernels.numbers.exactness import value_keys
-from gorpy.kernels.numbers.moments import where_right
+from gorpy.kernels.numbers.moments import plain_where_accurate
 from gorpy.kernels.text.building import join_groups, side_by_side, stack
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import character_counts, equal, extreme_rows
@@ -69,7 +69,7 @@ def index(text: Text, wanted: Text, separator: bytes = b",") -> Ints:
 
 def add(text: Text, item: Text, separator: Text | bytes = b",") -> Text:
     """Append an item to each list. An empty list gets no separator."""
-    return either(text.lengths() > 0, glued(text, separator, item), item)
+    return choose_cells(text.lengths() > 0, concat_cells(text, separator, item), item)
 
 
 def in_reverse(text: Text, separator: bytes = b",") -> Text:
@@ -82,7 +82,7 @@ def counted(text: Text, separator: bytes = b",") -> Text:
     lists = by_pattern(text, separator)
     numbers = lists.numbered()
     distinct = lists.distinct(numbers)
-    labelled = distinct.holding(glued(distinct.items, b";", print_numbers(np.bincount(numbers))))
+    labelled = distinct.holding(concat_cells(distinct.items, b";", print_numbers(np.bincount(numbers))))
     return labelled.sorted(distinct.items).joined(separator)
 
 
@@ -149,7 +149,7 @@ def statistic(name: str, text: Text) -> Doubles:
     if not ((result > 1e-4 * np.abs(values[lists.bounds[:-1]])) & (result > 1e-100) & (result < 1e100)).all():
         moments = Moments()
         moments.add(owners, values, remainders(lists.items, values), text.size)
-        result = where_right(result, moments.deviations(text.size, ddof=1))
+        result = plain_where_accurate(result, moments.deviations(text.size, ddof=1))
     return np.where(counts > 1, result, 0)
 
 
@@ -169,7 +169,7 @@ def zipped(left: Text, right: Text, separator: Text | bytes = b",", glue: Text |
     counts = np.minimum(firsts.counts, seconds.counts) * ((left.lengths() > 0) & (right.lengths() > 0))
     firsts, seconds = firsts.first(counts), seconds.first(counts)
     between = glue.take(firsts.owners) if isinstance(glue, Text) else glue
-    return firsts.holding(glued(firsts.items, between, seconds.items)).joined(separator)
+    return firsts.holding(concat_cells(firsts.items, between, seconds.items)).joined(separator)
 
 
 def combinations(text: Text, min_size: Ints, max_size: Ints | None = None) -> Text:
@@ -192,7 +192,7 @@ def combinations(text: Text, min_size: Ints, max_size: Ints | None = None) -> Te
     if bounds[-1] > 2 * MAX_CHOSEN:  # so that the arrays below stay small
         halves = np.array_split(np.arange(text.size), 2)
         return stack([combinations(text.take(rows), min_size[rows], max_size[rows]) for rows in halves])
-    steps = bounds_of(sizes)[picks].repeat(sizes[picks]) + places_in(bounds)
+    steps = bounds_of(sizes)[picks].repeat(sizes[picks]) + indices_within(bounds)
     places, starts = (np.concatenate(arrays)[steps] for arrays in zip(*plans, strict=True))
     items = lists.sorted(sort_words(numbers)).items.take(lists.bounds[:-1].repeat(sizes[picks]) + places)
     choices = changes_in(starts.cumsum())

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.data.arrays import Bools, Doubles, Ints
-from gorpy.data.cells import either, glued
+from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.data.numbers import with_decimals
 from gorpy.errors import excerpt
 from gorpy.expressions.declaration import Function
@@ -36,7 +36,7 @@ def probability(text: Text, place: int) -> tuple[Doubles, Bools]:
 def pair(text: Text) -> tuple[Doubles, Doubles, Bools]:
     """Decode each cell's first two characters, and say where the pair is missing."""
     first, missing = probability(text, 0)
-    return first, probability(either(missing, Text.constant(b"  ", text.size), text), 1)[0], missing
+    return first, probability(choose_cells(missing, Text.constant(b"  ", text.size), text), 1)[0], missing
 
 
 def _format_probabilities(values: Doubles) -> Text:
@@ -58,8 +58,8 @@ def as_numbers(count: int, text: Text) -> Text:
     else:
         first, second, missing = pair(text)
         none: list[Text | bytes] = [_format_probabilities(np.abs(1 - first - second)), b";"] if count == 3 else []
-        printed = glued(*none, _format_probabilities(first), b";", _format_probabilities(second))
-    return either(missing, Text.constant(b"0;0;0", text.size), printed)
+        printed = concat_cells(*none, _format_probabilities(first), b";", _format_probabilities(second))
+    return choose_cells(missing, Text.constant(b"0;0;0", text.size), printed)
 
 
 def one_probability(place: int, text: Text) -> Doubles:
@@ -99,7 +99,7 @@ def as_characters(count: int, text: Text, separator: bytes = b";") -> Text:
     fail_where(lists.counts < count, lambda row: f"'{excerpt(text[row])}' does not hold {count} probabilities")
     values = numbers_in(lists.first(np.full(text.size, count))).reshape(-1, count)
     missing = ~values.any(axis=1) & (count == 3)
-    return glued(*(CHARACTERS.take(np.where(missing, SPACE, _codes(values[:, place]))) for place in (-2, -1)))
+    return concat_cells(*(CHARACTERS.take(np.where(missing, SPACE, _codes(values[:, place]))) for place in (-2, -1)))
 
 
 def _reader(name: str, meaning: str, result: str, body: Callable[[Text], Values]) -> Function:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.data.arrays import Bools
-from gorpy.data.cells import glued, in_case
+from gorpy.data.cells import concat_cells, in_case
 from gorpy.data.lists import Lists
 from gorpy.expressions.declaration import Function
 from gorpy.expressions.rows import Values
@@ -40,10 +40,10 @@ def search(answer: Answer, as_list: bool, ignore_case: bool, splits: bool, text:
         return in_case(cells, upper=True) if ignore_case else cells
 
     # An item is found as its text between two marks, which no needle can hold.
-    haystack = glued(b"\n", translated(folded(text), COMMAS_TO_MARKS), b"\n") if as_list else folded(text)
+    haystack = concat_cells(b"\n", translated(folded(text), COMMAS_TO_MARKS), b"\n") if as_list else folded(text)
 
     def as_sought(needles: Text) -> Text:
-        return glued(b"\n", folded(needles), b"\n") if as_list else folded(needles)
+        return concat_cells(b"\n", folded(needles), b"\n") if as_list else folded(needles)
 
     def occur(cells: Text, needles: Text) -> Bools:
         return find(cells, needles) >= 0

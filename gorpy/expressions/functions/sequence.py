@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from gorpy.data.arrays import Ints
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.data.lists import Lists
 from gorpy.data.parts import print_numbers
 from gorpy.expressions.declaration import Function
@@ -64,7 +64,7 @@ def differences(left: Text, right: Text) -> Ints:
 def signature(refs: Text, alts: Text) -> Text:
     """Say how many more of each base the alternative allele has than the reference, as in A1C0G-1T0."""
     a, c, g, t = (print_numbers(count_byte(alts, base) - count_byte(refs, base)) for base in b"ACGT")
-    return glued(b"A", a, b"C", c, b"G", g, b"T", t)
+    return concat_cells(b"A", a, b"C", c, b"G", g, b"T", t)
 
 
 FUNCTIONS = [

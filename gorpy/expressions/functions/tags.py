@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from gorpy.data.cells import either
+from gorpy.data.cells import choose_cells
 from gorpy.data.lists import Lists
 from gorpy.errors import excerpt
 from gorpy.expressions.declaration import Function
@@ -24,13 +24,13 @@ def tag(text: Text, keys: Text, separator: Text | bytes) -> Text:
     separators = Text.constant(separator, text.size) if isinstance(separator, bytes) else separator
     values, found = tag_values(text, keys, separators)
     fail_where(found & (values.lengths() == 0), lambda row: f"The tag {excerpt(keys[row])} has an empty value")
-    return either(found, values, Text.constant(NOT_FOUND, text.size))
+    return choose_cells(found, values, Text.constant(NOT_FOUND, text.size))
 
 
 def format_field(formats: Text, fields: Text, keys: Text) -> Text:
     """Return the field that a VCF's FORMAT assigns to each row's key; NOT_FOUND if it is missing or empty."""
     values = Lists.split(fields, b":").at(index(formats, keys, b":") - 1)
-    return either(values.lengths() > 0, values, Text.constant(NOT_FOUND, values.size))
+    return choose_cells(values.lengths() > 0, values, Text.constant(NOT_FOUND, values.size))
 
 
 def genotype_item(genotypes: Text, text: Text) -> Text:

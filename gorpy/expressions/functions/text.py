@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.data.arrays import Ints, first_rows
-from gorpy.data.cells import either, glued, in_case
+from gorpy.data.cells import choose_cells, concat_cells, in_case
 from gorpy.data.lists import Lists
 from gorpy.errors import excerpt
 from gorpy.expressions.declaration import Function
@@ -16,7 +16,7 @@ from gorpy.expressions.rows import fail_where
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import first_codes, mismatches, reverse
-from gorpy.kernels.text.strings import ANY_RUN, character_counts, cut, find, fits_wildcards
+from gorpy.kernels.text.strings import ANY_RUN, character_counts, cut, find, matches_wildcards
 from gorpy.kernels.text.substrings import chunks, trim
 
 
@@ -56,7 +56,7 @@ def replace(text: Text, old: Text, new: Text) -> Text:
     has_old = old.lengths() > 0
     if has_old.all():
         return replaced
-    return either(has_old, replaced, either(text.lengths() > 0, glued(new, replaced, new), new))
+    return choose_cells(has_old, replaced, choose_cells(text.lengths() > 0, concat_cells(new, replaced, new), new))
 
 
 def in_pieces(text: Text, sizes: Ints, separator: Text | bytes = b",") -> Text:
@@ -67,21 +67,21 @@ def in_pieces(text: Text, sizes: Ints, separator: Text | bytes = b",") -> Text:
 def without_brackets(text: Text) -> Text:
     """Remove a leading ( and a trailing ), each on its own, from cells of two characters or more."""
     lengths = character_counts(text)
-    opens, closes = (fits_wildcards(text, ends, False) & (lengths > 1) for ends in (b"(" + ANY_RUN, ANY_RUN + b")"))
+    opens, closes = (matches_wildcards(text, ends, False) & (lengths > 1) for ends in (b"(" + ANY_RUN, ANY_RUN + b")"))
     return cut(text, opens.astype(np.int64), lengths - closes)
 
 
 def quoted(quote: bytes, text: Text) -> Text:
     """Wrap each cell in the quote, with a backslash before every such quote inside it."""
-    return glued(quote, Lists.split(text, quote).joined(b"\\" + quote), quote)
+    return concat_cells(quote, Lists.split(text, quote).joined(b"\\" + quote), quote)
 
 
 def unquoted(quote: bytes, text: Text) -> Text:
     """Undo `quoted`. A cell that is not wrapped in the quote stays as it is."""
-    is_quoted = fits_wildcards(text, quote + ANY_RUN + quote, False)
-    is_quoted &= ~fits_wildcards(text, ANY_RUN + b"\\" + quote, False)
+    is_quoted = matches_wildcards(text, quote + ANY_RUN + quote, False)
+    is_quoted &= ~matches_wildcards(text, ANY_RUN + b"\\" + quote, False)
     inner = cut(text, is_quoted.astype(np.int64), character_counts(text) - 1)
-    return either(is_quoted, Lists.split(inner, b"\\" + quote).joined(quote), text)
+    return choose_cells(is_quoted, Lists.split(inner, b"\\" + quote).joined(quote), text)
 
 
 def decode(text: Text, table: bytes) -> Text:
@@ -96,7 +96,7 @@ def decode(text: Text, table: bytes) -> Text:
     values = items.take(2 * backward[first_rows(keys.add(items.take(2 * backward)))] + 1)
     found = keys.find(text)
     others = Text.constant(items[items.size - 1], text.size) if items.size % 2 else text
-    return either(found >= 0, values.take(np.maximum(found, 0)), others)
+    return choose_cells(found >= 0, values.take(np.maximum(found, 0)), others)
 
 
 def _quoting(name: str, quote: bytes) -> list[Function]:
@@ -157,7 +157,9 @@ FUNCTIONS = [
         "str2list(rsID,2)",
         {"text, int -> text": in_pieces, "text, int, text -> text": in_pieces},
     ),
-    Function("BRACKETS(s)", "In round brackets.", "brackets(rsID)", {"text -> text": lambda s: glued(b"(", s, b")")}),
+    Function(
+        "BRACKETS(s)", "In round brackets.", "brackets(rsID)", {"text -> text": lambda s: concat_cells(b"(", s, b")")}
+    ),
     Function(
         "UNBRACKET(s)",
         "Without a leading ( and a trailing ), if it has two characters or more.",

@@ -12,7 +12,7 @@ from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
 from gorpy.formats.bam.header import BamHeader, read_header
 from gorpy.formats.bam.records import BamDecoder, alignment_schema, cut_records
-from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.planning import Planner
 from gorpy.formats.base.ranges import in_range, with_human_names
 from gorpy.formats.base.request import ReadRequest
@@ -39,7 +39,7 @@ def header_of(file: InputFile) -> BamHeader:
     return read_header(file.name, partial(read_at, file, 0))
 
 
-def whole_span(file: InputFile, header: BamHeader) -> Span:
+def whole_span(file: InputFile, header: BamHeader) -> OffsetSpan:
     """Return the virtual offsets between which all of a BAM file's records lie."""
     return virtual_offset(file, header.size), file.size << 16
 

@@ -47,7 +47,7 @@ class GenotypedVariant(NamedTuple):
         return np.array([np.maximum(np.float32(1) - one - two, 0), one, two]), codes[0] == ord(" ")
 
 
-def with_alleles_gathered(sites: Iterator[GenotypedVariant]) -> Iterator[GenotypedVariant]:
+def merge_alleles(sites: Iterator[GenotypedVariant]) -> Iterator[GenotypedVariant]:
     """Merge neighbouring variants that have the same locus and ref into one with several alts."""
     for _, group in groupby(sites, lambda site: site[:3]):
         rows = list(group)

@@ -22,7 +22,7 @@ from gorpy.execution.seeker import Seeker
 from gorpy.execution.stream import Task
 from gorpy.formats.base.input_file import InputFile
 from gorpy.genome.names import Renaming
-from gorpy.genome.ranges import FAR, Ends, Range, Regions, disjoint
+from gorpy.genome.ranges import FAR, Ends, Range, Regions, merge_intervals
 from gorpy.stopping import cleaned_up
 
 PROGRAM = """
@@ -61,7 +61,7 @@ def local_path(context: Context, file: InputFile, kind: str) -> str:
 
 
 @contextmanager
-def viewing(context: Context, name: str, words: Sequence[str], output: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
+def run_view(context: Context, name: str, words: Sequence[str], output: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
     """Run samtools or bcftools `view`, and yield the file that it prints to: `output`, or else a pipe.
 
     `words` are the tool's name and then its arguments. A failure is reported under `name`.
@@ -112,7 +112,7 @@ def converted(context: Context, name: str, words: Sequence[str]) -> InputFile:
         file = context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     except OSError as error:
         raise ResourceError(f"Cannot unpack {name} into {tempfile.gettempdir()}: {error.strerror}.") from error
-    with viewing(context, name, words, file):
+    with run_view(context, name, words, file):
         pass
     return InputFile(context, name, "", file)
 
@@ -165,7 +165,7 @@ class RegionSeeker(Seeker):
         done = 0
         while done < len(self._order):
             hint = self._range.regions() if self._range else self._hint
-            wanted = {name: disjoint(starts, stops) for name, starts, stops in hint.chromosomes} if hint else {}
+            wanted = {name: merge_intervals(starts, stops) for name, starts, stops in hint.chromosomes} if hint else {}
             last = max(wanted, default=b"")
             regions: list[Region] = []
             previous = -1

@@ -12,11 +12,11 @@ from gorpy.errors import DataError
 from gorpy.execution.context import Context
 from gorpy.kernels.text.cells import new_buffer
 from gorpy.kernels.text.splitting import count_lines
-from gorpy.storage.files import cannot_read, changed, place_of, reading, status_of
+from gorpy.storage.files import cannot_read, changed_error, file_id_of, reading, status_of
 from gorpy.storage.paths import is_url
 
 T = TypeVar("T")
-Span = tuple[int, int]
+OffsetSpan = tuple[int, int]
 
 # Files beyond this number are opened anew for each read, so that a merge of thousands stays within any limit.
 MAX_OPEN_FILES = min(os.sysconf("SC_OPEN_MAX") // 2, 4096)
@@ -40,9 +40,9 @@ class InputFile:
         self.status = status_of(spooled.fileno()) if spooled else context.files.status(name, path)
         self.fetch: Callable[[int, int], bytes] | None = None  # reads a remote file, which has no descriptor
         if is_url(path) and not spooled:
-            from gorpy.storage.remote import Object
+            from gorpy.storage.remote import RemoteFile
 
-            self.fetch = Object(path, self.status.size).read
+            self.fetch = RemoteFile(path, self.status.size).read
         elif not spooled and context.open_files < MAX_OPEN_FILES:
             with reading(name, path):
                 self._descriptor = os.open(path, os.O_RDONLY)
@@ -58,10 +58,10 @@ class InputFile:
             return b""
         content = self.using(lambda fd: self.fetch(offset, count) if self.fetch else os.pread(fd, count, offset))
         if len(content) < count:
-            raise changed(self.name)
+            raise changed_error(self.name)
         return content
 
-    def read_spans(self, spans: Sequence[Span]) -> tuple[Buffer, int]:
+    def read_spans(self, spans: Sequence[OffsetSpan]) -> tuple[Buffer, int]:
         """Read spans of whole lines into one buffer, and return it and its size.
 
         The file's last line gets a line end if it has none.
@@ -75,7 +75,7 @@ class InputFile:
                 if self.fetch:
                     view[size : size + stop - start] = self.fetch(start, stop - start)
                 elif os.preadv(descriptor, [view[size : size + stop - start]], start) < stop - start:
-                    raise changed(self.name)
+                    raise changed_error(self.name)
                 size += stop - start
                 if stop == self.size and view[size - 1] != 10:
                     view[size] = 10
@@ -117,9 +117,9 @@ class InputFile:
                 is_same = found.st_size == self.size and found.st_mtime_ns == self.status.modified
                 if self._descriptor is None:
                     os.close(descriptor)
-                    is_same &= place_of(found) == self.status.place
+                    is_same &= file_id_of(found) == self.status.place
                 if not is_same:
-                    raise changed(self.name)
+                    raise changed_error(self.name)
         except OSError as error:
             raise cannot_read(self.name, self.path, error) from error
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from gorpy.data.arrays import Ints
 from gorpy.execution.seeker import Seeker
-from gorpy.formats.base.input_file import Span
+from gorpy.formats.base.input_file import OffsetSpan
 from gorpy.formats.base.request import ReadRequest
 from gorpy.genome.names import Renaming
 from gorpy.genome.ranges import FAR, Ends, Range, Regions
@@ -59,7 +59,7 @@ class Planner(Seeker, ABC):
         """Go on with only the stretches that a join's hint needs. What has been read is not read again."""
         self._wanted, self._stretch, self.regions = iter(self.stretches(regions)), None, regions
 
-    def next_span(self) -> Span | None:
+    def next_span(self) -> OffsetSpan | None:
         """Return the next wanted span that is unread, or None at the end. It stays the same until `reach`."""
         self._wanted = self._wanted or iter(self.stretches(None))
         while stretch := self._stretch or next(self._wanted, None):
@@ -94,7 +94,7 @@ class Index(Protocol):
     def runs(self) -> Runs:
         """Return the chromosomes in stored order, and the offsets between which each lies."""
 
-    def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterable[Span]:
+    def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterable[OffsetSpan]:
         """Return the spans of chromosome number `run` whose rows may overlap these regions."""
 
 
@@ -128,7 +128,7 @@ class ContigLayout:
 class RunPlanner(Planner):
     """A planner that reads chromosomes in the order of their names, wherever they lie. Skipping needs an index."""
 
-    def __init__(self, whole: Span, request: ReadRequest, index: Callable[[], Index] | None) -> None:
+    def __init__(self, whole: OffsetSpan, request: ReadRequest, index: Callable[[], Index] | None) -> None:
         """Plan over the span `whole`. `index` loads the index, and may be None if rows are read as stored."""
         self._whole, self._genomic, self._renaming = whole, request.genomic, request.renaming
         self._load_index = index

@@ -39,7 +39,7 @@ def property_lines(values: Mapping[str, object]) -> bytes:
     return "".join(f"## {key} = {value}\n" for key, value in values.items()).encode(errors="replace")
 
 
-def assigned(items: list[str]) -> dict[str, str]:
+def parse_assignments(items: list[str]) -> dict[str, str]:
     """Parse KEY=VALUE arguments into properties, with the keys in upper case."""
     for item in items:
         if "=" not in item or item.startswith("="):

@@ -80,6 +80,6 @@ class RangeSeeker(PassThroughSeeker):
         return batch.filter(keep)
 
 
-def only_within(stream: Stream, within: Range) -> Stream:
+def filter_to_range(stream: Stream, within: Range) -> Stream:
     """Filter a stream to the rows in a range, without seeking."""
     return stream.transform(stream.schema, lambda batch: batch.filter(within.holds(batch.loci)))

@@ -11,9 +11,9 @@ import numpy as np
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines, RawTask, Stacker
 from gorpy.execution.stream import BATCH_BYTES, Task
-from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.planning import Planner
-from gorpy.genome.ranges import Ends, Regions, disjoint
+from gorpy.genome.ranges import Ends, Regions, merge_intervals
 from gorpy.kernels.numbers.printing import print_integers
 from gorpy.kernels.relational.bisection import end_loci, first_rows
 from gorpy.kernels.text.building import side_by_side, stack
@@ -36,7 +36,7 @@ class Scan(Planner):
         self._first_piece_bytes = FIRST_PIECE_BYTES if piece_bytes >= BATCH_BYTES else self.piece_bytes
 
     @abstractmethod
-    def tasks_for(self, spans: list[Span]) -> Iterable[RawTask]:
+    def tasks_for(self, spans: list[OffsetSpan]) -> Iterable[RawTask]:
         """Return the tasks that give the text of these spans of the file, in order."""
 
     def tasks(self) -> Iterator[Task]:
@@ -58,8 +58,8 @@ class Scan(Planner):
                 yield from tasks
             size = min(2 * size, self.piece_bytes)
 
-    def _next_piece(self, room: int) -> list[Span]:
-        spans: list[Span] = []
+    def _next_piece(self, room: int) -> list[OffsetSpan]:
+        spans: list[OffsetSpan] = []
         while room > 0 and (span := self.next_span()):
             start, stop = span
             # A file that nearly fits is read at once. Other pieces keep to one size, so that memory is reused.
@@ -92,7 +92,7 @@ def _trimmed(task: RawTask, regions: Regions) -> RawLines:
             )
             if len(starts[near]) * MIN_TRIMMED_BYTES > lines.size:
                 return lines
-            starts, stops = disjoint(starts[near], stops[near])
+            starts, stops = merge_intervals(starts[near], stops[near])
             positions = print_integers(np.column_stack([starts, stops + 1]).ravel())
             loci.append(side_by_side([Text.constant(chromosome, positions.size), positions]))
     offsets = first_rows(lines.data, lines.size, stack(loci)) if loci else np.empty(0, np.int64)

@@ -13,7 +13,7 @@ from gorpy.data.arrays import Buffer
 from gorpy.errors import DataError
 from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile
 from gorpy.formats.bgzf.blocks import damaged
-from gorpy.kernels.formats.bgen import spell_layout_1, spell_layout_2
+from gorpy.kernels.formats.bgen import encode_layout_1, encode_layout_2
 
 NONE, ZLIB, ZSTD = range(3)
 
@@ -86,7 +86,7 @@ class Bgen:
         """Decode a variant's genotype probabilities into `out`, as two characters for each sample."""
         try:
             content = self._inflated(self.file.read(variant.start, variant.stop - variant.start))
-            (spell_layout_1 if self._layout == 1 else spell_layout_2)(np.frombuffer(content, np.uint8), out)
+            (encode_layout_1 if self._layout == 1 else encode_layout_2)(np.frombuffer(content, np.uint8), out)
         except (ValueError, deflate.DeflateError) as error:
             where = f"{display_name(variant.chromosome).decode(errors='replace')}:{variant.position}"
             raise DataError(f"Cannot read the genotypes of {self.file.name} at {where}: {error}.") from error

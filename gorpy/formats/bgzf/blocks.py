@@ -139,7 +139,7 @@ def virtual_offset(file: InputFile, offset: int) -> int:
     return file.size << 16
 
 
-def compressed(content: memoryview, level: int) -> bytes:
+def compress_blocks(content: memoryview, level: int) -> bytes:
     """Compress bytes into BGZF blocks, without the empty block that ends a file.
 
     Level 1 uses ISA-L, which takes half of libdeflate's time. It has no higher levels to match, so those use

@@ -12,7 +12,7 @@ import numpy as np
 from gorpy.data.arrays import Buffer, Ints, bounds_of, rows_where
 from gorpy.errors import DataError
 from gorpy.execution.context import Context
-from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.planning import Runs
 from gorpy.formats.bgzf.blocks import blocks_at, blocks_from, is_bgzf, read_at
 from gorpy.genome.ranges import FAR, Ends
@@ -165,7 +165,7 @@ class BinIndex:
             self._held = run, bins, data[size - 8 * references[0, 2] : size].view("<i8")
         return self._held[1:]
 
-    def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterable[Span]:
+    def spans(self, run: int, starts: Ints, stops: Ints, ends: Ends) -> Iterable[OffsetSpan]:
         """Return the spans of virtual offsets in chromosome number `run` whose records may overlap these regions.
 
         Records are in order of their starts. So those of a bin that ends before a region come before the region's own,

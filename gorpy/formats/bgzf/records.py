@@ -10,7 +10,7 @@ from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_BYTES, Task
-from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, SurveyTask, order_index
 from gorpy.formats.base.planning import Index, RunPlanner
 from gorpy.formats.base.request import ReadRequest
@@ -30,7 +30,12 @@ class RecordFormat(NamedTuple):
 
 
 def open_records(
-    context: Context, file: InputFile, records: RecordFormat, whole: Span, index: Index | None, request: ReadRequest
+    context: Context,
+    file: InputFile,
+    records: RecordFormat,
+    whole: OffsetSpan,
+    index: Index | None,
+    request: ReadRequest,
 ) -> tuple[Iterator[Task], RunPlanner]:
     """Return the tasks that decode a file's records, and the planner that steers them.
 

@@ -14,7 +14,7 @@ from gorpy.execution.stream import Stream, Task
 from gorpy.formats.bam import reader as bam
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bam.records import BamDecoder, alignment_schema, cut_records
-from gorpy.formats.base.htslib import Region, RegionSeeker, bed_file, converted, local_path, viewing
+from gorpy.formats.base.htslib import Region, RegionSeeker, bed_file, converted, local_path, run_view
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import in_range, with_human_names
 from gorpy.formats.base.request import ReadRequest
@@ -57,7 +57,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     def read(regions: list[Region]) -> Iterator[Task]:
         # samtools takes memory in proportion to the stops.
         regions = [(each, start, max(start, min(stop, lengths[each] + OVERHANG))) for each, start, stop in regions]
-        with bed_file(regions) as bed, viewing(context, name, [*words, "-M", "-L", bed, "-X", *paths]) as output:
+        with bed_file(regions) as bed, run_view(context, name, [*words, "-M", "-L", bed, "-X", *paths]) as output:
             groups = without_first(piped_groups(name, output.read), header.size)
             yield from (partial(batch_of, decoder.rows, piece) for piece in pieces(name, groups, cut_records))
 

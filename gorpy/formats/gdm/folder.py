@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gorpy.errors import DataError, ResourceError, excerpt
-from gorpy.formats.gdm.schema import RegionLayout, described, layout_from
+from gorpy.formats.gdm.schema import RegionLayout, layout_from, parse_schema_xml
 from gorpy.formats.text.chunks import pipe_reader
-from gorpy.storage.files import Files, changed, reading
+from gorpy.storage.files import Files, changed_error, reading
 
 SCHEMA = "schema.xml"
 COMPRESSED = r"\.(?:gz|bgz|zst|bz2|xz|zip)"
@@ -40,7 +40,7 @@ class SampleFile(NamedTuple):
     def check(self, version: str) -> None:
         """Fail if the file is of another version now, since rows of two datasets would be mixed."""
         if version != self.version:
-            raise changed(self.name)
+            raise changed_error(self.name)
 
 
 class StoredSample(NamedTuple):
@@ -88,7 +88,7 @@ def layout_of(files: Files, folder: DatasetFolder) -> RegionLayout:
     """Read the dataset's schema."""
     if (schema := folder.schema()) is None:
         raise ResourceError(f"{folder.name} is a folder, but not a GMQL dataset: it has no schema.xml or *.schema.")
-    kind, system, fields = described(folder.file(schema)[0], "\n".join(files.lines(*folder.file(schema))))
+    kind, system, fields = parse_schema_xml(folder.file(schema)[0], "\n".join(files.lines(*folder.file(schema))))
     layout = layout_from(kind, system, fields)
     is_assumed_0_based = layout.kind == "tab" and system == "default"
     if is_assumed_0_based and (entry := next(filter(ONE_BASED_NAME.search, _visible(folder.entries)), None)):
@@ -105,7 +105,7 @@ def check_layout(files: Files, folder: DatasetFolder, layout: RegionLayout) -> N
 
 def samples_in(files: Files, folder: DatasetFolder) -> list[StoredSample]:
     """List the dataset's samples. Regions without metadata, or metadata without regions, are an error."""
-    pairs, bare, strays = paired(folder.entries)
+    pairs, bare, strays = pair_with_metadata(folder.entries)
     for entry in bare:
         if holds_regions(*folder.file(entry)):
             cure = "Make that file, even if it stays empty; or if this is no sample, move it out of the folder."
@@ -124,8 +124,8 @@ def samples_in(files: Files, folder: DatasetFolder) -> list[StoredSample]:
     samples = [StoredSample(name, noted(entry), noted(pairs[entry])) for name, entry in zip(names, pairs, strict=True)]
     # A folder's version also changes with entries that do not matter here, such as an output that is being written.
     is_touched = files.status(folder.name, folder.path).version != folder.version
-    if is_touched and paired(files.names(folder.name, folder.path))[0] != pairs:
-        raise changed(folder.name)
+    if is_touched and pair_with_metadata(files.names(folder.name, folder.path))[0] != pairs:
+        raise changed_error(folder.name)
     return samples
 
 
@@ -136,7 +136,7 @@ def refuse_strays(folder: DatasetFolder, strays: list[str]) -> None:
         raise DataError(f"{folder.file(strays[0])[0]} has no file of regions {strays[0][:-5]} beside it.", cure)
 
 
-def paired(entries: Iterable[str]) -> tuple[dict[str, str], list[str], list[str]]:
+def pair_with_metadata(entries: Iterable[str]) -> tuple[dict[str, str], list[str], list[str]]:
     """Return the .meta file of each entry that has one; the entries that have none; and the .meta files left over.
 
     A file that has been compressed since keeps its .meta file: a.bed.meta serves for a.bed.gz.

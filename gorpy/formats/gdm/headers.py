@@ -10,7 +10,7 @@ from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.bed.columns import BED_SKIPPED
 from gorpy.formats.gdm.schema import COORDINATES, SPELLINGS, RegionLayout
 from gorpy.formats.text import chunks
-from gorpy.formats.text.top import without_mark
+from gorpy.formats.text.top import strip_byte_order_mark
 
 PLAIN_ROW = re.compile(rb"(?!track|browser)\w[^\t\n]*\t\d+\t")
 PEEKED_BYTES, CHUNK_BYTES = 256, 1 << 16
@@ -29,7 +29,7 @@ def header_in(file: InputFile) -> FileHeader | None:
         return None
     comments: list[bytes] = []
     read = chunks.pipe_reader(file.name, chunks.reader_of(file))
-    for chunk in without_mark(file.name, chunks.whole_lines(file.name, read, CHUNK_BYTES))[1]:
+    for chunk in strip_byte_order_mark(file.name, chunks.whole_lines(file.name, read, CHUNK_BYTES))[1]:
         for line in chunk.splitlines():
             if line.startswith(b"#"):
                 comments.append(line)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gorpy.data.arrays import Doubles, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import either, scatter
+from gorpy.data.cells import choose_cells, scatter
 from gorpy.data.numbers import ParsedNumbers, as_doubles
 from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.data.true_values import MIN_SPARSE, inexact_rows
@@ -64,7 +64,7 @@ def _with_inexact_cells(formatted: Part, cells: Part, reading: ParsedNumbers) ->
         return formatted
     is_inexact = np.zeros(len(reading.values), np.bool_)
     is_inexact[rows] = True
-    return either(is_inexact, cells.text(), formatted.text())
+    return choose_cells(is_inexact, cells.text(), formatted.text())
 
 
 def exact_value(text: str) -> Decimal:

@@ -10,14 +10,14 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import cells_are, either, in_case
+from gorpy.data.cells import cells_are, choose_cells, in_case
 from gorpy.data.numbers import as_doubles, not_a_number
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import ColumnType
 from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream, Task
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.gdm.folder import SampleFile, check_layout, layout_of, open_folder, samples_in
@@ -26,7 +26,7 @@ from gorpy.formats.gdm.numbers import NULL, normalized, printed
 from gorpy.formats.gdm.schema import FIRST_FIELD, RegionField, RegionLayout, table_schema
 from gorpy.formats.text.dialects import REGION_LINES
 from gorpy.formats.text.reader import open_file
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.attributes import attribute
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
@@ -53,7 +53,7 @@ def read_regions(layout: RegionLayout, stored: SampleFile, context: Context) -> 
 
 
 def _without_line(line: bytes, batch: Batch) -> Batch:
-    return batch.filter(~cells_are(batch.fitted().spanning(), line))
+    return batch.filter(~cells_are(batch.fitted().joined_rows(), line))
 
 
 def as_regions(layout: RegionLayout, batch: Batch) -> Batch:
@@ -103,11 +103,11 @@ def _checked(batch: Batch, field: RegionField, cells: Part) -> Part:
     if not field.is_number:
         return cells.text()
     reading = as_doubles(cells)
-    if len(odd := reading.rows(Kind.other)):
+    if len(odd := reading.rows(CellKind.other)):
         for row in odd[~cells_are(in_case(cells.text().take(odd), upper=False), NULL)][:1].tolist():
             raise batch.error(row, f"The schema makes {field.name} a number, but {not_a_number(cells.text()[row])}.")
         reading.values[odd] = np.nan
-    return normalized(cells, reading) if reading.seen & (Kind.other | Kind.gap) else cells
+    return normalized(cells, reading) if reading.seen & (CellKind.other | CellKind.gap) else cells
 
 
 def _gtf_value(attributes: Text, field: RegionField) -> Text:
@@ -119,7 +119,7 @@ def _gtf_value(attributes: Text, field: RegionField) -> Text:
     values = found(key := as_bytes(field.name))
     lacking = side_by_side([attributes.take(rows_where(cells_are(values, NULL)))]).content().tobytes()
     for spelling in sorted(set(re.findall(re.escape(key), lacking, re.IGNORECASE)) - {key}):
-        values = either(cells_are(values, NULL), found(spelling), values)
+        values = choose_cells(cells_are(values, NULL), found(spelling), values)
     return values
 
 
@@ -144,4 +144,4 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
             yield from regions.transform(schema, partial(labelled, as_bytes(sample.name))).tasks()
 
     rows = sorted_all(Stream(context, schema, tasks()), [SortKey(FIRST_FIELD + len(layout.schema))])
-    return only_within(rows, request.range) if request.range else rows
+    return filter_to_range(rows, request.range) if request.range else rows

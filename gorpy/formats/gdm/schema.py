@@ -99,7 +99,7 @@ PARSERS |= {"narrowpeakparser": PARSERS["narrowpeak"], "broadpeakparser": PARSER
 PARSERS |= {"bedparser": PARSERS["annparser"]}
 
 
-def described(name: str, text: str) -> tuple[str, str, list[RegionField]]:
+def parse_schema_xml(name: str, text: str) -> tuple[str, str, list[RegionField]]:
     """Parse a schema file's XML into its type, its coordinate system and its fields."""
     if "<!DOCTYPE" in text:
         raise DataError(f"{name} has a DOCTYPE, which a schema does not need.", "Remove it.")

@@ -9,7 +9,7 @@ from functools import partial
 from typing import IO, Any
 
 from gorpy.data.batch import Batch
-from gorpy.data.cells import glued
+from gorpy.data.cells import concat_cells
 from gorpy.data.numbers import as_integers
 from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
@@ -99,7 +99,7 @@ def _gtf_lines(schema: RegionSchema, batch: Batch) -> Any:
     batch.refuse(starts.values < 1, "GTF cannot hold a region whose left end is negative.", "Write tab files.")
     strands = Text.of([b".", b"+", b"-"]).take(strand_codes(batch.text(STRAND)) % 3)
     columns: list[Part] = [batch.text(0), source, feature, starts, batch.column(RIGHT), score, strands, frame]
-    return Batch(size, [*columns, glued(*pieces)]).lines().content()
+    return Batch(size, [*columns, concat_cells(*pieces)]).lines().content()
 
 
 def _schema_text(name: str, schema: RegionSchema, is_gtf: bool) -> bytes:

@@ -8,9 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from gorpy.data.loci import Locus
-from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.gorz.blocks import damaged
-from gorpy.genome.ranges import FAR, Ends, Regions, disjoint
+from gorpy.genome.ranges import FAR, Ends, Regions, merge_intervals
 from gorpy.kernels.formats.gorz_blocks import BlockFinder
 from gorpy.kernels.text.cells import Text
 
@@ -43,17 +43,17 @@ class BlockKeys:
         """Return the offset at which a block ends, and the next one starts."""
         return int(self._find(BlockFinder.ends, np.array([block]))[0])
 
-    def spans(self, regions: Regions) -> Iterator[Span]:
+    def spans(self, regions: Regions) -> Iterator[OffsetSpan]:
         """Yield the spans of whole blocks that may hold rows of these regions."""
         for chromosome, starts, stops in regions.chromosomes:
             if regions.ends is not Ends.POSITION:  # nothing is known of how long a row can be
                 starts, stops = np.array([-FAR]), stops[-1:]
-            starts, stops = disjoint(starts, stops)
+            starts, stops = merge_intervals(starts, stops)
             ends = np.column_stack([starts, stops + 1]).ravel()
             firsts, lasts = self._find(BlockFinder.first_reaching, Text.of([chromosome]), ends).reshape(-1, 2).T
             if regions.onward and chromosome == regions.chromosomes[-1][0]:
                 lasts[-1] = self._file.size
-            firsts, lasts = disjoint(firsts, lasts)
+            firsts, lasts = merge_intervals(firsts, lasts)
             yield from zip(firsts.tolist(), self._find(BlockFinder.ends, lasts).tolist(), strict=True)
 
     def _find(self, method: Callable[..., T], *arguments: object) -> T:

@@ -15,10 +15,10 @@ from gorpy.errors import DataError
 from gorpy.execution.context import Context
 from gorpy.execution.seeker import KnownSeeker
 from gorpy.execution.stream import Stream, Task
-from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.planning import Stretch
-from gorpy.formats.base.ranges import only_within
+from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.base.scan import Scan
@@ -54,7 +54,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
             stream.stored_lines = scan.raw_tasks()
             return stream
         scan.restrict(within)
-        return only_within(stream, within)
+        return filter_to_range(stream, within)
 
     if request.renaming:
         return _renamed(context, schema, scan.chromosomes(), rows, request.renaming, request.range)
@@ -96,7 +96,7 @@ class GorzScan(Scan):
         spans = self._keys.spans(regions) if regions else [(self._blocks.start, self.file.size)]
         return ((0, *span) for span in spans)
 
-    def tasks_for(self, spans: list[Span]) -> Iterator[RawTask]:
+    def tasks_for(self, spans: list[OffsetSpan]) -> Iterator[RawTask]:
         """Read the spans' block lines, and yield tasks that each inflate about a piece's worth of them."""
         lines, size = self.file.read_spans(spans)
         max_blocks = 1 + self._text_bytes * 3 // 2 // self._block_bytes

@@ -33,7 +33,7 @@ from gorpy.kernels.formats.compression import (
 )
 from gorpy.kernels.formats.gorz_base128 import encode_lines
 from gorpy.kernels.formats.gorz_blocks import cut_blocks
-from gorpy.kernels.numbers.parsing import Kind, read_doubles
+from gorpy.kernels.numbers.parsing import CellKind, read_doubles
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
@@ -117,9 +117,9 @@ def _longest_segment(batch: Batch) -> int:
 def _type_rank(batch: Batch, column: int) -> int:
     text = batch.text(column)
     values, _, seen = read_doubles(text)
-    if seen & (Kind.other | Kind.gap) or text.lengths().max() > 16:
+    if seen & (CellKind.other | CellKind.gap) or text.lengths().max() > 16:
         return 2
-    return int(bool(seen & ~(INTEGERS | Kind.empty) or ((values >= 2**31) | (values < -(2**31))).any()))
+    return int(bool(seen & ~(INTEGERS | CellKind.empty) or ((values >= 2**31) | (values < -(2**31))).any()))
 
 
 class GorzSummary:

@@ -41,7 +41,7 @@ def _converted(name: str, line: int, chunk: bytes) -> bytes:
         return b"\n" * (len(starts) - 1)
     batch = batch.fitted()
     batch = batch.replaced({3: Numbers(batch.integers(3, "start", "GTF and GFF have nine columns, with tabs.") - 1)})
-    text = batch.select(MOVED).spanning()
+    text = batch.select(MOVED).joined_rows()
     if batch.size < len(starts) - 1:
         text = side_by_side([filled(len(starts) - 1, starts.searchsorted(offsets[: batch.size]), text, b"")])
     content: bytes = text.content().tobytes()

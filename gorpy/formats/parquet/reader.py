@@ -17,7 +17,7 @@ from gorpy.data.arrays import Ints
 from gorpy.data.arrow.cells import column_of, uuids, with_nulls
 from gorpy.data.arrow.times import int96_moments
 from gorpy.data.batch import Batch
-from gorpy.data.origins import Picked
+from gorpy.data.origins import PickedOrigin
 from gorpy.data.parts import Part, Undecoded
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError, ResourceError, Span
@@ -33,7 +33,7 @@ from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.parquet.folders import CHROMOSOME_NAMES, part_names, partition_values
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
-from gorpy.operators.merge import by_position, piece_bytes
+from gorpy.operators.merge import merge_by_position, piece_bytes
 from gorpy.operators.sort.keys import SortKey
 from gorpy.operators.sort.streams import sorted_all
 from gorpy.storage.folder_draft import reading_folder
@@ -60,7 +60,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         raise DataError(f"{name} has no chromosome and position: its only column is {', '.join(names)}.")
     request = request._replace(piece_bytes=min(request.piece_bytes, piece_bytes(len(parts))))
     if request.genomic:
-        return by_position([part.in_genomic_order(context, schema, request) for part in parts])
+        return merge_by_position([part.in_genomic_order(context, schema, request) for part in parts])
     stream = Stream(context, schema, chain.from_iterable(part.tasks(part.as_stored(), BATCH_BYTES) for part in parts))
     if request.sorted_by is None or len(parts) == 1:
         return stream
@@ -228,7 +228,7 @@ class RowGroup:
         """Return these rows, numbered within the file, as a batch whose columns are decoded on first use."""
         columns = Undecoded(self._decode, rows - self._start, range(len(self._file.names)))
         name = self._file.file.name
-        return Batch(len(rows), [columns], Picked(lambda row: f"{name}, row {row + 1}", rows))
+        return Batch(len(rows), [columns], PickedOrigin(lambda row: f"{name}, row {row + 1}", rows))
 
     def _decode(self, column: int, rows: Ints) -> Part:
         self._file.used.add(column)

@@ -41,7 +41,7 @@ def unify_types(context: Context, new: Sequence[Part], kept: Sequence[Part], req
         for part in narrower:  # a long integer does not fit a double, so this may make the column text after all
             with context.scope(in_threads=True):
                 writer.write_table(reader.open_table(context, *part, ReadRequest(False)), *part, wider)
-            context.files.made(part[1])
+            context.files.record_write(part[1])
             schemas[part] = _schema(context, *part)
 
 

@@ -11,7 +11,7 @@ from gorpy.data.arrays import Array
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines, RawTask
 from gorpy.execution.stream import BATCH_BYTES
-from gorpy.formats.base.input_file import InputFile, Span
+from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.order_index import OrderIndex, SurveyTask
 from gorpy.formats.base.planning import RunPlanner, Runs
 from gorpy.formats.base.request import ReadRequest
@@ -41,7 +41,7 @@ class PlainText(Scan, RunPlanner):
         if self.file.size > self.piece_bytes:
             super().advance(regions)
 
-    def tasks_for(self, spans: list[Span]) -> Iterable[RawTask]:
+    def tasks_for(self, spans: list[OffsetSpan]) -> Iterable[RawTask]:
         """Return one task, which reads all these spans."""
         return [partial(_read, self.file, spans)]
 
@@ -59,7 +59,7 @@ def stored_pieces(file: InputFile, start: int, rules: LineRules) -> Iterator[Sur
         start = stop
 
 
-def _read(file: InputFile, spans: list[Span]) -> RawLines:
+def _read(file: InputFile, spans: list[OffsetSpan]) -> RawLines:
     def where(offset: int) -> str:
         for start, stop in spans:
             if offset < stop - start:

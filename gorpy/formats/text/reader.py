@@ -18,7 +18,7 @@ from gorpy.formats.base.endings import ending
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.order_index import order_index
-from gorpy.formats.base.ranges import in_range, only_within, with_human_names
+from gorpy.formats.base.ranges import filter_to_range, in_range, with_human_names
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
@@ -26,7 +26,7 @@ from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
 from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import SequentialText, chunk_pieces, chunk_tasks
-from gorpy.formats.text.top import TableTop, read_top, without_mark
+from gorpy.formats.text.top import TableTop, read_top, strip_byte_order_mark
 from gorpy.genome.names import Renaming
 from gorpy.storage.files import reading
 
@@ -98,7 +98,7 @@ def open_pipe(
     top = _top(name, chunks.pipe_reader(name, read), dialect, request)
     tasks = chunk_tasks(name, top, _rules(top, dialect, request))
     stream = _table(context, _schema(top, request, lambda: top.above), tasks, Seeker(), dialect, request)
-    return only_within(stream.in_order(), request.range) if request.range else stream, top.is_marked
+    return filter_to_range(stream.in_order(), request.range) if request.range else stream, top.is_marked
 
 
 def _schema(top: TableTop, request: ReadRequest, above: Callable[[], bytes]) -> Schema:
@@ -120,7 +120,7 @@ def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes
 
 
 def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> TableTop:
-    offset, lines = without_mark(name, chunks.whole_lines(name, read, request.piece_bytes))
+    offset, lines = strip_byte_order_mark(name, chunks.whole_lines(name, read, request.piece_bytes))
     if dialect.is_annotation:
         from gorpy.formats.gtf.lines import as_segments
 

@@ -10,7 +10,7 @@ import numpy as np
 from gorpy.data.arrays import Array
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines
-from gorpy.data.origins import Picked
+from gorpy.data.origins import PickedOrigin
 from gorpy.errors import ResourceError
 from gorpy.execution.context import Context
 from gorpy.execution.seeker import Seeker
@@ -40,7 +40,7 @@ def chunk_pieces(name: str, top: TableTop, rules: LineRules) -> Iterator[SurveyT
             numbers = np.arange(lines.start, lines.stop)
         else:
             numbers = lines.start + split_lines(chunk, len(chunk)).searchsorted(offsets)
-        batch.origin = Picked(on_line, numbers)  # a message must not keep the chunk
+        batch.origin = PickedOrigin(on_line, numbers)  # a message must not keep the chunk
         return batch, offsets.astype(np.int64) + start, start + len(chunk)
 
     def on_line(line: int) -> str:

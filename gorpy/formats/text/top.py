@@ -28,7 +28,7 @@ class TableTop(NamedTuple):
     aliases: tuple[str, ...] = ()  # the format's own names for the first columns, where a header gives them others
 
 
-def without_mark(name: str, chunks: Iterator[bytes]) -> tuple[int, Iterator[bytes]]:
+def strip_byte_order_mark(name: str, chunks: Iterator[bytes]) -> tuple[int, Iterator[bytes]]:
     """Strip a byte-order mark, and return its length and the chunks after it.
 
     A file that starts as UTF-16 or a binary format does, or whose lines end in a lone carriage return, is refused.

@@ -50,7 +50,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
 
     def encoded(lines: Any) -> Any:
         lines = as_csv(bytes(lines)) if kind == ".csv" else lines
-        return blocks.compressed(memoryview(lines), request.level) if is_zipped else lines
+        return blocks.compress_blocks(memoryview(lines), request.level) if is_zipped else lines
 
     def write(before: Iterable[Any], rows: Iterable[Any]) -> None:
         with table_file(stream.context, name, path, request) as output:

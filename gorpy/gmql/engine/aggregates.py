@@ -8,7 +8,7 @@ import numpy as np
 
 from gorpy.data.arrays import Doubles, Ints, group_bounds, sort_words
 from gorpy.data.batch import Batch
-from gorpy.data.cells import either
+from gorpy.data.cells import choose_cells
 from gorpy.data.lists import Lists
 from gorpy.data.numbers import as_doubles
 from gorpy.data.ordering import stable_order
@@ -17,8 +17,8 @@ from gorpy.formats.gdm.numbers import NULL
 from gorpy.formats.gdm.schema import FIRST_FIELD, RegionField, RegionSchema
 from gorpy.gmql.engine.syntax import field, word
 from gorpy.kernels.text.cells import Text
-from gorpy.language.tokens import Tokens, mistake
-from gorpy.operators.aggregate.aggregates import NumberAggregates, ReadAs, Style, read_values
+from gorpy.language.tokens import Tokens, syntax_error
+from gorpy.operators.aggregate.aggregates import AggregateStyle, NumberAggregates, ReadAs, read_values
 
 ENGINE_NAMES = {"SUM": "sum", "MIN": "min", "MAX": "max", "AVG": "avg", "MEDIAN": "med", "Q2": "med"}
 COMMON = ("SUM", "MIN", "MAX", "AVG", "MEDIAN", "BAG", "BAGD")
@@ -50,7 +50,9 @@ class Aggregate(NamedTuple):
             return self._bags(cells, groups, group_count)
         if not self.is_number or not len(rows):
             return Numbers(np.full(group_count, np.nan))
-        totals = NumberAggregates([ENGINE_NAMES[self.function]], Style(Lists.joined, True, False), integers=False)
+        totals = NumberAggregates(
+            [ENGINE_NAMES[self.function]], AggregateStyle(Lists.joined, True, False), integers=False
+        )
         totals.add(groups, read_values(cells, ReadAs.FLOAT), group_count)
         return totals.results(group_count)[0]
 
@@ -69,13 +71,13 @@ class Aggregate(NamedTuple):
             return Text.constant(NULL, group_count)
         if self.is_number:
             values = as_doubles(cells).values
-            items = either(np.isnan(values), Text.constant(b".", len(values)), print_numbers(values))
+            items = choose_cells(np.isnan(values), Text.constant(b".", len(values)), print_numbers(values))
             order = stable_order(sort_words(groups), sort_words(values))
         else:
             order = stable_order(sort_words(groups), items := cells.text())
         bags = Lists(items.take(order), group_bounds(groups, group_count))
         joined = (bags.distinct() if self.function == "BAGD" else bags).joined()
-        return either(bags.counts > 0, joined, Text.constant(NULL, group_count))
+        return choose_cells(bags.counts > 0, joined, Text.constant(NULL, group_count))
 
 
 def _of_sorted(function: str, values: Doubles) -> float | str:
@@ -93,7 +95,9 @@ def named_function(tokens: Tokens, functions: tuple[str, ...]) -> tuple[str, str
     first = word(tokens, "an aggregate, such as n AS COUNT()")
     called = word(tokens, "a function") if tokens.accept("AS") else first
     if called.text.upper() not in functions:
-        raise mistake(f"there is no aggregate {called.text} here", called.span, f"There are: {', '.join(functions)}.")
+        raise syntax_error(
+            f"there is no aggregate {called.text} here", called.span, f"There are: {', '.join(functions)}."
+        )
     tokens.expect("(")
     return first.text.lower() if called is first else first.text, called.text.upper()
 

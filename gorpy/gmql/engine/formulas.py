@@ -22,8 +22,8 @@ from gorpy.gmql.engine.plan import ends_of, strands_of
 from gorpy.gmql.engine.syntax import field_number, name, word
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
-from gorpy.language.tokens import Token, Tokens, mistake
-from gorpy.language.tree import Arithmetic, Column, Comparison, FunctionCall, Literal, Node
+from gorpy.language.tokens import Token, Tokens, syntax_error
+from gorpy.language.tree import Arithmetic, ColumnReference, Comparison, ExpressionNode, FunctionCall, Literal
 
 T = TypeVar("T")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -60,20 +60,20 @@ class Operand(NamedTuple):
 class LoweredExpression:
     """An expression tree, with the operands that its columns stand for. Numbers are all doubles."""
 
-    tree: Node
+    tree: ExpressionNode
 
     def __init__(self) -> None:
         self.operands: list[Operand] = []
 
-    def column(self, span: Span, operand: Operand) -> Node:
+    def column(self, span: Span, operand: Operand) -> ExpressionNode:
         """Return the tree node that reads an operand, adding the operand if it is new."""
         if operand not in self.operands:
             self.operands.append(operand)
-        return Column(span, self.operands.index(operand))
+        return ColumnReference(span, self.operands.index(operand))
 
-    def is_number(self, node: Node) -> bool:
+    def is_number(self, node: ExpressionNode) -> bool:
         """Say whether a node of the tree gives a number, and not text."""
-        if isinstance(node, Column) and node.number is not None:
+        if isinstance(node, ColumnReference) and node.number is not None:
             return self.operands[node.number].is_number
         return not (isinstance(node, Literal) and isinstance(node.value, bytes))
 
@@ -139,16 +139,16 @@ def region_condition(schema: RegionSchema, tokens: Tokens) -> LoweredExpression:
     """Parse the condition on regions of a SELECT, checking that each comparison's types agree."""
     lowered = LoweredExpression()
 
-    def test() -> Node:
+    def test() -> ExpressionNode:
         first = word(tokens, "a field or a coordinate")
         operand, symbol = region_operand(first, schema), tokens.expect(*COMPARISONS)
         left, (right, guards) = lowered.column(first.span, operand), _compared_value(tokens, lowered, operand)
         span = tokens.since(first.span)
         if lowered.is_number(right) != operand.is_number:
             cure = "Text needs quotes, and a number must have none."
-            raise mistake(f"{first.text} is {'a number' if operand.is_number else 'text'}", span, cure)
+            raise syntax_error(f"{first.text} is {'a number' if operand.is_number else 'text'}", span, cure)
         if not operand.is_number and symbol not in ("==", "!="):
-            raise mistake("text can be compared only with == and !=", span)
+            raise syntax_error("text can be compared only with == and !=", span)
         if operand.is_number and symbol == "!=":  # which would be true of a null
             return FunctionCall(span, "OR", [Comparison(span, each, [left, right]) for each in "<>"])
         return FunctionCall(span, "AND", [Comparison(span, symbol.replace("==", "="), [left, right]), *guards])
@@ -157,13 +157,15 @@ def region_condition(schema: RegionSchema, tokens: Tokens) -> LoweredExpression:
     return lowered
 
 
-def _compared_value(tokens: Tokens, lowered: LoweredExpression, operand: Operand) -> tuple[Node, list[Node]]:
+def _compared_value(
+    tokens: Tokens, lowered: LoweredExpression, operand: Operand
+) -> tuple[ExpressionNode, list[ExpressionNode]]:
     """Parse the right side of a comparison, and return it with any conditions that must hold as well."""
     span = tokens.peek().span
     if operand.source == STRAND:
         strand = word(tokens).text if tokens.peek().kind == "string" else tokens.take().text
         if strand not in ("+", "-", "*"):
-            raise mistake("a strand is +, - or *", span)
+            raise syntax_error("a strand is +, - or *", span)
         return Literal(span, strand.encode()), []
     if tokens.accept("META"):
         tokens.expect("(")
@@ -173,7 +175,7 @@ def _compared_value(tokens: Tokens, lowered: LoweredExpression, operand: Operand
         return lowered.column(span, Operand(key, operand.is_number, "DOUBLE")), [Comparison(span, "=", presence)]
     token = literal(tokens)
     if token.kind == "name" and operand.source != CHROMOSOME:
-        raise mistake(f"found {token.text}, expected a number, text in quotes, or META(attribute)", span)
+        raise syntax_error(f"found {token.text}, expected a number, text in quotes, or META(attribute)", span)
     is_number = token.kind == "number" and operand.source != CHROMOSOME
     return Literal(token.span, float("".join(token.text.split())) if is_number else as_bytes(token.text)), []
 
@@ -182,23 +184,23 @@ def formula(tokens: Tokens, operand_of: Callable[[Token], Operand]) -> LoweredEx
     """Parse the arithmetic of a PROJECT update. `operand_of` says what each name in it stands for."""
     lowered = LoweredExpression()
 
-    def numbers(nodes: Sequence[Node]) -> Sequence[Node]:
+    def numbers(nodes: Sequence[ExpressionNode]) -> Sequence[ExpressionNode]:
         for node in nodes:
             if not lowered.is_number(node):
-                raise mistake(f"{node.span.text} is text, and arithmetic needs numbers", node.span)
+                raise syntax_error(f"{node.span.text} is text, and arithmetic needs numbers", node.span)
         return nodes
 
-    def chain(symbols: str, read: Callable[[], Node]) -> Node:
+    def chain(symbols: str, read: Callable[[], ExpressionNode]) -> ExpressionNode:
         operands, operators = [read()], []
         while symbol := tokens.accept(*symbols):
             operators.append(symbol)
             operands.append(read())
         return Arithmetic(tokens.since(operands[0].span), numbers(operands), operators) if operators else operands[0]
 
-    def total() -> Node:
+    def total() -> ExpressionNode:
         return chain("+-", partial(chain, "*/", factor))
 
-    def factor() -> Node:
+    def factor() -> ExpressionNode:
         token = tokens.peek()
         with tokens.nested():
             if sign := tokens.accept("+", "-"):
@@ -214,7 +216,7 @@ def formula(tokens: Tokens, operand_of: Callable[[Token], Operand]) -> LoweredEx
         tokens.expect(")")
         return inner
 
-    def call(function: Token) -> Node:
+    def call(function: Token) -> ExpressionNode:
         match function.text.upper():
             case "SQRT":
                 return FunctionCall(function.span, "SQRT", numbers([total()]))
@@ -226,7 +228,7 @@ def formula(tokens: Tokens, operand_of: Callable[[Token], Operand]) -> LoweredEx
                 tokens.expect(",")
                 kind = tokens.expect("INTEGER", "DOUBLE", "STRING")
                 return lowered.column(function.span, Operand(key, kind != "STRING", kind))
-        raise mistake(f"there is no function {function.text}", function.span, "There are: SQRT, NULL, META.")
+        raise syntax_error(f"there is no function {function.text}", function.span, "There are: SQRT, NULL, META.")
 
     lowered.tree = total()
     return lowered

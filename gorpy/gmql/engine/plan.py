@@ -18,7 +18,7 @@ from gorpy.formats.gdm.numbers import normalized
 from gorpy.formats.gdm.reader import strand_codes
 from gorpy.formats.gdm.schema import CHROMOSOME, FIRST_FIELD, LEFT, RIGHT, STRAND, RegionSchema, table_schema
 from gorpy.formats.registry import open_table
-from gorpy.operators.merge import by_position, piece_bytes
+from gorpy.operators.merge import merge_by_position, piece_bytes
 from gorpy.operators.sort.keys import SortKey
 from gorpy.operators.sort.streams import sorted_all
 
@@ -89,7 +89,7 @@ def stored_of(sample: LazySample) -> StoredRegions:
 
 def merged(stored: Sequence[StoredRegions], context: Context) -> Stream:
     """Merge the stored regions of sorted samples into one sorted stream."""
-    return by_position([each(context, len(stored)) for each in stored])
+    return merge_by_position([each(context, len(stored)) for each in stored])
 
 
 def ordered(regions: Regions, context: Context) -> Stream:

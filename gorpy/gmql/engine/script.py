@@ -27,7 +27,7 @@ from gorpy.gmql.engine.plan import DatasetNode
 from gorpy.gmql.engine.sources import stored_dataset
 from gorpy.gmql.engine.syntax import OperatorInput, Parameters
 from gorpy.language.recursion import stack_room
-from gorpy.language.tokens import Tokens, mistake
+from gorpy.language.tokens import Tokens, syntax_error
 from gorpy.storage.files import Files
 
 PATH = re.compile(r"""(?P<string>'[^'\n]*'|"[^"\n]*")|(?P<name>[^\s;#]+)""")
@@ -49,17 +49,17 @@ def compile_script(text: str, files: Files, locate: Callable[[str], str]) -> dic
     tokens, variables, outputs = syntax.tokens_of(text), dict[str, DatasetNode](), dict[str, DatasetNode]()
     while tokens.peek().kind != "end":
         if len(variables) + len(outputs) >= MAX_STATEMENTS:
-            raise mistake(f"a script may have at most {MAX_STATEMENTS} statements", tokens.peek().span)
+            raise syntax_error(f"a script may have at most {MAX_STATEMENTS} statements", tokens.peek().span)
         if tokens.accept("MATERIALIZE"):
             dataset = syntax.variable(tokens, variables).dataset
             tokens.expect("INTO")
             span = _path(tokens)
             if (name := os.path.normpath(span.text)) in outputs:
-                raise mistake(f"{name} is written twice", span)
+                raise syntax_error(f"{name} is written twice", span)
             outputs[name] = dataset
         else:
             if (target := syntax.word(tokens, "a variable or MATERIALIZE")).text in variables:
-                raise mistake(f"{target.text} has been assigned already", target.span, "Choose a new name.")
+                raise syntax_error(f"{target.text} has been assigned already", target.span, "Choose a new name.")
             tokens.expect("=")
             variables[target.text] = _operation(tokens, variables, partial(_source, tokens, files, locate))
         tokens.expect(";")
@@ -85,7 +85,7 @@ def _operation(
 ) -> DatasetNode:
     token = syntax.word(tokens, "an operator")
     if (operator := token.text.upper()) not in OPERATORS:
-        raise mistake(f"there is no operator {token.text}", token.span, suggestion(operator, OPERATORS).strip())
+        raise syntax_error(f"there is no operator {token.text}", token.span, suggestion(operator, OPERATORS).strip())
     parameters = Parameters(tokens, token.span, variables)
     if operator == "SELECT" and tokens.peek(PATH).text not in variables:
         return select.select(parameters, source(parameters), is_stored=True)
@@ -113,7 +113,9 @@ def _source(tokens: Tokens, files: Files, locate: Callable[[str], str], paramete
         layout = PARSERS.get(parser.lower())
         return OperatorInput(span.text, stored_dataset(files, span.text, locate(span.text), layout))
     except ResourceError as error:
-        raise mistake(f"{span.text} is no variable or dataset. {error.problem}".strip(), span, error.cure) from error
+        raise syntax_error(
+            f"{span.text} is no variable or dataset. {error.problem}".strip(), span, error.cure
+        ) from error
 
 
 def _path(tokens: Tokens) -> Span:

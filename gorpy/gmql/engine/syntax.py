@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from gorpy.errors import Span, suggestion
 from gorpy.formats.gdm.schema import COORDINATES, RegionField, RegionSchema
 from gorpy.gmql.engine.plan import DatasetNode
-from gorpy.language.tokens import Token, Tokens, mistake
+from gorpy.language.tokens import Token, Tokens, syntax_error
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -57,7 +57,7 @@ class Parameters:
             tokens.at = start
         if name in self._found or (self._found and not name):
             problem = f"{name} is given twice" if name else "only the first parameter may lack a name"
-            raise mistake(problem, first.span)
+            raise syntax_error(problem, first.span)
         self._found[name], depth = (first.span, tokens.at), 0
         while (token := tokens.peek()).text != ";" and (depth or token.text != ")"):
             if token.kind == "end":
@@ -70,7 +70,7 @@ class Parameters:
             if name not in names:
                 problem = f"no parameter {name}" if name else "no parameter without a name"
                 cure = suggestion(name, names) + f"It has: {', '.join(filter(None, names)) or 'no named ones'}."
-                raise mistake(f"{self.operator.text} has {problem}", span, cure)
+                raise syntax_error(f"{self.operator.text} has {problem}", span, cure)
 
     def has(self, *names: str) -> bool:
         """Say whether any of these parameters was given."""
@@ -96,7 +96,7 @@ class Parameters:
 
     def misuse(self, problem: str) -> Exception:
         """Return an error that points at the operator, and whose message is its name followed by `problem`."""
-        return mistake(f"{self.operator.text} {problem}", self.operator)
+        return syntax_error(f"{self.operator.text} {problem}", self.operator)
 
 
 def word(tokens: Tokens, wanted: str = "a name") -> Token:
@@ -131,7 +131,7 @@ def variable(tokens: Tokens, variables: Mapping[str, DatasetNode]) -> OperatorIn
     token = word(tokens, "a variable")
     if token.text not in variables:
         cure = suggestion(token.text, variables) + "Only SELECT can read a stored dataset."
-        raise mistake(f"there is no variable {token.text}", token.span, cure)
+        raise syntax_error(f"there is no variable {token.text}", token.span, cure)
     return OperatorInput(token.text, variables[token.text])
 
 
@@ -143,7 +143,7 @@ def field_number(token: Token, schema: RegionSchema) -> int:
     if token.text in (by_position := [f"${number}" for number in range(len(names))]):
         return by_position.index(token.text)
     cure = suggestion(token.text, names) + f"The fields here are: {', '.join(names[:40]) or 'none'}."
-    raise mistake(f"there is no field {token.text}", token.span, cure)
+    raise syntax_error(f"there is no field {token.text}", token.span, cure)
 
 
 def field(schema: RegionSchema, tokens: Tokens) -> int:

@@ -60,7 +60,7 @@ class Accounts:
         run, name = self._database.run, name[:100]
         with self._hashing:
             run("DELETE FROM failed_logins WHERE moment < ?", time.time() - rules.FAILED_LOGIN_SECONDS)
-            if len(run("SELECT 1 FROM failed_logins WHERE name = ?", name)) >= rules.FAILED_LOGINS:
+            if len(run("SELECT 1 FROM failed_logins WHERE name = ?", name)) >= rules.MAX_FAILED_LOGINS:
                 raise Refusal(429, "Too many logins have failed.", f"Wait {rules.FAILED_LOGIN_SECONDS // 60} minutes.")
             users = run("SELECT * FROM users WHERE name = ? AND password_hash IS NOT NULL", name)
             if not (_matches(users[0]["password_hash"], password) if users else not HASHER.hash(password)):

@@ -15,7 +15,7 @@ from typing import Any
 
 from gorpy.errors import excerpt, suggestion
 from gorpy.formats.gdm.folder import SCHEMA, StoredSample, open_folder, read_metadata, samples_in
-from gorpy.formats.gdm.schema import described
+from gorpy.formats.gdm.schema import parse_schema_xml
 from gorpy.gmql.server.database import ServerDatabase
 from gorpy.gmql.server.rules import PUBLIC, Refusal
 from gorpy.session.task_pool import context_for
@@ -128,7 +128,7 @@ class DatasetContents:
     def schema(self) -> dict[str, Any]:
         """Return the dataset's name, with the type, coordinate system and fields of its schema file."""
         name, path = self._folder.file(self._folder.schema() or SCHEMA)
-        kind, system, fields = described(name, "\n".join(self._files.lines(name, path)))
+        kind, system, fields = parse_schema_xml(name, "\n".join(self._files.lines(name, path)))
         return {
             "name": self._name,
             "type": kind,

@@ -88,7 +88,7 @@ class JobQueue:
             failure, outputs = str(error), []
         with self._lock:
             others = [each for each in self._active.values() if each.owner == user]
-            if len(others) >= rules.JOBS_A_USER:
+            if len(others) >= rules.MAX_JOBS_PER_USER:
                 raise Refusal(
                     429, f"You have {len(others)} jobs that have not finished.", "Wait for some, or stop them."
                 )

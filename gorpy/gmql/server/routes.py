@@ -78,7 +78,7 @@ async def _chunks(request: Request, max_bytes: int) -> AsyncIterator[bytes]:
 
 async def _script(request: Request, user: User) -> str:
     try:
-        return b"".join([each async for each in _chunks(request, rules.QUERY_BYTES)]).decode("utf-8-sig")
+        return b"".join([each async for each in _chunks(request, rules.MAX_QUERY_BYTES)]).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise Refusal(400, "The script is not UTF-8 text.") from error
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from gorpy.errors import GorError, excerpt
 
-QUERY_BYTES = 1 << 20
+MAX_QUERY_BYTES = 1 << 20
 MAX_JSON_BYTES = 64 << 10
 MAX_SIDE_FILE_BYTES = 16 << 20  # of a schema or a sample's metadata
 MAX_UPLOADED_FILES = 100_000
 MAX_NAME_BYTES = 200
-JOBS_A_USER = 50  # waiting or running
+MAX_JOBS_PER_USER = 50  # waiting or running
 MAX_SAVED_QUERIES = 1000
-FAILED_LOGINS, FAILED_LOGIN_SECONDS = 10, 15 * 60
+MAX_FAILED_LOGINS, FAILED_LOGIN_SECONDS = 10, 15 * 60
 PUBLIC = "public"
 
 

@@ -21,13 +21,13 @@ from gorpy.formats.gdm.folder import (
     is_schema,
     layout_of,
     open_folder,
-    paired,
+    pair_with_metadata,
     read_metadata,
     sample_name,
     samples_in,
 )
 from gorpy.formats.gdm.reader import read_regions
-from gorpy.formats.gdm.schema import RegionField, described, schema_text
+from gorpy.formats.gdm.schema import RegionField, parse_schema_xml, schema_text
 from gorpy.formats.text.dialects import REGION_LINES
 from gorpy.formats.text.reader import open_file
 from gorpy.gmql.server import rules
@@ -116,7 +116,7 @@ class Upload:
         if not self._is_whole:
             raise Refusal(400, "The upload ends too soon.")
         entries = sorted(os.listdir(self._folder))
-        pairs, bare, strays = paired(entries)
+        pairs, bare, strays = pair_with_metadata(entries)
         regions = sorted([*pairs, *bare])
         if not regions:
             raise Refusal(400, "The upload has no file of regions.")
@@ -151,7 +151,7 @@ class Upload:
                 400, "Give either a schema file or a known schemaName.", f"The names are: {', '.join(NAMED_SCHEMAS)}"
             )
         if not named:
-            return described(SCHEMA, "\n".join(context.files.lines(SCHEMA, f"{self._folder}/{SCHEMA}")))
+            return parse_schema_xml(SCHEMA, "\n".join(context.files.lines(SCHEMA, f"{self._folder}/{SCHEMA}")))
         fields = [RegionField(*each.split(":")) for each in NAMED_SCHEMAS[named.lower()].split()]
         if named.lower() == "bed":
             lines = open_file(

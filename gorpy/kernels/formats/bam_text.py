@@ -36,7 +36,7 @@ from cython.cimports.libc.stdio import snprintf
 from cython.cimports.libc.stdlib import strtod
 from cython.cimports.libc.string import memchr, memcpy
 
-from gorpy.kernels.text.building import with_room
+from gorpy.kernels.text.building import grow_buffer
 from gorpy.kernels.text.cells import PADDING, new_buffer
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def print_field(data: Bytes, offsets: Ints, name: str, build: Text) -> Text:
             raise ValueError("a record's tags cannot be read")
         if row == size:
             return Text(buffer, ends, size)
-        buffer = with_room(buffer, edges[row], needed, row, size)
+        buffer = grow_buffer(buffer, edges[row], needed, row, size)
 
 
 @cython.cfunc

@@ -50,7 +50,7 @@ from cython.cimports.libc.math import fabs, rint
 from cython.cimports.libc.stdio import snprintf
 from cython.cimports.libc.string import memcpy
 
-from gorpy.kernels.text.building import with_room
+from gorpy.kernels.text.building import grow_buffer
 from gorpy.kernels.text.cells import PADDING, new_buffer
 
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ class Printer:
                 raise ValueError("a record's values do not fit it, or name no key of the header")
             if row == size:
                 return Text(buffer, ends, size)
-            buffer = with_room(buffer, edges[row], needed, row, size)
+            buffer = grow_buffer(buffer, edges[row], needed, row, size)
 
     @cython.cfunc
     @cython.inline

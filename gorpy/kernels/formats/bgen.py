@@ -7,7 +7,7 @@ from cython.cimports.gorpy.kernels.text.cells import SPACE, Byte, Bytes, BytesOu
 from cython.cimports.libc.string import memcpy
 
 
-def spell_layout_1(stored: Bytes, out: BytesOut) -> None:
+def encode_layout_1(stored: Bytes, out: BytesOut) -> None:
     """Encode a layout 1 variant in `out` as two characters for each sample, from its three 16-bit numbers."""
     one: cython.float = 1
     if len(stored) != 3 * len(out):
@@ -23,7 +23,7 @@ def spell_layout_1(stored: Bytes, out: BytesOut) -> None:
             out[at] = SPACE if is_missing else _character(code)
 
 
-def spell_layout_2(stored: Bytes, out: BytesOut) -> None:
+def encode_layout_2(stored: Bytes, out: BytesOut) -> None:
     """Encode a layout 2 probability block in `out` as two characters for each sample.
 
     A variant that is damaged, or that GOR cannot show, raises ValueError.

@@ -192,7 +192,7 @@ def counted_stretches(operations: Sequence[IntArray], qualities: Text, zero: Byt
 def add_depths(
     changes: IntsOut, operations: Sequence[IntArray], sites: Ints, qualities: Text, zero: Byte, min_quality: Byte
 ) -> None:
-    """Add to `changes` the rises and falls in depth, for operations as `Tally.add` takes them.
+    """Add to `changes` the rises and falls in depth, for operations as `BaseCounter.add` takes them.
 
     Insertions change nothing, and aligned bases below `min_quality` are left out.
     """
@@ -219,7 +219,7 @@ def add_depths(
 
 
 def commonest_bases(counts: Ints) -> tuple[IntArray, IntArray, IntArray, DoubleArray]:
-    """Summarise each site in the counts of a `Tally`.
+    """Summarise each site in the counts of a `BaseCounter`.
 
     Return the commonest base, the next commonest, the depth with deletions, and the root of the chi-square by which the
     three other bases depart from equal counts. The two bases are the same if only one occurs, and -1 if none does.
@@ -251,7 +251,7 @@ def commonest_bases(counts: Ints) -> tuple[IntArray, IntArray, IntArray, DoubleA
 
 @cython.final
 @cython.cclass
-class Tally:
+class BaseCounter:
     """An accumulator of a pileup's counts of bases, deletions and insertions, for a number of reference sites.
 
     `counts` has a run of all the sites for each of COUNTS. `weights` has ten for each site, those of the genotypes A C

@@ -77,7 +77,7 @@ def _lists_only_sequences(alt: Cell) -> cython.bint:
     return True
 
 
-def misfits(positions: Ints, refs: Text, alts: Text, bases: Bases) -> BoolArray:
+def ref_mismatches(positions: Ints, refs: Text, alts: Text, bases: Bases) -> BoolArray:
     """Say for each variant of one chromosome whether the reference contradicts its ref."""
     result = np.zeros(refs.size, np.bool_)
     out: BytesOut = result.view(np.uint8)
@@ -126,7 +126,7 @@ def _stands_for(written: Byte, base: Byte) -> cython.bint:
     return is_ambiguous and bits & BASE_BITS[written] != 0
 
 
-def on_other_strand(alleles: Text) -> Text:
+def reverse_complement(alleles: Text) -> Text:
     """Reverse-complement each sequence in its place in the list. Other alleles stay as they are."""
     data, offsets = new_buffer(alleles.byte_count()), np.zeros(alleles.size + 1, np.int32)
     buffer: BytesOut = data

@@ -31,7 +31,7 @@ class Burden:
         self.cases, self.controls, self.cap = cases, controls, cap
         self.grouping, self.is_protective = grouping, is_protective
 
-    def of_carriers(self, in_cases: Doubles, in_controls: Doubles, scores: Doubles) -> DoubleArray:
+    def carrier_evidence(self, in_cases: Doubles, in_controls: Doubles, scores: Doubles) -> DoubleArray:
         """Return each item's evidence, given the numbers of cases and of controls that carry it."""
         result = np.empty(len(scores))
         out: DoublesOut = result

@@ -70,7 +70,7 @@ def gather(values: Text, rows: Ints, bounds: Ints, filler: Bytes, picks: EdgesOu
     return result
 
 
-def tally(codes: Bytes, stride: Int, variants: Int, bounds: Ints) -> IntArray:
+def count_genotypes(codes: Bytes, stride: Int, variants: Int, bounds: Ints) -> IntArray:
     """Count the samples with each of the codes 0, 1, 2 and 3, for each variant and stretch of samples."""
     classes: Int = len(bounds) - 1
     result = np.zeros(variants * classes * 4, np.int64)
@@ -98,7 +98,7 @@ def tally(codes: Bytes, stride: Int, variants: Int, bounds: Ints) -> IntArray:
     return result.reshape(variants, classes, 4)
 
 
-def weigh(codes: Bytes, stride: Int, variants: Int, bounds: Ints, weights: Doubles) -> DoubleArray:
+def sum_weights(codes: Bytes, stride: Int, variants: Int, bounds: Ints, weights: Doubles) -> DoubleArray:
     """Sum the samples' weights for each variant and stretch of samples, where a sample has two bytes.
 
     `weights` has five for each of the 65,536 pairs of bytes. They are added in the order of the samples.

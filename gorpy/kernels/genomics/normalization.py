@@ -39,7 +39,7 @@ CASE_BITS = cython.declare(Word, 0x2020202020202020)  # in which capitals differ
 
 @cython.final
 @cython.cclass
-class Spellings:
+class EditableVariants:
     """A table of variants whose positions and alleles can be rewritten.
 
     New text is added at the end of one buffer. An allele written `-` is held as an empty one. A row that had such gets
@@ -200,7 +200,13 @@ def _common_suffix(a: Cell, b: Cell, max_length: Int) -> Int:
 
 
 def normalise(
-    rows: Spellings, start: Int, stop: Int, is_chosen: Bytes, bases: Bases, leftward: cython.bint, anchored: cython.bint
+    rows: EditableVariants,
+    start: Int,
+    stop: Int,
+    is_chosen: Bytes,
+    bases: Bases,
+    leftward: cython.bint,
+    anchored: cython.bint,
 ) -> None:
     """Trim the chosen variants between two rows, and move their insertions and deletions as far as the bases allow.
 
@@ -217,7 +223,7 @@ def normalise(
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _normalise(rows: Spellings, row: Int, bases: Bases, direction: Int, anchored: cython.bint) -> cython.void:
+def _normalise(rows: EditableVariants, row: Int, bases: Bases, direction: Int, anchored: cython.bint) -> cython.void:
     """Normalise one row. All its alleles lose the same ends and move together, so that they keep one ref."""
     ref: Cell = rows.cell(row, 0)
     alt: Cell = rows.cell(row, 1)
@@ -342,7 +348,7 @@ class Cluster:
         self.start, self.length = 0, -1  # there is no stretch yet
         self.stretch = new_buffer(1024)
 
-    def take_in(self, rows: Spellings, bases: Bases, held_count: Int, is_end: cython.bint) -> IntArray:
+    def include_variant(self, rows: EditableVariants, bases: Bases, held_count: Int, is_end: cython.bint) -> IntArray:
         """Add rows to the cluster, rewriting them against its stretch, and return those left unfinished.
 
         The first `held_count` rows are those that the last call left unfinished. With `is_end`, all are finished.
@@ -388,7 +394,7 @@ class Cluster:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _move_up(self, rows: Spellings, held: IntsOut, count: Int, newest: Int) -> Int:
+    def _move_up(self, rows: EditableVariants, held: IntsOut, count: Int, newest: Int) -> Int:
         kept: Int = 0
         for at in range(count):
             if rows.starts[held[at]] >= self.start + self.span:
@@ -403,7 +409,7 @@ class Cluster:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def _rewrite(self, rows: Spellings, held: IntsOut, count: Int) -> Int:
+    def _rewrite(self, rows: EditableVariants, held: IntsOut, count: Int) -> Int:
         for at in range(count):
             row: Int = held[at]
             if not (self.trims and rows.is_simple(row)):
@@ -417,7 +423,7 @@ class Cluster:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1)
-    def _spell_out(self, rows: Spellings, row: Int) -> Int:
+    def _spell_out(self, rows: EditableVariants, row: Int) -> Int:
         """Make the row's ref the whole stretch, and each allele its haplotype."""
         alt: Cell = rows.cell(row, 1)
         copies: Int = 2
@@ -447,7 +453,7 @@ class Cluster:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _trim(self, rows: Spellings, row: Int, is_list: cython.bint) -> cython.void:
+    def _trim(self, rows: EditableVariants, row: Int, is_list: cython.bint) -> cython.void:
         """Drop what a row that was just spelt out has in common at both ends, if its alleles agree on that.
 
         Its alleles are long, so they are searched for separators only if it is known to be a list.

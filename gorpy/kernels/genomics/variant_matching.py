@@ -24,7 +24,7 @@ from cython.cimports.libc.string import memchr, memcmp
 if TYPE_CHECKING:
     from gorpy.kernels import IntArray
 
-FARTHEST = 10_000  # variants that lie further apart share nothing
+MAX_DISTANCE = 10_000  # variants that lie further apart share nothing
 
 # What `compare_pairs` finds of a pair of rows.
 DIFFERENT = cython.declare(Int, 0)
@@ -74,7 +74,7 @@ def genotype_shares(first: VariantSet, second: VariantSet, bases: Bases) -> IntA
     """Count the alleles that each row's two genotypes share, as GTSHARE does. Letter case matters."""
     result = np.zeros(len(first.positions), np.int64)
     out: IntsOut = result
-    farthest: Int = FARTHEST
+    farthest: Int = MAX_DISTANCE
     with cython.nogil:
         for row in range(out.shape[0]):
             a: Variant = first.at(row)
@@ -103,7 +103,7 @@ def compare_pairs(
     """
     result = np.zeros(len(lefts), np.int64)
     out: IntsOut = result
-    farthest: Int = FARTHEST
+    farthest: Int = MAX_DISTANCE
     with cython.nogil:
         for pair in range(out.shape[0]):
             a: Variant = left.at(lefts[pair])

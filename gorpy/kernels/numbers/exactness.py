@@ -43,7 +43,7 @@ EXPONENT_DIGITS = cython.declare(Int, 15)
 
 @cython.final
 @cython.cclass
-class Spelling:
+class NumberParts:
     """The parts of a number as it is written in a cell. `read` fills them in; offsets count from the cell's start."""
 
     is_negative: cython.bint
@@ -164,7 +164,7 @@ def would_lose(text: Text) -> tuple[bool, bool]:
     """
     is_padded: cython.bint = False
     is_rounded: cython.bint = False
-    spelling: Spelling = Spelling()
+    spelling: NumberParts = NumberParts()
     with cython.nogil:
         for row in range(text.size):
             cell: Cell = cell_at(text.cells, row)
@@ -184,7 +184,7 @@ def id_like_rows(text: Text) -> IntArray:
     result = np.empty(text.size, np.int64)
     rows: IntsOut = result
     count: Int = 0
-    spelling: Spelling = Spelling()
+    spelling: NumberParts = NumberParts()
     with cython.nogil:
         for row in range(text.size):
             cell: Cell = cell_at(text.cells, row)
@@ -204,7 +204,7 @@ def coarse_rows(text: Text, values: Doubles) -> IntArray:
     count: Int = 0
     min_normal: float = MIN_NORMAL
     min_sparse: float = MIN_SPARSE
-    spelling: Spelling = Spelling()
+    spelling: NumberParts = NumberParts()
     with cython.nogil:
         for row in range(values.shape[0]):
             size: float = fabs(values[row])
@@ -233,7 +233,7 @@ def value_keys(text: Text) -> Text:
     edges = np.zeros(text.size + 1, np.int32)
     buffer: BytesOut = data
     ends: EdgesOut = edges
-    spelling: Spelling = Spelling()
+    spelling: NumberParts = NumberParts()
     with cython.nogil:
         out: Writer = cython.address(buffer[0])
         for row in range(text.size):
@@ -256,7 +256,7 @@ def value_keys(text: Text) -> Text:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _put_key(out: Writer, cell: Cell, spelling: Spelling) -> Writer:
+def _put_key(out: Writer, cell: Cell, spelling: NumberParts) -> Writer:
     power: Int = spelling.power + 2 * MAX_EXPONENT
     for at in range(EXPONENT_DIGITS, 0, -1):
         out[at] = ZERO + power % 10
@@ -284,7 +284,7 @@ def scientific(text: Text) -> tuple[DoubleArray, IntArray]:
     results = np.zeros(text.size), np.zeros(text.size, np.int64)
     factors: DoublesOut = results[0]
     powers: IntsOut = results[1]
-    spelling: Spelling = Spelling()
+    spelling: NumberParts = NumberParts()
     with cython.nogil:
         for row in range(text.size):
             cell: Cell = cell_at(text.cells, row)

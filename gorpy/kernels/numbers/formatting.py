@@ -32,7 +32,7 @@ from gorpy.kernels.text.cells import new_buffer
 
 @cython.final
 @cython.cclass
-class Decimal:
+class DecimalDigits:
     """A number held as decimal digits, the first of which has the weight 10^exponent. Zero has no digits."""
 
     digits = cython.declare(cython.uchar[32])
@@ -76,7 +76,7 @@ def round_printed(printed: Text, style: str, widths: Ints, precisions: Ints) -> 
     size: Int = printed.size
     letter: Byte = ord(style)
     room: Int = 0
-    number: Decimal = Decimal()
+    number: DecimalDigits = DecimalDigits()
     with cython.nogil:
         for row in range(size):
             cell: Cell = cell_at(printed.cells, row)
@@ -121,7 +121,7 @@ def _exponent_at(cell: Cell) -> Int:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _read(cell: Cell, number: Decimal) -> cython.void:
+def _read(cell: Cell, number: DecimalDigits) -> cython.void:
     end: Int = _exponent_at(cell)
     count: Int = 0
     exponent: Int = 0
@@ -146,7 +146,7 @@ def _read(cell: Cell, number: Decimal) -> cython.void:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _round(number: Decimal, kept: Int) -> cython.void:
+def _round(number: DecimalDigits, kept: Int) -> cython.void:
     if kept >= number.count:
         return
     goes_up: cython.bint = kept >= 0 and number.digits[kept] >= ZERO + 5
@@ -163,7 +163,7 @@ def _round(number: Decimal, kept: Int) -> cython.void:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _put_number(out: Writer, number: Decimal, style: Byte, precision: Int) -> Writer:
+def _put_number(out: Writer, number: DecimalDigits, style: Byte, precision: Int) -> Writer:
     is_plain: cython.bint = style == ord("f")
     precision = max(precision - 1, 0) if style == ord("g") else precision
     _round(number, precision + 1 + (number.exponent if is_plain else 0))

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gorpy.kernels import IntArray
 
 
-def place_values(groups: Ints, values: Ints, cursors: IntsOut, out: IntsOut) -> None:
+def scatter_by_group(groups: Ints, values: Ints, cursors: IntsOut, out: IntsOut) -> None:
     """Scatter values into `out` by group: each goes at its group's cursor, which then advances."""
     with cython.nogil:
         for row in range(groups.shape[0]):

@@ -57,7 +57,7 @@ def standard_deviations(moments: Doubles, ddof: float) -> DoubleArray:
     return result
 
 
-def where_right(plain: Doubles, accurate: Doubles) -> DoubleArray:
+def plain_where_accurate(plain: Doubles, accurate: Doubles) -> DoubleArray:
     """Return the results of GORpipe's plain formula where they are within TOLERANCE, and else the accurate ones.
 
     That keeps GORpipe's last digits wherever its answer is right.

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from gorpy.kernels import ByteArray, DoubleArray, IntArray
 
 
-class Kind:
+class CellKind:
     """The bit flags that say what a cell holds. They combine to describe a column."""
 
     integer = INTEGER  # an optional - and digits, within 32 bits
@@ -63,7 +63,7 @@ POWERS = cython.declare(cython.double[23], [float(int.__pow__(10, power)) for po
 
 
 def read_integers(text: Text) -> tuple[IntArray, ByteArray, int]:
-    """Parse cells as integers. Return the values (0 for any other cell), the Kinds, and the union of the Kinds."""
+    """Parse cells as integers. Return the values (0 for any other cell), the CellKinds, and the union of the kinds."""
     numbers, cell_kinds = np.empty(text.size, np.int64), np.empty(text.size, np.uint8)
     values: IntsOut = numbers
     kinds: BytesOut = cell_kinds
@@ -95,7 +95,7 @@ def rough_integer(cell: Cell) -> Int:
 
 
 def read_doubles(text: Text) -> tuple[DoubleArray, ByteArray, int]:
-    """Parse cells as doubles. Return the values (NaN for any other cell), the Kinds, and the union of the Kinds."""
+    """Parse cells as doubles. Return the values (NaN for any other cell), the CellKinds, and the union of the kinds."""
     numbers, cell_kinds = np.empty(text.size, np.float64), np.empty(text.size, np.uint8)
     values: DoublesOut = numbers
     kinds: BytesOut = cell_kinds
@@ -167,7 +167,7 @@ def _plain_digits(cell: Cell) -> Int:
 @cython.nogil
 @cython.exceptval(check=False)
 def _read(cell: Cell, exact: cython.pointer[Int], rounded: cython.p_double) -> Byte:
-    """Parse any cell: return its Kind, and set its value as an integer and as a double."""
+    """Parse any cell: return its CellKind, and set its value as an integer and as a double."""
     at: Reader = cell.at
     end: Reader = at + cell.length
     exact[0] = 0

@@ -26,7 +26,7 @@ def running_maximum(values: Ints, bounds: Ints) -> IntArray:
 
 @cython.final
 @cython.cclass
-class Moving:
+class MovingWindow:
     """A moving window that gives the count, sum and variance of the last `size` values.
 
     A running sum of squares would lose the variance of large values. So the values come in blocks of the window's size,

@@ -84,7 +84,7 @@ def first_rows(data: Bytes, size: Int, loci: Text) -> IntArray:
 
 @cython.final
 @cython.cclass
-class Pieces:
+class MergeBuffers:
     """The buffers of ordered lines in a k-way merge, each called a piece. Ties go to the earlier piece."""
 
     buffers: list[Any]  # kept for their memory

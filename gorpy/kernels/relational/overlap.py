@@ -383,7 +383,7 @@ def _least(values: cython.pointer[Int], size: Int, count: Int) -> Int:
     return low
 
 
-def ranks(values: Ints, bounds: Ints, groups: Ints, limits: Ints) -> IntArray:
+def lower_bounds(values: Ints, bounds: Ints, groups: Ints, limits: Ints) -> IntArray:
     """Find, for each limit, the index of the first value in its group that is not below it.
 
     Group i has the ascending values between bounds i and i + 1.

@@ -112,7 +112,7 @@ def _fetch_ahead(cells: Cells, row: Int, size: Int) -> cython.void:
         prefetch(ahead.at + ahead.length)
 
 
-def with_room(buffer: ByteArray, used: Int, needed: Int, done: Int, rows: Int) -> ByteArray:
+def grow_buffer(buffer: ByteArray, used: Int, needed: Int, done: Int, rows: Int) -> ByteArray:
     """Copy the `used` bytes of a buffer into a larger one, of at least `needed` bytes.
 
     Room for the worst case would be many times too much, and fresh pages are costly. So the size is extrapolated from

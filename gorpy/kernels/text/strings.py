@@ -153,7 +153,7 @@ def find_bytes(cell: Cell, needle: Cell) -> Int:
     return -1
 
 
-def fits_wildcards(text: Text, pattern: bytes, ignore_case: cython.bint) -> BoolArray:
+def matches_wildcards(text: Text, pattern: bytes, ignore_case: cython.bint) -> BoolArray:
     """Say whether each whole cell matches a pattern, in which ANY_RUN and ANY_CHARACTER are the wildcards."""
     result = np.empty(text.size, np.bool_)
     out: BytesOut = result.view(np.uint8)

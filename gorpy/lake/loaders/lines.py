@@ -15,7 +15,7 @@ from gorpy.formats.base.endings import ending
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.text.chunks import from_csv, pipe_reader, reader_of, whole_lines
-from gorpy.formats.text.top import without_mark
+from gorpy.formats.text.top import strip_byte_order_mark
 from gorpy.lake.catalog import Columns
 from gorpy.lake.loaders.declaration import LoaderInput, left_out
 from gorpy.lake.presto import quoted
@@ -51,7 +51,7 @@ def chunks_of(given: LoaderInput, name: str) -> Iterator[LineChunk]:
         if is_bgzf(file):
             check_end(file)
         unpacked = pipe_reader(name, reader_of(file))
-        chunks = without_mark(name, whole_lines(name, read, CHUNK_BYTES))[1]
+        chunks = strip_byte_order_mark(name, whole_lines(name, read, CHUNK_BYTES))[1]
         for chunk in filter(None, from_csv(name, chunks) if ending(name) == ".csv" else chunks):
             try:
                 if not chunk.isascii():

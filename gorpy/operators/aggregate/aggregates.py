@@ -17,8 +17,8 @@ from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.data.true_values import MIN_SPARSE, inexact_rows, remainders
 from gorpy.kernels.numbers.arithmetic import count_rows, total_doubles, total_integers
 from gorpy.kernels.numbers.exactness import id_like_rows
-from gorpy.kernels.numbers.moments import where_right
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.moments import plain_where_accurate
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import TextBuilder
 from gorpy.kernels.text.cells import Text, padded
@@ -35,7 +35,7 @@ MAX_INTEGER, MIN_INTEGER = 2**63 - 1, -(2**63)
 Lister = Callable[[Lists], Text]
 
 
-class Style(NamedTuple):
+class AggregateStyle(NamedTuple):
     """The rules in which the aggregates of GROUP and GRANNO differ."""
 
     lister: Lister  # makes one cell of each group's items
@@ -72,7 +72,9 @@ def read_values(column: Part, read_as: ReadAs) -> Values:
         return Values(column)
     exact = as_integers(column) if read_as is ReadAs.INTEGER else None
     if exact and not exact.seen & NON_INTEGERS:
-        return Values(column, None, exact.values.astype(np.float64) if exact.seen & Kind.long else None, exact.values)
+        return Values(
+            column, None, exact.values.astype(np.float64) if exact.seen & CellKind.long else None, exact.values
+        )
     reading = as_doubles(column)
     missing = np.isnan(reading.values)
     rows = rows_where(~missing) if missing.any() else None
@@ -161,7 +163,7 @@ def listed(held: HeldCells, group_count: int, lister: Lister) -> Text:
 class TextAggregates:
     """The aggregates of a column that is read as text."""
 
-    def __init__(self, functions: Sequence[str], style: Style) -> None:
+    def __init__(self, functions: Sequence[str], style: AggregateStyle) -> None:
         self.functions, self._lister = functions, style.lister
         self._extremes = {name: TextExtreme(name == "max") for name in ("min", "max") if name in functions}
         self._held = HeldCells() if {"med", "lis"} & {*functions} else None
@@ -205,7 +207,7 @@ class NumberAggregates:
     doubles, but a cell that no double holds takes its place in the order through `InexactCells`.
     """
 
-    def __init__(self, functions: Sequence[str], style: Style, integers: bool) -> None:
+    def __init__(self, functions: Sequence[str], style: AggregateStyle, integers: bool) -> None:
         self.functions, self._style, self._integers = functions, style, integers
         self._doubles = Totals(np.array([0, 0, np.inf, -np.inf]))
         self._exact = Totals(np.array([0, 0, 0, MAX_INTEGER, MIN_INTEGER]))
@@ -236,7 +238,7 @@ class NumberAggregates:
         if self._keeps_doubles:
             total_doubles(groups, doubles, contenders, self._doubles.of(group_count).ravel())
         if self._moments:
-            may_be_long = values.reading.seen & Kind.long if values.reading else values.doubles is not None
+            may_be_long = values.reading.seen & CellKind.long if values.reading else values.doubles is not None
             is_calculated = isinstance(values.column, Numbers)
             lost = remainders(values.counted(), doubles) if may_be_long or is_calculated else None
             self._moments.add(groups, doubles, lost, group_count)
@@ -312,7 +314,7 @@ class NumberAggregates:
                 count, total = self._doubles.of(group_count).T[:2]
                 mean = total / count
                 plain = np.sqrt(np.abs(self._moments.plain_squares(group_count) / count - mean * mean))
-                return Numbers(where_right(plain, self._moments.deviations(group_count)))
+                return Numbers(plain_where_accurate(plain, self._moments.deviations(group_count)))
             case "sum" if self._integers:
                 return self._integer_sums(group_count)
             case "sum":
@@ -347,7 +349,7 @@ class NumberAggregates:
         # Large integers that cancel leave nothing of the small ones in a sum of doubles.
         _, exact, wraps = self._exact.of(group_count).T[:3]
         accurate = (exact + wraps * 2.0**64 + self._fractional_parts.of(group_count)[:, 0]) / count
-        return np.where(self._has_large_sums(group_count), where_right(means, accurate), means)
+        return np.where(self._has_large_sums(group_count), plain_where_accurate(means, accurate), means)
 
     def _has_large_sums(self, group_count: int) -> Bools:
         """Tell in which groups a sum of the integers as doubles may have been rounded."""
@@ -372,7 +374,7 @@ class NumberAggregates:
         return scatter(len(sums), [(np.arange(len(sums)), print_numbers(sums)), (large, digits)])
 
     def _medians(self, group_count: int) -> Part:
-        from gorpy.kernels.numbers.medians import middles, place_values
+        from gorpy.kernels.numbers.medians import middles, scatter_by_group
 
         if self._inexact:
             all_groups, all_numbers = map(np.concatenate, zip(*self._numbers, strict=True))
@@ -382,7 +384,9 @@ class NumberAggregates:
         bounds = bounds_of(counts)
         values, places = np.empty(bounds[-1], np.int64), bounds.copy()
         for groups, numbers in self._numbers:
-            place_values(groups, numbers if self._integers else ordered_bits(numbers.view(np.int64)), places, values)
+            scatter_by_group(
+                groups, numbers if self._integers else ordered_bits(numbers.view(np.int64)), places, values
+            )
         found = middles(values, bounds)
         lower, upper = found if self._integers else ordered_bits(found).view(np.float64)
         averages = self._style.averages_middles and not self._integers

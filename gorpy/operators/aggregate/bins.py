@@ -21,7 +21,7 @@ GENOME = b"chrA"
 GENOME_LENGTH = 1_000_000_000
 
 
-class Whole(Enum):
+class WholeBin(Enum):
     """A bin that is not a number of positions. A NOR table is one GENOME bin."""
 
     CHROMOSOME = 1
@@ -52,12 +52,12 @@ class Binned(NamedTuple):
         return Binned(self.batch, bounds, self.chromosomes.take(old), self.starts[old])
 
 
-def in_bins(batch: Batch, size: int | Whole) -> Binned:
+def in_bins(batch: Batch, size: int | WholeBin) -> Binned:
     """Divide an ordered batch into bins: of `size` positions, of a chromosome each, or one for the whole genome."""
-    if size is Whole.GENOME:
+    if size is WholeBin.GENOME:
         return Binned(batch, np.array([0, batch.size]), Text.constant(GENOME, 1), np.zeros(1, np.int64))
     loci = batch.loci
-    if size is Whole.CHROMOSOME:
+    if size is WholeBin.CHROMOSOME:
         bounds, starts = loci.bounds, np.zeros(len(loci.bounds) - 1, np.int64)
     else:
         bounds, numbers = find_bins(loci.positions, loci.bounds, size)

@@ -16,10 +16,10 @@ from gorpy.data.parts import Numbers, Part, as_columns
 from gorpy.data.schema import Schema
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
 from gorpy.kernels.text.building import stack
-from gorpy.operators.aggregate.aggregates import Style
-from gorpy.operators.aggregate.bins import Whole
+from gorpy.operators.aggregate.aggregates import AggregateStyle
+from gorpy.operators.aggregate.bins import WholeBin
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
-from gorpy.operators.aggregate.summaries import GroupSummary, MeasuredValues, Wanted
+from gorpy.operators.aggregate.summaries import AggregateSpec, GroupSummary, MeasuredValues
 from gorpy.operators.sort.external import ExternalSort
 from gorpy.operators.sort.keys import RowOrder, SortKey
 
@@ -27,10 +27,10 @@ from gorpy.operators.sort.keys import RowOrder, SortKey
 Leading = Callable[[Groups], list[Part]]
 
 
-class Summarising:
+class SummaryAccumulator:
     """The Accumulator of GROUP, which makes a row of counts and aggregates for each group."""
 
-    def __init__(self, leading: Leading, key_width: int, wanted: Wanted, groups: Groups) -> None:
+    def __init__(self, leading: Leading, key_width: int, wanted: AggregateSpec, groups: Groups) -> None:
         self._leading, self._key_width, self._groups = leading, key_width, groups
         self._summary = GroupSummary(wanted)
 
@@ -57,13 +57,15 @@ class Summarising:
         return Batch(count, [*(part.take(bins) for part in leading), *(part.take(order) for part in columns)])
 
 
-class SortedRest:
+class SortingOverflow:
     """The GroupOverflow of GROUP, which sorts the rows of the groups that the hash table has no room for.
 
     The sort is stable and can spill to disk. After it, each group is a run of neighbouring rows.
     """
 
-    def __init__(self, stream: Stream, leading: Leading, keys: Sequence[int], wanted: Wanted, groups: Groups) -> None:
+    def __init__(
+        self, stream: Stream, leading: Leading, keys: Sequence[int], wanted: AggregateSpec, groups: Groups
+    ) -> None:
         self._stream, self._bin, self._key_width = stream, leading(groups), len(keys)
         read = range(len(stream.schema)) if wanted.count_distinct else [each.column for each in wanted.measures]
         columns = [*keys, *read]  # only these are sorted
@@ -82,8 +84,8 @@ class SortedRest:
         def leading(groups: Groups) -> list[Part]:
             return [part.take(np.zeros(len(groups), np.int64)) for part in self._bin]
 
-        start = partial(Summarising, leading, self._key_width, self._wanted)
-        spec = GroupingSpec(Whole.GENOME, range(self._key_width), True, self._wanted.read, start)
+        start = partial(SummaryAccumulator, leading, self._key_width, self._wanted)
+        spec = GroupingSpec(WholeBin.GENOME, range(self._key_width), True, self._wanted.read, start)
         runs = accumulate(self._stream.derive(self._schema, self._sort.drain()), spec)
         keys = Selection(range(len(self._bin), len(self._bin) + self._key_width))
         first = Batch.concat(list(self._stream.derive(self._schema, accumulated).batches()))
@@ -97,8 +99,11 @@ class SortedRest:
 
 def counted_at_positions(stream: Stream, name: str) -> Stream:
     """Reduce an ordered stream to its distinct rows, each with its count in a new column of this name."""
-    keys, wanted = range(2, len(stream.schema)), Wanted(True, False, [], Style(Lists.joined, False, False))
-    start = partial(Summarising, lambda groups: [groups.chromosomes, Numbers(groups.starts)], len(keys), wanted)
+    keys, wanted = (
+        range(2, len(stream.schema)),
+        AggregateSpec(True, False, [], AggregateStyle(Lists.joined, False, False)),
+    )
+    start = partial(SummaryAccumulator, lambda groups: [groups.chromosomes, Numbers(groups.starts)], len(keys), wanted)
     return stream.derive(
         stream.schema.appended([name]), accumulate(stream, GroupingSpec(1, keys, False, wanted.read, start))
     )

@@ -14,7 +14,7 @@ from gorpy.errors import RowError
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
-from gorpy.operators.aggregate.bins import Binned, Whole, in_bins, in_windows
+from gorpy.operators.aggregate.bins import Binned, WholeBin, in_bins, in_windows
 
 MAX_GROUPS = 1_000_000
 
@@ -78,7 +78,7 @@ class GroupOverflow(Protocol):
 class GroupingSpec(NamedTuple, Generic[V]):
     """The description of a grouping: its bins and key columns, and how to start an Accumulator for some groups."""
 
-    size: int | Whole
+    size: int | WholeBin
     keys: Sequence[int]
     in_runs: bool  # a group ends when the key changes
     read: Callable[[Batch], V]  # the part of the work that needs no other rows

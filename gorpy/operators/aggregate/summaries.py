@@ -16,10 +16,10 @@ from gorpy.errors import excerpt
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.aggregate.aggregates import (
+    AggregateStyle,
     Counts,
     NumberAggregates,
     ReadAs,
-    Style,
     TextAggregates,
     Values,
     distinct_counts,
@@ -60,18 +60,18 @@ class MeasuredValues(NamedTuple):
     values: list[Values]
 
 
-class Wanted(NamedTuple):
+class AggregateSpec(NamedTuple):
     """The counts and aggregates that a command has been asked for."""
 
     count_rows: bool
     count_distinct: bool
     measures: Sequence[Measure]
-    style: Style
+    style: AggregateStyle
 
     def read(self, batch: Batch) -> MeasuredValues:
         """Read what the aggregates need from a batch. This needs no other rows, so it can run in any thread."""
         values = [measure.read(batch) for measure in self.measures]
-        return MeasuredValues(batch.spanning() if self.count_distinct else None, values)
+        return MeasuredValues(batch.joined_rows() if self.count_distinct else None, values)
 
     def names(self, schema: Schema) -> list[str]:
         """Return the names of the output columns: the counts, and then each aggregate as function_column."""
@@ -93,7 +93,7 @@ class Wanted(NamedTuple):
 class GroupSummary:
     """The running counts and aggregates of numbered groups."""
 
-    def __init__(self, wanted: Wanted) -> None:
+    def __init__(self, wanted: AggregateSpec) -> None:
         self._counts = Counts() if wanted.count_rows else None
         self._lines = KeyTable() if wanted.count_distinct else None
         self._aggregates = [
@@ -113,7 +113,7 @@ class GroupSummary:
             aggregates.add(groups, values, group_count)
 
     def columns(self, group_count: int) -> list[Part]:
-        """Return the columns that `Wanted.names` names, with a row for each group."""
+        """Return the columns that `AggregateSpec.names` names, with a row for each group."""
         columns: list[Part] = [Numbers(self._counts.counts(group_count))] if self._counts else []
         if self._lines:
             columns.append(Numbers(distinct_counts(self._lines, group_count)))

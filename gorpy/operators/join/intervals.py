@@ -56,7 +56,7 @@ class JoinSide(NamedTuple):
     longest: int | None = None  # of a right side: how far before a left row its matches can start, if that is known
     has_reads: bool = False
 
-    def for_header(self, schema: Schema) -> JoinSide:
+    def for_schema(self, schema: Schema) -> JoinSide:
         """Return this side adapted to rows with that schema, noting whether they are reads."""
         return self._replace(has_reads=self.column == 2 and holds_reads(schema))
 
@@ -113,7 +113,7 @@ class Intervals(NamedTuple):
 
     def to_hold(self, others: int) -> Intervals:
         """Prepare these rows to be held beside so many `others`, as `Batch.to_hold` does, and their keys too."""
-        keys = None if self.keys is None else Batch(self.keys.size, [self.keys]).to_hold(others).spanning()
+        keys = None if self.keys is None else Batch(self.keys.size, [self.keys]).to_hold(others).joined_rows()
         return self._replace(batch=self.batch.to_hold(others), keys=keys)
 
     @staticmethod

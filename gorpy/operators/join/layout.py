@@ -66,7 +66,7 @@ class JoinLayout(NamedTuple):
         width = self._added_width
         if len(matched) == size or not width:
             return list(added.parts)
-        text = added.spanning() if len(matched) else Text.of([])
+        text = added.joined_rows() if len(matched) else Text.of([])
         return [Lines(filled(size, matched, text, b"\t".join([self.fill or b""] * width)), width)]
 
 

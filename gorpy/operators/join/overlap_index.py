@@ -9,7 +9,7 @@ import numpy as np
 from gorpy.data.arrays import Ints, bounds_of, group_bounds, rows_where, sort_words
 from gorpy.data.ordering import stable_order
 from gorpy.kernels.numbers.running import running_maximum
-from gorpy.kernels.relational.overlap import ranks
+from gorpy.kernels.relational.overlap import lower_bounds
 
 
 class OverlapIndex:
@@ -28,13 +28,13 @@ class OverlapIndex:
     def counts(self, groups: Ints, starts: Ints, stops: Ints) -> Ints:
         """Count the matches of each interval: the rows that start before its stop, less those that end by its start."""
         groups = np.where(groups < 0, self._no_group, groups)
-        started = ranks(self._starts, self._bounds, groups, stops)
-        ended = ranks(self._sorted_stops, self._bounds, groups, starts + 1)
+        started = lower_bounds(self._starts, self._bounds, groups, stops)
+        ended = lower_bounds(self._sorted_stops, self._bounds, groups, starts + 1)
         result: Ints = started - ended
         # An empty row at the place of an empty interval has been taken off without having been counted.
         empty = rows_where(starts == stops)
         among_empty = self._empty_starts, self._empty_bounds, groups[empty]
-        result[empty] += ranks(*among_empty, starts[empty] + 1) - ranks(*among_empty, starts[empty])
+        result[empty] += lower_bounds(*among_empty, starts[empty] + 1) - lower_bounds(*among_empty, starts[empty])
         return result
 
     def covered(self, groups: Ints, starts: Ints, stops: Ints) -> Ints:
@@ -46,7 +46,7 @@ class OverlapIndex:
     def _covered_before(self, groups: Ints, positions: Ints) -> Ints:
         """Count the bases that the rows of each group cover before each position, plus all those of earlier groups."""
         reaches, totals = self._union
-        started = ranks(self._starts, self._bounds, groups, positions)
+        started = lower_bounds(self._starts, self._bounds, groups, positions)
         beyond = np.where(started > self._bounds[groups], np.maximum(reaches[started - 1] - positions, 0), 0)
         result: Ints = totals[started] - beyond
         return result

@@ -61,7 +61,7 @@ class RowOrder:
                 columns += [sort_words(doubles), TrueValues.of(batch.column(key.column), doubles).keys]
             else:
                 columns.append(batch.text(key.column))
-        return Keyed(batch.spanning(), columns)
+        return Keyed(batch.joined_rows(), columns)
 
     def keys(self, rows: Keyed) -> SortKeys:
         """Give keys that can be compared with those of any other rows."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from gorpy.data.batch import Batch, first_of
+from gorpy.data.batch import Batch, limit_rows
 from gorpy.data.loci import Locus, format_locus
 from gorpy.execution.seeker import SortedSeeker
 from gorpy.execution.stream import BATCH_ROWS, Stream
@@ -30,7 +30,7 @@ def sorted_all(stream: Stream, keys: Sequence[SortKey] | None = None) -> Stream:
             sort.add(rows)
             held += rows.lines.size
             if held > 4 * (max_rows + BATCH_ROWS):
-                for batch in first_of(sort.drain(), max_rows):
+                for batch in limit_rows(sort.drain(), max_rows):
                     sort.add(order.keyed(batch))
                 held = max_rows
         yield from sort.drain()

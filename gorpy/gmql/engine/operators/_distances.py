@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.data.arrays import Ints, bounds_of, changes_in, places_in, rows_where, sort_words, spread
+from gorpy.data.arrays import Ints, bounds_of, changes_in, indices_within, rows_where, sort_words, spread
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.ordering import stable_order
 from gorpy.formats.gdm.reader import MAX_POSITION
@@ -105,7 +105,9 @@ class Neighbours:
                 ends = words.searchsorted(_sort_key(groups[own], np.array(MAX_DISTANCE)), "right")
                 ties = words.searchsorted(words.take(firsts + self._count - 1, mode="clip"), "right")
                 bounds = bounds_of((np.minimum(ties, ends) - firsts).clip(0))
-                pairs.append(spread(own, bounds) * self.rows.size + rows[spread(firsts, bounds) + places_in(bounds)])
+                pairs.append(
+                    spread(own, bounds) * self.rows.size + rows[spread(firsts, bounds) + indices_within(bounds)]
+                )
         lefts, rights = np.divmod(np.unique(np.concatenate(pairs)), self.rows.size)  # an empty region is on both sides
         return lefts, rights
 

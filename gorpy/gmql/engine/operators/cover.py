@@ -40,7 +40,7 @@ from gorpy.gmql.engine.plan import (
 from gorpy.gmql.engine.syntax import UNNAMED, OperatorInput, Parameters
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal
-from gorpy.language.tokens import Tokens, mistake
+from gorpy.language.tokens import Tokens, syntax_error
 from gorpy.operators.join.sweep import Pairs
 from gorpy.operators.segments import Segments, depths, finished_segments
 
@@ -115,7 +115,7 @@ def _bound(tokens: Tokens) -> Bound:
         return Bound(0, syntax.integer(tokens))
     span = tokens.peek().span
     if not (divisor := syntax.count(tokens) if tokens.accept("/") else 1):
-        raise mistake("this divides by zero", span)
+        raise syntax_error("this divides by zero", span)
     return Bound(1, added, divisor)
 
 
@@ -134,7 +134,7 @@ def _regions(stored: list[StoredRegions], spec: CoverSpec, strand: int, context:
 
     rows = merged(stored, context)
     rows = rows.transform(rows.schema, lambda batch: batch.filter(strands_of(batch) == strand)) if strand else rows
-    for_depths, for_contributors = rows.twice()
+    for_depths, for_contributors = rows.tee()
     stretches = _chosen(spec, finished_segments(for_depths.each(read), depths))
     regions = Stream(context, Schema(["chr", "left", "right", "depth"], True), map(as_batch, stretches))
     found = overlapping(regions, Stream(context, rows.schema, for_contributors.tasks(), SortedSeeker()))

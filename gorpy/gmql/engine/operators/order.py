@@ -9,9 +9,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from gorpy.data.arrays import Ints, changes_in, places_in, sort_words
+from gorpy.data.arrays import Ints, changes_in, indices_within, sort_words
 from gorpy.data.batch import Batch
-from gorpy.data.cells import either
+from gorpy.data.cells import choose_cells
 from gorpy.data.numbers import INTEGERS, as_doubles
 from gorpy.data.ordering import KeyColumn, stable_order
 from gorpy.data.parts import Numbers, Part
@@ -23,7 +23,7 @@ from gorpy.gmql.engine import syntax
 from gorpy.gmql.engine.metadata import Attribute, as_exact_number, assigned
 from gorpy.gmql.engine.plan import DatasetNode, LazySample, Regions, Runner
 from gorpy.gmql.engine.syntax import UNNAMED, OperatorInput, Parameters
-from gorpy.kernels.numbers.parsing import Kind
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
@@ -84,15 +84,15 @@ def _ranks(ordering: Ordering[T], keys: Sequence[tuple[Ints, Text]], nulls_last:
     descending, key_parts, size = [False], list[list[Part]](), len(keys[0][0])
     for (classes, cells), (_, descends) in zip(keys, ordering.keys, strict=True):
         numbers = TrueValues.of(cells, np.where(classes == NUMBER, as_doubles(cells).values, 1) + 0.0)
-        texts = either(classes == TEXT, cells, Text.constant(b"", size))
+        texts = choose_cells(classes == TEXT, cells, Text.constant(b"", size))
         columns += [sort_words(classes), *numbers.sort_columns(), texts]
         descending += [descends] * (len(columns) - len(descending))
         key_parts.append([Numbers(classes), Numbers(numbers.doubles), numbers.all_keys(), texts])
     rows = stable_order(*columns, descending=descending)
     groups, ranks = np.zeros(size, np.int64), np.empty(size, np.int64)
     if ordering.top == "topg":
-        groups = KeyTable().add(Batch(size, [part for parts in key_parts[:-1] for part in parts]).spanning())
-    ranks[rows] = places_in(changes_in(groups[rows])) + 1
+        groups = KeyTable().add(Batch(size, [part for parts in key_parts[:-1] for part in parts]).joined_rows())
+    ranks[rows] = indices_within(changes_in(groups[rows])) + 1
     limit = size * ordering.limit // 100 if ordering.top == "topp" else ordering.limit or size
     return ranks * (ranks <= min(limit, size)), groups
 
@@ -120,7 +120,7 @@ def _regions(regions: Regions, schema: RegionSchema, ordering: Ordering[int], co
         reading = as_doubles(cells)
         if schema[number].is_number:
             return np.where(np.isnan(reading.values), MISSING, NUMBER), cells
-        return np.where(reading.kinds & (INTEGERS | Kind.decimal), NUMBER, TEXT), cells
+        return np.where(reading.kinds & (INTEGERS | CellKind.decimal), NUMBER, TEXT), cells
 
     def batches() -> Iterator[Batch]:
         numbers = [number for number, _ in ordering.keys]

@@ -32,7 +32,7 @@ from gorpy.gmql.engine.formulas import ENDS, LoweredExpression, Operand
 from gorpy.gmql.engine.metadata import Attribute, as_number, assigned
 from gorpy.gmql.engine.plan import DatasetNode, LazySample, Runner, ends_of, strands_of
 from gorpy.gmql.engine.syntax import UNNAMED, OperatorInput, Parameters
-from gorpy.language.tokens import Token, Tokens, mistake
+from gorpy.language.tokens import Token, Tokens, syntax_error
 
 T = TypeVar("T")
 
@@ -107,7 +107,7 @@ def _region_update(schema: RegionSchema, tokens: Tokens) -> Update:
     span = tokens.peek().span
     update = _update(lambda token: formulas.region_operand(token, schema), tokens)
     if update.name in (*COORDINATES, *ENDS) and update.is_number == (update.name in ("chr", "strand")):
-        raise mistake(f"{update.name} cannot be {'a number' if update.is_number else 'text'}", span)
+        raise syntax_error(f"{update.name} cannot be {'a number' if update.is_number else 'text'}", span)
     return update
 
 

@@ -15,7 +15,7 @@ from gorpy.gmql.engine.formulas import LoweredExpression
 from gorpy.gmql.engine.metadata import Attribute, as_exact_number, attribute, partners
 from gorpy.gmql.engine.plan import DatasetNode, LazySample, Runner, stored_of
 from gorpy.gmql.engine.syntax import UNNAMED, OperatorInput, Parameters
-from gorpy.language.tokens import Tokens, mistake
+from gorpy.language.tokens import Tokens, syntax_error
 
 Test = Callable[[Metadata], bool]
 
@@ -72,7 +72,7 @@ def _test(tokens: Tokens) -> Test:
     key, symbol, token = attribute(tokens), tokens.expect(*formulas.COMPARISONS), formulas.literal(tokens)
     wanted, compare = as_exact_number(token.text.replace(" ", "")), COMPARISONS[symbol.replace("==", "=")]
     if wanted is None and symbol not in ("==", "!="):
-        raise mistake("text can be compared only with == and !=", token.span)
+        raise syntax_error("text can be compared only with == and !=", token.span)
 
     def passes(value: str) -> bool:
         if wanted is None:
