@@ -31,4 +31,4 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: object) -> None:
     """For %load_ext gorpy."""
-    import_module("gorpy.api.notebook").add_magic(shell)
+    import_module("gorpy.api.magic").add_magic(shell)

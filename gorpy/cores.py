@@ -10,6 +10,9 @@ from contextlib import suppress
 OWN_CGROUPS = "/proc/self/cgroup"
 CGROUP_ROOT = "/sys/fs/cgroup"
 
+# Each of a query's threads holds a few batches, and beyond this number they would wait for the interpreter's lock.
+MAX_THREADS = 8
+
 
 def usable_cores() -> int:
     """Return the number of cores that the affinity mask and the cgroups' quotas allow.

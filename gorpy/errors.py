@@ -8,18 +8,19 @@ from typing import NamedTuple, Self
 
 EXCERPT_MARGIN = 60
 NO_WILDCARDS = "Name each file; or list them in a .gord dictionary, a line for each."
-# How language/parameters.py hides a value's punctuation. The mark says that a text is such a value.
-VEIL = {code: 0xDC00 + code for code in range(127) if not chr(code).isalnum()}
-MARK = "\udc7f"
-UNVEIL = {hidden: code for code, hidden in VEIL.items()} | {ord(MARK): None}
+
+# What a parameter of a query can stand for: a value, or a list of them.
+Scalar = int | float | str
+ParameterValue = Scalar | tuple[Scalar, ...]
 
 
 class Span(NamedTuple):
-    """A stretch of query text."""
+    """A stretch of query text. `parameters` has the value of each $name in the query."""
 
     query: str
     start: int
     stop: int
+    parameters: tuple[tuple[str, ParameterValue], ...] = ()
 
     @property
     def text(self) -> str:
@@ -28,7 +29,15 @@ class Span(NamedTuple):
 
     def part(self, start: int, stop: int | None = None) -> Span:
         """Return a span within this one. The offsets count from its start, and `stop` is by default its end."""
-        return Span(self.query, self.start + start, self.stop if stop is None else self.start + stop)
+        return self.at(self.start + start, self.stop if stop is None else self.start + stop)
+
+    def at(self, start: int, stop: int) -> Span:
+        """Return another span of the same query."""
+        return Span(self.query, start, stop, self.parameters)
+
+    def with_text(self, query: str) -> Span:
+        """Return the span of a whole query that was made from this one, and so has the same parameters."""
+        return Span(query, 0, len(query), self.parameters)
 
     @staticmethod
     def whole(query: str) -> Span:
@@ -41,7 +50,7 @@ class Span(NamedTuple):
         left, right = max(0, self.start - EXCERPT_MARGIN), stop + EXCERPT_MARGIN
         before = ("..." if left else "") + self.query[left : self.start]
         after = self.query[self.start : right] + ("..." if right < len(self.query) else "")
-        before, after, width = before.translate(UNVEIL), after.translate(UNVEIL), stop - self.start
+        width = stop - self.start
         return f"    {before}{after}\n    {' ' * len(before)}{'^' * max(1, width)}"
 
 
@@ -66,7 +75,7 @@ class GorError(Exception):
         return self
 
     def __str__(self) -> str:
-        problem = (f"{self.step}: {self.problem}" if self.step else self.problem).translate(UNVEIL)
+        problem = f"{self.step}: {self.problem}" if self.step else self.problem
         return "\n".join(filter(None, [problem, self.span.marked() if self.span else "", self.cure]))
 
     def report(self) -> str:
@@ -130,6 +139,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def excerpt(value: bytes | str, max_length: int = 200) -> str:
     """Format a cell or a row for a message: cut to `max_length`, and with control characters but tabs escaped."""
-    text = value[: max_length + 1].decode(errors="replace") if isinstance(value, bytes) else value.translate(UNVEIL)
+    text = value[: max_length + 1].decode(errors="replace") if isinstance(value, bytes) else value
     printable = "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in text[:max_length])
     return printable + ("..." if len(value) > max_length else "")

@@ -3,6 +3,7 @@ import sys
 import pytest
 from servers import ObjectStore
 
+from gorpy.api.lake import open_lake
 from gorpy.commands.registry import all_commands
 from gorpy.execution.context import Settings
 from gorpy.session.run import Run
@@ -83,7 +84,7 @@ def gor():
     """Run a query, and give its rows as lists of cells."""
 
     def run_query(query, **settings):
-        with Run(Settings(**{"threads": 2, **settings})) as run:
+        with Run(Settings(**{"threads": 2, "open_lake": open_lake, **settings})) as run:
             lines = [line for batch in run.start(query).batches() for line in batch.joined_rows().values()]
         return [line.decode(errors="surrogateescape").split("\t") for line in lines]
 

@@ -11,7 +11,7 @@ from servers import PROGRAMS, wait_until
 
 from gorpy.errors import GorError, ParsingError
 from gorpy.execution.context import Settings
-from gorpy.session import results
+from gorpy.session import run
 from gorpy.session.run import Run
 
 FILES = {
@@ -33,9 +33,9 @@ def ran(monkeypatch, folder):
     """The texts of the tasks that have been run."""
     for name, text in FILES.items():
         (folder / name).write_text(text)
-    texts, run_task = [], results.run_task
+    texts, run_task = [], run.run_task
     monkeypatch.setattr("gorpy.session.executors.PATIENCE_SECONDS", 60)
-    monkeypatch.setattr(results, "run_task", lambda task: texts.append(task.query.text) or run_task(task))
+    monkeypatch.setattr(run, "run_task", lambda task: texts.append(task.query.query.text) or run_task(task))
     return texts
 
 

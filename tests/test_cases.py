@@ -1,4 +1,4 @@
-"""Every case, as it is and with tiny batches: no answer may depend on where a batch ends."""
+"""Every case: as it is, with tiny batches, and without the rewrites. No answer may depend on either."""
 
 import re
 from pathlib import Path
@@ -26,6 +26,8 @@ def test_case(name, batch_rows, folder, capfdbinary, monkeypatch):
     common, case = CASES[name]
     monkeypatch.setenv("GORPY_BATCH_ROWS", str(batch_rows * 333 if is_long(case) else batch_rows))
     options = casefile.lay_out(folder, common, case)
+    if batch_rows == 3:
+        options += ["-norewrite", "all"]
     for query, answer in case.steps():
         status = main([query.text.strip(), *options])
         out, err = (text.decode(errors="replace") for text in capfdbinary.readouterr())

@@ -6,10 +6,12 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from typing import Any, Self
 
+from gorpy.api.lake import open_lake
 from gorpy.api.result import Result
-from gorpy.errors import ParsingError, ResourceError
+from gorpy.errors import ParsingError, ResourceError, Span
 from gorpy.execution.context import Settings
 from gorpy.execution.stream import Stream
 from gorpy.language.parameters import with_parameters
@@ -43,29 +45,31 @@ class Session:
         file = None if isinstance(aliases, Mapping) else aliases
         config, file, reference, cache = (each and os.fspath(each) for each in (config, file, reference, cachedir))
         self._settings = Settings(os.path.abspath(root), config, file, reference, cache)._replace(  # type: ignore[arg-type]
-            threads=workers, cluster=cluster, allows_remote=allow_remote
+            threads=workers, cluster=cluster, allows_remote=allow_remote, open_lake=open_lake
         )
-        self._statements: dict[tuple[str, str], str] = {}
+        self._definitions: dict[str, str] = {}
+        self._creates: dict[str, Span] = {}
+        self._numbers = count()
         self._tables: dict[str, Any] = {}
         for name, text in aliases.items() if isinstance(aliases, Mapping) else ():
             self.define(name, text)
 
     def define(self, name: str, text: str) -> Self:
         """Remember `def name = text`."""
-        self._statements["def", name.lower()] = without_comments(text).strip().rstrip(";")
+        self._definitions[name.lower()] = without_comments(text).strip().rstrip(";")
         return self
 
     def create(self, name: str, query: str, *, params: Mapping[str, object] | None = None) -> Self:
         """Remember `create name = query`. It runs, or is found in the cache, when a query reads [name]."""
-        text = with_parameters(without_comments(query), params or {})
-        self._statements["create", _checked(name)] = text.strip().rstrip(";")
+        text, suffix = without_comments(query).strip().rstrip(";"), f"_of_create{next(self._numbers)}"
+        self._creates[relation_name(_checked(name))] = with_parameters(text, params or {}, suffix)
         self._tables.pop(relation_name(name), None)
         return self
 
     def register(self, name: str, frame: object) -> Self:
         """Make a DataFrame or an Arrow table the source [name]."""
         self._tables[relation_name(_checked(name))] = as_table(name, frame)
-        self._statements.pop(("create", name), None)
+        self._creates.pop(relation_name(name), None)
         return self
 
     def query(
@@ -82,17 +86,18 @@ class Session:
         `types` gives columns of the result the type int, float or str, or an Arrow type.
         """
         own = {relation_name(_checked(name)): as_table(name, frame) for name, frame in (tables or {}).items()}
-        statements, frames = dict(self._statements), self._tables | own
-        script = "".join(f"def {name} = {body};" for (kind, name), body in statements.items() if kind == "def")
-        script += with_parameters(without_comments(text), params or {})
-        creates = {relation_name(name): body for (kind, name), body in statements.items() if kind == "create"}
+        frames = self._tables | own
+        creates = {name: query for name, query in {**self._creates}.items() if name not in own}
+        definitions = "".join(f"def {name} = {body};" for name, body in {**self._definitions}.items())
+        query = with_parameters(without_comments(text), params or {})
+        script = query.with_text(definitions + query.text)
 
         @contextmanager
         def start(is_read: bool) -> Iterator[Stream]:
             try:
                 with Run(self._settings) as run:
                     run.add_frames(frames)
-                    yield run.start(script, spare={name: body for name, body in creates.items() if name not in own})
+                    yield run.start(script, spare=creates)
                     if not is_read:
                         run.abandon()
             except RecursionError as error:

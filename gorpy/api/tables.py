@@ -15,9 +15,10 @@ import pyarrow as pa
 from gorpy.data.arrow.buffers import text_array
 from gorpy.data.arrow.lossless import ABSENT, Needs, array_of, examined
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType, Inferred
 from gorpy.data.numbers import INTEGERS, ParsedNumbers, as_doubles, as_integers
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import ColumnType, Inferred, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError, excerpt
 from gorpy.execution.inference import SAMPLE_ROWS
 from gorpy.execution.stream import Stream

@@ -11,15 +11,15 @@ from itertools import islice
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Schema
 from gorpy.errors import ResourceError
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.storage.files import cannot_read
 from gorpy.storage.paths import is_url
 
 NAMES = ["Filename", "Filesize", "IsDir", "IsSymbolic", "Filetype", "Filepath", "Filedepth", "Modified"]
 
 
-def list_folder(context: Context, name: str, path: str, depth: int, follow_links: bool, times: bool) -> Stream:
+def list_folder(context: FileContext, name: str, path: str, depth: int, follow_links: bool, times: bool) -> Stream:
     """Return a NOR table of a local folder itself and its entries to this depth, each folder before its contents.
 
     `times` adds the column Modified.
@@ -48,7 +48,7 @@ def list_folder(context: Context, name: str, path: str, depth: int, follow_links
         raise ResourceError(f"{name} is a folder, and only local ones can be listed.")
     context.files.is_repeatable = False
     names = NAMES if times else NAMES[:-1]
-    return Stream(context, Schema(names, genomic=False), batches())
+    return Stream(context, Schema.of(names, genomic=False), batches())
 
 
 def _cell(text: str) -> bytes:

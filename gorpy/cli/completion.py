@@ -12,10 +12,11 @@ from typing import NamedTuple
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.registry import all_commands, find_command
 from gorpy.expressions.declaration import all_functions
 from gorpy.language.scanning import QUOTED
+from gorpy.plan.words import Role
 
 MAX_FILES = 500
 # Options whose columns are those of the step's second input.
@@ -93,7 +94,7 @@ class QueryCompleter(Completer):
         name = re.split(r"[^\w.]", word)[-1]
         if command and cursor.pipeline and (not takes_files or "col" in usage):
             yield from _matching(name, ((column, "column") for column in self._columns_for(cursor, words, document)))
-        if command and command.needs_types and command.has_expression and name:
+        if command and command.has_expression and command.role is not Role.SOURCE and name:
             functions = sorted(all_functions(), key=lambda each: each.name)
             yield from _matching(
                 name, ((_cased(each.name, name) + "(", f"{each.usage} {each.help}") for each in functions)

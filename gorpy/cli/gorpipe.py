@@ -7,12 +7,14 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from gorpy.api.lake import open_lake
 from gorpy.cli.printing import print_in_colour, print_table, watched_run
 from gorpy.cli.reporting import report
 from gorpy.errors import GorError, UsageError, suggestion
 from gorpy.execution.context import Settings
 from gorpy.execution.stream import Stream
 from gorpy.language.statements import relation_name
+from gorpy.plan.rewrites import REWRITES
 from gorpy.session.run import Run
 from gorpy.storage.files import read_lines
 from gorpy.storage.paths import is_url, joined
@@ -38,6 +40,7 @@ FLAGS = {
     "-nor": ("", "With -stdin: they are a NOR table."),
     "-color": ("rotate|type|none", "Colour the columns in turn, or by their types."),
     "-explain": ("", "Print the steps, with their columns, ranges and indexes, and run nothing."),
+    "-norewrite": ("names|all", "Switch these rewrites of the plan off. That changes only how fast the query runs."),
     "-profile": ("", "Afterwards, print each step's rows and seconds on standard error."),
     "-helpfile": ("file", "With help: take the topics from this file, where a line ->NAME starts each."),
     "-stacktrace": ("", "Add a traceback to errors."),
@@ -145,8 +148,17 @@ def _settings(flags: dict[str, str]) -> Settings:
         allows_remote="-allow-remote" in flags,
         log_folder=flags.get("-logdir"),
         request_id=flags.get("-requestid") or os.urandom(8).hex(),
+        disabled_rewrites=_rewrites(flags.get("-norewrite", "")),
+        open_lake=open_lake,
         **sizes,
     )
+
+
+def _rewrites(names: str) -> frozenset[str]:
+    listed = frozenset(REWRITES if names == "all" else filter(None, names.split(",")))
+    for name in sorted(listed - REWRITES.keys()):
+        raise UsageError(f"There is no rewrite {name}.", f"The rewrites are: {', '.join(REWRITES)}")
+    return listed
 
 
 def _print_relation(query: str, flags: dict[str, str]) -> None:

@@ -8,13 +8,15 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from gorpy.api.lake import open_lake
 from gorpy.catalog.tools.parser import subcommand
 from gorpy.catalog.tools.registry import tool_parser
 from gorpy.cli import queries
 from gorpy.cli.demo import make_demo
 from gorpy.cli.reporting import report
 from gorpy.errors import UsageError
-from gorpy.execution.context import Context, Settings
+from gorpy.execution.context import Settings
+from gorpy.formats.base.context import FileContext
 from gorpy.session.run import Run
 from gorpy.version import __version__
 
@@ -41,7 +43,7 @@ def main(arguments: Sequence[str]) -> int:
             return queries.run_query(options)
         if not os.path.isdir(options.root):
             raise UsageError(f"{options.root} is not a folder.")
-        with Run(Settings(options.root)) as run:
+        with Run(Settings(options.root, open_lake=open_lake)) as run:
             lines = list(options.job(run, options) or ())
     except Exception as error:
         return report(error)
@@ -50,10 +52,10 @@ def main(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _misplaced(context: Context, options: argparse.Namespace) -> None:
+def _misplaced(context: FileContext, options: argparse.Namespace) -> None:
     raise UsageError("This subcommand must come straight after gorpy.")
 
 
-def _demo(context: Context, options: argparse.Namespace) -> list[str]:
+def _demo(context: FileContext, options: argparse.Namespace) -> list[str]:
     make_demo(folder := Path(context.path(options.folder)))
     return ["Made a synthetic project. Try:", f"  cd {shlex.quote(str(folder))}", f'  gorpipe "{EXAMPLE}"']

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
+from gorpy.api.lake import open_lake
 from gorpy.cli.help import table, topic
 from gorpy.cli.printing import visible, watched_run, write_out
 from gorpy.cli.reporting import report
@@ -35,7 +36,7 @@ class Shell:
     """
 
     def __init__(self) -> None:
-        self.settings = Settings()
+        self.settings = Settings(open_lake=open_lake)
         self.definitions: dict[str, str] = {}
         self.creates: dict[str, str] = {}
         self.switches = {"timing": False, "dr": True, "fc": True}
@@ -111,7 +112,7 @@ class Shell:
         from gorpy.session.dry_run import DryRun
 
         with suppress(GorError), DryRun(self.settings) as run:
-            creates = {f"[{name}]": text for name, text in self.creates.items()}
+            creates = {f"[{name}]": Span.whole(text) for name, text in self.creates.items()}
             return run.start(self._remembered(with_creates=False) + script, spare=creates).schema.names
         return []
 

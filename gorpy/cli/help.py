@@ -6,10 +6,11 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.registry import all_commands
 from gorpy.errors import suggestion
 from gorpy.expressions.declaration import Function, Signature, all_functions
+from gorpy.plan.words import Role
 from gorpy.storage.files import read_lines
 
 WIDTH = 100

@@ -115,6 +115,6 @@ def _print(rows: LakeRows) -> None:
         if sys.stdout.isatty():
             from gorpy.cli.screen import Pager
 
-            Pager(nullcontext).show(as_stream(context, rows))
+            Pager(nullcontext).show(as_stream(context, rows.schema, rows.batches))
         else:
-            print_table(as_stream(context, rows), mark=False)
+            print_table(as_stream(context, rows.schema, rows.batches), mark=False)

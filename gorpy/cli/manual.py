@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from gorpy.api.lake import open_lake
 from gorpy.cli.demo import make_demo
 from gorpy.cli.help import paragraphs
 from gorpy.commands.declaration import Command
@@ -22,7 +23,7 @@ def pages() -> dict[str, str]:
     """Return the text of each page of the manual, by file name. The examples are run on a fresh demo project."""
     with tempfile.TemporaryDirectory() as folder:
         make_demo(Path(folder))
-        settings = Settings(folder, "gor_config.txt", cache=".")
+        settings = Settings(folder, "gor_config.txt", cache=".", open_lake=open_lake)
         texts = {f"{command.name}.md": _command_page(command, settings) for command in all_commands()}
         texts |= {"README.md": _index(), "functions.md": _function_page(settings)}
     return {name: f"{NOTICE}\n{text}\n" for name, text in texts.items()}

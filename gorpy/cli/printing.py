@@ -11,7 +11,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from typing import Any
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import NoRows
+from gorpy.data.column_types import NoRows
+from gorpy.data.schema import HIDDEN_NAMES
 from gorpy.errors import ResourceError
 from gorpy.execution.context import Settings
 from gorpy.execution.inference import typed
@@ -72,11 +73,9 @@ def visible(stream: Stream) -> Stream:
     A NOR table with no columns left shows its hidden ones, and so does that of META.
     """
     schema = stream.schema
-    if schema.genomic or (schema.names and not schema.notes.shown_as):
+    if schema.genomic or (schema.names and not schema.info.shown_as):
         return stream
-    wider = with_hidden(stream)
-    wider.schema.names[:2] = schema.notes.shown_as or wider.schema.names[:2]
-    return wider
+    return with_hidden(stream, schema.info.shown_as or HIDDEN_NAMES)
 
 
 def widen_pipe() -> None:

@@ -7,11 +7,11 @@ from argparse import Namespace
 from gorpy.catalog.tools.parser import Subcommands, subcommand
 from gorpy.cli import gorpipe
 from gorpy.cli.help import topic
-from gorpy.commands.declaration import Role
 from gorpy.commands.registry import all_commands
 from gorpy.commands.reports import expanded
 from gorpy.errors import Span
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
+from gorpy.plan.words import Role
 from gorpy.session.run import Run
 
 # The options of gorpy query, and the flags of gorpipe that they stand for.
@@ -63,11 +63,11 @@ def run_query(options: Namespace) -> int:
     return gorpipe.main(words)
 
 
-def _help(context: Context, options: Namespace) -> list[str]:
+def _help(context: FileContext, options: Namespace) -> list[str]:
     return [topic(options.name or "commands")]
 
 
-def _info(context: Context, options: Namespace) -> list[str]:
+def _info(context: FileContext, options: Namespace) -> list[str]:
     lines = ["#Name\tRole\tUsage\tOptions\tSummary"]
     for each in all_commands():
         is_macro = each.takes_steps or each.name == "TABLEFUNCTION"
@@ -81,7 +81,7 @@ def _info(context: Context, options: Namespace) -> list[str]:
 def _render(run: Run, options: Namespace) -> list[str]:
     text = options.text
     if options.kind == "report":
-        run.expanded = text
+        run.read(text)
         text = expanded(run, Span.whole(text)).text
     elif run.files.is_file(run.path(text)):
         text = "\n".join(run.files.lines(text, run.path(text)))

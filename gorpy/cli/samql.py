@@ -29,8 +29,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--version", action="version", version=f"samql 1.7 (gorpy {__version__})")
     try:
         options = parser.parse_intermixed_args(arguments)
-        with Run(Settings(threads=options.parr)) as run:
-            run.expanded = " ".join([*options.inputs, options.reference or ""])  # the URLs that may be read
+        with Run(Settings(threads=options.parr), urls=[*options.inputs, options.reference or ""]) as run:
             chosen = Filter(run, options.where, options.reference)
             widen_pipe()
             if options.count:

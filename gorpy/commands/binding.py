@@ -1,136 +1,100 @@
-"""Turn the text of a query into a stream: each step is bound to the one before it, from the left."""
+"""Turn a plan into a stream: each node's command is bound to the stream before it, from the left."""
 
 from __future__ import annotations
 
-import re
 from contextlib import nullcontext
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Effect, Role
+from gorpy.commands.context import QueryContext
 from gorpy.commands.inputs import in_part
-from gorpy.commands.registry import command_names, find_command, first_command
-from gorpy.commands.whitelist import listed_steps
-from gorpy.errors import GorError, ParsingError, Span, suggestion
-from gorpy.execution.context import Context
+from gorpy.commands.registry import command_of
+from gorpy.commands.resolving import resolved
+from gorpy.errors import GorError, ParsingError
 from gorpy.execution.inference import typed
+from gorpy.execution.seeker import OverlapSeeker, UnskippableSeeker
 from gorpy.execution.stream import Stream
+from gorpy.expressions.traits import TRAITS
 from gorpy.genome.ranges import Range
-from gorpy.language.scanning import QUOTED, cut
-
-MAX_STEPS = 2000
-PUSHING = ("GOR", "GORIF", "TABLEFUNCTION")  # the sources that limit themselves to a part of PGOR
-
-
-def starts_with_step(query: Span) -> bool:
-    first = first_command(query)
-    return not cut(query, "|") or (first is not None and not first.role.is_source)
-
-
-def runs_in_parts(query: Span) -> bool:
-    return (first := first_command(query)) is not None and first.takes_steps
-
-
-def call_of(context: Context, query: Span, stream: Stream | None = None) -> Call:
-    """Of the first step, without running it."""
-    step, *rest = cut(query, "|")
-    command, words = _command_and_words(_with_values(context, step), stream)
-    call = Call(context, command, step, words, stream, None)
-    call.steps = rest
-    return call
+from gorpy.plan.contract import EFFECTS
+from gorpy.plan.describing import compares_unicode, notes_on
+from gorpy.plan.nodes import Node, Plan
+from gorpy.plan.permissions import from_data_error
+from gorpy.plan.ranges import needing_overlapping_reads
+from gorpy.plan.rewrites import rewritten
+from gorpy.plan.words import Role
 
 
 def bind(
-    context: Context, query: Span, within: Range | None = None, stream: Stream | None = None, listed_as: str = ""
+    context: QueryContext,
+    plan: Plan,
+    stream: Stream | None = None,
+    within: Range | None = None,
+    overlapping_reads: bool = False,
 ) -> Stream:
-    """If a stream is given, the query is steps that follow it."""
-    steps = cut(query, "|")
-    if len(steps) > MAX_STEPS:
-        raise ParsingError(f"The query has more than {MAX_STEPS} steps.", "", steps[MAX_STEPS])
-    traced = None
-    for number, step in enumerate(steps, 1):
-        if not listed_as and first_command(step) is None and (listed := listed_steps(context, step)):
-            stream = bind(context, Span.whole(listed), within, stream, cut(step, " ")[0].text)
-            continue
-        command, words = _command_and_words(_with_values(context, step), stream)
-        label, was_genomic = f"{command.name} (step {number})", stream is not None and stream.schema.genomic
+    """Complete a plan, rewrite it, and make its stream. If a stream is given, the plan's steps follow it.
+
+    `within` is the range that an outer query pushes in, and `overlapping_reads` says that it needs all the reads that
+    overlap a range.
+    """
+    plan = rewritten(resolved(context, plan, stream is not None), context.settings.disabled_rewrites)
+    context.checks_utf8 = context.checks_utf8 or compares_unicode(plan)
+    overlaps, traced = needing_overlapping_reads(plan, overlapping_reads), None
+    for at, node in enumerate(plan.nodes):
+        if node.command is None:
+            assert node.error
+            raise node.error
+        given = stream
         try:
-            if command.effect is not Effect.NONE:
-                context.check_own_text(command.name, step)
-            if stream is not None:
-                _check_context(command, stream, step)
-                stream = typed(stream) if command.needs_types else stream
-                stream = stream.in_order() if command.needs_order else stream
-            call = Call(context, command, step, words, stream, within)
-            call.steps, call.listed_as = steps[number:], listed_as
-            with context.trace.binding(step.text, traced) if context.trace else nullcontext() as traced:
-                stream = command.body(call)
+            call = Call(context, node, _input_of(context, node, given), plan.nodes[at + 1 :], within, overlaps[at])
+            with context.trace.binding(node.span.text, traced) if context.trace else nullcontext() as traced:
+                for note in notes_on(node, given is not None) if traced else ():
+                    context.note(note)
+                stream = command_of(node).body(call)
         except GorError as error:
-            raise (error if command.takes_steps and error.step else error.within(label, step)) from error.__cause__
-        stream.step = (label, step)
+            is_blamed = node.command.takes_steps and error.step
+            raise (error if is_blamed else error.within(node.label, node.span)) from error.__cause__
+        stream.step = (node.label, node.span)
+        if given is not None:
+            _limit_seeker(stream, node, given, overlaps[at])
         if context.trace and traced:
             context.trace.follow(traced, stream)
-        if not was_genomic and command.name not in PUSHING:
-            stream = in_part(stream, within)
-        if command.takes_steps:
-            break
+        if not (given is not None and given.schema.genomic) and not node.contract.applies_range:
+            stream = in_part(context, stream, within)
     if stream is None:
         raise ParsingError("The query is empty.", "Try: gor FILE | top 10")
     return stream
 
 
-def _command_and_words(step: Span, stream: Stream | None) -> tuple[Command, list[Span]]:
-    command = first_command(step)
-    if command and (stream is not None or command.role.is_source):
-        return command, cut(step.part(len(command.name)), " ")
-    words = cut(step, " ")
-    if stream is not None:
-        cure = suggestion(words[0].text, command_names()) + "`gorpipe help commands` lists them."
-        raise ParsingError(f"There is no command {words[0].text}.", cure, words[0])
-    if command:
-        raise ParsingError(
-            f"{command.name} is a step, but a query starts with a source.", "Try: gor FILE | ...", words[0]
-        )
-    implied = find_command("GOR")
-    assert implied
-    return implied, words
+def _input_of(context: QueryContext, node: Node, stream: Stream | None) -> Stream | None:
+    """Check that a node may stand here, and give its input what its contract asks for."""
+    assert node.command
+    contract = node.contract
+    if context.settings.is_from_data and contract.effect in EFFECTS:
+        functions = [call.name for call in node.calls if call.name in TRAITS and TRAITS[call.name].runs_program]
+        raise from_data_error(functions[0] if functions else node.name, node.span)
+    if stream is None:
+        return None
+    _check_role(node.command.role, stream)
+    if contract.needs_types:
+        stream = typed(stream)
+    if node.checks_order:
+        stream = stream.in_order()
+    return stream.paced(contract.pace) if contract.pace else stream
 
 
-def _check_context(command: Command, stream: Stream, step: Span) -> None:
-    if command.role is Role.SOURCE:
-        raise ParsingError("A source can only start a query.", "To bring in more rows, use MERGE or JOIN.", step)
-    if command.role is Role.GOR_STEP and not stream.schema.genomic:
+def _check_role(role: Role, stream: Stream) -> None:
+    if role is Role.SOURCE:
+        raise ParsingError("A source can only start a query.", "To bring in more rows, use MERGE or JOIN.")
+    if role is Role.GOR_STEP and not stream.schema.genomic:
         cure = "If the first two columns are a chromosome and a position, put TOGOR before it."
-        raise ParsingError("This command works only in GOR context, and here the context is NOR.", cure, step)
-    if command.role is Role.NOR_STEP and stream.schema.genomic:
-        raise ParsingError("This command works only in NOR context, and here the context is GOR.", "", step)
+        raise ParsingError("This command works only in GOR context, and here the context is NOR.", cure)
+    if role is Role.NOR_STEP and stream.schema.genomic:
+        raise ParsingError("This command works only in NOR context, and here the context is GOR.")
 
 
-def _with_values(context: Context, step: Span) -> Span:
-    """Replace each word getvalue(query,n) by that cell of the query's first row. The query may be in quotes."""
-    if "getvalue(" not in step.text.lower():
-        return step
-    from gorpy.commands.effects import checked_filling
-
-    words = []
-    for word in cut(step, " "):
-        found = re.fullmatch(r"(?is)getvalue\(\s*(.+?)\s*,\s*([0-9]{1,9})\s*\)", word.text)
-        words.append(_first_cell(context, word, found[1], int(found[2])) if found else word.text)
-    return Span.whole(checked_filling(step.text, " ".join(words)))
-
-
-def _first_cell(context: Context, word: Span, query: str, number: int) -> str:
-    if re.fullmatch(QUOTED, query):
-        query = query[1:-1].replace("\\" + query[0], query[0])
-    stream = context.query(Span.whole(query))
-    hidden = [] if stream.schema.genomic else [stream.schema.hidden_chromosome, b"0"]
-    if not 1 <= number <= len(hidden) + len(stream.schema):
-        raise ParsingError(f"The query of GETVALUE has no column {number}.", "In NOR, the first one is number 3.", word)
-    batch = next(stream.batches(), None)
-    if batch is None:
-        return ""
-    cell = hidden[number - 1] if number <= len(hidden) else batch.slice(0, 1).text(number - 1 - len(hidden))[0]
-    text = cell.decode(errors="surrogateescape")
-    # A cell is data: it may not bring a nested query, or anything else that runs, into the step.
-    if re.search(r"""[(){}'"|;]""", text):
-        return "'" + re.sub(r"(['\\])", r"\\\1", text) + "'"
-    return text
+def _limit_seeker(stream: Stream, node: Node, given: Stream, passes_overlap: bool) -> None:
+    """Have a step's seeker keep to what the plan says of it, whatever the command's body has passed on."""
+    if not node.passes_hints:
+        stream.seeker = UnskippableSeeker(stream.seeker)
+    if passes_overlap and (overlapped := given.seeker.overlapped()):
+        stream.seeker = OverlapSeeker(stream.seeker, overlapped)

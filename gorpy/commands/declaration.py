@@ -1,57 +1,34 @@
-"""How a command is declared. Parsing, errors, help, completion and the manual all come from this."""
+"""How a command is declared. Planning, errors, help, completion and the manual all come from this."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from enum import Enum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from gorpy.commands.call import Call
-    from gorpy.execution.stream import Stream
+from gorpy.commands.call import Call
+from gorpy.errors import Span
+from gorpy.execution.stream import Stream
+from gorpy.plan.contract import Contract
+from gorpy.plan.words import Option, Role, Words
 
 MANY = 1 << 30
 
 
-class Role(Enum):
-    SOURCE = "source"
-    STEP = "step in GOR and NOR"
-    GOR_STEP = "step in GOR"
-    NOR_STEP = "step in NOR"
-    SOURCE_OR_STEP = "source or step"
-
-    @property
-    def is_source(self) -> bool:
-        return self in (Role.SOURCE, Role.SOURCE_OR_STEP)
-
-
-class Effect(Enum):
-    """What a command does beside giving rows."""
-
-    NONE = "nothing"
-    WRITES = "write a file"
-    RUNS = "run a program or a database's statement"
-
-
-class Option(NamedTuple):
-    """`usage` is the option's name, and then a word for its value if it takes one."""
-
-    usage: str
-    help: str
-
-    @property
-    def name(self) -> str:
-        return self.usage.partition(" ")[0]
-
-    @property
-    def takes_value(self) -> bool:
-        return " " in self.usage
-
-
 class Command(NamedTuple):
-    """`usage` starts with the command's name. `help` starts with a sentence that can stand alone.
+    """A command of the language.
 
-    `examples` are queries on the demo project; the manual shows what they print.
+    Attributes:
+        usage: How it is written, starting with its name.
+        help: What it does. The first sentence can stand alone.
+        body: Makes the stream of one use of it. That knows its schema at once, and makes rows only when it is read.
+        examples: Queries on the demo project; the manual shows what they print.
+        role: Where in a query it may stand.
+        options: Its options.
+        arguments: The fewest and the most arguments that it takes.
+        has_expression: A word that starts with - is an argument, unless it is one of the options.
+        takes_steps: It is given the steps after it, and runs them itself.
+        contract: What it needs and promises; or a function that says so for the words of one use.
+        expands_to: Gives further steps that it stands for. They are planned and put after it before anything is bound.
     """
 
     usage: str
@@ -60,21 +37,23 @@ class Command(NamedTuple):
     examples: Sequence[str]
     role: Role = Role.STEP
     options: Sequence[Option] = ()
-    arguments: tuple[int, int] = (0, 0)  # the fewest and the most
-    has_expression: bool = False  # so a word that starts with - is an argument, unless it is one of the options
-    needs_types: bool = False  # its input gets column types
-    needs_order: bool = False  # in GOR, its input's order is checked
-    takes_steps: bool = False  # it is given the steps after it, and runs them itself
-    effect: Effect = Effect.NONE
+    arguments: tuple[int, int] = (0, 0)
+    has_expression: bool = False
+    takes_steps: bool = False
+    contract: Contract | Callable[[Words], Contract] = Contract()
+    expands_to: Callable[[Call], Span] | None = None
 
     @property
     def name(self) -> str:
+        """The command's name, in capitals."""
         return self.usage.partition(" ")[0]
 
     @property
     def summary(self) -> str:
+        """The first sentence of its help."""
         return " ".join(self.help.split()).partition(". ")[0].removesuffix(".") + "."
 
     def also_called(self, name: str, examples: Sequence[str]) -> Command:
+        """Declare the same command under another name."""
         usage = name + self.usage.removeprefix(self.name)
         return self._replace(usage=usage, help=f"Another name for {self.name}.", examples=examples)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
@@ -10,52 +9,57 @@ from functools import partial
 from gorpy.catalog.dictionaries.entries import GOR_ENDINGS, NamedFile
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_concatenated, read_merged
 from gorpy.catalog.links import follow_links
+from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.schema import Notes, Schema
+from gorpy.data.schema import HIDDEN_CHROMOSOME, Schema
 from gorpy.errors import ParsingError, Span
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest
 from gorpy.genome.ranges import Range
 from gorpy.kernels.text.substrings import trim
-from gorpy.language.scanning import as_bytes, nested_query, unquoted
+from gorpy.language.parameters import value_of
+from gorpy.language.scanning import as_bytes, nested_query
+from gorpy.language.syntax import is_report_call
 
 # The hidden chromosome of NOR rows that come from a GOR query. MERGE compares it.
 FROM_GOR = b"chr1"
 TABLE_ENDINGS = (".tsv", ".nor", ".norz", ".gz", ".parquet", STORED_ROWS)
 
 
-def file_of(context: Context, word: Span) -> NamedFile:
-    name = unquoted(word.text)
+def file_of(context: FileContext, word: Span) -> NamedFile:
+    """Return the file that a word names, with its path."""
+    name = value_of(word)
     if not name or "\0" in name:
         raise ParsingError("This is not the name of a file.", "", word)
     return NamedFile(name, context.path(name))
 
 
 def is_gor_dictionary(file: NamedFile) -> bool:
+    """Say whether a file's name is that of a dictionary of GOR files, or of a link to one."""
     return file.path.lower().rstrip("/").removesuffix(".link").endswith(GOR_ENDINGS)
 
 
-def query_in(context: Context, word: Span) -> Span | None:
-    """The query inside <( ), or the one that a report's call expands to."""
-    if nested_query(word) or not re.match(r"(?i)[^(?]+\.yml($|[(?:'\"])", word.text):
+def query_in(context: QueryContext, word: Span) -> Span | None:
+    """Return the query inside <( ), or the one that a report's call expands to; or None if the word is neither."""
+    if nested_query(word) or not is_report_call(word):
         return nested_query(word)
     from gorpy.commands.reports import expanded
 
     return expanded(context, word)
 
 
-def in_part(stream: Stream, within: Range | None) -> Stream:
-    """For GOR rows that no range was pushed into: if the range is a part of PGOR, those that lie in it."""
+def in_part(context: QueryContext, stream: Stream, within: Range | None) -> Stream:
+    """Keep the rows that lie in a part of PGOR, of a GOR stream that no range could be pushed into."""
     if not (within and within.is_part and stream.schema.genomic):
         return stream
-    surveyed = stream.context.surveyed
+    surveyed = context.surveyed
     if surveyed is not None and (names := stream.seeker.chromosomes()) is not None:
         surveyed |= names
     elif surveyed is not None:
         batches = map(partial(_noted, surveyed), stream.batches())
-        stream.context.before_finish(lambda: deque(batches, 0))  # a TOP must not hide the later ones
+        context.before_finish(lambda: deque(batches, 0))  # a TOP must not hide the later ones
         return filter_to_range(stream.derive(stream.schema, batches), within)
     return filter_to_range(stream, within)
 
@@ -65,8 +69,8 @@ def _noted(names: set[bytes], batch: Batch) -> Batch:
     return batch
 
 
-def survey(context: Context, inputs: Sequence[NamedFile], choice: SourceSelection, request: ReadRequest) -> None:
-    """In the first part of PGOR, note all the chromosomes that these files have."""
+def survey(context: QueryContext, inputs: Sequence[NamedFile], choice: SourceSelection, request: ReadRequest) -> None:
+    """Note all the chromosomes that these files have, if this is the first part of PGOR."""
     if context.surveyed is not None and inputs:
         with context.scope():
             stream = read_merged(context, inputs, choice, request._replace(range=None))
@@ -76,7 +80,7 @@ def survey(context: Context, inputs: Sequence[NamedFile], choice: SourceSelectio
 
 
 def as_gor(stream: Stream, checked: bool = True) -> Stream:
-    """In GOR context: of NOR rows, the first two columns become the chromosome and position.
+    """Return rows in GOR context: of NOR rows, the first two columns become the chromosome and position.
 
     Unless they are `checked`, a later step must put the real ones in their place.
     """
@@ -87,34 +91,38 @@ def as_gor(stream: Stream, checked: bool = True) -> Stream:
         raise ParsingError(
             f"GOR needs a chromosome and a position, but the only columns are: {', '.join(schema.names)}"
         )
-    located = Schema(schema.names, True, None, Notes(vcf=schema.notes.vcf))
+    located = Schema(
+        schema.with_declared_types().columns,
+        True,
+        schema.info._replace(hidden_chromosome=HIDDEN_CHROMOSOME, shown_as=None),
+    )
     return stream.transform(located, Batch.located if checked else lambda batch: batch, kept=0)
 
 
 def as_nor(stream: Stream) -> Stream:
+    """Return rows in NOR context, where the chromosome and the position are columns like any other."""
     schema = stream.schema
-    return (
-        stream.derive(
-            Schema(schema.names, False, None, schema.notes._replace(hidden_chromosome=FROM_GOR)), stream.tasks()
-        )
-        if schema.genomic
-        else stream
-    )
+    if not schema.genomic:
+        return stream
+    info = schema.info._replace(hidden_chromosome=FROM_GOR)
+    return stream.derive(Schema(schema.with_declared_types().columns, False, info), stream.tasks())
 
 
 def open_input(
-    context: Context, word: Span, genomic: bool, within: Range | None = None, source: str | None = None
+    context: QueryContext, word: Span, genomic: bool, within: Range | None = None, source: str | None = None
 ) -> Stream:
-    """A step's second input, in the step's context. Under NOR, a text file's first line is its header.
+    """Open a step's second input, in the step's context. Under NOR, a text file's first line is its header.
 
     `source` names a dictionary's source column.
     """
     if query := query_in(context, word):
         inner = context.query(query, within if genomic else None)
-        return as_nor(inner) if not genomic else inner if inner.schema.genomic else in_part(as_gor(inner), within)
+        return (
+            as_nor(inner) if not genomic else inner if inner.schema.genomic else in_part(context, as_gor(inner), within)
+        )
     file = file_of(context, word)
     if genomic:
-        survey(context, [file] * bool(within and within.is_part), SourceSelection(), ReadRequest(True))
+        survey(context, [file] if within and within.is_part else [], SourceSelection(), ReadRequest(True))
         stream = read_merged(context, [file], SourceSelection(source_column=source), ReadRequest(True, within))
         if within:
             within.check_name(stream.seeker.has)
@@ -122,19 +130,21 @@ def open_input(
     return _read_as_nor(context, file, ReadRequest(False, first_line_is_header=True))
 
 
-def open_lookup(context: Context, word: Span, has_header: bool = False) -> Stream:
-    """A table to look things up in. The rows of a nested GOR query come without their first two columns."""
+def open_lookup(context: QueryContext, word: Span, has_header: bool = False) -> Stream:
+    """Open a table to look things up in. The rows of a nested GOR query come without their first two columns."""
     if query := query_in(context, word):
         stream = context.query(query)
         rest = Selection(range(stream.schema.fixed, len(stream.schema)))
-        return stream.transform(Schema(stream.schema.names[stream.schema.fixed :], False), lambda b: b.select(rest), 0)
+        return stream.transform(
+            Schema.of(stream.schema.names[stream.schema.fixed :], False), lambda b: b.select(rest), 0
+        )
     return _read_as_nor(
         context, file_of(context, word), ReadRequest(False, first_line_is_header=has_header, skip_blank=True)
     )
 
 
-def read_values(context: Context, word: Span) -> list[bytes]:
-    """One value from each row of a query or table of one column; or from each line of another text file."""
+def read_values(context: QueryContext, word: Span) -> list[bytes]:
+    """Read one value from each row of a query or table of one column, or from each line of another text file."""
     if not nested_query(word) and not (file := file_of(context, word)).path.lower().endswith(TABLE_ENDINGS):
         return [
             as_bytes(line.strip()) for line in context.files.lines(*follow_links(context.files, *file)) if line.strip()
@@ -145,7 +155,7 @@ def read_values(context: Context, word: Span) -> list[bytes]:
     return [value for batch in stream.batches() for value in trim(batch.text(0)).values()]
 
 
-def _read_as_nor(context: Context, file: NamedFile, request: ReadRequest) -> Stream:
+def _read_as_nor(context: QueryContext, file: NamedFile, request: ReadRequest) -> Stream:
     if is_gor_dictionary(file):
         return as_nor(read_merged(context, [file], SourceSelection(), ReadRequest(True)))
     return read_concatenated(context, [file], SourceSelection(), request)

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 from functools import cache
 from importlib import import_module
 
 from gorpy.commands.declaration import Command
-from gorpy.errors import Span
-
-NAME = r"[a-zA-Z]\w*(?![^\s({|])"
+from gorpy.plan.nodes import Node
 
 
 @cache
 def _modules() -> dict[str, str]:
-    """Each command's name, and its module's. Modules whose names start with _ are shared by a family."""
+    """Map each command's name to its module's. Modules whose names start with _ are shared by a family."""
     families = [
         entry
         for entry in os.scandir(os.path.dirname(__file__))
@@ -30,27 +27,33 @@ def _modules() -> dict[str, str]:
 
 
 def command_names() -> list[str]:
+    """List the names of all commands, in capitals."""
     return sorted(_modules())
 
 
 def source_names() -> list[str]:
+    """List the commands that can start a query, without loading them."""
     return [name for name in command_names() if family_of(name) in ("sources", "parallel", "outside")]
 
 
 def family_of(name: str) -> str:
+    """Return the name of the folder that a command lies in."""
     return _modules()[name].partition(".")[0]
 
 
 def find_command(name: str) -> Command | None:
+    """Load the command of this name, in any case, if there is one."""
     module = _modules().get(name.upper())
     return import_module(f"gorpy.commands.{module}").COMMAND if module else None
 
 
-def first_command(query: Span) -> Command | None:
-    """Give the command that a query's first word names, if it names one."""
-    name = re.match(NAME, query.text.lstrip())
-    return find_command(name[0]) if name else None
+def command_of(node: Node) -> Command:
+    """Return the command of a node that has one."""
+    command = find_command(node.name)
+    assert command
+    return command
 
 
 def all_commands() -> list[Command]:
+    """Load every command."""
     return [command for name in command_names() if (command := find_command(name))]

@@ -8,15 +8,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from gorpy.commands.effects import names_effect
-from gorpy.errors import DataError, ParsingError, Span, excerpt, suggestion
-from gorpy.execution.context import Context
+from gorpy.commands.context import QueryContext
+from gorpy.errors import DataError, ParsingError, Scalar, Span, excerpt, suggestion
 from gorpy.language.macros import MAX_CHARACTERS
+from gorpy.language.parameters import TOKEN, items_of, parameter_of
 from gorpy.language.placeholders import escaped
 from gorpy.language.scanning import QUOTED, cut, unquoted
+from gorpy.language.syntax import report_call
 from gorpy.language.templates import render_template
 
-CALL = r"(?is)(.+?\.(?:yml|gorq))(?:::([^(?]*))?(?:\((.*)\)|\?(.*))?"
 VALUE_CHARACTERS = 64  # what a value counts for beside its text
 Report = dict[str, Any]
 
@@ -28,30 +28,77 @@ class Missing(dict[str, str]):
         self._fail = fail
 
     def get(self, key: str, default: object = None) -> str:
+        """Fail, since the template has asked for the argument's value."""
         return self._fail()
 
 
-def expanded(context: Context, word: Span) -> Span:
-    found = re.fullmatch(CALL, unquoted(word.text))
+def expanded(context: QueryContext, word: Span) -> Span:
+    """Return the query, or the steps, that a call of a report stands for. Whatever that names is then allowed."""
+    found = report_call(word)
     if not found:
         raise ParsingError("This is not a call of a report.", "Write file.yml(name=value,...).", word)
+    context.allow_report(word)
+    texts = HeldTexts(word)
+    script = texts.restored(context.with_aliases(_rendered(context, word, found, texts)))
+    context.allow_all_in(script)
+    return script
+
+
+class HeldTexts:
+    """Carries the values of parameters through a template, which could otherwise paste them in as syntax.
+
+    A number or a plain word goes in as it is. Any other text goes in as a placeholder.
+    """
+
+    def __init__(self, call: Span) -> None:
+        self._call = call
+        self._texts: dict[str, str] = {}
+
+    def spelt_out(self, arguments: str) -> str:
+        """Write the parameters in the arguments of a call as if they had been typed there."""
+
+        def spelling(value: Scalar) -> str:
+            if isinstance(value, str) and not re.fullmatch(r"\w[\w.]*", value):
+                self._texts[name := f"argument_{len(self._texts)}"] = value
+                value = f"#{{{name}}}"
+            return f"'{value}'" if isinstance(value, str) else str(value)
+
+        def replacement(token: re.Match[str]) -> str:
+            value = parameter_of(self._call.with_text(token[0]))
+            return token[0] if value is None else ",".join(map(spelling, items_of(value)))
+
+        return re.sub(TOKEN, replacement, arguments)
+
+    def restored(self, text: str) -> Span:
+        """Put the texts in for their placeholders: escaped inside quotes, and as parameters again outside."""
+        pattern = rf"#\{{({'|'.join(self._texts)})\}}"
+
+        def replacement(token: re.Match[str]) -> str:
+            if token[1]:
+                return "$" + token[1]
+            return re.sub(pattern, lambda inner: escaped(self._texts[inner[1]], token[0][0]), token[0])
+
+        text = re.sub(rf"{QUOTED}|{pattern}", replacement, text) if self._texts else text
+        return Span(text, 0, len(text), tuple(self._texts.items()))
+
+
+def _rendered(context: QueryContext, word: Span, found: re.Match[str], texts: HeldTexts) -> str:
     file, name = found[1], found[2] or ""
-    context.reach_outside(os.path.basename(file), word)
-    items = found[4].split("&") if found[4] else _items(found[3] or "")
+    items = texts.spelt_out(found[4]).split("&") if found[4] else _items(texts.spelt_out(found[3] or ""))
     given = {key.strip(): _plain(value) for key, equals, value in (item.partition("=") for item in items) if equals}
     bare = [item.strip() for item in items if "=" not in item and item.strip()]
     text = "\n".join(context.files.lines(file, context.path(file)))
     if file.lower().endswith(".gorq"):
-        return context.script(re.sub(r"\$\{(\w+)\}", lambda each: _given(given, each[1], word), text))
+        return re.sub(r"\$\{(\w+)\}", lambda each: _given(given, each[1], word), text)
     name = bare.pop(0) if found[4] and bare and not name else name
     report, key = _report(file, text, name, word), bare[0] if bare else "query"
     if not isinstance(report.get(key), str):
         raise ParsingError(f"The report in {file} has no entry {key}.", "", word)
-    names = {"gor": partial(_result, context), **_arguments(context, report, given, word)}
+    names = {"gor": partial(_result, context, texts), **_arguments(context, report, given, word)}
     query = render_template(report[key], names, file)
     if (wanted := given.get("perspective")) is not None:
         query += _perspective(report, wanted, word, partial(render_template, names=names, file=file))
-    return context.script(query)
+    return query
 
 
 def _items(text: str) -> list[str]:
@@ -103,7 +150,7 @@ def _report(file: str, text: str, name: str, word: Span) -> Report:
 
 
 def _check_size(file: str, reports: object) -> None:
-    """YAML's aliases can make a small file stand for any amount."""
+    """Refuse a report that stands for too much. YAML's aliases can make a small file stand for any amount."""
     waiting, room = [reports], MAX_CHARACTERS
     while waiting:
         value = waiting.pop()
@@ -113,7 +160,7 @@ def _check_size(file: str, reports: object) -> None:
             raise DataError(f"{file} stands for more than {MAX_CHARACTERS >> 20} MB.", "Do its aliases repeat?")
 
 
-def _arguments(context: Context, report: Report, given: dict[str, str], word: Span) -> dict[str, dict[str, str]]:
+def _arguments(context: QueryContext, report: Report, given: dict[str, str], word: Span) -> dict[str, dict[str, str]]:
     declared = {entry["name"]: entry for entry in report["arguments"]}
     for name in given:
         if name not in declared and name != "perspective":
@@ -122,7 +169,7 @@ def _arguments(context: Context, report: Report, given: dict[str, str], word: Sp
     return {name: _argument(context, entry, given, word) for name, entry in declared.items()}
 
 
-def _argument(context: Context, entry: Report, given: dict[str, str], word: Span) -> dict[str, str]:
+def _argument(context: QueryContext, entry: Report, given: dict[str, str], word: Span) -> dict[str, str]:
     default = entry.get("default", "")
     default = ",".join(map(str, default)) if isinstance(default, list) else str(default)
     value = raw = given.get(entry["name"], default)
@@ -151,18 +198,19 @@ def _perspective(report: Report, wanted: str, word: Span, render: partial[str]) 
     for entry in report["perspectives"]:
         if entry["name"].lower() == wanted.lower():
             condition = render(str(entry.get("filter", ""))).strip()
-            return f" | where {condition}" * bool(condition)
+            return f" | where {condition}" if condition else ""
     cure = suggestion(wanted, [entry["name"] for entry in report["perspectives"]]).strip()
     raise ParsingError(f"The report has no perspective {wanted}.", cure, word)
 
 
-def _result(context: Context, query: str, form: str = "string") -> object:
-    """Of gor() in a template: its rows, as lines of one text or as a list."""
+def _result(context: QueryContext, texts: HeldTexts, query: str, form: str = "string") -> object:
+    """Run gor() in a template, and return its rows as the lines of one text, as a number or as a list."""
     with context.scope():
-        batches = context.query(context.script(query)).batches()
+        context.allow_all_in(script := texts.restored(context.with_aliases(query)))
+        batches = context.query(script).batches()
         rows = [os.fsdecode(row) for batch in batches for row in batch.joined_rows().values()]
     for row in rows:  # they become a part of the query's text
-        if names_effect(row):
+        if context.planner.names_effect(row):
             raise DataError(f"A row of gor() in a report would write or run something: {excerpt(row)}")
     if form not in ("string", "number", "list"):
         raise ValueError(f'gor() gives a "string", a "number" or a "list", not a "{form}"')

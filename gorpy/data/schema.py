@@ -1,4 +1,4 @@
-"""The names and types of a stream's columns."""
+"""The schema of a stream: what each column is called and means, and what is known of the table as a whole."""
 
 from __future__ import annotations
 
@@ -8,71 +8,109 @@ from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
 
+from gorpy.data.column_types import ColumnType, Inferred, LazyType
 from gorpy.errors import ParsingError, Span, suggestion
 
 # Every NOR row has these two columns in front. They are not stored, printed or counted, but they can be named.
 HIDDEN_NAMES = ("ChromNOR", "PosNOR")
 HIDDEN_CHROMOSOME = b"chrN"
-# The columns of BAM, SAM and CRAM files.
-READ_NAMES = [
-    "Chromo",
-    "Pos",
-    "End",
-    "QName",
-    "Flag",
-    "MapQ",
-    "Cigar",
-    "MD",
-    "MRNM",
-    "MPOS",
-    "ISIZE",
-    "SEQ",
-    "QUAL",
-    "TAG_VALUES",
-]
 SYMBOLS = str.maketrans(dict.fromkeys("\\/*+-'$;,", "x"))
 
 
-class ColumnType(Enum):
-    INTEGER = "I"
-    LONG = "L"
-    DOUBLE = "D"
-    TEXT = "S"
-    GAPS = "gaps"  # would be numeric but for cells NA or .
+class ColumnRole(Enum):
+    """What a column means, where its source says so."""
 
-    @property
-    def letter(self) -> str:
-        return "S" if self is ColumnType.GAPS else self.value
-
-    def __call__(self) -> ColumnType:
-        """A type that is known already serves as its own LazyType."""
-        return self
+    CHROMOSOME = "chromosome"
+    START = "start"
+    STOP = "stop"
+    REF = "ref"
+    ALT = "alt"  # a list of alleles
+    STRAND = "strand"
+    INFO = "info"
+    FORMAT = "format"
+    SAMPLE = "sample"  # the calls of one sample, whose name is the column's written name
 
 
-# Types come from the rows, so they are worked out only once rows flow, and only if someone asks.
-LazyType = Callable[[], ColumnType]
+class Blank(Enum):
+    """How an empty cell reads among integers."""
+
+    ZERO = "zero"  # as in GOR's own files
+    GAP = "gap"  # a value that is not known
 
 
-class Inferred:
-    """A LazyType that is worked out once, and remembers why a column is text."""
+class Geometry(Enum):
+    """How a table's rows lie on the genome. It holds for as long as the columns with those roles are there."""
 
-    def __init__(self, infer: Callable[[], tuple[ColumnType, str]]) -> None:
-        self._infer = infer
-        self._type: ColumnType | None = None
-        self.reason = ""
-
-    def __call__(self) -> ColumnType:
-        if self._type is None:
-            self._type, self.reason = self._infer()
-        return self._type
+    SEGMENT = "segment"  # from START, counted from 0, up to STOP
+    READ = "read"  # from START to STOP, both counted from 1 and included
+    VARIANT = "variant"  # from START, counted from 1, over REF, or up to the END or SVLEN in INFO
 
 
-class NoRows(Exception):
-    """A type was asked for, but no row reached the inference."""
+class Column(NamedTuple):
+    """One column of a schema.
+
+    Attributes:
+        name: What GOR prints and queries use. It has no symbols, and no other column has it.
+        written_name: The name as its source wrote it, which is used wherever a name becomes data.
+        type: Its type, if that is known or can be worked out.
+        is_declared: Its source or the user stated that type, so it is not inferred anew after a nested query.
+        blank: How its empty cells read.
+        role: What it means.
+        alias: Its format's own name for it, if the file gave it another. Queries can use that too.
+    """
+
+    name: str
+    written_name: str
+    type: LazyType | None = None
+    is_declared: bool = False
+    blank: Blank = Blank.ZERO
+    role: ColumnRole | None = None
+    alias: str = ""
+
+    @staticmethod
+    def of(name: str, type: LazyType | None = None) -> Column:
+        """Make a column that has no meaning beyond its name and type."""
+        return Column(name, name, type)
+
+    def renamed(self, name: str) -> Column:
+        """Return the same column under a name that the user has given it."""
+        return self._replace(name=name, written_name=name, alias="")
+
+
+class Contig(NamedTuple):
+    """A chromosome that a table's source declares."""
+
+    name: bytes  # as it stands in the rows
+    stored_name: bytes  # as the source spells it
+    length: int | None
+
+
+class TableInfo(NamedTuple):
+    """What a source says of its table beside the columns. Steps keep it.
+
+    The header lines and the contigs are read only when they are called for, so that a merge of thousands of files
+    does not hold them all.
+
+    Attributes:
+        header_lines: Gives the lines of a VCF's header, up to and with #CHROM.
+        contigs: Gives the contigs, in the order in which the source stores them.
+        geometry: How the rows lie on the genome, if the source says.
+        hidden_chromosome: The value of NOR's first hidden column.
+        shown_as: The names under which NOR's hidden columns are printed after all.
+    """
+
+    header_lines: Callable[[], list[bytes]] | None = None
+    contigs: Callable[[], Sequence[Contig]] | None = None
+    geometry: Geometry | None = None
+    hidden_chromosome: bytes = HIDDEN_CHROMOSOME
+    shown_as: tuple[str, str] | None = None
+
+
+NO_INFO = TableInfo()
 
 
 def clean_names(names: Iterable[str]) -> list[str]:
-    """Put x for each symbol, and append x to a name until it is new."""
+    """Make names fit for a query: put x for each symbol, and append x to a name until it is new."""
     stems = [name if name.isidentifier() else name.translate(SYMBOLS) for name in names]
     if len({*map(str.lower, stems)}) == len(stems):
         return stems
@@ -89,65 +127,76 @@ def clean_names(names: Iterable[str]) -> list[str]:
     return cleaned
 
 
-class Notes(NamedTuple):
-    """What a source says of its rows beside their columns. It travels down the pipe."""
-
-    hidden_chromosome: bytes = HIDDEN_CHROMOSOME
-    shown_as: tuple[str, str] | None = None  # the names under which NOR's hidden columns are printed after all
-    vcf: Callable[[], list[bytes]] | None = None  # gives the lines of the VCF's header, up to and with #CHROM
-    aliases: tuple[tuple[str, str], ...] = ()  # pairs of a format's own name for a column, and the name that it has
-
-
-NO_NOTES = Notes()
+def with_clean_names(columns: Sequence[Column]) -> list[Column]:
+    """Clean the names of columns that are to stand side by side. Their written names stay."""
+    names = clean_names(column.name for column in columns)
+    return [each if each.name == name else each._replace(name=name) for each, name in zip(columns, names, strict=True)]
 
 
 class Schema:
-    """`genomic` is true in GOR context, where the first two columns are a chromosome and a position."""
+    """The columns of a stream, and what is known of its table. It never changes; a step makes a new one.
 
-    def __init__(
-        self,
-        names: Sequence[str],
-        genomic: bool,
-        types: Sequence[LazyType | None] | None = None,
-        notes: Notes = NO_NOTES,
-    ) -> None:
-        self.names = list(names)
-        self.genomic = genomic
-        self.types: list[LazyType | None] = list(types) if types else [None] * len(self.names)
-        self.notes, self.hidden_chromosome = notes, notes.hidden_chromosome
+    `genomic` is true in GOR context, where the first two columns are a chromosome and a position.
+    """
+
+    def __init__(self, columns: Sequence[Column], genomic: bool, info: TableInfo = NO_INFO) -> None:
+        self.columns, self.genomic, self.info = tuple(columns), genomic, info
+        self.names = [column.name for column in self.columns]
+
+    @staticmethod
+    def of(
+        names: Sequence[str], genomic: bool, types: Sequence[LazyType | None] | None = None, info: TableInfo = NO_INFO
+    ) -> Schema:
+        """Make a schema of new columns, which have no meaning beyond their names and types."""
+        return Schema([*map(Column.of, names, types or [None] * len(names))], genomic, info)
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self.columns)
 
     @property
     def fixed(self) -> int:
-        """The number of position columns."""
+        """The number of position columns: two in GOR context, and none in NOR."""
         return 2 if self.genomic else 0
+
+    @cached_property
+    def types(self) -> list[LazyType | None]:
+        """The type of each column, where it is known."""
+        return [column.type for column in self.columns]
 
     @property
     def is_typed(self) -> bool:
-        """Whether a step upstream has inferred the types."""
+        """True if every column has a type, as after a step that infers them."""
         return all(self.types)
+
+    # Finding columns
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        numbers = {name.lower(): number for number, name in reversed(list(enumerate(self.names)))}
-        aliased = {
-            alias.lower(): numbers[name.lower()] for alias, name in self.notes.aliases if name.lower() in numbers
-        }
-        return aliased | numbers if aliased else numbers
+        aliases = {each.alias.lower(): number for number, each in enumerate(self.columns) if each.alias}
+        return aliases | {name.lower(): number for number, name in reversed(list(enumerate(self.names)))}
 
     def find(self, name: str) -> int | None:
+        """Return the number of the column with this name, in any case."""
         return self._numbers.get(name.lower())
 
     def find_hidden(self, name: str) -> int | None:
-        """As `find`, but NOR's hidden columns count too, as -2 and -1."""
+        """Find a column as `find` does, but count NOR's hidden columns too, as -2 and -1."""
         number = self.find(name)
         if number is None and not self.genomic:
             return {hidden.lower(): at - 2 for at, hidden in enumerate(HIDDEN_NAMES)}.get(name.lower())
         return number
 
+    def find_role(self, role: ColumnRole) -> int | None:
+        """Return the number of the first column with this role."""
+        return next((number for number, column in enumerate(self.columns) if column.role is role), None)
+
+    @property
+    def samples(self) -> dict[int, str]:
+        """The name of each sample that has a column of its own, by that column's number."""
+        return {at: each.written_name for at, each in enumerate(self.columns) if each.role is ColumnRole.SAMPLE}
+
     def unknown(self, name: str, span: Span | None) -> ParsingError:
+        """Make the error for a name that no column has, with the likeliest cause."""
         listed = ", ".join(self.names[:40]) + (", ..." if len(self) > 40 else "")
         cure = f"{self._likely_cause(name, span) or self._nearest(name)}The columns here are: {listed}"
         return ParsingError(f"There is no column {name}.", cure, span)
@@ -160,7 +209,7 @@ class Schema:
         return question
 
     def _likely_cause(self, name: str, span: Span | None) -> str:
-        """Of a name's being unknown, where that lies in how the file was saved."""
+        """Say why a name is unknown, where that lies in how the file was saved."""
         typed = re.match(r"[\w/*+-]+", span.query[span.start :]) if span else None
         if typed and (column := self.find(typed[0].translate(SYMBOLS))) is not None:
             return f"In a header, a symbol becomes x: write {self.names[column]} for {typed[0]}. "
@@ -173,7 +222,10 @@ class Schema:
             return "Is there a title above the header? Or are the separators not tabs, though the name lacks .csv? "
         return ""
 
+    # Types
+
     def type_of(self, column: int) -> ColumnType:
+        """Return a column's type. The step's contract must say that it needs types."""
         known = self.types[column]
         assert known is not None, "the step must be declared as one that needs types"
         return known()
@@ -184,25 +236,50 @@ class Schema:
         return known is not None and not isinstance(known, Inferred) and known() is ColumnType.TEXT
 
     def why_text(self, column: int) -> str:
-        """For a message: the cell that made an inferred column text, if one is known."""
+        """Name the cell that made an inferred column text, for a message, if one is known."""
         known = self.types[column]
         return known.reason if isinstance(known, Inferred) else ""
 
+    # Making other schemas
+
+    def with_columns(self, columns: Sequence[Column]) -> Schema:
+        """Return a schema of the same table with these columns, whose names are cleaned."""
+        return Schema(with_clean_names(columns), self.genomic, self.info)
+
+    def with_types(self, types: Sequence[LazyType | None]) -> Schema:
+        """Return the same columns with other types."""
+        columns = [column._replace(type=type) for column, type in zip(self.columns, types, strict=True)]
+        return Schema(columns, self.genomic, self.info)
+
+    def with_declared_types(self) -> Schema:
+        """Return the same columns without the types that were inferred or calculated, which are then inferred anew."""
+        if not any(self.types):
+            return self
+        return self.with_types([column.type if column.is_declared else None for column in self.columns])
+
+    def with_info(self, info: TableInfo) -> Schema:
+        """Return the same columns, with other facts about their table."""
+        return Schema(self.columns, self.genomic, info)
+
     def changed(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Schema:
-        """Other columns in the same context, their names cleaned. Types that are not given are forgotten."""
+        """Return other columns in the same context, their names cleaned. Types that are not given are forgotten."""
         return self.named_as_given(clean_names(names), types)
 
     def named_as_given(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Schema:
-        """As `changed`, for the few commands that do not clean their names."""
-        return Schema(names, self.genomic, types, self.notes)
+        """Return other columns as `changed` does, for the few commands that do not clean their names."""
+        known = dict(zip(self.names, self.columns, strict=True))
+        columns = [known.get(name) or Column.of(name) for name in names]
+        return Schema(columns, self.genomic, self.info).with_types(types or [None] * len(names))
 
-    def selected(self, columns: Sequence[int]) -> Schema:
-        return self.changed([self.names[c] for c in columns], [self.types[c] for c in columns])
+    def selected(self, numbers: Sequence[int]) -> Schema:
+        """Return a schema of some of the columns, in the order given."""
+        return self.with_columns([self.columns[number] for number in numbers])
 
     def appended(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Schema:
-        return self.changed([*self.names, *names], [*self.types, *(types or [None] * len(names))])
+        """Return a schema with new columns after these."""
+        return self.with_columns([*self.columns, *map(Column.of, names, types or [None] * len(names))])
 
     def extended(self, names: Sequence[str], types: Sequence[LazyType | None], clean: bool = True) -> Schema:
-        """With more columns, whose types hold only if the others' are known. Otherwise all are inferred together."""
+        """Add columns whose types hold only if the others' are known. Otherwise all are inferred together."""
         kept = [*self.types, *(types if self.is_typed else [None] * len(names))]
         return (self.changed if clean else self.named_as_given)([*self.names, *names], kept)

@@ -9,13 +9,13 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType, Inferred, NoRows
 from gorpy.data.numbers import ParsedNumbers, not_a_number
 from gorpy.data.parts import Lines, Ragged, as_columns
-from gorpy.data.schema import ColumnType, Inferred, NoRows, Schema
 from gorpy.errors import GorError
-from gorpy.execution.context import Context
-from gorpy.execution.seeker import PassThroughSeeker
-from gorpy.execution.stream import ALL_COLUMNS, Stream, Task
+from gorpy.execution.context import ExecutionContext
+from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
+from gorpy.execution.stream import Stream, Task
 from gorpy.genome.ranges import Regions
 from gorpy.kernels.numbers.parsing import CellKind, read_doubles
 from gorpy.kernels.text.cells import Text
@@ -32,7 +32,7 @@ def typed(stream: Stream) -> Stream:
         return stream
     sample = TypeSample(stream)
     types = [known or Inferred(partial(sample.infer, column)) for column, known in enumerate(schema.types)]
-    return stream.derive(Schema(schema.names, schema.genomic, types, schema.notes), sample.tasks(), sample)
+    return stream.derive(schema.with_types(types), sample.tasks(), sample)
 
 
 def _numeric_type(seen: int) -> ColumnType:
@@ -128,7 +128,7 @@ class SpilledSample:
     Its rows wait on disk, and all their columns are examined on the way there.
     """
 
-    def __init__(self, context: Context, width: int) -> None:
+    def __init__(self, context: ExecutionContext, width: int) -> None:
         from gorpy.execution.spilling import SpillFile
 
         self._file, self._width = SpillFile(context), width

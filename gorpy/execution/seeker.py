@@ -6,6 +6,9 @@ from collections.abc import Sequence
 
 from gorpy.genome.ranges import Ends, Range, Regions
 
+# As the number of leading columns that a step leaves unchanged.
+ALL_COLUMNS = 1 << 30
+
 
 class Seeker:
     """A stream's interface for seeking. This base class promises nothing, for a stream that must be read through."""
@@ -17,12 +20,8 @@ class Seeker:
     def advance(self, regions: Regions) -> None:
         """Hint, after `verify`, that of the unread rows only these are needed. This changes nothing but speed."""
 
-    def widen(self) -> Range | None:
-        """Widen a stream of the reads that start in a range to all that overlap it, and return that range.
-
-        For any other stream, return None. This must be called before any row is read. Unlike a hint it changes the
-        rows, so only steps that go row by row pass it on.
-        """
+    def overlapped(self) -> Range | None:
+        """Return the range, if the rows are all the reads that overlap one. Depths are right only inside it."""
         return None
 
     def chromosomes(self) -> set[bytes] | None:
@@ -60,25 +59,24 @@ class KnownSeeker(Seeker):
 class PassThroughSeeker(Seeker):
     """The seeker of a step that keeps its inputs' order and their first `kept` columns. It asks their seekers."""
 
-    def __init__(self, inputs: Sequence[Seeker], kept: int, skippable: bool = True) -> None:
-        self.inputs, self.kept, self.skippable = inputs, kept, skippable
+    def __init__(self, inputs: Sequence[Seeker], kept: int) -> None:
+        self.inputs, self.kept = inputs, kept
 
     def verify(self) -> bool:
         """Say whether the step keeps the position columns, and every input is certainly in order."""
         return self.kept >= 2 and all(seeker.verify() for seeker in self.inputs)
 
     def advance(self, regions: Regions) -> None:
-        """Pass a hint on to the inputs, if the step keeps the position columns and lets rows be skipped."""
+        """Pass a hint on to the inputs, if the step keeps the position columns."""
         if regions.ends is Ends.THIRD_COLUMN and self.kept < 3:
             regions = regions._replace(ends=Ends.UNKNOWN)
-        if self.skippable and self.kept >= 2:
+        if self.kept >= 2:
             for seeker in self.inputs:
                 seeker.advance(regions)
 
-    def widen(self) -> Range | None:
-        """Widen the inputs, if hints may be passed on to them, and return the first range that one gives."""
-        ranges = [seeker.widen() for seeker in self.inputs] if self.skippable and self.kept >= 2 else []
-        return next(filter(None, ranges), None)
+    def overlapped(self) -> Range | None:
+        """Return the range that an input's reads overlap, if the step keeps the position columns."""
+        return next(filter(None, (seeker.overlapped() for seeker in self.inputs)), None) if self.kept >= 2 else None
 
     def chromosomes(self) -> set[bytes] | None:
         """Return the chromosomes of all the inputs; None if any are unknown, or the step may change that column."""
@@ -93,3 +91,25 @@ class PassThroughSeeker(Seeker):
     def has(self, chromosome: bytes) -> bool:
         """Say whether the step keeps the chromosome column, and some input has this chromosome."""
         return self.kept > 0 and any(seeker.has(chromosome) for seeker in self.inputs)
+
+
+class UnskippableSeeker(PassThroughSeeker):
+    """A seeker that takes no hints, for a step that must see every row."""
+
+    def __init__(self, seeker: Seeker) -> None:
+        super().__init__([seeker], ALL_COLUMNS)
+
+    def advance(self, regions: Regions) -> None:
+        """Ignore a hint."""
+
+
+class OverlapSeeker(PassThroughSeeker):
+    """The seeker of a stream that has all the reads which overlap a range."""
+
+    def __init__(self, seeker: Seeker, within: Range) -> None:
+        super().__init__([seeker], ALL_COLUMNS)
+        self._range = within
+
+    def overlapped(self) -> Range:
+        """Return that range."""
+        return self._range

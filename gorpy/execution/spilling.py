@@ -14,7 +14,7 @@ from gorpy.data.arrays import Array, Buffer, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import as_columns
 from gorpy.errors import ResourceError
-from gorpy.execution.context import Context
+from gorpy.execution.context import ExecutionContext
 from gorpy.execution.stream import Task
 from gorpy.kernels.text.cells import Text, new_buffer
 
@@ -39,7 +39,7 @@ class SpilledLines(NamedTuple):
 class SpillFile:
     """A temporary file for arrays and lines. It has no name, so it vanishes however the process ends."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ExecutionContext) -> None:
         import tempfile
 
         self._folder = tempfile.gettempdir()
@@ -92,7 +92,7 @@ class SpillFile:
 class Spool:
     """Batches, each with an integer for each row, kept for a second pass."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ExecutionContext) -> None:
         self._context = context
         self._held: deque[tuple[Batch, Ints]] = deque()
         self._file: SpillFile | None = None

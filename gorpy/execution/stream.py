@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from enum import IntEnum
 from functools import partial
 from typing import Generic, TypeVar
@@ -17,9 +18,8 @@ from gorpy.data.lines import RawLines, RawTask
 from gorpy.data.loci import Locus, format_locus
 from gorpy.data.schema import Schema
 from gorpy.errors import GorError, RowError, Span
-from gorpy.execution.context import Context
+from gorpy.execution.context import ExecutionContext
 from gorpy.execution.seeker import PassThroughSeeker, Seeker
-from gorpy.genome.ranges import FAR
 from gorpy.kernels.text.cells import Text
 
 T = TypeVar("T")
@@ -28,7 +28,6 @@ Task = Callable[[], Batch]
 # The size that batches aim for: large enough to hide Python's share, small enough to stay in the cache.
 BATCH_BYTES = 2 << 20
 BATCH_ROWS = 32_768
-ALL_COLUMNS = 1 << 30
 
 
 class Pace(IntEnum):
@@ -43,7 +42,7 @@ class Stream:
     """A schema and a lazy sequence of batches, which can be read only once."""
 
     def __init__(
-        self, context: Context, schema: Schema, source: Iterable[Batch | Task], seeker: Seeker | None = None
+        self, context: ExecutionContext, schema: Schema, source: Iterable[Batch | Task], seeker: Seeker | None = None
     ) -> None:
         self.context, self.schema, self.seeker = context, schema, seeker or Seeker()
         self._source = source
@@ -51,7 +50,6 @@ class Stream:
         self._pace = Pace.FREE
         self.stored_lines: Iterator[RawTask] | None = None  # the same rows, if a file has them as they are
         self.stored_at: str | None = None  # the file that a CREATE of this stream stands for, once it has been read
-        self.most_read = FAR  # its reader may promise to take no more rows than this
         self.step: tuple[str, Span | None] = ("", None)  # what its errors are blamed on
 
     # Making streams
@@ -64,13 +62,12 @@ class Stream:
         self,
         schema: Schema,
         work: Callable[[Batch], Batch],
-        kept: int = ALL_COLUMNS,
-        skippable: bool = True,
+        kept: int = 0,
         prepare: Iterable[Callable[[], None]] = (),
     ) -> Stream:
         """Apply `work` to each batch, in any thread. It keeps the rows' order and the first `kept` columns.
 
-        `skippable` says that a join may skip rows before they get here. `prepare` is called before the first row.
+        `prepare` is called before the first row.
         """
 
         def run(task: Task) -> Batch:
@@ -88,7 +85,7 @@ class Stream:
             else:
                 yield from (partial(run, task) for task in self.tasks())
 
-        stream = self.derive(schema, tasks(), PassThroughSeeker([self.seeker], kept, skippable))
+        stream = self.derive(schema, tasks(), PassThroughSeeker([self.seeker], kept))
         return stream
 
     def relabel(self, schema: Schema) -> Stream:
@@ -105,17 +102,18 @@ class Stream:
         """Have all the stream's batches and tasks go through `wrap`, as a trace does to count them."""
         self._source, self.stored_lines = wrap(self._source), None
 
-    def slow_to(self, pace: Pace) -> None:
-        """Have the step that reads this stream work at this pace, or a slower one."""
-        if pace > self._pace:
-            self._pace, self.seeker = pace, PassThroughSeeker([self.seeker], ALL_COLUMNS, skippable=False)
+    def paced(self, pace: Pace) -> Stream:
+        """Return the same rows, for a step whose work must be done at this pace."""
+        stream = copy(self)
+        stream._pace = pace
+        return stream
 
     def tee(self) -> tuple[Stream, Stream]:
         """Return two streams of these rows. What one has read and the other has not is held in memory."""
         batches = self.batches()
         queues: tuple[deque[Batch], deque[Batch]] = (deque(), deque())
 
-        def copy(queue: deque[Batch]) -> Iterator[Batch]:  # itertools.tee would keep up to 57 batches
+        def branch(queue: deque[Batch]) -> Iterator[Batch]:  # itertools.tee would keep up to 57 batches
             while queue:
                 yield queue.popleft()
             for batch in batches:
@@ -125,7 +123,7 @@ class Stream:
                     yield queue.popleft()
             yield from queue
 
-        return self.derive(self.schema, copy(queues[0])), self.derive(self.schema, copy(queues[1]))
+        return self.derive(self.schema, branch(queues[0])), self.derive(self.schema, branch(queues[1]))
 
     # Reading them
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from gorpy.data.batch import Batch
 from gorpy.data.cells import by_distinct
+from gorpy.data.column_types import ColumnType
 from gorpy.data.numbers import DECIMAL_COMMA, NON_INTEGERS, as_doubles, as_integers, not_a_number
-from gorpy.data.schema import ColumnType
 from gorpy.data.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows
 from gorpy.errors import DataError, ParsingError, Span, excerpt, suggestion
 from gorpy.expressions.copies import Copied
@@ -238,8 +238,13 @@ class Compiler:
             return None
         getters: list[Evaluator] = [lambda rows: rows] if signature.takes_rows else []
         settings: list[Evaluator] = []
-        operands, constants = [], []
+        operands, constants = [], list[bytes | float]()
         for parameter, operand in zip(parameters, node.operands, strict=True):
+            if parameter == "number":
+                if not isinstance(operand, Literal) or isinstance(operand.value, bytes):
+                    return None
+                constants.append(operand.value)
+                continue
             is_text = parameter in ("literal", "setting", "constant")
             compiled = self.compile(operand, Form.TEXT if is_text else Form(parameter.removeprefix("lazy ")))
             if compiled is None or (parameter == "literal" and not isinstance(operand, Literal)):

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from gorpy.data.schema import Schema
 from gorpy.errors import Span
-from gorpy.execution.context import Context
-from gorpy.execution.stream import Pace
+from gorpy.expressions.context import ExpressionContext
 from gorpy.expressions.rows import Form, Values
 
 # The modules of gorpy.expressions.functions, in the order in which a name is looked for.
@@ -33,9 +32,6 @@ FAMILIES = (
 )
 
 
-# The functions that remember earlier rows, or have effects.
-PACES = dict.fromkeys(["ONCE", "IOOA"], Pace.IN_TURN) | dict.fromkeys(["EVAL", "SYSTEM", "SLEEP"], Pace.ROW_BY_ROW)
-
 Bodies = Mapping[str, Callable[..., Values]]  # by signature
 
 
@@ -46,6 +42,7 @@ class Signature(NamedTuple):
 
     - `lazy` and a form: the body gets an Evaluator.
     - `literal`: a text literal, which the body gets as bytes.
+    - `number`: a number that stands alone. It goes to the function's `setup`, and not to the body.
     - `setting`: text that seldom varies, such as a pattern. The body gets bytes, and is called for each value.
     - `constant`: text that may not depend on the row. It goes to the function's `setup`, and not to the body.
 
@@ -84,7 +81,7 @@ class Signature(NamedTuple):
 class CallSite(NamedTuple):
     """One call of a function in a query. `current` is the column that #rc stands for."""
 
-    context: Context
+    context: ExpressionContext
     schema: Schema
     current: int | None
     span: Span

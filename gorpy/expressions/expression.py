@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
@@ -11,25 +10,20 @@ import numpy as np
 from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import scatter
+from gorpy.data.column_types import ColumnType, NoRows
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import ColumnType, NoRows
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError, Span
-from gorpy.execution.stream import Pace, Stream
 from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, function_of
+from gorpy.expressions.context import ExpressionContext
 from gorpy.expressions.copies import Copied
-from gorpy.expressions.declaration import PACES, CallSite
+from gorpy.expressions.declaration import CallSite
 from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Values, combine
 from gorpy.kernels.text.cells import Text
 from gorpy.language.expression import parse_expression
 from gorpy.language.tree import ColumnReference, ExpressionNode, FunctionCall, Literal
 
 NO_COLUMNS: frozenset[int] = frozenset()
-
-
-def slow_for(source: str, stream: Stream) -> None:
-    """Set the pace that an expression needs. Its text is searched, so that quoted expressions in it count too."""
-    for name in re.findall(r"(\w+)\s*\(", source):
-        stream.slow_to(PACES.get(name.upper(), Pace.FREE))
 
 
 @contextmanager
@@ -54,18 +48,18 @@ class Expression:
     def __init__(
         self,
         span: Span,
-        stream: Stream,
+        context: ExpressionContext,
+        schema: Schema,
         current: int | None = None,
         is_inner: bool = False,
         tree: ExpressionNode | None = None,
     ) -> None:
         self._is_inner = is_inner  # it stands within another expression, which is to get its Failures
-        self._site = CallSite(stream.context, stream.schema, current, span)
+        self._site = CallSite(context, schema, current, span)
         self._setups: dict[ExpressionNode, object] = {}
-        self._tree = tree or parse_expression(span, stream.schema)
+        self._tree = tree or parse_expression(span, schema)
         self._variants: dict[tuple[frozenset[int], frozenset[int]], Compiled | None] = {}
         self._check_names(self._tree)
-        slow_for(span.text, stream)
 
     def prepare(self) -> None:
         """Compile the expression now, so that a type error is raised early. A table without rows is not checked."""

@@ -9,11 +9,11 @@ import numpy as np
 
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.column_types import ColumnType
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import ColumnType, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import Span
-from gorpy.execution.stream import Stream
 from gorpy.expressions.declaration import CallSite
 from gorpy.expressions.expression import Condition, Formula
 from gorpy.expressions.rows import Failure, Values
@@ -31,11 +31,11 @@ class ItemExpression:
     def __init__(self, site: CallSite, source: bytes, is_test: bool = False, has_position: bool = True) -> None:
         schema, own = site.schema, {"x": ColumnType.TEXT} | ({"i": ColumnType.INTEGER} if has_position else {})
         names = [f"({name})" if name.lower() in own else name for name in schema.names]
-        wider = Schema([*names, *own], schema.genomic, [*schema.types, *own.values()], schema.notes)
+        wider = Schema.of([*names, *own], schema.genomic, [*schema.types, *own.values()], schema.info)
         span = trimmed(Span.whole(source.decode(errors="surrogateescape")))
         cut(span, ",")  # which refuses brackets that are nested too deep
         kind = Condition if is_test else Formula
-        self._expression = kind(span, Stream(site.context, wider, []), site.current, is_inner=True)
+        self._expression = kind(span, site.context, wider, site.current, is_inner=True)
         self._expression.prepare()
 
     def values(self, batch: Batch, lists: Lists) -> Values:

@@ -13,7 +13,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.cells import scatter
 from gorpy.data.parts import Part
 from gorpy.errors import RowError, Span
-from gorpy.execution.context import Context
+from gorpy.expressions.context import ExpressionContext
 from gorpy.expressions.copies import Copied
 from gorpy.kernels.text.cells import Text
 
@@ -59,7 +59,7 @@ def fail_where(bad: Array, problem: Callable[[int], str], cure: str = "") -> Non
 class RowSelection:
     """Some rows of a batch. IF, AND, OR and CATCH narrow them, so that a branch not taken cannot fail."""
 
-    def __init__(self, context: Context, batch: Batch, index: Ints | None = None) -> None:
+    def __init__(self, context: ExpressionContext, batch: Batch, index: Ints | None = None) -> None:
         self.context, self.batch, self.size = context, batch, batch.size
         self._index = index
 

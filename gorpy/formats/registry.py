@@ -7,14 +7,15 @@ from importlib import import_module
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Schema
 from gorpy.errors import ResourceError
-from gorpy.execution.context import Context
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import GOR_ONLY, LIST_ENDINGS, PACKAGES, UNREADABLE, UNWRITABLE, ending
 from gorpy.formats.base.request import ReadRequest, WriteRequest
 from gorpy.storage.paths import without_query
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open a file as a stream, with the reader of its format. `name` is what messages call the file.
 
     In GOR, a folder whose name has no known ending is read as a GMQL dataset.
@@ -22,21 +23,21 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     kind, package = ending(path), _package(path)
     if kind in UNREADABLE:
         raise ResourceError(f"Cannot read {name}: a {kind} file is not a table that gorpy reads.")
-    if context.trace and request.range:
+    if request.range:
         context.note(f"{name}: range {request.range.label}")
-    if context.trace and request.genomic and kind == ".gorz":
+    if request.genomic and kind == ".gorz":
         context.note(f"{name}: sought by the keys of its blocks")
     if package.endswith("text") and request.genomic and context.files.status(name, path).is_folder:
         package = "gorpy.formats.gdm"
     is_borrowed = kind in GOR_ONLY and not request.genomic
     request = request._replace(genomic=True) if is_borrowed else request
     stream: Stream = import_module(f"{package}.reader").open_table(context, name, path, request)
-    if not context.expanded.isascii() and package.endswith(("text", "gorz")):
-        stream = stream.transform(stream.schema, _only_utf8)
-    return stream.derive(Schema(stream.schema.names, False), stream.tasks()) if is_borrowed else stream
+    if context.checks_utf8 and package.endswith(("text", "gorz")):
+        stream = stream.transform(stream.schema, _only_utf8, ALL_COLUMNS)
+    return stream.derive(Schema.of(stream.schema.names, False), stream.tasks()) if is_borrowed else stream
 
 
-def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     """Write a stream to a file, with the writer of the format that its ending stands for."""
     if ending(path) in UNWRITABLE:
         cure = "BINARYWRITE writes those." if ending(path) in (".bgen", ".pgen") else ""
@@ -46,9 +47,9 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     if request.appends and not _package(path).endswith("text"):
         cure = "Add to a folder instead: WRITE -append x.gord, or WRITE -append -d x.parquet."
         raise ResourceError(f"Cannot add rows to {name}: only text can be extended.", cure)
-    import_module(f"{_package(path)}.writer").write_table(stream, name, path, request)
-    stream.context.files.record_write(path)
-    stream.context.files.is_repeatable &= not request.appends
+    import_module(f"{_package(path)}.writer").write_table(context, stream, name, path, request)
+    context.files.record_write(path)
+    context.files.is_repeatable &= not request.appends
 
 
 def _only_utf8(batch: Batch) -> Batch:

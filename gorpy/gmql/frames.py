@@ -11,6 +11,7 @@ import numpy as np
 from gorpy.data.batch import Batch, limit_rows
 from gorpy.data.parts import Numbers
 from gorpy.errors import DataError, needing_extra
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.formats.gdm.folder import Metadata
 from gorpy.formats.gdm.schema import LEFT, RegionSchema
 from gorpy.gmql.engine import plan
@@ -71,7 +72,7 @@ def frame_of(regions: plan.Regions, schema: RegionSchema, rows: int) -> pandas.D
     with context_for() as context:
         stream = regions(context)
         stream_schema = stream.schema.named_as_given([f"c{at}" for at in range(len(kinds))], stream.schema.types)
-        stream = stream.transform(stream_schema, one_based)
+        stream = stream.transform(stream_schema, one_based, ALL_COLUMNS)
         stream = stream.derive(stream_schema, limit_rows(stream.batches(), rows)) if rows else stream
         table: pa.Table = to_arrow_table(stream, dict(zip(stream_schema.names, kinds, strict=True)))
     return table.rename_columns([*COORDINATES, *(field.name for field in schema)]).to_pandas()

@@ -181,7 +181,9 @@ class Engine:
             raise ParsingError("gor() takes one query, in single quotes.")
         path = os.path.join(self._resources.enter_context(store.scratch_folder()), "rows.parquet")
         with Run(self._settings) as run:
-            write_table(run.start(call.expressions[0].name), "the rows of gor()", path, WriteRequest(is_for_sql=True))
+            write_table(
+                run, run.start(call.expressions[0].name), "the rows of gor()", path, WriteRequest(is_for_sql=True)
+            )
         return self._view(
             f"gor {next(self._numbers)}", f"FROM read_parquet({literal(path)}, hive_partitioning = false)"
         )

@@ -5,16 +5,20 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import astuple, fields
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from sqlglot import exp
 
+from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import ParsingError, ResourceError, excerpt
 from gorpy.execution.context import Settings
+from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.lake import history
+from gorpy.lake.bridge import as_stream
 from gorpy.lake.catalog import Catalog, CatalogTable, Name
 from gorpy.lake.database import explained
 from gorpy.lake.engine import UNNAMED, Engine, name_of, open_engine, used_parameters
@@ -57,7 +61,9 @@ class Lake:
         self.root = absolute(re.sub(r"^s3[an]://", "s3://", os.fspath(root))).rstrip("/")
         if "://" in os.fspath(root) and not self.root.startswith("s3://"):
             raise ParsingError(f"A lake is a folder or an s3:// URL, and {excerpt(os.fspath(root))} is neither.")
-        self._settings = Settings(os.fspath(project), os.fspath(config) if config else None, allows_remote=allow_remote)
+        self._settings = Settings(
+            os.fspath(project), os.fspath(config) if config else None, allows_remote=allow_remote, open_lake=LakeSource
+        )
         self._default_schema = ""
 
     def sql(self, text: str, parameters: Parameters = None) -> Any:
@@ -205,3 +211,31 @@ def _described(engine: Engine, name: Name) -> list[str]:
         if table
         else [str(name), "found", "", "", engine.catalog.default_location(name)]
     )
+
+
+class LakeSource:
+    """A lake as a source for the SQL command, which also reads databases."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+
+    def marker(self, number: int) -> str:
+        """Return the placeholder that stands in SQL for the parameter of this number, counted from 1."""
+        return f":p{number}"
+
+    def query(self, context: FileContext, statement: str, parameters: Sequence[object]) -> Stream:
+        """Run one query on the lake, with values for its placeholders, and return its rows as a stream."""
+        settings, root = context.settings, context.path(self._root)
+        if is_url(root):
+            context.files.find(root)  # which refuses a bucket that the script does not name
+        lake = Lake(root, project=settings.root, config=settings.config, allow_remote=settings.allows_remote)
+        values = {f"p{number}": value for number, value in enumerate(parameters, 1)}
+        results = context.resources.enter_context(closing(lake.results(statement, values, is_source=True)))
+        rows = next(results)
+        stream = as_stream(context, rows.schema, rows.batches)
+
+        def tasks() -> Iterator[Task]:
+            yield from stream.tasks()
+            next(results, None)
+
+        return Stream(context, Schema.of(clean_names(stream.schema.names), False), tasks())

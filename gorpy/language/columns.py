@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gorpy.data.schema import Schema
-from gorpy.errors import ParsingError, Span
+from gorpy.errors import ParsingError, Scalar, Span
+from gorpy.language.parameters import items_of, parameter_of, parameters_in, value_of
 from gorpy.language.scanning import cut
 
 if TYPE_CHECKING:
@@ -48,6 +49,10 @@ def sort_keys(span: Span, schema: Schema) -> list[SortKey]:
 
 
 def _item(item: Span, schema: Schema, lenient: bool, hidden: bool) -> list[int]:
+    if (value := parameter_of(item)) is not None:
+        return [column for each in items_of(value) for column in _named_or_numbered(each, item, schema, lenient)]
+    if (values := parameters_in(item)) and all(isinstance(each, int) for each in values.values()):
+        item = Span.whole(value_of(item))
     text = item.text.replace("#", "").replace("$", "")
     if not text:
         raise ParsingError("The column list has an empty item.", "", item)
@@ -72,6 +77,16 @@ def _item(item: Span, schema: Schema, lenient: bool, hidden: bool) -> list[int]:
             return []
         raise
     return list(range(first, last + 1))
+
+
+def _named_or_numbered(value: Scalar, item: Span, schema: Schema, lenient: bool) -> list[int]:
+    """Find the column that a parameter's value stands for. A text is a whole name, and never a range or a pattern."""
+    column = schema.find(value) if isinstance(value, str) else int(value) - 1
+    if column is not None and 0 <= column < len(schema) and not isinstance(value, float):
+        return [column]
+    if lenient:
+        return []
+    raise schema.unknown(str(value), item)
 
 
 def _column(name: str, offset: str | None, item: Span, schema: Schema, hidden: bool) -> int:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import partial
 from itertools import count
 
 from gorpy.data.schema import Schema
-from gorpy.errors import ParsingError, Span
-from gorpy.language.scanning import MAX_NESTING, QUOTED, as_bytes, unquoted
+from gorpy.errors import ParsingError, Scalar, Span
+from gorpy.language.parameters import PARAMETER, items_of, parameter_of, value_of
+from gorpy.language.scanning import MAX_NESTING, QUOTED, as_bytes, unescaped, unquoted
 from gorpy.language.tree import Arithmetic, ColumnReference, Comparison, ExpressionNode, FunctionCall, Literal
 
 NAME = r"\w[\w.]*"
@@ -35,6 +35,7 @@ class ExpressionParser:
 
     def __init__(self, span: Span, schema: Schema) -> None:
         self.query, self.at, self.stop, self.schema = span.query, span.start, span.stop, schema
+        self._span = span
         self.end = self.at  # of the last word taken
         self._skip_blanks()
         self.start = self.at
@@ -96,6 +97,10 @@ class ExpressionParser:
             return Arithmetic(self._since(start), [inner], ["("])
         if self.query.startswith(("'", '"'), start, self.stop):
             return self._text()
+        if values := self._parameter():
+            if len(values) > 1:
+                raise ParsingError("This parameter is a list, but one value is needed here.", "", values[0].span)
+            return values[0]
         if self.query.startswith(("#", "$"), start, self.stop):
             return self._numbered_column()
         name = self._peek(NAME)
@@ -106,7 +111,7 @@ class ExpressionParser:
         if number := self._peek(NUMBER):
             self._advance(number.end())
             if name and name.end() > number.end() and not self._peek(r"(?i:and|or)\b"):
-                raise self.schema.unknown(name[0], Span(self.query, *name.span()))
+                raise self.schema.unknown(name[0], self._span.at(*name.span()))
             return Literal(self._since(start), _number(number))
         raise self.expected("a value")
 
@@ -126,7 +131,9 @@ class ExpressionParser:
                 error.cure = "Write NOT(condition), with brackets."
             raise error
         return (
-            ColumnReference(span, column) if column >= 0 else Literal(span, (self.schema.hidden_chromosome, 0)[column])
+            ColumnReference(span, column)
+            if column >= 0
+            else Literal(span, (self.schema.info.hidden_chromosome, 0)[column])
         )
 
     def _numbered_column(self) -> ExpressionNode:
@@ -168,24 +175,40 @@ class ExpressionParser:
         if not found:
             raise self.expected("a file")
         self._advance(found.end())
-        return Literal(self._since(start), as_bytes(unquoted(found[0].strip())))
+        return Literal(self._since(start), as_bytes(value_of(self._span.with_text(found[0].strip()))))
 
     def _arguments(self, argument: Callable[[], ExpressionNode]) -> list[ExpressionNode]:
         self._require("(")
         if self._take(")"):
             return []
-        arguments = [argument()]
+        arguments = self._listed_parameter() or [argument()]
         while self._take(","):
-            arguments.append(argument())
+            arguments += self._listed_parameter() or [argument()]
         self._require(")")
         return arguments
 
     def _text(self) -> ExpressionNode:
         start, found = self.at, self._peek(QUOTED)
         if not found:
-            raise self.expected("a text in quotes")
+            values = self._parameter()
+            if len(values) != 1 or not isinstance(values[0].value, bytes):
+                self.at = start
+                raise self.expected("a text in quotes")
+            return values[0]
         self._advance(found.end())
-        return Literal(self._since(start), as_bytes(unquoted(found[0], partial(re.sub, r"\\(.)", r"\1"))))
+        return Literal(self._since(start), as_bytes(unquoted(found[0], unescaped)))
+
+    def _parameter(self) -> list[Literal]:
+        """Take a parameter, if one comes next, and return a literal for its value or for each of its items."""
+        start, found = self.at, self._peek(PARAMETER)
+        if not found or (value := parameter_of(self._span.at(*found.span()))) is None:
+            return []
+        self._advance(found.end())
+        return [Literal(self._since(start), _literal_value(item)) for item in items_of(value)]
+
+    def _listed_parameter(self) -> list[ExpressionNode]:
+        """Take a parameter that stands alone among arguments. A list then gives as many arguments as it has items."""
+        return [*self._parameter()] if self._peek(PARAMETER + r"\s*[,)]") else []
 
     # Words
 
@@ -219,18 +242,16 @@ class ExpressionParser:
             self.at += 1
 
     def _since(self, start: int) -> Span:
-        return Span(self.query, start, self.end)
+        return self._span.at(start, self.end)
 
     def expected(self, what: str) -> ParsingError:
         """Return the error for finding something other than `what` at the current position."""
         found = self._peek(r"\w+|&&|\|\||\S")
         if not found:
-            return ParsingError(
-                f"The expression ends where {what} should come.", "", Span(self.query, self.at, self.at)
-            )
+            return ParsingError(f"The expression ends where {what} should come.", "", self._span.at(self.at, self.at))
         cures = {"%": "Write MOD(a,b).", "&&": "Write AND.", "||": "Write OR.", "!": "Write NOT(condition)."}
         cure = "Write NOT(x IN (...))." if found[0].upper() == "NOT" else cures.get(found[0], "")
-        return ParsingError(f"Found {found[0]} where {what} should come.", cure, Span(self.query, *found.span()))
+        return ParsingError(f"Found {found[0]} where {what} should come.", cure, self._span.at(*found.span()))
 
 
 def _number(found: re.Match[str]) -> int | float:
@@ -238,3 +259,9 @@ def _number(found: re.Match[str]) -> int | float:
     if digits.isdigit() and not found[3] and len(digits) < 20 and int(digits) < 2**63:
         return int(digits)
     return float(found[2])
+
+
+def _literal_value(value: Scalar) -> int | float | bytes:
+    if isinstance(value, str):
+        return as_bytes(value)
+    return float(value) if abs(value) >= 2**63 else value

@@ -27,6 +27,11 @@ def fill_placeholders(text: str, pattern: str, value_of: Callable[[re.Match[str]
     return re.sub(rf"(?P<quoted>{QUOTED})|{pattern}", outside, text)
 
 
+def is_placeholder(word: str) -> bool:
+    """Say whether a word is nothing but a placeholder for a cell, or a GETVALUE."""
+    return re.fullmatch(r"#\{(?!fork)[^{}]*\}|(?i:getvalue)\(.*", word) is not None
+
+
 def escaped(value: str, quote: str) -> str:
     """Escape backslashes and the given quote, so that a value can stand within such quotes."""
     return value.replace("\\", "\\\\").replace(quote, "\\" + quote)

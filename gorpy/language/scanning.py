@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from gorpy.errors import NO_WILDCARDS, UNVEIL, ParsingError, Span, UsageError
+from gorpy.errors import NO_WILDCARDS, ParsingError, Span, UsageError
 
 MAX_NESTING = 300
 QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
@@ -44,9 +44,9 @@ def cut(span: Span, separator: str, keep_empty: bool = False) -> list[Span]:
     start = span.start
     for mark in _marks(span):
         if mark.text == separator or (separator == " " and mark.text.isspace()):
-            pieces.append(Span(span.query, start, mark.start))
+            pieces.append(span.at(start, mark.start))
             start = mark.stop
-    pieces.append(Span(span.query, start, span.stop))
+    pieces.append(span.at(start, span.stop))
     return [piece for piece in map(trimmed, pieces) if keep_empty or piece.stop > piece.start]
 
 
@@ -59,7 +59,7 @@ def _marks(span: Span, first_only: bool = False) -> list[Span]:
     """Find the possible separators outside quotes and brackets; or with `first_only`, the first bracket's closer."""
     marks, opened = [], []
     for found in re.compile(rf"""{QUOTED}|[(){{}}'";|,]|\s+""").finditer(span.query, span.start, span.stop):
-        mark, here = found[0], Span(span.query, *found.span())
+        mark, here = found[0], span.at(*found.span())
         if mark in CLOSERS:
             opened.append(here)
             if len(opened) > MAX_NESTING:
@@ -86,8 +86,18 @@ def trimmed(span: Span) -> Span:
 
 
 def unquoted(text: str, decode: Callable[[str], str] = str) -> str:
-    """Remove one outer pair of quotes, if any. `decode` deals with escapes, which a parameter's value never has."""
-    return decode(text[1:-1]).translate(UNVEIL) if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+    """Take one outer pair of quotes off a text, if it has them. `decode` deals with the escapes inside."""
+    return decode(text[1:-1]) if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def unescaped(text: str) -> str:
+    """Decode the escapes of a text in an expression, where a backslash stands for the character after it."""
+    return re.sub(r"\\(.)", r"\1", text)
+
+
+def with_single_spaces(text: str) -> str:
+    """Put one space for each run of white space outside quotes."""
+    return re.sub(rf"({QUOTED})|\s+", lambda found: found[1] or " ", text).strip()
 
 
 def nested_query(word: Span) -> Span | None:
@@ -98,4 +108,4 @@ def nested_query(word: Span) -> Span | None:
 
 def as_bytes(text: str) -> bytes:
     """Encode query text as it would stand in a cell. Bytes of the command line that are not UTF-8 stay as they were."""
-    return (text if text.isascii() else text.translate(UNVEIL)).encode(errors="surrogateescape")
+    return text.encode(errors="surrogateescape")

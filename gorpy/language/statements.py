@@ -29,6 +29,12 @@ class Script(NamedTuple):
     creates: dict[str, Span]  # by their names, with the brackets
     query: Span
     earlier: Sequence[Earlier] = ()
+    has_includes: bool = False
+
+    @property
+    def statements(self) -> list[Span]:
+        """The queries of all its statements."""
+        return [*self.creates.values(), *(each.query for each in self.earlier), self.query]
 
     def needed_by(self, texts: Iterable[Span]) -> set[str]:
         """Find the CREATEs that these texts read, directly or through others."""
@@ -90,7 +96,7 @@ def read_script(text: Span, aliases: Mapping[str, str], included: Callable[[Span
             before.add(name)
         elif statement is not queries[-1]:
             earlier.append(Earlier(query, frozenset(before)))
-    return Script(creates, queries[-1], earlier)
+    return Script(creates, queries[-1], earlier, has_includes=depth > 0)
 
 
 def _with_definitions_applied(statements: list[Span], aliases: Mapping[str, str]) -> list[Span]:
@@ -99,7 +105,7 @@ def _with_definitions_applied(statements: list[Span], aliases: Mapping[str, str]
         return statements
     macros = Macros({**aliases, **definitions})
     return [
-        new for each in statements if not definition(each) for new in cut(Span.whole(macros.expand(each.text)), ";")
+        new for each in statements if not definition(each) for new in cut(each.with_text(macros.expand(each.text)), ";")
     ]
 
 
@@ -136,7 +142,7 @@ def relations_in(text: str) -> set[str]:
 def with_relations(text: Span, names: Mapping[str, str]) -> Span:
     """Replace each relation that `names` has by the text that it maps to."""
     changed = re.sub(RELATION, lambda found: names.get(relation_name(found[1] or ""), found[0]), text.text)
-    return text if changed == text.text else Span.whole(changed)
+    return text if changed == text.text else text.with_text(changed)
 
 
 def dependency_order(creates: Mapping[str, Span]) -> dict[str, set[str]]:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from gorpy.errors import ParsingError, Span, excerpt
+from gorpy.language.scanning import MAX_NESTING
 
 T = TypeVar("T")
-MAX_NESTING = 300
 
 
 class Token(NamedTuple):

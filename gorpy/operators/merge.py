@@ -49,7 +49,7 @@ def merge_by_position(streams: Sequence[Stream], column: str | None = None, labe
     rules = LineRules(len(first.schema), tabs_are_blank=True, skipped=(b"##",))
     inputs = [MergeInput(number, stream.raw_tasks(), rules) for number, stream in enumerate(streams)]
     rounds = _merge(inputs, partial(_merged, rules, Text.of(labels) if column else None), first.context.workers)
-    schema = Schema(first.schema.names, True, first.schema.types)  # one file's notes are not true of all
+    schema = Schema.of(first.schema.names, True, first.schema.types)  # one file's notes are not true of all
     schema = schema.appended([column]) if column else schema
     return first.derive(schema, rounds, PassThroughSeeker([stream.seeker for stream in streams], rules.width))
 

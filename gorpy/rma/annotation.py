@@ -16,7 +16,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are
 from gorpy.data.ordering import stable_order
 from gorpy.errors import DataError, excerpt
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.text.chunks import pipe_reader, reader_of
 from gorpy.formats.text.top import BYTE_ORDER_MARK
@@ -53,7 +53,7 @@ class Annotation(NamedTuple):
     chip: Chip | None = None
 
 
-def read_annotation(context: Context, name: str, kind: str | None) -> Annotation:
+def read_annotation(context: FileContext, name: str, kind: str | None) -> Annotation:
     """Read an annotation, in whichever form its first bytes show.
 
     `kind` chooses the targets, as "tc" or "ps". With None, they are transcript clusters if the file has those.
@@ -82,7 +82,7 @@ def read_annotation(context: Context, name: str, kind: str | None) -> Annotation
     return Annotation(kind, probes, targets, names.keys(), chip)
 
 
-def _from_table(context: Context, name: str, kinds: list[str]) -> tuple[str, Pairs]:
+def _from_table(context: FileContext, name: str, kinds: list[str]) -> tuple[str, Pairs]:
     stream = open_table(context, name, absolute(name))
     (_, probe), (kind, target) = find_column(stream.schema, name, ["probe"]), find_column(stream.schema, name, kinds)
 

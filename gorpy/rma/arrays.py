@@ -7,7 +7,7 @@ import re
 from collections import Counter
 
 from gorpy.errors import DataError, ResourceError, UsageError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.input_file import InputFile
 from gorpy.rma.cel import is_cel
@@ -17,7 +17,7 @@ from gorpy.storage.paths import absolute, joined
 UNREADABLE_NAME = r"(?i)\.cel(\.gz)?\.(bz2|xz|zst|zip|7z|z|part|crdownload)$"
 
 
-def cels_in(context: Context, name: str) -> list[str]:
+def cels_in(context: FileContext, name: str) -> list[str]:
     """Give the file itself, or a folder's .CEL files. An array there that would be passed over is an error."""
     if not context.files.is_folder(name):
         return [name]
@@ -32,7 +32,7 @@ def cels_in(context: Context, name: str) -> list[str]:
     return cels
 
 
-def _is_array(context: Context, name: str) -> bool:
+def _is_array(context: FileContext, name: str) -> bool:
     if re.search(UNREADABLE_NAME, name):
         return True
     with context.scope():

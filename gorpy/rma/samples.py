@@ -17,7 +17,7 @@ from gorpy.data.arrays import Array, Doubles, Ints, changes_in, sort_words, stre
 from gorpy.data.batch import Batch
 from gorpy.data.ordering import stable_order
 from gorpy.errors import DataError, ResourceError, excerpt
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
@@ -152,7 +152,7 @@ def _rows(pieces: Sequence[SamplePiece], names: KeyTable) -> Array:
     return np.concatenate(each)
 
 
-def _split(name: str, path: str, value: str, stem: str, context: Context) -> tuple[str, dict[str, SamplePiece]]:
+def _split(name: str, path: str, value: str, stem: str, context: FileContext) -> tuple[str, dict[str, SamplePiece]]:
     stream = open_table(context, name, path)
     sample_at, probe_at, value_at = (find_column(stream.schema, name, [each])[1] for each in ("sample", "probe", value))
     kind, target_at = find_column(stream.schema, name, target_columns(None))

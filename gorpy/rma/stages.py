@@ -12,7 +12,7 @@ import numpy as np
 
 from gorpy.data.arrays import Doubles, Ints, changes_in
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.rma import method
 from gorpy.rma.cel import Chip, read_cel
@@ -31,11 +31,11 @@ class CelScan(NamedTuple):
 
 
 # Gives a sample's values in the layout's order, on the linear scale.
-Source = Callable[[Context], tuple[Doubles, CelScan | None]]
+Source = Callable[[FileContext], tuple[Doubles, CelScan | None]]
 
 
 def correct_background(
-    context: Context, name: str, path: str, probes: Ints, wanted: Chip | None
+    context: FileContext, name: str, path: str, probes: Ints, wanted: Chip | None
 ) -> tuple[Doubles, CelScan]:
     """Read a CEL file, and return these probes' intensities without their background, and its `CelScan`.
 
@@ -55,13 +55,13 @@ def correct_background(
         raise error.within(name, None) from None
 
 
-def from_cel(name: str, path: str, probes: str, chip: Chip | None, context: Context) -> tuple[Doubles, CelScan]:
+def from_cel(name: str, path: str, probes: str, chip: Chip | None, context: FileContext) -> tuple[Doubles, CelScan]:
     """Return a sample's corrected values from its CEL file, as a `Source`. `probes` is a scratch file's path."""
     return correct_background(context, name, path, read_values(probes, np.int64), chip)
 
 
 def from_pieces(
-    sample: str, pieces: list[SamplePiece], layout: str, first: str, context: Context
+    sample: str, pieces: list[SamplePiece], layout: str, first: str, context: FileContext
 ) -> tuple[Doubles, None]:
     """Return a sample's values from its pieces of tables, as a `Source`. `layout` is a scratch file's path."""
     return values_of(sample, pieces, load(layout), first), None
@@ -90,7 +90,7 @@ def normalise(pool: TaskPool, sources: Sequence[Source]) -> Normalised:
     return Normalised(paths, method.quantiles(total / len(paths)), scans)
 
 
-def _rank(source: Source, path: str, context: Context) -> CelScan | None:
+def _rank(source: Source, path: str, context: FileContext) -> CelScan | None:
     values, scan = source(context)
     ranks, ordered = method.doubled_ranks(values)
     append_values(path, ranks)
@@ -103,7 +103,7 @@ def store_values(pool: TaskPool, sources: Sequence[Source]) -> list[str]:
     return [*pool.each([partial(_store, source, pool.new_path()) for source in sources])]
 
 
-def _store(source: Source, path: str, context: Context) -> str:
+def _store(source: Source, path: str, context: FileContext) -> str:
     return append_values(path, source(context)[0])
 
 
@@ -124,7 +124,7 @@ def summarise(pool: TaskPool, layout: TargetLayout, samples: list[str], quantile
         os.remove(path)
 
 
-def _polish(listing: str, table: str | None, bounds: Ints, path: str, context: Context) -> str:
+def _polish(listing: str, table: str | None, bounds: Ints, path: str, context: FileContext) -> str:
     samples, start, count = load(listing), int(bounds[0]), int(bounds[-1] - bounds[0])
     values, quantiles = np.empty((len(samples), count)), load(table) if table else None
     for row, sample in zip(values, samples, strict=True):

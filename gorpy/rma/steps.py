@@ -14,7 +14,7 @@ from gorpy.data.arrays import Doubles
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers, Part
 from gorpy.errors import DataError, ResourceError, UsageError, needing_extra
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
@@ -142,7 +142,9 @@ def expression(cels: Paths, annotation: Path, target: str | None = None, *, work
 
 
 @contextmanager
-def _working(inputs: list[str], output: str, workers: int, cluster: str | None) -> Iterator[tuple[Context, TaskPool]]:
+def _working(
+    inputs: list[str], output: str, workers: int, cluster: str | None
+) -> Iterator[tuple[FileContext, TaskPool]]:
     """Check the output's name, and give a context and a pool of workers.
 
     The scratch folder lies beside the output, where there is room, and where a cluster can see it.
@@ -167,7 +169,7 @@ def _refuse_overwriting(inputs: Sequence[str], output: str) -> None:
 
 
 def _expression(
-    context: Context, pool: TaskPool, given: list[str], annotation: str, target: str | None
+    context: FileContext, pool: TaskPool, given: list[str], annotation: str, target: str | None
 ) -> tuple[TargetLayout, list[str], list[stages.CelScan], Iterator[Doubles]]:
     cels = [each for name in given for each in cels_in(context, name)]
     samples = sample_names(cels)
@@ -185,7 +187,7 @@ def _expression(
 
 
 def _from_tables(
-    context: Context, pool: TaskPool, table: str, value: str
+    context: FileContext, pool: TaskPool, table: str, value: str
 ) -> tuple[TargetLayout, list[str], list[stages.Source]]:
     layout, samples = split_tables(pool, tables.files_in(context, table), value)
     path, first = save(pool.new_path(), layout), min(samples)
@@ -199,7 +201,7 @@ def _named(layout: TargetLayout, blocks: Iterable[Doubles]) -> Iterator[tuple[Te
         start += len(block)
 
 
-def _write(context: Context, name: str, columns: dict[str, type], batches: Iterable[Batch], is_text: bool) -> None:
+def _write(context: FileContext, name: str, columns: dict[str, type], batches: Iterable[Batch], is_text: bool) -> None:
     """Write a table as text or Parquet. `is_text` decides, unless the name's ending says otherwise."""
     if ending(name) in tables.TEXT_ENDINGS or (is_text and ending(name) != ".parquet"):
         tables.write_text(context, name, [*columns], (part for each in batches for part in each.cut(1 << 16)))

@@ -10,8 +10,8 @@ from typing import Any
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError, ResourceError
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.request import ReadRequest, WriteRequest
@@ -27,7 +27,7 @@ GROUP_ROWS = 1 << 19
 NOT_A_TABLE = r"\.|_(SUCCESS|metadata|common_metadata)$|_(started|committed)_\w+$"  # hidden, or a marker of Spark's
 
 
-def files_in(context: Context, name: str) -> list[str]:
+def files_in(context: FileContext, name: str) -> list[str]:
     """List the file itself, or a folder's files but for hidden ones and Spark's markers."""
     if not context.files.is_folder(name):
         return [name]
@@ -44,7 +44,7 @@ def is_parquet(file: InputFile) -> bool:
     return file.read(0, 4) == b"PAR1"
 
 
-def open_table(context: Context, name: str, path: str, kind: str = "") -> Stream:
+def open_table(context: FileContext, name: str, path: str, kind: str = "") -> Stream:
     """Open a table as a stream. Parquet is known by its content; `kind`, .csv or .tsv, overrides a text's name."""
     file, request = InputFile(context, name, path), ReadRequest(False, first_line_is_header=True)
     if not is_parquet(file):
@@ -69,10 +69,12 @@ def target_columns(kind: str | None) -> list[str]:
     return [TARGETS.get(kind, kind)] if kind else [*TARGETS.values()]
 
 
-def write_text(context: Context, name: str, columns: Sequence[str], batches: Iterable[Batch]) -> None:
+def write_text(context: FileContext, name: str, columns: Sequence[str], batches: Iterable[Batch]) -> None:
     """Write a TSV or CSV file with no # before its header, as R and pandas expect."""
     rows = chain([Batch.of([[*map(as_bytes, columns)]])], batches)
-    writer.write_table(Stream(context, Schema(columns, False), rows), name, absolute(name), WriteRequest(header=False))
+    writer.write_table(
+        context, Stream(context, Schema.of(columns, False), rows), name, absolute(name), WriteRequest(header=False)
+    )
 
 
 def write_parquet(name: str, columns: dict[str, type], batches: Iterable[Batch]) -> None:

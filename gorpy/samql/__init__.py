@@ -42,7 +42,6 @@ def _filtering(
     names = paths_in(inputs)
     if not names:
         raise ParsingError("There is no input.")
-    with stack_room(), Run(Settings(threads=threads)) as run:
-        fasta = None if reference is None else os.fspath(reference)
-        run.expanded = " ".join([*names, fasta or ""])
+    fasta = None if reference is None else os.fspath(reference)
+    with stack_room(), Run(Settings(threads=threads), urls=[*names, fasta or ""]) as run:
         yield Filter(run, where, fasta), names

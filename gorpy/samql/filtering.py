@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Undecoded
-from gorpy.data.schema import ColumnType, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import Span
-from gorpy.execution.context import Context
-from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import END, compress_blocks
@@ -35,14 +35,14 @@ class Filter:
     The clause is checked at once. An input is a file's name, or - for standard input.
     """
 
-    def __init__(self, context: Context, clause: str, reference: str | None = None) -> None:
+    def __init__(self, context: QueryContext, clause: str, reference: str | None = None) -> None:
         parsed = parse_clause(clause)
         self._context, self._options = context, ReadOptions(areas_of(parsed), False, reference)
         self._fields = [*parsed.fields] if parsed else []
         self._condition = None
         if parsed:
-            schema = Schema(self._fields, False, [COLUMN_TYPES[kind] for kind in parsed.fields.values()])
-            self._condition = Condition(Span.whole(clause), Stream(context, schema, []), tree=parsed.tree)
+            schema = Schema.of(self._fields, False, [COLUMN_TYPES[kind] for kind in parsed.fields.values()])
+            self._condition = Condition(Span.whole(clause), context, schema, tree=parsed.tree)
             self._condition.prepare()
 
     def count(self, inputs: Sequence[str]) -> int:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from gorpy.data.arrays import Ints
 from gorpy.errors import DataError, ResourceError
-from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_BYTES
 from gorpy.formats.bam import reader as bam
 from gorpy.formats.bam.header import BamHeader
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.planning import RunPlanner
 from gorpy.formats.base.request import ReadRequest
@@ -50,12 +50,12 @@ class ReadOptions(NamedTuple):
     reference: str | None  # of a CRAM file
 
 
-def is_file(context: Context, name: str) -> bool:
+def is_file(context: FileContext, name: str) -> bool:
     """Say whether an input is a regular file. Otherwise it is a pipe, which can be opened only once."""
     return name != STANDARD_INPUT and context.files.status(name, context.path(name)).is_file
 
 
-def open_reads(context: Context, name: str, options: ReadOptions) -> Reads:
+def open_reads(context: FileContext, name: str, options: ReadOptions) -> Reads:
     """Open a file or a pipe of SAM, BAM or CRAM. Of an indexed BAM file, only the wanted areas are read."""
     file = InputFile(context, name, context.path(name)) if is_file(context, name) else None
     start, read = _peeked(name, chunks.reader_of(file) if file else _pipe(context, name))
@@ -74,7 +74,7 @@ def open_reads(context: Context, name: str, options: ReadOptions) -> Reads:
     return _text(name, chunks.pipe_reader(name, read))
 
 
-def _pipe(context: Context, name: str) -> chunks.Read:
+def _pipe(context: FileContext, name: str) -> chunks.Read:
     with reading(name, name):
         pipe = open(0 if name == STANDARD_INPUT else context.path(name), "rb", closefd=name != STANDARD_INPUT)  # noqa: SIM115
     return context.resources.enter_context(pipe).read
@@ -86,7 +86,7 @@ def _peeked(name: str, read: chunks.Read) -> tuple[bytes, chunks.Read]:
     return put_back[0], lambda count: put_back.pop() if put_back else read(count)
 
 
-def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
+def _spooled(context: FileContext, name: str, read: chunks.Read) -> InputFile:
     """Copy a pipe to a temporary file, for htslib."""
     try:
         file = tempfile.NamedTemporaryFile()  # noqa: SIM115
@@ -101,7 +101,7 @@ def _spooled(context: Context, name: str, read: chunks.Read) -> InputFile:
     return spooled
 
 
-def _stored(context: Context, file: InputFile, areas: list[Area] | None) -> Reads:
+def _stored(context: FileContext, file: InputFile, areas: list[Area] | None) -> Reads:
     header = bam.header_of(file)
     whole = bam.whole_span(file, header)
     index = None if areas is None else bam.stored_index(context, file, header, whole[0], None)
@@ -119,7 +119,7 @@ def _binary(name: str, header: BamHeader, pieces: Iterator[Callable[[], RecordPi
     return Reads(header, (partial(records, make) for make in pieces))
 
 
-def _converted(context: Context, file: InputFile, is_cram: bool, reference: str | None) -> Reads:
+def _converted(context: FileContext, file: InputFile, is_cram: bool, reference: str | None) -> Reads:
     from gorpy.formats.base.htslib import local_path, run_view
     from gorpy.formats.cram import reader as cram
     from gorpy.formats.cram.reference import reference_path

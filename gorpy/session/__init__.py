@@ -1,1 +1,1 @@
-"""Run a script: its aliases, DEFs and settings, and the Context that the lower layers see."""
+"""Run a script: its aliases and CREATEs, the cache of stored results, and the executors that tasks run on."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.genome.build import Genome
 
 DEFAULT_ALIASES = "gor_aliases.txt"
 
 
-def read_aliases(context: Context) -> dict[str, str]:
+def read_aliases(context: FileContext) -> dict[str, str]:
+    """Read the project's aliases, by their names in lower case. The texts of a repeated name are joined by commas."""
     file = context.settings.aliases or DEFAULT_ALIASES
     if context.settings.aliases is None and not context.files.is_file(context.path(file)):
         return {}
@@ -21,19 +22,21 @@ def read_aliases(context: Context) -> dict[str, str]:
     return aliases
 
 
-def read_config(context: Context) -> dict[str, str]:
+def read_config(context: FileContext) -> dict[str, str]:
+    """Read the keys and values of the config file, if one is given."""
     name = context.settings.config
     return dict(_pairs(context.files.lines(name, context.path(name)))) if name else {}
 
 
-def read_genome(context: Context) -> Genome:
+def read_genome(context: FileContext) -> Genome:
+    """Describe the reference build that the settings and the config give."""
     reference = context.settings.reference or context.config.get("buildPath")
     opener = partial(context.reference, reference) if reference else None
     return Genome(_positions(context, "buildSizeFile"), _positions(context, "buildSplitFile"), opener)
 
 
-def _positions(context: Context, key: str) -> dict[bytes, int] | None:
-    """A position on each chromosome, from the file that the config names."""
+def _positions(context: FileContext, key: str) -> dict[bytes, int] | None:
+    """Read a position on each chromosome, from the file that the config names."""
     if not (file := context.config.get(key)):
         return None
     pairs = [pair for pair in _pairs(context.files.lines(file, context.path(file))) if not pair[0].startswith("#")]
@@ -44,6 +47,6 @@ def _positions(context: Context, key: str) -> dict[bytes, int] | None:
 
 
 def _pairs(lines: list[str]) -> list[tuple[str, str]]:
-    """The first two cells of each line that has a tab."""
+    """Return the first two cells of each line that has a tab."""
     rows = (line.split("\t") for line in lines)
     return [(cells[0].strip(), cells[1].strip()) for cells in rows if len(cells) > 1 and cells[0].strip()]

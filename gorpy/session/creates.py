@@ -5,33 +5,41 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from gorpy.commands import whitelist
-from gorpy.commands.binding import runs_in_parts
-from gorpy.commands.effects import may_have_effects
+from gorpy.commands.context import QueryContext, Subquery
 from gorpy.errors import GorError, ParsingError, Span
-from gorpy.execution.context import Subquery
-from gorpy.language.scanning import cut
 from gorpy.language.statements import Script, dependency_order
+from gorpy.session.results import Results
 from gorpy.storage.paths import absolute
-
-if TYPE_CHECKING:
-    from gorpy.session.run import Run
 
 MAX_AT_ONCE = 256  # of the threads here, which only wait for the executor
 
 
-def run_statements(run: Run, script: Script) -> None:
+class ScriptContext(QueryContext, Protocol):
+    """What running a script's statements needs beside a query's context. `run.Run` provides it."""
+
+    relations: dict[str, str]
+    runs_in_turn: bool
+
+    @property
+    def results(self) -> Results:
+        """The script's stored results."""
+
+    def beside(self) -> AbstractContextManager[ScriptContext]:
+        """Give a context of the same script, for a CREATE that may run in another thread."""
+
+
+def run_statements(run: ScriptContext, script: Script) -> None:
     """Run the CREATEs, and the earlier queries that write or run something. Their rows are dropped.
 
     Such a query comes after the CREATEs that stand before it and those that it reads, and before all others.
     """
     waiting = dict(script.creates)
     for query, after in script.earlier:
-        if may_have_effects(query, whitelist.KEY in run.config):
+        if run.planner.plan(query).has_effects:
             due = after | script.needed_by([query, *(waiting[name] for name in after & waiting.keys())])
             _run_creates(run, {name: waiting.pop(name) for name in list(waiting) if name in due})
             with run.scope(in_threads=True):
@@ -43,12 +51,12 @@ def run_statements(run: Run, script: Script) -> None:
         _check_one_writer_each(run, script)
 
 
-def _check_one_writer_each(run: Run, script: Script) -> None:
+def _check_one_writer_each(run: ScriptContext, script: Script) -> None:
     """Fail if two CREATEs have written one file, unless one reads the other. Either's rows may be there."""
     writers: dict[str, str] = {}
     for name, query in script.creates.items():
-        last = cut(query, "|")[-1].text.lower().split()
-        if last[0] != "write" or "-append" in last or not os.path.exists(path := run.relations[name]):
+        last = run.planner.plan(query).last_step
+        if last.name != "WRITE" or last.appends or not os.path.exists(path := run.relations[name]):
             continue
         other = writers.setdefault(path, name)
         is_in_turn = other in script.needed_by([query]) or name in script.needed_by([script.creates[other]])
@@ -57,7 +65,7 @@ def _check_one_writer_each(run: Run, script: Script) -> None:
             raise ParsingError(problem, "Give each a file of its own, or both -append.", query)
 
 
-def _run_creates(run: Run, creates: Mapping[str, Span]) -> None:
+def _run_creates(run: ScriptContext, creates: Mapping[str, Span]) -> None:
     """Run each after those that it reads, and independent ones at the same time. Their paths go into the relations."""
     needs = dependency_order(creates)
     names = list(needs)
@@ -89,10 +97,12 @@ def _run_creates(run: Run, creates: Mapping[str, Span]) -> None:
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _create(run: Run, name: str, query: Span) -> None:
+def _create(run: ScriptContext, name: str, query: Span) -> None:
     try:
         with run.trace.binding(f"create {name[1:-1]}", None) if run.trace else nullcontext(), run.beside() as own:
-            path = _in_parts(own, query) if runs_in_parts(query) else own.stored([Subquery(query.text)])[0].path
+            source = run.planner.plan(query).nodes[0].command
+            is_parallel = source is not None and source.takes_steps
+            path = _in_parts(own, query) if is_parallel else own.stored([Subquery(query)])[0].path
         assert path
         run.relations[name] = absolute(path)
     except GorError as error:
@@ -100,7 +110,7 @@ def _create(run: Run, name: str, query: Span) -> None:
         raise
 
 
-def _in_parts(run: Run, query: Span) -> str | None:
+def _in_parts(run: ScriptContext, query: Span) -> str | None:
     """Run a parallel query, which hands out its own tasks, and give the path of its result."""
     was_task, run.is_task = run.is_task, True
     try:

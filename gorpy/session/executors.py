@@ -27,12 +27,13 @@ CONNECT_SECONDS = 10
 
 @contextmanager
 def open_executor(cluster: str | None, workers: int) -> Iterator[Executor]:
+    """Open the executor of a script: on the cluster if one is named, and else on this machine."""
     with _on_cluster(cluster) if cluster else LocalExecutor(workers) as executor:
         yield executor
 
 
 def explained(error: BaseException) -> BaseException:
-    """What a task's failure means to the user."""
+    """Turn a task's failure into the error that says what it means to the user."""
     if type(error).__name__ in ("TerminatedWorkerError", "KilledWorker"):  # loky's and Dask's
         return GorError("A worker was killed while it ran a task.", "Is memory short? Try fewer workers.")
     if type(error).__name__ in ("CancelledError", "FutureCancelledError"):
@@ -84,6 +85,7 @@ class LocalExecutor(ThreadPoolExecutor):
         self._patient_until = time.monotonic() + PATIENCE_SECONDS
 
     def submit(self, call: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
+        """Queue a task, to run wherever it can start first."""
         return super().submit(self._run, partial(call, *arguments, **options))
 
     def _run(self, call: Callable[[], T]) -> T:

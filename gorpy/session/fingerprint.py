@@ -14,10 +14,12 @@ from gorpy.storage.paths import joined
 
 
 def fingerprint(settings: Settings, script: str) -> str:
+    """Hash a script's statements, its config, and the versions of the files that any of its words could name."""
     with Run(settings) as run:
         run.files.seen = {}
-        run.read(script)
-        for word in re.findall(rf"{QUOTED}|[^\s|;,(){{}}<>'\"]+", run.expanded):
+        statements = run.read(script).statements
+        text = " ".join(each.text for each in statements)
+        for word in re.findall(rf"{QUOTED}|[^\s|;,(){{}}<>'\"]+", text):
             if (file := NamedFile(unquoted(word), joined(settings.root, unquoted(word)))).name.strip("./"):
                 is_listing = file.is_dictionary and run.files.find(file.path)
                 for each in (
@@ -25,4 +27,4 @@ def fingerprint(settings: Settings, script: str) -> str:
                 ):
                     run.files.find(follow_links(run.files, *each)[1])
         versions = sorted((path, version) for path, version in run.files.seen.items() if version)
-        return sha256(as_bytes(repr([run.expanded.split(), dict(run.config), versions]))).hexdigest()[:32]
+        return sha256(as_bytes(repr([text.split(), dict(run.config), versions]))).hexdigest()[:32]

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from hashlib import sha256
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from gorpy.commands.context import QueryContext, Subquery
 from gorpy.commands.scripting.signature import signature_value
-from gorpy.cores import usable_cores
-from gorpy.errors import GorError, Span, excerpt
-from gorpy.execution.context import Settings, Subquery
-from gorpy.language.scanning import QUOTED, as_bytes
-from gorpy.language.statements import relations_in, with_relations
-from gorpy.session.run import MAX_THREADS, Run
-from gorpy.session.tasks import Task, run_task
+from gorpy.cores import MAX_THREADS, usable_cores
+from gorpy.errors import GorError, excerpt
+from gorpy.execution.context import Settings
+from gorpy.language.parameters import detached
+from gorpy.language.scanning import as_bytes
+from gorpy.language.statements import relations_in
+from gorpy.plan.describing import canonical_form
+from gorpy.plan.permissions import Permissions
+from gorpy.session.tasks import Task
 from gorpy.storage.cache import Cache, CacheEntry
 from gorpy.storage.files import version_of
 from gorpy.storage.output import new_file
@@ -38,9 +40,15 @@ STOPPING_SECONDS, INTERRUPTED_SECONDS = 2, 0.2
 
 
 class Results:
-    """Of one script; any thread may ask. Within a task, further queries are run in turn, under the script's lease."""
+    """The stored results of one script. Any thread may ask for them.
 
-    def __init__(self, settings: Settings, task: Task | None, trace: Trace | None) -> None:
+    Within a task, further queries are run in turn, under the script's lease. `run_task` is what a worker calls.
+    """
+
+    def __init__(
+        self, settings: Settings, run_task: Callable[[Task], CacheEntry], task: Task | None, trace: Trace | None
+    ) -> None:
+        self._run_task = run_task
         self._counts = trace.tasks if trace else [0, 0]
         self._frames: dict[str, str] = {}
         self._settings = settings._replace(root=absolute(settings.root))
@@ -54,6 +62,7 @@ class Results:
         self._lock, self._is_stopped, self._has_grown = Lock(), False, False
 
     def stop(self) -> None:
+        """Stop the tasks that are running, and wait a moment for them to remove their unfinished files."""
         with self._lock:
             self._is_stopped = True
         self._leasing.close()
@@ -66,23 +75,27 @@ class Results:
         self._stack.close()
 
     def close(self) -> None:
+        """Stop the tasks, and keep the cache within its size."""
         self.stop()
         is_interrupted = isinstance(sys.exception(), KeyboardInterrupt)
         if self._has_grown and not is_interrupted and not self._is_nested and self._settings.cache_bytes is not None:
             self._cache.tidy(self._settings.cache_bytes)
 
-    def entries(self, run: Run, queries: Sequence[Subquery]) -> list[CacheEntry]:
-        tasks, version = [self._task(run, query) for query in queries], cache(version_of)
-        found = {task.key: self._reusable(run, task.key, version) for task in tasks}
+    def entries(
+        self, context: QueryContext, queries: Sequence[Subquery], relations: Mapping[str, str], permissions: Permissions
+    ) -> list[CacheEntry]:
+        """Return the result of each query, running those that the cache lacks or that are out of date."""
+        tasks, version = [self._task(context, query, relations, permissions) for query in queries], cache(version_of)
+        found = {task.key: self._reusable(context, task.key, version) for task in tasks}
         missing = list({task.key: task for task in tasks if found[task.key] is None}.values())
         self._has_grown |= bool(missing)
         entries = {key: entry for key, entry in found.items() if entry}
-        made = map(run_task, missing) if self._is_nested or not missing else self._executed(missing)
+        made = map(self._run_task, missing) if self._is_nested or not missing else self._executed(missing)
         entries |= zip((task.key for task in missing), made, strict=True)
         return [entries[task.key] for task in tasks]
 
     def listing(self, lines: str, ending: str) -> str:
-        """The path of a dictionary with these lines. It is the same each time, so that what reads it is reused too."""
+        """Store a dictionary with these lines. Its path is the same each time, so that what reads it is reused too."""
         key = _key(lines, ending)
         if entry := self._cache.get(key):
             return entry.path
@@ -95,13 +108,13 @@ class Results:
     def _count(self, _: object) -> None:
         self._counts[0] += 1
 
-    def _stored_frame(self, run: Run, path: str) -> str:
-        """A task may run elsewhere, so it gets a table in memory as a file. No entry names that, so it is removed."""
+    def _stored_frame(self, context: QueryContext, path: str) -> str:
+        """Store a table in memory as a file, since a task may run elsewhere. No entry names it, so it is removed."""
         import pyarrow as pa
 
         with self._lock:
             if path not in self._frames:
-                stored, table = self._cache.new_path(_key(path), ".frame"), run.frames[path].unify_dictionaries()
+                stored, table = self._cache.new_path(_key(path), ".frame"), context.frames[path].unify_dictionaries()
                 with (
                     new_file("the cache", stored, is_scratch=True) as file,
                     pa.ipc.new_file(file, table.schema) as writer,
@@ -110,21 +123,24 @@ class Results:
                 self._frames[path] = stored
         return self._frames[path]
 
-    def _task(self, run: Run, query: Subquery) -> Task:
-        relations = {name: run.relations[name] for name in relations_in(query.text) if name in run.relations}
-        relations |= {name: self._stored_frame(run, path) for name, path in relations.items() if path in run.frames}
-        text = with_relations(Span.whole(query.text), {name: f"[{path}]" for name, path in relations.items()}).text
-        text = re.sub(rf"({QUOTED})|\s+", lambda found: found[1] or " ", text).strip()
-        settings = self._settings._replace(is_from_data=run.settings.is_from_data)
+    def _task(
+        self, context: QueryContext, subquery: Subquery, known: Mapping[str, str], permissions: Permissions
+    ) -> Task:
+        subquery = subquery._replace(query=detached(subquery.query))
+        relations = {name: known[name] for name in relations_in(subquery.query.text) if name in known}
+        relations |= {
+            name: self._stored_frame(context, path) for name, path in relations.items() if path in context.frames
+        }
+        settings = self._settings._replace(is_from_data=context.settings.is_from_data)
         surroundings = (settings.root, settings.config, settings.reference, time.tzname, time.timezone, __version__)
-        key = _key(query._replace(text=text), surroundings)
-        return Task(query, relations, run.expanded, settings, self._cache, key, self._lease)
+        key = _key(canonical_form(context.planner.plan(subquery.query), relations), subquery[1:], surroundings)
+        return Task(subquery, relations, permissions, settings, self._cache, key, self._lease)
 
-    def _reusable(self, run: Run, key: str, version: Callable[[str], str]) -> CacheEntry | None:
+    def _reusable(self, context: QueryContext, key: str, version: Callable[[str], str]) -> CacheEntry | None:
         entry = self._cache.get(key) if self._settings.reuses_results else None
         if entry is None or any(version(path) != known for path, known in entry.inputs.items()):
             return None
-        is_signed_alike = not entry.signature or signature_value(run, *entry.signature[:2]) == entry.signature[2]
+        is_signed_alike = not entry.signature or signature_value(context, *entry.signature[:2]) == entry.signature[2]
         return entry if is_signed_alike else None
 
     def _executed(self, tasks: list[Task]) -> list[CacheEntry]:
@@ -139,7 +155,7 @@ class Results:
             self._executor = self._executor or self._stack.enter_context(open_executor(cluster, self._workers))
             share = 1 if cluster else self._workers // (len(self._running) + len(tasks))
             settings = tasks[0].settings._replace(threads=min(max(share, 1), MAX_THREADS))
-            futures = [self._executor.submit(run_task, task._replace(settings=settings)) for task in tasks]
+            futures = [self._executor.submit(self._run_task, task._replace(settings=settings)) for task in tasks]
             self._running.update(futures)
             self._counts[1] += len(futures)
         for future in futures:

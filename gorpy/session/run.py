@@ -1,4 +1,4 @@
-"""One run of a script."""
+"""One run of a script, which is the context that all the lower layers see."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from functools import partial
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from gorpy.commands.binding import bind, starts_with_step
+from gorpy.commands.binding import bind
+from gorpy.commands.context import Subquery
 from gorpy.commands.inputs import file_of, open_lookup
-from gorpy.cores import usable_cores
-from gorpy.data.schema import Schema
-from gorpy.errors import UNVEIL, DataError, GorError, ParsingError, Span, suggestion
-from gorpy.execution.context import Settings, Subquery
+from gorpy.commands.registry import command_names, find_command
+from gorpy.commands.whitelist import listed_steps
+from gorpy.cores import MAX_THREADS, usable_cores
+from gorpy.errors import DataError, GorError, ParsingError, Span, suggestion
+from gorpy.execution.context import Settings
 from gorpy.execution.stream import Stream
 from gorpy.execution.workers import Workers
 from gorpy.formats.base.request import ReadRequest
@@ -25,9 +27,12 @@ from gorpy.language.macros import Macros, definition
 from gorpy.language.recursion import stack_room_for
 from gorpy.language.scanning import cut, without_comments
 from gorpy.language.statements import Script, read_script
+from gorpy.language.syntax import report_file
+from gorpy.plan.permissions import INCLUDE, Permissions, from_data_error
+from gorpy.plan.planner import Planner
 from gorpy.session.configuration import read_aliases, read_config, read_genome
 from gorpy.storage.files import Files
-from gorpy.storage.paths import absolute, joined, sites_in
+from gorpy.storage.paths import absolute, joined
 
 if TYPE_CHECKING:
     from gorpy.execution.tracing import Trace
@@ -35,36 +40,46 @@ if TYPE_CHECKING:
     from gorpy.session.tasks import Task
     from gorpy.storage.cache import CacheEntry
 
-# Each thread holds a few batches, and beyond this number they would wait for the interpreter's lock.
-MAX_THREADS = 8
 LEASE_CHECK_SECONDS = 0.1
 
 
 class Run:
-    """The Context of one query. Leaving `with` normally finishes its WRITEs; leaving by an error discards them.
+    """The state of one script while it runs. It provides `QueryContext`, which documents the methods of that name.
 
-    with Run(settings) as run:
-        for batch in run.start("gor a.gor | top 5").batches(): ...
+    Leaving `with` normally finishes its WRITEs, and leaving by an error discards them:
+
+        with Run(settings) as run:
+            for batch in run.start("gor a.gor | top 5").batches(): ...
+
+    `task` is given if this is one task of a larger script. `urls` are texts whose URLs may be reached, for a caller
+    that opens files without a query.
     """
 
-    def __init__(self, settings: Settings, task: Task | None = None, trace: Trace | None = None) -> None:
-        self.trace, self.runs_in_turn = trace, task is not None  # of its CREATEs
-        self.frames: dict[str, Any] = {}
-        self.settings, self._task, self.is_task = settings, task, task is not None
+    def __init__(
+        self, settings: Settings, task: Task | None = None, trace: Trace | None = None, urls: Sequence[str] = ()
+    ) -> None:
+        self.settings, self.trace, self._task = settings, trace, task
+        self.is_task = self.runs_in_turn = task is not None  # a task runs its own CREATEs one after another
         self.started = self._checked = time.monotonic()
-        self.text, self.expanded = (task.query.text, task.expanded) if task else ("", "")
+        self.text = task.query.query.text if task else ""
+        named = filter(None, [settings.cache, settings.config, settings.reference, *urls])
+        self.permissions = (task.permissions if task else Permissions()).with_sites(*named)
+        self.planner = Planner(find_command, command_names, partial(listed_steps, self))
         self.relations: dict[str, str] = dict(task.relations) if task else {}
+        self.frames: dict[str, Any] = {}
         self.surveyed: set[bytes] | None = set() if task and task.query.surveys else None
         self.signature: list[str] = []
         self.resources, self._lasting = ExitStack(), ExitStack()
         self.files = Files(self._may_reach, self._lasting)
-        self.files.seen, self.files.cache = ({}, task.cache.folder) if task else (None, "")
+        if task:
+            self.files.seen, self.files.cache = {}, task.cache.folder
+        self.open_files, self.checks_utf8 = 0, False
         self.config: Mapping[str, str] = read_config(self)
         self.genome = read_genome(self)
         threads = settings.threads if settings.threads > 0 else min(usable_cores(), MAX_THREADS)
         self.workers = Workers(threads, self._check_lease)
-        self.workers.wrap = trace.owned if trace else self.workers.wrap
-        self.open_files = 0
+        if trace:
+            self.workers.wrap = trace.owned
         self._references: dict[str, Reference] = {}
         self._results: Results | None = None
         self._finishers: list[Callable[[], object]] = []
@@ -79,80 +94,89 @@ class Run:
                 self.files.check_unchanged()
 
     def start(
-        self, script: str, piped: Callable[[], Stream] | None = None, spare: Mapping[str, str] | None = None
+        self, script: str | Span, piped: Callable[[], Stream] | None = None, spare: Mapping[str, Span] | None = None
     ) -> Stream:
-        """Bind a script. If it starts with a step, `piped` gives its input. `spare` CREATEs run only if needed."""
-        query = self._up_to_query(self.read(script, spare))
-        return self._bind(query, stream=piped() if piped and starts_with_step(query) else None)
+        """Run a script up to its last query, and bind that. A Span may carry the values of parameters.
+
+        If the query starts with a step, `piped` gives its input. `spare` CREATEs run only if they are needed.
+        """
+        query = self._run_up_to_query(self.read(script, spare))
+        return self._bind(query, piped() if piped and self.planner.starts_with_step(query) else None)
 
     def prepare(self, script: str) -> Span:
-        """Run a script's CREATEs and the earlier queries that write, and give its last query."""
-        return self._up_to_query(self.read(script))
+        """Run a script's CREATEs and the earlier queries that write, and return its last query."""
+        return self._run_up_to_query(self.read(script))
 
-    def read(self, text: str, spare: Mapping[str, str] | None = None) -> Script:
-        """A script's statements, with its aliases, DEFs and INCLUDEs put in."""
-        self.text = text
-        added = "".join(f"create {name[1:-1]} = {query};" for name, query in (spare or {}).items())
-        script = read_script(*self._expand(added + text), self._included)
+    def read(self, script: str | Span, spare: Mapping[str, Span] | None = None) -> Script:
+        """Parse the user's own script, with its aliases, DEFs and INCLUDEs put in, and allow all that it names."""
+        own = Span.whole(script) if isinstance(script, str) else script
+        self.text = own.text
+        added = "".join(f"create {name[1:-1]} = {query.text};" for name, query in (spare or {}).items())
+        parameters = sum((query.parameters for query in (spare or {}).values()), own.parameters)
+        parsed = self._read_own(own._replace(parameters=parameters).with_text(added + own.text))
         if spare:
-            own = read_script(*self._expand(text), self._included).creates
-            script = script.without_unread(spare.keys() - own.keys())
-        statements = [*script.creates.values(), *(each.query for each in script.earlier), script.query]
-        self.expanded = " ".join(each.text for each in statements)
-        return script
+            parsed = parsed.without_unread(spare.keys() - self._read_own(own).creates.keys())
+        for statement in parsed.statements:
+            self._allow_statement(statement)
+        return parsed
 
     def add_frames(self, frames: Mapping[str, Any]) -> None:
-        """Arrow tables, by the names of their relations."""
+        """Make Arrow tables the sources that these relations stand for."""
         for name, table in frames.items():
             self.relations[name] = f"/{os.urandom(16).hex()}.frame"
             self.frames[self.relations[name]] = table
 
     def abandon(self) -> None:
-        """Its WRITEs are not to happen."""
+        """Keep the query's WRITEs from happening when it ends."""
         self._finishers.clear()
 
     def pipe(self, name: str, descriptor: int, genomic: bool) -> tuple[Stream, bool]:
-        """The table that comes through a pipe, and whether its header started with #."""
+        """Open the table that comes through a pipe, and say whether its header started with #."""
         from gorpy.formats.text.reader import open_pipe
 
         return open_pipe(self, name, partial(os.read, descriptor), ReadRequest(genomic, first_line_is_header=True))
 
     @property
     def results(self) -> Results:
+        """The script's stored results. The cache is not opened until they are asked for."""
         from gorpy.session.results import Results
 
         if self._results is None:
-            self._results = Results(self.settings, self._task, self.trace)
+            self._results = Results(self.settings, run_task, self._task, self.trace)
             self._lasting.callback(self._results.close)
         return self._results
 
     @contextmanager
     def beside(self) -> Iterator[Run]:
-        """A Context of the same script, for another thread."""
+        """Give a context of the same script, for a CREATE that may run in another thread."""
         if self.runs_in_turn:
             with self.scope(in_threads=True):
                 yield self
             return
         with Run(self.settings, self._task) as other:
-            other.text, other.expanded, other.relations = self.text, self.expanded, dict(self.relations)
+            other.text, other.permissions, other.relations = self.text, self.permissions, dict(self.relations)
             other._results, other.frames = self.results, self.frames
             yield other
 
-    def _bind(self, query: Span, within: Range | None = None, stream: Stream | None = None) -> Stream:
+    def _bind(
+        self, query: Span, stream: Stream | None = None, within: Range | None = None, overlapping_reads: bool = False
+    ) -> Stream:
         self.resources.enter_context(stack_room_for(query.text))
-        return bind(self, query, within, stream)
+        return bind(self, self.planner.plan(query, stream is not None), stream, within, overlapping_reads)
 
-    def _expand(self, script: str) -> tuple[Span, dict[str, str]]:
-        """Gives the aliases too, but for those that a DEF overrides."""
+    def _read_own(self, script: Span) -> Script:
+        text, aliases = self._expand(script.text)
+        return read_script(script.with_text(text), aliases, self._included)
+
+    def _expand(self, script: str) -> tuple[str, dict[str, str]]:
+        """Take out a script's comments and put in its aliases. Returns those too, but for any that a DEF overrides."""
         plain = without_comments(script)
         overridden = {found[0].lower() for each in cut(Span.whole(plain), ";") if (found := definition(each))}
         aliases = {name: text for name, text in read_aliases(self).items() if name not in overridden}
-        text = without_comments(Macros(aliases).expand(plain))
-        self.expanded += " " + text
-        return Span.whole(text), aliases
+        return without_comments(Macros(aliases).expand(plain)), aliases
 
-    def _up_to_query(self, script: Script) -> Span:
-        """Run all of a script but its last query, and give that."""
+    def _run_up_to_query(self, script: Script) -> Span:
+        """Run all of a script but its last query, and return that."""
         if not script.creates and not script.earlier:
             return script.query
         from gorpy.session.creates import run_statements
@@ -164,13 +188,29 @@ class Run:
         return script.query
 
     def _included(self, word: Span) -> Span:
-        self._allow("INCLUDE", word)
-        return self.script("\n".join(self.files.lines(*file_of(self, word))))
+        """Read a file that the script's author includes, and so vouches for."""
+        self.permissions = self.permissions.with_sites(file_of(self, word).name)
+        text = self.with_aliases("\n".join(self.files.lines(*file_of(self, word))))
+        return word.with_text(text)
+
+    def _included_in_nested(self, word: Span) -> Span:
+        self._check_named(INCLUDE, INCLUDE, word)
+        text = self.with_aliases("\n".join(self.files.lines(*file_of(self, word))))
+        self.permissions = self.permissions.with_sites(text)
+        return word.with_text(text)
+
+    def _allow_statement(self, statement: Span) -> None:
+        self.resources.enter_context(stack_room_for(statement.text))
+        has_input = self.planner.starts_with_step(statement)
+        self.permissions = self.permissions.with_plan(self.planner.plan(statement, has_input))
+
+    def _check_named(self, name: str, as_typed: str, span: Span) -> None:
+        """Refuse a report, an INCLUDE or a function that only a cell has brought into the query."""
+        if name not in self.permissions.names:
+            raise ParsingError(f"{as_typed} may be used only where the query itself names it.", "", span)
 
     def _may_reach(self, site: str) -> bool:
-        settings = self.settings
-        named = " ".join(filter(None, [self.expanded, settings.cache, settings.config, settings.reference]))
-        return settings.allows_remote or site in sites_in(named.translate(UNVEIL))
+        return self.settings.allows_remote or site in self.permissions.sites
 
     def _check_lease(self) -> None:
         if self._task and self._task.lease and time.monotonic() > self._checked + LEASE_CHECK_SECONDS:
@@ -186,98 +226,32 @@ class Run:
             finally:
                 self.workers.close()
 
-    # The Context
+    # FileContext
 
     def path(self, name: str) -> str:
+        """Find the file or the [relation] that the query names."""
         if not (name.startswith("[") and name.endswith("]")):
             return joined(self.settings.root, name)
         if name not in self.relations:
             raise ParsingError(f"There is no CREATE of {name}.", suggestion(name, self.relations).strip())
         return self.relations[name]
 
-    def note(self, text: str) -> None:
-        if self.trace:
-            self.trace.note(text)
-
-    def writes(self) -> bool:
-        return True
-
-    def is_relation(self, name: str) -> bool:
-        return name in self.relations
-
-    def named(self, path: str) -> str:
-        name = f"[parts~{len(self.relations)}]"
-        self.relations[name] = absolute(path)
-        return name
-
     def reference(self, name: str) -> Reference:
+        """Open a reference genome, once for each run."""
         from gorpy.formats.fasta.reference import open_reference
 
         if name not in self._references:
             self._references[name] = open_reference(self.files, name, self.path(name))
         return self._references[name]
 
-    def lookup(self, word: Span) -> Stream:
-        return open_lookup(self, word)
-
-    def query(self, span: Span, within: Range | None = None) -> Stream:
-        inner = self._bind(self._up_to_query(read_script(span, {}, self._included)), within)
-        stream = inner.relabel(Schema(inner.schema.names, inner.schema.genomic, None, inner.schema.notes))
-        stream.stored_at = inner.stored_at
-        return stream
-
-    def script(self, text: str) -> Span:
-        return self._expand(text)[0]
-
-    def stored(self, queries: Sequence[Subquery]) -> list[CacheEntry]:
-        entries = self.results.entries(self, queries)
-        for entry in entries:
-            self.files.note(entry.inputs)
-            self.files.is_repeatable &= entry.is_repeatable and not entry.signature
-        return entries
-
-    def stop_tasks(self) -> None:
-        self.results.stop()
-
-    def result_path(self, ending: str) -> str:
-        assert self._task
-        return self._task.cache.new_path(self._task.key, ending)
-
-    def listing(self, lines: str, ending: str) -> str:
-        return self.named(self.results.listing(lines, ending))
-
-    def _allow(self, word: str, span: Span | None) -> None:
-        """Refuse a report, an INCLUDE or a program's name that only a cell has brought into the query."""
-        if word.lower() not in self.expanded.lower():
-            raise ParsingError(f"{word} may be used only where the query itself names it.", "", span)
-
-    def reach_outside(self, word: str, span: Span | None) -> None:
-        self._allow(word, span)
-        self.files.is_repeatable = False
-
-    def check_own_text(self, word: str, span: Span | None) -> None:
-        if self.settings.is_from_data:
-            problem = f"{word} cannot be used in a query that is made from the data."
-            raise ParsingError(problem, "Give EVAL the query in quotes, or use PARALLEL.", span)
-
-    @contextmanager
-    def from_data(self) -> Iterator[None]:
-        outer, self.settings = self.settings, self.settings._replace(is_from_data=True)
-        try:
-            yield
-        finally:
-            self.settings = outer
-
-    @contextmanager
-    def branch(self) -> Iterator[list[Callable[[], object]]]:
-        outer, self._finishers = self._finishers, []
-        try:
-            yield self._finishers
-        finally:
-            self._finishers = outer
+    def note(self, text: str) -> None:
+        """Add a note to the step that is being bound, if the query is being traced."""
+        if self.trace:
+            self.trace.note(text)
 
     @contextmanager
     def scope(self, in_threads: bool = False) -> Iterator[None]:
+        """Begin a block whose queries are finished, and whose files are closed, when it is left."""
         outer = self.resources, self._finishers, self.open_files, self.workers
         # It has workers of its own, so that nothing is still being read ahead when its files are closed.
         self.workers = Workers(self.workers.count if in_threads else 1, self._check_lease)
@@ -291,5 +265,123 @@ class Run:
         finally:
             self.resources, self._finishers, self.open_files, self.workers = outer
 
+    # ExpressionContext
+
+    def lookup(self, word: Span) -> Stream:
+        """Open the table that a word names, as MAP reads it."""
+        return open_lookup(self, word)
+
+    def first_cell(self, query: str, is_literal: bool) -> bytes:
+        """Run a query for EVAL, and return the first cell of its first row; in GOR, the third."""
+        outer = self.settings
+        if not (is_literal and query in self.permissions.queries):
+            self.settings = outer._replace(is_from_data=True)
+        try:
+            with self.scope():
+                stream = self.query(Span.whole(without_comments(query)))
+                batch, column = next(stream.batches(), None), stream.schema.fixed
+                return batch.slice(0, 1).text(column)[0] if batch and column < len(stream.schema) else b""
+        finally:
+            self.settings = outer
+
+    def allow_program(self, function: str, span: Span) -> None:
+        """Note that a function is to run a program, or refuse that if the script's author did not call it."""
+        if self.settings.is_from_data:
+            raise from_data_error(function, span)
+        self._check_named(function, function, span)
+        self.files.is_repeatable = False
+
+    # QueryContext
+
+    def query(self, script: Span, within: Range | None = None, overlapping_reads: bool = False) -> Stream:
+        """Run a nested script up to its last query, and bind that."""
+        parsed = read_script(script, {}, self._included_in_nested)
+        if parsed.has_includes:
+            for statement in parsed.statements:
+                self.permissions = self.permissions.with_names_in(self.planner.plan(statement))
+        inner = self._bind(self._run_up_to_query(parsed), None, within, overlapping_reads)
+        stream = inner.relabel(inner.schema.with_declared_types())
+        stream.stored_at = inner.stored_at
+        return stream
+
+    def steps(self, pipe: Span, stream: Stream) -> Stream:
+        """Plan steps that have no source, and bind them to a stream."""
+        return self._bind(pipe, stream)
+
+    def with_aliases(self, text: str) -> str:
+        """Return the text of a file that the script names, without its comments and with its aliases put in."""
+        return self._expand(text)[0]
+
+    def allow_all_in(self, script: Span) -> None:
+        """Allow whatever the text of a report names, as if the script's author had written it."""
+        self.permissions = self.permissions.with_sites(script.text)
+        plans, has_includes = self.planner.plans_in(script)
+        for plan in plans:
+            self.permissions = self.permissions.with_plan(plan)
+        if has_includes:
+            self.permissions = self.permissions._replace(names=self.permissions.names | {INCLUDE})
+
+    def is_relation(self, name: str) -> bool:
+        """Say whether a name in square brackets stands for a table."""
+        return name in self.relations
+
+    def named(self, path: str) -> str:
+        """Make a new relation that stands for this path, and return its name."""
+        name = f"[parts~{len(self.relations)}]"
+        self.relations[name] = absolute(path)
+        return name
+
+    def listing(self, lines: str, ending: str) -> str:
+        """Store a dictionary with these lines, and return the name of a new relation that stands for it."""
+        return self.named(self.results.listing(lines, ending))
+
+    def stored(self, queries: Sequence[Subquery]) -> list[CacheEntry]:
+        """Get the stored results of queries. This run's own result then depends on all that they depend on."""
+        entries = self.results.entries(self, queries, self.relations, self.permissions)
+        for entry in entries:
+            self.files.note(entry.inputs)
+            self.files.is_repeatable &= entry.is_repeatable and not entry.signature
+        return entries
+
+    def stop_tasks(self) -> None:
+        """Stop the script's tasks for good."""
+        self.results.stop()
+
+    def result_path(self, ending: str) -> str:
+        """Return a new path in the cache, for the result of the task that is running."""
+        assert self._task
+        return self._task.cache.new_path(self._task.key, ending)
+
+    def writes(self) -> bool:
+        """Say that files are really written."""
+        return True
+
+    def allow_report(self, word: Span) -> None:
+        """Note that a report is to be read, or refuse that if the script's author did not name it."""
+        self._check_named(report_file(word), report_file(word), word)
+        self.files.is_repeatable = False
+
+    def run_outside(self, name: str) -> None:
+        """Note that the result depends on a program or a database."""
+        self.files.is_repeatable = False
+
     def before_finish(self, call: Callable[[], object]) -> None:
+        """Have this called when the query has given its last row without an error."""
         self._finishers.append(call)
+
+    @contextmanager
+    def branch(self) -> Iterator[list[Callable[[], object]]]:
+        """Begin a block in which the calls for `before_finish` are collected in a list instead."""
+        outer, self._finishers = self._finishers, []
+        try:
+            yield self._finishers
+        finally:
+            self._finishers = outer
+
+
+def run_task(task: Task) -> CacheEntry:
+    """Run one query into the cache. This is all that a worker ever does, wherever it is."""
+    task.check_lease()
+    with Run(task.settings, task) as run:
+        path = task.store(run)
+    return task.record(run, path)

@@ -1,4 +1,4 @@
-"""Run one query into the cache. This is all that a worker ever does, wherever it is."""
+"""A query whose result is to be stored, with all that a worker needs to run it."""
 
 from __future__ import annotations
 
@@ -6,50 +6,59 @@ import os
 from collections import deque
 from typing import NamedTuple
 
-from gorpy.errors import ResourceError, Span
-from gorpy.execution.context import Settings, Subquery
+from gorpy.commands.context import QueryContext, Subquery
+from gorpy.errors import ResourceError
+from gorpy.execution.context import Settings
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import STORED_ROWS, WriteRequest
 from gorpy.formats.registry import write_table
-from gorpy.session.run import Run
+from gorpy.plan.permissions import Permissions
 from gorpy.storage.cache import Cache, CacheEntry
 
 
 class Task(NamedTuple):
+    """A CREATE, or a part of a parallel query. It can be pickled, since it holds only text, values and paths."""
+
     query: Subquery
     relations: dict[str, str]  # the paths of those that it names
-    expanded: str  # the whole script, which says what may be run and fetched
+    permissions: Permissions  # of the whole script
     settings: Settings
     cache: Cache
     key: str
-    lease: str | None
+    lease: str | None  # a file that exists for as long as the script wants its tasks to go on
 
+    def check_lease(self) -> None:
+        """Fail if the script has ended, or if this machine cannot see its cache."""
+        if self.lease and not os.path.exists(self.lease):
+            where = f"the worker on {os.uname().nodename} cannot see {self.cache.folder}"
+            cure = "A cluster needs a -cachedir that all its machines share."
+            raise ResourceError(f"The script has been stopped, or {where}.", cure)
 
-def run_task(task: Task) -> CacheEntry:
-    query, cache = task.query, task.cache
-    if task.lease and not os.path.exists(task.lease):
-        problem = f"The script has been stopped, or the worker on {os.uname().nodename} cannot see {cache.folder}."
-        raise ResourceError(problem, "A cluster needs a -cachedir that all its machines share.")
-    with Run(task.settings, task) as run:
-        stream = run.query(Span.whole(query.text), query.part)
-        if (path := stream.stored_at) is None:
-            path = cache.new_path(task.key, ".gorz" if stream.schema.genomic else STORED_ROWS)
-            write_table(_kept(stream, query).in_order(), "the cache", path, WriteRequest(is_scratch=True))
-        else:
+    def store(self, context: QueryContext) -> str:
+        """Run the query, and return the path of its rows: in the cache, unless its last step writes them elsewhere."""
+        stream = context.query(self.query.query, self.query.part)
+        if stream.stored_at is not None:
             deque(stream.tasks(), 0)
-    chromosomes = sorted(map(os.fsdecode, run.surveyed or ()))
-    entry = CacheEntry(
-        path, run.files.seen or {}, run.signature, chromosomes, run.files.is_repeatable, sorted(run.files.written)
-    )
-    if entry.is_repeatable or entry.signature:
-        cache.put(task.key, entry)
-    return entry
+            return stream.stored_at
+        path = self.cache.new_path(self.key, ".gorz" if stream.schema.genomic else STORED_ROWS)
+        write_table(context, self._kept(stream).in_order(), "the cache", path, WriteRequest(is_scratch=True))
+        return path
 
+    def record(self, context: QueryContext, path: str) -> CacheEntry:
+        """Describe the result of a run that has ended, and enter it in the cache if it may be used again."""
+        files, chromosomes = context.files, sorted(map(os.fsdecode, context.surveyed or ()))
+        entry = CacheEntry(
+            path, files.seen or {}, context.signature, chromosomes, files.is_repeatable, sorted(files.written)
+        )
+        if entry.is_repeatable or entry.signature:
+            self.cache.put(self.key, entry)
+        return entry
 
-def _kept(stream: Stream, query: Subquery) -> Stream:
-    """Rows at position 0 always pass, as under GOR -p."""
-    if (part := query.part) is None or not query.is_filtered or not stream.schema.genomic:
-        return stream
-    return stream.transform(
-        stream.schema, lambda batch: batch.filter(part.holds(batch.loci) | (batch.loci.positions == 0))
-    )
+    def _kept(self, stream: Stream) -> Stream:
+        """Drop the rows that have left their part, if that is asked for. Those at position 0 pass, as under GOR -p."""
+        if (part := self.query.part) is None or not self.query.is_filtered or not stream.schema.genomic:
+            return stream
+        return stream.transform(
+            stream.schema, lambda batch: batch.filter(part.holds(batch.loci) | (batch.loci.positions == 0)), ALL_COLUMNS
+        )

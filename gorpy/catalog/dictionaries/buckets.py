@@ -13,7 +13,7 @@ from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.catalog.dictionaries.staleness import SOURCES_KEY, BucketFreshness, fingerprint
 from gorpy.catalog.dictionaries.table import EditableDictionary, Line
 from gorpy.catalog.links import now
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.request import ReadRequest, WriteRequest
 from gorpy.formats.registry import write_table
 
@@ -33,7 +33,7 @@ class Packing(Enum):
 
 
 def bucketize(
-    context: Context, table: EditableDictionary, size: int, min_size: int, packing: Packing, folders: Sequence[str]
+    context: FileContext, table: EditableDictionary, size: int, min_size: int, packing: Packing, folders: Sequence[str]
 ) -> list[str]:
     """Write buckets of up to `size` entries for the lines without one, and return the buckets no longer needed.
 
@@ -60,7 +60,7 @@ def bucketize(
     return sorted(old - {line.bucket for line in table.lines})
 
 
-def _release_stale(context: Context, table: EditableDictionary) -> None:
+def _release_stale(context: FileContext, table: EditableDictionary) -> None:
     """Delete from its bucket each line whose file has changed, and leave it free for a new one."""
     buckets = BucketFreshness(context.files)
     stale = [
@@ -117,7 +117,7 @@ def _to_dissolve(table: EditableDictionary, live: Counter[str], size: int, packi
     return dissolved
 
 
-def _write(context: Context, table: EditableDictionary, lines: Sequence[Line], bucket: str) -> None:
+def _write(context: FileContext, table: EditableDictionary, lines: Sequence[Line], bucket: str) -> None:
     members = [Member(table.file.beside(line.file), line.alias) for line in lines]
     file = table.file.beside(bucket)
     # They are taken first, so that a file which changes while it is being read does not pass for unchanged.
@@ -127,7 +127,7 @@ def _write(context: Context, table: EditableDictionary, lines: Sequence[Line], b
         stream = read_merged(
             context, members, SourceSelection(None, table.properties.get("SOURCE_COLUMN", "PN")), ReadRequest(True)
         )
-        write_table(stream.in_order(), *file, request)
+        write_table(context, stream.in_order(), *file, request)
 
 
 def drop_buckets(table: EditableDictionary, buckets: set[str]) -> None:

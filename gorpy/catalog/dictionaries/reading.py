@@ -15,9 +15,9 @@ from gorpy.catalog.dictionaries.staleness import is_newer, without_stale_buckets
 from gorpy.catalog.links import follow_links
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError, Span
-from gorpy.execution.context import Context
-from gorpy.execution.seeker import KnownSeeker
+from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import READ_ENDINGS, ending
 from gorpy.formats.base.properties import meta_lines, properties
 from gorpy.formats.base.request import ReadRequest
@@ -41,7 +41,7 @@ class SourceSelection(NamedTuple):
 
 
 def read_merged(
-    context: Context, inputs: Sequence[NamedFile | Member | Stream], choice: SourceSelection, request: ReadRequest
+    context: FileContext, inputs: Sequence[NamedFile | Member | Stream], choice: SourceSelection, request: ReadRequest
 ) -> Stream:
     """Read as GOR does: the inputs merged by position, each dictionary standing for its entries."""
     with ExitStack() as stack:
@@ -56,7 +56,7 @@ def read_merged(
 
 
 def _merged(
-    context: Context, inputs: Sequence[NamedFile | Member | Stream], choice: SourceSelection, request: ReadRequest
+    context: FileContext, inputs: Sequence[NamedFile | Member | Stream], choice: SourceSelection, request: ReadRequest
 ) -> Stream:
     named = (each for each in inputs if isinstance(each, NamedFile) and each.is_dictionary)
     dictionaries = [read_dictionary(context.files, each, request.time) for each in named]
@@ -103,7 +103,7 @@ def _merged(
 
 
 def read_concatenated(
-    context: Context, files: Sequence[NamedFile], choice: SourceSelection, request: ReadRequest
+    context: FileContext, files: Sequence[NamedFile], choice: SourceSelection, request: ReadRequest
 ) -> Stream:
     """Read as NOR does: one file after another, each .nord standing for its entries."""
     members: list[Member] = []
@@ -137,7 +137,9 @@ def read_concatenated(
     return first.derive(first.schema, chain.from_iterable(stream.tasks() for _, stream in streams))
 
 
-def _members_of(context: Context, dictionary: Dictionary, choice: SourceSelection, when: int | None) -> list[Member]:
+def _members_of(
+    context: FileContext, dictionary: Dictionary, choice: SourceSelection, when: int | None
+) -> list[Member]:
     entries, tags = dictionary.entries, set(choice.wanted.tags) if choice.wanted else None
     if choice.use_buckets:
         entries = list(without_stale_buckets(context.files, entries, tags, when))
@@ -146,7 +148,7 @@ def _members_of(context: Context, dictionary: Dictionary, choice: SourceSelectio
     return choose_members(entries, choice.wanted, filter_lines, choice.use_buckets, by_card)
 
 
-def _may_meet_range(context: Context, member: Member, request: ReadRequest) -> bool:
+def _may_meet_range(context: FileContext, member: Member, request: ReadRequest) -> bool:
     """Say whether a member may have rows in the requested range.
 
     The range in its entry decides, unless the file has changed since, or its chromosomes are to get other names.
@@ -161,7 +163,7 @@ def _may_meet_range(context: Context, member: Member, request: ReadRequest) -> b
     return member.listed_in is not None and is_newer(context.files, member.file, member.listed_in, request.time)
 
 
-def _open(context: Context, member: Member, request: ReadRequest) -> Stream:
+def _open(context: FileContext, member: Member, request: ReadRequest) -> Stream:
     if member.stream:
         return member.stream
     file = NamedFile(*follow_links(context.files, *member.file, request.time))
@@ -173,10 +175,10 @@ def _open(context: Context, member: Member, request: ReadRequest) -> Stream:
         return stream
     tags = KeyTable()
     tags.add(Text.of([os.fsencode(tag) for tag in member.only]))
-    return stream.transform(stream.schema, lambda batch: batch.filter(tags.find(batch.text(column)) >= 0))
+    return stream.transform(stream.schema, lambda batch: batch.filter(tags.find(batch.text(column)) >= 0), ALL_COLUMNS)
 
 
-def _card_column(context: Context, file: NamedFile, schema: Schema) -> int | None:
+def _card_column(context: FileContext, file: NamedFile, schema: Schema) -> int | None:
     """Find the column whose values are a part's tags, if WRITE -card made them so."""
     meta = properties(meta_lines(context.files, *file))
     found = re.match(r"\[(.+?)\]:", meta.get("CARDCOL", ""))
@@ -195,14 +197,16 @@ def _labelled(stream: Stream, member: Member, column: str | None, source: str) -
     )
 
 
-def _no_rows(context: Context, dictionaries: Sequence[Dictionary], request: ReadRequest, column: str | None) -> Stream:
+def _no_rows(
+    context: FileContext, dictionaries: Sequence[Dictionary], request: ReadRequest, column: str | None
+) -> Stream:
     dictionary = dictionaries[0]
     live = [entry for entry in dictionary.entries if not entry.deleted]
     if live and not (dictionary.columns and not context.files.find(live[0].file.path)):
         schema = _open(context, Member(live[0].file), request._replace(range=None)).schema
         schema = schema.appended([column]) if column else schema
     elif dictionary.columns:
-        schema = Schema(clean_names([*dictionary.columns, *filter(None, [column])]), request.genomic)
+        schema = Schema.of(clean_names([*dictionary.columns, *filter(None, [column])]), request.genomic)
     else:
         raise DataError(f"The dictionary {dictionary.file.name} has no entries, and no COLUMNS to give a header.")
     return Stream(context, schema, [], KnownSeeker(set()))

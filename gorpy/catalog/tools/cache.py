@@ -6,7 +6,7 @@ import os
 from argparse import Namespace
 
 from gorpy.catalog.tools.parser import Subcommands, subcommand
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.storage.cache import Cache
 from gorpy.storage.output import remove
 from gorpy.storage.places import ORDER, RESULTS, cache_folder
@@ -20,7 +20,7 @@ def add_to(commands: Subcommands) -> None:
     parser.add_argument("-d", "--cachedir", metavar="FOLDER", help="as given to gorpipe")
 
 
-def _cache(context: Context, options: Namespace) -> list[str]:
+def _cache(context: FileContext, options: Namespace) -> list[str]:
     given = options.cachedir or context.settings.cache
     results, order = (cache_folder(context.settings.root, given, kind) for kind in (RESULTS, ORDER))
     cache = Cache(results)

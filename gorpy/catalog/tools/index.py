@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from gorpy.catalog.tools.parser import Subcommands, subcommand
 from gorpy.errors import UsageError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.gorz.blocks import GorzBlocks
 from gorpy.formats.gorz.gori import index_text
@@ -23,7 +23,7 @@ def add_to(commands: Subcommands) -> None:
     parser.add_argument("-p", "--path", metavar="FOLDER", help="put the indexes there")
 
 
-def _index(context: Context, options: Namespace) -> None:
+def _index(context: FileContext, options: Namespace) -> None:
     for name in options.files:
         if not name.lower().endswith(".gorz"):
             raise UsageError(f"{name} is not a .gorz file.", "WRITE -i TABIX indexes block-gzipped text.")

@@ -7,7 +7,7 @@ from argparse import Namespace
 from gorpy.catalog.links import FIELDS, epoch_milliseconds, link_file, open_link_for_editing, read_link
 from gorpy.catalog.tools.parser import Job, Subcommands, ToolParser, subcommand
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.properties import parse_assignments
 
 
@@ -39,34 +39,34 @@ def add_to(commands: Subcommands) -> None:
         parser.add_argument("-d", "--date", type=epoch_milliseconds, help="in ISO form, or as epoch milliseconds")
 
 
-def _file(context: Context, options: Namespace) -> tuple[str, str]:
+def _file(context: FileContext, options: Namespace) -> tuple[str, str]:
     return link_file(options.link, context.path(options.link))
 
 
-def _list(context: Context, options: Namespace) -> list[str]:
+def _list(context: FileContext, options: Namespace) -> list[str]:
     if options.raw:
         return [line.replace("\t", "    ") for line in context.files.lines(*_file(context, options)) if line]
     return [FIELDS, *(version.line for version in read_link(context.files, *_file(context, options)).versions)]
 
 
-def _resolve(context: Context, options: Namespace) -> list[str]:
+def _resolve(context: FileContext, options: Namespace) -> list[str]:
     version = read_link(context.files, *_file(context, options)).at(options.date)
     return [version.line if options.full_entry else version.info if options.info_only else version.target]
 
 
-def _update(context: Context, options: Namespace) -> None:
+def _update(context: FileContext, options: Namespace) -> None:
     with open_link_for_editing(context.files, *_file(context, options)) as link:
         link.properties |= parse_assignments(options.header)
         link.add(options.target, options.md5, options.info)
 
 
-def _update_properties(context: Context, options: Namespace) -> None:
+def _update_properties(context: FileContext, options: Namespace) -> None:
     with open_link_for_editing(context.files, *_file(context, options), must_exist=True) as link:
         kept = {key: value for key, value in link.properties.items() if key not in map(str.upper, options.remove)}
         link.properties = kept | parse_assignments(options.header)
 
 
-def _roll_back(context: Context, options: Namespace) -> None:
+def _roll_back(context: FileContext, options: Namespace) -> None:
     with open_link_for_editing(context.files, *_file(context, options), must_exist=True) as link:
         if not link.versions:
             raise DataError(f"The link {link.name} has no version to drop.")

@@ -12,7 +12,7 @@ from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.catalog.dictionaries.table import NO_RANGE, EditableDictionary, Line, open_for_editing
 from gorpy.catalog.tools.parser import Job, Subcommands, ToolParser, listed, subcommand
 from gorpy.errors import DataError, UsageError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.request import ReadRequest
 from gorpy.storage.output import LOCK_SECONDS
 
@@ -62,7 +62,9 @@ def add_to(commands: Subcommands) -> None:
     action("delete_bucket", "take buckets off their lines", _delete_buckets).add_argument("buckets", nargs="+")
 
 
-def _open_for_editing(context: Context, options: Namespace, **how: bool) -> AbstractContextManager[EditableDictionary]:
+def _open_for_editing(
+    context: FileContext, options: Namespace, **how: bool
+) -> AbstractContextManager[EditableDictionary]:
     file = NamedFile(options.dictionary, context.path(options.dictionary))
     if not file.path.lower().rstrip("/").removesuffix(".link").endswith((".gord", ".gort")):
         raise UsageError(f"{file.name} is not a dictionary: its name must end in .gord.")
@@ -78,12 +80,12 @@ def _range(text: str) -> tuple[str, ...]:
     )
 
 
-def _insert(context: Context, options: Namespace) -> None:
+def _insert(context: FileContext, options: Namespace) -> None:
     lines = [Line(file, options.alias, _range(options.range), tuple(options.tags or ())) for file in options.files]
     _add(context, options, lines, options.tagskey)
 
 
-def _insert_several(context: Context, options: Namespace) -> None:
+def _insert_several(context: FileContext, options: Namespace) -> None:
     lists = [each or [""] * len(options.files) for each in (options.aliases, options.ranges, options.tags)]
     if any(len(each) != len(options.files) for each in lists):
         raise UsageError(f"There are {len(options.files)} files, so each list needs as many items.")
@@ -92,7 +94,7 @@ def _insert_several(context: Context, options: Namespace) -> None:
     _add(context, options, lines, False)
 
 
-def _add(context: Context, options: Namespace, lines: list[Line], tags_are_keys: bool) -> None:
+def _add(context: FileContext, options: Namespace, lines: list[Line], tags_are_keys: bool) -> None:
     with _open_for_editing(context, options, must_exist=False) as table:
         table.properties["SOURCE_COLUMN"] = options.source or table.properties.get("SOURCE_COLUMN", "PN")
         if tags_are_keys:
@@ -112,7 +114,7 @@ def _add(context: Context, options: Namespace, lines: list[Line], tags_are_keys:
         table.lines += new.values()
 
 
-def _check_columns(context: Context, table: EditableDictionary, line: Line) -> None:
+def _check_columns(context: FileContext, table: EditableDictionary, line: Line) -> None:
     file = table.file.beside(line.file)
     with context.scope():
         columns = ",".join(
@@ -138,17 +140,17 @@ def _chosen(table: EditableDictionary, options: Namespace) -> list[Line]:
     return sorted(lines, key=lambda line: f"{line.file}:{line.alias}") if aliases or tags else lines
 
 
-def _select(context: Context, options: Namespace) -> list[str]:
+def _select(context: FileContext, options: Namespace) -> list[str]:
     with _open_for_editing(context, options, changes=False) as table:
         return [line.text for line in _chosen(table, options)]
 
 
-def _delete(context: Context, options: Namespace) -> None:
+def _delete(context: FileContext, options: Namespace) -> None:
     with _open_for_editing(context, options) as table:
         table.remove(_chosen(table, options))
 
 
-def _bucketize(context: Context, options: Namespace) -> None:
+def _bucketize(context: FileContext, options: Namespace) -> None:
     with _open_for_editing(context, options) as table:
         size, min_size = (
             _size(table, key, given)
@@ -177,7 +179,7 @@ def _size(table: EditableDictionary, key: str, given: int | None) -> int:
     return int(text)
 
 
-def _delete_buckets(context: Context, options: Namespace) -> None:
+def _delete_buckets(context: FileContext, options: Namespace) -> None:
     with _open_for_editing(context, options) as table:
         named = {table.written(bucket) for text in options.buckets for bucket in listed(text)}
         buckets = {line.bucket for line in table.lines if line.bucket and table.written(line.bucket) in named}

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, TypeAlias
 
 from gorpy.errors import UsageError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 
 # Does a subcommand's work, and gives the lines that it prints.
-Job: TypeAlias = Callable[[Context, argparse.Namespace], Iterable[str] | None]
+Job: TypeAlias = Callable[[FileContext, argparse.Namespace], Iterable[str] | None]
 Subcommands: TypeAlias = Any
 
 

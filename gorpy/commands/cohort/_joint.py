@@ -10,7 +10,6 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import MATRIX_BYTES, variant_columns
-from gorpy.commands.declaration import Option
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Array, Ints
 from gorpy.data.batch import Batch
@@ -21,6 +20,7 @@ from gorpy.operators.join.intervals import IntervalShape, JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.runs import VariantRows, in_variants
 from gorpy.operators.variant_keys import UnkeyedAlleles
+from gorpy.plan.words import Option
 
 MAXSEG = Option("-maxseg n", "Accepted; it has no effect, since all coverage counts.")
 

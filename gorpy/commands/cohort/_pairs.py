@@ -11,7 +11,6 @@ from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import single
 from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import KEYS, SEPARATOR, Encoding, Genotypes, Picker, hard_calls
-from gorpy.commands.declaration import Option
 from gorpy.data.arrays import Array, Bools, Buffer, Doubles, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers, Part
@@ -19,6 +18,7 @@ from gorpy.data.schema import Schema
 from gorpy.execution.spilling import Spilled, SpillFile
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.aggregate.bins import GENOME
+from gorpy.plan.words import Option
 from gorpy.stopping import checkpoint
 
 TILE = 512  # samples on each side of one product

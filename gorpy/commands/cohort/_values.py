@@ -10,12 +10,12 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import SampleBuckets
-from gorpy.commands.declaration import Option
 from gorpy.data.arrays import Array, Bools, Buffer, Doubles, Ints, bounds_of, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import as_matrix, scatter
 from gorpy.data.lists import Lists
 from gorpy.errors import DataError, GorError, excerpt
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.kernels.genomics.genotypes import gather
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text, new_buffer
@@ -23,6 +23,7 @@ from gorpy.kernels.text.characters import first_codes
 from gorpy.kernels.text.strings import equal
 from gorpy.operators.runs import VariantRows, in_variants
 from gorpy.operators.variant_keys import UnkeyedAlleles
+from gorpy.plan.words import Option
 
 T = TypeVar("T")
 
@@ -273,7 +274,9 @@ class Picker:
         """Yield what `work` makes of the input's variants, some at a time and in order. It runs in any thread."""
         stream, keys = self._call.stream, self._call.distinct_columns("-gc")
         if keys:
-            stream = stream.transform(stream.schema, lambda batch: batch.filter(self.buckets_of(batch) >= 0))
+            stream = stream.transform(
+                stream.schema, lambda batch: batch.filter(self.buckets_of(batch) >= 0), ALL_COLUMNS
+            )
 
         def task(variants: VariantRows) -> T:
             return work(self.pick(variants))

@@ -9,7 +9,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import rounded, with_tiny
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Doubles, Ints, bounds_of, rows_where, sort_words, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.ordering import stable_order
@@ -21,6 +21,8 @@ from gorpy.kernels.text.building import TextBuilder
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.aggregate.bins import Binned
 from gorpy.operators.runs import whole_runs
+from gorpy.plan.contract import WHOLE_INPUT
+from gorpy.plan.words import Option
 
 ZERO_P_VALUE = 5e-323
 MEDIAN_CHI_SQUARE = 0.4549364231195736
@@ -184,5 +186,6 @@ COMMAND = Command(
         Option("-gc columns", "Correct within each group. The rows of a position are then merged by their text."),
         *(Option(option, f"{name}: {meaning}") for option, (name, meaning) in METHODS.items()),
     ],
+    contract=WHOLE_INPUT,
     examples=["gor association.gor | adjust -pc P -bonf -bh | where BH < 0.05 | top 2"],
 )

@@ -9,7 +9,7 @@ import numpy as np
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.cohort._values import SEPARATOR, WIDTH, Encoding
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, bounds_of, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import concat_cells
@@ -21,6 +21,8 @@ from gorpy.kernels.text.strings import character_counts
 from gorpy.kernels.text.substrings import chunks
 from gorpy.language.columns import one_column
 from gorpy.operators.explode import explode_tasks
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 
 def bucketsplit(call: Call) -> Stream:
@@ -74,5 +76,6 @@ COMMAND = Command(
         Option("-b prefix", "What stands before each bucket's number; b_ by default."),
         Option("-cs", "Rows may differ in their number of values."),
     ],
+    contract=ROW_WISE,
     examples=["gorrow chr1,1 | calc Values '0120301' | bucketsplit Values 3 -vs 1"],
 )

@@ -21,7 +21,7 @@ from gorpy.commands.cohort._values import (
     separator_of,
     variant_columns,
 )
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Array, Doubles, Ints, grouped, rows_where, sort_words, stretch_numbers
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are
@@ -32,6 +32,8 @@ from gorpy.kernels.genomics.genotypes import count_genotypes, sum_weights
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
+from gorpy.plan.contract import ARGUMENTS, BY_POSITION
+from gorpy.plan.words import Option
 
 CODES = Text.of([b"0", b"1", b"2", b"3", b"4"])
 
@@ -129,7 +131,6 @@ COMMAND = Command(
     status. Without -vs and -s, the values are single characters with any one character between them.""",
     csvcc,
     arguments=(2, 2),
-    needs_order=True,
     options=[
         KEYS,
         WIDTH,
@@ -139,5 +140,6 @@ COMMAND = Command(
         Option("-probphased", "Likewise, but they are those of the alternative allele on each haplotype."),
         Option("-threshold x", "From 0.5 to 1. Count the genotypes that are at least so probable, and others as 3."),
     ],
+    contract=BY_POSITION.reading(ARGUMENTS),
     examples=["gor cohort/joint.gor | csvcc cohort/buckets.tsv cohort/status.tsv -gc Ref,Alt -vs 1 | top 3"],
 )

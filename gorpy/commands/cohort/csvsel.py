@@ -24,7 +24,7 @@ from gorpy.commands.cohort._values import (
     require_chances,
     variant_columns,
 )
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells, concat_cells
@@ -33,6 +33,8 @@ from gorpy.data.parts import as_columns
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
+from gorpy.plan.contract import ARGUMENTS, BY_POSITION
+from gorpy.plan.words import Option
 
 VCF_CALLS = [b"0/0", b"0/1", b"1/1", b"./."]
 NEEDS = {"-hide": "-tag", "-threshold": "-vcf", "-dose": "-vcf"}
@@ -111,7 +113,6 @@ COMMAND = Command(
     values.""",
     csvsel,
     arguments=(2, 2),
-    needs_order=True,
     options=[
         KEYS,
         WIDTH,
@@ -124,6 +125,7 @@ COMMAND = Command(
         Option("-dose", "Accepted with -vcf; it has no effect."),
         Option("-nopar", "Accepted; it has no effect."),
     ],
+    contract=BY_POSITION.reading(ARGUMENTS),
     examples=[
         "gor cohort/joint.gor | csvsel cohort/buckets.tsv <(nor cohort/buckets.tsv | select PN | top 9)"
         " -gc Ref,Alt -vs 1 | top 2"

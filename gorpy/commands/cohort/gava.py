@@ -12,7 +12,8 @@ import numpy as np
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.cohort._samples import read_table, require_distinct
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.common.source_options import tag_list
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Bools, Doubles, Ints, first_rows, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
@@ -20,9 +21,11 @@ from gorpy.execution.stream import Stream
 from gorpy.kernels.genomics.burden import Burden
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
-from gorpy.language.scanning import as_bytes, unquoted
+from gorpy.language.scanning import as_bytes
 from gorpy.operators.aggregate.bins import Binned
 from gorpy.operators.runs import whole_runs
+from gorpy.plan.contract import WHOLE_INPUT
+from gorpy.plan.words import Option, Role
 from gorpy.stopping import checkpoint
 
 SIGNIFICANT, SLACK = 0.05, 1e-16
@@ -194,9 +197,8 @@ def gava(call: Call) -> Stream:
 
 
 def _samples(call: Call, listed: str, filed: str) -> list[bytes]:
-    names = [as_bytes(unquoted(each)) for each in word.text.split(",")] if (word := call.word(listed)) else []
-    if word and "," in unquoted(word.text) and not any(mark in unquoted(word.text) for mark in "'\""):
-        names = as_bytes(unquoted(word.text)).split(b",")
+    word = call.word(listed)
+    names = [as_bytes(name) for name in tag_list(word)] if word else []
     if not word and (word := call.word(filed)):
         names = read_table(call, word, "one column of samples", 1).text(0).values()
     if not any(names):
@@ -237,6 +239,7 @@ COMMAND = Command(
         Option("-bailout n", "Stop relabelling at random after so many hits; 10 by default."),
         Option("-debug", "Accepted; it has no effect."),
     ],
+    contract=WHOLE_INPUT.reading("-casefile", "-ctrlfile"),
     examples=[
         "gor #genes# | top 2 | join -segsnp #wgsvars# | rename Copies CallCopies | calc Phase 0 | calc Score 1"
         " | sort 1 -c gene_end | gava 100 -caselist CHILD -ctrllist FATHER,MOTHER,SIBLING"

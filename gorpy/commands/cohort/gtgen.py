@@ -18,13 +18,15 @@ from gorpy.commands.cohort._joint import (
 )
 from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import KEYS
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Buffer, rows_where
 from gorpy.data.batch import Batch
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.characters import first_codes
 from gorpy.operators.runs import VariantRows
+from gorpy.plan.contract import ARGUMENTS, BY_POSITION
+from gorpy.plan.words import Option, Role
 
 
 def gtgen(call: Call) -> Stream:
@@ -74,11 +76,11 @@ COMMAND = Command(
     gtgen,
     role=Role.GOR_STEP,
     arguments=(2, 2),
-    needs_order=True,
     options=[
         KEYS,
         Option("-tag column", "The samples' column, in place of PN. In the coverage it has the same number."),
         MAXSEG,
     ],
+    contract=BY_POSITION.reading(ARGUMENTS),
     examples=["gor cohort/calls.gor | gtgen cohort/buckets.tsv cohort/coverage.gor -gc Ref,Alt | top 2"],
 )

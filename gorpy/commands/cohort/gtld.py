@@ -9,12 +9,13 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.cohort._values import as_lines, hard_calls
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Doubles, Ints, first_rows, grouped, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import as_matrix, choose_cells, scatter
 from gorpy.data.parts import Numbers
 from gorpy.errors import DataError
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.kernels.genomics.genotypes import count_bit_pairs
 from gorpy.kernels.relational.keys import KeyTable
@@ -23,6 +24,8 @@ from gorpy.operators.aggregate.bins import Binned
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.runs import VariantRows, in_variants, whole_runs
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 from gorpy.stopping import checkpoint
 
 COUNTS = [f"LD_g{left}{right}" for right in range(3) for left in range(3)]
@@ -90,10 +93,10 @@ def _paired(call: Call) -> Stream:
         return Batch(left.size, [*parts, *map(Numbers, counts)])
 
     stream = _told_apart(call.stream, others, bucket) if call.has("-calc") or bucket is not None else call.stream
-    left, right = stream.transform(schema.changed([*schema.names, "samples"]), with_planes).tee()
+    left, right = stream.transform(schema.changed([*schema.names, "samples"]), with_planes, ALL_COLUMNS).tee()
     if chooser is not None:
         left = left.transform(
-            left.schema, lambda batch: batch.filter(batch.doubles(chooser, schema.names[chooser]) > 0)
+            left.schema, lambda batch: batch.filter(batch.doubles(chooser, schema.names[chooser]) > 0), ALL_COLUMNS
         )
     side = JoinSide(IntervalShape.SNP, keys=[] if bucket is None else [bucket])
     chunks = sweep_join(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
@@ -165,11 +168,11 @@ COMMAND = Command(
     which it is above 0 stand on the left.""",
     gtld,
     role=Role.GOR_STEP,
-    needs_order=True,
     options=[
         Option("-sum", "For each pair of rows, LD_gij: the samples with i copies on the left and j on the right."),
         Option("-calc", "Add LD_D, LD_Dp and LD_r. Alone, it adds up the counts of an earlier -sum first."),
         Option("-f n", "Pair rows that lie at most so far apart; 0 by default."),
     ],
+    contract=BY_CHROMOSOME,
     examples=["gor cohort/joint.gor | gtld -sum -calc -f 9000 | where distance > 0 | select 1,2,Posx,LD_D- | top 2"],
 )

@@ -10,7 +10,7 @@ from isal.isal_zlib import crc32
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import SampleBuckets, read_samples, read_table, require_distinct
 from gorpy.commands.cohort._values import MATRIX_BYTES, WIDTH, Encoding, Genotypes, Picker, as_lines
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import in_case
@@ -23,6 +23,8 @@ from gorpy.kernels.text.cells import Text
 from gorpy.operators.aggregate.bins import GENOME
 from gorpy.operators.runs import VariantRows
 from gorpy.operators.variant_keys import UnkeyedAlleles
+from gorpy.plan.contract import ARGUMENTS, WHOLE_INPUT
+from gorpy.plan.words import Option, Role
 
 CURE = "Give the markers columns such as Ref and Alt, which tell variants apart as -gc does elsewhere."
 
@@ -133,6 +135,7 @@ COMMAND = Command(
         Option("-sep character", "The values have this between them."),
         Option("-cols", "A column for each marker."),
     ],
+    contract=WHOLE_INPUT.reading(ARGUMENTS),
     examples=[
         "gor cohort/joint.gor | gttranspose cohort/buckets.tsv <(nor cohort/buckets.tsv | select PN | top 2)"
         " <(nor cohort/joint.gor | select Chrom,Pos | distinct | top 9) -vs 1"

@@ -8,16 +8,19 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import rounded
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Doubles, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import concat_cells
 from gorpy.data.parts import Numbers
 from gorpy.errors import excerpt
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.expressions.functions.genotypes import ALLELES
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Role
 
 NAMES = ["MajorAllele", "SecondAllele", "GT", "pGT", "LOD", "GT2", "Depth", "Adepth", "Cdepth", "Gdepth", "Tdepth"]
 GENOTYPES = ["".join(pair) for pair in combinations_with_replacement("ACGT", 2)]
@@ -59,7 +62,7 @@ def ihe(call: Call) -> Stream:
         total = np.einsum("rfm,rf,rm->r", by_parents, father, mother)
         return batch.append(Numbers(1 - IS_CONSISTENT[trio].astype(np.int64)), rounded(total, "e", 2))
 
-    return call.stream.transform(call.schema.changed([*call.schema.names, "dIHE", "pNIHE"]), work)
+    return call.stream.transform(call.schema.changed([*call.schema.names, "dIHE", "pNIHE"]), work, ALL_COLUMNS)
 
 
 COMMAND = Command(
@@ -71,6 +74,7 @@ COMMAND = Command(
     error.""",
     ihe,
     role=Role.GOR_STEP,
+    contract=ROW_WISE,
     examples=[
         "create p = gor reads.bam | pileup -gt | top 2; gor [p] | join -snpsnp [p] | join -snpsnp [p] | ihe"
         " | select 1,2,GT,dIHE,pNIHE"

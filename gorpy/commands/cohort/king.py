@@ -22,10 +22,12 @@ from gorpy.commands.cohort._pairs import (
 )
 from gorpy.commands.cohort._samples import SampleBuckets, read_samples
 from gorpy.commands.cohort._values import UNKNOWN
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Array, Buffer, Doubles, rows_where
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.plan.contract import ARGUMENTS, WHOLE_INPUT
+from gorpy.plan.words import Option, Role
 
 MAX_SPARSE = 0.05  # the share of unknown calls up to which sparse products are faster
 
@@ -116,13 +118,13 @@ COMMAND = Command(
     king,
     role=Role.GOR_STEP,
     arguments=(3, 3),
-    needs_order=True,
     options=[
         *OPTIONS,
         Option("-sym", "Only the pairs whose first sample is listed before their second."),
         *THRESHOLDS,
         Option("-maxvars n", "Accepted; it has no effect, since there is no limit."),
     ],
+    contract=WHOLE_INPUT._replace(needs_order=True).reading(ARGUMENTS),
     examples=[
         "gor cohort/joint.gor | king cohort/buckets.tsv cohort/samples.tsv cohort/samples.tsv -gc Ref,Alt,AF -vs 1 -sym"
         " -thetathr 0.4 | select 1-4,count,theta"

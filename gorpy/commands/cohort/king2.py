@@ -19,10 +19,12 @@ from gorpy.commands.cohort._pairs import (
     thresholds,
 )
 from gorpy.commands.cohort._samples import SampleBuckets, read_table
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.kernels.genomics.genotypes import add_pairs
+from gorpy.plan.contract import ARGUMENTS, WHOLE_INPUT
+from gorpy.plan.words import Role
 
 SHARE = 2048  # the pairs of one thread at a time
 
@@ -57,8 +59,8 @@ COMMAND = Command(
     king2,
     role=Role.GOR_STEP,
     arguments=(2, 2),
-    needs_order=True,
     options=[*OPTIONS, *THRESHOLDS],
+    contract=WHOLE_INPUT._replace(needs_order=True).reading(ARGUMENTS),
     examples=[
         "gor cohort/joint.gor | king2 cohort/buckets.tsv cohort/relatives.tsv -gc Ref,Alt,AF -vs 1 | select 1-4,theta"
     ],

@@ -8,7 +8,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import read_table
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import bounds_of, first_rows, grouped, indices_within, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import filled
@@ -19,6 +19,8 @@ from gorpy.kernels.relational.keys import KeyTable
 from gorpy.language.columns import one_column
 from gorpy.operators.runs import VariantRows, in_variants
 from gorpy.operators.variant_keys import UnkeyedAlleles
+from gorpy.plan.contract import ARGUMENTS, BY_POSITION
+from gorpy.plan.words import Option
 
 
 def pedpivot(call: Call) -> Stream:
@@ -76,13 +78,13 @@ COMMAND = Command(
     family alone. The other columns come three times, with P_, F_ and M_.""",
     pedpivot,
     arguments=(2, 2),
-    needs_order=True,
     options=[
         Option("-gc columns", "Only rows that agree in these are set side by side."),
         Option("-e text", "What fills the cells of someone without a row; ? by default."),
         Option("-v", "The prefixes are Person_, Father_ and Mother_."),
         Option("-a", "Every parent is the child of a family too."),
     ],
+    contract=BY_POSITION.reading(ARGUMENTS),
     examples=[
         "gor #wgsvars# | hide Depth | pedpivot PN <(nor pedigree.tsv | where Father != '0' | select 1-3)"
         " -gc Ref,Alt | top 2"

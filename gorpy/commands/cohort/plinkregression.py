@@ -14,7 +14,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import SampleTable, matched_to, read_table, read_traits
 from gorpy.commands.cohort._traits import PLINK_MISSING, cases_and_controls, numbers_of, require_spread
 from gorpy.commands.common.program import Program
-from gorpy.commands.declaration import Command, Effect, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.output.binarywrite import find_column_by_prefix, sites_of
 from gorpy.cores import usable_cores
 from gorpy.data.arrays import Bools
@@ -28,6 +28,8 @@ from gorpy.formats.pgen.writer import write_sites
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import ARGUMENTS, Contract, Effect, Scope
+from gorpy.plan.words import Option
 
 ROUND_BYTES = 64 << 20  # of the rows that plink2 gets at a time
 MODIFIERS = {"-firth": "firth-fallback", "-hc": "hide-covar", "-dom": "dominant", "-rec": "recessive"}
@@ -208,7 +210,7 @@ def _column(call: Call, is_needed: bool, *starts: str) -> int:
 
 def plinkregression(call: Call) -> Stream:
     """Gather the rows into rounds of about ROUND_BYTES, and give plink2's results for each round."""
-    call.context.reach_outside("PLINKREGRESSION", call.span)
+    call.context.files.is_repeatable = False
     plink = Plink(call)
     if not shutil.which("plink2"):
         raise ResourceError("The program plink2 is not installed.", "Put it on the PATH; or use REGRESSION.")
@@ -238,7 +240,6 @@ COMMAND = Command(
     that of A1.""",
     plinkregression,
     arguments=(1, 1),
-    needs_order=True,
     options=[
         Option("-imp", "The values are two characters of probability."),
         Option("-threshold x", "With -imp: the probability that a hard call must pass; 0.9 by default."),
@@ -251,6 +252,6 @@ COMMAND = Command(
         *(Option(option, f"{flag}.") for option, flag in FLAGS.items()),
         *(Option(f"{option} x", f"The filter -{option}.") for option in FILTERS),
     ],
-    effect=Effect.RUNS,
+    contract=Contract(Scope.ROW, Effect.RUNS).reading(ARGUMENTS, "-covar"),
     examples=[],
 )

@@ -22,7 +22,7 @@ from gorpy.commands.cohort._likelihoods import evidence_reader, frequencies, of_
 from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import BLANK, KEYS, UNKNOWN, as_lines, separator_of
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Array, Bools, Doubles, rows_where
 from gorpy.data.batch import Batch
@@ -36,6 +36,8 @@ from gorpy.kernels.text.cells import Text
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.runs import VariantRows
+from gorpy.plan.contract import ARGUMENTS, BY_POSITION
+from gorpy.plan.words import Option, Role
 
 NO_PRIOR = (0.25, 0.5, 0.25, 0)  # the genotypes' frequencies, and the samples that those stand for
 
@@ -171,7 +173,6 @@ COMMAND = Command(
     prgtgen,
     role=Role.GOR_STEP,
     arguments=(2, 3),
-    needs_order=True,
     options=[
         KEYS,
         Option("-pn column", "The input's samples, in place of PN."),
@@ -198,6 +199,7 @@ COMMAND = Command(
         Option("-osep character", "Put this between the values. Without -th, each is then three numbers."),
         MAXSEG,
     ],
+    contract=BY_POSITION.reading(ARGUMENTS),
     examples=[
         "gor cohort/calls.gor | prgtgen cohort/buckets.tsv cohort/coverage.gor -gc Ref,Alt -e 0.01 -th 0.9 | top 1"
     ],

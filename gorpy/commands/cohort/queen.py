@@ -12,11 +12,13 @@ from gorpy.commands.cohort._pairs import OPTIONS, Tile, Tiles, pair_rows, pair_s
 from gorpy.commands.cohort._printing import single
 from gorpy.commands.cohort._samples import SampleBuckets, read_samples
 from gorpy.commands.cohort._values import UNKNOWN
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Array, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.plan.contract import ARGUMENTS, WHOLE_INPUT
+from gorpy.plan.words import Option, Role
 
 
 def queen(call: Call) -> Stream:
@@ -65,7 +67,7 @@ COMMAND = Command(
     queen,
     role=Role.GOR_STEP,
     arguments=(3, 3),
-    needs_order=True,
     options=[*OPTIONS, Option("-minSharing x", "Only the pairs whose avgSharing is at least this; -0.1 by default.")],
+    contract=WHOLE_INPUT._replace(needs_order=True).reading(ARGUMENTS),
     examples=["gor cohort/joint.gor | queen cohort/buckets.tsv cohort/samples.tsv cohort/samples.tsv -vs 1 | top 3"],
 )

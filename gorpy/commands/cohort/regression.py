@@ -13,7 +13,7 @@ from gorpy.commands.cohort._printing import rounded, with_tiny
 from gorpy.commands.cohort._samples import SampleTable, matched_to, read_traits
 from gorpy.commands.cohort._traits import bad_cell, cases_and_controls, numbers_of, refuse_missing_code, require_spread
 from gorpy.commands.cohort._values import UNKNOWN, chances, hard_calls, separator_of
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Array, Bools, Doubles, Ints, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import as_matrix, filled
@@ -25,6 +25,8 @@ from gorpy.kernels.genomics.genotypes import count_genotypes
 from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import ARGUMENTS, WATCHING
+from gorpy.plan.words import Option, Role
 
 CELLS = 1 << 21  # of the variants by samples of one task
 
@@ -164,6 +166,7 @@ COMMAND = Command(
         Option("-imp", "The values are two characters of probability, and not hard calls."),
         Option("-s character", "The values are dosages, with this between them."),
     ],
+    contract=WATCHING.reading(ARGUMENTS, "-covar"),
     examples=[
         "gor cohort/joint.gor | csvsel cohort/buckets.tsv cohort/samples.tsv -vs 1"
         " | regression cohort/traits.tsv -logistic | top 2"

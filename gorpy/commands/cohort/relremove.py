@@ -10,7 +10,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import read_table
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells, in_case
@@ -21,6 +21,8 @@ from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal, find
+from gorpy.plan.contract import ARGUMENTS, WHOLE_INPUT
+from gorpy.plan.words import Option, Role
 
 ABSENT, CONTROL, CASE = -1, 0, 1
 # Sets of values; and the control, the case, and what a removed value becomes.
@@ -140,5 +142,6 @@ COMMAND = Command(
         Option("-rsymb text", "What a removed value becomes; by default the trait's own code for unknown."),
         Option("-weightcol column", "Whole numbers from 0 to 100. The sample with the lowest goes first."),
     ],
+    contract=WHOLE_INPUT.reading(ARGUMENTS),
     examples=["nor cohort/traits.tsv | relremove cohort/relatives.tsv | top 3"],
 )

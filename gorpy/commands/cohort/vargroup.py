@@ -8,7 +8,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._values import UNKNOWN
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, changes_in, grouped, indices_within, rows_where, spread, stretch_numbers
 from gorpy.data.batch import Batch
 from gorpy.data.cells import as_matrix, scatter
@@ -17,6 +17,8 @@ from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import starting_with
 from gorpy.operators.runs import VariantRows, in_variants
+from gorpy.plan.contract import BY_POSITION
+from gorpy.plan.words import Option, Role
 
 
 def vargroup(call: Call) -> Stream:
@@ -82,11 +84,11 @@ COMMAND = Command(
     It uses Values, and the first columns whose names start with ref and alt. A genotype becomes two allele numbers.""",
     vargroup,
     role=Role.GOR_STEP,
-    needs_order=True,
     options=[
         Option("-gc columns", "Only rows that agree in these are joined."),
         Option("-sep text", "What separates the genotypes; a comma by default."),
     ],
+    contract=BY_POSITION,
     examples=[
         "gorrow chr1,1 | calc Ref 'A' | calc Alt 'C,G' | split Alt | calc Values if(Alt='C','0121','2103') | vargroup"
     ],

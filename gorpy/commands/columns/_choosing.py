@@ -2,16 +2,33 @@
 
 from __future__ import annotations
 
+import re
+
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Option
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.schema import HIDDEN_NAMES, ColumnType
+from gorpy.data.column_types import ColumnType
+from gorpy.data.schema import HIDDEN_NAMES
 from gorpy.errors import Span
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
+from gorpy.language.parameters import value_of
+from gorpy.plan.contract import (
+    ROW_WISE,
+    Contract,
+    Order,
+)
+from gorpy.plan.words import Option, Words
 
 LENIENT = Option("-t", "Pass over unknown names and numbers.")
+
+
+def choosing_contract(words: Words) -> Contract:
+    """Return the contract of a step that lists columns. Other columns may become the chromosome and the position."""
+    first_two = [item for word in words.arguments for item in value_of(word).replace("#", "").split(",") if item][:2]
+    keeps_loci = words.has("-s") or first_two == ["1", "2"] or re.fullmatch(r"1-([2-9]|\d\d+)?", "".join(first_two[:1]))
+    return ROW_WISE if keeps_loci else ROW_WISE._replace(order=Order.UNKNOWN)
 
 
 def listed_columns(call: Call, lenient: bool, hidden: bool = False) -> list[int]:
@@ -55,9 +72,11 @@ def selected(call: Call, columns: list[int]) -> Stream:
 
 def _with_hidden_copies(stream: Stream) -> Stream:
     schema = stream.schema
-    cells = (schema.hidden_chromosome, b"0")
+    cells = (schema.info.hidden_chromosome, b"0")
     wider = schema.appended([name + "x" for name in HIDDEN_NAMES], [ColumnType.TEXT, ColumnType.INTEGER])
-    return stream.transform(wider, lambda batch: batch.append(*(Text.constant(cell, batch.size) for cell in cells)))
+    return stream.transform(
+        wider, lambda batch: batch.append(*(Text.constant(cell, batch.size) for cell in cells)), ALL_COLUMNS
+    )
 
 
 def _without_joining_commas(words: list[Span]) -> list[Span]:

@@ -12,6 +12,7 @@ from gorpy.expressions.expression import Formula
 from gorpy.kernels.numbers.parsing import CellKind, read_doubles
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes, cut
+from gorpy.plan.contract import CALCULATING
 
 
 def calc(call: Call) -> Stream:
@@ -42,7 +43,7 @@ def with_columns(call: Call, wanted: list[tuple[Span, Span]]) -> Stream:
                 f"'{word.text}' cannot name a column.", "A name must not be empty or read as a number.", word
             )
         names.append(name)
-    formulas = [Formula(expression, call.stream) for _, expression in wanted]
+    formulas = [Formula(expression, call.context, call.schema) for _, expression in wanted]
 
     def work(batch: Batch) -> Batch:
         return batch.append(*(formula.column(batch) for formula in formulas))
@@ -57,6 +58,6 @@ COMMAND = Command(
     calc,
     arguments=(2, MANY),
     has_expression=True,
-    needs_types=True,
+    contract=CALCULATING,
     examples=["gor #genes# | calc Length,Middle gene_end-gene_start,(gene_start+gene_end)/2 | top 2"],
 )

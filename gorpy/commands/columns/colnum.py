@@ -8,6 +8,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.cells import concat_cells
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.nor_columns import with_hidden
+from gorpy.plan.contract import ROW_WISE
 
 
 def colnum(call: Call) -> Stream:
@@ -29,5 +30,6 @@ COMMAND = Command(
     "COLNUM",
     "Show the columns' numbers, by rewriting names and cells as 3(A). In NOR, the two hidden columns come first.",
     colnum,
+    contract=ROW_WISE,
     examples=["gor #dbsnp# | colnum | top 1"],
 )

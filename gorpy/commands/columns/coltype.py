@@ -8,6 +8,7 @@ from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
+from gorpy.plan.contract import CALCULATING
 
 
 def coltype(call: Call) -> Stream:
@@ -29,6 +30,6 @@ COMMAND = Command(
     "COLTYPE",
     "Show the columns' types, by rewriting each cell as I(5), L(5), D(0.5) or S(text).",
     coltype,
-    needs_types=True,
+    contract=CALCULATING,
     examples=["gor #dbsnp# | coltype | top 1"],
 )

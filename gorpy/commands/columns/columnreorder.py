@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.commands.columns._choosing import LENIENT, listed_columns, other_columns, selected
+from gorpy.commands.columns._choosing import LENIENT, choosing_contract, listed_columns, other_columns, selected
 from gorpy.commands.declaration import MANY, Command
 from gorpy.execution.stream import Stream
 
@@ -24,5 +24,6 @@ COMMAND = Command(
     reorder,
     arguments=(1, MANY),
     options=[LENIENT],
+    contract=choosing_contract,
     examples=["gor #dbsnp# | columnreorder 1,2,rsID | top 2"],
 )

@@ -6,6 +6,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.columns._choosing import LENIENT, listed_columns, without
 from gorpy.commands.declaration import MANY, Command
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import ROW_WISE
 
 
 def hide(call: Call, lenient: bool = False) -> Stream:
@@ -19,5 +20,6 @@ COMMAND = Command(
     hide,
     arguments=(1, MANY),
     options=[LENIENT],
+    contract=ROW_WISE,
     examples=["gor #dbsnp# | hide rsID,AF | top 2"],
 )

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from gorpy.commands.call import Call, value_of
+from gorpy.commands.call import Call, word_text
 from gorpy.commands.declaration import Command
 from gorpy.execution.stream import Stream
 from gorpy.language.columns import column_list
+from gorpy.plan.contract import ROW_WISE
 
 
 def prefix(call: Call) -> Stream:
     """Rename the listed columns to text_Name, except for the chromosome and position."""
-    schema, text = call.schema, value_of(call.arguments[1])
+    schema, text = call.schema, word_text(call.arguments[1])
     chosen = set(column_list(call.arguments[0], schema)) - set(range(schema.fixed))
     names = [f"{text}_{name}" if column in chosen else name for column, name in enumerate(schema.names)]
     return call.stream.relabel(schema.changed(names, schema.types))
@@ -21,5 +22,6 @@ COMMAND = Command(
     "Rename each listed column to text_Name. In GOR the first two are passed over.",
     prefix,
     arguments=(2, 2),
+    contract=ROW_WISE,
     examples=["gor #dbsnp# | prefix rsID- known | top 1"],
 )

@@ -6,11 +6,13 @@ import re
 from collections import Counter
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import MANY, Command, Option
+from gorpy.commands.declaration import MANY, Command
 from gorpy.errors import ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.expressions.java_patterns import java_pattern
 from gorpy.language.columns import one_column
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 GROUP = r"([#$])\{(?:([uUlL]):)?([0-9]{1,3})\}"
 
@@ -62,5 +64,6 @@ COMMAND = Command(
     rename,
     arguments=(2, MANY),
     options=[Option("-s", "It is an error if the pattern matches no column.")],
+    contract=ROW_WISE,
     examples=["gor #genes# | rename Gene_Symbol Gene | top 1", "gor #genes# | rename gene_(.*) #{u:1} | top 1"],
 )

@@ -10,6 +10,7 @@ from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Formula
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import cut
+from gorpy.plan.contract import CALCULATING
 
 
 def replace(call: Call) -> Stream:
@@ -27,7 +28,7 @@ def replace(call: Call) -> Stream:
         raise call.misuse(f"There are {len(columns)} columns but {len(expressions)} expressions.")
     formulas: dict[int, Formula] = {}
     for column, expression in zip(columns, expressions, strict=True):
-        formulas.setdefault(column, Formula(expression, call.stream, current=column))
+        formulas.setdefault(column, Formula(expression, call.context, call.schema, current=column))
     # The new columns are appended, and then selected in place of the old.
     appended = {column: len(schema) + at for at, column in enumerate(formulas)}
     selection = Selection(appended.get(column, column) for column in range(len(schema)))
@@ -51,6 +52,6 @@ COMMAND = Command(
     replace,
     arguments=(2, MANY),
     has_expression=True,
-    needs_types=True,
+    contract=CALCULATING,
     examples=["gor #dbsnp# | replace Ref,Alt lower(#rc) | top 2"],
 )

@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.commands.columns._choosing import LENIENT, listed_columns, other_columns, selected, without
-from gorpy.commands.declaration import MANY, Command, Option
+from gorpy.commands.columns._choosing import (
+    LENIENT,
+    choosing_contract,
+    listed_columns,
+    other_columns,
+    selected,
+    without,
+)
+from gorpy.commands.declaration import MANY, Command
 from gorpy.execution.stream import Stream
+from gorpy.plan.words import Option
 
 
 def select(call: Call, lenient: bool = False) -> Stream:
@@ -31,5 +39,6 @@ COMMAND = Command(
         Option("-append", "The listed columns, and then the rest."),
         Option("-sort", "The listed columns, and then the rest by name."),
     ],
+    contract=choosing_contract,
     examples=["gor #dbsnp# | select 1,2,rsID | top 2", "nor #dbsnp# | select -s Ref-Alt | top 2"],
 )

@@ -8,20 +8,22 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.schema import ColumnType, Schema
-from gorpy.errors import ParsingError, Span
+from gorpy.data.column_types import ColumnType
+from gorpy.data.schema import Schema
+from gorpy.errors import ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.language.scanning import QUOTED, as_bytes
+from gorpy.plan.contract import ROW_WISE
 
 
 def selwhere(call: Call) -> Stream:
     """Keep the columns that meet the condition, which is tested on a table with a row for each column."""
     schema = call.schema
-    table = Schema(["colname", "colnum"], False, [ColumnType.TEXT, ColumnType.INTEGER])
+    table = Schema.of(["colname", "colnum"], False, [ColumnType.TEXT, ColumnType.INTEGER])
     # Here ~ minds case, as LIKE does.
     text = re.sub(rf"{QUOTED}|~", lambda found: " like " if found[0] == "~" else found[0], call.rest(0).text)
-    condition = Condition(Span.whole(text.strip()), call.stream.derive(table, []))
+    condition = Condition(call.span.with_text(text.strip()), call.context, table)
     first = 3 - schema.fixed  # NOR's hidden columns are counted
     rows = [(as_bytes(name), b"%d" % number) for number, name in enumerate(schema.names, first)]
     columns = rows_where(condition.test(Batch.of(rows))).tolist() if rows else []
@@ -40,5 +42,6 @@ COMMAND = Command(
     selwhere,
     arguments=(1, MANY),
     has_expression=True,
+    contract=ROW_WISE,
     examples=["gor #dbsnp# | selwhere colnum <= 2 or colname ~ 'A*' | top 2"],
 )

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
-from gorpy.data.schema import ColumnType
+from gorpy.data.column_types import ColumnType
 from gorpy.errors import ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import cut
+from gorpy.plan.contract import ROW_WISE
 
 WORDS = {"INTEGER": "I", "LONG": "L", "DOUBLE": "D", "STRING": "S"}
 
@@ -35,5 +36,6 @@ COMMAND = Command(
     "Set the columns' types, each I, L, D or S, in place of the inferred ones. Cells are neither changed nor checked.",
     setcoltype,
     arguments=(2, 2),
+    contract=ROW_WISE,
     examples=["gor #genes# | setcoltype gene_end S | calc Twice gene_end+gene_end | top 1"],
 )

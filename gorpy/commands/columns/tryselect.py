@@ -3,7 +3,7 @@
 from functools import partial
 
 from gorpy.commands.columns import select
-from gorpy.commands.declaration import Option
+from gorpy.plan.words import Option
 
 COMMAND = select.COMMAND._replace(
     usage="TRYSELECT columns... [-s]",

@@ -8,13 +8,14 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.column_types import ColumnType, LazyType
 from gorpy.data.lists import Lists
-from gorpy.data.schema import ColumnType, LazyType
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import as_bytes
 from gorpy.operators.explode import explode, explode_tasks
+from gorpy.plan.contract import ROW_WISE
 
 BY_WIDTH = [ColumnType.INTEGER, ColumnType.LONG, ColumnType.DOUBLE, ColumnType.GAPS, ColumnType.TEXT]
 
@@ -49,6 +50,6 @@ COMMAND = Command(
     "Turn columns into rows: for each listed column, the other columns and then Col_Name and Col_Value.",
     unpivot,
     arguments=(1, 1),
-    needs_order=True,
+    contract=ROW_WISE._replace(needs_order=True),
     examples=["gor #dbsnp# | unpivot Ref,Alt | top 4"],
 )

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.numbers import as_integers
-from gorpy.data.schema import ColumnType
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
 from gorpy.kernels.numbers.parsing import CellKind
+from gorpy.plan.contract import WATCHING
 
 MISFITS = {
     ColumnType.INTEGER: 255 & ~(CellKind.integer | CellKind.empty),
@@ -54,6 +55,6 @@ COMMAND = Command(
     "VERIFYCOLTYPE",
     "Pass rows on, and fail at the first cell that does not fit its column's type. Empty cells fit.",
     verifycoltype,
-    needs_types=True,
+    contract=WATCHING._replace(needs_types=True),
     examples=["gor #dbsnp# | verifycoltype | top 1"],
 )

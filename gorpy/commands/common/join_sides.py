@@ -7,9 +7,23 @@ from gorpy.commands.common.alleles import REF
 from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.plan.contract import (
+    ARGUMENTS,
+    BY_CHROMOSOME,
+    WATCHING,
+    Contract,
+)
+from gorpy.plan.words import Words
 
 # Of several, the first in this order wins.
 PLAIN_CONDITIONS = ("-segseg", "-segsnp", "-snpseg", "-snpsnp")
+
+
+def join_contract(words: Words) -> Contract:
+    """Return the contract of a join, which checks the order of both its sides itself."""
+    if words.has("-ir"):  # a right row is given once, whichever left rows it matches
+        return BY_CHROMOSOME._replace(needs_order=False).reading(ARGUMENTS)
+    return WATCHING.reading(ARGUMENTS)
 
 
 def join_sides(call: Call, right: Schema) -> tuple[JoinSide, JoinSide]:

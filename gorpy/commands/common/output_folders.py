@@ -11,7 +11,7 @@ from typing import NamedTuple
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.folder import FolderListing, publish_listing
 from gorpy.errors import ResourceError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.parquet.folders import is_hidden, part_names
@@ -87,7 +87,7 @@ class DraftedFiles:
 
 @contextmanager
 def draft_folder_files(
-    context: Context, destination: Destination, columns: Sequence[str], request: WriteRequest
+    context: FileContext, destination: Destination, columns: Sequence[str], request: WriteRequest
 ) -> Iterator[DraftedFiles]:
     """Give a draft of the folder's new files. They take their places together when the block ends."""
     root, files, appends = destination.root, context.files, request.appends
@@ -119,7 +119,7 @@ def draft_folder_files(
         files.record_write(root.within(name).path)
 
 
-def _unify(context: Context, destination: Destination, new: dict[str, NamedFile], request: WriteRequest) -> None:
+def _unify(context: FileContext, destination: Destination, new: dict[str, NamedFile], request: WriteRequest) -> None:
     """Make a Parquet folder's new parts agree with each other, and with the parts that stay."""
     from gorpy.formats.parquet.unifying import unify_types
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import Any
 
 from gorpy.errors import DataError, ResourceError, excerpt
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.language.scanning import as_bytes
 from gorpy.stopping import cleaned_up
 
@@ -38,7 +38,7 @@ class Program:
     """
 
     def __init__(
-        self, context: Context, words: Sequence[str | Stream], given: Iterator[Any] | None, tolerates: bool = False
+        self, context: FileContext, words: Sequence[str | Stream], given: Iterator[Any] | None, tolerates: bool = False
     ) -> None:
         self.name = f"the output of {excerpt(str(words[0]))}"
         self._context, self._program, self._tolerates = context, excerpt(str(words[0])), tolerates

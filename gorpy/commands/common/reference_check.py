@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Option
 from gorpy.data.arrays import Bools, Ints, spread
 from gorpy.data.batch import Batch
 from gorpy.data.loci import format_locus
 from gorpy.errors import ParsingError, RowError, excerpt
 from gorpy.genome.build import Reference
 from gorpy.kernels.genomics.alleles import ref_mismatches
+from gorpy.plan.words import Option
 
 BAD_REF = Option(
     "-badref error|keep|drop",

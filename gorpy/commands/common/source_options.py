@@ -10,13 +10,14 @@ from gorpy.catalog.dictionaries.members import TagFilter
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_concatenated
 from gorpy.catalog.links import epoch_milliseconds
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Option
 from gorpy.commands.inputs import file_of
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import ParsingError, ResourceError, Span
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
-from gorpy.language.scanning import cut, nested_query, unquoted
+from gorpy.language.parameters import values_of
+from gorpy.language.scanning import nested_query
+from gorpy.plan.words import Option
 
 DICTIONARY_OPTIONS = [
     Option("-s name", "Append a column of this name, which says the file or dictionary entry that each row is from."),
@@ -49,7 +50,7 @@ def tag_list(word: Span) -> list[str]:
 
 
 def _items(word: Span) -> list[str]:
-    return [unquoted(item.text, partial(re.sub, r"""\\(['"\\])""", r"\1")) for item in cut(word, ",")]
+    return values_of(word, partial(re.sub, r"""\\(['"\\])""", r"\1"))
 
 
 def time_of(call: Call) -> int | None:
@@ -78,7 +79,7 @@ def without_missing(call: Call, genomic: bool) -> Stream | None:
         return None
     if not call.has("-dh"):
         raise ResourceError(f"None of these files exists: {named}.", "Give -dh to get an empty table instead.")
-    schema = Schema(clean_names((call.text("-dh") or "").split(",")), genomic)
+    schema = Schema.of(clean_names((call.text("-dh") or "").split(",")), genomic)
     if len(schema) < schema.fixed:
         raise ParsingError("-dh needs at least two names: the chromosome's and the position's.", "", call.word("-dh"))
     return Stream(call.context, schema, [])

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator
 
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.links import link_file, open_link_for_editing
-from gorpy.commands.call import Call, value_of
-from gorpy.commands.declaration import Option
+from gorpy.commands.call import Call, word_text
 from gorpy.commands.inputs import file_of
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Schema
@@ -19,6 +18,7 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.endings import LIST_ENDINGS, UNWRITABLE, ending, special_ending
 from gorpy.formats.base.properties import meta_lines, parse_assignments, properties
 from gorpy.language.scanning import as_bytes
+from gorpy.plan.words import Option
 from gorpy.storage.paths import is_url
 
 FORK = ["#{fork}", "${fork}"]
@@ -52,8 +52,8 @@ def prefix_of(call: Call) -> bytes | None:
     """Return the text of -prefix, which is quoted or read from a file, or None if it is not given."""
     if (word := call.word("-prefix")) is None:
         return None
-    if value_of(word) != word.text:
-        return as_bytes(value_of(word).replace("\\n", "\n").replace("\\t", "\t"))
+    if word_text(word) != word.text:
+        return as_bytes(word_text(word).replace("\\n", "\n").replace("\\t", "\t"))
     lines = "".join(line + "\n" for line in call.context.files.lines(*file_of(call.context, word)) if line)
     return as_bytes(lines + "#")
 

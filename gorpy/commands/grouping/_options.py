@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
-from gorpy.commands.declaration import Option
 from gorpy.errors import ParsingError
 from gorpy.language.columns import one_column
+from gorpy.language.parameters import value_of
 from gorpy.operators.aggregate.aggregates import FUNCTIONS, NUMERIC_ONLY, AggregateStyle, ReadAs
 from gorpy.operators.aggregate.bins import WholeBin
 from gorpy.operators.aggregate.summaries import AggregateSpec, Measure
+from gorpy.plan.contract import (
+    BY_POSITION,
+    Contract,
+    Scope,
+)
+from gorpy.plan.words import Option, Words
 
 KEYS = Option("-gc columns", "Divide each bin by the text of these columns.")
 ORDERED = Option("-ordered", "A group is a run of rows with the same key, and is given as soon as it ends.")
@@ -47,7 +53,22 @@ def bin_size(call: Call, other_arguments: int = 0) -> int | WholeBin:
     if not is_given:
         raise call.misuse("In GOR context a bin size is needed: a number of positions, chrom or genome.")
     word = call.arguments[0]
-    return {"chr": WholeBin.CHROMOSOME, "gen": WholeBin.GENOME}.get(word.text[:3].lower()) or integer_of(word, least=1)
+    return {"chr": WholeBin.CHROMOSOME, "gen": WholeBin.GENOME}.get(value_of(word)[:3].lower()) or integer_of(
+        word, least=1
+    )
+
+
+def has_bins_of_one(words: Words, other_arguments: int = 0) -> bool:
+    """Say whether a step has the bin size 1, and so groups nothing but the rows of one position."""
+    return len(words.arguments) > other_arguments and value_of(words.arguments[0]) == "1"
+
+
+def binned_contract(words: Words, other_arguments: int = 0) -> Contract:
+    """Return the contract of a command that works in bins, and leaves its rows at their positions."""
+    if has_bins_of_one(words, other_arguments) and not words.has("-range"):
+        return BY_POSITION
+    is_whole = len(words.arguments) <= other_arguments or value_of(words.arguments[0]).lower().startswith("gen")
+    return BY_POSITION._replace(scope=Scope.EVERYTHING if is_whole else Scope.CHROMOSOME)
 
 
 def size_and_column(call: Call) -> tuple[int | WholeBin, int]:

@@ -8,8 +8,14 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
-from gorpy.commands.grouping._options import KEYS, ORDERED, is_in_runs, size_and_column
+from gorpy.commands.declaration import Command
+from gorpy.commands.grouping._options import (
+    KEYS,
+    ORDERED,
+    binned_contract,
+    is_in_runs,
+    size_and_column,
+)
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.parts import as_columns
@@ -22,6 +28,7 @@ from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal, extreme_rows
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 from gorpy.operators.sort.keys import RowOrder
+from gorpy.plan.words import Option
 
 
 def at_extreme(greatest: bool, call: Call) -> Stream:
@@ -38,9 +45,7 @@ def at_extreme(greatest: bool, call: Call) -> Stream:
     keys, in_runs = call.distinct_columns("-gc"), is_in_runs(call, size)
     order = RowOrder(call.schema, None) if keys and not in_runs else None
     plan = GroupingSpec(size, keys, in_runs, read, partial(ExtremeRowAccumulator, greatest, call.has("-last"), order))
-    return call.stream.derive(
-        call.schema, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
-    )
+    return call.stream.derive(call.schema, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2))
 
 
 class ExtremeRowAccumulator:
@@ -116,7 +121,7 @@ COMMAND = Command(
     On a tie the first row wins. An empty cell or a gap never beats a number.""",
     partial(at_extreme, False),
     arguments=(1, 2),
-    needs_order=True,
     options=[KEYS, Option("-last", "On a tie, the last row wins."), Option("-s", "Compare text."), ORDERED],
+    contract=partial(binned_contract, other_arguments=1),
     examples=["gor #dbsnp# | atmin chrom AF"],
 )

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call, integer_of
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import ColumnType
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
 from gorpy.kernels.numbers.moments import plain_where_accurate
 from gorpy.kernels.numbers.running import MovingWindow
 from gorpy.language.columns import one_column
+from gorpy.plan.contract import WHOLE_INPUT
+from gorpy.plan.words import Option
 
 SUFFIXES = {"-sum": "sum", "-ave": "average", "-std": "std", "-var": "variance"}
 
@@ -39,7 +41,7 @@ def collect(call: Call) -> Stream:
     wider = schema.extended(
         [f"{name}_{SUFFIXES[flag]}" for flag in flags], [ColumnType.DOUBLE] * len(flags), clean=False
     )
-    return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2, skippable=False))
+    return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2))
 
 
 COMMAND = Command(
@@ -53,5 +55,6 @@ COMMAND = Command(
         Option("-std", "Column_std, dividing by the number of rows."),
         Option("-var", "Column_variance."),
     ],
+    contract=WHOLE_INPUT,
     examples=["gor #wgsvars# | select 1,2,Depth | collect Depth 4 -sum -ave | top 5"],
 )

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.context import QueryContext
+from gorpy.commands.declaration import Command
 from gorpy.commands.grouping._options import (
     KEYS,
     ORDERED,
     SUMMARY_OPTIONS,
     bin_size,
+    binned_contract,
     is_in_runs,
     value_columns,
     wanted_summary,
@@ -20,7 +22,6 @@ from gorpy.data.arrays import Ints, bounds_of
 from gorpy.data.batch import Batch
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Lines
-from gorpy.execution.context import Context
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.spilling import Spool
 from gorpy.execution.stream import Stream, Task
@@ -31,6 +32,7 @@ from gorpy.operators.aggregate.bins import WholeBin
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 from gorpy.operators.aggregate.summaries import AggregateSpec, GroupSummary, MeasuredValues
 from gorpy.operators.explode import max_batch_rows
+from gorpy.plan.words import Option
 
 
 def granno(call: Call) -> Stream:
@@ -46,15 +48,13 @@ def granno(call: Call) -> Stream:
         size, keys, is_in_runs(call, size), wanted.read, partial(AnnotationAccumulator, call.context, wanted)
     )
     wider = schema.extended(wanted.names(schema), wanted.types(schema))
-    return call.stream.derive(
-        wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
-    )
+    return call.stream.derive(wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2))
 
 
 class AnnotationAccumulator:
     """An accumulator that spools rows while it aggregates them, and then replays them with the aggregates."""
 
-    def __init__(self, context: Context, wanted: AggregateSpec, groups: Groups) -> None:
+    def __init__(self, context: QueryContext, wanted: AggregateSpec, groups: Groups) -> None:
         self._groups, self._summary, self._spool = groups, GroupSummary(wanted), Spool(context)
 
     def add(self, batch: Batch, numbers: Ints, values: MeasuredValues) -> None:
@@ -95,7 +95,6 @@ COMMAND = Command(
     rows of a large bin wait in the temporary folder.""",
     granno,
     arguments=(0, 1),
-    needs_order=True,
     options=[
         KEYS,
         *SUMMARY_OPTIONS,
@@ -103,6 +102,7 @@ COMMAND = Command(
         Option("-range", "The bin size is only a promise of how wide a group is: groups span their chromosome."),
         ORDERED,
     ],
+    contract=binned_contract,
     examples=[
         "gor #wgsvars# | granno 1 -gc Ref,Alt -count -avg -ic Depth | top 3",
         "nor #dbsnp# | granno -gc Chrom -max -fc AF | top 2",

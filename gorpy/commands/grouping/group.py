@@ -7,20 +7,23 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.grouping._options import (
     KEYS,
     ORDERED,
     SUMMARY_OPTIONS,
     bin_size,
+    binned_contract,
+    has_bins_of_one,
     is_in_runs,
     value_columns,
     wanted_summary,
 )
 from gorpy.data.cells import concat_cells
+from gorpy.data.column_types import ColumnType, LazyType
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import ColumnType, LazyType, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
@@ -31,6 +34,11 @@ from gorpy.operators.aggregate.bins import GENOME_LENGTH, WholeBin
 from gorpy.operators.aggregate.group_by import SortingOverflow, SummaryAccumulator
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 from gorpy.operators.aggregate.summaries import AggregateSpec
+from gorpy.plan.contract import (
+    Contract,
+    Order,
+)
+from gorpy.plan.words import Option, Words
 
 
 def group(call: Call) -> Stream:
@@ -47,7 +55,7 @@ def group(call: Call) -> Stream:
     overflow = partial(SortingOverflow, call.stream, leading, keys, wanted)
     plan = GroupingSpec(size, keys, is_in_runs(call, size) and steps == 1, wanted.read, start, steps, overflow)
     stream = call.stream if size is WholeBin.GENOME else call.stream.in_order()
-    seeker = None if size is WholeBin.GENOME else PassThroughSeeker([stream.seeker], 2, skippable=False)
+    seeker = None if size is WholeBin.GENOME else PassThroughSeeker([stream.seeker], 2)
     return stream.derive(_schema(call.schema, size, keys, wanted), accumulate(stream, plan), seeker)
 
 
@@ -91,6 +99,12 @@ def _schema(schema: Schema, size: int | WholeBin, keys: list[int], wanted: Aggre
     return schema.changed(names, types if schema.is_typed else None)
 
 
+def _contract(words: Words) -> Contract:
+    # GROUP checks the order itself, where its bins need one. A wider bin gives rows at the bin's start.
+    order = Order.KEPT if has_bins_of_one(words) else Order.UNKNOWN
+    return binned_contract(words)._replace(needs_order=False, order=order)
+
+
 COMMAND = Command(
     "GROUP [binsize] [options]",
     """One row for each bin and group, with counts and aggregates.
@@ -108,6 +122,7 @@ COMMAND = Command(
         Option("-steps n", "Sliding windows: n of them start within each bin."),
         ORDERED,
     ],
+    contract=_contract,
     examples=[
         "gor #dbsnp# | group chrom -count -avg -fc AF",
         "gor #wgsvars# | group 1 -gc Ref,Alt -lis -sc PN | top 3",

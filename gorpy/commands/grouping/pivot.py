@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.grouping._options import ORDERED
 from gorpy.commands.inputs import read_values
 from gorpy.data.arrays import Bools, Ints, first_rows, rows_where, sort_words
@@ -29,11 +29,14 @@ from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal
 from gorpy.kernels.text.substrings import trim
 from gorpy.language.columns import one_column
+from gorpy.language.parameters import parameters_in, values_of
 from gorpy.language.scanning import as_bytes, unquoted
 from gorpy.operators.aggregate.bins import WholeBin
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 from gorpy.operators.explode import max_batch_rows
 from gorpy.operators.variant_keys import UnkeyedAlleles
+from gorpy.plan.contract import BY_POSITION
+from gorpy.plan.words import Option
 
 
 class PivotLayout(NamedTuple):
@@ -71,9 +74,7 @@ def pivot(call: Call) -> Stream:
     plan = GroupingSpec(
         1 if schema.genomic else WholeBin.GENOME, keys, call.has("-ordered"), read, partial(PivotAccumulator, layout)
     )
-    return call.stream.derive(
-        wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
-    )
+    return call.stream.derive(wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2))
 
 
 def _values(call: Call) -> list[bytes]:
@@ -81,7 +82,8 @@ def _values(call: Call) -> list[bytes]:
     if word is None:
         raise call.misuse("The values are needed: give -v or -vf.")
     if call.has("-v"):
-        values = [as_bytes(unquoted(item)) for item in re.split("[, ]", word.text) if item]
+        items = values_of(word) if parameters_in(word) else map(unquoted, filter(None, re.split("[, ]", word.text)))
+        values = list(map(as_bytes, items))
     else:
         values = read_values(call.context, word)
     for value, count in Counter(values).items():
@@ -155,7 +157,6 @@ COMMAND = Command(
     A later one with other alleles is an error: -gc Ref,Alt tells variants apart.""",
     pivot,
     arguments=(1, 1),
-    needs_order=True,
     options=[
         Option("-v values", "The values, separated by commas."),
         Option("-vf source", "The values, one in each row of a file or nested query."),
@@ -165,5 +166,6 @@ COMMAND = Command(
         ORDERED,
         Option("-h", "Accepted; it has no effect."),
     ],
+    contract=BY_POSITION.reading("-vf", "-vp"),
     examples=["gor #wgsvars# | hide Depth | pivot PN -v FATHER,MOTHER,CHILD -gc Ref,Alt -e 0 | top 3"],
 )

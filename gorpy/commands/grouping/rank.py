@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
-from gorpy.commands.grouping._options import KEYS, size_and_column
+from gorpy.commands.declaration import Command
+from gorpy.commands.grouping._options import KEYS, binned_contract, size_and_column
 from gorpy.data.arrays import Doubles, Ints, changes_in, group_bounds, rows_where, sort_words, stretch_numbers
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.numbers import with_decimals
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import ColumnType
 from gorpy.data.true_values import TrueValues, remainders
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.spilling import Spool
@@ -25,6 +25,7 @@ from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import TextBuilder
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 from gorpy.operators.aggregate.moments import Moments
+from gorpy.plan.words import Option
 
 
 class RankedValues(NamedTuple):
@@ -55,9 +56,7 @@ def rank(call: Call) -> Stream:
 
     start = partial(RankAccumulator, call, column, call.integer("-rmax", 0, 1, 100))
     plan = GroupingSpec(size, call.distinct_columns("-gc"), False, read, start)
-    return call.stream.derive(
-        wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2, skippable=False)
-    )
+    return call.stream.derive(wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2))
 
 
 class RankAccumulator:
@@ -154,7 +153,6 @@ COMMAND = Command(
     as in GROUP.""",
     rank,
     arguments=(1, 2),
-    needs_order=True,
     options=[
         KEYS,
         Option("-o asc|desc", "With asc, rank 1 is the least."),
@@ -164,5 +162,6 @@ COMMAND = Command(
         Option("-b", "rank1_column: the cell that has rank 1."),
         Option("-rmax n", "Only the rows with a rank of at most n, which may be up to 100."),
     ],
+    contract=partial(binned_contract, other_arguments=1),
     examples=["gor #dbsnp# | rank chrom AF -rmax 1", "nor #wgsvars# | rank Depth -gc PN -q -z | top 2"],
 )

@@ -9,7 +9,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.intervals._sides import SEGMENTS
 from gorpy.data.arrays import Ints, rows_where, spread
 from gorpy.data.batch import Batch
@@ -22,6 +22,8 @@ from gorpy.genome.ranges import FAR
 from gorpy.kernels.numbers.running import running_maximum
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.join.intervals import Intervals
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Role
 
 
 def complement(call: Call) -> Stream:
@@ -108,6 +110,6 @@ COMMAND = Command(
     It needs their lengths: a FASTA reference, or the config's buildSizeFile.""",
     complement,
     role=Role.GOR_STEP,
-    needs_order=True,
+    contract=BY_CHROMOSOME,
     examples=["gor #genes# | complement | top 3"],
 )

@@ -7,13 +7,15 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.intervals._sides import join_segments
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import ARGUMENTS, WATCHING
+from gorpy.plan.words import Role
 
 
 def coverage(call: Call) -> Stream:
@@ -29,7 +31,7 @@ def coverage(call: Call) -> Stream:
         for probes in [each.probes()]
     )
     schema = call.schema.changed([*call.schema.names, "OverlapCount", "CoveredBases", "CoveredFraction"])
-    return call.stream.derive(schema, rows, PassThroughSeeker([call.stream.seeker], 2, skippable=False))
+    return call.stream.derive(schema, rows, PassThroughSeeker([call.stream.seeker], 2))
 
 
 COMMAND = Command(
@@ -41,5 +43,6 @@ COMMAND = Command(
     coverage,
     role=Role.GOR_STEP,
     arguments=(1, 1),
+    contract=WATCHING.reading(ARGUMENTS),
     examples=["gorrows -p chr1:0-3000 -step 1000 -segment 1000 | coverage #genes#"],
 )

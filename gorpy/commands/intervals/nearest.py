@@ -6,13 +6,15 @@ from functools import partial
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.join_sides import PLAIN_CONDITIONS, join_sides
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.batch import Selection
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
 from gorpy.operators.join.layout import JoinLayout
 from gorpy.operators.join.nearest import nearest_pairs
+from gorpy.plan.contract import ARGUMENTS, WATCHING
+from gorpy.plan.words import Option, Role
 
 
 def nearest(call: Call) -> Stream:
@@ -29,7 +31,7 @@ def nearest(call: Call) -> Stream:
     layout = JoinLayout(distance=True, right=Selection(range(1, len(right.schema))), fill=b"")
     rows = (partial(layout.rows, each) for each in nearest_pairs(left, left_side, right, right_side, count, direction))
     schema = left.schema.changed([*left.schema.names, "distance", *right.schema.names[1:]])
-    return left.derive(schema, rows, PassThroughSeeker([left.seeker], 2, skippable=False))
+    return left.derive(schema, rows, PassThroughSeeker([left.seeker], 2))
 
 
 COMMAND = Command(
@@ -52,5 +54,6 @@ COMMAND = Command(
         Option("-before", "Only rows that overlap or lie before."),
         Option("-after", "Only rows that overlap or lie after."),
     ],
+    contract=WATCHING.reading(ARGUMENTS),
     examples=["gor #dbsnp# | nearest -snpseg #genes# | top 3"],
 )

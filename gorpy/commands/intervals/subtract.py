@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.intervals._sides import join_segments
 from gorpy.data.arrays import Bools, Ints, rows_where, sort_words
 from gorpy.data.batch import Batch
@@ -18,13 +18,15 @@ from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
 from gorpy.genome.ranges import FAR
 from gorpy.operators.join.sweep import JoinChunk
+from gorpy.plan.contract import ARGUMENTS, WATCHING, Order
+from gorpy.plan.words import Role
 
 Found = tuple[Ints, Ints, Ints]  # each piece's left row, start and stop
 
 
 def subtract(call: Call) -> Stream:
     """Give the uncovered pieces of each segment, in genomic order."""
-    seeker = PassThroughSeeker([call.stream.seeker], 2, skippable=False)
+    seeker = PassThroughSeeker([call.stream.seeker], 2)
     return call.stream.derive(call.schema.changed(call.schema.names), _tasks(join_segments(call)), seeker)
 
 
@@ -103,5 +105,6 @@ COMMAND = Command(
     subtract,
     role=Role.GOR_STEP,
     arguments=(1, 1),
+    contract=WATCHING._replace(order=Order.UNKNOWN).reading(ARGUMENTS),
     examples=["gorrow chr1,0,3000 | subtract #genes#"],
 )

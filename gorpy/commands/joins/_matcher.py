@@ -13,6 +13,7 @@ from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ResourceError, excerpt
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.vcf.extents import extents_of
 from gorpy.genome.build import HOW_TO_GIVE
@@ -47,8 +48,8 @@ class VariantMatcher:
             return left, right
         _ = self._call.context.genome.reference
         return (
-            left.transform(left.schema, lambda batch: self._check.variants(batch, *self.left)[0]),
-            right.transform(right.schema, lambda batch: self._check.variants(batch, *self.right)[0]),
+            left.transform(left.schema, lambda batch: self._check.variants(batch, *self.left)[0], ALL_COLUMNS),
+            right.transform(right.schema, lambda batch: self._check.variants(batch, *self.right)[0], ALL_COLUMNS),
         )
 
     def sides(self) -> tuple[JoinSide, JoinSide]:

@@ -6,19 +6,20 @@ from collections.abc import Iterator
 from functools import partial
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.join_sides import check_key_counts, join_sides, prefixed_names
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.common.join_sides import check_key_counts, join_contract, join_sides, prefixed_names
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
 from gorpy.errors import ParsingError
-from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.genome.ranges import Range
-from gorpy.language.scanning import unquoted
+from gorpy.language.parameters import value_of
 from gorpy.operators.join.intervals import IntervalShape
 from gorpy.operators.join.layout import JoinLayout
 from gorpy.operators.join.sweep import JoinChunk, sweep_join
+from gorpy.plan.words import Option, Role
 
 SEMI_JOINS = ("-i", "-n", "-ic", "-ir")
 # What -maxseg is taken to be, for each shape of the right side.
@@ -60,9 +61,7 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
         )
         if layout.nearest == 0:
             rows = iter(())
-    return left.derive(
-        schema.changed([*schema.names, *added]), rows, PassThroughSeeker([left.seeker], 2, skippable=False)
-    )
+    return left.derive(schema.changed([*schema.names, *added]), rows, PassThroughSeeker([left.seeker], 2))
 
 
 def _layout(
@@ -87,11 +86,11 @@ def left_in_range(call: Call, longest: int, fuzz: int) -> Stream:
     word = call.word("-p")
     if word is None:
         return call.stream
-    asked = Range.parse(unquoted(word.text), word).settled(call.stream.seeker.has)
+    asked = Range.parse(value_of(word), word).settled(call.stream.seeker.has)
     asked.check_name(call.stream.seeker.has)
-    is_point = asked.start == asked.stop and not word.text.rpartition(":")[2].count("-")
+    is_point = asked.start == asked.stop and not value_of(word).rpartition(":")[2].count("-")
     wider = asked._replace(start=asked.start - longest - fuzz, stop=asked.stop + fuzz + (longest if is_point else 0))
-    return call.stream.transform(call.schema, lambda batch: batch.filter(wider.holds(batch.loci)))
+    return call.stream.transform(call.schema, lambda batch: batch.filter(wider.holds(batch.loci)), ALL_COLUMNS)
 
 
 def _matched_right_rows(chunks: Iterator[JoinChunk]) -> Iterator[Batch]:
@@ -144,6 +143,7 @@ COMMAND = Command(
         Option("-s name", "Accepted. To name a dictionary's source column, join <(gor dictionary -s name)."),
         Option("-stdin", "Accepted; it has no effect."),
     ],
+    contract=join_contract,
     examples=[
         "gor #dbsnp# | join -snpseg -r #genes# | top 3",
         "gor #genes# | join -segsnp -ic #dbsnp# | top 3",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from gorpy.commands.declaration import Option
 from gorpy.commands.joins import join
+from gorpy.plan.words import Option
 
 COMMAND = join.COMMAND._replace(
     usage="LEFTJOIN condition [options] file|<(query)",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import MANY, Command, Option, Role
+from gorpy.commands.declaration import MANY, Command
 from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import filled
@@ -18,6 +18,8 @@ from gorpy.expressions.expression import Condition
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal
 from gorpy.language.columns import one_column
+from gorpy.plan.contract import BY_POSITION
+from gorpy.plan.words import Option, Role
 
 
 def leftwhere(call: Call) -> Stream:
@@ -28,7 +30,7 @@ def leftwhere(call: Call) -> Stream:
         raise ParsingError(
             "The last left column must be the position or after it, and not the last of all.", "", call.arguments[0]
         )
-    condition = Condition(call.rest(1), call.stream)
+    condition = Condition(call.rest(1), call.context, call.schema)
     left, right = Selection(range(width)), Selection(range(width, len(schema)))
     fill = b"\t".join([call.cell("-e")] * (len(schema) - width))
 
@@ -74,6 +76,6 @@ COMMAND = Command(
     arguments=(2, MANY),
     options=[Option("-e text", "What fills the later columns of such a row.")],
     has_expression=True,
-    needs_types=True,
+    contract=BY_POSITION._replace(needs_order=False, needs_types=True),
     examples=["gor #genes# | join -segsnp -l -r #dbsnp# | leftwhere Gene_Symbol AF > 0.45 -e none | top 3"],
 )

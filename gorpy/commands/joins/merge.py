@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Bools
 from gorpy.data.batch import Batch, Selection
@@ -22,6 +22,8 @@ from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import sort_keys
 from gorpy.operators.sort.keys import RowOrder, SortKey
+from gorpy.plan.contract import ARGUMENTS, BY_POSITION
+from gorpy.plan.words import Option
 
 # A batch in the merged columns, and its keys as its own side gave it.
 Piece = tuple[Batch, SortKeys]
@@ -40,16 +42,20 @@ def merge(call: Call) -> Stream:
         names = left_names + [name for name in right_names if name.lower() not in known]
     source = ["Source"] if call.has("-s") else []
     schema = left.schema.changed([*left.schema.names[:fixed], *names, *source])
-    schema.notes = schema.notes._replace(vcf=None)
+    schema = schema.with_info(schema.info._replace(header_lines=None))
     left_keys, right_keys = _keys(call, right.schema)
     lefts = _pieces(call, left, names, b"L", left_keys)
     rights = _pieces(call, right, names, b"R", right_keys)
-    if left.schema.hidden_chromosome == right.schema.hidden_chromosome:
+    if left.schema.info.hidden_chromosome == right.schema.info.hidden_chromosome:
         rows = _interleaved(lefts, rights, len(schema))
     else:  # NOR compares its hidden chromosome first
-        sides = (lefts, rights) if left.schema.hidden_chromosome < right.schema.hidden_chromosome else (rights, lefts)
+        sides = (
+            (lefts, rights)
+            if left.schema.info.hidden_chromosome < right.schema.info.hidden_chromosome
+            else (rights, lefts)
+        )
         rows = (batch for side in sides for batch, _ in side)
-    return left.derive(schema, rows, PassThroughSeeker([left.seeker, right.seeker], fixed, skippable=False))
+    return left.derive(schema, rows, PassThroughSeeker([left.seeker, right.seeker], fixed))
 
 
 def _keys(call: Call, right: Schema) -> tuple[list[SortKey] | None, list[SortKey] | None]:
@@ -127,5 +133,6 @@ COMMAND = Command(
         Option("-c keys", "Compare by these keys, as in SORT."),
         Option("-u", "Accepted; all columns are kept by default."),
     ],
+    contract=BY_POSITION._replace(needs_order=False).reading(ARGUMENTS),
     examples=["gor -p chr2 <(gor #genes# | merge <(gor #dbsnp# | select 1,2,rsID) -e .) | top 4"],
 )

@@ -5,12 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.execution.stream import Stream
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 
 
 def selfjoin(call: Call) -> Stream:
@@ -41,5 +43,6 @@ COMMAND = Command(
         Option("-f n", "Rows that are up to n positions apart are paired too."),
         Option("-x columns", "These cells must be equal too."),
     ],
+    contract=BY_CHROMOSOME._replace(needs_order=False),
     examples=["gor #wgsvars# | select 1,2,PN | selfjoin | where PN < PNx | top 3"],
 )

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.join_sides import check_key_counts, check_keys, prefixed_names
+from gorpy.commands.common.join_sides import check_key_counts, check_keys, join_contract, prefixed_names
 from gorpy.commands.common.reference_check import BAD_REF
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.commands.joins import join
 from gorpy.commands.joins._matcher import VariantMatcher
@@ -26,6 +26,7 @@ from gorpy.language.scanning import nested_query
 from gorpy.operators.join.layout import JoinLayout
 from gorpy.operators.join.sweep import JoinChunk, sweep_join
 from gorpy.operators.sort.streams import sorted_within
+from gorpy.plan.words import Option, Role
 
 DENSE_PAIRS = 256  # for each left row; from there on it pays to look for equal left rows
 
@@ -41,7 +42,7 @@ def varjoin(call: Call) -> Stream:
     chunks = sweep_join(left, sides[0], right, sides[1], 0 if matcher.span < 0 else max(matcher.span, 1))
     right_names = prefixed_names(call, right.schema)
     if call.has("-ir"):
-        rows = left.derive(Schema(right_names, True), _matched_right_rows(chunks, matcher))
+        rows = left.derive(Schema.of(right_names, True), _matched_right_rows(chunks, matcher))
         return rows if matcher.is_normal else sorted_within(rows, 2 * MAX_DISTANCE)
     tasks: Iterator[Task]
     if call.has("-ic"):
@@ -55,9 +56,7 @@ def varjoin(call: Call) -> Stream:
         layout = JoinLayout(False, Selection(columns), call.cell("-e") if call.has("-l") else None)
         found = (pairs for each in chunks for pairs in each.pairs())
         tasks = (partial(lambda pairs: layout.rows(matcher.matching(pairs)), pairs) for pairs in found)
-    return left.derive(
-        left.schema.changed(left.schema.names + added), tasks, PassThroughSeeker([left.seeker], 2, skippable=False)
-    )
+    return left.derive(left.schema.changed(left.schema.names + added), tasks, PassThroughSeeker([left.seeker], 2))
 
 
 def _check_options(call: Call) -> None:
@@ -136,6 +135,7 @@ COMMAND = Command(
         Option("-maxseg n", "Accepted; alleles may have any length."),
         Option("-p range", "Only the left rows in this range."),
     ],
+    contract=join_contract,
     examples=[
         "gor #wgsvars# | varjoin -r -l -e novel #dbsnp# | top 3",
         "gor #wgsvars# | varjoin -norm -n #dbsnp# | group genome -gc PN -count",

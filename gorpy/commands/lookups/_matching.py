@@ -8,7 +8,6 @@ from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Option
 from gorpy.commands.inputs import open_lookup
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
@@ -20,6 +19,7 @@ from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
 from gorpy.language.scanning import cut
 from gorpy.operators.lookup import Entries, Lookup, ascending, merge_lookups
+from gorpy.plan.words import Option
 
 KEYS = Option("-c columns", "The key. It is compared, as text, with as many columns at the start of the lookup.")
 VALUES = Option("-n columns", "Append only these columns of the lookup. It implies -h.")

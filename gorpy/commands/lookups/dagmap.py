@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_lookup
 from gorpy.commands.lookups.multimap import row_for_each
 from gorpy.data.arrays import bounds_of
@@ -21,6 +21,8 @@ from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.graph import MAX_DEPTH, Graph
+from gorpy.plan.contract import ARGUMENTS, ROW_WISE
+from gorpy.plan.words import Option
 
 MAX_PATHS = 10_000_000  # of one length, from one node
 
@@ -98,5 +100,6 @@ COMMAND = Command(
         Option("-m text", "Keep rows whose key is no node, with this text and the distance -1."),
         Option("-cis", "Ignore case. Nodes that have children are printed in upper case."),
     ],
+    contract=ROW_WISE.reading(ARGUMENTS),
     examples=["norrows 1 | calc Term 'Nervous system' | dagmap -c Term phenotypes.tsv -dp"],
 )

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.lookups._matching import KEYS, SHARED_OPTIONS, matched, open_table
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import ARGUMENTS, ROW_WISE
+from gorpy.plan.words import Option
 
 
 def inset(call: Call) -> Stream:
@@ -40,5 +42,6 @@ COMMAND = Command(
         Option("-m text", "Accepted; it has no effect."),
         Option("-e", "Accepted; it has no effect."),
     ],
+    contract=ROW_WISE.reading(ARGUMENTS),
     examples=["gor #wgsvars# | inset -c PN <(nor pedigree.tsv | where Affected = 'yes') | top 3"],
 )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.lookups._matching import CARTESIAN, KEYS, MISSING, SHARED_OPTIONS, VALUES, matched, open_table
 from gorpy.commands.lookups.multimap import multimap
 from gorpy.data.arrays import Ints, rows_where
@@ -19,6 +19,8 @@ from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.explode import max_batch_rows
 from gorpy.operators.lookup import Lookup
+from gorpy.plan.contract import ARGUMENTS, ROW_WISE
+from gorpy.plan.words import Option
 
 
 def map_rows(call: Call) -> Stream:
@@ -73,5 +75,6 @@ COMMAND = Command(
         CARTESIAN,
         *SHARED_OPTIONS,
     ],
+    contract=ROW_WISE.reading(ARGUMENTS),
     examples=["gor #wgsvars# | map -c PN pedigree.tsv -n Sex,Affected | top 3"],
 )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.lookups._matching import CARTESIAN, KEYS, MISSING, SHARED_OPTIONS, VALUES, matched, open_table
 from gorpy.data.arrays import Ints, bounds_of
 from gorpy.data.batch import Batch
@@ -19,6 +19,8 @@ from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.explode import explode_tasks
 from gorpy.operators.lookup import Lookup
+from gorpy.plan.contract import ARGUMENTS, ROW_WISE
+from gorpy.plan.words import Option
 
 
 def multimap(call: Call) -> Stream:
@@ -72,5 +74,6 @@ COMMAND = Command(
         CARTESIAN,
         *SHARED_OPTIONS,
     ],
+    contract=ROW_WISE.reading(ARGUMENTS),
     examples=["nor pedigree.tsv | select PN | multimap -c PN <(nor pedigree.tsv | select Father,PN | rename PN Child)"],
 )

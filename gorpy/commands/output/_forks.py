@@ -33,7 +33,7 @@ def forks_of(stream: Stream, column: int, check: Callable[[bytes], object]) -> I
     The rows are sorted by the value, so that one file at a time is open. `check` is called on all the values before the
     first is yielded.
     """
-    sort = ExternalSort(stream.context, RowOrder(Schema(stream.schema.names, False), [SortKey(column)]))
+    sort = ExternalSort(stream.context, RowOrder(Schema.of(stream.schema.names, False), [SortKey(column)]))
     values = KeyTable()
     for rows, cells in stream.each(lambda batch: (sort.order.keyed(batch), batch.text(column))):
         known = values.size

@@ -11,7 +11,7 @@ import numpy as np
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.commands.call import Call
 from gorpy.commands.common.writing import filled_in, writing
-from gorpy.commands.declaration import Command, Effect, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
 from gorpy.commands.output._forks import runs_of
 from gorpy.data.batch import Batch
@@ -22,6 +22,8 @@ from gorpy.formats.base.genotypes import GenotypedVariant, merge_alleles
 from gorpy.kernels.text.characters import count_byte
 from gorpy.language.columns import starting_with
 from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import Contract, Effect
+from gorpy.plan.words import Option, Role
 
 BATCH = "#{batch}"
 COLUMNS = {"REF": True, "ALT": True, "RS": False, "VAR": False, "VALUE": True}  # and whether each is needed
@@ -127,7 +129,6 @@ COMMAND = Command(
     binarywrite,
     role=Role.GOR_STEP,
     arguments=(1, 1),
-    needs_order=True,
     options=[
         Option("-imp", "The values have two characters of probability for each sample, as a BGEN file gives them."),
         Option("-gv", "Neighbouring rows with the same position and REF become one variant with several alts."),
@@ -136,6 +137,6 @@ COMMAND = Command(
             "-batch column", "Start a new file whenever this changes; it stands for #{batch}. Gives the files' names."
         ),
     ],
-    effect=Effect.WRITES,
+    contract=Contract(effect=Effect.WRITES),
     examples=["gor #dbsnp# | calc Values '0123' | binarywrite -batch Chrom #{batch}.bgen"],
 )

@@ -8,13 +8,15 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.writing import writing
-from gorpy.commands.declaration import Command, Effect, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
 from gorpy.commands.output._points import Points, PointThinner, minus_log10
 from gorpy.data.batch import Batch
 from gorpy.errors import needing_extra
 from gorpy.execution.stream import Stream
 from gorpy.language.columns import column_list
+from gorpy.plan.contract import Contract, Effect
+from gorpy.plan.words import Option
 from gorpy.storage.output import new_file
 
 # The fewest and the most columns of each kind.
@@ -72,6 +74,6 @@ COMMAND = Command(
     plot,
     arguments=(3, 3),
     options=[Option("-title text", "Above the plot.")],
-    effect=Effect.WRITES,
+    contract=Contract(effect=Effect.WRITES, needs_order=False),
     examples=["gor #dbsnp# | plot hist AF frequencies.png"],
 )

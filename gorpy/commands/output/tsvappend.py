@@ -6,13 +6,15 @@ import os
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.writing import LINK_OPTIONS, PREFIX, link_to, prefix_of, writing
-from gorpy.commands.declaration import Command, Effect, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
 from gorpy.data.schema import Schema
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.registry import write_table
 from gorpy.formats.text.writer import check_same_columns
+from gorpy.plan.contract import Contract, Effect
+from gorpy.plan.words import Option, Role
 
 
 def tsvappend(call: Call) -> Stream:
@@ -24,15 +26,15 @@ def tsvappend(call: Call) -> Stream:
     if not exists and not has_header and file.path.lower().endswith(".nor"):
         raise call.misuse("A new .nor file needs its header.", call.word("-noheader"))
     if exists:  # before any row is made; the writer looks again once it has the lock
-        check_same_columns(call.stream, *file, has_header)
+        check_same_columns(call.context, call.stream, *file, has_header)
     request = WriteRequest(header=has_header, appends=True, prefix=prefix_of(call))
 
     def append() -> None:
-        write_table(call.stream, *file, request)
+        write_table(call.context, call.stream, *file, request)
         if word := call.word("-link"):
             link_to(call, file_of(call.context, word), file)
 
-    return writing(call, Schema([], False), append)
+    return writing(call, Schema.of([], False), append)
 
 
 COMMAND = Command(
@@ -44,6 +46,6 @@ COMMAND = Command(
     role=Role.NOR_STEP,
     arguments=(1, 1),
     options=[Option("-noheader", "The file has no header."), PREFIX, *LINK_OPTIONS],
-    effect=Effect.WRITES,
+    contract=Contract(effect=Effect.WRITES, needs_order=False),
     examples=["nor pedigree.tsv | where Affected = 'yes' | tsvappend cases.tsv"],
 )

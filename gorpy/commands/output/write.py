@@ -23,11 +23,12 @@ from gorpy.commands.common.writing import (
     prefix_of,
     writing,
 )
-from gorpy.commands.declaration import Command, Effect, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of, is_gor_dictionary
 from gorpy.data.batch import Selection
 from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.nor_columns import with_hidden
@@ -35,6 +36,8 @@ from gorpy.formats.base.request import STORED_ROWS, WriteRequest
 from gorpy.formats.registry import write_table
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import Contract, Effect, Scope
+from gorpy.plan.words import Option
 
 if TYPE_CHECKING:
     from gorpy.commands.common.output_folders import Destination, DraftedFiles
@@ -201,7 +204,7 @@ def _store_all(
             empty = drafted.draft_of(
                 destination.root.within(os.path.join(destination.scope, os.path.basename(file.path)))
             )
-            write_table(call.stream.derive(call.schema, []), *empty, WriteRequest())
+            write_table(call.context, call.stream.derive(call.schema, []), *empty, WriteRequest())
             drafted.add(empty.path)
     if word := call.word("-link"):
         link = file_of(call.context, word)
@@ -216,10 +219,10 @@ def _store(call: Call, stream: Stream, file: NamedFile, request: WriteRequest) -
         from gorpy.catalog.dictionaries.folder import new_folder
 
         with new_folder(call.context.files, file, stream.schema.names, 1, request.appends) as (part,):
-            write_table(stream, *part, request._replace(appends=False))
+            write_table(call.context, stream, *part, request._replace(appends=False))
         call.context.files.is_repeatable &= not request.appends
     else:
-        write_table(stream, *file, request)
+        write_table(call.context, stream, *file, request)
 
 
 def _forks(
@@ -256,12 +259,11 @@ def _without(rows: Stream, column: int, file: NamedFile, request: WriteRequest) 
     if request.card and request.card[1] != column:
         card = schema.names[request.card[1]], kept.index(request.card[1])  # by name, since the numbers shift
     if column >= schema.fixed:
-        return rows.transform(narrower, lambda batch: batch.select(selection)), request._replace(card=card)
-    rows = rows.transform(Schema(narrower.names, False), lambda batch: batch.select(selection), kept=0)
+        return rows.transform(narrower, lambda batch: batch.select(selection), ALL_COLUMNS), request._replace(card=card)
+    rows = rows.transform(Schema.of(narrower.names, False), lambda batch: batch.select(selection), kept=0)
     if ending(file.path) == ".parquet":
         return rows, request
-    rows = with_hidden(rows)
-    rows.schema.names[:2] = [schema.names[0], "posnor"]
+    rows = with_hidden(rows, (schema.names[0], "posnor"))
     return rows, request._replace(card=(card[0], card[1] + 2) if card else None)
 
 
@@ -298,8 +300,7 @@ COMMAND = Command(
         Option("-maxseg", "For .gorz: put the longest segment's length in the .meta."),
         Option("-inferschema", "For .gorz: put the types of all rows' columns in the .meta."),
     ],
-    needs_order=True,
-    effect=Effect.WRITES,
+    contract=Contract(Scope.ROW, Effect.WRITES),
     examples=[
         "gor <(nor #genes# | select 1,3,4 | sort -c 1,2:n) | verifyorder | write ends.gorz",
         "gor #wgsvars# | write -f PN -r people/#{fork}.parquet",

@@ -7,12 +7,9 @@ from gorpy.errors import Span
 
 
 def in_braces(call: Call, word: str) -> Span:
-    """Return the text inside the argument's braces, after checking that the script may reach outside.
-
-    The script must hold `word`, or else the name that the whitelist has for this call.
-    """
+    """Return the text inside the braces of a command's argument. `word` names the command that is about to run it."""
     (argument,) = call.arguments
     if not (argument.text.startswith("{") and argument.text.endswith("}")):
         raise call.misuse("The argument must stand in braces.", argument)
-    call.context.reach_outside(call.listed_as or word, call.span)
+    call.context.run_outside(word)
     return argument.part(1, len(argument.text) - 1)

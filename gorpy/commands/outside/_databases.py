@@ -14,8 +14,8 @@ from urllib.parse import parse_qsl, quote, urlencode
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import ResourceError, excerpt, needing_extra, suggestion
-from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.kernels.text.characters import translated
 
 CREDENTIALS = "gor.sql.credentials"
@@ -38,7 +38,7 @@ class SqlDatabase(NamedTuple):
         """Return the driver's placeholder for the parameter with this number, counted from 1."""
         return f"${number}" if self.driver == "postgresql" else f"?{number}"
 
-    def query(self, context: Context, statement: str, parameters: Sequence[object]) -> Stream:
+    def query(self, context: FileContext, statement: str, parameters: Sequence[object]) -> Stream:
         """Return the rows of a statement as a NOR stream.
 
         The database makes each value text. ADBC would take SQLite's types from the first rows, and round others.
@@ -62,7 +62,7 @@ class SqlDatabase(NamedTuple):
                 cursor.execute(whole, parameters or None)
                 yield from (partial(_batch, rows) for rows in cursor.fetch_record_batch() if rows.num_rows)
 
-        return Stream(context, Schema(clean_names(re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
+        return Stream(context, Schema.of(clean_names(re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
@@ -84,7 +84,7 @@ def _batch(rows: Any) -> Batch:
     return Batch(rows.num_rows, [translated(text_of(column), WITHOUT_BREAKS) for column in rows.columns])
 
 
-def find_database(context: Context, name: str) -> SqlDatabase:
+def find_database(context: FileContext, name: str) -> SqlDatabase:
     """Look a database up in the credentials file, by its name in any letter case."""
     file = context.config.get(CREDENTIALS) or f"~/{CREDENTIALS}"
     path = context.path(os.path.expanduser(file))
@@ -99,7 +99,7 @@ def find_database(context: Context, name: str) -> SqlDatabase:
     raise ResourceError(f"{file} lists no database {name}.", suggestion(name, (row[0] for row in rows)).strip())
 
 
-def _database(context: Context, name: str, url: str, user: str, password: str) -> SqlDatabase:
+def _database(context: FileContext, name: str, url: str, user: str, password: str) -> SqlDatabase:
     if found := re.fullmatch(r"jdbc:sqlite:(?:file:)?([^?]+).*", url):
         path = found[1] if found[1] == ":memory:" else quote(os.path.abspath(context.path(found[1])))
         return SqlDatabase(name, "sqlite", f"file:{path}?mode=ro", "")

@@ -19,9 +19,9 @@ class PerChromosomeSeeker(Seeker):
     how it treats a segment that starts before a range.
     """
 
-    def __init__(self, whole: Stream, run: Callable[[Range], Iterable[Task]]) -> None:
+    def __init__(self, whole: Stream, chromosomes: Iterable[bytes], run: Callable[[Range], Iterable[Task]]) -> None:
         self._run, self._batches = run, whole.batches()
-        self._waiting = set(whole.context.genome.sizes)
+        self._waiting = set(chromosomes)
         self._done: set[bytes] = set()
         self._first: bytes | None = None  # of the last hint
         self._reached = b""

@@ -10,19 +10,22 @@ from itertools import chain
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.program import Program, as_text
-from gorpy.commands.declaration import Command, Effect, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._seeking import PerChromosomeSeeker
 from gorpy.data.schema import Schema, clean_names
-from gorpy.errors import MARK, DataError, Span
+from gorpy.errors import DataError, Span
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
 from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.text import chunks
 from gorpy.formats.text.reader import open_pipe
 from gorpy.genome.ranges import FAR, Range
+from gorpy.language.parameters import parameters_in, value_of
 from gorpy.language.scanning import as_bytes, cut, nested_query, unquoted
+from gorpy.plan.contract import Contract, Effect
+from gorpy.plan.words import Option, Role
 
 LAST_POSITION = 2**31 - 1
 
@@ -35,7 +38,7 @@ def cmd(call: Call) -> Stream:
 def as_source(call: Call, genomic: bool) -> Stream:
     """Run the program and read its output as a table. With #(S:...), it may be run again for ranges."""
     word = call.word("-p")
-    whole = _output(call, genomic, word and Range.parse(unquoted(word.text), word))
+    whole = _output(call, genomic, word and Range.parse(value_of(word), word))
     assert whole
     if word or not genomic or "#(S:" not in call.arguments[0].text:
         return whole
@@ -51,7 +54,7 @@ def as_source(call: Call, genomic: bool) -> Stream:
 
     if call.within and not call.within.onward:
         return whole.derive(whole.schema, ranged(call.within))
-    seeker = PerChromosomeSeeker(whole, ranged)
+    seeker = PerChromosomeSeeker(whole, call.context.genome.sizes, ranged)
     return whole.derive(whole.schema, seeker.tasks(), seeker)
 
 
@@ -64,7 +67,7 @@ def _output(call: Call, genomic: bool, within: Range | None, needs_header: bool 
         from gorpy.formats.bam.reader import open_piped
 
         stream = open_piped(call.context, program.name, program.read)
-        return stream.derive(Schema(stream.schema.names, genomic), stream.tasks())
+        return stream.derive(Schema.of(stream.schema.names, genomic), stream.tasks())
     if not (first := program.read(BATCH_BYTES)) and not needs_header:
         return None
     program.require_output()
@@ -112,7 +115,9 @@ def _table(call: Call, program: Program, contents: Iterator[bytes], genomic: boo
     stream = open_pipe(call.context, program.name, lambda _: next(contents, b""), request, kind)[0]
     if genomic:
         return stream
-    return stream.relabel(Schema(clean_names(n.replace(" ", "_").replace(":", "") for n in stream.schema.names), False))
+    return stream.relabel(
+        Schema.of(clean_names(n.replace(" ", "_").replace(":", "") for n in stream.schema.names), False)
+    )
 
 
 def _words(call: Call, within: Range | None) -> list[str | Stream]:
@@ -132,8 +137,8 @@ def _word(call: Call, word: Span, within: Range | None) -> str | Stream | None:
         return call.context.query(query)
     if re.fullmatch(r"\[[^\[\]]+\]", word.text) and call.context.is_relation(word.text):
         return call.context.path(word.text)
-    if MARK in word.text:
-        return re.sub(rf"'({MARK}[^']*)'", lambda value: unquoted(value[0]), word.text)
+    if parameters_in(word):
+        return value_of(word)
     escapes = {"t": "\t", "n": "\n", "\\": "\\", word.text[0]: word.text[0]}
     text = unquoted(word.text, partial(re.sub, r"\\(.)", lambda found: escapes.get(found[1], found[0])))
     pattern = r"#\(([SHF]):([^)]*)\)|#\{(projectroot|request_id)\}"
@@ -181,6 +186,6 @@ COMMAND = Command(
     role=Role.SOURCE_OR_STEP,
     arguments=(1, 1),
     options=[Option("-n", "As a source: the table is NOR's."), *SOURCE_OPTIONS],
-    effect=Effect.RUNS,
+    contract=Contract(effect=Effect.RUNS, needs_order=False),
     examples=["gor #genes# | cmd {head -3}", "cmd -n {cat samples.tsv}"],
 )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gorpy.commands.declaration import Role
 from gorpy.commands.outside import cmd
+from gorpy.plan.words import Role
 
 COMMAND = cmd.COMMAND._replace(
     usage="NORCMD [options] {program arguments}",

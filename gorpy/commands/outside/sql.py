@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 import re
-from importlib import import_module
 from typing import Any
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import tags_of
-from gorpy.commands.declaration import Command, Effect, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import as_gor
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._databases import find_database
-from gorpy.errors import MARK, ParsingError, Span
+from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import FAR, Range
-from gorpy.language.scanning import unquoted
+from gorpy.language.parameters import PARAMETER, items_of, parameter_of, value_of
+from gorpy.plan.contract import SOURCE, Effect
+from gorpy.plan.words import Option, Role
 
 LAST_POSITION = 2**31 - 1
-PLACEHOLDER = r"""'#\{([^{}]*)\}'|'[^']*'|"[^"]*"|#\{([^{}]*)\}"""
+PLACEHOLDER = r"""'#\{([^{}]*)\}'|'[^']*'|"[^"]*"|#\{([^{}]*)\}|""" + PARAMETER
 
 
 def as_source(call: Call, genomic: bool) -> Stream:
@@ -27,29 +28,30 @@ def as_source(call: Call, genomic: bool) -> Stream:
     text, name = in_braces(call, "SQL"), call.text("-db") or "rda"
     database, values, parameters = _database(call, name), _values(call, name), list[object]()
 
+    def marker(value: object) -> str:
+        parameters.append(value)
+        return str(database.marker(len(parameters)))
+
     def bound(found: re.Match[str]) -> str:
         key, span = (found[1] or found[2] or "").lower(), text.part(*found.span())
-        if found[0].startswith("'" + MARK):  # a parameter from Python
-            parameters.append(unquoted(found[0]))
-            return str(database.marker(len(parameters)))
+        if (value := parameter_of(span)) is not None:
+            return ", ".join(marker(item) if isinstance(item, str) else _number(item) for item in items_of(value))
         if not key and re.search(rf"(?i)#\{{({'|'.join(values)})\}}", found[0]):
             raise ParsingError("A placeholder cannot be part of a quoted text.", "Join them with ||.", span)
         if not key:
             return found[0]
         if key not in values:
             raise ParsingError(f"There is no placeholder {key}.", f"There are: {', '.join(values)}", span)
-        markers = []
-        for value in values[key]:
-            if value is None:
-                markers.append("NULL")
-            else:
-                parameters.append(value)
-                markers.append(database.marker(len(parameters)))
-        return ", ".join(markers)
+        return ", ".join("NULL" if each is None else marker(each) for each in values[key])
 
     statement = re.sub(PLACEHOLDER, bound, text.text).strip().rstrip(";")
     stream = database.query(call.context, statement, parameters)
     return as_gor(stream) if genomic else stream
+
+
+def _number(value: float) -> str:
+    """Write a number into the statement, where it is a literal of its own type. Brackets keep its sign with it."""
+    return f"({value})" if value < 0 else str(value)
 
 
 def _database(call: Call, name: str) -> Any:
@@ -57,12 +59,14 @@ def _database(call: Call, name: str) -> Any:
         return find_database(call.context, name)
     if call.has("-db"):
         raise call.misuse("Give -db or -lake, and not both.")
-    return import_module("gorpy.lake.bridge").LakeSource(root)  # by name: the lake is an extra, and lies above the core
+    if (open_lake := call.context.settings.open_lake) is None:
+        raise ParsingError("A lake cannot be read from here.", "", call.word("-lake"))
+    return open_lake(root)
 
 
 def _values(call: Call, database: str) -> dict[str, list[object]]:
     word: Span | None = call.word("-p")
-    within, tags = word and Range.parse(unquoted(word.text), word), tags_of(call)
+    within, tags = word and Range.parse(value_of(word), word), tags_of(call)
     return {
         "chrom": [os.fsdecode(within.chromosome) if within else None],
         "bpstart": [max(within.start, 0) if within else 0],
@@ -91,6 +95,6 @@ COMMAND = Command(
     role=Role.SOURCE,
     arguments=(1, 1),
     options=[Option("-n", "The table is NOR's."), *SOURCE_OPTIONS],
-    effect=Effect.RUNS,
+    contract=SOURCE._replace(effect=Effect.RUNS).reading("-ff"),
     examples=["sql -n -db demo -f CHILD {select #{tags} as PN, 6*7 as Answer}"],
 )

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.folder import new_folder, tags_in
-from gorpy.commands.binding import bind, call_of
 from gorpy.commands.call import Call
 from gorpy.commands.common.output_folders import Destination, draft_folder_files, enclosing_table, fixed_scope
 from gorpy.commands.common.writing import link_to
+from gorpy.commands.context import QueryContext, Subquery
 from gorpy.commands.inputs import file_of, open_input
 from gorpy.commands.output import write
 from gorpy.commands.parallel._parts import StoredPart
+from gorpy.commands.resolving import resolved
 from gorpy.errors import Span
-from gorpy.execution.context import Context, Subquery
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.endings import ending
 from gorpy.formats.base.properties import meta_lines, properties
 from gorpy.formats.base.request import STORED_ROWS
+from gorpy.language.scanning import nested_query
+from gorpy.plan.nodes import Plan
 from gorpy.storage.cache import CacheEntry
 
 # WRITE's options that say where the rows go, and not how they are written.
@@ -31,29 +33,29 @@ def gathered(call: Call, parts: Sequence[StoredPart]) -> Stream:
 
     The parts whose last steps are the same once their placeholders are filled in are written together.
     """
-    context, by_writer = call.context, dict[str, list[StoredPart]]()
+    context, by_writer = call.context, dict[Span | None, list[StoredPart]]()
     for part in parts:
         by_writer.setdefault(part.writer, []).append(part)
     name = _relation(context, parts)
     stream = open_input(context, Span.whole(name), not parts[0].path.endswith(STORED_ROWS))
     stream.stored_at = context.path(name)
-    if not parts[0].writer:
+    if (last_step := parts[0].writer) is None:
         return stream
     if not context.writes():
-        bind(context, Span.whole(parts[0].writer), stream=stream)
+        context.steps(last_step, stream)
         return stream
-    writers = [(call_of(context, Span.whole(step), stream), some) for step, some in by_writer.items()]
+    writers = [(_writer_call(context, step, stream), some) for step, some in by_writer.items() if step]
     first = writers[0][0]
     is_write = first.command is write.COMMAND
     if is_write and write.is_nameless(first) and context.is_task and not first.has("-f"):
         stored_at = _store_again(first, parts)
-    elif len(writers) > 1 or (is_write and _names_a_part(call, first)):
+    elif len(writers) > 1 or (is_write and _names_a_part(first, parts[0])):
         stored_at = _write_each(writers) or _empty_table(context, stream)
     elif is_write and not first.has("-f", "-r", "-t", "-noheader") and _is_folder_dictionary(first):
         stored_at = _write_folder(first, parts)
     else:
-        stream.schema.notes = stream.schema.notes._replace(vcf=lambda: _vcf_header(call))
-        written = bind(context, Span.whole(parts[0].writer), stream=stream)
+        schema = stream.schema.with_info(stream.schema.info._replace(header_lines=lambda: _vcf_header(call)))
+        written = context.steps(last_step, stream.relabel(schema))
         written.stored_at = written.stored_at or _empty_table(context, stream)
         return written
     nothing = stream.derive(stream.schema, [])
@@ -61,7 +63,7 @@ def gathered(call: Call, parts: Sequence[StoredPart]) -> Stream:
     return nothing
 
 
-def _relation(context: Context, parts: Sequence[StoredPart]) -> str:
+def _relation(context: QueryContext, parts: Sequence[StoredPart]) -> str:
     """Name a dictionary of the parts. Each has its range, so that a seek opens few of them."""
     if parts[0].path.endswith(STORED_ROWS):
         return context.listing("## LINE_FILTER = false\n" + "".join(f"{part.path}\n" for part in parts), ".nord")
@@ -73,15 +75,22 @@ def _relation(context: Context, parts: Sequence[StoredPart]) -> str:
     return context.listing("## LINE_FILTER = false\n" + ("".join(lines) or f"{parts[0].path}\n"), ".gord")
 
 
-def _meta(context: Context, part: StoredPart) -> dict[str, str]:
+def _meta(context: QueryContext, part: StoredPart) -> dict[str, str]:
     return properties(meta_lines(context.files, "the cache", part.path))
 
 
-def _source(context: Context, parts: Sequence[StoredPart]) -> str:
-    return f"{'nor' if parts[0].path.endswith(STORED_ROWS) else 'gor'} {_relation(context, parts)}"
+def _writer_call(context: QueryContext, step: Span, stream: Stream) -> Call:
+    """Plan a last step that writes, so that its options can be read without running it."""
+    return Call(context, resolved(context, context.planner.plan(step, has_input=True), True).nodes[0], stream)
 
 
-def _empty_table(context: Context, stream: Stream) -> str:
+def _reading(context: QueryContext, parts: Sequence[StoredPart], step: Span) -> Span:
+    """Make the query that gives the rows of these parts to a step."""
+    source = "nor" if parts[0].path.endswith(STORED_ROWS) else "gor"
+    return step.with_text(f"{source} {_relation(context, parts)} | {step.text}")
+
+
+def _empty_table(context: QueryContext, stream: Stream) -> str:
     """Give the path of a table with the stream's columns and no rows."""
     ending = ".gord" if stream.schema.genomic else ".nord"
     return context.path(
@@ -93,23 +102,22 @@ def _is_folder_dictionary(writer: Call) -> bool:
     return write.is_folder_dictionary(writer, write.target(writer))
 
 
-def _names_a_part(call: Call, writer: Call) -> bool:
+def _names_a_part(writer: Call, part: StoredPart) -> bool:
     """Say whether a WRITE that all parts share had a placeholder, and goes into a folder table."""
-    query = " ".join(each.text for each in [call.span, *call.steps])
-    return writer.span.text not in query and enclosing_table(write.target(writer)) is not None
+    return part.is_writer_filled and enclosing_table(write.target(writer)) is not None
 
 
-def _write_to(writer: Call, file: NamedFile) -> str:
+def _write_to(writer: Call, file: NamedFile) -> Span:
     """Spell a WRITE that has the options of this one, but goes to another file."""
     kept = (name for name in writer.options if name not in PLACE_OPTIONS)
     options = " ".join(" ".join(dict.fromkeys([name, writer.options[name][0].text])) for name in kept)
-    return f"write {options} {writer.context.named(file.path)}"
+    return writer.span.with_text(f"write {options} {writer.context.named(file.path)}")
 
 
 def _store_again(writer: Call, parts: Sequence[StoredPart]) -> str:
     """Apply a WRITE without a name to each part, in the cache. Returns the path of their dictionary."""
     context = writer.context
-    entries = context.stored([Subquery(f"{_source(context, [part])} | {part.writer}") for part in parts])
+    entries = context.stored([Subquery(_reading(context, [part], writer.span)) for part in parts])
     written = [part._replace(path=entry.path) for part, entry in zip(parts, entries, strict=True)]
     return context.path(_relation(context, written))
 
@@ -120,7 +128,7 @@ def _write_folder(writer: Call, parts: Sequence[StoredPart]) -> str:
     full = [part for part in parts if "RANGE" in _meta(context, part)]
     with new_folder(context.files, folder, writer.schema.names, len(full), writer.has("-append")) as files:
         steps = zip(full, files, strict=True)
-        _run_writers(context, [f"{_source(context, [part])} | {_write_to(writer, file)}" for part, file in steps])
+        _run_writers(context, [_reading(context, [part], _write_to(writer, file)) for part, file in steps])
     _link(writer, folder)
     return folder.path
 
@@ -133,7 +141,7 @@ def _write_each(writers: Sequence[tuple[Call, list[StoredPart]]]) -> str | None:
     for number, target in enumerate(targets):
         if (table := enclosing_table(target)) and not write.has_fork(table):
             by_table.setdefault(table, []).append(number)
-    steps = [parts[0].writer for _, parts in writers]
+    steps = [writer.span for writer, _ in writers]
     with ExitStack() as stack:
         drafts = []
         for table, numbers in by_table.items():
@@ -146,8 +154,8 @@ def _write_each(writers: Sequence[tuple[Call, list[StoredPart]]]) -> str | None:
             )
             for number in numbers:
                 steps[number] = _write_to(writers[number][0], drafts[-1].draft_of(targets[number]))
-        sources = (_source(context, parts) for _, parts in writers)
-        for entry in _run_writers(context, [f"{a} | {b}" for a, b in zip(sources, steps, strict=True)]):
+        queries = [_reading(context, parts, step) for (_, parts), step in zip(writers, steps, strict=True)]
+        for entry in _run_writers(context, queries):
             for draft in drafts:
                 draft.add(*entry.outputs)
     for table, numbers in by_table.items():
@@ -155,7 +163,7 @@ def _write_each(writers: Sequence[tuple[Call, list[StoredPart]]]) -> str | None:
     return next(iter(by_table)).path if len(by_table) == 1 else None
 
 
-def _run_writers(context: Context, queries: Sequence[str]) -> list[CacheEntry]:
+def _run_writers(context: QueryContext, queries: Sequence[Span]) -> list[CacheEntry]:
     try:
         return context.stored([Subquery(query) for query in queries])
     except BaseException:
@@ -172,8 +180,9 @@ def _link(writer: Call, written: NamedFile) -> None:
 
 def _vcf_header(call: Call) -> list[bytes]:
     """Stored parts have lost the ## lines of their VCF, so those are taken from the first one that the query names."""
-    for name in re.findall(r"(?i)[^\s()'\"|]+\.(?:g?vcf(?:\.b?gz)?|bcf)(?![^\s)'\"|])", call.span.text):
-        if call.context.files.find(call.context.path(name)):
-            notes = open_input(call.context, Span.whole(name), True).schema.notes
-            return notes.vcf() if notes.vcf else [b""]
+    for word in (word for node in Plan((call.node,)).walk() for word in node.tables):
+        path = "" if nested_query(word) else file_of(call.context, word).path
+        if ending(path) in (".vcf", ".gvcf", ".bcf") and call.context.files.find(path):
+            lines = open_input(call.context, word, True).schema.info.header_lines
+            return lines() if lines else [b""]
     return [b""]

@@ -1,3 +1,5 @@
+"""The PARALLEL command, which runs a nested query once for each row of a table."""
+
 from __future__ import annotations
 
 import os
@@ -5,27 +7,31 @@ import re
 from functools import partial
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
-from gorpy.commands.effects import checked_filling
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.commands.parallel._gathering import gathered
-from gorpy.commands.parallel._parts import nested_parts
+from gorpy.commands.parallel._nested import nested_parts
 from gorpy.errors import DataError, Span
 from gorpy.execution.stream import Stream
 from gorpy.language.columns import one_column
 from gorpy.language.placeholders import fill_placeholders
+from gorpy.plan.contract import SOURCE
+from gorpy.plan.words import Option, Role
 
 PLACEHOLDER = r"#\{(?i:col):([^{}]*)\}"
 
 
 def parallel(call: Call) -> Stream:
+    """Run the query for each row of the table, and gather the parts, the last first."""
     word, most = call.word("-parts"), call.integer("-limit", 10_000, least=1) - 2
     if word is None:
         raise call.misuse("-parts is missing.")
     if not re.search(PLACEHOLDER, call.arguments[0].text):
         raise call.misuse("The nested query must hold a #{col:name}.", call.arguments[0])
     table, rows = open_input(call.context, word, genomic=False), list[dict[str, bytes]]()
-    names = re.findall(PLACEHOLDER, " ".join(each.text for each in [call.arguments[0], *call.steps]))
+    names = re.findall(
+        PLACEHOLDER, " ".join(each.text for each in [call.arguments[0], *(node.span for node in call.following)])
+    )
     columns = {name: one_column(Span.whole(name), table.schema) for name in names}
     for batch in table.batches():
         if len(rows) + batch.size > most:
@@ -38,7 +44,7 @@ def parallel(call: Call) -> Stream:
 
 
 def _fill(row: dict[str, bytes], text: str) -> str:
-    return checked_filling(text, fill_placeholders(text, PLACEHOLDER, lambda found: os.fsdecode(row[found[1]])))
+    return fill_placeholders(text, PLACEHOLDER, lambda found: os.fsdecode(row[found[1]]))
 
 
 COMMAND = Command(
@@ -58,5 +64,6 @@ COMMAND = Command(
         Option("-limit n", "It is an error to have n-1 parts or more; 10000 by default."),
         Option("-gordfolder", "Accepted; the parts are always kept as a dictionary."),
     ],
+    contract=SOURCE.reading("-parts"),
     examples=["parallel -parts samples.tsv <(gor #wgsvars# -f #{col:PN}) | group genome -gc PN -count"],
 )

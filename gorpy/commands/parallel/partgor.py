@@ -1,3 +1,5 @@
+"""The PARTGOR command, which runs a nested query once for each group of tags."""
+
 from __future__ import annotations
 
 import heapq
@@ -10,14 +12,15 @@ from gorpy.catalog.dictionaries.entries import read_dictionary
 from gorpy.catalog.dictionaries.members import check_tags
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import tags_of
-from gorpy.commands.declaration import Command, Option, Role
-from gorpy.commands.effects import checked_filling
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
 from gorpy.commands.parallel._gathering import gathered
-from gorpy.commands.parallel._parts import nested_parts
+from gorpy.commands.parallel._nested import nested_parts
 from gorpy.errors import DataError, ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.language.placeholders import escaped, fill_placeholders
+from gorpy.plan.contract import SOURCE
+from gorpy.plan.words import Option, Role
 
 PLACEHOLDERS = {"#{tags:q}": "'", "#{tags:dq}": '"', "#{tags}": ""}
 SIZES = ("-parts", "-partsize", "-partscale")
@@ -25,6 +28,7 @@ USUAL_BUCKET = 100
 
 
 def partgor(call: Call) -> Stream:
+    """Divide the dictionary's tags into groups, run the query for each, and gather the parts."""
     if not any(placeholder in call.arguments[0].text for placeholder in PLACEHOLDERS):
         raise call.misuse("The nested query must hold #{tags}, #{tags:q} or #{tags:dq}.", call.arguments[0])
     for options in (SIZES, ("-f", "-ff")):
@@ -37,7 +41,7 @@ def partgor(call: Call) -> Stream:
 
 
 def _buckets(call: Call) -> dict[str, object]:
-    """Each chosen tag's bucket or None, in the dictionary's order."""
+    """Map each chosen tag to its bucket or None, in the dictionary's order."""
     if (word := call.word("-dict")) is None:
         raise call.misuse("-dict is missing.")
     dictionary = read_dictionary(call.context.files, file_of(call.context, word))
@@ -70,14 +74,19 @@ def _groups(call: Call, buckets: dict[str, object]) -> list[list[str]]:
     loose = members.pop(None, [])
     if not members:
         return [loose[start : start + size] for start in range(0, total, size)]
-    count = count + bool(loose) * (1 + len(loose) // size) if count else ceil(total / size)
+    if not count:
+        count = ceil(total / size)
+    elif loose:
+        count += 1 + len(loose) // size
     return _dealt(list(members.values()), loose, min(count, total), size)
 
 
 def _dealt(buckets: list[list[str]], loose: list[str], count: int, size: int) -> list[list[str]]:
-    """The smallest group is topped up from the fullest bucket, so that a bucket is read by few parts."""
+    """Deal tags out to groups. The smallest is topped up from the fullest bucket, so that few parts read a bucket."""
     groups: list[tuple[int, int, list[str]]] = [(0, number, []) for number in range(count)]
-    left = [(-len(tags), number, tags) for number, tags in enumerate(buckets)] + [(0, 0, loose)] * bool(loose)
+    left = [(-len(tags), number, tags) for number, tags in enumerate(buckets)]
+    if loose:
+        left.append((0, 0, loose))
     heapq.heapify(left)
     while left:
         (_, number, group), (rank, bucket, tags) = heapq.heappop(groups), heapq.heappop(left)
@@ -98,7 +107,7 @@ def _fill(tags: list[str], text: str) -> str:
     def listed(found: re.Match[str]) -> str:
         return ",".join(quoted(tag, PLACEHOLDERS[found[0]]) for tag in tags)
 
-    return checked_filling(text, fill_placeholders(text, r"#\{tags(?::d?q)?\}", listed))
+    return fill_placeholders(text, r"#\{tags(?::d?q)?\}", listed)
 
 
 COMMAND = Command(
@@ -126,5 +135,6 @@ COMMAND = Command(
             for name in ("-s", "-fs", "-nf")
         ),
     ],
+    contract=SOURCE.reading("-dict", "-ff"),
     examples=["partgor -dict #wgsvars# -partsize 2 <(gor #wgsvars# -f #{tags}) | group genome -set -sc PN"],
 )

@@ -1,3 +1,5 @@
+"""The PGOR command, which runs a query once for each part of the genome."""
+
 from __future__ import annotations
 
 import os
@@ -6,29 +8,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Option
-from gorpy.commands.effects import checked_filling
+from gorpy.commands.context import Subquery
 from gorpy.commands.inputs import open_input
 from gorpy.commands.parallel._gathering import gathered
-from gorpy.commands.parallel._parts import StoredPart, pipeline, run_parts
+from gorpy.commands.parallel._parts import StoredPart, Template, run_parts
 from gorpy.commands.sources import gor
 from gorpy.errors import DataError, ParsingError
-from gorpy.execution.context import Subquery
 from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import FAR, Range
+from gorpy.language.parameters import value_of
 from gorpy.language.placeholders import fill_placeholders
 from gorpy.language.scanning import nested_query
+from gorpy.plan.contract import (
+    ARGUMENTS,
+    SOURCE,
+)
+from gorpy.plan.nodes import Plan
+from gorpy.plan.ranges import may_cut_chromosomes
+from gorpy.plan.words import Option
 from gorpy.storage.cache import CacheEntry
 
 GENOME_BASES = 3_000_000_000
 NO_END = 1_000_000_000  # as #{BPSTOP}
 MAX_PARTS, MAX_A_CHROMOSOME = 5000, 100
-NEEDS_WHOLE = r"(?i)(group|granno|rank|sort|seghist) (?!\s*1(?!\d))|\|\s*complement\b"
 OWN_OPTIONS = ("-split", "-splitzero", "-gordfolder", "-nowithin")
 
 
 class GenomeWindow(NamedTuple):
-    """A part of a chromosome, and that without its overlap with others."""
+    """One part of a chromosome. `core` is its start and stop without its overlap with other parts."""
 
     chromosome: bytes
     start: int
@@ -37,19 +44,20 @@ class GenomeWindow(NamedTuple):
     tag: bytes = b""
 
     def fill(self, text: str) -> str:
+        """Put this part's values in for PGOR's placeholders."""
         values = {"CHROM": os.fsdecode(self.chromosome), "RANGETAG": os.fsdecode(self.tag)}
         values |= {"BPSTART": str(max(self.start, 0)), "BPSTOP": str(NO_END if self.stop == FAR else self.stop)}
-        template = text = text.replace("##WHERE_SPLIT_WINDOW##", f"({self.core[0]} <= #2 and #2 <= {self.core[1]})")
-        text = fill_placeholders(text, r"#\{(CHROM|RANGETAG|BPSTART|BPSTOP)\}", lambda found: values[found[1]])
-        return checked_filling(template, text)
+        text = text.replace("##WHERE_SPLIT_WINDOW##", f"({self.core[0]} <= #2 and #2 <= {self.core[1]})")
+        return fill_placeholders(text, r"#\{(CHROM|RANGETAG|BPSTART|BPSTOP)\}", lambda found: values[found[1]])
 
 
 def pgor(call: Call) -> Stream:
+    """Run the query for each part of the genome, and gather the parts."""
     return gathered(call, genome_parts([call])[0])
 
 
 def genome_parts(calls: Sequence[Call]) -> list[list[StoredPart]]:
-    """The parts of several PGORs, all run side by side. The first of each finds the chromosomes beyond the build."""
+    """Run the parts of several PGORs side by side. The first of each finds the chromosomes beyond the build."""
     plans = [GenomeSplit(call) for call in calls]
     done: list[CacheEntry] = []
     while any(plan.waiting for plan in plans):
@@ -63,6 +71,8 @@ def genome_parts(calls: Sequence[Call]) -> list[list[StoredPart]]:
 
 
 class GenomeSplit:
+    """The parts of one PGOR: those that are `waiting` to be run, and those that are done."""
+
     def __init__(self, call: Call) -> None:
         self._call, self._range = call, gor.own_range(call)
         words = [word.text for word in call.arguments]
@@ -70,15 +80,15 @@ class GenomeSplit:
             words += [word for use in uses for word in dict.fromkeys([name, use.text]) if name not in OWN_OPTIONS]
         if call.within and call.within.text and not self._range:
             self._range = call.within
-            words += ["-p", os.fsdecode(call.within.text)]
-        self._text, self._writer = pipeline(" ".join(["gor", *words]), call.steps)
+            words += ["-p", "'" + os.fsdecode(call.within.text) + "'"]
+        self._template = Template(call, " ".join(["gor", *words]), call.following)
         self._done: list[tuple[GenomeWindow, str]] = []
         if (word := call.word("-gordfolder")) and word.text not in ("dict", "nodict"):
             raise call.misuse("-gordfolder takes dict or nodict.", word)
         split = call.word("-split", "-splitzero")
         self._is_listed = call.has("-splitzero") or bool(split and nested_query(split))
-        windows = _listed(call) if self._is_listed else _of_build(call)
-        self._is_filtered = not call.has("-nowithin") and (self._is_listed or bool(split and ":" in split.text))
+        windows = _listed(call) if self._is_listed else _of_build(call, self._template.plan)
+        self._is_filtered = not call.has("-nowithin") and (self._is_listed or bool(split and ":" in value_of(split)))
         self._known = {window.chromosome for window in windows}
         self.waiting = self._wanted(windows)
         if not self.waiting:  # one must run, to give the header
@@ -90,31 +100,35 @@ class GenomeSplit:
         return [w for w in windows if any(r.meets((w.chromosome, w.start), (w.chromosome, w.stop)) for r in readings)]
 
     def queries(self) -> Iterator[Subquery]:
+        """Yield the queries of the waiting parts."""
         for number, window in enumerate(self.waiting):
             surveys = not (number or self._done or self._is_listed)
-            yield Subquery(window.fill(self._text), Range(*window[:3], is_part=True), self._is_filtered, surveys)
+            yield Subquery(
+                self._template.query(window.fill), Range(*window[:3], is_part=True), self._is_filtered, surveys
+            )
 
     def accept(self, stored: list[CacheEntry]) -> None:
+        """Take the results of the waiting parts, and queue a part for each further chromosome that they have found."""
         self._done += zip(self.waiting, (entry.path for entry in stored), strict=True)
         others = {os.fsencode(name) for entry in stored for name in entry.chromosomes} - self._known
         self.waiting = self._wanted(map(_whole, sorted(others)))
 
     def parts(self) -> list[StoredPart]:
+        """List the parts that are done, in genomic order."""
         done = sorted(self._done, key=lambda each: each[0][:2])
-        return [StoredPart(path, number, window.fill(self._writer)) for number, (window, path) in enumerate(done, 1)]
+        return [self._template.part(path, number, window.fill) for number, (window, path) in enumerate(done, 1)]
 
 
 def _whole(chromosome: bytes) -> GenomeWindow:
     return GenomeWindow(chromosome, -FAR, FAR, (-FAR, FAR))
 
 
-def _of_build(call: Call) -> list[GenomeWindow]:
+def _of_build(call: Call, plan: Plan) -> list[GenomeWindow]:
     genome, split = call.context.genome, call.word("-split")
     if split is None:
-        text = " | ".join(each.text for each in [call.span, *call.steps])
-        halves = {} if re.search(NEEDS_WHOLE, text) else genome.splits
+        halves = genome.splits if may_cut_chromosomes(plan) else {}
         return [w for name in genome.sizes for w in _cut(name, [halves[name]] if name in halves else [], 0)]
-    if not (found := re.fullmatch(r"0*([1-9]\d{0,17})(?::(\d{1,18}))?", split.text)):
+    if not (found := re.fullmatch(r"0*([1-9]\d{0,17})(?::(\d{1,18}))?", value_of(split))):
         raise call.misuse("-split takes a count or a size, size:overlap, or a nested query.", split)
     size, overlap = int(found[1]), int(found[2] or 0)
     size = GENOME_BASES // size if size <= 1000 and not overlap else size
@@ -161,14 +175,15 @@ COMMAND = gor.COMMAND._replace(
     help="""Run the whole pipeline once for each part of the genome, side by side, and merge the results.
 
     So TOP, ROWNUM, SORT and the like act on each part; to go on with the whole result, use a CREATE. By default the
-    parts are the build's chromosomes, and any others that the sources have. Large ones are halved, unless the query
-    holds GROUP, GRANNO, RANK, SORT or SEGHIST with other than the size 1, or COMPLEMENT. A last WRITE gets the merged
+    parts are the build's chromosomes, and any others that the sources have. Large ones are halved, unless a step
+    would read across the cut, as GROUP chrom, SEGSPAN and PILEUP do; -explain shows which. A last WRITE gets the merged
     rows, or those of each name if that holds a placeholder.
 
     #{CHROM}, #{BPSTART}, #{BPSTOP} and #{RANGETAG} stand for the part's own. ##WHERE_SPLIT_WINDOW## is a condition:
     the position lies in the part without its overlap.""",
     body=pgor,
     takes_steps=True,
+    contract=SOURCE.reading(ARGUMENTS, "-ff", "-idx", "-ref"),
     options=[
         Option(
             "-split n|size:overlap|<(query)",

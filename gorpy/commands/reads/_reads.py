@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Option
 from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import in_case
@@ -23,6 +22,7 @@ from gorpy.kernels.genomics.alignments import read_cigars
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.sort.streams import sorted_as_settled
+from gorpy.plan.words import Option
 
 MAX_DELETED = 10_000_000
 

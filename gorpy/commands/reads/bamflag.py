@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option, Role
 
 SHORT = "rPair pairMapp sUnmapp mUnmapp qStrand mStrand fInPair sInPair alNotPri fQC dupl"
 LONG = """readIsPaired pairIsMapped seqIsUnmapped mateIsUnmapped qStrand mStrand firstInPair secondInPair alignNotPrim
@@ -31,5 +33,6 @@ COMMAND = Command(
     bamflag,
     role=Role.GOR_STEP,
     options=[Option("-v", "Give them longer names."), Option("-h", "Accepted; it has no effect.")],
+    contract=ROW_WISE,
     examples=["gor reads.bam | select 1,2,Flag | bamflag | top 2"],
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.reads._reads import (
     KEYS,
     READ_LENGTH,
@@ -22,6 +22,8 @@ from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.explode import explode_tasks
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 
 LETTERS = Text.of([bytes([code]) for code in range(128)])
 
@@ -52,7 +54,7 @@ def bases(call: Call) -> Stream:
         return explode_tasks(bounds_of(operations.lengths), 40 + keys.row_bytes(), build)
 
     names = ["Chrom", "Pos", "Ref", "Base", "ReadPos", "BaseQual", "MDI", *(call.schema.names[each] for each in kept)]
-    within = call.stream.seeker.widen()
+    within = call.stream.seeker.overlapped()
     return in_text_order(call, names, lambda batch: operations_of(batch, cigar, sequence), expand, within)
 
 
@@ -64,7 +66,7 @@ COMMAND = Command(
     or SAM file it sees all the reads that overlap the range, and gives only positions inside it.""",
     bases,
     role=Role.GOR_STEP,
-    needs_order=True,
     options=[KEYS, READ_LENGTH, Option("-count", "Accepted; it has no effect.")],
+    contract=BY_CHROMOSOME._replace(needs_overlapping_reads=True),
     examples=["gor -p chr1:600 reads.bam | bases -gc QName"],
 )

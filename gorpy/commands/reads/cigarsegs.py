@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.reads._reads import (
     KEYS,
     READ_LENGTH,
@@ -23,6 +23,8 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import concat_cells
 from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import WATCHING, Order
+from gorpy.plan.words import Option, Role
 
 
 def cigarsegs(call: Call) -> Stream:
@@ -62,11 +64,11 @@ COMMAND = Command(
     "A segment for each aligned block of each read, in genomic order. ID counts the CIGAR operations of all the reads.",
     cigarsegs,
     role=Role.GOR_STEP,
-    needs_order=True,
     options=[
         Option("-seq", "Give the bases of each block and insertion instead, with the read's number as ID."),
         KEYS,
         READ_LENGTH,
     ],
+    contract=WATCHING._replace(needs_order=True, order=Order.UNKNOWN),
     examples=["gor reads.bam | cigarsegs -gc Cigar | top 3"],
 )

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.reads._events import Events
 from gorpy.commands.reads._mates import MateReader, RepeatCounter, counted_once
 from gorpy.commands.reads._piles import PileupSlots, settled
@@ -26,7 +26,9 @@ from gorpy.kernels.genomics.alignments import COUNTS, BaseCounter, add_depths, c
 from gorpy.kernels.numbers.arithmetic import elementary
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import first_codes
-from gorpy.language.scanning import unquoted
+from gorpy.language.parameters import value_of
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 
 ALLELE_NAMES = "MajorAllele SecondAllele Chi Depth Adepth Cdepth Gdepth Tdepth Dels Ins"
 GENOTYPES = b"ACGTMRWSYK"
@@ -80,10 +82,10 @@ class PileupReader:
         self._reads_stored = call.has("-depth") and call.integer("-bq", 1, 0, 200) <= 93
         call.integer("-span", 0, least=0)
         word = call.word("-p")
-        self._starts = word and Range.parse(unquoted(word.text), word).settled(call.stream.seeker.has)
+        self._starts = word and Range.parse(value_of(word), word).settled(call.stream.seeker.has)
         if self._starts:
             self._starts.check_name(call.stream.seeker.has)
-        self._within = call.stream.seeker.widen()
+        self._within = call.stream.seeker.overlapped()
         self._mates = MateReader(call) if call.has("-soc") else None
 
     def events(self, whole: Batch) -> list[tuple[Events, Locus]]:
@@ -214,7 +216,6 @@ COMMAND = Command(
     range of a BAM, CRAM or SAM file it sees all the reads that overlap the range, and gives only positions in it.""",
     pileup,
     role=Role.GOR_STEP,
-    needs_order=True,
     options=[
         Option("-depth", "Only the depth."),
         Option(
@@ -237,5 +238,6 @@ COMMAND = Command(
         Option("-p range", "Use only the reads that start in the range."),
         Option("-span n", "Accepted; reads may have any length."),
     ],
+    contract=BY_CHROMOSOME._replace(needs_overlapping_reads=True),
     examples=["gor -p chr1:600-602 reads.bam | pileup -depth", "gor reads.bam | pileup -gt | where SNP = 1 | top 2"],
 )

@@ -10,7 +10,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.reads._reads import (
     KEYS,
     READ_LENGTH,
@@ -30,6 +30,8 @@ from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import cut
 from gorpy.operators.aggregate.group_by import counted_at_positions
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 
 # Gives so many reference bases from positions of reads.
 Reference = Callable[[Ints, Ints, Ints], Text]
@@ -86,7 +88,7 @@ def variants(call: Call) -> Stream:
     if not counts:
         names += ["ReadPos", "BaseQual", "ID"]
     names += [call.schema.names[each] for each in kept]
-    within = call.stream.seeker.widen()
+    within = call.stream.seeker.overlapped()
     listed = in_text_order(call, names, operations, expand, within)
     return counted_at_positions(listed, "varCount") if counts else listed
 
@@ -174,7 +176,6 @@ COMMAND = Command(
     positions inside it.""",
     variants,
     role=Role.GOR_STEP,
-    needs_order=True,
     options=[
         Option("-count", "A row for each different variant instead, with its number as varCount."),
         Option("-bpmergedist n", "Differences within n bases are nearby; 3 by default, and 0 for none."),
@@ -182,5 +183,6 @@ COMMAND = Command(
         BAD_REF._replace(help="What to do with a read that lies off the reference. By default it is an error."),
         READ_LENGTH,
     ],
+    contract=BY_CHROMOSOME._replace(needs_overlapping_reads=True),
     examples=["gor reads.bam | variants -count | where varCount > 2 | top 3"],
 )

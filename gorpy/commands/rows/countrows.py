@@ -6,9 +6,11 @@ import sys
 from collections.abc import Iterator
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import COUNTING
+from gorpy.plan.words import Role
 
 
 def countrows(call: Call) -> Stream:
@@ -30,5 +32,6 @@ COMMAND = Command(
     "Pass rows on, and at the end print their number on standard error.",
     countrows,
     role=Role.NOR_STEP,
+    contract=COUNTING,
     examples=["nor pedigree.tsv | countrows"],
 )

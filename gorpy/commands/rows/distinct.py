@@ -6,6 +6,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
 from gorpy.execution.stream import Stream
 from gorpy.operators.distinct import distinct_by_position, distinct_rows
+from gorpy.plan.contract import BY_POSITION
 
 
 def distinct(call: Call) -> Stream:
@@ -19,6 +20,6 @@ COMMAND = Command(
     """The first of all rows that are equal, in input order. In GOR it remembers one position at a time; in NOR, every
     distinct row, and what does not fit in memory waits in the temporary folder.""",
     distinct,
-    needs_order=True,
+    contract=BY_POSITION,
     examples=["nor #dbsnp# | select Chrom | distinct"],
 )

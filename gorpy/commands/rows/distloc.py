@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gorpy.commands.call import Call, integer_of
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
 from gorpy.operators.aggregate.bins import in_bins
+from gorpy.plan.contract import COUNTING
+from gorpy.plan.words import Role
 
 
 def distloc(call: Call) -> Stream:
@@ -33,6 +35,6 @@ COMMAND = Command(
     distloc,
     role=Role.GOR_STEP,
     arguments=(0, 1),
-    needs_order=True,
+    contract=COUNTING._replace(needs_order=True),
     examples=["gor #wgsvars# | distloc 2"],
 )

@@ -6,6 +6,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
 from gorpy.errors import ParsingError
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import WATCHING, Order
 
 
 def refuse(call: Call) -> Stream:
@@ -19,5 +20,6 @@ COMMAND = Command(
     refuse,
     arguments=(0, MANY),
     has_expression=True,
+    contract=WATCHING._replace(order=Order.UNKNOWN),
     examples=["gor -p chr10:1-400 #dbsnp#"],
 )

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import ColumnType
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
 from gorpy.kernels.numbers.arithmetic import number_rows
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.operators.aggregate.aggregates import Counts
+from gorpy.plan.contract import COUNTING
+from gorpy.plan.words import Option
 
 
 def rownum(call: Call) -> Stream:
@@ -29,7 +31,7 @@ def rownum(call: Call) -> Stream:
             yield batch.append(Numbers(number_rows(groups, counts.counts(max(table.size, 1)))))
 
     wider = call.schema.extended(["rownum"], [ColumnType.INTEGER])
-    return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2, skippable=False))
+    return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2))
 
 
 COMMAND = Command(
@@ -37,5 +39,6 @@ COMMAND = Command(
     "Append rownum, which counts the rows from 1.",
     rownum,
     options=[Option("-gc columns", "Count for each key by itself, over the whole input.")],
+    contract=COUNTING,
     examples=["gor #wgsvars# | rownum -gc PN | top 4"],
 )

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
-from gorpy.execution.seeker import PassThroughSeeker
-from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
+from gorpy.execution.stream import Stream
+from gorpy.plan.contract import COUNTING
 
 
 def skip(call: Call) -> Stream:
@@ -21,9 +22,7 @@ def skip(call: Call) -> Stream:
             unwanted -= batch.size
 
     count = integer_of(call.arguments[0]) if call.arguments else 1
-    return call.stream.derive(
-        call.schema, batches(count), PassThroughSeeker([call.stream.seeker], ALL_COLUMNS, skippable=False)
-    )
+    return call.stream.derive(call.schema, batches(count), PassThroughSeeker([call.stream.seeker], ALL_COLUMNS))
 
 
 COMMAND = Command(
@@ -31,5 +30,6 @@ COMMAND = Command(
     "All but the first n rows; n is 1 by default.",
     skip,
     arguments=(0, 1),
+    contract=COUNTING,
     examples=["gor #genes# | skip 2 | top 2"],
 )

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import FAR
 from gorpy.language.columns import sort_keys
+from gorpy.language.parameters import value_of
 from gorpy.operators.sort.streams import sorted_all, sorted_within
+from gorpy.plan.contract import (
+    Contract,
+    Effect,
+    Order,
+    Scope,
+)
+from gorpy.plan.words import Option, Words
 
 
 def sort(call: Call) -> Stream:
@@ -18,11 +26,17 @@ def sort(call: Call) -> Stream:
     if call.arguments and not schema.genomic:
         raise call.misuse("In NOR context, SORT takes no size.", call.arguments[0])
     order = sort_keys(keys, schema) if keys else None
-    size = call.arguments[0].text.lower() if call.arguments else "genome"
+    size = value_of(call.arguments[0]).lower() if call.arguments else "genome"
     if size.startswith("gen"):
-        return sorted_all(call.stream, order)
+        return sorted_all(call.stream, order, FAR if call.node.rows_wanted is None else call.node.rows_wanted)
     window = 2 * FAR if size.startswith("chr") else integer_of(call.arguments[0], least=1)
     return sorted_within(call.stream, window, order, "Give a larger size, or use SORT genome.")
+
+
+def _contract(words: Words) -> Contract:
+    size = value_of(words.arguments[0]).lower() if words.arguments else "genome"
+    scope = Scope.EVERYTHING if size.startswith("gen") else Scope.POSITION if size == "1" else Scope.CHROMOSOME
+    return Contract(scope, Effect.NONE, needs_order=False, order=Order.SORTED)
 
 
 COMMAND = Command(
@@ -36,5 +50,6 @@ COMMAND = Command(
     sort,
     arguments=(0, 1),
     options=[Option("-c keys", "Columns, each perhaps with :n (as numbers), :r (reversed) or :nr.")],
+    contract=_contract,
     examples=["nor #dbsnp# | sort -c AF:nr,rsID | top 3", "gor #genes# | select 1,3,4 | sort chrom | top 3"],
 )

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import MANY, Command, Option
+from gorpy.commands.declaration import MANY, Command
 from gorpy.data.batch import Batch
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
+from gorpy.plan.contract import WATCHING
+from gorpy.plan.words import Option
 
 
 def throwif(call: Call) -> Stream:
     """Pass rows on, and fail at the first that meets the condition."""
-    condition = Condition(call.rest(0), call.stream)
+    condition = Condition(call.rest(0), call.context, call.schema)
 
     problem = f"This row meets the condition {call.rest(0).text}"
 
@@ -19,7 +22,7 @@ def throwif(call: Call) -> Stream:
         batch.refuse(condition.test(batch), problem)
         return batch
 
-    return call.stream.transform(call.schema, check, skippable=False, prepare=[condition.prepare])
+    return call.stream.transform(call.schema, check, ALL_COLUMNS, prepare=[condition.prepare])
 
 
 COMMAND = Command(
@@ -29,6 +32,6 @@ COMMAND = Command(
     arguments=(1, MANY),
     options=[Option("-retriable", "Accepted; it has no effect.")],
     has_expression=True,
-    needs_types=True,
+    contract=WATCHING._replace(needs_types=True),
     examples=["gor #dbsnp# | throwif AF > 1 | top 2"],
 )

@@ -6,6 +6,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.rows import where
 from gorpy.data.batch import Batch
 from gorpy.errors import DataError, ParsingError
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 
@@ -13,7 +14,7 @@ from gorpy.expressions.expression import Condition
 def trywhere(call: Call) -> Stream:
     """Keep the rows that meet the condition, or all rows if it cannot be parsed or compiled."""
     try:
-        condition = Condition(call.rest(0), call.stream)
+        condition = Condition(call.rest(0), call.context, call.schema)
     except ParsingError:
         return call.stream.relabel(call.schema)
     is_valid = True
@@ -28,7 +29,7 @@ def trywhere(call: Call) -> Stream:
     def work(batch: Batch) -> Batch:
         return batch.filter(condition.test(batch)) if is_valid else batch
 
-    return call.stream.transform(call.schema, work, prepare=[prepare])
+    return call.stream.transform(call.schema, work, ALL_COLUMNS, prepare=[prepare])
 
 
 COMMAND = where.COMMAND._replace(

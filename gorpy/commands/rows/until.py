@@ -9,11 +9,12 @@ from gorpy.commands.declaration import MANY, Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
+from gorpy.plan.contract import COUNTING
 
 
 def until(call: Call) -> Stream:
     """Keep the rows before the first that meets the condition, and then stop reading."""
-    condition = Condition(call.rest(0), call.stream)
+    condition = Condition(call.rest(0), call.context, call.schema)
 
     def batches() -> Iterator[Batch]:
         condition.prepare()
@@ -32,6 +33,6 @@ COMMAND = Command(
     until,
     arguments=(1, MANY),
     has_expression=True,
-    needs_types=True,
+    contract=COUNTING._replace(needs_types=True),
     examples=["gor #dbsnp# | until Pos > 500"],
 )

@@ -6,16 +6,19 @@ import re
 from collections.abc import Iterator
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import MANY, Command, Role
+from gorpy.commands.declaration import MANY, Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import FAR
+from gorpy.language.parameters import value_of
 from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import WATCHING
+from gorpy.plan.words import Role
 
 
 def upto(call: Call) -> Stream:
     """Keep the rows up to and including a position, and then stop reading."""
-    found = re.fullmatch(r"(.+):([0-9]{1,30})", re.sub(r"[,\s]", "", call.rest(0).text))
+    found = re.fullmatch(r"(.+):([0-9]{1,30})", re.sub(r"[,\s]", "", value_of(call.rest(0))))
     if not found:
         raise call.misuse(f"{call.rest(0).text} is not a chromosome and a position, such as chr1:5000.")
     beyond = (as_bytes(found[1]), min(int(found[2]) + 1, FAR))
@@ -36,6 +39,6 @@ COMMAND = Command(
     upto,
     role=Role.GOR_STEP,
     arguments=(1, MANY),
-    needs_order=True,
+    contract=WATCHING._replace(needs_order=True),
     examples=["gor #dbsnp# | upto chr1:300"],
 )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from gorpy.commands.call import Call, value_of
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.call import Call, word_text
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.errors import RowError
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import WATCHING
+from gorpy.plan.words import Option
 
 
 def validatecolumns(call: Call) -> Stream:
@@ -17,10 +20,10 @@ def validatecolumns(call: Call) -> Stream:
         try:
             return batch.fitted()
         except RowError as error:
-            error.problem = "".join(f"{value_of(label)}: " for label in call.arguments) + error.problem
+            error.problem = "".join(f"{word_text(label)}: " for label in call.arguments) + error.problem
             raise
 
-    return call.stream.transform(call.schema.changed(call.schema.names), work, skippable=False)
+    return call.stream.transform(call.schema.changed(call.schema.names), work, ALL_COLUMNS)
 
 
 COMMAND = Command(
@@ -29,5 +32,6 @@ COMMAND = Command(
     validatecolumns,
     arguments=(0, 1),
     options=[Option("-n n", "Accepted; every row is checked, and not only every nth.")],
+    contract=WATCHING,
     examples=["nor #genes# | validatecolumns genes | top 2"],
 )

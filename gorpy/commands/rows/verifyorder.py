@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Role
 
 
 def verifyorder(call: Call) -> Stream:
@@ -17,6 +19,6 @@ COMMAND = Command(
     "Pass rows on, and fail at the first that is out of genomic order.",
     verifyorder,
     role=Role.GOR_STEP,
-    needs_order=True,
+    contract=ROW_WISE._replace(needs_order=True),
     examples=["gor #genes# | verifyorder | top 2"],
 )

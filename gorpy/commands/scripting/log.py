@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 
 from gorpy.commands.call import Call, integer_of
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.errors import ResourceError
-from gorpy.execution.seeker import PassThroughSeeker
-from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
+from gorpy.execution.stream import Stream
+from gorpy.plan.contract import WATCHING
+from gorpy.plan.words import Option
 
 LEVELS = {"trace": 5, "debug": 10, "info": 20, "warn": 30, "error": 40}
 
@@ -38,9 +40,7 @@ def log(call: Call) -> Stream:
             count += batch.size
             yield batch
 
-    return call.stream.derive(
-        call.schema, batches(), PassThroughSeeker([call.stream.seeker], ALL_COLUMNS, skippable=False)
-    )
+    return call.stream.derive(call.schema, batches(), PassThroughSeeker([call.stream.seeker], ALL_COLUMNS))
 
 
 def _log_writer(call: Call) -> Callable[[str], object]:
@@ -80,5 +80,6 @@ COMMAND = Command(
         Option("-l label", "Add this to each line."),
         Option("-a trace|debug|info|warn|error", "Report to Python's logger gorpy, which shows warn and error."),
     ],
+    contract=WATCHING,
     examples=["gor #genes# | log 50 -a debug -l genes | top 2"],
 )

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import re
-
-from gorpy.commands.binding import bind
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.reports import expanded
+from gorpy.errors import Span
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import ARGUMENTS, WHOLE_INPUT, Effect
+from gorpy.plan.words import Role
 
 
 def pipesteps(call: Call) -> Stream:
-    """Expand the report in the argument, and bind its steps to the input."""
-    steps = expanded(call.context, call.arguments[0])
-    leading_pipe = re.match(r"\s*\|?", steps.text)
-    assert leading_pipe
-    return bind(call.context, steps.part(leading_pipe.end()), call.within, call.stream)
+    """Pass the rows on to the report's steps, which follow this one in the plan."""
+    return call.stream.relabel(call.schema)
+
+
+def _steps(call: Call) -> Span:
+    return expanded(call.context, call.arguments[0])
 
 
 COMMAND = Command(
@@ -25,5 +26,7 @@ COMMAND = Command(
     pipesteps,
     role=Role.GOR_STEP,
     arguments=(1, 1),
+    contract=WHOLE_INPUT._replace(effect=Effect.UNKNOWN).reading(ARGUMENTS),
+    expands_to=_steps,
     examples=["gor #dbsnp# | pipesteps reports.yml::Rarest(count=2)"],
 )

@@ -5,11 +5,13 @@ from __future__ import annotations
 import time
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 from gorpy.storage.files import version_of
 from gorpy.storage.paths import absolute
 
@@ -28,7 +30,7 @@ def signature(call: Call) -> Stream:
     return call.stream.relabel(call.schema)
 
 
-def signature_value(context: Context, option: str, argument: str) -> str:
+def signature_value(context: FileContext, option: str, argument: str) -> str:
     """Work out a signature's current value: the clock's period, or a file's version or first characters."""
     if option == "-timeres":
         return str(int(time.time()) // max(int(argument), 1))
@@ -55,5 +57,6 @@ COMMAND = Command(
         Option("-file path", "When that file changes, appears or goes."),
         Option("-filecontent path", "When its first 1024 characters change."),
     ],
+    contract=ROW_WISE,
     examples=["create lines = norcmd -h {wc -l samples.tsv} | signature -file samples.tsv; nor [lines]"],
 )

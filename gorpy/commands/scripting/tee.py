@@ -7,25 +7,26 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import takewhile
 
-from gorpy.commands.binding import bind
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema
-from gorpy.execution.seeker import PassThroughSeeker
-from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
+from gorpy.execution.stream import Stream
 from gorpy.execution.tee import Branch
 from gorpy.language.scanning import as_bytes
+from gorpy.language.syntax import branch_of
+from gorpy.plan.contract import WATCHING
+from gorpy.plan.words import Option
 
 
 def tee(call: Call) -> Stream:
     """Pass rows on, and give each batch to the steps in >( ) too, printing any rows that leave them."""
     (word,), context, schema, branch = call.arguments, call.context, call.schema, Branch()
-    if not (word.text.startswith(">(") and word.text.endswith(")") and word.text[2:-1].strip()):
+    if not ((steps := branch_of(word)) and steps.text.strip()):
         raise call.misuse("The argument must be steps inside >( ).", word)
     with context.branch() as finishers:
-        copy = call.stream.derive(Schema(schema.names, schema.genomic, None, schema.notes), branch.batches())
-        end = bind(context, word.part(2, len(word.text) - 1), stream=copy)
+        copy = call.stream.derive(schema.with_declared_types(), branch.batches())
+        end = context.steps(steps, copy)
 
     def read() -> None:
         if call.has("-h"):
@@ -47,7 +48,7 @@ def tee(call: Call) -> Stream:
 
     shared = rows()
     context.before_finish(lambda: deque(takewhile(lambda _: branch.wants_more, shared), 0))
-    seeker = PassThroughSeeker([call.stream.seeker], ALL_COLUMNS, skippable=False)
+    seeker = PassThroughSeeker([call.stream.seeker], ALL_COLUMNS)
     return call.stream.derive(schema, filter(None, shared), seeker)
 
 
@@ -65,5 +66,6 @@ COMMAND = Command(
     tee,
     arguments=(1, 1),
     options=[Option("-h", "Print the branch's header too.")],
+    contract=WATCHING,
     examples=["gor #dbsnp# | tee >(where AF < 0.001 | write rare.gorz) | group genome -count"],
 )

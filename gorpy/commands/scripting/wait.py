@@ -7,7 +7,9 @@ import time
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Pace, Stream
+from gorpy.plan.contract import WATCHING
 
 
 def wait(call: Call) -> Stream:
@@ -18,10 +20,14 @@ def wait(call: Call) -> Stream:
         time.sleep(seconds)
         return batch
 
-    call.stream.slow_to(Pace.ROW_BY_ROW if seconds else Pace.FREE)
-    return call.stream.transform(call.schema, delayed)
+    return call.stream.transform(call.schema, delayed, ALL_COLUMNS)
 
 
 COMMAND = Command(
-    "WAIT milliseconds", "Sleep before each row.", wait, arguments=(1, 1), examples=["gor #genes# | top 2 | wait 10"]
+    "WAIT milliseconds",
+    "Sleep before each row.",
+    wait,
+    arguments=(1, 1),
+    contract=WATCHING._replace(pace=Pace.ROW_BY_ROW),
+    examples=["gor #genes# | top 2 | wait 10"],
 )

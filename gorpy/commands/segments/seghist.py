@@ -10,13 +10,15 @@ import numpy as np
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns, stops_of
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.kernels.numbers.running import EqualBins
 from gorpy.kernels.text.cells import Text
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Role
 
 
 def seghist(call: Call) -> Stream:
@@ -59,6 +61,6 @@ COMMAND = Command(
     seghist,
     role=Role.GOR_STEP,
     arguments=(1, 1),
-    needs_order=True,
+    contract=BY_CHROMOSOME,
     examples=["gor #dbsnp# | group 1000 -count | seghist 1000"],
 )

@@ -6,13 +6,15 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.segments import require_columns, stops_of
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part, as_columns
-from gorpy.data.schema import ColumnType
 from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import FAR
 from gorpy.operators.segments import Segments, depths, in_rounds
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 
 
 def segproj(call: Call) -> Stream:
@@ -39,7 +41,7 @@ def segproj(call: Call) -> Stream:
         return Batch(level.size, [*leading, *as_columns(level.keys, keys.width), Numbers(level.weights)])
 
     kept = schema.selected([0, 1, 2, *columns])
-    kept.types[2] = ColumnType.INTEGER if schema.is_typed else None
+    kept = kept.with_types([*kept.types[:2], ColumnType.INTEGER if schema.is_typed else None, *kept.types[3:]])
     shape = call.stream.derive(kept.extended(["segCount"], [ColumnType.INTEGER]), [])
     return shape.derive(shape.schema, in_rounds(shape, call.stream.each(read), depths, bool(columns), build))
 
@@ -51,12 +53,12 @@ COMMAND = Command(
     Stretches that none covers are left out. An empty segment counts as the base before its stop.""",
     segproj,
     role=Role.GOR_STEP,
-    needs_order=True,
     options=[
         Option("-gc columns", "Work on each group apart, and sort the result."),
         Option("-sumcol column", "Sum these integers instead of counting."),
         Option("-f n", "First widen each segment by n on both sides, within its chromosome."),
         Option("-maxseg n", "Accepted; it has no effect."),
     ],
+    contract=BY_CHROMOSOME,
     examples=["gor #genes# | segproj | top 4"],
 )

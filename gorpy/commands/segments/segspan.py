@@ -9,7 +9,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns, stops_of
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import (
     Bools,
     Ints,
@@ -21,14 +21,16 @@ from gorpy.data.arrays import (
     stretch_numbers,
 )
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.column_types import ColumnType
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, as_columns
-from gorpy.data.schema import ColumnType
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.genome.ranges import FAR
 from gorpy.kernels.numbers.running import running_maximum
 from gorpy.operators.explode import explode_tasks
 from gorpy.operators.segments import Round, Segments, in_rounds
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 
 
 def segspan(call: Call) -> Stream:
@@ -120,7 +122,6 @@ COMMAND = Command(
     "Merge segments that overlap or touch, and count them in segCount.",
     segspan,
     role=Role.GOR_STEP,
-    needs_order=True,
     options=[
         Option("-gc columns", "Merge each group apart, and sort the result."),
         Option(
@@ -128,5 +129,6 @@ COMMAND = Command(
             "Halve longer spans until none is. With -gc, cut pieces of n off their fronts.",
         ),
     ],
+    contract=BY_CHROMOSOME,
     examples=["gor #genes# | segspan | where segCount > 1 | top 3"],
 )

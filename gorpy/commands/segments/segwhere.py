@@ -9,16 +9,18 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.segments import SEGMENT_NAMES
-from gorpy.commands.declaration import MANY, Command, Option, Role
+from gorpy.commands.declaration import MANY, Command
 from gorpy.data.arrays import Bools, Ints, changes_in, rows_where, stretch_numbers
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import ColumnType
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.kernels.relational.loci import find_runs
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 
 
 class TestedRows(NamedTuple):
@@ -31,7 +33,7 @@ class TestedRows(NamedTuple):
 
 def segwhere(call: Call) -> Stream:
     """Give a segment for each run of neighbouring rows on a chromosome that meet the condition."""
-    condition, min_length = Condition(call.rest(0), call.stream), call.integer("-minseg", 1, least=1)
+    condition, min_length = Condition(call.rest(0), call.context, call.schema), call.integer("-minseg", 1, least=1)
 
     def segments(rows: TestedRows, is_end: bool) -> tuple[Batch, TestedRows]:
         """Return the segments of the runs that have ended, and the few rows that stand for the last run."""
@@ -75,12 +77,11 @@ COMMAND = Command(
     role=Role.GOR_STEP,
     arguments=(1, MANY),
     has_expression=True,
-    needs_types=True,
-    needs_order=True,
     options=[
         Option("-sh", "Start halfway to the row before."),
         Option("-eh", "Stop halfway to the row after."),
         Option("-minseg n", "Leave out segments that are shorter."),
     ],
+    contract=BY_CHROMOSOME._replace(needs_types=True),
     examples=["gor #dbsnp# | segwhere -minseg 1000 AF < 0.2 | top 3"],
 )

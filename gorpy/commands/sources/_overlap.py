@@ -5,23 +5,11 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import REF
 from gorpy.data.batch import Batch
-from gorpy.data.schema import READ_NAMES
-from gorpy.execution.seeker import PassThroughSeeker
-from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.execution.seeker import ALL_COLUMNS, OverlapSeeker
+from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import Ends, Range
+from gorpy.genome.reads import READ_NAMES
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
-
-
-class OverlappingRangeSeeker(PassThroughSeeker):
-    """The seeker of a stream that already has all the rows which overlap a range."""
-
-    def __init__(self, stream: Stream, within: Range, has_reads: bool) -> None:
-        super().__init__([stream.seeker], ALL_COLUMNS)
-        self._range = within if has_reads else None
-
-    def widen(self) -> Range | None:
-        """Return the range if the rows are reads, and otherwise None. There is nothing left to widen."""
-        return self._range
 
 
 def overlapping(call: Call, stream: Stream, within: Range) -> Stream:
@@ -42,6 +30,7 @@ def overlapping(call: Call, stream: Stream, within: Range) -> Stream:
         if side.ends is Ends.THIRD_COLUMN and stream.seeker.verify():
             stream.seeker.advance(within.regions()._replace(ends=side.ends))
 
-    kept = stream.transform(schema, overlaps, prepare=[skip])
-    kept.seeker = OverlappingRangeSeeker(stream, within, has_reads)
+    kept = stream.transform(schema, overlaps, ALL_COLUMNS, prepare=[skip])
+    if has_reads:
+        kept.seeker = OverlapSeeker(kept.seeker, within)
     return kept

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from gorpy.catalog.tools.registry import tool_parser
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import MANY, Command, Effect, Role
+from gorpy.commands.declaration import MANY, Command
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import ParsingError, UsageError
 from gorpy.execution.stream import Stream
-from gorpy.language.scanning import as_bytes, unquoted
+from gorpy.language.parameters import value_of
+from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import SOURCE, Effect
+from gorpy.plan.words import Role
 
 
 def execute(call: Call) -> Stream:
     """Run the subcommand in this process, and return the lines that it prints as a NOR table."""
-    program, *words = (unquoted(word.text) for word in call.arguments)
+    program, *words = (value_of(word) for word in call.arguments)
     if program.lower() not in ("gor", "gorpy"):
         raise call.misuse("EXEC runs only the subcommands of gorpy, which may be called gor.", call.arguments[0])
-    call.context.reach_outside("EXEC", call.span)
+    call.context.run_outside("EXEC")
     try:
         options = tool_parser()[0].parse_args(words)
         lines = list(options.job(call.context, options) or [""])
@@ -30,7 +33,7 @@ def execute(call: Call) -> Stream:
     if lines[0].startswith("#"):
         names = [*lines.pop(0)[1:].split("\t"), *names][:width]
     rows = [[*as_bytes(line).split(b"\t"), *[b""] * width][:width] for line in lines]
-    return Stream(call.context, Schema(clean_names(names), False), [Batch.of(rows)] if rows else [])
+    return Stream(call.context, Schema.of(clean_names(names), False), [Batch.of(rows)] if rows else [])
 
 
 COMMAND = Command(
@@ -42,6 +45,6 @@ COMMAND = Command(
     role=Role.SOURCE,
     arguments=(2, MANY),
     has_expression=True,
-    effect=Effect.RUNS,
+    contract=SOURCE._replace(effect=Effect.RUNS),
     examples=["exec gor manager select wgsvars.gord -a CHILD"],
 )

@@ -9,36 +9,26 @@ from functools import partial
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.commands.call import Call
+from gorpy.commands.common.filling import filled
 from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
-from gorpy.commands.declaration import MANY, Command, Option, Role
+from gorpy.commands.declaration import MANY, Command
 from gorpy.commands.inputs import as_gor, file_of, in_part, query_in, survey
 from gorpy.commands.registry import source_names
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.errors import ParsingError, ResourceError, Span, suggestion
-from gorpy.execution.seeker import PassThroughSeeker
-from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.execution.stream import Stream
 from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.genome.names import Renaming, add_prefix, other_spellings, strip_prefix
 from gorpy.genome.ranges import FAR, Range
-from gorpy.language.scanning import as_bytes, cut, unquoted
-
-
-class NestedRangeSeeker(PassThroughSeeker):
-    """The seeker of a nested query whose rows are filtered by a range.
-
-    If the range is widened, the filter must let in the reads that start before it.
-    """
-
-    is_widened = False
-
-    def widen(self) -> Range | None:
-        """Ask the nested query to widen its range, and note whether it did."""
-        within = super().widen()
-        self.is_widened = within is not None
-        return within
+from gorpy.language.parameters import value_of
+from gorpy.language.placeholders import fill_placeholders
+from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import ARGUMENTS, SOURCE
+from gorpy.plan.nodes import Node
+from gorpy.plan.words import Option, Role
 
 
 def gor(call: Call) -> Stream:
@@ -65,7 +55,13 @@ def gor(call: Call) -> Stream:
     overlapped = (own or within) if call.has("-overlap") and has_files else None
     read = overlapped._replace(start=-FAR) if overlapped else within
     request = ReadRequest(
-        True, read, renaming, time=time_of(call), index_file=call.text("-idx"), reference=call.text("-ref")
+        True,
+        read,
+        renaming,
+        time=time_of(call),
+        index_file=call.text("-idx"),
+        reference=call.text("-ref"),
+        overlapping_reads=call.overlapping_reads and not overlapped,
     )
     try:
         choice = choice_of(call) if has_files else SourceSelection()
@@ -101,7 +97,7 @@ def own_range(call: Call) -> Range | None:
         raise ParsingError("-p and -seek cannot be used together.", "", call.word("-seek"))
     if call.has("-p"):
         word = call.options["-p"][-1]
-        return Range.parse(unquoted(word.text), word)
+        return Range.parse(value_of(word), word)
     if (text := call.text("-seek")) is None:
         return None
     if not (found := re.fullmatch(r"(.+):([0-9]{1,18})", text)):
@@ -125,47 +121,48 @@ def _copies(call: Call, query: Span) -> list[Span]:
         return [query]
     count, listed = call.integer("-parts", 1, least=1), tag_list(tags)
     groups = (",".join(listed[first::count]) for first in range(min(count, len(listed))))
-    return [Span.whole(query.text.replace("#{tags}", group)) for group in groups]
+    return [filled(call, query, partial(_with_tags, group)) for group in groups]
+
+
+def _with_tags(tags: str, text: str) -> str:
+    return fill_placeholders(text, r"#\{tags\}", lambda _: tags)
 
 
 def _nested(call: Call, query: Span, own: Range | None, renaming: Renaming | None) -> Stream:
     pushed = own or call.within
     if own and call.within:
         pushed = own.overlap(call.within)._replace(is_part=call.within.is_part)
-    inner = call.context.query(query, pushed)
+    inner = call.context.query(query, pushed, call.overlapping_reads)
     if renaming and inner.schema.genomic:
         raise ParsingError("-chr cannot rename a GOR query's rows.", "Put it on the source within.", call.word("-chr"))
-    if not (inner.schema.genomic or pushed or renaming) and len(call.arguments) == 1 and _selects_loci(call.steps):
+    if not (inner.schema.genomic or pushed or renaming) and len(call.arguments) == 1 and _selects_loci(call.following):
         return as_gor(inner, checked=False)
     stream = as_gor(inner)
     stream = stream.transform(stream.schema, partial(renamed, renaming=renaming), kept=0) if renaming else stream
-    stream = stream if inner.schema.genomic else in_part(stream, pushed)
+    stream = stream if inner.schema.genomic else in_part(call.context, stream, pushed)
     if own is None or own.onward or call.has("-nowithin"):
         return stream
     if inner.schema.genomic:
-        seeker = NestedRangeSeeker([stream.seeker], ALL_COLUMNS)
-        return stream.derive(stream.schema, _filter(stream, own, True, seeker), seeker)
+        return stream.derive(stream.schema, _filter(stream, own, True), stream.seeker)
     return stream.derive(stream.schema, _filter(stream.in_order(), own, False))
 
 
-def _selects_loci(steps: Sequence[Span]) -> bool:
+def _selects_loci(steps: Sequence[Node]) -> bool:
     """Say whether a SELECT chooses the chromosome and position before any step has a use for them."""
     for step in steps:
-        name, *words = cut(step, " ")
-        if name.text.upper() == "SELECT":
-            return bool(words) and not re.match(r"[#$]?1\b|-", words[0].text)
-        if name.text.upper() not in ("CALC", "WHERE", "RENAME", "TOP"):
+        if step.name == "SELECT":
+            listed = step.words.arguments
+            return bool(listed) and not step.words.options and not re.match(r"[#$]?1\b", value_of(listed[0]))
+        if step.name not in ("CALC", "WHERE", "RENAME", "TOP"):
             break
     return False
 
 
-def _filter(
-    stream: Stream, within: Range, stops_early: bool, seeker: NestedRangeSeeker | None = None
-) -> Iterator[Batch]:
+def _filter(stream: Stream, within: Range, stops_early: bool) -> Iterator[Batch]:
     """Yield the rows in the range. Those at position 0 pass too, so that GROUP chrom's and GROUP genome's survive."""
     seen: set[bytes] = set()
     within = within.settled(stream.seeker.has)
-    within = within._replace(start=-FAR) if seeker and seeker.is_widened else within
+    within = within._replace(start=-FAR) if stream.seeker.overlapped() else within
     for batch in stream.batches():
         loci = batch.loci
         seen.update(loci.names)
@@ -212,6 +209,7 @@ COMMAND = Command(
         Option("-dict x", "Accepted; it has no effect."),
         Option("-stdin", "Accepted; it has no effect."),
     ],
+    contract=SOURCE._replace(applies_range=True).reading(ARGUMENTS, "-ff", "-idx", "-ref"),
     examples=[
         "gor -p chr1:1000-2000 #dbsnp#",
         "gor #wgsvars# -f CHILD,MOTHER | top 5",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gorpy.commands.call import LARGEST, Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.sources._counting import counting
 from gorpy.data.arrays import Ints
 from gorpy.data.parts import Numbers, Part
@@ -12,6 +12,8 @@ from gorpy.execution.seeker import KnownSeeker
 from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import Range
 from gorpy.kernels.text.cells import Text
+from gorpy.plan.contract import SOURCE
+from gorpy.plan.words import Option, Role
 
 
 def gorrows(call: Call) -> Stream:
@@ -25,7 +27,7 @@ def gorrows(call: Call) -> Stream:
         stops = [Numbers(positions + width)] if width else []
         return [Text.constant(span.chromosome, len(positions)), Numbers(positions), *stops]
 
-    schema = Schema(["chrom", "bpStart", "bpStop"] if width else ["chrom", "pos"], genomic=True)
+    schema = Schema.of(["chrom", "bpStart", "bpStop"] if width else ["chrom", "pos"], genomic=True)
     positions = range(span.start, span.stop, call.integer("-step", 1, least=1))
     return Stream(call.context, schema, counting(positions, columns), KnownSeeker({span.chromosome}))
 
@@ -40,5 +42,6 @@ COMMAND = Command(
         Option("-step k", "Every kth position. The default is 1."),
         Option("-segment w", "Segments of this length, in place of positions."),
     ],
+    contract=SOURCE,
     examples=["gorrows -p chr1:0-3000 -step 1000 -segment 1000"],
 )

@@ -8,17 +8,19 @@ from hashlib import md5
 
 from gorpy.catalog.links import follow_links
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Notes, Schema
-from gorpy.execution.context import Context
+from gorpy.data.schema import Schema, TableInfo
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.properties import SIZE_KEY, meta_lines, properties
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.registry import open_table
+from gorpy.plan.contract import ARGUMENTS, SOURCE
+from gorpy.plan.words import Role
 from gorpy.storage.paths import is_url
 
 TABIX = (".tbi", ".csi")
@@ -58,13 +60,13 @@ def meta(call: Call) -> Stream:
     }
     facts["GOR"].pop(SIZE_KEY, None)  # SIZE says the same, and GORpipe has no such row
     rows = [[os.fsencode(str(cell)) for cell in (source, *fact)] for source in facts for fact in facts[source].items()]
-    schema = Schema(["source", "name", "value"], False, None, Notes(shown_as=("ChrN", "PosN")))
+    schema = Schema.of(["source", "name", "value"], False, None, TableInfo(shown_as=("ChrN", "PosN")))
     return Stream(context, schema, [Batch.of([*rows, *_header_rows(context, name, path)])])
 
 
-def _header_rows(context: Context, name: str, path: str) -> Iterator[list[bytes]]:
+def _header_rows(context: FileContext, name: str, path: str) -> Iterator[list[bytes]]:
     if ending(path) in (".vcf", ".gvcf", ".bcf"):
-        lines = open_table(context, name, path, ReadRequest(True, renaming=bytes)).schema.notes.vcf
+        lines = open_table(context, name, path, ReadRequest(True, renaming=bytes)).schema.info.header_lines
         yield from ([b"VCF", *line[2:].split(b"=", 1)] for line in (lines() if lines else [])[:-1] if b"=" in line)
     elif ending(path) in (".bam", ".cram"):
         from gorpy.formats.bam import reader as bam
@@ -82,5 +84,6 @@ COMMAND = Command(
     meta,
     role=Role.SOURCE,
     arguments=(1, 1),
+    contract=SOURCE.reading(ARGUMENTS),
     examples=["meta #dbsnp# | where name in ('TYPE','COLUMNS','LINE_COUNT')"],
 )

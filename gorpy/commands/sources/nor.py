@@ -8,7 +8,7 @@ from gorpy.catalog.links import follow_links
 from gorpy.catalog.listing import list_folder
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, time_of
-from gorpy.commands.declaration import MANY, Command, Option, Role
+from gorpy.commands.declaration import MANY, Command
 from gorpy.commands.inputs import as_nor, file_of, is_gor_dictionary, query_in
 from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
@@ -16,6 +16,8 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.registry import open_table
+from gorpy.plan.contract import ARGUMENTS, SOURCE
+from gorpy.plan.words import Option, Role
 
 
 def nor(call: Call) -> Stream:
@@ -40,7 +42,7 @@ def nor(call: Call) -> Stream:
         return open_table(context, *dictionary_file(context.files, files[0], when), request)
     if any(map(is_gor_dictionary, files)):
         merged = read_merged(context, files, choice_of(call), ReadRequest(True, time=when))
-        return merged.derive(Schema(merged.schema.names, False), merged.tasks())
+        return merged.derive(Schema.of(merged.schema.names, False), merged.tasks())
     name, path = follow_links(context.files, *files[0], when)
     if len(files) == 1 and context.files.is_folder(path) and ending(path) != ".parquet":
         depth = call.integer("-d", MANY, least=0) if call.has("-r") else 1
@@ -69,5 +71,6 @@ COMMAND = Command(
         Option("-nl", "Do not follow symbolic links to folders."),
         *DICTIONARY_OPTIONS,
     ],
+    contract=SOURCE.reading(ARGUMENTS, "-ff"),
     examples=["nor #wgsvars# | top 1000 | select PN | distinct", "nor -asdict #wgsvars#"],
 )

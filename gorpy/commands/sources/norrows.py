@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call, integer_of
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.sources._counting import counting
 from gorpy.data.parts import Numbers
 from gorpy.data.schema import Schema
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import SOURCE
+from gorpy.plan.words import Option, Role
 
 
 def norrows(call: Call) -> Stream:
@@ -17,7 +19,7 @@ def norrows(call: Call) -> Stream:
     if offset + (count - 1) * step >= 2**63:
         raise call.misuse("The last number would not fit 64 bits.")
     numbers = range(offset, offset + count * step, step)
-    return Stream(call.context, Schema(["RowNum"], genomic=False), counting(numbers, lambda some: [Numbers(some)]))
+    return Stream(call.context, Schema.of(["RowNum"], genomic=False), counting(numbers, lambda some: [Numbers(some)]))
 
 
 COMMAND = Command(
@@ -27,5 +29,6 @@ COMMAND = Command(
     role=Role.SOURCE,
     arguments=(1, 1),
     options=[Option("-offset o", "Count from o."), Option("-step k", "Count in steps of k.")],
+    contract=SOURCE,
     examples=["norrows 3 -offset 10 -step 5"],
 )

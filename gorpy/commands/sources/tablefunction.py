@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.reports import expanded
 from gorpy.execution.stream import Stream
+from gorpy.plan.contract import ARGUMENTS, SOURCE
+from gorpy.plan.words import Role
 
 
 def tablefunction(call: Call) -> Stream:
     """Expand the report in the argument and run it, checking the order of its rows in GOR context."""
-    rows = call.context.query(expanded(call.context, call.arguments[0]), call.within)
+    rows = call.context.query(expanded(call.context, call.arguments[0]), call.within, call.overlapping_reads)
     return rows.in_order().relabel(rows.schema)
 
 
@@ -20,5 +22,6 @@ COMMAND = Command(
     tablefunction,
     role=Role.SOURCE,
     arguments=(1, 1),
+    contract=SOURCE._replace(applies_range=True).reading(ARGUMENTS),
     examples=["tablefunction reports.yml::Common(least=0.45)"],
 )

@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import read_values
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.schema import ColumnType
+from gorpy.data.column_types import ColumnType
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.expressions.declaration import CallSite
-from gorpy.expressions.expression import blaming_rows, slow_for
+from gorpy.expressions.expression import blaming_rows
 from gorpy.expressions.items import ItemExpression, JoinedCells
 from gorpy.language.columns import column_list
-from gorpy.language.scanning import as_bytes, nested_query, unquoted
+from gorpy.language.parameters import value_of
+from gorpy.language.scanning import as_bytes, nested_query
+from gorpy.plan.contract import ARGUMENTS, ROW_WISE
+from gorpy.plan.words import Option
 
 
 def cols2list(call: Call) -> Stream:
@@ -27,7 +30,6 @@ def cols2list(call: Call) -> Stream:
             call.context, schema.named_as_given(schema.names, [ColumnType.TEXT] * len(schema)), None, call.span
         )
         cells = cells._replace(expression=ItemExpression(site, as_bytes(source), has_position=False))
-        slow_for(source, call.stream)
     kept = [*range(schema.fixed), *(_columns(call, keys) if keys else ())]
     selection = Selection(kept)
 
@@ -46,7 +48,7 @@ def _columns(call: Call, word: Span) -> list[int]:
         if not nested_query(word):
             return column_list(word, call.schema)
     except ParsingError:
-        if not call.context.files.find(call.context.path(unquoted(word.text))):
+        if not call.context.files.find(call.context.path(value_of(word))):
             raise
     items = (Span.whole(os.fsdecode(item)) for item in read_values(call.context, word))
     return [column for item in items for column in column_list(item, call.schema)]
@@ -64,5 +66,6 @@ COMMAND = Command(
         Option("-sep text", "The separator; a comma by default."),
         Option("-map expression", "Apply this to each cell, which it sees as x. All columns are text in it."),
     ],
+    contract=ROW_WISE._replace(expressions=("-map",)).reading(ARGUMENTS, "-gc"),
     examples=["gor #dbsnp# | cols2list Ref,Alt Change -gc rsID -sep '>' -map lower(x) | top 2"],
 )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from gorpy.commands.call import Call, integer_of, value_of
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.call import Call, integer_of, word_text
+from gorpy.commands.declaration import Command
 from gorpy.commands.text.split import SEPARATOR, separator_of
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.execution.stream import Stream
 from gorpy.language.columns import one_column
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 
 def colsplit(call: Call) -> Stream:
@@ -25,7 +27,7 @@ def colsplit(call: Call) -> Stream:
     suffixes = [str(number) for number in range(1, count + 1)]
     if with_counts:
         suffixes.insert(0, "Cols")
-    names = [f"{value_of(call.arguments[2])}_{suffix}" for suffix in suffixes]
+    names = [f"{word_text(call.arguments[2])}_{suffix}" for suffix in suffixes]
     return call.stream.transform(schema.named_as_given(schema.names + names), work, len(schema))
 
 
@@ -39,5 +41,6 @@ COMMAND = Command(
         Option("-m text", "What stands for a missing piece; empty by default."),
         Option("-o", "Put prefix_Cols, the number of pieces, before them."),
     ],
+    contract=ROW_WISE,
     examples=[r"gor #dbsnp# | colsplit AF 2 Part -s '\.' | top 2"],
 )

@@ -7,13 +7,15 @@ from base64 import b64encode
 from collections.abc import Callable
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
 from gorpy.expressions.by_value import change_each_value
 from gorpy.expressions.expression import blaming_rows
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 MARK = "zip::"
 
@@ -49,5 +51,6 @@ COMMAND = Command(
     deflatecolumn,
     arguments=(1, 1),
     options=[Option("-m n", "Only cells of at least n characters; 100 by default.")],
+    contract=ROW_WISE,
     examples=["gor #genes# | calc Seq refbases(Chrom,gene_start,gene_start+29) | deflatecolumn Seq -m 10 | top 1"],
 )

@@ -10,6 +10,7 @@ from gorpy.commands.text.deflatecolumn import MARK, with_cells_changed
 from gorpy.errors import excerpt
 from gorpy.expressions.by_value import Refused
 from gorpy.formats.base.input_file import MAX_LINE_BYTES
+from gorpy.plan.contract import ROW_WISE
 
 
 def inflated(cell: str) -> str:
@@ -32,5 +33,6 @@ COMMAND = Command(
     "Restore the cells that DEFLATECOLUMN compressed. Others stay as they are.",
     lambda call: with_cells_changed(call, inflated),
     arguments=(1, 1),
+    contract=ROW_WISE,
     examples=["gor #genes# | calc Note 'ACGTACGTACGTACGT' | deflatecolumn Note -m 10 | inflatecolumn Note | top 1"],
 )

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from gorpy.commands.call import Call, value_of
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.call import Call, word_text
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells
-from gorpy.data.schema import ColumnType
+from gorpy.data.column_types import ColumnType
 from gorpy.execution.stream import Stream
 from gorpy.expressions.patterns import pattern_of
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import one_column
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 
 def regsel(call: Call) -> Stream:
     """Append a column for each name, with a group of the pattern's first match in the cell."""
-    schema, names, fill = call.schema, value_of(call.arguments[0]).split(","), call.cell("-e")
-    column, pattern = one_column(call.arguments[1], schema), pattern_of(value_of(call.arguments[2]))
+    schema, names, fill = call.schema, word_text(call.arguments[0]).split(","), call.cell("-e")
+    column, pattern = one_column(call.arguments[1], schema), pattern_of(word_text(call.arguments[2]))
     named, count = pattern.python.groupindex, pattern.python.groups
     numbers = [named[name] for name in names] if named.keys() >= set(names) else [*range(1, len(names) + 1)]
 
@@ -43,5 +45,6 @@ COMMAND = Command(
     regsel,
     arguments=(3, 3),
     options=[Option("-e text", "What the new cells hold where there is no match; empty by default.")],
+    contract=ROW_WISE,
     examples=[r"gor #genes# | regsel Stem,Number Gene_Symbol '([A-Z]+)(\d+)' | top 2"],
 )

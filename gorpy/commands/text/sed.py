@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 
-from gorpy.commands.call import Call, value_of
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.call import Call, word_text
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.expressions.patterns import Pattern, Template, pattern_of
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 
 def sed(call: Call) -> Stream:
     """Replace the pattern's matches in each cell of the -c columns, or of all but the chromosome and position."""
-    schema, pattern = call.schema, pattern_of(value_of(call.arguments[0]), call.has("-i"))
+    schema, pattern = call.schema, pattern_of(word_text(call.arguments[0]), call.has("-i"))
     template = _template(call.arguments[1], pattern)
     columns = set(call.columns("-c") if call.has("-c") else range(len(schema))) - set(range(schema.fixed))
 
@@ -28,7 +30,7 @@ def sed(call: Call) -> Stream:
 def _template(word: Span, pattern: Pattern) -> Template:
     parts: list[str | int] = []
     groups = pattern.python.groups
-    for found in re.finditer(r"\$([0-9]{1,9})|\$\{(\w+)\}|\\(.)|([^$\\]+)|.", value_of(word)):
+    for found in re.finditer(r"\$([0-9]{1,9})|\$\{(\w+)\}|\\(.)|([^$\\]+)|.", word_text(word)):
         digits, name, plain = found[1], found[2], found[3] or found[4]
         if digits and int(digits[0]) <= groups:  # as many digits count as still name a group
             length = max(length for length in range(1, len(digits) + 1) if int(digits[:length]) <= groups)
@@ -57,5 +59,6 @@ COMMAND = Command(
         Option("-i", "Ignore case."),
         Option("-f", "Only the first match in each cell."),
     ],
+    contract=ROW_WISE,
     examples=[r"gor #genes# | sed 'DEMO(\d+)' 'gene-$1' -c Gene_Symbol | top 2"],
 )

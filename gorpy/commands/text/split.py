@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, bounds_of, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells, filled
@@ -18,6 +18,8 @@ from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.substrings import trim
 from gorpy.language.columns import column_list
 from gorpy.operators.explode import explode, explode_tasks
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 SEPARATOR = Option("-s pattern", r"The separator, a regular expression; a comma by default. A bar is '\|'.")
 
@@ -74,5 +76,6 @@ COMMAND = Command(
     split,
     arguments=(1, 1),
     options=[SEPARATOR, Option("-e text", "What fills in for a column that has fewer pieces; empty by default.")],
+    contract=ROW_WISE,
     examples=["gor #wgsvars# | group 1 -lis -sc PN | split lis_PN | top 4"],
 )

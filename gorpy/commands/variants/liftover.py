@@ -10,7 +10,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import ALT, REF
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Bools, Doubles, Ints, rows_where
 from gorpy.data.batch import Batch
@@ -25,6 +25,8 @@ from gorpy.kernels.text.characters import reverse
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.sort.streams import sorted_all
+from gorpy.plan.contract import ARGUMENTS, WATCHING, Order
+from gorpy.plan.words import Option, Role
 
 SHAPES = {"-seg": IntervalShape.SEG, "-snp": IntervalShape.SNP, "-var": IntervalShape.VAR, "-bam": IntervalShape.READ}
 CHAIN_COLUMNS = ("qChrom", "qStart", "qStrand", "qScore")
@@ -163,5 +165,6 @@ COMMAND = Command(
         Option("-ref column", "With -var: by default REF, REFERENCE or column 3."),
         Option("-alt column", "With -var: by default ALT, CALL, ALLELE or column 4."),
     ],
+    contract=WATCHING._replace(order=Order.UNKNOWN).reading(ARGUMENTS),
     examples=["gor -p chr1:1-400 #dbsnp# | select 1-4 | liftover chain.gor -var -build old"],
 )

@@ -5,16 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, spread
 from gorpy.data.batch import Batch
 from gorpy.data.cells import concat_cells
-from gorpy.data.schema import ColumnType
+from gorpy.data.column_types import ColumnType
 from gorpy.execution.stream import Stream
 from gorpy.genome.build import read_bases
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import cut
 from gorpy.operators.explode import explode, max_batch_rows
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option, Role
 
 
 def seq(call: Call) -> Stream:
@@ -56,5 +58,6 @@ COMMAND = Command(
         Option("-l n", "So many bases on each side; 10 by default."),
         Option("-c columns", "Around the positions in these columns instead, as refseq_Name."),
     ],
+    contract=ROW_WISE,
     examples=["gor #dbsnp# | seq -l 5 | top 2"],
 )

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import tag_list
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
 from gorpy.formats.vcf.header import UNDECLARED, definitions
 from gorpy.kernels.text.attributes import attribute
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 PACKED = ("INFO", "Attributes", "TAG_VALUES")
 
@@ -45,5 +47,6 @@ COMMAND = Command(
     unpack,
     arguments=(1, 1),
     options=[Option("-c column", "The packed column. One of another name is read as attributes are.")],
+    contract=ROW_WISE,
     examples=["gor family.vcf | unpack DP,DB | select 1,2,INFO,DP,DB | top 3"],
 )

@@ -9,7 +9,7 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import VariantColumns
 from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Bools
 from gorpy.data.batch import Batch
 from gorpy.data.loci import Locus
@@ -18,6 +18,8 @@ from gorpy.kernels.genomics.alleles import are_sequences
 from gorpy.kernels.genomics.bases import UNKNOWN_BASES
 from gorpy.kernels.genomics.normalization import Cluster
 from gorpy.operators.sort.streams import sorted_as_settled
+from gorpy.plan.contract import BY_CHROMOSOME
+from gorpy.plan.words import Option, Role
 
 
 def varmerge(call: Call) -> Stream:
@@ -75,12 +77,12 @@ COMMAND = Command(
     varmerge,
     role=Role.GOR_STEP,
     arguments=(2, 2),
-    needs_order=True,
     options=[
         Option("-span n", "Variants up to n bases apart are neighbours; 100 by default."),
         Option("-nonorm", "Do not trim the alleles afterwards: each spells out the whole stretch."),
         Option("-seg", "Column 3 is a stop. Set it to the position plus the length of ref."),
         BAD_REF,
     ],
+    contract=BY_CHROMOSOME,
     examples=["gor #dbsnp# | varmerge Ref Alt -nonorm -span 20 | where len(Ref) > 5 | top 2"],
 )

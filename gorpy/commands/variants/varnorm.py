@@ -7,12 +7,14 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import VariantColumns
 from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
 from gorpy.kernels.genomics.alleles import are_sequences
 from gorpy.kernels.genomics.normalization import normalise
 from gorpy.operators.sort.streams import sorted_within
+from gorpy.plan.contract import WATCHING, Order
+from gorpy.plan.words import Option, Role
 
 FARTHEST_MOVE = 1_000_000
 
@@ -48,7 +50,6 @@ COMMAND = Command(
     varnorm,
     role=Role.GOR_STEP,
     arguments=(2, 2),
-    needs_order=True,
     options=[
         Option("-left", "Move them left, which is the default."),
         Option("-right", "Move them right."),
@@ -57,5 +58,6 @@ COMMAND = Command(
         BAD_REF,
         Option("-span n", "Accepted; it does not limit the move."),
     ],
+    contract=WATCHING._replace(needs_order=True, order=Order.UNKNOWN),
     examples=["gor #dbsnp# | where len(Ref) != len(Alt) | varnorm Ref Alt | top 4"],
 )

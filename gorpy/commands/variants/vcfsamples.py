@@ -8,12 +8,12 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import tag_list
-from gorpy.commands.declaration import Command, Option
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells
+from gorpy.data.column_types import ColumnType
 from gorpy.data.lists import Lists
-from gorpy.data.schema import ColumnType
 from gorpy.errors import DataError, suggestion
 from gorpy.execution.stream import Stream, Task
 from gorpy.expressions.functions.lists import index
@@ -21,6 +21,8 @@ from gorpy.formats.vcf.header import UNDECLARED, definitions, samples_of
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
 from gorpy.operators.explode import explode, explode_tasks
+from gorpy.plan.contract import ROW_WISE
+from gorpy.plan.words import Option
 
 
 def vcfsamples(call: Call) -> Stream:
@@ -59,7 +61,7 @@ def _chosen(call: Call, formats: int) -> tuple[dict[int, bytes], int | None]:
     It does when files of one sample each are read together.
     """
     schema, samples = call.schema, samples_of(call.schema, formats)
-    if schema.notes.vcf is None and schema.names[formats + 1 : formats + 2] == ["VALUES"]:
+    if schema.info.header_lines is None and schema.names[formats + 1 : formats + 2] == ["VALUES"]:
         if len(samples) != 2 or call.has("-s"):
             raise call.misuse(
                 "These rows have lost their sample's name. Read the files with -s PN, and choose with -f."
@@ -82,5 +84,6 @@ COMMAND = Command(
     An absent value is a dot. A key that the VCF declares to be one number is a double.""",
     vcfsamples,
     options=[Option("-f keys", "GT by default."), Option("-s samples", "Only these; they keep the file's order.")],
+    contract=ROW_WISE,
     examples=["gor family.vcf | vcfsamples -f GT,AD | select 1,2,PN-AD | top 5"],
 )

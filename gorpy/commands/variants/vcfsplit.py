@@ -23,6 +23,7 @@ from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import count_byte
 from gorpy.operators.explode import explode, explode_tasks
+from gorpy.plan.contract import ROW_WISE
 
 # How a key's values go with the alleles.
 KEPT, PER_ALT, PER_ALLELE, PER_GENOTYPE, GENOTYPE = range(5)
@@ -37,7 +38,7 @@ def vcfsplit(call: Call) -> Stream:
         counts = count_byte(batch.text(splitter.alt), ord(",")) + 1
         if counts.max() == 1:
             return iter([batch])
-        if call.schema.notes.vcf is None:
+        if call.schema.info.header_lines is None:
             cure = "Put VCFSPLIT after the VCF itself, before it is merged or stored."
             raise batch.error(int((counts > 1).argmax()), "Splitting this row needs its VCF's ## lines.", cure)
         return explode_tasks(bounds_of(counts), batch.row_bytes(), partial(splitter.rows, batch.fitted(), counts))
@@ -149,5 +150,6 @@ COMMAND = Command(
     Values that the header declares with Number A, R or G keep that allele's share. In GT the allele becomes 1, and the
     other alts 0. Nothing is trimmed or shifted; VARNORM does that.""",
     vcfsplit,
+    contract=ROW_WISE,
     examples=["gor family.vcf | where listsize(ALT) > 1 | vcfsplit | select 1,2,REF,ALT,INFO,CHILD | top 4"],
 )

@@ -5,12 +5,15 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import ALT, REF
 from gorpy.commands.common.reference_check import BAD_REF, ReferenceCheck
-from gorpy.commands.declaration import Command, Option, Role
+from gorpy.commands.declaration import Command
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.errors import excerpt
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.strings import character_counts
+from gorpy.plan.contract import WATCHING
+from gorpy.plan.words import Option, Role
 
 
 def verifyvariant(call: Call) -> Stream:
@@ -29,7 +32,7 @@ def verifyvariant(call: Call) -> Stream:
             )
         return check.variants(batch, ref, alt)[0]
 
-    return call.stream.transform(call.schema, work, skippable=False)
+    return call.stream.transform(call.schema, work, ALL_COLUMNS)
 
 
 COMMAND = Command(
@@ -43,5 +46,6 @@ COMMAND = Command(
         Option("-maxlen n", "The longest alt cell; 16 by default."),
         BAD_REF,
     ],
+    contract=WATCHING,
     examples=["gor #dbsnp# | verifyvariant | group genome -count"],
 )

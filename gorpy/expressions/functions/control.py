@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 
@@ -14,14 +12,15 @@ import numpy as np
 
 from gorpy.cores import usable_cores
 from gorpy.data.arrays import Ints
-from gorpy.errors import GorError, ResourceError, Span, excerpt
-from gorpy.execution.context import Context
+from gorpy.errors import GorError, ResourceError, excerpt
 from gorpy.expressions.by_value import Refused, change_each_value
+from gorpy.expressions.context import ExpressionContext
 from gorpy.expressions.declaration import CallSite, Function
 from gorpy.expressions.rows import Evaluator, Form, RowSelection, Values, fail_where
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
-from gorpy.language.scanning import QUOTED, as_bytes, without_comments
+from gorpy.language.scanning import as_bytes
+from gorpy.language.syntax import calls_in
 from gorpy.version import LANGUAGE_VERSION, __version__
 
 
@@ -33,35 +32,20 @@ def once(form: Form, kept: dict[Form, Values], rows: RowSelection, value: Evalua
     return kept[form].take(first)
 
 
-def is_own_query(site: CallSite) -> bool:
-    """Say whether a call of EVAL has its query in quotes, just as it stands in the script."""
-    call = site.span.text
-    return re.fullmatch(rf"\w+\s*\(\s*({QUOTED})\s*\)", call) is not None and call in site.context.expanded
+def has_literal_query(site: CallSite) -> bool:
+    """Say whether a call of EVAL has a text in quotes, or a parameter, as its argument."""
+    return calls_in(site.span)[-1].only_text is not None
 
 
-def allow_programs(site: CallSite) -> None:
-    """Check that this call of SYSTEM may run programs, and raise an error if it may not."""
-    site.context.check_own_text("SYSTEM", site.span)
-    site.context.reach_outside("SYSTEM", site.span)
-
-
-def evaluate(is_own: bool, context: Context, query: str) -> str:
-    """Run a query for EVAL, and return the first cell of its first row; in GOR, the third.
-
-    Unless `is_own`, the query's text is treated as having come from data and not from the script.
-    """
+def evaluate(is_literal: bool, context: ExpressionContext, query: str) -> str:
+    """Run a query for EVAL, and return the first cell of its first row; in GOR, the third."""
     try:
-        with nullcontext() if is_own else context.from_data(), context.scope():
-            stream = context.query(Span.whole(without_comments(query)))
-            batch = next(stream.batches(), None)
-            column = stream.schema.fixed
-            cell = batch.slice(0, 1).text(column)[0] if batch and column < len(stream.schema) else b""
+        return os.fsdecode(context.first_cell(query, is_literal).strip())
     except GorError as error:
         raise Refused(f"The query {excerpt(query)} failed: {error.problem}".rstrip(".")) from None
-    return os.fsdecode(cell.strip())
 
 
-def run_program(context: Context, command: str) -> str:
+def run_program(context: ExpressionContext, command: str) -> str:
     """Run a command for SYSTEM, without a shell and in the project's root, and return its trimmed output."""
     import subprocess
 
@@ -91,7 +75,7 @@ def sleep(milliseconds: Ints) -> Text:
     return Text.constant(b"", len(milliseconds))
 
 
-def second_line(context: Context, name: str) -> str:
+def second_line(context: ExpressionContext, name: str) -> str:
     """Return a file's second line, for FILECONTENT; the empty text if it has none."""
     try:
         with open(context.files.local(name, context.path(name)), encoding="utf-8", errors="surrogateescape") as file:
@@ -102,7 +86,7 @@ def second_line(context: Context, name: str) -> str:
         raise Refused(f"Cannot read {excerpt(name)}: {getattr(error, 'strerror', error)}") from None
 
 
-def signature(context: Context, name: str) -> str:
+def signature(context: ExpressionContext, name: str) -> str:
     """Return a token that changes when the file does, made of its size and its times of change."""
     try:
         status = os.stat(context.path(name))
@@ -111,7 +95,7 @@ def signature(context: Context, name: str) -> str:
     return f"{status.st_size:x}-{status.st_mtime_ns:x}-{status.st_ctime_ns:x}"
 
 
-def file_information(context: Context, name: str) -> str:
+def file_information(context: ExpressionContext, name: str) -> str:
     """Return FILEINFO's list for a file: its name, signature, time of change, inode, size and readability."""
     path = context.path(name)
     if not os.path.exists(path):
@@ -132,11 +116,13 @@ def address() -> str:
         return "127.0.0.1"
 
 
-def _each_value(change: Callable[[Context, str], str], rows: RowSelection, text: Text) -> Text:
+def _each_value(change: Callable[[ExpressionContext, str], str], rows: RowSelection, text: Text) -> Text:
     return change_each_value(text, partial(change, rows.context))
 
 
-def _of_file(name: str, meaning: str, change: Callable[[Context, str], str], varies: bool = False) -> Function:
+def _of_file(
+    name: str, meaning: str, change: Callable[[ExpressionContext, str], str], varies: bool = False
+) -> Function:
     signatures = {"rows, text -> text": partial(_each_value, change)}
     return Function(f"{name}(path)", meaning, f"{name.lower()}('samples.tsv')", signatures, varies=varies)
 
@@ -173,15 +159,15 @@ FUNCTIONS = [
         "EVAL(query)",
         "Runs a query at each call, and gives the first cell of its first row; in GOR, the third.",
         "eval('nor pedigree.tsv | group -count')",
-        {"rows, text -> text": lambda is_own, rows, text: _each_value(partial(evaluate, is_own), rows, text)},
-        setup=is_own_query,
+        {"rows, text -> text": lambda is_literal, rows, text: _each_value(partial(evaluate, is_literal), rows, text)},
+        setup=has_literal_query,
     ),
     Function(
         "SYSTEM(command)",
         "Runs a program at each call, without a shell, and gives its trimmed output. The words are split at blanks.",
         "system('echo '+rsID)",
         {"rows, text -> text": lambda _, rows, text: _each_value(run_program, rows, text)},
-        setup=allow_programs,
+        setup=lambda site: site.context.allow_program("SYSTEM", site.span),
     ),
     Function("SLEEP(i)", "Waits i milliseconds, and gives the empty text.", "sleep(0)", {"int -> text": sleep}),
     Function(

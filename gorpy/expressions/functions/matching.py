@@ -6,7 +6,9 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
-from gorpy.data.arrays import Bools
+import numpy as np
+
+from gorpy.data.arrays import Array, Bools
 from gorpy.data.cells import in_case
 from gorpy.errors import Span
 from gorpy.expressions.declaration import CallSite, Function
@@ -20,6 +22,12 @@ def _table_of(items: Sequence[bytes]) -> KeyTable:
     table = KeyTable()
     table.add(Text.of(items))
     return table
+
+
+def is_among_numbers(wanted: Array, values: Array) -> Bools:
+    """Say which values are among some sorted numbers."""
+    result: Bools = wanted.take(wanted.searchsorted(values), mode="clip") == values
+    return result
 
 
 def is_among(table: KeyTable, text: Text) -> Bools:
@@ -53,11 +61,17 @@ def descendants(site: CallSite, file: bytes, node: bytes) -> KeyTable:
 FUNCTIONS = [
     Function(
         "t IN ('a','b',...)",
-        "Equal to one of the texts. Numbers must be quoted.",
+        "Equal to one of the texts. Numbers must be quoted, unless a parameter gives them.",
         "if(Ref in ('A','T'),1,0)",
-        {"text, constant... -> cond": is_among},
+        {
+            "int, number... -> cond": is_among_numbers,
+            "dbl, number... -> cond": is_among_numbers,
+            "text, constant... -> cond": is_among,
+        },
         spelling="IN",
-        setup=lambda site, *items: _table_of(items),
+        setup=lambda site, *items: (
+            _table_of(items) if all(isinstance(each, bytes) for each in items) else np.unique(items)
+        ),
     ),
     Function(
         "t INDAG(file,'node')",

@@ -8,10 +8,10 @@ from itertools import chain
 
 from gorpy.data.arrays import Ints
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
 from gorpy.formats.bam.header import BamHeader, read_header
 from gorpy.formats.bam.records import BamDecoder, alignment_schema, cut_records
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.planning import Planner
 from gorpy.formats.base.ranges import in_range, with_human_names
@@ -27,7 +27,7 @@ PIECE_SCALE = 2  # records are long and mostly stay undecoded, so it takes more 
 Pieces = Iterator[Callable[[], "RecordPiece[Ints]"]]
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open the BAM file at a path as a stream of its mapped reads."""
     return open_file(context, InputFile(context, name, path), request)
 
@@ -45,7 +45,7 @@ def whole_span(file: InputFile, header: BamHeader) -> OffsetSpan:
 
 
 def stored_index(
-    context: Context, file: InputFile, header: BamHeader, start: int, given: str | None
+    context: FileContext, file: InputFile, header: BamHeader, start: int, given: str | None
 ) -> BinIndex | None:
     """Load the file's .bai or .csi, or the `given` index; None if it has none. Its records begin at `start`."""
     stored = find_index(context, file, given, (".bai", ".csi"))
@@ -57,7 +57,7 @@ def planned_records(file: InputFile, planner: Planner, piece_bytes: int) -> Piec
     return pieces(file.name, planned_groups(file, planner, PIECE_SCALE * piece_bytes), cut_records)
 
 
-def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream:
+def open_file(context: FileContext, file: InputFile, request: ReadRequest) -> Stream:
     """Return a stream of an open BAM file's mapped reads, in genomic order and within the requested range."""
     request, header = with_human_names(request), header_of(file)
     whole = whole_span(file, header)
@@ -70,7 +70,7 @@ def open_file(context: Context, file: InputFile, request: ReadRequest) -> Stream
     return in_range(Stream(context, alignment_schema(), tasks, planner), file.name, planner, request, has_reads=True)
 
 
-def open_piped(context: Context, name: str, read: Callable[[int], bytes]) -> Stream:
+def open_piped(context: FileContext, name: str, read: Callable[[int], bytes]) -> Stream:
     """Return a stream of the mapped reads of BAM from a pipe, in the order in which they come."""
     header, records = piped_records(name, read)
     decoder = BamDecoder(name, header, add_prefix_if_human)

@@ -6,12 +6,14 @@ from functools import partial
 
 from gorpy.data.arrays import Buffer, Ints
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part, QualityColumn, SizedColumn, Undecoded
-from gorpy.data.schema import READ_NAMES, ColumnType, Schema
+from gorpy.data.schema import Schema
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import damaged
 from gorpy.formats.bgzf.pieces import BlockGroup, RecordPiece
 from gorpy.genome.names import Renaming
+from gorpy.genome.reads import READ_NAMES
 from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field, stored_qualities
 from gorpy.kernels.formats.bam_text import print_field
 from gorpy.kernels.formats.bgzf import find_records
@@ -24,7 +26,7 @@ SEQUENCE_LENGTH = (20, 4)
 
 def alignment_schema() -> Schema:
     """Return the schema of aligned reads, which BAM, SAM and CRAM share."""
-    return Schema(READ_NAMES, True, [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES])
+    return Schema.of(READ_NAMES, True, [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES])
 
 
 def cut_records(data: Buffer, size: int, group: BlockGroup) -> tuple[int, Ints]:

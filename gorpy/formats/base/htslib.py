@@ -17,9 +17,9 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from gorpy.errors import DataError, ResourceError, excerpt
-from gorpy.execution.context import Context
 from gorpy.execution.seeker import Seeker
 from gorpy.execution.stream import Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.genome.names import Renaming
 from gorpy.genome.ranges import FAR, Ends, Range, Regions, merge_intervals
@@ -47,7 +47,7 @@ LAST_POSITION = 2**31 - 1  # in CRAM and BCF
 Region = tuple[bytes, int, int]
 
 
-def local_path(context: Context, file: InputFile, kind: str) -> str:
+def local_path(context: FileContext, file: InputFile, kind: str) -> str:
     """Return a local path for htslib to read, after checking that the content is of this kind: SAM, BCF or CRAM.
 
     htslib goes by the content and not the name: it would take FASTQ for SAM, and fetch an htsget ticket's URLs.
@@ -61,7 +61,9 @@ def local_path(context: Context, file: InputFile, kind: str) -> str:
 
 
 @contextmanager
-def run_view(context: Context, name: str, words: Sequence[str], output: IO[bytes] | None = None) -> Iterator[IO[bytes]]:
+def run_view(
+    context: FileContext, name: str, words: Sequence[str], output: IO[bytes] | None = None
+) -> Iterator[IO[bytes]]:
     """Run samtools or bcftools `view`, and yield the file that it prints to: `output`, or else a pipe.
 
     `words` are the tool's name and then its arguments. A failure is reported under `name`.
@@ -106,7 +108,7 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def converted(context: Context, name: str, words: Sequence[str]) -> InputFile:
+def converted(context: FileContext, name: str, words: Sequence[str]) -> InputFile:
     """Run `view` to its end, and return what it printed as a temporary file, which messages call by `name`."""
     try:
         file = context.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

@@ -9,7 +9,7 @@ from typing import IO, TypeVar
 
 from gorpy.data.arrays import Buffer
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.kernels.text.cells import new_buffer
 from gorpy.kernels.text.splitting import count_lines
 from gorpy.storage.files import cannot_read, changed_error, file_id_of, reading, status_of
@@ -34,7 +34,7 @@ class InputFile:
     `name` is what messages call it. `spooled` is an open temporary file, which then needs no path.
     """
 
-    def __init__(self, context: Context, name: str, path: str, spooled: IO[bytes] | None = None) -> None:
+    def __init__(self, context: FileContext, name: str, path: str, spooled: IO[bytes] | None = None) -> None:
         self.name, self.path = name, path
         self._descriptor = spooled.fileno() if spooled else None
         self.status = status_of(spooled.fileno()) if spooled else context.files.status(name, path)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.schema import HIDDEN_CHROMOSOME, HIDDEN_NAMES, ColumnType, Schema
+from gorpy.data.column_types import ColumnType
+from gorpy.data.schema import HIDDEN_CHROMOSOME, HIDDEN_NAMES, Schema
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
 
@@ -17,7 +18,7 @@ def without_hidden(stream: Stream) -> Stream:
     return stream.transform(stream.schema.selected(visible), lambda batch: batch.select(selection), kept=0)
 
 
-def with_hidden(stream: Stream) -> Stream:
+def with_hidden(stream: Stream, names: tuple[str, str] = HIDDEN_NAMES) -> Stream:
     """Turn a NOR stream into GOR rows, by putting the two hidden columns first."""
 
     def widen(batch: Batch) -> Batch:
@@ -26,4 +27,4 @@ def with_hidden(stream: Stream) -> Stream:
 
     schema = stream.schema
     types = [ColumnType.TEXT, ColumnType.INTEGER, *schema.types]
-    return stream.transform(Schema([*HIDDEN_NAMES, *schema.names], True, types), widen, kept=0)
+    return stream.transform(Schema.of([*names, *schema.names], True, types), widen, kept=0)

@@ -18,7 +18,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.numbers import NON_INTEGERS, as_integers
 from gorpy.data.parts import Ragged
 from gorpy.errors import DataError, ResourceError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.planning import Runs
 from gorpy.genome.ranges import FAR, Ends
@@ -79,7 +79,7 @@ def _nothing(is_ordered: bool) -> OrderIndex:
 
 
 def order_index(
-    context: Context, file: InputFile, kind: str, pieces: Callable[[], Iterable[SurveyTask]], scale: float = 1
+    context: FileContext, file: InputFile, kind: str, pieces: Callable[[], Iterable[SurveyTask]], scale: float = 1
 ) -> OrderIndex:
     """Load a file's order index from the cache, or else build it by a pass over the pieces.
 
@@ -157,7 +157,7 @@ class PieceOrder(NamedTuple):
     stop: int
 
 
-def _survey(context: Context, pieces: Iterable[SurveyTask], block_bytes: int) -> OrderIndex:
+def _survey(context: FileContext, pieces: Iterable[SurveyTask], block_bytes: int) -> OrderIndex:
     firsts: dict[bytes, int] = {}  # each chromosome's first block in the file
     found: list[PieceOrder] = []
     count = 0

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from gorpy.data.batch import Batch
 from gorpy.errors import DataError
-from gorpy.execution.seeker import PassThroughSeeker, Seeker
-from gorpy.execution.stream import ALL_COLUMNS, Stream
+from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker, Seeker
+from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
 from gorpy.genome.names import add_prefix_if_human
 from gorpy.genome.ranges import FAR, Ends, Range
@@ -44,7 +44,7 @@ def in_range(stream: Stream, name: str, source: Restrictable, request: ReadReque
         deque(stream.in_order().batches(), 0)  # to fail at the row that is at fault
         raise DataError(f"{name} was changed while it was being read, or two of its chromosomes get the same name.")
     seeker = RangeSeeker(stream.seeker, source, request, has_reads)
-    trimmed = stream.transform(stream.schema, seeker.trim)
+    trimmed = stream.transform(stream.schema, seeker.trim, ALL_COLUMNS)
     trimmed.seeker = seeker
     return trimmed
 
@@ -55,21 +55,18 @@ class RangeSeeker(PassThroughSeeker):
     def __init__(self, seeker: Seeker, source: Restrictable, request: ReadRequest, has_reads: bool) -> None:
         super().__init__([seeker], ALL_COLUMNS)
         assert request.range
-        self._source, self._has_reads, self._is_widened = source, has_reads, False
+        self._is_widened = has_reads and request.overlapping_reads
         self._alias = add_prefix_if_human if request.renaming is add_prefix_if_human else bytes
         self._range = request.range.settled(seeker.has)
-        source.restrict(self._range)
+        source.restrict(self._range, Ends.THIRD_COLUMN if self._is_widened else Ends.POSITION)
 
     def has(self, chromosome: bytes) -> bool:
         """Say whether the file has a chromosome, which may lack the prefix chr if the format adds that."""
         return super().has(self._alias(chromosome))
 
-    def widen(self) -> Range | None:
-        """Take in the reads that start before the range and overlap it, and return the range; None for other rows."""
-        if self._has_reads:
-            self._source.restrict(self._range, Ends.THIRD_COLUMN)
-            self._is_widened = True
-        return self._range if self._has_reads else None
+    def overlapped(self) -> Range | None:
+        """Return the range, if the reads that start before it and reach into it are kept too."""
+        return self._range if self._is_widened else None
 
     def trim(self, batch: Batch) -> Batch:
         """Drop a batch's rows that lie outside the range."""
@@ -82,4 +79,4 @@ class RangeSeeker(PassThroughSeeker):
 
 def filter_to_range(stream: Stream, within: Range) -> Stream:
     """Filter a stream to the rows in a range, without seeking."""
-    return stream.transform(stream.schema, lambda batch: batch.filter(within.holds(batch.loci)))
+    return stream.transform(stream.schema, lambda batch: batch.filter(within.holds(batch.loci)), ALL_COLUMNS)

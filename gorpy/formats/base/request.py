@@ -25,6 +25,7 @@ class ReadRequest(NamedTuple):
     time: int | None = None  # of the version that a link stands for, in epoch milliseconds
     index_file: str | None = None  # the file of -idx
     reference: str | None = None  # the file of -ref
+    overlapping_reads: bool = False  # the reads that start before the range and reach into it are wanted too
     sorted_by: str | None = None  # the columns of NOR's -c
 
 

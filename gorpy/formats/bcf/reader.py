@@ -8,8 +8,8 @@ from functools import partial
 from gorpy.data.arrays import Buffer, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers, Part, Undecoded
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import in_range, with_human_names
 from gorpy.formats.base.request import ReadRequest
@@ -27,7 +27,7 @@ from gorpy.kernels.text.cells import Text
 SITE_COLUMNS = 8
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open a BCF file as a stream with a VCF's columns. Uncompressed BCF, and VCF under this name, are read too."""
     file, request = InputFile(context, name, path), with_human_names(request)
     start = read_at(file, 0, 16) if is_bgzf(file) else file.read(0, 16)

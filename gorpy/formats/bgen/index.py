@@ -11,7 +11,7 @@ from urllib.parse import quote
 import numpy as np
 
 from gorpy.data.arrays import Ints
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.bgen.variants import Bgen, Variant
 from gorpy.formats.bgzf.index import mismatch_error
@@ -46,7 +46,7 @@ def new_index(variants: Iterable[tuple[int, Variant]]) -> sqlite3.Connection:
 class VariantIndex:
     """The index of a BGEN file's variants: its .bgi, checked against the file, or else one made by a scan."""
 
-    def __init__(self, context: Context, bgen: Bgen, index: InputFile | None) -> None:
+    def __init__(self, context: FileContext, bgen: Bgen, index: InputFile | None) -> None:
         self.mismatch_error = mismatch_error(index or bgen.file, bgen.file)
         if index:
             address = f"file:{quote(os.path.abspath(context.files.local(index.name, index.path)))}?mode=ro&immutable=1"

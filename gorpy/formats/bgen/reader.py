@@ -10,12 +10,13 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part, Undecoded
-from gorpy.data.schema import ColumnType, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ResourceError
-from gorpy.execution.context import Context
 from gorpy.execution.seeker import KnownSeeker
 from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import in_range
 from gorpy.formats.base.request import ReadRequest
@@ -31,7 +32,7 @@ PLACEHOLDER = r"#\{[^}]*\}"
 MAX_ROWS = 4096
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open a BGEN file as a stream of variants. A name with #{...} stands for a file for each human chromosome."""
     if re.search(PLACEHOLDER, name):
         fills = [*map(str, range(1, 23)), "M", "X", "Y"]
@@ -43,7 +44,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     source = BgenSource(
         bgen, VariantIndex(context, bgen, find_index(context, bgen.file, request.index_file, (".bgi",))), request
     )
-    schema = Schema(NAMES, True, [ColumnType.TEXT if name == "VALUES" else None for name in NAMES])
+    schema = Schema.of(NAMES, True, [ColumnType.TEXT if name == "VALUES" else None for name in NAMES])
     return in_range(Stream(context, schema, source.tasks(), source), name, source, request)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from gorpy.data.arrays import Array
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.genotypes import MISSING, GenotypedVariant
 from gorpy.formats.bgen.index import new_index
 from gorpy.formats.bgen.variants import ZLIB, Variant
@@ -23,7 +23,7 @@ HEAD = struct.Struct("<IIII4sI")
 
 
 def write_sites(
-    context: Context,
+    context: FileContext,
     name: str,
     path: str,
     sites: Iterator[GenotypedVariant],

@@ -11,7 +11,7 @@ import numpy as np
 
 from gorpy.data.arrays import Buffer, Ints, bounds_of, rows_where
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.planning import Runs
 from gorpy.formats.bgzf.blocks import blocks_at, blocks_from, is_bgzf, read_at
@@ -31,7 +31,7 @@ class Tabix(NamedTuple):
     names: list[bytes]
 
 
-def find_index(context: Context, file: InputFile, given: str | None, endings: Sequence[str]) -> InputFile | None:
+def find_index(context: FileContext, file: InputFile, given: str | None, endings: Sequence[str]) -> InputFile | None:
     """Open the `given` index, or else the first beside the file with one of these endings; None if there is none.
 
     The ending follows the file's own. A .bai or .crai may also stand in its place.

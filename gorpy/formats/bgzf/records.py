@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
-from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_BYTES, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, SurveyTask, order_index
 from gorpy.formats.base.planning import Index, RunPlanner
@@ -30,7 +30,7 @@ class RecordFormat(NamedTuple):
 
 
 def open_records(
-    context: Context,
+    context: FileContext,
     file: InputFile,
     records: RecordFormat,
     whole: OffsetSpan,

@@ -14,8 +14,8 @@ from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import Schema
 from gorpy.errors import DataError, GorError, excerpt, needing_extra
-from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.htslib import Region, RegionSeeker
 from gorpy.formats.base.input_file import InputFile, SeekableFile
 from gorpy.formats.base.ranges import in_range
@@ -28,7 +28,7 @@ from gorpy.kernels.text.cells import Text
 FIRST_RECORDS = 256
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open a bigWig or bigBed file as a stream of segments. Its content, not its name, says which it is."""
     file, renaming = InputFile(context, name, path), request.renaming or bytes
     start = file.read(0, 64)
@@ -55,7 +55,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
                     count = min(4 * count, BATCH_ROWS) if some[-1][0] <= max(stops) else 0
 
     source = RegionSeeker(sorted(sizes, key=renaming), renaming, read)
-    return in_range(Stream(context, Schema(names, True), source.tasks(), source), name, source, request)
+    return in_range(Stream(context, Schema.of(names, True), source.tasks(), source), name, source, request)
 
 
 def _open_bigwig(file: InputFile) -> Any:

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream, Task
 from gorpy.formats.bam import reader as bam
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bam.records import BamDecoder, alignment_schema, cut_records
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.htslib import Region, RegionSeeker, bed_file, converted, local_path, run_view
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import in_range, with_human_names
@@ -29,7 +29,7 @@ MAX_CONTAINER_HEAD = 2000
 OVERHANG = 1 << 16  # how far beyond its chromosome a read may start
 
 
-def header_of(context: Context, file: InputFile) -> BamHeader:
+def header_of(context: FileContext, file: InputFile) -> BamHeader:
     """Read a CRAM file's header through samtools, after checking that the file is not truncated."""
     path = local_path(context, file, "CRAM")
     if b"EOF" not in file.read(max(0, file.size - END_BYTES), END_BYTES):
@@ -37,11 +37,11 @@ def header_of(context: Context, file: InputFile) -> BamHeader:
     return bam.header_of(converted(context, file.name, ["samtools", "-H", "-u", "--no-PG", path]))
 
 
-def _local(context: Context, file: InputFile) -> str:
+def _local(context: FileContext, file: InputFile) -> str:
     return os.path.abspath(context.files.local(file.name, file.path))
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open a CRAM file as a stream of reads: by regions if it is sorted and indexed, else as a temporary BAM file."""
     file, request = InputFile(context, name, path), with_human_names(request)
     header = header_of(context, file)

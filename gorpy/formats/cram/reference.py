@@ -9,15 +9,15 @@ from hashlib import md5
 import numpy as np
 
 from gorpy.errors import ResourceError
-from gorpy.execution.context import Context
 from gorpy.formats.bam.header import BamHeader, fields_of
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.storage.paths import joined
 
 FASTA_ENDINGS = (".fa", ".fasta", ".fna", ".fa.gz", ".fasta.gz", ".fna.gz")
 
 
-def reference_path(context: Context, file: InputFile, header: BamHeader, given: str | None) -> str:
+def reference_path(context: FileContext, file: InputFile, header: BamHeader, given: str | None) -> str:
     """Return the local path of a CRAM file's reference.
 
     It is the first that is set of `given`, the .ref file beside it, cramReferencePath and the session's reference. If
@@ -38,7 +38,7 @@ def reference_path(context: Context, file: InputFile, header: BamHeader, given: 
     return os.path.abspath(context.files.local(given, context.path(given)))
 
 
-def _matching(context: Context, file: InputFile, header: BamHeader, folder: str) -> str:
+def _matching(context: FileContext, file: InputFile, header: BamHeader, folder: str) -> str:
     """Find the FASTA file in a folder that has the header's lengths, and the MD5 of its shortest sequence.
 
     htslib checks the other sequences as it reads them.

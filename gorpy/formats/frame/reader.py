@@ -14,24 +14,25 @@ from gorpy.data.arrays import Array, Ints, sort_words
 from gorpy.data.arrow.buffers import values_of
 from gorpy.data.arrow.cells import column_of
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import ColumnType, Schema, clean_names
+from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
 from gorpy.execution.seeker import KnownSeeker
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.request import ReadRequest
 from gorpy.kernels.text.cells import Text
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open an Arrow table as a stream: one that the context holds in memory, or else an Arrow IPC file."""
     context.files.is_repeatable = False
     table = context.frames.get(path)
     table = pa.ipc.open_file(pa.memory_map(context.files.local(name, path))).read_all() if table is None else table
     names = clean_names(" ".join(each.splitlines()).replace("\t", " ") for each in table.column_names)
-    schema = Schema(names, request.genomic, [_type(column) for column in table.columns])
+    schema = Schema.of(names, request.genomic, [_type(column) for column in table.columns])
     max_rows = min(2 * BATCH_ROWS, 1 + 2 * BATCH_BYTES * len(table) // max(table.nbytes, 1))
     if not request.genomic:
         return Stream(
@@ -39,7 +40,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
         )
     if len(schema) < 2:
         raise DataError(f"{name} has no chromosome and position: its columns are {', '.join(names)}.")
-    schema.types[:2] = [ColumnType.TEXT, ColumnType.LONG]
+    schema = schema.with_types([ColumnType.TEXT, ColumnType.LONG, *schema.types[2:]])
     chromosomes, numbers, positions = _loci(name, table, request)
     steps = np.diff(numbers)
     if ((steps < 0) | ((steps == 0) & (positions[1:] < positions[:-1]))).any():

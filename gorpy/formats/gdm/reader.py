@@ -11,11 +11,12 @@ import numpy as np
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are, choose_cells, in_case
+from gorpy.data.column_types import ColumnType
 from gorpy.data.numbers import as_doubles, not_a_number
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import ColumnType
-from gorpy.execution.context import Context
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.renaming import renamed
@@ -40,7 +41,7 @@ STRANDS = (b"*", b"+", b"-")  # by their codes: 0, 1 and -1
 STRAND_WORDS = {b"1": 1, b"+1": 1, b"1.0": 1, b"plus": 1, b"-1": -1, b"-1.0": -1, b"minus": -1}
 
 
-def read_regions(layout: RegionLayout, stored: SampleFile, context: Context) -> Stream:
+def read_regions(layout: RegionLayout, stored: SampleFile, context: FileContext) -> Stream:
     """Read a sample's regions, in the file's order."""
     file = InputFile(context, stored.name, stored.path)
     stored.check(file.status.version)
@@ -48,7 +49,7 @@ def read_regions(layout: RegionLayout, stored: SampleFile, context: Context) -> 
     if layout.kind != "gtf" and (header := header_in(file)):
         layout = layout_by_header(layout, header, file.name)
         if header.bare_line:
-            lines = lines.transform(lines.schema, partial(_without_line, header.bare_line))
+            lines = lines.transform(lines.schema, partial(_without_line, header.bare_line), ALL_COLUMNS)
     return lines.transform(table_schema(layout.schema), partial(as_regions, layout), kept=0)
 
 
@@ -123,7 +124,7 @@ def _gtf_value(attributes: Text, field: RegionField) -> Text:
     return values
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open a whole dataset as one GOR table, whose last column names each row's sample.
 
     The files are in no order, so the rows are sorted.
@@ -141,7 +142,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     def tasks() -> Iterator[Task]:
         for sample in samples:
             regions = read_regions(layout, sample.regions, context)
-            yield from regions.transform(schema, partial(labelled, as_bytes(sample.name))).tasks()
+            yield from regions.transform(schema, partial(labelled, as_bytes(sample.name)), ALL_COLUMNS).tasks()
 
     rows = sorted_all(Stream(context, schema, tasks()), [SortKey(FIRST_FIELD + len(layout.schema))])
     return filter_to_range(rows, request.range) if request.range else rows

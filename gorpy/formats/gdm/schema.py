@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from gorpy.data.schema import ColumnType, Schema
+from gorpy.data.column_types import ColumnType
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError
 
 # Every stream of regions starts with these columns: 0-based and half-open, and a strand of +, - or *.
@@ -63,7 +64,7 @@ def table_schema(schema: RegionSchema) -> Schema:
     """Return the schema of a stream of regions: the four coordinates, and then these fields."""
     types = [ColumnType.TEXT, ColumnType.LONG, ColumnType.LONG, ColumnType.TEXT]
     types += [ColumnType.DOUBLE if field.is_number else ColumnType.TEXT for field in schema]
-    return Schema([*COORDINATES, *(field.name for field in schema)], True, types)
+    return Schema.of([*COORDINATES, *(field.name for field in schema)], True, types)
 
 
 def tab_layout(listed: Sequence[RegionField]) -> RegionLayout:

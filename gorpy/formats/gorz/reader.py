@@ -12,9 +12,9 @@ from gorpy.data.lines import LineRules, RawLines, RawTask
 from gorpy.data.loci import Locus
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
-from gorpy.execution.seeker import KnownSeeker
+from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker
 from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.planning import Stretch
@@ -36,20 +36,20 @@ USUAL_RATIO = 3
 BLOCK_BYTES_AT_FIRST, MIN_BLOCK_BYTES = 64 << 10, 16 << 10
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open a .gorz or .norz file as a stream, after checking by its side files that it is not truncated."""
     file = InputFile(context, name, path)
     blocks = GorzBlocks(file)
     keys = BlockKeys(file, blocks.start)
     scan = GorzScan(file, blocks, keys, request.piece_bytes)
     check_whole(context, file, keys, scan.first_row, scan.count_rows)
-    schema = Schema(clean_names(blocks.names), request.genomic)
+    schema = Schema.of(clean_names(blocks.names), request.genomic)
     if not request.genomic:
         return without_hidden(Stream(context, schema, scan.tasks()))
 
     def rows(within: Range | None) -> Stream:
         scan = GorzScan(file, blocks, keys, request.piece_bytes)
-        stream = Stream(context, schema, scan.tasks(), scan).transform(schema, Batch.located)
+        stream = Stream(context, schema, scan.tasks(), scan).transform(schema, Batch.located, ALL_COLUMNS)
         if within is None:
             stream.stored_lines = scan.raw_tasks()
             return stream
@@ -131,7 +131,7 @@ class GorzScan(Scan):
         return RawLines(text, text_size, lambda _: name)
 
 
-def _check_index_version(context: Context, name: str, path: str) -> None:
+def _check_index_version(context: FileContext, name: str, path: str) -> None:
     """Fail if the file has a .gori of an unknown version, which hints at an unknown kind of file.
 
     The index is not used otherwise: bisection needs none, and so cannot be misled by a stale one.
@@ -145,7 +145,7 @@ def _check_index_version(context: Context, name: str, path: str) -> None:
 
 
 def _renamed(
-    context: Context,
+    context: FileContext,
     schema: Schema,
     names: set[bytes],
     rows: Callable[[Range], Stream],
@@ -161,6 +161,6 @@ def _renamed(
         for new, old in new_names:
             if within is None or within.touches(new):
                 part = Range(old, within.start, within.stop) if within and new == within.chromosome else Range(old)
-                yield from rows(part).transform(schema, partial(renamed, renaming=renaming)).tasks()
+                yield from rows(part).transform(schema, partial(renamed, renaming=renaming), ALL_COLUMNS).tasks()
 
     return Stream(context, schema, tasks(), seeker)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from gorpy.data.loci import Locus, format_locus
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.properties import SIZE_KEY, meta_lines, properties
 from gorpy.formats.gorz.keys import BlockKeys
@@ -18,7 +18,11 @@ GORI_LINE_BYTES = 2000
 
 
 def check_whole(
-    context: Context, file: InputFile, keys: BlockKeys, first_row: Callable[[], Locus], count_rows: Callable[[], int]
+    context: FileContext,
+    file: InputFile,
+    keys: BlockKeys,
+    first_row: Callable[[], Locus],
+    count_rows: Callable[[], int],
 ) -> None:
     """Fail if a side file describes the start of this file, and more than is there.
 
@@ -58,7 +62,7 @@ def _lack_by_meta(
     return None
 
 
-def _lack_by_index(context: Context, file: InputFile, keys: BlockKeys) -> str | None:
+def _lack_by_index(context: FileContext, file: InputFile, keys: BlockKeys) -> str | None:
     if not context.files.is_file(file.path + ".gori") or keys.last_key() is None:
         return None
     index = InputFile(context, file.name + ".gori", file.path + ".gori")

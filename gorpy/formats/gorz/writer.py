@@ -9,12 +9,14 @@ from functools import partial
 from typing import NamedTuple
 
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import NoRows
 from gorpy.data.loci import Loci, Locus
 from gorpy.data.numbers import INTEGERS
-from gorpy.data.schema import NoRows, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError, excerpt
 from gorpy.execution.coalescing import coalesce
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.nor_columns import with_hidden
 from gorpy.formats.base.output_file import table_file
 from gorpy.formats.base.properties import SIZE_KEY, property_lines
@@ -56,7 +58,7 @@ class EncodedBatch(NamedTuple):
     type_ranks: list[int]
 
 
-def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     """Write a stream as a .gorz or .norz file, with its .meta and, if it is asked for, its .gori."""
     if request.index_kind == "TABIX":
         raise ParsingError(f"-i TABIX is for block-gzipped text, and {name} can be sought without an index.")
@@ -71,13 +73,13 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
             f"Cannot write {name}: the last column of a .gorz file needs a name.", "Give it one with RENAME."
         )
     summary = GorzSummary(schema, request)
-    with table_file(stream.context, name, path, request, needs_md5=True) as output:
+    with table_file(context, name, path, request, needs_md5=True) as output:
         output.write(request.prefix or b"")
         output.write("\t".join(schema.names).lstrip("#").encode(errors="surrogateescape") + b"\n")
         for encoded in coalesce(stream, partial(_encode, name, request), FULL_BYTES):
             summary.add(encoded, output.size)
             output.write(encoded.blocks.content())
-        output.side_files[".meta"] = summary.meta(output.md5, output.size, stream.context.text)
+        output.side_files[".meta"] = summary.meta(output.md5, output.size, context.text)
         if request.index_kind != "NONE":
             output.side_files[".gori"] = index_text(summary.block_ends, request.index_kind == "FULL")
 

@@ -21,9 +21,10 @@ from gorpy.data.origins import PickedOrigin
 from gorpy.data.parts import Part, Undecoded
 from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError, ResourceError, Span
-from gorpy.execution.context import Context
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
 from gorpy.execution.workers import PendingCall
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile, SeekableFile
 from gorpy.formats.base.order_index import SurveyTask, order_index
 from gorpy.formats.base.planning import Index, RunPlanner
@@ -43,7 +44,7 @@ T = TypeVar("T")
 READING_OPTIONS = {"page_checksum_verification": True, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open a Parquet file or folder as a stream. In GOR the parts are merged by position.
 
     In NOR they follow one another, unless the request names columns to sort them by.
@@ -55,7 +56,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
             listed = "\n".join(f"    {each.file.name}: {', '.join(each.names[:50])}" for each in (parts[0], part))
             raise DataError(f"The parts of {name} have different columns.\n{listed}")
         part.names = names
-    schema = Schema(clean_names(names), request.genomic)
+    schema = Schema.of(clean_names(names), request.genomic)
     if len(schema) < schema.fixed:
         raise DataError(f"{name} has no chromosome and position: its only column is {', '.join(names)}.")
     request = request._replace(piece_bytes=min(request.piece_bytes, piece_bytes(len(parts))))
@@ -68,7 +69,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     return sorted_all(stream, [SortKey(column, parts[0].is_numeric(names[column])) for column in columns])
 
 
-def _parts(context: Context, name: str, path: str) -> list[ParquetSource]:
+def _parts(context: FileContext, name: str, path: str) -> list[ParquetSource]:
     """Open the parts of a folder, or the one that a file is."""
     if not context.files.is_folder(path):
         return [ParquetSource(context, name, path, "")]
@@ -93,7 +94,7 @@ class ParquetSource:
     The folders on its way, named as Column=value, give columns too.
     """
 
-    def __init__(self, context: Context, name: str, path: str, inner: str) -> None:
+    def __init__(self, context: FileContext, name: str, path: str, inner: str) -> None:
         self.file = (
             InputFile(context, f"{name}/{inner}", f"{path}/{inner}") if inner else InputFile(context, name, path)
         )
@@ -149,7 +150,7 @@ class ParquetSource:
         """Return a planner that reads all the rows in stored order."""
         return RunPlanner((0, self._starts[-1]), ReadRequest(False), None)
 
-    def in_genomic_order(self, context: Context, schema: Schema, request: ReadRequest) -> Stream:
+    def in_genomic_order(self, context: FileContext, schema: Schema, request: ReadRequest) -> Stream:
         """Return the file's rows as a GOR stream, which seeks by the order index."""
 
         def surveyed() -> Iterator[SurveyTask]:
@@ -161,9 +162,13 @@ class ParquetSource:
 
         planner = RunPlanner((0, self._starts[-1]), request, index)
         stream = Stream(context, schema, self.tasks(planner, request.piece_bytes), planner).transform(
-            schema, Batch.located
+            schema, Batch.located, ALL_COLUMNS
         )
-        stream = stream.transform(schema, partial(renamed, renaming=request.renaming)) if request.renaming else stream
+        stream = (
+            stream.transform(schema, partial(renamed, renaming=request.renaming), ALL_COLUMNS)
+            if request.renaming
+            else stream
+        )
         return in_range(stream, self.file.name, planner, request)
 
     def tasks(self, planner: RunPlanner, max_bytes: int) -> Iterator[Task]:

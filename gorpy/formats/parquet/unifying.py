@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gorpy.data.arrow.lossless import Needs
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.request import ReadRequest, WriteRequest
 from gorpy.formats.parquet import reader, writer
 
@@ -18,7 +18,7 @@ WIDENING = {pa.int32(): Needs.INTEGER, pa.int64(): Needs.LONG, pa.float64(): Nee
 Part = tuple[str, str]  # a name and a path
 
 
-def unify_types(context: Context, new: Sequence[Part], kept: Sequence[Part], request: WriteRequest) -> None:
+def unify_types(context: FileContext, new: Sequence[Part], kept: Sequence[Part], request: WriteRequest) -> None:
     """Write again those new parts whose types are narrower than another part's. `kept` parts cannot be changed."""
     if len(new) + len(kept) < 2:
         return
@@ -40,12 +40,12 @@ def unify_types(context: Context, new: Sequence[Part], kept: Sequence[Part], req
         wider = request._replace(min_needs=tuple([*WIDENING.values()][rank] for rank in widest))
         for part in narrower:  # a long integer does not fit a double, so this may make the column text after all
             with context.scope(in_threads=True):
-                writer.write_table(reader.open_table(context, *part, ReadRequest(False)), *part, wider)
+                writer.write_table(context, reader.open_table(context, *part, ReadRequest(False)), *part, wider)
             context.files.record_write(part[1])
             schemas[part] = _schema(context, *part)
 
 
-def _schema(context: Context, name: str, path: str) -> pa.Schema | None:
+def _schema(context: FileContext, name: str, path: str) -> pa.Schema | None:
     """Read a part's schema. Returns None if it has no rows."""
     with context.scope():
         return reader.ParquetSource(context, name, path, "").schema_of_rows()

@@ -17,6 +17,7 @@ from gorpy.errors import DataError
 from gorpy.execution.coalescing import coalesce
 from gorpy.execution.spilling import Spool
 from gorpy.execution.stream import Stream, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.output_file import table_file
 from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends
@@ -26,9 +27,9 @@ GROUP_BYTES = 16 << 20  # a seek reads a whole row group
 FULL_BYTES = 256 << 10
 
 
-def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     """Write a stream as one Parquet file, giving each column the narrowest type that holds all its cells."""
-    schema, spool = stream.schema, Spool(stream.context)
+    schema, spool = stream.schema, Spool(context)
     needs = [*map(Needs, request.min_needs)] or [Needs(0)] * len(schema)
     if not schema.names:
         raise DataError(f"Cannot write {name}: the rows have no columns.")
@@ -53,11 +54,11 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
     options = {"compression": "zstd", "compression_level": max(request.level, 1), "write_page_checksum": True}
     options |= {"dictionary_pagesize_limit": 1 << 16, "store_schema": False}
     with (
-        table_file(stream.context, name, path, request) as output,
+        table_file(context, name, path, request) as output,
         pq.ParquetWriter(pa.PythonFile(output, "w"), arrow_schema, **options) as writer,
     ):
         held: list[Any] = []
-        for table in stream.context.workers.run(tables):
+        for table in context.workers.run(tables):
             held.append(table)
             if sum(each.nbytes for each in held) >= GROUP_BYTES:
                 writer.write_table(pa.concat_tables(held))

@@ -12,7 +12,7 @@ import numpy as np
 from gorpy.data.arrays import Array
 from gorpy.data.loci import format_locus
 from gorpy.errors import DataError
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.genotypes import MISSING, GenotypedVariant
 from gorpy.storage.output import new_file_pair
 
@@ -26,7 +26,7 @@ MAX_POSITION = 2**31 - 2
 
 
 def write_sites(
-    context: Context,
+    context: FileContext,
     name: str,
     path: str,
     sites: Iterator[GenotypedVariant],

@@ -10,8 +10,8 @@ import numpy as np
 from gorpy.data.arrays import Buffer, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines, RawTask
-from gorpy.execution.context import Context
 from gorpy.execution.stream import BATCH_BYTES, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.order_index import VIRTUAL_OFFSETS, SurveyTask, order_index
 from gorpy.formats.base.planning import Index, RunPlanner
@@ -26,7 +26,7 @@ class BlockedText(RunPlanner):
     """The seeker and source of tasks of a block-gzipped text file."""
 
     def __init__(
-        self, context: Context, file: InputFile, kind: str, top: int, rules: LineRules, request: ReadRequest
+        self, context: FileContext, file: InputFile, kind: str, top: int, rules: LineRules, request: ReadRequest
     ) -> None:
         """Prepare to read the rows, which start at the offset `top` of the inflated text."""
         self._context, self._file, self._rules, self._piece_bytes = context, file, rules, request.piece_bytes

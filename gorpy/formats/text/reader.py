@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules
-from gorpy.data.schema import Notes, Schema, clean_names
-from gorpy.execution.context import Context
-from gorpy.execution.seeker import Seeker
+from gorpy.data.schema import Column, Schema, TableInfo, with_clean_names
+from gorpy.execution.seeker import ALL_COLUMNS, Seeker
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.nor_columns import without_hidden
@@ -38,7 +38,7 @@ VCF_FIXED_COLUMNS = 9
 WIDE_COLUMNS, WIDE_BYTES = 300, 3 * BATCH_BYTES
 
 
-def open_table(context: Context, name: str, path: str, request: ReadRequest) -> Stream:
+def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open the text file or named pipe at a path as a stream."""
     status = context.files.status(name, path)
     if not status.is_file:
@@ -49,7 +49,7 @@ def open_table(context: Context, name: str, path: str, request: ReadRequest) -> 
     return open_file(context, InputFile(context, name, path), ending(path), request)
 
 
-def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest) -> Stream:
+def open_file(context: FileContext, file: InputFile, kind: str, request: ReadRequest) -> Stream:
     """Return a stream of an open text file, plain or gzipped. `kind` is the ending that says how to read it."""
     name, dialect = file.name, dialect_of(kind, request)
     request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
@@ -87,7 +87,7 @@ def open_file(context: Context, file: InputFile, kind: str, request: ReadRequest
 
 
 def open_pipe(
-    context: Context, name: str, read: chunks.Read, request: ReadRequest, kind: str = ""
+    context: FileContext, name: str, read: chunks.Read, request: ReadRequest, kind: str = ""
 ) -> tuple[Stream, bool]:
     """Return a stream of a pipe's rows as they come, and whether its header started with #.
 
@@ -106,11 +106,10 @@ def _schema(top: TableTop, request: ReadRequest, above: Callable[[], bytes]) -> 
 
     `above` reads a VCF's own header again when it is needed, so that a merge of thousands does not hold them all.
     """
-    notes = Notes(vcf=lambda: _with_renamed_contigs(above(), request.renaming)) if top.above else Notes()
-    names = clean_names(top.names)
-    if top.aliases:
-        notes = notes._replace(aliases=tuple(zip(top.aliases, names, strict=False)))
-    return Schema(names, request.genomic, None, notes)
+    lines = (lambda: _with_renamed_contigs(above(), request.renaming)) if top.above else None
+    aliases = [*top.aliases, *[""] * len(top.names)]
+    columns = [Column(name, name, alias=alias) for name, alias in zip(top.names, aliases, strict=False)]
+    return Schema(with_clean_names(columns), request.genomic, TableInfo(header_lines=lines))
 
 
 def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes]:
@@ -142,14 +141,18 @@ def _rules(top: TableTop, dialect: Dialect, request: ReadRequest) -> LineRules:
 
 
 def _table(
-    context: Context, schema: Schema, tasks: Iterator[Task], seeker: Seeker, dialect: Dialect, request: ReadRequest
+    context: FileContext, schema: Schema, tasks: Iterator[Task], seeker: Seeker, dialect: Dialect, request: ReadRequest
 ) -> Stream:
     stream = Stream(context, schema, tasks, seeker)
     if not request.genomic:
         return without_hidden(stream)
-    stream = stream.transform(stream.schema, Batch.located)
+    stream = stream.transform(stream.schema, Batch.located, ALL_COLUMNS)
     if dialect.has_stops:
         from gorpy.formats.text.segments import with_checked_stops
 
-        stream = stream.transform(stream.schema, with_checked_stops)
-    return stream.transform(stream.schema, partial(renamed, renaming=request.renaming)) if request.renaming else stream
+        stream = stream.transform(stream.schema, with_checked_stops, ALL_COLUMNS)
+    return (
+        stream.transform(stream.schema, partial(renamed, renaming=request.renaming), ALL_COLUMNS)
+        if request.renaming
+        else stream
+    )

@@ -12,9 +12,9 @@ from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines
 from gorpy.data.origins import PickedOrigin
 from gorpy.errors import ResourceError
-from gorpy.execution.context import Context
 from gorpy.execution.seeker import Seeker
 from gorpy.execution.stream import Task
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.order_index import OrderIndex, SurveyTask
 from gorpy.formats.base.request import ReadRequest
@@ -71,7 +71,7 @@ class SequentialText(Seeker):
 
     def __init__(
         self,
-        context: Context,
+        context: FileContext,
         name: str,
         top: TableTop,
         rules: LineRules,

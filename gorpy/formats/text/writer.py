@@ -14,16 +14,17 @@ from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError
 from gorpy.execution.spilling import SpillFile
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import LIST_ENDINGS, ending
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.output_file import table_file
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest, WriteRequest
 from gorpy.formats.bed.columns import BED_NAMES
 from gorpy.formats.bgzf import blocks
-from gorpy.formats.registry import open_table
 from gorpy.formats.text import chunks, readback
 from gorpy.formats.text.csv import as_csv
 from gorpy.formats.text.dialects import dialect_of
+from gorpy.formats.text.reader import open_table
 from gorpy.formats.text.top import BYTE_ORDER_MARK
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.output import Output, locked
@@ -34,7 +35,7 @@ TABLE_ENDINGS = (".tsv", ".csv", *BED_NAMES)
 COPIED_BYTES = 1 << 20
 
 
-def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     """Write a stream as text, in the dialect that the path's ending stands for."""
     kind, is_zipped = ending(path), path.lower().endswith((".gz", ".bgz"))
     if request.index_kind == "TABIX" and not (
@@ -53,7 +54,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         return blocks.compress_blocks(memoryview(lines), request.level) if is_zipped else lines
 
     def write(before: Iterable[Any], rows: Iterable[Any]) -> None:
-        with table_file(stream.context, name, path, request) as output:
+        with table_file(context, name, path, request) as output:
             for content in chain(before, rows):
                 output.write(content)
             if is_zipped:
@@ -66,7 +67,7 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         write([top], contents)
         return
     # The file is made anew, so that it is never half extended. The lock is taken only once the rows are in hand.
-    spill = SpillFile(stream.context)
+    spill = SpillFile(context)
     pieces = [spill.write(np.frombuffer(content, np.uint8)) for content in contents]
     with locked(name, path):
         if not os.path.exists(path) and os.path.exists(path + ".link"):
@@ -75,11 +76,11 @@ def write_table(stream: Stream, name: str, path: str, request: WriteRequest) -> 
         if not os.path.isfile(path) or not os.path.getsize(path):
             write([top], map(spill.read, pieces))
             return
-        check_same_columns(stream, name, path, request.header)
+        check_same_columns(context, stream, name, path, request.header)
         if kind == ".csv":
-            _check_commas(InputFile(stream.context, name, path), is_zipped)
+            _check_commas(InputFile(context, name, path), is_zipped)
         if pieces:
-            write(_old_content(InputFile(stream.context, name, path), is_zipped, encoded), map(spill.read, pieces))
+            write(_old_content(InputFile(context, name, path), is_zipped, encoded), map(spill.read, pieces))
 
 
 def _checked_contents(
@@ -107,10 +108,10 @@ def _checked_contents(
         readback.check_last_row(name, last)
 
 
-def check_same_columns(stream: Stream, name: str, path: str, has_header: bool) -> None:
+def check_same_columns(context: FileContext, stream: Stream, name: str, path: str, has_header: bool) -> None:
     """Refuse to add rows to a file that has other columns."""
     request = ReadRequest(stream.schema.genomic and ending(path) in VCF_ENDINGS, first_line_is_header=has_header)
-    names, wanted = open_table(stream.context, name, path, request).schema.names, stream.schema.names
+    names, wanted = open_table(context, name, path, request).schema.names, stream.schema.names
     is_named = has_header and names != BED_NAMES.get(ending(path), "").split()[: len(names)]
     differs = names != wanted if is_named else len(names) != len(wanted)
     if differs:
@@ -165,7 +166,7 @@ def header_text(schema: Schema, kind: str, prefix: bytes | None) -> bytes:
     if kind not in VCF_ENDINGS:
         prefix = prefix or b""
         return (b"" if kind == ".csv" or prefix.startswith(b"#") else b"#") + prefix + b"\t".join(names) + b"\n"
-    *definitions, own_names = schema.notes.vcf() if schema.notes.vcf else [b""]
+    *definitions, own_names = schema.info.header_lines() if schema.info.header_lines else [b""]
     if names[9:] == [b"VALUES"] and own_names.count(b"\t") == 9:
         names[9] = own_names.rpartition(b"\t")[2]
     above = prefix.removesuffix(b"#").rstrip(b"\n") if prefix else b"\n".join(definitions) or b"##fileformat=VCFv4.2"

@@ -6,7 +6,8 @@ import os
 import re
 from typing import NamedTuple
 
-from gorpy.data.schema import ColumnType, Schema, clean_names
+from gorpy.data.column_types import ColumnType
+from gorpy.data.schema import Schema, clean_names
 
 
 class Definition(NamedTuple):
@@ -30,7 +31,7 @@ UNDECLARED = Definition(b".", b"String")
 def definitions(schema: Schema, section: bytes) -> dict[bytes, Definition]:
     """Return the definitions of the keys in a section of a VCF's header, which is INFO or FORMAT."""
     found = {}
-    for line in schema.notes.vcf() if schema.notes.vcf else ():
+    for line in schema.info.header_lines() if schema.info.header_lines else ():
         if line.startswith(b"##%b=<" % section):
             fields = dict(re.findall(rb'[<,]\s*(\w+)=("(?:[^"\\]|\\.)*"|[^,>]*)', line))
             found[fields.get(b"ID", b"")] = Definition(fields.get(b"Number", b"."), fields.get(b"Type", b""))
@@ -40,9 +41,9 @@ def definitions(schema: Schema, section: bytes) -> dict[bytes, Definition]:
 def samples_of(schema: Schema, format_column: int) -> dict[int, bytes]:
     """Return each sample's name in the VCF, by its column. Without the VCF's header, all columns after FORMAT count."""
     columns = range(format_column + 1, len(schema))
-    if schema.notes.vcf is None:
+    if schema.info.header_lines is None:
         return {column: os.fsencode(schema.names[column]) for column in columns}
-    own = schema.notes.vcf()[-1].split(b"\t")
+    own = schema.info.header_lines()[-1].split(b"\t")
     names = dict(zip(clean_names(map(os.fsdecode, own))[9:], own[9:], strict=True))
     if len(own) == 10:
         names["VALUES"] = own[9]

@@ -9,11 +9,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import ColumnType, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import Span
-from gorpy.execution.context import Context
-from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.folder import Metadata
 from gorpy.formats.gdm.numbers import NULL
 from gorpy.formats.gdm.schema import CHROMOSOME, COORDINATES, FIRST_FIELD, STRAND, RegionSchema
@@ -77,10 +76,11 @@ class LoweredExpression:
             return self.operands[node.number].is_number
         return not (isinstance(node, Literal) and isinstance(node.value, bytes))
 
-    def stream(self, context: Context) -> Stream:
-        """Return an empty stream with a column for each operand, to which the tree can be bound."""
+    @property
+    def schema(self) -> Schema:
+        """A column for each operand, to which the tree can be bound."""
         types = [ColumnType.DOUBLE if each.is_number else ColumnType.TEXT for each in self.operands]
-        return Stream(context, Schema([str(each.source) for each in self.operands], False, types), [])
+        return Schema.of([str(each.source) for each in self.operands], False, types)
 
     def rows(self, batch: Batch, metadata: Metadata, is_mirrored: bool = False) -> Batch:
         """Return the batch on which the tree is evaluated: the operands' values for these regions.

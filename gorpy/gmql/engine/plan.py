@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.numbers import as_doubles, as_integers
-from gorpy.execution.context import Context
 from gorpy.execution.seeker import SortedSeeker
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
@@ -25,7 +25,7 @@ from gorpy.operators.sort.streams import sorted_all
 T = TypeVar("T")
 
 # Opens a sample's regions. It travels to workers, so it is a partial of a module's function.
-Regions = Callable[[Context], Stream]
+Regions = Callable[[QueryContext], Stream]
 
 
 class LazySample(NamedTuple):
@@ -54,7 +54,7 @@ class StoredRegions:
     def __init__(self, path: str, schema: RegionSchema, rows: int, lacks_strands: bool) -> None:
         self.path, self.schema, self.rows, self.lacks_strands = path, schema, rows, lacks_strands
 
-    def __call__(self, context: Context, among: int = 1) -> Stream:
+    def __call__(self, context: QueryContext, among: int = 1) -> Stream:
         lines = open_table(context, "a sample", self.path, ReadRequest(False, piece_bytes=piece_bytes(among)))
         return Stream(context, table_schema(self.schema), lines.tasks())
 
@@ -62,7 +62,7 @@ class StoredRegions:
 class Runner(Protocol):
     """The interface through which an operator does its work on samples, in parallel."""
 
-    def each(self, calls: Sequence[Callable[[Context], T]]) -> list[T]:
+    def each(self, calls: Sequence[Callable[[QueryContext], T]]) -> list[T]:
         """Make the calls side by side, on any worker, and return their results in order."""
 
     def stored(self, samples: Sequence[LazySample], schema: RegionSchema) -> list[LazySample]:
@@ -87,12 +87,12 @@ def stored_of(sample: LazySample) -> StoredRegions:
     return sample.regions
 
 
-def merged(stored: Sequence[StoredRegions], context: Context) -> Stream:
+def merged(stored: Sequence[StoredRegions], context: QueryContext) -> Stream:
     """Merge the stored regions of sorted samples into one sorted stream."""
     return merge_by_position([each(context, len(stored)) for each in stored])
 
 
-def ordered(regions: Regions, context: Context) -> Stream:
+def ordered(regions: Regions, context: QueryContext) -> Stream:
     """Open regions that are known to be sorted, and mark them so, so that a join need not read them to their end."""
     stream = regions(context)
     return stream.derive(stream.schema, stream.tasks(), SortedSeeker())
@@ -115,9 +115,11 @@ def canonical(schema: RegionSchema, batch: Batch) -> Batch:
     return batch.replaced({column: normalized(cells, as_doubles(cells)) for column, cells in parts.items()})
 
 
-def _sorted(regions: Regions, context: Context) -> Stream:
+def _sorted(regions: Regions, context: QueryContext) -> Stream:
     return sorted_all(regions(context), [SortKey(CHROMOSOME)])  # with a key, ties keep their order
 
 
-def _transformed(regions: Regions, schema: RegionSchema, work: Callable[[Batch], Batch], context: Context) -> Stream:
+def _transformed(
+    regions: Regions, schema: RegionSchema, work: Callable[[Batch], Batch], context: QueryContext
+) -> Stream:
     return regions(context).transform(table_schema(schema), work, kept=0)

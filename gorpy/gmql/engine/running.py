@@ -10,9 +10,9 @@ from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch
 from gorpy.errors import ResourceError
-from gorpy.execution.context import Context
 from gorpy.formats.base.request import STORED_ROWS
 from gorpy.formats.gdm.replacing import kept_entries
 from gorpy.formats.gdm.schema import RegionSchema
@@ -53,7 +53,7 @@ class Evaluation:
             self._samples[dataset] = self.stored(samples, dataset.schema) if is_worth_storing else samples
         return self._samples[dataset]
 
-    def each(self, calls: Sequence[Callable[[Context], T]]) -> list[T]:
+    def each(self, calls: Sequence[Callable[[QueryContext], T]]) -> list[T]:
         """Make the calls on the task pool, report progress, and return their results in order."""
         results, done, steps = [], len(self._samples) + self.written, len(self._uses) + self._outputs
         for result in self._jobs.each(calls):
@@ -131,11 +131,13 @@ def _check_outputs(paths: Collection[str]) -> None:
             kept_entries(path, path)
 
 
-def _write(sample: LazySample, schema: RegionSchema, name: str, path: str, keeps_empty: bool, context: Context) -> bool:
+def _write(
+    sample: LazySample, schema: RegionSchema, name: str, path: str, keeps_empty: bool, context: QueryContext
+) -> bool:
     return write_sample(sample.regions(context), schema, sample.metadata, name, path, keeps_empty)
 
 
-def _store(regions: Regions, schema: RegionSchema, path: str, context: Context) -> StoredRegions:
+def _store(regions: Regions, schema: RegionSchema, path: str, context: QueryContext) -> StoredRegions:
     def work(batch: Batch) -> tuple[Any, int, bool]:
         return batch.lines().content(), batch.size, not strands_of(batch).all()
 

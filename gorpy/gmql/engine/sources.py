@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch
 from gorpy.errors import DataError, ParsingError
-from gorpy.execution.context import Context
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.formats.gdm.folder import Metadata, check_layout, layout_of, open_folder, read_metadata, samples_in
 from gorpy.formats.gdm.reader import as_regions, read_regions
@@ -80,7 +81,7 @@ def _is_one_based(chromosome: str, start: str, coordinate_system: str | None) ->
     return True
 
 
-def _in_memory_regions(layout: RegionLayout, name: str, table: Any, context: Context) -> Stream:
+def _in_memory_regions(layout: RegionLayout, name: str, table: Any, context: QueryContext) -> Stream:
     from gorpy.data.arrow.cells import column_of
 
     def batch(start: int) -> Batch:
@@ -89,4 +90,4 @@ def _in_memory_regions(layout: RegionLayout, name: str, table: Any, context: Con
         return Batch(len(rows), columns, lambda row: f"The sample {name}, row {start + row + 1}")
 
     rows = Stream(context, table_schema(layout.schema), (partial(batch, at) for at in range(0, len(table), BATCH_ROWS)))
-    return rows.transform(rows.schema, partial(as_regions, layout))
+    return rows.transform(rows.schema, partial(as_regions, layout), ALL_COLUMNS)

@@ -12,7 +12,7 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.gdm.folder import (
@@ -134,7 +134,7 @@ class Upload:
         lists = {"imported": [*pairs], "autoMetadata": bare, "regionProblem": [each[:-5] for each in strays]}
         return {key: [{"name": sample_name(each)} for each in listed] for key, listed in lists.items()}
 
-    def _check_samples(self, context: Context, name: str) -> None:
+    def _check_samples(self, context: FileContext, name: str) -> None:
         """Read all of the dataset, as a query would."""
         folder = open_folder(context.files, name, os.path.dirname(self._folder))
         layout = layout_of(context.files, folder)
@@ -144,7 +144,7 @@ class Upload:
                 sum(read_regions(layout, sample.regions, context).each(lambda _: 1))
 
     def _schema(
-        self, context: Context, is_sent: bool, named: str | None, first: str
+        self, context: FileContext, is_sent: bool, named: str | None, first: str
     ) -> tuple[str, str, list[RegionField]]:
         if is_sent == bool(named) or (named and named.lower() not in NAMED_SCHEMAS):
             raise Refusal(

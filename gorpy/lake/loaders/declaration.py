@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from gorpy.execution.context import Context
+from gorpy.formats.base.context import FileContext
 from gorpy.lake.catalog import Columns
 from gorpy.lake.database import DuckDatabase
 from gorpy.lake.presto import literal, quoted
@@ -33,7 +33,7 @@ note = logging.getLogger("gorpy.lake").warning  # it goes to standard error, unl
 class LoaderInput(NamedTuple):
     """The input of a loader: the files, the options, and a database to parse them with."""
 
-    context: Context
+    context: FileContext
     database: DuckDatabase
     files: list[str]
     options: Options

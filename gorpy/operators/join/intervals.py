@@ -13,8 +13,9 @@ from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import in_case
 from gorpy.data.loci import Locus
-from gorpy.data.schema import READ_NAMES, Schema
+from gorpy.data.schema import Schema
 from gorpy.genome.ranges import Ends
+from gorpy.genome.reads import READ_NAMES
 from gorpy.kernels.genomics.alleles import ref_lengths
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text

@@ -10,7 +10,7 @@ import numpy as np
 
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
-from gorpy.execution.context import Context
+from gorpy.execution.context import ExecutionContext
 from gorpy.execution.spilling import SpilledLines, SpillFile
 from gorpy.kernels.relational.sorting import Sorter
 from gorpy.kernels.text.building import side_by_side
@@ -37,7 +37,7 @@ class ExternalSort:
     pages.
     """
 
-    def __init__(self, context: Context, order: RowOrder, room: int | None = None) -> None:
+    def __init__(self, context: ExecutionContext, order: RowOrder, room: int | None = None) -> None:
         self.context, self.order = context, order
         self._budget = min(context.settings.sort_bytes, MAX_BYTES // 2)
         self._room = room or self._budget
@@ -87,7 +87,7 @@ class RunMerge:
     rows up to the end of the last of the few, and notes how many rows of the other pieces were among those.
     """
 
-    def __init__(self, context: Context, order: RowOrder, file: SpillFile, runs: list[list[RunPiece]]) -> None:
+    def __init__(self, context: ExecutionContext, order: RowOrder, file: SpillFile, runs: list[list[RunPiece]]) -> None:
         self._workers, self._order, self._file = context.workers, order, file
         # In this order, a stable sort keeps equal rows as they came.
         self._pieces = [piece for run in runs for piece in run]

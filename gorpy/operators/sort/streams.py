@@ -16,15 +16,15 @@ from gorpy.operators.sort.keys import Keyed, RowOrder, SortKey
 MIN_HELD_BYTES = 16 << 20
 
 
-def sorted_all(stream: Stream, keys: Sequence[SortKey] | None = None) -> Stream:
+def sorted_all(stream: Stream, keys: Sequence[SortKey] | None = None, max_rows: int = FAR) -> Stream:
     """Sort a whole stream.
 
-    If its reader has promised to take only the first rows, only candidates for those are held.
+    If no more than its first `max_rows` rows will be read, only candidates for those are held.
     """
     order = RowOrder(stream.schema, keys)
 
     def batches() -> Iterator[Batch]:
-        max_rows, held = result.most_read, 0
+        held = 0
         sort = ExternalSort(stream.context, order, MIN_HELD_BYTES if max_rows < BATCH_ROWS else None)
         for rows in stream.each(lambda batch: order.first(order.keyed(batch), max_rows)):
             sort.add(rows)
@@ -35,8 +35,7 @@ def sorted_all(stream: Stream, keys: Sequence[SortKey] | None = None) -> Stream:
                 held = max_rows
         yield from sort.drain()
 
-    result = stream.derive(stream.schema, batches(), SortedSeeker())
-    return result
+    return stream.derive(stream.schema, batches(), SortedSeeker())
 
 
 class WindowedSort:

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.arrays import Bools, changes_in, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import Schema
-from gorpy.execution.context import Context
-from gorpy.execution.seeker import SortedSeeker
+from gorpy.execution.seeker import ALL_COLUMNS, SortedSeeker
 from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.reader import strand_text
 from gorpy.formats.gdm.schema import FIRST_FIELD, RegionField, RegionSchema, table_schema
@@ -124,7 +124,7 @@ def _narrowed(selection: Selection, batch: Batch) -> Batch:
     return batch.select(selection).filter(starts < stops)
 
 
-def _regions(stored: list[StoredRegions], spec: CoverSpec, strand: int, context: Context) -> Stream:
+def _regions(stored: list[StoredRegions], spec: CoverSpec, strand: int, context: QueryContext) -> Stream:
     def read(batch: Batch) -> tuple[Segments, int]:
         (starts, stops), ones = ends_of(batch), np.ones(batch.size, np.int64)
         return Segments(batch.text(0), Text.constant(b"", batch.size), starts, stops, ones), int(starts[-1]) - 1
@@ -133,10 +133,14 @@ def _regions(stored: list[StoredRegions], spec: CoverSpec, strand: int, context:
         return Batch(chosen.size, [chosen.chromosomes, *map(Numbers, chosen[2:])])
 
     rows = merged(stored, context)
-    rows = rows.transform(rows.schema, lambda batch: batch.filter(strands_of(batch) == strand)) if strand else rows
+    rows = (
+        rows.transform(rows.schema, lambda batch: batch.filter(strands_of(batch) == strand), ALL_COLUMNS)
+        if strand
+        else rows
+    )
     for_depths, for_contributors = rows.tee()
     stretches = _chosen(spec, finished_segments(for_depths.each(read), depths))
-    regions = Stream(context, Schema(["chr", "left", "right", "depth"], True), map(as_batch, stretches))
+    regions = Stream(context, Schema.of(["chr", "left", "right", "depth"], True), map(as_batch, stretches))
     found = overlapping(regions, Stream(context, rows.schema, for_contributors.tasks(), SortedSeeker()))
     return Stream(context, table_schema(spec.schema), (partial(_measured, spec, strand, each) for each in found))
 

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch, Selection
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.schema import FIRST_FIELD
 from gorpy.gmql.engine.metadata import attribute, partners
@@ -45,7 +45,7 @@ def difference(parameters: Parameters, left: OperatorInput, right: OperatorInput
     return DatasetNode(left.dataset.schema, [left.dataset, right.dataset], make)
 
 
-def _regions(regions: Regions, removed: Regions, is_exact: bool, context: Context) -> Stream:
+def _regions(regions: Regions, removed: Regions, is_exact: bool, context: QueryContext) -> Stream:
     def kept(pairs: Pairs) -> Batch:
         left, starts, stops, right, lefts, rights = on_strand(pairs)
         if is_exact:

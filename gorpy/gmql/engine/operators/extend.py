@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch
 from gorpy.data.numbers import as_doubles
 from gorpy.data.parts import Numbers, Part
-from gorpy.execution.context import Context
 from gorpy.formats.gdm.numbers import plain_numbers
 from gorpy.gmql.engine.aggregates import OF_SAMPLES, Aggregate, aggregate
 from gorpy.gmql.engine.metadata import united
@@ -33,7 +33,7 @@ def extend(parameters: Parameters, source: OperatorInput) -> DatasetNode:
     return DatasetNode(schema, [source.dataset], make)
 
 
-def _pairs(sample: LazySample, aggregates: list[Aggregate], context: Context) -> list[tuple[str, str]]:
+def _pairs(sample: LazySample, aggregates: list[Aggregate], context: QueryContext) -> list[tuple[str, str]]:
     def value(each: Aggregate, batch: Batch) -> Part:
         """Copy the cells that an aggregate needs, so that the batch is not kept."""
         if each.function == "COUNT":

@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.arrays import Ints, first_rows
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers, print_numbers
-from gorpy.execution.context import Context
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.schema import FIRST_FIELD, RIGHT, STRAND, RegionSchema, table_schema
 from gorpy.gmql.engine import syntax
@@ -110,8 +111,8 @@ def _regions(
     keys: list[int],
     aggregates: list[Aggregate],
     regions: Regions,
-    context: Context,
+    context: QueryContext,
 ) -> Stream:
-    rows = regions(context).transform(table_schema(old), partial(canonical, old))
+    rows = regions(context).transform(table_schema(old), partial(canonical, old), ALL_COLUMNS)
     plan = GroupingSpec(1, [RIGHT, STRAND, *keys], False, lambda _: None, partial(RegionAccumulator, keys, aggregates))
     return rows.derive(table_schema(schema), accumulate(rows, plan))

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.data.schema import Schema
-from gorpy.execution.context import Context
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.folder import Metadata
 from gorpy.formats.gdm.reader import strand_text
@@ -80,12 +81,12 @@ def join(parameters: Parameters, anchor: OperatorInput, experiment: OperatorInpu
     return DatasetNode(schema, [anchor.dataset, experiment.dataset], make)
 
 
-def _regions(left: Regions, right: Regions, spec: DistanceJoinSpec, context: Context) -> Stream:
+def _regions(left: Regions, right: Regions, spec: DistanceJoinSpec, context: QueryContext) -> Stream:
     clauses, output, schemas, keys, schema = spec
     anchors, others = left(context), ordered(right, context)
     if keys[0] or output.endswith("DISTINCT"):
-        anchors = anchors.transform(anchors.schema, partial(canonical, schemas[0]))
-        others = others.transform(others.schema, partial(canonical, schemas[1]))
+        anchors = anchors.transform(anchors.schema, partial(canonical, schemas[0]), ALL_COLUMNS)
+        others = others.transform(others.schema, partial(canonical, schemas[1]), ALL_COLUMNS)
     fuzz, neighbours = max(0, min([MAX_DISTANCE, *(each.number for each in clauses if each.kind == "DLE")]) + 1), None
     if any(each.kind == "MD" for each in clauses):
         held = others.whole()
@@ -105,7 +106,9 @@ def _regions(left: Regions, right: Regions, spec: DistanceJoinSpec, context: Con
     found = overlapping(anchors, others, fuzz, REGION._replace(keys=keys[0]), REGION._replace(keys=keys[1]))
     stream_schema, tasks = table_schema(schema), (partial(joined, pairs) for pairs in found)
     if output.endswith("DISTINCT"):
-        return Stream(context, stream_schema, distinct_rows(Stream(context, Schema(stream_schema.names, False), tasks)))
+        return Stream(
+            context, stream_schema, distinct_rows(Stream(context, Schema.of(stream_schema.names, False), tasks))
+        )
     return Stream(context, stream_schema, tasks)
 
 

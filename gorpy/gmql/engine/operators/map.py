@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.schema import RegionSchema, table_schema
 from gorpy.gmql.engine import syntax
@@ -40,7 +40,7 @@ def map_(parameters: Parameters, reference: OperatorInput, experiment: OperatorI
 
 
 def _regions(
-    left: Regions, right: Regions, schema: RegionSchema, aggregates: list[Aggregate], context: Context
+    left: Regions, right: Regions, schema: RegionSchema, aggregates: list[Aggregate], context: QueryContext
 ) -> Stream:
     def mapped(pairs: Pairs) -> Batch:
         batch, _, _, others, lefts, rights = on_strand(pairs)

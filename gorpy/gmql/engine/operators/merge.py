@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from itertools import chain
 
-from gorpy.execution.context import Context
+from gorpy.commands.context import QueryContext
 from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.schema import RegionSchema, table_schema
 from gorpy.gmql.engine.metadata import attribute, groups, united
@@ -30,6 +30,6 @@ def merge(parameters: Parameters, source: OperatorInput) -> DatasetNode:
     return DatasetNode(schema, [source.dataset], make)
 
 
-def in_turn(schema: RegionSchema, parts: list[Regions], context: Context) -> Stream:
+def in_turn(schema: RegionSchema, parts: list[Regions], context: QueryContext) -> Stream:
     """Concatenate the regions of several samples into one stream, opening each only when its turn comes."""
     return Stream(context, table_schema(schema), chain.from_iterable(part(context).tasks() for part in parts))

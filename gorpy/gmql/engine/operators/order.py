@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.arrays import Ints, changes_in, indices_within, sort_words
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells
@@ -16,7 +17,6 @@ from gorpy.data.numbers import INTEGERS, as_doubles
 from gorpy.data.ordering import KeyColumn, stable_order
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.true_values import TrueValues
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.schema import FIRST_FIELD, RegionField, RegionSchema, table_schema
 from gorpy.gmql.engine import syntax
@@ -115,7 +115,7 @@ def _ranked(samples: list[LazySample], ordering: Ordering[str]) -> list[LazySamp
     return result
 
 
-def _regions(regions: Regions, schema: RegionSchema, ordering: Ordering[int], context: Context) -> Stream:
+def _regions(regions: Regions, schema: RegionSchema, ordering: Ordering[int], context: QueryContext) -> Stream:
     def key(number: int, cells: Text) -> tuple[Ints, Text]:
         reading = as_doubles(cells)
         if schema[number].is_number:

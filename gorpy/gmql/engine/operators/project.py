@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch
 from gorpy.data.numbers import as_doubles
 from gorpy.data.parts import Numbers, Part
-from gorpy.execution.context import Context
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Formula
 from gorpy.formats.gdm.folder import Metadata
@@ -48,9 +48,9 @@ class Update(NamedTuple):
         """True if the expression gives a number, and False if it gives text."""
         return self.value.is_number(self.value.tree)
 
-    def bound(self, context: Context) -> Formula:
+    def bound(self, context: QueryContext) -> Formula:
         """Bind the expression to the columns of its operands, so that it can be evaluated."""
-        return Formula(self.value.tree.span, self.value.stream(context), tree=self.value.tree)
+        return Formula(self.value.tree.span, context, self.value.schema, tree=self.value.tree)
 
 
 def project(parameters: Parameters, source: OperatorInput) -> DatasetNode:
@@ -111,7 +111,7 @@ def _region_update(schema: RegionSchema, tokens: Tokens) -> Update:
     return update
 
 
-def _updated(samples: list[Metadata], changes: list[Update], context: Context) -> list[Metadata]:
+def _updated(samples: list[Metadata], changes: list[Update], context: QueryContext) -> list[Metadata]:
     """Apply the updates to each sample's metadata. An attribute with several values gives a result for each."""
     results = [*samples]
     for change in changes:
@@ -127,7 +127,7 @@ def _updated(samples: list[Metadata], changes: list[Update], context: Context) -
 
 
 def _regions(
-    sample: LazySample, old: RegionSchema, schema: RegionSchema, updates: list[Update], context: Context
+    sample: LazySample, old: RegionSchema, schema: RegionSchema, updates: list[Update], context: QueryContext
 ) -> Stream:
     bound = [(update, update.bound(context)) for update in updates]
     columns = {field.name: column for column, field in enumerate(old, FIRST_FIELD)}

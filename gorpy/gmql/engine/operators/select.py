@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from gorpy.execution.context import Context
+from gorpy.commands.context import QueryContext
+from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.expressions.operators import COMPARISONS
@@ -48,11 +49,11 @@ def select(parameters: Parameters, source: OperatorInput, is_stored: bool = Fals
     return DatasetNode(schema, [source.dataset, *([semijoin[2]] if semijoin else [])], make)
 
 
-def _regions(sample: LazySample, lowered: LoweredExpression, context: Context) -> Stream:
+def _regions(sample: LazySample, lowered: LoweredExpression, context: QueryContext) -> Stream:
     stream = sample.regions(context)
-    condition = Condition(lowered.tree.span, lowered.stream(context), tree=lowered.tree)
+    condition = Condition(lowered.tree.span, context, lowered.schema, tree=lowered.tree)
     return stream.transform(
-        stream.schema, lambda batch: batch.filter(condition.test(lowered.rows(batch, sample.metadata)))
+        stream.schema, lambda batch: batch.filter(condition.test(lowered.rows(batch, sample.metadata))), ALL_COLUMNS
     )
 
 

@@ -1,0 +1,43 @@
+"""Run the nested query of PARALLEL or PARTGOR, and the steps after it, once for each part."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gorpy.commands.call import Call
+from gorpy.commands.common.filling import Fill, filled
+from gorpy.commands.context import Subquery
+from gorpy.commands.parallel import pgor
+from gorpy.commands.parallel._parts import StoredPart, Template, run_parts
+from gorpy.language.parameters import detached
+from gorpy.language.scanning import cut, nested_query
+
+
+def nested_parts(call: Call, fills: Sequence[Fill]) -> list[StoredPart]:
+    """Run the query once for each way of filling it in. If it starts with PGOR, each of those has many parts."""
+    query, planner = nested_query(call.arguments[0]), call.context.planner
+    if query is None or not query.text.strip():
+        raise call.misuse("The argument must be a nested query.", call.arguments[0])
+    if len(cut(query, ";")) > 1:
+        raise call.misuse("The nested query cannot be a script. Put its CREATEs before this one.", query)
+    whole = detached(query.with_text(" | ".join([query.text, *(node.span.text for node in call.following)])))
+    source, *steps = planner.plan(whole).nodes
+    if source.command is pgor.COMMAND:
+        calls = [Call(call.context, planner.plan(filled(call, whole, fill)).nodes[0]) for fill in fills]
+        groups = pgor.genome_parts(calls)
+        return [
+            part._replace(number=number, is_writer_filled=part.is_writer_filled or _is_filled(call, fill))
+            for number, (parts, fill) in enumerate(zip(groups, fills, strict=True), 1)
+            for part in parts
+        ]
+    template = Template(call, source.span.text, source.following or steps)
+    stored = run_parts(call, [Subquery(template.query(fill)) for fill in fills])
+    return [template.part(entry.path, n, fill) for n, (entry, fill) in enumerate(zip(stored, fills, strict=True), 1)]
+
+
+def _is_filled(call: Call, fill: Fill) -> bool:
+    """Say whether the query's last step has a placeholder of this command's, as opposed to one of PGOR's."""
+    query = nested_query(call.arguments[0])
+    assert query
+    last = call.following[-1].span.text if call.following else cut(query, "|")[-1].text
+    return fill(last) != last

@@ -1,0 +1,97 @@
+"""What a command promises about its work, so that the planner need not know the command."""
+
+from __future__ import annotations
+
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from gorpy.execution.stream import Pace
+
+# In a contract's `tables`, this stands for the command's arguments, as opposed to one of its options.
+ARGUMENTS = "arguments"
+
+
+class Scope(IntEnum):
+    """How much of its input a step must see together to give the right rows."""
+
+    ROW = 0
+    POSITION = 1
+    CHROMOSOME = 2
+    EVERYTHING = 3
+
+
+class Order(Enum):
+    """What can be said of the genomic order of a step's output."""
+
+    UNKNOWN = "unknown"  # it may give rows at other positions than those it was given
+    KEPT = "kept"  # each row keeps its position, and its place among the others
+    SORTED = "sorted"  # each row keeps its position, and they come out in genomic order
+
+
+class Effect(Enum):
+    """What a step does beside giving rows."""
+
+    NONE = "nothing"
+    WRITES = "writes a file"
+    RUNS = "runs a program or a database's statement"
+    UNKNOWN = "may write or run something"
+
+
+# The effects that a step is known to have.
+EFFECTS = (Effect.WRITES, Effect.RUNS)
+
+
+class Contract(NamedTuple):
+    """What one use of a command needs of its input, and what it promises. The defaults are the cautious answers.
+
+    Attributes:
+        scope: How much it needs whole. PGOR halves a chromosome only if no step needs more than a position.
+        effect: Only a query with effects is run for its own sake, and a cell can never bring one into a query.
+        needs_order: In GOR context, the order of its input is checked.
+        order: What becomes of that order.
+        needs_types: Its input's columns get types, inferred from the first rows if they have none.
+        counts_rows: Its answer depends on how many rows came before, as that of TOP does. PGOR counts in each part.
+        skippable: Rows that a later join will not match may be left out before they reach it.
+        pace: How far its work may be spread over threads, and done ahead of need.
+        tables: The options, and perhaps ARGUMENTS, that name files, reports or nested queries for it to read.
+        expressions: The options whose value is an expression in quotes.
+        applies_range: As a source, it limits itself to the range of an outer query.
+        needs_overlapping_reads: Under a range, it must see the reads that start before the range and reach into it.
+        row_limit: It reads no more than so many rows of its input.
+    """
+
+    scope: Scope = Scope.EVERYTHING
+    effect: Effect = Effect.UNKNOWN
+    needs_order: bool = True
+    order: Order = Order.UNKNOWN
+    needs_types: bool = False
+    counts_rows: bool = False
+    skippable: bool = False
+    pace: Pace = Pace.FREE
+    tables: tuple[str, ...] = ()
+    expressions: tuple[str, ...] = ()
+    applies_range: bool = False
+    needs_overlapping_reads: bool = False
+    row_limit: int | None = None
+
+    def reading(self, *tables: str) -> Contract:
+        """Return this contract for a command that also reads the tables which these options, or ARGUMENTS, name."""
+        return self._replace(tables=(*self.tables, *tables))
+
+
+# A source of rows.
+SOURCE = Contract(Scope.ROW, Effect.NONE, needs_order=False, order=Order.KEPT)
+# A step that makes its rows from one input row at a time, and leaves them where they are.
+ROW_WISE = Contract(Scope.ROW, Effect.NONE, needs_order=False, order=Order.KEPT, skippable=True)
+# A row-wise step that evaluates expressions.
+CALCULATING = ROW_WISE._replace(needs_types=True)
+# A row-wise step that must see every row, since it checks or reports them.
+WATCHING = ROW_WISE._replace(skippable=False)
+# A step whose answer depends on a row's number.
+COUNTING = WATCHING._replace(counts_rows=True)
+# A step that works on all the rows of a position together.
+BY_POSITION = Contract(Scope.POSITION, Effect.NONE, order=Order.KEPT)
+# A step that works on neighbouring rows together, however far apart on a chromosome they lie.
+BY_CHROMOSOME = Contract(Scope.CHROMOSOME, Effect.NONE)
+# A step whose answer may depend on any of its rows, in whatever order they come.
+WHOLE_INPUT = Contract(Scope.EVERYTHING, Effect.NONE, needs_order=False)

@@ -1,0 +1,31 @@
+"""What a plan says about ranges: where PGOR may cut the genome, and which steps need the reads that overlap one."""
+
+from __future__ import annotations
+
+from gorpy.plan.contract import Order, Scope
+from gorpy.plan.nodes import Plan
+
+
+def may_cut_chromosomes(plan: Plan) -> bool:
+    """Say whether the two halves of a chromosome can be run apart, because no step reads across the cut."""
+    contracts = [node.contract for node in plan.walk()]
+    widest = max((contract.scope for contract in contracts), default=Scope.ROW)
+    # Once rows have been moved, those of one position may have come from both halves.
+    has_moved_rows = any(contract.order is Order.UNKNOWN for contract in contracts)
+    return widest is Scope.ROW or (widest is Scope.POSITION and not has_moved_rows)
+
+
+def needing_overlapping_reads(plan: Plan, is_needed_after: bool) -> list[bool]:
+    """Say of each node whether its rows must be all the reads that overlap a range, not only those that start in it.
+
+    PILEUP and its kin ask for that, and the request goes back to the source through the steps that work row by row.
+    `is_needed_after` says whether whatever reads this plan's rows asks for it.
+    """
+    needs = []
+    is_needed = is_needed_after
+    for node in reversed(plan.nodes):
+        needs.append(is_needed)
+        contract = node.contract
+        is_passed_on = is_needed and contract.scope is Scope.ROW and not contract.counts_rows
+        is_needed = contract.needs_overlapping_reads or is_passed_on
+    return needs[::-1]
