@@ -19,7 +19,7 @@ from gorpy.cli.gorpy import main as tool
 from gorpy.errors import DataError, ResourceError
 from gorpy.execution.context import Settings
 from gorpy.formats.bgzf.blocks import END
-from gorpy.session import results
+from gorpy.session import run as session
 from gorpy.session.run import Run
 
 ENDINGS = ["gor", "gor.gz", "gorz", "csv", "parquet", "bed"]
@@ -64,14 +64,14 @@ def test_a_file_that_htslib_reads_by_its_name_is_watched_and_nothing_is_written(
 
 def test_the_parts_of_a_parallel_query_see_one_version(gor, monkeypatch):
     gor("gorrow chr1,1 | merge <(gorrow chr2,1) | write a.gorz")
-    run_task, count = results.run_task, iter(range(1000))
+    run_task, count = session.run_task, iter(range(1000))
 
     def replacing(task):
         if next(count) == 3:
             os.replace(shutil.copy("a.gorz", "copy"), "a.gorz")
         return run_task(task)
 
-    monkeypatch.setattr(results, "run_task", replacing)
+    monkeypatch.setattr(session, "run_task", replacing)
     with pytest.raises(ResourceError, match=r"a\.gorz was changed"):
         gor("pgor a.gorz", threads=1)
 
