@@ -30,5 +30,5 @@ def __dir__() -> list[str]:
 
 
 def load_ipython_extension(shell: object) -> None:
-    """For %load_ext gorpy."""
+    """Register the cell magic %%gor. IPython calls this for %load_ext gorpy."""
     import_module("gorpy.api.magic").add_magic(shell)

@@ -6,9 +6,10 @@ import re
 from typing import Any
 
 from gorpy.api.session import Session
-from gorpy.errors import UsageError
-from gorpy.language.scanning import QUOTED, without_comments
-from gorpy.language.statements import relations_in
+from gorpy.errors import Span, UsageError
+from gorpy.language.parameters import TOKEN
+from gorpy.language.scanning import cut, without_comments
+from gorpy.language.statements import creation, is_creation, relations_in
 
 
 def add_magic(shell: Any) -> None:
@@ -25,11 +26,9 @@ def add_magic(shell: Any) -> None:
         if not found or not isinstance(session, Session):
             raise UsageError(f"Cannot read '{line}'.", "Write: %%gor [name] [--session name_of_a_Session]")
         text = without_comments(cell)
-        made = set(re.findall(r"(?i)\bcreate\s+(\w+)", text))
-        tables = {
-            name: variables[name] for each in relations_in(text) if (name := each[1:-1]) in variables.keys() - made
-        }
-        params = {name: variables[name] for name in re.findall(rf"{QUOTED}|\$(\w+)", text) if name in variables}
+        made = {creation(each)[0] for each in cut(Span.whole(text), ";") if is_creation(each)}
+        tables = {name: variables[name] for each in relations_in(text) - made if (name := each[1:-1]) in variables}
+        params = {name: variables[name] for token in re.findall(TOKEN, text) if (name := token[1:]) in variables}
         result = session.query(cell, tables=tables, params=params)
         if found[1]:
             variables[found[1]] = result.to_pandas()

@@ -64,7 +64,7 @@ def _serve(given: Namespace) -> None:
     with needing_extra("server", "The server"):
         from gorpy.gmql.server.running import serve
     if not all(0 < each < 1e9 for each in (given.token_hours, given.upload_gb, given.jobs)):
-        raise UsageError("--token-hours, --upload-gb and --jobs must be above 0.")
+        raise UsageError("--token-hours, --upload-gb and --jobs must be above 0 and below 1,000,000,000.")
     limits = given.token_hours, int(given.upload_gb * (1 << 30)), given.jobs, given.workers
     options = Options(
         os.path.realpath(given.root), given.allow_guests, given.allow_registration, *limits, given.cluster

@@ -1,4 +1,4 @@
-"""What a command may ask of the script that it is part of."""
+"""The context through which a command reaches the script that it is part of."""
 
 from __future__ import annotations
 

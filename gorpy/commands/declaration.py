@@ -1,4 +1,4 @@
-"""How a command is declared. Planning, errors, help, completion and the manual all come from this."""
+"""The declaration of a command. Planning, errors, help, completion and the manual all come from this."""
 
 from __future__ import annotations
 

@@ -38,6 +38,7 @@ class Inferred:
         self.reason = ""
 
     def __call__(self) -> ColumnType:
+        """Return the type, which is worked out at the first call."""
         if self._type is None:
             self._type, self.reason = self._infer()
         return self._type

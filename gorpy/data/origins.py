@@ -16,6 +16,7 @@ class PickedOrigin:
         self.origin, self.numbers = origin, numbers
 
     def __call__(self, row: int) -> str:
+        """Say where a row came from."""
         return self.origin(int(self.numbers[row]))
 
 

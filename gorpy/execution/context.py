@@ -10,7 +10,7 @@ from gorpy.execution.workers import Workers
 
 
 class Settings(NamedTuple):
-    """What the user has chosen for a query beside its text, with gorpipe's flags or a Session's keywords."""
+    """The choices that the user has made for a query beside its text, with gorpipe's flags or a Session's keywords."""
 
     root: str = "."
     config: str | None = None

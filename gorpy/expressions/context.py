@@ -1,4 +1,4 @@
-"""What a function may ask of the query that calls it."""
+"""The context through which a function reaches the query that calls it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the planner must know of the few functions that do more than work a value out from a row.
+"""The traits of the few functions that do more than work a value out from a row, for the planner.
 
 These are listed apart from the functions' declarations, so that planning a query loads none of those.
 """
@@ -11,7 +11,7 @@ from gorpy.execution.stream import Pace
 
 
 class Traits(NamedTuple):
-    """How a call of a function bears on the step that holds it."""
+    """The ways in which a call of a function bears on the step that holds it."""
 
     pace: Pace = Pace.FREE
     has_memory: bool = False  # its value depends on the rows that came before

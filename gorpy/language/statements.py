@@ -83,15 +83,15 @@ def read_script(text: Span, aliases: Mapping[str, str], included: Callable[[Span
             raise ParsingError(problem, "Does a file include itself?", includes[0])
         texts = {each: cut(included(_argument(each)), ";")[:-1] for each in includes}
         statements = [new for each in statements for new in texts.get(each, [each])]
-    creates = dict(_creation(each) for each in statements if _starts_with(each, "create"))
-    queries = [each for each in statements if not _starts_with(each, "create")]
+    creates = dict(creation(each) for each in statements if is_creation(each))
+    queries = [each for each in statements if not is_creation(each)]
     if not queries:
         raise ParsingError("There is no query.", "End the script with one, as in: gor FILE | top 10")
     if len(creates) > MAX_CREATES:
         raise ParsingError(f"The script has more than {MAX_CREATES} CREATEs.")
     earlier, before = [], set[str]()
     for statement in statements:
-        name, query = _creation(statement) if _starts_with(statement, "create") else (None, statement)
+        name, query = creation(statement) if is_creation(statement) else (None, statement)
         if name is not None and creates[name] == query:
             before.add(name)
         elif statement is not queries[-1]:
@@ -120,7 +120,13 @@ def _argument(statement: Span) -> Span:
     return words[1]
 
 
-def _creation(statement: Span) -> tuple[str, Span]:
+def is_creation(statement: Span) -> bool:
+    """Say whether a statement is a CREATE."""
+    return _starts_with(statement, "create")
+
+
+def creation(statement: Span) -> tuple[str, Span]:
+    """Parse a CREATE into the name of its relation, with the brackets, and its query."""
     found = re.match(r"\w+\s+([^=\[\]\s][^=\[\]]*)=\s*(?=\S)", statement.text)
     if not found:
         raise ParsingError("A CREATE needs a name, = and a query.", "Write: create name = gor FILE;", statement)

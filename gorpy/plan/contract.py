@@ -1,4 +1,4 @@
-"""What a command promises about its work, so that the planner need not know the command."""
+"""Contracts, in which a command states its needs and promises so that the planner need not know the command."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ ARGUMENTS = "arguments"
 
 
 class Scope(IntEnum):
-    """How much of its input a step must see together to give the right rows."""
+    """The share of its input that a step must see together to give the right rows."""
 
     ROW = 0
     POSITION = 1
@@ -21,7 +21,7 @@ class Scope(IntEnum):
 
 
 class Order(Enum):
-    """What can be said of the genomic order of a step's output."""
+    """The genomic order of a step's output, as far as it is certain."""
 
     UNKNOWN = "unknown"  # it may give rows at other positions than those it was given
     KEPT = "kept"  # each row keeps its position, and its place among the others
@@ -29,7 +29,7 @@ class Order(Enum):
 
 
 class Effect(Enum):
-    """What a step does beside giving rows."""
+    """A step's effect on the world, beside giving rows."""
 
     NONE = "nothing"
     WRITES = "writes a file"
@@ -42,7 +42,7 @@ EFFECTS = (Effect.WRITES, Effect.RUNS)
 
 
 class Contract(NamedTuple):
-    """What one use of a command needs of its input, and what it promises. The defaults are the cautious answers.
+    """The needs and the promises of one use of a command. The defaults are the cautious answers.
 
     Attributes:
         scope: How much it needs whole. PGOR halves a chromosome only if no step needs more than a position.

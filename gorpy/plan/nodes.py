@@ -54,7 +54,7 @@ class Node(NamedTuple):
 
     @property
     def label(self) -> str:
-        """How an error names the step."""
+        """The step's name and number, for an error."""
         return f"{self.name} (step {self.number})"
 
     @property

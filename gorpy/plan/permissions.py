@@ -1,4 +1,4 @@
-"""What a script may reach and run: what its author wrote, and nothing that a cell of the data brings in."""
+"""A script's permissions: it may reach and run what its author wrote, and nothing that a cell brings in."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ INCLUDE = "INCLUDE"
 
 
 class Permissions(NamedTuple):
-    """What the author of a script has named. Text that is filled in from data is planned, but adds nothing to this.
+    """The sites, reports and programs that a script's author has named. Text that comes from data adds nothing.
 
     Attributes:
         sites: The hosts and buckets of its URLs.

@@ -1,4 +1,4 @@
-"""What a plan says about ranges: where PGOR may cut the genome, and which steps need the reads that overlap one."""
+"""Decisions about ranges: where PGOR may cut the genome, and which steps need the reads that overlap one."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from gorpy.plan.contract import Contract
 
 
 class Role(Enum):
-    """Where in a query a command may stand."""
+    """The places in a query where a command may stand."""
 
     SOURCE = "source"
     STEP = "step in GOR and NOR"
@@ -74,7 +74,7 @@ class Declaration(Protocol):
 
     @property
     def role(self) -> Role:
-        """Where the command may stand."""
+        """The places where the command may stand."""
 
     @property
     def options(self) -> Sequence[Option]:
@@ -94,7 +94,7 @@ class Declaration(Protocol):
 
     @property
     def contract(self) -> Contract | Callable[[Words], Contract]:
-        """Its contract, or a function that gives the contract of one use."""
+        """The command's contract, or a function that gives the contract of one use."""
 
 
 def misuse(command: Declaration, problem: str, span: Span) -> ParsingError:

@@ -19,7 +19,7 @@ MAX_AT_ONCE = 256  # of the threads here, which only wait for the executor
 
 
 class ScriptContext(QueryContext, Protocol):
-    """What running a script's statements needs beside a query's context. `run.Run` provides it."""
+    """A query's context, with the relations and results that a script's statements need."""
 
     relations: dict[str, str]
     runs_in_turn: bool

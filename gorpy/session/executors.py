@@ -1,4 +1,4 @@
-"""Where tasks run: on this machine's cores, or on a Dask cluster. A task is any call that can be pickled."""
+"""The executors that run tasks: this machine's cores, or a Dask cluster. A task is any call that can be pickled."""
 
 from __future__ import annotations
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.writing import LINK_OPTIONS, PREFIX, link_to, prefix_of, writing
+from gorpy.commands.common.writing import LINK_OPTIONS, PREFIX, check_link, link_to, prefix_of, writing
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
 from gorpy.data.schema import Schema
@@ -27,6 +27,7 @@ def tsvappend(call: Call) -> Stream:
         raise call.misuse("A new .nor file needs its header.", call.word("-noheader"))
     if exists:  # before any row is made; the writer looks again once it has the lock
         check_same_columns(call.context, call.stream, *file, has_header)
+    check_link(call)
     request = WriteRequest(header=has_header, appends=True, prefix=prefix_of(call))
 
     def append() -> None:

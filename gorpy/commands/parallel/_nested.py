@@ -30,7 +30,7 @@ def nested_parts(call: Call, fills: Sequence[Fill]) -> list[StoredPart]:
             for number, (parts, fill) in enumerate(zip(groups, fills, strict=True), 1)
             for part in parts
         ]
-    template = Template(call, source.span.text, source.following or steps)
+    template = Template(call, source.span, source.following or steps)
     stored = run_parts(call, [Subquery(template.query(fill)) for fill in fills])
     return [template.part(entry.path, n, fill) for n, (entry, fill) in enumerate(zip(stored, fills, strict=True), 1)]
 

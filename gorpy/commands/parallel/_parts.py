@@ -1,4 +1,4 @@
-"""What PGOR, PARALLEL and PARTGOR share: making a query for each part, and running those."""
+"""Make a query for each part of PGOR, PARALLEL or PARTGOR, and run those."""
 
 from __future__ import annotations
 
@@ -29,11 +29,11 @@ class StoredPart(NamedTuple):
 class Template:
     """The query that each part runs, with its placeholders; and apart from that, a last step that writes."""
 
-    def __init__(self, call: Call, source: str, steps: Sequence[Node]) -> None:
+    def __init__(self, call: Call, source: Span, steps: Sequence[Node]) -> None:
         self._call = call
         has_writer = bool(steps) and steps[-1].contract.effect is Effect.WRITES
-        texts = [source, *(node.span.text for node in (steps[:-1] if has_writer else steps))]
-        self._query = detached(call.span.with_text(" | ".join(texts)))
+        texts = [source.text, *(node.span.text for node in (steps[:-1] if has_writer else steps))]
+        self._query = detached(source.with_text(" | ".join(texts)))
         self._writer = detached(steps[-1].span) if has_writer else None
 
     @property

@@ -31,6 +31,7 @@ from gorpy.storage.cache import CacheEntry
 GENOME_BASES = 3_000_000_000
 NO_END = 1_000_000_000  # as #{BPSTOP}
 MAX_PARTS, MAX_A_CHROMOSOME = 5000, 100
+OUTER_RANGE = "range_of_the_outer_query"  # the parameter that hands it to each part
 OWN_OPTIONS = ("-split", "-splitzero", "-gordfolder", "-nowithin")
 
 
@@ -78,10 +79,12 @@ class GenomeSplit:
         words = [word.text for word in call.arguments]
         for name, uses in call.options.items():
             words += [word for use in uses for word in dict.fromkeys([name, use.text]) if name not in OWN_OPTIONS]
+        source = call.span
         if call.within and call.within.text and not self._range:
             self._range = call.within
-            words += ["-p", "'" + os.fsdecode(call.within.text) + "'"]
-        self._template = Template(call, " ".join(["gor", *words]), call.following)
+            words += ["-p", f"${OUTER_RANGE}"]
+            source = source._replace(parameters=(*source.parameters, (OUTER_RANGE, os.fsdecode(call.within.text))))
+        self._template = Template(call, source.with_text(" ".join(["gor", *words])), call.following)
         self._done: list[tuple[GenomeWindow, str]] = []
         if (word := call.word("-gordfolder")) and word.text not in ("dict", "nodict"):
             raise call.misuse("-gordfolder takes dict or nodict.", word)

@@ -53,8 +53,11 @@ def tee(call: Call) -> Stream:
 
 
 def _show(lines: bytes) -> None:
-    sys.stdout.buffer.write(lines)
-    sys.stdout.buffer.flush()
+    if binary := getattr(sys.stdout, "buffer", None):
+        binary.write(lines)
+    else:  # a notebook takes only text
+        sys.stdout.write(lines.decode(errors="replace"))
+    sys.stdout.flush()
 
 
 COMMAND = Command(

@@ -32,6 +32,7 @@ def values_of(array: Any, kind: Any, extra: int = 0) -> Array:
 
 
 def offsets_of(array: Any) -> Ints:
+    """Return the offsets of a string, binary or list array, as 64-bit integers."""
     is_large = (
         pa.types.is_large_string(array.type)
         or pa.types.is_large_binary(array.type)
@@ -57,6 +58,7 @@ def text_array(text: Text, kind: Any) -> Any:
 
 
 def number_array(values: Array, is_valid: Bools | None) -> Any:
+    """Make an Arrow array of numbers, with nulls where they are not valid."""
     bitmap = None if is_valid is None else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
     return pa.Array.from_buffers(
         pa.from_numpy_dtype(values.dtype), len(values), [bitmap, pa.py_buffer(np.ascontiguousarray(values))]

@@ -30,6 +30,7 @@ class Needs(IntFlag):
 
     @cached_property
     def is_text(self) -> bool:
+        """True if no numeric type holds all the cells."""
         return Needs.TEXT in self or Needs.DOUBLE | Needs.ALL_DIGITS in self
 
 

@@ -1,4 +1,4 @@
-"""What a reader or a writer may ask of the query that uses it."""
+"""The context through which a reader or a writer reaches the query that uses it."""
 
 from __future__ import annotations
 

@@ -55,6 +55,7 @@ class StoredRegions:
         self.path, self.schema, self.rows, self.lacks_strands = path, schema, rows, lacks_strands
 
     def __call__(self, context: QueryContext, among: int = 1) -> Stream:
+        """Open the regions, as one of so many samples that are read together."""
         lines = open_table(context, "a sample", self.path, ReadRequest(False, piece_bytes=piece_bytes(among)))
         return Stream(context, table_schema(self.schema), lines.tasks())
 
