@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gorpy.data.column_types import ColumnType, Inferred, LazyType
+from gorpy.data.samples import SampleLists
 from gorpy.errors import ParsingError, Span, suggestion
 
 # Every NOR row has these two columns in front. They are not stored, printed or counted, but they can be named.
@@ -57,6 +58,8 @@ class Column(NamedTuple):
         blank: How its empty cells read.
         role: What it means.
         alias: Its format's own name for it, if the file gave it another. Queries can use that too.
+        samples: Whose genotypes each cell holds, if it holds those of many samples. A step that rewrites the cells
+            must drop them, and one that merges inputs must give `SampleLists.merged` of theirs.
     """
 
     name: str
@@ -66,6 +69,7 @@ class Column(NamedTuple):
     blank: Blank = Blank.ZERO
     role: ColumnRole | None = None
     alias: str = ""
+    samples: SampleLists | None = None
 
     @staticmethod
     def of(name: str, type: LazyType | None = None) -> Column:
