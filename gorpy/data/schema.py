@@ -60,6 +60,7 @@ class Column(NamedTuple):
         alias: Its format's own name for it, if the file gave it another. Queries can use that too.
         samples: Whose genotypes each cell holds, if it holds those of many samples. A step that rewrites the cells
             must drop them, and one that merges inputs must give `SampleLists.merged` of theirs.
+        definition: The ##INFO or ##FORMAT line of the VCF key that it was unpacked from, if it was.
     """
 
     name: str
@@ -70,6 +71,7 @@ class Column(NamedTuple):
     role: ColumnRole | None = None
     alias: str = ""
     samples: SampleLists | None = None
+    definition: str = ""
 
     @staticmethod
     def of(name: str, type: LazyType | None = None) -> Column:
@@ -97,7 +99,8 @@ class TableInfo(NamedTuple):
 
     Attributes:
         header_lines: Gives the lines of a VCF's header, up to and with #CHROM.
-        contigs: Gives the contigs, in the order in which the source stores them.
+        contigs: Gives the contigs, in the order in which the source stores them. A pipe's list may grow as its rows are
+            read, since its header need not declare them.
         geometry: How the rows lie on the genome, if the source says.
         hidden_chromosome: The value of NOR's first hidden column.
         shown_as: The names under which NOR's hidden columns are printed after all.

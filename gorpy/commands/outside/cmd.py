@@ -113,7 +113,7 @@ def _skipping(lines: Iterator[bytes], skipped: str, pattern: bytes = b"") -> Ite
 def _table(call: Call, program: Program, contents: Iterator[bytes], genomic: bool, kind: str) -> Stream:
     request, contents = ReadRequest(genomic, first_line_is_header=True), filter(None, contents)
     stream = open_pipe(call.context, program.name, lambda _: next(contents, b""), request, kind)[0]
-    if genomic:
+    if genomic or stream.schema.info.header_lines:
         return stream
     return stream.relabel(
         Schema.of(clean_names(n.replace(" ", "_").replace(":", "") for n in stream.schema.names), False)

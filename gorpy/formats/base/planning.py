@@ -108,7 +108,7 @@ class ContigLayout:
         stored = [*map(renaming, runs.names)] if renaming else runs.names
         self.names = sorted(stored)
         self.numbers = dict(zip(stored, range(len(stored)), strict=True))
-        self._offsets = runs.offsets
+        self.stored_names, self._offsets = runs
         self._is_in_order = stored == self.names
         self.is_renamed = stored != runs.names
 
@@ -169,6 +169,10 @@ class RunPlanner(Planner):
     def chromosomes(self) -> set[bytes] | None:
         """Return the file's chromosomes under their new names, or None if it is out of order or two names clash."""
         return set(self._layout.names) if self._layout else None
+
+    def stored_names(self) -> list[bytes] | None:
+        """Return the file's chromosomes as it spells and orders them, or None if it is out of order."""
+        return self._layout.stored_names if self._layout else None
 
     def has(self, chromosome: bytes) -> bool:
         """Say whether the file is known to have this chromosome."""

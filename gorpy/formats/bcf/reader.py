@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import io
+import os
 from functools import partial
 
 from gorpy.data.arrays import Buffer, Ints
@@ -19,12 +19,14 @@ from gorpy.formats.bgzf.index import BinIndex, find_index
 from gorpy.formats.bgzf.pieces import BlockGroup, RecordPiece
 from gorpy.formats.bgzf.records import RecordFormat, open_records
 from gorpy.formats.text import reader as text
+from gorpy.formats.vcf.columns import SITE_NAMES
+from gorpy.formats.vcf.schema import ContigsInRows, vcf_schema
 from gorpy.genome.names import Renaming
 from gorpy.kernels.formats.bcf import Printer, read_loci
 from gorpy.kernels.formats.bgzf import find_records
 from gorpy.kernels.text.cells import Text
 
-SITE_COLUMNS = 8
+SITE_COLUMNS = len(SITE_NAMES)
 
 
 def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
@@ -38,9 +40,8 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
 
         file = converted(context, name, ["bcftools", "--no-version", "-Ob0", local_path(context, file, "BCF")])
     header = read_header(file)
-    read_text = io.BytesIO(header.text).read
-    columns = text.open_pipe(context, name, read_text, request._replace(range=None), ".vcf")[0].schema
-    if len(columns) < SITE_COLUMNS:
+    names = os.fsdecode(header.text.rstrip(b"\r\n").rpartition(b"\n#")[2]).split("\t")
+    if len(names) < SITE_COLUMNS or names[0] != SITE_NAMES[0]:
         raise damaged(name, "its header cannot be read")
     whole = (virtual_offset(file, header.size), file.size << 16)
     stored = find_index(context, file, request.index_file, (".csi",)) if request.genomic else None
@@ -49,9 +50,11 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         index = BinIndex(stored, file).bind(header.contigs, whole[0], partial(_first_name, header), False)
     else:
         check_end(file)
-    records = RecordFormat(".bcf", _cut, lambda renaming: BcfDecoder(name, header, len(columns), renaming).rows)
+    records = RecordFormat(".bcf", _cut, lambda renaming: BcfDecoder(name, header, len(names), renaming).rows)
     tasks, planner = open_records(context, file, records, whole, index, request)
-    return in_range(Stream(context, columns, tasks, planner if request.genomic else None), name, planner, request)
+    contigs = ContigsInRows(planner.stored_names if request.genomic else None)
+    schema = vcf_schema(names, request, lambda: header.text, contigs)
+    return in_range(Stream(context, schema, tasks, planner if request.genomic else None), name, planner, request)
 
 
 def _cut(data: Buffer, size: int, group: BlockGroup) -> tuple[int, Ints]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest
 from gorpy.formats.bed.columns import BED_NAMES, BED_SKIPPED
 from gorpy.formats.gtf.columns import ANNOTATION_ENDINGS, ANNOTATION_NAMES
+from gorpy.formats.vcf.columns import VCF_ENDINGS
 
 REGION_LINES = "regions"  # in place of an ending: lines as in BED, but with any columns and never a header
 
@@ -33,6 +34,7 @@ class Dialect(NamedTuple):
     is_annotation: bool = False  # GTF or GFF
     keeps_final_blanks: bool = False  # in a table of one column
     has_stops: bool = False  # its rows are segments, as in BED and GTF
+    is_vcf: bool = False  # so a header that starts with #CHROM is a VCF's, in NOR too
 
 
 def dialect_of(kind: str, request: ReadRequest) -> Dialect:
@@ -45,10 +47,10 @@ def dialect_of(kind: str, request: ReadRequest) -> Dialect:
         return Dialect(HeaderRule.NEVER, (), ANNOTATION_NAMES, is_annotation=True, has_stops=True)
     if kind == STORED_ROWS:
         return Dialect(HeaderRule.ALWAYS, (), keeps_final_blanks=True)
-    if request.genomic and kind in (".vcf", ".gvcf"):
-        return Dialect(HeaderRule.VCF)
+    if request.genomic and kind in VCF_ENDINGS:
+        return Dialect(HeaderRule.VCF, is_vcf=True)
     if request.genomic or kind == ".gor":
         rule = HeaderRule.UNLESS_A_ROW
     else:
         rule = HeaderRule.ALWAYS if request.first_line_is_header else HeaderRule.IF_MARKED
-    return Dialect(rule, () if kind == ".meta" else (b"##",), is_csv=kind == ".csv")
+    return Dialect(rule, () if kind == ".meta" else (b"##",), is_csv=kind == ".csv", is_vcf=kind in VCF_ENDINGS)

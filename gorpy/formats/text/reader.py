@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules
-from gorpy.data.schema import Column, Schema, TableInfo, with_clean_names
+from gorpy.data.schema import Column, Schema, with_clean_names
 from gorpy.execution.seeker import ALL_COLUMNS, Seeker
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
 from gorpy.formats.base.context import FileContext
@@ -27,13 +26,12 @@ from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
 from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import SequentialText, chunk_pieces, chunk_tasks
 from gorpy.formats.text.top import TableTop, read_top, strip_byte_order_mark
-from gorpy.genome.names import Renaming
+from gorpy.formats.vcf.columns import FIXED_NAMES
 from gorpy.storage.files import reading
 
 if TYPE_CHECKING:
     from gorpy.formats.text.blocked import BlockedText
 
-VCF_FIXED_COLUMNS = 9
 # Python's share of a batch grows with the columns that a step uses, so a wide table gets larger batches.
 WIDE_COLUMNS, WIDE_BYTES = 300, 3 * BATCH_BYTES
 
@@ -61,7 +59,11 @@ def open_file(context: FileContext, file: InputFile, kind: str, request: ReadReq
         return _top(name, read(file), dialect, request)
 
     top = fresh_top()
-    rules, schema = _rules(top, dialect, request), _schema(top, request, lambda: fresh_top().above)
+    rules = _rules(top, dialect, request)
+
+    def table(tasks: Iterator[Task], source: PlainText | BlockedText | SequentialText | None) -> Stream:
+        return _table(context, top, lambda: fresh_top().above, tasks, source, dialect, request)
+
     if rules.width > WIDE_COLUMNS and not rules.leading and request.piece_bytes == BATCH_BYTES:
         request = request._replace(piece_bytes=WIDE_BYTES)
     is_verbatim = not (dialect.is_csv or dialect.is_annotation or rules.keep_blank)
@@ -77,10 +79,10 @@ def open_file(context: FileContext, file: InputFile, kind: str, request: ReadReq
         if is_blocked:
             check_end(file)
         if not request.genomic:
-            return _table(context, schema, chunk_tasks(name, top, rules), Seeker(), dialect, request)
+            return table(chunk_tasks(name, top, rules), None)
         index = partial(order_index, context, file, kind, lambda: chunk_pieces(name, fresh_top(), rules))
         source = SequentialText(context, name, top, rules, request, index)
-    stream = _table(context, schema, source.tasks(), source if request.genomic else Seeker(), dialect, request)
+    stream = table(source.tasks(), source if request.genomic else None)
     if not isinstance(source, SequentialText) and request.genomic and not request.renaming and not dialect.names:
         stream.stored_lines = source.raw_tasks()
     return in_range(stream, name, source, request)
@@ -97,25 +99,14 @@ def open_pipe(
     request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
     top = _top(name, chunks.pipe_reader(name, read), dialect, request)
     tasks = chunk_tasks(name, top, _rules(top, dialect, request))
-    stream = _table(context, _schema(top, request, lambda: top.above), tasks, Seeker(), dialect, request)
+    stream = _table(context, top, lambda: top.above, tasks, None, dialect, request)
     return filter_to_range(stream.in_order(), request.range) if request.range else stream, top.is_marked
 
 
-def _schema(top: TableTop, request: ReadRequest, above: Callable[[], bytes]) -> Schema:
-    """Build a table's schema from its header.
-
-    `above` reads a VCF's own header again when it is needed, so that a merge of thousands does not hold them all.
-    """
-    lines = (lambda: _with_renamed_contigs(above(), request.renaming)) if top.above else None
+def _schema(top: TableTop, request: ReadRequest) -> Schema:
     aliases = [*top.aliases, *[""] * len(top.names)]
     columns = [Column(name, name, alias=alias) for name, alias in zip(top.names, aliases, strict=False)]
-    return Schema(with_clean_names(columns), request.genomic, TableInfo(header_lines=lines))
-
-
-def _with_renamed_contigs(lines: bytes, renaming: Renaming | None) -> list[bytes]:
-    if renaming:
-        lines = re.sub(rb"(?m)^(##contig=<(?:.*?,)??ID=)([^,>]*)", lambda found: found[1] + renaming(found[2]), lines)
-    return [line for line in lines.splitlines() if line.startswith(b"#")]
+    return Schema(with_clean_names(columns), request.genomic)
 
 
 def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> TableTop:
@@ -132,8 +123,8 @@ def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -
 
 def _rules(top: TableTop, dialect: Dialect, request: ReadRequest) -> LineRules:
     keep_blank = len(top.names) == 1 and not request.skip_blank
-    is_wide_vcf = dialect.header is HeaderRule.VCF and len(top.names) > 3 * VCF_FIXED_COLUMNS
-    leading = VCF_FIXED_COLUMNS if is_wide_vcf else 0
+    is_wide_vcf = dialect.header is HeaderRule.VCF and len(top.names) > 3 * len(FIXED_NAMES)
+    leading = len(FIXED_NAMES) if is_wide_vcf else 0
     # A spreadsheet saves an empty row as tabs. GOR's own tables, which may hold such rows, have # before the header.
     is_sheet = request.first_line_is_header and not (top.is_marked or dialect.is_csv or dialect.keeps_final_blanks)
     tabs_are_blank = request.genomic or (is_sheet and not keep_blank)
@@ -141,12 +132,29 @@ def _rules(top: TableTop, dialect: Dialect, request: ReadRequest) -> LineRules:
 
 
 def _table(
-    context: FileContext, schema: Schema, tasks: Iterator[Task], seeker: Seeker, dialect: Dialect, request: ReadRequest
+    context: FileContext,
+    top: TableTop,
+    above: Callable[[], bytes],
+    tasks: Iterator[Task],
+    source: PlainText | BlockedText | SequentialText | None,
+    dialect: Dialect,
+    request: ReadRequest,
 ) -> Stream:
-    stream = Stream(context, schema, tasks, seeker)
+    """Make the stream of a table's tasks. `above` reads a VCF's header again, and `source` seeks, if anything can."""
+    contigs = None
+    if top.above:
+        from gorpy.formats.vcf.schema import ContigsInRows, vcf_schema
+
+        contigs = ContigsInRows(source.stored_names if source else None)
+        schema = vcf_schema(top.names, request, above, contigs)
+    else:
+        schema = _schema(top, request)
+    stream = Stream(context, schema, tasks, source or Seeker())
     if not request.genomic:
         return without_hidden(stream)
     stream = stream.transform(stream.schema, Batch.located, ALL_COLUMNS)
+    if contigs:
+        stream = stream.derive(schema, contigs.noting(stream.tasks()), stream.seeker)
     if dialect.has_stops:
         from gorpy.formats.text.segments import with_checked_stops
 

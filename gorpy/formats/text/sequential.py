@@ -98,6 +98,10 @@ class SequentialText(Seeker):
         """Return the file's chromosomes under their new names, or None if it is out of order."""
         return set(self._names) if self._index.is_ordered else None
 
+    def stored_names(self) -> list[bytes] | None:
+        """Return the file's chromosomes as it spells and orders them, or None if it is out of order."""
+        return self._index.names if self._index.is_ordered else None
+
     def restrict(self, within: Range, ends: Ends = Ends.POSITION) -> None:
         """Split only the chunks that may hold a range's rows."""
         self._range = within

@@ -60,14 +60,13 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
             return lines.top(list(dialect.names[: None if dialect.is_annotation else 3]))
         raise DataError(f"{name} is empty: it has no header and no rows.")
     cells = first.split(b"\t")
-    if dialect.header is HeaderRule.VCF and not first.upper().startswith(b"#CHROM"):
+    is_vcf = dialect.is_vcf and first.upper().startswith(b"#CHROM")
+    if dialect.header is HeaderRule.VCF and not is_vcf:
         raise DataError(f"{name} lacks the #CHROM line that names a VCF's columns.")
     if _is_header(first, cells, dialect.header):
         names = [cell.decode(errors="surrogateescape") for cell in first.removeprefix(b"#").split(b"\t")]
-        if dialect.header is HeaderRule.VCF and len(names) == 10:
-            names[9] = "VALUES"
         lines.take()
-        top = lines.top(names)._replace(above=lines.taken() if dialect.header is HeaderRule.VCF else b"")
+        top = lines.top(names)._replace(above=lines.taken() if is_vcf else b"")
         following = lines.peek()
         for _ in range(MAX_TITLE_LINES if len(cells) == 1 else 0):
             if following is None or b"\t" in following:

@@ -1,13 +1,20 @@
-"""The keys and samples that a VCF's header declares."""
+"""The keys, contigs and samples that a VCF's header declares."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gorpy.data.column_types import ColumnType
 from gorpy.data.schema import Schema, clean_names
+from gorpy.genome.names import Renaming
+
+# The Numbers of the keys that have a value for each ALT allele, each allele, or each genotype.
+PER_ALLELE_NUMBERS = {b"A", b"R", b"G"}
+# The field that marks a definition on which merged VCFs disagreed, so that nothing relies on it.
+DISPUTED = b"Disputed"
 
 
 class Definition(NamedTuple):
@@ -28,12 +35,38 @@ class Definition(NamedTuple):
 UNDECLARED = Definition(b".", b"String")
 
 
+def fields_of(line: bytes) -> dict[bytes, bytes]:
+    """Return the fields of a line such as ##INFO=<ID=DP,Number=1>. Quoted values keep their quotes."""
+    return dict(re.findall(rb'[<,]\s*(\w+)=("(?:[^"\\]|\\.)*+"|[^,>]*)', line))
+
+
+def structured_line(section: bytes, fields: dict[bytes, bytes]) -> bytes:
+    """Spell a header line of a section, such as INFO, with these fields."""
+    return b"##%b=<%b>" % (section, b",".join(map(b"=".join, fields.items())))
+
+
+def contig_lengths(lines: Iterable[bytes]) -> dict[bytes, int | None]:
+    """Return the contigs that header lines declare, in their order, each with its length if that is given."""
+    contigs = (fields_of(line) for line in lines if line.startswith(b"##contig=<"))
+    return {
+        fields[b"ID"]: int(length) if (length := fields.get(b"length", b"")).isdigit() and len(length) < 19 else None
+        for fields in contigs
+        if b"ID" in fields
+    }
+
+
+def with_renamed_contigs(lines: Iterable[bytes], renaming: Renaming) -> list[bytes]:
+    """Return header lines with other names in their ##contig lines."""
+    pattern = re.compile(rb"^(##contig=<(?:.*?,)??ID=)([^,>]*)")
+    return [pattern.sub(lambda found: found[1] + renaming(found[2]), line) for line in lines]
+
+
 def definitions(schema: Schema, section: bytes) -> dict[bytes, Definition]:
     """Return the definitions of the keys in a section of a VCF's header, which is INFO or FORMAT."""
     found = {}
     for line in schema.info.header_lines() if schema.info.header_lines else ():
         if line.startswith(b"##%b=<" % section):
-            fields = dict(re.findall(rb'[<,]\s*(\w+)=("(?:[^"\\]|\\.)*"|[^,>]*)', line))
+            fields = fields_of(line)
             found[fields.get(b"ID", b"")] = Definition(fields.get(b"Number", b"."), fields.get(b"Type", b""))
     return found
 

@@ -1,0 +1,87 @@
+"""The schema of a VCF or BCF source: its columns' roles, its header lines and its contigs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from gorpy.data.batch import Batch
+from gorpy.data.schema import Column, ColumnRole, Contig, Geometry, Schema, TableInfo, with_clean_names
+from gorpy.execution.stream import Task
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.vcf.columns import FIXED_NAMES, ONLY_SAMPLE
+from gorpy.formats.vcf.header import contig_lengths, with_renamed_contigs
+from gorpy.genome.names import Renaming
+
+ROLES = {"REF": ColumnRole.REF, "ALT": ColumnRole.ALT, "INFO": ColumnRole.INFO, "FORMAT": ColumnRole.FORMAT}
+
+
+class ContigsInRows:
+    """The chromosomes that a file's rows have, as they are stored, whether or not its header declares them.
+
+    A file in order can list them before it is read, through `listed`. Those of a pipe, or of a file that is out of
+    order, are noted as its rows go by.
+    """
+
+    def __init__(self, listed: Callable[[], Sequence[bytes] | None] | None) -> None:
+        self.listed = listed or (lambda: None)
+        self._first_rows: dict[bytes, tuple[int, int]] = {}  # by each name, its first task and its place in that
+
+    def noting(self, tasks: Iterable[Task]) -> Iterator[Task]:
+        """Pass on a source's tasks, which then note the chromosomes of their rows."""
+        return (partial(self._noted, number, task) for number, task in enumerate(tasks))
+
+    def _noted(self, number: int, task: Task) -> Batch:
+        batch = task()
+        for at, name in enumerate(batch.loci.names if batch.size else ()):
+            if self._first_rows.setdefault(name, (number, at)) > (number, at):  # tasks finish in any order
+                self._first_rows[name] = (number, at)
+        return batch
+
+    def noted(self) -> list[bytes]:
+        """Return the chromosomes of the rows that have been read so far, in the order of their first rows."""
+        first_rows = self._first_rows.copy()
+        return sorted(first_rows, key=first_rows.__getitem__)
+
+
+def vcf_schema(names: Sequence[str], request: ReadRequest, header: Callable[[], bytes], rows: ContigsInRows) -> Schema:
+    """Build the schema of a VCF whose #CHROM line has these names.
+
+    `header` reads the header's text again whenever it is needed, so that a merge of thousands does not hold them all.
+    """
+    renaming = request.renaming if request.genomic else None
+
+    def stored_lines() -> list[bytes]:
+        return [line for line in header().splitlines() if line.startswith(b"#")]
+
+    info = TableInfo(
+        header_lines=lambda: with_renamed_contigs(stored_lines(), renaming) if renaming else stored_lines(),
+        contigs=lambda: _contigs(contig_lengths(stored_lines()), rows, renaming or bytes),
+        geometry=Geometry.VARIANT,
+    )
+    return Schema(with_clean_names(_columns(names, request.genomic)), request.genomic, info)
+
+
+def _columns(names: Sequence[str], genomic: bool) -> list[Column]:
+    """Give the columns their roles. Those go by name, since GORpipe writes any columns under a #CHROM line."""
+    fixed = len(FIXED_NAMES)
+    roles = [ColumnRole.CHROMOSOME, ColumnRole.START, *(ROLES.get(name.upper()) for name in names[2:fixed])]
+    columns = [Column(name, name, role=role) for name, role in zip(names, roles, strict=False)]
+    role = ColumnRole.SAMPLE if columns[-1].role is ColumnRole.FORMAT else None
+    columns += [Column(name, name, role=role) for name in names[fixed:]]
+    if genomic and len(columns) == fixed + 1:
+        columns[-1] = columns[-1]._replace(name=ONLY_SAMPLE)
+    return columns
+
+
+def _contigs(lengths: dict[bytes, int | None], rows: ContigsInRows, renaming: Renaming) -> list[Contig]:
+    """List the contigs of the header and of the rows: in the header's order, unless the rows are known to differ."""
+    listed = rows.listed()
+    present = rows.noted() if listed is None else listed
+    spellings = {renaming(name): name for name in reversed([*present, *lengths])}
+    declared = {renaming(name): length for name, length in lengths.items()}
+    names = [*map(renaming, present)]
+    remaining = iter(declared)
+    agrees = listed is None or all(name in remaining for name in names)
+    order = dict.fromkeys([*declared, *names] if agrees else [*names, *declared])
+    return [Contig(name, spellings[name], declared.get(name)) for name in order]
