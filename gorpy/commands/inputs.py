@@ -11,7 +11,6 @@ from gorpy.catalog.dictionaries.reading import SourceSelection, read_concatenate
 from gorpy.catalog.links import follow_links
 from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.schema import HIDDEN_CHROMOSOME, Schema
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
@@ -91,12 +90,7 @@ def as_gor(stream: Stream, checked: bool = True) -> Stream:
         raise ParsingError(
             f"GOR needs a chromosome and a position, but the only columns are: {', '.join(schema.names)}"
         )
-    located = Schema(
-        schema.with_declared_types().columns,
-        True,
-        schema.info._replace(hidden_chromosome=HIDDEN_CHROMOSOME, shown_as=None),
-    )
-    return stream.transform(located, Batch.located if checked else lambda batch: batch, kept=0)
+    return stream.transform(schema.in_context(True), Batch.located if checked else lambda batch: batch, kept=0)
 
 
 def as_nor(stream: Stream) -> Stream:
@@ -105,7 +99,7 @@ def as_nor(stream: Stream) -> Stream:
     if not schema.genomic:
         return stream
     info = schema.info._replace(hidden_chromosome=FROM_GOR)
-    return stream.derive(Schema(schema.with_declared_types().columns, False, info), stream.tasks())
+    return stream.derive(schema.in_context(False).with_info(info), stream.tasks())
 
 
 def open_input(
@@ -134,10 +128,10 @@ def open_lookup(context: QueryContext, word: Span, has_header: bool = False) -> 
     """Open a table to look things up in. The rows of a nested GOR query come without their first two columns."""
     if query := query_in(context, word):
         stream = context.query(query)
-        rest = Selection(range(stream.schema.fixed, len(stream.schema)))
-        return stream.transform(
-            Schema.of(stream.schema.names[stream.schema.fixed :], False), lambda b: b.select(rest), 0
-        )
+        schema = stream.schema
+        rest = Selection(range(schema.fixed, len(schema)))
+        narrower = schema.in_context(False).rebuilt(schema.columns[schema.fixed :], clean=False)
+        return stream.transform(narrower, lambda batch: batch.select(rest), 0)
     return _read_as_nor(
         context, file_of(context, word), ReadRequest(False, first_line_is_header=has_header, skip_blank=True)
     )

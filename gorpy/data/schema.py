@@ -32,6 +32,10 @@ class ColumnRole(Enum):
     SAMPLE = "sample"  # the calls of one sample, whose name is the column's written name
 
 
+LOCUS_ROLES = (ColumnRole.CHROMOSOME, ColumnRole.START)
+VARIANT_ROLES = (ColumnRole.REF, ColumnRole.ALT, ColumnRole.INFO, ColumnRole.FORMAT, ColumnRole.SAMPLE)
+
+
 class Blank(Enum):
     """How an empty cell reads among integers."""
 
@@ -81,6 +85,22 @@ class Column(NamedTuple):
     def renamed(self, name: str) -> Column:
         """Return the same column under a name that the user has given it."""
         return self._replace(name=name, written_name=name, alias="")
+
+    def prefixed(self, prefix: str) -> Column:
+        """Return the same column with a prefix and an underscore before its names."""
+        return self._replace(name=f"{prefix}_{self.name}", written_name=f"{prefix}_{self.written_name}", alias="")
+
+    def without_role(self) -> Column:
+        """Return the same column, where it no longer means to its table what it did."""
+        return self._replace(role=None, alias="") if self.role else self
+
+    def rewritten(self) -> Column:
+        """Return the column once a step has edited, joined or filled in its cells. Only text is sure to stay text."""
+        return self._replace(is_declared=False) if self.is_declared and self.type is not ColumnType.TEXT else self
+
+    def calculated(self, type: LazyType | None) -> Column:
+        """Return the column once a step has put other values in it, of this type if that is known."""
+        return self._replace(type=type, is_declared=False)
 
 
 class Contig(NamedTuple):
@@ -134,10 +154,25 @@ def clean_names(names: Iterable[str]) -> list[str]:
     return cleaned
 
 
-def with_clean_names(columns: Sequence[Column]) -> list[Column]:
-    """Clean the names of columns that are to stand side by side. Their written names stay."""
-    names = clean_names(column.name for column in columns)
-    return [each if each.name == name else each._replace(name=name) for each, name in zip(columns, names, strict=True)]
+def with_clean_names(columns: Sequence[Column], in_any_case: bool = False) -> list[Column]:
+    """Clean the names of columns that are to stand side by side.
+
+    A written name stays, unless an earlier column has it too: then it gets the same x as the name. A source's `a` and
+    `A` are two names, but they are one `in_any_case`, as when a join puts POS beside Pos.
+    """
+    given = [column.name for column in columns]
+    names = clean_names(given)
+    if names == given:
+        return list(columns)
+    key: Callable[[str], str] = str.lower if in_any_case else str
+    cleaned, taken = [], set()
+    for column, name in zip(columns, names, strict=True):
+        written = column.written_name
+        if key(written) in taken:
+            written += name[len(column.name) :]
+        taken.add(key(written))
+        cleaned.append(column if name == column.name else column._replace(name=name, written_name=written))
+    return cleaned
 
 
 class Schema:
@@ -156,6 +191,11 @@ class Schema:
     ) -> Schema:
         """Make a schema of new columns, which have no meaning beyond their names and types."""
         return Schema([*map(Column.of, names, types or [None] * len(names))], genomic, info)
+
+    @staticmethod
+    def from_header(names: Iterable[str], genomic: bool) -> Schema:
+        """Make the schema of a source that says only how its columns' names are written."""
+        return Schema(with_clean_names([*map(Column.of, names)]), genomic)
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -249,9 +289,15 @@ class Schema:
 
     # Making other schemas
 
-    def with_columns(self, columns: Sequence[Column]) -> Schema:
-        """Return a schema of the same table with these columns, whose names are cleaned."""
-        return Schema(with_clean_names(columns), self.genomic, self.info)
+    def with_columns(self, columns: Iterable[Column | str], clean: bool = True) -> Schema:
+        """Return a schema of the same table with these columns. A name stands for a new column.
+
+        The names are cleaned, except by the few commands that do not do so in GORpipe.
+        """
+        made = [Column.of(each) if isinstance(each, str) else each for each in columns]
+        if clean:
+            made = with_clean_names(made, in_any_case=True)
+        return _placed(made, self.info) if self.genomic else Schema(made, False, self.info)
 
     def with_types(self, types: Sequence[LazyType | None]) -> Schema:
         """Return the same columns with other types."""
@@ -262,31 +308,70 @@ class Schema:
         """Return the same columns without the types that were inferred or calculated, which are then inferred anew."""
         if not any(self.types):
             return self
-        return self.with_types([column.type if column.is_declared else None for column in self.columns])
+        columns = [each if each.is_declared or not each.type else each._replace(type=None) for each in self.columns]
+        return Schema(columns, self.genomic, self.info)
 
     def with_info(self, info: TableInfo) -> Schema:
         """Return the same columns, with other facts about their table."""
         return Schema(self.columns, self.genomic, info)
 
-    def changed(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Schema:
-        """Return other columns in the same context, their names cleaned. Types that are not given are forgotten."""
-        return self.named_as_given(clean_names(names), types)
+    def in_context(self, genomic: bool) -> Schema:
+        """Return the same table as GOR or NOR rows, with only its declared types.
 
-    def named_as_given(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Schema:
-        """Return other columns as `changed` does, for the few commands that do not clean their names."""
-        known = dict(zip(self.names, self.columns, strict=True))
-        columns = [known.get(name) or Column.of(name) for name in names]
-        return Schema(columns, self.genomic, self.info).with_types(types or [None] * len(names))
+        In GOR the first two columns place the rows, so the contigs and the geometry stay only if they did so before.
+        """
+        columns, info = self.with_declared_types().columns, self.info
+        if genomic and not self.genomic:
+            info = info._replace(hidden_chromosome=HIDDEN_CHROMOSOME, shown_as=None)
+            if columns[0].role is not ColumnRole.CHROMOSOME:
+                info = info._replace(contigs=None)
+            return _placed(columns, info)
+        return Schema(columns, genomic, info)
+
+    def rebuilt(self, columns: Iterable[Column | str], clean: bool = True) -> Schema:
+        """Return a schema as `with_columns` does, for a step after which types are inferred anew, unless declared."""
+        return self.with_columns(columns, clean).with_declared_types()
+
+    def pick(self, numbers: Iterable[int]) -> list[Column]:
+        """Return the columns with these numbers."""
+        return [self.columns[number] for number in numbers]
 
     def selected(self, numbers: Sequence[int]) -> Schema:
         """Return a schema of some of the columns, in the order given."""
-        return self.with_columns([self.columns[number] for number in numbers])
+        chosen = self.with_columns(self.pick(numbers))
+        if self.genomic and numbers and numbers[0] != 0:  # the contigs were those of another column
+            return chosen.with_info(chosen.info._replace(contigs=None))
+        return chosen
 
-    def appended(self, names: Sequence[str], types: Sequence[LazyType | None] | None = None) -> Schema:
+    def appended(
+        self, names: Sequence[str], types: Sequence[LazyType | None] | None = None, clean: bool = True
+    ) -> Schema:
         """Return a schema with new columns after these."""
-        return self.with_columns([*self.columns, *map(Column.of, names, types or [None] * len(names))])
+        return self.with_columns([*self.columns, *map(Column.of, names, types or [None] * len(names))], clean)
 
-    def extended(self, names: Sequence[str], types: Sequence[LazyType | None], clean: bool = True) -> Schema:
-        """Add columns whose types hold only if the others' are known. Otherwise all are inferred together."""
-        kept = [*self.types, *(types if self.is_typed else [None] * len(names))]
-        return (self.changed if clean else self.named_as_given)([*self.names, *names], kept)
+    def joined(self, right: Schema, added: Iterable[Column | str]) -> Schema:
+        """Return these columns and then some of a right side's, as after a join. Only declared types stay.
+
+        The rows lie where the left ones do, so no right column is their start, stop or strand. A table has one VCF
+        header: the right side's columns keep their meaning, and bring their header, only if the left has none.
+        """
+        has_own = self.info.header_lines is not None or any(each.role in VARIANT_ROLES for each in self.columns)
+        kept_roles = () if has_own else VARIANT_ROLES
+        columns = (each if isinstance(each, str) or each.role in kept_roles else each.without_role() for each in added)
+        schema = self.rebuilt([*self.columns, *columns])
+        if any(each.role for each in schema.columns[len(self) :]):
+            return schema.with_info(schema.info._replace(header_lines=right.info.header_lines))
+        return schema
+
+
+def _placed(columns: Sequence[Column], info: TableInfo) -> Schema:
+    """Make a GOR schema, without the roles and the geometry that its first two columns contradict."""
+    placed = list(columns)
+    for number, column in enumerate(columns):
+        if column.role is not None:
+            fits = column.role is LOCUS_ROLES[number] if number < 2 else column.role not in LOCUS_ROLES
+            if not fits:
+                placed[number] = column.without_role()
+    if info.geometry and (len(placed) < 2 or placed[1].role is not ColumnRole.START):
+        info = info._replace(geometry=None)
+    return Schema(placed, True, info)

@@ -12,7 +12,7 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Column
 from gorpy.errors import Span
 from gorpy.expressions.declaration import CallSite
 from gorpy.expressions.expression import Condition, Formula
@@ -30,8 +30,8 @@ class ItemExpression:
 
     def __init__(self, site: CallSite, source: bytes, is_test: bool = False, has_position: bool = True) -> None:
         schema, own = site.schema, {"x": ColumnType.TEXT} | ({"i": ColumnType.INTEGER} if has_position else {})
-        names = [f"({name})" if name.lower() in own else name for name in schema.names]
-        wider = Schema.of([*names, *own], schema.genomic, [*schema.types, *own.values()], schema.info)
+        columns = [each.renamed(f"({each.name})") if each.name.lower() in own else each for each in schema.columns]
+        wider = schema.with_columns([*columns, *map(Column.of, own, own.values())], clean=False)
         span = trimmed(Span.whole(source.decode(errors="surrogateescape")))
         cut(span, ",")  # which refuses brackets that are nested too deep
         kind = Condition if is_test else Formula

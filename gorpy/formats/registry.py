@@ -5,7 +5,6 @@ from __future__ import annotations
 from importlib import import_module
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema
 from gorpy.errors import ResourceError
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
@@ -34,7 +33,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
     stream: Stream = import_module(f"{package}.reader").open_table(context, name, path, request)
     if context.checks_utf8 and package.endswith(("text", "gorz")):
         stream = stream.transform(stream.schema, _only_utf8, ALL_COLUMNS)
-    return stream.derive(Schema.of(stream.schema.names, False), stream.tasks()) if is_borrowed else stream
+    return stream.derive(stream.schema.in_context(False), stream.tasks()) if is_borrowed else stream
 
 
 def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:

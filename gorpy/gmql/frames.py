@@ -71,7 +71,9 @@ def frame_of(regions: plan.Regions, schema: RegionSchema, rows: int) -> pandas.D
     kinds = ["str", "int", "int", "str", *("float" if field.is_number else "str" for field in schema)]
     with context_for() as context:
         stream = regions(context)
-        stream_schema = stream.schema.named_as_given([f"c{at}" for at in range(len(kinds))], stream.schema.types)
+        stream_schema = stream.schema.with_columns(
+            each.renamed(f"c{at}") for at, each in enumerate(stream.schema.columns)
+        )
         stream = stream.transform(stream_schema, one_based, ALL_COLUMNS)
         stream = stream.derive(stream_schema, limit_rows(stream.batches(), rows)) if rows else stream
         table: pa.Table = to_arrow_table(stream, dict(zip(stream_schema.names, kinds, strict=True)))

@@ -13,7 +13,7 @@ from gorpy.catalog.dictionaries.entries import Dictionary, NamedFile, read_dicti
 from gorpy.catalog.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
 from gorpy.catalog.dictionaries.staleness import is_newer, without_stale_buckets
 from gorpy.catalog.links import follow_links
-from gorpy.data.schema import Schema, clean_names
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, Span
 from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker
 from gorpy.execution.stream import Stream
@@ -190,7 +190,7 @@ def _labelled(stream: Stream, member: Member, column: str | None, source: str) -
     if column is None:
         return stream
     if member.is_bucket:
-        return stream.relabel(schema.changed([*schema.names[:-1], column]))
+        return stream.relabel(schema.rebuilt([*schema.columns[:-1], column]))
     cell = Text.constant(os.fsencode(source), 0)
     return stream.transform(
         schema.appended([column]), lambda batch: batch.append(cell.slice(0, batch.size)), len(schema)
@@ -206,7 +206,7 @@ def _no_rows(
         schema = _open(context, Member(live[0].file), request._replace(range=None)).schema
         schema = schema.appended([column]) if column else schema
     elif dictionary.columns:
-        schema = Schema.of(clean_names([*dictionary.columns, *filter(None, [column])]), request.genomic)
+        schema = Schema.from_header([*dictionary.columns, *filter(None, [column])], request.genomic)
     else:
         raise DataError(f"The dictionary {dictionary.file.name} has no entries, and no COLUMNS to give a header.")
     return Stream(context, schema, [], KnownSeeker(set()))

@@ -45,7 +45,7 @@ def by_variant(call: Call, sample_bytes: int, matrix_of: Callable[[VariantRows],
         return variants.columns(columns).append(Numbers(matrix_of(variants)))
 
     pieces = (each for whole in in_variants(call.stream, columns[2:]) for each in whole.cut(max_variants))
-    schema = call.schema.changed([*(call.schema.names[column] for column in columns), "matrix"])
+    schema = call.schema.rebuilt([*call.schema.pick(columns), "matrix"])
     return call.stream.derive(
         schema, call.context.workers.run(partial(rows, each) for each in pieces), call.stream.seeker
     )
@@ -68,7 +68,7 @@ def covered(sites: Stream, coverage: Stream, read: Callable[[Batch], list[Array]
     def reduced(batch: Batch) -> Batch:
         return Batch(batch.size, [*batch.between(0, 3), *map(Numbers, read(batch))], batch.origin)
 
-    schema = coverage.schema.changed([*coverage.schema.names[:3], "sample", "depth"])
+    schema = coverage.schema.rebuilt([*coverage.schema.columns[:3], "sample", "depth"])
     right = coverage.transform(schema, reduced, kept=3)
     return (
         pairs

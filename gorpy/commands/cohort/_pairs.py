@@ -34,7 +34,7 @@ THRESHOLDS = [
 
 def pair_schema(call: Call, names: Sequence[str]) -> Schema:
     """Return the schema of rows for pairs of samples: a position, the two samples, and then these columns."""
-    return call.schema.changed(["Chrom", "Pos", "PN1", "PN2", *names])
+    return call.schema.rebuilt(["Chrom", "Pos", "PN1", "PN2", *names])
 
 
 def pair_rows(firsts: Text, seconds: Text, parts: Sequence[Part]) -> Batch:

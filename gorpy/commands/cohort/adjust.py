@@ -66,7 +66,7 @@ def adjust(call: Call) -> Stream:
         yield from spool.replay(lambda batch, rows: batch.append(*(_printed(each[rows]) for each in adjusted)))
 
     stream = call.stream.derive(
-        call.schema.changed([*call.schema.names, *(METHODS[each][0] for each in methods)]), tasks()
+        call.schema.rebuilt([*call.schema.columns, *(METHODS[each][0] for each in methods)]), tasks()
     )
     if not keys:
         return stream

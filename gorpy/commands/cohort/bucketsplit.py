@@ -62,7 +62,7 @@ def bucketsplit(call: Call) -> Stream:
                     good, f"This row has {counts[good]} values, but the first has {first}.", "-cs allows that."
                 )
 
-    return call.stream.derive(call.schema.changed([*call.schema.names, "bucket"]), tasks())
+    return call.stream.derive(call.schema.rebuilt([*call.schema.columns, "bucket"]), tasks())
 
 
 COMMAND = Command(

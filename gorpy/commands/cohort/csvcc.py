@@ -65,8 +65,10 @@ def csvcc(call: Call) -> Stream:
         batch = genotypes.variants.columns(leading).take(variants)
         return batch.append(*as_columns(classes.keys().take(own), width), codes, total)
 
-    names = [*(call.schema.names[column] for column in leading), *["Pheno", "CC"][-width:], "GT", "GTcount"]
-    return call.stream.derive(call.schema.changed(names), picker.each(rows, encoding.width))
+    names = [*["Pheno", "CC"][-width:], "GT", "GTcount"]
+    return call.stream.derive(
+        call.schema.rebuilt([*call.schema.pick(leading), *names]), picker.each(rows, encoding.width)
+    )
 
 
 def _encoding(call: Call, is_chance: bool) -> Encoding:

@@ -62,7 +62,7 @@ def csvsel(call: Call) -> Stream:
         names, build, size = [tag, "value"], partial(_tagged, samples.text(0), hidden), 64
     else:
         names, build, size = ["values"], lambda rows, genotypes: rows.append(genotypes.lines), encoding.width
-    schema = call.schema.changed([*(call.schema.names[column] for column in leading), *names])
+    schema = call.schema.rebuilt([*call.schema.pick(leading), *names])
     return call.stream.derive(schema, picker.each(lambda each: build(each.variants.columns(leading), each), size))
 
 

@@ -193,7 +193,7 @@ def gava(call: Call) -> Stream:
 
     calls = (partial(rows, each) for each in whole_runs(call.stream, [2, gene]))
     names = ["Chrom", "gene_start", "gene_end", "gene_symbol", "chiPVal", "pVal", "Iterations"]
-    return call.stream.derive(call.schema.changed(names), call.context.workers.run(calls))
+    return call.stream.derive(call.schema.rebuilt(names), call.context.workers.run(calls))
 
 
 def _samples(call: Call, listed: str, filed: str) -> list[bytes]:

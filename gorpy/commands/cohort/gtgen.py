@@ -64,7 +64,7 @@ def gtgen(call: Call) -> Stream:
 
     sites = by_variant(call, count + 1, calls)
     last = len(sites.schema) - 1
-    return call.stream.derive(sites.schema.changed([*sites.schema.names[:last], "Bucket", "Values"]), rows())
+    return call.stream.derive(sites.schema.rebuilt([*sites.schema.columns[:last], "Bucket", "Values"]), rows())
 
 
 COMMAND = Command(

@@ -56,7 +56,7 @@ def gtld(call: Call) -> Stream:
 
     calls = (partial(added_up, each) for each in in_variants(stream, range(2, width)))
     added = ["LD_D", "LD_Dp", "LD_r"] if call.has("-calc") else []
-    schema = stream.schema.changed([*stream.schema.names, *added])
+    schema = stream.schema.rebuilt([*stream.schema.columns, *added])
     return stream.derive(schema, call.context.workers.run(calls))
 
 
@@ -93,7 +93,7 @@ def _paired(call: Call) -> Stream:
         return Batch(left.size, [*parts, *map(Numbers, counts)])
 
     stream = _told_apart(call.stream, others, bucket) if call.has("-calc") or bucket is not None else call.stream
-    left, right = stream.transform(schema.changed([*schema.names, "samples"]), with_planes, ALL_COLUMNS).tee()
+    left, right = stream.transform(schema.rebuilt([*schema.columns, "samples"]), with_planes, ALL_COLUMNS).tee()
     if chooser is not None:
         left = left.transform(
             left.schema, lambda batch: batch.filter(batch.doubles(chooser, schema.names[chooser]) > 0), ALL_COLUMNS
@@ -101,8 +101,7 @@ def _paired(call: Call) -> Stream:
     side = JoinSide(IntervalShape.SNP, keys=[] if bucket is None else [bucket])
     chunks = sweep_join(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
     calls = (partial(counted, pairs) for each in chunks for pairs in each.pairs() if len(pairs.lefts))
-    names = [schema.names[column] for column in others]
-    schema = schema.changed([*schema.names[:2], *names, "distance", schema.names[1], *names, *COUNTS])
+    schema = schema.selected([0, 1, *others]).joined(schema, ["distance", *schema.pick([1, *others]), *COUNTS])
     return call.stream.derive(schema, call.context.workers.run(calls))
 
 

@@ -88,7 +88,7 @@ def gttranspose(call: Call) -> Stream:
                 len(own), [*leading, samples.text(0).slice(start, start + len(own)), *as_columns(lines, len(names))]
             )
 
-    return call.stream.derive(call.schema.changed(["CHROM", "POS", "PN", *names]), rows())
+    return call.stream.derive(call.schema.rebuilt(["CHROM", "POS", "PN", *names]), rows())
 
 
 class SeenRows:

@@ -62,7 +62,7 @@ def ihe(call: Call) -> Stream:
         total = np.einsum("rfm,rf,rm->r", by_parents, father, mother)
         return batch.append(Numbers(1 - IS_CONSISTENT[trio].astype(np.int64)), rounded(total, "e", 2))
 
-    return call.stream.transform(call.schema.changed([*call.schema.names, "dIHE", "pNIHE"]), work, ALL_COLUMNS)
+    return call.stream.transform(call.schema.rebuilt([*call.schema.columns, "dIHE", "pNIHE"]), work, ALL_COLUMNS)
 
 
 COMMAND = Command(

@@ -63,11 +63,9 @@ def pedpivot(call: Call) -> Stream:
         return variants.columns(leading).take(groups // families).append(*(part for each in parts for part in each))
 
     prefixes = ("Person", "Father", "Mother") if call.has("-v") else "PFM"
-    names = [schema.names[each] for each in leading] + [
-        f"{p}_{schema.names[each]}" for p in prefixes for each in others
-    ]
+    spread = [each.prefixed(prefix).without_role().rewritten() for prefix in prefixes for each in schema.pick(others)]
     calls = (partial(pivoted, each) for each in in_variants(call.stream, keys))
-    return call.stream.derive(schema.changed(names), call.context.workers.run(calls))
+    return call.stream.derive(schema.rebuilt([*schema.pick(leading), *spread]), call.context.workers.run(calls))
 
 
 COMMAND = Command(

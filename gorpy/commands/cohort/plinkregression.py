@@ -22,6 +22,7 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.data.numbers import as_doubles, unreadable_rows
 from gorpy.data.parts import print_numbers
+from gorpy.data.schema import Column
 from gorpy.errors import DataError, ResourceError, Span
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.formats.pgen.writer import write_sites
@@ -226,9 +227,9 @@ def plinkregression(call: Call) -> Stream:
         if held:
             yield from plink.results(Batch.concat(held))
 
-    names = call.schema.names
-    leading = [*names[:2], "ID" if plink.id < 0 else names[plink.id], names[plink.ref], names[plink.alt]]
-    return call.stream.derive(call.schema.named_as_given([*leading, *plink.names, "PHENO"]), batches())
+    own = call.schema.columns
+    leading = [*own[:2], Column.of("ID") if plink.id < 0 else own[plink.id], own[plink.ref], own[plink.alt]]
+    return call.stream.derive(call.schema.rebuilt([*leading, *plink.names, "PHENO"], clean=False), batches())
 
 
 COMMAND = Command(

@@ -85,10 +85,11 @@ def prgtgen(call: Call) -> Stream:
         return in_buckets(Batch(left.size, [*left.between(0, width), *added]), buckets, values)
 
     sites = by_variant(call, 24 * buckets.samples.size, partial(_likelihoods, buckets, own, read))
-    width, names = len(sites.schema) - 1, [*sites.schema.names[:-1], "AF", "AN", "pAB", "pBB", "Bucket", "Values"]
+    width, leading = len(sites.schema) - 1, sites.schema.columns[:-1]
+    schema = call.schema.rebuilt([*leading, "AF", "AN", "pAB", "pBB", "Bucket", "Values"])
     sites = _with_priors(call, sites) if len(call.arguments) == 3 else sites
     calls = (partial(called, pairs) for pairs in covered(sites, coverage, segments, fuzz=1))  # a start is included
-    return call.stream.derive(call.schema.changed(names), call.context.workers.run(calls))
+    return call.stream.derive(schema, call.context.workers.run(calls))
 
 
 def _column(call: Call, option: str, name: str, schema: Schema) -> int:
@@ -135,7 +136,7 @@ def _with_priors(call: Call, sites: Stream) -> Stream:
                 found[pairs.lefts] = np.maximum(given, 0)
             yield pairs.left.append(Numbers(found))
 
-    return sites.derive(sites.schema.changed([*sites.schema.names, "priors"]), rows(), sites.seeker)
+    return sites.derive(sites.schema.rebuilt([*sites.schema.columns, "priors"]), rows(), sites.seeker)
 
 
 def _value_encoder(call: Call, buckets: SampleBuckets) -> Callable[[Doubles, Bools], Text]:

@@ -146,7 +146,7 @@ def regression(call: Call) -> Stream:
 
     estimates = ["beta", "Std_Error"] if model.is_linear else ["beta"]
     names = ["Phenotype", "Covariate", *estimates, "Z_stat", "P_value"]
-    return call.stream.derive(call.schema.changed([*(call.schema.names[column] for column in kept), *names]), batches())
+    return call.stream.derive(call.schema.rebuilt([*call.schema.pick(kept), *names]), batches())
 
 
 COMMAND = Command(

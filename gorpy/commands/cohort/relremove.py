@@ -66,7 +66,7 @@ def relremove(call: Call) -> Stream:
             blanked[column] = choose_cells(is_removed, Text.constant(call.cell("-rsymb", blank), batch.size), cells)
         yield from batch.replaced(blanked).cut(BATCH_ROWS)
 
-    return call.stream.derive(call.schema.changed(call.schema.names), batches())
+    return call.stream.derive(call.schema.rebuilt(each.rewritten() for each in call.schema.columns), batches())
 
 
 def _refuse_decimal_commas(batch: Batch, names: list[str]) -> None:

@@ -46,7 +46,7 @@ def vargroup(call: Call) -> Stream:
         return leading.append(joined, *variants.columns(keys).parts, scatter(leading.size, pieces))
 
     calls = (partial(merged, each) for each in in_variants(call.stream, [refs[0], *keys]))
-    schema = call.schema.changed([call.schema.names[column] for column in (0, 1, refs[0], alts[0], *keys, values)])
+    schema = call.schema.rebuilt(call.schema.pick([0, 1, refs[0], alts[0], *keys, values]))
     return call.stream.derive(schema, call.context.workers.run(calls))
 
 

@@ -23,7 +23,7 @@ def colnum(call: Call) -> Stream:
         return Batch(batch.size, [*batch.between(0, 2), *cells], batch.origin)
 
     names = [first, *(f"{number}({name})" for number, name in enumerate(others, 2))]
-    return stream.transform(call.schema.named_as_given(names), work, call.schema.fixed)
+    return stream.transform(call.schema.rebuilt(names, clean=False), work, call.schema.fixed)
 
 
 COMMAND = Command(

@@ -23,7 +23,8 @@ def coltype(call: Call) -> Stream:
         cells = [labelled(batch, column) for column in range(schema.fixed, len(schema))]
         return Batch(batch.size, [*batch.between(0, schema.fixed), *cells], batch.origin)
 
-    return call.stream.transform(schema.changed(schema.names), work, schema.fixed)
+    wrapped = (each.without_role().calculated(None) for each in schema.columns[schema.fixed :])
+    return call.stream.transform(schema.rebuilt([*schema.columns[: schema.fixed], *wrapped]), work, schema.fixed)
 
 
 COMMAND = Command(

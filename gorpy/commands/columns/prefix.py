@@ -13,8 +13,8 @@ def prefix(call: Call) -> Stream:
     """Rename the listed columns to text_Name, except for the chromosome and position."""
     schema, text = call.schema, word_text(call.arguments[1])
     chosen = set(column_list(call.arguments[0], schema)) - set(range(schema.fixed))
-    names = [f"{text}_{name}" if column in chosen else name for column, name in enumerate(schema.names)]
-    return call.stream.relabel(schema.changed(names, schema.types))
+    columns = [each.prefixed(text) if at in chosen else each for at, each in enumerate(schema.columns)]
+    return call.stream.relabel(schema.with_columns(columns))
 
 
 COMMAND = Command(

@@ -7,6 +7,7 @@ from collections import Counter
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
+from gorpy.data.schema import SYMBOLS, Column
 from gorpy.errors import ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.expressions.java_patterns import java_pattern
@@ -21,18 +22,19 @@ def rename(call: Call) -> Stream:
     """Rename the columns, refusing a result in which two names are equal but for case."""
     schema, (old, new, *_) = call.schema, call.arguments
     if "#{" in new.text or "${" in new.text:
-        names = _by_pattern(call)
+        columns = _by_pattern(call)
     else:
-        names = list(schema.names)
-        names[one_column(old, schema)] = new.text
+        columns, number = list(schema.columns), one_column(old, schema)
+        columns[number] = columns[number].renamed(new.text)
+    names = [column.name for column in columns]
     counts = Counter(name.lower() for name in names)
     for name in names:
         if counts[name.lower()] > 1:
             raise ParsingError(f"There would be two columns named {name}.", "", new)
-    return call.stream.relabel(schema.changed(names, schema.types))
+    return call.stream.relabel(schema.with_columns(columns))
 
 
-def _by_pattern(call: Call) -> list[str]:
+def _by_pattern(call: Call) -> list[Column]:
     old, new, *_ = call.arguments
     pattern = java_pattern(old.text, ignore_case=True)
     used = [int(group[3]) for group in re.finditer(GROUP, new.text)]
@@ -41,18 +43,24 @@ def _by_pattern(call: Call) -> list[str]:
             f"The pattern has {pattern.groups} groups; it needs one to six, and all that {new.text} uses.", "", old
         )
 
-    def renamed(found: re.Match[str]) -> str:
+    def filled_in(found: re.Match[str], name: str) -> str:
         def group(use: re.Match[str]) -> str:
-            text = found[int(use[3])] or ""
+            text = name[slice(*found.span(int(use[3])))]
             case = (use[2] or "").lower() if use[1] == "#" else ""
             return text.upper() if case == "u" else text.lower() if case == "l" else text
 
         return re.sub(GROUP, group, new.text)
 
+    def renamed(column: Column, found: re.Match[str]) -> Column:
+        name = filled_in(found, column.name)
+        # Cleaning puts a letter for a letter, so the groups lie at the same places in the written name.
+        is_aligned = column.written_name.translate(SYMBOLS) == column.name
+        return column.renamed(filled_in(found, column.written_name) if is_aligned else name)._replace(name=name)
+
     matches = [pattern.fullmatch(name) for name in call.schema.names]
     if call.has("-s") and not any(matches):
         raise ParsingError(f"No column matches {old.text}.", "", old)
-    return [renamed(found) if found else name for name, found in zip(call.schema.names, matches, strict=True)]
+    return [renamed(each, found) if found else each for each, found in zip(call.schema.columns, matches, strict=True)]
 
 
 COMMAND = Command(

@@ -36,9 +36,11 @@ def replace(call: Call) -> Stream:
     def work(batch: Batch) -> Batch:
         return batch.append(*(formula.column(batch) for formula in formulas.values())).select(selection)
 
-    types = [formulas[column].column_type if column in formulas else known for column, known in enumerate(schema.types)]
+    replaced = list(schema.columns)
+    for column, formula in formulas.items():
+        replaced[column] = replaced[column].calculated(formula.column_type)
     return call.stream.transform(
-        schema.changed(schema.names, types),
+        schema.with_columns(replaced),
         work,
         min(columns, default=len(schema)),
         prepare=[formula.prepare for formula in formulas.values()],

@@ -30,7 +30,7 @@ def selwhere(call: Call) -> Stream:
     if columns[: schema.fixed] != list(range(schema.fixed)):
         raise ParsingError("The condition must keep the chromosome and the position.", "Add: or colnum <= 2")
     selection = Selection(columns)
-    narrower = schema.named_as_given([schema.names[column] for column in columns])
+    narrower = schema.rebuilt(schema.pick(columns), clean=False)
     return call.stream.transform(narrower, lambda batch: batch.select(selection), schema.fixed)
 
 

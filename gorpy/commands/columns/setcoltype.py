@@ -20,15 +20,15 @@ def setcoltype(call: Call) -> Stream:
     columns, words = column_list(call.arguments[0], schema), cut(call.arguments[1], ",", keep_empty=True)
     if len(columns) != len(words):
         raise call.misuse(f"There are {len(columns)} columns but {len(words)} types.")
-    types = list(schema.types)
+    declared = list(schema.columns)
     for column, word in zip(columns, words, strict=True):
         letter = WORDS.get(word.text.upper(), word.text.upper())
         if letter not in WORDS.values():
             raise ParsingError(f"There is no type {word.text}.", "The types are I, L, D and S.", word)
         if column < schema.fixed:
             raise ParsingError("The types of the chromosome and the position are fixed.", "", call.arguments[0])
-        types[column] = ColumnType(letter)
-    return call.stream.relabel(schema.changed(schema.names, types))
+        declared[column] = declared[column]._replace(type=ColumnType(letter), is_declared=True)
+    return call.stream.relabel(schema.with_columns(declared))
 
 
 COMMAND = Command(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import REF
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Column, Schema
 from gorpy.errors import ParsingError
 from gorpy.operators.join.intervals import IntervalShape, JoinSide
 from gorpy.plan.contract import (
@@ -53,10 +53,11 @@ def check_key_counts(call: Call, left: JoinSide, right: JoinSide) -> None:
         raise ParsingError(problem, "", call.word("-xr"))
 
 
-def prefixed_names(call: Call, right: Schema) -> list[str]:
-    """Return the right side's column names, with the prefix of -rprefix if it is given."""
+def right_columns(call: Call, right: Schema) -> list[Column]:
+    """Return the right side's columns as a join gives them: with the prefix of -rprefix, and the fill of -e."""
     prefix = call.text("-rprefix")
-    return [f"{prefix}_{name}" if prefix else name for name in right.names]
+    columns = [each.prefixed(prefix) if prefix else each for each in right.columns]
+    return [each.rewritten() for each in columns] if call.cell("-e") else columns
 
 
 def _side(call: Call, schema: Schema, shape: IntervalShape, name: str, stop: str, keys: str) -> JoinSide:

@@ -11,7 +11,7 @@ from gorpy.catalog.dictionaries.reading import SourceSelection, read_concatenate
 from gorpy.catalog.links import epoch_milliseconds
 from gorpy.commands.call import Call
 from gorpy.commands.inputs import file_of
-from gorpy.data.schema import Schema, clean_names
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError, ResourceError, Span
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
@@ -79,7 +79,7 @@ def without_missing(call: Call, genomic: bool) -> Stream | None:
         return None
     if not call.has("-dh"):
         raise ResourceError(f"None of these files exists: {named}.", "Give -dh to get an empty table instead.")
-    schema = Schema.of(clean_names((call.text("-dh") or "").split(",")), genomic)
+    schema = Schema.from_header((call.text("-dh") or "").split(","), genomic)
     if len(schema) < schema.fixed:
         raise ParsingError("-dh needs at least two names: the chromosome's and the position's.", "", call.word("-dh"))
     return Stream(call.context, schema, [])

@@ -38,8 +38,10 @@ def collect(call: Call) -> Stream:
             results = {"-sum": sums, "-ave": sums / counts, "-std": np.sqrt(variances), "-var": variances}
             yield batch.append(*(Numbers(results[flag]) for flag in flags))
 
-    wider = schema.extended(
-        [f"{name}_{SUFFIXES[flag]}" for flag in flags], [ColumnType.DOUBLE] * len(flags), clean=False
+    wider = schema.appended(
+        [f"{name}_{SUFFIXES[flag]}" for flag in flags],
+        [ColumnType.DOUBLE] * len(flags) if schema.is_typed else None,
+        clean=False,
     )
     return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2))
 

@@ -47,7 +47,7 @@ def granno(call: Call) -> Stream:
     plan = GroupingSpec(
         size, keys, is_in_runs(call, size), wanted.read, partial(AnnotationAccumulator, call.context, wanted)
     )
-    wider = schema.extended(wanted.names(schema), wanted.types(schema))
+    wider = schema.appended(wanted.names(schema), wanted.types(schema) if schema.is_typed else None)
     return call.stream.derive(wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2))
 
 

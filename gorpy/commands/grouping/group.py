@@ -20,10 +20,10 @@ from gorpy.commands.grouping._options import (
     wanted_summary,
 )
 from gorpy.data.cells import concat_cells
-from gorpy.data.column_types import ColumnType, LazyType
+from gorpy.data.column_types import ColumnType
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Column, Schema
 from gorpy.errors import DataError, ParsingError
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
@@ -92,11 +92,14 @@ def _lister(call: Call) -> Lister:
 
 
 def _schema(schema: Schema, size: int | WholeBin, keys: list[int], wanted: AggregateSpec) -> Schema:
-    names = schema.names[: schema.fixed] if size == 1 or not schema.genomic else [schema.names[0], "bpStart", "bpStop"]
-    types: list[LazyType | None] = [ColumnType.INTEGER if at else ColumnType.TEXT for at in range(len(names))]
-    names += [schema.names[column] for column in keys] + wanted.names(schema)
-    types += [schema.types[column] for column in keys] + wanted.types(schema)
-    return schema.changed(names, types if schema.is_typed else None)
+    loci = list(schema.columns[: schema.fixed])
+    if schema.genomic and size != 1:
+        loci[1:] = map(Column.of, ["bpStart", "bpStop"])
+    loci = [each._replace(type=ColumnType.INTEGER if at else ColumnType.TEXT) for at, each in enumerate(loci)]
+    grouped = schema.with_columns(
+        [*loci, *schema.pick(keys), *map(Column.of, wanted.names(schema), wanted.types(schema))]
+    )
+    return grouped if schema.is_typed else grouped.with_declared_types()
 
 
 def _contract(words: Words) -> Contract:

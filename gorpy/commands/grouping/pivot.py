@@ -68,9 +68,9 @@ def pivot(call: Call) -> Stream:
         return table.find(trim(batch.text(column))), layout.spread.key(batch.fitted())
 
     leading = [*range(schema.fixed), *keys]
-    names = [schema.names[each] for each in leading]
-    names += [f"{os.fsdecode(prefix)}_{schema.names[each]}" for prefix in prefixes for each in spread]
-    wider = schema.changed(names, [schema.types[each] for each in leading + spread * len(values)])
+    repeated = [each.without_role().rewritten() for each in schema.pick(spread)]
+    pivoted = (each.prefixed(os.fsdecode(prefix)) for prefix in prefixes for each in repeated)
+    wider = schema.with_columns([*schema.pick(leading), *pivoted])
     plan = GroupingSpec(
         1 if schema.genomic else WholeBin.GENOME, keys, call.has("-ordered"), read, partial(PivotAccumulator, layout)
     )

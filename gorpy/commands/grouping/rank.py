@@ -47,7 +47,7 @@ def rank(call: Call) -> Stream:
     if call.has("-c"):
         added.append(("binCount", ColumnType.INTEGER))
     names, types = [name for name, _ in added], [kind for _, kind in added]
-    wider = schema.extended(names, types)
+    wider = schema.appended(names, types if schema.is_typed else None)
     wider = wider.appended([f"rank1_{typed}"], [schema.types[column]]) if call.has("-b") else wider
 
     def read(batch: Batch) -> RankedValues:

@@ -45,7 +45,7 @@ def complement(call: Call) -> Stream:
             yield gaps.before(rows)
         yield (gaps or GapFinder(listed, part and part.chromosome)).rest()
 
-    return call.stream.derive(call.schema.changed(SEGMENT_NAMES), batches(), SortedSeeker())
+    return call.stream.derive(call.schema.rebuilt(SEGMENT_NAMES), batches(), SortedSeeker())
 
 
 def _sizes_named_like(name: bytes, listed: Mapping[bytes, int], served: Mapping[bytes, int]) -> Mapping[bytes, int]:

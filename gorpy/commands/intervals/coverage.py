@@ -30,7 +30,7 @@ def coverage(call: Call) -> Stream:
         for each in join_segments(call)
         for probes in [each.probes()]
     )
-    schema = call.schema.changed([*call.schema.names, "OverlapCount", "CoveredBases", "CoveredFraction"])
+    schema = call.schema.rebuilt([*call.schema.columns, "OverlapCount", "CoveredBases", "CoveredFraction"])
     return call.stream.derive(schema, rows, PassThroughSeeker([call.stream.seeker], 2))
 
 

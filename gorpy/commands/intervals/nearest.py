@@ -30,7 +30,7 @@ def nearest(call: Call) -> Stream:
     count, direction = call.integer("-k", 1, 1, 10**9), call.has("-after") - call.has("-before")
     layout = JoinLayout(distance=True, right=Selection(range(1, len(right.schema))), fill=b"")
     rows = (partial(layout.rows, each) for each in nearest_pairs(left, left_side, right, right_side, count, direction))
-    schema = left.schema.changed([*left.schema.names, "distance", *right.schema.names[1:]])
+    schema = left.schema.joined(right.schema, ["distance", *right.schema.columns[1:]])
     return left.derive(schema, rows, PassThroughSeeker([left.seeker], 2))
 
 

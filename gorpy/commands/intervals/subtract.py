@@ -27,7 +27,7 @@ Found = tuple[Ints, Ints, Ints]  # each piece's left row, start and stop
 def subtract(call: Call) -> Stream:
     """Give the uncovered pieces of each segment, in genomic order."""
     seeker = PassThroughSeeker([call.stream.seeker], 2)
-    return call.stream.derive(call.schema.changed(call.schema.names), _tasks(join_segments(call)), seeker)
+    return call.stream.derive(call.schema.rebuilt(call.schema.columns), _tasks(join_segments(call)), seeker)
 
 
 def _tasks(chunks: Iterator[JoinChunk]) -> Iterator[Task]:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.join_sides import check_key_counts, join_contract, join_sides, prefixed_names
+from gorpy.commands.common.join_sides import check_key_counts, join_contract, join_sides, right_columns
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
+from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
@@ -41,27 +42,29 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
     left = left_in_range(call, call.integer("-maxseg", USUAL_LENGTHS[right_side.shape]), fuzz)
     check_key_counts(call, left_side, right_side)
     chunks = sweep_join(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
-    right_names = prefixed_names(call, right.schema)
+    rights = right_columns(call, right.schema)
     schema = left.schema
     if semi == ["-ir"]:
-        return left.derive(schema.changed(right_names), _matched_right_rows(chunks))
+        return left.derive(right.schema.rebuilt(rights), _matched_right_rows(chunks))
     rows: Iterator[Batch | Task]
+    added: list[Column | str]
     if semi == ["-ic"]:
         added, rows = ["OverlapCount"], (each.batch.append(Numbers(each.counts())) for each in chunks)
     elif semi:
         added, rows = [], (each.batch.filter(each.counts(most=1) == (semi == ["-i"])) for each in chunks)
     else:
-        layout = _layout(call, left_side.shape, right_side.shape, len(right_names), fuzz, keeps_all)
+        layout = _layout(call, left_side.shape, right_side.shape, len(rights), fuzz, keeps_all)
         added = ["overlapCount"] if layout.counted else []
         if layout.distance:
             added.append("distance")
-        added += right_names[len(right_names) - layout.right.width :]
+        shown = rights[len(rights) - layout.right.width :]
+        added += [each.without_role().rewritten() for each in shown] if layout.lists else shown
         rows = (
             partial(layout.rows, pairs) for each in chunks for pairs in each.pairs() if keeps_all or len(pairs.lefts)
         )
         if layout.nearest == 0:
             rows = iter(())
-    return left.derive(schema.changed([*schema.names, *added]), rows, PassThroughSeeker([left.seeker], 2))
+    return left.derive(schema.joined(right.schema, added), rows, PassThroughSeeker([left.seeker], 2))
 
 
 def _layout(

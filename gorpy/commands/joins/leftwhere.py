@@ -58,7 +58,8 @@ def leftwhere(call: Call) -> Stream:
         if owed:
             yield owed
 
-    return call.stream.derive(schema, batches())
+    filled_in = [each.rewritten() if call.cell("-e") else each for each in schema.columns[width:]]
+    return call.stream.derive(schema.with_columns([*schema.columns[:width], *filled_in], clean=False), batches())
 
 
 def _group_starts(keys: Text) -> Ints:

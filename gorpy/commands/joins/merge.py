@@ -41,7 +41,7 @@ def merge(call: Call) -> Stream:
     else:
         names = left_names + [name for name in right_names if name.lower() not in known]
     source = ["Source"] if call.has("-s") else []
-    schema = left.schema.changed([*left.schema.names[:fixed], *names, *source])
+    schema = left.schema.rebuilt([*left.schema.columns[:fixed], *names, *source])
     schema = schema.with_info(schema.info._replace(header_lines=None))
     left_keys, right_keys = _keys(call, right.schema)
     lefts = _pieces(call, left, names, b"L", left_keys)

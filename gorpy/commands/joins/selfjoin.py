@@ -28,7 +28,7 @@ def selfjoin(call: Call) -> Stream:
 
     chunks = sweep_join(left, side, right, side, call.integer("-f", 0, least=0))
     tasks = (partial(rows, pairs) for chunk in chunks for pairs in chunk.pairs())
-    return left.derive(schema.changed([*schema.names, "distance", *schema.names[1:]]), tasks)
+    return left.derive(schema.joined(schema, ["distance", *schema.columns[1:]]), tasks)
 
 
 COMMAND = Command(

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.join_sides import check_key_counts, check_keys, join_contract, prefixed_names
+from gorpy.commands.common.join_sides import check_key_counts, check_keys, join_contract, right_columns
 from gorpy.commands.common.reference_check import BAD_REF
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
@@ -17,7 +17,7 @@ from gorpy.commands.joins._matcher import VariantMatcher
 from gorpy.data.arrays import Ints, first_rows, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
@@ -40,23 +40,24 @@ def varjoin(call: Call) -> Stream:
     sides = matcher.sides()
     check_key_counts(call, *sides)
     chunks = sweep_join(left, sides[0], right, sides[1], 0 if matcher.span < 0 else max(matcher.span, 1))
-    right_names = prefixed_names(call, right.schema)
+    rights = right_columns(call, right.schema)
     if call.has("-ir"):
-        rows = left.derive(Schema.of(right_names, True), _matched_right_rows(chunks, matcher))
+        rows = left.derive(right.schema.rebuilt(rights), _matched_right_rows(chunks, matcher))
         return rows if matcher.is_normal else sorted_within(rows, 2 * MAX_DISTANCE)
     tasks: Iterator[Task]
+    added: list[Column | str]
     if call.has("-ic"):
         added, tasks = ["OverlapCount"], _counted(chunks, matcher, lambda rows, counts: rows.append(Numbers(counts)))
     elif call.has("-i", "-n"):
         added = []
         tasks = _counted(chunks, matcher, lambda rows, counts: rows.filter((counts == 0) == call.has("-n")))
     else:
-        columns = [c for c in range(1, len(right_names)) if not (call.has("-r") and c in (1, *matcher.right))]
-        added = [right_names[column] for column in columns]
+        columns = [c for c in range(1, len(rights)) if not (call.has("-r") and c in (1, *matcher.right))]
+        added = [rights[column] for column in columns]
         layout = JoinLayout(False, Selection(columns), call.cell("-e") if call.has("-l") else None)
         found = (pairs for each in chunks for pairs in each.pairs())
         tasks = (partial(lambda pairs: layout.rows(matcher.matching(pairs)), pairs) for pairs in found)
-    return left.derive(left.schema.changed(left.schema.names + added), tasks, PassThroughSeeker([left.seeker], 2))
+    return left.derive(left.schema.joined(right.schema, added), tasks, PassThroughSeeker([left.seeker], 2))
 
 
 def _check_options(call: Call) -> None:

@@ -12,6 +12,7 @@ from gorpy.commands.inputs import open_lookup
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import in_case
+from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
@@ -38,12 +39,12 @@ Answerer: TypeAlias = "Callable[[Lookup], Callable[[Batch, Ints], Iterator[Batch
 
 
 class LookupTable(NamedTuple):
-    """The lookup: how many columns its key has, and its value columns with their new names."""
+    """The lookup: how many columns its key has, the numbers of its value columns, and the columns that they become."""
 
     stream: Stream
     key_width: int
     columns: list[int]
-    names: list[str]
+    added: list[Column]
 
 
 def open_table(call: Call, with_values: bool = True) -> LookupTable:
@@ -67,13 +68,16 @@ def open_table(call: Call, with_values: bool = True) -> LookupTable:
         named = [(c, schema.names[c] if schema.find(text) is None else text) for text, each in items for c in each]
         if not 0 < len(named) <= len(schema) - width:
             raise ParsingError(f"-n must list from 1 to {len(schema) - width} columns of the lookup.", "", word)
-    return LookupTable(stream, width, [column for column, _ in named], [name for _, name in named])
+    added = [schema.columns[column]._replace(name=name) for column, name in named]
+    # -n gives a name its letter case. A name that was cleaned is still written as the lookup has it.
+    added = [each.renamed(each.name) if each.name.lower() == each.written_name.lower() else each for each in added]
+    return LookupTable(stream, width, [column for column, _ in named], [each.rewritten() for each in added])
 
 
-def matched(call: Call, table: LookupTable, names: list[str], answerer: Answerer) -> Stream:
+def matched(call: Call, table: LookupTable, added: list[Column], answerer: Answerer) -> Stream:
     """Look up the key of each input row, and return the rows that `answerer` makes of the matches.
 
-    `names` are those of the columns that it adds. The lookup is held in memory, or with -ordered read in step with the
+    `added` are the columns that it adds. The lookup is held in memory, or with -ordered read in step with the
     input.
     """
 
@@ -94,5 +98,5 @@ def matched(call: Call, table: LookupTable, names: list[str], answerer: Answerer
             yield answerer(lookup)(batch.fitted(), lookup.find(keys))
 
     rows = chain.from_iterable(streamed() if call.has("-ordered") else held())
-    schema = call.schema.changed(call.schema.names + names)
+    schema = call.schema.joined(table.stream.schema, added)
     return call.stream.derive(schema, rows, PassThroughSeeker([call.stream.seeker], len(call.schema)))

@@ -58,11 +58,13 @@ def dagmap(call: Call) -> Stream:
             lists = Lists(stack(found), bounds_of(np.array([each.size for each in found])))
             yield from row_for_each(lists, 2 + with_paths, None)(batch.fitted(), numbers)
 
-    names = [*call.schema.names, "DAG_node", "DAG_dist"]
+    names = ["DAG_node", "DAG_dist"]
     if with_paths:
         names.append("DAG_path")
     return call.stream.derive(
-        call.schema.changed(names), tasks(), PassThroughSeeker([call.stream.seeker], len(call.schema))
+        call.schema.rebuilt([*call.schema.columns, *names]),
+        tasks(),
+        PassThroughSeeker([call.stream.seeker], len(call.schema)),
     )
 
 

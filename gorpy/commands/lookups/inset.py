@@ -12,6 +12,7 @@ from gorpy.commands.lookups._matching import KEYS, SHARED_OPTIONS, matched, open
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
+from gorpy.data.schema import Column
 from gorpy.execution.stream import Stream
 from gorpy.plan.contract import ARGUMENTS, ROW_WISE
 from gorpy.plan.words import Option
@@ -24,7 +25,7 @@ def inset(call: Call) -> Stream:
         is_wanted = (found >= 0) != call.has("-not")
         return iter([batch.append(Numbers(is_wanted.astype(np.int64))) if call.has("-b") else batch.filter(is_wanted)])
 
-    added = ["inSet"] if call.has("-b") else []
+    added = [Column.of("inSet")] if call.has("-b") else []
     return matched(call, open_table(call, with_values=False), added, lambda lookup: answer)
 
 

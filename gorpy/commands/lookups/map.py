@@ -46,7 +46,7 @@ def map_rows(call: Call) -> Stream:
 
         return answer
 
-    return matched(call, table, table.names, answerer)
+    return matched(call, table, table.added, answerer)
 
 
 def _joined(lists: Lists, width: int, skips_empty: bool) -> Text:

@@ -7,7 +7,6 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.operators.aggregate.bins import WholeBin, in_bins
@@ -33,7 +32,7 @@ def forks_of(stream: Stream, column: int, check: Callable[[bytes], object]) -> I
     The rows are sorted by the value, so that one file at a time is open. `check` is called on all the values before the
     first is yielded.
     """
-    sort = ExternalSort(stream.context, RowOrder(Schema.of(stream.schema.names, False), [SortKey(column)]))
+    sort = ExternalSort(stream.context, RowOrder(stream.schema.in_context(False), [SortKey(column)]))
     values = KeyTable()
     for rows, cells in stream.each(lambda batch: (sort.order.keyed(batch), batch.text(column))):
         known = values.size

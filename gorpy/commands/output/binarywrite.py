@@ -71,7 +71,7 @@ def binarywrite(call: Call) -> Stream:
 
     if batches is None:
         return writing(call, call.schema, lambda: store(call.stream, file))
-    return writing(call, call.schema.changed(["Chrom", "Pos", "fileName"]), lambda: store_batches(batches))
+    return writing(call, call.schema.rebuilt(["Chrom", "Pos", "fileName"]), lambda: store_batches(batches))
 
 
 def find_column_by_prefix(call: Call, names: Sequence[str], is_needed: bool, *starts: str) -> int | None:

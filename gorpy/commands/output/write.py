@@ -26,7 +26,6 @@ from gorpy.commands.common.writing import (
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of, is_gor_dictionary
 from gorpy.data.batch import Selection
-from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
@@ -260,7 +259,7 @@ def _without(rows: Stream, column: int, file: NamedFile, request: WriteRequest) 
         card = schema.names[request.card[1]], kept.index(request.card[1])  # by name, since the numbers shift
     if column >= schema.fixed:
         return rows.transform(narrower, lambda batch: batch.select(selection), ALL_COLUMNS), request._replace(card=card)
-    rows = rows.transform(Schema.of(narrower.names, False), lambda batch: batch.select(selection), kept=0)
+    rows = rows.transform(schema.in_context(False).selected(kept), lambda batch: batch.select(selection), kept=0)
     if ending(file.path) == ".parquet":
         return rows, request
     rows = with_hidden(rows, (schema.names[0], "posnor"))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema, clean_names
+from gorpy.data.schema import Schema
 from gorpy.errors import ResourceError, excerpt, needing_extra, suggestion
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream
 from gorpy.formats.base.context import FileContext
@@ -62,7 +62,7 @@ class SqlDatabase(NamedTuple):
                 cursor.execute(whole, parameters or None)
                 yield from (partial(_batch, rows) for rows in cursor.fetch_record_batch() if rows.num_rows)
 
-        return Stream(context, Schema.of(clean_names(re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
+        return Stream(context, Schema.from_header((re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:

@@ -14,7 +14,6 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._seeking import PerChromosomeSeeker
-from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError, Span
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
 from gorpy.formats.base.ranges import filter_to_range
@@ -67,7 +66,7 @@ def _output(call: Call, genomic: bool, within: Range | None, needs_header: bool 
         from gorpy.formats.bam.reader import open_piped
 
         stream = open_piped(call.context, program.name, program.read)
-        return stream.derive(Schema.of(stream.schema.names, genomic), stream.tasks())
+        return stream.derive(stream.schema.in_context(genomic), stream.tasks())
     if not (first := program.read(BATCH_BYTES)) and not needs_header:
         return None
     program.require_output()
@@ -90,7 +89,9 @@ def _as_step(call: Call) -> Stream:
     lines = _skipping(chunks.whole_lines(program.name, program.read, BATCH_BYTES), call.text("-s") or "0")
     if not has_header:
         lines = chain([as_bytes("#" + "\t".join(schema.names) + "\n")], lines)
-        return _table(call, program, lines, schema.genomic, ".tsv").relabel(schema.changed(schema.names))
+        return _table(call, program, lines, schema.genomic, ".tsv").relabel(
+            schema.rebuilt(each.calculated(None) for each in schema.columns)
+        )
     lines = _skipping(lines, "", rb"WARNING|\r?\n")
     first = next(lines, b"")
     program.require_output()
@@ -115,9 +116,8 @@ def _table(call: Call, program: Program, contents: Iterator[bytes], genomic: boo
     stream = open_pipe(call.context, program.name, lambda _: next(contents, b""), request, kind)[0]
     if genomic or stream.schema.info.header_lines:
         return stream
-    return stream.relabel(
-        Schema.of(clean_names(n.replace(" ", "_").replace(":", "") for n in stream.schema.names), False)
-    )
+    columns = (each._replace(name=each.name.replace(" ", "_").replace(":", "")) for each in stream.schema.columns)
+    return stream.relabel(stream.schema.with_columns(columns))
 
 
 def _words(call: Call, within: Range | None) -> list[str | Stream]:

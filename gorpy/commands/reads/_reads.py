@@ -14,6 +14,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.cells import in_case
 from gorpy.data.loci import Locus
 from gorpy.data.parts import lengths_of
+from gorpy.data.schema import Column
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
 from gorpy.genome.build import Genome, read_bases
@@ -107,14 +108,18 @@ Expand = Callable[[Batch, Operations, int, int], Iterable[Callable[[], Batch]]]
 
 
 def in_text_order(
-    call: Call, names: Sequence[str], read: Callable[[Batch], Operations], expand: Expand, within: Range | None = None
+    call: Call,
+    columns: Sequence[Column | str],
+    read: Callable[[Batch], Operations],
+    expand: Expand,
+    within: Range | None = None,
 ) -> Stream:
     """Build the stream of the rows that `expand` makes of the reads, sorted by locus and then by their text.
 
     `read` parses a batch's operations. No row that a read gives may lie more than one position before the read. Rows
     outside `within` are dropped.
     """
-    shape = call.stream.derive(call.schema.changed(names), [])
+    shape = call.stream.derive(call.schema.rebuilt(columns), [])
 
     def made(task: Callable[[], Batch]) -> Batch:
         batch = task()

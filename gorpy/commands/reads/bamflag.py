@@ -24,7 +24,7 @@ def bamflag(call: Call) -> Stream:
         flags = batch.integers(flag, "flag")
         return batch.append(*(digits.take(flags >> bit & 1) for bit in range(len(names))))
 
-    return call.stream.transform(call.schema.changed(call.schema.names + names), work, len(call.schema))
+    return call.stream.transform(call.schema.rebuilt([*call.schema.columns, *names]), work, len(call.schema))
 
 
 COMMAND = Command(

@@ -53,9 +53,11 @@ def bases(call: Call) -> Stream:
 
         return explode_tasks(bounds_of(operations.lengths), 40 + keys.row_bytes(), build)
 
-    names = ["Chrom", "Pos", "Ref", "Base", "ReadPos", "BaseQual", "MDI", *(call.schema.names[each] for each in kept)]
+    names = ["Chrom", "Pos", "Ref", "Base", "ReadPos", "BaseQual", "MDI"]
     within = call.stream.seeker.overlapped()
-    return in_text_order(call, names, lambda batch: operations_of(batch, cigar, sequence), expand, within)
+    return in_text_order(
+        call, [*names, *call.schema.pick(kept)], lambda batch: operations_of(batch, cigar, sequence), expand, within
+    )
 
 
 COMMAND = Command(

@@ -55,8 +55,9 @@ def cigarsegs(call: Call) -> Stream:
         return [partial(blocks, batch, found, *before)]
 
     names = ["Chrom", *(["Pos", "Seq"] if sequence else ["bpStart", "bpStop"]), "ID"]
-    names += [call.schema.names[each] for each in kept]
-    return in_text_order(call, names, lambda batch: operations_of(batch, cigar, *sequence), expand)
+    return in_text_order(
+        call, [*names, *call.schema.pick(kept)], lambda batch: operations_of(batch, cigar, *sequence), expand
+    )
 
 
 COMMAND = Command(

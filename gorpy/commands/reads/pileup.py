@@ -60,14 +60,14 @@ def pileup(call: Call) -> Stream:
             elif pieces:
                 yield partial(counter.rows, pieces)
 
-    names = ["Chrom", "Pos", *(call.schema.names[column] for column in call.distinct_columns("-gc")), "RefBase"]
+    keys, names = call.schema.pick(call.distinct_columns("-gc")), ["RefBase"]
     if call.has("-depth"):
         names.append("Depth")
     else:
         names += ALLELE_NAMES.split()
         if call.has("-gt"):
             names += ["GT", "pGT", "LOD", "GT2", "SNP"]
-    return call.stream.derive(call.schema.changed(names), tasks())
+    return call.stream.derive(call.schema.rebuilt(["Chrom", "Pos", *keys, *names]), tasks())
 
 
 class PileupReader:

@@ -87,9 +87,8 @@ def variants(call: Call) -> Stream:
     names = ["Chrom", "Pos", "Ref", "Alt"]
     if not counts:
         names += ["ReadPos", "BaseQual", "ID"]
-    names += [call.schema.names[each] for each in kept]
     within = call.stream.seeker.overlapped()
-    listed = in_text_order(call, names, operations, expand, within)
+    listed = in_text_order(call, [*names, *call.schema.pick(kept)], operations, expand, within)
     return counted_at_positions(listed, "varCount") if counts else listed
 
 

@@ -12,7 +12,7 @@ from gorpy.plan.contract import ROW_WISE
 
 def filterinvalidrows(call: Call) -> Stream:
     """Drop the rows that have more or fewer cells than the header."""
-    return call.stream.transform(call.schema.changed(call.schema.names), Batch.without_ragged, ALL_COLUMNS)
+    return call.stream.transform(call.schema.rebuilt(call.schema.columns), Batch.without_ragged, ALL_COLUMNS)
 
 
 COMMAND = Command(

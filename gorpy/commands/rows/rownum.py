@@ -30,7 +30,7 @@ def rownum(call: Call) -> Stream:
             groups = table.add(cells) if keys.width else np.zeros(batch.size, np.int64)
             yield batch.append(Numbers(number_rows(groups, counts.counts(max(table.size, 1)))))
 
-    wider = call.schema.extended(["rownum"], [ColumnType.INTEGER])
+    wider = call.schema.appended(["rownum"], [ColumnType.INTEGER if call.schema.is_typed else None])
     return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2))
 
 

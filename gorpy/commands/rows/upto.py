@@ -30,7 +30,7 @@ def upto(call: Call) -> Stream:
             if count < batch.size:
                 return
 
-    return call.stream.derive(call.schema.changed(call.schema.names), batches())
+    return call.stream.derive(call.schema.rebuilt(call.schema.columns), batches())
 
 
 COMMAND = Command(

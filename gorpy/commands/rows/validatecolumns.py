@@ -23,7 +23,7 @@ def validatecolumns(call: Call) -> Stream:
             error.problem = "".join(f"{word_text(label)}: " for label in call.arguments) + error.problem
             raise
 
-    return call.stream.transform(call.schema.changed(call.schema.names), work, ALL_COLUMNS)
+    return call.stream.transform(call.schema.rebuilt(call.schema.columns), work, ALL_COLUMNS)
 
 
 COMMAND = Command(

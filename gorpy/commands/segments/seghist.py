@@ -45,7 +45,7 @@ def seghist(call: Call) -> Stream:
             # A size that the rows lie beyond is a wrong guess, and must not cut them off.
             yield _rows(name, np.array([opening, size if size > last_start else bins.reach]), bins.total)
 
-    return call.stream.derive(call.schema.changed([*SEGMENT_NAMES, "Count"]), batches())
+    return call.stream.derive(call.schema.rebuilt([*SEGMENT_NAMES, "Count"]), batches())
 
 
 def _rows(name: bytes, edges: Ints, count: int) -> Batch:

@@ -10,6 +10,7 @@ from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part, as_columns
+from gorpy.data.schema import Column
 from gorpy.execution.stream import Stream
 from gorpy.genome.ranges import FAR
 from gorpy.operators.segments import Segments, depths, in_rounds
@@ -40,9 +41,11 @@ def segproj(call: Call) -> Stream:
         leading: list[Part] = [level.chromosomes, Numbers(level.starts), Numbers(level.stops)]
         return Batch(level.size, [*leading, *as_columns(level.keys, keys.width), Numbers(level.weights)])
 
-    kept = schema.selected([0, 1, 2, *columns])
-    kept = kept.with_types([*kept.types[:2], ColumnType.INTEGER if schema.is_typed else None, *kept.types[3:]])
-    shape = call.stream.derive(kept.extended(["segCount"], [ColumnType.INTEGER]), [])
+    integer = ColumnType.INTEGER if schema.is_typed else None
+    # Whatever the rows were, they are plain segments now.
+    start, stop = schema.columns[1].without_role(), schema.columns[2].without_role().calculated(integer)
+    made = [schema.columns[0], start, stop, *schema.pick(columns), Column.of("segCount", integer)]
+    shape = call.stream.derive(schema.with_columns(made), [])
     return shape.derive(shape.schema, in_rounds(shape, call.stream.each(read), depths, bool(columns), build))
 
 

@@ -24,6 +24,7 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, as_columns
+from gorpy.data.schema import Column
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.genome.ranges import FAR
 from gorpy.kernels.numbers.running import running_maximum
@@ -47,9 +48,9 @@ def segspan(call: Call) -> Stream:
         numbers = map(Numbers, (spans.starts, spans.stops, spans.weights))
         return Batch(spans.size, [spans.chromosomes, *numbers, *as_columns(spans.keys, keys.width)])
 
-    types = [ColumnType.TEXT, *[ColumnType.INTEGER] * 3, *(schema.types[column] for column in columns)]
-    names = [*SEGMENT_NAMES, "segCount", *(schema.names[column] for column in columns)]
-    shape = call.stream.derive(schema.changed(names, types if schema.is_typed else None), [])
+    own = map(Column.of, [*SEGMENT_NAMES, "segCount"], [ColumnType.TEXT, *[ColumnType.INTEGER] * 3])
+    spans = schema.with_columns([*own, *schema.pick(columns)])
+    shape = call.stream.derive(spans if schema.is_typed else spans.with_declared_types(), [])
     step = partial(_cut_from_front if columns and call.has("-maxseg") else _cut_in_halves, max_length)
     return shape.derive(shape.schema, in_rounds(shape, call.stream.each(read), step, bool(columns), build))
 

@@ -14,6 +14,7 @@ from gorpy.data.arrays import Bools, Ints, changes_in, rows_where, stretch_numbe
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers
+from gorpy.data.schema import Column
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.kernels.relational.loci import find_runs
@@ -67,7 +68,7 @@ def segwhere(call: Call) -> Stream:
         yield from (segments(rest, True)[0] for rest in held)
 
     types = [ColumnType.TEXT, ColumnType.INTEGER, ColumnType.INTEGER]
-    return call.stream.derive(call.schema.changed(SEGMENT_NAMES, types), batches())
+    return call.stream.derive(call.schema.with_columns(map(Column.of, SEGMENT_NAMES, types)), batches())
 
 
 COMMAND = Command(

@@ -6,7 +6,7 @@ from gorpy.catalog.tools.registry import tool_parser
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema, clean_names
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError, UsageError
 from gorpy.execution.stream import Stream
 from gorpy.language.parameters import value_of
@@ -33,7 +33,7 @@ def execute(call: Call) -> Stream:
     if lines[0].startswith("#"):
         names = [*lines.pop(0)[1:].split("\t"), *names][:width]
     rows = [[*as_bytes(line).split(b"\t"), *[b""] * width][:width] for line in lines]
-    return Stream(call.context, Schema.of(clean_names(names), False), [Batch.of(rows)] if rows else [])
+    return Stream(call.context, Schema.from_header(names, False), [Batch.of(rows)] if rows else [])
 
 
 COMMAND = Command(

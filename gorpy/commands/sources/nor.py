@@ -10,7 +10,6 @@ from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, time_of
 from gorpy.commands.declaration import MANY, Command
 from gorpy.commands.inputs import as_nor, file_of, is_gor_dictionary, query_in
-from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.endings import ending
@@ -42,7 +41,7 @@ def nor(call: Call) -> Stream:
         return open_table(context, *dictionary_file(context.files, files[0], when), request)
     if any(map(is_gor_dictionary, files)):
         merged = read_merged(context, files, choice_of(call), ReadRequest(True, time=when))
-        return merged.derive(Schema.of(merged.schema.names, False), merged.tasks())
+        return merged.derive(merged.schema.in_context(False), merged.tasks())
     name, path = follow_links(context.files, *files[0], when)
     if len(files) == 1 and context.files.is_folder(path) and ending(path) != ".parquet":
         depth = call.integer("-d", MANY, least=0) if call.has("-r") else 1

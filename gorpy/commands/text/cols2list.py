@@ -9,6 +9,7 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import read_values
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
+from gorpy.data.schema import Column
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.expressions.declaration import CallSite
@@ -26,9 +27,7 @@ def cols2list(call: Call) -> Stream:
     schema, keys = call.schema, call.word("-gc")
     cells = JoinedCells(_columns(call, call.arguments[0]), call.cell("-sep", b","))
     if (source := call.text("-map")) is not None:
-        site = CallSite(
-            call.context, schema.named_as_given(schema.names, [ColumnType.TEXT] * len(schema)), None, call.span
-        )
+        site = CallSite(call.context, schema.with_types([ColumnType.TEXT] * len(schema)), None, call.span)
         cells = cells._replace(expression=ItemExpression(site, as_bytes(source), has_position=False))
     kept = [*range(schema.fixed), *(_columns(call, keys) if keys else ())]
     selection = Selection(kept)
@@ -37,8 +36,8 @@ def cols2list(call: Call) -> Stream:
         with blaming_rows(batch):
             return batch.select(selection).append(cells.text(batch))
 
-    narrower = schema.named_as_given([schema.names[c] for c in kept], [schema.types[c] for c in kept])
-    wider = narrower.extended([call.arguments[1].text], [ColumnType.TEXT if schema.is_typed else None], clean=False)
+    joined = Column.of(call.arguments[1].text, ColumnType.TEXT if schema.is_typed else None)
+    wider = schema.with_columns([*schema.pick(kept), joined], clean=False)
     return call.stream.transform(wider, work, schema.fixed)
 
 

@@ -28,7 +28,7 @@ def colsplit(call: Call) -> Stream:
     if with_counts:
         suffixes.insert(0, "Cols")
     names = [f"{word_text(call.arguments[2])}_{suffix}" for suffix in suffixes]
-    return call.stream.transform(schema.named_as_given(schema.names + names), work, len(schema))
+    return call.stream.transform(schema.rebuilt([*schema.columns, *names], clean=False), work, len(schema))
 
 
 COMMAND = Command(

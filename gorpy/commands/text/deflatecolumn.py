@@ -42,7 +42,8 @@ def with_cells_changed(call: Call, change: Callable[[str], str]) -> Stream:
         with blaming_rows(batch):
             return batch.replaced({column: change_each_value(batch.text(column), change)})
 
-    return call.stream.transform(call.schema, work, column)
+    columns = (each.rewritten() if at == column else each for at, each in enumerate(call.schema.columns))
+    return call.stream.transform(call.schema.with_columns(columns, clean=False), work, column)
 
 
 COMMAND = Command(

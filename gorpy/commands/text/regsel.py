@@ -33,7 +33,8 @@ def regsel(call: Call) -> Stream:
             )
         return batch.append(*[fills] * len(names))
 
-    return call.stream.transform(schema.extended(names, [ColumnType.TEXT] * len(names), clean=False), work, len(schema))
+    wider = schema.appended(names, [ColumnType.TEXT] * len(names) if schema.is_typed else None, clean=False)
+    return call.stream.transform(wider, work, len(schema))
 
 
 COMMAND = Command(

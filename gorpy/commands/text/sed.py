@@ -24,7 +24,8 @@ def sed(call: Call) -> Stream:
         batch = batch.fitted()
         return batch.replaced({each: pattern.replace(batch.text(each), template, call.has("-f")) for each in columns})
 
-    return call.stream.transform(schema, work, min(columns, default=len(schema)))
+    edited = (each.rewritten() if at in columns else each for at, each in enumerate(schema.columns))
+    return call.stream.transform(schema.with_columns(edited, clean=False), work, min(columns, default=len(schema)))
 
 
 def _template(word: Span, pattern: Pattern) -> Template:

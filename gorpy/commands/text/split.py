@@ -48,8 +48,8 @@ def split(call: Call) -> Stream:
         shorter = batch.replaced(dict.fromkeys(columns, Text.constant(b"12345678", batch.size)))
         return explode_tasks(bounds_of(counts), shorter.row_bytes(), build)
 
-    types = [None if column in columns else known for column, known in enumerate(schema.types)]
-    return explode(call.stream, schema.named_as_given(schema.names, types), work, min(columns, default=len(schema)))
+    changed = (each.calculated(None) if at in columns else each for at, each in enumerate(schema.columns))
+    return explode(call.stream, schema.with_columns(changed, clean=False), work, min(columns, default=len(schema)))
 
 
 def _trimmed(lists: Lists) -> Lists:

@@ -72,12 +72,12 @@ def liftover(call: Call) -> Stream:
         for each in sweep_join(call.stream, side, chain, JoinSide(IntervalShape.SEG))
         for pairs in each.pairs()
     )
-    names = ["End" if column == 2 and call.has("-bam") else name for column, name in enumerate(schema.names)]
-    added = [*names[:width], "qStrand", "liftoverStatus"]
+    columns = [each.renamed("End") if at == 2 and call.has("-bam") else each for at, each in enumerate(schema.columns)]
+    added = [*(each.name for each in columns[:width]), "qStrand", "liftoverStatus"]
     if call.has("-all"):
         added.append("score")
-    names += [f"{call.text('-build') or 'hgold'}_{name}" for name in added]
-    return sorted_all(call.stream.derive(schema.changed(names), tasks))
+    names = [f"{call.text('-build') or 'hgold'}_{name}" for name in added]
+    return sorted_all(call.stream.derive(schema.rebuilt([*columns, *names]), tasks))
 
 
 def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: IntervalShape) -> tuple[Moves, Moves]:

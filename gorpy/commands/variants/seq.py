@@ -46,7 +46,8 @@ def seq(call: Call) -> Stream:
     stream = (
         explode(call.stream, schema, lambda batch: batch.cut(max_rows), len(schema)) if flank > 100 else call.stream
     )
-    return stream.transform(schema.extended(names, [ColumnType.TEXT] * len(names)), work, len(schema))
+    wider = schema.appended(names, [ColumnType.TEXT] * len(names) if schema.is_typed else None)
+    return stream.transform(wider, work, len(schema))
 
 
 COMMAND = Command(

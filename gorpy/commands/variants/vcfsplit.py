@@ -43,7 +43,7 @@ def vcfsplit(call: Call) -> Stream:
             raise batch.error(int((counts > 1).argmax()), "Splitting this row needs its VCF's ## lines.", cure)
         return explode_tasks(bounds_of(counts), batch.row_bytes(), partial(splitter.rows, batch.fitted(), counts))
 
-    return explode(call.stream, call.schema.changed(call.schema.names), work, min(splitter.alt, 4))
+    return explode(call.stream, call.schema.rebuilt(call.schema.columns), work, min(splitter.alt, 4))
 
 
 class VcfKeyKinds:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import HIDDEN_CHROMOSOME, HIDDEN_NAMES, Schema
+from gorpy.data.schema import HIDDEN_CHROMOSOME, HIDDEN_NAMES, Column, Schema
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
 
@@ -26,5 +26,6 @@ def with_hidden(stream: Stream, names: tuple[str, str] = HIDDEN_NAMES) -> Stream
         return Batch(batch.size, [*hidden, *batch.fitted().parts], batch.origin)
 
     schema = stream.schema
-    types = [ColumnType.TEXT, ColumnType.INTEGER, *schema.types]
-    return stream.transform(Schema.of([*names, *schema.names], True, types), widen, kept=0)
+    hidden = map(Column.of, names, (ColumnType.TEXT, ColumnType.INTEGER))
+    # The columns keep their roles, since they are NOR's again once the hidden ones are taken off.
+    return stream.transform(Schema([*hidden, *schema.columns], True, schema.info), widen, kept=0)

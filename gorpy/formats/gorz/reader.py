@@ -10,7 +10,7 @@ from gorpy.data.arrays import Buffer
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines, RawTask
 from gorpy.data.loci import Locus
-from gorpy.data.schema import Schema, clean_names
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError
 from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker
 from gorpy.execution.stream import Stream, Task
@@ -43,7 +43,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
     keys = BlockKeys(file, blocks.start)
     scan = GorzScan(file, blocks, keys, request.piece_bytes)
     check_whole(context, file, keys, scan.first_row, scan.count_rows)
-    schema = Schema.of(clean_names(blocks.names), request.genomic)
+    schema = Schema.from_header(blocks.names, request.genomic)
     if not request.genomic:
         return without_hidden(Stream(context, schema, scan.tasks()))
 

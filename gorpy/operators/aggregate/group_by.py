@@ -71,7 +71,7 @@ class SortingOverflow:
         columns = [*keys, *read]  # only these are sorted
         measures = [each._replace(column=columns.index(each.column)) for each in wanted.measures]
         self._selection, self._wanted = Selection(columns), wanted._replace(measures=measures)
-        self._schema = Schema.of([stream.schema.names[column] for column in columns], False)
+        self._schema = Schema(stream.schema.pick(columns), False).with_declared_types()
         self._sort = ExternalSort(stream.context, RowOrder(self._schema, [SortKey(key) for key in range(len(keys))]))
 
     def add(self, batch: Batch) -> None:
