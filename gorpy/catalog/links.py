@@ -132,6 +132,7 @@ def follow_links(files: Files, name: str, path: str, when: int | None = None) ->
             return name, path
         link = read_link(files, *link_file(name, path))
         target = link.at(when).target
-        files.is_repeatable &= when is not None or link.versions[-1].time <= now()
+        if when is None and link.versions[-1].time > now():
+            files.mark_unrepeatable()
         name, path = (joined(os.path.dirname(each), target) for each in (name, path))
     raise ResourceError(f"The link {name} leads back to itself.")

@@ -46,7 +46,7 @@ def list_folder(context: FileContext, name: str, path: str, depth: int, follow_l
 
     if is_url(path):
         raise ResourceError(f"{name} is a folder, and only local ones can be listed.")
-    context.files.is_repeatable = False
+    context.files.mark_unrepeatable()
     names = NAMES if times else NAMES[:-1]
     return Stream(context, Schema.of(names, genomic=False), batches())
 

@@ -12,7 +12,7 @@ from gorpy.data.loci import Loci
 from gorpy.data.numbers import NON_INTEGERS, ParsedNumbers, as_doubles, as_integers, not_a_number
 from gorpy.data.origins import Origin, PickedOrigin, flatten_origin
 from gorpy.data.parts import Lines, Numbers, Part, Ragged, Undecoded, is_sparse, pieces_of, print_numbers
-from gorpy.errors import GorError, RowError, excerpt
+from gorpy.errors import RowError, excerpt
 from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
@@ -23,17 +23,15 @@ FEW_HELD = 8  # a step may hold this many batches before `to_hold` starts to cop
 class Batch:
     """A set of rows, stored as parts, each of which holds a run of neighbouring columns.
 
-    `size` is the number of rows, and `origin` says where each came from, for error messages. `failure` is an error that
-    comes after these rows: a reader that has had enough rows by then never sees it.
+    `size` is the number of rows, and `origin` says where each came from, for error messages.
     """
 
-    __slots__ = ("_loci", "failure", "origin", "parts", "size")
+    __slots__ = ("_loci", "origin", "parts", "size")
 
     def __init__(
         self, size: int, parts: Sequence[Part], origin: Origin | None = None, loci: Loci | None = None
     ) -> None:
         self.size, self.parts, self.origin = size, parts, origin
-        self.failure: GorError | None = None
         self._loci = loci
 
     @staticmethod

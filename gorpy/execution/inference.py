@@ -15,7 +15,7 @@ from gorpy.data.parts import Lines, Ragged, as_columns
 from gorpy.errors import GorError
 from gorpy.execution.context import ExecutionContext
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
-from gorpy.execution.stream import Stream, Task
+from gorpy.execution.stream import Stream, Task, rows_of_task
 from gorpy.genome.ranges import Regions
 from gorpy.kernels.numbers.parsing import CellKind, read_doubles
 from gorpy.kernels.text.cells import Text
@@ -82,8 +82,9 @@ class TypeSample(PassThroughSeeker):
             # The count is tested before a task is drawn, so that none is lost.
             tasks = (task for _, task in zip(iter(lambda: wanted, 0), self._rest, strict=False))
             try:
-                for batch in self._stream.context.workers.run(tasks, ahead=1):
-                    self._failure, batch.failure = batch.failure, None
+                calls = (partial(rows_of_task, task) for task in tasks)
+                for batch, failure in self._stream.context.workers.run(calls, ahead=1):
+                    self._failure = failure
                     if 0 < batch.size <= wanted and room < 0 and not isinstance(batch.parts[0], Ragged):
                         self._spilled = self._spilled or SpilledSample(self._stream.context, batch.width)
                         self._held.append(self._spilled.add(batch))

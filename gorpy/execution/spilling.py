@@ -72,7 +72,16 @@ class SpillFile:
 
     def _padded(self, spilled: Spilled) -> Buffer:
         data = new_buffer(spilled.size)
-        self._checked(partial(os.preadv, self._file.fileno(), [data[: spilled.size].data], spilled.offset))
+        done = 0
+        while done < spilled.size:  # the system may give fewer bytes than were asked for
+            rest = data[done : spilled.size].data
+            count = self._checked(partial(os.preadv, self._file.fileno(), [rest], spilled.offset + done))
+            if not count:
+                raise ResourceError(
+                    f"Cannot read back the waiting rows from {self._folder}: the temporary file has been cut short.",
+                    "Set TMPDIR to a folder on another disk.",
+                )
+            done += count
         return data
 
     def close(self) -> None:

@@ -24,6 +24,7 @@ from gorpy.kernels.text.cells import Text
 
 T = TypeVar("T")
 Task = Callable[[], Batch]
+TaskResult = tuple[Batch, GorError | None]  # rows, and perhaps an error that comes after them
 
 # The size that batches aim for: large enough to hide Python's share, small enough to stay in the cache.
 BATCH_BYTES = 2 << 20
@@ -70,20 +71,18 @@ class Stream:
         `prepare` is called before the first row.
         """
 
-        def run(task: Task) -> Batch:
-            batch = task()
+        def run(task: Task) -> TaskResult:
+            batch, earlier = rows_of_task(task)
             result, failure = attempt(work, batch)
-            result = Batch(0, ()) if result is None else result
-            result.failure = failure.within(*stream.step) if failure else batch.failure
-            return result
+            return Batch(0, ()) if result is None else result, failure.within(*stream.step) if failure else earlier
 
         def tasks() -> Iterator[Task]:
             for call in prepare:
                 call()
             if self._pace:
-                yield from (_task_of(run(_task_of(batch))) for batch in self._paced())
+                yield from (partial(_hand_over, *run(_task_of(batch))) for batch in self._paced())
             else:
-                yield from (partial(run, task) for task in self.tasks())
+                yield from (partial(lambda task: _hand_over(*run(task)), task) for task in self.tasks())
 
         stream = self.derive(schema, tasks(), PassThroughSeeker([self.seeker], kept))
         return stream
@@ -173,7 +172,7 @@ class Stream:
             for item in self._source:
                 task = _task_of(item) if isinstance(item, Batch) else item
                 if max_rows:
-                    yield from map(_task_of, _cut(task(), max_rows))
+                    yield from map(_task_of, _cut(task, max_rows))
                 else:
                     yield task
         except GorError as error:
@@ -213,8 +212,7 @@ class Outcome(Generic[T]):
                 check.inside(batch)
             return work(batch)
 
-        batch = task()
-        earlier, batch.failure = batch.failure, None  # the batch may be passed on, and the error must not go with it
+        batch, earlier = rows_of_task(task)
         self.result, failure = attempt(checked_work, batch)
         self.failure = failure or earlier
 
@@ -226,6 +224,25 @@ class Outcome(Generic[T]):
             yield self.result
         if self.failure:
             raise self.failure
+
+
+class PartialBatchError(GorError):
+    """The failure of a task after it has made some good rows. `rows_of_task` takes the two apart.
+
+    Whoever calls the task without `rows_of_task` loses those rows, but cannot lose the error.
+    """
+
+    def __init__(self, rows: Batch, failure: GorError) -> None:
+        super().__init__(str(failure))
+        self.rows, self.failure = rows, failure
+
+
+def rows_of_task(task: Task) -> TaskResult:
+    """Run a task. Return its rows, and any error that follows them: a reader that has had enough never raises it."""
+    try:
+        return task(), None
+    except PartialBatchError as error:
+        return error.rows, error.failure
 
 
 def attempt(work: Callable[[Batch], T], batch: Batch) -> tuple[T | None, GorError | None]:
@@ -256,7 +273,7 @@ def out_of_order(batch: Batch, row: int, before: Locus) -> RowError:
 
 
 def _as_raw_lines(task: Task) -> RawLines:
-    batch = task()
+    batch, earlier = rows_of_task(task)
     lines, failure = attempt(lambda rows: rows.fitted().lines(), batch)
     lines = Text.of([]) if lines is None else lines
     origin, starts = batch.origin, lines.line_edges()
@@ -264,15 +281,21 @@ def _as_raw_lines(task: Task) -> RawLines:
     def where(offset: int) -> str:
         return origin(int(starts.searchsorted(starts[0] + offset))) if origin else "a nested query"
 
-    return RawLines(lines.data[starts[0] :], lines.byte_count(), where, failure or batch.failure)
+    return RawLines(lines.data[starts[0] :], lines.byte_count(), where, failure or earlier)
 
 
 def _task_of(batch: Batch) -> Task:
     return lambda: batch
 
 
-def _cut(batch: Batch, max_rows: int) -> Iterator[Batch]:
-    failure, batch.failure = batch.failure, None
+def _hand_over(batch: Batch, failure: GorError | None) -> Batch:
+    if failure:
+        raise PartialBatchError(batch, failure)
+    return batch
+
+
+def _cut(task: Task, max_rows: int) -> Iterator[Batch]:
+    batch, failure = rows_of_task(task)
     yield from batch.cut(max_rows)
     if failure:
         raise failure

@@ -10,7 +10,7 @@ from threading import Lock, local
 from typing import TypeVar
 
 from gorpy.data.batch import Batch
-from gorpy.execution.stream import Stream, Task
+from gorpy.execution.stream import PartialBatchError, Stream, Task
 
 T = TypeVar("T")
 
@@ -91,7 +91,11 @@ class Trace:
             yield self._counted(step, item) if isinstance(item, Batch) else partial(self._task, step, item)
 
     def _task(self, step: StepTrace, task: Task) -> Batch:
-        return self._counted(step, self._run(step, task))
+        try:
+            return self._counted(step, self._run(step, task))
+        except PartialBatchError as error:
+            self._counted(step, error.rows)
+            raise
 
     def _counted(self, step: StepTrace, batch: Batch) -> Batch:
         with self._lock:

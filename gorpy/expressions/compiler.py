@@ -261,7 +261,8 @@ class Compiler:
             else:
                 get = compiled.as_copied() if function.copies else compiled.run
                 getters.append(_always(get) if parameter.startswith("lazy") else get)
-        self.site.context.files.is_repeatable &= not function.varies
+        if function.varies:
+            self.site.context.files.mark_unrepeatable()
         if function.setup:
             if node not in self.setups:
                 self.setups[node] = function.setup(self.site._replace(span=node.span), *constants)

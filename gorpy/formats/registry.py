@@ -48,7 +48,8 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
         raise ResourceError(f"Cannot add rows to {name}: only text can be extended.", cure)
     import_module(f"{_package(path)}.writer").write_table(context, stream, name, path, request)
     context.files.record_write(path)
-    context.files.is_repeatable &= not request.appends
+    if request.appends:
+        context.files.mark_unrepeatable()
 
 
 def _only_utf8(batch: Batch) -> Batch:

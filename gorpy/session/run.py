@@ -289,7 +289,7 @@ class Run:
         if self.settings.is_from_data:
             raise from_data_error(function, span)
         self._check_named(function, function, span)
-        self.files.is_repeatable = False
+        self.files.mark_unrepeatable()
 
     # QueryContext
 
@@ -340,7 +340,8 @@ class Run:
         entries = self.results.entries(self, queries, self.relations, self.permissions)
         for entry in entries:
             self.files.note(entry.inputs)
-            self.files.is_repeatable &= entry.is_repeatable and not entry.signature
+            if entry.signature or not entry.is_repeatable:
+                self.files.mark_unrepeatable()
         return entries
 
     def stop_tasks(self) -> None:
@@ -359,11 +360,11 @@ class Run:
     def allow_report(self, word: Span) -> None:
         """Note that a report is to be read, or refuse that if the script's author did not name it."""
         self._check_named(report_file(word), report_file(word), word)
-        self.files.is_repeatable = False
+        self.files.mark_unrepeatable()
 
     def run_outside(self, name: str) -> None:
         """Note that the result depends on a program or a database."""
-        self.files.is_repeatable = False
+        self.files.mark_unrepeatable()
 
     def before_finish(self, call: Callable[[], object]) -> None:
         """Have this called when the query has given its last row without an error."""

@@ -112,12 +112,24 @@ class Files:
         self.seen: dict[str, str] | None = None  # each path's version, if they are being noted
         self.written: set[str] = set()
         self.cache = ""  # a folder whose files never change, and so need no noting
-        self.is_repeatable = True  # the answer depends on nothing but those
+        self._is_repeatable = True
         self._remote: dict[str, FileStatus | OSError] = {}
         self._copies: dict[str, str] = {}
         self._lent: dict[
             str, tuple[str, FileStatus]
         ] = {}  # the names and states of the files that libraries read by path
+
+    @property
+    def is_repeatable(self) -> bool:
+        """True if the query's result depends on nothing but the noted files, so that it may be taken from the cache."""
+        return self._is_repeatable
+
+    def mark_unrepeatable(self) -> None:
+        """Note that running the query again could do something else, though no noted file has changed.
+
+        That is so if it reads the clock, a program or a database, or adds rows to a file. Any thread may call this.
+        """
+        self._is_repeatable = False
 
     def untracked(self) -> Files:
         """Return a separate `Files`, for looks that the query's result is not to depend on."""
@@ -179,7 +191,8 @@ class Files:
         self._lent.pop(path, None)
         self.written.add(absolute(path))
         if self.seen is not None and self._is_noted(path):
-            self.is_repeatable &= not self.seen.get(absolute(path))  # it has changed its own input
+            if self.seen.get(absolute(path)):  # it has changed its own input
+                self.mark_unrepeatable()
             self.seen[absolute(path)] = version_of(path)
 
     def forget_within(self, folder: str) -> None:
@@ -203,7 +216,8 @@ class Files:
         except OSError:
             self.note({path: ""})
             raise
-        self.is_repeatable &= bool(status.version) and (status.is_file or status.is_folder)
+        if not status.version or not (status.is_file or status.is_folder):
+            self.mark_unrepeatable()
         if not status.is_folder:  # a folder counts only once it is listed, or every draft in it would change it
             self._note_status(path, status)
         return status

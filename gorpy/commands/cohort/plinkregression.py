@@ -211,7 +211,7 @@ def _column(call: Call, is_needed: bool, *starts: str) -> int:
 
 def plinkregression(call: Call) -> Stream:
     """Gather the rows into rounds of about ROUND_BYTES, and give plink2's results for each round."""
-    call.context.files.is_repeatable = False
+    call.context.files.mark_unrepeatable()
     plink = Plink(call)
     if not shutil.which("plink2"):
         raise ResourceError("The program plink2 is not installed.", "Put it on the PATH; or use REGRESSION.")

@@ -98,7 +98,8 @@ def draft_folder_files(
             _check_visible(root, drafted.names)
             _unify(context, destination, new, request)
         files.forget_within(draft.staging)
-        files.is_repeatable &= not appends
+        if appends:
+            files.mark_unrepeatable()
         with draft.turn():
             listing = FolderListing(files.untracked(), root) if ending(root.path) == ".gord" else None
             old = set(listing.parts if listing else _old_files(files.untracked(), destination, drafted.names))

@@ -219,7 +219,8 @@ def _store(call: Call, stream: Stream, file: NamedFile, request: WriteRequest) -
 
         with new_folder(call.context.files, file, stream.schema.names, 1, request.appends) as (part,):
             write_table(call.context, stream, *part, request._replace(appends=False))
-        call.context.files.is_repeatable &= not request.appends
+        if request.appends:
+            call.context.files.mark_unrepeatable()
     else:
         write_table(call.context, stream, *file, request)
 

@@ -19,7 +19,7 @@ USUAL_FORMAT = b"yyyy-MM-dd HH:mm:ss"
 
 def now(rows: RowSelection) -> Ints:
     """Return the current time for every row, in milliseconds since 1970."""
-    rows.context.files.is_repeatable = False  # EPOCH of a given date does not vary, so it is not declared to
+    rows.context.files.mark_unrepeatable()  # EPOCH of a given date does not vary, so it is not declared to
     return np.full(rows.size, time.time_ns() // 1_000_000)
 
 

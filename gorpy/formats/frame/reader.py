@@ -28,7 +28,7 @@ from gorpy.kernels.text.cells import Text
 
 def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
     """Open an Arrow table as a stream: one that the context holds in memory, or else an Arrow IPC file."""
-    context.files.is_repeatable = False
+    context.files.mark_unrepeatable()
     table = context.frames.get(path)
     table = pa.ipc.open_file(pa.memory_map(context.files.local(name, path))).read_all() if table is None else table
     names = clean_names(" ".join(each.splitlines()).replace("\t", " ") for each in table.column_names)
