@@ -41,6 +41,23 @@ class Blank(Enum):
 
     ZERO = "zero"  # as in GOR's own files
     GAP = "gap"  # a value that is not known
+    UNCLEAR = "unclear"  # some are the one and some the other, so reading one is an error
+
+    def __call__(self) -> Blank:
+        """Return this meaning, so that one which is known already serves as its own LazyBlank."""
+        return self
+
+
+# What a blank means can depend on the rows, so it is asked only once one has been met, or all rows have been read.
+LazyBlank = Callable[[], Blank]
+
+
+def common_blank(blanks: Iterable[LazyBlank]) -> LazyBlank:
+    """Return how blanks read in a column that is made from several. They are 0 only if they are so in all."""
+    others = set(blanks) - {Blank.ZERO}
+    if len(others) < 2:
+        return others.pop() if others else Blank.ZERO
+    return lambda: max((each() for each in others), key=list(Blank).index)
 
 
 class Geometry(Enum):
@@ -71,7 +88,7 @@ class Column(NamedTuple):
     written_name: str
     type: LazyType | None = None
     is_declared: bool = False
-    blank: Blank = Blank.ZERO
+    blank: LazyBlank = Blank.ZERO
     role: ColumnRole | None = None
     alias: str = ""
     samples: SampleLists | None = None
@@ -303,6 +320,11 @@ class Schema:
         """Return the same columns with other types."""
         columns = [column._replace(type=type) for column, type in zip(self.columns, types, strict=True)]
         return Schema(columns, self.genomic, self.info)
+
+    def with_blanks(self, blank: LazyBlank, first: int = 0) -> Schema:
+        """Return the same columns, in which from the `first` on blanks read in this way."""
+        changed = [column._replace(blank=blank) for column in self.columns[first:]]
+        return Schema([*self.columns[:first], *changed], self.genomic, self.info)
 
     def with_declared_types(self) -> Schema:
         """Return the same columns without the types that were inferred or calculated, which are then inferred anew."""

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gorpy.data.batch import Batch
 from gorpy.data.cells import by_distinct
 from gorpy.data.column_types import ColumnType
-from gorpy.data.numbers import DECIMAL_COMMA, NON_INTEGERS, as_doubles, as_integers, not_a_number
+from gorpy.data.numbers import DECIMAL_COMMA, as_doubles
 from gorpy.data.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows
-from gorpy.errors import DataError, ParsingError, Span, excerpt, suggestion
+from gorpy.errors import DataError, ParsingError, Span, suggestion
 from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import Bodies, CallSite, Function, Signature, all_functions, find_function
 from gorpy.expressions.operators import compared, negate, operate
-from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Values, combine
-from gorpy.kernels.numbers.parsing import CellKind
+from gorpy.expressions.reading import read_as_doubles, read_as_integers, rounded_gaps
+from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Sources, Values, combine
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
@@ -94,12 +94,16 @@ class Compiler:
 
     `setups` holds the results of the functions' setups, and is shared by all the Compilers of one expression.
 
-    Columns in `widened` are taken as doubles. In those and in `strict`, a cell that is read as an integer and is not
-    one is a Failure; elsewhere it is a Misfit, and its row is tried again with the column widened.
+    The columns and rounding calls in `widened` are taken as doubles. In those and in `strict`, a value that is read as
+    an integer and is not one is a Failure; elsewhere it is a Misfit, and its row is tried again with that widened.
     """
 
     def __init__(
-        self, site: CallSite, setups: dict[ExpressionNode, object], widened: frozenset[int], strict: frozenset[int]
+        self,
+        site: CallSite,
+        setups: dict[ExpressionNode, object],
+        widened: Sources,
+        strict: Sources,
     ) -> None:
         self.site, self.schema, self.setups, self.widened, self.strict = site, site.schema, setups, widened, strict
         self._done: dict[tuple[ExpressionNode, Form], Compiled | None] = {}
@@ -134,13 +138,15 @@ class Compiler:
         if form not in NUMBER_FORMS or node.forced == "s":
             return None
 
-        def reader(form: Form, read: Callable[[RowSelection, int], Values]) -> Compiled:
+        def reader(form: Form, read: Evaluator) -> Compiled:
             def run(rows: RowSelection) -> Values:
-                return rows.call(node.span, read, rows, column)
+                return rows.call(node.span, read, rows)
 
             return Compiled(form, run, copy=lambda rows: Copied.of(rows.column(column), run(rows)))
 
-        integers = reader(Form.INTEGER, self._integers)._replace(long=kind is ColumnType.LONG)
+        is_strict = column in self.widened or column in self.strict
+        integers = reader(Form.INTEGER, partial(read_as_integers, self.schema, column, is_strict))
+        integers = integers._replace(long=kind is ColumnType.LONG)
         if node.forced == "i":
             return integers if form is Form.INTEGER else _as_double(integers)
         if form is Form.INTEGER:
@@ -149,33 +155,7 @@ class Compiler:
         if kind is ColumnType.TEXT and not node.forced:
             return None
         gaps = GapUse.NUMBER if has_gaps else GapUse.NONE
-        return reader(form, self._doubles)._replace(gaps=gaps)
-
-    def _integers(self, rows: RowSelection, column: int) -> Values:
-        reading = as_integers(rows.column(column))
-        if reading.seen & CellKind.other:
-            raise self._bad_cells(rows, column, reading.rows(CellKind.other))
-        if reading.seen & (misfit := NON_INTEGERS & ~CellKind.empty):
-            if column in self.widened | self.strict:
-                raise self._bad_cells(rows, column, reading.rows(misfit), "an integer")
-            raise Misfit(rows.in_batch(reading.rows(misfit)), column)
-        return reading.values
-
-    def _doubles(self, rows: RowSelection, column: int) -> Values:
-        reading = as_doubles(rows.column(column))
-        if reading.seen & CellKind.other:
-            raise self._bad_cells(rows, column, reading.rows(CellKind.other))
-        return reading.values
-
-    def _bad_cells(self, rows: RowSelection, column: int, bad: Any, wanted: str = "") -> Failure:
-        name, text = self.schema.names[column], rows.column(column).text()
-
-        def problem(row: int) -> str:
-            return f"In column {name}, " + (
-                f"'{excerpt(text[row])}' is not {wanted}" if wanted else not_a_number(text[row])
-            )
-
-        return Failure(bad, problem, f"Set its type with SETCOLTYPE, or read it with FLOAT({name},default).")
+        return reader(form, partial(read_as_doubles, self.schema, column))._replace(gaps=gaps)
 
     def _arithmetic(self, node: Arithmetic, form: Form) -> Compiled | None:
         symbols = node.operators
@@ -220,17 +200,62 @@ class Compiler:
         first, second = left.run, right.run
         if sides is Form.DOUBLE and (left.copy or right.copy) and not any(map(_is_ordinary_literal, node.operands)):
             first, second = left.as_copied(), right.as_copied()
-        return Compiled(
-            Form.CONDITION, lambda rows: compared(node.operator, first(rows), second(rows)), _gap_use(operands, orders)
-        )
+        widened = self._comparison(node, Form.DOUBLE) if sides is Form.INTEGER else None
+
+        def run(rows: RowSelection) -> Values:
+            try:
+                return compared(node.operator, first(rows), second(rows))
+            except Misfit as misfit:
+                # Settled here, since each test of a column with gaps would double the variants of the whole expression.
+                if not (misfit.is_gap and widened):
+                    raise
+                others, odd = rows.split(misfit)
+            pieces = ((others, run), (odd, widened.run))
+            return combine(rows.size, [(some, test(rows.narrow(some))) for some, test in pieces if len(some)])
+
+        return Compiled(Form.CONDITION, run, _gap_use(operands, orders))
 
     def _call(self, node: FunctionCall, form: Form) -> Compiled | None:
         function = function_of(node)
-        signatures = [Signature(*item) for item in function.signatures.items()]
-        chosen = best(self._apply(node, function, each) for each in signatures if each.result is form)
+        if function.rounds and form in NUMBER_FORMS:
+            return self._rounding(node, function, form)
+        chosen = self._best_signature(node, function, form)
         if chosen is None:
             return _as_double(self.compile(node, Form.INTEGER)) if form is Form.DOUBLE else None
         return chosen
+
+    def _best_signature(self, node: FunctionCall, function: Function, form: Form) -> Compiled | None:
+        signatures = [Signature(*item) for item in function.signatures.items()]
+        return best(self._apply(node, function, each) for each in signatures if each.result is form)
+
+    def _rounding(self, node: FunctionCall, function: Function, form: Form) -> Compiled | None:
+        """Compile a call such as ROUND(x) so that it leaves a gap a gap: a Misfit among integers, and else NaN."""
+        whole = self._best_signature(node, function, Form.INTEGER)
+        number = whole and self.compile(node.operands[0], Form.DOUBLE)
+        if whole is None or number is None:
+            return whole if form is Form.INTEGER else _as_double(whole)
+        gaps_in = partial(rounded_gaps, self.schema, sorted(columns_in(node, self.site.current)), number.run)
+
+        def integers(rows: RowSelection) -> Values:
+            values = whole.run(rows)
+            if not len(gaps := gaps_in(rows, values)):
+                return values
+            if node not in self.strict:
+                raise Misfit(rows.in_batch(gaps), node, is_gap=True)
+            problem = f"{node.operands[0].span.text} is missing, but an integer is needed here"
+            raise Failure(gaps, lambda _: problem, "Leave such rows out with WHERE, or test for them with IF.")
+
+        def doubles(rows: RowSelection) -> Copied:
+            values = whole.run(rows)
+            is_gap = np.zeros(rows.size, np.bool_)
+            is_gap[gaps_in(rows, values)] = True
+            return Copied(np.full(rows.size, np.nan)).where(is_gap, Copied(values).as_doubles())
+
+        if form is Form.DOUBLE:
+            return Compiled(form, lambda rows: doubles(rows).values, whole.gaps, copy=doubles)
+        if node in self.widened:
+            return None
+        return Compiled(form, lambda rows: rows.call(node.span, integers, rows), whole.gaps, whole.long)
 
     def _apply(self, node: FunctionCall, function: Function, signature: Signature) -> Compiled | None:
         parameters = signature.parameters(len(node.operands))
@@ -373,6 +398,14 @@ def _as_double(integers: Compiled | None) -> Compiled | None:
 def _gap_use(operands: Sequence[Compiled], orders: bool) -> GapUse:
     use = max((operand.gaps for operand in operands), default=GapUse.NONE)
     return GapUse.JOINED if orders and use is GapUse.COPIED else use
+
+
+def columns_in(node: ExpressionNode, current: int | None) -> set[int]:
+    """Return the numbers of the columns that an expression names. `current` is the one that #rc stands for."""
+    if isinstance(node, ColumnReference):
+        number = current if node.number is None else node.number
+        return set() if number is None else {number}
+    return {number for operand in node.operands for number in columns_in(operand, current)}
 
 
 def _reads_row(node: ExpressionNode) -> bool:

@@ -105,6 +105,7 @@ class Function(NamedTuple):
     spelling: str = ""  # how a test is named in the tree, if not as in its usage
     setup: Callable[..., object] | None = None
     copies: bool = False  # it gets its numbers as Copied, and may give such
+    rounds: bool = False  # it makes an integer of its one argument, and 0 of NaN; but a gap must stay one
     varies: bool = False  # its value may differ from run to run, so a result that used it is not reused
 
     @property

@@ -7,23 +7,23 @@ from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 
-from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.arrays import Bools, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.cells import scatter
 from gorpy.data.column_types import ColumnType, NoRows
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Schema
+from gorpy.data.schema import LazyBlank, Schema, common_blank
 from gorpy.errors import ParsingError, Span
-from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, function_of
+from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, columns_in, function_of
 from gorpy.expressions.context import ExpressionContext
 from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import CallSite
-from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Values, combine
+from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Sources, Values, combine
 from gorpy.kernels.text.cells import Text
 from gorpy.language.expression import parse_expression
 from gorpy.language.tree import ColumnReference, ExpressionNode, FunctionCall, Literal
 
-NO_COLUMNS: frozenset[int] = frozenset()
+NOTHING: Sources = frozenset()
 
 
 @contextmanager
@@ -58,7 +58,7 @@ class Expression:
         self._site = CallSite(context, schema, current, span)
         self._setups: dict[ExpressionNode, object] = {}
         self._tree = tree or parse_expression(span, schema)
-        self._variants: dict[tuple[frozenset[int], frozenset[int]], Compiled | None] = {}
+        self._variants: dict[tuple[Sources, Sources], Compiled | None] = {}
         self._check_names(self._tree)
 
     def prepare(self) -> None:
@@ -82,12 +82,12 @@ class Expression:
             self._check_names(operand)
 
     def _compiled(self) -> Compiled:
-        compiled = self._variant(NO_COLUMNS, NO_COLUMNS)
+        compiled = self._variant(NOTHING, NOTHING)
         if compiled is None:
-            raise Compiler(self._site, self._setups, NO_COLUMNS, NO_COLUMNS).explain(self._tree, self.forms)
+            raise Compiler(self._site, self._setups, NOTHING, NOTHING).explain(self._tree, self.forms)
         return compiled
 
-    def _variant(self, widened: frozenset[int], strict: frozenset[int]) -> Compiled | None:
+    def _variant(self, widened: Sources, strict: Sources) -> Compiled | None:
         if (widened, strict) not in self._variants:
             compiler = Compiler(self._site, self._setups, widened, strict)
             # Arithmetic never turns into joining text.
@@ -105,22 +105,24 @@ class Expression:
         """Return pairs of rows and their values: a single pair for all rows, unless some needed a widened column."""
         self._compiled()
         with nullcontext() if self._is_inner else blaming_rows(batch), np.errstate(all="ignore"):
-            return self._pieces(RowSelection(self._site.context, batch), None, NO_COLUMNS, NO_COLUMNS)
+            return self._pieces(RowSelection(self._site.context, batch), None, NOTHING, NOTHING)
 
     def _pieces(
-        self, rows: RowSelection, index: Ints | None, widened: frozenset[int], strict: frozenset[int]
+        self,
+        rows: RowSelection,
+        index: Ints | None,
+        widened: Sources,
+        strict: Sources,
     ) -> list[tuple[Ints | None, Values]]:
         compiled = self._variant(widened, strict)
         assert compiled is not None
         try:
             return [(index, self._evaluator(compiled)(rows))]
         except Misfit as misfit:
-            column, odd = {misfit.column}, rows.among_these(misfit.rows)
-        others = np.ones(rows.size, np.bool_)
-        others[odd] = False
-        retry = (widened | column, strict) if self._variant(widened | column, strict) else (widened, strict | column)
+            source, (others, odd) = {misfit.source}, rows.split(misfit)
+        retry = (widened | source, strict) if self._variant(widened | source, strict) else (widened, strict | source)
         pieces: list[tuple[Ints | None, Values]] = []
-        for chosen, variant in ((rows_where(others), (widened, strict)), (odd, retry)):
+        for chosen, variant in ((others, (widened, strict)), (odd, retry)):
             if len(chosen):
                 pieces += self._pieces(rows.narrow(chosen), rows.in_batch(chosen), *variant)
         return pieces
@@ -151,6 +153,11 @@ class Formula(Expression):
         if compiled.form is Form.DOUBLE:
             return ColumnType.DOUBLE
         return ColumnType.GAPS if compiled.gaps and isinstance(self._tree, ColumnReference) else ColumnType.TEXT
+
+    def blank(self) -> LazyBlank:
+        """Return how blanks read in the column that the formula makes: as in those that it is made from."""
+        columns = self._site.schema.columns
+        return common_blank(columns[number].blank for number in columns_in(self._tree, self._site.current))
 
     def column(self, batch: Batch) -> Part:
         """Evaluate the formula on a batch, and return the values as a column."""

@@ -16,6 +16,7 @@ from gorpy.errors import RowError, Span
 from gorpy.expressions.context import ExpressionContext
 from gorpy.expressions.copies import Copied
 from gorpy.kernels.text.cells import Text
+from gorpy.language.tree import ExpressionNode
 
 
 class Form(Enum):
@@ -43,11 +44,19 @@ class Failure(Exception):
         self.span: Span | None = None
 
 
-class Misfit(Exception):
-    """The signal that a column which is read as integers holds other numbers, in these rows of the whole batch."""
+# What is read as integers, and may have to be taken as doubles: a column by its number, or a call that rounds.
+IntegerSource: TypeAlias = int | ExpressionNode
+Sources: TypeAlias = frozenset[IntegerSource]
 
-    def __init__(self, rows: Ints, column: int) -> None:
-        self.rows, self.column = rows, column
+
+class Misfit(Exception):
+    """The signal that what is read as integers has other numbers or gaps, in these rows of the whole batch.
+
+    `is_gap` says that they are blanks that are gaps, or were rounded from gaps.
+    """
+
+    def __init__(self, rows: Ints, source: IntegerSource, is_gap: bool) -> None:
+        self.rows, self.source, self.is_gap = rows, source, is_gap
 
 
 def fail_where(bad: Array, problem: Callable[[int], str], cure: str = "") -> None:
@@ -76,6 +85,12 @@ class RowSelection:
     def among_these(self, rows: Ints) -> Ints:
         """Convert rows of the whole batch to indices into this selection: the reverse of `in_batch`."""
         return rows if self._index is None else self._index.searchsorted(rows)
+
+    def split(self, misfit: Misfit) -> tuple[Ints, Ints]:
+        """Return the indices of the rows that are not among a Misfit's, and of those that are."""
+        odd, is_other = self.among_these(misfit.rows), np.ones(self.size, np.bool_)
+        is_other[odd] = False
+        return rows_where(is_other), odd
 
     def column(self, number: int) -> Part:
         """Return a column of the selected rows. An error in reading it names its row in the whole batch."""

@@ -142,9 +142,10 @@ TO_TEXT: Bodies = {"int -> text": Copied.text, "dbl -> text": Copied.text, "text
 FUNCTIONS = [
     Function(
         "INT(a)",
-        "A number or a number text, cut toward zero. NaN gives 0.",
+        "A number or a number text, cut toward zero. NaN gives 0, but a gap does not.",
         "int(AF*100)",
         {"int -> int": identity, "dbl -> int": truncate, "text -> int": text_to_int},
+        rounds=True,
     ),
     Function(
         "LONG(a)",
@@ -152,6 +153,7 @@ FUNCTIONS = [
         "long(substr(rsID,2,20))",
         {"int -> int": identity, "dbl -> int": truncate, "text -> int": text_to_long},
         long=True,
+        rounds=True,
     ),
     Function(
         "FLOAT(a[,default])",

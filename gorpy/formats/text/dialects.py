@@ -35,6 +35,11 @@ class Dialect(NamedTuple):
     keeps_final_blanks: bool = False  # in a table of one column
     has_stops: bool = False  # its rows are segments, as in BED and GTF
     is_vcf: bool = False  # so a header that starts with #CHROM is a VCF's, in NOR too
+    has_gor_ending: bool = False
+
+    def is_gors_own(self, is_marked: bool) -> bool:
+        """Say whether a table, whose header `is_marked` with # or not, is one of GOR's own: a blank integer is 0."""
+        return self.has_gor_ending or (is_marked and not (self.is_csv or self.is_vcf or self.has_stops))
 
 
 def dialect_of(kind: str, request: ReadRequest) -> Dialect:
@@ -46,11 +51,12 @@ def dialect_of(kind: str, request: ReadRequest) -> Dialect:
     if kind in ANNOTATION_ENDINGS:
         return Dialect(HeaderRule.NEVER, (), ANNOTATION_NAMES, is_annotation=True, has_stops=True)
     if kind == STORED_ROWS:
-        return Dialect(HeaderRule.ALWAYS, (), keeps_final_blanks=True)
+        return Dialect(HeaderRule.ALWAYS, (), keeps_final_blanks=True, has_gor_ending=True)
     if request.genomic and kind in VCF_ENDINGS:
         return Dialect(HeaderRule.VCF, is_vcf=True)
     if request.genomic or kind == ".gor":
         rule = HeaderRule.UNLESS_A_ROW
     else:
         rule = HeaderRule.ALWAYS if request.first_line_is_header else HeaderRule.IF_MARKED
-    return Dialect(rule, () if kind == ".meta" else (b"##",), is_csv=kind == ".csv", is_vcf=kind in VCF_ENDINGS)
+    skipped, is_own = () if kind == ".meta" else (b"##",), kind in (".gor", ".nor")
+    return Dialect(rule, skipped, is_csv=kind == ".csv", is_vcf=kind in VCF_ENDINGS, has_gor_ending=is_own)

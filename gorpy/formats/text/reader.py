@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules
-from gorpy.data.schema import Column, Schema, with_clean_names
+from gorpy.data.schema import Blank, Column, Schema, with_clean_names
 from gorpy.execution.seeker import ALL_COLUMNS, Seeker
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
 from gorpy.formats.base.context import FileContext
@@ -103,9 +103,10 @@ def open_pipe(
     return filter_to_range(stream.in_order(), request.range) if request.range else stream, top.is_marked
 
 
-def _schema(top: TableTop, request: ReadRequest) -> Schema:
+def _schema(top: TableTop, dialect: Dialect, request: ReadRequest) -> Schema:
     aliases = [*top.aliases, *[""] * len(top.names)]
-    columns = [Column(name, name, alias=alias) for name, alias in zip(top.names, aliases, strict=False)]
+    blank = Blank.ZERO if dialect.is_gors_own(top.is_marked) else Blank.GAP
+    columns = [Column(name, name, blank=blank, alias=alias) for name, alias in zip(top.names, aliases, strict=False)]
     return Schema(with_clean_names(columns), request.genomic)
 
 
@@ -148,7 +149,7 @@ def _table(
         contigs = ContigsInRows(source.stored_names if source else None)
         schema = vcf_schema(top.names, request, above, contigs)
     else:
-        schema = _schema(top, request)
+        schema = _schema(top, dialect, request)
     stream = Stream(context, schema, tasks, source or Seeker())
     if not request.genomic:
         return without_hidden(stream)
