@@ -27,7 +27,11 @@ class ColumnRole(Enum):
     REF = "ref"
     ALT = "alt"  # a list of alleles
     STRAND = "strand"
+    ID = "id"
+    QUAL = "qual"
+    FILTER = "filter"
     INFO = "info"
+    KEY = "key"  # the values of one of the INFO or FORMAT keys of the row's own variant
     FORMAT = "format"
     SAMPLE = "sample"  # the calls of one sample, whose name is the column's written name
 
@@ -82,6 +86,7 @@ class Column(NamedTuple):
         samples: Whose genotypes each cell holds, if it holds those of many samples. A step that rewrites the cells
             must drop them, and one that merges inputs must give `SampleLists.merged` of theirs.
         definition: The ##INFO or ##FORMAT line of the VCF key that it was unpacked from, if it was.
+        is_edited: A step may have changed its cells, so they need no longer be what its role says.
     """
 
     name: str
@@ -93,6 +98,7 @@ class Column(NamedTuple):
     alias: str = ""
     samples: SampleLists | None = None
     definition: str = ""
+    is_edited: bool = False
 
     @staticmethod
     def of(name: str, type: LazyType | None = None) -> Column:
@@ -113,11 +119,11 @@ class Column(NamedTuple):
 
     def rewritten(self) -> Column:
         """Return the column once a step has edited, joined or filled in its cells. Only text is sure to stay text."""
-        return self._replace(is_declared=False) if self.is_declared and self.type is not ColumnType.TEXT else self
+        return self._replace(is_declared=self.is_declared and self.type is ColumnType.TEXT, is_edited=True)
 
     def calculated(self, type: LazyType | None) -> Column:
         """Return the column once a step has put other values in it, of this type if that is known."""
-        return self._replace(type=type, is_declared=False)
+        return self._replace(type=type, is_declared=False, is_edited=True)
 
 
 class Contig(NamedTuple):

@@ -13,7 +13,7 @@ from gorpy.formats.vcf.columns import FIXED_NAMES, ONLY_SAMPLE
 from gorpy.formats.vcf.header import contig_lengths, with_renamed_contigs
 from gorpy.genome.names import Renaming
 
-ROLES = {"REF": ColumnRole.REF, "ALT": ColumnRole.ALT, "INFO": ColumnRole.INFO, "FORMAT": ColumnRole.FORMAT}
+ROLES = {name: ColumnRole[name] for name in FIXED_NAMES[2:]}
 
 
 class ContigsInRows:
