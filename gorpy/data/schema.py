@@ -37,7 +37,7 @@ class ColumnRole(Enum):
 
 
 LOCUS_ROLES = (ColumnRole.CHROMOSOME, ColumnRole.START)
-VARIANT_ROLES = (ColumnRole.REF, ColumnRole.ALT, ColumnRole.INFO, ColumnRole.FORMAT, ColumnRole.SAMPLE)
+VARIANT_ROLES = frozenset(ColumnRole) - {*LOCUS_ROLES, ColumnRole.STOP, ColumnRole.STRAND}
 
 
 class Blank(Enum):
@@ -104,6 +104,14 @@ class Column(NamedTuple):
     def of(name: str, type: LazyType | None = None) -> Column:
         """Make a column that has no meaning beyond its name and type."""
         return Column(name, name, type)
+
+    @property
+    def header_name(self) -> str:
+        """The name for a table that goes to another tool: as written, if reading that back gives this column's name.
+
+        It does not for a VCF's only sample, for one, whose column is VALUES.
+        """
+        return self.written_name if self.written_name.translate(SYMBOLS) == self.name else self.name
 
     def renamed(self, name: str) -> Column:
         """Return the same column under a name that the user has given it."""
@@ -256,6 +264,14 @@ class Schema:
             return {hidden.lower(): at - 2 for at, hidden in enumerate(HIDDEN_NAMES)}.get(name.lower())
         return number
 
+    @cached_property
+    def _written_numbers(self) -> dict[str, int]:
+        return {each.written_name: number for number, each in reversed(list(enumerate(self.columns)))}
+
+    def find_written(self, name: str) -> int | None:
+        """Return the number of the first column whose name is written exactly so."""
+        return self._written_numbers.get(name)
+
     def find_role(self, role: ColumnRole) -> int | None:
         """Return the number of the first column with this role."""
         return next((number for number, column in enumerate(self.columns) if column.role is role), None)
@@ -384,7 +400,7 @@ class Schema:
         header: the right side's columns keep their meaning, and bring their header, only if the left has none.
         """
         has_own = self.info.header_lines is not None or any(each.role in VARIANT_ROLES for each in self.columns)
-        kept_roles = () if has_own else VARIANT_ROLES
+        kept_roles = frozenset() if has_own else VARIANT_ROLES
         columns = (each if isinstance(each, str) or each.role in kept_roles else each.without_role() for each in added)
         schema = self.rebuilt([*self.columns, *columns])
         if any(each.role for each in schema.columns[len(self) :]):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gorpy.data.schema import Schema
+from gorpy.data.schema import ColumnRole, Schema
 from gorpy.errors import ParsingError, Scalar, Span
 from gorpy.language.parameters import items_of, parameter_of, parameters_in, value_of
 from gorpy.language.scanning import cut
@@ -61,9 +61,14 @@ def _item(item: Span, schema: Schema, lenient: bool, hidden: bool) -> list[int]:
     if text.endswith("*") and "*" not in text[:-1]:
         return [column for column, name in enumerate(schema.names) if name.lower().startswith(text[:-1].lower())]
     found = re.fullmatch(rf"{END}(-(?:{END})?)?", text)
+    written = schema.find_written(item.text)  # such as PT-01, which counts unless it is a range too
+    if not found and written is not None:
+        return [written]
     if not found:
         cure = "Write a name, a number, name[+1], first-last, first- or prefix*."
         raise ParsingError(f"Cannot read {item.text} as columns.", cure, item)
+    if written is not None and found[1].isdigit() and not found[3]:
+        written = None  # it is a number too
     try:
         first = _column(found[1], found[2], item, schema, hidden and not found[3])
         if found[4]:
@@ -73,15 +78,19 @@ def _item(item: Span, schema: Schema, lenient: bool, hidden: bool) -> list[int]:
         else:
             last = first
     except ParsingError:
+        if written is not None:
+            return [written]
         if lenient:
             return []
         raise
-    return list(range(first, last + 1))
+    return [written] if first > last and written is not None else list(range(first, last + 1))
 
 
 def _named_or_numbered(value: Scalar, item: Span, schema: Schema, lenient: bool) -> list[int]:
     """Find the column that a parameter's value stands for. A text is a whole name, and never a range or a pattern."""
     column = schema.find(value) if isinstance(value, str) else int(value) - 1
+    if column is None:
+        column = schema.find_written(str(value))
     if column is not None and 0 <= column < len(schema) and not isinstance(value, float):
         return [column]
     if lenient:
@@ -91,7 +100,7 @@ def _named_or_numbered(value: Scalar, item: Span, schema: Schema, lenient: bool)
 
 def _column(name: str, offset: str | None, item: Span, schema: Schema, hidden: bool) -> int:
     if name.isascii() and name.isdigit():
-        column = int(name[:10]) - 1
+        column = _numbered(name, item, schema)
     elif (found := schema.find_hidden(name) if hidden else schema.find(name)) is None:
         raise schema.unknown(name, item)
     elif offset is None:
@@ -102,6 +111,23 @@ def _column(name: str, offset: str | None, item: Span, schema: Schema, hidden: b
     if not 0 <= column < len(schema):
         raise ParsingError(
             f"There is no column {column + 1} ({item.text}): the columns are 1 to {len(schema)}.", "", item
+        )
+    return column
+
+
+def _numbered(digits: str, item: Span, schema: Schema) -> int:
+    """Return the column that digits stand for. They are its number, unless they can only be meant as its name."""
+    column, named = int(digits[:10]) - 1, schema.find(digits)
+    if named in (None, column) or re.search(rf"[#$]{digits}\b", item.text):
+        return column
+    assert named is not None
+    if digits.startswith("0") or column >= len(schema):
+        return named
+    if schema.columns[column].role is schema.columns[named].role is ColumnRole.SAMPLE:
+        raise ParsingError(
+            f"{digits} is the name of one sample, and the number of another's column.",
+            f"Write #{named + 1} for the sample {digits}, or #{digits} for {schema.columns[column].written_name}.",
+            item,
         )
     return column
 

@@ -38,10 +38,13 @@ def piece_bytes(inputs: int) -> int:
     return min(BATCH_BYTES, max(MIN_BYTES, share, min(2 * share, FULL_BYTES)))
 
 
-def merge_by_position(streams: Sequence[Stream], column: str | None = None, labels: Sequence[bytes] = ()) -> Stream:
+def merge_by_position(
+    streams: Sequence[Stream], schema: Schema, column: str | None = None, labels: Sequence[bytes] = ()
+) -> Stream:
     """Merge streams with the same columns into one, in genomic order, checking the order of each.
 
-    With `column`, a last column of that name gets the label of each row's input. A single stream is returned as it is.
+    `schema` must be true of them all. With `column`, a last column of that name gets the label of each row's input.
+    A single stream is returned as it is.
     """
     first = streams[0]
     if len(streams) == 1:
@@ -49,7 +52,6 @@ def merge_by_position(streams: Sequence[Stream], column: str | None = None, labe
     rules = LineRules(len(first.schema), tabs_are_blank=True, skipped=(b"##",))
     inputs = [MergeInput(number, stream.raw_tasks(), rules) for number, stream in enumerate(streams)]
     rounds = _merge(inputs, partial(_merged, rules, Text.of(labels) if column else None), first.context.workers)
-    schema = Schema.of(first.schema.names, True, first.schema.types)  # one file's notes are not true of all
     schema = schema.appended([column]) if column else schema
     return first.derive(schema, rounds, PassThroughSeeker([stream.seeker for stream in streams], rules.width))
 

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 # How long the tasks get to remove their unfinished files: after an error, and when the user is waiting for the end.
 STOPPING_SECONDS, INTERRUPTED_SECONDS = 2, 0.2
+# It is part of every key. Raise it when results that were stored before would lack something, such as their schema.
+RESULTS_FORMAT = 2
 
 
 class Results:
@@ -132,7 +134,8 @@ class Results:
             name: self._stored_frame(context, path) for name, path in relations.items() if path in context.frames
         }
         settings = self._settings._replace(is_from_data=context.settings.is_from_data)
-        surroundings = (settings.root, settings.config, settings.reference, time.tzname, time.timezone, __version__)
+        version = (__version__, RESULTS_FORMAT)
+        surroundings = (settings.root, settings.config, settings.reference, time.tzname, time.timezone, version)
         key = _key(canonical_form(context.planner.plan(subquery.query), relations), subquery[1:], surroundings)
         return Task(subquery, relations, permissions, settings, self._cache, key, self._lease)
 

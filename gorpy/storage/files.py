@@ -9,7 +9,7 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from gorpy.errors import NO_WILDCARDS, DataError, GorError, ResourceError, suggestion
@@ -45,16 +45,26 @@ def reading(name: str, path: str) -> Iterator[None]:
         raise cannot_read(name, path, error) from error
 
 
-def read_lines(name: str, path: str) -> list[str]:
-    """Read the lines of a small local UTF-8 file, such as a dictionary."""
+def read_lines(name: str, path: str, last: str = "") -> list[str]:
+    """Read the lines of a small local UTF-8 file, such as a dictionary; or only up to one that starts with `last`."""
     try:
         with reading(name, path), open(path, encoding="utf-8-sig") as file:
-            text = file.read()
+            text = _up_to(file, last) if last else file.read()
     except UnicodeDecodeError as error:
         raise DataError(f"{name} is not UTF-8 text.", "Save it as UTF-8.") from error
     if "\0" in text:
         raise DataError(f"{name} is not UTF-8 text: it has NUL bytes.", "Is it UTF-16, or binary?")
     return text.split("\n")
+
+
+def _up_to(lines: Iterable[str], last: str) -> str:
+    found = []
+    for line in lines:
+        if line.startswith(last):
+            found.append(line.removesuffix("\n"))
+            break
+        found.append(line)
+    return "".join(found)
 
 
 def status_of(path: str | int) -> FileStatus:
@@ -161,9 +171,9 @@ class Files:
         with reading(name, path):
             return names_in(path)
 
-    def lines(self, name: str, path: str) -> list[str]:
-        """Read a small text file whole."""
-        return read_lines(name, self._local(name, path))
+    def lines(self, name: str, path: str, last: str = "") -> list[str]:
+        """Read a small text file whole, or only up to the line that starts with `last`."""
+        return read_lines(name, self._local(name, path), last)
 
     def local(self, name: str, path: str) -> str:
         """Give a path to a library that reads only local files. A remote file is copied whole.

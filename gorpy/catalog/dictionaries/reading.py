@@ -21,6 +21,7 @@ from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import READ_ENDINGS, ending
 from gorpy.formats.base.properties import meta_lines, properties
 from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.merged_schema import stacked_schema
 from gorpy.formats.registry import open_table
 from gorpy.genome.ranges import FAR
 from gorpy.kernels.relational.keys import KeyTable
@@ -99,7 +100,10 @@ def _merged(
         for member, source in needed
     ]
     _check_headers(streams)
-    return merge_by_position([stream for _, stream in streams], late, [os.fsencode(source) for _, source in needed])
+    schema = stacked_schema([stream.schema for _, stream in streams])
+    return merge_by_position(
+        [stream for _, stream in streams], schema, late, [os.fsencode(source) for _, source in needed]
+    )
 
 
 def read_concatenated(
@@ -133,8 +137,8 @@ def read_concatenated(
         for each, name in zip(members, sources, strict=True)
     ]
     _check_headers(streams, by_name=all(dictionary.validates for dictionary in dictionaries))
-    first = streams[0][1]
-    return first.derive(first.schema, chain.from_iterable(stream.tasks() for _, stream in streams))
+    schema = stacked_schema([stream.schema for _, stream in streams])
+    return Stream(context, schema, chain.from_iterable(stream.tasks() for _, stream in streams))
 
 
 def _members_of(

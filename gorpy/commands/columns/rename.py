@@ -7,7 +7,7 @@ from collections import Counter
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
-from gorpy.data.schema import SYMBOLS, Column
+from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.expressions.java_patterns import java_pattern
@@ -52,10 +52,8 @@ def _by_pattern(call: Call) -> list[Column]:
         return re.sub(GROUP, group, new.text)
 
     def renamed(column: Column, found: re.Match[str]) -> Column:
-        name = filled_in(found, column.name)
-        # Cleaning puts a letter for a letter, so the groups lie at the same places in the written name.
-        is_aligned = column.written_name.translate(SYMBOLS) == column.name
-        return column.renamed(filled_in(found, column.written_name) if is_aligned else name)._replace(name=name)
+        # Cleaning puts a letter for a letter, so the groups lie at the same places in both names.
+        return column.renamed(filled_in(found, column.header_name))._replace(name=filled_in(found, column.name))
 
     matches = [pattern.fullmatch(name) for name in call.schema.names]
     if call.has("-s") and not any(matches):

@@ -8,8 +8,9 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.column_types import ColumnType, LazyType
+from gorpy.data.column_types import ColumnType
 from gorpy.data.lists import Lists
+from gorpy.data.schema import Column, common_blank
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
@@ -28,7 +29,7 @@ def unpivot(call: Call) -> Stream:
         raise call.misuse("No column is listed but the chromosome and the position.", call.arguments[0])
     others = sorted(set(range(len(schema))) - set(listed))
     kept, turned = Selection(others), Selection(listed)
-    names = Text.of([as_bytes(schema.names[column]) for column in listed])
+    names = Text.of([as_bytes(column.written_name) for column in schema.pick(listed)])
 
     def work(batch: Batch) -> Iterator[Task]:
         rest, cells = batch.select(kept), Lists.split(turned.key(batch), b"\t")
@@ -41,8 +42,13 @@ def unpivot(call: Call) -> Stream:
     def widest() -> ColumnType:
         return max(map(schema.type_of, listed), key=BY_WIDTH.index)
 
-    types: list[LazyType] = [ColumnType.TEXT, widest] if schema.is_typed else []
-    return explode(call.stream, schema.selected(others).appended(["Col_Name", "Col_Value"], types), work, schema.fixed)
+    sources = schema.pick(listed)
+    name = Column.of("Col_Name", ColumnType.TEXT if schema.is_typed else None)
+    value = Column.of("Col_Value", widest if schema.is_typed else None)
+    value = value._replace(blank=common_blank(each.blank for each in sources))
+    if all(each.is_declared and each.type == sources[0].type for each in sources):
+        value = value._replace(type=sources[0].type, is_declared=True)
+    return explode(call.stream, schema.with_columns([*schema.pick(others), name, value]), work, schema.fixed)
 
 
 COMMAND = Command(

@@ -38,7 +38,7 @@ class RankedValues(NamedTuple):
 def rank(call: Call) -> Stream:
     """Append each row's rank within its bin and group, and the statistics that the options ask for."""
     schema, (size, column) = call.schema, size_and_column(call)
-    name, typed = schema.names[column], call.arguments[-1].text
+    name, typed = schema.columns[column].header_name, call.arguments[-1].text
     added = [(f"rank_{name}", ColumnType.INTEGER)]
     if call.has("-q"):
         added += [("lowOReqRank", ColumnType.DOUBLE), ("eqRank", ColumnType.DOUBLE)]

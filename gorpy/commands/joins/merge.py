@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -13,10 +13,11 @@ from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Bools
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Lines
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Column, Schema
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
+from gorpy.formats.merged_schema import merged_schema
 from gorpy.kernels.relational.sorting import SortKeys
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
@@ -40,9 +41,7 @@ def merge(call: Call) -> Stream:
         names = [name for name in right_names if name.lower() in known]
     else:
         names = left_names + [name for name in right_names if name.lower() not in known]
-    source = ["Source"] if call.has("-s") else []
-    schema = left.schema.rebuilt([*left.schema.columns[:fixed], *names, *source])
-    schema = schema.with_info(schema.info._replace(header_lines=None))
+    schema = _schema(call, right.schema, names)
     left_keys, right_keys = _keys(call, right.schema)
     lefts = _pieces(call, left, names, b"L", left_keys)
     rights = _pieces(call, right, names, b"R", right_keys)
@@ -56,6 +55,22 @@ def merge(call: Call) -> Stream:
         )
         rows = (batch for side in sides for batch, _ in side)
     return left.derive(schema, rows, PassThroughSeeker([left.seeker, right.seeker], fixed))
+
+
+def _schema(call: Call, right: Schema, names: list[str]) -> Schema:
+    """Return the schema of the position and of the columns with these names, each made from the sides that have it."""
+    sides = [call.schema, right]
+    groups: list[Sequence[Column]] = [*zip(*(side.columns[: side.fixed] for side in sides), strict=True)]
+    by_name = [{each.name.lower(): each for each in side.columns[side.fixed :]} for side in sides]
+    for name in names:
+        first, *others = (columns[name.lower()] for columns in by_name if name.lower() in columns)
+        if not others and call.cell("-e"):
+            first = first.rewritten()
+        if first.name != name:  # -i takes the right side's letter case
+            first, others = others[0] if others else first._replace(name=name), [first]
+        groups.append([first, *others])
+    schema = merged_schema(sides, groups)
+    return schema.rebuilt([*schema.columns, "Source"] if call.has("-s") else schema.columns)
 
 
 def _keys(call: Call, right: Schema) -> tuple[list[SortKey] | None, list[SortKey] | None]:

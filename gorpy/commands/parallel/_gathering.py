@@ -17,11 +17,8 @@ from gorpy.commands.parallel._parts import StoredPart
 from gorpy.commands.resolving import resolved
 from gorpy.errors import Span
 from gorpy.execution.stream import Stream
-from gorpy.formats.base.endings import ending
 from gorpy.formats.base.properties import meta_lines, properties
 from gorpy.formats.base.request import STORED_ROWS
-from gorpy.language.scanning import nested_query
-from gorpy.plan.nodes import Plan
 from gorpy.storage.cache import CacheEntry
 
 # WRITE's options that say where the rows go, and not how they are written.
@@ -54,8 +51,7 @@ def gathered(call: Call, parts: Sequence[StoredPart]) -> Stream:
     elif is_write and not first.has("-f", "-r", "-t", "-noheader") and _is_folder_dictionary(first):
         stored_at = _write_folder(first, parts)
     else:
-        schema = stream.schema.with_info(stream.schema.info._replace(header_lines=lambda: _vcf_header(call)))
-        written = context.steps(last_step, stream.relabel(schema))
+        written = context.steps(last_step, stream)
         written.stored_at = written.stored_at or _empty_table(context, stream)
         return written
     nothing = stream.derive(stream.schema, [])
@@ -176,13 +172,3 @@ def _link(writer: Call, written: NamedFile) -> None:
         if write.has_fork(link := file_of(writer.context, word)):
             raise writer.misuse(f"The parts write {written.name} together, so there can be only one link to it.", word)
         link_to(writer, link, written)
-
-
-def _vcf_header(call: Call) -> list[bytes]:
-    """Stored parts have lost the ## lines of their VCF, so those are taken from the first one that the query names."""
-    for word in (word for node in Plan((call.node,)).walk() for word in node.tables):
-        path = "" if nested_query(word) else file_of(call.context, word).path
-        if ending(path) in (".vcf", ".gvcf", ".bcf") and call.context.files.find(path):
-            lines = open_input(call.context, word, True).schema.info.header_lines
-            return lines() if lines else [b""]
-    return [b""]

@@ -16,7 +16,7 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.properties import SIZE_KEY, meta_lines, properties
+from gorpy.formats.base.properties import SCHEMA_KEY, SIZE_KEY, meta_lines, properties
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.registry import open_table
 from gorpy.plan.contract import ARGUMENTS, SOURCE
@@ -58,7 +58,8 @@ def meta(call: Call) -> Stream:
         | {"SUPPORTS_REFERENCE": str(suffix == ".cram").lower(), "REFERENCE": ""},
         "GOR": {"SERIAL": 0, **properties(meta_lines(context.files, name, path))} if suffix in WITH_PROPERTIES else {},
     }
-    facts["GOR"].pop(SIZE_KEY, None)  # SIZE says the same, and GORpipe has no such row
+    for key in (SIZE_KEY, SCHEMA_KEY):  # they are gorpy's own notes, and GORpipe has no such rows
+        facts["GOR"].pop(key, None)
     rows = [[os.fsencode(str(cell)) for cell in (source, *fact)] for source in facts for fact in facts[source].items()]
     schema = Schema.of(["source", "name", "value"], False, None, TableInfo(shown_as=("ChrN", "PosN")))
     return Stream(context, schema, [Batch.of([*rows, *_header_rows(context, name, path)])])

@@ -73,7 +73,7 @@ def liftover(call: Call) -> Stream:
         for pairs in each.pairs()
     )
     columns = [each.renamed("End") if at == 2 and call.has("-bam") else each for at, each in enumerate(schema.columns)]
-    added = [*(each.name for each in columns[:width]), "qStrand", "liftoverStatus"]
+    added = [*(each.header_name for each in columns[:width]), "qStrand", "liftoverStatus"]
     if call.has("-all"):
         added.append("score")
     names = [f"{call.text('-build') or 'hgold'}_{name}" for name in added]

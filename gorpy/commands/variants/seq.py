@@ -41,7 +41,7 @@ def seq(call: Call) -> Stream:
     def work(batch: Batch) -> Batch:
         return batch.append(*(around(batch, batch.integers(column, "position")) for column in columns))
 
-    names = [f"refseq_{schema.names[column]}" for column in columns] if call.has("-c") else ["refSeq"]
+    names = [f"refseq_{each.header_name}" for each in schema.pick(columns)] if call.has("-c") else ["refSeq"]
     max_rows = max_batch_rows(2 * flank * len(columns))
     stream = (
         explode(call.stream, schema, lambda batch: batch.cut(max_rows), len(schema)) if flank > 100 else call.stream

@@ -11,6 +11,8 @@ from gorpy.storage.files import Files
 
 # In a .gorz file's .meta: its size in bytes. That shows a cut even among rows of one position, which RANGE cannot.
 SIZE_KEY = "FILE_BYTES"
+# In a .meta: the table's schema. The lines after it hold the schema's details, which can be very long.
+SCHEMA_KEY = "GORPY_SCHEMA"
 
 
 def top_lines(lines: Iterable[str]) -> list[str]:
@@ -25,9 +27,11 @@ def properties(lines: Iterable[str]) -> dict[str, str]:
 
 
 def meta_lines(files: Files, name: str, path: str) -> list[str]:
-    """Return the lines of the .meta beside a file, or none if it has no .meta."""
+    """Return the lines of the .meta beside a file, without the schema's details; or none if it has no .meta."""
+    if not files.is_file(path + ".meta"):
+        return []
     try:
-        return files.lines(name + ".meta", path + ".meta") if files.is_file(path + ".meta") else []
+        return files.lines(name + ".meta", path + ".meta", last=f"## {SCHEMA_KEY} = ")
     except ResourceError as error:
         if isinstance(error.__cause__, FileNotFoundError):  # a WRITE is replacing the file just now
             return []

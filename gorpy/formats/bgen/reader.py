@@ -23,6 +23,7 @@ from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgen.index import VariantIndex
 from gorpy.formats.bgen.variants import Bgen, Variant, display_name
 from gorpy.formats.bgzf.index import find_index
+from gorpy.formats.merged_schema import stacked_schema
 from gorpy.genome.ranges import FAR, Ends, Range, Regions
 from gorpy.kernels.text.cells import Text, new_buffer
 from gorpy.operators.merge import merge_by_position
@@ -39,7 +40,8 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         files = [(re.sub(PLACEHOLDER, fill, name), re.sub(PLACEHOLDER, fill, path)) for fill in fills]
         if not (found := [file for file in files if context.files.find(file[1])]):
             raise ResourceError(f"There is no file {name}, with any chromosome in the place of the braces.")
-        return merge_by_position([open_table(context, *file, request) for file in found])
+        streams = [open_table(context, *file, request) for file in found]
+        return merge_by_position(streams, stacked_schema([each.schema for each in streams]))
     bgen = Bgen(InputFile(context, name, path))
     source = BgenSource(
         bgen, VariantIndex(context, bgen, find_index(context, bgen.file, request.index_file, (".bgi",))), request

@@ -10,7 +10,7 @@ from gorpy.data.arrays import Buffer
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines, RawTask
 from gorpy.data.loci import Locus
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Schema, TableInfo
 from gorpy.errors import DataError
 from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker
 from gorpy.execution.stream import Stream, Task
@@ -18,6 +18,7 @@ from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile, OffsetSpan
 from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.planning import Stretch
+from gorpy.formats.base.properties import SCHEMA_KEY, meta_lines, properties
 from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
@@ -42,8 +43,11 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
     blocks = GorzBlocks(file)
     keys = BlockKeys(file, blocks.start)
     scan = GorzScan(file, blocks, keys, request.piece_bytes)
-    check_whole(context, file, keys, scan.first_row, scan.count_rows)
+    meta = properties(meta_lines(context.files, name, path))
+    check_whole(context, file, meta, keys, scan.first_row, scan.count_rows)
     schema = Schema.from_header(blocks.names, request.genomic)
+    if SCHEMA_KEY in meta:
+        schema = _stored_schema(context, file, schema, blocks.names, meta[SCHEMA_KEY])
     if not request.genomic:
         return without_hidden(Stream(context, schema, scan.tasks()))
 
@@ -61,6 +65,13 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
     if request.range:
         _check_index_version(context, name, path)
     return rows(request.range and request.range.settled(scan.has))
+
+
+def _stored_schema(context: FileContext, file: InputFile, plain: Schema, names: list[str], stored: str) -> Schema:
+    from gorpy.formats.base.stored_schema import TAIL_BYTES, fingerprint, with_stored_schema
+
+    tail = file.read(max(0, file.size - TAIL_BYTES), TAIL_BYTES)
+    return with_stored_schema(plain, stored, fingerprint(names, file.size, tail), context.files, file.name, file.path)
 
 
 class GorzScan(Scan):
@@ -163,4 +174,15 @@ def _renamed(
                 part = Range(old, within.start, within.stop) if within and new == within.chromosome else Range(old)
                 yield from rows(part).transform(schema, partial(renamed, renaming=renaming), ALL_COLUMNS).tasks()
 
-    return Stream(context, schema, tasks(), seeker)
+    return Stream(context, schema.with_info(_with_renamed_contigs(schema.info, renaming)), tasks(), seeker)
+
+
+def _with_renamed_contigs(info: TableInfo, renaming: Renaming) -> TableInfo:
+    from gorpy.formats.vcf.header import with_renamed_contigs
+
+    lines, contigs = info.header_lines, info.contigs
+    if lines:
+        info = info._replace(header_lines=lambda: with_renamed_contigs(lines(), renaming))
+    if contigs:
+        info = info._replace(contigs=lambda: [each._replace(name=renaming(each.name)) for each in contigs()])
+    return info

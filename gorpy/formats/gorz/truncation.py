@@ -8,7 +8,7 @@ from gorpy.data.loci import Locus, format_locus
 from gorpy.errors import DataError
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.properties import SIZE_KEY, meta_lines, properties
+from gorpy.formats.base.properties import SIZE_KEY
 from gorpy.formats.gorz.keys import BlockKeys
 from gorpy.genome.ranges import FAR
 from gorpy.storage.files import is_still_at
@@ -20,6 +20,7 @@ GORI_LINE_BYTES = 2000
 def check_whole(
     context: FileContext,
     file: InputFile,
+    meta: dict[str, str],
     keys: BlockKeys,
     first_row: Callable[[], Locus],
     count_rows: Callable[[], int],
@@ -28,7 +29,6 @@ def check_whole(
 
     One that does not even fit the start is taken to be left over from another file, and is ignored.
     """
-    meta = properties(meta_lines(context.files, file.name, file.path))
     cells = meta.get("RANGE", "").encode().split(b"\t")
     if len(cells) == 4 and cells[1].isdigit() and cells[3].isdigit():
         side, first, last = ".meta", (cells[0], int(cells[1])), (cells[2], int(cells[3]))

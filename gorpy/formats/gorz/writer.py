@@ -21,6 +21,7 @@ from gorpy.formats.base.nor_columns import with_hidden
 from gorpy.formats.base.output_file import table_file
 from gorpy.formats.base.properties import SIZE_KEY, property_lines
 from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.base.stored_schema import TAIL_BYTES, fingerprint, schema_properties
 from gorpy.formats.gorz.blocks import ZSTD
 from gorpy.formats.gorz.gori import index_text
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends
@@ -72,14 +73,16 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
         raise DataError(
             f"Cannot write {name}: the last column of a .gorz file needs a name.", "Give it one with RENAME."
         )
-    summary = GorzSummary(schema, request)
+    summary, header = GorzSummary(schema, request), "\t".join(schema.names).lstrip("#")
     with table_file(context, name, path, request, needs_md5=True) as output:
-        output.write(request.prefix or b"")
-        output.write("\t".join(schema.names).lstrip("#").encode(errors="surrogateescape") + b"\n")
+        output.write(top := (request.prefix or b"") + header.encode(errors="surrogateescape") + b"\n")
+        tail = top[-TAIL_BYTES:]
         for encoded in coalesce(stream, partial(_encode, name, request), FULL_BYTES):
             summary.add(encoded, output.size)
-            output.write(encoded.blocks.content())
-        output.side_files[".meta"] = summary.meta(output.md5, output.size, context.text)
+            output.write(blocks := encoded.blocks.content())
+            tail = (tail + bytes(blocks[-TAIL_BYTES:]))[-TAIL_BYTES:]
+        stored = schema_properties(schema, fingerprint(header.split("\t"), output.size, tail))
+        output.side_files[".meta"] = summary.meta(output.md5, output.size, context.text) + property_lines(stored)
         if request.index_kind != "NONE":
             output.side_files[".gori"] = index_text(summary.block_ends, request.index_kind == "FULL")
 

@@ -61,7 +61,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         raise DataError(f"{name} has no chromosome and position: its only column is {', '.join(names)}.")
     request = request._replace(piece_bytes=min(request.piece_bytes, piece_bytes(len(parts))))
     if request.genomic:
-        return merge_by_position([part.in_genomic_order(context, schema, request) for part in parts])
+        return merge_by_position([part.in_genomic_order(context, schema, request) for part in parts], schema)
     stream = Stream(context, schema, chain.from_iterable(part.tasks(part.as_stored(), BATCH_BYTES) for part in parts))
     if request.sorted_by is None or len(parts) == 1:
         return stream

@@ -19,7 +19,7 @@ from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.order_index import order_index
 from gorpy.formats.base.ranges import filter_to_range, in_range, with_human_names
 from gorpy.formats.base.renaming import renamed
-from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.base.request import STORED_ROWS, ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
@@ -44,7 +44,13 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
             descriptor = os.open(path, os.O_RDONLY)
         context.resources.callback(os.close, descriptor)
         return open_pipe(context, name, partial(os.read, descriptor), request)[0]
-    return open_file(context, InputFile(context, name, path), ending(path), request)
+    file = InputFile(context, name, path)
+    stream = open_file(context, file, ending(path), request)
+    if ending(path) == STORED_ROWS:
+        from gorpy.formats.text.stored_rows import with_schema
+
+        return with_schema(context, file, stream)
+    return stream
 
 
 def open_file(context: FileContext, file: InputFile, kind: str, request: ReadRequest) -> Stream:

@@ -60,6 +60,10 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
             if is_zipped:
                 output.write(blocks.END)
                 _add_indexes(output, name, path, request)
+            if kind == STORED_ROWS:
+                from gorpy.formats.text.stored_rows import add_schema
+
+                add_schema(output, stream.schema)
 
     top = encoded(header_text(stream.schema, kind, request.prefix)) if request.header else b""
     contents = _checked_contents(stream, name, kind, request, encoded)

@@ -90,7 +90,8 @@ def stored_of(sample: LazySample) -> StoredRegions:
 
 def merged(stored: Sequence[StoredRegions], context: QueryContext) -> Stream:
     """Merge the stored regions of sorted samples into one sorted stream."""
-    return merge_by_position([each(context, len(stored)) for each in stored])
+    streams = [each(context, len(stored)) for each in stored]
+    return merge_by_position(streams, streams[0].schema)
 
 
 def ordered(regions: Regions, context: QueryContext) -> Stream:

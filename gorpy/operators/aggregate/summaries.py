@@ -76,7 +76,9 @@ class AggregateSpec(NamedTuple):
 
     def names(self, schema: Schema) -> list[str]:
         """Return the names of the output columns: the counts, and then each aggregate as function_column."""
-        aggregates = [f"{function}_{schema.names[m.column]}" for m in self.measures for function in m.functions]
+        aggregates = [
+            f"{function}_{schema.columns[m.column].header_name}" for m in self.measures for function in m.functions
+        ]
         counts = ["allCount"] if self.count_rows else []
         if self.count_distinct:
             counts.append("distCount")

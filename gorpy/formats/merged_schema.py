@@ -1,0 +1,120 @@
+"""The schema of a table whose rows come from several inputs. It keeps what they do not contradict each other on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import TypeVar
+
+from gorpy.data.samples import SampleLists
+from gorpy.data.schema import Column, ColumnRole, Contig, Geometry, Schema, common_blank
+from gorpy.errors import DataError
+from gorpy.formats.vcf.columns import FIXED_NAMES, ONLY_SAMPLE
+
+# The column that an input needs, beside its position, for its rows to be read in another input's geometry.
+EXTENT_ROLES = {Geometry.SEGMENT: ColumnRole.STOP, Geometry.READ: ColumnRole.STOP, Geometry.VARIANT: ColumnRole.REF}
+
+Fact = TypeVar("Fact")
+
+
+def stacked_schema(schemas: Sequence[Schema]) -> Schema:
+    """Return the schema of inputs that all have the same columns, in the same order."""
+    if len(schemas) == 1:
+        return schemas[0]
+    return merged_schema(schemas, zip(*(each.columns for each in schemas), strict=True))
+
+
+def merged_schema(schemas: Sequence[Schema], groups: Iterable[Sequence[Column]]) -> Schema:
+    """Return the schema of merged inputs. Each group has the inputs' columns that become one, and the first names it.
+
+    The header lines, the contigs and the lists of samples are united only when they are called for.
+    """
+    columns, shared_roles, has_unnamed_samples = [], set(), False
+    for group in groups:
+        column = _merged_column(group)
+        columns.append(column)
+        if len(group) == len(schemas):
+            shared_roles.add(column.role)
+        if column.role is None and column is not group[0]:
+            has_unnamed_samples |= any(each.role is ColumnRole.SAMPLE for each in group)
+    infos = [schema.info for schema in schemas]
+    geometry = _undisputed(info.geometry for info in infos)
+    if geometry and not (all(info.geometry for info in infos) or EXTENT_ROLES[geometry] in shared_roles):
+        geometry = None
+    headers = [*dict.fromkeys(info.header_lines for info in infos if info.header_lines)]
+    contigs = [*dict.fromkeys(info.contigs for info in infos if info.contigs)]
+    info = infos[0]._replace(
+        geometry=geometry,
+        header_lines=cache(partial(_united_header, headers, has_unnamed_samples)) if headers else None,
+        contigs=partial(_united_contigs, contigs) if len(contigs) > 1 else next(iter(contigs), None),
+    )
+    return schemas[0].with_info(info).with_columns(columns, clean=False)
+
+
+def _merged_column(group: Sequence[Column]) -> Column:
+    first = group[0]
+    if first.samples is None and group.count(first) == len(group):  # to compare lists of samples would read them
+        return first
+    samples = [*dict.fromkeys(each.written_name for each in group if each.role is ColumnRole.SAMPLE)]
+    if len(samples) > 1 and first.name.upper() != ONLY_SAMPLE:
+        raise DataError(
+            f"The samples {samples[0]} and {samples[1]} would be merged into the one column {first.name}.",
+            "If they are the same sample, or to keep them apart, RENAME one. VCFSAMPLES gives each its own rows.",
+        )
+    written_name, role = first.written_name, _undisputed(each.role for each in group)
+    if len(samples) > 1 or any(each.written_name.lower() != written_name.lower() for each in group):
+        written_name = first.name
+        if samples:  # no one name is true of all the calls
+            role = None
+    is_typed = all(each.type == first.type for each in group)
+    return first._replace(
+        written_name=written_name,
+        type=first.type if is_typed else None,
+        is_declared=is_typed and all(each.is_declared for each in group),
+        blank=common_blank(each.blank for each in group),
+        role=role,
+        alias=_undisputed(each.alias for each in group) or "",
+        samples=SampleLists.merged(each.samples for each in group),
+        definition=_undisputed(each.definition for each in group) or "",
+        is_edited=any(each.is_edited for each in group),
+    )
+
+
+def _undisputed(facts: Iterable[Fact | None]) -> Fact | None:
+    """Return the fact that all who say anything agree on."""
+    stated = {fact for fact in facts if fact}
+    return stated.pop() if len(stated) == 1 else None
+
+
+def _united_header(headers: Sequence[Callable[[], list[bytes]]], has_unnamed_samples: bool) -> list[bytes]:
+    from gorpy.formats.vcf.uniting import united_header
+
+    lines = united_header(read() for read in headers) if len(headers) > 1 else headers[0]()
+    if has_unnamed_samples and lines:  # the last line names the first input's
+        return [*lines[:-1], b"\t".join(lines[-1].split(b"\t")[: len(FIXED_NAMES)])]
+    return lines
+
+
+def _united_contigs(lists: Sequence[Callable[[], Sequence[Contig]]]) -> list[Contig]:
+    """List each contig once, so that every input's order holds where it can. A disputed length is left out."""
+    known: dict[bytes, Contig] = {}
+    disputed: set[bytes] = set()
+    # The order is a ring, linked backwards, in which None stands for the end.
+    before: dict[bytes | None, bytes | None] = {None: None}
+    for read in lists:
+        following = None
+        for contig in reversed(read()):
+            name = contig.name
+            if name not in known:
+                known[name] = contig
+                before[name], before[following] = before[following], name
+            elif known[name].length is None:
+                known[name] = known[name]._replace(length=contig.length)
+            elif contig.length not in (None, known[name].length):
+                disputed.add(name)
+            following = name
+    united, at = [], before[None]
+    while at is not None:
+        united.append(known[at]._replace(length=None) if at in disputed else known[at])
+        at = before[at]
+    return united[::-1]
