@@ -15,8 +15,10 @@ from gorpy.data.arrays import Array, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
+from gorpy.genome.footprints import POSITIONS, READS, SEGMENTS, IntervalShape, footprint_of
+from gorpy.genome.ranges import Ends
 from gorpy.kernels.text.cells import Text, padded
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.runs import VariantRows, in_variants
 from gorpy.operators.variant_keys import UnkeyedAlleles
@@ -65,16 +67,17 @@ def covered(sites: Stream, coverage: Stream, read: Callable[[Batch], list[Array]
     A right row has a segment's three columns, and then the two numbers that `read` makes of it.
     """
 
-    def reduced(batch: Batch) -> Batch:
-        return Batch(batch.size, [*batch.between(0, 3), *map(Numbers, read(batch))], batch.origin)
+    footprint = footprint_of(coverage.schema)
 
-    schema = coverage.schema.rebuilt([*coverage.schema.columns[:3], "sample", "depth"])
-    right = coverage.transform(schema, reduced, kept=3)
-    return (
-        pairs
-        for each in sweep_join(sites, JoinSide(IntervalShape.SNP), right, JoinSide(IntervalShape.SEG), fuzz)
-        for pairs in each.pairs()
-    )
+    def reduced(batch: Batch) -> Batch:
+        stops = Numbers(footprint.intervals(batch)[1])
+        return Batch(batch.size, [*batch.between(0, 2), stops, *map(Numbers, read(batch))], batch.origin, batch.loci)
+
+    schema = coverage.schema.rebuilt([*coverage.schema.columns[:2], "stop", "sample", "depth"])
+    right = coverage.transform(schema, reduced, kept=3 if footprint.ends is Ends.THIRD_COLUMN else 2)
+    # Once its last base stands in column 3, a variant lies as a read does.
+    side = JoinSide(SEGMENTS if footprint.shape is IntervalShape.SEG else READS)
+    return (pairs for each in sweep_join(sites, JoinSide(POSITIONS), right, side, fuzz) for pairs in each.pairs())
 
 
 def in_buckets(sites: Batch, buckets: SampleBuckets, values: Text) -> Batch:

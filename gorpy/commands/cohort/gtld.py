@@ -17,11 +17,12 @@ from gorpy.data.parts import Numbers
 from gorpy.errors import DataError
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
+from gorpy.genome.footprints import POSITIONS
 from gorpy.kernels.genomics.genotypes import count_bit_pairs
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.aggregate.bins import Binned
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.runs import VariantRows, in_variants, whole_runs
 from gorpy.plan.contract import BY_CHROMOSOME
@@ -98,7 +99,7 @@ def _paired(call: Call) -> Stream:
         left = left.transform(
             left.schema, lambda batch: batch.filter(batch.doubles(chooser, schema.names[chooser]) > 0), ALL_COLUMNS
         )
-    side = JoinSide(IntervalShape.SNP, keys=[] if bucket is None else [bucket])
+    side = JoinSide(POSITIONS, keys=[] if bucket is None else [bucket])
     chunks = sweep_join(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
     calls = (partial(counted, pairs) for each in chunks for pairs in each.pairs() if len(pairs.lefts))
     schema = schema.selected([0, 1, *others]).joined(schema, ["distance", *schema.pick([1, *others]), *COUNTS])

@@ -32,8 +32,9 @@ from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import Schema
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
+from gorpy.genome.footprints import POSITIONS
 from gorpy.kernels.text.cells import Text
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.runs import VariantRows
 from gorpy.plan.contract import ARGUMENTS, BY_POSITION
@@ -125,7 +126,7 @@ def _with_priors(call: Call, sites: Stream) -> Stream:
         raise call.misuse(f"Column {max(keys) + 1} of the priors must match that of the variant, but -gc has too few.")
 
     def rows() -> Iterator[Batch]:
-        side = JoinSide(IntervalShape.SNP, keys=keys)
+        side = JoinSide(POSITIONS, keys=keys)
         for pairs in (each for chunk in sweep_join(sites, side, priors, side) for each in chunk.pairs()):
             found = np.tile(NO_PRIOR, (pairs.left.size, 1))
             if (matches := pairs.right.batch.take(pairs.rights)).size:

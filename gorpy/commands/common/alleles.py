@@ -8,8 +8,9 @@ from gorpy.commands.call import Call
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells
 from gorpy.data.parts import Numbers, Part, print_numbers
-from gorpy.data.schema import Schema
+from gorpy.data.schema import ColumnRole, Schema
 from gorpy.errors import ParsingError
+from gorpy.genome.roles import column_for, columns_for
 from gorpy.kernels.genomics.alleles import ref_lengths
 from gorpy.language.columns import one_column
 
@@ -18,42 +19,42 @@ if TYPE_CHECKING:
 
 
 class Allele(NamedTuple):
-    """The rule for finding the ref or the alt column: by an option, by its name, or by its usual place."""
+    """The rule for finding the ref or the alt column: by an option, by its role, by its name, or by its usual place."""
 
     option: str
-    names: tuple[str, ...]  # of its column, by default
+    role: ColumnRole
     usual: int  # its column, failing those
 
     def named(self, call: Call, schema: Schema, side: str = "") -> int | None:
-        """Return the column that an option or a default name picks, or None.
+        """Return the column that an option, the role or a usual name picks, or None.
 
         `side` is "left" or "right" in a join. Each side has an option of its own, and may not have two of the names.
         """
         options = [self.option + side[:1], self.option]
         if call.has(*options):
             return call.column(options, schema)
-        found = [column for column in map(schema.find, self.names) if column is not None]
+        found = columns_for(schema, self.role)
         if side and len(found) > 1:
             problem = f"The {side} side has both {schema.names[found[0]]} and {schema.names[found[1]]}."
             raise ParsingError(problem, f"Say which is meant, with {options[0]}.")
         return found[0] if found else None
 
     def column(self, call: Call, schema: Schema, side: str = "") -> int:
-        """Return the column that an option or a default name picks, or else the usual one."""
+        """Return the column that `named` finds, or else the usual one."""
         column = self.named(call, schema, side)
         return self.usual if column is None else column
 
 
-REF = Allele("-ref", ("REF", "REFERENCE"), 2)
-ALT = Allele("-alt", ("ALT", "CALL", "ALLELE"), 3)
+REF = Allele("-ref", ColumnRole.REF, 2)
+ALT = Allele("-alt", ColumnRole.ALT, 3)
 
 
 class VariantColumns:
-    """The columns that VARNORM and VARMERGE rewrite: the position, ref and alt, and with -seg the stop."""
+    """The columns that VARNORM and VARMERGE rewrite: the position, ref and alt, END in INFO, and with -seg the stop."""
 
     def __init__(self, call: Call) -> None:
         self.ref, self.alt = (one_column(word, call.schema) for word in call.arguments)
-        self._has_stop = call.has("-seg")
+        self._has_stop, self._info = call.has("-seg"), column_for(call.schema, ColumnRole.INFO)
         if min(self.ref, self.alt) < 2 + self._has_stop or self.ref == self.alt:
             raise call.misuse("The alleles must be in two columns after the position, and after the stop with -seg.")
 
@@ -69,4 +70,10 @@ class VariantColumns:
         parts: dict[int, Part] = {1: Numbers(positions), self.ref: refs, self.alt: alts}
         if self._has_stop:
             parts[2] = choose_cells(is_worked_on, print_numbers(positions + ref_lengths(refs)), batch.text(2))
+        if self._info is not None and self._info not in parts:
+            from gorpy.genome.structural import with_ends_moved
+
+            shifts = positions + ref_lengths(refs) - batch.integers(1, "position") - ref_lengths(batch.text(self.ref))
+            if shifts.any():
+                parts[self._info] = with_ends_moved(batch.text(self._info), shifts)
         return batch.replaced(parts)

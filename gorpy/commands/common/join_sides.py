@@ -6,7 +6,8 @@ from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import REF
 from gorpy.data.schema import Column, Schema
 from gorpy.errors import ParsingError
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.genome.footprints import IntervalShape, footprint_of
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.plan.contract import (
     ARGUMENTS,
     BY_CHROMOSOME,
@@ -26,13 +27,19 @@ def join_contract(words: Words) -> Contract:
     return WATCHING.reading(ARGUMENTS)
 
 
-def join_sides(call: Call, right: Schema) -> tuple[JoinSide, JoinSide]:
-    """Work out from JOIN's options how the left and the right rows are read as intervals."""
+def asked_shapes(call: Call) -> tuple[IntervalShape, IntervalShape]:
+    """Return the shapes that JOIN's condition gives the left and the right rows."""
     condition = next(filter(call.has, (*PLAIN_CONDITIONS, "-varseg", "-segvar")), None)
     if condition is None:
         raise call.misuse("A condition is needed: -snpsnp, -snpseg, -segsnp, -segseg, -varseg or -segvar.")
     left_shape = IntervalShape.VAR if call.has("-varseg") else IntervalShape(condition[1:4])
     right_shape = IntervalShape.VAR if call.has("-segvar") else IntervalShape(condition[4:])
+    return left_shape, right_shape
+
+
+def join_sides(call: Call, right: Schema) -> tuple[JoinSide, JoinSide]:
+    """Work out from JOIN's options and the two schemas how the left and the right rows are read as intervals."""
+    left_shape, right_shape = asked_shapes(call)
     check_keys(call)
     return (
         _side(call, call.schema, left_shape, "left", "-lstop", "-xl"),
@@ -61,8 +68,8 @@ def right_columns(call: Call, right: Schema) -> list[Column]:
 
 
 def _side(call: Call, schema: Schema, shape: IntervalShape, name: str, stop: str, keys: str) -> JoinSide:
-    column = REF.column(call, schema, name) if shape is IntervalShape.VAR else call.column([stop], schema)
-    column = 2 if column is None else column
-    if shape is not IntervalShape.SNP and column >= len(schema):
+    column = REF.named(call, schema, name) if shape is IntervalShape.VAR else call.column([stop], schema)
+    footprint = footprint_of(schema, shape, column)
+    if shape is not IntervalShape.SNP and footprint.column >= len(schema):
         raise ParsingError(f"The {name} side has only two columns, so its rows cannot be read as {shape.value}.")
-    return JoinSide(shape, column, call.columns(keys, schema), call.has("-xcis"))
+    return JoinSide(footprint, call.columns(keys, schema), call.has("-xcis"))

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from gorpy.commands.call import Call
 from gorpy.commands.inputs import open_input
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.genome.footprints import footprint_of
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import JoinChunk, sweep_join
-
-SEGMENTS = JoinSide(IntervalShape.SEG)
 
 
 def join_segments(call: Call) -> Iterator[JoinChunk]:
@@ -17,4 +16,5 @@ def join_segments(call: Call) -> Iterator[JoinChunk]:
     right = open_input(call.context, call.arguments[0], genomic=True)
     if min(len(call.schema), len(right.schema)) < 3:
         raise call.misuse("Both sides need a chromosome, a start and a stop.")
-    return sweep_join(call.stream, SEGMENTS, right, SEGMENTS, with_cells=False)
+    left_side, right_side = JoinSide(footprint_of(call.schema)), JoinSide(footprint_of(right.schema))
+    return sweep_join(call.stream, left_side, right, right_side, with_cells=False)

@@ -10,18 +10,18 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns
 from gorpy.commands.declaration import Command
-from gorpy.commands.intervals._sides import SEGMENTS
 from gorpy.data.arrays import Ints, rows_where, spread
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.errors import DataError, ResourceError, excerpt
 from gorpy.execution.seeker import SortedSeeker
 from gorpy.execution.stream import Stream
+from gorpy.genome.footprints import footprint_of
 from gorpy.genome.names import add_prefix_if_human, other_spellings, strip_prefix
 from gorpy.genome.ranges import FAR
 from gorpy.kernels.numbers.running import running_maximum
 from gorpy.kernels.text.cells import Text
-from gorpy.operators.join.intervals import Intervals
+from gorpy.operators.join.intervals import Intervals, JoinSide
 from gorpy.plan.contract import BY_CHROMOSOME
 from gorpy.plan.words import Role
 
@@ -35,10 +35,11 @@ def complement(call: Call) -> Stream:
         raise ResourceError("This needs the lengths of the reference's chromosomes.", cure)
     if part and (part.start > 0 or part.stop < FAR or part.onward):
         raise call.misuse("It needs whole chromosomes, but a range within one is pushed into this query.")
+    side = JoinSide(footprint_of(call.schema))
 
     def batches() -> Iterator[Batch]:
         gaps = None
-        for rows in call.stream.each(SEGMENTS.for_schema(call.schema).intervals):
+        for rows in call.stream.each(side.intervals):
             gaps = gaps or GapFinder(
                 _sizes_named_like(rows.names[0], listed, call.context.genome.sizes), part and part.chromosome
             )

@@ -4,56 +4,78 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.segments import SEGMENT_NAMES
 from gorpy.commands.declaration import Command
 from gorpy.commands.intervals._sides import join_segments
 from gorpy.data.arrays import Bools, Ints, rows_where, sort_words
 from gorpy.data.batch import Batch
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers
-from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.data.schema import Column, Geometry
+from gorpy.execution.seeker import UnskippableSeeker
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.genome.footprints import Footprint, IntervalShape, footprint_of
 from gorpy.genome.ranges import FAR
+from gorpy.genome.roles import with_geometry
 from gorpy.operators.join.sweep import JoinChunk
 from gorpy.plan.contract import ARGUMENTS, WATCHING, Order
 from gorpy.plan.words import Role
 
-Found = tuple[Ints, Ints, Ints]  # each piece's left row, start and stop
+
+class UncoveredPieces(NamedTuple):
+    """Pieces of left rows: each one's row, start and stop, and the column that takes the stop."""
+
+    rows: Ints
+    starts: Ints
+    stops: Ints
+    stop_column: int
 
 
 def subtract(call: Call) -> Stream:
     """Give the uncovered pieces of each segment, in genomic order."""
-    seeker = PassThroughSeeker([call.stream.seeker], 2)
-    return call.stream.derive(call.schema.rebuilt(call.schema.columns), _tasks(join_segments(call)), seeker)
+    chunks, schema, footprint = join_segments(call), call.schema, footprint_of(call.schema)
+    if footprint.shape is IntervalShape.VAR:  # a piece of a variant is no variant
+        columns: list[Column | str] = [schema.columns[0], *SEGMENT_NAMES[1:], *schema.columns[2:]]
+        schema = with_geometry(schema.with_columns(columns), Geometry.SEGMENT)
+    # A piece may lie far beyond its row's position, so a hint of where rows are needed must not reach the input.
+    seeker = UnskippableSeeker(call.stream.seeker)
+    return call.stream.derive(schema.with_declared_types(), _tasks(chunks, footprint), seeker)
 
 
-def _tasks(chunks: Iterator[JoinChunk]) -> Iterator[Task]:
+def _tasks(chunks: Iterator[JoinChunk], footprint: Footprint) -> Iterator[Task]:
     """Yield tasks that give the uncovered pieces in order.
 
     A piece waits until no later left row can give one before it. Those that wait lie on one chromosome.
     """
     waiting: list[Batch] = []
+    origin = 1 if footprint.shape is IntervalShape.READ else 0  # a read's pieces count from 1, as it does
+    stop_column = 2 if footprint.shape is IntervalShape.VAR else footprint.column
     for chunk in chunks:
         groups, starts, stops = chunk.probes()
         left, done = chunk.batch, 0
+        if footprint.shape is IntervalShape.VAR:
+            left = Batch(left.size, [*left.between(0, 2), Numbers(stops), *left.between(2, left.width)], left.origin)
         while done < left.size:
             rest = groups[done:], starts[done:], stops[done:]
             rows, firsts, lasts, count = chunk.window.sweep.uncovered(*rest, 2 * BATCH_ROWS)
-            rows, done = rows + done, done + count
+            rows, firsts, done = rows + done, firsts + origin, done + count
+            found = UncoveredPieces(rows, firsts, lasts, stop_column)
             # The left rows from `first` on lie on the last one's chromosome.
             bounds = chunk.left.bounds - chunk.start
             first = int(rows.searchsorted(bounds[bounds.searchsorted(done - 1, "right") - 1]))
-            chromosome, frontier = left.text(0)[done - 1], int(starts[done - 1])
+            chromosome, frontier = left.text(0)[done - 1], int(starts[done - 1]) + origin
             ready, later = [], []
             for held in waiting:
                 is_later = _starts(held) >= (frontier if held.text(0)[0] == chromosome else FAR)
                 ready.append(held.filter(~is_later))
                 later.append(held.filter(is_later))
             late = first + rows_where(firsts[first:] >= frontier)
-            later.append(_pieces(left, (rows, firsts, lasts), late))
+            later.append(_pieces(left, found, late))
             waiting = [Batch.concat(some)] if (some := [each for each in later if each.size]) else []
             is_left = np.ones(len(rows), np.bool_)
             is_left[late] = False
@@ -62,27 +84,27 @@ def _tasks(chunks: Iterator[JoinChunk]) -> Iterator[Task]:
                 stop = rows.searchsorted(chunk.left.batch.loci.run(held.text(0)[0])[1] - chunk.start)
                 early = rows_where(is_left[:stop] & (firsts[:stop] <= _starts(held).max()))
                 is_left[early] = False
-                yield partial(_sorted, Batch.concat([held, _pieces(left, (rows, firsts, lasts), early)]))
-            yield partial(_settled, left, (rows, firsts, lasts), is_left)
+                yield partial(_sorted, Batch.concat([held, _pieces(left, found, early)]))
+            yield partial(_settled, left, found, is_left)
     yield from (partial(_sorted, each) for each in waiting)
 
 
-def _pieces(left: Batch, found: Found, chosen: Ints) -> Batch:
-    rows, starts, stops = (each.take(chosen) for each in found)
-    return left.fitted().take(rows).replaced({1: Numbers(starts), 2: Numbers(stops)})
+def _pieces(left: Batch, found: UncoveredPieces, chosen: Ints) -> Batch:
+    rows, starts, stops = (each.take(chosen) for each in found[:3])
+    return left.fitted().take(rows).replaced({1: Numbers(starts), found.stop_column: Numbers(stops)})
 
 
 def _starts(pieces: Batch) -> Ints:
     return pieces.integers(1, "start")
 
 
-def _settled(left: Batch, found: Found, is_chosen: Bools) -> Batch:
+def _settled(left: Batch, found: UncoveredPieces, is_chosen: Bools) -> Batch:
     chosen = rows_where(is_chosen)
     if left.text(0)[0] != left.text(0)[left.size - 1]:
         return _sorted(_pieces(left, found, chosen))
     # They are nearly in order, which NumPy's stable sort makes use of. Only the ties need their text.
-    chosen = chosen[found[1].take(chosen).argsort(kind="stable")]
-    starts = found[1].take(chosen)
+    chosen = chosen[found.starts.take(chosen).argsort(kind="stable")]
+    starts = found.starts.take(chosen)
     is_tie = np.zeros(len(chosen) + 1, np.bool_)
     is_tie[1:-1] = starts[1:] == starts[:-1]
     if len(ties := rows_where(is_tie[1:] | is_tie[:-1])):
@@ -101,7 +123,9 @@ def _sorted(pieces: Batch) -> Batch:
 
 COMMAND = Command(
     "SUBTRACT file|<(query)",
-    "The parts of each segment that none of the other source's segments covers, with the row's other cells; sorted.",
+    """The parts of each segment that none of the other source's segments covers, with the row's other cells; sorted.
+
+    The parts of a VCF's records are segments, with bpStart and bpStop in place of POS.""",
     subtract,
     role=Role.GOR_STEP,
     arguments=(1, 1),

@@ -9,20 +9,23 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import ALT, REF
 from gorpy.commands.common.reference_check import ReferenceCheck
-from gorpy.data.arrays import Bools, Ints, rows_where
+from gorpy.data.arrays import Bools, Ints, bounds_of, indices_within, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import in_case
 from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ResourceError, excerpt
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
-from gorpy.formats.vcf.extents import extents_of
 from gorpy.genome.build import HOW_TO_GIVE
+from gorpy.genome.footprints import Footprint, IntervalShape
+from gorpy.genome.roles import VariantFields
 from gorpy.kernels.genomics.alleles import ref_lengths
 from gorpy.kernels.genomics.bases import UNKNOWN_BASES
 from gorpy.kernels.genomics.variant_matching import MAX_DISTANCE, VariantSet, Verdict, compare_pairs
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.characters import count_byte
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.kernels.text.strings import equal
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import Pairs
 
 
@@ -53,11 +56,11 @@ class VariantMatcher:
         )
 
     def sides(self) -> tuple[JoinSide, JoinSide]:
-        """Say how the sweep is to read each side's rows."""
+        """Say how the sweep is to read each side's rows. Symbolic alleles pair by position, so only refs count."""
         call, shape = self._call, IntervalShape.SNP if self.span < 0 else IntervalShape.VAR
-        left = JoinSide(shape, self.left[0], call.columns("-xl"), call.has("-xcis"))
+        left = JoinSide(Footprint(shape, self.left[0]), call.columns("-xl"), call.has("-xcis"))
         keys, longest = call.columns("-xr", self._right_schema), None if self.span < 0 else MAX_DISTANCE
-        return left, JoinSide(shape, self.right[0], keys, call.has("-xcis"), longest)
+        return left, JoinSide(Footprint(shape, self.right[0]), keys, call.has("-xcis"), longest)
 
     def matching(self, pairs: Pairs) -> Pairs:
         """Give those of the pairs that match."""
@@ -113,23 +116,38 @@ class VariantMatcher:
             raise DataError(error.problem, error.cure)  # the row is not one of a step's input
 
     def _end_alike(self, left: Batch, right: Batch) -> Bools:
-        """Say, row by row, whether two variants that share a symbolic allele also end alike."""
-        ours = extents_of(left, self._call.schema, *self.left)
-        theirs = extents_of(right, self._right_schema, *self.right)
-        if ours and theirs:
-            may_be_equal = (ours.inserted == theirs.inserted) | (ours.inserted == 0) | (theirs.inserted == 0)
-            result: Bools = (ours.ends == theirs.ends) & may_be_equal
-            return result
-        if known := ours or theirs:
-            rows, ref = (left, self.left[0]) if ours else (right, self.right[0])
-            for row in rows_where(known.ends >= rows.loci.positions + ref_lengths(rows.text(ref)))[:1].tolist():
+        """Say, row by row, whether two variants at one position have a symbolic allele that ends alike in both."""
+        from gorpy.genome.structural import allele_extents
+
+        fields = VariantFields.of(self._call.schema, *self.left), VariantFields.of(self._right_schema, *self.right)
+        ours, theirs = allele_extents(left, fields[0]), allele_extents(right, fields[1])
+        if not (fields[0].says_ends and fields[1].says_ends):
+            known, rows, ref = (ours, left, self.left[0]) if fields[0].says_ends else (theirs, right, self.right[0])
+            after_refs = rows.loci.positions + ref_lengths(rows.text(ref))
+            for row in rows_where(known.in_any(known.ends >= after_refs[known.alleles.owners]))[:1].tolist():
                 pair = _format_rows(left.slice(row, row + 1), right.slice(row, row + 1))
                 raise DataError(
-                    f"These are one change only if they end alike, and the {'right' if ours else 'left'} row does not "
-                    f"say where it ends.{pair}",
+                    f"These are one change only if they end alike, and the {'right' if known is ours else 'left'} row "
+                    f"does not say where it ends.{pair}",
                     "Keep INFO, or a column END or SVLEN, on both sides.",
                 )
-        return np.ones(left.size, np.bool_)
+            return np.ones(left.size, np.bool_)
+        # Each left allele is tried against each allele of its right row.
+        owners = ours.alleles.owners
+        bounds = bounds_of(theirs.alleles.counts[owners])
+        one = stretch_numbers(bounds)
+        other = theirs.alleles.bounds[owners[one]] + indices_within(bounds)
+
+        def may_be_equal(first: Ints, second: Ints) -> Bools:
+            result: Bools = (first[one] == second[other]) | (first[one] == 0) | (second[other] == 0)
+            return result
+
+        our_names, their_names = (in_case(each.alleles.items, upper=True) for each in (ours, theirs))
+        is_alike = equal(our_names.take(one), their_names.take(other)) & (ours.ends[one] == theirs.ends[other])
+        is_alike &= ~ours.is_insertion[one] | may_be_equal(ours.lengths, theirs.lengths)
+        is_alike &= ~ours.is_breakend[one] | may_be_equal(ours.stated_ends, theirs.stated_ends)
+        is_alike &= ~ours.is_placeholder[one] | (ours.alleles.count_where(~ours.is_placeholder) == 0)[owners[one]]
+        return np.bincount(owners[one[is_alike]], minlength=left.size) > 0
 
 
 def _rows_of(pairs: Pairs, chosen: Ints) -> tuple[Batch, Batch]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.join_sides import check_key_counts, join_contract, join_sides, right_columns
+from gorpy.commands.common.join_sides import asked_shapes, check_key_counts, join_contract, join_sides, right_columns
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.batch import Batch, Selection
@@ -15,9 +15,9 @@ from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
+from gorpy.genome.footprints import Footprint, IntervalShape
 from gorpy.genome.ranges import Range
 from gorpy.language.parameters import value_of
-from gorpy.operators.join.intervals import IntervalShape
 from gorpy.operators.join.layout import JoinLayout
 from gorpy.operators.join.sweep import JoinChunk, sweep_join
 from gorpy.plan.words import Option, Role
@@ -39,7 +39,7 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
     right = open_input(call.context, call.arguments[0], genomic=True)
     left_side, right_side = join_sides(call, right.schema)
     fuzz = call.integer("-f", 0, least=0)
-    left = left_in_range(call, call.integer("-maxseg", USUAL_LENGTHS[right_side.shape]), fuzz)
+    left = left_in_range(call, call.integer("-maxseg", USUAL_LENGTHS[asked_shapes(call)[1]]), fuzz)
     check_key_counts(call, left_side, right_side)
     chunks = sweep_join(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
     rights = right_columns(call, right.schema)
@@ -53,7 +53,7 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
     elif semi:
         added, rows = [], (each.batch.filter(each.counts(most=1) == (semi == ["-i"])) for each in chunks)
     else:
-        layout = _layout(call, left_side.shape, right_side.shape, len(rights), fuzz, keeps_all)
+        layout = _layout(call, right_side.footprint, len(rights), fuzz, keeps_all)
         added = ["overlapCount"] if layout.counted else []
         if layout.distance:
             added.append("distance")
@@ -67,13 +67,14 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
     return left.derive(schema.joined(right.schema, added), rows, PassThroughSeeker([left.seeker], 2))
 
 
-def _layout(
-    call: Call, left: IntervalShape, right: IntervalShape, width: int, fuzz: int, keeps_all: bool
-) -> JoinLayout:
+def _layout(call: Call, footprint: Footprint, width: int, fuzz: int, keeps_all: bool) -> JoinLayout:
+    left, right = asked_shapes(call)
+    lacks_stop = right is IntervalShape.SEG and footprint.shape is IntervalShape.VAR  # a VCF, as segments
+    first_reduced = 2 if lacks_stop else FIRST_REDUCED[right]
     is_reduced = call.has("-r") or (left is right is IntervalShape.SNP and not fuzz)
     return JoinLayout(
         distance=not is_reduced,
-        right=Selection(range(FIRST_REDUCED[right] if is_reduced else 1, width)),
+        right=Selection(range(first_reduced if is_reduced else 1, width)),
         fill=call.cell("-e") if keeps_all else None,
         nearest=call.integer("-o", 0, least=0) if call.has("-o") else 1 if call.has("-m") and fuzz else None,
         lists=call.has("-t"),
@@ -106,10 +107,12 @@ COMMAND = Command(
     """Pair each row with the rows of another source that overlap it. Both sides must be in genomic order.
 
     The condition says how the left and the right rows are read: a snp is the base at column 2; a seg runs from column 2
-    up to column 3, counted from 0; a var covers its reference allele. After the left columns come `distance` and the
-    right columns from the second on. `distance` is 0 for rows that overlap, and otherwise says how far the right row
-    lies after (or, if negative, before) the left one. -snpsnp without -f adds only the right columns from the third
-    on.""",
+    up to column 3, counted from 0; a var covers its reference allele, or up to its END or SVLEN. As a seg or a var, a
+    VCF's records and a BAM's reads cover what their formats say.
+
+    After the left columns come `distance` and the right columns from the second on. `distance` is 0 for rows that
+    overlap, and otherwise says how far the right row lies after (or, if negative, before) the left one. -snpsnp without
+    -f adds only the right columns from the third on.""",
     join,
     role=Role.GOR_STEP,
     arguments=(1, 1),

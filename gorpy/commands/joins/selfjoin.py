@@ -9,7 +9,8 @@ from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.execution.stream import Stream
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.genome.footprints import POSITIONS
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.plan.contract import BY_CHROMOSOME
 from gorpy.plan.words import Option, Role
@@ -18,7 +19,7 @@ from gorpy.plan.words import Option, Role
 def selfjoin(call: Call) -> Stream:
     """Pair each row with every row of the input at its position, or within -f of it."""
     schema = call.schema
-    side = JoinSide(IntervalShape.SNP, keys=call.columns("-x"))
+    side = JoinSide(POSITIONS, keys=call.columns("-x"))
     left, right = call.stream.tee()
 
     def rows(pairs: Pairs) -> Batch:

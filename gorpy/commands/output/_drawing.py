@@ -6,9 +6,10 @@ import re
 from typing import IO, Any
 
 import numpy as np
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from gorpy.commands.output._points import Points, extents, power_of_two
+from gorpy.commands.output._points import ACROSS, Points, extents, power_of_two
 from gorpy.data.arrays import Doubles, Ints
 from gorpy.errors import excerpt
 
@@ -35,20 +36,29 @@ def manhattan(series: list[Points], names: list[str]) -> Figure:
 
 
 def track(series: list[Points], names: list[str]) -> Figure:
-    """Draw each series along the genome as vertical bars, in a panel of its own."""
+    """Draw each series along the genome as bars as wide as their rows, in a panel of its own."""
     figure, panels = _figure(series, 11, 1.2 + 1.8 * len(series))
     everywhere = series[0]._replace(
-        x=np.concatenate([each.x for each in series]), groups=np.concatenate([each.groups for each in series])
+        x=np.concatenate([ends for each in series for ends in (each.x, each.x_stops)]),
+        groups=np.concatenate([np.tile(each.groups, 2) for each in series]),
     )
-    stop = 0
+    lows, highs = extents(everywhere.x, everywhere.groups, len(everywhere.names))
+    line_width, stop = (highs - lows).sum() / (2 * ACROSS), 0
     for axes, points, name in zip(panels, series, names, strict=True):
         x, shades = (each[stop : stop + len(points.x)] for each in _along_genome(axes, everywhere, axes is panels[-1]))
-        stop += len(points.x)
+        stop += 2 * len(points.x)
+        widths = points.x_stops - points.x
+        is_wide = widths > line_width
         for shade, colour in enumerate((DARK, LIGHT)):
             rows = (shades == shade) & np.isfinite(points.y)
             # One line with gaps is drawn far faster than a line for each point.
             ends = np.column_stack([0 * points.y[rows], points.y[rows], np.full(rows.sum(), np.nan)])
             axes.plot(x[rows].repeat(3), ends.ravel(), color=colour, linewidth=1, rasterized=True)
+            if (rows := rows & is_wide).any():
+                lefts, rights, tops = x[rows], x[rows] + widths[rows], points.y[rows]
+                corners = np.array([[lefts, 0 * tops], [lefts, tops], [rights, tops], [rights, 0 * tops]])
+                axes.add_collection(PolyCollection(list(corners.transpose(2, 0, 1)), color=colour, rasterized=True))
+                axes.autoscale_view()
         axes.set_ylim(bottom=0 if points.y.min(initial=0) >= 0 else None)
         axes.set_ylabel(excerpt(name, 24), **PLAIN)
     return figure

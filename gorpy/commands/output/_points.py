@@ -25,17 +25,17 @@ class Points(NamedTuple):
     y: Doubles
     counts: Ints
     groups: Ints  # numbers among the names
+    x_stops: Doubles  # beyond x, for a row that covers a stretch
     names: list[bytes]  # of the chromosomes
     left_out: int
 
     @staticmethod
-    def of(x: Doubles, y: Doubles, loci: Loci | None = None) -> Points:
+    def of(x: Doubles, y: Doubles, loci: Loci | None = None, x_stops: Doubles | None = None) -> Points:
         """Make a point of each row, leaving out gaps and huge values. Along the genome, an infinite y is kept."""
         rows = rows_where((np.abs(x) < LARGEST) & ((np.abs(y) < LARGEST) | ((y == np.inf) & (loci is not None))))
         groups = spread(np.arange(len(loci.names)), loci.bounds)[rows] if loci else np.zeros(len(rows), np.int64)
-        return Points(
-            x[rows], y[rows], np.ones(len(rows), np.int64), groups, loci.names if loci else [b""], len(x) - len(rows)
-        )
+        stops, names = x if x_stops is None else x_stops, loci.names if loci else [b""]
+        return Points(x[rows], y[rows], np.ones(len(rows), np.int64), groups, stops[rows], names, len(x) - len(rows))
 
 
 class PointThinner:
@@ -61,7 +61,7 @@ class PointThinner:
 
     def points(self) -> Points:
         """Thin the points that are held to one for each spot, and return them."""
-        x, y, counts, groups = (np.concatenate(each) for each in [*zip(*self._held, strict=True)][:4])
+        x, y, counts, groups, x_stops = (np.concatenate(each) for each in [*zip(*self._held, strict=True)][:5])
         if len(x):
             lows, highs = extents(x, groups, len(self._numbers))
             finite = y[np.isfinite(y)]
@@ -75,8 +75,8 @@ class PointThinner:
             order = spots.argsort()
             firsts = rows_where(np.append(True, np.diff(spots[order]) > 0))
             counts, kept = np.add.reduceat(counts[order], firsts), np.minimum.reduceat(order, firsts)
-            x, y, groups = x[kept], y[kept], groups[kept]
-        self._held, self._fresh = [Points(x, y, counts, groups, [*self._numbers], self._left_out)], 0
+            x, y, groups, x_stops = x[kept], y[kept], groups[kept], np.maximum.reduceat(x_stops[order], firsts)
+        self._held, self._fresh = [Points(x, y, counts, groups, x_stops, [*self._numbers], self._left_out)], 0
         return self._held[0]
 
 

@@ -14,6 +14,7 @@ from gorpy.commands.output._points import Points, PointThinner, minus_log10
 from gorpy.data.batch import Batch
 from gorpy.errors import needing_extra
 from gorpy.execution.stream import Stream
+from gorpy.genome.footprints import declared_footprint
 from gorpy.language.columns import column_list
 from gorpy.plan.contract import Contract, Effect
 from gorpy.plan.words import Option
@@ -41,6 +42,7 @@ def plot(call: Call) -> Stream:
     with needing_extra("plot", "PLOT"):
         from gorpy.commands.output import _drawing
     names = [schema.names[column] for column in columns]
+    footprint = declared_footprint(schema) if kind == "track" else None
 
     def points(batch: Batch) -> list[Points]:
         values = [batch.doubles(column, name) for column, name in zip(columns, names, strict=True)]
@@ -48,6 +50,9 @@ def plot(call: Call) -> Stream:
             return [Points.of(values[0], values[1])]
         if kind == "hist":
             return [Points.of(each, np.zeros(batch.size)) for each in values]
+        if footprint:
+            starts, stops = (each.astype(np.float64) for each in footprint.intervals(batch))
+            return [Points.of(starts, each, batch.loci, stops) for each in values]
         values = [minus_log10(batch, columns[0], values[0])] if kind == "manhattan" else values
         return [Points.of(batch.loci.positions.astype(np.float64), each, batch.loci) for each in values]
 
@@ -69,8 +74,9 @@ COMMAND = Command(
     """Draw the rows, and pass on only the header. Memory does not grow with the rows.
 
     manhattan takes a column of p-values, and reads their exponents from the text, so 1e-400 is 400; a 0 is drawn as a
-    triangle at the top. track draws each column along the genome, and hist a histogram of each. scatter takes x and y.
-    Gaps are left out, and counted above the plot. It needs the extra plot.""",
+    triangle at the top. track draws each column along the genome, over all that a row of a BED, a VCF or a BAM covers.
+    hist draws a histogram of each column, and scatter takes x and y. Gaps are left out, and counted above the plot.
+    It needs the extra plot.""",
     plot,
     arguments=(3, 3),
     options=[Option("-title text", "Above the plot.")],

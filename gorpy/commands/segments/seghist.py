@@ -9,12 +9,13 @@ from operator import itemgetter
 import numpy as np
 
 from gorpy.commands.call import Call, integer_of
-from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns, stops_of
+from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.genome.footprints import footprint_of
 from gorpy.kernels.numbers.running import EqualBins
 from gorpy.kernels.text.cells import Text
 from gorpy.plan.contract import BY_CHROMOSOME
@@ -24,10 +25,10 @@ from gorpy.plan.words import Role
 def seghist(call: Call) -> Stream:
     """Cut each chromosome into bins that each hold the given sum of column 4, and a last bin with the rest."""
     require_columns(call, "a stop", "a count")
-    count_per_bin = integer_of(call.arguments[0], least=0)
+    count_per_bin, footprint = integer_of(call.arguments[0], least=0), footprint_of(call.schema)
 
     def read(batch: Batch) -> list[tuple[bytes, Ints]]:
-        table = np.array([batch.loci.positions, stops_of(call, batch), batch.integers(3, "count")])
+        table = np.array([*footprint.intervals(batch), batch.integers(3, "count")])
         return [(name, table[:, start:stop]) for name, start, stop in batch.loci.runs()]
 
     def batches() -> Iterator[Batch]:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.segments import require_columns, stops_of
+from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns
 from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part, as_columns
-from gorpy.data.schema import Column
+from gorpy.data.schema import Column, Geometry
 from gorpy.execution.stream import Stream
+from gorpy.genome.footprints import IntervalShape, footprint_of, geometry_of
 from gorpy.genome.ranges import FAR
+from gorpy.genome.roles import with_geometry
 from gorpy.operators.segments import Segments, depths, in_rounds
 from gorpy.plan.contract import BY_CHROMOSOME
 from gorpy.plan.words import Option, Role
@@ -22,30 +24,33 @@ def segproj(call: Call) -> Stream:
     """Give each covered stretch between two segment ends, with the count or the sum of the segments over it."""
     require_columns(call, "a stop")
     schema, columns = call.schema, call.distinct_columns("-gc")
-    if {1, 2} & set(columns):
+    footprint = footprint_of(schema)
+    has_stop = footprint.shape is not IntervalShape.VAR and footprint.column == 2
+    if 1 in columns or (has_stop and 2 in columns):
         raise call.misuse("The start and the stop cannot be grouping columns.", call.word("-gc"))
     call.integer("-maxseg", 1, least=1)
     keys, flank, summed = Selection(columns), call.integer("-f", 0, least=0), call.column(["-sumcol"], schema)
 
     def read(batch: Batch) -> tuple[Segments, int]:
-        loci, stops = batch.loci, stops_of(call, batch)
-        starts = loci.positions
+        loci, (starts, stops) = batch.loci, footprint.intervals(batch)
+        frontier = int(starts[-1]) - flank - 1
         if flank:
             starts = np.minimum(starts, np.maximum(starts - flank, 0))
             stops = np.maximum(stops, np.minimum(stops + flank, call.context.genome.sizes_at(loci, FAR)))
         weights = np.ones(batch.size, np.int64) if summed is None else batch.integers(summed, "value to sum")
         segments = Segments(loci.chromosomes, keys.key(batch), np.minimum(starts, stops - 1), stops, weights)
-        return segments, loci.last[1] - flank - 1
+        return segments, frontier
 
     def build(level: Segments) -> Batch:
         leading: list[Part] = [level.chromosomes, Numbers(level.starts), Numbers(level.stops)]
         return Batch(level.size, [*leading, *as_columns(level.keys, keys.width), Numbers(level.weights)])
 
     integer = ColumnType.INTEGER if schema.is_typed else None
-    # Whatever the rows were, they are plain segments now.
-    start, stop = schema.columns[1].without_role(), schema.columns[2].without_role().calculated(integer)
-    made = [schema.columns[0], start, stop, *schema.pick(columns), Column.of("segCount", integer)]
-    shape = call.stream.derive(schema.with_columns(made), [])
+    start, stop = schema.pick([1, 2]) if has_stop else [Column.of(name, integer) for name in SEGMENT_NAMES[1:]]
+    bounds = start.without_role(), stop.without_role().calculated(integer)
+    made = schema.with_columns([schema.columns[0], *bounds, *schema.pick(columns), Column.of("segCount", integer)])
+    # Whatever the rows were, they are segments now.
+    shape = call.stream.derive(with_geometry(made, Geometry.SEGMENT) if geometry_of(schema) else made, [])
     return shape.derive(shape.schema, in_rounds(shape, call.stream.each(read), depths, bool(columns), build))
 
 

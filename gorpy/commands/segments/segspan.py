@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns, stops_of
+from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import (
     Bools,
@@ -26,6 +26,7 @@ from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, as_columns
 from gorpy.data.schema import Column
 from gorpy.execution.stream import BATCH_ROWS, Stream
+from gorpy.genome.footprints import footprint_of
 from gorpy.genome.ranges import FAR
 from gorpy.kernels.numbers.running import running_maximum
 from gorpy.operators.explode import explode_tasks
@@ -39,10 +40,12 @@ def segspan(call: Call) -> Stream:
     require_columns(call, "a stop")
     schema, columns = call.schema, call.distinct_columns("-gc")
     keys, max_length = Selection(columns), call.integer("-maxseg", FAR, least=1)
+    footprint = footprint_of(schema)
 
     def read(batch: Batch) -> tuple[Segments, int]:
         loci, ones = batch.loci, np.ones(batch.size, np.int64)
-        return Segments(loci.chromosomes, keys.key(batch), loci.positions, stops_of(call, batch), ones), loci.last[1]
+        starts, stops = footprint.intervals(batch)
+        return Segments(loci.chromosomes, keys.key(batch), starts, stops, ones), int(starts[-1])
 
     def build(spans: Segments) -> Batch:
         numbers = map(Numbers, (spans.starts, spans.stops, spans.weights))

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,17 +10,28 @@ from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import ALT, REF
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
-from gorpy.data.arrays import Bools, Doubles, Ints, rows_where
+from gorpy.commands.variants._lifting import (
+    READ_COLUMNS,
+    Changes,
+    Moves,
+    feature_changes,
+    has_far_partner,
+    read_changes,
+    strand_changes,
+    variant_changes,
+    without_old_build,
+)
+from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.cells import cells_are, choose_cells
-from gorpy.data.numbers import INTEGERS, as_integers
-from gorpy.data.parts import Numbers, Part, print_numbers
+from gorpy.data.cells import cells_are
+from gorpy.data.parts import Numbers
+from gorpy.data.schema import ColumnRole, Geometry
 from gorpy.errors import DataError
 from gorpy.execution.stream import Stream
-from gorpy.kernels.genomics.alleles import reverse_complement
+from gorpy.genome.footprints import SEGMENTS, Footprint, IntervalShape, footprint_of
+from gorpy.genome.roles import VariantFields, column_for
 from gorpy.kernels.text.cells import Text
-from gorpy.kernels.text.characters import reverse
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 from gorpy.operators.sort.streams import sorted_all
 from gorpy.plan.contract import ARGUMENTS, WATCHING, Order
@@ -30,61 +39,90 @@ from gorpy.plan.words import Option, Role
 
 SHAPES = {"-seg": IntervalShape.SEG, "-snp": IntervalShape.SNP, "-var": IntervalShape.VAR, "-bam": IntervalShape.READ}
 CHAIN_COLUMNS = ("qChrom", "qStart", "qStrand", "qScore")
-READ_COLUMNS = ("SEQ", "QUAL", "CIGAR", "MPOS")
-REVERSE_STRAND = 0x10  # in a read's Flag
-
-
-class Moves(NamedTuple):
-    """Rows, and where each goes."""
-
-    rows: Batch
-    chromosomes: Text
-    starts: Ints
-    stops: Ints
-    strands: Text
-    scores: Doubles
-    status: bytes
-    blocks: tuple[Ints, Ints]  # where the block that maps each row starts and stops, in the old build
+MAPPED, UNMAPPED = b"mapped", b"unmapped"
 
 
 def liftover(call: Call) -> Stream:
     """Map each row through the chain's blocks that hold it, append its old place and status, and sort."""
+    schema, footprint = call.schema, _footprint(call)
+    chain = open_input(call.context, call.arguments[0], genomic=True)
+    targets = call.named_columns(*CHAIN_COLUMNS, schema=chain.schema)
+    stop_columns = [footprint.column] if footprint.shape in (IntervalShape.SEG, IntervalShape.READ) else []
+    fields, strand = _variant_fields(call, footprint), column_for(schema, ColumnRole.STRAND)
+    if footprint.fields:
+        footprint = footprint._replace(fields=fields)
+
+    def moved(moves: Moves) -> Batch:
+        changes: Changes = {0: moves.chromosomes, 1: Numbers(moves.positions)}
+        changes |= {column: Numbers(moves.stops) for column in stop_columns}
+        if footprint.shape is IntervalShape.READ:
+            changes |= read_changes(moves, schema)
+        if moves.status == MAPPED:
+            if fields:
+                changes |= variant_changes(moves, fields)
+            elif footprint.shape is IntervalShape.SEG:
+                changes |= feature_changes(moves, schema)
+            if strand is not None:
+                changes |= strand_changes(moves, strand)
+        rows = moves.rows
+        added = [*map(rows.column, [0, 1, *stop_columns]), moves.strands, Text.constant(moves.status, rows.size)]
+        if call.has("-all"):
+            added.append(Numbers(moves.scores))
+        return rows.replaced(changes).append(*added)
+
+    def lifted(pairs: Pairs) -> Batch:
+        moves = _moves(pairs, targets, call.has("-all"), footprint)
+        return Batch.concat([moved(each) for each in moves if each.rows.size])
+
+    chunks = sweep_join(call.stream, JoinSide(footprint), chain, JoinSide(SEGMENTS))
+    tasks = (partial(lifted, pairs) for each in chunks for pairs in each.pairs())
+    columns = list(schema.columns)
+    if call.has("-bam"):
+        columns[footprint.column] = columns[footprint.column].renamed("End")
+    added = [*(columns[at].header_name for at in [0, 1, *stop_columns]), "qStrand", "liftoverStatus"]
+    if call.has("-all"):
+        added.append("score")
+    names = [f"{call.text('-build') or 'hgold'}_{name}" for name in added]
+    moved_schema = schema.rebuilt([*columns, *names]).with_info(without_old_build(schema.info))
+    return sorted_all(call.stream.derive(moved_schema, tasks))
+
+
+def _footprint(call: Call) -> Footprint:
+    """Work out what the rows cover, from the option that gives their kind and from their schema."""
     schema, kinds = call.schema, [kind for kind in SHAPES if call.has(kind)]
     if len(kinds) > 1:
         raise call.misuse(f"{kinds[0]} and {kinds[1]} cannot be used together.")
     shape = SHAPES[kinds[0]] if kinds else IntervalShape.SEG
-    chain = open_input(call.context, call.arguments[0], genomic=True)
-    targets = call.named_columns(*CHAIN_COLUMNS, schema=chain.schema)
-    turned = call.named_columns(*READ_COLUMNS) if call.has("-bam") else []
-    if shape is IntervalShape.VAR:
-        turned += [REF.column(call, schema), ALT.column(call, schema)]
-    width = 3 if shape in (IntervalShape.SEG, IntervalShape.READ) else 2
-    if len(schema) < max([width, *(column + 1 for column in turned)]):
+    if shape is IntervalShape.READ:
+        call.named_columns(*READ_COLUMNS)
+    is_vcf = schema.info.geometry is Geometry.VARIANT and schema.find_role(ColumnRole.REF) is not None
+    if shape is IntervalShape.SNP and is_vcf:  # its position alone would leave its alleles and its END false
+        shape = IntervalShape.VAR
+    footprint = footprint_of(schema, shape, REF.named(call, schema) if shape is IntervalShape.VAR else None)
+    if shape is not IntervalShape.SNP and len(schema) <= footprint.column:
         raise call.misuse(f"The input has too few columns to be read as {shape.value}.")
-    side = JoinSide(shape, turned[0] if shape is IntervalShape.VAR else 2)
-
-    def lifted(pairs: Pairs) -> Batch:
-        moves = _moves(pairs, targets, call.has("-all"), shape)
-        return Batch.concat([_moved(call, each, width, turned) for each in moves if each.rows.size])
-
-    tasks = (
-        partial(lifted, pairs)
-        for each in sweep_join(call.stream, side, chain, JoinSide(IntervalShape.SEG))
-        for pairs in each.pairs()
-    )
-    columns = [each.renamed("End") if at == 2 and call.has("-bam") else each for at, each in enumerate(schema.columns)]
-    added = [*(each.header_name for each in columns[:width]), "qStrand", "liftoverStatus"]
-    if call.has("-all"):
-        added.append("score")
-    names = [f"{call.text('-build') or 'hgold'}_{name}" for name in added]
-    return sorted_all(call.stream.derive(schema.rebuilt([*columns, *names]), tasks))
+    return footprint
 
 
-def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: IntervalShape) -> tuple[Moves, Moves]:
+def _variant_fields(call: Call, footprint: Footprint) -> VariantFields | None:
+    if footprint.shape is not IntervalShape.VAR:
+        return None
+    schema = call.schema
+    alt = ALT.named(call, schema)
+    if alt is None and schema.info.geometry is None:
+        alt = ALT.usual
+        if len(schema) <= alt:
+            raise call.misuse("The input has too few columns to be read as var.")
+    return VariantFields.of(schema, footprint.column, alt)
+
+
+def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, footprint: Footprint) -> tuple[Moves, Moves]:
     """Return the moves of the rows that a block maps, and those of the unmapped rows."""
     left, right, (chromosome, start, strand, score) = pairs.left, pairs.right, targets
     starts, stops = pairs.starts[pairs.lefts], pairs.stops[pairs.lefts]
     kept = rows_where((right.starts[pairs.rights] <= starts) & (stops <= right.stops[pairs.rights]))
+    if footprint.fields:
+        kept = kept[~has_far_partner(left, footprint.fields)[pairs.lefts[kept]]]
     try:
         blocks = right.batch.take(pairs.rights[kept])
         scores, new_starts = blocks.doubles(score, "qScore"), blocks.integers(start, "qStart")
@@ -97,45 +135,16 @@ def _moves(pairs: Pairs, targets: list[int], keeps_all: bool, shape: IntervalSha
         kept, blocks, scores, new_starts = kept[chosen], blocks.take(chosen), scores[chosen], new_starts[chosen]
     lefts, rights, starts, stops = pairs.lefts[kept], pairs.rights[kept], starts[kept], stops[kept]
     strands = blocks.text(strand)
-    new_starts = new_starts + np.where(_is_reverse(strands), right.stops[rights] - stops, starts - right.starts[rights])
-    firsts = new_starts + (shape is not IntervalShape.SEG)
+    new_starts = new_starts + np.where(
+        cells_are(strands, b"-"), right.stops[rights] - stops, starts - right.starts[rights]
+    )
+    firsts = new_starts + (footprint.shape is not IntervalShape.SEG)
     lasts, extents = new_starts + stops - starts, (right.starts[rights], right.stops[rights])
-    mapped = Moves(left.take(lefts), blocks.text(chromosome), firsts, lasts, strands, scores, b"mapped", extents)
+    mapped = Moves(left.take(lefts), blocks.text(chromosome), firsts, lasts, strands, scores, MAPPED, extents)
     lost = left.filter(np.bincount(lefts, minlength=left.size) == 0)
     zeros = np.zeros(lost.size, np.int64)
     no_strands, no_scores = Text.constant(b"", lost.size), np.zeros(lost.size)
-    return mapped, Moves(lost, lost.text(0), zeros, zeros + 1, no_strands, no_scores, b"unmapped", (zeros, zeros))
-
-
-def _is_reverse(strands: Text) -> Bools:
-    return cells_are(strands, b"-")
-
-
-def _moved(call: Call, moves: Moves, width: int, turned: list[int]) -> Batch:
-    rows, is_reverse = moves.rows, _is_reverse(moves.strands)
-    parts: dict[int, Part] = {0: moves.chromosomes, 1: Numbers(moves.starts)}
-    if width == 3:
-        parts[2] = Numbers(moves.stops)
-    turns: list[Callable[[Text], Text]] = [reverse_complement, reverse_complement]
-    if call.has("-bam"):
-        turns = [reverse_complement, reverse, partial(reverse, by_operation=True)]
-        mates = as_integers(rows.column(turned[3]))
-        # The row does not say where a turned mate ends, or what maps one outside this block. For that, SAM has 0.
-        is_unknown = is_reverse | (mates.values <= moves.blocks[0]) | (mates.values > moves.blocks[1])
-        moved = print_numbers(np.where(is_unknown, 0, mates.values + moves.starts - rows.integers(1, "position")))
-        parts[turned[3]] = choose_cells(mates.kinds & INTEGERS > 0, moved, rows.text(turned[3]))
-        if (mismatches := call.schema.find("MD")) is not None:  # it spells the bases of the old strand
-            parts[mismatches] = choose_cells(is_reverse, Text.constant(b"", rows.size), rows.text(mismatches))
-        if (flag := call.schema.find("Flag")) is not None:
-            flags = as_integers(rows.column(flag))
-            is_flipped = is_reverse & (flags.kinds & INTEGERS > 0)
-            parts[flag] = choose_cells(is_flipped, print_numbers(flags.values ^ REVERSE_STRAND), rows.text(flag))
-    for column, turn in zip(turned, turns, strict=False):
-        parts[column] = choose_cells(is_reverse, turn(rows.text(column)), rows.text(column))
-    added = [*rows.between(0, width), moves.strands, Text.constant(moves.status, rows.size)]
-    if call.has("-all"):
-        added.append(Numbers(moves.scores))
-    return rows.replaced(parts).append(*added)
+    return mapped, Moves(lost, lost.text(0), zeros, zeros + 1, no_strands, no_scores, UNMAPPED, (zeros, zeros))
 
 
 COMMAND = Command(
@@ -146,8 +155,13 @@ COMMAND = Command(
     qChrom, qStart, qStrand and qScore. Of the blocks that hold all of a row, those with the best score map it. A row
     that none maps is kept, at position 0. The old position, the strand and the status are appended.
 
+    A VCF's records and a BAM's reads need no option. END moves with its record, and so do a BED's thick part, blocks
+    and peak. A strand column is turned with its row. The header loses the old build's lengths.
+
     Alleles keep their order, so genotypes keep their meaning. On the reverse strand an indel's shared base comes to
-    lie after the change, which describes the same change; VARNORM with the new reference puts it in front.""",
+    lie after the change, which describes the same change; VARNORM with the new reference puts it in front. A record
+    that reaches beyond its REF gets the REF N there. A breakend's ALT is not changed, and one whose END names its
+    partner is unmapped.""",
     liftover,
     role=Role.GOR_STEP,
     arguments=(1, 1),

@@ -11,6 +11,7 @@ from gorpy.data.batch import Batch
 from gorpy.errors import excerpt
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
+from gorpy.genome.roles import USUAL_NAMES
 from gorpy.kernels.text.strings import character_counts
 from gorpy.plan.contract import WATCHING
 from gorpy.plan.words import Option, Role
@@ -21,7 +22,7 @@ def verifyvariant(call: Call) -> Stream:
     ref, alt = REF.named(call, call.schema), ALT.named(call, call.schema)
     if ref is None or alt is None:
         missing = REF if ref is None else ALT
-        raise call.misuse(f"No column is named {' or '.join(missing.names)}. Give {missing.option}.")
+        raise call.misuse(f"No column is named {' or '.join(USUAL_NAMES[missing.role])}. Give {missing.option}.")
     max_length, check = call.integer("-maxlen", 16, least=0), ReferenceCheck(call)
     _ = call.context.genome.reference
 

@@ -8,12 +8,13 @@ from gorpy.data.arrays import Buffer, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part, QualityColumn, SizedColumn, Undecoded
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Geometry, Schema
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import damaged
 from gorpy.formats.bgzf.pieces import BlockGroup, RecordPiece
 from gorpy.genome.names import Renaming
 from gorpy.genome.reads import READ_NAMES
+from gorpy.genome.roles import with_geometry
 from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field, stored_qualities
 from gorpy.kernels.formats.bam_text import print_field
 from gorpy.kernels.formats.bgzf import find_records
@@ -26,7 +27,8 @@ SEQUENCE_LENGTH = (20, 4)
 
 def alignment_schema() -> Schema:
     """Return the schema of aligned reads, which BAM, SAM and CRAM share."""
-    return Schema.of(READ_NAMES, True, [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES])
+    types = [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES]
+    return with_geometry(Schema.of(READ_NAMES, True, types), Geometry.READ)
 
 
 def cut_records(data: Buffer, size: int, group: BlockGroup) -> tuple[int, Ints]:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Geometry, Schema
 from gorpy.errors import DataError
+from gorpy.genome.roles import with_geometry
 
 # Every stream of regions starts with these columns: 0-based and half-open, and a strand of +, - or *.
 COORDINATES = ("chr", "left", "right", "strand")
@@ -64,7 +65,8 @@ def table_schema(schema: RegionSchema) -> Schema:
     """Return the schema of a stream of regions: the four coordinates, and then these fields."""
     types = [ColumnType.TEXT, ColumnType.LONG, ColumnType.LONG, ColumnType.TEXT]
     types += [ColumnType.DOUBLE if field.is_number else ColumnType.TEXT for field in schema]
-    return Schema.of([*COORDINATES, *(field.name for field in schema)], True, types)
+    table = Schema.of([*COORDINATES, *(field.name for field in schema)], True, types)
+    return with_geometry(table, Geometry.SEGMENT, strand=3)
 
 
 def tab_layout(listed: Sequence[RegionField]) -> RegionLayout:

@@ -25,6 +25,7 @@ from gorpy.formats.base.stored_schema import TAIL_BYTES, fingerprint, schema_pro
 from gorpy.formats.gorz.blocks import ZSTD
 from gorpy.formats.gorz.gori import index_text
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends
+from gorpy.genome.footprints import footprint_of
 from gorpy.kernels.formats.compression import (
     CHECKSUM,
     COMPRESS_LITERALS,
@@ -77,7 +78,7 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
     with table_file(context, name, path, request, needs_md5=True) as output:
         output.write(top := (request.prefix or b"") + header.encode(errors="surrogateescape") + b"\n")
         tail = top[-TAIL_BYTES:]
-        for encoded in coalesce(stream, partial(_encode, name, request), FULL_BYTES):
+        for encoded in coalesce(stream, partial(_encode, name, request, schema), FULL_BYTES):
             summary.add(encoded, output.size)
             output.write(blocks := encoded.blocks.content())
             tail = (tail + bytes(blocks[-TAIL_BYTES:]))[-TAIL_BYTES:]
@@ -93,7 +94,7 @@ def _parameters(level: int) -> dict[int, int]:
     return {LEVEL: level or -7, CHECKSUM: 1}
 
 
-def _encode(name: str, request: WriteRequest, batch: Batch) -> EncodedBatch:
+def _encode(name: str, request: WriteRequest, schema: Schema, batch: Batch) -> EncodedBatch:
     lines, loci = batch.lines(), batch.loci
     check_line_ends(name, batch, lines)
     check_chromosomes(name, batch)
@@ -101,7 +102,7 @@ def _encode(name: str, request: WriteRequest, batch: Batch) -> EncodedBatch:
     keys = Loci(loci.chromosomes.take(bounds[1:] - 1), loci.positions[bounds[1:] - 1])
     heads = side_by_side([keys.chromosomes, keys.positions, Text.constant(bytes([ZSTD]), len(keys.positions))])
     blocks = encode_lines(heads, to_zstd(lines.data, offsets, _parameters(request.level)))
-    longest = _longest_segment(batch) if request.maxseg else 0
+    longest = _longest_segment(schema, batch) if request.maxseg else 0
     card_values = KeyTable()
     if request.card:
         card_values.add(batch.text(request.card[1]))
@@ -112,11 +113,11 @@ def _encode(name: str, request: WriteRequest, batch: Batch) -> EncodedBatch:
     return EncodedBatch(blocks, keys, loci.at(0), batch.size, longest, set(card_values.keys().values()), type_ranks)
 
 
-def _longest_segment(batch: Batch) -> int:
+def _longest_segment(schema: Schema, batch: Batch) -> int:
     if batch.width < 3:
         raise DataError("-maxseg needs a third column, which holds each segment's stop.")
-    stops = batch.integers(2, "stop", "-maxseg needs a stop in column 3.")
-    return int((stops - batch.loci.positions).max())
+    starts, stops = footprint_of(schema).intervals(batch)
+    return int((stops - starts).max())
 
 
 def _type_rank(batch: Batch, column: int) -> int:

@@ -163,9 +163,9 @@ def _table(
     if contigs:
         stream = stream.derive(schema, contigs.noting(stream.tasks()), stream.seeker)
     if dialect.has_stops:
-        from gorpy.formats.text.segments import with_checked_stops
+        from gorpy.formats.text.segments import segment_schema, with_checked_stops
 
-        stream = stream.transform(stream.schema, with_checked_stops, ALL_COLUMNS)
+        stream = stream.transform(segment_schema(stream.schema), with_checked_stops, ALL_COLUMNS)
     return (
         stream.transform(stream.schema, partial(renamed, renaming=request.renaming), ALL_COLUMNS)
         if request.renaming

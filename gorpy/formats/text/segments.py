@@ -1,9 +1,18 @@
-"""Check the rows of BED and GTF, whose third column is where a segment stops."""
+"""Declare and check the rows of BED and GTF, whose third column is where a segment stops."""
 
 from __future__ import annotations
 
 from gorpy.data.batch import Batch
 from gorpy.data.numbers import INTEGERS, as_integers
+from gorpy.data.schema import Geometry, Schema
+from gorpy.genome.roles import with_geometry
+
+
+def segment_schema(schema: Schema) -> Schema:
+    """Give the columns of a BED or GTF their roles."""
+    if len(schema) < 3:
+        return schema
+    return with_geometry(schema, Geometry.SEGMENT, schema.find("strand"))
 
 
 def with_checked_stops(batch: Batch) -> Batch:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gorpy.execution.stream import Stream
+from gorpy.genome.footprints import SEGMENTS
 from gorpy.gmql.engine.plan import strands_of
-from gorpy.operators.join.intervals import IntervalShape, JoinSide
+from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
 
-REGION = JoinSide(IntervalShape.SEG)
+REGION = JoinSide(SEGMENTS)
 
 
 def overlapping(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -13,76 +12,32 @@ from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import in_case
 from gorpy.data.loci import Locus
-from gorpy.data.schema import Schema
+from gorpy.genome.footprints import Footprint
 from gorpy.genome.ranges import Ends
-from gorpy.genome.reads import READ_NAMES
-from gorpy.kernels.genomics.alleles import ref_lengths
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 
 
-class IntervalShape(Enum):
-    """The kind of interval that a row stands for: a position, a segment, a variant or an aligned read."""
-
-    SNP = "snp"  # [pos - 1, pos)
-    SEG = "seg"  # [pos, stop)
-    VAR = "var"  # [pos - 1, pos - 1 + the length of the reference allele)
-    READ = "read"  # [pos - 1, end)
-
-
-def holds_reads(schema: Schema) -> bool:
-    """Tell whether the rows begin with a BAM's chromosome, Pos and End."""
-    return schema.names[:3] == READ_NAMES[:3]
-
-
-def checked_stops(batch: Batch, starts: Ints, stops: Ints, are_reads: bool) -> Ints:
-    """Give the stops of segments. One that lies before its start is an error.
-
-    But a read that is all clipped or inserted has its End just before its Pos, and is an empty segment.
-    """
-    if are_reads:
-        stops = np.where(stops == starts - 1, starts, stops)
-    cure = "If such rows lie on the minus strand, swap their start and stop, and then SORT genome."
-    batch.refuse(stops < starts, "This segment stops before it starts.", cure)
-    return stops
-
-
 class JoinSide(NamedTuple):
-    """The rules for reading the rows of one side of a join as intervals. `column` has the stop or the ref allele."""
+    """The rules for reading the rows of one side of a join as intervals with keys."""
 
-    shape: IntervalShape
-    column: int = 2
+    footprint: Footprint
     keys: Sequence[int] = ()  # columns that must be equal too
     ignore_case: bool = False
     longest: int | None = None  # of a right side: how far before a left row its matches can start, if that is known
-    has_reads: bool = False
-
-    def for_schema(self, schema: Schema) -> JoinSide:
-        """Return this side adapted to rows with that schema, noting whether they are reads."""
-        return self._replace(has_reads=self.column == 2 and holds_reads(schema))
 
     def intervals(self, batch: Batch) -> Intervals:
-        """Read a batch's rows as intervals, with their keys. A segment that stops before it starts is an error."""
-        loci = batch.loci
-        starts = loci.positions if self.shape is IntervalShape.SEG else loci.positions - 1
-        if self.shape is IntervalShape.SNP:
-            stops = loci.positions
-        elif self.shape is IntervalShape.VAR:
-            stops = starts + ref_lengths(batch.text(self.column))
-        else:
-            cure = "A seg side has its stop in column 3, or in the one that -lstop or -rstop names."
-            stops = checked_stops(batch, starts, batch.integers(self.column, "stop", cure), self.has_reads)
+        """Read a batch's rows as intervals, with their keys."""
+        starts, stops = self.footprint.intervals(batch)
         keys = Selection(self.keys).key(batch) if self.keys else None
         if keys is not None and self.ignore_case:
             keys = in_case(keys, upper=True)
-        return Intervals(batch, loci.names, loci.bounds, starts, stops, keys)
+        return Intervals(batch, batch.loci.names, batch.loci.bounds, starts, stops, keys)
 
     @property
     def ends(self) -> Ends:
         """The way that a seeker can tell where these rows end, in order to skip those that cannot match."""
-        if self.shape is IntervalShape.SNP or self.longest is not None:
-            return Ends.POSITION
-        return Ends.THIRD_COLUMN if (self.shape, self.column) == (IntervalShape.SEG, 2) else Ends.UNKNOWN
+        return self.footprint.ends if self.longest is None else Ends.POSITION
 
 
 class Intervals(NamedTuple):

@@ -28,7 +28,7 @@ def nearest_pairs(
     A `direction` of -1 leaves out the right rows after it, and 1 those before it.
     """
     reader, names = RightReader(right, right_side, with_cells=True), NameCheck(left, right)
-    for rows in left.in_order().each(left_side.for_schema(left.schema).intervals):
+    for rows in left.in_order().each(left_side.intervals):
         names.see_left(rows.names)
         done = 0
         while done < len(rows.starts):

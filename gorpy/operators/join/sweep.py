@@ -173,7 +173,7 @@ def sweep_join(
     """
     reader = RightReader(right, right_side, with_cells)
     names = NameCheck(left, right)
-    for rows in left.in_order().each(left_side.for_schema(left.schema).intervals):
+    for rows in left.in_order().each(left_side.intervals):
         if checks_names:
             names.see_left(rows.names)
         done = hinted = 0  # left rows
@@ -197,8 +197,6 @@ class RightReader:
     """The reader of a join's right side, which moves a window along it and checks its order."""
 
     def __init__(self, stream: Stream, side: JoinSide, with_cells: bool) -> None:
-        side = side.for_schema(stream.schema)
-
         def intervals(batch: Batch) -> Intervals:
             rows = side.intervals(batch)
             return rows._replace(batch=batch.fitted() if with_cells else Batch(batch.size, ()))

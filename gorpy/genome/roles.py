@@ -1,0 +1,61 @@
+"""Give columns their roles, and find the column that has one, by its usual names where no source has said."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gorpy.data.schema import ColumnRole, Geometry, Schema
+
+# What a column with each role is called in a table that does not declare it, such as a plain GOR file.
+USUAL_NAMES = {
+    ColumnRole.REF: ("REF", "REFERENCE"),
+    ColumnRole.ALT: ("ALT", "CALL", "ALLELE"),
+    ColumnRole.INFO: ("INFO",),
+    ColumnRole.STRAND: ("STRAND",),
+}
+
+
+class VariantFields(NamedTuple):
+    """The columns that say how far a variant reaches. END and SVLEN are in INFO, or else in columns of their own."""
+
+    ref: int
+    alt: int | None
+    info: int | None
+    end: int | None
+    length: int | None
+
+    @staticmethod
+    def of(schema: Schema, ref: int, alt: int | None = None) -> VariantFields:
+        """Find the columns that go with a ref, and the alt too unless it is given."""
+        alt = column_for(schema, ColumnRole.ALT) if alt is None else alt
+        info = column_for(schema, ColumnRole.INFO)
+        if alt is None:  # then nothing says that a column END is a variant's
+            return VariantFields(ref, None, info, None, None)
+        return VariantFields(ref, alt, info, schema.find("END"), schema.find("SVLEN"))
+
+    @property
+    def says_ends(self) -> bool:
+        """True if some column can hold an END or an SVLEN."""
+        return (self.info, self.end, self.length) != (None, None, None)
+
+
+def with_geometry(schema: Schema, geometry: Geometry, strand: int | None = None) -> Schema:
+    """Declare that the first three columns are the chromosome, start and stop of segments or of reads."""
+    roles = {0: ColumnRole.CHROMOSOME, 1: ColumnRole.START, 2: ColumnRole.STOP, strand: ColumnRole.STRAND}
+    columns = [each._replace(role=roles[at]) if at in roles else each for at, each in enumerate(schema.columns)]
+    return Schema(columns, schema.genomic, schema.info._replace(geometry=geometry))
+
+
+def columns_for(schema: Schema, role: ColumnRole) -> list[int]:
+    """Find the column that has a role, or else all those with a usual name for it.
+
+    In a table that does not lie as its source said, the names come first: the role may be that of a join's right side.
+    """
+    declared = schema.find_role(role)
+    named = [column for column in map(schema.find, USUAL_NAMES.get(role, ())) if column is not None]
+    return named if declared is None or (named and schema.info.geometry is None) else [declared]
+
+
+def column_for(schema: Schema, role: ColumnRole) -> int | None:
+    """Find the column that has a role, or else the first of the usual names for it."""
+    return next(iter(columns_for(schema, role)), None)
