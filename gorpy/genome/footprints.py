@@ -12,7 +12,7 @@ from gorpy.errors import ParsingError
 from gorpy.genome.ranges import Ends
 from gorpy.genome.reads import READ_NAMES
 from gorpy.genome.roles import USUAL_NAMES, VariantFields, column_for
-from gorpy.kernels.genomics.alleles import are_sequences, ref_lengths
+from gorpy.kernels.genomics.alleles import may_reach, ref_lengths
 
 # Each format's own columns that have no role, and that nobody means as a stop by leaving them in third place.
 NOT_STOPS = {
@@ -61,13 +61,13 @@ class Footprint(NamedTuple):
             return stops
         # Alleles that are spelt out cover their ref. So INFO, which is slow to read, is left alone in most batches.
         alt = self.fields.alt
-        if alt is not None and (is_spelt := are_sequences(batch.text(alt))).all():
+        if alt is not None and not (is_open := may_reach(batch.text(alt))).any():
             return stops
         from gorpy.genome.structural import last_bases
 
         if alt is None or not self.fields.says_ends:  # on the whole batch, so that an error has its row's number
             return last_bases(batch, self.fields)
-        rows = rows_where(~is_spelt)
+        rows = rows_where(is_open)
         stops[rows] = last_bases(batch.take(rows), self.fields)
         return stops
 

@@ -10,11 +10,11 @@ from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are, choose_cells, concat_cells, scatter
 from gorpy.data.lists import Lists
-from gorpy.data.numbers import as_doubles
+from gorpy.data.numbers import INTEGERS, as_doubles, as_integers
 from gorpy.data.parts import print_numbers
 from gorpy.genome.ranges import FAR
 from gorpy.genome.roles import VariantFields
-from gorpy.kernels.genomics.alleles import are_sequences, ref_lengths
+from gorpy.kernels.genomics.alleles import may_reach, ref_lengths
 from gorpy.kernels.text.attributes import attribute
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import ANY_CHARACTER, ANY_RUN, matches_wildcards
@@ -70,7 +70,7 @@ def allele_extents(batch: Batch, fields: VariantFields) -> AlleleExtents:
     is_spanning, is_insertion, is_breakend = (_match(items, each) for each in (SPANNING, INSERTIONS, BREAKENDS))
     ends = np.where(stated >= positions, stated, np.where(is_spanning & (lengths > 0), positions + lengths, 0))
     # At position 0 lie a telomere's breakends, and the records that LIFTOVER could not place.
-    ends[is_insertion | is_breakend | are_sequences(items) | (positions == 0)] = 0
+    ends[is_insertion | is_breakend | ~may_reach(items) | (positions == 0)] = 0
     ends = np.maximum(ends, positions + ref_lengths(batch.text(fields.ref))[owners] - 1)
     return AlleleExtents(alleles, ends, lengths, stated, is_spanning, is_insertion, is_breakend)
 
@@ -91,16 +91,33 @@ def last_bases(batch: Batch, fields: VariantFields) -> Ints:
 def with_ends_moved(infos: Text, shifts: Ints) -> Text:
     """Add each row's shift to the END in its INFO, if it has one."""
     moved = rows_where(shifts)
-    ends = _numbers(info_values(infos.take(moved), b"END"))
-    return with_info_values(infos, moved[ends > 0], b"END", print_numbers((ends + shifts[moved])[ends > 0]))
+    ends = _numbers(_info_values(infos.take(moved), b"END"))
+    return _with_info_values(infos, moved[ends > 0], b"END", print_numbers((ends + shifts[moved])[ends > 0]))
 
 
-def info_values(infos: Text, key: bytes) -> Text:
+def with_uncertainties_turned(infos: Text, rows: Ints) -> Text:
+    """Make CIPOS and CIEND fit the other strand in these rows of INFO: they change places, and so do their signs."""
+    if not len(rows):
+        return infos
+    pairs = Lists.split(infos.take(rows), b";")
+    pieces = [(np.arange(pairs.items.size), pairs.items)]
+    for key, other in ((b"CIPOS", b"CIEND"), (b"CIEND", b"CIPOS")):
+        found = rows_where(matches_wildcards(pairs.items, key + b"=" + ANY_RUN, False))
+        if len(found):
+            bounds = Lists.split(_info_values(pairs.items.take(found), key)).reversed()
+            numbers = as_integers(bounds.items)
+            negated = choose_cells(numbers.kinds & INTEGERS > 0, print_numbers(-numbers.values), bounds.items)
+            pieces.append((found, concat_cells(other + b"=", bounds.holding(negated).joined())))
+    turned = pairs.holding(scatter(pairs.items.size, pieces)).joined(b";")
+    return scatter(infos.size, [(np.arange(infos.size), infos), (rows, turned)])
+
+
+def _info_values(infos: Text, key: bytes) -> Text:
     """Return a key's value in each INFO cell, which is empty if the cell lacks it."""
     return attribute(infos, Text.of([key]), ord(";"), False, Text.of([b""]))
 
 
-def with_info_values(infos: Text, rows: Ints, key: bytes, values: Text) -> Text:
+def _with_info_values(infos: Text, rows: Ints, key: bytes, values: Text) -> Text:
     """Give a key other values in these rows of INFO, in the place where it stands."""
     if not len(rows):
         return infos
@@ -116,7 +133,7 @@ def _cells(batch: Batch, info: int | None, column: int | None, key: bytes) -> Te
     own = Text.constant(b"", batch.size) if column is None else batch.text(column)
     if info is None:
         return own
-    cells = info_values(batch.text(info), key)
+    cells = _info_values(batch.text(info), key)
     return cells if column is None else choose_cells(cells.lengths() > 0, cells, own)
 
 

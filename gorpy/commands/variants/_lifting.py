@@ -18,7 +18,7 @@ from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.data.schema import Schema, TableInfo
 from gorpy.genome.ranges import FAR
 from gorpy.genome.roles import VariantFields
-from gorpy.genome.structural import allele_extents, with_ends_moved
+from gorpy.genome.structural import allele_extents, with_ends_moved, with_uncertainties_turned
 from gorpy.kernels.genomics.alleles import ref_lengths, reverse_complement
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import reverse
@@ -152,7 +152,7 @@ def variant_changes(moves: Moves, fields: VariantFields) -> Changes:
         shifts[long[extents.in_any(extents.is_spanning) & (moves.positions[long] > 1)]] -= 1
         changes[1] = Numbers(rows.loci.positions + shifts)
     if fields.info is not None:
-        changes[fields.info] = with_ends_moved(rows.text(fields.info), shifts)
+        changes[fields.info] = with_uncertainties_turned(with_ends_moved(rows.text(fields.info), shifts), long)
     if fields.end is not None:
         ends = as_doubles(rows.column(fields.end)).values
         is_known = (ends > 0) & (ends < FAR)

@@ -82,6 +82,22 @@ def read_loci(data: Bytes, offsets: Ints, contigs: Text, samples: Int) -> tuple[
     return result[0], result[1]
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _lone_base(record: Reader, column: Int) -> Byte:
+    """Return the REF or the ALT of a biallelic SNV, and 0 for any other record. Joins read these of every row."""
+    id_length: Int = record[32] >> 4
+    if record[32] & 15 != CHARACTER or id_length == 15 or unsigned_at(record, 4) < 29 + id_length:
+        return 0
+    alleles: Reader = record + 33 + id_length
+    if unsigned_at(record + 26, 2) != 2 or alleles[0] != 16 + CHARACTER or alleles[2] != 16 + CHARACTER:
+        return 0
+    base: Byte = alleles[1 if column == REF else 3]
+    return base if base > SPACE else 0
+
+
 @cython.final
 @cython.cclass
 class Printer:
@@ -110,6 +126,7 @@ class Printer:
         edges: EdgesOut = ends
         row: Int = 0
         needed: Int = 0
+        is_allele: cython.bint = stop == first + 1 and REF <= first <= ALT
         while True:
             text: BytesOut = buffer
             start: Writer = cython.address(text[0])
@@ -118,6 +135,13 @@ class Printer:
             with cython.nogil:
                 while row < size:
                     record: Reader = cython.address(data[offsets[row]])
+                    base: Byte = _lone_base(record, first) if is_allele else 0
+                    if base and edges[row] + 2 <= room:
+                        out[0], out[1] = base, LF
+                        out += 2
+                        row += 1
+                        edges[row] = out - start
+                        continue
                     needed = edges[row] + self._most_bytes(record, first, stop)
                     if needed > room:
                         break

@@ -27,6 +27,7 @@ from cython.cimports.gorpy.kernels.text.cells import (
     put,
     upper_case,
 )
+from cython.cimports.libc.string import memchr
 
 from gorpy.kernels.text.cells import new_buffer
 
@@ -48,6 +49,17 @@ def ref_lengths(refs: Text) -> IntArray:
     with cython.nogil:
         for row in range(refs.size):
             out[row] = without_dash(cell_at(refs.cells, row)).length
+    return result
+
+
+def may_reach(alts: Text) -> BoolArray:
+    """Say for each alt cell whether its variant may reach beyond its ref: it has a symbolic allele, or is a dot."""
+    result = np.empty(alts.size, np.bool_)
+    out: BytesOut = result.view(np.uint8)
+    with cython.nogil:
+        for row in range(alts.size):
+            alt: Cell = cell_at(alts.cells, row)
+            out[row] = alt.at[0] == ord(".") if alt.length == 1 else memchr(alt.at, ord("<"), alt.length) != cython.NULL
     return result
 
 
