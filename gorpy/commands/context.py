@@ -25,6 +25,7 @@ class Subquery(NamedTuple):
     part: Range | None = None  # of PGOR: its sources are limited to it
     is_filtered: bool = False  # and so are its rows
     surveys: bool = False  # it notes all the chromosomes that its sources have
+    is_brief: bool = False  # it stores only the contig of its own part, since earlier parts store them all
 
 
 class QueryContext(FileContext, ExpressionContext, Protocol):

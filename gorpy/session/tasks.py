@@ -7,6 +7,7 @@ from collections import deque
 from typing import NamedTuple
 
 from gorpy.commands.context import QueryContext, Subquery
+from gorpy.data.schema import Schema
 from gorpy.errors import ResourceError
 from gorpy.execution.context import Settings
 from gorpy.execution.seeker import ALL_COLUMNS
@@ -42,6 +43,8 @@ class Task(NamedTuple):
             deque(stream.tasks(), 0)
             return stream.stored_at
         path = self.cache.new_path(self.key, ".gorz" if stream.schema.genomic else STORED_ROWS)
+        if self.query.is_brief and self.query.part:
+            stream = stream.relabel(_with_one_contig(stream.schema, self.query.part.chromosome))
         write_table(context, self._kept(stream).in_order(), "the cache", path, WriteRequest(is_scratch=True))
         return path
 
@@ -62,3 +65,18 @@ class Task(NamedTuple):
         return stream.transform(
             stream.schema, lambda batch: batch.filter(part.holds(batch.loci) | (batch.loci.positions == 0)), ALL_COLUMNS
         )
+
+
+def _with_one_contig(schema: Schema, name: bytes) -> Schema:
+    """Leave the other chromosomes out of a schema's contigs, and out of its header's ##contig lines."""
+    info, lines, contigs = schema.info, schema.info.header_lines, schema.info.contigs
+    own = (b"=%b," % name, b"=%b>" % name)
+    if lines:
+        info = info._replace(
+            header_lines=lambda: [
+                line for line in lines() if not line.startswith(b"##contig=") or own[0] in line or own[1] in line
+            ]
+        )
+    if contigs:
+        info = info._replace(contigs=lambda: [contig for contig in contigs() if contig.name == name])
+    return schema.with_info(info)

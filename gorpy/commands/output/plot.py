@@ -41,7 +41,7 @@ def plot(call: Call) -> Stream:
         raise call.misuse("The name must end in .png or .svg.", call.arguments[2])
     with needing_extra("plot", "PLOT"):
         from gorpy.commands.output import _drawing
-    names = [schema.names[column] for column in columns]
+    names = [column.header_name for column in schema.pick(columns)]
     footprint = declared_footprint(schema) if kind == "track" else None
 
     def points(batch: Batch) -> list[Points]:

@@ -89,13 +89,15 @@ def _as_step(call: Call) -> Stream:
     lines = _skipping(chunks.whole_lines(program.name, program.read, BATCH_BYTES), call.text("-s") or "0")
     if not has_header:
         lines = chain([as_bytes("#" + "\t".join(schema.names) + "\n")], lines)
-        return _table(call, program, lines, schema.genomic, ".tsv").relabel(
-            schema.rebuilt(each.calculated(None) for each in schema.columns)
-        )
-    lines = _skipping(lines, "", rb"WARNING|\r?\n")
-    first = next(lines, b"")
-    program.require_output()
-    return _table(call, program, chain([first], lines), schema.genomic, ".tsv")
+    else:
+        lines = _skipping(lines, "", rb"WARNING|\r?\n")
+        lines = chain([next(lines, b"")], lines)
+        program.require_output()
+    stream = _table(call, program, lines, schema.genomic, ".tsv")
+    if has_header and stream.schema.names != schema.names:
+        return stream
+    # The program has given back the same columns, though it saw only their printed names and may have changed any cell.
+    return stream.relabel(schema.rebuilt(each.calculated(None) for each in schema.columns))
 
 
 def _skipping(lines: Iterator[bytes], skipped: str, pattern: bytes = b"") -> Iterator[bytes]:

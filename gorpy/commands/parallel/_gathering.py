@@ -63,11 +63,12 @@ def _relation(context: QueryContext, parts: Sequence[StoredPart]) -> str:
     """Name a dictionary of the parts. Each has its range, so that a seek opens few of them."""
     if parts[0].path.endswith(STORED_ROWS):
         return context.listing("## LINE_FILTER = false\n" + "".join(f"{part.path}\n" for part in parts), ".nord")
-    lines = [
-        f"{part.path}\t{part.number}\t{meta['RANGE']}\t{tags_in(meta)}\n"
-        for part in parts
-        if "RANGE" in (meta := _meta(context, part))
-    ]
+    lines = []
+    for part in parts:
+        if "RANGE" in (meta := _meta(context, part)):
+            lines.append(f"{part.path}\t{part.number}\t{meta['RANGE']}\t{tags_in(meta)}\n")
+        elif part.has_contigs:
+            lines.insert(0, f"{part.path}\t{part.number}\n")
     return context.listing("## LINE_FILTER = false\n" + ("".join(lines) or f"{parts[0].path}\n"), ".gord")
 
 

@@ -24,6 +24,7 @@ class StoredPart(NamedTuple):
     number: int
     writer: Span | None  # the query's last step, if that writes, with the placeholders filled in
     is_writer_filled: bool = False  # that step had a placeholder
+    has_contigs: bool = False  # it has the contigs that brief parts leave out, so it is read even if it has no rows
 
 
 class Template:

@@ -31,6 +31,8 @@ from gorpy.storage.cache import CacheEntry
 GENOME_BASES = 3_000_000_000
 NO_END = 1_000_000_000  # as #{BPSTOP}
 MAX_PARTS, MAX_A_CHROMOSOME = 5000, 100
+# So many parts of a round store all the table's contigs. If each of 10,000 scaffolds did, that would take gigabytes.
+FULL_PARTS = 64
 OUTER_RANGE = "range_of_the_outer_query"  # the parameter that hands it to each part
 OWN_OPTIONS = ("-split", "-splitzero", "-gordfolder", "-nowithin")
 
@@ -106,9 +108,8 @@ class GenomeSplit:
         """Yield the queries of the waiting parts."""
         for number, window in enumerate(self.waiting):
             surveys = not (number or self._done or self._is_listed)
-            yield Subquery(
-                self._template.query(window.fill), Range(*window[:3], is_part=True), self._is_filtered, surveys
-            )
+            query, part = self._template.query(window.fill), Range(*window[:3], is_part=True)
+            yield Subquery(query, part, self._is_filtered, surveys, is_brief=number >= FULL_PARTS)
 
     def accept(self, stored: list[CacheEntry]) -> None:
         """Take the results of the waiting parts, and queue a part for each further chromosome that they have found."""
@@ -119,7 +120,9 @@ class GenomeSplit:
     def parts(self) -> list[StoredPart]:
         """List the parts that are done, in genomic order."""
         done = sorted(self._done, key=lambda each: each[0][:2])
-        return [self._template.part(path, number, window.fill) for number, (window, path) in enumerate(done, 1)]
+        parts = [self._template.part(path, number, window.fill) for number, (window, path) in enumerate(done, 1)]
+        needed = self._done[0][1] if len(done) > FULL_PARTS else None
+        return [part._replace(has_contigs=part.path == needed) for part in parts]
 
 
 def _whole(chromosome: bytes) -> GenomeWindow:

@@ -23,7 +23,7 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import concat_cells
 from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
-from gorpy.plan.contract import WATCHING, Order
+from gorpy.plan.contract import COUNTING, Order
 from gorpy.plan.words import Option, Role
 
 
@@ -70,6 +70,6 @@ COMMAND = Command(
         KEYS,
         READ_LENGTH,
     ],
-    contract=WATCHING._replace(needs_order=True, order=Order.UNKNOWN),
+    contract=COUNTING._replace(needs_order=True, order=Order.UNKNOWN),
     examples=["gor reads.bam | cigarsegs -gc Cigar | top 3"],
 )

@@ -182,6 +182,6 @@ COMMAND = Command(
         BAD_REF._replace(help="What to do with a read that lies off the reference. By default it is an error."),
         READ_LENGTH,
     ],
-    contract=BY_CHROMOSOME._replace(needs_overlapping_reads=True),
+    contract=BY_CHROMOSOME._replace(needs_overlapping_reads=True, counts_rows=True),
     examples=["gor reads.bam | variants -count | where varCount > 2 | top 3"],
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Column, ColumnRole, Contig, Geometry, Schema, TableInfo, with_clean_names
@@ -51,12 +51,13 @@ def vcf_schema(names: Sequence[str], request: ReadRequest, header: Callable[[], 
     """
     renaming = request.renaming if request.genomic else None
 
-    def stored_lines() -> list[bytes]:
-        return [line for line in header().splitlines() if line.startswith(b"#")]
+    def contigs() -> Sequence[Contig]:
+        listed = rows.listed()
+        return _contigs(header(), tuple(rows.noted() if listed is None else listed), listed is None, renaming or bytes)
 
     info = TableInfo(
-        header_lines=lambda: with_renamed_contigs(stored_lines(), renaming) if renaming else stored_lines(),
-        contigs=lambda: _contigs(contig_lengths(stored_lines()), rows, renaming or bytes),
+        header_lines=lambda: list(_lines(header(), renaming)),
+        contigs=contigs,
         geometry=Geometry.VARIANT,
     )
     return Schema(with_clean_names(_columns(names, request.genomic)), request.genomic, info)
@@ -74,14 +75,20 @@ def _columns(names: Sequence[str], genomic: bool) -> list[Column]:
     return columns
 
 
-def _contigs(lengths: dict[bytes, int | None], rows: ContigsInRows, renaming: Renaming) -> list[Contig]:
+@lru_cache(1)  # every part of PGOR asks for the same
+def _lines(header: bytes, renaming: Renaming | None) -> list[bytes]:
+    lines = [line for line in header.splitlines() if line.startswith(b"#")]
+    return with_renamed_contigs(lines, renaming) if renaming else lines
+
+
+@lru_cache(1)
+def _contigs(header: bytes, present: tuple[bytes, ...], are_noted: bool, renaming: Renaming) -> Sequence[Contig]:
     """List the contigs of the header and of the rows: in the header's order, unless the rows are known to differ."""
-    listed = rows.listed()
-    present = rows.noted() if listed is None else listed
+    lengths = contig_lengths(header.splitlines())
     spellings = {renaming(name): name for name in reversed([*present, *lengths])}
     declared = {renaming(name): length for name, length in lengths.items()}
     names = [*map(renaming, present)]
     remaining = iter(declared)
-    agrees = listed is None or all(name in remaining for name in names)
+    agrees = are_noted or all(name in remaining for name in names)
     order = dict.fromkeys([*declared, *names] if agrees else [*names, *declared])
     return [Contig(name, spellings[name], declared.get(name)) for name in order]
