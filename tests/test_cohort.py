@@ -219,7 +219,7 @@ def test_the_burden_test_tries_every_labelling(gor, seed):
             "csvcc <(nor -h b.tsv | replace Bucket 'x'+Bucket) <(nor -h b.tsv) -vs 1 -gc AF",
             "none of the input's buckets",
         ),
-        ("replace Values '0' | csvsel b.tsv s.tsv -vs 1", "has bo as value 2 of the bucket b1"),
+        ("replace Values '0' | csvsel b.tsv s.tsv -vs 1", "b1 has 2 samples, but this row has fewer values"),
         ("csvsel b.tsv <(nor s.tsv | replace PN PN+'x') -vs 1", "lacks the sample alx, box"),
         ("csvsel <(nor -h b.tsv | replace PN 'al') s.tsv -vs 1", "has al twice"),
         ("replace Values '0x' | king b.tsv s.tsv s.tsv -gc AF -vs 1", "Value 2 is not a hard call"),

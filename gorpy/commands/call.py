@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Sequence
 
 from gorpy.commands.context import QueryContext
@@ -66,6 +67,10 @@ class Call(Words):
         self.within, self.overlapping_reads = within, overlapping_reads
         self.has_input = stream is not None
         self._stream = stream
+
+    def tell(self, notice: str) -> None:
+        """Say something on standard error that is no failure, but that the user must know to trust the answer."""
+        print(f"{self.command.name}: {notice}", file=sys.stderr)
 
     def misuse(self, problem: str, span: Span | None = None) -> ParsingError:
         """Make an error that shows the command's usage."""
@@ -133,6 +138,11 @@ class Call(Words):
             if schema.find(name) is None:
                 raise schema.unknown(name, self.span)
         return [column for column in map(schema.find, names) if column is not None]
+
+    def column_or_named(self, option: str, name: str) -> int:
+        """Return the input's column that an option gives, or else the one with this name."""
+        column = self.column([option], self.schema)
+        return self.named_columns(name)[0] if column is None else column
 
     def distinct_columns(self, name: str) -> list[int]:
         """Read an option's value as a list of the input's columns, without repeats."""

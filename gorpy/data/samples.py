@@ -14,6 +14,10 @@ class SampleList(NamedTuple):
     bucket: str = ""  # the bucket of the rows that hold these samples, if they were made bucket by bucket
 
 
+# Among a column's lists, this stands for the rows of a merged input that does not name its samples.
+UNNAMED = SampleList(())
+
+
 class SampleLists:
     """The lists of samples that a column's cells hold. They are read only when they are called for.
 
@@ -35,11 +39,18 @@ class SampleLists:
 
         Lists that differ are all kept, so that the step which needs to know whose value is whose can refuse them.
         """
-        known = [each for each in inputs if each is not None]
-        if len(known) < 2:
-            return known[0] if known else None
-        # The inputs' lists are not cached, so that thousands of equal ones are held only once.
-        return SampleLists(lambda: (one for each in known for one in each._read()))
+        sources = [*inputs]
+        if not any(sources):
+            return None
+
+        def read() -> Iterable[SampleList]:
+            # The inputs' lists are not cached, so that thousands of equal ones are held only once.
+            lists: dict[SampleList, None] = {}
+            for source in sources:
+                lists |= dict.fromkeys([*(source._read() if source else ())] or [UNNAMED])
+            return () if [*lists] == [UNNAMED] else lists
+
+        return SampleLists(read)
 
     @cached_property
     def lists(self) -> tuple[SampleList, ...]:

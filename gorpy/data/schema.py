@@ -125,13 +125,17 @@ class Column(NamedTuple):
         """Return the same column, where it no longer means to its table what it did."""
         return self._replace(role=None, alias="") if self.role else self
 
-    def rewritten(self) -> Column:
-        """Return the column once a step has edited, joined or filled in its cells. Only text is sure to stay text."""
+    def filled_in(self) -> Column:
+        """Return the column once a step has filled in the cells that some rows lack. Only text is sure to stay text."""
         return self._replace(is_declared=self.is_declared and self.type is ColumnType.TEXT, is_edited=True)
+
+    def rewritten(self) -> Column:
+        """Return the column once a step has edited or joined its cells, which may have moved its samples' values."""
+        return self.filled_in()._replace(samples=None)
 
     def calculated(self, type: LazyType | None) -> Column:
         """Return the column once a step has put other values in it, of this type if that is known."""
-        return self._replace(type=type, is_declared=False, is_edited=True)
+        return self._replace(type=type, is_declared=False, is_edited=True, samples=None)
 
 
 class Contig(NamedTuple):

@@ -55,16 +55,26 @@ def new_file(name: str, path: str, outdated: Sequence[str] = (), is_scratch: boo
 
 
 @contextmanager
-def new_file_pair(main: tuple[str, str], side: tuple[str, str]) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+def new_file_pair(
+    main: tuple[str, str],
+    side: tuple[str, str],
+    others: Sequence[tuple[str, str, bytes]] = (),
+    outdated: Sequence[str] = (),
+) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """Write a file and the one that describes it, each given by its name and path, as `new_file` does.
 
-    Both are complete before either is replaced, and the old side file goes first. So the two never disagree.
+    `others` are more side files, with their content. All are complete before any is replaced, and the old side files
+    go first, with the `outdated` ones. So they never disagree.
     """
     with writing_to(main[0]), ExitStack() as stack:
-        first, second = _new_draft(stack, *main), _new_draft(stack, *side)
+        drafts = first, second = [_new_draft(stack, *main), _new_draft(stack, *side)]
         with _filling(first, first.target, False) as main_file, _filling(second, second.target, False) as side_file:
             yield main_file, side_file
-        publish([first, second], lambda: [second.target])
+        for name, path, content in others:
+            drafts.append(_new_draft(stack, name, path))
+            with _filling(drafts[-1], first.path, False) as file:
+                file.write(content)
+        publish(drafts, lambda: [*(draft.target for draft in drafts[1:]), *outdated])
 
 
 def _new_draft(stack: ExitStack, name: str, path: str) -> Draft:

@@ -44,7 +44,7 @@ def evidence_reader(call: Call, error: float) -> Callable[[Batch], Doubles]:
     usable = {option: column for option, column in found.items() if option == "-crc" or not call.has("-ld")}
     for option, column in (given or usable).items():
         if option == "-crc":
-            depth = call.column(["-ld"], call.schema) or call.named_columns("Depth")[0]
+            depth = call.column_or_named("-ld", "Depth")
             return partial(_from_ratios, error, column, depth)
         one, two = (call.number(each, 0.33, 0, 1) for each in ("-fpab", "-fpbb"))
         if min(priors := [1 - one - two, one, two]) <= 0:

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.inputs import file_of, open_lookup, query_in
+from gorpy.commands.cohort._spelling import Spellings
+from gorpy.commands.common.samples import cells_as_names
+from gorpy.commands.inputs import open_lookup
 from gorpy.data.arrays import Bools, Ints, first_rows, grouped, indices_within, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import concat_cells
-from gorpy.data.schema import clean_names
+from gorpy.data.samples import SampleList, SampleLists
+from gorpy.data.schema import Column
 from gorpy.errors import DataError, Span, excerpt
-from gorpy.formats.base.input_file import InputFile
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import find
 from gorpy.kernels.text.substrings import trim
-from gorpy.language.scanning import as_bytes
 
 DELETED = b"#deleted#"
 
@@ -29,6 +32,13 @@ class SampleTable(NamedTuple):
     label: str  # for messages
     names: list[str]
     rows: Batch
+    written_names: Sequence[str] = ()  # of the columns, with their symbols
+    full_names: Text | None = None  # each sample's FID_IID, if the table has PLINK's column of families
+
+    def take(self, rows: Ints) -> SampleTable:
+        """Return a table of some of the rows."""
+        full_names = None if self.full_names is None else self.full_names.take(rows)
+        return self._replace(rows=self.rows.take(rows), full_names=full_names)
 
     def text(self, column: int) -> Text:
         """Return a column's cells, without the blanks round them."""
@@ -47,7 +57,7 @@ def read_table(call: Call, word: Span, columns: str = "", *widths: int, has_head
     rows = stream.whole() or Batch(0, [Text.of([])] * width)
     if rows.size:  # a spreadsheet saves an empty row as tabs
         rows = rows.filter(trim(rows.joined_rows()).lengths() > 0)
-    return SampleTable(label, stream.schema.names, rows)
+    return SampleTable(label, stream.schema.names, rows, [each.written_name for each in stream.schema.columns])
 
 
 def read_samples(call: Call, word: Span, columns: str = "one column of samples", *widths: int) -> SampleTable:
@@ -68,17 +78,20 @@ def require_distinct(label: str, names: Text) -> KeyTable:
     return table
 
 
-def find_all(known: KeyTable, names: Text, label: str, lacking: str) -> Ints:
+def find_all(known: KeyTable, names: Text, label: str, lacking: str, spellings: Spellings | None = None) -> Ints:
     """Return the number of each name in `known`, and refuse those that it lacks.
 
-    In the error, `label` is where the names come from, and `lacking` where they are looked for.
+    In the error, `label` is where the names come from, and `lacking` where they are looked for. It offers the nearest
+    of `spellings`, or else of the known names.
     """
     numbers = known.find(names)
     if absent := names.take(rows_where(numbers < 0)).values():
         listed = ", ".join(excerpt(name, 40) for name in absent[:5])
         if len(absent) > 5:
             listed += f" and {len(absent) - 5} more"
-        cure = "If the first line is a header, start it with #." if numbers[0] < 0 else ""
+        cure = (spellings or Spellings(lacking, known.keys())).nearest(absent[0])
+        if numbers[0] < 0 and spellings is None:
+            cure += "If the first line is a header, start it with #."
         raise DataError(f"{lacking} lacks the sample {listed} of {label}.", cure)
     return numbers
 
@@ -105,6 +118,7 @@ class SampleBuckets:
         )
         self._present = rows_where(~_is_deleted(self.samples))
         self._known = require_distinct(self.label, self.samples.take(self._present))
+        self.spellings = Spellings(f"the bucket table {table.label}", self._known.keys())
 
     def find(self, names: Text) -> Ints:
         """Return the number of each sample, or -1 for one that the table lacks."""
@@ -118,39 +132,34 @@ class SampleBuckets:
         """Return the number of each row's sample, or -1 where that is empty. An unknown one is an error."""
         numbers = self.find(names := batch.text(column))
         for row in rows_where((numbers < 0) & (names.lengths() > 0))[:1].tolist():
-            raise batch.error(row, f"{self.label} lacks the sample {excerpt(names[row])}.")
+            problem = f"{self.label} lacks the sample {excerpt(names[row])}."
+            raise batch.error(row, problem, self.spellings.nearest(names[row]))
         return numbers
+
+    def columns(self) -> list[Column]:
+        """Return the columns Bucket and Values, for rows that are made by this table. Values knows its samples."""
+
+        def read() -> Iterator[SampleList]:
+            for bucket, (start, stop) in zip(cells_as_names(self.names.keys()), pairwise(self.bounds), strict=True):
+                yield SampleList(cells_as_names(self.samples.slice(int(start), int(stop))), bucket)
+
+        return [Column.of("Bucket"), Column("Values", "Values", samples=SampleLists(read))]
+
+
+def has_families(names: Sequence[str]) -> bool:
+    """Say whether a table with these columns starts as PLINK's do, with a family and then a sample."""
+    return [name.upper() for name in names[:2]] == ["FID", "IID"]
 
 
 def read_traits(call: Call, word: Span) -> SampleTable:
     """Read a header, a column of different samples, and others. PLINK's column of families is left out."""
     table = read_table(call, word, has_header=True)
-    table = table._replace(names=[*map(str.strip, _as_written(call, word, table.names))])
-    has_families = [name.upper() for name in table.names[:2]] == ["FID", "IID"]
-    require_distinct(table.label, concat_cells(table.text(0), b" ", table.text(1)) if has_families else table.text(0))
-    if has_families:
-        table = SampleTable(
-            table.label, table.names[1:], Batch(table.rows.size, table.rows.between(1, len(table.names)))
-        )
+    table = table._replace(names=[name.strip() for name in table.written_names])  # they become cells
+    if has_families(table.names):
+        rows = Batch(table.rows.size, table.rows.between(1, len(table.names)))
+        full_names = concat_cells(table.text(0), b"_", table.text(1))
+        table = SampleTable(table.label, table.names[1:], rows, table.names[1:], full_names)
+    require_distinct(table.label, table.text(0) if table.full_names is None else table.full_names)
     if len(table.names) < 2 or not table.rows.size:
         raise DataError(f"{table.label} needs a header, and rows of a sample and values, with tabs between them.")
     return table
-
-
-def _as_written(call: Call, word: Span, names: list[str]) -> list[str]:
-    """Recover the names as the file's header has them, before their symbols were replaced: they become cells."""
-    if query_in(call.context, word) or not call.context.files.is_file((file := file_of(call.context, word)).path):
-        return names
-    start = InputFile(call.context, *file).read(0, 64 + sum(len(as_bytes(name)) + 3 for name in names))
-    line = start.decode("utf-8-sig", "replace").splitlines()[0].removeprefix("#")
-    for separator in "\t,;":
-        written = line.split(separator)
-        if clean_names(written) == names:
-            return written
-    return names
-
-
-def matched_to(table: SampleTable, other: SampleTable) -> SampleTable:
-    """Return the rows of `table` for the samples of `other`, in that order. Each must be there, and only once."""
-    known = require_distinct(table.label, table.text(0))
-    return table._replace(rows=table.rows.take(find_all(known, other.text(0), other.label, table.label)))

@@ -10,6 +10,8 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import SampleBuckets
+from gorpy.commands.cohort._slots import find_slots
+from gorpy.commands.common.samples import lists_of
 from gorpy.data.arrays import Array, Bools, Buffer, Doubles, Ints, bounds_of, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import as_matrix, scatter
@@ -132,7 +134,10 @@ class Genotypes:
         if self.encoding.separator:
             return Lists(self.cells, np.arange(self.size + 1) * self.samples).joined(self.encoding.separator)
         picker, length = self._picker, self.samples * self.encoding.width
-        self._require(self._values.lengths(), np.diff(picker.bounds))
+        # With a pitch beyond the width, the last value may or may not be followed by its separator.
+        lengths, (width, _, pitch) = self._values.lengths(), self.encoding
+        counts, rests = np.divmod(lengths + pitch - width, pitch)
+        self._require(np.where(rests > pitch - width, -1, counts))
         if not length:
             return Text.constant(b"", self.size)
         data = gather(self._values, self.rows.ravel(), picker.bounds, picker.filler, picker.picks)
@@ -145,7 +150,7 @@ class Genotypes:
         if not self.encoding.separator:
             return as_lines(self.codes.reshape(-1, self.encoding.width))
         lists = Lists.split(self._values, self.encoding.separator)
-        self._require(lists.counts, picker.needed)
+        self._require(lists.counts, lists.items.take(lists.bounds[1:] - 1).lengths() == 0)
         picks = lists.bounds[self.rows][:, picker.buckets] + picker.slots
         if not self.lacks_rows:
             return lists.items.take(picks.ravel())
@@ -176,9 +181,16 @@ class Genotypes:
         """Make an error that quotes the first row of a variant."""
         return self.variants.batch.error(int(self.variants.firsts[variant]), f"Among the listed samples: {problem}")
 
-    def _require(self, sizes: Ints, needed: Ints) -> None:
-        for variant, bucket in np.argwhere((self.rows >= 0) & (sizes[self.rows] < needed))[:1].tolist():
-            raise self.variants.batch.error(int(self.rows[variant, bucket]), self._picker.too_short(bucket))
+    def _require(self, counts: Ints, spare: Bools | None = None) -> None:
+        """Refuse a row with more or fewer values than its bucket has samples: any of them may then be misplaced.
+
+        In the rows marked `spare`, the last value is empty, and may be only what follows a closing separator.
+        """
+        excess = counts[self.rows] - self._picker.counts
+        is_wrong = (self.rows >= 0) & ((excess < 0) | (excess > (0 if spare is None else spare[self.rows])))
+        for variant, bucket in np.argwhere(is_wrong)[:1].tolist():
+            row, cure = int(self.rows[variant, bucket]), "Is it the table that they were made with, and is -vs right?"
+            raise self.variants.batch.error(row, self._picker.wrong_count(bucket, int(counts[row])), cure)
 
 
 class Picker:
@@ -199,7 +211,8 @@ class Picker:
         self._used, self.buckets = np.unique(table.of_sample[wanted], return_inverse=True)
         self._numbers = np.full(table.names.size + 1, -1)  # of the buckets among those in use
         self._numbers[self._used] = np.arange(len(self._used))
-        self.slots, self.needed = table.slots[wanted], np.zeros(len(self._used), np.int64)
+        self.slots, counts = find_slots(table, wanted, lists_of(call.schema, self._values_column))
+        self.counts, self.needed = counts[self._used], np.zeros(len(self._used), np.int64)
         np.maximum.at(self.needed, self.buckets, self.slots + 1)
 
         width, pitch = encoding.width, encoding.pitch
@@ -211,14 +224,13 @@ class Picker:
         self._unknown_bucket: bytes | None = None  # a bucket that the table lacks
         self._saw_known_bucket = False  # whether the input has had any bucket that the table has
 
-    def too_short(self, bucket: int) -> str:
-        """Word the error for a row of this bucket that has too few values for the wanted samples."""
-        table, number = self._table, self._used[bucket]
-        sample = table.samples[table.bounds[number] + self.needed[bucket] - 1]
-        place = (
-            f"has {excerpt(sample)} as value {self.needed[bucket]} of the bucket {excerpt(table.names.keys()[number])}"
-        )
-        return f"{table.label} {place}, but this row has fewer values."
+    def wrong_count(self, bucket: int, count: int) -> str:
+        """Word the error for a row of this bucket that has so many values, or -1 if the last is cut short."""
+        name, expected = excerpt(self._table.names.keys()[self._used[bucket]]), self.counts[bucket]
+        if count < 0:
+            return f"The bucket {name} has {expected} samples, but this row's last value is cut short."
+        found = "fewer" if count < expected else "more"
+        return f"The bucket {name} has {expected} samples, but this row has {found} values: {count}."
 
     def buckets_of(self, batch: Batch) -> Ints:
         """Return the number of each row's bucket among those in use, or -1. Note what `check_buckets` needs."""

@@ -9,12 +9,14 @@ import numpy as np
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.cohort._values import SEPARATOR, WIDTH, Encoding
+from gorpy.commands.common.samples import lists_of
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, bounds_of, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import concat_cells
 from gorpy.data.lists import Lists
 from gorpy.data.parts import print_numbers
+from gorpy.data.samples import UNNAMED, SampleList, SampleLists
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import character_counts
@@ -62,7 +64,17 @@ def bucketsplit(call: Call) -> Stream:
                     good, f"This row has {counts[good]} values, but the first has {first}.", "-cs allows that."
                 )
 
-    return call.stream.derive(call.schema.rebuilt([*call.schema.columns, "bucket"]), tasks())
+    def lists() -> Iterator[SampleList]:
+        for names, _ in lists_of(call.schema, column):
+            if not names:
+                yield UNNAMED
+            for number, start in enumerate(range(0, len(names), size), 1):
+                yield SampleList(names[start : start + size], f"{prefix.decode(errors='surrogateescape')}{number}")
+
+    columns = [*call.schema.columns]
+    if columns[column].samples:
+        columns[column] = columns[column]._replace(samples=SampleLists(lists))
+    return call.stream.derive(call.schema.rebuilt([*columns, "bucket"]), tasks())
 
 
 COMMAND = Command(

@@ -24,12 +24,15 @@ from gorpy.commands.cohort._values import (
     require_chances,
     variant_columns,
 )
+from gorpy.commands.common.samples import cells_as_names
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.data.lists import Lists
 from gorpy.data.parts import as_columns
+from gorpy.data.samples import SampleList, SampleLists
+from gorpy.data.schema import Column, ColumnRole
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
@@ -37,6 +40,7 @@ from gorpy.plan.contract import ARGUMENTS, BY_POSITION
 from gorpy.plan.words import Option
 
 VCF_CALLS = [b"0/0", b"0/1", b"1/1", b"./."]
+VCF_COLUMNS = [Column(role.name, role.name, role=role) for role in (ColumnRole.INFO, ColumnRole.FORMAT)]
 NEEDS = {"-hide": "-tag", "-threshold": "-vcf", "-dose": "-vcf"}
 
 Build = Callable[[Batch, Genotypes], Batch]
@@ -53,16 +57,19 @@ def csvsel(call: Call) -> Stream:
     picker = Picker(call, buckets, buckets.find_all(samples), encoding, unknown)
     build: Build
     if call.has("-vcf"):
-        names = [name.decode(errors="surrogateescape") for name in samples.text(0).values()]
-        names = ["QUAL", "FILTER", "INFO", "FORMAT", *names]
+        columns = [*map(Column.of, ("QUAL", "FILTER")), *VCF_COLUMNS]
+        columns += [Column(name, name, role=ColumnRole.SAMPLE) for name in cells_as_names(samples.text(0))]
         build, size = _as_vcf(call, encoding), 4 * encoding.width**2
     elif tag := call.text("-tag"):
         hidden = KeyTable()
         hidden.add(Text.of(call.cell("-hide").replace(b"'", b"").split(b",") if call.has("-hide") else []))
-        names, build, size = [tag, "value"], partial(_tagged, samples.text(0), hidden), 64
+        columns, build, size = [Column.of(tag), Column.of("value")], partial(_tagged, samples.text(0), hidden), 64
     else:
-        names, build, size = ["values"], lambda rows, genotypes: rows.append(genotypes.lines), encoding.width
-    schema = call.schema.rebuilt([*call.schema.pick(leading), *names])
+        lists = SampleLists(lambda: [SampleList(cells_as_names(samples.text(0)))])
+        columns = [Column("values", "values", samples=lists)]
+        build, size = lambda rows, genotypes: rows.append(genotypes.lines), encoding.width
+    schema = call.schema.rebuilt([*call.schema.pick(leading), *columns])
+    schema = schema.with_info(schema.info._replace(header_lines=None))  # a VCF's keys and samples are gone
     return call.stream.derive(schema, picker.each(lambda each: build(each.variants.columns(leading), each), size))
 
 
@@ -110,7 +117,7 @@ COMMAND = Command(
     """Gather the listed samples' values from their buckets, as one row for each variant.
 
     The input has the columns Bucket and Values. `buckets` is a table of sample and bucket, in the order of the
-    values.""",
+    values. If those name their samples, as a BGEN file's do, and the table has such names, they are found by name.""",
     csvsel,
     arguments=(2, 2),
     options=[

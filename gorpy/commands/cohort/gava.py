@@ -12,11 +12,13 @@ import numpy as np
 
 from gorpy.commands.call import Call, integer_of
 from gorpy.commands.cohort._samples import read_table, require_distinct
+from gorpy.commands.cohort._spelling import Spellings
 from gorpy.commands.common.source_options import tag_list
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Bools, Doubles, Ints, first_rows, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
+from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
 from gorpy.kernels.genomics.burden import Burden
 from gorpy.kernels.relational.keys import KeyTable
@@ -179,9 +181,13 @@ def gava(call: Call) -> Stream:
     samples = require_distinct("The list of cases and controls", Text.of(cases + controls))
     test, columns = BurdenTest(call, len(cases), len(controls)), [_column(call, *each) for each in COLUMNS.items()]
     gene, *variant, sample, copies, _, score = columns
+    spellings = Spellings("the list of cases and controls", samples.keys())
+    has_listed: set[bool] = set()  # whether each batch so far has a row of a listed sample
 
     def rows(genes: Binned) -> Batch:
         numbers = samples.find(genes.batch.text(sample))
+        spellings.refuse_respelt("the input", genes.batch.text(sample).take(rows_where(numbers < 0)))
+        has_listed.add(bool((numbers >= 0).any()))
         batch, owners = genes.batch.filter(numbers >= 0), stretch_numbers(genes.bounds)[numbers >= 0]
         variants, numbers = KeyTable().add(Selection(variant).key(batch), owners), numbers[numbers >= 0]
         counts, scores = batch.integers(copies, "number of copies"), np.nan_to_num(batch.doubles(score, "Score"), nan=1)
@@ -191,9 +197,13 @@ def gava(call: Call) -> Stream:
         results = (Numbers(np.array(each)) for each in zip(*map(test.result, found), strict=True))
         return genes.batch.take(genes.bounds[:-1]).select(Selection([0, 1, 2, gene])).append(*results)
 
-    calls = (partial(rows, each) for each in whole_runs(call.stream, [2, gene]))
+    def batches() -> Iterator[Batch]:
+        yield from call.context.workers.run(partial(rows, each) for each in whole_runs(call.stream, [2, gene]))
+        if has_listed == {False}:
+            call.tell(f"The column {call.schema.names[sample]} has no case or control, such as {excerpt(cases[0])}.")
+
     names = ["Chrom", "gene_start", "gene_end", "gene_symbol", "chiPVal", "pVal", "Iterations"]
-    return call.stream.derive(call.schema.rebuilt(names), call.context.workers.run(calls))
+    return call.stream.derive(call.schema.rebuilt(names), batches())
 
 
 def _samples(call: Call, listed: str, filed: str) -> list[bytes]:

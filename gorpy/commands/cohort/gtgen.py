@@ -19,7 +19,7 @@ from gorpy.commands.cohort._joint import (
 from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import KEYS
 from gorpy.commands.declaration import Command
-from gorpy.data.arrays import Buffer, rows_where
+from gorpy.data.arrays import Array, Buffer, rows_where
 from gorpy.data.batch import Batch
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
@@ -53,8 +53,13 @@ def gtgen(call: Call) -> Stream:
             raise batch.error(row, problem, "-gc names the columns that tell variants apart.")
         return matrix
 
+    def covered_samples(batch: Batch) -> list[Array]:
+        numbers = buckets.find(names := batch.text(other))
+        buckets.spellings.refuse_respelt("the coverage", names.take(rows_where(numbers < 0)))
+        return [numbers, numbers]
+
     def rows() -> Iterator[Batch]:
-        for pairs in covered(sites, coverage, lambda batch: [buckets.find(batch.text(other))] * 2):
+        for pairs in covered(sites, coverage, covered_samples):
             called = numbers_in(pairs.left.column(last))
             codes = np.full_like(called, ord("3"))
             if len(pairs.lefts):
@@ -64,7 +69,7 @@ def gtgen(call: Call) -> Stream:
 
     sites = by_variant(call, count + 1, calls)
     last = len(sites.schema) - 1
-    return call.stream.derive(sites.schema.rebuilt([*sites.schema.columns[:last], "Bucket", "Values"]), rows())
+    return call.stream.derive(sites.schema.rebuilt([*sites.schema.columns[:last], *buckets.columns()]), rows())
 
 
 COMMAND = Command(

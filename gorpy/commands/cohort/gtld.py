@@ -9,6 +9,7 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.cohort._values import as_lines, hard_calls
+from gorpy.commands.common.samples import require_comparable_rows
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Doubles, Ints, first_rows, grouped, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
@@ -65,6 +66,7 @@ def _paired(call: Call) -> Stream:
     schema, (values,), bucket = call.schema, call.named_columns("Values"), call.schema.find("Bucket")
     others = [column for column in range(2, len(schema)) if column not in (values, bucket)]
     width, chooser = len(schema), schema.find("useOnlyAsLeftVar")
+    require_comparable_rows(schema, values, bucket is not None)
 
     def with_planes(batch: Batch) -> Batch:
         """Replace the values by bit planes, one for each call with a bit for each sample; append the sample count."""

@@ -10,6 +10,7 @@ from isal.isal_zlib import crc32
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import SampleBuckets, read_samples, read_table, require_distinct
 from gorpy.commands.cohort._values import MATRIX_BYTES, WIDTH, Encoding, Genotypes, Picker, as_lines
+from gorpy.commands.common.samples import cells_as_names
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch, Selection
@@ -37,8 +38,7 @@ def gttranspose(call: Call) -> Stream:
     alleles = UnkeyedAlleles.of(call.schema, keys)._replace(cure=CURE)
     key, markers = Selection(keys), require_distinct(table.label, table.rows.joined_rows())
     picker = Picker(call, buckets, buckets.find_all(samples), encoding, b" " * encoding.width, alleles)
-    names = [each.replace(b"\t", b"_").decode(errors="surrogateescape") for each in markers.keys().values()]
-    names = names if call.has("-cols") else ["VALUES"]
+    names = [name.replace("\t", "_") for name in cells_as_names(markers.keys())] if call.has("-cols") else ["VALUES"]
 
     def picked(batch: Batch) -> list[tuple[Ints, Genotypes]]:
         numbers = markers.find(key.key(batch))

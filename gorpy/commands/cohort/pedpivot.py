@@ -8,6 +8,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import read_table
+from gorpy.commands.cohort._spelling import Spellings
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import bounds_of, first_rows, grouped, indices_within, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
@@ -43,11 +44,12 @@ def pedpivot(call: Call) -> Stream:
     order, bounds = grouped(owners, people.size + 1)
     places = np.append(places[order], 0)  # the last is for those whom the pedigree lacks
     blank = b"\t".join([call.cell("-e", b"?")] * len(others))
-    alleles = UnkeyedAlleles.of(schema, keys)
+    alleles, spellings = UnkeyedAlleles.of(schema, keys), Spellings(pedigree.label, people.keys())
 
     def pivoted(variants: VariantRows) -> Batch:
         batch = variants.batch
         known, strangers = people.find(batch.text(person)), people.size + KeyTable().add(batch.text(person))
+        spellings.refuse_respelt("the input", batch.text(person).take(rows_where(known < 0)))
         copies = bounds_of(np.where(known < 0, 1, np.diff(bounds)[known]))
         rows = stretch_numbers(copies)
         own = np.where(known[rows] < 0, 3 * strangers[rows], places[bounds[known[rows]] + indices_within(copies)])

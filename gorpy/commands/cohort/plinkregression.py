@@ -5,24 +5,28 @@ from __future__ import annotations
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._samples import SampleTable, matched_to, read_table, read_traits
+from gorpy.commands.cohort._matching import MatchedSamples, match_covariates, match_phenotypes, matched_batches
+from gorpy.commands.cohort._samples import SampleTable, read_table, read_traits
 from gorpy.commands.cohort._traits import PLINK_MISSING, cases_and_controls, numbers_of, require_spread
 from gorpy.commands.common.program import Program
+from gorpy.commands.common.samples import CommonSamples, lists_of
 from gorpy.commands.declaration import Command
 from gorpy.commands.output.binarywrite import find_column_by_prefix, sites_of
 from gorpy.cores import usable_cores
-from gorpy.data.arrays import Bools
+from gorpy.data.arrays import Bools, Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.data.numbers import as_doubles, unreadable_rows
 from gorpy.data.parts import print_numbers
-from gorpy.data.schema import Column
+from gorpy.data.samples import SampleList
+from gorpy.data.schema import Column, Schema
 from gorpy.errors import DataError, ResourceError, Span
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.formats.pgen.writer import write_sites
@@ -47,27 +51,27 @@ NAMES = {
     (False, False): "A1 TEST OBS_CT BETA SE T_STAT P ERRCODE",
     (False, True): "A1 FIRTH? TEST OBS_CT OR LOG(OR)_SE Z_STAT P ERRCODE",
 }
-VCF_FIXED = 9
+FORMAT_COLUMN = 8  # in a VCF
 
 
 class Plink:
     """A runner of plink2 on batches of variants.
 
     plink2 sees rows, samples and phenotypes by number, and all on one autosome, so no name can confuse it.
+    It can run once `match` has been told the samples.
     """
 
     def __init__(self, call: Call) -> None:
         self._call, self._traits, self._is_vcf = call, read_traits(call, call.arguments[0]), call.has("-vcf")
-        self.ref, self.alt = _column(call, True, "ref"), _column(call, True, "alt")
-        self.id, self._values = _column(call, False, "rs", "id"), _column(call, not self._is_vcf, "value")
+        self._vcf_columns = _vcf_columns(call.schema) if self._is_vcf else []
+        column = partial(_column, call, call.schema.names[: self._vcf_columns[0] if self._is_vcf else None])
+        self.ref, self.alt = column(True, "ref"), column(True, "alt")
+        self.id, self._values = column(False, "rs", "id"), -1 if self._is_vcf else column(True, "value")
         if call.has("-threshold") and not call.has("-imp"):
             raise call.misuse("-threshold needs -imp.")
         self._threshold = call.number("-threshold", 0.9, 0, 1) if call.has("-imp") else None
-        if self._is_vcf:
-            names = Text.of([*map(as_bytes, call.schema.names[VCF_FIXED:])])
-            self._traits = matched_to(self._traits, SampleTable("the input", [], Batch(names.size, [names])))
         word, residualized = call.word("-covar"), call.text("-residualize")
-        self._covariates = matched_to(read_traits(call, word), self._traits) if word else None
+        self._all_covariates = read_traits(call, word) if word else None
         modifiers = [MODIFIERS[each] for each in MODIFIERS if call.has(each)]
         if not word:
             modifiers.append("allow-no-covars")
@@ -81,10 +85,32 @@ class Plink:
         self._words += [
             each for name in FILTERS if call.has(name) for each in (f"-{name}", str(call.number(name, 0, 0, 1)))
         ]
-        are_binary = [_is_binary(self._traits, column, call.has("-1")) for column in range(1, len(self._traits.names))]
+        are_binary = self._are_binary(self._traits)
+        self.names = NAMES[all(are_binary), any(are_binary)].split()
+
+    def _are_binary(self, table: SampleTable) -> list[bool]:
+        return [_is_binary(table, column, self._call.has("-1")) for column in range(1, len(table.names))]
+
+    def sample_lists(self) -> Sequence[SampleList]:
+        """Return the samples that the input's rows hold, if it names them."""
+        schema = self._call.schema
+        if not self._is_vcf:
+            return lists_of(schema, self._values)
+        return [SampleList(tuple(schema.columns[column].written_name for column in self._vcf_columns[1:]))]
+
+    def match(self, names: Sequence[str] | None) -> MatchedSamples:
+        """Find and check the phenotypes and covariates of the input's samples, which may have no names."""
+        self._samples = match_phenotypes(self._traits, names)
+        table = self._samples.table
+        if table.rows.size < self._traits.rows.size:
+            kinds = zip(table.names[1:], self._are_binary(table), self._are_binary(self._traits), strict=True)
+            for name in [name for name, is_binary, was_binary in kinds if is_binary != was_binary][:1]:
+                problem = f"{name} in {table.label} is quantitative, but among the input's samples it looks binary."
+                raise DataError(problem, "If it is binary, leave out the other samples. If not, add 10 to it.")
+        self._covariates = match_covariates(self._all_covariates, table) if self._all_covariates else None
         if self._covariates:
             _refuse_mixed_columns(self._covariates)
-        self.names = NAMES[all(are_binary), any(are_binary)].split()
+        return self._samples
 
     def results(self, batch: Batch) -> Iterator[Batch]:
         """Run plink2 on a batch in a temporary folder, and yield all phenotypes' results in the order of its rows."""
@@ -118,23 +144,23 @@ class Plink:
             raise ResourceError(f"plink2 failed with status {program.status}.{program.said()}")
 
     def _inputs(self, batch: Batch, folder: str) -> list[str]:
-        samples, numbers = self._traits.rows.size, print_numbers(np.arange(batch.size))
+        samples, numbers = self._samples, print_numbers(np.arange(batch.size))
         names = [f"p{at}" for at in range(1, len(self._traits.names))]
-        words = ["--pheno", _write(f"{folder}/in.psam", self._traits, names)]
-        if self._covariates:
-            words += ["--covar", _write(f"{folder}/covariates", self._covariates, self._covariates.names[1:])]
+        words = ["--pheno", _write(f"{folder}/phenotypes", samples.table, samples.places, names)]
+        if table := self._covariates:
+            words += ["--covar", _write(f"{folder}/covariates", table, samples.places, table.names[1:])]
+        ones, everybody = Text.constant(b"1", batch.size), [f"s{at}" for at in range(samples.total)]
         if self._is_vcf:
-            top = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"
-            rows = batch.replaced({0: Text.constant(b"1", batch.size), 1: Text.constant(b"1", batch.size), 2: numbers})
-            header = top + "\t".join(f"s{at}" for at in range(samples)) + "\n"
+            top = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT"
+            alleles, dots = Selection([self.ref, self.alt]).parts(batch), [Text.constant(b".", batch.size)] * 3
+            rows = Batch(batch.size, [ones, ones, numbers, *alleles, *dots, *Selection(self._vcf_columns).parts(batch)])
+            header = "\t".join([top, *everybody]) + "\n"
             Path(folder, "in.vcf").write_bytes(header.encode() + rows.lines().content().tobytes())
             return [*words, "--vcf", f"{folder}/in.vcf"]
         is_imputed = self._threshold is not None
         batch.refuse(
-            batch.text(self._values).lengths() != samples * (2 if is_imputed else 1),
-            f"{self._traits.label} has {samples} samples, but this row has not as many values.",
+            batch.text(self._values).lengths() != samples.total * (2 if is_imputed else 1), *samples.wrong_count("-imp")
         )
-        ones = Text.constant(b"1", batch.size)
         rows = Batch(
             batch.size,
             [
@@ -146,11 +172,11 @@ class Plink:
             batch.origin,
         )
         sites = sites_of([rows], [3, 4, 2, None, 5], is_imputed)
-        write_sites(self._call.context, "plink2's input", f"{folder}/in.pgen", sites, self._threshold, False)
+        write_sites(self._call.context, "plink2's input", f"{folder}/in.pgen", sites, everybody, self._threshold, False)
         # plink2 wants the usual order of columns.
         variants = side_by_side([ones, ones, numbers, rows.text(3), rows.text(4)]).content().tobytes()
         Path(folder, "in.pvar").write_bytes(b"#CHROM\tPOS\tID\tREF\tALT\n" + variants)
-        return [*words[2:], "--pfile", f"{folder}/in"]
+        return [*words, "--pfile", f"{folder}/in"]
 
     def _result(self, path: Path, phenotype: str) -> Batch:
         table = read_table(self._call, Span.whole(str(path)))
@@ -190,11 +216,12 @@ def _is_missing(cells: Text) -> Bools:
     return result
 
 
-def _write(path: str, table: SampleTable, names: list[str]) -> str:
+def _write(path: str, table: SampleTable, places: Ints, names: list[str]) -> str:
+    """Write a table for plink2, in which each sample is named by its place among the genotypes."""
     size = table.rows.size
     cells = (table.text(column) for column in range(1, len(table.names)))
     columns = [
-        concat_cells(b"s", print_numbers(np.arange(size))),
+        concat_cells(b"s", print_numbers(places)),
         *(choose_cells(_is_missing(each), Text.constant(b"NA", size), each) for each in cells),
     ]
     header = "\t".join(["#IID", *(re.sub(r"\s", "_", name) for name in names)])
@@ -202,10 +229,17 @@ def _write(path: str, table: SampleTable, names: list[str]) -> str:
     return path
 
 
-def _column(call: Call, is_needed: bool, *starts: str) -> int:
-    found = find_column_by_prefix(
-        call, call.schema.names[: VCF_FIXED if call.has("-vcf") else None], is_needed, *starts
-    )
+def _vcf_columns(schema: Schema) -> list[int]:
+    """Return the column FORMAT, and then those of the samples. Without a source that tells, those are all after it."""
+    found = schema.find("FORMAT")
+    formats = FORMAT_COLUMN if found is None else found
+    if not (samples := [*schema.samples] or range(formats + 1, len(schema))):
+        raise DataError("With -vcf, the input needs a column FORMAT, and after it one for each sample.")
+    return [formats, *samples]
+
+
+def _column(call: Call, names: list[str], is_needed: bool, *starts: str) -> int:
+    found = find_column_by_prefix(call, names, is_needed, *starts)
     return -1 if found is None else found
 
 
@@ -213,13 +247,14 @@ def plinkregression(call: Call) -> Stream:
     """Gather the rows into rounds of about ROUND_BYTES, and give plink2's results for each round."""
     call.context.files.mark_unrepeatable()
     plink = Plink(call)
+    matched = matched_batches(call, CommonSamples(call.schema, plink.sample_lists()), plink.match)
     if not shutil.which("plink2"):
         raise ResourceError("The program plink2 is not installed.", "Put it on the PATH; or use REGRESSION.")
 
     def batches() -> Iterator[Batch]:
         held: list[Batch] = []
         size = 0
-        for batch in call.stream.each(Batch.fitted):
+        for batch in matched:
             held.append(batch.to_hold(len(held)))
             if (size := size + batch.size * batch.row_bytes()) >= ROUND_BYTES:
                 yield from plink.results(Batch.concat(held))
@@ -244,7 +279,7 @@ COMMAND = Command(
     options=[
         Option("-imp", "The values are two characters of probability."),
         Option("-threshold x", "With -imp: the probability that a hard call must pass; 0.9 by default."),
-        Option("-vcf", "The input has a VCF's columns, and its samples are found by name."),
+        Option("-vcf", "The input has a VCF's columns, with one for each sample."),
         Option("-covar file", "Covariates, found by sample."),
         *(Option(option, f"The modifier {modifier}.") for option, modifier in MODIFIERS.items()),
         Option(

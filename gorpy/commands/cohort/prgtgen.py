@@ -46,7 +46,7 @@ NO_PRIOR = (0.25, 0.5, 0.25, 0)  # the genotypes' frequencies, and the samples t
 def prgtgen(call: Call) -> Stream:
     """Estimate each variant's genotype frequencies from all samples, and give the posteriors bucket by bucket."""
     buckets, coverage, error = SampleBuckets(call, call.arguments[0]), open_coverage(call), call.number("-e", 0, 0, 1)
-    own = call.column(["-pn"], call.schema) or call.named_columns("PN")[0]
+    own = call.column_or_named("-pn", "PN")
     (other,) = call.named_columns("PN", schema=coverage.schema)
     depth = _column(call, "-rd", "Depth", coverage.schema)
     read = evidence_reader(call, error)
@@ -87,7 +87,7 @@ def prgtgen(call: Call) -> Stream:
 
     sites = by_variant(call, 24 * buckets.samples.size, partial(_likelihoods, buckets, own, read))
     width, leading = len(sites.schema) - 1, sites.schema.columns[:-1]
-    schema = call.schema.rebuilt([*leading, "AF", "AN", "pAB", "pBB", "Bucket", "Values"])
+    schema = call.schema.rebuilt([*leading, "AF", "AN", "pAB", "pBB", *buckets.columns()])
     sites = _with_priors(call, sites) if len(call.arguments) == 3 else sites
     calls = (partial(called, pairs) for pairs in covered(sites, coverage, segments, fuzz=1))  # a start is included
     return call.stream.derive(schema, call.context.workers.run(calls))

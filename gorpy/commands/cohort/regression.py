@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._fitting import Design, linear, logistic, p_values
+from gorpy.commands.cohort._matching import MatchedSamples, match_covariates, match_phenotypes, matched_batches
 from gorpy.commands.cohort._printing import rounded, with_tiny
-from gorpy.commands.cohort._samples import SampleTable, matched_to, read_traits
+from gorpy.commands.cohort._samples import SampleTable, read_traits
 from gorpy.commands.cohort._traits import bad_cell, cases_and_controls, numbers_of, refuse_missing_code, require_spread
 from gorpy.commands.cohort._values import UNKNOWN, chances, hard_calls, separator_of
+from gorpy.commands.common.samples import CommonSamples, lists_of, names_as_cells
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Array, Bools, Doubles, Ints, rows_where
 from gorpy.data.batch import Batch, Selection
@@ -20,11 +22,9 @@ from gorpy.data.cells import as_matrix, filled
 from gorpy.data.lists import Lists
 from gorpy.data.numbers import as_doubles, not_a_number
 from gorpy.errors import DataError
-from gorpy.execution.stream import Stream
+from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.genomics.genotypes import count_genotypes
 from gorpy.kernels.numbers.parsing import CellKind
-from gorpy.kernels.text.cells import Text
-from gorpy.language.scanning import as_bytes
 from gorpy.plan.contract import ARGUMENTS, WATCHING
 from gorpy.plan.words import Option, Role
 
@@ -32,7 +32,10 @@ CELLS = 1 << 21  # of the variants by samples of one task
 
 
 class Model:
-    """The model that REGRESSION fits: its kind, its phenotypes and covariates, and how it reads the genotypes."""
+    """The model that REGRESSION fits: its kind, its phenotypes and covariates, and how it reads the genotypes.
+
+    It can be fitted once `match` has been told the samples.
+    """
 
     def __init__(self, call: Call) -> None:
         self.is_linear, self._is_imputed = call.has("-linear"), call.has("-imp")
@@ -40,15 +43,22 @@ class Model:
             raise call.misuse("Give either -linear or -logistic; and not both -imp and -s.")
         self._separator = separator_of(call, "-s") if call.has("-s") else b""
         (self.column,) = call.named_columns("Values")
-        self._table = table = read_traits(call, call.arguments[0])
-        self.samples, self.phenotypes = table.rows.size, table.names[1:]
+        self._table = read_traits(call, call.arguments[0])
+        self._covariates = read_traits(call, word) if (word := call.word("-covar")) else None
+        self.phenotypes = self._table.names[1:]
+        self.terms = ["Intercept", "Genotype", *(self._covariates.names[1:] if self._covariates else ())]
+
+    def match(self, names: Sequence[str] | None) -> MatchedSamples:
+        """Read the phenotypes and covariates of the samples that the values hold, which may have no names."""
+        self.samples = match_phenotypes(self._table, names)
+        table = self.samples.table
         self._traits = [self._trait(table, column) for column in range(1, len(table.names))]
-        covariates = matched_to(read_traits(call, word), table) if (word := call.word("-covar")) else None
-        self.terms = ["Intercept", "Genotype", *(covariates.names[1:] if covariates else ())]
-        self._design = Design(_numbers(covariates) if covariates else np.empty((self.samples, 0)))
+        covariates = match_covariates(self._covariates, table) if self._covariates else None
+        self._design = Design(_numbers(covariates) if covariates else np.empty((table.rows.size, 0)))
         if covariates and self._design.is_singular():
             problem = f"In {covariates.label}, some covariate is constant or follows from the others."
             raise DataError(problem, "Leave it out. Of the columns that code one category, leave out one.")
+        return self.samples
 
     def _trait(self, table: SampleTable, column: int) -> tuple[Doubles, Bools]:
         """Read a phenotype's values, and mark the samples that have one."""
@@ -65,23 +75,27 @@ class Model:
         """Read the dosages, variants by samples, and mark those that are known. Hard calls stay bytes."""
         cells, width = batch.text(self.column), 2 if self._is_imputed else 1
         lists = Lists.split(cells, self._separator) if self._separator else None
+        count = self.samples.total
         batch.refuse(
-            (lists.counts if lists else cells.lengths() / width) != self.samples,
-            f"{self._table.label} has {self.samples} samples, but this row has not as many values.",
-            "Its rows must be the samples of Values, in order; CSVSEL gathers those. Or is -imp or -s needed?",
+            (lists.counts if lists else cells.lengths() / width) != count, *self.samples.wrong_count("-imp or -s")
         )
         if lists:
             reading = as_doubles(lists.items)
             for at in reading.rows(CellKind.other)[:1].tolist():
-                raise batch.error(at // self.samples, f"The dosage {not_a_number(lists.items[at])}.")
+                raise batch.error(at // count, f"The dosage {not_a_number(lists.items[at])}.")
             dosages = reading.values.reshape(batch.size, -1)
         elif self._is_imputed:
-            one, two = chances(as_matrix(cells, 2 * self.samples), batch.error)
+            one, two = chances(as_matrix(cells, 2 * count), batch.error)
             dosages = one + 2 * two
         else:
-            calls = hard_calls(as_matrix(cells, self.samples), batch.error)
+            calls = self._of_matched(hard_calls(as_matrix(cells, count), batch.error))
             return calls, calls != UNKNOWN
+        dosages = self._of_matched(dosages)
         return np.nan_to_num(dosages), np.isfinite(dosages)
+
+    def _of_matched(self, matrix: Array) -> Array:
+        places = self.samples.places
+        return matrix if len(places) == matrix.shape[1] else matrix.take(places, axis=1)
 
     @np.errstate(all="ignore")
     def fitted(self, batch: Batch) -> Doubles:
@@ -124,8 +138,8 @@ def regression(call: Call) -> Stream:
     """Fit each phenotype on each row's genotypes, and give a row for each term of the model."""
     model = Model(call)
     kept = [column for column in range(len(call.schema)) if column != model.column]
-    phenotypes, terms = (Text.of([*map(as_bytes, names)]) for names in (model.phenotypes, model.terms))
-    max_variants = 1 + CELLS // max(model.samples, 8 * phenotypes.size * terms.size**2)
+    phenotypes, terms = names_as_cells(model.phenotypes), names_as_cells(model.terms)
+    batches = matched_batches(call, CommonSamples(call.schema, lists_of(call.schema, model.column)), model.match)
 
     def rows(batch: Batch) -> Batch:
         betas, errors, *freedoms = model.fitted(batch)
@@ -139,23 +153,24 @@ def regression(call: Call) -> Stream:
         cells = (filled(betas.size, shown_rows, each, b"") for each in printed)
         return batch.select(Selection(kept)).take(variants).append(phenotypes.take(phenotype), terms.take(term), *cells)
 
-    def batches() -> Iterator[Batch]:
-        yield from call.context.workers.run(
-            partial(rows, each) for batch in call.stream.batches() for each in batch.cut(max_variants)
-        )
+    def tasks() -> Iterator[Task]:
+        for batch in batches:
+            max_variants = 1 + CELLS // max(model.samples.total, 8 * phenotypes.size * terms.size**2)
+            yield from (partial(rows, each) for each in batch.cut(max_variants))
 
     estimates = ["beta", "Std_Error"] if model.is_linear else ["beta"]
     names = ["Phenotype", "Covariate", *estimates, "Z_stat", "P_value"]
-    return call.stream.derive(call.schema.rebuilt([*call.schema.pick(kept), *names]), batches())
+    return call.stream.derive(call.schema.rebuilt([*call.schema.pick(kept), *names]), call.context.workers.run(tasks()))
 
 
 COMMAND = Command(
     "REGRESSION phenotypes -linear|-logistic [options]",
     """Fit each phenotype on each row's genotypes, giving a row for each term.
 
-    `phenotypes` has a header, and a row for each sample in the order of Values. A sample without a genotype or a
-    phenotype is left out. P_value is from Student's t in the linear model, and from the normal distribution in the
-    logistic one. A fit that fails gives NaN, or in the logistic model empty cells.""",
+    `phenotypes` has a header, and a row for each sample. They are matched by name if Values has names, as from
+    CSVSEL or a BGEN file, and otherwise by order. A sample without a genotype or a phenotype is left out. P_value is
+    from Student's t in the linear model, and from the normal distribution in the logistic one. A fit that fails gives
+    NaN, or in the logistic model empty cells.""",
     regression,
     role=Role.GOR_STEP,
     arguments=(1, 1),

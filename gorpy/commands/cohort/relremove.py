@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gorpy.commands.call import Call
-from gorpy.commands.cohort._samples import read_table
+from gorpy.commands.cohort._samples import SampleTable, has_families, read_table
+from gorpy.commands.cohort._spelling import Spellings
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
@@ -19,12 +20,15 @@ from gorpy.errors import excerpt
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal, find
+from gorpy.kernels.text.substrings import trim
 from gorpy.plan.contract import ARGUMENTS, WHOLE_INPUT
 from gorpy.plan.words import Option, Role
 
 ABSENT, CONTROL, CASE = -1, 0, 1
+PLINK_PAIRS = (("IID1", "IID2"), ("ID1", "ID2"))  # the columns of samples in a .kin0 file
 # Sets of values; and the control, the case, and what a removed value becomes.
 KINDS = {
     ("1 2", "1 2 NA"): (b"1", b"2", b"NA"),
@@ -39,26 +43,28 @@ def relremove(call: Call) -> Stream:
     pairs, weight = read_table(call, call.arguments[0]), call.column(["-weightcol"], call.schema)
     if len(pairs.names) < 2:
         raise call.misuse("The relatives need two columns of samples.", call.arguments[0])
+    sample = 1 if has_families(call.schema.names) else 0
 
     def batches() -> Iterator[Batch]:
         if (batch := call.stream.whole()) is None:
             return
         samples = KeyTable()
-        numbers = samples.add(batch.text(0))
+        numbers = samples.add(trim(batch.text(sample)))
         rows = np.zeros(samples.size, np.int64)
         rows[numbers] = np.arange(batch.size)
         lines = batch.joined_rows()
         for row in rows_where(~equal(lines, lines.take(rows[numbers])))[:1].tolist():
-            raise batch.error(row, f"The sample {excerpt(batch.text(0)[row])} has two different rows.", "Keep one.")
+            raise batch.error(
+                row, f"The sample {excerpt(batch.text(sample)[row])} has two different rows.", "Keep one."
+            )
         _refuse_decimal_commas(batch, call.schema.names)
         batch, weights = batch.take(rows), np.zeros(samples.size, np.int64)
         if weight is not None:
             reading = as_integers(batch.column(weight))
             weights = np.where(reading.kinds & INTEGERS, reading.values.clip(0, 100), 0)
-        edges = np.column_stack([samples.find(pairs.text(column)) for column in (0, 1)])
-        edges = edges[(edges.min(1) >= 0) & (edges[:, 0] != edges[:, 1])]
+        edges = _relatives(call, pairs, samples)
         blanked = {}
-        for column in {*range(1, len(call.schema))} - {weight}:
+        for column in {*range(sample + 1, len(call.schema))} - {weight}:
             roles, blank = _roles(cells := batch.text(column))
             ends = roles[edges]
             counted = edges[(ends.min(1) > ABSENT) & ((ends[:, 0] == ends[:, 1]) | (not call.has("-sepcc")))]
@@ -67,6 +73,19 @@ def relremove(call: Call) -> Stream:
         yield from batch.replaced(blanked).cut(BATCH_ROWS)
 
     return call.stream.derive(call.schema.rebuilt(each.rewritten() for each in call.schema.columns), batches())
+
+
+def _relatives(call: Call, pairs: SampleTable, samples: KeyTable) -> Ints:
+    """Return a row for each pair of different samples that are both in the input, with their numbers."""
+    names = [name.upper() for name in pairs.names]
+    columns = next(([*map(names.index, each)] for each in PLINK_PAIRS if {*each} <= {*names}), [0, 1])
+    relatives = stack([pairs.text(column) for column in columns])
+    numbers = samples.find(relatives)
+    Spellings("the input", samples.keys()).refuse_respelt(pairs.label, relatives.take(rows_where(numbers < 0)))
+    if relatives.size and numbers.max() < 0:
+        call.tell(f"The input has none of the samples of {pairs.label}, such as {excerpt(relatives[0])}.")
+    edges = numbers.reshape(2, -1).T
+    return edges[rows_where((edges.min(1) >= 0) & (edges[:, 0] != edges[:, 1]))]
 
 
 def _refuse_decimal_commas(batch: Batch, names: list[str]) -> None:
@@ -133,7 +152,7 @@ COMMAND = Command(
 
     The first column is the sample, and each other a trait: of cases and controls (1 and 2, 0 and 1, or CASE and CTRL)
     or of numbers. Others are left alone. The first two columns of `pairs` name relatives. Controls go before cases, and
-    then those with the most relatives.""",
+    then those with the most relatives. In PLINK's tables the samples are IID, after FID, and IID1 and IID2.""",
     relremove,
     role=Role.NOR_STEP,
     arguments=(1, 1),

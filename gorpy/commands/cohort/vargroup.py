@@ -8,6 +8,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._values import UNKNOWN
+from gorpy.commands.common.samples import require_comparable_rows
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, changes_in, grouped, indices_within, rows_where, spread, stretch_numbers
 from gorpy.data.batch import Batch
@@ -27,6 +28,7 @@ def vargroup(call: Call) -> Stream:
     refs, alts = (starting_with(call.schema.names, start) for start in ("ref", "alt"))
     if not (refs and alts):
         raise call.misuse("The input needs columns whose names start with ref and alt.")
+    require_comparable_rows(call.schema, values, call.schema.find("Bucket") in keys)
 
     def merged(variants: VariantRows) -> Batch:
         order, bounds = grouped(variants.numbers)

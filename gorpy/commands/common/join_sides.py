@@ -64,7 +64,7 @@ def right_columns(call: Call, right: Schema) -> list[Column]:
     """Return the right side's columns as a join gives them: with the prefix of -rprefix, and the fill of -e."""
     prefix = call.text("-rprefix")
     columns = [each.prefixed(prefix) if prefix else each for each in right.columns]
-    return [each.rewritten() for each in columns] if call.cell("-e") else columns
+    return [each.filled_in() for each in columns] if call.cell("-e") else columns
 
 
 def _side(call: Call, schema: Schema, shape: IntervalShape, name: str, stop: str, keys: str) -> JoinSide:

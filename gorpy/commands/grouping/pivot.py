@@ -68,7 +68,7 @@ def pivot(call: Call) -> Stream:
         return table.find(trim(batch.text(column))), layout.spread.key(batch.fitted())
 
     leading = [*range(schema.fixed), *keys]
-    repeated = [each.without_role().rewritten() for each in schema.pick(spread)]
+    repeated = [each.without_role().filled_in() for each in schema.pick(spread)]
     pivoted = (each.prefixed(os.fsdecode(prefix)) for prefix in prefixes for each in repeated)
     wider = schema.with_columns([*schema.pick(leading), *pivoted])
     plan = GroupingSpec(

@@ -58,7 +58,7 @@ def leftwhere(call: Call) -> Stream:
         if owed:
             yield owed
 
-    filled_in = [each.rewritten() if call.cell("-e") else each for each in schema.columns[width:]]
+    filled_in = [each.filled_in() if call.cell("-e") else each for each in schema.columns[width:]]
     return call.stream.derive(schema.with_columns([*schema.columns[:width], *filled_in], clean=False), batches())
 
 

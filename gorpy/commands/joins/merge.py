@@ -65,7 +65,7 @@ def _schema(call: Call, right: Schema, names: list[str]) -> Schema:
     for name in names:
         first, *others = (columns[name.lower()] for columns in by_name if name.lower() in columns)
         if not others and call.cell("-e"):
-            first = first.rewritten()
+            first = first.filled_in()
         if first.name != name:  # -i takes the right side's letter case
             first, others = others[0] if others else first._replace(name=name), [first]
         groups.append([first, *others])

@@ -71,7 +71,7 @@ def open_table(call: Call, with_values: bool = True) -> LookupTable:
     added = [schema.columns[column]._replace(name=name) for column, name in named]
     # -n gives a name its letter case. A name that was cleaned is still written as the lookup has it.
     added = [each.renamed(each.name) if each.name.lower() == each.written_name.lower() else each for each in added]
-    return LookupTable(stream, width, [column for column, _ in named], [each.rewritten() for each in added])
+    return LookupTable(stream, width, [column for column, _ in named], [each.filled_in() for each in added])
 
 
 def matched(call: Call, table: LookupTable, added: list[Column], answerer: Answerer) -> Stream:

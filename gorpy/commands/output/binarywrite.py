@@ -10,6 +10,7 @@ import numpy as np
 
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.commands.call import Call
+from gorpy.commands.common.samples import CommonSamples, lists_of
 from gorpy.commands.common.writing import filled_in, writing
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
@@ -35,6 +36,19 @@ def _checked_end(call: Call) -> Iterator[GenotypedVariant]:
     yield from ()
 
 
+def _checked(stream: Stream, samples: CommonSamples, column: int, is_imputed: bool) -> Iterator[Batch]:
+    """Yield the batches, whose rows must have a value for each of the samples if those have names."""
+    for batch in stream.batches():
+        samples.check(batch)
+        if samples.names is not None:
+            batch.refuse(
+                batch.text(column).lengths() != len(samples.names) * (2 if is_imputed else 1),
+                f"The input has {len(samples.names)} samples, but this row has not as many values.",
+                "Is -imp needed, or wrongly given?",
+            )
+        yield batch
+
+
 def binarywrite(call: Call) -> Stream:
     """Write the genotypes to a .bgen or .pgen file, or with -batch to one for each run of a column's value."""
     file, batches = file_of(call.context, call.arguments[0]), call.column(["-batch"], call.schema)
@@ -46,13 +60,16 @@ def binarywrite(call: Call) -> Stream:
         raise call.misuse(f"With -batch, the name must hold {BATCH}.", call.arguments[0])
     threshold = call.number("-threshold", 0.9, 0, 1)
     columns = [find_column_by_prefix(call, call.schema.names, is_needed, start) for start, is_needed in COLUMNS.items()]
+    values = columns[-1]
+    assert values is not None
     writer = import_module(f"gorpy.formats.{file.path[-4:].lower()}.writer")
 
     def store(stream: Stream, target: NamedFile) -> None:
-        sites = sites_of(stream.batches(), columns, call.has("-imp"))
+        samples = CommonSamples(call.schema, lists_of(call.schema, values))
+        sites = sites_of(_checked(stream, samples, values, call.has("-imp")), columns, call.has("-imp"))
         sites = merge_alleles(sites) if call.has("-gv") else sites
         if first := next(sites, None):
-            how = threshold if call.has("-imp") else None, call.has("-gv")
+            how = samples.names, threshold if call.has("-imp") else None, call.has("-gv")
             writer.write_sites(call.context, *target, chain([first], sites, _checked_end(call)), *how)
             call.context.files.record_write(target.path)
         elif call.context.files.untracked().is_file(target.path):
@@ -125,6 +142,7 @@ COMMAND = Command(
 
     Columns are found by how their names start: REF, ALT and VALUE, and perhaps RS and VAR for identifiers. The values
     have a character for each sample: 0, 1 or 2 copies of ALT, or 3 for missing. A row has one ALT allele.
+    If the values name their samples, the names go into the .bgen and a .sample file, or into a .psam.
     With no rows nothing is written, which is an error if the file is already there.""",
     binarywrite,
     role=Role.GOR_STEP,

@@ -42,7 +42,8 @@ def with_cells_changed(call: Call, change: Callable[[str], str]) -> Stream:
         with blaming_rows(batch):
             return batch.replaced({column: change_each_value(batch.text(column), change)})
 
-    columns = (each.rewritten() if at == column else each for at, each in enumerate(call.schema.columns))
+    columns = [*call.schema.columns]
+    columns[column] = columns[column].rewritten()._replace(samples=columns[column].samples)  # no value has moved
     return call.stream.transform(call.schema.with_columns(columns, clean=False), work, column)
 
 

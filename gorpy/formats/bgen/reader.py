@@ -12,7 +12,8 @@ from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part, Undecoded
-from gorpy.data.schema import Schema
+from gorpy.data.samples import SampleLists
+from gorpy.data.schema import Column, Schema
 from gorpy.errors import DataError, ResourceError
 from gorpy.execution.seeker import KnownSeeker
 from gorpy.execution.stream import Stream, Task
@@ -21,6 +22,7 @@ from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import in_range
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgen.index import VariantIndex
+from gorpy.formats.bgen.samples import read_samples
 from gorpy.formats.bgen.variants import Bgen, Variant, display_name
 from gorpy.formats.bgzf.index import find_index
 from gorpy.formats.merged_schema import stacked_schema
@@ -28,7 +30,7 @@ from gorpy.genome.ranges import FAR, Ends, Range, Regions
 from gorpy.kernels.text.cells import Text, new_buffer
 from gorpy.operators.merge import merge_by_position
 
-NAMES = ["CHROM", "POS", "REF", "ALT", "RSID", "VARIANTID", "VALUES"]
+NAMES = ["CHROM", "POS", "REF", "ALT", "RSID", "VARIANTID"]
 PLACEHOLDER = r"#\{[^}]*\}"
 MAX_ROWS = 4096
 
@@ -46,7 +48,8 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
     source = BgenSource(
         bgen, VariantIndex(context, bgen, find_index(context, bgen.file, request.index_file, (".bgi",))), request
     )
-    schema = Schema.of(NAMES, True, [ColumnType.TEXT if name == "VALUES" else None for name in NAMES])
+    values = Column("VALUES", "VALUES", ColumnType.TEXT, samples=SampleLists(partial(read_samples, context, bgen)))
+    schema = Schema([*map(Column.of, NAMES), values], True)
     return in_range(Stream(context, schema, source.tasks(), source), name, source, request)
 
 

@@ -16,6 +16,7 @@ from gorpy.formats.bgzf.blocks import damaged
 from gorpy.kernels.formats.bgen import encode_layout_1, encode_layout_2
 
 NONE, ZLIB, ZSTD = range(3)
+HAS_NAMES = 1 << 31  # among the flags
 
 
 class Variant(NamedTuple):
@@ -46,6 +47,7 @@ class Bgen:
             raise DataError(f"{file.name} is not a BGEN file, or is cut short.")
         flags = int.from_bytes(file.read(length, 4), "little")
         self.start, self._compression, self._layout = offset + 4, flags & 3, flags >> 2 & 15
+        self.names_start = length + 4 if flags & HAS_NAMES else None  # of the block that names the samples
         if self._layout not in (1, 2) or self._compression > ZSTD or 2 * self.samples > MAX_LINE_BYTES:
             raise DataError(f"{file.name} has a layout, a compression or a number of samples that cannot be read.")
 

@@ -1,9 +1,9 @@
-"""Write a BGEN file in layout 2, with zlib, and its .bgi."""
+"""Write a BGEN file in layout 2, with zlib, with its .bgi and .sample."""
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
@@ -15,9 +15,12 @@ from gorpy.data.arrays import Array
 from gorpy.errors import DataError
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.genotypes import MISSING, GenotypedVariant
+from gorpy.formats.base.sample_files import SAMPLE, sample_file_change
 from gorpy.formats.bgen.index import new_index
-from gorpy.formats.bgen.variants import ZLIB, Variant
+from gorpy.formats.bgen.samples import names_block
+from gorpy.formats.bgen.variants import HAS_NAMES, ZLIB, Variant
 from gorpy.storage.output import new_file_pair
+from gorpy.storage.side_files import start_of
 
 HEAD = struct.Struct("<IIII4sI")
 
@@ -27,6 +30,7 @@ def write_sites(
     name: str,
     path: str,
     sites: Iterator[GenotypedVariant],
+    names: Sequence[str] | None,
     threshold: float | None,
     is_variable: bool,
 ) -> None:
@@ -49,12 +53,20 @@ def write_sites(
             count, offset = count + 1, file.tell()
             yield offset, variant._replace(stop=offset + file.write(record))
 
-    with new_file_pair((name, path), (name + ".bgi", path + ".bgi")) as (file, index):
-        file.seek(HEAD.size)
+    sample_file = sample_file_change(SAMPLE, name, path, names, partial(_has_names, path))
+    block, flags = (b"", 0) if names is None else (names_block(names), HAS_NAMES)
+    with new_file_pair((name, path), (name + ".bgi", path + ".bgi"), *sample_file) as (file, index):
+        file.seek(HEAD.size + len(block))
         with closing(new_index(written())) as database:
             index.write(database.serialize())
         file.seek(0)
-        file.write(HEAD.pack(20, 20, count, samples, b"bgen", 2 << 2 | ZLIB))
+        file.write(HEAD.pack(20 + len(block), 20, count, samples, b"bgen", flags | 2 << 2 | ZLIB) + block)
+
+
+def _has_names(path: str, names: Sequence[str]) -> bool:
+    """Say whether there is a BGEN file at this path already, with just these names in it."""
+    block = names_block(names)
+    return (start_of(path, HEAD.size + len(block)) or b"")[HEAD.size :] == block
 
 
 def _records(sites: list[GenotypedVariant], is_imputed: bool) -> list[tuple[Variant, bytes]]:

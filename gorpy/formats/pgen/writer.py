@@ -1,11 +1,11 @@
-"""Write a .pgen file and its .pvar."""
+"""Write a .pgen file with its .pvar and .psam."""
 
 from __future__ import annotations
 
 import shutil
 import struct
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from gorpy.data.loci import format_locus
 from gorpy.errors import DataError
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.genotypes import MISSING, GenotypedVariant
+from gorpy.formats.base.sample_files import PSAM, sample_file_change
 from gorpy.storage.output import new_file_pair
 
 HUMAN_AUTOSOMES = 22
@@ -30,17 +31,20 @@ def write_sites(
     name: str,
     path: str,
     sites: Iterator[GenotypedVariant],
+    names: Sequence[str] | None,
     threshold: float | None,
     is_variable: bool,
 ) -> None:
     """Write variants, of which there must be at least one, as a .pgen file and its .pvar.
 
+    The samples' `names`, if they have any, go into a .psam.
     With a `threshold` the values are probabilities, and a genotype is called if its own is above that. `is_variable`
     chooses records of variable width, which alone can have several alts.
     """
     chromosomes, kinds, lengths = ChromosomeCodes(), bytearray(), []
     pvar = (name[:-4] + "pvar", path[:-4] + "pvar")
-    with new_file_pair((name, path), pvar) as (file, variants), tempfile.TemporaryFile() as records:
+    psam = sample_file_change(PSAM, name, path, names, lambda _: context.files.untracked().is_file(path))
+    with new_file_pair((name, path), pvar, *psam) as (file, variants), tempfile.TemporaryFile() as records:
         variants.write(b"#CHROM\tID\tPOS\tALT\tREF\n")
         for site in sites:
             variants.write(_line(site, chromosomes.code(site.chromosome)))

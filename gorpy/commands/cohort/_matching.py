@@ -1,0 +1,128 @@
+"""Match tables of phenotypes and covariates to the samples of the genotypes, and to each other, by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gorpy.commands.call import Call
+from gorpy.commands.cohort._samples import SampleTable, find_all, require_distinct
+from gorpy.commands.cohort._spelling import Spellings
+from gorpy.commands.common.samples import CommonSamples, names_as_cells, partly_named_error
+from gorpy.data.arrays import Ints, first_rows, rows_where
+from gorpy.data.batch import Batch
+from gorpy.errors import DataError, excerpt
+from gorpy.kernels.relational.keys import KeyTable
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.substrings import trim
+
+GENOTYPES = "the input"
+
+
+class MatchedSamples(NamedTuple):
+    """The samples that have both genotypes and a row of phenotypes.
+
+    Attributes:
+        table: Their rows, in the order of the genotypes.
+        places: Where each lies among the genotypes.
+        total: The number of samples that have genotypes.
+        is_by_name: The genotypes name their samples. Otherwise the table's rows are taken to be those, in order.
+        is_in_order: The table has just these samples, in this order.
+        notice: What the user must be told of the samples that are left out, if there are any.
+    """
+
+    table: SampleTable
+    places: Ints
+    total: int
+    is_by_name: bool
+    is_in_order: bool
+    notice: str = ""
+
+    def wrong_count(self, options: str) -> tuple[str, str]:
+        """Word the problem and the cure for a row with another number of values. `options` choose the encoding."""
+        holder = "The input" if self.is_by_name else self.table.label
+        problem = f"{holder} has {self.total} samples, but this row has not as many values."
+        if self.is_by_name:
+            return problem, f"Is {options} needed, or wrongly given?"
+        cure = "These values do not name their samples, so the table must list just those, in order."
+        return problem, f"{cure} CSVSEL gathers values by name. Or is {options} needed?"
+
+
+def match_phenotypes(table: SampleTable, names: Sequence[str] | None) -> MatchedSamples:
+    """Find the phenotypes of the samples with these names. As in PLINK, one that either side lacks is left out."""
+    if names is None:
+        return MatchedSamples(table, np.arange(table.rows.size), table.rows.size, is_by_name=False, is_in_order=True)
+    samples = trim(names_as_cells(names))
+    keys = _keys_for(table, samples)
+    rows = require_distinct(table.label, keys).find(samples)
+    places, absent = rows_where(rows >= 0), samples.take(rows_where(rows < 0))
+    require_distinct("The input", samples.take(places))
+    notice = ""
+    if absent.size:
+        unused = keys.take(np.setdiff1d(np.arange(keys.size), rows))
+        Spellings(table.label, unused).refuse_respelt(GENOTYPES, absent)
+        if table.names[0] in names:
+            problem = f"{table.label} has no header: its first line is that of the sample {excerpt(table.names[0])}."
+            raise DataError(problem, "Put a line of names above it.")
+        if not len(places):
+            raise DataError(
+                f"{table.label} has none of the input's samples: it starts with {excerpt(keys[0])}, "
+                f"and they with {excerpt(absent[0])}.",
+                f"{Spellings(table.label, keys).nearest(absent[0])}Samples are matched by name. "
+                "To pair the rows with the values in order, drop the names by REPLACE Values Values.",
+            )
+        notice = (
+            f"{len(places)} of the input's {samples.size} samples are used. "
+            f"{table.label} lacks the others, such as {excerpt(absent[0])}."
+        )
+    is_in_order = np.array_equal(rows, np.arange(keys.size))
+    return MatchedSamples(table.take(rows[places]), places, samples.size, True, is_in_order, notice)
+
+
+def matched_batches(
+    call: Call, samples: CommonSamples, match: Callable[[Sequence[str] | None], MatchedSamples]
+) -> Iterator[Batch]:
+    """Return the input's batches, and call `match` with their samples as soon as those are known.
+
+    With the first batch, say on standard error how many samples are left out, if any are.
+    """
+
+    def matched() -> MatchedSamples:
+        found = match(samples.names)
+        if samples.has_unnamed_rows and not found.is_in_order:
+            raise partly_named_error(found.table.label)
+        return found
+
+    known = None if samples.depends_on_rows else matched()
+
+    def batches() -> Iterator[Batch]:
+        for number, batch in enumerate(call.stream.each(Batch.fitted)):
+            samples.check(batch)
+            if number == 0 and (notice := (known or matched()).notice):
+                call.tell(notice)
+            yield batch
+
+    return batches()
+
+
+def match_covariates(table: SampleTable, phenotypes: SampleTable) -> SampleTable:
+    """Return the rows of `table` for the samples of `phenotypes`, in that order. Each must be there, and only once."""
+    keys, wanted = table.text(0), phenotypes.text(0)
+    if table.full_names is not None and phenotypes.full_names is not None and (_repeats(keys) or _repeats(wanted)):
+        keys, wanted = table.full_names, phenotypes.full_names
+    require_distinct(phenotypes.label, wanted)
+    return table.take(find_all(require_distinct(table.label, keys), wanted, phenotypes.label, table.label))
+
+
+def _keys_for(table: SampleTable, samples: Text) -> Text:
+    """Choose between a table's IID and its FID_IID, which is how PLINK names a sample in a VCF or a BGEN file."""
+    known = KeyTable()
+    known.add(samples)
+    choices = [table.text(0)] if table.full_names is None else [table.text(0), table.full_names]
+    return max(choices, key=lambda keys: np.count_nonzero(known.find(keys) >= 0))
+
+
+def _repeats(names: Text) -> bool:
+    return not first_rows(KeyTable().add(names)).all()

@@ -1,0 +1,101 @@
+"""Find out whose genotypes the cells of a column hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+from gorpy.data.arrays import rows_where
+from gorpy.data.batch import Batch
+from gorpy.data.cells import cells_are
+from gorpy.data.samples import UNNAMED, SampleList
+from gorpy.data.schema import Schema
+from gorpy.errors import DataError, excerpt
+from gorpy.kernels.text.cells import Text
+from gorpy.language.scanning import as_bytes
+
+GATHER_FIRST = "CSVSEL gathers the values of several buckets into one cell."
+
+
+def names_as_cells(names: Iterable[str]) -> Text:
+    """Make a column with a cell for each name."""
+    return Text.of([*map(as_bytes, names)])
+
+
+def cells_as_names(cells: Text) -> tuple[str, ...]:
+    """Decode each cell as a name."""
+    return tuple(cell.decode(errors="surrogateescape") for cell in cells.values())
+
+
+def lists_of(schema: Schema, column: int) -> tuple[SampleList, ...]:
+    """Return the lists of samples that a column's cells hold. There are none if it does not name them."""
+    samples = schema.columns[column].samples
+    return samples.lists if samples else ()
+
+
+def require_one_list(lists: Sequence[SampleList]) -> tuple[str, ...]:
+    """Return the names that all these lists have, in one order, or fail with their first difference."""
+    names = lists[0].names
+    for other in lists[1:]:
+        for number, pair in enumerate(zip_longest(names, other.names), 1):
+            if pair[0] != pair[1]:
+                one, another = ("absent" if name is None else excerpt(name, 40) for name in pair)
+                raise DataError(
+                    f"The values come from inputs with different samples: sample {number} is {one} in one, "
+                    f"and {another} in another.",
+                    "Run this on each input apart; or first give them one list of samples, with CSVSEL on each.",
+                )
+    return names
+
+
+def partly_named_error(label: str) -> DataError:
+    """Make the error for a table that gives one answer by name and another by order, where the rows need both."""
+    return DataError(
+        f"{label} lists the samples otherwise than the input, which is merged from values with names and without.",
+        "Run this on each input apart. Values without names are paired with the table in order.",
+    )
+
+
+def require_comparable_rows(schema: Schema, column: int, is_by_bucket: bool) -> None:
+    """Refuse merged inputs of different samples, for a command that sets one row's values against another's.
+
+    `is_by_bucket` says that it does so only within a bucket, by which the user may have told such inputs apart.
+    """
+    by_bucket: dict[str, list[SampleList]] = {}
+    for each in lists_of(schema, column):
+        if each != UNNAMED and (each.bucket or not is_by_bucket):
+            by_bucket.setdefault(each.bucket, []).append(each)
+    for lists in by_bucket.values():
+        require_one_list(lists)
+
+
+class CommonSamples:
+    """The samples of a column of genotypes, for a command that needs the same ones in every row.
+
+    If the column was made bucket by bucket, they are those of the first row's bucket, and the rows must all be of that.
+    """
+
+    def __init__(self, schema: Schema, lists: Sequence[SampleList]) -> None:
+        self.has_unnamed_rows, lists = UNNAMED in lists, [each for each in lists if each != UNNAMED]
+        self._lists, self._bucket_column = lists, schema.find("Bucket")
+        self._bucket: bytes | None = None
+        self.depends_on_rows = len(lists) > 1 and all(each.bucket for each in lists)
+        self.names = require_one_list(lists) if lists and not self.depends_on_rows else None
+        if self.depends_on_rows and self._bucket_column is None:
+            problem = "The values hold the samples of several buckets, but there is no column Bucket."
+            raise DataError(problem, f"Keep that column. {GATHER_FIRST}")
+
+    def check(self, batch: Batch) -> None:
+        """Check the input's next batch. After the first, `names` is known, or None if the samples have no names."""
+        if not self.depends_on_rows or self._bucket_column is None:
+            return
+        buckets = batch.text(self._bucket_column)
+        if self._bucket is None:
+            self._bucket = buckets[0]
+            own = [each for each in self._lists if as_bytes(each.bucket) == self._bucket]
+            if not (own or self.has_unnamed_rows):
+                raise batch.error(0, f"The values were made for no bucket {excerpt(self._bucket)}.", GATHER_FIRST)
+            self.names = require_one_list(own) if own else None
+        for row in rows_where(~cells_are(buckets, self._bucket))[:1].tolist():
+            problem = f"The buckets {excerpt(self._bucket)} and {excerpt(buckets[row])} hold different samples."
+            raise batch.error(row, problem, GATHER_FIRST)
