@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial, reduce
-from itertools import chain
 from operator import or_
 from typing import Any, NamedTuple
 
@@ -13,19 +12,25 @@ import numpy as np
 import pyarrow as pa
 
 from gorpy.data.arrow.buffers import text_array
-from gorpy.data.arrow.lossless import ABSENT, Needs, array_of, examined
+from gorpy.data.arrow.types import array_of
 from gorpy.data.batch import Batch
-from gorpy.data.column_types import ColumnType, Inferred
+from gorpy.data.column_types import ColumnType
+from gorpy.data.needs import ABSENT, Needs, examined
 from gorpy.data.numbers import INTEGERS, ParsedNumbers, as_doubles, as_integers
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError, excerpt
-from gorpy.execution.inference import SAMPLE_ROWS
+from gorpy.execution.inference import TypeSample
 from gorpy.execution.stream import Stream
 from gorpy.kernels.numbers.parsing import CellKind
 
 TEXT = pa.large_string()  # which pandas and Polars take without a copy
 NAMED_TYPES = {"int": pa.int64(), "float": pa.float64(), "str": TEXT}
+ARROW_TYPES: dict[object, Any] = {
+    ColumnType.INTEGER: pa.int64(),
+    ColumnType.LONG: pa.int64(),
+    ColumnType.DOUBLE: pa.float64(),
+}
 
 
 class ColumnChunk(NamedTuple):
@@ -53,7 +58,9 @@ def to_arrow_table(stream: Stream, overrides: Mapping[str, object]) -> Any:
 
     found = list(stream.each(chunks))
     columns = [
-        _joined([each[at] for each in found]) if kind is None else pa.chunked_array([each[at] for each in found], kind)
+        _joined(schema, at, [each[at] for each in found])
+        if kind is None
+        else pa.chunked_array([each[at] for each in found], kind)
         for at, kind in enumerate(fixed(bool(found)))
     ]
     return pa.Table.from_arrays(columns, names=schema.names)
@@ -65,14 +72,9 @@ def to_record_batches(stream: Stream, overrides: Mapping[str, object]) -> Iterat
     The first batch has no rows, and serves to give the schema.
     """
     schema, given = stream.schema, _given_types(stream.schema, overrides)
-    held: list[Batch] = []
-    batches, wanted, needs = stream.batches(), SAMPLE_ROWS, [Needs(0)] * len(schema)
-    while wanted and (batch := next(batches, None)):
-        held.append(batch.to_hold(len(held)))
-        sample = batch.slice(0, min(wanted, batch.size)).fitted()
-        needs = [known | examined(sample.column(column))[0] for column, known in enumerate(needs)]
-        wanted -= sample.size
-    kinds = [kind or _type(need) for kind, need in zip(_fixed_types(schema, given, bool(held)), needs, strict=True)]
+    sample = TypeSample(stream)
+    fixed = _fixed_types(schema, given, sample.has_rows)
+    kinds = [kind or _type(schema, column, sample.needs(column)) for column, kind in enumerate(fixed)]
     arrow_schema = pa.schema(zip(schema.names, kinds, strict=True))
 
     def converted(batch: Batch) -> Any:
@@ -81,7 +83,7 @@ def to_record_batches(stream: Stream, overrides: Mapping[str, object]) -> Iterat
         return pa.RecordBatch.from_arrays(arrays, schema=arrow_schema)
 
     yield pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in kinds], schema=arrow_schema)
-    yield from stream.derive(schema, chain((held.pop(0) for _ in range(len(held))), batches)).each(converted)
+    yield from stream.derive(schema, sample.tasks()).each(converted)
 
 
 def _given_types(schema: Schema, overrides: Mapping[str, object]) -> list[Any]:
@@ -104,24 +106,20 @@ def _fixed_types(schema: Schema, given: list[Any], has_rows: bool) -> list[Any]:
     the numeric types that the query knows count too.
     """
 
-    def known(column: int) -> ColumnType | None:
-        lazy = schema.types[column]
+    def fixed(column: int) -> Any:
         if column < schema.fixed:
-            return (ColumnType.TEXT, None if has_rows else ColumnType.LONG)[column]
-        if lazy is None or isinstance(lazy, Inferred) or not (has_rows or isinstance(lazy, ColumnType)):
-            return None
-        return lazy()
+            return (TEXT, None if has_rows else pa.int64())[column]
+        if has_rows:
+            return TEXT if schema.is_declared_text(column) else None
+        known = schema.types[column]
+        return ARROW_TYPES[known] if known in (ColumnType.LONG, ColumnType.DOUBLE) else None
 
-    kinds = {ColumnType.TEXT: TEXT}
-    if not has_rows:
-        kinds |= {ColumnType.LONG: pa.int64(), ColumnType.DOUBLE: pa.float64()}
-    return [kind or kinds.get(known(column)) for column, kind in enumerate(given)]  # type: ignore[arg-type]
+    return [kind or fixed(column) for column, kind in enumerate(given)]
 
 
-def _type(needs: Needs) -> Any:
-    if needs.is_text or not needs & (Needs.INTEGER | Needs.DOUBLE):
-        return TEXT
-    return pa.float64() if Needs.DOUBLE in needs else pa.int64()
+def _type(schema: Schema, column: int, needs: Needs) -> Any:
+    needs |= Needs.declared(schema.columns[column].declared_type)
+    return ARROW_TYPES.get(needs.lossless_type, TEXT)
 
 
 def _chunk(schema: Schema, batch: Batch, column: int) -> ColumnChunk:
@@ -131,8 +129,8 @@ def _chunk(schema: Schema, batch: Batch, column: int) -> ColumnChunk:
     return ColumnChunk(needs, numbers, None if is_plain else _strings(schema, batch, column))
 
 
-def _joined(chunks: Sequence[ColumnChunk]) -> Any:
-    kind = _type(reduce(or_, (chunk.needs for chunk in chunks), Needs(0)))
+def _joined(schema: Schema, column: int, chunks: Sequence[ColumnChunk]) -> Any:
+    kind = _type(schema, column, reduce(or_, (chunk.needs for chunk in chunks), Needs(0)))
     arrays = []
     for _, numbers, strings in chunks:
         if numbers and kind != TEXT:
@@ -169,7 +167,8 @@ def _array(schema: Schema, batch: Batch, column: int, kind: Any, is_given: bool)
             reading = as_integers(part) if is_whole else as_doubles(part)
             return None if reading.seen & (~(INTEGERS | ABSENT) if is_whole else CellKind.other) else reading
         needs, numbers = examined(part)
-        return None if (Needs.DOUBLE if is_whole else Needs.ALL_DIGITS) in needs else numbers
+        misfits = needs.number_type is ColumnType.DOUBLE if is_whole else Needs.ALL_DIGITS in needs
+        return None if misfits else numbers
 
     if reading := read(part):
         return _cast(array_of(reading, pa.int64() if is_whole else pa.float64()), kind, name)

@@ -162,6 +162,12 @@ class Batch:
         text = self.joined_rows()
         return text if text.is_whole() else side_by_side([text])
 
+    def cells(self) -> Text:
+        """Return all the cells as one column, row after row, for work on a table that is too wide for a loop."""
+        lines, width = self.lines(), self.width
+        table = lines if lines.width == width else Lines(lines, width).columns(0, width).text()
+        return Text(table.data, table.edges, self.size * width)
+
     def row_bytes(self) -> int:
         """Estimate the length of a row in bytes, from the first few rows."""
         sample = min(self.size, 16)

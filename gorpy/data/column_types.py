@@ -14,11 +14,14 @@ class ColumnType(Enum):
     DOUBLE = "D"
     TEXT = "S"
     GAPS = "gaps"  # would be numeric but for cells NA or .
+    # Stored as text by Parquet or a database. Numbers are stored so too, for the sake of NA or of 1e-400, so before an
+    # expression reads such a column it becomes GAPS if its cells allow, and else TEXT.
+    STRING = "string"
 
     @property
     def letter(self) -> str:
         """The letter that COLTYPE shows, and that a .meta file stores."""
-        return "S" if self is ColumnType.GAPS else self.value
+        return "S" if self in (ColumnType.GAPS, ColumnType.STRING) else self.value
 
     def __call__(self) -> ColumnType:
         """Return this type, so that one which is known already serves as its own LazyType."""
@@ -30,10 +33,10 @@ LazyType = Callable[[], ColumnType]
 
 
 class Inferred:
-    """A LazyType that is worked out once, and remembers why a column is text."""
+    """A LazyType that is worked out once, and remembers why a column is text. It may refine a `declared` type."""
 
-    def __init__(self, infer: Callable[[], tuple[ColumnType, str]]) -> None:
-        self._infer = infer
+    def __init__(self, infer: Callable[[], tuple[ColumnType, str]], declared: ColumnType | None = None) -> None:
+        self._infer, self.declared = infer, declared
         self._type: ColumnType | None = None
         self.reason = ""
 

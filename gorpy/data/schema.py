@@ -15,6 +15,7 @@ from gorpy.errors import ParsingError, Span, suggestion
 # Every NOR row has these two columns in front. They are not stored, printed or counted, but they can be named.
 HIDDEN_NAMES = ("ChromNOR", "PosNOR")
 HIDDEN_CHROMOSOME = b"chrN"
+TEXT_TYPES = (ColumnType.TEXT, ColumnType.STRING)
 SYMBOLS = str.maketrans(dict.fromkeys("\\/*+-'$;,", "x"))
 
 
@@ -113,6 +114,13 @@ class Column(NamedTuple):
         """
         return self.written_name if self.written_name.translate(SYMBOLS) == self.name else self.name
 
+    @property
+    def declared_type(self) -> ColumnType | None:
+        """The type that its source or the user stated, if any."""
+        if not self.is_declared or self.type is None:
+            return None
+        return self.type.declared if isinstance(self.type, Inferred) else self.type()
+
     def renamed(self, name: str) -> Column:
         """Return the same column under a name that the user has given it."""
         return self._replace(name=name, written_name=name, alias="")
@@ -127,7 +135,7 @@ class Column(NamedTuple):
 
     def filled_in(self) -> Column:
         """Return the column once a step has filled in the cells that some rows lack. Only text is sure to stay text."""
-        return self._replace(is_declared=self.is_declared and self.type is ColumnType.TEXT, is_edited=True)
+        return self._replace(is_declared=self.declared_type in TEXT_TYPES, is_edited=True)
 
     def rewritten(self) -> Column:
         """Return the column once a step has edited or joined its cells, which may have moved its samples' values."""
@@ -248,7 +256,7 @@ class Schema:
     @property
     def is_typed(self) -> bool:
         """True if every column has a type, as after a step that infers them."""
-        return all(self.types)
+        return all(self.types) and ColumnType.STRING not in self.types
 
     # Finding columns
 
@@ -323,6 +331,8 @@ class Schema:
     def is_declared_text(self, column: int) -> bool:
         """Say whether a step or a source has made a column text, whatever its cells look like. Rows must be flowing."""
         known = self.types[column]
+        if self.columns[column].is_declared:
+            return self.columns[column].declared_type in TEXT_TYPES
         return known is not None and not isinstance(known, Inferred) and known() is ColumnType.TEXT
 
     def why_text(self, column: int) -> str:
@@ -347,16 +357,15 @@ class Schema:
         columns = [column._replace(type=type) for column, type in zip(self.columns, types, strict=True)]
         return Schema(columns, self.genomic, self.info)
 
-    def with_blanks(self, blank: LazyBlank, first: int = 0) -> Schema:
-        """Return the same columns, in which from the `first` on blanks read in this way."""
-        changed = [column._replace(blank=blank) for column in self.columns[first:]]
-        return Schema([*self.columns[:first], *changed], self.genomic, self.info)
+    def with_blanks(self, blank: LazyBlank) -> Schema:
+        """Return the same columns, in all of which blanks read in this way."""
+        return Schema([column._replace(blank=blank) for column in self.columns], self.genomic, self.info)
 
     def with_declared_types(self) -> Schema:
         """Return the same columns without the types that were inferred or calculated, which are then inferred anew."""
         if not any(self.types):
             return self
-        columns = [each if each.is_declared or not each.type else each._replace(type=None) for each in self.columns]
+        columns = [each._replace(type=each.declared_type) if each.type else each for each in self.columns]
         return Schema(columns, self.genomic, self.info)
 
     def with_info(self, info: TableInfo) -> Schema:

@@ -10,19 +10,19 @@ import numpy as np
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType, Inferred, NoRows
-from gorpy.data.numbers import ParsedNumbers, not_a_number
+from gorpy.data.needs import MAX_DIGITS, NO_NEEDS, Needs, examined, needs_of_columns
+from gorpy.data.numbers import as_doubles, not_a_number
 from gorpy.data.parts import Lines, Ragged, as_columns
 from gorpy.errors import GorError
 from gorpy.execution.context import ExecutionContext
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task, rows_of_task
 from gorpy.genome.ranges import Regions
-from gorpy.kernels.numbers.parsing import CellKind, read_doubles
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.cells import Text
 
 SAMPLE_ROWS = 10_000
 HELD_BYTES = 48 << 20
-MAX_DIGITS = 38  # of an integer: as many as the widest decimal of SQL and Parquet has
 
 
 def typed(stream: Stream) -> Stream:
@@ -31,22 +31,11 @@ def typed(stream: Stream) -> Stream:
     if schema.is_typed:
         return stream
     sample = TypeSample(stream)
-    types = [known or Inferred(partial(sample.infer, column)) for column, known in enumerate(schema.types)]
+    types = [
+        Inferred(partial(sample.infer, column), known) if known is None or known is ColumnType.STRING else known
+        for column, known in enumerate(schema.types)
+    ]
     return stream.derive(schema.with_types(types), sample.tasks(), sample)
-
-
-def _numeric_type(seen: int) -> ColumnType:
-    if seen & CellKind.gap:
-        return ColumnType.GAPS
-    if seen & CellKind.decimal:
-        return ColumnType.DOUBLE
-    return ColumnType.LONG if seen & (CellKind.long | CellKind.word | CellKind.loose_word) else ColumnType.INTEGER
-
-
-def _has_digit_strings(text: Text) -> bool:
-    """Tell whether some cell is only digits, and too many for any number. Hard calls are so, and + must join them."""
-    long_cells = text.take(rows_where(text.lengths() > MAX_DIGITS))
-    return any(long_cells[row].isdigit() for row in range(long_cells.size))
 
 
 class TypeSample(PassThroughSeeker):
@@ -60,6 +49,8 @@ class TypeSample(PassThroughSeeker):
         self._sample: list[Batch] | None = None
         self._spilled: SpilledSample | None = None
         self._failure: GorError | None = None
+        self._needs: dict[int, Needs] = {}
+        self.is_read = False
 
     def advance(self, regions: Regions) -> None:
         """Pass on a hint to skip rows, but only once the sample has been read."""
@@ -101,26 +92,47 @@ class TypeSample(PassThroughSeeker):
                         break
             except GorError as error:
                 self._failure = error
+            self.is_read = True
         return self._sample
+
+    @property
+    def has_rows(self) -> bool:
+        """False if the stream is empty. Finding out reads the sample."""
+        return bool(self._fill())
+
+    def needs(self, column: int) -> Needs:
+        """Return what a column's cells in the sample need."""
+        if column not in self._needs:
+            sample = self._fill()
+            needs = Needs(int(self._spilled.needs[column])) if self._spilled else NO_NEEDS
+            for batch in sample:
+                if Needs.TEXT not in needs:
+                    needs |= examined(batch.without_ragged().column(column))[0]
+            self._needs[column] = needs
+        return self._needs[column]
 
     def infer(self, column: int) -> tuple[ColumnType, str]:
         """Infer a column's type, and for text the reason if it is known. Raise NoRows if the stream is empty."""
-        sample = self._fill()
-        if not sample:
+        schema = self._stream.schema
+        if not self.has_rows:
             raise NoRows
-        if self._stream.schema.genomic and column < 2:
+        if schema.genomic and column < 2:
             return (ColumnType.TEXT, ColumnType.INTEGER)[column], ""
-        seen = 0
-        for batch in sample:
+        needs = self.needs(column)
+        if needs.column_type is ColumnType.TEXT:
+            return ColumnType.TEXT, self._why_text(column)
+        if schema.types[column] is not ColumnType.STRING:
+            return needs.column_type, ""
+        return ColumnType.GAPS if needs.number_type or Needs.GAP in needs else ColumnType.TEXT, ""
+
+    def _why_text(self, column: int) -> str:
+        if Needs.TEXT not in self.needs(column):
+            return f" (a cell has more than {MAX_DIGITS} digits)"
+        for batch in self._fill():
             text = batch.without_ragged().text(column)
-            reading = ParsedNumbers(*read_doubles(text))
-            for row in reading.rows(CellKind.other)[:1].tolist():
-                return ColumnType.TEXT, f" ({not_a_number(text[row])})"
-            if _has_digit_strings(text):
-                return ColumnType.TEXT, f" (a cell has more than {MAX_DIGITS} digits)"
-            seen |= reading.seen
-        seen |= int(self._spilled.seen[column]) if self._spilled else 0
-        return ColumnType.TEXT if seen & CellKind.other else _numeric_type(seen), ""
+            for row in as_doubles(text).rows(CellKind.other)[:1].tolist():
+                return f" ({not_a_number(text[row])})"
+        return ""
 
 
 class SpilledSample:
@@ -133,19 +145,18 @@ class SpilledSample:
         from gorpy.execution.spilling import SpillFile
 
         self._file, self._width = SpillFile(context), width
-        self.seen = np.zeros(width, np.uint8)  # the Kinds of each column
+        self.needs = np.zeros(width, np.int64)  # of each column
 
     def undecided(self, first: int = 0) -> Ints:
         """Return the columns from `first` on that are not yet known to be text."""
-        return first + rows_where(self.seen[first:] & CellKind.other == 0)
+        return first + rows_where(self.needs[first:] & CellKind.other == 0)
 
     def add(self, batch: Batch) -> Task:
-        """Note the Kinds of a batch's cells and write it to disk. Return a task that reads it back."""
+        """Note what a batch's cells need, and write it to disk. Return a task that reads it back."""
         lines, width, columns = batch.lines(), self._width, self.undecided()
-        table = lines if lines.width == width else Lines(lines, width).columns(0, width).text()
-        cells = Text(table.data, table.edges, batch.size * width).take(
-            (np.arange(batch.size)[:, None] * width + columns).ravel()
-        )
-        self.seen[columns] |= np.bitwise_or.reduce(read_doubles(cells)[1].reshape(batch.size, len(columns)))
+        if len(columns):
+            cells = Batch(batch.size, [Lines(lines, width) if lines.width < width else lines]).cells()
+            picks = (np.arange(batch.size)[:, None] * width + columns).ravel()
+            self.needs[columns] |= needs_of_columns(cells.take(picks), len(columns))
         spilled, size, origin = self._file.write_lines(lines), batch.size, batch.origin
         return lambda: Batch(size, as_columns(self._file.read_lines(spilled), width), origin)

@@ -12,7 +12,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.cells import scatter
 from gorpy.data.column_types import ColumnType, NoRows
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import LazyBlank, Schema, common_blank
+from gorpy.data.schema import TEXT_TYPES, Column, Schema, common_blank
 from gorpy.errors import ParsingError, Span
 from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, columns_in, function_of
 from gorpy.expressions.context import ExpressionContext
@@ -154,10 +154,18 @@ class Formula(Expression):
             return ColumnType.DOUBLE
         return ColumnType.GAPS if compiled.gaps and isinstance(self._tree, ColumnReference) else ColumnType.TEXT
 
-    def blank(self) -> LazyBlank:
-        """Return how blanks read in the column that the formula makes: as in those that it is made from."""
-        columns = self._site.schema.columns
-        return common_blank(columns[number].blank for number in columns_in(self._tree, self._site.current))
+    def described(self, column: Column) -> Column:
+        """Return a column once the formula's values are in it.
+
+        Its blanks read as in the columns that it is made from, and a plain copy of declared text is declared too.
+        """
+        schema = self._site.schema
+        sources = schema.pick(columns_in(self._tree, self._site.current))
+        column = column.calculated(self.column_type)._replace(blank=common_blank(each.blank for each in sources))
+        is_copy = isinstance(self._tree, ColumnReference) and self._tree.forced in ("", "s")
+        if is_copy and sources[0].declared_type in TEXT_TYPES:
+            return column._replace(type=sources[0].type, is_declared=True)
+        return column
 
     def column(self, batch: Batch) -> Part:
         """Evaluate the formula on a batch, and return the values as a column."""

@@ -67,10 +67,11 @@ def _merged_column(group: Sequence[Column]) -> Column:
         if samples:  # no one name is true of all the calls
             role = None
     is_typed = all(each.type == first.type for each in group)
+    declared = first.declared_type if all(each.declared_type is first.declared_type for each in group) else None
     return first._replace(
         written_name=written_name,
-        type=first.type if is_typed else None,
-        is_declared=is_typed and all(each.is_declared for each in group),
+        type=declared or (first.type if is_typed else None),
+        is_declared=declared is not None,
         blank=common_blank(each.blank for each in group),
         role=role,
         alias=_undisputed(each.alias for each in group) or "",

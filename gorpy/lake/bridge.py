@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -10,17 +9,17 @@ from typing import Any
 import pyarrow as pa
 
 from gorpy.data.arrow.cells import column_of
+from gorpy.data.arrow.types import declared_type, typed_schema
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.formats.base.context import FileContext
 
 
 def as_stream(context: FileContext, schema: Any, batches: Iterable[Any]) -> Stream:
     """Convert a statement's Arrow rows to a NOR stream. Tabs and line breaks in column names become spaces."""
-    names = [re.sub(r"[\t\r\n]", " ", name) for name in schema.names]
+    columns = typed_schema(schema.names, map(declared_type, schema.types), genomic=False)
     pieces = (batch.slice(at, BATCH_ROWS) for batch in batches for at in range(0, len(batch), BATCH_ROWS))
-    return Stream(context, Schema.of(names, False), (partial(_batch, piece) for piece in pieces))
+    return Stream(context, columns, (partial(_batch, piece) for piece in pieces))
 
 
 def _batch(rows: Any) -> Batch:

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from sqlglot import exp
 
-from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError, ResourceError, excerpt
 from gorpy.execution.context import Settings
 from gorpy.execution.stream import Stream, Task
@@ -238,4 +237,4 @@ class LakeSource:
             yield from stream.tasks()
             next(results, None)
 
-        return Stream(context, Schema.from_header(stream.schema.names, False), tasks())
+        return Stream(context, stream.schema, tasks())

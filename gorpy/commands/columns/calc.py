@@ -5,7 +5,7 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
 from gorpy.data.batch import Batch
-from gorpy.data.schema import SYMBOLS
+from gorpy.data.schema import SYMBOLS, Column
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Formula
@@ -48,7 +48,7 @@ def with_columns(call: Call, wanted: list[tuple[Span, Span]]) -> Stream:
     def work(batch: Batch) -> Batch:
         return batch.append(*(formula.column(batch) for formula in formulas))
 
-    wider = schema.appended(names, [formula.column_type for formula in formulas])
+    wider = schema.with_columns([*schema.columns, *map(Formula.described, formulas, map(Column.of, names))])
     return call.stream.transform(wider, work, len(schema), prepare=[each.prepare for each in formulas])
 
 

@@ -38,7 +38,7 @@ def replace(call: Call) -> Stream:
 
     replaced = list(schema.columns)
     for column, formula in formulas.items():
-        replaced[column] = replaced[column].calculated(formula.column_type)
+        replaced[column] = formula.described(replaced[column])
     return call.stream.transform(
         schema.with_columns(replaced),
         work,

@@ -46,8 +46,8 @@ def unpivot(call: Call) -> Stream:
     name = Column.of("Col_Name", ColumnType.TEXT if schema.is_typed else None)
     value = Column.of("Col_Value", widest if schema.is_typed else None)
     value = value._replace(blank=common_blank(each.blank for each in sources))
-    if all(each.is_declared and each.type == sources[0].type for each in sources):
-        value = value._replace(type=sources[0].type, is_declared=True)
+    if (declared := sources[0].declared_type) and all(each.declared_type is declared for each in sources):
+        value = value._replace(type=declared, is_declared=True)
     return explode(call.stream, schema.with_columns([*schema.pick(others), name, value]), work, schema.fixed)
 
 

@@ -42,12 +42,12 @@ def granno(call: Call) -> Stream:
     values = value_columns(call)
     keys = [column for column in call.distinct_columns("-gc") if column not in values]
     wanted = wanted_summary(call, AggregateStyle(_lister(call), averages_middles=False, keeps_spellings=False))
-    if not wanted.names(schema):
+    if not (added := wanted.columns(schema)):
         raise call.misuse("No column would be added. Give -count, -cdist, or an aggregate and columns for it.")
     plan = GroupingSpec(
         size, keys, is_in_runs(call, size), wanted.read, partial(AnnotationAccumulator, call.context, wanted)
     )
-    wider = schema.appended(wanted.names(schema), wanted.types(schema) if schema.is_typed else None)
+    wider = schema.with_columns([*schema.columns, *added])
     return call.stream.derive(wider, accumulate(call.stream, plan), PassThroughSeeker([call.stream.seeker], 2))
 
 

@@ -96,9 +96,7 @@ def _schema(schema: Schema, size: int | WholeBin, keys: list[int], wanted: Aggre
     if schema.genomic and size != 1:
         loci[1:] = map(Column.of, ["bpStart", "bpStop"])
     loci = [each._replace(type=ColumnType.INTEGER if at else ColumnType.TEXT) for at, each in enumerate(loci)]
-    grouped = schema.with_columns(
-        [*loci, *schema.pick(keys), *map(Column.of, wanted.names(schema), wanted.types(schema))]
-    )
+    grouped = schema.with_columns([*loci, *schema.pick(keys), *wanted.columns(schema)])
     return grouped if schema.is_typed else grouped.with_declared_types()
 
 

@@ -9,6 +9,7 @@ from gorpy.commands.common.join_sides import PLAIN_CONDITIONS, join_sides
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.batch import Selection
+from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
 from gorpy.operators.join.layout import JoinLayout
@@ -24,6 +25,7 @@ def nearest(call: Call) -> Stream:
     if call.has("-before") and call.has("-after"):
         raise call.misuse("-before and -after cannot be used together.")
     left, right = call.stream, open_input(call.context, call.arguments[0], genomic=True)
+    right = before_filling(right, range(2, len(right.schema)))
     left_side, right_side = join_sides(call, right.schema)
     if len(left_side.keys) != len(right_side.keys):
         raise call.misuse("-xl and -xr must name as many columns.")

@@ -13,6 +13,7 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
 from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
+from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.genome.footprints import Footprint, IntervalShape
@@ -37,6 +38,8 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
         problem = f"{semi[0]} cannot be used with -i, -n, -ic, -ir, -l, -t, -m or -o."
         raise ParsingError(problem, "", call.word(semi[0]))
     right = open_input(call.context, call.arguments[0], genomic=True)
+    if keeps_all and not call.cell("-e"):
+        right = before_filling(right, range(2, len(right.schema)))
     left_side, right_side = join_sides(call, right.schema)
     fuzz = call.integer("-f", 0, least=0)
     left = left_in_range(call, call.integer("-maxseg", USUAL_LENGTHS[asked_shapes(call)[1]]), fuzz)

@@ -13,6 +13,7 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import filled
 from gorpy.data.parts import Lines
 from gorpy.errors import ParsingError
+from gorpy.execution.blanks import before_filling
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.kernels.text.cells import Text
@@ -30,6 +31,7 @@ def leftwhere(call: Call) -> Stream:
         raise ParsingError(
             "The last left column must be the position or after it, and not the last of all.", "", call.arguments[0]
         )
+    stream = call.stream if call.cell("-e") else before_filling(call.stream, range(width, len(schema)))
     condition = Condition(call.rest(1), call.context, call.schema)
     left, right = Selection(range(width)), Selection(range(width, len(schema)))
     fill = b"\t".join([call.cell("-e")] * (len(schema) - width))
@@ -44,7 +46,7 @@ def leftwhere(call: Call) -> Stream:
         condition.prepare()
         last_key = None
         owed = None  # the row to give for the last group, unless a later row of it passes
-        for batch, keys, passing in call.stream.each(lambda batch: (batch, left.key(batch), condition.test(batch))):
+        for batch, keys, passing in stream.each(lambda batch: (batch, left.key(batch), condition.test(batch))):
             starts = _group_starts(keys)
             has_none = ~np.logical_or.reduceat(passing, starts)
             if keys[0] == last_key:
@@ -58,7 +60,7 @@ def leftwhere(call: Call) -> Stream:
         if owed:
             yield owed
 
-    filled_in = [each.filled_in() if call.cell("-e") else each for each in schema.columns[width:]]
+    filled_in = [each.filled_in() if call.cell("-e") else each for each in stream.schema.columns[width:]]
     return call.stream.derive(schema.with_columns([*schema.columns[:width], *filled_in], clean=False), batches())
 
 

@@ -13,8 +13,9 @@ from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Bools
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Lines
-from gorpy.data.schema import Column, Schema
+from gorpy.data.schema import Blank, Column, Schema
 from gorpy.errors import ParsingError
+from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.formats.merged_schema import merged_schema
@@ -41,7 +42,8 @@ def merge(call: Call) -> Stream:
         names = [name for name in right_names if name.lower() in known]
     else:
         names = left_names + [name for name in right_names if name.lower() not in known]
-    schema = _schema(call, right.schema, names)
+    left, right = _beside(call, left, right.schema), _beside(call, right, left.schema)
+    schema = _schema(call, [left.schema, right.schema], names)
     left_keys, right_keys = _keys(call, right.schema)
     lefts = _pieces(call, left, names, b"L", left_keys)
     rights = _pieces(call, right, names, b"R", right_keys)
@@ -57,9 +59,19 @@ def merge(call: Call) -> Stream:
     return left.derive(schema, rows, PassThroughSeeker([left.seeker, right.seeker], fixed))
 
 
-def _schema(call: Call, right: Schema, names: list[str]) -> Schema:
+def _beside(call: Call, side: Stream, other: Schema) -> Stream:
+    """Prepare a side's columns for the blanks that are 0: those that are filled in, and the other side's own."""
+
+    def gets_zeros(name: str) -> bool:
+        number = other.find(name)
+        return not call.cell("-e") if number is None else other.columns[number].blank is Blank.ZERO
+
+    names = side.schema.names
+    return before_filling(side, (at for at in range(side.schema.fixed, len(names)) if gets_zeros(names[at])))
+
+
+def _schema(call: Call, sides: list[Schema], names: list[str]) -> Schema:
     """Return the schema of the position and of the columns with these names, each made from the sides that have it."""
-    sides = [call.schema, right]
     groups: list[Sequence[Column]] = [*zip(*(side.columns[: side.fixed] for side in sides), strict=True)]
     by_name = [{each.name.lower(): each for each in side.columns[side.fixed :]} for side in sides]
     for name in names:

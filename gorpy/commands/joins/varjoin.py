@@ -19,6 +19,7 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
 from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
+from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.genomics.variant_matching import MAX_DISTANCE
@@ -35,6 +36,8 @@ def varjoin(call: Call) -> Stream:
     """Pair each variant with the other source's equivalent ones, however they are written."""
     _check_options(call)
     right = open_input(call.context, call.arguments[0], genomic=True, source=call.text("-s"))
+    if call.has("-l") and not call.cell("-e"):
+        right = before_filling(right, range(2, len(right.schema)))
     matcher = VariantMatcher(call, right.schema)
     left, right = matcher.inputs(join.left_in_range(call, 0, 0), right)
     sides = matcher.sides()

@@ -14,6 +14,7 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import in_case
 from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
+from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.cells import Text
@@ -56,6 +57,8 @@ def open_table(call: Call, with_values: bool = True) -> LookupTable:
     if not is_cartesian and not width:
         raise call.misuse("The key is needed: give -c.")
     stream = open_lookup(call.context, call.arguments[0], call.has("-h", "-n"))
+    if with_values and call.has("-m", "-not") and not call.has("-b") and not call.cell("-m"):
+        stream = before_filling(stream, range(width, len(stream.schema)))
     schema = stream.schema
     if len(schema) < width + with_values:
         problem = f"The lookup has only the columns {', '.join(schema.names)}: too few for the key"

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema
 from gorpy.errors import ResourceError, excerpt, needing_extra, suggestion
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream
 from gorpy.formats.base.context import FileContext
@@ -43,6 +42,8 @@ class SqlDatabase(NamedTuple):
 
         The database makes each value text. ADBC would take SQLite's types from the first rows, and round others.
         """
+        from gorpy.data.arrow.types import declared_type, typed_schema
+
         with needing_extra("sql", "SQL"):
             driver = import_module(f"adbc_driver_{self.driver}.dbapi")
         with self._translating_errors():
@@ -50,10 +51,10 @@ class SqlDatabase(NamedTuple):
                 context.resources.enter_context(driver.connect(self.address)).cursor()
             )
             cursor.execute(f"SELECT * FROM ({statement}\n) AS q LIMIT 0", parameters or None)
-            names = cursor.fetch_arrow_table().column_names
+            fields = cursor.fetch_arrow_table().schema
             sizes = {"adbc.sqlite.query.batch_rows": BATCH_ROWS, "adbc.postgresql.batch_size_hint_bytes": BATCH_BYTES}
             cursor.adbc_statement.set_options(**{key: str(size) for key, size in sizes.items() if self.driver in key})
-        columns = [f"c{number}" for number in range(len(names))]
+        columns = [f"c{number}" for number in range(len(fields))]
         texts = ", ".join(f"COALESCE(CAST({column} AS TEXT), '')" for column in columns)
 
         def tasks() -> Iterator[partial[Batch]]:
@@ -62,7 +63,9 @@ class SqlDatabase(NamedTuple):
                 cursor.execute(whole, parameters or None)
                 yield from (partial(_batch, rows) for rows in cursor.fetch_record_batch() if rows.num_rows)
 
-        return Stream(context, Schema.from_header((re.sub(r"[\t\r\n]", " ", name) for name in names), False), tasks())
+        # In SQLite a value has a type, but a column has none.
+        types = [declared_type(field.type) if self.driver == "postgresql" else None for field in fields]
+        return Stream(context, typed_schema(fields.names, types, genomic=False), tasks())
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:

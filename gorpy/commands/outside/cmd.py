@@ -14,6 +14,7 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._seeking import PerChromosomeSeeker
+from gorpy.data.schema import Blank
 from gorpy.errors import DataError, Span
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
 from gorpy.formats.base.ranges import filter_to_range
@@ -72,7 +73,8 @@ def _output(call: Call, genomic: bool, within: Range | None, needs_header: bool 
     program.require_output()
     contents: Iterator[bytes] = chain([first], iter(lambda: program.read(BATCH_BYTES), b""))
     if call.has("-h") and kind != "vcf":
-        contents = _with_numbered_header(program, contents)
+        stream = _table(call, program, _with_numbered_header(program, contents), genomic, ".tsv")
+        return stream.relabel(stream.schema.with_blanks(Blank.GAP))
     return _table(call, program, contents, genomic, ".vcf" if kind == "vcf" else ".tsv")
 
 
@@ -95,7 +97,10 @@ def _as_step(call: Call) -> Stream:
         program.require_output()
     stream = _table(call, program, lines, schema.genomic, ".tsv")
     if has_header and stream.schema.names != schema.names:
-        return stream
+        # A # that the program hands back with the header says nothing of the blanks in a column that it was given.
+        blanks = {each.name: each.blank for each in schema.columns}
+        columns = [each._replace(blank=blanks.get(each.name, each.blank)) for each in stream.schema.columns]
+        return stream.relabel(stream.schema.with_columns(columns, clean=False))
     # The program has given back the same columns, though it saw only their printed names and may have changed any cell.
     return stream.relabel(schema.rebuilt(each.calculated(None) for each in schema.columns))
 

@@ -7,14 +7,19 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.common.segments import SEGMENT_NAMES, require_columns
 from gorpy.commands.declaration import Command
+from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import choose_cells
 from gorpy.data.column_types import ColumnType
+from gorpy.data.needs import ABSENT
+from gorpy.data.numbers import NON_INTEGERS, as_integers
 from gorpy.data.parts import Numbers, Part, as_columns
 from gorpy.data.schema import Column, Geometry
 from gorpy.execution.stream import Stream
 from gorpy.genome.footprints import IntervalShape, footprint_of, geometry_of
 from gorpy.genome.ranges import FAR
 from gorpy.genome.roles import with_geometry
+from gorpy.kernels.text.cells import Text
 from gorpy.operators.segments import Segments, depths, in_rounds
 from gorpy.plan.contract import BY_CHROMOSOME
 from gorpy.plan.words import Option, Role
@@ -37,7 +42,7 @@ def segproj(call: Call) -> Stream:
         if flank:
             starts = np.minimum(starts, np.maximum(starts - flank, 0))
             stops = np.maximum(stops, np.minimum(stops + flank, call.context.genome.sizes_at(loci, FAR)))
-        weights = np.ones(batch.size, np.int64) if summed is None else batch.integers(summed, "value to sum")
+        weights = np.ones(batch.size, np.int64) if summed is None else _summands(batch, summed)
         segments = Segments(loci.chromosomes, keys.key(batch), np.minimum(starts, stops - 1), stops, weights)
         return segments, frontier
 
@@ -54,6 +59,15 @@ def segproj(call: Call) -> Stream:
     return shape.derive(shape.schema, in_rounds(shape, call.stream.each(read), depths, bool(columns), build))
 
 
+def _summands(batch: Batch, column: int) -> Ints:
+    """Read the integers to sum. Blanks and gaps add nothing, as in GROUP."""
+    parsed = as_integers(batch.column(column))
+    if not parsed.seen & NON_INTEGERS:
+        return parsed.values
+    cells = choose_cells(parsed.kinds & ABSENT > 0, Text.constant(b"0", batch.size), batch.text(column))
+    return batch.replaced({column: cells}).integers(column, "value to sum")
+
+
 COMMAND = Command(
     "SEGPROJ [options]",
     """Depth of coverage: a row for each stretch between two starts or stops, with the number of segments over it.
@@ -63,7 +77,7 @@ COMMAND = Command(
     role=Role.GOR_STEP,
     options=[
         Option("-gc columns", "Work on each group apart, and sort the result."),
-        Option("-sumcol column", "Sum these integers instead of counting."),
+        Option("-sumcol column", "Sum these integers instead of counting. Blanks and gaps add nothing."),
         Option("-f n", "First widen each segment by n on both sides, within its chromosome."),
         Option("-maxseg n", "Accepted; it has no effect."),
     ],

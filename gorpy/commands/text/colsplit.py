@@ -7,6 +7,7 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.text.split import SEPARATOR, separator_of
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
+from gorpy.data.schema import Column
 from gorpy.execution.stream import Stream
 from gorpy.language.columns import one_column
 from gorpy.plan.contract import ROW_WISE
@@ -28,7 +29,8 @@ def colsplit(call: Call) -> Stream:
     if with_counts:
         suffixes.insert(0, "Cols")
     names = [f"{word_text(call.arguments[2])}_{suffix}" for suffix in suffixes]
-    return call.stream.transform(schema.rebuilt([*schema.columns, *names], clean=False), work, len(schema))
+    pieces = [Column.of(name)._replace(blank=schema.columns[column].blank) for name in names]
+    return call.stream.transform(schema.rebuilt([*schema.columns, *pieces], clean=False), work, len(schema))
 
 
 COMMAND = Command(

@@ -7,6 +7,7 @@ from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells
 from gorpy.data.column_types import ColumnType
+from gorpy.data.schema import Column
 from gorpy.execution.stream import Stream
 from gorpy.expressions.patterns import pattern_of
 from gorpy.kernels.text.cells import Text
@@ -33,7 +34,10 @@ def regsel(call: Call) -> Stream:
             )
         return batch.append(*[fills] * len(names))
 
-    wider = schema.appended(names, [ColumnType.TEXT] * len(names) if schema.is_typed else None, clean=False)
+    kind, blank = ColumnType.TEXT if schema.is_typed else None, schema.columns[column].blank
+    wider = schema.with_columns(
+        [*schema.columns, *(Column(name, name, kind, blank=blank) for name in names)], clean=False
+    )
     return call.stream.transform(wider, work, len(schema))
 
 

@@ -19,7 +19,7 @@ from hashlib import blake2b
 from itertools import groupby
 from typing import Any, Generic, TypeVar
 
-from gorpy.data.column_types import ColumnType, NoRows
+from gorpy.data.column_types import ColumnType
 from gorpy.data.samples import SampleLists
 from gorpy.data.schema import Blank, Column, ColumnRole, Contig, Geometry, Schema, TableInfo
 from gorpy.errors import DataError
@@ -34,10 +34,7 @@ Value = TypeVar("Value")
 
 
 def _declared_type(column: Column) -> str | None:
-    try:
-        return column.type().value if column.is_declared and column.type else None
-    except NoRows:
-        return None
+    return column.declared_type.value if column.declared_type else None
 
 
 def _blank(column: Column) -> str | None:

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from gorpy.data.arrays import Array, Ints, sort_words
 from gorpy.data.arrow.buffers import values_of
 from gorpy.data.arrow.cells import column_of
+from gorpy.data.arrow.types import declared_type, typed_schema
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError
 from gorpy.execution.seeker import KnownSeeker
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
@@ -31,16 +31,17 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
     context.files.mark_unrepeatable()
     table = context.frames.get(path)
     table = pa.ipc.open_file(pa.memory_map(context.files.local(name, path))).read_all() if table is None else table
-    names = clean_names(" ".join(each.splitlines()).replace("\t", " ") for each in table.column_names)
-    schema = Schema.of(names, request.genomic, [_type(column) for column in table.columns])
+    types = [_type(kind) for kind in table.schema.types]
+    if request.genomic and len(types) >= 2:
+        types[:2] = ColumnType.TEXT, ColumnType.LONG
+    schema = typed_schema(table.column_names, types, request.genomic)
     max_rows = min(2 * BATCH_ROWS, 1 + 2 * BATCH_BYTES * len(table) // max(table.nbytes, 1))
     if not request.genomic:
         return Stream(
             context, schema, (partial(_batch, name, table, at, max_rows, []) for at in range(0, len(table), max_rows))
         )
     if len(schema) < 2:
-        raise DataError(f"{name} has no chromosome and position: its columns are {', '.join(names)}.")
-    schema = schema.with_types([ColumnType.TEXT, ColumnType.LONG, *schema.types[2:]])
+        raise DataError(f"{name} has no chromosome and position: its columns are {', '.join(schema.names)}.")
     chromosomes, numbers, positions = _loci(name, table, request)
     steps = np.diff(numbers)
     if ((steps < 0) | ((steps == 0) & (positions[1:] < positions[:-1]))).any():
@@ -68,13 +69,14 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
     return Stream(context, schema, tasks(), seeker)
 
 
-def _type(column: Any) -> ColumnType:
-    """Choose an Arrow column's type. Integers with nulls become doubles, so that a null is NaN and not 0."""
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if pa.types.is_integer(kind) and not column.null_count:
+def _type(kind: Any) -> ColumnType:
+    """Choose a column's type. A frame has NaN and nulls of its own, so what is no number in it is text."""
+    if pa.types.is_decimal(kind):
+        return ColumnType.DOUBLE if kind.scale > 0 else ColumnType.LONG
+    declared = declared_type(kind)
+    if declared in (ColumnType.INTEGER, ColumnType.LONG):
         return ColumnType.LONG
-    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    return ColumnType.DOUBLE if is_number else ColumnType.TEXT
+    return ColumnType.DOUBLE if declared is ColumnType.DOUBLE else ColumnType.TEXT
 
 
 def _loci(name: str, table: Any, request: ReadRequest) -> tuple[list[bytes], Array, Ints]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import Geometry, Schema
+from gorpy.data.schema import Blank, Column, Geometry, Schema
 from gorpy.errors import DataError
 from gorpy.genome.roles import with_geometry
 
@@ -35,6 +35,12 @@ class RegionField(NamedTuple):
     def is_number(self) -> bool:
         """True unless the type is one of text, characters or booleans."""
         return self.type.upper() not in ("STRING", "CHAR", "BOOL", "BOOLEAN")
+
+    @property
+    def column(self) -> Column:
+        """The column that holds the field. GMQL has no integers, so only text is declared."""
+        kind = ColumnType.DOUBLE if self.is_number else ColumnType.TEXT
+        return Column(self.name, self.name, kind, is_declared=not self.is_number, blank=Blank.GAP)
 
 
 RegionSchema = tuple[RegionField, ...]
@@ -63,9 +69,8 @@ class RegionLayout(NamedTuple):
 
 def table_schema(schema: RegionSchema) -> Schema:
     """Return the schema of a stream of regions: the four coordinates, and then these fields."""
-    types = [ColumnType.TEXT, ColumnType.LONG, ColumnType.LONG, ColumnType.TEXT]
-    types += [ColumnType.DOUBLE if field.is_number else ColumnType.TEXT for field in schema]
-    table = Schema.of([*COORDINATES, *(field.name for field in schema)], True, types)
+    coordinates = map(Column.of, COORDINATES, [ColumnType.TEXT, ColumnType.LONG, ColumnType.LONG, ColumnType.TEXT])
+    table = Schema([*coordinates, *(field.column for field in schema)], True)
     return with_geometry(table, Geometry.SEGMENT, strand=3)
 
 

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from operator import or_
 from typing import NamedTuple
 
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import NoRows
 from gorpy.data.loci import Loci, Locus
-from gorpy.data.numbers import INTEGERS
+from gorpy.data.needs import NO_NEEDS, Needs, examined
 from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError, excerpt
 from gorpy.execution.coalescing import coalesce
@@ -37,7 +38,6 @@ from gorpy.kernels.formats.compression import (
 )
 from gorpy.kernels.formats.gorz_base128 import encode_lines
 from gorpy.kernels.formats.gorz_blocks import cut_blocks
-from gorpy.kernels.numbers.parsing import CellKind, read_doubles
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
@@ -45,7 +45,6 @@ from gorpy.kernels.text.cells import Text
 # A seek inflates a whole block, and smaller ones compress worse.
 BLOCK_BYTES = 64 << 10
 FULL_BYTES = 2 * BLOCK_BYTES
-SCHEMA_LETTERS = "IDS"
 
 
 class EncodedBatch(NamedTuple):
@@ -57,7 +56,7 @@ class EncodedBatch(NamedTuple):
     rows: int
     longest: int
     card_values: set[bytes]
-    type_ranks: list[int]
+    needs: list[Needs]  # of each column, with -inferschema
 
 
 def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
@@ -109,8 +108,8 @@ def _encode(name: str, request: WriteRequest, schema: Schema, batch: Batch) -> E
         for value in card_values.keys().values():
             if b"," in value:
                 raise DataError(f"-card lists values with commas between them, so it cannot list '{excerpt(value)}'.")
-    type_ranks = [_type_rank(batch, column) for column in range(batch.width)] if request.infer_schema else []
-    return EncodedBatch(blocks, keys, loci.at(0), batch.size, longest, set(card_values.keys().values()), type_ranks)
+    needs = [examined(batch.text(column))[0] for column in range(batch.width)] if request.infer_schema else []
+    return EncodedBatch(blocks, keys, loci.at(0), batch.size, longest, set(card_values.keys().values()), needs)
 
 
 def _longest_segment(schema: Schema, batch: Batch) -> int:
@@ -118,14 +117,6 @@ def _longest_segment(schema: Schema, batch: Batch) -> int:
         raise DataError("-maxseg needs a third column, which holds each segment's stop.")
     starts, stops = footprint_of(schema).intervals(batch)
     return int((stops - starts).max())
-
-
-def _type_rank(batch: Batch, column: int) -> int:
-    text = batch.text(column)
-    values, _, seen = read_doubles(text)
-    if seen & (CellKind.other | CellKind.gap) or text.lengths().max() > 16:
-        return 2
-    return int(bool(seen & ~(INTEGERS | CellKind.empty) or ((values >= 2**31) | (values < -(2**31))).any()))
 
 
 class GorzSummary:
@@ -137,7 +128,7 @@ class GorzSummary:
         self._last: Locus = (b"", 0)
         self._rows = self._longest = 0
         self._card_values: set[bytes] = set()
-        self._type_ranks = [0] * len(schema)
+        self._needs = [NO_NEEDS] * len(schema)
         self.block_ends: list[tuple[Locus, int]] = []
 
     def add(self, encoded: EncodedBatch, offset: int) -> None:
@@ -146,7 +137,7 @@ class GorzSummary:
         self._rows += encoded.rows
         self._longest = max(self._longest, encoded.longest)
         self._card_values |= encoded.card_values
-        self._type_ranks = list(map(max, self._type_ranks, encoded.type_ranks))
+        self._needs = list(map(or_, self._needs, encoded.needs))
         if self._request.index_kind != "NONE":
             ends = enumerate(encoded.blocks.edges[1:].tolist())
             self.block_ends += ((encoded.keys.at(block), offset + end) for block, end in ends)
@@ -158,7 +149,7 @@ class GorzSummary:
         if self._first:
             values["RANGE"] = (b"%b\t%d\t%b\t%d" % (*self._first, *self._last)).decode(errors="replace")
         values |= {"MD5": md5, SIZE_KEY: size, "QUERY": " ".join(query.splitlines()), "TAGS": request.tags}
-        inferred = (SCHEMA_LETTERS[rank] for rank in self._type_ranks)
+        inferred = (needs.meta_letter for needs in self._needs)
         values["SCHEMA"] = ",".join(inferred if request.infer_schema else self._declared_types())
         if request.maxseg:
             values["MAXSEG"] = self._longest

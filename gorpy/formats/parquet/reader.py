@@ -16,10 +16,12 @@ import pyarrow.parquet as pq
 from gorpy.data.arrays import Ints
 from gorpy.data.arrow.cells import column_of, uuids, with_nulls
 from gorpy.data.arrow.times import int96_moments
+from gorpy.data.arrow.types import declared_type, typed_schema
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
 from gorpy.data.origins import PickedOrigin
 from gorpy.data.parts import Part, Undecoded
-from gorpy.data.schema import Schema, clean_names
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ResourceError, Span
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task
@@ -42,6 +44,8 @@ from gorpy.storage.folder_draft import reading_folder
 T = TypeVar("T")
 # In microseconds, an INT96 timestamp of any year fits 64 bits.
 READING_OPTIONS = {"page_checksum_verification": True, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+# In a file's metadata: the columns of numbers that WRITE stored as strings, only so as to keep cells such as NA or 007.
+UNDECLARED_KEY = b"gorpy.undeclared"
 
 
 def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
@@ -56,7 +60,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
             listed = "\n".join(f"    {each.file.name}: {', '.join(each.names[:50])}" for each in (parts[0], part))
             raise DataError(f"The parts of {name} have different columns.\n{listed}")
         part.names = names
-    schema = Schema.of(clean_names(names), request.genomic)
+    schema = typed_schema(names, _common_types(parts, names), request.genomic)
     if len(schema) < schema.fixed:
         raise DataError(f"{name} has no chromosome and position: its only column is {', '.join(names)}.")
     request = request._replace(piece_bytes=min(request.piece_bytes, piece_bytes(len(parts))))
@@ -67,6 +71,12 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         return stream
     columns = column_list(Span.whole(request.sorted_by), schema)
     return sorted_all(stream, [SortKey(column, parts[0].is_numeric(names[column])) for column in columns])
+
+
+def _common_types(parts: list[ParquetSource], names: list[str]) -> list[ColumnType | None]:
+    """Return the type of each column, where all the parts declare the same."""
+    found = ({part.types.get(name) for part in parts} for name in names)
+    return [types.pop() if len(types) == 1 else None for types in found]
 
 
 def _parts(context: FileContext, name: str, path: str) -> list[ParquetSource]:
@@ -113,6 +123,8 @@ class ParquetSource:
             total_bytes = sum(group.total_byte_size for group in groups)
             self._row_bytes = 8 * len(self._schema) + total_bytes // max(self._starts[-1], 1)
             own = self._schema.names
+            undeclared = {*(self._metadata.metadata or {}).get(UNDECLARED_KEY, b"").decode().split("\t")}
+            self.types = {each.name: declared_type(each.type) for each in self._schema if each.name not in undeclared}
         if len(set(own)) < len(own) or self._starts != sorted(self._starts):
             raise DataError(f"{self.file.name} has two columns of one name, or is damaged.")
         own_names = {each.lower() for each in own}

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from gorpy.data.arrow.lossless import Needs
+from gorpy.data.needs import Needs
 from gorpy.errors import DataError
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.request import ReadRequest, WriteRequest
 from gorpy.formats.parquet import reader, writer
 
 # The types that WRITE gives columns, from the narrowest, and what makes it choose each.
-WIDENING = {pa.int32(): Needs.INTEGER, pa.int64(): Needs.LONG, pa.float64(): Needs.DOUBLE, pa.string(): Needs.TEXT}
+WIDENING = {pa.int32(): Needs.INTEGER, pa.int64(): Needs.LONG, pa.float64(): Needs.DECIMAL, pa.string(): Needs.SPELLING}
 
 Part = tuple[str, str]  # a name and a path
 

@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gorpy.data.arrow.buffers import text_array
-from gorpy.data.arrow.lossless import Needs, array_of, examined
+from gorpy.data.arrow.types import array_of
 from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
+from gorpy.data.needs import Needs, examined
 from gorpy.data.numbers import as_doubles, as_integers
 from gorpy.errors import DataError
 from gorpy.execution.coalescing import coalesce
@@ -20,17 +22,21 @@ from gorpy.execution.stream import Stream, Task
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.output_file import table_file
 from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.parquet.reader import UNDECLARED_KEY
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends
 from gorpy.kernels.text.building import side_by_side
 
 GROUP_BYTES = 16 << 20  # a seek reads a whole row group
 FULL_BYTES = 256 << 10
+NUMBER_TYPES = {ColumnType.INTEGER: pa.int32(), ColumnType.LONG: pa.int64(), ColumnType.DOUBLE: pa.float64()}
 
 
 def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     """Write a stream as one Parquet file, giving each column the narrowest type that holds all its cells."""
     schema, spool = stream.schema, Spool(context)
-    needs = [*map(Needs, request.min_needs)] or [Needs(0)] * len(schema)
+    needs = [Needs.declared(column.declared_type) for column in schema.columns]
+    if request.min_needs:
+        needs = [known | more for known, more in zip(needs, request.min_needs, strict=True)]
     if not schema.names:
         raise DataError(f"Cannot write {name}: the rows have no columns.")
     if schema.genomic:
@@ -57,6 +63,9 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
         table_file(context, name, path, request) as output,
         pq.ParquetWriter(pa.PythonFile(output, "w"), arrow_schema, **options) as writer,
     ):
+        pairs = zip(arrow_schema, needs, strict=True)
+        if undeclared := [field.name for field, need in pairs if field.type == pa.string() and Needs.TEXT not in need]:
+            writer.add_key_value_metadata({UNDECLARED_KEY: "\t".join(undeclared)})
         held: list[Any] = []
         for table in context.workers.run(tables):
             held.append(table)
@@ -69,11 +78,11 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
 
 def _type(needs: Needs, request: WriteRequest) -> Any:
     """Choose a column's Arrow type. NA is not a null by default, since that would come back as an empty cell."""
-    only_as_text = Needs.TEXT in needs or needs == Needs.GAPS
-    would_change = needs.is_text or Needs.GAPS in needs
-    if only_as_text or (would_change and not request.is_for_sql):
+    is_spelt = Needs.TEXT in needs or Needs.SPELLING in needs
+    would_change = needs.lossless_type is ColumnType.TEXT or Needs.GAP in needs
+    if is_spelt or (would_change and not (request.is_for_sql and needs.number_type)):
         return pa.string()
-    return pa.float64() if Needs.DOUBLE in needs else pa.int64() if Needs.LONG in needs else pa.int32()
+    return NUMBER_TYPES[needs.number_type or ColumnType.INTEGER]
 
 
 def _table(name: str, schema: Any, task: Task) -> Any:

@@ -19,7 +19,7 @@ from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.order_index import order_index
 from gorpy.formats.base.ranges import filter_to_range, in_range, with_human_names
 from gorpy.formats.base.renaming import renamed
-from gorpy.formats.base.request import STORED_ROWS, ReadRequest
+from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
@@ -46,7 +46,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         return open_pipe(context, name, partial(os.read, descriptor), request)[0]
     file = InputFile(context, name, path)
     stream = open_file(context, file, ending(path), request)
-    if ending(path) == STORED_ROWS:
+    if stream.schema.columns[0].blank is Blank.ZERO and context.files.is_file(path + ".meta"):
         from gorpy.formats.text.stored_rows import with_schema
 
         return with_schema(context, file, stream)

@@ -25,6 +25,7 @@ from gorpy.formats.text import chunks, readback
 from gorpy.formats.text.csv import as_csv
 from gorpy.formats.text.dialects import dialect_of
 from gorpy.formats.text.reader import open_table
+from gorpy.formats.text.stored_rows import WrittenGaps, add_schema
 from gorpy.formats.text.top import BYTE_ORDER_MARK
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.output import Output, locked
@@ -49,6 +50,9 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
     if kind == ".csv" and request.header:
         readback.check_csv_header(name, stream.schema)
 
+    is_own = dialect_of(kind, ReadRequest(stream.schema.genomic)).is_gors_own(is_marked=request.header)
+    gaps = WrittenGaps(stream.schema) if is_own and kind not in (*LIST_ENDINGS, STORED_ROWS) else None
+
     def encoded(lines: Any) -> Any:
         lines = as_csv(bytes(lines)) if kind == ".csv" else lines
         return blocks.compress_blocks(memoryview(lines), request.level) if is_zipped else lines
@@ -61,12 +65,12 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
                 output.write(blocks.END)
                 _add_indexes(output, name, path, request)
             if kind == STORED_ROWS:
-                from gorpy.formats.text.stored_rows import add_schema
-
                 add_schema(output, stream.schema)
+            elif gaps:
+                gaps.add_to(output)
 
     top = encoded(header_text(stream.schema, kind, request.prefix)) if request.header else b""
-    contents = _checked_contents(stream, name, kind, request, encoded)
+    contents = _checked_contents(stream, name, kind, request, encoded, gaps)
     if not request.appends:
         write([top], contents)
         return
@@ -80,7 +84,9 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
         if not os.path.isfile(path) or not os.path.getsize(path):
             write([top], map(spill.read, pieces))
             return
-        check_same_columns(context, stream, name, path, request.header)
+        old = check_same_columns(context, stream, name, path, request.header)
+        if gaps:
+            gaps.keep(old)
         if kind == ".csv":
             _check_commas(InputFile(context, name, path), is_zipped)
         if pieces:
@@ -88,7 +94,7 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
 
 
 def _checked_contents(
-    stream: Stream, name: str, kind: str, request: WriteRequest, encoded: Callable[[Any], Any]
+    stream: Stream, name: str, kind: str, request: WriteRequest, encoded: Callable[[Any], Any], gaps: WrittenGaps | None
 ) -> Iterator[Any]:
     """Yield the rows as they are to be stored, and fail at one that would not read back."""
     schema = stream.schema
@@ -100,6 +106,8 @@ def _checked_contents(
         lines = batch.lines()
         if is_table:
             readback.check_rows(name, dialect, schema.genomic, batch, lines)
+        if gaps:
+            gaps.watch(batch, lines)
         return encoded(lines.content()), lines[0], lines[lines.size - 1]
 
     last = None
@@ -112,15 +120,17 @@ def _checked_contents(
         readback.check_last_row(name, last)
 
 
-def check_same_columns(context: FileContext, stream: Stream, name: str, path: str, has_header: bool) -> None:
-    """Refuse to add rows to a file that has other columns."""
+def check_same_columns(context: FileContext, stream: Stream, name: str, path: str, has_header: bool) -> Schema:
+    """Refuse to add rows to a file that has other columns. Return the schema that it has."""
     request = ReadRequest(stream.schema.genomic and ending(path) in VCF_ENDINGS, first_line_is_header=has_header)
-    names, wanted = open_table(context, name, path, request).schema.names, stream.schema.names
+    old = open_table(context, name, path, request).schema
+    names, wanted = old.names, stream.schema.names
     is_named = has_header and names != BED_NAMES.get(ending(path), "").split()[: len(names)]
     differs = names != wanted if is_named else len(names) != len(wanted)
     if differs:
         listed = f"    {name}: {', '.join(names[:50])}\n    the rows: {', '.join(wanted[:50])}"
         raise DataError(f"The headers differ.\n{listed}")
+    return old
 
 
 def _check_commas(file: InputFile, is_zipped: bool) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.column_types import ColumnType, LazyType
+from gorpy.data.column_types import ColumnType
 from gorpy.data.numbers import not_a_number, unreadable_rows
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Schema
+from gorpy.data.schema import TEXT_TYPES, Blank, Column, Schema
 from gorpy.errors import excerpt
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
@@ -26,6 +26,9 @@ from gorpy.operators.aggregate.aggregates import (
     distinct_counts,
     read_values,
 )
+
+# The types of the aggregates that do not take their column's. None is inferred from the cells.
+OWN_TYPES = {"dis": ColumnType.INTEGER, "set": None, "lis": None, "avg": ColumnType.DOUBLE, "std": ColumnType.DOUBLE}
 
 
 class Measure(NamedTuple):
@@ -53,6 +56,16 @@ class Measure(NamedTuple):
                 raise batch.error(row, problem, "Read it with -fc, or as text with -sc.")
         return values
 
+    def output(self, schema: Schema, function: str) -> Column:
+        """Return the column that holds one of the aggregates."""
+        source = schema.columns[self.column]
+        column = Column.of(f"{function}_{source.header_name}", OWN_TYPES.get(function, source.type))
+        if self.read_as is not ReadAs.TEXT:
+            # A group without numbers gets a blank. Its sum may be taken for 0, but it has no least or mean value.
+            return column._replace(blank=source.blank if function in ("sum", "dis") else Blank.GAP)
+        is_declared = function not in OWN_TYPES and source.declared_type in TEXT_TYPES
+        return column._replace(blank=source.blank, is_declared=is_declared)
+
 
 class MeasuredValues(NamedTuple):
     """The input of the aggregates from one batch: each Measure's values, and the lines if distinct rows are counted."""
@@ -74,23 +87,17 @@ class AggregateSpec(NamedTuple):
         values = [measure.read(batch) for measure in self.measures]
         return MeasuredValues(batch.joined_rows() if self.count_distinct else None, values)
 
-    def names(self, schema: Schema) -> list[str]:
-        """Return the names of the output columns: the counts, and then each aggregate as function_column."""
-        aggregates = [
-            f"{function}_{schema.columns[m.column].header_name}" for m in self.measures for function in m.functions
-        ]
-        counts = ["allCount"] if self.count_rows else []
-        if self.count_distinct:
-            counts.append("distCount")
-        return counts + aggregates
+    def columns(self, schema: Schema) -> list[Column]:
+        """Return the output columns: the counts, and then each aggregate as function_column.
 
-    def types(self, schema: Schema) -> list[LazyType | None]:
-        """Return the types of the output columns, with None for one that is to be inferred from its cells."""
-        own: dict[str, LazyType | None] = {"dis": ColumnType.INTEGER, "set": None, "lis": None}
-        own |= {"avg": ColumnType.DOUBLE, "std": ColumnType.DOUBLE}
-        aggregates = [own.get(function, schema.types[m.column]) for m in self.measures for function in m.functions]
-        counts = [ColumnType.INTEGER for is_wanted in (self.count_rows, self.count_distinct) if is_wanted]
-        return [*counts, *aggregates]
+        They have types only if the input's columns do. Otherwise all are inferred together.
+        """
+        counts = [
+            name for name, is_wanted in (("allCount", self.count_rows), ("distCount", self.count_distinct)) if is_wanted
+        ]
+        columns = [Column.of(name, ColumnType.INTEGER) for name in counts]
+        columns += [each.output(schema, function) for each in self.measures for function in each.functions]
+        return columns if schema.is_typed else [each._replace(type=each.declared_type) for each in columns]
 
 
 class GroupSummary:
@@ -116,7 +123,7 @@ class GroupSummary:
             aggregates.add(groups, values, group_count)
 
     def columns(self, group_count: int) -> list[Part]:
-        """Return the columns that `AggregateSpec.names` names, with a row for each group."""
+        """Return the columns that `AggregateSpec.columns` names, with a row for each group."""
         columns: list[Part] = [Numbers(self._counts.counts(group_count))] if self._counts else []
         if self._lines:
             columns.append(Numbers(distinct_counts(self._lines, group_count)))

@@ -1,0 +1,38 @@
+"""Find the columns in which it matters how a blank reads, and those that have one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from gorpy.data.batch import Batch
+from gorpy.data.column_types import ColumnType
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import Blank, Schema
+from gorpy.kernels.text.substrings import trim
+
+FEW_COLUMNS = 64  # are looked at one by one, which leaves the others undecoded
+
+
+def gap_columns(schema: Schema, among: Iterable[int]) -> list[int]:
+    """Return those of some columns whose blanks may be gaps, and which may be read as integers."""
+    return [
+        number
+        for number in among
+        if (column := schema.columns[number]).blank is not Blank.ZERO
+        and column.declared_type in (None, ColumnType.INTEGER, ColumnType.LONG)
+    ]
+
+
+def blank_columns(batch: Batch, among: Sequence[int]) -> list[int]:
+    """Return those of some columns that have a cell which is empty, or holds only spaces."""
+    batch = batch.without_ragged()
+    if not batch.size:
+        return []
+    if len(among) <= FEW_COLUMNS:
+        return [column for column in among if _has_blank(batch.column(column))]
+    least = trim(batch.cells()).lengths().reshape(batch.size, -1).min(axis=0)
+    return [column for column in among if not least[column]]
+
+
+def _has_blank(column: Part) -> bool:
+    return not isinstance(column, Numbers) and not trim(column.text()).lengths().all()
