@@ -15,6 +15,7 @@ POSITIONS = [("chr1", 10), ("chr1", 200_000_000), ("chr2", 10)]
 ROUTES = [
     "{rows} | {step}",
     "gor <({rows}) | where Pos > 0 | calc X 1 | hide X | {step}",
+    "{rows} | calc v values | hide values | rename v values | deflatecolumn 6 -m 10 | inflatecolumn 6 | {step}",
     "create a = {rows}; gor [a] | {step}",
     "create a = p{rows}; pgor [a] | {step}",
     "{rows} | write a.gorz; gor a.gorz | {step}",
@@ -80,6 +81,24 @@ def test_regression_finds_samples_by_name(gor, seed, route, capfd):
     assert [float(row[2]) for row in found] == pytest.approx([*cohort.effects()], rel=1e-4)
     used = len({*cohort.picked} & {*cohort.traits})
     assert (f"{used} of the input's 40 samples are used" in capfd.readouterr().err) == (used < 40)
+
+
+@pytest.mark.parametrize("step", ["replace values reverse(values)", "sed -c values 3 0", "split values"])
+def test_rewritten_values_are_paired_in_order_and_that_is_said(gor, step, capfd):
+    Cohort(0)
+    gor(f"{PICKED} | {step} | regression <(norrows 40 | calc y RowNum) -linear")
+    assert "in order" in capfd.readouterr().err
+
+
+def test_a_cached_result_follows_its_sample_file(gor):
+    cohort = Cohort(0)
+    gor(f"{PICKED} | replace values values | binarywrite g.bgen")
+    query = "create a = gor g.bgen; gor [a] | regression <(nor y.tsv | top 40) -linear -imp"
+    answers = [gor(query)]
+    for names in (cohort.picked, cohort.picked[::-1]):
+        Path("g.sample").write_text("\n".join(["ID", "0", *names]))
+        answers.append(gor(query))
+        assert answers[-1] == gor(query.partition("; ")[2].replace("[a]", "g.bgen")) != answers[-2]
 
 
 @needs_plink

@@ -158,11 +158,14 @@ class Formula(Expression):
         """Return a column once the formula's values are in it.
 
         Its blanks read as in the columns that it is made from, and a plain copy of declared text is declared too.
+        A plain copy of another column holds that one's samples.
         """
         schema = self._site.schema
         sources = schema.pick(columns_in(self._tree, self._site.current))
         column = column.calculated(self.column_type)._replace(blank=common_blank(each.blank for each in sources))
         is_copy = isinstance(self._tree, ColumnReference) and self._tree.forced in ("", "s")
+        if is_copy and sources[0].name != column.name:  # to replace a column by itself is how a user drops its samples
+            column = column._replace(samples=sources[0].samples)
         if is_copy and sources[0].declared_type in TEXT_TYPES:
             return column._replace(type=sources[0].type, is_declared=True)
         return column

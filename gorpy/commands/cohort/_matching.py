@@ -13,6 +13,7 @@ from gorpy.commands.cohort._spelling import Spellings
 from gorpy.commands.common.samples import CommonSamples, names_as_cells, partly_named_error
 from gorpy.data.arrays import Ints, first_rows, rows_where
 from gorpy.data.batch import Batch
+from gorpy.data.samples import SampleList
 from gorpy.errors import DataError, excerpt
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
@@ -30,7 +31,7 @@ class MatchedSamples(NamedTuple):
         total: The number of samples that have genotypes.
         is_by_name: The genotypes name their samples. Otherwise the table's rows are taken to be those, in order.
         is_in_order: The table has just these samples, in this order.
-        notice: What the user must be told of the samples that are left out, if there are any.
+        notice: What the user must be told of how they were matched, if anything.
     """
 
     table: SampleTable
@@ -82,17 +83,22 @@ def match_phenotypes(table: SampleTable, names: Sequence[str] | None) -> Matched
 
 
 def matched_batches(
-    call: Call, samples: CommonSamples, match: Callable[[Sequence[str] | None], MatchedSamples]
+    call: Call, column: int, lists: Sequence[SampleList], match: Callable[[Sequence[str] | None], MatchedSamples]
 ) -> Iterator[Batch]:
     """Return the input's batches, and call `match` with their samples as soon as those are known.
 
-    With the first batch, say on standard error how many samples are left out, if any are.
+    `column` has the genotypes, of the samples in `lists`. With the first batch, say on standard error if some samples
+    are left out, or if a step may have cost them their names.
     """
+    samples, values = CommonSamples(call.schema, lists), call.schema.columns[column]
 
     def matched() -> MatchedSamples:
         found = match(samples.names)
         if samples.has_unnamed_rows and not found.is_in_order:
             raise partly_named_error(found.table.label)
+        if values.is_edited and not found.is_by_name:
+            notice = f"An earlier step made {values.name}, which so names no samples."
+            return found._replace(notice=f"{notice} They are taken to be the rows of {found.table.label}, in order.")
         return found
 
     known = None if samples.depends_on_rows else matched()

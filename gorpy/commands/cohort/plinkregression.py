@@ -16,7 +16,7 @@ from gorpy.commands.cohort._matching import MatchedSamples, match_covariates, ma
 from gorpy.commands.cohort._samples import SampleTable, read_table, read_traits
 from gorpy.commands.cohort._traits import PLINK_MISSING, cases_and_controls, numbers_of, require_spread
 from gorpy.commands.common.program import Program
-from gorpy.commands.common.samples import CommonSamples, lists_of
+from gorpy.commands.common.samples import lists_of
 from gorpy.commands.declaration import Command
 from gorpy.commands.output.binarywrite import find_column_by_prefix, sites_of
 from gorpy.cores import usable_cores
@@ -66,7 +66,10 @@ class Plink:
         self._vcf_columns = _vcf_columns(call.schema) if self._is_vcf else []
         column = partial(_column, call, call.schema.names[: self._vcf_columns[0] if self._is_vcf else None])
         self.ref, self.alt = column(True, "ref"), column(True, "alt")
-        self.id, self._values = column(False, "rs", "id"), -1 if self._is_vcf else column(True, "value")
+        self.id, self.values = (
+            column(False, "rs", "id"),
+            self._vcf_columns[1] if self._is_vcf else column(True, "value"),
+        )
         if call.has("-threshold") and not call.has("-imp"):
             raise call.misuse("-threshold needs -imp.")
         self._threshold = call.number("-threshold", 0.9, 0, 1) if call.has("-imp") else None
@@ -95,7 +98,7 @@ class Plink:
         """Return the samples that the input's rows hold, if it names them."""
         schema = self._call.schema
         if not self._is_vcf:
-            return lists_of(schema, self._values)
+            return lists_of(schema, self.values)
         return [SampleList(tuple(schema.columns[column].written_name for column in self._vcf_columns[1:]))]
 
     def match(self, names: Sequence[str] | None) -> MatchedSamples:
@@ -159,7 +162,7 @@ class Plink:
             return [*words, "--vcf", f"{folder}/in.vcf"]
         is_imputed = self._threshold is not None
         batch.refuse(
-            batch.text(self._values).lengths() != samples.total * (2 if is_imputed else 1), *samples.wrong_count("-imp")
+            batch.text(self.values).lengths() != samples.total * (2 if is_imputed else 1), *samples.wrong_count("-imp")
         )
         rows = Batch(
             batch.size,
@@ -167,7 +170,7 @@ class Plink:
                 Text.constant(b"chr1", batch.size),
                 ones,
                 numbers,
-                *Selection([self.ref, self.alt, self._values]).parts(batch),
+                *Selection([self.ref, self.alt, self.values]).parts(batch),
             ],
             batch.origin,
         )
@@ -247,7 +250,7 @@ def plinkregression(call: Call) -> Stream:
     """Gather the rows into rounds of about ROUND_BYTES, and give plink2's results for each round."""
     call.context.files.mark_unrepeatable()
     plink = Plink(call)
-    matched = matched_batches(call, CommonSamples(call.schema, plink.sample_lists()), plink.match)
+    matched = matched_batches(call, plink.values, plink.sample_lists(), plink.match)
     if not shutil.which("plink2"):
         raise ResourceError("The program plink2 is not installed.", "Put it on the PATH; or use REGRESSION.")
 

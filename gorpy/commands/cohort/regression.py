@@ -14,7 +14,7 @@ from gorpy.commands.cohort._printing import rounded, with_tiny
 from gorpy.commands.cohort._samples import SampleTable, read_traits
 from gorpy.commands.cohort._traits import bad_cell, cases_and_controls, numbers_of, refuse_missing_code, require_spread
 from gorpy.commands.cohort._values import UNKNOWN, chances, hard_calls, separator_of
-from gorpy.commands.common.samples import CommonSamples, lists_of, names_as_cells
+from gorpy.commands.common.samples import lists_of, names_as_cells
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Array, Bools, Doubles, Ints, rows_where
 from gorpy.data.batch import Batch, Selection
@@ -139,7 +139,7 @@ def regression(call: Call) -> Stream:
     model = Model(call)
     kept = [column for column in range(len(call.schema)) if column != model.column]
     phenotypes, terms = names_as_cells(model.phenotypes), names_as_cells(model.terms)
-    batches = matched_batches(call, CommonSamples(call.schema, lists_of(call.schema, model.column)), model.match)
+    batches = matched_batches(call, model.column, lists_of(call.schema, model.column), model.match)
 
     def rows(batch: Batch) -> Batch:
         betas, errors, *freedoms = model.fitted(batch)
