@@ -6,6 +6,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import tag_list
 from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
+from gorpy.data.schema import Blank, Column
 from gorpy.execution.stream import Stream
 from gorpy.formats.vcf.header import UNDECLARED, definitions
 from gorpy.kernels.text.attributes import attribute
@@ -35,7 +36,8 @@ def unpack(call: Call) -> Stream:
         text = batch.text(column)
         return batch.append(*(attribute(text, key, separator, is_annotation, absent) for key, absent in wanted))
 
-    return call.stream.transform(schema.appended(names, [each.column_type for _, each in keys]), work, len(schema))
+    added = [Column(name, name, each.column_type, blank=Blank.GAP) for name, (_, each) in zip(names, keys, strict=True)]
+    return call.stream.transform(schema.with_columns([*schema.columns, *added]), work, len(schema))
 
 
 COMMAND = Command(

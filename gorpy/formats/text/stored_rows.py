@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from gorpy.data.batch import Batch
 from gorpy.data.blanks import blank_columns, gap_columns
 from gorpy.data.schema import Blank, Column, LazyBlank, Schema, clean_names, common_blank
@@ -30,8 +32,9 @@ class WrittenGaps:
     def watch(self, batch: Batch, lines: Text) -> None:
         """Look for such blanks in a batch, which has these lines. It may run in any thread."""
         if wanted := [column for column in self._watched if column not in self._found]:
-            is_space = lines.content() <= ord(" ")
-            if is_space[0] or (is_space[1:] & is_space[:-1]).any():  # saves looking for the cells
+            content = lines.content()
+            # A blank leaves two separators or spaces side by side. Looking for those saves looking for the cells.
+            if min(content[0], np.maximum(content[1:], content[:-1]).min(initial=255)) <= ord(" "):
                 self._found |= {at: [self._schema.columns[at].blank] for at in blank_columns(batch, wanted)}
 
     def keep(self, old: Schema) -> None:
