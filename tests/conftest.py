@@ -85,7 +85,7 @@ def gor():
 
     def run_query(query, **settings):
         with Run(Settings(**{"threads": 2, "open_lake": open_lake, **settings})) as run:
-            lines = [line for batch in run.start(query).batches() for line in batch.joined_rows().values()]
+            lines = [line for batch in run.start(query).batches() for line in batch.printed_rows().values()]
         return [line.decode(errors="surrogateescape").split("\t") for line in lines]
 
     return run_query

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gorpy.data.batch import FEW_HELD, Batch
+from gorpy.data.batch import Batch
+from gorpy.data.holding import FEW_HELD, BatchBuffer
 from gorpy.data.lines import LineRules, RawLines
-from gorpy.data.parts import Numbers, Undecoded
+from gorpy.data.parts import Numbers
+from gorpy.data.undecoded import Undecoded
 from gorpy.errors import DataError
 from gorpy.kernels.text.cells import Text, padded
 
@@ -21,8 +23,8 @@ def test_a_few_rows_are_held_without_the_others():
     batch = LineRules(3, False).batch(RawLines(data, len(LINES), "byte {}".format)).located()
     batch = batch.append(Undecoded(lambda _, rows, values=values: Numbers(values[rows]), np.arange(1000), range(1)))
     most = batch.slice(0, 900)
-    assert most.to_hold(FEW_HELD) is most
-    held = batch.slice(100, 900).take(np.array([5, 700])).to_hold(FEW_HELD)
+    assert most.compact() is most
+    held = batch.slice(100, 900).take(np.array([5, 700])).compact()
     memory = [weakref.ref(array) for array in (data, values, batch.parts[0].edges.base)]
     del data, values, batch, most
     assert [each() for each in memory] == [None] * 3
@@ -32,7 +34,8 @@ def test_a_few_rows_are_held_without_the_others():
 
 def test_the_first_batches_are_held_as_they_are():
     few = Batch(1, [Text.of([b"cell"] * 1000).slice(0, 1)])
-    assert few.to_hold(FEW_HELD - 1) is few
+    held = BatchBuffer([few] * (FEW_HELD + 1))
+    assert [batch is few for batch in held] == [True] * FEW_HELD + [False]
 
 
 @pytest.mark.parametrize("name", ["a.gor", "a.gor.gz"])

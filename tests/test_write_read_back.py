@@ -45,7 +45,7 @@ GOR_WRITES += ["-f c0 -d t.gord", "-f c0 t.gord/#{fork}.gorz", "-f c0 t.parquet/
 def rows_of(query, frame=None):
     with Run(Settings(threads=2)) as run:
         run.add_frames({"[rows]": frame} if frame is not None else {})
-        return [line for batch in run.start(query).batches() for line in batch.joined_rows().values()]
+        return [line for batch in run.start(query).batches() for line in batch.printed_rows().values()]
 
 
 def random_frame(random, is_genomic):

@@ -12,7 +12,7 @@ SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_CHARACTERS = 20, 60, 80
 
 def as_html(stream: Stream) -> str:
     """Render a stream's first rows as an HTML table. Only those rows are read."""
-    rows = [row for batch in limit_rows(stream.batches(), SHOWN_ROWS + 1) for row in batch.joined_rows().values()]
+    rows = [row for batch in limit_rows(stream.batches(), SHOWN_ROWS + 1) for row in batch.printed_rows().values()]
 
     def line(tag: str, cells: list[str]) -> str:
         shown = (

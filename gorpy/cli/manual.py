@@ -79,7 +79,7 @@ def output_of(query: str, settings: Settings) -> list[str]:
     """Run a query, and return its header and its rows as lines of text."""
     with Run(settings) as run:
         stream = run.start(query)
-        rows = [line.decode() for batch in stream.batches() for line in batch.joined_rows().values()]
+        rows = [line.decode() for batch in stream.batches() for line in batch.printed_rows().values()]
     return [("" if stream.schema.genomic else "#") + "\t".join(stream.schema.names), *rows]
 
 

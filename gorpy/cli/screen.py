@@ -61,7 +61,7 @@ class Pager:
 
 def _rows(stream: Stream) -> Iterator[list[str]]:
     for batch in stream.batches():
-        lines = batch.joined_rows()
+        lines = batch.printed_rows()
         for row in range(batch.size):
             yield [excerpt(cell, 400) for cell in lines[row].split(b"\t", MAX_COLUMNS)[:MAX_COLUMNS]]
 

@@ -97,7 +97,7 @@ class Progress:
         if done < tasks or source is None:
             return (f"{_bar(done / tasks)} {done} of {tasks} tasks  " if tasks else "") + f"{seconds:.0f} s"
         locus, sizes = "", self._genome.sizes
-        cells = source.latest.joined_rows()[0].split(b"\t", 2) if source.latest else []
+        cells = source.latest.printed_rows()[0].split(b"\t", 2) if source.latest else []
         if len(cells) > 1 and cells[1].isdigit():
             locus = f"{excerpt(cells[0], 30)}:{int(cells[1]):,}  "
             if cells[0] in sizes:

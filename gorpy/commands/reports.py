@@ -208,7 +208,7 @@ def _result(context: QueryContext, texts: HeldTexts, query: str, form: str = "st
     with context.scope():
         context.allow_all_in(script := texts.restored(context.with_aliases(query)))
         batches = context.query(script).batches()
-        rows = [os.fsdecode(row) for batch in batches for row in batch.joined_rows().values()]
+        rows = [os.fsdecode(row) for batch in batches for row in batch.printed_rows().values()]
     for row in rows:  # they become a part of the query's text
         if context.planner.names_effect(row):
             raise DataError(f"A row of gor() in a report would write or run something: {excerpt(row)}")

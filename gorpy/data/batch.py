@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from operator import is_
 
 import numpy as np
 
@@ -11,13 +13,11 @@ from gorpy.data.cells import scatter
 from gorpy.data.loci import Loci
 from gorpy.data.numbers import NON_INTEGERS, ParsedNumbers, as_doubles, as_integers, not_a_number
 from gorpy.data.origins import Origin, PickedOrigin, flatten_origin
-from gorpy.data.parts import Lines, Numbers, Part, Ragged, Undecoded, is_sparse, pieces_of, print_numbers
+from gorpy.data.parts import Lines, Part, concat_parts, print_numbers
 from gorpy.errors import RowError, excerpt
 from gorpy.kernels.numbers.parsing import CellKind
-from gorpy.kernels.text.building import side_by_side, stack
+from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
-
-FEW_HELD = 8  # a step may hold this many batches before `to_hold` starts to copy
 
 
 class Batch:
@@ -26,12 +26,14 @@ class Batch:
     `size` is the number of rows, and `origin` says where each came from, for error messages.
     """
 
-    __slots__ = ("_loci", "origin", "parts", "size")
+    __slots__ = ("_loci", "_parts", "origin", "size")
+
+    is_ragged = False  # whether some row may not fit the header: see RaggedBatch
 
     def __init__(
         self, size: int, parts: Sequence[Part], origin: Origin | None = None, loci: Loci | None = None
     ) -> None:
-        self.size, self.parts, self.origin = size, parts, origin
+        self.size, self._parts, self.origin = size, parts, origin
         self._loci = loci
 
     @staticmethod
@@ -44,10 +46,18 @@ class Batch:
         """Copy the rows of all these batches into one. A single batch is returned as it is."""
         if len(batches) == 1:
             return batches[0]
-        size = sum(batch.size for batch in batches)
-        if len({tuple(part.width for part in batch.parts) for batch in batches}) > 1:
-            return Batch(size, [Lines(stack([batch.fitted().joined_rows() for batch in batches]), batches[0].width)])
-        return Batch(size, [_stacked(parts) for parts in zip(*(batch.parts for batch in batches), strict=True)])
+        # A batch without rows may have any kind of part, and must not decide the form of the others.
+        layouts = [batch.parts for batch in batches if batch.size] or [batches[0].parts]
+        widths = {tuple(part.width for part in parts) for parts in layouts}
+        if len(widths) > 1:
+            edges = sorted({edge for each in widths for edge in accumulate(each)} - {0})
+            layouts = [list(_cut_at(parts, edges)) for parts in layouts]
+        return Batch(sum(batch.size for batch in batches), [*map(concat_parts, zip(*layouts, strict=True))])
+
+    @property
+    def parts(self) -> Sequence[Part]:
+        """The runs of neighbouring columns, from left to right."""
+        return self._parts
 
     @property
     def width(self) -> int:
@@ -72,7 +82,7 @@ class Batch:
         """Return the parts that hold the columns from `first` up to, but not including, `stop`."""
         parts = []
         for part in self.parts:
-            if first <= 0 and stop >= part.width and not isinstance(part, Ragged):
+            if first <= 0 and stop >= part.width:
                 parts.append(part)
             elif max(first, 0) < min(stop, part.width):
                 parts.append(part.columns(max(first, 0), min(stop, part.width)))
@@ -80,35 +90,36 @@ class Batch:
         return parts
 
     def select(self, selection: Selection) -> Batch:
-        """Return a batch of the selected columns. A row with more cells than the header is an error."""
-        table = self.parts[0] if self.parts else None
-        if isinstance(table, Ragged):
-            table.refuse(table.counts > table.width)  # their surplus cells would vanish
+        """Return a batch of the selected columns."""
         return Batch(self.size, selection.parts(self), self.origin)
 
     def append(self, *parts: Part) -> Batch:
         """Return a batch with these parts as further columns on the right."""
-        return Batch(self.size, [*self.fitted().parts, *parts], self.origin, self._loci)
+        return Batch(self.size, [*self.parts, *parts], self.origin, self._loci)
 
     def replaced(self, parts: Mapping[int, Part]) -> Batch:
         """Return a batch in which the column with each of these numbers is replaced by the given part."""
-        width, kept = self.width, []
+        whole, kept = self.fitted(), []
         first = 0
         for column, part in sorted(parts.items()):
-            kept += [*self.between(first, column), part]
+            kept += [*whole.between(first, column), part]
             first = column + 1
-        return Batch(self.size, [*kept, *self.between(first, width)], self.origin)
+        return Batch(self.size, [*kept, *whole.between(first, self.width)], self.origin)
 
     def fitted(self) -> Batch:
-        """Return these rows after checking that each has as many cells as the header; raise a RowError if not."""
-        if self.parts and isinstance(self.parts[0], Ragged):
-            return Batch(self.size, self.between(0, self.width), self.origin)
-        return self
+        """Raise a RowError now for a row that does not fit the header, and otherwise return these rows.
+
+        Rebuilding such a row is an error in any case. A step calls this only to refuse a row that it does not rebuild;
+        or to have the error raised within `Stream.each`, which still gives it the rows before that one.
+        """
+        return Batch(self.size, self.parts, self.origin, self._loci) if self.is_ragged else self
 
     def without_ragged(self) -> Batch:
         """Drop the rows that have more or fewer cells than the header."""
-        table = self.parts[0] if self.parts else None
-        return self.filter(table.counts == table.width).fitted() if isinstance(table, Ragged) else self
+        return self.filter(self._fitting_rows()).fitted() if self.is_ragged else self
+
+    def _fitting_rows(self) -> Bools:
+        return np.ones(self.size, np.bool_)
 
     # Rows
 
@@ -133,19 +144,27 @@ class Batch:
         """Cut the rows into batches of at most `max_rows`."""
         return (self.slice(start, min(start + max_rows, self.size)) for start in range(0, self.size, max_rows))
 
-    def to_hold(self, others: int) -> Batch:
-        """Return these rows in a form that is cheap to keep in memory beside `others` other batches.
+    # Memory
 
-        Rows that a filter has picked keep the whole buffer that they were picked from. So once several batches are
-        held, a part that uses only a small share of its buffer is copied.
-        """
-        if others < FEW_HELD:
+    def compact(self) -> Batch:
+        """Copy the parts that use only a small share of the memory that they keep alive. A BatchBuffer calls this."""
+        parts = [part.compact() for part in self.parts]
+        if all(map(is_, parts, self.parts)):
             return self
-        copies = [is_sparse(part) for part in self.parts]
-        if not any(copies):
-            return self
-        parts = [_stacked([part]) if copy else part for part, copy in zip(self.parts, copies, strict=True)]
         return Batch(self.size, parts, self.origin and flatten_origin(self.origin))
+
+    def held_bytes(self) -> int:
+        """Return about how many bytes the rows take in the form in which they are stored."""
+        return sum(part.held_bytes() for part in self._parts)
+
+    def byte_count(self) -> int:
+        """Return about how many bytes the rows take as text."""
+        return sum(part.byte_count() for part in self._parts)
+
+    def row_bytes(self) -> int:
+        """Estimate the length of a row in bytes, from the first few rows."""
+        sample = min(self.size, 16)
+        return 1 + sum(part.slice(0, sample).byte_count() for part in self._parts) // max(sample, 1)
 
     # Text
 
@@ -155,31 +174,27 @@ class Batch:
             return Text.constant(b"", self.size)
         if len(self.parts) == 1:
             return self.parts[0].text()
-        return side_by_side([piece for part in self.parts for piece in pieces_of(part)])
+        return side_by_side([piece for part in self.parts for piece in part.pieces()])
+
+    def printed_rows(self) -> Text:
+        """Return each row as one cell, to be shown or compared. Unlike `joined_rows`, this takes a ragged row too."""
+        return self._parts[0].text() if self.is_ragged else self.joined_rows()
 
     def lines(self) -> Text:
-        """Return the rows as consecutive lines of one buffer."""
-        text = self.joined_rows()
+        """Return the rows for output, as consecutive lines of one buffer. A ragged row is given as it was read."""
+        text = self.printed_rows()
         return text if text.is_whole() else side_by_side([text])
 
     def cells(self) -> Text:
         """Return all the cells as one column, row after row, for work on a table that is too wide for a loop."""
-        lines, width = self.lines(), self.width
+        lines, width = self.fitted().lines(), self.width
         table = lines if lines.width == width else Lines(lines, width).columns(0, width).text()
         return Text(table.data, table.edges, self.size * width)
-
-    def row_bytes(self) -> int:
-        """Estimate the length of a row in bytes, from the first few rows."""
-        sample = min(self.size, 16)
-        return sum(
-            8 if isinstance(part, Numbers) else 1 + part.slice(0, sample).text().byte_count() // max(sample, 1)
-            for part in self.parts
-        )
 
     def error(self, row: int, problem: str, cure: str = "") -> RowError:
         """Make an error that quotes this row and says where it came from."""
         source = f"{self.origin(row)}: " if self.origin else ""
-        return RowError(row, f"{problem}\n    {source}{excerpt(self.slice(row, row + 1).joined_rows()[0])}", cure)
+        return RowError(row, f"{problem}\n    {source}{excerpt(self.slice(row, row + 1).printed_rows()[0])}", cure)
 
     def refuse(self, is_bad: Bools, problem: str, cure: str = "") -> None:
         """Raise an error for the first row in which `is_bad` is true, if there is one."""
@@ -271,11 +286,14 @@ def limit_rows(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
             return
 
 
-def _stacked(parts: Sequence[Part]) -> Part:
-    numbers = [part.values for part in parts if isinstance(part, Numbers)]
-    if len(numbers) == len(parts) and len({values.dtype for values in numbers}) == 1:
-        return Numbers(np.concatenate(numbers))
-    width = parts[0].width
-    if any(isinstance(part, Undecoded) for part in parts):
-        return Lines(stack([part.text() for part in parts]), width)
-    return stack([part.columns(0, width).text() for part in parts], width)
+def _cut_at(parts: Sequence[Part], edges: Sequence[int]) -> Iterator[Part]:
+    """Yield the columns before each of the ascending edges, which must include the end of every part."""
+    remaining = iter(edges)
+    first = 0  # the part's first column
+    for part in parts:
+        done = 0
+        while done < part.width:
+            stop = next(remaining) - first
+            yield part if stop - done == part.width else part.columns(done, stop)
+            done = stop
+        first += part.width

@@ -10,7 +10,8 @@ import numpy as np
 from gorpy.data.arrays import Array, Buffer, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.origins import PickedOrigin
-from gorpy.data.parts import Lines, Ragged
+from gorpy.data.parts import Lines
+from gorpy.data.ragged import RaggedBatch
 from gorpy.errors import GorError
 from gorpy.kernels.relational.bisection import MergeBuffers
 from gorpy.kernels.text.cells import Text
@@ -83,5 +84,6 @@ class LineRules(NamedTuple):
                 data, size = fill_short(Text(data, edges, len(counts), width, 0, width), counts)
                 edges, counts = split_ragged(data, size, width)
         cells, origin = Text(data, edges, (len(edges) - 1) // width, width, 0, width), PickedOrigin(where, offsets)
-        part = Ragged(cells, counts, origin) if counts is not None and (counts != width).any() else cells
-        return Batch(cells.size, [part], origin), offsets
+        if counts is not None and (counts != width).any():
+            return RaggedBatch(cells, counts, origin), offsets
+        return Batch(cells.size, [cells], origin), offsets

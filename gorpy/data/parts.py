@@ -1,21 +1,25 @@
-"""The parts that a batch is made of. Each is a run of neighbouring columns, and decodes them only when asked."""
+"""The Part protocol, and the two kinds of part, beside Text, that any step may make: numbers and unsplit lines.
+
+A part is a run of neighbouring columns of a batch. The core carries a part only through the protocol, so a new kind,
+such as packed genotypes, is printed only when something reads its text. Several threads may read one part at once: it
+never changes, but for caches that are filled by one assignment with what any thread would have put there.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from gorpy.data.arrays import Array, Bools, Ints
-from gorpy.data.origins import Origin, PickedOrigin
-from gorpy.errors import DataError, RowError, excerpt
+from gorpy.data.arrays import Array, Ints
+from gorpy.errors import DataError, excerpt
 from gorpy.kernels.numbers.printing import lay_out_doubles, print_integers
-from gorpy.kernels.text.building import side_by_side
-from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.building import side_by_side, stack
+from gorpy.kernels.text.cells import SMALL_SHARE, Text
 from gorpy.kernels.text.splitting import split_clean, split_ragged
 
-SMALL_SHARE = 1 / 8
+PRINTED_NUMBER_BYTES = 8  # a guess at the mean
 
 
 class Part(Protocol):
@@ -25,8 +29,17 @@ class Part(Protocol):
     def width(self) -> int:
         """The number of columns."""
 
+    def __len__(self) -> int:
+        """Return the number of rows."""
+
     def text(self) -> Text:
         """Return the cells as they are printed, with the tabs between them."""
+
+    def pieces(self) -> list[Text | Ints]:
+        """Return the cells as pieces for `side_by_side`, which prints integers straight into its lines."""
+
+    def lengths(self) -> Ints:
+        """Return the length in bytes of each row's text."""
 
     def columns(self, first: int, stop: int) -> Part:
         """Return the columns from `first` up to, but not including, `stop`."""
@@ -37,8 +50,40 @@ class Part(Protocol):
     def slice(self, start: int, stop: int) -> Part:
         """Return the rows from `start` up to, but not including, `stop`."""
 
+    def byte_count(self) -> int:
+        """Return about how many bytes the rows take as text, with a separator after each cell."""
 
-class Numbers:
+    def held_bytes(self) -> int:
+        """Return about how many bytes the rows take in the form in which they are stored."""
+
+    def compact(self) -> Part:
+        """Return a copy if the rows use less than SMALL_SHARE of the memory that they keep alive, and else itself."""
+
+    @staticmethod
+    def concat(parts: Sequence[Part]) -> Part | None:
+        """Join the rows of parts of one width, of which some are of this kind. Return None if it cannot hold them all.
+
+        The result must not keep alive much more memory than its rows take.
+        """
+
+
+class BasePart:
+    """A base class for parts, with the methods that follow from `text`. A part overrides one that it can do faster."""
+
+    def text(self) -> Text:
+        """Return the cells as they are printed, with the tabs between them."""
+        raise NotImplementedError
+
+    def pieces(self) -> list[Text | Ints]:
+        """Return the printed cells as the only piece."""
+        return [self.text()]
+
+    def lengths(self) -> Ints:
+        """Print the rows, and return their lengths."""
+        return self.text().lengths()
+
+
+class Numbers(BasePart):
     """A calculated column of integers or doubles."""
 
     width = 1
@@ -47,11 +92,18 @@ class Numbers:
         self.values = values
         self._text: Text | None = None
 
+    def __len__(self) -> int:
+        return len(self.values)
+
     def text(self) -> Text:
         """Print the numbers, or return the text that an earlier call printed."""
         if self._text is None:
             self._text = print_numbers(self.values)
         return self._text
+
+    def pieces(self) -> list[Text | Ints]:
+        """Return integers as they are, and print other numbers."""
+        return [np.ascontiguousarray(self.values) if self.values.dtype == np.int64 else self.text()]
 
     def columns(self, first: int, stop: int) -> Numbers:
         """Return this part, since it has only one column."""
@@ -65,8 +117,29 @@ class Numbers:
         """Return a run of rows, without copying."""
         return Numbers(self.values[start:stop])
 
+    def byte_count(self) -> int:
+        """Estimate the size as text, without printing."""
+        return PRINTED_NUMBER_BYTES * len(self.values)
 
-class Lines:
+    def held_bytes(self) -> int:
+        """Return the size of the array."""
+        return self.values.nbytes
+
+    def compact(self) -> Numbers:
+        """Copy the numbers if they are a small slice of another array."""
+        is_sparse = self.values.nbytes < SMALL_SHARE * getattr(self.values.base, "nbytes", 0)
+        return Numbers(self.values.copy()) if is_sparse else self
+
+    @staticmethod
+    def concat(parts: Sequence[Part]) -> Numbers | None:
+        """Join numbers of one type. Integers and doubles are printed differently, so they cannot share an array."""
+        arrays = [part.values for part in parts if isinstance(part, Numbers)]
+        if len(arrays) < len(parts) or len({values.dtype for values in arrays}) > 1:
+            return None
+        return Numbers(np.concatenate(arrays))
+
+
+class Lines(BasePart):
     """Columns whose tabs have not been looked for yet. Sorted rows that are only printed never need them.
 
     If `lines` has several columns, all but its last are leading columns that have been split off already.
@@ -75,6 +148,9 @@ class Lines:
     def __init__(self, lines: Text, width: int) -> None:
         self.lines, self.width = lines, width
         self._cells: Text | None = None
+
+    def __len__(self) -> int:
+        return self.lines.size
 
     def text(self) -> Text:
         """Return the rows with their tabs, without splitting them."""
@@ -101,6 +177,26 @@ class Lines:
             return Lines(self.lines.slice(start, stop), self.width)
         return self._cells.slice(start, stop)
 
+    def byte_count(self) -> int:
+        """Return the size of the lines."""
+        return self.lines.byte_count()
+
+    def held_bytes(self) -> int:
+        """Return the size of the lines."""
+        return self.lines.byte_count()
+
+    def compact(self) -> Lines:
+        """Copy the lines, unsplit, if they use only a small share of their buffer."""
+        lines = self.lines.compact()
+        return self if lines is self.lines else Lines(lines, self.width)
+
+    @staticmethod
+    def concat(parts: Sequence[Part]) -> Part:
+        """Print parts of any kind, and join their text. It stays split as far as all of them are split alike."""
+        texts, width = [part.text() for part in parts], parts[0].width
+        text = stack(texts, texts[0].width if len({text.width for text in texts}) == 1 else 1)
+        return text if text.width == width else Lines(text, width)
+
     def _split(self) -> Text:
         lines = self.lines if self.lines.is_whole() else side_by_side([self.lines])
         data = lines.data[lines.edges[0] :]
@@ -113,140 +209,12 @@ class Lines:
         return Text(data, edges, lines.size, self.width, 0, self.width)
 
 
-class Undecoded:
-    """Columns of a binary format, each of which is decoded when it is first asked for.
-
-    `decode` makes one column, given its number and the integers that stand for the rows. If the format has a quicker
-    way to print several columns together than to decode each, that is `span`.
-    """
-
-    def __init__(
-        self,
-        decode: Callable[[int, Ints], Part],
-        rows: Ints,
-        numbers: range,
-        span: Callable[[range, Ints], Text] | None = None,
-    ) -> None:
-        self._decode, self._rows, self._numbers, self._span, self.width = decode, rows, numbers, span, len(numbers)
-        self._decoded: dict[int, Part] = {}
-        self._text: Text | None = None
-        self.share = 1.0  # of the rows that were read together
-
-    def text(self) -> Text:
-        """Decode and print all the columns, with tabs between them."""
-        if self.width == 1:
-            return self.columns(0, 1).text()
-        if self._text is None:
-            self._text = self._span(self._numbers, self._rows) if self._span else side_by_side(self.pieces())
-        return self._text
-
-    def pieces(self) -> list[Text | Ints]:
-        """Decode all the columns, as pieces for `side_by_side`."""
-        if self._span or self._text is not None:
-            return [self.text()]
-        return [piece for column in range(self.width) for piece in pieces_of(self.columns(column, column + 1))]
-
-    def columns(self, first: int, stop: int) -> Part:
-        """Return a run of columns. A single one is decoded now, and remembered; several stay undecoded."""
-        if stop - first > 1:
-            narrower = Undecoded(self._decode, self._rows, self._numbers[first:stop], self._span)
-            narrower._decoded, narrower.share = self._decoded, self.share
-            return narrower
-        number = self._numbers[first]
-        if number not in self._decoded:
-            self._decoded[number] = self._decode(number, self._rows)
-        return self._decoded[number]
-
-    def take(self, rows: Ints) -> Undecoded:
-        """Return the rows with these numbers, still undecoded."""
-        return self._with_rows(self._rows.take(rows))
-
-    def slice(self, start: int, stop: int) -> Undecoded:
-        """Return a run of rows, still undecoded."""
-        return self._with_rows(self._rows[start:stop])
-
-    def _with_rows(self, rows: Ints) -> Undecoded:
-        other = Undecoded(self._decode, rows, self._numbers, self._span)
-        other.share = self.share * len(rows) / max(len(self._rows), 1)
-        return other
-
-
-class SizedColumn(Undecoded):
-    """An undecoded column, the lengths of whose cells are known without decoding it."""
-
-    def __init__(self, decode: Callable[[int, Ints], Part], rows: Ints, number: int, lengths: Ints) -> None:
-        super().__init__(decode, rows, range(number, number + 1))
-        self.lengths = lengths
-
-
-class QualityColumn(Undecoded):
-    """An undecoded column of base qualities. `stored` gives them without a copy, counted from 0 and not from 33."""
-
-    def __init__(
-        self, decode: Callable[[int, Ints], Part], rows: Ints, number: int, stored: Callable[[], Text]
-    ) -> None:
-        super().__init__(decode, rows, range(number, number + 1))
-        self.stored = stored
-
-
-def pieces_of(part: Part) -> list[Text | Ints]:
-    """Return a part as pieces for `side_by_side`. Integers stay numbers, since it prints them straight into lines."""
-    if isinstance(part, Numbers) and part.values.dtype == np.int64:
-        return [np.ascontiguousarray(part.values)]
-    return part.pieces() if isinstance(part, Undecoded) else [part.text()]
-
-
-def is_sparse(part: Part) -> bool:
-    """Say whether a part uses only a small share of the memory that it keeps alive."""
-    if isinstance(part, Undecoded):
-        # These two kinds of column do not know their share.
-        return part.share < SMALL_SHARE or isinstance(part, SizedColumn | QualityColumn)
-    return isinstance(part, Text | Lines) and part.text().byte_count() < SMALL_SHARE * len(part.text().data)
-
-
-def lengths_of(column: Part) -> Ints:
-    """Return the length of each cell in bytes, without decoding a column that knows them."""
-    return column.lengths if isinstance(column, SizedColumn) else column.text().lengths()
-
-
-class Ragged:
-    """A table with rows that have too few or too many cells. They can be passed on, but not rebuilt."""
-
-    def __init__(self, cells: Text, counts: Array, origin: Origin) -> None:
-        self.cells, self.counts, self.origin = cells, counts, origin
-        self.width = cells.width
-
-    def text(self) -> Text:
-        """Return the rows as they were read, whatever their numbers of cells."""
-        return self.cells
-
-    def columns(self, first: int, stop: int) -> Text:
-        """Return a run of columns, or raise a RowError for the first row that cannot give them.
-
-        Surplus cells lie in the last column, so only that one cannot be read from a long row.
-        """
-        self.refuse((self.counts < stop) | ((self.counts > self.width) & (stop == self.width)))
-        return self.cells.columns(first, stop)
-
-    def take(self, rows: Ints) -> Ragged:
-        """Return the rows with these numbers, each with its count of cells and its origin."""
-        return Ragged(self.cells.take(rows), self.counts.take(rows), PickedOrigin(self.origin, rows))
-
-    def slice(self, start: int, stop: int) -> Ragged:
-        """Return a run of rows, each with its count of cells and its origin."""
-        origin = PickedOrigin(self.origin, np.arange(start, stop))
-        return Ragged(self.cells.slice(start, stop), self.counts[start:stop], origin)
-
-    def refuse(self, bad: Bools) -> None:
-        """Raise an error about its number of cells for the first row that the mask marks, if there is one."""
-        if bad.any():
-            row = int(bad.argmax())
-            raise RowError(
-                row,
-                f"This row has {self.counts[row]} cells, but the header has {self.width} columns.\n"
-                f"    {self.origin(row)}: {excerpt(self.cells[row])}",
-                "Mend the row. Or drop such rows with FILTERINVALIDROWS, or fill short ones with NOR -nv.",
-            )
+def concat_parts(parts: Sequence[Part]) -> Part:
+    """Join the rows of parts of one width, in the form of the first kind among them that can hold all; else as text."""
+    for kind in {type(part): None for part in parts}:
+        if (joined := kind.concat(parts)) is not None:
+            return joined
+    return Lines.concat(parts)
 
 
 def print_numbers(values: Array) -> Text:

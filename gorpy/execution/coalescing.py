@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from gorpy.data.batch import Batch
-from gorpy.data.parts import Numbers
+from gorpy.data.holding import BatchBuffer
 from gorpy.execution.stream import Stream
 
 T = TypeVar("T")
@@ -18,23 +18,18 @@ def coalesce(stream: Stream, work: Callable[[Batch], T], min_bytes: int) -> Iter
     A batch that is large enough is worked on in the thread that made it.
     """
 
-    def work_if_full(batch: Batch) -> tuple[Batch, int] | list[T]:
+    def work_if_full(batch: Batch) -> Batch | list[T]:
         batch = (batch.located() if stream.schema.genomic else batch).fitted()
-        size = sum(8 * batch.size if isinstance(part, Numbers) else part.text().byte_count() for part in batch.parts)
-        return [work(batch)] if size >= min_bytes else (batch, size)
+        return [work(batch)] if batch.byte_count() >= min_bytes else batch
 
-    held: list[Batch] = []
-    size = 0
+    held = BatchBuffer()
     for result in stream.each(work_if_full):
-        if isinstance(result, tuple):
-            small = result[0].to_hold(len(held))
+        if isinstance(result, Batch):
             # Putting batches together loses their origins anyway, and that of a merge keeps its inputs' offsets.
-            held.append(Batch(small.size, small.parts) if held else small)
-            size += result[1]
-        if held and (size >= min_bytes or isinstance(result, list)):
-            yield work(Batch.concat(held))
-            held, size = [], 0
+            held.add(Batch(result.size, result.parts) if held else result)
+        if held and (isinstance(result, list) or held.byte_count() >= min_bytes):
+            yield work(held.drain_joined())
         if isinstance(result, list):
             yield from result
     if held:
-        yield work(Batch.concat(held))
+        yield work(held.drain_joined())

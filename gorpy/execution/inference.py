@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,16 +11,16 @@ import numpy as np
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType, Inferred, NoRows
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.needs import MAX_DIGITS, NO_NEEDS, Needs, examined, needs_of_columns
 from gorpy.data.numbers import as_doubles, not_a_number
-from gorpy.data.parts import Lines, Ragged, as_columns
+from gorpy.data.parts import Lines, as_columns
 from gorpy.errors import GorError
 from gorpy.execution.context import ExecutionContext
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task, rows_of_task
 from gorpy.genome.ranges import Regions
 from gorpy.kernels.numbers.parsing import CellKind
-from gorpy.kernels.text.cells import Text
 
 SAMPLE_ROWS = 10_000
 HELD_BYTES = 48 << 20
@@ -45,7 +46,8 @@ class TypeSample(PassThroughSeeker):
         super().__init__([stream.seeker], ALL_COLUMNS)
         self._stream = stream
         self._rest = stream.tasks()
-        self._held: list[Batch | Task] = []
+        self._held = BatchBuffer()
+        self._turns: deque[Task | None] = deque()  # for each batch: the task that reads it from disk, or None if held
         self._sample: list[Batch] | None = None
         self._spilled: SpilledSample | None = None
         self._failure: GorError | None = None
@@ -60,8 +62,9 @@ class TypeSample(PassThroughSeeker):
     def tasks(self) -> Iterator[Batch | Task]:
         """Yield all the stream's rows: those that were held for the sample, and then the rest."""
         self._fill()
-        while self._held:
-            yield self._held.pop(0)
+        held = self._held.drain()
+        while self._turns:
+            yield self._turns.popleft() or next(held)
         if self._failure:
             raise self._failure
         yield from self._rest
@@ -69,24 +72,23 @@ class TypeSample(PassThroughSeeker):
     def _fill(self) -> list[Batch]:
         if self._sample is None:
             self._sample = []
-            wanted, room = SAMPLE_ROWS, HELD_BYTES
+            wanted = SAMPLE_ROWS
             # The count is tested before a task is drawn, so that none is lost.
             tasks = (task for _, task in zip(iter(lambda: wanted, 0), self._rest, strict=False))
             try:
                 calls = (partial(rows_of_task, task) for task in tasks)
                 for batch, failure in self._stream.context.workers.run(calls, ahead=1):
                     self._failure = failure
-                    if 0 < batch.size <= wanted and room < 0 and not isinstance(batch.parts[0], Ragged):
+                    if 0 < batch.size <= wanted and self._held.held_bytes() > HELD_BYTES and not batch.is_ragged:
                         self._spilled = self._spilled or SpilledSample(self._stream.context, batch.width)
-                        self._held.append(self._spilled.add(batch))
+                        self._turns.append(self._spilled.add(batch))
                         if not len(self._spilled.undecided(self._stream.schema.fixed)):
                             wanted = 0  # more rows would change no type
                     elif batch.size:
-                        batch = batch.to_hold(len(self._held))
-                        self._held.append(batch)
+                        batch = self._held.add(batch)
+                        self._turns.append(None)
                         if wanted:
                             self._sample.append(batch.slice(0, min(wanted, batch.size)))
-                        room -= sum(part.text().byte_count() for part in batch.parts if isinstance(part, Text | Lines))
                     wanted -= min(wanted, batch.size)
                     if self._failure:
                         break

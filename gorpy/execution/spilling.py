@@ -12,6 +12,7 @@ import numpy as np
 
 from gorpy.data.arrays import Array, Buffer, Ints
 from gorpy.data.batch import Batch
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.parts import as_columns
 from gorpy.errors import ResourceError
 from gorpy.execution.context import ExecutionContext
@@ -103,7 +104,8 @@ class Spool:
 
     def __init__(self, context: ExecutionContext) -> None:
         self._context = context
-        self._held: deque[tuple[Batch, Ints]] = deque()
+        self._held = BatchBuffer()
+        self._held_numbers: deque[Ints] = deque()
         self._file: SpillFile | None = None
         self._spilled: list[tuple[SpilledLines, Spilled]] = []
         self._width = 0
@@ -112,7 +114,8 @@ class Spool:
         """Keep a batch and its rows' integers: the first few batches in memory, and later ones on disk."""
         batch = batch.fitted()
         if len(self._held) < SPOOL_BATCHES:
-            self._held.append((batch, numbers))
+            self._held.add(batch)
+            self._held_numbers.append(numbers)
             return
         self._file, self._width = self._file or SpillFile(self._context), batch.width
         self._spilled.append((self._file.write_lines(batch.lines()), self._file.write(numbers)))
@@ -126,8 +129,8 @@ class Spool:
                 )
 
     def _restored(self) -> Iterator[tuple[Batch, Ints]]:
-        while self._held:
-            yield self._held.popleft()
+        for batch in self._held.drain():
+            yield batch, self._held_numbers.popleft()
         if self._file:
             yield from self._context.workers.run(partial(self._read, self._file, *each) for each in self._spilled)
             self._file.close()

@@ -6,7 +6,6 @@ takes a batch from the file through all such steps while it is in the cache. A s
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from enum import IntEnum
@@ -14,6 +13,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from gorpy.data.batch import Batch
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.lines import RawLines, RawTask
 from gorpy.data.loci import Locus, format_locus
 from gorpy.data.schema import Schema
@@ -110,17 +110,15 @@ class Stream:
     def tee(self) -> tuple[Stream, Stream]:
         """Return two streams of these rows. What one has read and the other has not is held in memory."""
         batches = self.batches()
-        queues: tuple[deque[Batch], deque[Batch]] = (deque(), deque())
+        queues = BatchBuffer(), BatchBuffer()
 
-        def branch(queue: deque[Batch]) -> Iterator[Batch]:  # itertools.tee would keep up to 57 batches
-            while queue:
-                yield queue.popleft()
+        def branch(queue: BatchBuffer) -> Iterator[Batch]:  # itertools.tee would keep up to 57 batches
+            yield from queue.drain()
             for batch in batches:
                 for each in queues:
-                    each.append(batch)
-                while queue:
-                    yield queue.popleft()
-            yield from queue
+                    each.add(batch)
+                yield from queue.drain()
+            yield from queue.drain()
 
         return self.derive(self.schema, branch(queues[0])), self.derive(self.schema, branch(queues[1]))
 
@@ -144,8 +142,8 @@ class Stream:
 
     def whole(self) -> Batch | None:
         """Read all the rows into one batch, for a table that must be held. Return None if there are none."""
-        held = [batch.to_hold(others) for others, batch in enumerate(self.each(Batch.fitted))]
-        return Batch.concat(held) if held else None
+        held = BatchBuffer(self.each(Batch.fitted))
+        return held.drain_joined() if held else None
 
     def each(self, work: Callable[[Batch], T]) -> Iterator[T]:
         """Yield what `work` makes of each batch, in order. `work` runs in any thread, and gets no empty batch."""

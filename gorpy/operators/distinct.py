@@ -25,7 +25,7 @@ def distinct_rows(stream: Stream) -> Iterator[Batch]:
     Rows are remembered in a hash table. Once that has its share of the memory, the rows that it lacks are sorted.
     """
     seen, max_bytes = KeyTable(), stream.context.settings.sort_bytes // 3
-    pairs = stream.each(lambda batch: (batch, batch.joined_rows()))
+    pairs = stream.each(lambda batch: (batch, batch.printed_rows()))
     for batch, lines in pairs:
         yield batch.filter(_is_new(seen, lines))
         if seen.memory > max_bytes:
@@ -57,15 +57,15 @@ def distinct_by_position(stream: Stream) -> Iterator[Batch]:
     """Drop repeats from ordered rows. Only those at a batch's first position can repeat an earlier batch's."""
     seen = KeyTable()
     last = None
-    for batch in stream.each(lambda batch: batch.filter(_is_new(KeyTable(), batch.joined_rows())).located()):
+    for batch in stream.each(lambda batch: batch.filter(_is_new(KeyTable(), batch.printed_rows())).located()):
         loci = batch.loci
         chromosome, position = loci.at(0)
         continuing = loci.count_before((chromosome, position + 1)) if loci.at(0) == last else 0
         keep = np.ones(batch.size, np.bool_)
-        keep[:continuing] = _is_new(seen, batch.slice(0, continuing).joined_rows())
+        keep[:continuing] = _is_new(seen, batch.slice(0, continuing).printed_rows())
         if continuing < batch.size:
             seen, last = KeyTable(), loci.last
-            seen.add(batch.slice(loci.count_before(last), batch.size).joined_rows())
+            seen.add(batch.slice(loci.count_before(last), batch.size).printed_rows())
         yield batch.filter(keep)
 
 

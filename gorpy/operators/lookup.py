@@ -16,8 +16,7 @@ from gorpy.data.ordering import stable_order
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
-from gorpy.kernels.text.building import TextBuilder
-from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.cells import Text, TextBuilder
 from gorpy.kernels.text.strings import compare
 
 

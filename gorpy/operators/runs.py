@@ -10,11 +10,11 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, bounds_of, first_rows, grouped, rows_where, sort_words, stretch_numbers
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.ordering import stable_order
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import stack
-from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import equal
 from gorpy.operators.aggregate.bins import Binned, WholeBin, in_bins
 from gorpy.operators.sort.keys import SortKey
@@ -34,25 +34,25 @@ def whole_runs(stream: Stream, keys: Sequence[int] = ()) -> Iterator[Binned]:
     def label(run: Binned) -> tuple[bytes, int, bytes]:
         return run.chromosomes[0], int(run.starts[0]), Selection(keys).key(run.batch.slice(0, 1))[0]
 
-    held: list[Binned] = []  # the pieces of a run that may go on
+    first: Binned | None = None  # the first piece of a run that may go on
+    later = BatchBuffer()  # and its further rows
     for binned in stream.each(runs):
-        count, goes_on = len(binned.starts), bool(held) and label(held[0]) == label(binned)
+        count, goes_on = len(binned.starts), first is not None and label(first) == label(binned)
         if goes_on and count == 1:
-            batch, chromosome = binned.batch.to_hold(len(held)), Text.constant(binned.chromosomes[0], 1)
-            held.append(binned._replace(batch=batch, chromosomes=chromosome))
+            later.add(binned.batch)
             continue
-        if held or count > 1:
-            yield _joined(held, binned.bins(0, count - 1), goes_on)
-        held = [binned.bins(count - 1, count)]
-    if held:
-        yield _joined(held, held[0].bins(0, 0), False)
+        if first:
+            yield _joined(first, later, binned.bins(0, count - 1), goes_on)
+        elif count > 1:
+            yield binned.bins(0, count - 1)
+        first = binned.bins(count - 1, count)
+    if first:
+        yield _joined(first, later, first.bins(0, 0), False)
 
 
-def _joined(held: list[Binned], rest: Binned, goes_on: bool) -> Binned:
+def _joined(first: Binned, later: BatchBuffer, rest: Binned, goes_on: bool) -> Binned:
     """Join the held pieces of a run to the rest of a batch, since copying that costs less than one more batch would."""
-    if not held:
-        return rest
-    batches = [piece.batch for piece in [*held, rest] if piece.batch.size]
+    batches = [batch for batch in [first.batch, *later.drain(), rest.batch] if batch.size]
     batch, edges = Batch.concat(batches), bounds_of(np.array([each.size for each in batches]))
     origins = [each.origin for each in batches]
 
@@ -61,8 +61,8 @@ def _joined(held: list[Binned], rest: Binned, goes_on: bool) -> Binned:
         return own(row - int(edges[at])) if (own := origins[at]) else "a nested query"
 
     bounds = np.append(0, rest.bounds[int(goes_on) :] + batch.size - rest.batch.size)
-    chromosomes = stack([held[0].chromosomes, rest.chromosomes.slice(int(goes_on), len(rest.starts))])
-    starts = np.append(held[0].starts, rest.starts[int(goes_on) :])
+    chromosomes = stack([first.chromosomes, rest.chromosomes.slice(int(goes_on), len(rest.starts))])
+    starts = np.append(first.starts, rest.starts[int(goes_on) :])
     return Binned(Batch(batch.size, batch.parts, origin if any(origins) else None), bounds, chromosomes, starts)
 
 

@@ -12,8 +12,8 @@ from gorpy.commands.context import QueryContext
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
-from gorpy.data.parts import Undecoded
 from gorpy.data.schema import Schema
+from gorpy.data.undecoded import Undecoded
 from gorpy.errors import Span
 from gorpy.expressions.expression import Condition
 from gorpy.formats.bam.header import BamHeader

@@ -269,7 +269,7 @@ class Picker:
         self._alleles.require_same(batch, np.where(buckets >= 0, rows[:, :-1].max(1, initial=0)[variants.numbers], own))
         kept = rows[variants.numbers, buckets]
         if len(lost := rows_where((kept != own) & (buckets >= 0))):
-            differs = ~equal(batch.take(lost).joined_rows(), batch.take(kept[lost]).joined_rows())
+            differs = ~equal(batch.take(lost).printed_rows(), batch.take(kept[lost]).printed_rows())
             for row in kept[lost[differs]][:1].tolist():
                 bucket = excerpt(batch.text(self._bucket_column)[row])
                 raise batch.error(

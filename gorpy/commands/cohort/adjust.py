@@ -17,8 +17,7 @@ from gorpy.data.true_values import MIN_NORMAL, TrueValues, extreme_logarithms
 from gorpy.execution.spilling import Spool
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
 from gorpy.kernels.relational.keys import KeyTable
-from gorpy.kernels.text.building import TextBuilder
-from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.cells import Text, TextBuilder
 from gorpy.operators.aggregate.bins import Binned
 from gorpy.operators.runs import whole_runs
 from gorpy.plan.contract import WHOLE_INPUT

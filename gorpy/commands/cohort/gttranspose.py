@@ -19,8 +19,7 @@ from gorpy.data.lists import Lists
 from gorpy.data.parts import as_columns
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
-from gorpy.kernels.text.building import TextBuilder
-from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.cells import Text, TextBuilder
 from gorpy.operators.aggregate.bins import GENOME
 from gorpy.operators.runs import VariantRows
 from gorpy.operators.variant_keys import UnkeyedAlleles
@@ -111,7 +110,7 @@ class SeenRows:
             keys = self._spellings.keys()
             raise self._alleles.error(batch, row, keys[int(earlier[row])], keys[int(allele_numbers[row])])
         self._of_marker[markers] = allele_numbers
-        checksums = np.fromiter(map(crc32, batch.joined_rows().values()), np.int64, batch.size)
+        checksums = np.fromiter(map(crc32, batch.printed_rows().values()), np.int64, batch.size)
         earlier = self._checksums[markers, buckets]
         batch.refuse((earlier >= 0) & (earlier != checksums), "A bucket has two different rows for one variant.", CURE)
         self._checksums[markers, buckets] = checksums

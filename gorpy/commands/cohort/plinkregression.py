@@ -23,6 +23,7 @@ from gorpy.cores import usable_cores
 from gorpy.data.arrays import Bools, Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells, concat_cells
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.numbers import as_doubles, unreadable_rows
 from gorpy.data.parts import print_numbers
 from gorpy.data.samples import SampleList
@@ -255,15 +256,13 @@ def plinkregression(call: Call) -> Stream:
         raise ResourceError("The program plink2 is not installed.", "Put it on the PATH; or use REGRESSION.")
 
     def batches() -> Iterator[Batch]:
-        held: list[Batch] = []
-        size = 0
+        held = BatchBuffer()
         for batch in matched:
-            held.append(batch.to_hold(len(held)))
-            if (size := size + batch.size * batch.row_bytes()) >= ROUND_BYTES:
-                yield from plink.results(Batch.concat(held))
-                held, size = [], 0
+            held.add(batch)
+            if held.byte_count() >= ROUND_BYTES:
+                yield from plink.results(held.drain_joined())
         if held:
-            yield from plink.results(Batch.concat(held))
+            yield from plink.results(held.drain_joined())
 
     own = call.schema.columns
     leading = [*own[:2], Column.of("ID") if plink.id < 0 else own[plink.id], own[plink.ref], own[plink.alt]]

@@ -92,5 +92,7 @@ def _tags_in(call: Call, word: Span) -> list[str]:
         return []
     else:
         table = read_concatenated(call.context, [file_of(call.context, word)], SourceSelection(), ReadRequest(False))
-    cells = (os.fsdecode(line).partition("\t")[0] for batch in table.batches() for line in batch.joined_rows().values())
+    cells = (
+        os.fsdecode(line).partition("\t")[0] for batch in table.batches() for line in batch.printed_rows().values()
+    )
     return [cell.strip() for cell in cells if cell.strip() and (query or not cell.startswith("#"))]

@@ -23,8 +23,7 @@ from gorpy.data.true_values import TrueValues
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.kernels.relational.sorting import Sorter
-from gorpy.kernels.text.building import TextBuilder
-from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.cells import Text, TextBuilder
 from gorpy.kernels.text.strings import equal, extreme_rows
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 from gorpy.operators.sort.keys import RowOrder

@@ -24,8 +24,8 @@ from gorpy.errors import ParsingError, excerpt
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.relational.keys import KeyTable
-from gorpy.kernels.text.building import TextBuilder, join_groups
-from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.building import join_groups
+from gorpy.kernels.text.cells import Text, TextBuilder
 from gorpy.kernels.text.strings import equal
 from gorpy.kernels.text.substrings import trim
 from gorpy.language.columns import one_column

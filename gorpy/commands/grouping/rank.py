@@ -22,7 +22,7 @@ from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.spilling import Spool
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.relational.keys import KeyTable
-from gorpy.kernels.text.building import TextBuilder
+from gorpy.kernels.text.cells import TextBuilder
 from gorpy.operators.aggregate.grouping import GroupingSpec, Groups, accumulate
 from gorpy.operators.aggregate.moments import Moments
 from gorpy.plan.words import Option

@@ -155,4 +155,4 @@ def _rows_of(pairs: Pairs, chosen: Ints) -> tuple[Batch, Batch]:
 
 
 def _format_rows(*rows: Batch) -> str:
-    return "".join(f"\n    {excerpt(row.joined_rows()[0])}" for row in rows)
+    return "".join(f"\n    {excerpt(row.printed_rows()[0])}" for row in rows)

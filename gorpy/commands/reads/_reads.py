@@ -13,7 +13,6 @@ from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import in_case
 from gorpy.data.loci import Locus
-from gorpy.data.parts import lengths_of
 from gorpy.data.schema import Column
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
@@ -63,7 +62,7 @@ def operations_of(batch: Batch, cigar: int, sequence: int | None = None) -> Oper
     """
     table, needs, bad = read_cigars(batch.text(cigar), batch.loci.positions)
     if sequence is not None:
-        for row in rows_where(lengths_of(batch.column(sequence)) < needs)[:1].tolist():
+        for row in rows_where(batch.column(sequence).lengths() < needs)[:1].tolist():
             if not 0 <= bad <= row:
                 cure = "Secondary alignments may lack it; drop them with WHERE len(SEQ) > 1."
                 raise batch.error(row, f"The CIGAR needs {needs[row]} bases, but SEQ has fewer.", cure)

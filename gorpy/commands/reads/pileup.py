@@ -18,9 +18,10 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import filled
 from gorpy.data.loci import Locus
 from gorpy.data.numbers import with_decimals
-from gorpy.data.parts import Numbers, Part, QualityColumn, as_columns
+from gorpy.data.parts import Numbers, Part, as_columns
 from gorpy.errors import RowError
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
+from gorpy.formats.bam.columns import QualityColumn
 from gorpy.genome.ranges import FAR, Range
 from gorpy.kernels.genomics.alignments import COUNTS, BaseCounter, add_depths, commonest_bases
 from gorpy.kernels.numbers.arithmetic import elementary

@@ -15,7 +15,7 @@ from gorpy.plan.words import Option
 def grep(call: Call) -> Stream:
     """Keep the rows in whose text, or -c columns, the pattern is found; with -v, the others."""
     pattern = pattern_of(word_text(call.arguments[0]), ignore_case=not call.has("-s"))
-    searched = Selection(call.columns("-c")).key if call.has("-c") else Batch.joined_rows
+    searched = Selection(call.columns("-c")).key if call.has("-c") else Batch.printed_rows
     return call.stream.transform(
         call.schema,
         lambda batch: batch.filter(pattern.test(searched(batch), whole=False) != call.has("-v")),

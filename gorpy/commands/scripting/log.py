@@ -34,7 +34,7 @@ def log(call: Call) -> Stream:
                 rows = range(1 if time.monotonic() >= due else 0)
                 due = time.monotonic() + seconds if rows else due
             if rows:
-                lines, free = batch.joined_rows(), _free_megabytes()
+                lines, free = batch.printed_rows(), _free_megabytes()
                 texts = ((count + row, lines[row].decode(errors="replace")) for row in rows)
                 write_log("".join(f"Logger 1 ({number}) mem (M): {free}, {text}{label}\n" for number, text in texts))
             count += batch.size

@@ -7,22 +7,23 @@ from functools import partial
 from gorpy.data.arrays import Buffer, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
-from gorpy.data.parts import Numbers, Part, QualityColumn, SizedColumn, Undecoded
+from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import Geometry, Schema
+from gorpy.data.undecoded import Undecoded
+from gorpy.formats.bam.columns import QualityColumn, SequenceColumn
 from gorpy.formats.bam.header import BamHeader
 from gorpy.formats.bgzf.blocks import damaged
 from gorpy.formats.bgzf.pieces import BlockGroup, RecordPiece
 from gorpy.genome.names import Renaming
 from gorpy.genome.reads import READ_NAMES
 from gorpy.genome.roles import with_geometry
-from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field, stored_qualities
+from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field
 from gorpy.kernels.formats.bam_text import print_field
 from gorpy.kernels.formats.bgzf import find_records
 from gorpy.kernels.text.cells import Text
 
 # Where these lie in a record, and their sizes.
 FIELDS = {"Flag": (18, 2), "MapQ": (13, 1), "MRNM": (24, 4), "MPOS": (28, 4), "ISIZE": (32, 4)}
-SEQUENCE_LENGTH = (20, 4)
 
 
 def alignment_schema() -> Schema:
@@ -62,9 +63,9 @@ class BamDecoder:
             values = read_field(data, offsets, *FIELDS[name])
             return self._mates.take(values + 1) if name == "MRNM" else Numbers(values + (name == "MPOS"))
         if name == "SEQ":
-            return SizedColumn(partial(self._text, data), offsets, column, read_field(data, offsets, *SEQUENCE_LENGTH))
+            return SequenceColumn(data, offsets, partial(self._text, data, column))
         if name == "QUAL":
-            return QualityColumn(partial(self._text, data), offsets, column, partial(stored_qualities, data, offsets))
+            return QualityColumn(data, offsets, partial(self._text, data, column))
         return self._text(data, column, offsets)
 
     def _text(self, data: Buffer, column: int, offsets: Ints) -> Text:

@@ -16,7 +16,6 @@ import numpy as np
 from gorpy.data.arrays import Array, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.numbers import NON_INTEGERS, as_integers
-from gorpy.data.parts import Ragged
 from gorpy.errors import DataError, ResourceError
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
@@ -193,7 +192,7 @@ def _blocks(piece: SurveyTask, block_bytes: int) -> PieceOrder | None:
     step = max(1, block_bytes * batch.size // int(stop - offsets[0]))
     rows = np.sort(np.concatenate([runs[runs % step > 0], np.arange(0, batch.size, step)]))
     reaches = np.full(len(rows), FAR)
-    is_whole = batch.width > 2 and not isinstance(batch.parts[0], Ragged)
+    is_whole = batch.width > 2 and not batch.is_ragged
     if is_whole and batch.text(2)[0].isdigit() and not (ends := as_integers(batch.column(2))).seen & NON_INTEGERS:
         reaches = np.maximum.reduceat(ends.values, rows)
     lasts = positions[np.append(rows[1:], batch.size) - 1]

@@ -7,7 +7,8 @@ from functools import partial
 
 from gorpy.data.arrays import Buffer, Ints
 from gorpy.data.batch import Batch
-from gorpy.data.parts import Numbers, Part, Undecoded
+from gorpy.data.parts import Numbers, Part
+from gorpy.data.undecoded import Undecoded
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile

@@ -20,8 +20,9 @@ from gorpy.data.arrow.types import declared_type, typed_schema
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
 from gorpy.data.origins import PickedOrigin
-from gorpy.data.parts import Part, Undecoded
+from gorpy.data.parts import Part
 from gorpy.data.schema import Schema
+from gorpy.data.undecoded import Undecoded
 from gorpy.errors import DataError, ResourceError, Span
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import BATCH_BYTES, BATCH_ROWS, Stream, Task

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import cython
 import numpy as np
@@ -23,14 +23,13 @@ from cython.cimports.gorpy.kernels.text.cells import (
     Writer,
     cell_at,
     high_zeros,
-    prefetch,
     put,
     store,
     unsigned_at,
 )
-from cython.cimports.libc.string import memcpy
+from cython.cimports.gorpy.kernels.text.prefetching import fetch_ahead
 
-from gorpy.kernels.text.cells import MAX_BYTES, PADDING, new_buffer
+from gorpy.kernels.text.cells import TextBuilder, new_buffer
 
 if TYPE_CHECKING:
     from gorpy.kernels import ByteArray, IntArray
@@ -68,7 +67,7 @@ def side_by_side(columns: Sequence[Text | IntArray], tabs: cython.bint = True) -
     with cython.nogil:
         edges[0] = 0
         for row in range(size):
-            _fetch_ahead(first, row, size)
+            fetch_ahead(first, row, size)
             for part in range(count):
                 store(out, parts[part].glue)
                 out += parts[part].glue_length
@@ -99,19 +98,6 @@ def _widest(values: Ints) -> Int:
     return (64 - high_zeros(bits)) * 5 // 16 + 2
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _fetch_ahead(cells: Cells, row: Int, size: Int) -> cython.void:
-    """Prefetch the cells of later rows, since after a sort they lie all over the buffer."""
-    if cells.rows and row + 32 < size:
-        prefetch(cells.starts + cells.rows[row + 32] * cells.stride)
-        ahead: Cell = cell_at(cells, row + 16)
-        prefetch(ahead.at)
-        prefetch(ahead.at + ahead.length)
-
-
 def grow_buffer(buffer: ByteArray, used: Int, needed: Int, done: Int, rows: Int) -> ByteArray:
     """Copy the `used` bytes of a buffer into a larger one, of at least `needed` bytes.
 
@@ -125,84 +111,7 @@ def grow_buffer(buffer: ByteArray, used: Int, needed: Int, done: Int, rows: Int)
 
 def stack(texts: Sequence[Text], width: Int = 1) -> Text:
     """Concatenate the rows of several Texts. If they all have `width` columns, those columns stay separate."""
-    builder = TextBuilder(sum([text.byte_count() for text in texts]), sum(map(len, texts)), width)
-    for text in texts:
-        builder.add(text)
-    return builder.text()
-
-
-@cython.cclass
-class TextBuilder:
-    """A growing buffer into which rows are copied to make one Text.
-
-    With a width of 1 it takes cells that span any number of columns. `byte_room` and `row_room` are the initial
-    capacity.
-    """
-
-    data: Any
-    edges: Any
-    size: Int
-    used: Int
-    width: Int
-
-    def __init__(self, byte_room: Int, row_room: Int, width: Int = 1) -> None:
-        self.data, self.edges = new_buffer(byte_room), np.empty(row_room * width + 1, np.int32)
-        self.edges[0] = self.size = self.used = 0
-        self.width = width
-
-    def text(self) -> Text:
-        """Return the rows added so far, as a Text that shares the builder's memory."""
-        return Text(self.data, self.edges, self.size, self.width, 0, self.width)
-
-    def clear(self) -> None:
-        """Drop all the rows, so that the memory can be reused. No Text from this builder may still be in use."""
-        self.size = self.used = 0
-
-    def add(self, text: Text) -> int:
-        """Append the rows, and return the number of bytes that they took."""
-        added: Int = text.byte_count()
-        self._make_room(self.used + added, (self.size + text.size) * self.width + 1)
-        buffer: BytesOut = self.data
-        edges: EdgesOut = self.edges
-        cells: Cells = text.cells
-        start: Writer = cython.address(buffer[0])
-        out: Writer = start + self.used
-        width: Int = self.width
-        edge: Int = self.size * width
-        whole: cython.bint = text.is_whole()
-        with cython.nogil:
-            if whole:
-                memcpy(out, cells.data + cells.starts[0], added)
-            if whole and width == cells.stride:
-                shift: Int = self.used - cells.starts[0]
-                for at in range(text.size * width):
-                    edges[edge + at] = cells.starts[at] + shift
-            else:
-                for row in range(text.size):
-                    _fetch_ahead(cells, row, text.size)
-                    cell: Cell = cell_at(cells, row)
-                    stored: Int = (cells.rows[row] if cells.rows else row) * cells.stride
-                    for at in range(width):
-                        edges[edge + at] = cells.starts[stored + at] - cells.starts[stored] + (out - start)
-                    edge += width
-                    if not whole:
-                        put(out, cell)
-                        out[cell.length] = LF
-                    out += cell.length + 1
-            self.size += text.size
-            self.used += added
-            edges[self.size * width] = self.used
-        return added
-
-    def _make_room(self, byte_count: Int, edge_count: Int) -> None:
-        if byte_count + PADDING > len(self.data):
-            data = new_buffer(max(byte_count, min(2 * byte_count, MAX_BYTES)))
-            data[: self.used] = self.data[: self.used]
-            self.data = data
-        if edge_count > len(self.edges):
-            edges = np.empty(2 * edge_count, np.int32)
-            edges[: self.size * self.width] = self.edges[: self.size * self.width]
-            self.edges = edges
+    return TextBuilder.of(texts, width).text()
 
 
 def join_groups(text: Text, bounds: Ints, separator: bytes | Text) -> Text:
@@ -228,7 +137,7 @@ def join_groups(text: Text, bounds: Ints, separator: bytes | Text) -> Text:
         for group in range(groups):
             glue: Cell = cell_at(glues.cells, group)
             for row in range(bounds[group], bounds[group + 1]):
-                _fetch_ahead(cells, row, text.size)
+                fetch_ahead(cells, row, text.size)
                 if row > bounds[group]:
                     out = put(out, glue)
                 out = put(out, cell_at(cells, row))

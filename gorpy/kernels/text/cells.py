@@ -1,4 +1,4 @@
-"""The Text class, which is the one form in which cells of text are held, and the padded buffers behind it."""
+"""The Text class, which is the one form in which cells of text are held; its builder; and their padded buffers."""
 
 from __future__ import annotations
 
@@ -7,7 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 import cython
 import numpy as np
-from cython.cimports.gorpy.kernels.text.cells import Bytes, Cell, Cells, EdgesOut, Int, Ints, IntsOut, cell_at
+from cython.cimports.gorpy.kernels.text.cells import (
+    LF,
+    Bytes,
+    BytesOut,
+    Cell,
+    Cells,
+    EdgesOut,
+    Int,
+    Ints,
+    IntsOut,
+    Writer,
+    cell_at,
+    put,
+)
+from cython.cimports.gorpy.kernels.text.prefetching import fetch_ahead
+from cython.cimports.libc.string import memcpy
 
 from gorpy.errors import DataError
 
@@ -16,6 +31,7 @@ if TYPE_CHECKING:
 
 PADDING = 320  # kernels read and write in whole strides, so every buffer runs on this far past its content
 MAX_BYTES = 2**31 - 1 - PADDING  # offsets are 32 bits
+SMALL_SHARE = 0.125  # rows that use less than this of the memory that they keep alive are worth copying
 
 
 def new_buffer(size: Int) -> ByteArray:
@@ -103,10 +119,14 @@ class Text:
             rows = None
         elif self.rows is not None:
             rows = self.rows.take(rows)
+        elif size and not _are_within(rows, self.size):
+            raise IndexError(f"A row number is out of range for {self.size} rows.")
         return Text(self.data, self.edges, size, self.stride, self.first, self.width, rows)
 
     def slice(self, start: Int, stop: Int) -> Text:
         """Return a view of the rows from `start` up to `stop`, which must be in range."""
+        if self.stride and (start < 0 or stop > self.size):
+            raise IndexError(f"The rows from {start} to {stop} are out of range for {self.size} rows.")
         if self.rows is None:
             return Text(self.data, self.edges[start * self.stride :], stop - start, self.stride, self.first, self.width)
         return Text(self.data, self.edges, stop - start, self.stride, self.first, self.width, self.rows[start:stop])
@@ -145,3 +165,114 @@ class Text:
     def content(self) -> Any:
         """Return a view of the bytes of all the lines. The Text must be whole."""
         return self.data[self.cells.starts[0] : self.cells.starts[self.size * self.stride]]
+
+    def held_bytes(self) -> int:
+        """Return the bytes that the cells take in memory. That is their size as text."""
+        return self.byte_count()
+
+    def pieces(self) -> list[Any]:
+        """Return this Text as the only piece for `side_by_side`."""
+        return [self]
+
+    def compact(self) -> Text:
+        """Copy the cells if they use only a small share of their buffer, so that it can be freed."""
+        if self.byte_count() >= SMALL_SHARE * len(self.data):
+            return self
+        return TextBuilder.of([self], self.width).text()
+
+    @staticmethod
+    def concat(parts: Sequence[Any]) -> Text | None:
+        """Copy the rows of these parts into one Text, if they are all Texts."""
+        if not all(isinstance(part, Text) for part in parts):
+            return None
+        return TextBuilder.of(parts, parts[0].width).text()
+
+
+@cython.cfunc
+def _are_within(rows: Ints, size: Int) -> cython.bint:
+    signs: Int = 0  # negative if any row is out of range; with no branch, the loop is vectorised
+    for at in range(rows.shape[0]):
+        signs |= rows[at] | (size - 1 - rows[at])
+    return signs >= 0
+
+
+@cython.cclass
+class TextBuilder:
+    """A growing buffer into which rows are copied to make one Text.
+
+    With a width of 1 it takes cells that span any number of columns. `byte_room` and `row_room` are the initial
+    capacity.
+    """
+
+    data: Any
+    edges: Any
+    size: Int
+    used: Int
+    width: Int
+
+    def __init__(self, byte_room: Int, row_room: Int, width: Int = 1) -> None:
+        self.data, self.edges = new_buffer(byte_room), np.empty(row_room * width + 1, np.int32)
+        self.edges[0] = self.size = self.used = 0
+        self.width = width
+
+    @staticmethod
+    def of(texts: Sequence[Text], width: Int) -> TextBuilder:
+        """Make a builder that holds the rows of these Texts, and has no room to spare."""
+        builder = TextBuilder(sum([text.byte_count() for text in texts]), sum(map(len, texts)), width)
+        for text in texts:
+            builder.add(text)
+        return builder
+
+    def text(self) -> Text:
+        """Return the rows added so far, as a Text that shares the builder's memory."""
+        return Text(self.data, self.edges, self.size, self.width, 0, self.width)
+
+    def clear(self) -> None:
+        """Drop all the rows, so that the memory can be reused. No Text from this builder may still be in use."""
+        self.size = self.used = 0
+
+    def add(self, text: Text) -> int:
+        """Append the rows, and return the number of bytes that they took."""
+        added: Int = text.byte_count()
+        self._make_room(self.used + added, (self.size + text.size) * self.width + 1)
+        buffer: BytesOut = self.data
+        edges: EdgesOut = self.edges
+        cells: Cells = text.cells
+        start: Writer = cython.address(buffer[0])
+        out: Writer = start + self.used
+        width: Int = self.width
+        edge: Int = self.size * width
+        whole: cython.bint = text.is_whole()
+        with cython.nogil:
+            if whole:
+                memcpy(out, cells.data + cells.starts[0], added)
+            if whole and width == cells.stride:
+                shift: Int = self.used - cells.starts[0]
+                for at in range(text.size * width):
+                    edges[edge + at] = cells.starts[at] + shift
+            else:
+                for row in range(text.size):
+                    fetch_ahead(cells, row, text.size)
+                    cell: Cell = cell_at(cells, row)
+                    stored: Int = (cells.rows[row] if cells.rows else row) * cells.stride
+                    for at in range(width):
+                        edges[edge + at] = cells.starts[stored + at] - cells.starts[stored] + (out - start)
+                    edge += width
+                    if not whole:
+                        put(out, cell)
+                        out[cell.length] = LF
+                    out += cell.length + 1
+            self.size += text.size
+            self.used += added
+            edges[self.size * width] = self.used
+        return added
+
+    def _make_room(self, byte_count: Int, edge_count: Int) -> None:
+        if byte_count + PADDING > len(self.data):
+            data = new_buffer(max(byte_count, min(2 * byte_count, MAX_BYTES)))
+            data[: self.used] = self.data[: self.used]
+            self.data = data
+        if edge_count > len(self.edges):
+            edges = np.empty(2 * edge_count, np.int32)
+            edges[: self.size * self.width] = self.edges[: self.size * self.width]
+            self.edges = edges

@@ -20,8 +20,7 @@ from gorpy.kernels.numbers.exactness import id_like_rows
 from gorpy.kernels.numbers.moments import plain_where_accurate
 from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.relational.keys import KeyTable
-from gorpy.kernels.text.building import TextBuilder
-from gorpy.kernels.text.cells import Text, padded
+from gorpy.kernels.text.cells import Text, TextBuilder, padded
 from gorpy.kernels.text.strings import extreme_rows
 from gorpy.operators.aggregate.inexact import InexactCells
 from gorpy.operators.aggregate.moments import Moments

@@ -10,6 +10,7 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, bounds_of, rows_where, spread, stretch_numbers
 from gorpy.data.batch import Batch
+from gorpy.data.holding import BatchBuffer
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.genome.ranges import FAR
 from gorpy.kernels.relational.loci import find_bins
@@ -70,22 +71,21 @@ def in_windows(stream: Stream, size: int, steps: int) -> Iterator[Binned]:
 
     A row comes once for every window that holds it, window by window. The rows of open windows are held in memory.
     """
-    held: list[Batch] = []
-    kept = fresh = 0
+    held = BatchBuffer()
+    kept = 0
     done = (b"", -1)  # the chromosome and start of the last window given
     for batch in stream.batches():
-        held.append(batch.to_hold(len(held)))
-        fresh += batch.size
-        if fresh >= kept:  # so that copying what is kept costs no more than reading
-            rows = Batch.concat(held)
+        held.add(batch)
+        if held.rows >= 2 * kept:  # so that copying what is kept costs no more than reading
+            rows = held.drain_joined()
             chromosome, position = rows.loci.last
             complete = (chromosome, position - size - 1)
             yield from _windows(rows, size, steps, done, complete)
             done = complete
-            held = [rows.slice(rows.loci.count_before((chromosome, position - size)), rows.size)]
-            kept, fresh = held[0].size, 0
+            held.add(rows.slice(rows.loci.count_before((chromosome, position - size)), rows.size))
+            kept = held.rows
     if held:
-        rows = Batch.concat(held)
+        rows = held.drain_joined()
         yield from _windows(rows, size, steps, done, (rows.loci.last[0], FAR))
 
 

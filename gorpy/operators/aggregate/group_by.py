@@ -10,6 +10,7 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, sort_words
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.lists import Lists
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, Part, as_columns
@@ -88,7 +89,7 @@ class SortingOverflow:
         spec = GroupingSpec(WholeBin.GENOME, range(self._key_width), True, self._wanted.read, start)
         runs = accumulate(self._stream.derive(self._schema, self._sort.drain()), spec)
         keys = Selection(range(len(self._bin), len(self._bin) + self._key_width))
-        first = Batch.concat(list(self._stream.derive(self._schema, accumulated).batches()))
+        first = BatchBuffer(self._stream.derive(self._schema, accumulated).batches()).drain_joined()
         first_keys, done = keys.key(first), 0
         for batch in self._stream.derive(self._schema, runs).batches():
             stop = bisect_left(first_keys, keys.key(batch.slice(batch.size - 1, batch.size))[0], done)

@@ -12,8 +12,8 @@ from gorpy.data.parts import Numbers, print_numbers
 from gorpy.data.true_values import TrueValues
 from gorpy.kernels.numbers.exactness import value_keys
 from gorpy.kernels.relational.keys import KeyTable
-from gorpy.kernels.text.building import TextBuilder, stack
-from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.building import stack
+from gorpy.kernels.text.cells import Text, TextBuilder
 from gorpy.kernels.text.substrings import trim
 
 

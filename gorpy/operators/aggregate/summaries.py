@@ -85,7 +85,7 @@ class AggregateSpec(NamedTuple):
     def read(self, batch: Batch) -> MeasuredValues:
         """Read what the aggregates need from a batch. This needs no other rows, so it can run in any thread."""
         values = [measure.read(batch) for measure in self.measures]
-        return MeasuredValues(batch.joined_rows() if self.count_distinct else None, values)
+        return MeasuredValues(batch.printed_rows() if self.count_distinct else None, values)
 
     def columns(self, schema: Schema) -> list[Column]:
         """Return the output columns: the counts, and then each aggregate as function_column.

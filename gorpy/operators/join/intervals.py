@@ -11,6 +11,7 @@ import numpy as np
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import in_case
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.loci import Locus
 from gorpy.genome.footprints import Footprint
 from gorpy.genome.ranges import Ends
@@ -67,30 +68,37 @@ class Intervals(NamedTuple):
         bounds, keys = rows.searchsorted(self.bounds[run:]), None if self.keys is None else self.keys.take(rows)
         return Intervals(self.batch.take(rows), self.names[run:], bounds, self.starts[rows], self.stops[rows], keys)
 
-    def to_hold(self, others: int) -> Intervals:
-        """Prepare these rows to be held beside so many `others`, as `Batch.to_hold` does, and their keys too."""
-        keys = None if self.keys is None else Batch(self.keys.size, [self.keys]).to_hold(others).joined_rows()
-        return self._replace(batch=self.batch.to_hold(others), keys=keys)
 
-    @staticmethod
-    def concat(pieces: Sequence[Intervals]) -> Intervals:
-        """Join consecutive pieces into one, merging the runs of a chromosome that goes on from one to the next."""
-        if len(pieces) == 1:
-            return pieces[0]
-        names: list[bytes] = []
-        bounds = []
-        size = 0
-        for piece in pieces:
-            continues = int(names[-1:] == piece.names[:1])
-            names += piece.names[continues:]
-            bounds.append(piece.bounds[continues:-1] + size)
-            size += len(piece.starts)
-        keys = [piece.keys for piece in pieces if piece.keys is not None]
-        return Intervals(
-            Batch.concat([piece.batch for piece in pieces]),
-            names,
-            np.concatenate([*bounds, [size]]),
-            np.concatenate([piece.starts for piece in pieces]),
-            np.concatenate([piece.stops for piece in pieces]),
-            stack(keys) if keys else None,
-        )
+class IntervalBuffer:
+    """Consecutive pieces of ordered intervals, held until they are joined into one. `first` may be None."""
+
+    def __init__(self, first: Intervals | None) -> None:
+        self._batches, self._keys = BatchBuffer(), BatchBuffer()
+        self._first = first
+        self._names: list[bytes] = []
+        self._bounds: list[Ints] = []
+        self._starts: list[Ints] = []
+        self._stops: list[Ints] = []
+        if first:
+            self.add(first)
+
+    def add(self, piece: Intervals) -> None:
+        """Hold the next piece. A chromosome that goes on from the piece before stays one run."""
+        self._first = self._first or piece
+        continues = int(self._names[-1:] == piece.names[:1])
+        self._names += piece.names[continues:]
+        self._bounds.append(piece.bounds[continues:-1] + self._batches.rows)
+        self._starts.append(piece.starts)
+        self._stops.append(piece.stops)
+        self._batches.add(piece.batch)
+        if piece.keys is not None:
+            self._keys.add(Batch(piece.keys.size, [piece.keys]))
+
+    def joined(self) -> Intervals | None:
+        """Return all the pieces as one, or None if there are none. This can be called only once."""
+        if len(self._batches) < 2:
+            return self._first
+        bounds = np.concatenate([*self._bounds, [self._batches.rows]])
+        starts, stops = np.concatenate(self._starts), np.concatenate(self._stops)
+        keys = stack([batch.joined_rows() for batch in self._keys]) if self._keys else None
+        return Intervals(self._batches.drain_joined(), self._names, bounds, starts, stops, keys)

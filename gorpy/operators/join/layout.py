@@ -8,11 +8,10 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, bounds_of, group_bounds, rows_where, sort_words, spread, stretch_numbers
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.cells import filled
+from gorpy.data.filled import Filled
 from gorpy.data.ordering import stable_order
-from gorpy.data.parts import Lines, Numbers, Part
+from gorpy.data.parts import Numbers, Part
 from gorpy.kernels.text.building import join_groups
-from gorpy.kernels.text.cells import Text
 from gorpy.operators.join.sweep import Pairs
 
 
@@ -66,8 +65,9 @@ class JoinLayout(NamedTuple):
         width = self._added_width
         if len(matched) == size or not width:
             return list(added.parts)
-        text = added.joined_rows() if len(matched) else Text.of([])
-        return [Lines(filled(size, matched, text, b"\t".join([self.fill or b""] * width)), width)]
+        is_matched = np.zeros(size, np.bool_)
+        is_matched[matched] = True
+        return [Filled(added, is_matched, self.fill or b"", width)]
 
 
 def _nearest(lefts: Ints, distances: Ints, size: int, max_matches: int) -> Ints:

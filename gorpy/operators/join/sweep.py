@@ -22,7 +22,7 @@ from gorpy.genome.ranges import Regions
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.relational.overlap import MAX_STEPS, Sweep, distances
 from gorpy.kernels.text.cells import Text
-from gorpy.operators.join.intervals import Intervals, JoinSide
+from gorpy.operators.join.intervals import IntervalBuffer, Intervals, JoinSide
 from gorpy.operators.join.name_check import NameCheck
 from gorpy.operators.join.overlap_index import OverlapIndex
 
@@ -232,7 +232,7 @@ class RightReader:
     def read_past(self, start: Locus, stop: int) -> None:
         """Make a window for the left interval from `start` to `stop`, and those after it."""
         kept = self.window.unused().reaching(start)
-        pieces = [kept] if kept else []
+        pieces = IntervalBuffer(kept)
         # Reading as many rows as are kept spreads the cost of copying those.
         wanted = len(kept.starts) if kept else 0
         for piece in self._pieces:
@@ -240,26 +240,26 @@ class RightReader:
             self.has_long_chromosomes = len(piece.names) <= FEW_CHROMOSOMES
             self.frontier = (piece.names[-1], int(piece.starts[-1]))
             if reaching := piece.reaching(start):
-                pieces.append(reaching.to_hold(len(pieces)))
+                pieces.add(reaching)
                 wanted -= len(reaching.starts)
             if wanted <= 0 and self.frontier >= (start[0], stop):
                 break
         else:
             self.frontier = None
-        self.window = RightRows(Intervals.concat(pieces) if pieces else self._nothing)
+        self.window = RightRows(pieces.joined() or self._nothing)
 
     def read_on(self, kept: Intervals | None) -> None:
         """Make a window of these rows and at least as many new ones."""
-        pieces = [kept] if kept else []
+        pieces = IntervalBuffer(kept)
         wanted = len(kept.starts) if kept else 0
         self.frontier = None
         for piece in self._pieces:
             self.names.update(piece.names)
-            pieces.append(piece.to_hold(len(pieces)))
+            pieces.add(piece)
             if (wanted := wanted - len(piece.starts)) <= 0:
                 self.frontier = (piece.names[-1], int(piece.starts[-1]))
                 break
-        self.window = RightRows(Intervals.concat(pieces) if pieces else self._nothing)
+        self.window = RightRows(pieces.joined() or self._nothing)
 
     def finish(self) -> None:
         """Read to the end unless the order is certain, since a misplaced row in the tail would be a lost match."""

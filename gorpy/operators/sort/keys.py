@@ -15,8 +15,7 @@ from gorpy.data.schema import Schema
 from gorpy.data.true_values import NEUTRAL_KEY, TrueValues
 from gorpy.execution.stream import BATCH_BYTES
 from gorpy.kernels.relational.sorting import Sorter, SortKeys
-from gorpy.kernels.text.building import TextBuilder
-from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.cells import Text, TextBuilder
 
 # What a sort needs for each row beside its text and keys: offsets, and the sorter's two copies of a word and a row.
 SORTER_BYTES_PER_ROW = 28

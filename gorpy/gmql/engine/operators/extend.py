@@ -8,6 +8,7 @@ import numpy as np
 
 from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.numbers import as_doubles
 from gorpy.data.parts import Numbers, Part
 from gorpy.formats.gdm.numbers import plain_numbers
@@ -41,10 +42,11 @@ def _pairs(sample: LazySample, aggregates: list[Aggregate], context: QueryContex
         cells = batch.column(each.column)
         return Numbers(as_doubles(cells).values) if each.is_number else Batch(batch.size, [cells]).lines()
 
-    held = list(sample.regions(context).each(lambda rows: Batch(rows.size, [value(each, rows) for each in aggregates])))
+    regions = sample.regions(context)
+    held = BatchBuffer(regions.each(lambda rows: Batch(rows.size, [value(each, rows) for each in aggregates])))
     if not held:
         return []
-    whole = Batch.concat(held)
+    whole = held.drain_joined()
     results = (each.of_all(whole.column(at), whole.size) for at, each in enumerate(aggregates))
     texts = (each if isinstance(each, str) else plain_numbers(np.array([each]))[0].decode() for each in results)
     return [(each.name, text) for each, text in zip(aggregates, texts, strict=True)]

@@ -10,6 +10,7 @@ import numpy as np
 from gorpy.commands.context import QueryContext
 from gorpy.data.arrays import Ints, first_rows
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.holding import BatchBuffer
 from gorpy.data.parts import Numbers, print_numbers
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
@@ -91,16 +92,17 @@ class RegionAccumulator:
 
     def __init__(self, keys: Sequence[int], aggregates: Sequence[Aggregate], groups: Groups) -> None:
         self._kept, self._aggregates, self._groups = Selection([*range(FIRST_FIELD), *keys]), aggregates, groups
-        self._held: list[tuple[Batch, Ints]] = []
+        self._held = BatchBuffer()
+        self._numbers: list[Ints] = []
 
     def add(self, batch: Batch, numbers: Ints, values: None) -> None:
         """Hold a batch, with the group number of each of its rows."""
-        self._held.append((batch, numbers))
+        self._held.add(batch)
+        self._numbers.append(numbers)
 
     def results(self) -> Iterator[Batch]:
         """Yield one batch with a row for each group: its coordinates, its keys and its aggregates."""
-        batch = Batch.concat([each[0] for each in self._held])
-        numbers = np.concatenate([each[1] for each in self._held])
+        batch, numbers = self._held.drain_joined(), np.concatenate(self._numbers)
         totals = (each.of(batch, np.arange(batch.size), numbers, len(self._groups)) for each in self._aggregates)
         yield batch.filter(first_rows(numbers)).select(self._kept).append(*totals)
 

@@ -1,0 +1,3 @@
+from cython.cimports.gorpy.kernels.text.cells import Cells
+
+def fetch_ahead(cells: Cells, row: int, size: int) -> None: ...
