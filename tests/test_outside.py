@@ -10,6 +10,7 @@ import pytest
 from genomic_files import store_any
 from servers import postgresql, postgresql_programs
 
+import gorpy
 from gorpy.errors import DataError, GorError, ParsingError, ResourceError
 
 ROWS = [["chr1", "5", "a b"], ["chr2", "7", "c"]]
@@ -162,6 +163,12 @@ def test_cells(database, gor):
         ["chr2", "1", "2.25", "å"],
     ]
     assert gor("norsql -db RDA {select pos, pos from calls where pos < 0} | select 1,2") == []
+
+
+def test_postgresql_declares_text(server, folder):
+    (folder.parent / "gor.sql.credentials").write_text(f"name\nrda\tx\t{server}\ttester\t{PASSWORD}")
+    rows = "select '12' as id, 1.5::numeric as x, n from (values (1), (null)) as t (n)"
+    assert [*gorpy.query(f"norsql {{{rows}}} | where n < 5")] == [("12", 1.5, 1)]
 
 
 def test_placeholders_are_parameters(database, gor):

@@ -133,3 +133,9 @@ def test_a_null_from_the_lake_is_a_gap():
     Path("lake").mkdir()
     rows = "select * from (values ('1', 10), ('2', null)) as t (id, age)"
     assert [*gorpy.query(f"norsql -lake lake {{{rows}}} | where age < 18")] == [("1", 10)]
+
+
+def test_a_users_own_meta_beside_a_text_table_is_passed_over():
+    Path("t.tsv").write_text("#n\n5\n")
+    Path("t.tsv.meta").write_bytes(b"\xff\xfe")
+    assert [*gorpy.query("nor t.tsv")] == [(5,)]

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from gorpy.data.arrays import Array, rows_where
+from gorpy.data.arrays import Array, Bools, rows_where
 from gorpy.data.column_types import ColumnType
 from gorpy.data.numbers import INTEGERS, ParsedNumbers, as_doubles, as_integers
 from gorpy.data.parts import Numbers, Part
@@ -121,12 +121,14 @@ def needs_of_columns(cells: Text, width: int) -> Array:
     needs: Array = np.bitwise_or.reduce(reading.kinds.reshape(-1, width)).astype(np.int64)
     numeric = rows_where(needs & CellKind.other == 0)
     starts = np.arange(0, cells.size, width)
-    picks = (starts[:, None] + numeric).ravel()
-    numbers = cells if len(numeric) == width else cells.take(picks)
+    numbers = cells if len(numeric) == width else cells.take((starts[:, None] + numeric).ravel())
     kinds = int(np.bitwise_or.reduce(needs[numeric]))
-    if any(would_lose(numbers)) or kinds & (CellKind.long | CellKind.loose_word):  # which is rare
+    if any(would_lose(numbers)) or kinds & CellKind.loose_word:  # which is rare
         needs[numeric] = [examined(cells.take(starts + column))[0] for column in numeric.tolist()]
-    elif numbers.size:
+        return needs
+    if kinds & CellKind.long:
+        needs[_is_past_32_bits(reading.values).reshape(-1, width).any(axis=0)] |= _PAST_32_BITS
+    if kinds & CellKind.decimal:
         needs[numeric[numbers.lengths().reshape(-1, len(numeric)).max(axis=0) > MAX_META_LENGTH]] |= _WIDE
     return needs
 
@@ -157,4 +159,9 @@ def _beyond_kinds(text: Text, reading: ParsedNumbers) -> int:
 
 
 def _past_32_bits(values: Array) -> int:
-    return _PAST_32_BITS if ((values >= 2**31) | (values < -(2**31))).any() else 0
+    return _PAST_32_BITS if _is_past_32_bits(values).any() else 0
+
+
+def _is_past_32_bits(values: Array) -> Bools:
+    result: Bools = (values >= 2**31) | (values < -(2**31))
+    return result

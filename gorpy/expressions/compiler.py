@@ -247,9 +247,9 @@ class Compiler:
 
         def doubles(rows: RowSelection) -> Copied:
             values = whole.run(rows)
-            is_gap = np.zeros(rows.size, np.bool_)
-            is_gap[gaps_in(rows, values)] = True
-            return Copied(np.full(rows.size, np.nan)).where(is_gap, Copied(values).as_doubles())
+            gaps, numbers = gaps_in(rows, values), Copied(values).as_doubles()
+            numbers.values[gaps] = np.nan
+            return numbers
 
         if form is Form.DOUBLE:
             return Compiled(form, lambda rows: doubles(rows).values, whole.gaps, copy=doubles)

@@ -63,9 +63,12 @@ class SqlDatabase(NamedTuple):
                 cursor.execute(whole, parameters or None)
                 yield from (partial(_batch, rows) for rows in cursor.fetch_record_batch() if rows.num_rows)
 
-        # In SQLite a value has a type, but a column has none.
-        types = [declared_type(field.type) if self.driver == "postgresql" else None for field in fields]
+        types = [declared_type(field.type) if self._has_type(field) else None for field in fields]
         return Stream(context, typed_schema(fields.names, types, genomic=False), tasks())
+
+    def _has_type(self, field: Any) -> bool:
+        """Say whether Arrow's type is a column's own. In SQLite only values have one, and NUMERIC comes as strings."""
+        return self.driver == "postgresql" and (field.metadata or {}).get(b"ADBC:postgresql:typname") != b"numeric"
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:

@@ -28,6 +28,7 @@ from gorpy.formats.text.sequential import SequentialText, chunk_pieces, chunk_ta
 from gorpy.formats.text.top import TableTop, read_top, strip_byte_order_mark
 from gorpy.formats.vcf.columns import FIXED_NAMES
 from gorpy.storage.files import reading
+from gorpy.storage.side_files import is_generated
 
 if TYPE_CHECKING:
     from gorpy.formats.text.blocked import BlockedText
@@ -46,7 +47,11 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         return open_pipe(context, name, partial(os.read, descriptor), request)[0]
     file = InputFile(context, name, path)
     stream = open_file(context, file, ending(path), request)
-    if stream.schema.columns[0].blank is Blank.ZERO and context.files.is_file(path + ".meta"):
+    if (
+        stream.schema.columns[0].blank is Blank.ZERO
+        and context.files.is_file(path + ".meta")
+        and is_generated(path + ".meta")
+    ):
         from gorpy.formats.text.stored_rows import with_schema
 
         return with_schema(context, file, stream)

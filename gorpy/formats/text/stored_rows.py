@@ -11,13 +11,14 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.properties import SCHEMA_KEY, meta_lines, properties, property_lines
-from gorpy.formats.base.stored_schema import fingerprint, schema_properties, with_stored_schema
 from gorpy.kernels.text.cells import Text
 from gorpy.storage.output import Output
 
 
 def add_schema(output: Output, schema: Schema) -> None:
     """Give the rows that have been written a .meta, if their header does not say all."""
+    from gorpy.formats.base.stored_schema import fingerprint, schema_properties
+
     if stored := schema_properties(schema, fingerprint(clean_names(schema.names), output.size)):
         output.side_files[".meta"] = property_lines({"SERIAL": 0, **stored})
 
@@ -58,5 +59,7 @@ def with_schema(context: FileContext, file: InputFile, rows: Stream) -> Stream:
     stored = properties(meta_lines(context.files, file.name, file.path)).get(SCHEMA_KEY)
     if stored is None:
         return rows
+    from gorpy.formats.base.stored_schema import fingerprint, with_stored_schema
+
     own = fingerprint(rows.schema.names, file.size)
     return rows.relabel(with_stored_schema(rows.schema, stored, own, context.files, file.name, file.path))
