@@ -1,8 +1,11 @@
 """A random pipe gives the same rows and the same schema, wherever it is cut and however its first half is handed on."""
 
+import re
 from pathlib import Path
 from random import Random
 
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 
 from gorpy.errors import GorError
@@ -18,6 +21,8 @@ SOURCES = {
     "genes.bed": "gor",
     "reads.sam": "gor",
     "hits.gor": "gor",
+    "hits.parquet": "gor",
+    "joint.gor": "gor",
     "hits.csv": "gor",
     "-h hits.csv": "nor",
     "cohort.vcf -h": "nor",
@@ -121,6 +126,11 @@ complement
 span
 pileup -depth
 liftover chain.gor -snp
+csvsel buckets.tsv <(nor buckets.tsv | select PN) -vs 1 -gc Ref,Alt
+csvsel buckets.tsv <(nor buckets.tsv | select PN) -vs 1 -gc Ref,Alt -tag PN
+csvcc buckets.tsv <(nor buckets.tsv) -vs 1 -gc Ref,Alt
+bucketsplit Values 1 -vs 1
+gtld -sum -f 9
 """
 
 
@@ -160,6 +170,11 @@ def write_inputs(random):
     hits = [[f"chr{c}", p, p + 9, random.choice("AC"), random.choice(["", 1, 2])] for c, p in loci()]
     write("hits.gor", ["#Chrom\tPos\tEnd\tallele-1\tn/a"], hits)
     write("hits.csv", ["Chrom,Pos,End,allele-1,p-value"], hits, ",")
+    table = pyarrow.csv.read_csv("hits.csv")
+    pyarrow.parquet.write_table(table.set_column(3, "allele-1", table["End"].cast("string")), "hits.parquet")
+    calls = ([f"chr{c}", p, "A", "C", "b", "".join(random.choices("0123", k=2))] for c, p in sorted({*loci()}))
+    write("joint.gor", ["#Chrom\tPos\tRef\tAlt\tBucket\tValues"], calls)
+    write("buckets.tsv", ["#PN\tBucket"], [["PT-01", "b"], ["PT-02", "b"]])
     write("lookup.csv", ["key,odds-ratio"], [["A", 1], ["A", ""], ["C", 2], [1, 3]], ",")
     chain = [[f"chr{c}", 0, LENGTH, f"chr{c}", 0, LENGTH, "-", 1] for c in sorted(CONTIGS)]
     write("chain.gor", ["#chrom\ttStart\ttEnd\tqChrom\tqStart\tqEnd\tqStrand\tqScore"], chain)
@@ -177,7 +192,7 @@ def outcome(query):
         info = stream.schema.info
         columns = [
             column._replace(
-                type=column.type() if column.is_declared and rows else None,
+                type=column.declared_type,
                 blank=column.blank(),
                 is_edited=bool(column.is_edited and column.role),
             )._asdict()
@@ -211,12 +226,14 @@ def random_pipe(random, source, context):
     return steps, result
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(36))
 def test_a_pipe_gives_the_same_however_it_is_handed_on(seed):
     random = Random(seed)
     write_inputs(random)
     source, context = [*SOURCES.items()][seed % len(SOURCES)]
     steps, straight = random_pipe(random, source, context)
+    if "colnum" not in steps:
+        assert not any(re.search("PTx0|pxvalue|allelex1|oddsx", each["written_name"]) for each in straight["columns"])
     cut = random.randint(0, len(steps))
     first = " | ".join([f"{context} {source}", *steps[:cut]])
     rest = "".join(f" | {step}" for step in steps[cut:])

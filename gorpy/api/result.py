@@ -58,7 +58,7 @@ class Result:
         from gorpy.api.tables import to_arrow_table
 
         with self._start(True) as stream:
-            return to_arrow_table(stream, self._types)
+            return to_arrow_table(stream.relabel(stream.schema.with_header_names()), self._types)
 
     def to_pandas(self) -> pandas.DataFrame:
         """Collect the rows into a pandas DataFrame. Integer columns with gaps are Int64, so that none is rounded."""
@@ -90,9 +90,11 @@ class Result:
         """Stream the rows as named tuples, typed as by `batches`. A missing value is None."""
         from collections import namedtuple
 
+        from gorpy.data.schema import clean_names
+
         make = None
         for batch in self.batches():
-            make = make or namedtuple("Row", batch.schema.names, rename=True)._make  # type: ignore[attr-defined]
+            make = make or namedtuple("Row", clean_names(batch.schema.names), rename=True)._make  # type: ignore[attr-defined]
             yield from map(make, zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -116,7 +118,7 @@ class Result:
 
         def batches() -> Generator[pyarrow.RecordBatch]:
             with self._start(True) as stream:
-                yield from to_record_batches(stream, self._types)
+                yield from to_record_batches(stream.relabel(stream.schema.with_header_names()), self._types)
 
         _open_iterators.add(iterator := batches())
         return iterator

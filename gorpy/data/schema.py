@@ -214,7 +214,8 @@ def with_clean_names(columns: Sequence[Column], in_any_case: bool = False) -> li
         if key(written) in taken:
             written += name[len(column.name) :]
         taken.add(key(written))
-        cleaned.append(column if name == column.name else column._replace(name=name, written_name=written))
+        # A cohort has 100,000 such names, and `_replace` takes thrice as long.
+        cleaned.append(column if name == column.name else Column._make((name, written, *column[2:])))
     return cleaned
 
 
@@ -247,6 +248,11 @@ class Schema:
     def fixed(self) -> int:
         """The number of position columns: two in GOR context, and none in NOR."""
         return 2 if self.genomic else 0
+
+    @property
+    def header_names(self) -> list[str]:
+        """The names for the header of a table that goes to another tool."""
+        return [column.header_name for column in self.columns]
 
     @cached_property
     def types(self) -> list[LazyType | None]:
@@ -367,6 +373,14 @@ class Schema:
             return self
         columns = [each._replace(type=each.declared_type) if each.type else each for each in self.columns]
         return Schema(columns, self.genomic, self.info)
+
+    def with_header_names(self) -> Schema:
+        """Return the schema for a tool that takes any name. Its columns can still be found by their cleaned names."""
+        columns = (
+            each if each.header_name == each.name else each._replace(name=each.header_name, alias=each.name)
+            for each in self.columns
+        )
+        return Schema([*columns], self.genomic, self.info)
 
     def with_info(self, info: TableInfo) -> Schema:
         """Return the same columns, with other facts about their table."""

@@ -9,7 +9,7 @@ from typing import TypeVar
 from gorpy.data.samples import SampleLists
 from gorpy.data.schema import Column, ColumnRole, Contig, Geometry, Schema, common_blank
 from gorpy.errors import DataError
-from gorpy.formats.vcf.columns import FIXED_NAMES, ONLY_SAMPLE
+from gorpy.formats.vcf.columns import FIXED_NAMES
 
 # The column that an input needs, beside its position, for its rows to be read in another input's geometry.
 EXTENT_ROLES = {Geometry.SEGMENT: ColumnRole.STOP, Geometry.READ: ColumnRole.STOP, Geometry.VARIANT: ColumnRole.REF}
@@ -56,7 +56,8 @@ def _merged_column(group: Sequence[Column]) -> Column:
     if first.samples is None and group.count(first) == len(group):  # to compare lists of samples would read them
         return first
     samples = [*dict.fromkeys(each.written_name for each in group if each.role is ColumnRole.SAMPLE)]
-    if len(samples) > 1 and first.name.upper() != ONLY_SAMPLE:
+    # A name such as VALUES is nobody's, but any other would be printed above another sample's calls.
+    if len(samples) > 1 and first.header_name in samples:
         raise DataError(
             f"The samples {samples[0]} and {samples[1]} would be merged into the one column {first.name}.",
             "If they are the same sample, or to keep them apart, RENAME one. VCFSAMPLES gives each its own rows.",

@@ -61,14 +61,13 @@ def _item(item: Span, schema: Schema, lenient: bool, hidden: bool) -> list[int]:
     if text.endswith("*") and "*" not in text[:-1]:
         return [column for column, name in enumerate(schema.names) if name.lower().startswith(text[:-1].lower())]
     found = re.fullmatch(rf"{END}(-(?:{END})?)?", text)
-    written = schema.find_written(item.text)  # such as PT-01, which counts unless it is a range too
+    # A written name, such as PT-01, counts unless it is a range too.
+    written = None if re.fullmatch(r"\d+(-\d?)?", item.text) else schema.find_written(item.text)
     if not found and written is not None:
         return [written]
     if not found:
         cure = "Write a name, a number, name[+1], first-last, first- or prefix*."
         raise ParsingError(f"Cannot read {item.text} as columns.", cure, item)
-    if written is not None and found[1].isdigit() and not found[3]:
-        written = None  # it is a number too
     try:
         first = _column(found[1], found[2], item, schema, hidden and not found[3])
         if found[4]:

@@ -88,7 +88,7 @@ def _merged(
         if _may_meet_range(context, member, request)
     ]
     if not needed:
-        return _no_rows(context, dictionaries, request, column)
+        return _no_rows(context, dictionaries, request, column, members)
     request = request._replace(piece_bytes=piece_bytes(len(needed)))
     # The source column is cheaper to add after the merge. A bucket has it in its rows, so then all must.
     late = column if len(needed) > 1 and not any(member.is_bucket for member, _ in needed) else None
@@ -202,12 +202,18 @@ def _labelled(stream: Stream, member: Member, column: str | None, source: str) -
 
 
 def _no_rows(
-    context: FileContext, dictionaries: Sequence[Dictionary], request: ReadRequest, column: str | None
+    context: FileContext,
+    dictionaries: Sequence[Dictionary],
+    request: ReadRequest,
+    column: str | None,
+    chosen: Sequence[Member] = (),
 ) -> Stream:
+    """Return an empty table. Its columns are those of a chosen file if there is one, since the samples may differ."""
     dictionary = dictionaries[0]
-    live = [entry for entry in dictionary.entries if not entry.deleted]
-    if live and not (dictionary.columns and not context.files.find(live[0].file.path)):
-        schema = _open(context, Member(live[0].file), request._replace(range=None)).schema
+    live = [member.file for member in chosen if not member.is_bucket]
+    live += (entry.file for entry in dictionary.entries if not entry.deleted)
+    if live and not (dictionary.columns and not context.files.find(live[0].path)):
+        schema = _open(context, Member(live[0]), request._replace(range=None)).schema
         schema = schema.appended([column]) if column else schema
     elif dictionary.columns:
         schema = Schema.from_header([*dictionary.columns, *filter(None, [column])], request.genomic)

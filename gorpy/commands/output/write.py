@@ -135,8 +135,8 @@ def _within_folder(call: Call, folder: str, column: int | None) -> str:
         name = generated_name(table.name if table else folder, call.schema.genomic, call.has("-append"))
     if column is None:
         return f"{folder}/{name}"
-    key = call.schema.names[column]
     is_parquet = ending(name) == ".parquet"
+    key = call.schema.columns[column].header_name if is_parquet else call.schema.names[column]
     if is_parquet and call.has("-r") and column < call.schema.fixed and (column or key.lower() not in CHROMOSOME_NAMES):
         problem = f"Without its column {key}, GOR could not read {folder}."
         raise ParsingError(problem, "Leave out -r; or, if it is the chromosome, name it Chrom.", call.word("-r"))

@@ -15,7 +15,6 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from hashlib import blake2b
 from itertools import groupby
 from typing import Any, Generic, TypeVar
 
@@ -176,7 +175,8 @@ def _as_bytes(text: str) -> bytes:
 
 
 def _digest(text: str) -> str:
-    return blake2b(text.encode(), digest_size=8).hexdigest()
+    content = text.encode()  # to import hashlib would slow a seek
+    return f"{len(content)}-{zlib.crc32(content):08x}{zlib.adler32(content):08x}"
 
 
 @contextmanager

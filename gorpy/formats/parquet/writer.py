@@ -55,7 +55,7 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
     for batch, found in coalesce(stream, with_needs, FULL_BYTES):
         needs = [known | more for known, more in zip(needs, found, strict=True)]
         spool.add(batch, np.empty(0, np.int64))
-    names = schema.names if request.is_for_sql else [column.header_name for column in schema.columns]
+    names = schema.names if request.is_for_sql else schema.header_names
     arrow_schema = pa.schema([(each, _type(need, request)) for each, need in zip(names, needs, strict=True)])
     tables = (partial(_table, name, arrow_schema, task) for task in spool.replay(lambda batch, _: batch))
     options = {"compression": "zstd", "compression_level": max(request.level, 1), "write_page_checksum": True}

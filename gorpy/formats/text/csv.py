@@ -8,12 +8,14 @@ import re
 FORMULA = rb"'*+(?:[=@][^\t\r\n]|[-+][^\t\n(|!]*+[(|!])"
 
 
-def as_csv(lines: bytes) -> bytes:
-    """Rewrite whole lines by RFC 4180, with commas."""
+def as_csv(lines: bytes, is_header: bool = False) -> bytes:
+    """Rewrite whole lines by RFC 4180, with commas. A header's semicolons are quoted, lest they pass for separators."""
     if any(mark in lines for mark in (b"=", b"@", b"(", b"|", b"!")):
         lines = re.sub(rb"[\t\n](?=%b)" % FORMULA, rb"\g<0>'", b"\n" + lines)[1:]
     if b"," in lines or b'"' in lines:
         lines = re.sub(rb'(?<![^\t\n])[^\t\n",]*+[",][^\t\n]*', rb'"\g<0>"', lines.replace(b'"', b'""'))
+    if is_header:
+        lines = re.sub(rb'(?<![^\t\n])[^\t\n";]*+;[^\t\n]*', rb'"\g<0>"', lines)
     if lines.startswith(b"\t") or b"\n\t" in lines:  # a row of empty cells must not read back as a blank line
         lines = re.sub(rb"(?m)^\t+$", rb'""\g<0>', lines)
     return lines.replace(b"\t", b",")

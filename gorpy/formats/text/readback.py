@@ -56,8 +56,8 @@ def check_csv_header(name: str, schema: Schema) -> None:
     """Refuse names that would read back as a blank line or, in GOR, as a row, since a CSV header has no #."""
     if not "".join(schema.names).strip("# "):
         raise DataError(f"Cannot write {name}: its column has no name.", "Give it one with RENAME.")
-    if schema.genomic and re.fullmatch(POSITION, as_bytes(schema.names[1])):
-        problem = f"Cannot write {name}: with a second column named {schema.names[1]}, its header would read as a row."
+    if schema.genomic and re.fullmatch(POSITION, as_bytes(second := schema.columns[1].header_name)):
+        problem = f"Cannot write {name}: with a second column named {second}, its header would read as a row."
         raise DataError(problem, "Give it another name with RENAME.")
 
 

@@ -33,6 +33,7 @@ from gorpy.storage.side_files import INDEX_ENDINGS, is_generated
 
 VCF_ENDINGS = (".vcf", ".gvcf")
 TABLE_ENDINGS = (".tsv", ".csv", *BED_NAMES)
+OWN_ENDINGS = (".gor", ".nor", STORED_ROWS, *LIST_ENDINGS)  # their headers are as GOR prints them
 COPIED_BYTES = 1 << 20
 
 
@@ -53,8 +54,8 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
     is_own = dialect_of(kind, ReadRequest(stream.schema.genomic)).is_gors_own(is_marked=request.header)
     gaps = WrittenGaps(stream.schema) if is_own and kind not in (*LIST_ENDINGS, STORED_ROWS) else None
 
-    def encoded(lines: Any) -> Any:
-        lines = as_csv(bytes(lines)) if kind == ".csv" else lines
+    def encoded(lines: Any, is_header: bool = False) -> Any:
+        lines = as_csv(bytes(lines), is_header) if kind == ".csv" else lines
         return blocks.compress_blocks(memoryview(lines), request.level) if is_zipped else lines
 
     def write(before: Iterable[Any], rows: Iterable[Any]) -> None:
@@ -69,7 +70,7 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
             elif gaps:
                 gaps.add_to(output)
 
-    top = encoded(header_text(stream.schema, kind, request.prefix)) if request.header else b""
+    top = encoded(header_text(stream.schema, kind, request.prefix), is_header=True) if request.header else b""
     contents = _checked_contents(stream, name, kind, request, encoded, gaps)
     if not request.appends:
         write([top], contents)
@@ -174,7 +175,7 @@ def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], An
 
 def header_text(schema: Schema, kind: str, prefix: bytes | None) -> bytes:
     """Format a table's header for a file with the ending `kind`. A VCF's includes the ## lines above the names."""
-    names = [as_bytes(name) for name in schema.names]
+    names = [*map(as_bytes, schema.names if kind in OWN_ENDINGS else schema.header_names)]
     if names and kind != STORED_ROWS:
         names[0] = names[0].lstrip(b"#")  # a line that starts with ## would be skipped
     if kind not in VCF_ENDINGS:
