@@ -35,6 +35,7 @@ class ColumnRole(Enum):
     KEY = "key"  # the values of one of the INFO or FORMAT keys of the row's own variant
     FORMAT = "format"
     SAMPLE = "sample"  # the calls of one sample, whose name is the column's written name
+    SOURCE = "source"  # which of several VCFs the row came from
 
 
 LOCUS_ROLES = (ColumnRole.CHROMOSOME, ColumnRole.START)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import TypeVar
@@ -29,14 +30,12 @@ def merged_schema(schemas: Sequence[Schema], groups: Iterable[Sequence[Column]])
 
     The header lines, the contigs and the lists of samples are united only when they are called for.
     """
-    columns, shared_roles, has_unnamed_samples = [], set(), False
+    columns, shared_roles = [], set()
     for group in groups:
         column = _merged_column(group)
         columns.append(column)
         if len(group) == len(schemas):
             shared_roles.add(column.role)
-        if column.role is None and column is not group[0]:
-            has_unnamed_samples |= any(each.role is ColumnRole.SAMPLE for each in group)
     infos = [schema.info for schema in schemas]
     geometry = _undisputed(info.geometry for info in infos)
     if geometry and not (all(info.geometry for info in infos) or EXTENT_ROLES[geometry] in shared_roles):
@@ -45,7 +44,7 @@ def merged_schema(schemas: Sequence[Schema], groups: Iterable[Sequence[Column]])
     contigs = [*dict.fromkeys(info.contigs for info in infos if info.contigs)]
     info = infos[0]._replace(
         geometry=geometry,
-        header_lines=cache(partial(_united_header, headers, has_unnamed_samples)) if headers else None,
+        header_lines=cache(partial(_united_header, headers, schemas[0], columns)) if headers else None,
         contigs=partial(_united_contigs, contigs) if len(contigs) > 1 else next(iter(contigs), None),
     )
     return schemas[0].with_info(info).with_columns(columns, clean=False)
@@ -88,12 +87,14 @@ def _undisputed(facts: Iterable[Fact | None]) -> Fact | None:
     return stated.pop() if len(stated) == 1 else None
 
 
-def _united_header(headers: Sequence[Callable[[], list[bytes]]], has_unnamed_samples: bool) -> list[bytes]:
+def _united_header(headers: Sequence[Callable[[], list[bytes]]], first: Schema, columns: list[Column]) -> list[bytes]:
     from gorpy.formats.vcf.uniting import united_header
 
     lines = united_header(read() for read in headers) if len(headers) > 1 else headers[0]()
-    if has_unnamed_samples and lines:  # the last line names the first input's
-        return [*lines[:-1], b"\t".join(lines[-1].split(b"\t")[: len(FIXED_NAMES)])]
+    samples = [each.written_name for each in columns if each.role is ColumnRole.SAMPLE]
+    if lines and samples != [*first.samples.values()]:  # the last line names the first input's
+        fixed = lines[-1].split(b"\t")[: len(FIXED_NAMES)]
+        return [*lines[:-1], b"\t".join([*fixed, *map(os.fsencode, samples)])]
     return lines
 
 

@@ -13,7 +13,7 @@ from gorpy.catalog.dictionaries.entries import Dictionary, NamedFile, read_dicti
 from gorpy.catalog.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
 from gorpy.catalog.dictionaries.staleness import is_newer, without_stale_buckets
 from gorpy.catalog.links import follow_links
-from gorpy.data.schema import Schema
+from gorpy.data.schema import ColumnRole, Schema
 from gorpy.errors import DataError, Span
 from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker
 from gorpy.execution.stream import Stream
@@ -101,9 +101,13 @@ def _merged(
     ]
     _check_headers(streams)
     schema = stacked_schema([stream.schema for _, stream in streams])
-    return merge_by_position(
+    merged = merge_by_position(
         [stream for _, stream in streams], schema, late, [os.fsencode(source) for _, source in needed]
     )
+    if column and schema.find_role(ColumnRole.FORMAT) is not None and (len(members) > 1 or members[0].is_bucket):
+        *own, source_column = merged.schema.columns
+        return merged.relabel(merged.schema.with_columns([*own, source_column._replace(role=ColumnRole.SOURCE)]))
+    return merged
 
 
 def read_concatenated(

@@ -14,9 +14,11 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells
 from gorpy.data.column_types import ColumnType
 from gorpy.data.lists import Lists
+from gorpy.data.schema import ColumnRole
 from gorpy.errors import DataError, suggestion
 from gorpy.execution.stream import Stream, Task
 from gorpy.expressions.functions.lists import index
+from gorpy.formats.vcf.columns import ONLY_SAMPLE
 from gorpy.formats.vcf.header import UNDECLARED, definitions, samples_of
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
@@ -61,12 +63,17 @@ def _chosen(call: Call, formats: int) -> tuple[dict[int, bytes], int | None]:
     It does when files of one sample each are read together.
     """
     schema, samples = call.schema, samples_of(call.schema, formats)
-    if schema.info.header_lines is None and schema.names[formats + 1 : formats + 2] == ["VALUES"]:
-        if len(samples) != 2 or call.has("-s"):
+    if schema.names[formats + 1 : formats + 2] == [ONLY_SAMPLE]:
+        source, is_named = schema.find_role(ColumnRole.SOURCE), formats + 1 in schema.samples
+        if source is None and not is_named and len(schema) == formats + 3:
+            source = formats + 2
+        # The files' labels come before a name that they all share, since callers often write SAMPLE for everyone.
+        if source is not None and not call.has("-s"):
+            return {formats + 1: b""}, source
+        if not is_named:
             raise call.misuse(
                 "These rows have lost their sample's name. Read the files with -s PN, and choose with -f."
             )
-        return {formats + 1: b""}, formats + 2
     if not samples:
         raise call.misuse("There is no sample after FORMAT.")
     wanted = tag_list(word) if (word := call.word("-s")) else []
