@@ -78,18 +78,22 @@ def ascending(stream: Stream, key: Callable[[Batch], Text], side: str) -> Iterat
 
 def merge_lookups(rows: Iterator[tuple[Batch, Text]], table: Iterator[Entries]) -> Iterator[tuple[Batch, Text, Lookup]]:
     """Yield each batch of ascending keys with a Lookup of the entries that it needs from an ascending table."""
-    pending: list[Entries] = []
-    for batch, keys in rows:
+    pending: list[Entries] = []  # the entries from the last key on, which the next batch may need too
+
+    def needed(keys: Text) -> Iterator[Entries]:
+        """Yield the entries for these keys. The Lookup copies each piece at once, so none keeps its buffer alive."""
         wanted, last = KeyTable(), keys[keys.size - 1]
         wanted.add(keys)
-        needed, pieces, pending = [], chain(pending, table), []
-        for piece in pieces:
+        earlier, pending[:] = pending[:], []
+        for piece in chain(earlier, table):
             size, stop = piece.keys.size, bisect_right(piece.keys, last)
-            needed.append(piece.take(rows_where(wanted.find(piece.keys.slice(0, stop)) >= 0)))
+            yield piece.take(rows_where(wanted.find(piece.keys.slice(0, stop)) >= 0))
             if (start := bisect_left(piece.keys, last)) < size:
                 pending.append(piece.slice(start, size))
             if stop < size:
                 break
-        yield batch, keys, Lookup(needed)
+
+    for batch, keys in rows:
+        yield batch, keys, Lookup(needed(keys))
     for _ in table:  # a misplaced entry in the tail would be a lost match
         pass

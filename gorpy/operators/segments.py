@@ -9,6 +9,7 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, changes_in, rows_where, sort_words, stretch_numbers
 from gorpy.data.batch import Batch
+from gorpy.data.holding import FEW_HELD
 from gorpy.data.loci import Locus
 from gorpy.data.ordering import stable_order
 from gorpy.execution.stream import Stream
@@ -117,5 +118,7 @@ def _rounds(
             done, rest = run(Segments.concat(held), frontier)
             yield done, (piece.chromosomes[piece.size - 1], int(rest.starts.min(initial=frontier)))
             held, carried, fresh = [rest], rest.size, 0
+        elif len(held) > FEW_HELD:  # as in a BatchBuffer, which cannot hold segments
+            held[-1] = piece._replace(chromosomes=piece.chromosomes.compact(), keys=piece.keys.compact())
     if carried + fresh:
         yield run(Segments.concat(held), FAR)[0], (b"", 0)

@@ -10,8 +10,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
 from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.cells import filled
-from gorpy.data.parts import Lines
+from gorpy.data.filled import Filled
 from gorpy.errors import ParsingError
 from gorpy.execution.blanks import before_filling
 from gorpy.execution.stream import Stream
@@ -34,13 +33,13 @@ def leftwhere(call: Call) -> Stream:
     stream = call.stream if call.cell("-e") else before_filling(call.stream, range(width, len(schema)))
     condition = Condition(call.rest(1), call.context, call.schema)
     left, right = Selection(range(width)), Selection(range(width, len(schema)))
-    fill = b"\t".join([call.cell("-e")] * (len(schema) - width))
+    fill = call.cell("-e")
 
     def rows(batch: Batch, chosen: Ints, passing: Bools) -> Batch:
         batch = batch.take(chosen)
-        real = rows_where(passing[chosen])
-        cells = filled(batch.size, real, right.key(batch.take(real)), fill)
-        return batch.select(left).append(Lines(cells, len(schema) - width))
+        real = batch.take(rows_where(passing[chosen]))
+        cells = Filled(Batch(real.size, right.parts(real)), passing[chosen], fill, right.width)
+        return batch.select(left).append(cells)
 
     def batches() -> Iterator[Batch]:
         condition.prepare()

@@ -21,7 +21,6 @@ def sed(call: Call) -> Stream:
     columns = set(call.columns("-c") if call.has("-c") else range(len(schema))) - set(range(schema.fixed))
 
     def work(batch: Batch) -> Batch:
-        batch = batch.fitted()
         return batch.replaced({each: pattern.replace(batch.text(each), template, call.has("-f")) for each in columns})
 
     edited = (each.rewritten() if at in columns else each for at, each in enumerate(schema.columns))

@@ -23,7 +23,7 @@ def with_hidden(stream: Stream, names: tuple[str, str] = HIDDEN_NAMES) -> Stream
 
     def widen(batch: Batch) -> Batch:
         hidden = [Text.constant(cell, batch.size) for cell in (HIDDEN_CHROMOSOME, b"0")]
-        return Batch(batch.size, [*hidden, *batch.fitted().parts], batch.origin)
+        return Batch(batch.size, [*hidden, *batch.parts], batch.origin)
 
     schema = stream.schema
     hidden = map(Column.of, names, (ColumnType.TEXT, ColumnType.INTEGER))

@@ -54,7 +54,7 @@ def read_regions(layout: RegionLayout, stored: SampleFile, context: FileContext)
 
 
 def _without_line(line: bytes, batch: Batch) -> Batch:
-    return batch.filter(~cells_are(batch.fitted().joined_rows(), line))
+    return batch.filter(~cells_are(batch.joined_rows(), line))
 
 
 def as_regions(layout: RegionLayout, batch: Batch) -> Batch:

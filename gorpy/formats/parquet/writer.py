@@ -43,7 +43,6 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
         needs[0] = Needs.TEXT
 
     def with_needs(batch: Batch) -> tuple[Batch, list[Needs]]:
-        batch = batch.fitted()
         if schema.genomic:  # the parts of a folder are merged as lines of text
             check_chromosomes(name, batch)
             check_line_ends(name, batch, side_by_side([batch.text(batch.width - 1)]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.data.arrays import Ints, bounds_of, group_bounds, rows_where, sort_words, spread, stretch_numbers
+from gorpy.data.arrays import Bools, Ints, bounds_of, group_bounds, rows_where, sort_words, spread, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.filled import Filled
 from gorpy.data.ordering import stable_order
@@ -41,8 +41,7 @@ class JoinLayout(NamedTuple):
         if self.fill is None or (counts := np.bincount(lefts, minlength=left.size)).all():
             return left.take(lefts).append(*parts)
         bounds = bounds_of(np.maximum(counts, 1))
-        matched = rows_where(spread(counts > 0, bounds))
-        return left.take(stretch_numbers(bounds)).append(*self._filled(int(bounds[-1]), matched, added))
+        return left.take(stretch_numbers(bounds)).append(*self._filled(spread(counts > 0, bounds), added))
 
     @property
     def _added_width(self) -> int:
@@ -56,17 +55,15 @@ class JoinLayout(NamedTuple):
         if self.fill is None:
             left, counts, parts = left.take(matched), counts[matched], lists.parts
         else:
-            parts = self._filled(left.size, matched, lists)
+            parts = self._filled(counts > 0, lists)
         if self.counted:
             return left.append(Numbers(counts), *parts)
         return left.append(*parts)
 
-    def _filled(self, size: int, matched: Ints, added: Batch) -> list[Part]:
+    def _filled(self, is_matched: Bools, added: Batch) -> list[Part]:
         width = self._added_width
-        if len(matched) == size or not width:
+        if added.size == len(is_matched) or not width:
             return list(added.parts)
-        is_matched = np.zeros(size, np.bool_)
-        is_matched[matched] = True
         return [Filled(added, is_matched, self.fill or b"", width)]
 
 

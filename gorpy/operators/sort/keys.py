@@ -49,7 +49,7 @@ class RowOrder:
 
     def keyed(self, batch: Batch) -> Keyed:
         """Extract a batch's lines and the columns to order them by. Text in a numeric key is an error."""
-        batch = batch.fitted()
+        lines = batch.joined_rows()
         columns: list[KeyColumn | None] = []
         if self.schema.genomic:
             columns += [batch.loci.chromosomes, sort_words(batch.loci.positions)]
@@ -60,7 +60,7 @@ class RowOrder:
                 columns += [sort_words(doubles), TrueValues.of(batch.column(key.column), doubles).keys]
             else:
                 columns.append(batch.text(key.column))
-        return Keyed(batch.joined_rows(), columns)
+        return Keyed(lines, columns)
 
     def keys(self, rows: Keyed) -> SortKeys:
         """Give keys that can be compared with those of any other rows."""
