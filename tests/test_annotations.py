@@ -74,8 +74,9 @@ def test_values_that_do_not_fit_their_number(gor):
         file.write("chr1\t99\t.\tA\tC,G\t.\t.\tPA=1,2,3\tGT\t0/1\n")
     with pytest.raises(DataError, match=r"(?s)'1,2,3' has 3 values.*line 75"):
         gor("gor a.vcf | vcfsplit")
+    gor("gor a.vcf | write a.gor")
     with pytest.raises(DataError, match="## lines"):
-        gor("gor a.vcf a.vcf | vcfsplit")
+        gor("gor a.gor | vcfsplit")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_values_that_do_not_fit_their_number(gor):
     ],
 )
 def test_attributes(packed, values, gor):
-    Path("a.gtf").write_text(f"1\ts\tgene\t1\t2\t.\t+\t.\t{packed}\n")
+    Path("a.gtf").write_text(f"1\ts\tgene\t1\t2\t.\t+\t.\t{packed}\n1\ts\tgene\t3\t4\t.\t+\t.\ttag=1;n=1\n")
     assert gor("gor a.gtf | unpack tag,n")[0][-2:] == values
 
 

@@ -133,8 +133,9 @@ def test_htslib_reads_a_written_vcf_by_its_index(seed, stored, gor):
     gor(f"gor {name} | write -i TABIX out.vcf.gz")
     with pysam.VariantFile("out.vcf.gz") as file:
         assert list(file.header.samples) == ["A", "B"]
-        found = [str(record).split() for contig in sorted(file.header.contigs) for record in file.fetch(contig)]
-    assert found == rows
+        found = [str(record).split() for contig in file.header.contigs for record in file.fetch(contig)]
+    with pysam.VariantFile(name) as file:
+        assert sorted(found) == sorted(str(record).split() for record in file) and len(found) == len(rows)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])

@@ -88,6 +88,7 @@ class Column(NamedTuple):
         samples: Whose genotypes each cell holds, if it holds those of many samples. A step that rewrites the cells
             must drop them, and one that merges inputs must give `SampleLists.merged` of theirs.
         definition: The ##INFO or ##FORMAT line of the VCF key that it was unpacked from, if it was.
+        joined_header: Gives the header lines of the joined VCF whose INFO or FORMAT it is, if it is one.
         is_edited: A step may have changed its cells, so they need no longer be what its role says.
     """
 
@@ -101,6 +102,7 @@ class Column(NamedTuple):
     samples: SampleLists | None = None
     definition: str = ""
     is_edited: bool = False
+    joined_header: Callable[[], list[bytes]] | None = None
 
     @staticmethod
     def of(name: str, type: LazyType | None = None) -> Column:
@@ -209,10 +211,14 @@ def with_clean_names(columns: Sequence[Column], in_any_case: bool = False) -> li
     if names == given:
         return list(columns)
     key: Callable[[str], str] = str.lower if in_any_case else str
-    cleaned, taken = [], set()
+    cleaned, taken, samples = [], set(), set()
     for column, name in zip(columns, names, strict=True):
         written = column.written_name
-        if key(written) in taken:
+        if column.role is ColumnRole.SAMPLE:  # a sample may be called ID or REF
+            if written in samples:
+                written += name[len(column.name) :]
+            samples.add(written)
+        elif key(written) in taken:
             written += name[len(column.name) :]
         taken.add(key(written))
         # A cohort has 100,000 such names, and `_replace` takes thrice as long.
@@ -429,7 +435,15 @@ class Schema:
         """
         has_own = self.info.header_lines is not None or any(each.role in VARIANT_ROLES for each in self.columns)
         kept_roles = frozenset() if has_own else VARIANT_ROLES
-        columns = (each if isinstance(each, str) or each.role in kept_roles else each.without_role() for each in added)
+
+        def placed(column: Column) -> Column:
+            if column.role in kept_roles:
+                return column
+            if column.role in (ColumnRole.INFO, ColumnRole.FORMAT):
+                column = column._replace(joined_header=right.info.header_lines)
+            return column.without_role()
+
+        columns = (each if isinstance(each, str) else placed(each) for each in added)
         schema = self.rebuilt([*self.columns, *columns])
         if any(each.role for each in schema.columns[len(self) :]):
             return schema.with_info(schema.info._replace(header_lines=right.info.header_lines))

@@ -33,7 +33,8 @@ def merged_schema(schemas: Sequence[Schema], groups: Iterable[Sequence[Column]])
     columns, shared_roles = [], set()
     for group in groups:
         column = _merged_column(group)
-        columns.append(column)
+        is_filled_in = len(group) < len(schemas) and column.role is not ColumnRole.KEY
+        columns.append(column._replace(is_edited=True) if is_filled_in else column)
         if len(group) == len(schemas):
             shared_roles.add(column.role)
     infos = [schema.info for schema in schemas]
@@ -77,7 +78,7 @@ def _merged_column(group: Sequence[Column]) -> Column:
         alias=_undisputed(each.alias for each in group) or "",
         samples=SampleLists.merged(each.samples for each in group),
         definition=_undisputed(each.definition for each in group) or "",
-        is_edited=any(each.is_edited for each in group),
+        is_edited=any(each.is_edited or each.role is not role for each in group),
     )
 
 

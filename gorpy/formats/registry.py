@@ -9,7 +9,7 @@ from gorpy.errors import ResourceError
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
-from gorpy.formats.base.endings import GOR_ONLY, LIST_ENDINGS, PACKAGES, UNREADABLE, UNWRITABLE, ending
+from gorpy.formats.base.endings import GOR_ONLY, LIST_ENDINGS, PACKAGES, UNREADABLE, UNWRITABLE, VCF_ENDINGS, ending
 from gorpy.formats.base.request import ReadRequest, WriteRequest
 from gorpy.storage.paths import without_query
 
@@ -31,6 +31,10 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
     is_borrowed = kind in GOR_ONLY and not request.genomic
     request = request._replace(genomic=True) if is_borrowed else request
     stream: Stream = import_module(f"{package}.reader").open_table(context, name, path, request)
+    if stream.schema.info.header_lines is None and "FORMAT" in stream.schema.names:
+        from gorpy.formats.vcf.layout import with_sample_roles
+
+        stream.schema = with_sample_roles(stream.schema)
     if context.checks_utf8 and package.endswith(("text", "gorz")):
         stream = stream.transform(stream.schema, _only_utf8, ALL_COLUMNS)
     return stream.derive(stream.schema.in_context(False), stream.tasks()) if is_borrowed else stream
@@ -46,7 +50,8 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
     if request.appends and not _package(path).endswith("text"):
         cure = "Add to a folder instead: WRITE -append x.gord, or WRITE -append -d x.parquet."
         raise ResourceError(f"Cannot add rows to {name}: only text can be extended.", cure)
-    import_module(f"{_package(path)}.writer").write_table(context, stream, name, path, request)
+    package = "gorpy.formats.vcf" if ending(path) in VCF_ENDINGS else _package(path)
+    import_module(f"{package}.writer").write_table(context, stream, name, path, request)
     context.files.record_write(path)
     if request.appends:
         context.files.mark_unrepeatable()

@@ -15,6 +15,7 @@ from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError, ResourceError, Span
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
+from gorpy.genome.names import Renaming, add_prefix, strip_prefix
 from gorpy.language.parameters import values_of
 from gorpy.language.scanning import nested_query
 from gorpy.plan.words import Option
@@ -96,3 +97,11 @@ def _tags_in(call: Call, word: Span) -> list[str]:
         os.fsdecode(line).partition("\t")[0] for batch in table.batches() for line in batch.printed_rows().values()
     )
     return [cell.strip() for cell in cells if cell.strip() and (query or not cell.startswith("#"))]
+
+
+def renaming_of(call: Call) -> Renaming | None:
+    """Return the renaming of chromosomes that -chr asks for, if it is given."""
+    how = call.text("-chr")
+    if how not in (None, "add", "strip"):
+        raise ParsingError(f"-chr takes add or strip, not {how}.", "", call.word("-chr"))
+    return {"add": add_prefix, "strip": strip_prefix}.get(how or "")

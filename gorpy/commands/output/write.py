@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.links import link_file, read_link
 from gorpy.commands.call import Call
-from gorpy.commands.common.source_options import tag_list
+from gorpy.commands.common.source_options import renaming_of, tag_list
 from gorpy.commands.common.writing import (
     FORK,
     LINK_OPTIONS,
@@ -29,7 +29,7 @@ from gorpy.data.batch import Selection
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
-from gorpy.formats.base.endings import ending
+from gorpy.formats.base.endings import VCF_ENDINGS, ending
 from gorpy.formats.base.nor_columns import with_hidden
 from gorpy.formats.base.request import STORED_ROWS, WriteRequest
 from gorpy.formats.registry import write_table
@@ -53,6 +53,8 @@ def write(call: Call) -> Stream:
         raise call.misuse("With -f, the name must hold #{fork}, or there must be a -d.")
     if call.has("-noheader") and (ending(file.path) in NEED_HEADER or is_folder_dictionary(call, file)):
         raise ParsingError(f"A {ending(file.path)} file needs its header.", "", call.word("-noheader"))
+    if call.has("-chr") and ending(file.path) not in VCF_ENDINGS:
+        raise call.misuse("-chr is for a VCF. For another file, give it to the source.", call.word("-chr"))
     check_link(call)
     destination = destination_of(call, file)
     stream = writing(call, call.schema, partial(_store_all, call, column, file, request_of(call), destination))
@@ -79,6 +81,7 @@ def request_of(call: Call) -> WriteRequest:
         header=not call.has("-noheader"),
         appends=call.has("-append"),
         prefix=prefix_of(call),
+        renaming=renaming_of(call),
     )
 
 
@@ -272,9 +275,12 @@ COMMAND = Command(
     """Store the rows in a file, and pass on only the header. The file appears whole or not at all.
 
     The ending chooses the format: .gorz and .norz are compressed and can be sought; .parquet; .gord is a folder
-    dictionary; .vcf keeps the ## lines of the VCF that the rows came from; .csv has commas; anything else is
+    dictionary; .vcf; .csv has commas; anything else is
     tab-separated text. A last .gz or .bgz makes it block-gzipped. In NOR, the rows can be the lines of a .gord, .nord
     or .link file. Rows that would not read back are an error, and so, in GOR, are rows out of order.
+
+    A VCF needs REF and ALT. It gets its source's ## lines, and its names and order of chromosomes and samples. Columns
+    that are not a VCF's own go into INFO.
 
     As the last step of a CREATE it needs no name: its options then apply to the stored result.""",
     write,
@@ -293,6 +299,7 @@ COMMAND = Command(
         ),
         Option("-noheader", "Write no header."),
         PREFIX,
+        Option("-chr add|strip", "For a VCF: put chr before the chromosomes' names, or take it away."),
         *LINK_OPTIONS,
         Option("-c", "Accepted; blocks are never column-packed, and read the same."),
         Option("-card column", "For .gorz and .gord: list the column's values in the .meta. -f then picks their rows."),

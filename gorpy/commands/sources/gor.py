@@ -10,7 +10,7 @@ from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.commands.call import Call
 from gorpy.commands.common.filling import filled
-from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, tag_list, time_of
+from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, renaming_of, tag_list, time_of
 from gorpy.commands.declaration import MANY, Command
 from gorpy.commands.inputs import as_gor, file_of, in_part, query_in, survey
 from gorpy.commands.registry import source_names
@@ -21,7 +21,7 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
-from gorpy.genome.names import Renaming, add_prefix, other_spellings, strip_prefix
+from gorpy.genome.names import Renaming, other_spellings
 from gorpy.genome.ranges import FAR, Range
 from gorpy.language.parameters import value_of
 from gorpy.language.placeholders import fill_placeholders
@@ -36,7 +36,7 @@ def gor(call: Call) -> Stream:
     own = own_range(call)
     part = call.within if call.within and call.within.is_part else None
     within = _shared(own, part) if own and part else own or call.within
-    renaming = _renaming(call)
+    renaming = renaming_of(call)
     inputs: list[NamedFile | Stream] = []
     for word in call.arguments:
         if query := query_in(call.context, word):
@@ -105,13 +105,6 @@ def own_range(call: Call) -> Range | None:
             f"-seek needs a chromosome and a position, not {text}.", "Write chr1:1000.", call.word("-seek")
         )
     return Range(as_bytes(found[1]), int(found[2]), onward=True)
-
-
-def _renaming(call: Call) -> Renaming | None:
-    how = call.text("-chr")
-    if how not in (None, "add", "strip"):
-        raise ParsingError(f"-chr takes add or strip, not {how}.", "", call.word("-chr"))
-    return {"add": add_prefix, "strip": strip_prefix}.get(how or "")
 
 
 def _copies(call: Call, query: Span) -> list[Span]:

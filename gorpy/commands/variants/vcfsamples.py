@@ -9,17 +9,19 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import tag_list
 from gorpy.commands.declaration import Command
+from gorpy.commands.variants._keys import KeyWatch, key_column
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells
 from gorpy.data.column_types import ColumnType
 from gorpy.data.lists import Lists
-from gorpy.data.schema import ColumnRole
+from gorpy.data.schema import SYMBOLS, Column, ColumnRole
 from gorpy.errors import DataError, suggestion
 from gorpy.execution.stream import Stream, Task
 from gorpy.expressions.functions.lists import index
 from gorpy.formats.vcf.columns import ONLY_SAMPLE
-from gorpy.formats.vcf.header import UNDECLARED, definitions, samples_of
+from gorpy.formats.vcf.header import UNDECLARED, definitions
+from gorpy.formats.vcf.layout import find_fixed, sample_columns
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
 from gorpy.operators.explode import explode, explode_tasks
@@ -29,7 +31,9 @@ from gorpy.plan.words import Option
 
 def vcfsamples(call: Call) -> Stream:
     """Give a row for each variant and sample, with the values of the chosen FORMAT keys."""
-    schema, (formats,) = call.schema, call.named_columns("FORMAT")
+    schema, formats = call.schema, find_fixed(call.schema, ColumnRole.FORMAT)
+    if formats is None:
+        raise schema.unknown("FORMAT", call.span)
     keys = tag_list(word) if (word := call.word("-f")) else ["GT"]
     samples, source = _chosen(call, formats)
     cells, names, count = Selection(samples), Text.of([*samples.values()]), len(samples)
@@ -51,10 +55,19 @@ def vcfsamples(call: Call) -> Stream:
 
         return explode_tasks(np.arange(batch.size + 1) * count, leading.row_bytes() + 20, build)
 
-    declared = definitions(schema, b"FORMAT")
-    types = [ColumnType.TEXT, *(declared.get(as_bytes(key), UNDECLARED).column_type for key in keys)]
-    result = schema.selected(range(formats)).appended(["PN", *keys], types)
-    return explode(call.stream, result, work, formats)
+    def keys_in(batch: Batch) -> list[bytes]:
+        return Lists.split(batch.text(formats), b":").items.values()
+
+    def has_key(batch: Batch, key: bytes) -> bool:
+        return bool(index(batch.text(formats), Text.constant(key, batch.size), b":").max() > 0)
+
+    declared, stream = definitions(schema, b"FORMAT", schema.columns[formats]), call.stream
+    if word:
+        stream = KeyWatch(call, word, [*map(as_bytes, keys)], declared, has_key, keys_in).watched()
+    is_own = schema.columns[formats].role is ColumnRole.FORMAT
+    added = [key_column(key, declared.get(as_bytes(key), UNDECLARED), is_own) for key in keys]
+    person = Column("PN", "PN", ColumnType.TEXT, is_declared=True)
+    return explode(stream, schema.with_columns([*schema.columns[:formats], person, *added]), work, formats)
 
 
 def _chosen(call: Call, formats: int) -> tuple[dict[int, bytes], int | None]:
@@ -62,15 +75,17 @@ def _chosen(call: Call, formats: int) -> tuple[dict[int, bytes], int | None]:
 
     It does when files of one sample each are read together.
     """
-    schema, samples = call.schema, samples_of(call.schema, formats)
+    schema = call.schema
+    samples = {at: as_bytes(schema.columns[at].written_name) for at in sample_columns(schema, formats)}
     if schema.names[formats + 1 : formats + 2] == [ONLY_SAMPLE]:
-        source, is_named = schema.find_role(ColumnRole.SOURCE), formats + 1 in schema.samples
+        source = schema.find_role(ColumnRole.SOURCE)
+        is_named = schema.samples.get(formats + 1, ONLY_SAMPLE) != ONLY_SAMPLE
         if source is None and not is_named and len(schema) == formats + 3:
             source = formats + 2
         # The files' labels come before a name that they all share, since callers often write SAMPLE for everyone.
         if source is not None and not call.has("-s"):
             return {formats + 1: b""}, source
-        if not is_named:
+        if not is_named and (formats + 1 not in schema.samples or schema.info.header_lines is None):
             raise call.misuse(
                 "These rows have lost their sample's name. Read the files with -s PN, and choose with -f."
             )
@@ -79,7 +94,11 @@ def _chosen(call: Call, formats: int) -> tuple[dict[int, bytes], int | None]:
     wanted = tag_list(word) if (word := call.word("-s")) else []
     known = [name.decode(errors="surrogateescape") for name in samples.values()]
     for name in sorted(set(wanted) - set(known)):
-        raise DataError(f"There is no sample {name}.", suggestion(name, known[:5000]).strip(), word)
+        # Comparing with each of 100,000 names would take seconds.
+        near = [each for each in known if each.translate(SYMBOLS).lower() == name.translate(SYMBOLS).lower()]
+        cure = f"Did you mean {near[0]}? " if near else suggestion(name, known[:5000])
+        listed = ", ".join(known[:20]) + (", ..." if len(known) > 20 else "")
+        raise DataError(f"There is no sample {name}.", f"{cure}The samples are: {listed}", word)
     chosen = set(map(as_bytes, wanted))
     return {column: name for column, name in samples.items() if not chosen or name in chosen}, None
 
@@ -88,7 +107,8 @@ COMMAND = Command(
     "VCFSAMPLES [-f keys] [-s samples]",
     """A row for each variant and sample of a VCF: the columns before FORMAT, PN, and the values of FORMAT keys.
 
-    An absent value is a dot. A key that the VCF declares to be one number is a double.""",
+    An absent value is a dot. A key that the VCF declares to be one number is a double. A key or a sample that
+    is not there is an error.""",
     vcfsamples,
     options=[Option("-f keys", "GT by default."), Option("-s samples", "Only these; they keep the file's order.")],
     contract=ROW_WISE,

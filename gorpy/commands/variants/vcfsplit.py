@@ -15,18 +15,20 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import scatter
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Lines, Part
-from gorpy.data.schema import Schema
+from gorpy.data.schema import ColumnRole, Schema
 from gorpy.errors import DataError, excerpt
 from gorpy.execution.stream import Stream, Task
-from gorpy.formats.vcf.header import definitions, samples_of
+from gorpy.formats.vcf.header import DISPUTED, Definition, definitions, fields_of
+from gorpy.formats.vcf.layout import find_fixed, sample_columns
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import count_byte
+from gorpy.language.scanning import as_bytes
 from gorpy.operators.explode import explode, explode_tasks
 from gorpy.plan.contract import ROW_WISE
 
 # How a key's values go with the alleles.
-KEPT, PER_ALT, PER_ALLELE, PER_GENOTYPE, GENOTYPE = range(5)
+KEPT, PER_ALT, PER_ALLELE, PER_GENOTYPE, GENOTYPE, UNSURE = range(6)
 NUMBERS = {b"A": PER_ALT, b"R": PER_ALLELE, b"G": PER_GENOTYPE}
 
 
@@ -39,18 +41,25 @@ def vcfsplit(call: Call) -> Stream:
         if counts.max() == 1:
             return iter([batch])
         if call.schema.info.header_lines is None:
-            cure = "Put VCFSPLIT after the VCF itself, before it is merged or stored."
+            cure = "Put VCFSPLIT after the VCF itself, before it is stored as text."
             raise batch.error(int((counts > 1).argmax()), "Splitting this row needs its VCF's ## lines.", cure)
         return explode_tasks(bounds_of(counts), batch.row_bytes(), partial(splitter.rows, batch.fitted(), counts))
 
     return explode(call.stream, call.schema.rebuilt(call.schema.columns), work, min(splitter.alt, 4))
 
 
+def _kind_of(definition: Definition) -> int:
+    fields = fields_of(definition.line)
+    if definition.line.startswith(b"##FORMAT") and fields.get(b"ID") == b"GT":
+        return GENOTYPE
+    return UNSURE if DISPUTED in fields else NUMBERS.get(definition.number, KEPT)
+
+
 class VcfKeyKinds:
     """A table of how the values of each INFO or FORMAT key go with the alleles, from the VCF's ## lines."""
 
     def __init__(self, schema: Schema, section: bytes) -> None:
-        kinds = {key: NUMBERS.get(each.number, KEPT) for key, each in definitions(schema, section).items()}
+        kinds = {key: _kind_of(each) for key, each in definitions(schema, section).items()}
         if section == b"FORMAT":
             kinds[b"GT"] = GENOTYPE
         self._table, self._kinds = KeyTable(), np.array([*kinds.values(), KEPT])
@@ -65,9 +74,23 @@ class AlleleSplitter:
     """A builder of one-allele rows from a VCF's multi-allelic ones."""
 
     def __init__(self, call: Call) -> None:
-        schema, (self.alt,) = call.schema, call.named_columns("ALT")
-        self._info, self._format = schema.find("INFO"), schema.find("FORMAT")
-        self._samples = [] if self._format is None else [*samples_of(schema, self._format)]
+        schema = call.schema
+        alt, self._info, self._format = (
+            find_fixed(schema, role) for role in (ColumnRole.ALT, ColumnRole.INFO, ColumnRole.FORMAT)
+        )
+        if alt is None:
+            raise schema.unknown("ALT", call.span)
+        self.alt: int = alt
+        # A joined VCF's INFO and calls go with its own alleles.
+        self._info, self._format = (
+            None if at is None or schema.columns[at].joined_header else at for at in (self._info, self._format)
+        )
+        self._samples = [] if self._format is None else sample_columns(schema, self._format)
+        self._unpacked = {
+            at: kind
+            for at, each in enumerate(schema.columns)
+            if each.role is ColumnRole.KEY and (kind := _kind_of(Definition.of(as_bytes(each.definition)))) != KEPT
+        }
         self._info_keys, self._format_keys = VcfKeyKinds(schema, b"INFO"), VcfKeyKinds(schema, b"FORMAT")
 
     def rows(self, batch: Batch, counts: Ints, rows: Ints, copies: Ints) -> Batch:
@@ -86,6 +109,9 @@ class AlleleSplitter:
     def _split(self, batch: Batch, alleles: Ints, counts: Ints) -> Batch:
         """Reduce each row to one allele: its entry in `alleles`, counted from 1, of its `counts` alts."""
         new: dict[int, Part] = {self.alt: Lists.split(batch.text(self.alt)).at(alleles - 1)}
+        for column, kind in self._unpacked.items():
+            kinds = np.full(batch.size, kind)
+            new[column] = _shares(batch, batch.text(column), kinds, np.arange(batch.size), alleles, counts)
         if self._info is not None:
             items = Lists.split(batch.text(self._info), b";")
             pairs = Lists.split(items.items, b"=", 2)
@@ -110,6 +136,9 @@ class AlleleSplitter:
 
 def _shares(batch: Batch, values: Text, kinds: Ints, owners: Ints, alleles: Ints, counts: Ints) -> Text:
     """Reduce each INFO or sample value to its share for the kept allele. `owners` are the values' rows."""
+    for at in rows_where(kinds == UNSURE)[:1].tolist():
+        problem = f"'{excerpt(values[at])}' cannot be split, since the merged VCFs give its key different Numbers."
+        raise DataError(batch.error(owners[at], problem).problem, "Apply VCFSPLIT to each before they are merged.")
     listed, genotypes = rows_where((kinds != KEPT) & (kinds != GENOTYPE)), rows_where(kinds == GENOTYPE)
     lists, kind = Lists.split(values.take(listed)), kinds[listed]
     allele, alts = alleles[owners[listed]], counts[owners[listed]]
@@ -147,8 +176,8 @@ COMMAND = Command(
     "VCFSPLIT",
     """A row for each ALT allele of a VCF, as `bcftools norm -m-` gives.
 
-    Values that the header declares with Number A, R or G keep that allele's share. In GT the allele becomes 1, and the
-    other alts 0. Nothing is trimmed or shifted; VARNORM does that.""",
+    Values that the header declares with Number A, R or G keep that allele's share, in unpacked columns too. In GT the
+    allele becomes 1, and the other alts 0. Nothing is trimmed or shifted; VARNORM does that.""",
     vcfsplit,
     contract=ROW_WISE,
     examples=["gor family.vcf | where listsize(ALT) > 1 | vcfsplit | select 1,2,REF,ALT,INFO,CHILD | top 4"],

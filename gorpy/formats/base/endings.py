@@ -12,6 +12,7 @@ PACKAGES = {".gorz": "gorz", ".norz": "gorz", ".sam.gz": "sam", ".frame": "frame
 }
 BIG_ENDINGS = (".bw", ".bigwig", ".bb", ".bigbed")
 PACKAGES |= dict.fromkeys(BIG_ENDINGS, "bigwig")
+VCF_ENDINGS = (".vcf", ".gvcf")
 READ_ENDINGS = (".bam", ".sam", ".cram")
 GOR_ONLY = (*READ_ENDINGS, *BIG_ENDINGS, ".bgen")  # NOR gets their rows as GOR does
 # Formats that are not plain tables, and must not be taken for text.

@@ -44,5 +44,6 @@ class WriteRequest(NamedTuple):
     min_needs: tuple[int, ...] = ()  # in Parquet, the `Needs` that each column has whatever its cells are
     is_for_sql: bool = False  # in Parquet, numbers stay so although NA becomes null, or a double rounds them
     prefix: bytes | None = None  # what stands before the names of the columns, or before a VCF's #CHROM
+    renaming: Renaming | None = None  # of a VCF's chromosomes, which otherwise get back their source's names
     properties: tuple[tuple[str, str], ...] = ()  # more lines for the .meta
     is_scratch: bool = False  # it need not be waited for until it is on the disk

@@ -41,6 +41,12 @@ def _blank(column: Column) -> str | None:
     return None if blank is Blank.ZERO else blank.value
 
 
+def _joined_header(column: Column) -> str | None:
+    if column.joined_header is None:
+        return None
+    return os.fsdecode(b"\n".join(line for line in column.joined_header() if line.startswith((b"##INFO", b"##FORMAT"))))
+
+
 # The fields of Column that are stored for each column: what is written, where None is the default; and how it is read.
 FIELDS: dict[str, tuple[Callable[[Column], object], Callable[[Any], object]]] = {
     "written_name": (lambda column: None if column.written_name == column.name else column.written_name, str),
@@ -50,6 +56,7 @@ FIELDS: dict[str, tuple[Callable[[Column], object], Callable[[Any], object]]] = 
     "alias": (lambda column: column.alias or None, str),
     "definition": (lambda column: column.definition or None, str),
     "is_edited": (lambda column: True if column.is_edited and column.role else None, bool),
+    "joined_header": (_joined_header, lambda text: os.fsencode(text).splitlines),
 }
 
 

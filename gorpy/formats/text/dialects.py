@@ -5,10 +5,10 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
+from gorpy.formats.base.endings import VCF_ENDINGS
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest
 from gorpy.formats.bed.columns import BED_NAMES, BED_SKIPPED
 from gorpy.formats.gtf.columns import ANNOTATION_ENDINGS, ANNOTATION_NAMES
-from gorpy.formats.vcf.columns import VCF_ENDINGS
 
 REGION_LINES = "regions"  # in place of an ending: lines as in BED, but with any columns and never a header
 

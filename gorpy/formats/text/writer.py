@@ -1,4 +1,4 @@
-"""Write a table as text: tab-separated, CSV or VCF; plain or block-gzipped."""
+"""Write a table as text: tab-separated or CSV; plain or block-gzipped."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ import numpy as np
 
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Schema
-from gorpy.errors import DataError, ParsingError
+from gorpy.errors import DataError
 from gorpy.execution.spilling import SpillFile
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import LIST_ENDINGS, ending
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.output_file import table_file
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest, WriteRequest
 from gorpy.formats.bed.columns import BED_NAMES
 from gorpy.formats.bgzf import blocks
+from gorpy.formats.bgzf.text_file import check_index, compressed, is_zipped_path, write_contents
 from gorpy.formats.text import chunks, readback
 from gorpy.formats.text.csv import as_csv
 from gorpy.formats.text.dialects import dialect_of
@@ -29,9 +29,7 @@ from gorpy.formats.text.stored_rows import WrittenGaps, add_schema
 from gorpy.formats.text.top import BYTE_ORDER_MARK
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.output import Output, locked
-from gorpy.storage.side_files import INDEX_ENDINGS, is_generated
 
-VCF_ENDINGS = (".vcf", ".gvcf")
 TABLE_ENDINGS = (".tsv", ".csv", *BED_NAMES)
 OWN_ENDINGS = (".gor", ".nor", STORED_ROWS, *LIST_ENDINGS)  # their headers are as GOR prints them
 COPIED_BYTES = 1 << 20
@@ -39,15 +37,8 @@ COPIED_BYTES = 1 << 20
 
 def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     """Write a stream as text, in the dialect that the path's ending stands for."""
-    kind, is_zipped = ending(path), path.lower().endswith((".gz", ".bgz"))
-    if request.index_kind == "TABIX" and not (
-        is_zipped and stream.schema.genomic and kind != ".csv" and (request.header or kind in BED_NAMES)
-    ):
-        raise ParsingError(
-            f"-i TABIX needs GOR rows, a header and a name such as x.vcf.gz or x.gor.gz, but got {name}."
-        )
-    if request.appends and kind in VCF_ENDINGS:  # its header might name other samples, keys or contigs
-        raise ParsingError(f"Cannot add rows to the VCF {name}.", "Read both files with GOR, and write a new one.")
+    kind, is_zipped = ending(path), is_zipped_path(path)
+    check_index(stream, name, path, request)
     if kind == ".csv" and request.header:
         readback.check_csv_header(name, stream.schema)
 
@@ -55,20 +46,16 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
     gaps = WrittenGaps(stream.schema) if is_own and kind not in (*LIST_ENDINGS, STORED_ROWS) else None
 
     def encoded(lines: Any, is_header: bool = False) -> Any:
-        lines = as_csv(bytes(lines), is_header) if kind == ".csv" else lines
-        return blocks.compress_blocks(memoryview(lines), request.level) if is_zipped else lines
+        return compressed(path, request, as_csv(bytes(lines), is_header) if kind == ".csv" else lines)
+
+    def describe(output: Output) -> None:
+        if kind == STORED_ROWS:
+            add_schema(output, stream.schema)
+        elif gaps:
+            gaps.add_to(output)
 
     def write(before: Iterable[Any], rows: Iterable[Any]) -> None:
-        with table_file(context, name, path, request) as output:
-            for content in chain(before, rows):
-                output.write(content)
-            if is_zipped:
-                output.write(blocks.END)
-                _add_indexes(output, name, path, request)
-            if kind == STORED_ROWS:
-                add_schema(output, stream.schema)
-            elif gaps:
-                gaps.add_to(output)
+        write_contents(context, name, path, request, chain(before, rows), describe)
 
     top = encoded(header_text(stream.schema, kind, request.prefix), is_header=True) if request.header else b""
     contents = _checked_contents(stream, name, kind, request, encoded, gaps)
@@ -123,7 +110,7 @@ def _checked_contents(
 
 def check_same_columns(context: FileContext, stream: Stream, name: str, path: str, has_header: bool) -> Schema:
     """Refuse to add rows to a file that has other columns. Return the schema that it has."""
-    request = ReadRequest(stream.schema.genomic and ending(path) in VCF_ENDINGS, first_line_is_header=has_header)
+    request = ReadRequest(False, first_line_is_header=has_header)
     old = open_table(context, name, path, request).schema
     names, wanted = old.names, stream.schema.names
     is_named = has_header and names != BED_NAMES.get(ending(path), "").split()[: len(names)]
@@ -139,22 +126,6 @@ def _check_commas(file: InputFile, is_zipped: bool) -> None:
     if start.removeprefix(BYTE_ORDER_MARK).startswith(b"sep=") or chunks.separator_of(start) not in (0, ord(",")):
         problem = f"Cannot add rows to {file.name}: its cells are not separated by commas, as the new ones would be."
         raise DataError(problem, f"Rewrite it first: nor -h {file.name} | write {file.name}")
-
-
-def _add_indexes(output: Output, name: str, path: str, request: WriteRequest) -> None:
-    """Make the index that is asked for, or else those that the old file had, since they would no longer fit."""
-    if request.index_kind != "TABIX" and not any(is_generated(path + each) for each in INDEX_ENDINGS):
-        return
-    from gorpy.formats.text import tabix
-
-    if request.index_kind != "TABIX":
-        for index_ending, columns in tabix.old_indexes(path).items():
-            tabix.add_index(output, index_ending, columns)
-        return
-    columns = tabix.usual_columns(ending(path) in VCF_ENDINGS, ending(path) in BED_NAMES)
-    if not any(tabix.add_index(output, each, columns) for each in INDEX_ENDINGS):  # a .tbi stops at position 2^29
-        cure = "Are its rows those of its format, with no negative position?"
-        raise DataError(f"Cannot make a tabix index of {name}.", cure)
 
 
 def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], Any]) -> Iterator[Any]:
@@ -174,15 +145,9 @@ def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], An
 
 
 def header_text(schema: Schema, kind: str, prefix: bytes | None) -> bytes:
-    """Format a table's header for a file with the ending `kind`. A VCF's includes the ## lines above the names."""
+    """Format a table's header for a file with the ending `kind`."""
     names = [*map(as_bytes, schema.names if kind in OWN_ENDINGS else schema.header_names)]
     if names and kind != STORED_ROWS:
         names[0] = names[0].lstrip(b"#")  # a line that starts with ## would be skipped
-    if kind not in VCF_ENDINGS:
-        prefix = prefix or b""
-        return (b"" if kind == ".csv" or prefix.startswith(b"#") else b"#") + prefix + b"\t".join(names) + b"\n"
-    *definitions, own_names = schema.info.header_lines() if schema.info.header_lines else [b""]
-    if names[9:] == [b"VALUES"] and own_names.count(b"\t") == 9:
-        names[9] = own_names.rpartition(b"\t")[2]
-    above = prefix.removesuffix(b"#").rstrip(b"\n") if prefix else b"\n".join(definitions) or b"##fileformat=VCFv4.2"
-    return above + b"\n#" + b"\t".join(names) + b"\n"
+    prefix = prefix or b""
+    return (b"" if kind == ".csv" or prefix.startswith(b"#") else b"#") + prefix + b"\t".join(names) + b"\n"

@@ -1,16 +1,17 @@
-"""The keys, contigs and samples that a VCF's header declares."""
+"""The keys and contigs that a VCF's header declares."""
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import Schema, clean_names
+from gorpy.data.schema import Column, Schema
 from gorpy.genome.names import Renaming
 
+FORMAT_LINE = b"##fileformat="
+VALID_KEY = rb"[A-Za-z_][0-9A-Za-z_.]*|1000G"
 # The Numbers of the keys that have a value for each ALT allele, each allele, or each genotype.
 PER_ALLELE_NUMBERS = {b"A", b"R", b"G"}
 # The field that marks a definition on which merged VCFs disagreed, so that nothing relies on it.
@@ -18,10 +19,17 @@ DISPUTED = b"Disputed"
 
 
 class Definition(NamedTuple):
-    """The Number and Type that a VCF's header declares for an INFO or FORMAT key."""
+    """The Number and Type that a VCF's header declares for an INFO or FORMAT key, and the line that does so."""
 
     number: bytes
     kind: bytes
+    line: bytes = b""
+
+    @staticmethod
+    def of(line: bytes) -> Definition:
+        """Parse an ##INFO or ##FORMAT line."""
+        fields = fields_of(line)
+        return Definition(fields.get(b"Number", b"."), fields.get(b"Type", b""), line)
 
     @property
     def column_type(self) -> ColumnType | None:
@@ -61,23 +69,11 @@ def with_renamed_contigs(lines: Iterable[bytes], renaming: Renaming) -> list[byt
     return [pattern.sub(lambda found: found[1] + renaming(found[2]), line) for line in lines]
 
 
-def definitions(schema: Schema, section: bytes) -> dict[bytes, Definition]:
-    """Return the definitions of the keys in a section of a VCF's header, which is INFO or FORMAT."""
-    found = {}
-    for line in schema.info.header_lines() if schema.info.header_lines else ():
-        if line.startswith(b"##%b=<" % section):
-            fields = fields_of(line)
-            found[fields.get(b"ID", b"")] = Definition(fields.get(b"Number", b"."), fields.get(b"Type", b""))
-    return found
+def definitions(schema: Schema, section: bytes, column: Column | None = None) -> dict[bytes, Definition]:
+    """Return the definitions of the keys in a section of a VCF's header, which is INFO or FORMAT.
 
-
-def samples_of(schema: Schema, format_column: int) -> dict[int, bytes]:
-    """Return each sample's name in the VCF, by its column. Without the VCF's header, all columns after FORMAT count."""
-    columns = range(format_column + 1, len(schema))
-    if schema.info.header_lines is None:
-        return {column: os.fsencode(schema.names[column]) for column in columns}
-    own = schema.info.header_lines()[-1].split(b"\t")
-    names = dict(zip(clean_names(map(os.fsdecode, own))[9:], own[9:], strict=True))
-    if len(own) == 10:
-        names["VALUES"] = own[9]
-    return {column: names[schema.names[column]] for column in columns if schema.names[column] in names}
+    The header is the table's, unless the packed `column` came from a joined VCF.
+    """
+    header_lines = (column.joined_header if column else None) or schema.info.header_lines
+    lines = (line for line in (header_lines() if header_lines else ()) if line.startswith(b"##%b=<" % section))
+    return {fields_of(line).get(b"ID", b""): Definition.of(line) for line in lines}

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 from gorpy.data.batch import Batch
 from gorpy.data.schema import Column, ColumnRole, Contig, Geometry, Schema, TableInfo, with_clean_names
-from gorpy.execution.stream import Task
+from gorpy.execution.stream import PartialBatchError, Task, rows_of_task
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.vcf.columns import FIXED_NAMES, ONLY_SAMPLE
 from gorpy.formats.vcf.header import contig_lengths, with_renamed_contigs
@@ -32,10 +32,12 @@ class ContigsInRows:
         return (partial(self._noted, number, task) for number, task in enumerate(tasks))
 
     def _noted(self, number: int, task: Task) -> Batch:
-        batch = task()
+        batch, failure = rows_of_task(task)
         for at, name in enumerate(batch.loci.names if batch.size else ()):
             if self._first_rows.setdefault(name, (number, at)) > (number, at):  # tasks finish in any order
                 self._first_rows[name] = (number, at)
+        if failure:
+            raise PartialBatchError(batch, failure)
         return batch
 
     def noted(self) -> list[bytes]:

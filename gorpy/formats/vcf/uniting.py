@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from gorpy.formats.vcf.header import DISPUTED, PER_ALLELE_NUMBERS, fields_of, structured_line
-
-FORMAT_LINE = b"##fileformat="
+from gorpy.formats.vcf.header import DISPUTED, FORMAT_LINE, PER_ALLELE_NUMBERS, fields_of, structured_line
 
 
 def united_header(headers: Iterable[Sequence[bytes]]) -> list[bytes]:

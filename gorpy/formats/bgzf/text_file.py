@@ -1,0 +1,73 @@
+"""Store text in a file that is plain or block-gzipped, as its name says, with its tabix index."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from gorpy.errors import DataError, ParsingError
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
+from gorpy.formats.base.endings import VCF_ENDINGS, ending
+from gorpy.formats.base.output_file import table_file
+from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.bed.columns import BED_NAMES
+from gorpy.formats.bgzf import blocks
+from gorpy.storage.output import Output
+from gorpy.storage.side_files import INDEX_ENDINGS, is_generated
+
+
+def is_zipped_path(path: str) -> bool:
+    """Say whether text that is written at this path is block-gzipped."""
+    return path.lower().endswith((".gz", ".bgz"))
+
+
+def check_index(stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+    """Refuse -i TABIX for a text file that cannot have such an index."""
+    kind = ending(path)
+    if request.index_kind == "TABIX" and not (
+        is_zipped_path(path) and stream.schema.genomic and kind != ".csv" and (request.header or kind in BED_NAMES)
+    ):
+        raise ParsingError(
+            f"-i TABIX needs GOR rows, a header and a name such as x.vcf.gz or x.gor.gz, but got {name}."
+        )
+
+
+def compressed(path: str, request: WriteRequest, text: Any) -> Any:
+    """Return text as it is stored in the file at this path: block-gzipped if its name says so."""
+    return blocks.compress_blocks(memoryview(text), request.level) if is_zipped_path(path) else text
+
+
+def write_contents(
+    context: FileContext,
+    name: str,
+    path: str,
+    request: WriteRequest,
+    contents: Iterable[Any],
+    describe: Callable[[Output], None] | None = None,
+) -> None:
+    """Write a text file from pieces that `compressed` made, with its indexes. `describe` may add other side files."""
+    with table_file(context, name, path, request) as output:
+        for content in contents:
+            output.write(content)
+        if is_zipped_path(path):
+            output.write(blocks.END)
+            _add_indexes(output, name, path, request)
+        if describe:
+            describe(output)
+
+
+def _add_indexes(output: Output, name: str, path: str, request: WriteRequest) -> None:
+    """Make the index that is asked for, or else those that the old file had, since they would no longer fit."""
+    if request.index_kind != "TABIX" and not any(is_generated(path + each) for each in INDEX_ENDINGS):
+        return
+    from gorpy.formats.bgzf import tabix
+
+    if request.index_kind != "TABIX":
+        for index_ending, columns in tabix.old_indexes(path).items():
+            tabix.add_index(output, index_ending, columns)
+        return
+    columns = tabix.usual_columns(ending(path) in VCF_ENDINGS, ending(path) in BED_NAMES)
+    if not any(tabix.add_index(output, each, columns) for each in INDEX_ENDINGS):  # a .tbi stops at position 2^29
+        cure = "Are its rows those of its format, with no negative position?"
+        raise DataError(f"Cannot make a tabix index of {name}.", cure)

@@ -1,0 +1,95 @@
+"""Give rows that are written their source's own names and order of contigs."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from threading import RLock
+from typing import Any
+
+import numpy as np
+
+from gorpy.data.schema import Contig, TableInfo
+from gorpy.execution.context import ExecutionContext
+from gorpy.execution.spilling import Spilled, SpillFile
+from gorpy.genome.names import Renaming, other_spellings
+
+
+class ContigNames:
+    """The names under which a table's chromosomes are written.
+
+    They are what `renaming` makes of them, if one is given. Otherwise they are spelt as in `preferred`, or else as the
+    source stored them.
+    """
+
+    def __init__(self, info: TableInfo, renaming: Renaming | None, preferred: Collection[bytes]) -> None:
+        self._info, self._renaming, self._preferred = info, renaming, preferred
+        self.contigs: dict[bytes, Contig] = {}
+        self._asked: set[bytes] = set()
+        self._lock = RLock()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Ask the source for its contigs again, since those of a pipe become known only as it is read."""
+        with self._lock:
+            if self._info.contigs:
+                self.contigs = {contig.name: contig for contig in self._info.contigs()}
+
+    def learn(self, names: Iterable[bytes]) -> None:
+        """Refresh the contigs if one of these chromosomes is new. Any thread may call this."""
+        with self._lock:
+            if new := {name for name in names if name not in self.contigs} - self._asked:
+                self._asked |= new
+                self.refresh()
+
+    def written(self, name: bytes) -> bytes:
+        """Return the name under which a chromosome of the rows is written."""
+        if self._renaming:
+            return self._renaming(name)
+        stored = self.contigs[name].stored_name if name in self.contigs else name
+        if not self._preferred:
+            return stored
+        spellings = (stored, name, *sorted(other_spellings(name)))
+        return next((each for each in spellings if each in self._preferred), stored)
+
+
+class ContigSorter:
+    """A buffer that takes the pieces of a file in genomic order, and gives them in another order of chromosomes.
+
+    A piece whose turn has come goes straight through, and the others wait on disk. Chromosomes that `order` lacks come
+    last. With `holds_all`, every piece waits until the end.
+    """
+
+    def __init__(self, context: ExecutionContext, order: Iterable[bytes], holds_all: bool) -> None:
+        self._context, self._order, self._holds_all = context, deque(order), holds_all
+        self._waiting: dict[bytes, list[Spilled]] = {}
+
+    @cached_property
+    def _file(self) -> SpillFile:
+        return SpillFile(self._context)
+
+    def add(self, chromosome: bytes, content: Any) -> Iterator[Any]:
+        """Take a piece of one chromosome, and yield the pieces that can now be written."""
+        if not self._holds_all:
+            while self._order and self._order[0] < chromosome:  # so no more of it can come
+                yield from self._release(self._order.popleft())
+            if not self._order:
+                yield from self.finish()
+            if not self._order or self._order[0] == chromosome:
+                yield content
+                return
+        self._waiting.setdefault(chromosome, []).append(self._file.write(np.frombuffer(content, np.uint8)))
+
+    def finish(self) -> Iterator[Any]:
+        """Yield all the pieces that still wait."""
+        for chromosome in [*self._order, *self._waiting]:
+            yield from self._release(chromosome)
+
+    def close(self) -> None:
+        """Free the disk space now, since a query may write thousands of files."""
+        if "_file" in vars(self):
+            self._file.close()
+
+    def _release(self, chromosome: bytes) -> Iterator[Any]:
+        return (self._file.read(each) for each in self._waiting.pop(chromosome, ()))

@@ -1,0 +1,120 @@
+"""Write a table as a VCF, plain or block-gzipped."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+from gorpy.data.batch import Batch
+from gorpy.data.schema import ColumnRole
+from gorpy.errors import DataError, ParsingError, excerpt
+from gorpy.execution.inference import typed
+from gorpy.execution.stream import Stream
+from gorpy.formats.base.context import FileContext
+from gorpy.formats.base.renaming import renamed
+from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.bgzf.text_file import check_index, compressed, write_contents
+from gorpy.formats.vcf.contigs import ContigNames, ContigSorter
+from gorpy.formats.vcf.info import info_keys
+from gorpy.formats.vcf.layout import VcfLayout
+from gorpy.formats.vcf.new_header import NewHeader
+from gorpy.formats.vcf.records import RecordBuilder
+from gorpy.formats.vcf.survey import Surveys
+
+CONTIG_NAME = re.compile(rb'[^\s,<>"#][^\s,<>"]*')
+
+
+class StoredRecords(NamedTuple):
+    """A batch's records as they are to be stored."""
+
+    chromosomes: list[bytes]  # as the rows have them
+    pieces: list[Any]  # one for each of those, or one for all if their order is to stay
+    surveys: Surveys
+
+
+def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
+    """Write a stream as a valid VCF, or fail before the file appears."""
+    check_index(stream, name, path, request)
+    if request.appends:  # its header might name other samples, keys or contigs
+        raise ParsingError(f"Cannot add rows to the VCF {name}.", "Read both files with GOR, and write a new one.")
+    writer = VcfWriter(stream, name, request, partial(compressed, path, request))
+    write_contents(context, name, path, request, writer.contents())
+
+
+class VcfWriter:
+    """A maker of the bytes of one VCF. `encoded` turns text into what is stored.
+
+    The header comes first, but may have to define what only the rows show. The records then wait on disk.
+    """
+
+    def __init__(self, stream: Stream, name: str, request: WriteRequest, encoded: Callable[[Any], Any]) -> None:
+        layout = VcfLayout(stream.schema, name)
+        if layout.others:  # their types say whether NA is text
+            stream = typed(stream)
+            layout = VcfLayout(stream.schema, name)
+        self._header = NewHeader(layout, request.prefix)
+        self._keys = info_keys(layout, name, self._header.info_lines, self._header.allows_spaces)
+        self._reorders = stream.schema.genomic and stream.schema.info.contigs is not None
+        self._stream, self._name, self._has_header, self._encoded = stream, name, request.header, encoded
+        self._builder = RecordBuilder(layout, self._keys)
+        self._names = ContigNames(stream.schema.info, request.renaming, self._header.given_contigs)
+        knows_contigs = layout.is_intact(ColumnRole.CHROMOSOME) and stream.schema.info.contigs is not None
+        self._waits = self._builder.surveys_keys or (self._header.adds_contigs and not knows_contigs)
+        self._seen: dict[bytes, bytes] = {}  # the rows' chromosomes, by the names that they are written under
+        self._surveys = Surveys()
+
+    def contents(self) -> Iterator[Any]:
+        """Yield the file's bytes, piece by piece."""
+        batches = self._stream.each(self._stored)
+        first = next(batches, None)
+        self._names.refresh()  # after a SORT, all of a pipe has been read by now
+        order = self._order()
+        with closing(ContigSorter(self._stream.context, order, self._waits)) as sorter:
+            if not self._waits:
+                yield self._top()
+            for records in chain([first] if first else [], batches):
+                self._note(records)
+                for chromosome, piece in zip(records.chromosomes, records.pieces, strict=False):
+                    yield from sorter.add(chromosome if order else b"", piece)
+            if self._waits:
+                yield self._top()
+            yield from sorter.finish()
+
+    def _order(self) -> list[bytes]:
+        """List the chromosomes that may have rows in the order in which they are written; none if the rows' is kept."""
+        if not self._reorders:
+            return []
+        present = self._stream.seeker.chromosomes()
+        return [name for name in self._names.contigs if present is None or name in present]
+
+    def _top(self) -> Any:
+        if not self._has_header:
+            return b""
+        return self._encoded(self._header.text(self._names, self._seen.values(), self._keys, self._surveys))
+
+    def _stored(self, batch: Batch) -> StoredRecords:
+        records, surveys = self._builder.records(batch)
+        records = records.located()
+        loci = records.loci
+        self._names.learn(loci.names)
+        for name, start, _ in loci.runs():
+            if not CONTIG_NAME.fullmatch(self._names.written(name)):
+                raise records.error(start, f"'{excerpt(name)}' cannot be a chromosome in a VCF.", "Change its name.")
+        lines = renamed(records, self._names.written).lines()
+        content, edges = lines.content(), lines.line_edges()
+        bounds = edges[loci.bounds] - edges[0] if self._reorders else [0, len(content)]
+        pieces = [self._encoded(content[start:stop]) for start, stop in pairwise(bounds)]
+        return StoredRecords(loci.names, pieces, surveys)
+
+    def _note(self, records: StoredRecords) -> None:
+        for name in records.chromosomes:
+            written = self._names.written(name)
+            if (other := self._seen.setdefault(written, name)) != name:
+                both = f"{excerpt(other)} and {excerpt(name)}"
+                raise DataError(f"Cannot write {self._name}: {both} would both be written as {excerpt(written)}.")
+        for place, survey in records.surveys.items():
+            self._surveys[place] = survey.merged(self._surveys.get(place, survey))
