@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,6 +54,13 @@ class ContigNames:
         return next((each for each in spellings if each in self._preferred), stored)
 
 
+class FilePiece(NamedTuple):
+    """Some of a file's lines. A few lines are not yet encoded, since they compress better with their neighbours."""
+
+    content: Any
+    is_encoded: bool
+
+
 class ContigSorter:
     """A buffer that takes the pieces of a file in genomic order, and gives them in another order of chromosomes.
 
@@ -63,13 +70,13 @@ class ContigSorter:
 
     def __init__(self, context: ExecutionContext, order: Iterable[bytes], holds_all: bool) -> None:
         self._context, self._order, self._holds_all = context, deque(order), holds_all
-        self._waiting: dict[bytes, list[Spilled]] = {}
+        self._waiting: dict[bytes, list[tuple[Spilled, bool]]] = {}
 
     @cached_property
     def _file(self) -> SpillFile:
         return SpillFile(self._context)
 
-    def add(self, chromosome: bytes, content: Any) -> Iterator[Any]:
+    def add(self, chromosome: bytes, piece: FilePiece) -> Iterator[FilePiece]:
         """Take a piece of one chromosome, and yield the pieces that can now be written."""
         if not self._holds_all:
             while self._order and self._order[0] < chromosome:  # so no more of it can come
@@ -77,11 +84,12 @@ class ContigSorter:
             if not self._order:
                 yield from self.finish()
             if not self._order or self._order[0] == chromosome:
-                yield content
+                yield piece
                 return
-        self._waiting.setdefault(chromosome, []).append(self._file.write(np.frombuffer(content, np.uint8)))
+        spilled = self._file.write(np.frombuffer(piece.content, np.uint8))
+        self._waiting.setdefault(chromosome, []).append((spilled, piece.is_encoded))
 
-    def finish(self) -> Iterator[Any]:
+    def finish(self) -> Iterator[FilePiece]:
         """Yield all the pieces that still wait."""
         for chromosome in [*self._order, *self._waiting]:
             yield from self._release(chromosome)
@@ -91,5 +99,5 @@ class ContigSorter:
         if "_file" in vars(self):
             self._file.close()
 
-    def _release(self, chromosome: bytes) -> Iterator[Any]:
-        return (self._file.read(each) for each in self._waiting.pop(chromosome, ()))
+    def _release(self, chromosome: bytes) -> Iterator[FilePiece]:
+        return (FilePiece(self._file.read(each), is_encoded) for each, is_encoded in self._waiting.pop(chromosome, ()))

@@ -23,6 +23,7 @@ NAMES = {
     ColumnRole.FORMAT: ("format",),
 }
 NEEDED = (ColumnRole.CHROMOSOME, ColumnRole.START, ColumnRole.REF, ColumnRole.ALT)
+CALL_ROLES = (ColumnRole.ALT, ColumnRole.FORMAT)  # they say what a call means
 
 
 def with_sample_roles(schema: Schema) -> Schema:
@@ -59,16 +60,17 @@ def sample_columns(schema: Schema, formats: int | None) -> list[int]:
     that were added to a stored table.
     """
     own_format = None if formats is None else schema.columns[formats]
-    if (header_lines := schema.info.header_lines) and (schema.samples or own_format is None or own_format.role):
-        if schema.samples or formats is None or formats + 1 == len(schema):
-            return [*schema.samples]
+    marked = [*schema.samples]
+    if (header_lines := schema.info.header_lines) and (marked or own_format is None or own_format.role):
+        if marked or formats is None or formats + 1 == len(schema):
+            return marked
         # The files of several people were read as one table, whose header names nobody.
         return [formats + 1] if header_lines()[-1].endswith(b"\tFORMAT") else []
     if formats is None or own_format is None:
         return []
     after = range(formats + 1, len(schema))
-    if own_format.role or schema.samples:
-        return [at for at in after if schema.columns[at].role is ColumnRole.SAMPLE]
+    if own_format.role or marked:
+        return [at for at in marked if at > formats]
     return [at for at in after if _is_calculated(own_format) or not _is_calculated(schema.columns[at])]
 
 
@@ -99,13 +101,19 @@ class VcfLayout:
 
     def is_intact(self, role: ColumnRole) -> bool:
         """Say whether a fixed column needs no check: it is absent, or it is as a VCF had it."""
-        return role not in self.fixed or self._is_as_read(self.fixed[role], role)
+        if role not in self.fixed:
+            return True
+        column, info = self.schema.columns[self.fixed[role]], self.schema.info
+        # A VCF on the right of a join leaves its geometry behind, and may have had cells filled in.
+        is_from_vcf = info.header_lines is not None and info.geometry is Geometry.VARIANT
+        return is_from_vcf and column.role is role and not column.is_edited
 
     @property
     def has_intact_calls(self) -> bool:
         """True if there are no samples, or if they, FORMAT and ALT are all as a VCF had them."""
-        described = self.is_intact(ColumnRole.FORMAT) and self.is_intact(ColumnRole.ALT)
-        return not self.samples or (described and all(self._is_as_read(at, ColumnRole.SAMPLE) for at in self.samples))
+        samples = self.schema.pick(self.samples)
+        is_changed = any(each.is_edited or each.role is not ColumnRole.SAMPLE for each in samples)
+        return not samples or (all(map(self.is_intact, CALL_ROLES)) and not is_changed)
 
     @property
     def joined_alt(self) -> int | None:
@@ -116,11 +124,11 @@ class VcfLayout:
         names = self.schema.names
         return next((at for at in range(formats - 1, alt, -1) if re.fullmatch(r"(.*_)?ALTx*", names[at])), None)
 
-    def _is_as_read(self, number: int, role: ColumnRole) -> bool:
-        column, info = self.schema.columns[number], self.schema.info
-        # A VCF on the right of a join leaves its geometry behind, and may have had cells filled in.
-        is_from_vcf = info.header_lines is not None and info.geometry is Geometry.VARIANT
-        return is_from_vcf and column.role is role and not column.is_edited
+    def _has_joined_calls(self) -> bool:
+        """Say whether the samples came from the right side of a join, and ALT from the left."""
+        info, (alt, formats) = self.schema.info, self.schema.pick(self.fixed[each] for each in CALL_ROLES)
+        is_adopted = info.header_lines is not None and info.geometry is not Geometry.VARIANT
+        return formats.joined_header is not None or (is_adopted and formats.role is not None and alt.role is None)
 
     def _check_sites(self) -> None:
         schema = self.schema
@@ -139,6 +147,9 @@ class VcfLayout:
     def _check_samples(self) -> None:
         if self.samples and ColumnRole.FORMAT not in self.fixed:
             raise self._error("there are samples, but no FORMAT column", "Keep FORMAT, or leave the samples out too.")
+        if self.samples and self._has_joined_calls() and self.joined_alt is None:
+            cure = "Put the VCF that has the samples on the left of the join, or keep its ALT."
+            raise self._error("the samples are of a joined VCF, and its ALT, which their calls refer to, is gone", cure)
         first = self.schema.columns[self.samples[0]] if self.samples else None
         if first and first.role is None and first.name == ONLY_SAMPLE and self.schema.info.header_lines:
             cure = f"Write each sample by itself. If they are all one, give it a name with RENAME {ONLY_SAMPLE} name."

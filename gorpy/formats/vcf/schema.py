@@ -54,8 +54,10 @@ def vcf_schema(names: Sequence[str], request: ReadRequest, header: Callable[[], 
     renaming = request.renaming if request.genomic else None
 
     def contigs() -> Sequence[Contig]:
-        listed = rows.listed()
-        return _contigs(header(), tuple(rows.noted() if listed is None else listed), listed is None, renaming or bytes)
+        listed, noted = rows.listed(), rows.noted()
+        # Bisection can miss some chromosomes of a file that is out of order.
+        are_noted = listed is None or not {*listed}.issuperset(noted)
+        return _contigs(header(), tuple(noted if are_noted else listed or ()), are_noted, renaming or bytes)
 
     info = TableInfo(
         header_lines=lambda: list(_lines(header(), renaming)),

@@ -18,13 +18,14 @@ from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.bgzf.text_file import check_index, compressed, write_contents
-from gorpy.formats.vcf.contigs import ContigNames, ContigSorter
+from gorpy.formats.vcf.contigs import ContigNames, ContigSorter, FilePiece
 from gorpy.formats.vcf.info import info_keys
 from gorpy.formats.vcf.layout import VcfLayout
 from gorpy.formats.vcf.new_header import NewHeader
 from gorpy.formats.vcf.records import RecordBuilder
 from gorpy.formats.vcf.survey import Surveys
 
+MIN_ENCODED_BYTES = 1 << 16
 CONTIG_NAME = re.compile(rb'[^\s,<>"#][^\s,<>"]*')
 
 
@@ -32,7 +33,7 @@ class StoredRecords(NamedTuple):
     """A batch's records as they are to be stored."""
 
     chromosomes: list[bytes]  # as the rows have them
-    pieces: list[Any]  # one for each of those, or one for all if their order is to stay
+    pieces: list[FilePiece]  # one for each of those, or one for all if their order is to stay
     surveys: Surveys
 
 
@@ -69,6 +70,18 @@ class VcfWriter:
 
     def contents(self) -> Iterator[Any]:
         """Yield the file's bytes, piece by piece."""
+        pending = bytearray()
+        for content, is_encoded in self._pieces():
+            if not is_encoded:
+                pending += memoryview(content)
+            if pending and (is_encoded or len(pending) >= MIN_ENCODED_BYTES):
+                yield self._encoded(bytes(pending))
+                pending.clear()
+            if is_encoded:
+                yield content
+        yield self._encoded(bytes(pending))
+
+    def _pieces(self) -> Iterator[FilePiece]:
         batches = self._stream.each(self._stored)
         first = next(batches, None)
         self._names.refresh()  # after a SORT, all of a pipe has been read by now
@@ -91,10 +104,14 @@ class VcfWriter:
         present = self._stream.seeker.chromosomes()
         return [name for name in self._names.contigs if present is None or name in present]
 
-    def _top(self) -> Any:
-        if not self._has_header:
-            return b""
-        return self._encoded(self._header.text(self._names, self._seen.values(), self._keys, self._surveys))
+    def _top(self) -> FilePiece:
+        text = (
+            self._header.text(self._names, self._seen.values(), self._keys, self._surveys) if self._has_header else b""
+        )
+        return FilePiece(self._encoded(text), True)
+
+    def _piece(self, lines: Any) -> FilePiece:
+        return FilePiece(lines, False) if len(lines) < MIN_ENCODED_BYTES else FilePiece(self._encoded(lines), True)
 
     def _stored(self, batch: Batch) -> StoredRecords:
         records, surveys = self._builder.records(batch)
@@ -106,8 +123,8 @@ class VcfWriter:
                 raise records.error(start, f"'{excerpt(name)}' cannot be a chromosome in a VCF.", "Change its name.")
         lines = renamed(records, self._names.written).lines()
         content, edges = lines.content(), lines.line_edges()
-        bounds = edges[loci.bounds] - edges[0] if self._reorders else [0, len(content)]
-        pieces = [self._encoded(content[start:stop]) for start, stop in pairwise(bounds)]
+        bounds = (edges[loci.bounds] - edges[0]).tolist() if self._reorders else [0, len(content)]
+        pieces = [self._piece(content[start:stop]) for start, stop in pairwise(bounds)]
         return StoredRecords(loci.names, pieces, surveys)
 
     def _note(self, records: StoredRecords) -> None:
