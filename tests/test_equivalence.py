@@ -194,6 +194,7 @@ def outcome(query):
             column._replace(
                 type=column.declared_type,
                 blank=column.blank(),
+                joined_header=column.joined_header and [line for line in column.joined_header() if b",Type=" in line],
                 is_edited=bool(column.is_edited and column.role),
             )._asdict()
             for column in stream.schema.columns
@@ -244,7 +245,9 @@ def test_a_pipe_gives_the_same_however_it_is_handed_on(seed):
     ]
     if context == "gor":
         ways.append(f"create x = {first} | write x.gord; gor x.gord{rest}")
-        if not set(steps) & set(COUNTING.split("\n")):
+        # Rows that different parts move to one position come in the parts' order, which later steps may show.
+        moves_rows = any(step.startswith(("subtract", "liftover")) for step in steps)
+        if not moves_rows and not set(steps) & set(COUNTING.split("\n")):
             ways += [f"p{first}{rest}", f"create x = p{first}; gor [x]{rest}"]
     for query in ways:
         assert outcome(query) == straight, query

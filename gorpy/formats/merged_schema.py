@@ -69,6 +69,7 @@ def _merged_column(group: Sequence[Column]) -> Column:
             role = None
     is_typed = all(each.type == first.type for each in group)
     declared = first.declared_type if all(each.declared_type is first.declared_type for each in group) else None
+    joined_headers = [each.joined_header for each in group if each.joined_header]
     return first._replace(
         written_name=written_name,
         type=declared or (first.type if is_typed else None),
@@ -78,6 +79,7 @@ def _merged_column(group: Sequence[Column]) -> Column:
         alias=_undisputed(each.alias for each in group) or "",
         samples=SampleLists.merged(each.samples for each in group),
         definition=_undisputed(each.definition for each in group) or "",
+        joined_header=partial(_united_lines, joined_headers) if joined_headers else None,
         is_edited=any(each.is_edited or each.role is not role for each in group),
     )
 
@@ -88,10 +90,14 @@ def _undisputed(facts: Iterable[Fact | None]) -> Fact | None:
     return stated.pop() if len(stated) == 1 else None
 
 
-def _united_header(headers: Sequence[Callable[[], list[bytes]]], first: Schema, columns: list[Column]) -> list[bytes]:
+def _united_lines(headers: Sequence[Callable[[], list[bytes]]]) -> list[bytes]:
     from gorpy.formats.vcf.uniting import united_header
 
-    lines = united_header(read() for read in headers) if len(headers) > 1 else headers[0]()
+    return united_header(read() for read in headers) if len(headers) > 1 else headers[0]()
+
+
+def _united_header(headers: Sequence[Callable[[], list[bytes]]], first: Schema, columns: list[Column]) -> list[bytes]:
+    lines = _united_lines(headers)
     samples = [each.written_name for each in columns if each.role is ColumnRole.SAMPLE]
     if lines and samples != [*first.samples.values()]:  # the last line names the first input's
         fixed = lines[-1].split(b"\t")[: len(FIXED_NAMES)]
