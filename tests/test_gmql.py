@@ -398,3 +398,22 @@ def test_frames_in_and_out():
         gmql.filter_and_extract(peaks, region_attributes=["p"])
     with pytest.raises(DataError, match="No sample"):
         gmql.filter_and_extract(peaks, metadata=["absent"])
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("R = MAP() A B", ["25 10 20", "chr1 10 20", "chrM 10 20"]),
+        ("R = DIFFERENCE() A B", ["chr3 10 20"]),
+        ("R = JOIN(DL(0); output: RIGHT) A B", ["25 15 30", "chr1 15 30", "chrM 15 30"]),
+        ("R = JOIN(MD(1)) A B", ["25 10 30", "chr1 10 30", "chr3 10 60", "chrM 10 30"]),
+        ("U = UNION() A B; R = COVER(2, ANY) U", ["25 15 20", "chr1 15 20", "chrM 15 20"]),
+        ("U = UNION() A B; M = MERGE() U; R = COVER(2, ANY) M", ["25 15 20", "chr1 15 20", "chrM 15 20"]),
+        ("R = SELECT(region: chr == chrM) B", ["MT 15 30"]),
+    ],
+)
+def test_chromosomes_in_any_spelling(statement, expected):
+    store("A", ("a=1", "".join(f"{name}\t10\t20\t*\t0\n" for name in ["chr1", "chr3", "25", "chrM"])))
+    store("B", ("b=1", "3\t50\t60\t*\t0\n" + "".join(f"{name}\t15\t30\t*\t0\n" for name in ["1", "chr25", "MT"])))
+    rows = [row for _, rows in run(statement) for row in rows if "MAP" not in statement or float(row[-1])]
+    assert sorted(" ".join(row[:3]) for row in rows) == expected

@@ -77,8 +77,7 @@ def test_no_part_replaces_another_s_file(gor, build, folder):
     assert gor("gor newest.gord") == rows
     with pytest.raises(ParsingError, match="same file"):
         gor("pgor a.gor | tee >(write t_#{CHROM}.gor)", **build)
-    with pytest.raises(DataError, match="prefix"):
-        gor("pgor -p 2 a.gor", **build)
+    assert gor("pgor -p 2 a.gor", **build) == rows[2:]
 
 
 @pytest.mark.parametrize(

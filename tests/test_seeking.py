@@ -7,7 +7,6 @@ from random import Random
 import pytest
 from tables import CHROMOSOMES, STORAGES, as_text, locus, random_rows, random_settings, store
 
-from gorpy.errors import DataError
 from gorpy.formats.base import order_index
 from gorpy.formats.gorz.blocks import GorzBlocks
 
@@ -66,13 +65,6 @@ def test_a_sparse_join_goes_on_skipping_after_many_chromosomes(gor, folder, tiny
     monkeypatch.setattr(GorzBlocks, "text", lambda self, lines, size: sizes.append(size) or text(self, lines, size))
     assert gor("gor <(gor probes.gor | sort genome) | join -snpsnp -i a.gorz", threads=1) == probes
     assert sum(sizes) < os.path.getsize("a.gorz") / 2
-
-
-def test_a_missing_prefix_is_found_before_any_row_is_given(gor, folder):
-    (folder / "a.gor").write_text("#c\tp\n1\t5\n2\t6\n")
-    (folder / "b.gor").write_text("#c\tp\nchr2\t6\n")
-    with pytest.raises(DataError, match="prefix"):
-        gor("gor a.gor | join -snpsnp -n b.gor | top 1")
 
 
 @pytest.fixture

@@ -130,7 +130,7 @@ def test_damaged_text_gives_rows_or_a_message(seed, gor, folder, tiny_pieces):
         try:
             assert all(float(row[1]).is_integer() for row in gor(query))
         except GorError as error:
-            assert "a.gor" in str(error) or "prefix" in str(error)
+            assert "a.gor" in str(error) or "different kinds" in str(error)
 
 
 def test_an_error_names_the_line_as_it_is_in_the_file(gor, folder, tiny_pieces):

@@ -82,8 +82,5 @@ class QueryContext(FileContext, ExpressionContext, Protocol):
     def run_outside(self, name: str) -> None:
         """Note that a program or a database is about to be asked for rows, so that the result cannot be reused."""
 
-    def before_finish(self, call: Callable[[], object]) -> None:
-        """Have this called when the query has given its last row without an error; the last step's first."""
-
     def branch(self) -> AbstractContextManager[list[Callable[[], object]]]:
         """Begin a block in which the calls for `before_finish` are collected in a list instead."""

@@ -15,6 +15,7 @@ from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.ranges import filter_to_range
+from gorpy.formats.base.reopening import reopenable
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest
 from gorpy.genome.ranges import Range
 from gorpy.kernels.text.substrings import trim
@@ -110,18 +111,27 @@ def open_input(
     `source` names a dictionary's source column.
     """
     if query := query_in(context, word):
-        inner = context.query(query, within if genomic else None)
-        return (
-            as_nor(inner) if not genomic else inner if inner.schema.genomic else in_part(context, as_gor(inner), within)
-        )
+        return open_nested(context, query, within) if genomic else as_nor(context.query(query))
     file = file_of(context, word)
-    if genomic:
-        survey(context, [file] if within and within.is_part else [], SourceSelection(), ReadRequest(True))
-        stream = read_merged(context, [file], SourceSelection(source_column=source), ReadRequest(True, within))
-        if within:
-            within.check_name(stream.seeker.has)
-        return stream
-    return _read_as_nor(context, file, ReadRequest(False, first_line_is_header=True))
+    if not genomic:
+        return _read_as_nor(context, file, ReadRequest(False, first_line_is_header=True))
+    survey(context, [file] if within and within.is_part else [], SourceSelection(), ReadRequest(True))
+    choice, request = SourceSelection(source_column=source), ReadRequest(True, within)
+    stream = reopenable(context, lambda: read_merged(context, [file], choice, request))
+    if within:
+        within.check_name(stream.seeker)
+    return stream
+
+
+def open_nested(context: QueryContext, query: Span, within: Range | None) -> Stream:
+    """Open a nested query in GOR context. One without effects may be run again, to reorder its chromosomes."""
+
+    def opened() -> Stream:
+        inner = context.query(query, within)
+        return inner if inner.schema.genomic else in_part(context, as_gor(inner), within)
+
+    plans, has_includes = context.planner.plans_in(query)
+    return opened() if has_includes or any(plan.has_effects for plan in plans) else reopenable(context, opened)
 
 
 def open_lookup(context: QueryContext, word: Span, has_header: bool = False) -> Stream:

@@ -37,3 +37,7 @@ class ExecutionContext(Protocol):
     settings: Settings
     workers: Workers
     resources: ExitStack  # closed when the query ends, however it ends
+    is_part: bool  # the query is one part of a PGOR
+
+    def before_finish(self, call: Callable[[], object]) -> None:
+        """Have this called when the query has given its last row without an error; the last step's first."""

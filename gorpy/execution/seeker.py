@@ -32,6 +32,11 @@ class Seeker:
         """Say whether this chromosome is known to be among the stream's."""
         return chromosome in (self.chromosomes() or ())
 
+    def all_start_with(self, prefix: bytes) -> bool:
+        """Say whether the names of all the chromosomes are known to start with this."""
+        names = self.chromosomes()
+        return names is not None and all(name.startswith(prefix) for name in names)
+
 
 class SortedSeeker(Seeker):
     """The seeker of rows that are made in genomic order."""
@@ -91,6 +96,10 @@ class PassThroughSeeker(Seeker):
     def has(self, chromosome: bytes) -> bool:
         """Say whether the step keeps the chromosome column, and some input has this chromosome."""
         return self.kept > 0 and any(seeker.has(chromosome) for seeker in self.inputs)
+
+    def all_start_with(self, prefix: bytes) -> bool:
+        """Say whether the step keeps the chromosome column, and all the inputs' names start with this."""
+        return self.kept > 0 and all(seeker.all_start_with(prefix) for seeker in self.inputs)
 
 
 class UnskippableSeeker(PassThroughSeeker):

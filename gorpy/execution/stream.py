@@ -51,6 +51,7 @@ class Stream:
         self._pace = Pace.FREE
         self.stored_lines: Iterator[RawTask] | None = None  # the same rows, if a file has them as they are
         self.stored_at: str | None = None  # the file that a CREATE of this stream stands for, once it has been read
+        self.reopen: Callable[[], Stream] | None = None  # gives the same rows again, if that has no effect
         self.step: tuple[str, Span | None] = ("", None)  # what its errors are blamed on
 
     # Making streams
@@ -85,6 +86,8 @@ class Stream:
                 yield from (partial(lambda task: _hand_over(*run(task)), task) for task in self.tasks())
 
         stream = self.derive(schema, tasks(), PassThroughSeeker([self.seeker], kept))
+        if (reopen := self.reopen) and not prepare:
+            stream.reopen = lambda: reopen().transform(schema, work, kept)
         return stream
 
     def relabel(self, schema: Schema) -> Stream:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
@@ -12,7 +12,7 @@ from gorpy.data.arrays import Ints, spread
 from gorpy.data.cells import by_distinct, scatter
 from gorpy.data.loci import Loci
 from gorpy.errors import ResourceError
-from gorpy.genome.names import other_spellings
+from gorpy.genome.names import ByChromosome
 from gorpy.kernels.text.cells import Text
 
 if TYPE_CHECKING:
@@ -46,11 +46,7 @@ class Reference(Protocol):
 
     @property
     def sizes(self) -> Mapping[bytes, int] | None:
-        """The chromosomes' lengths, or None if the reference does not give them."""
-
-    @property
-    def names(self) -> Iterable[bytes]:
-        """The names of the chromosomes, each in one spelling."""
+        """The chromosomes' lengths, found under any spelling; or None if the reference does not give them."""
 
     def bases(self, chromosome: bytes) -> Bases:
         """Return a chromosome's bases; there are none for a chromosome that the reference lacks.
@@ -68,8 +64,8 @@ class Genome:
         splits: Mapping[bytes, int] | None,
         opener: Callable[[], Reference] | None,
     ) -> None:
-        self._sizes, self._opener = sizes, opener
-        self.splits = DEFAULT_SPLITS if splits is None else splits  # where PGOR halves a chromosome
+        self._sizes, self._opener = None if sizes is None else ByChromosome(sizes), opener
+        self.splits = ByChromosome(DEFAULT_SPLITS if splits is None else splits)  # where PGOR halves a chromosome
         self.has_reference = opener is not None
 
     @cached_property
@@ -80,30 +76,18 @@ class Genome:
         return self._opener()
 
     @cached_property
-    def known_sizes(self) -> Mapping[bytes, int]:
-        """The lengths that a file of sizes or the reference gives, by names with and without chr."""
-        if self._sizes is None:
-            return (self.reference.sizes if self.has_reference else None) or {}
-        others = {other: size for name, size in self._sizes.items() for other in other_spellings(name)}
-        return {**others, **self._sizes}
+    def listed(self) -> Mapping[bytes, int] | None:
+        """The lengths that a file of sizes, or else the reference, gives; or None. Any spelling finds a chromosome."""
+        return self.reference.sizes if self._sizes is None and self.has_reference else self._sizes
 
     @cached_property
     def sizes(self) -> Mapping[bytes, int]:
-        """The chromosomes' lengths: from a file of sizes, or else the reference, or else rounded-up human defaults."""
-        if self._sizes is not None:
-            return self._sizes
-        return self.known_sizes or DEFAULT_SIZES
-
-    @property
-    def listed(self) -> Mapping[bytes, int] | None:
-        """The chromosomes' lengths, each under one name only; None unless the user has given them."""
-        if self._sizes is not None or not self.has_reference or (sizes := self.reference.sizes) is None:
-            return self._sizes
-        return {name: sizes[name] for name in self.reference.names}
+        """The chromosomes' lengths: those that are listed, or else rounded-up human defaults."""
+        return self._sizes if self._sizes is not None else self.listed or ByChromosome(DEFAULT_SIZES)
 
     def sizes_at(self, loci: Loci, unknown: int = 0) -> Ints:
         """Return the length of each row's chromosome, or `unknown` where that is not known."""
-        return spread(np.array([self.known_sizes.get(name, unknown) for name in loci.names], np.int64), loci.bounds)
+        return spread(np.array([(self.listed or {}).get(name, unknown) for name in loci.names], np.int64), loci.bounds)
 
 
 def read_bases(reference: Reference | None, chromosomes: Text, firsts: Ints, lasts: Ints) -> Text:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
@@ -11,8 +10,9 @@ import numpy as np
 
 from gorpy.data.arrays import Bools, Ints, spread
 from gorpy.data.loci import Loci, Locus
-from gorpy.errors import DataError, ParsingError, Span, excerpt
-from gorpy.genome.names import other_spellings
+from gorpy.errors import ParsingError, Span, excerpt
+from gorpy.genome.mismatches import Side, check_kinds, check_x_numbering
+from gorpy.genome.names import ChromosomeNames, chromosome_key, find_spelling, spellings, spelt_like
 
 # Beyond any position, with room to add to it.
 FAR = 2**62
@@ -60,6 +60,9 @@ class Range(NamedTuple):
 
     `text` is the range as it was typed, which may turn out to be the name of a contig. A range that `is_part` of
     PGOR limits every source, even one with a range of its own, and may name a chromosome that the source lacks.
+
+    The name stands for any spelling of the chromosome, until the range is `settled` for a source and `is_exact`. A
+    source with two spellings of one chromosome needs two parts: the second takes a name only `besides` the first's.
     """
 
     chromosome: bytes
@@ -68,6 +71,8 @@ class Range(NamedTuple):
     onward: bool = False
     text: bytes = b""
     is_part: bool = False
+    is_exact: bool = False
+    besides: bytes = b""
 
     @staticmethod
     def parse(text: str, span: Span | None = None) -> Range:
@@ -92,53 +97,67 @@ class Range(NamedTuple):
             text += f":{max(self.start, 0)}-{self.stop if self.stop < FAR else ''}"
         return f"{text} and on" if self.onward else text
 
-    def settled(self, has: Callable[[bytes], bool]) -> Range:
-        """Resolve the range for a source: if that `has` a contig named as the whole text, the range is that contig."""
-        if b":" in self.text and not self.onward and has(self.text):
-            return Range(self.text)
-        return self
+    def settled(self, source: ChromosomeNames) -> Range:
+        """Return the range under the source's own name for its chromosome, if the source is known to have that.
 
-    def check_name(self, has: Callable[[bytes], bool]) -> None:
-        """Refuse a range that finds nothing only because it is misspelt."""
-        if self.onward or self.is_part or has(self.settled(has).chromosome):
+        If it has a contig that is named as the whole text, the range is that contig.
+        """
+        if self.is_exact:
+            return self
+        if b":" in self.text and not self.onward and (name := find_spelling(self.text, source.has)):
+            return Range(name, is_exact=True)
+        name = find_spelling(self.chromosome, source.has)
+        if self.besides and (name != self.chromosome or name == find_spelling(self.besides, source.has)):
+            return self.emptied()._replace(besides=b"")
+        if name is None and self.onward and (names := source.chromosomes()) is not None:
+            name = spelt_like(self.chromosome, names)
+        return self if name is None else self._replace(chromosome=name, is_exact=True)
+
+    def emptied(self) -> Range:
+        """Return a range on the same chromosome that holds no row."""
+        return self._replace(start=FAR, stop=FAR, onward=False, text=b"")
+
+    def check_name(self, source: ChromosomeNames) -> None:
+        """Refuse a range that finds nothing only because it is mistyped, or names chromosomes in another way."""
+        if self.onward or self.is_part or self.settled(source).is_exact:
             return
-        for other in filter(has, other_spellings(self.chromosome)):
-            raise DataError(
-                f"The range names {excerpt(self.chromosome)}, but the source has {excerpt(other)}: "
-                "they differ by the prefix chr.",
-                f"Write {excerpt(other)} in the range, or give the source -chr add or -chr strip.",
-            )
         before, _, after = self.chromosome.rpartition(b":")
-        if before and (has(before) or not after.isalnum()):
+        if before and (find_spelling(before, source.has) or not after.isalnum()):
             raise ParsingError(
                 f"Cannot read the range {excerpt(self.text)}.", "Write chr1, chr1:100, chr1:100-200 or chr1:100-."
             )
+        check_x_numbering(self.chromosome, Side("the range", self.chromosome.__eq__), Side("the source", source.has))
+        check_kinds({"the range": [self.chromosome], "the source": source.chromosomes() or ()}, may_be_scaffolds=True)
 
     def regions(self) -> Regions:
         """Return the Regions that ask for the rows whose positions lie in this range."""
         return Regions([(self.chromosome, np.array([self.start]), np.array([self.stop]))], Ends.POSITION, self.onward)
 
     def interpretations(self) -> list[Range]:
-        """List all the ranges that this one could mean, or be a misspelling of."""
-        return [
-            self,
-            Range(self.text),
-            *(self._replace(chromosome=name) for name in other_spellings(self.chromosome) if not self.onward),
-        ]
+        """List the ranges that this one could be settled as, for a source that has its chromosome."""
+        whole = [Range(name) for name in spellings(self.text)] if b":" in self.text else []
+        return [self, *whole, *(Range(name, self.start, self.stop) for name in spellings(self.chromosome)[1:])]
 
     def overlap(self, other: Range) -> Range:
         """Return the intersection of two ranges. If there is none, the result is a range that holds no row."""
-        if self.onward and other.onward:
-            return max(self, other)
         bounded, another = (other, self) if self.onward else (self, other)
-        if another.chromosome == bounded.chromosome:
+        another = another._replace(chromosome=spelt_like(another.chromosome, [bounded.chromosome]))
+        if bounded.onward:
+            return max(bounded, another)
+        if another.names(bounded.chromosome):
             start, stop = max(bounded.start, another.start), min(bounded.stop, another.stop)
             return bounded if (start, stop) == bounded[1:3] else Range(bounded.chromosome, start, stop)
-        return bounded if another.touches(bounded.chromosome) else Range(bounded.chromosome, FAR, FAR)
+        return bounded if another.touches(bounded.chromosome) else Range(bounded.chromosome).emptied()
+
+    def names(self, chromosome: bytes) -> bool:
+        """Say whether this is the chromosome that the range starts on."""
+        if self.is_exact or chromosome == self.chromosome:
+            return chromosome == self.chromosome
+        return chromosome_key(chromosome) == chromosome_key(self.chromosome)
 
     def touches(self, chromosome: bytes) -> bool:
         """Say whether some of the range lies on this chromosome."""
-        return chromosome == self.chromosome or (self.onward and chromosome > self.chromosome)
+        return self.names(chromosome) or (self.onward and chromosome > self.chromosome)
 
     def meets(self, first: Locus, last: Locus) -> bool:
         """Say whether the range overlaps the stretch of the genome from `first` to `last`, both included."""
@@ -154,7 +173,9 @@ class Range(NamedTuple):
     def holds(self, loci: Loci) -> Bools:
         """Mark the rows that lie in the range. They may come in any order."""
         inside = (loci.positions >= self.start) & (loci.positions <= self.stop)
-        inside &= spread(np.array([name == self.chromosome for name in loci.names]), loci.bounds)
+        inside &= spread(np.array([*map(self.names, loci.names)]), loci.bounds)
+        if b":" in self.text and not self.is_exact:
+            inside |= spread(np.array([name == self.text for name in loci.names]), loci.bounds)
         if self.onward:
             inside |= spread(np.array([name > self.chromosome for name in loci.names]), loci.bounds)
         return inside

@@ -19,11 +19,12 @@ from gorpy.data.lines import LineRules, RawLines, RawTask, Stacker
 from gorpy.data.loci import Loci, Locus
 from gorpy.data.schema import Schema
 from gorpy.errors import GorError
-from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task, out_of_order
 from gorpy.execution.workers import Workers
+from gorpy.genome.ranges import Range
 from gorpy.kernels.relational.bisection import end_loci
 from gorpy.kernels.text.cells import Text
+from gorpy.operators.merge_names import MergedNames
 
 # What all the inputs of a merge hold at a time, together; and the least that is worth a read.
 SHARED_BYTES = 48 << 20
@@ -39,21 +40,30 @@ def piece_bytes(inputs: int) -> int:
 
 
 def merge_by_position(
-    streams: Sequence[Stream], schema: Schema, column: str | None = None, labels: Sequence[bytes] = ()
+    streams: Sequence[Stream],
+    schema: Schema,
+    column: str | None = None,
+    labels: Sequence[bytes] = (),
+    within: Range | None = None,
+    are_parts: bool = True,
 ) -> Stream:
     """Merge streams with the same columns into one, in genomic order, checking the order of each.
 
     `schema` must be true of them all. With `column`, a last column of that name gets the label of each row's input.
-    A single stream is returned as it is.
+    A single stream is returned as it is. `within` and `are_parts` are as in MergedNames.
     """
     first = streams[0]
     if len(streams) == 1:
         return first
     rules = LineRules(len(first.schema), tabs_are_blank=True, skipped=(b"##",))
-    inputs = [MergeInput(number, stream.raw_tasks(), rules) for number, stream in enumerate(streams)]
-    rounds = _merge(inputs, partial(_merged, rules, Text.of(labels) if column else None), first.context.workers)
+    names = MergedNames(streams, rules.width, within, are_parts)
+
+    def rounds() -> Iterator[Task]:
+        inputs = [MergeInput(number, names.aligned(number).raw_tasks(), rules) for number in range(len(streams))]
+        yield from _merge(inputs, partial(_merged, rules, Text.of(labels) if column else None), first.context.workers)
+
     schema = schema.appended([column]) if column else schema
-    return first.derive(schema, rounds, PassThroughSeeker([stream.seeker for stream in streams], rules.width))
+    return first.derive(schema, rounds(), names)
 
 
 class InputPiece:

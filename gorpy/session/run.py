@@ -60,6 +60,7 @@ class Run:
     ) -> None:
         self.settings, self.trace, self._task = settings, trace, task
         self.is_task = self.runs_in_turn = task is not None  # a task runs its own CREATEs one after another
+        self.is_part = task is not None and task.query.part is not None
         self.started = self._checked = time.monotonic()
         self.text = task.query.query.text if task else ""
         named = filter(None, [settings.cache, settings.config, settings.reference, *urls])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import deque
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import STORED_ROWS, WriteRequest
 from gorpy.formats.registry import write_table
+from gorpy.genome.names import spellings
 from gorpy.plan.permissions import Permissions
 from gorpy.storage.cache import Cache, CacheEntry
 
@@ -70,13 +72,12 @@ class Task(NamedTuple):
 def _with_one_contig(schema: Schema, name: bytes) -> Schema:
     """Leave the other chromosomes out of a schema's contigs, and out of its header's ##contig lines."""
     info, lines, contigs = schema.info, schema.info.header_lines, schema.info.contigs
-    own = (b"=%b," % name, b"=%b>" % name)
+    names = spellings(name)
+    own = re.compile(b"=(%b)[,>]" % b"|".join(map(re.escape, names)))
     if lines:
         info = info._replace(
-            header_lines=lambda: [
-                line for line in lines() if not line.startswith(b"##contig=") or own[0] in line or own[1] in line
-            ]
+            header_lines=lambda: [line for line in lines() if not line.startswith(b"##contig=") or own.search(line)]
         )
     if contigs:
-        info = info._replace(contigs=lambda: [contig for contig in contigs() if contig.name == name])
+        info = info._replace(contigs=lambda: [contig for contig in contigs() if contig.name in names])
     return schema.with_info(info)

@@ -121,6 +121,7 @@ class Files:
         self._may_reach, self._resources = may_reach, resources
         self.seen: dict[str, str] | None = None  # each path's version, if they are being noted
         self.written: set[str] = set()
+        self.pipes_opened = 0  # of the paths that can be read only once
         self.cache = ""  # a folder whose files never change, and so need no noting
         self._is_repeatable = True
         self._remote: dict[str, FileStatus | OSError] = {}

@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, compress
+from operator import not_
 from typing import NamedTuple
 
 from gorpy.catalog.dictionaries.entries import Dictionary, NamedFile, read_dictionary
@@ -15,15 +16,18 @@ from gorpy.catalog.dictionaries.staleness import is_newer, without_stale_buckets
 from gorpy.catalog.links import follow_links
 from gorpy.data.schema import ColumnRole, Schema
 from gorpy.errors import DataError, Span
-from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker
+from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker, PassThroughSeeker
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import READ_ENDINGS, ending
 from gorpy.formats.base.properties import meta_lines, properties
+from gorpy.formats.base.ranges import filter_to_range
+from gorpy.formats.base.reopening import reopenable
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.merged_schema import stacked_schema
 from gorpy.formats.registry import open_table
-from gorpy.genome.ranges import FAR
+from gorpy.genome.names import chromosome_key, is_usual, prefix_of, spelt_like
+from gorpy.genome.ranges import FAR, Range
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import one_column
@@ -82,32 +86,57 @@ def _merged(
         column = next((each.source_column for each in dictionaries if each.source_column), DEFAULT_SOURCE_COLUMN)
 
     sources = source_names(members) if column else [""] * len(members)
-    needed = [
-        (member, source)
-        for member, source in zip(members, sources, strict=True)
-        if _may_meet_range(context, member, request)
-    ]
+    within, interpretations = request.range, request.range.interpretations() if request.range else []
+    is_needed = [_may_meet_range(context, member, request, interpretations) for member in members]
+    needed = [*compress(zip(members, sources, strict=True), is_needed)]
+    passed_over = {locus[0] for each in compress(members, map(not_, is_needed)) for locus in each.extent or ()}
     if not needed:
-        return _no_rows(context, dictionaries, request, column, members)
+        return _with_names(_no_rows(context, dictionaries, request, column, members), passed_over, within)
     request = request._replace(piece_bytes=piece_bytes(len(needed)))
     # The source column is cheaper to add after the merge. A bucket has it in its rows, so then all must.
     late = column if len(needed) > 1 and not any(member.is_bucket for member, _ in needed) else None
-    streams = [
-        (
-            member.file.name,
-            _labelled(_open(context, member, request), member, None if late else column, source),
-        )
-        for member, source in needed
-    ]
-    _check_headers(streams)
-    schema = stacked_schema([stream.schema for _, stream in streams])
+
+    def opened(member: Member, source: str) -> Stream:
+        def rows() -> Stream:
+            return _labelled(_open(context, member, request), member, None if late else column, source)
+
+        return rows() if member.stream else reopenable(context, rows)
+
+    streams = [opened(*each) for each in needed]
+    _check_headers([(member.file.name, stream) for (member, _), stream in zip(needed, streams, strict=True)])
+    are_files = all(stream.reopen and not member.stream for (member, _), stream in zip(needed, streams, strict=True))
+    if within and within.onward and are_files and len(members) > 1 and _mixes_prefixes(streams, passed_over):
+        # Which chromosomes come later is decided by the merged names, and not by each file's own.
+        return filter_to_range(_merged(context, inputs, choice, request._replace(range=None)), within)
     merged = merge_by_position(
-        [stream for _, stream in streams], schema, late, [os.fsencode(source) for _, source in needed]
+        streams,
+        stacked_schema([stream.schema for stream in streams]),
+        late,
+        [os.fsencode(source) for _, source in needed],
+        within if within and are_files and not within.onward else None,
+        are_parts=bool(dictionaries),
     )
-    if column and schema.find_role(ColumnRole.FORMAT) is not None and (len(members) > 1 or members[0].is_bucket):
+    if column and merged.schema.find_role(ColumnRole.FORMAT) is not None and (len(members) > 1 or members[0].is_bucket):
         *own, source_column = merged.schema.columns
-        return merged.relabel(merged.schema.with_columns([*own, source_column._replace(role=ColumnRole.SOURCE)]))
-    return merged
+        merged = merged.relabel(merged.schema.with_columns([*own, source_column._replace(role=ColumnRole.SOURCE)]))
+    return _with_names(merged, passed_over, within)
+
+
+def _mixes_prefixes(streams: Sequence[Stream], more: set[bytes]) -> bool:
+    """Say whether some of these files' chromosomes, or of the further names, have chr and others not."""
+    if all(stream.seeker.all_start_with(b"chr") for stream in streams) and {*map(prefix_of, more)} <= {b"chr"}:
+        return False
+    names = more.union(*(stream.seeker.chromosomes() or () for stream in streams))
+    return len({prefix_of(name) for name in names if is_usual(name)}) > 1 or len({*map(chromosome_key, names)}) < len(
+        names
+    )
+
+
+def _with_names(stream: Stream, names: set[bytes], within: Range | None) -> Stream:
+    """Have a table's seeker tell of the chromosomes of the entries that lie outside its range, as a file's does."""
+    if within and not within.onward and (names := {name for name in names if not within.names(name)}):
+        stream.seeker = PassThroughSeeker([stream.seeker, KnownSeeker(names)], ALL_COLUMNS)
+    return stream
 
 
 def read_concatenated(
@@ -156,8 +185,8 @@ def _members_of(
     return choose_members(entries, choice.wanted, filter_lines, choice.use_buckets, by_card)
 
 
-def _may_meet_range(context: FileContext, member: Member, request: ReadRequest) -> bool:
-    """Say whether a member may have rows in the requested range.
+def _may_meet_range(context: FileContext, member: Member, request: ReadRequest, ranges: Sequence[Range]) -> bool:
+    """Say whether a member may have rows in the requested range, which has these interpretations.
 
     The range in its entry decides, unless the file has changed since, or its chromosomes are to get other names.
     """
@@ -166,7 +195,10 @@ def _may_meet_range(context: FileContext, member: Member, request: ReadRequest) 
     first, last = member.extent
     if ending(member.file.path.removesuffix(".link")) in READ_ENDINGS:  # its reads may reach beyond their starts
         last = (last[0], FAR)
-    if any(each.meets(first, last) for each in request.range.interpretations()):
+    if request.range.onward:
+        respelt = (spelt_like(request.range.chromosome, [name]) for name in (first[0], last[0]))
+        ranges = [*ranges, *(request.range._replace(chromosome=name) for name in respelt)]
+    if any(each.meets(first, last) for each in ranges):
         return True
     return member.listed_in is not None and is_newer(context.files, member.file, member.listed_in, request.time)
 

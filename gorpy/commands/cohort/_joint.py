@@ -16,6 +16,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers, Part
 from gorpy.execution.stream import Stream
 from gorpy.genome.footprints import POSITIONS, READS, SEGMENTS, IntervalShape, footprint_of
+from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.genome.ranges import Ends
 from gorpy.kernels.text.cells import Text, padded
 from gorpy.operators.join.intervals import JoinSide
@@ -61,7 +62,9 @@ def open_coverage(call: Call) -> Stream:
     return coverage
 
 
-def covered(sites: Stream, coverage: Stream, read: Callable[[Batch], list[Array]], fuzz: int = 0) -> Iterator[Pairs]:
+def covered(
+    call: Call, sites: Stream, coverage: Stream, read: Callable[[Batch], list[Array]], fuzz: int = 0
+) -> Iterator[Pairs]:
     """Join the sites to the segments of the coverage that overlap them, and yield the pairs.
 
     A right row has a segment's three columns, and then the two numbers that `read` makes of it.
@@ -77,7 +80,8 @@ def covered(sites: Stream, coverage: Stream, read: Callable[[Batch], list[Array]
     right = coverage.transform(schema, reduced, kept=3 if footprint.ends is Ends.THIRD_COLUMN else 2)
     # Once its last base stands in column 3, a variant lies as a read does.
     side = JoinSide(SEGMENTS if footprint.shape is IntervalShape.SEG else READS)
-    return (pairs for each in sweep_join(sites, JoinSide(POSITIONS), right, side, fuzz) for pairs in each.pairs())
+    chunks = sweep_join(sites, JoinSide(POSITIONS), right, side, fuzz, any_build=call.has(ANY_BUILD))
+    return (pairs for each in chunks for pairs in each.pairs())
 
 
 def in_buckets(sites: Batch, buckets: SampleBuckets, values: Text) -> Batch:

@@ -18,6 +18,7 @@ from gorpy.commands.cohort._joint import (
 )
 from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import KEYS
+from gorpy.commands.common.join_sides import ANY_BUILD_OPTION
 from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Array, Buffer, rows_where
 from gorpy.data.batch import Batch
@@ -59,7 +60,7 @@ def gtgen(call: Call) -> Stream:
         return [numbers, numbers]
 
     def rows() -> Iterator[Batch]:
-        for pairs in covered(sites, coverage, covered_samples):
+        for pairs in covered(call, sites, coverage, covered_samples):
             called = numbers_in(pairs.left.column(last))
             codes = np.full_like(called, ord("3"))
             if len(pairs.lefts):
@@ -83,6 +84,7 @@ COMMAND = Command(
     arguments=(2, 2),
     options=[
         KEYS,
+        ANY_BUILD_OPTION,
         Option("-tag column", "The samples' column, in place of PN. In the coverage it has the same number."),
         MAXSEG,
     ],

@@ -102,7 +102,7 @@ def _paired(call: Call) -> Stream:
             left.schema, lambda batch: batch.filter(batch.doubles(chooser, schema.names[chooser]) > 0), ALL_COLUMNS
         )
     side = JoinSide(POSITIONS, keys=[] if bucket is None else [bucket])
-    chunks = sweep_join(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), checks_names=False)
+    chunks = sweep_join(left, side, right, side, call.integer("-f", 0, 0, 1 << 40), any_build=True)
     calls = (partial(counted, pairs) for each in chunks for pairs in each.pairs() if len(pairs.lefts))
     schema = schema.selected([0, 1, *others]).joined(schema, ["distance", *schema.pick([1, *others]), *COUNTS])
     return call.stream.derive(schema, call.context.workers.run(calls))

@@ -22,6 +22,7 @@ from gorpy.commands.cohort._likelihoods import evidence_reader, frequencies, of_
 from gorpy.commands.cohort._printing import rounded
 from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._values import BLANK, KEYS, UNKNOWN, as_lines, separator_of
+from gorpy.commands.common.join_sides import ANY_BUILD_OPTION
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Array, Bools, Doubles, rows_where
@@ -33,6 +34,7 @@ from gorpy.data.schema import Schema
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
 from gorpy.genome.footprints import POSITIONS
+from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import Pairs, sweep_join
@@ -89,7 +91,9 @@ def prgtgen(call: Call) -> Stream:
     width, leading = len(sites.schema) - 1, sites.schema.columns[:-1]
     schema = call.schema.rebuilt([*leading, "AF", "AN", "pAB", "pBB", *buckets.columns()])
     sites = _with_priors(call, sites) if len(call.arguments) == 3 else sites
-    calls = (partial(called, pairs) for pairs in covered(sites, coverage, segments, fuzz=1))  # a start is included
+    calls = (
+        partial(called, pairs) for pairs in covered(call, sites, coverage, segments, fuzz=1)
+    )  # a start is included
     return call.stream.derive(schema, call.context.workers.run(calls))
 
 
@@ -127,7 +131,8 @@ def _with_priors(call: Call, sites: Stream) -> Stream:
 
     def rows() -> Iterator[Batch]:
         side = JoinSide(POSITIONS, keys=keys)
-        for pairs in (each for chunk in sweep_join(sites, side, priors, side) for each in chunk.pairs()):
+        chunks = sweep_join(sites, side, priors, side, any_build=call.has(ANY_BUILD))
+        for pairs in (each for chunk in chunks for each in chunk.pairs()):
             found = np.tile(NO_PRIOR, (pairs.left.size, 1))
             if (matches := pairs.right.batch.take(pairs.rights)).size:
                 ones, twos = matches.doubles(one, "pAB"), matches.doubles(two, "pBB")
@@ -177,6 +182,7 @@ COMMAND = Command(
     arguments=(2, 3),
     options=[
         KEYS,
+        ANY_BUILD_OPTION,
         Option("-pn column", "The input's samples, in place of PN."),
         Option("-pl column", "Phred-scaled likelihoods."),
         Option("-gl column", "Likelihoods as logarithms."),

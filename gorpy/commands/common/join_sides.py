@@ -7,6 +7,7 @@ from gorpy.commands.common.alleles import REF
 from gorpy.data.schema import Column, Schema
 from gorpy.errors import ParsingError
 from gorpy.genome.footprints import IntervalShape, footprint_of
+from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.operators.join.intervals import JoinSide
 from gorpy.plan.contract import (
     ARGUMENTS,
@@ -14,8 +15,9 @@ from gorpy.plan.contract import (
     WATCHING,
     Contract,
 )
-from gorpy.plan.words import Words
+from gorpy.plan.words import Option, Words
 
+ANY_BUILD_OPTION = Option(ANY_BUILD, "Match rows although the headers give their chromosome different lengths.")
 # Of several, the first in this order wins.
 PLAIN_CONDITIONS = ("-segseg", "-segsnp", "-snpseg", "-snpsnp")
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from gorpy.commands.call import Call
 from gorpy.commands.inputs import open_input
 from gorpy.genome.footprints import footprint_of
+from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.operators.join.intervals import JoinSide
 from gorpy.operators.join.sweep import JoinChunk, sweep_join
 
@@ -17,4 +18,4 @@ def join_segments(call: Call) -> Iterator[JoinChunk]:
     if min(len(call.schema), len(right.schema)) < 3:
         raise call.misuse("Both sides need a chromosome, a start and a stop.")
     left_side, right_side = JoinSide(footprint_of(call.schema)), JoinSide(footprint_of(right.schema))
-    return sweep_join(call.stream, left_side, right, right_side, with_cells=False)
+    return sweep_join(call.stream, left_side, right, right_side, with_cells=False, any_build=call.has(ANY_BUILD))

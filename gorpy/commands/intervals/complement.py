@@ -13,15 +13,16 @@ from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, rows_where, spread
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
-from gorpy.errors import DataError, ResourceError, excerpt
-from gorpy.execution.seeker import SortedSeeker
+from gorpy.errors import ResourceError
+from gorpy.execution.seeker import KnownSeeker, SortedSeeker
 from gorpy.execution.stream import Stream
 from gorpy.genome.footprints import footprint_of
-from gorpy.genome.names import add_prefix_if_human, other_spellings, strip_prefix
+from gorpy.genome.names import ByChromosome, chromosome_key, is_usual, prefix_of, strip_prefix
 from gorpy.genome.ranges import FAR
 from gorpy.kernels.numbers.running import running_maximum
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.join.intervals import Intervals, JoinSide
+from gorpy.operators.rewinding import RewindableRows, cannot_reorder
 from gorpy.plan.contract import BY_CHROMOSOME
 from gorpy.plan.words import Role
 
@@ -38,33 +39,44 @@ def complement(call: Call) -> Stream:
     side = JoinSide(footprint_of(call.schema))
 
     def batches() -> Iterator[Batch]:
-        gaps = None
-        for rows in call.stream.each(side.intervals):
-            gaps = gaps or GapFinder(
-                _sizes_named_like(rows.names[0], listed, call.context.genome.sizes), part and part.chromosome
-            )
-            yield gaps.before(rows)
-        yield (gaps or GapFinder(listed, part and part.chromosome)).rest()
+        rows = RewindableRows(call.stream, side.intervals)
+        # Most inputs start with chr, as their reference does, and need not be read ahead.
+        agrees = rows.listed is None and prefix_of(rows.first_name() or b"") == b"chr" and b"chr1" in [*listed]
+        sizes = _sizes_named_like(set() if agrees else rows.names(), listed)
+        only = part and part.settled(KnownSeeker({*sizes}))
+        gaps = GapFinder(
+            {name: size for name, size in sizes.items() if not only or (only.names(name) and only.start < FAR)}
+        )
+        yield from map(gaps.before, rows)
+        yield gaps.rest()
 
     return call.stream.derive(call.schema.rebuilt(SEGMENT_NAMES), batches(), SortedSeeker())
 
 
-def _sizes_named_like(name: bytes, listed: Mapping[bytes, int], served: Mapping[bytes, int]) -> Mapping[bytes, int]:
-    """Return the listed sizes under names in the style of `name`. A FASTA file serves them with and without chr."""
-    if name in listed or name not in served:
-        return listed
-    rename = add_prefix_if_human if name.startswith(b"chr") else strip_prefix
-    return {rename(key): size for key, size in listed.items()}
+def _sizes_named_like(names: set[bytes], listed: Mapping[bytes, int]) -> dict[bytes, int]:
+    """Return the listed sizes under the input's names. A chromosome that it lacks is spelt as its others are."""
+    sizes = {name: listed[name] for name in names if name in listed}
+    ours, theirs = ({prefix_of(name) for name in each if is_usual(name)} for each in (names, listed))
+    is_restyled = bool(ours) and ours.isdisjoint(theirs)
+    spelling = ByChromosome(dict(listed)).spelling
+    taken = {*map(spelling, sizes)}
+
+    def restyled(name: bytes) -> bytes:
+        if not (is_restyled and is_usual(name)):
+            return name
+        return max(ours) + chromosome_key(name) if max(ours) else strip_prefix(name)
+
+    return {restyled(name): size for name, size in listed.items() if name not in taken} | sizes
 
 
 class GapFinder:
-    """A finder of the gaps between ordered segments, on all chromosomes of `sizes` or `only` on one.
+    """A finder of the gaps between ordered segments, on all the chromosomes of `sizes`.
 
     Each chromosome ends with a segment at its length, so that its last gap is like the others.
     """
 
-    def __init__(self, sizes: Mapping[bytes, int], only: bytes | None) -> None:
-        self._sizes, self._names = sizes, sorted(name for name in sizes if only in (None, name))
+    def __init__(self, sizes: Mapping[bytes, int]) -> None:
+        self._sizes, self._names = ByChromosome(sizes), sorted(sizes)
         self._cells, self._lengths = Text.of(self._names), np.array([sizes[name] for name in self._names], np.int64)
         self._numbers = {name: number for number, name in enumerate(self._names)}
         self._current = self._reach = 0
@@ -72,13 +84,8 @@ class GapFinder:
     def before(self, rows: Intervals) -> Batch:
         """Take in the next segments, and return the new gaps that lie before the last one's start."""
         for name in rows.names:
-            if name in self._sizes:
-                continue
-            for other in other_spellings(name) & self._sizes.keys():
-                problem = (
-                    f"The rows have {excerpt(name)}, but the reference has {excerpt(other)}: they differ by the prefix."
-                )
-                raise DataError(problem, "Read them with -chr add or -chr strip.")
+            if (other := self._sizes.spelling(name)) not in (None, name):
+                raise cannot_reorder(name, other)
         numbers = spread(np.array([self._numbers.get(name, -1) for name in rows.names]), rows.bounds)
         kept = rows_where((numbers >= 0) & (rows.stops > rows.starts))
         return self._gaps(numbers[kept], rows.starts[kept], rows.stops[kept], bisect_left(self._names, rows.names[-1]))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.join_sides import ANY_BUILD_OPTION
 from gorpy.commands.declaration import Command
 from gorpy.commands.intervals._sides import join_segments
 from gorpy.data.arrays import Ints
@@ -43,6 +44,7 @@ COMMAND = Command(
     coverage,
     role=Role.GOR_STEP,
     arguments=(1, 1),
+    options=[ANY_BUILD_OPTION],
     contract=WATCHING.reading(ARGUMENTS),
     examples=["gorrows -p chr1:0-3000 -step 1000 -segment 1000 | coverage #genes#"],
 )

@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.join_sides import PLAIN_CONDITIONS, join_sides
+from gorpy.commands.common.join_sides import ANY_BUILD_OPTION, PLAIN_CONDITIONS, join_sides
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.batch import Selection
 from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
+from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.operators.join.layout import JoinLayout
 from gorpy.operators.join.nearest import nearest_pairs
 from gorpy.plan.contract import ARGUMENTS, WATCHING
@@ -31,7 +32,8 @@ def nearest(call: Call) -> Stream:
         raise call.misuse("-xl and -xr must name as many columns.")
     count, direction = call.integer("-k", 1, 1, 10**9), call.has("-after") - call.has("-before")
     layout = JoinLayout(distance=True, right=Selection(range(1, len(right.schema))), fill=b"")
-    rows = (partial(layout.rows, each) for each in nearest_pairs(left, left_side, right, right_side, count, direction))
+    found = nearest_pairs(left, left_side, right, right_side, count, direction, call.has(ANY_BUILD))
+    rows = (partial(layout.rows, each) for each in found)
     schema = left.schema.joined(right.schema, ["distance", *right.schema.columns[1:]])
     return left.derive(schema, rows, PassThroughSeeker([left.seeker], 2))
 
@@ -55,6 +57,7 @@ COMMAND = Command(
         Option("-xr columns", "The right cells for -xl."),
         Option("-before", "Only rows that overlap or lie before."),
         Option("-after", "Only rows that overlap or lie after."),
+        ANY_BUILD_OPTION,
     ],
     contract=WATCHING.reading(ARGUMENTS),
     examples=["gor #dbsnp# | nearest -snpseg #genes# | top 3"],

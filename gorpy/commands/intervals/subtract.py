@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.join_sides import ANY_BUILD_OPTION
 from gorpy.commands.common.segments import SEGMENT_NAMES
 from gorpy.commands.declaration import Command
 from gorpy.commands.intervals._sides import join_segments
@@ -129,6 +130,7 @@ COMMAND = Command(
     subtract,
     role=Role.GOR_STEP,
     arguments=(1, 1),
+    options=[ANY_BUILD_OPTION],
     contract=WATCHING._replace(order=Order.UNKNOWN).reading(ARGUMENTS),
     examples=["gorrow chr1,0,3000 | subtract #genes#"],
 )

@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from gorpy.commands.call import Call
-from gorpy.commands.common.join_sides import asked_shapes, check_key_counts, join_contract, join_sides, right_columns
+from gorpy.commands.common.join_sides import (
+    ANY_BUILD_OPTION,
+    asked_shapes,
+    check_key_counts,
+    join_contract,
+    join_sides,
+    right_columns,
+)
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.batch import Batch, Selection
@@ -17,6 +24,7 @@ from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.genome.footprints import Footprint, IntervalShape
+from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.genome.ranges import Range
 from gorpy.language.parameters import value_of
 from gorpy.operators.join.layout import JoinLayout
@@ -44,7 +52,9 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
     fuzz = call.integer("-f", 0, least=0)
     left = left_in_range(call, call.integer("-maxseg", USUAL_LENGTHS[asked_shapes(call)[1]]), fuzz)
     check_key_counts(call, left_side, right_side)
-    chunks = sweep_join(left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"])
+    chunks = sweep_join(
+        left, left_side, right, right_side, fuzz, with_cells=not semi or semi == ["-ir"], any_build=call.has(ANY_BUILD)
+    )
     rights = right_columns(call, right.schema)
     schema = left.schema
     if semi == ["-ir"]:
@@ -93,8 +103,8 @@ def left_in_range(call: Call, longest: int, fuzz: int) -> Stream:
     word = call.word("-p")
     if word is None:
         return call.stream
-    asked = Range.parse(value_of(word), word).settled(call.stream.seeker.has)
-    asked.check_name(call.stream.seeker.has)
+    asked = Range.parse(value_of(word), word).settled(call.stream.seeker)
+    asked.check_name(call.stream.seeker)
     is_point = asked.start == asked.stop and not value_of(word).rpartition(":")[2].count("-")
     wider = asked._replace(start=asked.start - longest - fuzz, stop=asked.stop + fuzz + (longest if is_point else 0))
     return call.stream.transform(call.schema, lambda batch: batch.filter(wider.holds(batch.loci)), ALL_COLUMNS)
@@ -102,7 +112,7 @@ def left_in_range(call: Call, longest: int, fuzz: int) -> Stream:
 
 def _matched_right_rows(chunks: Iterator[JoinChunk]) -> Iterator[Batch]:
     for chunk in chunks:
-        yield from (pairs.right.batch.take(pairs.rights) for pairs in chunk.pairs(once=True) if len(pairs.rights))
+        yield from (chunk.right_rows(pairs.rights) for pairs in chunk.pairs(once=True) if len(pairs.rights))
 
 
 COMMAND = Command(
@@ -149,6 +159,7 @@ COMMAND = Command(
         Option("-ir", "Only the right rows that have a match, once each."),
         Option("-p range", "Only the left rows that are near this range: within -maxseg and -f of it."),
         Option("-maxseg n", "How far -p is widened. It never changes which rows match."),
+        ANY_BUILD_OPTION,
         Option("-s name", "Accepted. To name a dictionary's source column, join <(gor dictionary -s name)."),
         Option("-stdin", "Accepted; it has no effect."),
     ],

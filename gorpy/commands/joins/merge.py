@@ -23,6 +23,7 @@ from gorpy.kernels.relational.sorting import SortKeys
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import sort_keys
+from gorpy.operators.merge_names import MergedNames
 from gorpy.operators.sort.keys import RowOrder, SortKey
 from gorpy.plan.contract import ARGUMENTS, BY_POSITION
 from gorpy.plan.words import Option
@@ -45,6 +46,10 @@ def merge(call: Call) -> Stream:
     left, right = _beside(call, left, right.schema), _beside(call, right, left.schema)
     schema = _schema(call, [left.schema, right.schema], names)
     left_keys, right_keys = _keys(call, right.schema)
+    seeker = PassThroughSeeker([left.seeker, right.seeker], fixed)
+    if left.schema.genomic:
+        seeker = common = MergedNames([left, right], fixed)
+        left, right = (side.derive(side.schema, common.tasks(number)) for number, side in enumerate([left, right]))
     lefts = _pieces(call, left, names, b"L", left_keys)
     rights = _pieces(call, right, names, b"R", right_keys)
     if left.schema.info.hidden_chromosome == right.schema.info.hidden_chromosome:
@@ -56,7 +61,7 @@ def merge(call: Call) -> Stream:
             else (rights, lefts)
         )
         rows = (batch for side in sides for batch, _ in side)
-    return left.derive(schema, rows, PassThroughSeeker([left.seeker, right.seeker], fixed))
+    return left.derive(schema, rows, seeker)
 
 
 def _beside(call: Call, side: Stream, other: Schema) -> Stream:

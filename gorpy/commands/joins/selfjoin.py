@@ -27,7 +27,7 @@ def selfjoin(call: Call) -> Stream:
         partners = (part.take(pairs.rights) for part in pairs.right.batch.between(1, len(schema)))
         return pairs.left.take(pairs.lefts).append(Numbers(apart - (apart > 0)), *partners)
 
-    chunks = sweep_join(left, side, right, side, call.integer("-f", 0, least=0))
+    chunks = sweep_join(left, side, right, side, call.integer("-f", 0, least=0), any_build=True)
     tasks = (partial(rows, pairs) for chunk in chunks for pairs in chunk.pairs())
     return left.derive(schema.joined(schema, ["distance", *schema.columns[1:]]), tasks)
 

@@ -22,6 +22,7 @@ from gorpy.errors import ParsingError
 from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
+from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.kernels.genomics.variant_matching import MAX_DISTANCE
 from gorpy.language.scanning import nested_query
 from gorpy.operators.join.layout import JoinLayout
@@ -42,7 +43,8 @@ def varjoin(call: Call) -> Stream:
     left, right = matcher.inputs(join.left_in_range(call, 0, 0), right)
     sides = matcher.sides()
     check_key_counts(call, *sides)
-    chunks = sweep_join(left, sides[0], right, sides[1], 0 if matcher.span < 0 else max(matcher.span, 1))
+    fuzz = 0 if matcher.span < 0 else max(matcher.span, 1)
+    chunks = sweep_join(left, sides[0], right, sides[1], fuzz, any_build=call.has(ANY_BUILD))
     rights = right_columns(call, right.schema)
     if call.has("-ir"):
         rows = left.derive(right.schema.rebuilt(rights), _matched_right_rows(chunks, matcher))
@@ -101,10 +103,10 @@ def _matched_right_rows(chunks: Iterator[JoinChunk], matcher: VariantMatcher) ->
         for pairs in map(matcher.matching, chunk.pairs()):
             firsts = np.sort(np.unique(pairs.rights, return_index=True)[1])
             if len(rows := chunk.window.use(pairs.rights[firsts])):
-                yield pairs.right.batch.take(rows)
+                yield chunk.right_rows(rows)
 
 
-AS_IN_JOIN = ("-xl", "-xr", "-xcis", "-l", "-e", "-rprefix", "-i", "-n", "-ic", "-ir", "-stdin")
+AS_IN_JOIN = ("-xl", "-xr", "-xcis", "-l", "-e", "-rprefix", "-i", "-n", "-ic", "-ir", ANY_BUILD, "-stdin")
 COMMAND = Command(
     "VARJOIN [options] file|<(query)",
     """Pair each variant with those of another source that describe the same change, however it is written.

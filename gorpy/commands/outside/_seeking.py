@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 from gorpy.data.batch import Batch
 from gorpy.errors import DataError, excerpt
 from gorpy.execution.seeker import Seeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.genome.ranges import Range, Regions
+from gorpy.genome.renaming import renamed
 
 
 class PerChromosomeSeeker(Seeker):
@@ -34,6 +35,10 @@ class PerChromosomeSeeker(Seeker):
         """Say whether the run without a range gave no rows, so that chromosomes will be asked for in order."""
         return self._start is None
 
+    def has(self, chromosome: bytes) -> bool:
+        """Say whether the program has been run for a chromosome, so that it can come under no other name."""
+        return chromosome in self._done
+
     def advance(self, regions: Regions) -> None:
         """Note the chromosomes that the join needs, refusing one that has already been passed over."""
         names = [name for name, _, _ in regions.chromosomes]
@@ -56,5 +61,11 @@ class PerChromosomeSeeker(Seeker):
             if name >= self._first:
                 self._done.add(name)
                 self._reached = name
-                yield from self._run(Range(name))
+                yield from (partial(_named, name, task) for task in self._run(Range(name)))
         self._reached = b"\xff"
+
+
+def _named(chromosome: bytes, task: Task) -> Batch:
+    """Run a task, and spell its rows' chromosome as it was asked for."""
+    batch = task()
+    return renamed(batch, lambda _: chromosome) if batch.size else batch

@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.commands.call import Call
+from gorpy.commands.common.source_options import renaming_of
 from gorpy.commands.context import Subquery
-from gorpy.commands.inputs import open_input
+from gorpy.commands.inputs import file_of, open_input
 from gorpy.commands.parallel._gathering import gathered
 from gorpy.commands.parallel._parts import StoredPart, Template, run_parts
 from gorpy.commands.sources import gor
-from gorpy.errors import DataError, ParsingError
+from gorpy.errors import DataError, GorError, ParsingError
 from gorpy.execution.stream import Stream
+from gorpy.formats.base.request import ReadRequest
+from gorpy.genome.mismatches import Side, check_kinds, check_x_numbering
+from gorpy.genome.names import ByChromosome, chromosome_key
 from gorpy.genome.ranges import FAR, Range
 from gorpy.language.parameters import value_of
 from gorpy.language.placeholders import fill_placeholders
 from gorpy.language.scanning import nested_query
+from gorpy.language.syntax import is_report_call
 from gorpy.plan.contract import (
     ARGUMENTS,
     SOURCE,
@@ -38,13 +46,17 @@ OWN_OPTIONS = ("-split", "-splitzero", "-gordfolder", "-nowithin")
 
 
 class GenomeWindow(NamedTuple):
-    """One part of a chromosome. `core` is its start and stop without its overlap with other parts."""
+    """One part of a chromosome. `core` is its start and stop without its overlap with other parts.
+
+    It takes a source's rows under whichever spelling of the chromosome that has.
+    """
 
     chromosome: bytes
     start: int
     stop: int
     core: tuple[int, int]
     tag: bytes = b""
+    besides: bytes = b""  # as in Range
 
     def fill(self, text: str) -> str:
         """Put this part's values in for PGOR's placeholders."""
@@ -94,28 +106,43 @@ class GenomeSplit:
         self._is_listed = call.has("-splitzero") or bool(split and nested_query(split))
         windows = _listed(call) if self._is_listed else _of_build(call, self._template.plan)
         self._is_filtered = not call.has("-nowithin") and (self._is_listed or bool(split and ":" in value_of(split)))
-        self._known = {window.chromosome for window in windows}
+        if self._is_listed:
+            _check_listed(call, {window.chromosome for window in windows})
+        elif any("#{CHROM}" in node.span.text for node in (call.node, *call.following)):
+            own = ByChromosome(dict.fromkeys(_first_file_names(call)))
+            windows = [each._replace(chromosome=own.spelling(each.chromosome) or each.chromosome) for each in windows]
+        # The name under which each chromosome has its parts, by its key.
+        self._known = {chromosome_key(window.chromosome): window.chromosome for window in windows}
         self.waiting = self._wanted(windows)
         if not self.waiting:  # one must run, to give the header
             self.waiting = windows[:1] if self._is_listed or not self._range else [_whole(self._range.chromosome)]
-            self._known.add(self.waiting[0].chromosome)
+            self._known.setdefault(chromosome_key(self.waiting[0].chromosome), self.waiting[0].chromosome)
 
     def _wanted(self, windows: Iterable[GenomeWindow]) -> list[GenomeWindow]:
-        readings = self._range.interpretations() if self._range else [Range(b"", onward=True)]
+        if self._range is None or self._range.onward:  # what comes after a chromosome depends on the source's names
+            return list(windows)
+        readings = self._range.interpretations()
         return [w for w in windows if any(r.meets((w.chromosome, w.start), (w.chromosome, w.stop)) for r in readings)]
 
     def queries(self) -> Iterator[Subquery]:
         """Yield the queries of the waiting parts."""
         for number, window in enumerate(self.waiting):
             surveys = not (number or self._done or self._is_listed)
-            query, part = self._template.query(window.fill), Range(*window[:3], is_part=True)
+            query, part = self._template.query(window.fill), Range(*window[:3], is_part=True, besides=window.besides)
             yield Subquery(query, part, self._is_filtered, surveys, is_brief=number >= FULL_PARTS)
 
     def accept(self, stored: list[CacheEntry]) -> None:
         """Take the results of the waiting parts, and queue a part for each further chromosome that they have found."""
         self._done += zip(self.waiting, (entry.path for entry in stored), strict=True)
-        others = {os.fsencode(name) for entry in stored for name in entry.chromosomes} - self._known
-        self.waiting = self._wanted(map(_whole, sorted(others)))
+        found = sorted({os.fsencode(name) for entry in stored for name in entry.chromosomes})
+        counts, windows = Counter(map(chromosome_key, found)), []
+        for name in found:
+            if (key := chromosome_key(name)) not in self._known:
+                self._known[key] = name
+                windows.append(_whole(name))
+            elif counts[key] > 1 and name != self._known[key]:  # one source may have both spellings
+                windows.append(_whole(name)._replace(besides=self._known[key]))
+        self.waiting = self._wanted(windows)
 
     def parts(self) -> list[StoredPart]:
         """List the parts that are done, in genomic order."""
@@ -129,20 +156,47 @@ def _whole(chromosome: bytes) -> GenomeWindow:
     return GenomeWindow(chromosome, -FAR, FAR, (-FAR, FAR))
 
 
+def _first_file_names(call: Call) -> set[bytes]:
+    """Return the chromosomes of the first source of the query, if that is a file which lists them."""
+    sources = (
+        word for node in Plan((call.node,)).walk() if node.name in ("PGOR", "GOR") for word in node.words.arguments
+    )
+    word = next((word for word in sources if not nested_query(word)), None)
+    if word is None or "#{" in word.text or is_report_call(word):
+        return set()
+    with call.context.scope(), suppress(GorError):  # the parts will report it
+        file = file_of(call.context, word)
+        if (status := call.context.files.find(file.path)) and (status.is_file or status.is_folder):
+            request = ReadRequest(True, renaming=renaming_of(call))
+            return read_merged(call.context, [file], SourceSelection(), request).seeker.chromosomes() or set()
+    return set()
+
+
+def _check_listed(call: Call, names: set[bytes]) -> None:
+    """Refuse listed parts that would find no rows only because they name their chromosomes in another way."""
+    own = _first_file_names(call)
+    for name in sorted(names):
+        check_x_numbering(name, Side("the list of parts", names.__contains__), Side("the source", own.__contains__))
+    if {*map(chromosome_key, names)}.isdisjoint(map(chromosome_key, own)):
+        check_kinds({"the list of parts": names, "the source": own}, may_be_scaffolds=True)
+
+
 def _of_build(call: Call, plan: Plan) -> list[GenomeWindow]:
     genome, split = call.context.genome, call.word("-split")
+    names = {chromosome_key(name): name for name in reversed([*genome.sizes])}  # a build may list two spellings
+    sizes = {name: size for name, size in genome.sizes.items() if names[chromosome_key(name)] == name}
     if split is None:
         halves = genome.splits if may_cut_chromosomes(plan) else {}
-        return [w for name in genome.sizes for w in _cut(name, [halves[name]] if name in halves else [], 0)]
+        return [w for name in sizes for w in _cut(name, [halves[name]] if name in halves else [], 0)]
     if not (found := re.fullmatch(r"0*([1-9]\d{0,17})(?::(\d{1,18}))?", value_of(split))):
         raise call.misuse("-split takes a count or a size, size:overlap, or a nested query.", split)
     size, overlap = int(found[1]), int(found[2] or 0)
     size = GENOME_BASES // size if size <= 1000 and not overlap else size
     if overlap > size / 2:
         raise ParsingError("The overlap may be at most half the size.", "", split)
-    if max(genome.sizes.values(), default=0) // size > MAX_A_CHROMOSOME:
+    if max(sizes.values(), default=0) // size > MAX_A_CHROMOSOME:
         raise ParsingError(f"That cuts a chromosome into more than {MAX_A_CHROMOSOME} parts.", "", split)
-    windows = [w for name, length in genome.sizes.items() for w in _sized(name, length, size, overlap)]
+    windows = [w for name, length in sizes.items() for w in _sized(name, length, size, overlap)]
     if len(windows) > MAX_PARTS:
         raise ParsingError(f"That gives {len(windows)} parts, and the most is {MAX_PARTS}.", "", split)
     return windows

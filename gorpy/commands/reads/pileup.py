@@ -83,9 +83,9 @@ class PileupReader:
         self._reads_stored = call.has("-depth") and call.integer("-bq", 1, 0, 200) <= 93
         call.integer("-span", 0, least=0)
         word = call.word("-p")
-        self._starts = word and Range.parse(value_of(word), word).settled(call.stream.seeker.has)
+        self._starts = word and Range.parse(value_of(word), word).settled(call.stream.seeker)
         if self._starts:
-            self._starts.check_name(call.stream.seeker.has)
+            self._starts.check_name(call.stream.seeker)
         self._within = call.stream.seeker.overlapped()
         self._mates = MateReader(call) if call.has("-soc") else None
 

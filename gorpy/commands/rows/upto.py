@@ -9,7 +9,8 @@ from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
 from gorpy.data.batch import Batch
 from gorpy.execution.stream import Stream
-from gorpy.genome.ranges import FAR
+from gorpy.formats.base.ranges import settled_by_reading
+from gorpy.genome.ranges import FAR, Range
 from gorpy.language.parameters import value_of
 from gorpy.language.scanning import as_bytes
 from gorpy.plan.contract import WATCHING
@@ -21,11 +22,12 @@ def upto(call: Call) -> Stream:
     found = re.fullmatch(r"(.+):([0-9]{1,30})", re.sub(r"[,\s]", "", value_of(call.rest(0))))
     if not found:
         raise call.misuse(f"{call.rest(0).text} is not a chromosome and a position, such as chr1:5000.")
-    beyond = (as_bytes(found[1]), min(int(found[2]) + 1, FAR))
+    beyond = Range(as_bytes(found[1]), min(int(found[2]) + 1, FAR), onward=True)
 
     def batches() -> Iterator[Batch]:
-        for batch in call.stream.batches():
-            count = batch.loci.count_before(beyond)
+        rows, settled = settled_by_reading(call.stream, beyond)
+        for batch in rows:
+            count = batch.loci.count_before((settled.chromosome, settled.start))
             yield batch.slice(0, count)
             if count < batch.size:
                 return

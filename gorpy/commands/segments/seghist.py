@@ -42,7 +42,7 @@ def seghist(call: Call) -> Stream:
                     opening = edges[-1]
                     yield _rows(name, edges, count_per_bin)
             genome = call.context.genome
-            size = genome.known_sizes.get(name) or genome.sizes.get(name, 0)
+            size = genome.sizes.get(name, 0)
             # A size that the rows lie beyond is a wrong guess, and must not cut them off.
             yield _rows(name, np.array([opening, size if size > last_start else bins.reach]), bins.total)
 

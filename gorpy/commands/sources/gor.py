@@ -17,12 +17,13 @@ from gorpy.commands.registry import source_names
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.errors import ParsingError, ResourceError, Span, suggestion
+from gorpy.execution.seeker import KnownSeeker
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.ranges import filter_to_range
-from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
-from gorpy.genome.names import Renaming, other_spellings
+from gorpy.genome.names import Renaming
 from gorpy.genome.ranges import FAR, Range
+from gorpy.genome.renaming import renamed
 from gorpy.language.parameters import value_of
 from gorpy.language.placeholders import fill_placeholders
 from gorpy.language.scanning import as_bytes
@@ -70,13 +71,13 @@ def gor(call: Call) -> Stream:
     except ResourceError as error:
         raise _as_unknown_source(call) or error from None
     if within and has_files:
-        within.check_name(stream.seeker.has)
+        within.check_name(stream.seeker)
     if overlapped:
         from gorpy.commands.sources._overlap import overlapping
 
-        stream = overlapping(call, stream, overlapped.settled(stream.seeker.has))
-    if part and within and within.chromosome != part.chromosome:
-        return filter_to_range(stream, Range(part.chromosome))
+        stream = overlapping(call, stream, overlapped.settled(stream.seeker))
+    if part and own and own.onward and has_files:
+        stream = filter_to_range(stream, own)
     if part and overlapped:  # each row belongs to the part that it starts in
         return filter_to_range(stream, part)
     return stream
@@ -84,11 +85,13 @@ def gor(call: Call) -> Stream:
 
 def _shared(own: Range, part: Range) -> Range:
     """Intersect a source's own range with a PGOR part. Its name is kept, as the source says what that means."""
-    if own.text == part.chromosome:
+    if own.onward:  # only the source can tell which chromosomes come after another
         return part
-    if not own.onward and part.chromosome in other_spellings(own.chromosome):
-        return own.overlap(part._replace(chromosome=own.chromosome))._replace(is_part=False)
-    return own.overlap(part)._replace(text=b"", is_part=not own.touches(part.chromosome) or own.onward)
+    if own.text == part.chromosome != own.chromosome:  # a contig with a colon in its name
+        return part
+    if part.besides or not own.names(part.chromosome):
+        return part.emptied()
+    return own.overlap(part)._replace(text=b"")
 
 
 def own_range(call: Call) -> Range | None:
@@ -125,6 +128,7 @@ def _nested(call: Call, query: Span, own: Range | None, renaming: Renaming | Non
     pushed = own or call.within
     if own and call.within:
         pushed = own.overlap(call.within)._replace(is_part=call.within.is_part)
+        pushed = pushed.emptied() if call.within.besides else pushed
     inner = call.context.query(query, pushed, call.overlapping_reads)
     if renaming and inner.schema.genomic:
         raise ParsingError("-chr cannot rename a GOR query's rows.", "Put it on the source within.", call.word("-chr"))
@@ -154,19 +158,21 @@ def _selects_loci(steps: Sequence[Node]) -> bool:
 def _filter(stream: Stream, within: Range, stops_early: bool) -> Iterator[Batch]:
     """Yield the rows in the range. Those at position 0 pass too, so that GROUP chrom's and GROUP genome's survive."""
     seen: set[bytes] = set()
-    within = within.settled(stream.seeker.has)
+    within = within.settled(stream.seeker)
     within = within._replace(start=-FAR) if stream.seeker.overlapped() else within
+    last_spelling = Range(max(each.chromosome for each in within.interpretations()))
     for batch in stream.batches():
         loci = batch.loci
         seen.update(loci.names)
-        within = within.settled(seen.__contains__)
+        for name in () if within.is_exact else loci.names:
+            within = within.settled(KnownSeeker({name}))
         keep = within.holds(loci) | (loci.positions == 0)
-        past = rows_where(within.passed(loci) & ~keep)
+        past = rows_where((within if within.is_exact else last_spelling).passed(loci) & ~keep)
         if len(past) and stops_early:
             yield batch.take(rows_where(keep[: past[0]]))
             break
         yield batch.filter(keep)
-    within.check_name(seen.__contains__)
+    within.check_name(KnownSeeker(seen))
 
 
 def _as_unknown_source(call: Call) -> ParsingError | None:

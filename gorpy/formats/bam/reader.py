@@ -67,14 +67,16 @@ def open_file(context: FileContext, file: InputFile, request: ReadRequest) -> St
     records = RecordFormat(".bam", cut_records, lambda renaming: BamDecoder(file.name, header, renaming).rows)
     larger = request._replace(piece_bytes=PIECE_SCALE * request.piece_bytes)
     tasks, planner = open_records(context, file, records, whole, index, larger)
-    return in_range(Stream(context, alignment_schema(), tasks, planner), file.name, planner, request, has_reads=True)
+    stream = Stream(context, alignment_schema(header, request.renaming), tasks, planner)
+    return in_range(stream, file.name, planner, request, has_reads=True)
 
 
 def open_piped(context: FileContext, name: str, read: Callable[[int], bytes]) -> Stream:
     """Return a stream of the mapped reads of BAM from a pipe, in the order in which they come."""
     header, records = piped_records(name, read)
     decoder = BamDecoder(name, header, add_prefix_if_human)
-    return Stream(context, alignment_schema(), (partial(batch_of, decoder.rows, each) for each in records))
+    schema = alignment_schema(header, add_prefix_if_human)
+    return Stream(context, schema, (partial(batch_of, decoder.rows, each) for each in records))
 
 
 def piped_records(name: str, read: Callable[[int], bytes]) -> tuple[BamHeader, Pieces]:

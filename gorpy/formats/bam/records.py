@@ -8,7 +8,7 @@ from gorpy.data.arrays import Buffer, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Geometry, Schema
+from gorpy.data.schema import Geometry, Schema, TableInfo
 from gorpy.data.undecoded import Undecoded
 from gorpy.formats.bam.columns import QualityColumn, SequenceColumn
 from gorpy.formats.bam.header import BamHeader
@@ -16,6 +16,7 @@ from gorpy.formats.bgzf.blocks import damaged
 from gorpy.formats.bgzf.pieces import BlockGroup, RecordPiece
 from gorpy.genome.names import Renaming
 from gorpy.genome.reads import READ_NAMES
+from gorpy.genome.renaming import declared_contigs
 from gorpy.genome.roles import with_geometry
 from gorpy.kernels.formats.bam import mapped_records, read_ends, read_field
 from gorpy.kernels.formats.bam_text import print_field
@@ -26,10 +27,11 @@ from gorpy.kernels.text.cells import Text
 FIELDS = {"Flag": (18, 2), "MapQ": (13, 1), "MRNM": (24, 4), "MPOS": (28, 4), "ISIZE": (32, 4)}
 
 
-def alignment_schema() -> Schema:
+def alignment_schema(header: BamHeader, renaming: Renaming | None) -> Schema:
     """Return the schema of aligned reads, which BAM, SAM and CRAM share."""
     types = [ColumnType.TEXT if name == "MRNM" else None for name in READ_NAMES]
-    return with_geometry(Schema.of(READ_NAMES, True, types), Geometry.READ)
+    info = TableInfo(contigs=lambda: declared_contigs(zip(header.names, header.lengths, strict=True), renaming))
+    return with_geometry(Schema.of(READ_NAMES, True, types, info), Geometry.READ)
 
 
 def cut_records(data: Buffer, size: int, group: BlockGroup) -> tuple[int, Ints]:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterator
 from typing import Protocol
 
 from gorpy.data.batch import Batch
 from gorpy.errors import DataError
-from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker, Seeker
+from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker, PassThroughSeeker, Seeker
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
-from gorpy.genome.names import add_prefix_if_human
+from gorpy.genome.names import add_prefix_if_human, chromosome_key, is_usual, prefix_of, stem_of
 from gorpy.genome.ranges import FAR, Ends, Range
+from gorpy.operators.rewinding import RewindableRows
 
 
 class Restrictable(Protocol):
@@ -22,14 +24,8 @@ class Restrictable(Protocol):
 
 
 def with_human_names(request: ReadRequest) -> ReadRequest:
-    """Return a request that gives human chromosomes the prefix chr, unless it has a renaming already.
-
-    Its range gets the prefix too, so the user may name a chromosome as it is stored.
-    """
-    if request.renaming:
-        return request
-    within = request.range and request.range._replace(chromosome=add_prefix_if_human(request.range.chromosome))
-    return request._replace(renaming=add_prefix_if_human, range=within)
+    """Return a request that gives human chromosomes the prefix chr, unless it has a renaming already."""
+    return request._replace(renaming=request.renaming or add_prefix_if_human)
 
 
 def in_range(stream: Stream, name: str, source: Restrictable, request: ReadRequest, has_reads: bool = False) -> Stream:
@@ -56,13 +52,8 @@ class RangeSeeker(PassThroughSeeker):
         super().__init__([seeker], ALL_COLUMNS)
         assert request.range
         self._is_widened = has_reads and request.overlapping_reads
-        self._alias = add_prefix_if_human if request.renaming is add_prefix_if_human else bytes
-        self._range = request.range.settled(seeker.has)
+        self._range = request.range.settled(seeker)
         source.restrict(self._range, Ends.THIRD_COLUMN if self._is_widened else Ends.POSITION)
-
-    def has(self, chromosome: bytes) -> bool:
-        """Say whether the file has a chromosome, which may lack the prefix chr if the format adds that."""
-        return super().has(self._alias(chromosome))
 
     def overlapped(self) -> Range | None:
         """Return the range, if the reads that start before it and reach into it are kept too."""
@@ -72,11 +63,36 @@ class RangeSeeker(PassThroughSeeker):
         """Drop a batch's rows that lie outside the range."""
         keep = self._range.holds(batch.loci)
         if self._is_widened and not keep.all():
-            earlier = Range(self._range.chromosome, -FAR, self._range.start).holds(batch.loci)
+            earlier = Range(self._range.chromosome, -FAR, self._range.start, is_exact=True).holds(batch.loci)
             keep |= earlier & (batch.integers(2, "end") >= self._range.start)
         return batch.filter(keep)
 
 
 def filter_to_range(stream: Stream, within: Range) -> Stream:
     """Filter a stream to the rows in a range, without seeking."""
-    return stream.transform(stream.schema, lambda batch: batch.filter(within.holds(batch.loci)), ALL_COLUMNS)
+    settled = within.settled(stream.seeker)
+    if settled.is_exact or not settled.onward:
+        return stream.transform(stream.schema, lambda batch: batch.filter(settled.holds(batch.loci)), ALL_COLUMNS)
+
+    def rows() -> Iterator[Batch]:
+        batches, exact = settled_by_reading(stream, within)
+        yield from (batch.filter(exact.holds(batch.loci)) for batch in batches)
+
+    return stream.derive(stream.schema, rows())
+
+
+def settled_by_reading(stream: Stream, within: Range) -> tuple[Iterator[Batch], Range]:
+    """Return a stream's batches, and an onward range as they spell it.
+
+    Which rows lie before a chromosome depends on its spelling. Where neither the seeker nor the first rows tell that,
+    all the rows are read first.
+    """
+    if (settled := within.settled(stream.seeker)).is_exact:
+        return stream.in_order().batches(), settled
+    rows = RewindableRows(stream, lambda batch: batch)
+    first, name = rows.first_name() or b"", within.chromosome
+    if prefix_of(first) == b"chr" and is_usual(name) and chromosome_key(name) != b"M":
+        return rows, within._replace(chromosome=b"chr" + stem_of(name), is_exact=True)
+    if first == name:
+        return rows, within._replace(is_exact=True)
+    return rows, within.settled(KnownSeeker(rows.names()))

@@ -12,7 +12,7 @@ import numpy as np
 
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Geometry, Schema
+from gorpy.data.schema import Geometry, Schema, TableInfo
 from gorpy.errors import DataError, GorError, excerpt, needing_extra
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
 from gorpy.formats.base.context import FileContext
@@ -22,6 +22,7 @@ from gorpy.formats.base.ranges import in_range
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bed.columns import BED_NAMES
 from gorpy.formats.bigwig.bigbed import BigBed, is_bigbed
+from gorpy.genome.renaming import declared_contigs
 from gorpy.genome.roles import with_geometry
 from gorpy.kernels.numbers.printing import print_floats
 from gorpy.kernels.text.cells import Text
@@ -56,8 +57,9 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
                     count = min(4 * count, BATCH_ROWS) if some[-1][0] <= max(stops) else 0
 
     source = RegionSeeker(sorted(sizes, key=renaming), renaming, read)
+    info = TableInfo(contigs=lambda: declared_contigs(sizes.items(), renaming))
     schema = with_geometry(
-        Schema.of(names, True), Geometry.SEGMENT, names.index("strand") if "strand" in names else None
+        Schema.of(names, True, info=info), Geometry.SEGMENT, names.index("strand") if "strand" in names else None
     )
     return in_range(Stream(context, schema, source.tasks(), source), name, source, request)
 

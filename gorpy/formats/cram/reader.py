@@ -63,7 +63,8 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
 
     assert request.renaming
     source = RegionSeeker([header.names[n] for n in numbers], request.renaming, read)
-    return in_range(Stream(context, alignment_schema(), source.tasks(), source), name, source, request, has_reads=True)
+    stream = Stream(context, alignment_schema(header, request.renaming), source.tasks(), source)
+    return in_range(stream, name, source, request, has_reads=True)
 
 
 def _references(file: InputFile, index: InputFile, header: BamHeader) -> list[int] | None:

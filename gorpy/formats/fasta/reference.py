@@ -14,7 +14,7 @@ import numpy as np
 
 from gorpy.errors import DataError, ResourceError, excerpt
 from gorpy.genome.build import Reference
-from gorpy.genome.names import other_spellings
+from gorpy.genome.names import ByChromosome
 from gorpy.kernels.genomics.bases import NO_BASES, Bases
 from gorpy.storage.files import Files, reading
 
@@ -40,32 +40,20 @@ class FolderReference:
     """A reference genome stored as a folder, with the bare bases of each chromosome in <chrom>.txt."""
 
     sizes = None
-    names = ()
 
     def __init__(self, files: Files, name: str, path: str) -> None:
         self._files, self._name, self._path = files, name, path
         listed = [os.fsencode(file) for file in files.names(name, path) if file.endswith(".txt")]
-        self._names = _spellings([file.removesuffix(b".txt") for file in listed])
+        self._names = ByChromosome({file.removesuffix(b".txt"): file for file in listed})
 
     def bases(self, chromosome: bytes) -> Bases:
         """Map a chromosome's file into memory, and return its bases; NO_BASES if there is no such file."""
         if chromosome not in self._names:
             return NO_BASES
-        file = os.fsdecode(self._names[chromosome]) + ".txt"
+        file = os.fsdecode(self._names[chromosome])
         name = os.path.join(self._name, file)
         data = _mapped(name, self._files.local(name, os.path.join(self._path, file)))
         return Bases(data, len(data))
-
-
-def _spellings(names: list[bytes]) -> dict[bytes, bytes]:
-    """Map each spelling of a chromosome to the reference's own name for it.
-
-    VCF and BAM rows get the prefix chr and have chrM for MT, while the reference that they were made with does not.
-    """
-    near = {other: name for name in names for other in other_spellings(name)}
-    # The spellings of those: chrM for chrMT, and M for MT.
-    far = {other: name for spelling, name in near.items() for other in other_spellings(spelling)}
-    return far | near | {name: name for name in names}
 
 
 class FaiRecord(NamedTuple):
@@ -92,15 +80,12 @@ class Fasta:
     def __init__(self, name: str, path: str, index: list[str] | None) -> None:
         self._name, self._path = name, path
         self._records = dict(self._searched() if index is None else self._indexed(index))
-        self.names = list(self._records)
-        self._names = _spellings(self.names)
-        self.sizes = {spelling: self._records[name].size for spelling, name in self._names.items()}
+        self.sizes = ByChromosome({name: record.size for name, record in self._records.items()})
 
     def bases(self, chromosome: bytes) -> Bases:
         """Return a chromosome's bases, or NO_BASES if it is unknown. Fail if the index does not fit the file."""
-        if chromosome not in self._names:
+        if (name := self.sizes.spelling(chromosome)) is None:
             return NO_BASES
-        name = self._names[chromosome]
         record, data = self._records[name], _mapped(self._name, self._path)
         title = data[data.rfind(b"\n", 0, record.offset - 1) + 1 : record.offset]
         starts_right = title.partition(b">")[2].split()[:1] == [name] and title.endswith(b"\n")
@@ -171,16 +156,13 @@ class BgzipFasta:
         except (OSError, ValueError) as error:
             cure = "Decompress it; or compress it with bgzip, and index it with samtools faidx."
             raise DataError(f"Cannot read the compressed reference {name}.", cure) from error
-        lengths = dict(zip(map(str.encode, self._file.references), self._file.lengths, strict=True))
-        self.names = list(lengths)
-        self._names = _spellings(self.names)
-        self.sizes = {spelling: lengths[name] for spelling, name in self._names.items()}
+        self.sizes = ByChromosome(dict(zip(map(str.encode, self._file.references), self._file.lengths, strict=True)))
         self._read = lru_cache(2)(self._fetch)
 
     def bases(self, chromosome: bytes) -> Bases:
         """Return a chromosome's bases, or NO_BASES if it is unknown. The last two chromosomes stay in memory."""
         with self._lock:
-            return self._read(self._names[chromosome]) if chromosome in self._names else NO_BASES
+            return self._read(name) if (name := self.sizes.spelling(chromosome)) else NO_BASES
 
     def _fetch(self, name: bytes) -> Bases:
         try:

@@ -48,7 +48,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         order = stable_order(sort_words(numbers.astype(np.int64)), sort_words(positions))
         table, numbers, positions = table.take(order), numbers[order], positions[order]
     seeker, cells, start, stop = KnownSeeker(set(chromosomes)), Text.of(chromosomes), 0, len(table)
-    if within := request.range and request.range.settled(seeker.has):
+    if within := request.range and request.range.settled(seeker):
         number = sum(each < within.chromosome for each in chromosomes)
         start, last = numbers.searchsorted([number, number + seeker.has(within.chromosome)])
         own = positions[start:last]

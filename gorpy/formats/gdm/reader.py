@@ -19,7 +19,6 @@ from gorpy.execution.stream import Stream, Task
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.ranges import filter_to_range
-from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.gdm.folder import SampleFile, check_layout, layout_of, open_folder, samples_in
 from gorpy.formats.gdm.headers import header_in, layout_by_header
@@ -27,6 +26,7 @@ from gorpy.formats.gdm.numbers import NULL, normalized, printed
 from gorpy.formats.gdm.schema import FIRST_FIELD, RegionField, RegionLayout, table_schema
 from gorpy.formats.text.dialects import REGION_LINES
 from gorpy.formats.text.reader import open_file
+from gorpy.genome.renaming import renamed
 from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.text.attributes import attribute
 from gorpy.kernels.text.building import side_by_side

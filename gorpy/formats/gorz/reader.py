@@ -20,7 +20,6 @@ from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.planning import Stretch
 from gorpy.formats.base.properties import SCHEMA_KEY, meta_lines, properties
 from gorpy.formats.base.ranges import filter_to_range
-from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.base.scan import Scan
 from gorpy.formats.gorz.blocks import GorzBlocks
@@ -28,6 +27,7 @@ from gorpy.formats.gorz.keys import BlockKeys
 from gorpy.formats.gorz.truncation import check_whole
 from gorpy.genome.names import Renaming
 from gorpy.genome.ranges import FAR, Range, Regions
+from gorpy.genome.renaming import renamed
 from gorpy.kernels.text.splitting import count_lines, split_lines
 
 # Text is about this many times the size of its block lines.
@@ -64,7 +64,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         return _renamed(context, schema, scan.chromosomes(), rows, request.renaming, request.range)
     if request.range:
         _check_index_version(context, name, path)
-    return rows(request.range and request.range.settled(scan.has))
+    return rows(request.range and request.range.settled(scan))
 
 
 def _stored_schema(context: FileContext, file: InputFile, plain: Schema, names: list[str], stored: str) -> Schema:
@@ -92,6 +92,12 @@ class GorzScan(Scan):
         return block < self.file.size and (
             self._keys.key(block)[0] == chromosome or chromosome in self._names_in(block)
         )
+
+    def all_start_with(self, prefix: bytes) -> bool:
+        """Say whether the first and the last chromosome start with this, and so all between them."""
+        last = self._keys.last_key()
+        names = [last[0], *self._names_in(self._blocks.start)] if last else []
+        return all(name.startswith(prefix) for name in names)
 
     def chromosomes(self) -> set[bytes]:
         """Return the file's chromosomes, by inflating about one block for each."""
@@ -132,8 +138,10 @@ class GorzScan(Scan):
         return self.rules.batch(self._inflate(*self.file.read_spans([(start, self._keys.after(start))])))
 
     def _names_in(self, start: int) -> list[bytes]:
-        batch = self.block_at(start)
-        return batch.loci.names if batch.size else []
+        if start not in self._keys.names:
+            batch = self.block_at(start)
+            self._keys.names[start] = batch.loci.names if batch.size else []
+        return self._keys.names[start]
 
     def _inflate(self, lines: Buffer, size: int) -> RawLines:
         text, text_size, blocks = self._blocks.text(lines, size)
@@ -166,13 +174,17 @@ def _renamed(
     """Read the file chromosome by chromosome, renaming each, in the order of the new names."""
     new_names = sorted((renaming(name), name) for name in names)
     seeker = KnownSeeker({new for new, _ in new_names}, len(dict(new_names)) == len(new_names))
-    within = within and within.settled(seeker.has)
+    within = within and within.settled(seeker)
 
     def tasks() -> Iterator[Task]:
         for new, old in new_names:
             if within is None or within.touches(new):
                 part = Range(old, within.start, within.stop) if within and new == within.chromosome else Range(old)
-                yield from rows(part).transform(schema, partial(renamed, renaming=renaming), ALL_COLUMNS).tasks()
+                yield from (
+                    rows(part._replace(is_exact=True))
+                    .transform(schema, partial(renamed, renaming=renaming), ALL_COLUMNS)
+                    .tasks()
+                )
 
     return Stream(context, schema.with_info(_with_renamed_contigs(schema.info, renaming)), tasks(), seeker)
 

@@ -32,9 +32,9 @@ from gorpy.formats.base.input_file import InputFile, SeekableFile
 from gorpy.formats.base.order_index import SurveyTask, order_index
 from gorpy.formats.base.planning import Index, RunPlanner
 from gorpy.formats.base.ranges import in_range
-from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.parquet.folders import CHROMOSOME_NAMES, part_names, partition_values
+from gorpy.genome.renaming import renamed
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list
 from gorpy.operators.merge import merge_by_position, piece_bytes

@@ -18,7 +18,6 @@ from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.order_index import order_index
 from gorpy.formats.base.ranges import filter_to_range, in_range, with_human_names
-from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.text import chunks
@@ -27,6 +26,7 @@ from gorpy.formats.text.plain import PlainText, stored_pieces
 from gorpy.formats.text.sequential import SequentialText, chunk_pieces, chunk_tasks
 from gorpy.formats.text.top import TableTop, read_top, strip_byte_order_mark
 from gorpy.formats.vcf.columns import FIXED_NAMES
+from gorpy.genome.renaming import renamed
 from gorpy.storage.files import reading
 from gorpy.storage.side_files import is_generated
 
@@ -44,6 +44,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         with reading(name, path):
             descriptor = os.open(path, os.O_RDONLY)
         context.resources.callback(os.close, descriptor)
+        context.files.pipes_opened += 1
         return open_pipe(context, name, partial(os.read, descriptor), request)[0]
     file = InputFile(context, name, path)
     stream = open_file(context, file, ending(path), request)

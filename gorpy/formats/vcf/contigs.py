@@ -13,7 +13,7 @@ import numpy as np
 from gorpy.data.schema import Contig, TableInfo
 from gorpy.execution.context import ExecutionContext
 from gorpy.execution.spilling import Spilled, SpillFile
-from gorpy.genome.names import Renaming, other_spellings
+from gorpy.genome.names import Renaming, spellings
 
 
 class ContigNames:
@@ -50,8 +50,8 @@ class ContigNames:
         stored = self.contigs[name].stored_name if name in self.contigs else name
         if not self._preferred:
             return stored
-        spellings = (stored, name, *sorted(other_spellings(name)))
-        return next((each for each in spellings if each in self._preferred), stored)
+        candidates = (stored, *spellings(name))
+        return next((each for each in candidates if each in self._preferred), stored)
 
 
 class FilePiece(NamedTuple):

@@ -15,7 +15,6 @@ from gorpy.errors import DataError, ParsingError, excerpt
 from gorpy.execution.inference import typed
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
-from gorpy.formats.base.renaming import renamed
 from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.bgzf.text_file import check_index, compressed, write_contents
 from gorpy.formats.vcf.contigs import ContigNames, ContigSorter, FilePiece
@@ -24,6 +23,7 @@ from gorpy.formats.vcf.layout import VcfLayout
 from gorpy.formats.vcf.new_header import NewHeader
 from gorpy.formats.vcf.records import RecordBuilder
 from gorpy.formats.vcf.survey import Surveys
+from gorpy.genome.renaming import renamed
 
 MIN_ENCODED_BYTES = 1 << 16
 CONTIG_NAME = re.compile(rb'[^\s,<>"#][^\s,<>"]*')

@@ -16,6 +16,7 @@ from gorpy.errors import Span
 from gorpy.formats.gdm.folder import Metadata
 from gorpy.formats.gdm.numbers import NULL
 from gorpy.formats.gdm.schema import CHROMOSOME, COORDINATES, FIRST_FIELD, STRAND, RegionSchema
+from gorpy.genome.names import spellings
 from gorpy.gmql.engine.metadata import Attribute, as_number
 from gorpy.gmql.engine.plan import ends_of, strands_of
 from gorpy.gmql.engine.syntax import field_number, name, word
@@ -149,6 +150,10 @@ def region_condition(schema: RegionSchema, tokens: Tokens) -> LoweredExpression:
             raise syntax_error(f"{first.text} is {'a number' if operand.is_number else 'text'}", span, cure)
         if not operand.is_number and symbol not in ("==", "!="):
             raise syntax_error("text can be compared only with == and !=", span)
+        if operand.source == CHROMOSOME and isinstance(right, Literal) and isinstance(right.value, bytes):
+            equal = [Comparison(span, "=", [left, Literal(span, name)]) for name in spellings(right.value)]
+            any_equal = FunctionCall(span, "OR", equal)
+            return any_equal if symbol == "==" else FunctionCall(span, "NOT", [any_equal])
         if operand.is_number and symbol == "!=":  # which would be true of a null
             return FunctionCall(span, "OR", [Comparison(span, each, [left, right]) for each in "<>"])
         return FunctionCall(span, "AND", [Comparison(span, symbol.replace("==", "="), [left, right]), *guards])

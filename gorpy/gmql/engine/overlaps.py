@@ -20,7 +20,7 @@ def overlapping(
 
     Every left region comes once, in order. Both streams must be sorted.
     """
-    for chunk in sweep_join(left, left_side, right, right_side, fuzz, checks_names=False):
+    for chunk in sweep_join(left, left_side, right, right_side, fuzz):
         yield from chunk.pairs()
 
 

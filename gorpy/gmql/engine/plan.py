@@ -10,7 +10,7 @@ from gorpy.commands.context import QueryContext
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
 from gorpy.data.numbers import as_doubles, as_integers
-from gorpy.execution.seeker import SortedSeeker
+from gorpy.execution.seeker import KnownSeeker, SortedSeeker
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.gdm.folder import Metadata
@@ -18,6 +18,7 @@ from gorpy.formats.gdm.numbers import normalized
 from gorpy.formats.gdm.reader import strand_codes
 from gorpy.formats.gdm.schema import CHROMOSOME, FIRST_FIELD, LEFT, RIGHT, STRAND, RegionSchema, table_schema
 from gorpy.formats.registry import open_table
+from gorpy.kernels.relational.keys import KeyTable
 from gorpy.operators.merge import merge_by_position, piece_bytes
 from gorpy.operators.sort.keys import SortKey
 from gorpy.operators.sort.streams import sorted_all
@@ -51,13 +52,18 @@ class StoredRegions:
     Calling it opens them. `lacks_strands` says that some region has the strand *.
     """
 
-    def __init__(self, path: str, schema: RegionSchema, rows: int, lacks_strands: bool) -> None:
+    def __init__(
+        self, path: str, schema: RegionSchema, rows: int, lacks_strands: bool, chromosomes: set[bytes]
+    ) -> None:
         self.path, self.schema, self.rows, self.lacks_strands = path, schema, rows, lacks_strands
+        self.chromosomes = chromosomes
 
     def __call__(self, context: QueryContext, among: int = 1) -> Stream:
         """Open the regions, as one of so many samples that are read together."""
         lines = open_table(context, "a sample", self.path, ReadRequest(False, piece_bytes=piece_bytes(among)))
-        return Stream(context, table_schema(self.schema), lines.tasks())
+        return Stream(
+            context, table_schema(self.schema), lines.tasks(), KnownSeeker(self.chromosomes, is_ordered=False)
+        )
 
 
 class Runner(Protocol):
@@ -90,19 +96,29 @@ def stored_of(sample: LazySample) -> StoredRegions:
 
 def merged(stored: Sequence[StoredRegions], context: QueryContext) -> Stream:
     """Merge the stored regions of sorted samples into one sorted stream."""
-    streams = [each(context, len(stored)) for each in stored]
+    streams = [ordered(partial(each, among=len(stored)), context) for each in stored]
     return merge_by_position(streams, streams[0].schema)
 
 
 def ordered(regions: Regions, context: QueryContext) -> Stream:
     """Open regions that are known to be sorted, and mark them so, so that a join need not read them to their end."""
     stream = regions(context)
-    return stream.derive(stream.schema, stream.tasks(), SortedSeeker())
+    names = stream.seeker.chromosomes()
+    stream = stream.derive(stream.schema, stream.tasks(), SortedSeeker() if names is None else KnownSeeker(names))
+    stream.reopen = partial(ordered, regions, context)
+    return stream
 
 
 def ends_of(batch: Batch) -> tuple[Ints, Ints]:
     """Return the regions' left and right ends, which are 0-based and half-open."""
     return as_integers(batch.column(LEFT)).values, as_integers(batch.column(RIGHT)).values
+
+
+def chromosomes_in(batch: Batch) -> list[bytes]:
+    """Return the distinct chromosomes of regions in any order, by their first rows."""
+    table = KeyTable()
+    table.add(batch.text(CHROMOSOME))
+    return table.keys().values()
 
 
 def strands_of(batch: Batch) -> Ints:

@@ -17,7 +17,7 @@ from gorpy.formats.base.request import STORED_ROWS
 from gorpy.formats.gdm.replacing import kept_entries
 from gorpy.formats.gdm.schema import RegionSchema
 from gorpy.formats.gdm.writer import new_dataset, write_sample
-from gorpy.gmql.engine.plan import DatasetNode, LazySample, Regions, StoredRegions, strands_of
+from gorpy.gmql.engine.plan import DatasetNode, LazySample, Regions, StoredRegions, chromosomes_in, strands_of
 from gorpy.language.recursion import stack_room
 from gorpy.session.task_pool import TaskPool, open_task_pool
 from gorpy.storage.files import reading
@@ -138,13 +138,14 @@ def _write(
 
 
 def _store(regions: Regions, schema: RegionSchema, path: str, context: QueryContext) -> StoredRegions:
-    def work(batch: Batch) -> tuple[Any, int, bool]:
-        return batch.lines().content(), batch.size, not strands_of(batch).all()
+    def work(batch: Batch) -> tuple[Any, int, bool, list[bytes]]:
+        return batch.lines().content(), batch.size, not strands_of(batch).all(), chromosomes_in(batch)
 
-    stream, rows, lacks_strands = regions(context), 0, False
+    stream, rows, lacks_strands, chromosomes = regions(context), 0, False, set[bytes]()
     with writing_to("a scratch file"), open(path, "wb") as file:
         file.write(b"\t".join(b"c%d" % column for column in range(len(stream.schema))) + b"\n")
-        for content, size, lacks in stream.each(work):
+        for content, size, lacks, names in stream.each(work):
             file.write(content)
+            chromosomes.update(names)
             rows, lacks_strands = rows + size, lacks_strands or lacks
-    return StoredRegions(path, schema, rows, lacks_strands)
+    return StoredRegions(path, schema, rows, lacks_strands, chromosomes)

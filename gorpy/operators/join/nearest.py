@@ -15,27 +15,30 @@ from gorpy.data.arrays import rows_where
 from gorpy.data.loci import Locus
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.genome.ranges import FAR
+from gorpy.operators.join.alignment import AlignedSides
 from gorpy.operators.join.intervals import Intervals, JoinSide
-from gorpy.operators.join.name_check import NameCheck
-from gorpy.operators.join.sweep import Pairs, RightReader
+from gorpy.operators.join.sweep import Pairs
+from gorpy.operators.join.window import RightReader
 
 
 def nearest_pairs(
-    left: Stream, left_side: JoinSide, right: Stream, right_side: JoinSide, count: int, direction: int
+    left: Stream, left_side: JoinSide, right: Stream, right_side: JoinSide, count: int, direction: int, any_build: bool
 ) -> Iterator[Pairs]:
     """Yield every left row once, in order, paired with its `count` nearest right rows and their ties.
 
     A `direction` of -1 leaves out the right rows after it, and 1 those before it.
     """
-    reader, names = RightReader(right, right_side, with_cells=True), NameCheck(left, right)
-    for rows in left.in_order().each(left_side.intervals):
-        names.see_left(rows.names)
+    sides = AlignedSides(left, left_side, right, right_side, with_cells=True, any_build=any_build)
+    reader = sides.reader
+    for rows in sides.left_rows():
         done = 0
         while done < len(rows.starts):
             window = reader.window
             stop, frontier, unsure = _known(rows, reader.frontier)
             stop = min(stop, done + 2 * BATCH_ROWS)
             if stop > done:
+                if not sides.confirmed(rows, done, stop):
+                    break
                 probes = window.groups(rows, done, stop), rows.starts[done:stop], rows.stops[done:stop]
                 lefts, rights, size, needs_more = window.sweep.nearest(
                     *probes, count, direction, unsure - done, frontier, BATCH_ROWS
@@ -49,9 +52,6 @@ def nearest_pairs(
                     continue
             chromosome = rows.names[int(rows.bounds.searchsorted(done, "right")) - 1]
             reader.read_on(_still_near(reader, (chromosome, int(rows.starts[done])), count))
-    if names.left:
-        reader.finish()
-        names.finish(reader.names)
 
 
 def _known(left: Intervals, frontier: Locus | None) -> tuple[int, int, int]:

@@ -11,6 +11,8 @@ from gorpy.data.arrays import Ints, bounds_of, changes_in, indices_within, rows_
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.ordering import stable_order
 from gorpy.formats.gdm.reader import MAX_POSITION
+from gorpy.genome.names import ByChromosome
+from gorpy.genome.renaming import renamed
 from gorpy.gmql.engine import syntax
 from gorpy.gmql.engine.plan import ends_of, strands_of
 from gorpy.kernels.relational.keys import KeyTable
@@ -81,6 +83,7 @@ class Neighbours:
         self._count = clauses[first].number
         self._min_distance = max([0, *(each.number for each in clauses[:first] if each.kind == "DGE")])
         self.rows, self._table = rows, KeyTable()
+        self._names = ByChromosome(dict.fromkeys(rows.loci.names))
         groups = self._table.add(Selection([0, *keys]).key(rows))
         starts, stops = ends_of(rows)
         strands = strands_of(rows)
@@ -94,7 +97,8 @@ class Neighbours:
 
     def of(self, anchors: Batch, keys: Sequence[int]) -> tuple[Ints, Ints]:
         """Return the candidate pairs that do not overlap, as indexes into `anchors` and into `self.rows`."""
-        groups, (starts, stops) = self._table.find(Selection([0, *keys]).key(anchors)), ends_of(anchors)
+        respelt = renamed(anchors, lambda name: self._names.spelling(name) or name)
+        groups, (starts, stops) = self._table.find(Selection([0, *keys]).key(respelt)), ends_of(anchors)
         strands, pairs = strands_of(anchors), [np.empty(0, np.int64)]
         for (side, strand), (rows, words) in self._lines.items():
             own = rows_where((strands == strand) & (groups >= 0))

@@ -11,11 +11,20 @@ from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch
 from gorpy.data.parts import Numbers
 from gorpy.data.schema import Schema
-from gorpy.execution.seeker import ALL_COLUMNS
+from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker
 from gorpy.execution.stream import Stream
 from gorpy.formats.gdm.folder import Metadata
 from gorpy.formats.gdm.reader import strand_text
-from gorpy.formats.gdm.schema import FIRST_FIELD, LEFT, RIGHT, STRAND, RegionField, RegionSchema, table_schema
+from gorpy.formats.gdm.schema import (
+    CHROMOSOME,
+    FIRST_FIELD,
+    LEFT,
+    RIGHT,
+    STRAND,
+    RegionField,
+    RegionSchema,
+    table_schema,
+)
 from gorpy.gmql.engine import syntax
 from gorpy.gmql.engine.metadata import attribute, prefixed, united
 from gorpy.gmql.engine.operators._distances import MAX_DISTANCE, DistanceClause, Neighbours, clause, passing
@@ -91,7 +100,7 @@ def _regions(left: Regions, right: Regions, spec: DistanceJoinSpec, context: Que
     if any(each.kind == "MD" for each in clauses):
         held = others.whole()
         fuzz, neighbours = 0, Neighbours(held, keys[1], clauses) if held else None
-        others = others.derive(others.schema, [neighbours.rows] if neighbours else [])
+        others = _held(others, [held] if held else [])
 
     def joined(pairs: Pairs) -> Batch:
         lefts, found = pairs.lefts, pairs.right.batch.take(pairs.rights)
@@ -101,7 +110,8 @@ def _regions(left: Regions, right: Regions, spec: DistanceJoinSpec, context: Que
         if not found.size:
             return found
         kept = passing(clauses, pairs.left, found, lefts)
-        return _laid_out(output, pairs.left.take(lefts[kept]), found.take(kept))
+        anchored = pairs.left.take(lefts[kept])
+        return _laid_out(output, anchored, found.take(kept).replaced({CHROMOSOME: anchored.column(CHROMOSOME)}))
 
     found = overlapping(anchors, others, fuzz, REGION._replace(keys=keys[0]), REGION._replace(keys=keys[1]))
     stream_schema, tasks = table_schema(schema), (partial(joined, pairs) for pairs in found)
@@ -110,6 +120,13 @@ def _regions(left: Regions, right: Regions, spec: DistanceJoinSpec, context: Que
             context, stream_schema, distinct_rows(Stream(context, Schema.of(stream_schema.names, False), tasks))
         )
     return Stream(context, stream_schema, tasks)
+
+
+def _held(stream: Stream, batches: list[Batch]) -> Stream:
+    """Return a stream of sorted regions that are in memory, and so can be read again."""
+    held = stream.derive(stream.schema, batches, KnownSeeker({name for each in batches for name in each.loci.names}))
+    held.reopen = partial(_held, stream, batches)
+    return held
 
 
 def _laid_out(output: str, left: Batch, right: Batch) -> Batch:

@@ -1,0 +1,212 @@
+"""Have the two sides of a join agree on their chromosomes, however each spells and sorts them.
+
+The left rows keep their cells and their order. Only the names by which their intervals are matched are turned into the
+right side's, and wherever those step back the right side is rewound. Nothing of this begins until a left chromosome is
+missing on the right, so sides that agree pay nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from gorpy.data.schema import Schema
+from gorpy.execution.stream import Stream
+from gorpy.genome.mismatches import LETTER_X, NUMBERED_X, Side, check_kinds, check_lengths, check_x_numbering
+from gorpy.genome.names import ByChromosome, chromosome_key, prefix_of, spellings
+from gorpy.operators.join.intervals import Intervals, JoinSide
+from gorpy.operators.join.window import RightReader
+
+# Asking a file for one chromosome is cheaper than listing them all, but only for the first few.
+MAX_PROBES = 64
+
+
+class AlignedSides:
+    """The left rows of a join under the right side's names, and the `reader` of the right rows that they need.
+
+    Before it matches any of the rows that `left_rows` gives, the caller has them `confirmed`.
+    """
+
+    def __init__(
+        self, left: Stream, left_side: JoinSide, right: Stream, right_side: JoinSide, with_cells: bool, any_build: bool
+    ) -> None:
+        self._left, self._left_side = left, left_side
+        self.reader = RightReader(right, right_side, with_cells)
+        self._rows, self._can_reopen = self.reader.rows, right.reopen is not None
+        self._checks = SideChecks(left, right.schema, self.reader, any_build)
+        self._spelling: ByChromosome[None] | None = None  # the right side's names, once they are needed
+        self._returned: Intervals | None = None
+        self._probes = 0
+        self._last = b"", b""  # the left chromosome that the reader has come to, and the name that it is matched by
+        self._hints_are_stale = False  # they were given by the left side's own names
+
+    def left_rows(self) -> Iterator[Intervals]:
+        """Yield the left rows in pieces, whose names ascend and are the right side's. Then check the two sides."""
+        has_begun = False
+        for rows in self._left.in_order().each(self._left_side.intervals):
+            if not has_begun:
+                has_begun = True
+                self._begin(rows.names[0])
+            if self._spelling is None:
+                self._returned = None
+                yield rows
+                if self._returned is None:
+                    continue
+                rows = self._returned
+            yield from self._respelt(rows)
+        if has_begun:
+            self.reader.finish()
+            self._checks.finish()
+
+    def confirmed(self, rows: Intervals, start: int, stop: int) -> bool:
+        """Say whether these left rows, which the reader has passed, are under their right names.
+
+        If not, the caller drops the piece, and `left_rows` gives the rest of it again.
+        """
+        if self._spelling is not None:
+            return True
+        first, last = int(rows.bounds.searchsorted(start, "right")) - 1, int(rows.bounds.searchsorted(stop))
+        for name in rows.names[first:last]:
+            if name in self._checks.left:
+                continue
+            if name in self._rows.seen or self._is_there(name):
+                self._checks.see(name, name)
+            elif self._is_absent(name):
+                self._checks.see(name, None)
+            else:
+                self._learn_spelling()
+                self._last, self._hints_are_stale = (rows.names[first], rows.names[first]), True
+                self._returned = _between(rows, first, len(rows.names), start)
+                return False
+        return True
+
+    def _begin(self, name: bytes) -> None:
+        """Look at how the two sides start, before any right row is lost."""
+        self._left.context.before_finish(self._end_early)
+        is_ucsc = prefix_of(name) == b"chr"
+        self._rows.may_return_to = lambda each: not is_ucsc or prefix_of(each) != b"chr" or chromosome_key(each) == b"M"
+        if not (self._can_reopen or is_ucsc) and self._rows.listed is not None:
+            self._rows.prepare_to_rewind()
+        if self._is_there(name):
+            return
+        if self._rows.listed is not None:
+            self._learn_spelling()
+        elif self._can_reopen and (first := self._rows.first_name()) and prefix_of(first) != prefix_of(name):
+            self._learn_spelling()  # or the query would have to run twice
+
+    def _end_early(self) -> None:
+        """Check what can be checked of a join whose rows were not all wanted."""
+        if not self._checks.is_finished:
+            self.reader.check_ahead()
+            self._checks.check()
+
+    def _is_there(self, name: bytes) -> bool:
+        self._probes += 1
+        return self._probes <= MAX_PROBES and self._rows.has(name)
+
+    def _is_absent(self, name: bytes) -> bool:
+        """Say whether a right side that cannot list its chromosomes has been read past every spelling of this one."""
+        last = self._rows.last
+        if self._rows.listed is not None:
+            return False
+        return not any((last is not None and each > last) or self._rows.has(each) for each in spellings(name))
+
+    def _learn_spelling(self) -> None:
+        self._spelling = ByChromosome(dict.fromkeys(self._rows.names()))
+        self._rows.prepare_to_rewind()
+
+    def _respelt(self, rows: Intervals) -> Iterator[Intervals]:
+        """Cut rows where the right side's names for them step back, and rewind that side there."""
+        assert self._spelling is not None
+        names, rewinds = [], []
+        for run, name in enumerate(rows.names):
+            before, matched = self._last
+            found = self._spelling.spelling(name)
+            if name not in self._checks.left:
+                self._checks.see(name, found)
+            is_stale = self._hints_are_stale and found not in (None, name)
+            if found is not None and (is_stale or found < matched or (found == matched and name != before)):
+                rewinds.append(run)
+                self._hints_are_stale = False
+            elif found is None and name != before:
+                # It must match nothing, and keep the reader where it is.
+                found = name if self._hints_are_stale else matched.removesuffix(b"!") + b"!"
+            self._last = name, found or matched
+            names.append(found or matched)
+        rows = rows._replace(names=names)
+        for first, stop in pairwise(sorted({0, *rewinds, len(names)})):
+            if rewinds and (first or not rewinds[0]):
+                self.reader.rewind(names[first])
+            yield _between(rows, first, stop, int(rows.bounds[first]))
+
+
+class SideChecks:
+    """The checks that two sides which miss each other's chromosomes do not merely name them in other ways."""
+
+    def __init__(self, left: Stream, right: Schema, reader: RightReader, any_build: bool) -> None:
+        self._left, self._rows, self._schemas = left, reader.rows, (left.schema, right)
+        self._compares_lengths = not any_build and all(schema.info.contigs for schema in self._schemas)
+        self.left: set[bytes] = set()  # the chromosomes seen so far
+        self._unmatched_x: list[bytes] = []
+        self._shares_one = self.is_finished = False
+
+    @cached_property
+    def _listed(self) -> set[bytes] | None:
+        """All the left side's chromosomes, also beyond its range, if they are known."""
+        return self._left.seeker.chromosomes()
+
+    @cached_property
+    def _lengths(self) -> list[ByChromosome[int | None]]:
+        contigs = (schema.info.contigs() if schema.info.contigs else () for schema in self._schemas)
+        return [ByChromosome({contig.name: contig.length for contig in each}) for each in contigs]
+
+    def see(self, name: bytes, found: bytes | None) -> None:
+        """Note a new left chromosome, and the right side's name for it. Fail as soon as a fault is certain."""
+        self.left.add(name)
+        if found is not None:
+            self._shares_one = True
+            if self._compares_lengths:
+                check_lengths(name, self._lengths[0].get(name), found, self._lengths[1].get(found))
+            return
+        is_x = chromosome_key(name) in (NUMBERED_X, LETTER_X)
+        if is_x:
+            self._unmatched_x.append(name)
+        if (is_x or len(self.left) == 1) and self._rows.listed is not None and self._listed is not None:
+            self.check()
+
+    def finish(self) -> None:
+        """Check the names once all the left rows have been seen."""
+        self.is_finished = True
+        self.check()
+
+    def check(self) -> None:
+        """Check the names that are known so far."""
+        if self._shares_one and not self._unmatched_x:
+            return
+        ours = self.left | (self._listed or set())
+        for name in self._unmatched_x:
+            theirs = self._rows.names() if chromosome_key(name) == NUMBERED_X else self._known_right()
+            check_x_numbering(name, Side("the left side", ours.__contains__), Side("the right", theirs.__contains__))
+        theirs = self._known_right()
+        if not self._shares_one and {*map(chromosome_key, ours)}.isdisjoint(map(chromosome_key, theirs)):
+            is_partial = self._listed is None and (self._left.context.is_part or not self.is_finished)
+            check_kinds({"the left side": ours, "the right": theirs}, may_be_scaffolds=is_partial)
+
+    def _known_right(self) -> set[bytes]:
+        return self._rows.listed or self._rows.seen
+
+
+def _between(rows: Intervals, first: int, stop: int, start: int) -> Intervals:
+    """Return the runs of chromosomes from `first` up to `stop`, beginning at the row `start` of the first."""
+    end = int(rows.bounds[stop])
+    if (start, end) == (0, len(rows.starts)):
+        return rows
+    return rows._replace(
+        batch=rows.batch.slice(start, end),
+        names=rows.names[first:stop],
+        bounds=(rows.bounds[first : stop + 1] - start).clip(0),
+        starts=rows.starts[start:end],
+        stops=rows.stops[start:end],
+        keys=None if rows.keys is None else rows.keys.slice(start, end),
+    )
