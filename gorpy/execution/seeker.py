@@ -37,6 +37,11 @@ class Seeker:
         names = self.chromosomes()
         return names is not None and all(name.startswith(prefix) for name in names)
 
+    def none_starts_with(self, prefixes: tuple[bytes, ...]) -> bool:
+        """Say whether it is known that no chromosome's name starts with one of these."""
+        names = self.chromosomes()
+        return names is not None and not any(name.startswith(prefixes) for name in names)
+
 
 class SortedSeeker(Seeker):
     """The seeker of rows that are made in genomic order."""
@@ -100,6 +105,10 @@ class PassThroughSeeker(Seeker):
     def all_start_with(self, prefix: bytes) -> bool:
         """Say whether the step keeps the chromosome column, and all the inputs' names start with this."""
         return self.kept > 0 and all(seeker.all_start_with(prefix) for seeker in self.inputs)
+
+    def none_starts_with(self, prefixes: tuple[bytes, ...]) -> bool:
+        """Say whether the step keeps the chromosome column, and no input has a name that starts with one of these."""
+        return self.kept > 0 and all(seeker.none_starts_with(prefixes) for seeker in self.inputs)
 
 
 class UnskippableSeeker(PassThroughSeeker):

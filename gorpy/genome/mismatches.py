@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from gorpy.errors import DataError, excerpt
@@ -51,7 +51,7 @@ def check_x_numbering(chromosome: bytes, own: Side, other: Side) -> None:
         )
 
 
-def check_kinds(sides: dict[str, Collection[bytes]], may_be_scaffolds: bool = False) -> None:
+def check_kinds(sides: Mapping[str, Collection[bytes]], may_be_scaffolds: bool = False) -> None:
     """Refuse two sides that share no chromosome, if their names are of different kinds. They are given by their labels.
 
     With `may_be_scaffolds` a side may hold only some of a build, so that a name of no known kind is let through.

@@ -14,7 +14,7 @@ import numpy as np
 
 from gorpy.data.arrays import spread
 from gorpy.data.batch import Batch
-from gorpy.execution.seeker import PassThroughSeeker
+from gorpy.execution.seeker import PassThroughSeeker, Seeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.genome.mismatches import LETTER_X, NUMBERED_X, Side, check_kinds, check_x_numbering
 from gorpy.genome.names import chromosome_key, find_spelling, prefix_of, stem_of
@@ -22,8 +22,7 @@ from gorpy.genome.ranges import FAR, Ends, Range, Regions
 from gorpy.genome.renaming import renamed
 from gorpy.operators.rewinding import RewindableRows, cannot_reorder
 
-# Of the names that start with chr, only these can differ from another input's name for the same chromosome.
-DOUBTFUL_NAMES = (b"chrMT", b"chr23")
+STARTS_OF_CHR = (b"CH", b"Ch", b"cH", b"ch")
 
 
 class MergedNames(PassThroughSeeker):
@@ -37,7 +36,8 @@ class MergedNames(PassThroughSeeker):
         self, streams: Sequence[Stream], kept: int, within: Range | None = None, are_parts: bool = False
     ) -> None:
         super().__init__([stream.seeker for stream in streams], kept)
-        self._streams, self._within, self._are_parts = streams, within, are_parts
+        self._streams, self._within = streams, within
+        self._is_pair = len(streams) == 2 and not are_parts
         self._readers: dict[int, RewindableRows[Batch]] = {}  # of the inputs that cannot list their chromosomes
         self._spellings: dict[bytes, set[bytes]] = {}  # the merged names, by their keys
         self._names: list[set[bytes]] = []  # of each input, as far as they are known
@@ -79,8 +79,13 @@ class MergedNames(PassThroughSeeker):
 
     @cached_property
     def _agree(self) -> bool:
-        """True if all the names are known to be UCSC's. That is cheaper to find out than the names themselves."""
-        return all(each.all_start_with(b"chr") and not any(map(each.has, DOUBTFUL_NAMES)) for each in self.inputs)
+        """True if all the names have chr, or none has. That is cheaper to find out than the names themselves.
+
+        The rarer name of the mitochondrion, and 23, may still be at odds with another input's.
+        """
+        return all(
+            each.all_start_with(b"chr") and not (each.has(b"chrMT") or each.has(b"chr23")) for each in self.inputs
+        ) or (not self._is_pair and all(map(_lacks_prefixes, self.inputs)))
 
     @cached_property
     def _listed(self) -> list[set[bytes] | None]:
@@ -121,7 +126,18 @@ class MergedNames(PassThroughSeeker):
         if b"chrMT" in known or any(prefix_of(name) != b"chr" for name in known):
             for number, reader in self._readers.items():
                 names[number] = set(reader.names())
+        for number in self._with_doubtful_23(names):
+            self._readers[number] = RewindableRows(self._streams[number], lambda batch: batch)
+            self._readers[number].prepare_to_rewind()
+            names[number] = set(self._readers[number].seen)
         return names
+
+    def _with_doubtful_23(self, names: Sequence[set[bytes]]) -> list[int]:
+        """Find the queries that list 23 where another input has X. Their steps may have left those rows out."""
+        queries = [n for n, each in enumerate(self._streams) if each.reopen is None and n not in self._readers]
+        numbered = [number for number in queries if find_spelling(NUMBERED_X, names[number].__contains__)]
+        lettered = [n for n, each in enumerate(names) if numbered and find_spelling(LETTER_X, each.__contains__)]
+        return [number for number in numbered if lettered and number not in lettered]
 
     def _adopt(self, names: Collection[bytes]) -> dict[bytes, bytes]:
         """Enter an input's names among the merged ones, and return those that must change. Its own stay apart."""
@@ -157,11 +173,14 @@ class MergedNames(PassThroughSeeker):
         """Refuse inputs that name their chromosomes in different ways, once all the names are known."""
         if self._within or any(reader.last is not None for reader in self._readers.values()):
             return
-        is_pair = len(self._names) == 2 and not self._are_parts
         if NUMBERED_X in self._spellings and LETTER_X in self._spellings:
-            _check_x(self._names, is_pair)
-        if is_pair and {*map(chromosome_key, self._names[0])}.isdisjoint(map(chromosome_key, self._names[1])):
+            _check_x(self._names, self._is_pair)
+        if self._is_pair and {*map(chromosome_key, self._names[0])}.isdisjoint(map(chromosome_key, self._names[1])):
             check_kinds({"the first input": self._names[0], "the second": self._names[1]}, may_be_scaffolds=True)
+
+
+def _lacks_prefixes(seeker: Seeker) -> bool:
+    return seeker.none_starts_with(STARTS_OF_CHR) and not (seeker.has(b"M") or seeker.has(NUMBERED_X))
 
 
 def _check_x(inputs: Sequence[set[bytes]], is_pair: bool) -> None:

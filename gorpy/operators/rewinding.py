@@ -19,7 +19,7 @@ from gorpy.errors import DataError, excerpt
 from gorpy.execution.seeker import SortedSeeker
 from gorpy.execution.spilling import SpilledLines, SpillFile
 from gorpy.execution.stream import Stream, Task
-from gorpy.genome.ranges import Regions
+from gorpy.genome.ranges import Range, Regions
 
 T = TypeVar("T")
 
@@ -142,6 +142,16 @@ class RewindableRows(Generic[T]):
     def has(self, chromosome: bytes) -> bool:
         """Say whether a chromosome has been seen, or is known to be there."""
         return chromosome in self.seen or (self.is_ordered and self._stream.seeker.has(chromosome))
+
+    def has_rows(self, chromosome: bytes) -> bool:
+        """Say whether a chromosome has rows. A listed one may have none, if a step has left them out."""
+        if chromosome in self.seen or self.listed is None or self._stream.reopen is None:
+            return chromosome in (self.seen if self._is_copied else self.listed or self.seen)
+        stream = self._stream.reopen()
+        if stream.seeker.verify():
+            stream.seeker.advance(Range(chromosome).regions())
+        reaching = (batch.loci.names for batch in stream.batches() if batch.loci.names[-1] >= chromosome)
+        return chromosome in next(reaching, ())
 
     def first_name(self) -> bytes | None:
         """Return the chromosome of the first row, if there is one, without using that up."""

@@ -88,6 +88,9 @@ class GorzScan(Scan):
 
     def has(self, chromosome: bytes) -> bool:
         """Say whether the file has rows on a chromosome. At most one block is inflated."""
+        known = self._keys.names.get(self._blocks.start)
+        if known and chromosome <= known[-1]:  # as are most of the spellings that a range is tried under
+            return chromosome in known
         block = self._keys.first_reaching((chromosome, -FAR))
         return block < self.file.size and (
             self._keys.key(block)[0] == chromosome or chromosome in self._names_in(block)
@@ -96,8 +99,16 @@ class GorzScan(Scan):
     def all_start_with(self, prefix: bytes) -> bool:
         """Say whether the first and the last chromosome start with this, and so all between them."""
         last = self._keys.last_key()
-        names = [last[0], *self._names_in(self._blocks.start)] if last else []
-        return all(name.startswith(prefix) for name in names)
+        return last is None or (last[0].startswith(prefix) and self._first_from(b"").startswith(prefix))
+
+    def none_starts_with(self, prefixes: tuple[bytes, ...]) -> bool:
+        """Say whether no chromosome starts with one of these. At most one block is inflated for each."""
+        return not any(self._first_from(prefix).startswith(prefix) for prefix in prefixes)
+
+    def _first_from(self, name: bytes) -> bytes:
+        """Return the first chromosome that is not before this name, or nothing."""
+        block = self._keys.first_reaching((name, -FAR))
+        return next((each for each in self._names_in(block) if each >= name), b"") if block < self.file.size else b""
 
     def chromosomes(self) -> set[bytes]:
         """Return the file's chromosomes, by inflating about one block for each."""

@@ -13,7 +13,15 @@ from itertools import pairwise
 
 from gorpy.data.schema import Schema
 from gorpy.execution.stream import Stream
-from gorpy.genome.mismatches import LETTER_X, NUMBERED_X, Side, check_kinds, check_lengths, check_x_numbering
+from gorpy.genome.mismatches import (
+    BEYOND_PLINK,
+    LETTER_X,
+    NUMBERED_X,
+    Side,
+    check_kinds,
+    check_lengths,
+    check_x_numbering,
+)
 from gorpy.genome.names import ByChromosome, chromosome_key, prefix_of, spellings
 from gorpy.operators.join.intervals import Intervals, JoinSide
 from gorpy.operators.join.window import RightReader
@@ -187,7 +195,9 @@ class SideChecks:
         ours = self.left | (self._listed or set())
         for name in self._unmatched_x:
             theirs = self._rows.names() if chromosome_key(name) == NUMBERED_X else self._known_right()
-            check_x_numbering(name, Side("the left side", ours.__contains__), Side("the right", theirs.__contains__))
+            present = {*filter(self._rows.has_rows, theirs.intersection(spellings(NUMBERED_X) + spellings(LETTER_X)))}
+            present |= theirs.intersection(spellings(BEYOND_PLINK))
+            check_x_numbering(name, Side("the left side", ours.__contains__), Side("the right", present.__contains__))
         theirs = self._known_right()
         if not self._shares_one and {*map(chromosome_key, ours)}.isdisjoint(map(chromosome_key, theirs)):
             is_partial = self._listed is None and (self._left.context.is_part or not self.is_finished)
