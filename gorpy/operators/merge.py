@@ -24,7 +24,6 @@ from gorpy.execution.workers import Workers
 from gorpy.genome.ranges import Range
 from gorpy.kernels.relational.bisection import end_loci
 from gorpy.kernels.text.cells import Text
-from gorpy.operators.merge_names import MergedNames
 
 # What all the inputs of a merge hold at a time, together; and the least that is worth a read.
 SHARED_BYTES = 48 << 20
@@ -55,6 +54,8 @@ def merge_by_position(
     first = streams[0]
     if len(streams) == 1:
         return first
+    from gorpy.operators.merge_names import MergedNames
+
     rules = LineRules(len(first.schema), tabs_are_blank=True, skipped=(b"##",))
     names = MergedNames(streams, rules.width, within, are_parts)
 

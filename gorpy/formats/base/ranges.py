@@ -13,7 +13,6 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
 from gorpy.genome.names import add_prefix_if_human, chromosome_key, is_usual, prefix_of, stem_of
 from gorpy.genome.ranges import FAR, Ends, Range
-from gorpy.operators.rewinding import RewindableRows
 
 
 class Restrictable(Protocol):
@@ -87,6 +86,8 @@ def settled_by_reading(stream: Stream, within: Range) -> tuple[Iterator[Batch], 
     Which rows lie before a chromosome depends on its spelling. Where neither the seeker nor the first rows tell that,
     all the rows are read first.
     """
+    from gorpy.operators.rewinding import RewindableRows
+
     if (settled := within.settled(stream.seeker)).is_exact:
         return stream.in_order().batches(), settled
     rows = RewindableRows(stream, lambda batch: batch)

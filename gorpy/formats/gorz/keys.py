@@ -26,6 +26,7 @@ class BlockKeys:
     def __init__(self, file: InputFile, start: int) -> None:
         self._file, self._start = file, start
         self.names: dict[int, list[bytes]] = {}  # the chromosomes of the blocks that have been looked into
+        self.answers: dict[bytes, bool] = {}  # whether the file has each chromosome that has been asked for
 
     def first_reaching(self, locus: Locus) -> int:
         """Return the first block whose key is at or after the locus."""

@@ -30,6 +30,8 @@ from gorpy.genome.ranges import FAR, Range, Regions
 from gorpy.genome.renaming import renamed
 from gorpy.kernels.text.splitting import count_lines, split_lines
 
+# Beyond so many chromosomes the rest are likely small scaffolds, so this much is inflated at once to list them.
+FEW_CHROMOSOMES, SCAFFOLD_BYTES = 100, 64 << 10
 # Text is about this many times the size of its block lines.
 USUAL_RATIO = 3
 # However well a file is compressed, a piece gets only as many blocks as should fit. They are taken to be this large,
@@ -88,6 +90,11 @@ class GorzScan(Scan):
 
     def has(self, chromosome: bytes) -> bool:
         """Say whether the file has rows on a chromosome. At most one block is inflated."""
+        if chromosome not in self._keys.answers:
+            self._keys.answers[chromosome] = self._has(chromosome)
+        return self._keys.answers[chromosome]
+
+    def _has(self, chromosome: bytes) -> bool:
         known = self._keys.names.get(self._blocks.start)
         if known and chromosome <= known[-1]:  # as are most of the spellings that a range is tried under
             return chromosome in known
@@ -115,8 +122,14 @@ class GorzScan(Scan):
         names: list[bytes] = []
         start = self._blocks.start
         while start < self.file.size:
-            names += self._names_in(start)  # a block may hold chromosomes that no key names
-            start = max(self._keys.after(start), self._keys.first_reaching((max(names, default=b""), FAR)))
+            stop = self._keys.after(start)
+            if len(names) > FEW_CHROMOSOMES and start + SCAFFOLD_BYTES < self.file.size:
+                stop = max(stop, self.file.line_start(start + SCAFFOLD_BYTES))
+            elif len(names) > FEW_CHROMOSOMES:
+                stop = self.file.size
+            batch = self._decoded(start, stop)  # a block may hold chromosomes that no key names
+            names += batch.loci.names if batch.size else []
+            start = max(stop, self._keys.first_reaching((names[-1] if names else b"", FAR)))
         return set(names)
 
     def stretches(self, regions: Regions | None) -> Iterable[Stretch]:
@@ -146,7 +159,11 @@ class GorzScan(Scan):
 
     def block_at(self, start: int) -> Batch:
         """Decode the block at an offset into a batch."""
-        return self.rules.batch(self._inflate(*self.file.read_spans([(start, self._keys.after(start))])))
+        return self._decoded(start, self._keys.after(start))
+
+    def _decoded(self, start: int, stop: int) -> Batch:
+        text, size, _ = self._blocks.text(*self.file.read_spans([(start, stop)]))
+        return self.rules.batch(RawLines(text, size, lambda _: self.file.name))
 
     def _names_in(self, start: int) -> list[bytes]:
         if start not in self._keys.names:
