@@ -15,7 +15,6 @@ from gorpy.data.column_types import NoRows
 from gorpy.data.schema import HIDDEN_NAMES
 from gorpy.errors import ResourceError
 from gorpy.execution.context import Settings
-from gorpy.execution.inference import typed
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.nor_columns import with_hidden
 from gorpy.kernels.text.building import side_by_side
@@ -96,6 +95,8 @@ def print_table(stream: Stream, mark: bool, output_guard: OutputGuard = nullcont
 
 def print_in_colour(stream: Stream, mark: bool, by_type: bool, output_guard: OutputGuard = nullcontext) -> None:
     """Print a stream as `print_table` does, colouring the columns in turn or, with `by_type`, by their types."""
+    from gorpy.execution.inference import typed
+
     stream = typed(visible(stream)) if by_type else visible(stream)
     names = stream.schema.names
     colours = [(GREEN, PURPLE, CYAN, YELLOW)[column % 4] for column in range(len(names))]

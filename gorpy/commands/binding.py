@@ -10,7 +10,6 @@ from gorpy.commands.inputs import in_part
 from gorpy.commands.registry import command_of
 from gorpy.commands.resolving import resolved
 from gorpy.errors import GorError, ParsingError
-from gorpy.execution.inference import typed
 from gorpy.execution.seeker import OverlapSeeker, UnskippableSeeker
 from gorpy.execution.stream import Stream
 from gorpy.expressions.traits import TRAITS
@@ -76,6 +75,8 @@ def _input_of(context: QueryContext, node: Node, stream: Stream | None) -> Strea
         return None
     _check_role(node.command.role, stream)
     if contract.needs_types:
+        from gorpy.execution.inference import typed
+
         stream = typed(stream)
     if node.checks_order:
         stream = stream.in_order()

@@ -18,7 +18,6 @@ from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.reopening import reopenable
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest
 from gorpy.genome.ranges import Range
-from gorpy.kernels.text.substrings import trim
 from gorpy.language.parameters import value_of
 from gorpy.language.scanning import as_bytes, nested_query
 from gorpy.language.syntax import is_report_call
@@ -156,6 +155,8 @@ def read_values(context: QueryContext, word: Span) -> list[bytes]:
     stream = open_lookup(context, word)
     if len(stream.schema) != 1:
         raise ParsingError(f"One column of values is needed, but this has {len(stream.schema)}.", "", word)
+    from gorpy.kernels.text.substrings import trim
+
     return [value for batch in stream.batches() for value in trim(batch.text(0)).values()]
 
 

@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 
 from gorpy.data.arrays import Bools, Buffer, Ints, grouped, rows_where
-from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.building import side_by_side, stack
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.strings import change_case, equal
@@ -63,6 +62,8 @@ def by_distinct(text: Text) -> Iterator[tuple[bytes, Ints]]:
     if text.stride == 0 and text.size:
         yield text[0], np.arange(text.size)
         return
+    from gorpy.kernels.relational.keys import KeyTable
+
     table = KeyTable()
     numbers = table.add(text)
     order, bounds = grouped(numbers)

@@ -12,7 +12,6 @@ from gorpy.data.cells import in_case
 from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.errors import excerpt
 from gorpy.kernels.numbers.parsing import CellKind, read_doubles, read_integers
-from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 
 DECIMAL_COMMA = "has a decimal comma, so it is text and not a number"
@@ -78,6 +77,7 @@ def unreadable_rows(column: Part, reading: ParsedNumbers) -> Ints:
     rows = reading.rows(CellKind.other)
     if not len(rows):
         return rows
+    from gorpy.kernels.relational.keys import KeyTable
     from gorpy.kernels.text.substrings import trim
 
     marks = KeyTable()

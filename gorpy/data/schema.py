@@ -6,11 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gorpy.data.column_types import ColumnType, Inferred, LazyType
-from gorpy.data.samples import SampleLists
 from gorpy.errors import ParsingError, Span, suggestion
+
+if TYPE_CHECKING:
+    from gorpy.data.samples import SampleLists
 
 # Every NOR row has these two columns in front. They are not stored, printed or counted, but they can be named.
 HIDDEN_NAMES = ("ChromNOR", "PosNOR")

@@ -7,13 +7,11 @@ takes a batch from the file through all such steps while it is in the cache. A s
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
 from enum import IntEnum
 from functools import partial
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from gorpy.data.batch import Batch
-from gorpy.data.holding import BatchBuffer
 from gorpy.data.lines import RawLines, RawTask
 from gorpy.data.loci import Locus, format_locus
 from gorpy.data.schema import Schema
@@ -21,6 +19,9 @@ from gorpy.errors import GorError, RowError, Span
 from gorpy.execution.context import ExecutionContext
 from gorpy.execution.seeker import PassThroughSeeker, Seeker
 from gorpy.kernels.text.cells import Text
+
+if TYPE_CHECKING:
+    from gorpy.data.holding import BatchBuffer
 
 T = TypeVar("T")
 Task = Callable[[], Batch]
@@ -106,13 +107,15 @@ class Stream:
 
     def paced(self, pace: Pace) -> Stream:
         """Return the same rows, for a step whose work must be done at this pace."""
-        stream = copy(self)
-        stream._pace = pace
+        stream = self.derive(self.schema, self._source, self.seeker)
+        stream.step, stream._checks_order, stream._pace = self.step, self._checks_order, pace
         return stream
 
     def tee(self) -> tuple[Stream, Stream]:
         """Return two streams of these rows. What one has read and the other has not is held in memory."""
         batches = self.batches()
+        from gorpy.data.holding import BatchBuffer
+
         queues = BatchBuffer(), BatchBuffer()
 
         def branch(queue: BatchBuffer) -> Iterator[Batch]:  # itertools.tee would keep up to 57 batches
@@ -145,6 +148,8 @@ class Stream:
 
     def whole(self) -> Batch | None:
         """Read all the rows into one batch, for a table that must be held. Return None if there are none."""
+        from gorpy.data.holding import BatchBuffer
+
         held = BatchBuffer(self.each(Batch.fitted))
         return held.drain_joined() if held else None
 

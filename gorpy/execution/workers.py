@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
-from queue import Empty, SimpleQueue
 from threading import Lock
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from gorpy.errors import GorError
 from gorpy.stopping import WorkerThread
+
+if TYPE_CHECKING:
+    from queue import SimpleQueue
 
 T = TypeVar("T")
 
@@ -76,9 +78,15 @@ class Workers:
         """Prepare for `count` threads. `check` is called between results, and may raise to stop the query."""
         self.count, self.check = count, check
         self.wrap: Callable[[Callable[[], Any]], Callable[[], Any]] = lambda call: call  # for a profile
-        self._jobs: SimpleQueue[PendingCall[Any] | None] = SimpleQueue()
         self._threads: list[WorkerThread] = []
         self._is_closed = False
+
+    @cached_property
+    def _jobs(self) -> SimpleQueue[PendingCall[Any] | None]:
+        """The calls that no thread has taken yet. A small query, which starts no thread, never makes this queue."""
+        from queue import SimpleQueue
+
+        return SimpleQueue()
 
     def start(self, call: Callable[[], T]) -> Callable[[], T]:
         """Begin a call, and return a function that waits for its result."""
@@ -124,6 +132,8 @@ class Workers:
 
     def _result(self, job: PendingCall[T]) -> T:
         job.run()
+        from queue import Empty
+
         with suppress(Empty):
             while not job.is_done and (other := self._jobs.get_nowait()):
                 other.run()

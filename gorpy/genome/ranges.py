@@ -11,7 +11,6 @@ import numpy as np
 from gorpy.data.arrays import Bools, Ints, spread
 from gorpy.data.loci import Loci, Locus
 from gorpy.errors import ParsingError, Span, excerpt
-from gorpy.genome.mismatches import Side, check_kinds, check_x_numbering
 from gorpy.genome.names import ChromosomeNames, chromosome_key, find_spelling, is_usual, spellings, spelt_like
 
 # Beyond any position, with room to add to it.
@@ -126,6 +125,8 @@ class Range(NamedTuple):
             raise ParsingError(
                 f"Cannot read the range {excerpt(self.text)}.", "Write chr1, chr1:100, chr1:100-200 or chr1:100-."
             )
+        from gorpy.genome.mismatches import Side, check_kinds, check_x_numbering
+
         check_x_numbering(self.chromosome, Side("the range", self.chromosome.__eq__), Side("the source", source.has))
         if not (is_usual(self.chromosome) and find_spelling(b"chr1", source.has)):  # which saves listing them all
             sides = {"the range": {self.chromosome}, "the source": source.chromosomes() or set()}

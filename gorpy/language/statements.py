@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from gorpy.errors import ParsingError, Span
@@ -154,6 +153,8 @@ def with_relations(text: Span, names: Mapping[str, str]) -> Span:
 def dependency_order(creates: Mapping[str, Span]) -> dict[str, set[str]]:
     """Sort CREATEs so that each follows those that it reads, and map it to their names. A cycle is an error."""
     needs = {name: relations_in(query.text) & set(creates) for name, query in creates.items()}
+    from graphlib import CycleError, TopologicalSorter
+
     try:
         return {name: needs[name] for name in TopologicalSorter(needs).static_order()}
     except CycleError as error:

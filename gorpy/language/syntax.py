@@ -75,6 +75,8 @@ def words_in_braces(word: Span) -> list[Span]:
 
 def report_call(word: Span) -> re.Match[str] | None:
     """Match a word such as file.yml::Name(a=1) or file.yml?a=1: its file, its report, and either form of arguments."""
+    if not word.parameters and ".yml" not in word.text.lower() and ".gorq" not in word.text.lower():
+        return None  # which spares most queries the time to compile the pattern
     is_name_alone = "(" not in word.text and "?" not in word.text
     is_quoted = re.fullmatch(QUOTED, word.text) is not None
     return re.fullmatch(REPORT_CALL, value_of(word) if is_name_alone or is_quoted else word.text)
@@ -94,7 +96,7 @@ def report_file(word: Span) -> str:
 
 def getvalue_of(word: Span) -> tuple[Span, int] | None:
     """Return the query and the column of a word getvalue(query,n). The query may be in quotes."""
-    if not (found := re.fullmatch(GETVALUE, word.text)):
+    if not word.text.endswith(")") or not (found := re.fullmatch(GETVALUE, word.text)):
         return None
     query = found[1]
     if re.fullmatch(QUOTED, query):

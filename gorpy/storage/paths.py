@@ -64,7 +64,7 @@ def site_of(url: str) -> str:
 
 def sites_in(text: str) -> set[str]:
     """Return the scheme with the host or bucket of every URL in a text."""
-    return set(re.findall(rf"(?:{'|'.join(SCHEMES)})[^/\s'\"]+", text))
+    return set(re.findall(rf"(?:{'|'.join(SCHEMES)})[^/\s'\"]+", text)) if "://" in text else set()
 
 
 def without_query(path: str) -> str:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from gorpy.catalog.dictionaries.entries import Dictionary, NamedFile, read_dictionary
 from gorpy.catalog.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
-from gorpy.catalog.dictionaries.staleness import is_newer, without_stale_buckets
 from gorpy.catalog.links import follow_links
 from gorpy.data.schema import ColumnRole, Schema
 from gorpy.errors import DataError, Span
@@ -24,14 +23,11 @@ from gorpy.formats.base.properties import meta_lines, properties
 from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.reopening import reopenable
 from gorpy.formats.base.request import ReadRequest
-from gorpy.formats.merged_schema import stacked_schema
 from gorpy.formats.registry import open_table
 from gorpy.genome.names import chromosome_key, is_usual, prefix_of, spelt_like
 from gorpy.genome.ranges import FAR, Range
-from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import one_column
-from gorpy.operators.merge import merge_by_position, piece_bytes
 
 DEFAULT_SOURCE_COLUMN = "Source"
 
@@ -92,7 +88,10 @@ def _merged(
     passed_over = {locus[0] for each in compress(members, map(not_, is_needed)) for locus in each.extent or ()}
     if not needed:
         return _with_names(_no_rows(context, dictionaries, request, column, members), passed_over, within)
-    request = request._replace(piece_bytes=piece_bytes(len(needed)))
+    if len(needed) > 1:
+        from gorpy.operators.merge import piece_bytes
+
+        request = request._replace(piece_bytes=piece_bytes(len(needed)))
     # The source column is cheaper to add after the merge. A bucket has it in its rows, so then all must.
     late = column if len(needed) > 1 and not any(member.is_bucket for member, _ in needed) else None
 
@@ -108,14 +107,19 @@ def _merged(
     if within and within.onward and are_files and len(members) > 1 and _mixes_prefixes(streams, passed_over):
         # Which chromosomes come later is decided by the merged names, and not by each file's own.
         return filter_to_range(_merged(context, inputs, choice, request._replace(range=None)), within)
-    merged = merge_by_position(
-        streams,
-        stacked_schema([stream.schema for stream in streams]),
-        late,
-        [os.fsencode(source) for _, source in needed],
-        within if within and are_files and not within.onward else None,
-        are_parts=bool(dictionaries),
-    )
+    merged = streams[0]
+    if len(streams) > 1:
+        from gorpy.formats.merged_schema import stacked_schema
+        from gorpy.operators.merge import merge_by_position
+
+        merged = merge_by_position(
+            streams,
+            stacked_schema([stream.schema for stream in streams]),
+            late,
+            [os.fsencode(source) for _, source in needed],
+            within if within and are_files and not within.onward else None,
+            are_parts=bool(dictionaries),
+        )
     if column and merged.schema.find_role(ColumnRole.FORMAT) is not None and (len(members) > 1 or members[0].is_bucket):
         *own, source_column = merged.schema.columns
         merged = merged.relabel(merged.schema.with_columns([*own, source_column._replace(role=ColumnRole.SOURCE)]))
@@ -170,6 +174,8 @@ def read_concatenated(
         for each, name in zip(members, sources, strict=True)
     ]
     _check_headers(streams, by_name=all(dictionary.validates for dictionary in dictionaries))
+    from gorpy.formats.merged_schema import stacked_schema
+
     schema = stacked_schema([stream.schema for _, stream in streams])
     return Stream(context, schema, chain.from_iterable(stream.tasks() for _, stream in streams))
 
@@ -179,6 +185,8 @@ def _members_of(
 ) -> list[Member]:
     entries, tags = dictionary.entries, set(choice.wanted.tags) if choice.wanted else None
     if choice.use_buckets:
+        from gorpy.catalog.dictionaries.staleness import without_stale_buckets
+
         entries = list(without_stale_buckets(context.files, entries, tags, when))
     filter_lines = choice.filter_lines and dictionary.filters_lines
     by_card = choice.filter_lines and not dictionary.filters_lines
@@ -200,6 +208,8 @@ def _may_meet_range(context: FileContext, member: Member, request: ReadRequest, 
         ranges = [*ranges, *(request.range._replace(chromosome=name) for name in respelt)]
     if any(each.meets(first, last) for each in ranges):
         return True
+    from gorpy.catalog.dictionaries.staleness import is_newer
+
     return member.listed_in is not None and is_newer(context.files, member.file, member.listed_in, request.time)
 
 
@@ -213,6 +223,8 @@ def _open(context: FileContext, member: Member, request: ReadRequest) -> Stream:
     column = _card_column(context, file, stream.schema) if member.by_card else len(stream.schema) - 1
     if column is None:
         return stream
+    from gorpy.kernels.relational.keys import KeyTable
+
     tags = KeyTable()
     tags.add(Text.of([os.fsencode(tag) for tag in member.only]))
     return stream.transform(stream.schema, lambda batch: batch.filter(tags.find(batch.text(column)) >= 0), ALL_COLUMNS)

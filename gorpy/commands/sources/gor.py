@@ -9,7 +9,6 @@ from functools import partial
 from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.commands.call import Call
-from gorpy.commands.common.filling import filled
 from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, renaming_of, tag_list, time_of
 from gorpy.commands.declaration import MANY, Command
 from gorpy.commands.inputs import as_gor, file_of, in_part, query_in, survey
@@ -117,6 +116,8 @@ def _copies(call: Call, query: Span) -> list[Span]:
         return [query]
     count, listed = call.integer("-parts", 1, least=1), tag_list(tags)
     groups = (",".join(listed[first::count]) for first in range(min(count, len(listed))))
+    from gorpy.commands.common.filling import filled
+
     return [filled(call, query, partial(_with_tags, group)) for group in groups]
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ctypes
 from functools import cache
-from importlib.util import find_spec
+from importlib.machinery import PathFinder
 from typing import TYPE_CHECKING
 
 import cython
@@ -49,7 +49,10 @@ LEVEL, HASH_LOG, MIN_MATCH, TARGET_LENGTH, CHECKSUM, COMPRESS_LITERALS = 100, 10
 
 @cache
 def _address(function: str) -> int:
-    module = find_spec(LIBRARIES[function.partition("_")[0]])
+    # The module is only looked for. Importing its package would load a second copy of the library, at every start.
+    name = LIBRARIES[function.partition("_")[0]]
+    package = PathFinder.find_spec(name.partition(".")[0])
+    module = package and PathFinder.find_spec(name, package.submodule_search_locations)
     assert module
     return ctypes.c_size_t.from_buffer(ctypes.CDLL(module.origin)[function]).value
 
