@@ -51,7 +51,7 @@ def test_either_side_of_a_sparse_join(storage, seed, stored, gor, tiny_pieces, f
     is_read = storage in READ_STORAGES
 
     def meets(probe, row):
-        first = int(row[1]) + is_read
+        first = int(row[1])
         last = int(row[2]) if is_read else first + len(row[3]) - 1
         return probe[0] == row[0] and first <= int(probe[1]) <= last
 

@@ -24,7 +24,7 @@ from gorpy.formats.base.ranges import filter_to_range
 from gorpy.formats.base.reopening import reopenable
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.registry import open_table
-from gorpy.genome.names import chromosome_key, is_usual, prefix_of, spelt_like
+from gorpy.genome.names import chromosome_key, is_usual, prefix_of
 from gorpy.genome.ranges import FAR, Range
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import one_column
@@ -86,8 +86,6 @@ def _merged(
     is_needed = [_may_meet_range(context, member, request, interpretations) for member in members]
     needed = [*compress(zip(members, sources, strict=True), is_needed)]
     passed_over = {locus[0] for each in compress(members, map(not_, is_needed)) for locus in each.extent or ()}
-    if not needed:
-        return _with_names(_no_rows(context, dictionaries, request, column, members), passed_over, within)
     if len(needed) > 1:
         from gorpy.operators.merge import piece_bytes
 
@@ -102,11 +100,17 @@ def _merged(
         return rows() if member.stream else reopenable(context, rows)
 
     streams = [opened(*each) for each in needed]
-    _check_headers([(member.file.name, stream) for (member, _), stream in zip(needed, streams, strict=True)])
     are_files = all(stream.reopen and not member.stream for (member, _), stream in zip(needed, streams, strict=True))
-    if within and within.onward and are_files and len(members) > 1 and _mixes_prefixes(streams, passed_over):
+    if within and within.onward and not within.is_exact and are_files and len(members) > 1:
         # Which chromosomes come later is decided by the merged names, and not by each file's own.
-        return filter_to_range(_merged(context, inputs, choice, request._replace(range=None)), within)
+        common = _common_start(within, streams, passed_over)
+        if common is None:
+            return filter_to_range(_merged(context, inputs, choice, request._replace(range=None)), within)
+        if common.chromosome != within.chromosome:
+            return _merged(context, inputs, choice, request._replace(range=common))
+    if not needed:
+        return _with_names(_no_rows(context, dictionaries, request, column, members), passed_over, within)
+    _check_headers([(member.file.name, stream) for (member, _), stream in zip(needed, streams, strict=True)])
     merged = streams[0]
     if len(streams) > 1:
         from gorpy.formats.merged_schema import stacked_schema
@@ -126,14 +130,17 @@ def _merged(
     return _with_names(merged, passed_over, within)
 
 
-def _mixes_prefixes(streams: Sequence[Stream], more: set[bytes]) -> bool:
-    """Say whether some of these files' chromosomes, or of the further names, have chr and others not."""
-    if all(stream.seeker.all_start_with(b"chr") for stream in streams) and {*map(prefix_of, more)} <= {b"chr"}:
-        return False
+def _common_start(within: Range, streams: Sequence[Stream], more: set[bytes]) -> Range | None:
+    """Settle an onward range for these files and further names together; None if they spell chromosomes differently."""
+    are_ucsc = all(name.startswith(b"chr") for name in (within.chromosome, *more))
+    if are_ucsc and all(stream.seeker.all_start_with(b"chr") for stream in streams):
+        return within
     names = more.union(*(stream.seeker.chromosomes() or () for stream in streams))
-    return len({prefix_of(name) for name in names if is_usual(name)}) > 1 or len({*map(chromosome_key, names)}) < len(
+    if len({prefix_of(name) for name in names if is_usual(name)}) > 1 or len({*map(chromosome_key, names)}) < len(
         names
-    )
+    ):
+        return None
+    return within.settled(KnownSeeker(names))
 
 
 def _with_names(stream: Stream, names: set[bytes], within: Range | None) -> Stream:
@@ -203,9 +210,6 @@ def _may_meet_range(context: FileContext, member: Member, request: ReadRequest, 
     first, last = member.extent
     if ending(member.file.path.removesuffix(".link")) in READ_ENDINGS:  # its reads may reach beyond their starts
         last = (last[0], FAR)
-    if request.range.onward:
-        respelt = (spelt_like(request.range.chromosome, [name]) for name in (first[0], last[0]))
-        ranges = [*ranges, *(request.range._replace(chromosome=name) for name in respelt)]
     if any(each.meets(first, last) for each in ranges):
         return True
     from gorpy.catalog.dictionaries.staleness import is_newer

@@ -86,8 +86,6 @@ def settled_by_reading(stream: Stream, within: Range) -> tuple[Iterator[Batch], 
     Which rows lie before a chromosome depends on its spelling. Where neither the seeker nor the first rows tell that,
     all the rows are read first.
     """
-    from gorpy.operators.rewinding import RewindableRows
-
     if (settled := within.settled(stream.seeker)).is_exact:
         return stream.in_order().batches(), settled
     from gorpy.operators.rewinding import RewindableRows
