@@ -96,8 +96,9 @@ def test_effects(query, has_effects):
     assert plan_of(query).has_effects is has_effects
 
 
-def test_the_wish_for_overlapping_reads_goes_back_through_row_wise_steps():
+def test_the_wish_for_overlapping_reads_goes_back_through_steps_that_keep_rows():
     assert needing_overlapping_reads(plan_of("gor a.bam | throwif x = 1 | pileup"), False) == [True, True, False]
+    assert all(needing_overlapping_reads(plan_of("gor a.bam | distinct | sort genome | pileup"), False)[:3])
     assert needing_overlapping_reads(plan_of("gor a.bam | top 5 | pileup"), False) == [False, True, False]
     assert needing_overlapping_reads(plan_of("gor a.bam | where x = 1"), True) == [True, True]
 
@@ -209,3 +210,12 @@ def test_explain_reads_the_plan(folder, capfd):
     assert "only its first 2 rows are wanted" in capfd.readouterr().out
     assert main(["norrows 9 | sort -c 1 | top 2", "-explain", "-norewrite", "push_limits"]) == 0
     assert "wanted" not in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("steps", ["distinct", "sort genome", "granno 1 -count", "throwif Flag > 0", "merge empty.sam"])
+def test_a_pileup_of_a_range_sees_the_reads_that_reach_into_it(steps, gor):
+    header = "@SQ\tSN:chr1\tLN:500\n"
+    Path("empty.sam").write_text(header)
+    Path("r.sam").write_text(header + "".join(f"r{n}\t0\tchr1\t{n}\t60\t5M\t*\t0\t0\tAAAAA\tIIIII\n" for n in (8, 10)))
+    for query in (f"gor -p chr1:10-11 r.sam | {steps}", f"gor -p chr1:10-11 <(gor r.sam | {steps})"):
+        assert [(row[1], row[-1]) for row in gor(f"{query} | pileup -depth")] == [("10", "2"), ("11", "2")]

@@ -169,3 +169,12 @@ def test_a_help_file(folder):
 )
 def test_the_tool(arguments, words):
     assert words in run("gorpy", *arguments).stdout
+
+
+def test_a_small_query_loads_only_what_it_needs(gor):
+    """Each module costs every start about 0.2%. Import one that most queries do not need where it is used."""
+    gor("gorrow chr1,1 | write a.gorz")
+    code = "import sys; from gorpy.cli.gorpipe import main; main(['gor -p chr1 a.gorz | top 1']); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"pyarrow", "pysam", "queue", "zstandard", "gorpy.operators", "gorpy.execution.inference"} & set(loaded)
+    assert len([name for name in loaded if name.startswith("gorpy")]) <= 120

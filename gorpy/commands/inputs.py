@@ -103,30 +103,36 @@ def as_nor(stream: Stream) -> Stream:
 
 
 def open_input(
-    context: QueryContext, word: Span, genomic: bool, within: Range | None = None, source: str | None = None
+    context: QueryContext,
+    word: Span,
+    genomic: bool,
+    within: Range | None = None,
+    source: str | None = None,
+    overlapping_reads: bool = False,
 ) -> Stream:
     """Open a step's second input, in the step's context. Under NOR, a text file's first line is its header.
 
     `source` names a dictionary's source column.
     """
     if query := query_in(context, word):
-        return open_nested(context, query, within) if genomic else as_nor(context.query(query))
+        return open_nested(context, query, within, overlapping_reads) if genomic else as_nor(context.query(query))
     file = file_of(context, word)
     if not genomic:
         return _read_as_nor(context, file, ReadRequest(False, first_line_is_header=True))
     survey(context, [file] if within and within.is_part else [], SourceSelection(), ReadRequest(True))
-    choice, request = SourceSelection(source_column=source), ReadRequest(True, within)
+    choice = SourceSelection(source_column=source)
+    request = ReadRequest(True, within, overlapping_reads=overlapping_reads)
     stream = reopenable(context, lambda: read_merged(context, [file], choice, request))
     if within:
         within.check_name(stream.seeker)
     return stream
 
 
-def open_nested(context: QueryContext, query: Span, within: Range | None) -> Stream:
+def open_nested(context: QueryContext, query: Span, within: Range | None, overlapping_reads: bool = False) -> Stream:
     """Open a nested query in GOR context. One without effects may be run again, to reorder its chromosomes."""
 
     def opened() -> Stream:
-        inner = context.query(query, within)
+        inner = context.query(query, within, overlapping_reads)
         return inner if inner.schema.genomic else in_part(context, as_gor(inner), within)
 
     plans, has_includes = context.planner.plans_in(query)

@@ -7,7 +7,7 @@ from enum import Enum
 
 
 class ColumnType(Enum):
-    """How expressions read the cells of a column."""
+    """The type as which expressions read the cells of a column."""
 
     INTEGER = "I"
     LONG = "L"

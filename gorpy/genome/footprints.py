@@ -1,4 +1,7 @@
-"""What a row covers on the genome. Every command that takes rows as segments or variants asks `footprint_of`."""
+"""Footprints: the stretch of the genome that a row covers.
+
+Every command that takes rows as segments or variants asks `footprint_of`.
+"""
 
 from __future__ import annotations
 

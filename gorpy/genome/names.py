@@ -19,7 +19,7 @@ MITOCHONDRION = (b"M", b"MT")
 
 
 class ChromosomeNames(Protocol):
-    """What is known of a table's chromosomes without reading it. A stream's seeker tells that."""
+    """A table's chromosomes, as far as they are known without reading it. A stream's seeker tells that."""
 
     def has(self, chromosome: bytes) -> bool:
         """Say whether the table is known to have a chromosome of exactly this name."""

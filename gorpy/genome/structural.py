@@ -49,7 +49,7 @@ class AlleleExtents(NamedTuple):
 
     @property
     def is_placeholder(self) -> Bools:
-        """Which alleles stand for no change in particular."""
+        """A mask of the alleles that stand for no change in particular."""
         result: Bools = np.logical_or.reduce([cells_are(self.alleles.items, each) for each in PLACEHOLDERS])
         return result
 

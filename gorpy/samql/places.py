@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.formats.base.planning import Planner, Stretch
+from gorpy.formats.base.planning import Stretch, StretchPlanner
 from gorpy.formats.bgzf.index import WINDOW_SHIFT, BinIndex
 from gorpy.genome.ranges import FAR, Ends, Regions, merge_intervals
 from gorpy.language.tree import ColumnReference, Comparison, ExpressionNode, FunctionCall, Literal
@@ -76,7 +76,7 @@ def _shared(firsts: list[Area], seconds: list[Area]) -> list[Area]:
     ]
 
 
-class AreaPlanner(Planner):
+class AreaPlanner(StretchPlanner):
     """A planner that reads some areas of an indexed BAM file, in stored order.
 
     A planner never goes back, so no record is read twice.

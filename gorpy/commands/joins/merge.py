@@ -35,7 +35,9 @@ Piece = tuple[Batch, SortKeys]
 def merge(call: Call) -> Stream:
     """Give the rows of both inputs in order, with their columns matched by name."""
     left = call.stream
-    right = open_input(call.context, call.arguments[0], left.schema.genomic, call.within)
+    right = open_input(
+        call.context, call.arguments[0], left.schema.genomic, call.within, overlapping_reads=call.overlapping_reads
+    )
     fixed = left.schema.fixed
     left_names, right_names = left.schema.names[fixed:], right.schema.names[fixed:]
     known = {name.lower() for name in left_names}

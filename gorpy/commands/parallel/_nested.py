@@ -8,7 +8,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.common.filling import Fill, filled
 from gorpy.commands.context import Subquery
 from gorpy.commands.parallel import pgor
-from gorpy.commands.parallel._parts import StoredPart, Template, run_parts
+from gorpy.commands.parallel._parts import PartTemplate, StoredPart, run_parts
 from gorpy.language.parameters import detached
 from gorpy.language.scanning import cut, nested_query
 
@@ -30,7 +30,7 @@ def nested_parts(call: Call, fills: Sequence[Fill]) -> list[StoredPart]:
             for number, (parts, fill) in enumerate(zip(groups, fills, strict=True), 1)
             for part in parts
         ]
-    template = Template(call, source.span, source.following or steps)
+    template = PartTemplate(call, source.span, source.following or steps)
     stored = run_parts(call, [Subquery(template.query(fill)) for fill in fills])
     return [template.part(entry.path, n, fill) for n, (entry, fill) in enumerate(zip(stored, fills, strict=True), 1)]
 

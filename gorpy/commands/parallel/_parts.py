@@ -27,7 +27,7 @@ class StoredPart(NamedTuple):
     has_contigs: bool = False  # it has the contigs that brief parts leave out, so it is read even if it has no rows
 
 
-class Template:
+class PartTemplate:
     """The query that each part runs, with its placeholders; and apart from that, a last step that writes."""
 
     def __init__(self, call: Call, source: Span, steps: Sequence[Node]) -> None:

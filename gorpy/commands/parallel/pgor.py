@@ -15,7 +15,7 @@ from gorpy.commands.common.source_options import renaming_of
 from gorpy.commands.context import Subquery
 from gorpy.commands.inputs import file_of, open_input
 from gorpy.commands.parallel._gathering import gathered
-from gorpy.commands.parallel._parts import StoredPart, Template, run_parts
+from gorpy.commands.parallel._parts import PartTemplate, StoredPart, run_parts
 from gorpy.commands.sources import gor
 from gorpy.errors import DataError, GorError, ParsingError
 from gorpy.execution.stream import Stream
@@ -98,7 +98,7 @@ class GenomeSplit:
             self._range = call.within
             words += ["-p", f"${OUTER_RANGE}"]
             source = source._replace(parameters=(*source.parameters, (OUTER_RANGE, os.fsdecode(call.within.text))))
-        self._template = Template(call, source.with_text(" ".join(["gor", *words])), call.following)
+        self._template = PartTemplate(call, source.with_text(" ".join(["gor", *words])), call.following)
         self._done: list[tuple[GenomeWindow, str]] = []
         if (word := call.word("-gordfolder")) and word.text not in ("dict", "nodict"):
             raise call.misuse("-gordfolder takes dict or nodict.", word)

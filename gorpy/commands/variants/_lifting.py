@@ -44,12 +44,12 @@ class Moves(NamedTuple):
 
     @property
     def is_reverse(self) -> Bools:
-        """Which rows go to the other strand."""
+        """A mask of the rows that go to the other strand."""
         return cells_are(self.strands, b"-")
 
     @property
     def shifts(self) -> Ints:
-        """How far each row's position moves."""
+        """The distance that each row's position moves."""
         return self.positions - self.rows.loci.positions
 
     def turned(self, column: int, cells: Text) -> Text:

@@ -22,7 +22,7 @@ def bits_of(bitmap: Any, size: int, offset: int = 0) -> Bools:
 
 
 def values_of(array: Any, kind: Any, extra: int = 0) -> Array:
-    """Its second buffer, which has the values or, with one extra, the offsets."""
+    """Return an array's second buffer, which has its values or, with one `extra`, its offsets."""
     buffer = array.buffers()[1]
     return (
         np.frombuffer(buffer, kind)[array.offset : array.offset + len(array) + extra]
@@ -42,7 +42,7 @@ def offsets_of(array: Any) -> Ints:
 
 
 def text_of(array: Any) -> Text:
-    """Of a string or binary array."""
+    """Turn an Arrow array of strings or of binary values into a column."""
     offsets = offsets_of(array)
     data = padded(memoryview(array.buffers()[2] or b"")[offsets[0] : offsets[-1]])
     offsets = (offsets - offsets[0]).astype(np.int32)
@@ -50,7 +50,7 @@ def text_of(array: Any) -> Text:
 
 
 def text_array(text: Text, kind: Any) -> Any:
-    """`kind` is one of Arrow's types of string or binary."""
+    """Turn a column into an Arrow array. `kind` is one of Arrow's types of string or binary."""
     offsets = bounds_of(text.lengths())
     offsets = offsets if kind in (pa.large_string(), pa.large_binary()) else offsets.astype(np.int32)
     data = join_groups(text, np.array([0, text.size]), b"").data[: offsets[-1]]

@@ -1,4 +1,4 @@
-"""How Arrow's values are written as cells."""
+"""Turn Arrow's values into cells."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ from gorpy.formats.bam.header import BamHeader, read_header
 from gorpy.formats.bam.records import BamDecoder, alignment_schema, cut_records
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile, OffsetSpan
-from gorpy.formats.base.planning import Planner
+from gorpy.formats.base.planning import StretchPlanner
 from gorpy.formats.base.ranges import in_range, with_human_names
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf, read_at, virtual_offset
@@ -52,7 +52,7 @@ def stored_index(
     return BinIndex(stored, file).bind(header.names, start, partial(_first_name, header), True) if stored else None
 
 
-def planned_records(file: InputFile, planner: Planner, piece_bytes: int) -> Pieces:
+def planned_records(file: InputFile, planner: StretchPlanner, piece_bytes: int) -> Pieces:
     """Return the calls that each inflate a piece of whole records, from the spans that the planner chooses."""
     return pieces(file.name, planned_groups(file, planner, PIECE_SCALE * piece_bytes), cut_records)
 

@@ -21,7 +21,7 @@ from gorpy.genome.ranges import FAR, Ends, Range, Regions
 Stretch = tuple[int, int, int]
 
 
-class Planner(Seeker, ABC):
+class StretchPlanner(Seeker, ABC):
     """A seeker that tells a reader which span of its file to read next, given a range or a join's hints.
 
     A reader takes `next_span`, reads some of it, and says how far it has come with `reach`.
@@ -125,7 +125,7 @@ class ContigLayout:
         return ((rank, offsets[run], offsets[run + 1]) for rank, run in runs)
 
 
-class RunPlanner(Planner):
+class RunPlanner(StretchPlanner):
     """A planner that reads chromosomes in the order of their names, wherever they lie. Skipping needs an index."""
 
     def __init__(self, whole: OffsetSpan, request: ReadRequest, index: Callable[[], Index] | None) -> None:

@@ -12,7 +12,7 @@ from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules, RawLines, RawTask, Stacker
 from gorpy.execution.stream import BATCH_BYTES, Task
 from gorpy.formats.base.input_file import InputFile, OffsetSpan
-from gorpy.formats.base.planning import Planner
+from gorpy.formats.base.planning import StretchPlanner
 from gorpy.genome.ranges import Ends, Regions, merge_intervals
 from gorpy.kernels.numbers.printing import print_integers
 from gorpy.kernels.relational.bisection import end_loci, first_rows
@@ -25,7 +25,7 @@ FIRST_PIECE_BYTES = 1 << 15
 MIN_TRIMMED_BYTES = 4 << 10
 
 
-class Scan(Planner):
+class Scan(StretchPlanner):
     """The base of readers of a file of lines, which turns the planned spans into tasks of bounded size."""
 
     def __init__(self, file: InputFile, rules: LineRules, piece_bytes: int, ratio: int = 1) -> None:

@@ -13,7 +13,7 @@ from gorpy.errors import DataError
 from gorpy.execution.stream import BATCH_BYTES
 from gorpy.execution.workers import PendingCall
 from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile
-from gorpy.formats.base.planning import Planner
+from gorpy.formats.base.planning import StretchPlanner
 from gorpy.formats.bgzf.blocks import END, MAX_BYTES, BgzfBlocks, blocks_at, blocks_in, damaged
 from gorpy.kernels.text.cells import new_buffer
 
@@ -56,7 +56,7 @@ Cut = Callable[[Buffer, int, BlockGroup], tuple[int, T]]
 PartialRecord = tuple[Buffer, int]  # the start of a record, and its virtual offset
 
 
-def planned_groups(file: InputFile, planner: Planner, piece_bytes: int) -> Iterator[BlockGroup]:
+def planned_groups(file: InputFile, planner: StretchPlanner, piece_bytes: int) -> Iterator[BlockGroup]:
     """Read the spans that a planner chooses, as groups of blocks that grow to about `piece_bytes` of content."""
     size = min(FIRST_PIECE_BYTES, piece_bytes)
     stored_share = 0.25  # of the content's size, by the blocks seen last
