@@ -11,7 +11,7 @@ from tables import as_text, random_rows, random_settings
 from gorpy.commands.joins import varjoin
 from gorpy.commands.reads import pileup
 from gorpy.kernels.relational import overlap
-from gorpy.operators.join import sweep
+from gorpy.operators.join import window
 
 STEPS = [
     "join -segseg -ic",
@@ -38,7 +38,7 @@ def test_joins_in_short_calls(seed, gor, monkeypatch, tiny_pieces):
     queries = [f"gor l.gor | {step} r.gor" for step in STEPS]
     wanted = [gor(query) for query in queries]
     monkeypatch.setattr(overlap, "MAX_STEPS", random.choice([1, 7]))
-    monkeypatch.setattr(sweep, "MATCHES_BEFORE_INDEX", random.choice([0, 10**9]))
+    monkeypatch.setattr(window, "MATCHES_BEFORE_INDEX", random.choice([0, 10**9]))
     monkeypatch.setattr(varjoin, "DENSE_PAIRS", 0)
     assert [gor(query, **random_settings(random)) for query in queries] == wanted
 

@@ -88,7 +88,7 @@ def test_complement(seed, gor, folder, tiny_pieces):
 def test_complement_spells_a_fasta_s_chromosomes_as_its_input_does(gor, folder):
     (folder / "r.fa").write_text(">1\nACGT\n>MT\nAC\n")
     assert gor("gorrow chr1,0,3 | complement", reference="r.fa") == [["chr1", "3", "4"], ["chrM", "0", "2"]]
-    assert gor("gorrows -p rs1:0-1 -segment 3 | complement", reference="r.fa") == [["1", "3", "4"], ["MT", "0", "2"]]
+    assert gor("gorrows -p 1:0-1 -segment 3 | complement", reference="r.fa") == [["1", "3", "4"], ["MT", "0", "2"]]
 
 
 @pytest.mark.parametrize("command", ["subtract", "coverage", "nearest -segseg"])
@@ -97,4 +97,4 @@ def test_bad_sides(command, gor, folder):
     with pytest.raises(DataError, match="stops before it starts"):
         gor(f"gorrow chr1,0,30 | {command} b.gor")
     with pytest.raises(DataError, match="different kinds"):
-        gor(f"gorrows -p 1:0-1 -segment 3 | {command} <(gorrow chr1,1,2)")
+        gor(f"gorrows -p rs1:0-1 -segment 3 | {command} <(gorrow chr1,1,2)")

@@ -88,6 +88,7 @@ def settled_by_reading(stream: Stream, within: Range) -> tuple[Iterator[Batch], 
     """
     if (settled := within.settled(stream.seeker)).is_exact:
         return stream.in_order().batches(), settled
+    from gorpy.operators.rewinding import RewindableRows
 
     rows = RewindableRows(stream, lambda batch: batch)
     first, name = rows.first_name() or b"", within.chromosome
