@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pysam
 import pytest
 
-from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.folder import new_folder
+from gorpy.catalog.named_file import NamedFile
 from gorpy.errors import DataError, ParsingError, ResourceError
 from gorpy.execution.context import Settings
 from gorpy.session.run import Run

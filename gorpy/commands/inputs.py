@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Sequence
 from functools import partial
 
-from gorpy.catalog.dictionaries.entries import GOR_ENDINGS, NamedFile
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_concatenated, read_merged
 from gorpy.catalog.links import follow_links
+from gorpy.catalog.named_file import GOR_ENDINGS, NamedFile
 from gorpy.commands.context import QueryContext
 from gorpy.data.batch import Batch, Selection
 from gorpy.errors import ParsingError, Span

@@ -20,7 +20,7 @@ Fact = TypeVar("Fact")
 
 def stacked_schema(schemas: Sequence[Schema]) -> Schema:
     """Return the schema of inputs that all have the same columns, in the same order."""
-    if len(schemas) == 1:
+    if all(schema is schemas[0] for schema in schemas):
         return schemas[0]
     return merged_schema(schemas, zip(*(each.columns for each in schemas), strict=True))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from gorpy.data.batch import Batch
 from gorpy.errors import ResourceError
@@ -10,8 +11,11 @@ from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import GOR_ONLY, LIST_ENDINGS, PACKAGES, UNREADABLE, UNWRITABLE, VCF_ENDINGS, ending
-from gorpy.formats.base.request import ReadRequest, WriteRequest
+from gorpy.formats.base.request import ReadRequest
 from gorpy.storage.paths import without_query
+
+if TYPE_CHECKING:
+    from gorpy.formats.base.write_request import WriteRequest
 
 
 def open_table(context: FileContext, name: str, path: str, request: ReadRequest) -> Stream:
@@ -26,7 +30,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         context.note(f"{name}: range {request.range.label}")
     if request.genomic and kind == ".gorz":
         context.note(f"{name}: sought by the keys of its blocks")
-    if package.endswith("text") and request.genomic and context.files.status(name, path).is_folder:
+    if package.endswith("text") and request.genomic and kind != ".gor" and context.files.status(name, path).is_folder:
         package = "gorpy.formats.gdm"
     is_borrowed = kind in GOR_ONLY and not request.genomic
     request = request._replace(genomic=True) if is_borrowed else request

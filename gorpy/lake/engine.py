@@ -171,7 +171,7 @@ class Engine:
 
         The rows wait in a Parquet file, since SQL may read them twice, and needs their types first.
         """
-        from gorpy.formats.base.request import WriteRequest
+        from gorpy.formats.base.write_request import WriteRequest
         from gorpy.formats.parquet.writer import write_table
         from gorpy.session.run import Run
 

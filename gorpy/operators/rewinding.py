@@ -11,15 +11,17 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import chain
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from gorpy.data.batch import Batch
 from gorpy.data.parts import as_columns
 from gorpy.errors import DataError, excerpt
 from gorpy.execution.seeker import SortedSeeker
-from gorpy.execution.spilling import SpilledLines, SpillFile
 from gorpy.execution.stream import Stream, Task
 from gorpy.genome.ranges import Range, Regions
+
+if TYPE_CHECKING:
+    from gorpy.execution.spilling import SpilledLines, SpillFile
 
 T = TypeVar("T")
 
@@ -43,6 +45,8 @@ class CopiedRows:
 
     @cached_property
     def _file(self) -> SpillFile:
+        from gorpy.execution.spilling import SpillFile
+
         return SpillFile(self._stream.context)
 
     def add(self, batch: Batch) -> None:

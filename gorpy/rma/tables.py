@@ -14,7 +14,8 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.request import ReadRequest, WriteRequest
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.text import reader, writer
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes

@@ -11,7 +11,8 @@ from gorpy.errors import GorError, Span
 from gorpy.execution.context import Settings
 from gorpy.execution.stream import Stream
 from gorpy.execution.tracing import Trace
-from gorpy.formats.base.request import STORED_ROWS, WriteRequest
+from gorpy.formats.base.request import STORED_ROWS
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.registry import write_table
 from gorpy.genome.ranges import Range
 from gorpy.plan.describing import notes_on

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from hashlib import sha256
 
-from gorpy.catalog.dictionaries.entries import NamedFile, read_dictionary
+from gorpy.catalog.dictionaries.entries import read_dictionary
 from gorpy.catalog.links import follow_links
+from gorpy.catalog.named_file import NamedFile
 from gorpy.execution.context import Settings
 from gorpy.language.scanning import QUOTED, as_bytes, unquoted
 from gorpy.session.run import Run

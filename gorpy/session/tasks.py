@@ -13,7 +13,8 @@ from gorpy.errors import ResourceError
 from gorpy.execution.context import Settings
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
-from gorpy.formats.base.request import STORED_ROWS, WriteRequest
+from gorpy.formats.base.request import STORED_ROWS
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.registry import write_table
 from gorpy.genome.names import spellings
 from gorpy.plan.permissions import Permissions

@@ -12,9 +12,10 @@ from gorpy.catalog.dictionaries.members import Member
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.catalog.dictionaries.staleness import SOURCES_KEY, BucketFreshness, fingerprint
 from gorpy.catalog.dictionaries.table import EditableDictionary, Line
-from gorpy.catalog.links import now
+from gorpy.catalog.link_files import now
 from gorpy.formats.base.context import FileContext
-from gorpy.formats.base.request import ReadRequest, WriteRequest
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.registry import write_table
 
 GRACE_MILLISECONDS = 86_400_000  # a younger bucket is not removed, since a query may be reading it

@@ -6,39 +6,16 @@ import os
 from typing import NamedTuple
 
 from gorpy.catalog.links import follow_links
+from gorpy.catalog.named_file import NamedFile
 from gorpy.data.loci import Locus
 from gorpy.errors import DataError
 from gorpy.formats.base.properties import meta_lines, properties, top_lines
 from gorpy.genome.ranges import FAR
 from gorpy.storage.files import Files
-from gorpy.storage.paths import joined
 
-GOR_ENDINGS = (".gord", ".gort", ".gorp")
 LIST_NAME = "thedict.gord"  # in a folder dictionary
-ENDINGS = (*GOR_ENDINGS, ".nord")
 MAX_NESTING = 50
 FIELDS = "#File\tSource\tChrStart\tPosStart\tChrStop\tPosStop\tTags"
-
-
-class NamedFile(NamedTuple):
-    """A file's path, together with the name that messages call it by."""
-
-    name: str  # for messages
-    path: str
-
-    def beside(self, relative: str) -> NamedFile:
-        """Resolve a path from the folder that this file is in. A backslash counts as a slash."""
-        relative = relative.replace("\\", "/")
-        return NamedFile(joined(os.path.dirname(self.name), relative), joined(os.path.dirname(self.path), relative))
-
-    def within(self, relative: str) -> NamedFile:
-        """Return a file inside this one, which is a folder."""
-        return NamedFile(os.path.join(self.name, relative), os.path.join(self.path, relative))
-
-    @property
-    def is_dictionary(self) -> bool:
-        """True if the path has a dictionary's ending, with or without .link after it."""
-        return self.path.lower().rstrip("/").removesuffix(".link").endswith(ENDINGS)
 
 
 class DictionaryEntry(NamedTuple):

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from gorpy.catalog.dictionaries.entries import FIELDS, LIST_NAME, NamedFile, gord_fields
+from gorpy.catalog.dictionaries.entries import FIELDS, LIST_NAME, gord_fields
 from gorpy.catalog.links import follow_links
+from gorpy.catalog.named_file import NamedFile
 from gorpy.errors import DataError, GorError, ResourceError
 from gorpy.formats.base.properties import meta_lines, properties, property_lines
 from gorpy.stopping import cleaned_up

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from gorpy.catalog.dictionaries.entries import DictionaryEntry, NamedFile
+from gorpy.catalog.named_file import NamedFile
 from gorpy.data.loci import Locus
 from gorpy.errors import DataError, suggestion
 from gorpy.execution.stream import Stream
+
+if TYPE_CHECKING:
+    from gorpy.catalog.dictionaries.entries import DictionaryEntry
 
 BUCKET_SHARE = 0.4
 MANY_FILES = 100

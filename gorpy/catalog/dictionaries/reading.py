@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import chain, compress
 from operator import not_
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from gorpy.catalog.dictionaries.entries import Dictionary, NamedFile, read_dictionary
 from gorpy.catalog.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
 from gorpy.catalog.links import follow_links
+from gorpy.catalog.named_file import NamedFile
 from gorpy.data.schema import ColumnRole, Schema
 from gorpy.errors import DataError, Span
 from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker, PassThroughSeeker
@@ -28,6 +28,9 @@ from gorpy.genome.names import chromosome_key, is_usual, prefix_of
 from gorpy.genome.ranges import FAR, Range
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import one_column
+
+if TYPE_CHECKING:
+    from gorpy.catalog.dictionaries.entries import Dictionary
 
 DEFAULT_SOURCE_COLUMN = "Source"
 
@@ -60,7 +63,7 @@ def _merged(
     context: FileContext, inputs: Sequence[NamedFile | Member | Stream], choice: SourceSelection, request: ReadRequest
 ) -> Stream:
     named = (each for each in inputs if isinstance(each, NamedFile) and each.is_dictionary)
-    dictionaries = [read_dictionary(context.files, each, request.time) for each in named]
+    dictionaries = [_dictionary(context, each, request) for each in named]
     entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
     choice = choice._replace(wanted=choice.wanted and choice.wanted.split_unless_known(entries))
     members: list[Member] = []
@@ -155,7 +158,7 @@ def read_concatenated(
 ) -> Stream:
     """Read as NOR does: one file after another, each .nord standing for its entries."""
     members: list[Member] = []
-    dictionaries = [read_dictionary(context.files, file, request.time) for file in files if file.is_dictionary]
+    dictionaries = [_dictionary(context, file, request) for file in files if file.is_dictionary]
     entries = [entry for dictionary in dictionaries for entry in dictionary.entries]
     choice = choice._replace(wanted=choice.wanted and choice.wanted.split_unless_known(entries))
     remaining = iter(dictionaries)
@@ -185,6 +188,12 @@ def read_concatenated(
 
     schema = stacked_schema([stream.schema for _, stream in streams])
     return Stream(context, schema, chain.from_iterable(stream.tasks() for _, stream in streams))
+
+
+def _dictionary(context: FileContext, file: NamedFile, request: ReadRequest) -> Dictionary:
+    from gorpy.catalog.dictionaries.entries import read_dictionary
+
+    return read_dictionary(context.files, file, request.time)
 
 
 def _members_of(

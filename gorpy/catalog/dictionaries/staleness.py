@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator, Sequence
 
-from gorpy.catalog.dictionaries.entries import DictionaryEntry, NamedFile
+from gorpy.catalog.dictionaries.entries import DictionaryEntry
 from gorpy.catalog.links import follow_links
+from gorpy.catalog.named_file import NamedFile
 from gorpy.formats.base.properties import meta_lines, properties
 from gorpy.storage.files import Files
 from gorpy.storage.paths import FileStatus, is_url

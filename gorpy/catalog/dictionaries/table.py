@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
-from gorpy.catalog.dictionaries.entries import FIELDS, NamedFile, dictionary_file, gord_fields, source_column_of
-from gorpy.catalog.links import iso_time, now
+from gorpy.catalog.dictionaries.entries import FIELDS, dictionary_file, gord_fields, source_column_of
+from gorpy.catalog.link_files import iso_time, now
+from gorpy.catalog.named_file import NamedFile
 from gorpy.errors import ParsingError, ResourceError, excerpt
 from gorpy.formats.base.properties import meta_lines, properties, property_lines
 from gorpy.storage.files import Files

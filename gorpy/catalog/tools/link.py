@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from gorpy.catalog.links import FIELDS, epoch_milliseconds, link_file, open_link_for_editing, read_link
+from gorpy.catalog.link_files import FIELDS, epoch_milliseconds, link_file, open_link_for_editing, read_link
 from gorpy.catalog.tools.parser import Job, Subcommands, ToolParser, subcommand
 from gorpy.errors import DataError
 from gorpy.formats.base.context import FileContext

@@ -7,9 +7,9 @@ from argparse import Namespace
 from contextlib import AbstractContextManager
 
 from gorpy.catalog.dictionaries.buckets import Packing, bucketize, drop_buckets, remove_old_files
-from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
 from gorpy.catalog.dictionaries.table import NO_RANGE, EditableDictionary, Line, open_for_editing
+from gorpy.catalog.named_file import NamedFile
 from gorpy.catalog.tools.parser import Job, Subcommands, ToolParser, listed, subcommand
 from gorpy.errors import DataError, UsageError
 from gorpy.formats.base.context import FileContext

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.folder import FolderListing, publish_listing
+from gorpy.catalog.named_file import NamedFile
 from gorpy.errors import ResourceError
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import ending
-from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.parquet.folders import is_hidden, part_names
 from gorpy.storage.files import Files
 from gorpy.storage.folder_draft import DRAFT_NAME, FolderDraft, folder_draft

@@ -8,7 +8,6 @@ from functools import partial
 
 from gorpy.catalog.dictionaries.members import TagFilter
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_concatenated
-from gorpy.catalog.links import epoch_milliseconds
 from gorpy.commands.call import Call
 from gorpy.commands.inputs import file_of
 from gorpy.data.schema import Schema
@@ -57,8 +56,12 @@ def _items(word: Span) -> list[str]:
 def time_of(call: Call) -> int | None:
     """Return the value of -time in epoch milliseconds, or None if it is not given."""
     text = call.text("-time")
+    if text is None:
+        return None
+    from gorpy.catalog.link_files import epoch_milliseconds
+
     try:
-        return None if text is None else epoch_milliseconds(text)
+        return epoch_milliseconds(text)
     except ValueError as error:
         raise ParsingError(f"{text} is not a time.", "Write it as 2024-05-01T10:20:30Z.", call.word("-time")) from error
 

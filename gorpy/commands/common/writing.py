@@ -7,8 +7,8 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 
-from gorpy.catalog.dictionaries.entries import NamedFile
-from gorpy.catalog.links import link_file, open_link_for_editing
+from gorpy.catalog.link_files import link_file, open_link_for_editing
+from gorpy.catalog.named_file import NamedFile
 from gorpy.commands.call import Call, word_text
 from gorpy.commands.inputs import file_of
 from gorpy.data.batch import Batch

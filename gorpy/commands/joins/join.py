@@ -20,7 +20,6 @@ from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
 from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
-from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.genome.footprints import Footprint, IntervalShape
@@ -47,6 +46,8 @@ def join(call: Call, keeps_all: bool = False) -> Stream:
         raise ParsingError(problem, "", call.word(semi[0]))
     right = open_input(call.context, call.arguments[0], genomic=True)
     if keeps_all and not call.cell("-e"):
+        from gorpy.execution.blanks import before_filling
+
         right = before_filling(right, range(2, len(right.schema)))
     left_side, right_side = join_sides(call, right.schema)
     fuzz = call.integer("-f", 0, least=0)

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from gorpy.catalog.dictionaries.entries import NamedFile
+from gorpy.catalog.named_file import NamedFile
 from gorpy.commands.call import Call
 from gorpy.commands.common.samples import CommonSamples, lists_of
 from gorpy.commands.common.writing import filled_in, writing

@@ -10,7 +10,7 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import file_of
 from gorpy.data.schema import Schema
 from gorpy.execution.stream import Stream
-from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.registry import write_table
 from gorpy.formats.text.writer import check_same_columns
 from gorpy.plan.contract import Contract, Effect

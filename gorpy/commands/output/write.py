@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from gorpy.catalog.dictionaries.entries import NamedFile
-from gorpy.catalog.links import link_file, read_link
+from gorpy.catalog.link_files import link_file, read_link
+from gorpy.catalog.named_file import NamedFile
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import renaming_of, tag_list
 from gorpy.commands.common.writing import (
@@ -31,7 +31,8 @@ from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.endings import VCF_ENDINGS, ending
 from gorpy.formats.base.nor_columns import with_hidden
-from gorpy.formats.base.request import STORED_ROWS, WriteRequest
+from gorpy.formats.base.request import STORED_ROWS
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.registry import write_table
 from gorpy.language.columns import one_column
 from gorpy.language.scanning import as_bytes

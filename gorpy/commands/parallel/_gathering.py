@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.folder import new_folder, tags_in
+from gorpy.catalog.named_file import NamedFile
 from gorpy.commands.call import Call
 from gorpy.commands.common.output_folders import Destination, draft_folder_files, enclosing_table, fixed_scope
 from gorpy.commands.common.writing import link_to

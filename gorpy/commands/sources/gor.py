@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from gorpy.catalog.dictionaries.entries import NamedFile
 from gorpy.catalog.dictionaries.reading import SourceSelection, read_merged
+from gorpy.catalog.named_file import NamedFile
 from gorpy.commands.call import Call
 from gorpy.commands.common.source_options import DICTIONARY_OPTIONS, choice_of, renaming_of, tag_list, time_of
 from gorpy.commands.declaration import MANY, Command

@@ -10,7 +10,7 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import VCF_ENDINGS, ending
 from gorpy.formats.base.output_file import table_file
-from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.bed.columns import BED_NAMES
 from gorpy.formats.bgzf import blocks
 from gorpy.storage.output import Output

@@ -21,8 +21,8 @@ from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.nor_columns import with_hidden
 from gorpy.formats.base.output_file import table_file
 from gorpy.formats.base.properties import SIZE_KEY, property_lines
-from gorpy.formats.base.request import WriteRequest
 from gorpy.formats.base.stored_schema import TAIL_BYTES, fingerprint, schema_properties
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.gorz.blocks import ZSTD
 from gorpy.formats.gorz.gori import index_text
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends

@@ -9,7 +9,8 @@ import pyarrow as pa
 from gorpy.data.needs import Needs
 from gorpy.errors import DataError
 from gorpy.formats.base.context import FileContext
-from gorpy.formats.base.request import ReadRequest, WriteRequest
+from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.parquet import reader, writer
 
 # The types that WRITE gives columns, from the narrowest, and what makes it choose each.

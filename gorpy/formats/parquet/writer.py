@@ -21,7 +21,7 @@ from gorpy.execution.spilling import Spool
 from gorpy.execution.stream import Stream, Task
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.output_file import table_file
-from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.parquet.reader import UNDECLARED_KEY
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends
 from gorpy.kernels.text.building import side_by_side

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from gorpy.errors import DataError
 from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile, line_too_long
 from gorpy.formats.bgzf.blocks import END, blocks_from, damaged, starts_as_bgzf
-from gorpy.kernels.formats.csv import csv_to_tabs
 from gorpy.storage.files import reading
 
 GZIP_START = b"\x1f\x8b"
@@ -131,6 +130,8 @@ def from_csv(name: str, chunks: Iterator[bytes]) -> Iterator[bytes]:
     separator = 0
     pending = b""
     wanted = 0
+    from gorpy.kernels.formats.csv import csv_to_tabs
+
     for chunk in chunks:
         pending += chunk
         if not separator and re.match(rb"sep=[,;\t|]\r?\n", pending):  # as Excel writes it

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from gorpy.data.batch import Batch
@@ -115,11 +116,10 @@ def open_pipe(
     return filter_to_range(stream.in_order(), request.range) if request.range else stream, top.is_marked
 
 
-def _schema(top: TableTop, dialect: Dialect, request: ReadRequest) -> Schema:
-    aliases = [*top.aliases, *[""] * len(top.names)]
-    blank = Blank.ZERO if dialect.is_gors_own(top.is_marked) else Blank.GAP
-    columns = [Column(name, name, blank=blank, alias=alias) for name, alias in zip(top.names, aliases, strict=False)]
-    return Schema(with_clean_names(columns), request.genomic)
+@lru_cache(maxsize=1)  # the thousands of files of a dictionary have one header, and then share one schema
+def _schema(names: tuple[str, ...], aliases: tuple[str, ...], blank: Blank, genomic: bool) -> Schema:
+    pairs = zip_longest(names, aliases[: len(names)], fillvalue="")
+    return Schema(with_clean_names([Column(name, name, blank=blank, alias=alias) for name, alias in pairs]), genomic)
 
 
 def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> TableTop:
@@ -161,7 +161,8 @@ def _table(
         contigs = ContigsInRows(source.stored_names if source else None)
         schema = vcf_schema(top.names, request, above, contigs)
     else:
-        schema = _schema(top, dialect, request)
+        blank = Blank.ZERO if dialect.is_gors_own(top.is_marked) else Blank.GAP
+        schema = _schema(tuple(top.names), top.aliases, blank, request.genomic)
     stream = Stream(context, schema, tasks, source or Seeker())
     if not request.genomic:
         return without_hidden(stream)

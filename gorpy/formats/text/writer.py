@@ -17,7 +17,8 @@ from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.endings import LIST_ENDINGS, ending
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.request import STORED_ROWS, ReadRequest, WriteRequest
+from gorpy.formats.base.request import STORED_ROWS, ReadRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.bed.columns import BED_NAMES
 from gorpy.formats.bgzf import blocks
 from gorpy.formats.bgzf.text_file import check_index, compressed, is_zipped_path, write_contents

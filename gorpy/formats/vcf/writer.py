@@ -15,7 +15,7 @@ from gorpy.errors import DataError, ParsingError, excerpt
 from gorpy.execution.inference import typed
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
-from gorpy.formats.base.request import WriteRequest
+from gorpy.formats.base.write_request import WriteRequest
 from gorpy.formats.bgzf.text_file import check_index, compressed, write_contents
 from gorpy.formats.vcf.contigs import ContigNames, ContigSorter, FilePiece
 from gorpy.formats.vcf.info import info_keys

@@ -9,7 +9,6 @@ import numpy as np
 from gorpy.data.arrays import Bools, Ints, bounds_of, group_bounds, rows_where, sort_words, spread, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.filled import Filled
-from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, Part
 from gorpy.kernels.text.building import join_groups
 from gorpy.operators.join.sweep import Pairs
@@ -69,6 +68,8 @@ class JoinLayout(NamedTuple):
 
 def _nearest(lefts: Ints, distances: Ints, size: int, max_matches: int) -> Ints:
     """Return the indices of the pairs to keep: up to `max_matches` for each left row, the nearest first."""
+    from gorpy.data.ordering import stable_order
+
     order = stable_order(sort_words(lefts), sort_words(np.abs(distances)))
     firsts = group_bounds(lefts, size)[lefts]
     kept: Ints = order[np.arange(len(lefts)) - firsts < max_matches]

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,8 +18,10 @@ from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.relational.overlap import MAX_STEPS, Sweep
 from gorpy.kernels.text.cells import Text
 from gorpy.operators.join.intervals import IntervalBuffer, Intervals, JoinSide
-from gorpy.operators.join.overlap_index import OverlapIndex
 from gorpy.operators.rewinding import RewindableRows
+
+if TYPE_CHECKING:
+    from gorpy.operators.join.overlap_index import OverlapIndex
 
 # A right batch with more chromosomes than this holds small scaffolds.
 FEW_CHROMOSOMES = 16
@@ -48,6 +51,8 @@ class RightRows:
 
     @cached_property
     def _index(self) -> OverlapIndex:
+        from gorpy.operators.join.overlap_index import OverlapIndex
+
         return OverlapIndex(self.own_groups, self._group_count, self.rows.starts, self.rows.stops)
 
     def counts(self, probes: Probes, max_count: int) -> Ints:

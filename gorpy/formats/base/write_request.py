@@ -1,0 +1,27 @@
+"""The choices that a query makes for a file that it writes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gorpy.genome.names import Renaming
+
+
+class WriteRequest(NamedTuple):
+    """The options for writing a table, most of which come from WRITE's flags."""
+
+    level: int = 1
+    index_kind: str = "NONE"
+    md5: bool = False
+    tags: str = ""
+    card: tuple[str, int] | None = None  # a column as typed, and its number
+    maxseg: bool = False
+    infer_schema: bool = False
+    header: bool = True
+    appends: bool = False
+    min_needs: tuple[int, ...] = ()  # in Parquet, the `Needs` that each column has whatever its cells are
+    is_for_sql: bool = False  # in Parquet, numbers stay so although NA becomes null, or a double rounds them
+    prefix: bytes | None = None  # what stands before the names of the columns, or before a VCF's #CHROM
+    renaming: Renaming | None = None  # of a VCF's chromosomes, which otherwise get back their source's names
+    properties: tuple[tuple[str, str], ...] = ()  # more lines for the .meta
+    is_scratch: bool = False  # it need not be waited for until it is on the disk
