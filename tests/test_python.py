@@ -104,6 +104,12 @@ def test_frames_are_sources(library):
     assert not list(Path(os.environ["XDG_CACHE_HOME"]).glob("gorpy/results-1/*.frame"))
 
 
+def test_written_names_that_clean_alike_survive():
+    table = {"A-1": [1], "Ax1": [2], "PT-01": [3], "PT+01": [4]}
+    assert gorpy.query("nor [t]", tables={"t": table}).to_arrow().to_pydict() == table
+    assert gorpy.query("nor [t] | group -max -ic #4", tables={"t": table}).to_arrow().column_names == ["max_PT+01"]
+
+
 def test_other_libraries_read_a_result():
     pandas, polars, duckdb = map(pytest.importorskip, ("pandas", "polars", "duckdb"))
     result = gorpy.query("gor [hits]", tables={"hits": HITS})

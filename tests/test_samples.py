@@ -19,6 +19,9 @@ ROUTES = [
     "create a = {rows}; gor [a] | {step}",
     "create a = p{rows}; pgor [a] | {step}",
     "{rows} | write a.gorz; gor a.gorz | {step}",
+    "{rows} | write a.gor.gz; gor a.gor.gz | {step}",
+    "{rows} | write a.parquet; gor a.parquet | {step}",
+    "p{rows} | write parts.parquet; gor parts.parquet | {step}",
     "gor <({rows} | where Pos = 10) | merge <({rows} | where Pos > 10) | {step}",
     "{rows} | bucketsplit values 7 -vs 1 | csvsel split.tsv picked.tsv -gc ID,Ref,Alt -vs 1 | {step}",
 ]
@@ -87,7 +90,17 @@ def test_regression_finds_samples_by_name(gor, seed, route, capfd):
 def test_rewritten_values_are_paired_in_order_and_that_is_said(gor, step, capfd):
     Cohort(0)
     gor(f"{PICKED} | {step} | regression <(norrows 40 | calc y RowNum) -linear")
-    assert "in order" in capfd.readouterr().err
+    assert "REGRESSION: An earlier step" in capfd.readouterr().err
+
+
+def test_a_file_of_the_same_size_does_not_inherit_names(gor, capfd):
+    Cohort(0)
+    gor(f"{PICKED} | write a.gor")
+    gor(f"{PICKED} | replace values reverse(values) | write b.gor")
+    assert "bucket table buckets.tsv is taken to list them" in capfd.readouterr().err
+    shutil.copyfile("b.gor", "a.gor")
+    gor("gor a.gor | regression <(norrows 40 | calc y RowNum) -linear")
+    assert "REGRESSION: The column values names no samples" in capfd.readouterr().err
 
 
 def test_a_cached_result_follows_its_sample_file(gor):

@@ -34,6 +34,8 @@ def model(rows, keys, genomic):
         name, _, suffix = key.partition(":")
         read = number_key if "n" in suffix else str.encode
         rows = sorted(rows, key=lambda row: read(row[NAMES.index(name)]), reverse="r" in suffix)
+        if suffix == "nr":  # a gap is last here too; the blanks of GOR's own files are not gaps
+            rows.sort(key=lambda row: row[NAMES.index(name)] == "NA")
     return sorted(rows, key=locus) if genomic else rows
 
 

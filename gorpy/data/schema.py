@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cached_property
+from itertools import repeat
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from gorpy.data.column_types import ColumnType, Inferred, LazyType
@@ -113,11 +115,15 @@ class Column(NamedTuple):
 
     @property
     def header_name(self) -> str:
-        """The name for a table that goes to another tool: as written, if reading that back gives this column's name.
+        """The name for a table that goes to another tool: as written, if cleaning that gave this column's name.
 
-        It does not for a VCF's only sample, for one, whose column is VALUES.
+        It did not for a VCF's only sample, for one, whose column is VALUES.
         """
-        return self.written_name if self.written_name.translate(SYMBOLS) == self.name else self.name
+        if self.written_name == self.name:
+            return self.name
+        stem = self.written_name.translate(SYMBOLS)
+        is_cleaned = stem != self.written_name and self.name == stem.ljust(len(self.name), "x")
+        return self.written_name if is_cleaned else self.name
 
     @property
     def declared_type(self) -> ColumnType | None:
@@ -133,6 +139,10 @@ class Column(NamedTuple):
     def prefixed(self, prefix: str) -> Column:
         """Return the same column with a prefix and an underscore before its names."""
         return self._replace(name=f"{prefix}_{self.name}", written_name=f"{prefix}_{self.written_name}", alias="")
+
+    def derived(self, prefix: str, type: LazyType | None) -> Column:
+        """Make a new column that is named after this one, with a prefix and an underscore."""
+        return Column(f"{prefix}_{self.name}", f"{prefix}_{self.header_name}", type)
 
     def without_role(self) -> Column:
         """Return the same column, where it no longer means to its table what it did."""
@@ -184,20 +194,57 @@ class TableInfo(NamedTuple):
 NO_INFO = TableInfo()
 
 
-def clean_names(names: Iterable[str]) -> list[str]:
-    """Make names fit for a query: put x for each symbol, and append x to a name until it is new."""
-    stems = [name if name.isidentifier() else name.translate(SYMBOLS) for name in names]
-    if len({*map(str.lower, stems)}) == len(stems):
+def with_fields(columns: Sequence[Column], **fields: Iterable[object]) -> list[Column]:
+    """Return the same columns with other values in some fields. For a wide table, it is quicker than `_replace`."""
+    return _made(fields.get(name, map(itemgetter(at), columns)) for at, name in enumerate(Column._fields))
+
+
+def new_columns(names: Sequence[str], **fields: Iterable[object]) -> list[Column]:
+    """Make a column for each name. Each of `fields` gives that field's value for one column after another."""
+    fields = {"name": names, "written_name": names} | fields
+    return _made(fields.get(name, repeat(Column._field_defaults.get(name))) for name in Column._fields)
+
+
+def _made(fields: Iterable[Iterable[object]]) -> list[Column]:
+    return [*map(tuple.__new__, repeat(Column), zip(*fields, strict=False))]
+
+
+def source_columns(names: Sequence[str], **fields: Iterable[object]) -> list[Column]:
+    """Make the columns of a source's header as `new_columns` does, and clean their names."""
+    stems = _stems(names)
+    if _are_distinct(stems):
+        return new_columns(names, name=stems, **fields)
+    return with_clean_names(new_columns(names, **fields))
+
+
+def _stems(names: Sequence[str]) -> list[str]:
+    stems = "\t".join(names).translate(SYMBOLS).split("\t")
+    return stems if len(stems) == len(names) else [name.translate(SYMBOLS) for name in names]
+
+
+def _are_distinct(names: Sequence[str]) -> bool:
+    return len({*map(str.lower, names)}) == len(names)
+
+
+def clean_names(names: Sequence[str]) -> list[str]:
+    """Make names fit for a query: put x for each symbol, and append x to a name until it is new.
+
+    A name that had symbols never becomes one that another column was given, so that `Ax1` does not stand for `A-1`.
+    """
+    stems = _stems(names)
+    if _are_distinct(stems):
         return stems
+    given = {*map(str.lower, names)}
     cleaned = []
     used: set[str] = set()
-    suffixes: dict[str, int] = {}
-    for stem in stems:
-        suffix = suffixes.get(stem.lower(), 0)
-        while (stem.lower() + "x" * suffix) in used:
+    suffixes: dict[tuple[str, bool], int] = {}
+    for name, stem in zip(names, stems, strict=True):
+        key = lower, had_symbols = stem.lower(), stem != name
+        suffix = suffixes.get(key, 0)
+        while (candidate := lower + "x" * suffix) in used or (had_symbols and candidate in given):
             suffix += 1
-        suffixes[stem.lower()] = suffix
-        used.add(stem.lower() + "x" * suffix)
+        suffixes[key] = suffix
+        used.add(candidate)
         cleaned.append(stem + "x" * suffix)
     return cleaned
 
@@ -213,7 +260,7 @@ def with_clean_names(columns: Sequence[Column], in_any_case: bool = False) -> li
     if names == given:
         return list(columns)
     key: Callable[[str], str] = str.lower if in_any_case else str
-    cleaned, taken, samples = [], set(), set()
+    written_names, taken, samples = [], set(), set()
     for column, name in zip(columns, names, strict=True):
         written = column.written_name
         if column.role is ColumnRole.SAMPLE:  # a sample may be called ID or REF
@@ -223,9 +270,8 @@ def with_clean_names(columns: Sequence[Column], in_any_case: bool = False) -> li
         elif key(written) in taken:
             written += name[len(column.name) :]
         taken.add(key(written))
-        # A cohort has 100,000 such names, and `_replace` takes thrice as long.
-        cleaned.append(column if name == column.name else Column._make((name, written, *column[2:])))
-    return cleaned
+        written_names.append(written)
+    return with_fields(columns, name=names, written_name=written_names)
 
 
 class Schema:
@@ -246,9 +292,9 @@ class Schema:
         return Schema([*map(Column.of, names, types or [None] * len(names))], genomic, info)
 
     @staticmethod
-    def from_header(names: Iterable[str], genomic: bool) -> Schema:
+    def from_header(names: Sequence[str], genomic: bool) -> Schema:
         """Make the schema of a source that says only how its columns' names are written."""
-        return Schema(with_clean_names([*map(Column.of, names)]), genomic)
+        return Schema(source_columns(names), genomic)
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -324,8 +370,10 @@ class Schema:
     def _likely_cause(self, name: str, span: Span | None) -> str:
         """Say why a name is unknown, where that lies in how the file was saved."""
         typed = re.match(r"[\w/*+-]+", span.query[span.start :]) if span else None
-        if typed and (column := self.find(typed[0].translate(SYMBOLS))) is not None:
-            return f"In a header, a symbol becomes x: write {self.names[column]} for {typed[0]}. "
+        if typed:
+            for column in (self.find_written(typed[0]), self.find(typed[0].translate(SYMBOLS))):
+                if column is not None:
+                    return f"In a header, a symbol becomes x: write {self.names[column]} for {typed[0]}. "
         for number, known in enumerate(self.names, 1):
             if known.strip(' "').lower() == name.lower():
                 return f"Column {number} is named '{known}', with the spaces or quotes; #{number} stands for it. "
@@ -369,19 +417,17 @@ class Schema:
 
     def with_types(self, types: Sequence[LazyType | None]) -> Schema:
         """Return the same columns with other types."""
-        columns = [column._replace(type=type) for column, type in zip(self.columns, types, strict=True)]
-        return Schema(columns, self.genomic, self.info)
+        return Schema(with_fields(self.columns, type=types), self.genomic, self.info)
 
     def with_blanks(self, blank: LazyBlank) -> Schema:
         """Return the same columns, in all of which blanks read in this way."""
-        return Schema([column._replace(blank=blank) for column in self.columns], self.genomic, self.info)
+        return Schema(with_fields(self.columns, blank=repeat(blank)), self.genomic, self.info)
 
     def with_declared_types(self) -> Schema:
         """Return the same columns without the types that were inferred or calculated, which are then inferred anew."""
         if not any(self.types):
             return self
-        columns = [each._replace(type=each.declared_type) if each.type else each for each in self.columns]
-        return Schema(columns, self.genomic, self.info)
+        return self.with_types([each.declared_type for each in self.columns])
 
     def with_header_names(self) -> Schema:
         """Return the schema for a tool that takes any name. Its columns can still be found by their cleaned names."""
@@ -439,7 +485,7 @@ class Schema:
         kept_roles = frozenset() if has_own else VARIANT_ROLES
 
         def placed(column: Column) -> Column:
-            if column.role in kept_roles:
+            if column.role is None or column.role in kept_roles:
                 return column
             if column.role in (ColumnRole.INFO, ColumnRole.FORMAT):
                 column = column._replace(joined_header=right.info.header_lines)
@@ -456,8 +502,8 @@ def _placed(columns: Sequence[Column], info: TableInfo) -> Schema:
     """Make a GOR schema, without the roles and the geometry that its first two columns contradict."""
     placed = list(columns)
     for number, column in enumerate(columns):
-        if column.role is not None:
-            fits = column.role is LOCUS_ROLES[number] if number < 2 else column.role not in LOCUS_ROLES
+        if (role := column.role) is not None:
+            fits = role is LOCUS_ROLES[number] if number < 2 else role not in LOCUS_ROLES
             if not fits:
                 placed[number] = column.without_role()
     if info.geometry and (len(placed) < 2 or placed[1].role is not ColumnRole.START):

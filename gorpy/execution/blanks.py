@@ -13,7 +13,7 @@ from functools import partial
 from gorpy.data.batch import Batch
 from gorpy.data.blanks import blank_columns, gap_columns
 from gorpy.data.needs import Needs
-from gorpy.data.schema import Blank, LazyBlank, Schema
+from gorpy.data.schema import Blank, LazyBlank, Schema, with_fields
 from gorpy.execution.inference import TypeSample
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream
@@ -37,8 +37,9 @@ def before_filling(stream: Stream, columns: Iterable[int]) -> Stream:
             return own()
         return Blank.UNCLEAR if column in with_blanks and own() is not Blank.ZERO else Blank.ZERO
 
-    changed = list(schema.columns)
+    blanks = [column.blank for column in schema.columns]
     for column in watched:
-        changed[column] = changed[column]._replace(blank=partial(meaning, column, changed[column].blank))
+        blanks[column] = partial(meaning, column, blanks[column])
+    changed = with_fields(schema.columns, blank=blanks)
     sampled = stream.derive(schema, sample.tasks(), sample)
     return sampled.transform(Schema(changed, schema.genomic, schema.info), watch, ALL_COLUMNS)

@@ -2,91 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from enum import IntEnum
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from gorpy.data.batch import Batch
 from gorpy.data.cells import by_distinct
 from gorpy.data.column_types import ColumnType
-from gorpy.data.numbers import DECIMAL_COMMA, as_doubles
-from gorpy.data.true_values import MIN_NORMAL, MIN_SPARSE, inexact_rows
-from gorpy.errors import DataError, ParsingError, Span, suggestion
+from gorpy.data.numbers import DECIMAL_COMMA
+from gorpy.data.true_values import MIN_NORMAL, MIN_SPARSE
+from gorpy.errors import DataError
+from gorpy.expressions.compiled import (
+    NUMBER_FORMS,
+    VALUE_FORMS,
+    Compiled,
+    GapUse,
+    best,
+    compiled_literal,
+    gap_use,
+    in_double_form,
+)
 from gorpy.expressions.copies import Copied
-from gorpy.expressions.declaration import Bodies, CallSite, Function, Signature, all_functions, find_function
+from gorpy.expressions.declaration import CallSite, Function, Signature
 from gorpy.expressions.operators import compared, negate, operate
 from gorpy.expressions.reading import read_as_doubles, read_as_integers, rounded_gaps
+from gorpy.expressions.references import columns_in, function_of, reads_row
 from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Sources, Values, combine
 from gorpy.kernels.text.building import side_by_side
 from gorpy.kernels.text.cells import Text
-from gorpy.language.scanning import as_bytes
 from gorpy.language.tree import Arithmetic, ColumnReference, Comparison, ExpressionNode, FunctionCall, Literal
-
-VALUE_FORMS = (Form.INTEGER, Form.DOUBLE, Form.TEXT)
-NUMBER_FORMS = (Form.INTEGER, Form.DOUBLE)
-
-
-class GapUse(IntEnum):
-    """The way that a reading of an expression treats numeric columns with gaps.
-
-    Of several readings, the lowest wins.
-    """
-
-    NONE = 0
-    COPIED = 1  # as text, which is what GORpipe does
-    NUMBER = 2  # as numbers, where text is not valid
-    JOINED = 3  # added or ordered as text, which is right only where numbers are not valid
-
-
-class Compiled(NamedTuple):
-    """An expression that has been compiled in one form.
-
-    `run` evaluates it. If its numbers may be copies of cells, `copy` evaluates it as Copied instead. `long` says that
-    its integers are labelled as long.
-    """
-
-    form: Form
-    run: Evaluator
-    gaps: GapUse = GapUse.NONE
-    long: bool = False
-    copy: Evaluator | None = None
-
-    def as_copied(self) -> Evaluator:
-        """Give an evaluator whose numbers are Copied, even if they are calculated. Other forms stay as they are."""
-        if self.form not in NUMBER_FORMS:
-            return self.run
-        return self.copy or (lambda rows: Copied(self.run(rows)))
-
-
-def best(readings: Iterable[Compiled | None]) -> Compiled | None:
-    """Return the first valid reading of an expression, unless a later one treats gaps better; None if none is valid."""
-    chosen = None
-    for reading in readings:
-        if reading and reading.gaps <= GapUse.COPIED:
-            return reading
-        if reading and (chosen is None or reading.gaps < chosen.gaps):
-            chosen = reading
-    return chosen
-
-
-class DialectCall(FunctionCall):
-    """A call of a function that a dialect supplies itself, and that is therefore not looked up by name."""
-
-    def __init__(self, span: Span, bodies: Bodies, operands: Sequence[ExpressionNode]) -> None:
-        super().__init__(span, "", operands)
-        self.function = Function("", "", "", bodies)
-
-
-def function_of(call: FunctionCall) -> Function:
-    """Return the function that a call names. An unknown name is a ParsingError that suggests similar ones."""
-    function = call.function if isinstance(call, DialectCall) else find_function(call.name)
-    if function is None:
-        cure = suggestion(call.name, (known.name for known in all_functions())) + "`gorpipe help functions` lists them."
-        raise ParsingError(f"There is no function {call.name}.", cure, call.span.part(0, len(call.name)))
-    return function
 
 
 class Compiler:
@@ -117,7 +62,7 @@ class Compiler:
     def _compile(self, node: ExpressionNode, form: Form) -> Compiled | None:
         match node:
             case Literal():
-                return _literal(node, form)
+                return compiled_literal(node, form)
             case ColumnReference():
                 return self._column(node, form)
             case Arithmetic():
@@ -148,7 +93,7 @@ class Compiler:
         integers = reader(Form.INTEGER, partial(read_as_integers, self.schema, column, is_strict))
         integers = integers._replace(long=kind is ColumnType.LONG)
         if node.forced == "i":
-            return integers if form is Form.INTEGER else _as_double(integers)
+            return integers if form is Form.INTEGER else in_double_form(integers)
         if form is Form.INTEGER:
             fits = column not in self.widened if node.forced else kind in (ColumnType.INTEGER, ColumnType.LONG)
             return integers if fits else None
@@ -186,7 +131,7 @@ class Compiler:
         copy = operands[0].copy if unary else None
         if copy and symbols == ["-"]:
             copy = partial(_negated, copy) if form is Form.DOUBLE else None
-        return Compiled(form, run, _gap_use(operands, orders=True), any(operand.long for operand in operands), copy)
+        return Compiled(form, run, gap_use(operands, orders=True), any(operand.long for operand in operands), copy)
 
     def _comparison(self, node: Comparison, sides: Form) -> Compiled | None:
         if sides is Form.TEXT and node.operator not in ("=", "!=") and self._has_commas(node.operands):
@@ -213,7 +158,7 @@ class Compiler:
             pieces = ((others, run), (odd, widened.run))
             return combine(rows.size, [(some, test(rows.narrow(some))) for some, test in pieces if len(some)])
 
-        return Compiled(Form.CONDITION, run, _gap_use(operands, orders))
+        return Compiled(Form.CONDITION, run, gap_use(operands, orders))
 
     def _call(self, node: FunctionCall, form: Form) -> Compiled | None:
         function = function_of(node)
@@ -221,7 +166,7 @@ class Compiler:
             return self._rounding(node, function, form)
         chosen = self._best_signature(node, function, form)
         if chosen is None:
-            return _as_double(self.compile(node, Form.INTEGER)) if form is Form.DOUBLE else None
+            return in_double_form(self.compile(node, Form.INTEGER)) if form is Form.DOUBLE else None
         return chosen
 
     def _best_signature(self, node: FunctionCall, function: Function, form: Form) -> Compiled | None:
@@ -233,7 +178,7 @@ class Compiler:
         whole = self._best_signature(node, function, Form.INTEGER)
         number = whole and self.compile(node.operands[0], Form.DOUBLE)
         if whole is None or number is None:
-            return whole if form is Form.INTEGER else _as_double(whole)
+            return whole if form is Form.INTEGER else in_double_form(whole)
         gaps_in = partial(rounded_gaps, self.schema, sorted(columns_in(node, self.site.current)), number.run)
 
         def integers(rows: RowSelection) -> Values:
@@ -299,7 +244,7 @@ class Compiler:
         result = Compiled(
             signature.result,
             partial(_for_each_setting, settings, run) if settings else run,
-            _gap_use(operands, function.orders),
+            gap_use(operands, function.orders),
             function.long or any(operand.long for operand in operands),
         )
         if function.copies and signature.result in NUMBER_FORMS:
@@ -318,7 +263,7 @@ class Compiler:
         return None not in columns and bool(texts) and all(DECIMAL_COMMA in self.schema.why_text(at) for at in texts)
 
     def _constant(self, node: ExpressionNode, compiled: Compiled) -> bytes:
-        if _reads_row(node):
+        if reads_row(node):
             raise DataError("This argument must not depend on the row.", "Write it in quotes.", node.span)
         try:
             return _first_value(compiled.run, RowSelection(self.site.context, Batch(1, ())))
@@ -329,49 +274,6 @@ class Compiler:
         operands = [compiled for node in nodes if (compiled := self.compile(node, form))]
         return operands if len(operands) == len(nodes) else None
 
-    def explain(self, node: ExpressionNode, wanted: Sequence[Form]) -> DataError:
-        """Return the error for an expression that is valid in no wanted form, blaming its smallest invalid part."""
-        for operand in node.operands:
-            if not self._forms(operand):
-                return self.explain(operand, list(Form))
-        if self._forms(node):
-            if Form.CONDITION in wanted:
-                return DataError("A condition is needed here, such as x > 0.", "", node.span)
-            return DataError("A condition is not a value.", "Write IF(condition,1,0).", node.span)
-        kinds = "; ".join(f"{operand.span.text} is {self._describe(operand)}" for operand in node.operands[:8])
-        if isinstance(node, FunctionCall):
-            function = function_of(node)
-            cure = f"{function.usage} takes: " + " | ".join(Signature(*s).shown for s in function.signatures.items())
-            return DataError(f"The arguments do not fit {node.name}: {kinds or 'there are none'}.", cure, node.span)
-        cure = "Make a number of text with FLOAT(x) or FLOAT(x,default), and text of a number with STR(x) or quotes."
-        return DataError(f"The parts of this expression do not go together: {kinds}.", cure, node.span)
-
-    def _forms(self, node: ExpressionNode) -> list[Form]:
-        return [form for form in Form if self.compile(node, form)]
-
-    def _describe(self, node: ExpressionNode) -> str:
-        names = {Form.INTEGER: "an integer", Form.DOUBLE: "a double", Form.TEXT: "text", Form.CONDITION: "a condition"}
-        form = self._forms(node)[0]
-        if isinstance(node, ColumnReference) and node.number is not None and form is Form.TEXT:
-            return "text" + self.schema.why_text(node.number)
-        return names[form]
-
-
-def _literal(node: Literal, form: Form) -> Compiled | None:
-    value = node.value
-    if isinstance(value, bytes):
-        constant = Text.constant(value, 0)
-        return Compiled(form, lambda rows: constant.slice(0, rows.size)) if form is Form.TEXT else None
-    if form is Form.DOUBLE:
-        doubles = Compiled(form, lambda rows: np.full(rows.size, float(value)))
-        written = Text.constant(b"%d" % value if isinstance(value, int) else as_bytes(node.span.text), 1)
-        if as_doubles(written).values[0] != float(value) or not len(inexact_rows(written, np.array([float(value)]))):
-            return doubles
-        return doubles._replace(copy=lambda rows: Copied.of(written.slice(0, rows.size), doubles.run(rows)))
-    if form is Form.INTEGER and isinstance(value, int):
-        return Compiled(form, lambda rows: np.full(rows.size, value), long=value >= 2**31)
-    return None
-
 
 def _is_ordinary_literal(node: ExpressionNode) -> bool:
     """Say whether a node is a number with which any tie of doubles is a true one, so no cell's text is needed."""
@@ -381,35 +283,6 @@ def _is_ordinary_literal(node: ExpressionNode) -> bool:
 def _negated(copy: Evaluator, rows: RowSelection) -> Copied:
     numbers: Copied = copy(rows)
     return numbers.with_signs_of(-numbers.values)
-
-
-def _as_double(integers: Compiled | None) -> Compiled | None:
-    if integers is None:
-        return None
-    copied = integers.as_copied()
-    return Compiled(
-        Form.DOUBLE,
-        lambda rows: integers.run(rows).astype(np.float64),
-        integers.gaps,
-        copy=lambda rows: copied(rows).as_doubles(),
-    )
-
-
-def _gap_use(operands: Sequence[Compiled], orders: bool) -> GapUse:
-    use = max((operand.gaps for operand in operands), default=GapUse.NONE)
-    return GapUse.JOINED if orders and use is GapUse.COPIED else use
-
-
-def columns_in(node: ExpressionNode, current: int | None) -> set[int]:
-    """Return the numbers of the columns that an expression names. `current` is the one that #rc stands for."""
-    if isinstance(node, ColumnReference):
-        number = current if node.number is None else node.number
-        return set() if number is None else {number}
-    return {number for operand in node.operands for number in columns_in(operand, current)}
-
-
-def _reads_row(node: ExpressionNode) -> bool:
-    return isinstance(node, ColumnReference) or any(map(_reads_row, node.operands))
 
 
 def _first_value(text: Evaluator, rows: RowSelection) -> bytes:

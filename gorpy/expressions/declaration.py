@@ -106,6 +106,7 @@ class Function(NamedTuple):
     setup: Callable[..., object] | None = None
     copies: bool = False  # it gets its numbers as Copied, and may give such
     rounds: bool = False  # it makes an integer of its one argument, and 0 of NaN; but a gap must stay one
+    lists_columns: bool = False  # its first argument is a column list in quotes, whose cells it gives
     varies: bool = False  # its value may differ from run to run, so a result that used it is not reused
 
     @property

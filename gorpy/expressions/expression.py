@@ -14,10 +14,13 @@ from gorpy.data.column_types import ColumnType, NoRows
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.schema import TEXT_TYPES, Column, Schema, common_blank
 from gorpy.errors import ParsingError, Span
-from gorpy.expressions.compiler import VALUE_FORMS, Compiled, Compiler, best, columns_in, function_of
+from gorpy.expressions.compiled import VALUE_FORMS, Compiled, best
+from gorpy.expressions.compiler import Compiler
 from gorpy.expressions.context import ExpressionContext
 from gorpy.expressions.copies import Copied
 from gorpy.expressions.declaration import CallSite
+from gorpy.expressions.explaining import explain
+from gorpy.expressions.references import columns_in, function_of, listed_columns
 from gorpy.expressions.rows import Evaluator, Failure, Form, Misfit, RowSelection, Sources, Values, combine
 from gorpy.kernels.text.cells import Text
 from gorpy.language.expression import parse_expression
@@ -84,7 +87,7 @@ class Expression:
     def _compiled(self) -> Compiled:
         compiled = self._variant(NOTHING, NOTHING)
         if compiled is None:
-            raise Compiler(self._site, self._setups, NOTHING, NOTHING).explain(self._tree, self.forms)
+            raise explain(Compiler(self._site, self._setups, NOTHING, NOTHING), self._tree, self.forms)
         return compiled
 
     def _variant(self, widened: Sources, strict: Sources) -> Compiled | None:
@@ -161,7 +164,7 @@ class Formula(Expression):
         A plain copy of another column holds that one's samples.
         """
         schema = self._site.schema
-        sources = schema.pick(columns_in(self._tree, self._site.current))
+        sources = schema.pick(columns_in(self._tree, self._site.current) | listed_columns(self._tree, schema))
         column = column.calculated(self.column_type)._replace(blank=common_blank(each.blank for each in sources))
         is_copy = isinstance(self._tree, ColumnReference) and self._tree.forced in ("", "s")
         if is_copy and sources[0].name != column.name:  # to replace a column by itself is how a user drops its samples

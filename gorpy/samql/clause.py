@@ -12,8 +12,8 @@ import numpy as np
 
 from gorpy.data.arrays import Bools
 from gorpy.errors import ParsingError, Span
-from gorpy.expressions.compiler import DialectCall
 from gorpy.expressions.declaration import Bodies
+from gorpy.expressions.references import DialectCall
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
 from gorpy.language.tokens import Tokens, syntax_error

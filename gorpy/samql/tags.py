@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gorpy.data.cells import cells_are
-from gorpy.expressions.compiler import DialectCall
 from gorpy.expressions.declaration import Bodies
+from gorpy.expressions.references import DialectCall
 from gorpy.kernels.formats.bam_text import ABSENT_TAG
 from gorpy.language.tree import ColumnReference, ExpressionNode, FunctionCall, Literal
 

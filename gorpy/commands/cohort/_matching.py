@@ -10,7 +10,7 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import SampleTable, find_all, require_distinct
 from gorpy.commands.cohort._spelling import Spellings
-from gorpy.commands.common.samples import CommonSamples, names_as_cells, partly_named_error
+from gorpy.commands.common.samples import CommonSamples, names_as_cells, paired_by_order, partly_named_error
 from gorpy.data.arrays import Ints, first_rows, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.samples import SampleList
@@ -88,7 +88,7 @@ def matched_batches(
     """Return the input's batches, and call `match` with their samples as soon as those are known.
 
     `column` has the genotypes, of the samples in `lists`. With the first batch, say on standard error if some samples
-    are left out, or if a step may have cost them their names.
+    are left out, or if they are paired by order.
     """
     samples, values = CommonSamples(call.schema, lists), call.schema.columns[column]
 
@@ -96,9 +96,8 @@ def matched_batches(
         found = match(samples.names)
         if samples.has_unnamed_rows and not found.is_in_order:
             raise partly_named_error(found.table.label)
-        if values.is_edited and not found.is_by_name:
-            notice = f"An earlier step made {values.name}, which so names no samples."
-            return found._replace(notice=f"{notice} They are taken to be the rows of {found.table.label}, in order.")
+        if not found.is_by_name or samples.has_unnamed_rows:
+            return found._replace(notice=paired_by_order(values, found.table.label))
         return found
 
     known = None if samples.depends_on_rows else matched()

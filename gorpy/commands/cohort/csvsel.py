@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -32,7 +33,7 @@ from gorpy.data.cells import choose_cells, concat_cells
 from gorpy.data.lists import Lists
 from gorpy.data.parts import as_columns
 from gorpy.data.samples import SampleList, SampleLists
-from gorpy.data.schema import Column, ColumnRole
+from gorpy.data.schema import Column, ColumnRole, new_columns
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
@@ -58,7 +59,7 @@ def csvsel(call: Call) -> Stream:
     build: Build
     if call.has("-vcf"):
         columns = [*map(Column.of, ("QUAL", "FILTER")), *VCF_COLUMNS]
-        columns += [Column(name, name, role=ColumnRole.SAMPLE) for name in cells_as_names(samples.text(0))]
+        columns += new_columns(cells_as_names(samples.text(0)), role=repeat(ColumnRole.SAMPLE))
         build, size = _as_vcf(call, encoding), 4 * encoding.width**2
     elif tag := call.text("-tag"):
         hidden = KeyTable()

@@ -9,7 +9,7 @@ from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are
 from gorpy.data.samples import UNNAMED, SampleList
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Column, Schema
 from gorpy.errors import DataError, excerpt
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes
@@ -46,6 +46,13 @@ def require_one_list(lists: Sequence[SampleList]) -> tuple[str, ...]:
                     "Run this on each input apart; or first give them one list of samples, with CSVSEL on each.",
                 )
     return names
+
+
+def paired_by_order(values: Column, label: str) -> str:
+    """Word the notice that values without names are taken for the samples of the table with this label."""
+    cause = f"An earlier step made {values.name}, which so" if values.is_edited else f"The column {values.name}"
+    rows = " in some rows" if values.samples and values.samples.lists else ""
+    return f"{cause} names no samples{rows}. {label} is taken to list them, in order."
 
 
 def partly_named_error(label: str) -> DataError:

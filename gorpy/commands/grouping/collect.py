@@ -11,6 +11,7 @@ from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
 from gorpy.data.parts import Numbers
+from gorpy.data.schema import Column
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
 from gorpy.kernels.numbers.moments import plain_where_accurate
@@ -38,17 +39,17 @@ def collect(call: Call) -> Stream:
             results = {"-sum": sums, "-ave": sums / counts, "-std": np.sqrt(variances), "-var": variances}
             yield batch.append(*(Numbers(results[flag]) for flag in flags))
 
-    wider = schema.appended(
-        [f"{name}_{SUFFIXES[flag]}" for flag in flags],
-        [ColumnType.DOUBLE] * len(flags) if schema.is_typed else None,
-        clean=False,
-    )
+    kind, blank = ColumnType.DOUBLE if schema.is_typed else None, schema.columns[column].blank
+    added = (Column.of(f"{name}_{SUFFIXES[flag]}", kind)._replace(blank=blank) for flag in flags)
+    wider = schema.with_columns([*schema.columns, *added], clean=False)
     return call.stream.derive(wider, batches(), PassThroughSeeker([call.stream.seeker], 2))
 
 
 COMMAND = Command(
     "COLLECT column n [options]",
-    "Append statistics of the column over this row and the n-1 before it. The window runs on across chromosomes.",
+    """Append statistics of the column over this row and the n-1 before it. The window runs on across chromosomes.
+
+    They are NaN for as long as the window holds a gap, a blank or a NaN. To pass over such rows, put WHERE first.""",
     collect,
     arguments=(2, 2),
     options=[

@@ -17,6 +17,7 @@ from gorpy.data.column_types import ColumnType
 from gorpy.data.numbers import with_decimals
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, Part
+from gorpy.data.schema import Column
 from gorpy.data.true_values import TrueValues, remainders
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.spilling import Spool
@@ -38,17 +39,20 @@ class RankedValues(NamedTuple):
 def rank(call: Call) -> Stream:
     """Append each row's rank within its bin and group, and the statistics that the options ask for."""
     schema, (size, column) = call.schema, size_and_column(call)
-    name, typed = schema.columns[column].header_name, call.arguments[-1].text
-    added = [(f"rank_{name}", ColumnType.INTEGER)]
+    source, typed = schema.columns[column], call.arguments[-1].text
+    name = source.header_name
+    added = [source.derived("rank", ColumnType.INTEGER)]
     if call.has("-q"):
-        added += [("lowOReqRank", ColumnType.DOUBLE), ("eqRank", ColumnType.DOUBLE)]
+        added += [Column.of("lowOReqRank", ColumnType.DOUBLE), Column.of("eqRank", ColumnType.DOUBLE)]
     if call.has("-z"):
-        added.append((f"z_{typed}", ColumnType.DOUBLE))
+        added.append(Column.of(f"z_{typed}", ColumnType.DOUBLE)._replace(blank=source.blank))
     if call.has("-c"):
-        added.append(("binCount", ColumnType.INTEGER))
-    names, types = [name for name, _ in added], [kind for _, kind in added]
-    wider = schema.appended(names, types if schema.is_typed else None)
-    wider = wider.appended([f"rank1_{typed}"], [schema.types[column]]) if call.has("-b") else wider
+        added.append(Column.of("binCount", ColumnType.INTEGER))
+    if not schema.is_typed:
+        added = [each._replace(type=None) for each in added]
+    if call.has("-b"):
+        added.append(Column.of(f"rank1_{typed}", source.type)._replace(blank=source.blank))
+    wider = schema.with_columns([*schema.columns, *added])
 
     def read(batch: Batch) -> RankedValues:
         doubles, cells = batch.doubles(column, name), batch.column(column)

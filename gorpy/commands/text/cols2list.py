@@ -9,7 +9,7 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import read_values
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import Column
+from gorpy.data.schema import Column, common_blank
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.expressions.declaration import CallSite
@@ -25,7 +25,8 @@ from gorpy.plan.words import Option
 def cols2list(call: Call) -> Stream:
     """Join the listed columns' cells into a new column, beside only the position and the -gc columns."""
     schema, keys = call.schema, call.word("-gc")
-    cells = JoinedCells(_columns(call, call.arguments[0]), call.cell("-sep", b","))
+    listed = _columns(call, call.arguments[0])
+    cells = JoinedCells(listed, call.cell("-sep", b","))
     if (source := call.text("-map")) is not None:
         site = CallSite(call.context, schema.with_types([ColumnType.TEXT] * len(schema)), None, call.span)
         cells = cells._replace(expression=ItemExpression(site, as_bytes(source), has_position=False))
@@ -37,6 +38,7 @@ def cols2list(call: Call) -> Stream:
             return batch.select(selection).append(cells.text(batch))
 
     joined = Column.of(call.arguments[1].text, ColumnType.TEXT if schema.is_typed else None)
+    joined = joined._replace(blank=common_blank(each.blank for each in schema.pick(listed)))
     wider = schema.with_columns([*schema.pick(kept), joined], clean=False)
     return call.stream.transform(wider, work, schema.fixed)
 

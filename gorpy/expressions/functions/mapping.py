@@ -102,6 +102,7 @@ FUNCTIONS = [
         "cols2list('Chrom-Alt',':')",
         with_separator("rows, constant", "constant", "text", _joined),
         setup=_cells,
+        lists_columns=True,
     ),
     Function(
         "COLS2LISTMAP('columns','expr'[,sep])",
@@ -109,5 +110,6 @@ FUNCTIONS = [
         "cols2listmap('Ref,Alt','lower(x)')",
         with_separator("rows, constant, constant", "constant", "text", _joined),
         setup=_mapped_cells,
+        lists_columns=True,
     ),
 ]

@@ -13,6 +13,7 @@ from gorpy.storage.files import Files
 SIZE_KEY = "FILE_BYTES"
 # In a .meta: the table's schema. The lines after it hold the schema's details, which can be very long.
 SCHEMA_KEY = "GORPY_SCHEMA"
+SAMPLES_KEY = "GORPY_SAMPLES_"  # with a column's number, the detail that names its samples
 
 
 def top_lines(lines: Iterable[str]) -> list[str]:

@@ -16,16 +16,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from gorpy.data.column_types import ColumnType
 from gorpy.data.samples import SampleLists
-from gorpy.data.schema import Blank, Column, ColumnRole, Contig, Geometry, Schema, TableInfo
+from gorpy.data.schema import Blank, Column, ColumnRole, Contig, Geometry, Schema, TableInfo, with_fields
 from gorpy.errors import DataError
-from gorpy.formats.base.properties import SCHEMA_KEY
+from gorpy.formats.base.properties import SAMPLES_KEY, SCHEMA_KEY
 from gorpy.storage.files import Files, changed_error
 
-HEADER_KEY, CONTIGS_KEY, SAMPLES_KEY = "GORPY_HEADER", "GORPY_CONTIGS", "GORPY_SAMPLES_"
+HEADER_KEY, CONTIGS_KEY = "GORPY_HEADER", "GORPY_CONTIGS"
 # So many of a .gorz file's last bytes go into its fingerprint. They hold the checksum of its last block.
 TAIL_BYTES = 64
 
@@ -137,8 +138,8 @@ class StoredDetail(Generic[Value]):
 
 
 def _columns(plain: Schema, stored: dict[str, list[tuple[object, int]]]) -> list[Column]:
-    fields = {name: list(values) for name, values in zip(Column._fields, zip(*plain.columns, strict=True), strict=True)}
-    for name in FIELDS.keys() & stored.keys():
+    fields = {name: [*map(attrgetter(name), plain.columns)] for name in FIELDS.keys() & stored.keys()}
+    for name in fields:
         if sum(count for _, count in stored[name]) != len(plain):
             raise ValueError
         start = 0
@@ -146,8 +147,9 @@ def _columns(plain: Schema, stored: dict[str, list[tuple[object, int]]]) -> list
             if value is not None:
                 fields[name][start : start + count] = [FIELDS[name][1](value)] * count
             start += count
-    fields["is_declared"] = [each is not None for each in fields["type"]]
-    return [*map(Column._make, zip(*fields.values(), strict=True))]
+    if "type" in fields:
+        fields["is_declared"] = [each is not None for each in fields["type"]]
+    return with_fields(plain.columns, **fields)
 
 
 def _read_detail(files: Files, name: str, path: str, key: str, digest: str, decode: Callable[[Any], Value]) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from functools import partial
 from typing import Any
 
@@ -22,7 +23,7 @@ from gorpy.execution.stream import Stream, Task
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.output_file import table_file
 from gorpy.formats.base.write_request import WriteRequest
-from gorpy.formats.parquet.reader import UNDECLARED_KEY
+from gorpy.formats.parquet.reader import SAMPLES_PREFIX, UNDECLARED_KEY
 from gorpy.formats.text.readback import check_chromosomes, check_line_ends
 from gorpy.kernels.text.building import side_by_side
 
@@ -66,6 +67,9 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
         pairs = zip(arrow_schema, needs, strict=True)
         if undeclared := [field.name for field, need in pairs if field.type == pa.string() and Needs.TEXT not in need]:
             writer.add_key_value_metadata({UNDECLARED_KEY: "\t".join(undeclared)})
+        for each, column in zip(names, schema.columns, strict=True):
+            if column.samples:
+                writer.add_key_value_metadata({SAMPLES_PREFIX + each: json.dumps(column.samples.as_json())})
         held: list[Any] = []
         for table in context.workers.run(tables):
             held.append(table)

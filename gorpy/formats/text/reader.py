@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from gorpy.data.batch import Batch
 from gorpy.data.lines import LineRules
-from gorpy.data.schema import Blank, Column, Schema, with_clean_names
+from gorpy.data.schema import Blank, Schema, source_columns
 from gorpy.execution.seeker import ALL_COLUMNS, Seeker
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
 from gorpy.formats.base.context import FileContext
@@ -19,7 +19,7 @@ from gorpy.formats.base.input_file import InputFile
 from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.order_index import order_index
 from gorpy.formats.base.ranges import filter_to_range, in_range, with_human_names
-from gorpy.formats.base.request import ReadRequest
+from gorpy.formats.base.request import STORED_ROWS, ReadRequest
 from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
@@ -49,14 +49,10 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         return open_pipe(context, name, partial(os.read, descriptor), request)[0]
     file = InputFile(context, name, path)
     stream = open_file(context, file, ending(path), request)
-    if (
-        stream.schema.columns[0].blank is Blank.ZERO
-        and context.files.is_file(path + ".meta")
-        and is_generated(path + ".meta")
-    ):
+    if context.files.is_file(path + ".meta") and is_generated(path + ".meta"):
         from gorpy.formats.text.stored_rows import with_schema
 
-        return with_schema(context, file, stream)
+        return with_schema(context, file, stream, ending(path) == STORED_ROWS)
     return stream
 
 
@@ -118,8 +114,7 @@ def open_pipe(
 
 @lru_cache(maxsize=1)  # the thousands of files of a dictionary have one header, and then share one schema
 def _schema(names: tuple[str, ...], aliases: tuple[str, ...], blank: Blank, genomic: bool) -> Schema:
-    pairs = zip_longest(names, aliases[: len(names)], fillvalue="")
-    return Schema(with_clean_names([Column(name, name, blank=blank, alias=alias) for name, alias in pairs]), genomic)
+    return Schema(source_columns(names, blank=repeat(blank), alias=chain(aliases, repeat(""))), genomic)
 
 
 def _top(name: str, read: chunks.Read, dialect: Dialect, request: ReadRequest) -> TableTop:

@@ -1,65 +1,99 @@
-"""What a .meta says of a text table: the whole schema of the rows that the cache holds, or which blanks are gaps."""
+"""What a .meta says of a text table: which blanks are gaps, and whose genotypes a column holds.
+
+For the rows that the cache holds, it has the whole schema.
+"""
 
 from __future__ import annotations
 
-import numpy as np
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from gorpy.data.batch import Batch
-from gorpy.data.blanks import blank_columns, gap_columns
+from gorpy.data.blanks import blank_columns, may_have_blanks
+from gorpy.data.column_types import ColumnType
+from gorpy.data.samples import SampleLists
 from gorpy.data.schema import Blank, Column, LazyBlank, Schema, clean_names, common_blank
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile
-from gorpy.formats.base.properties import SCHEMA_KEY, meta_lines, properties, property_lines
+from gorpy.formats.base.properties import SAMPLES_KEY, SCHEMA_KEY, meta_lines, properties, property_lines
 from gorpy.kernels.text.cells import Text
 from gorpy.storage.output import Output
 
+# The genotypes of other samples make a file of the very same size, so these last bytes go into its fingerprint too.
+SAMPLES_TAIL_BYTES = 1 << 20
 
-def add_schema(output: Output, schema: Schema) -> None:
+
+def add_schema(output: Output, schema: Schema, tail: bytes = b"") -> None:
     """Give the rows that have been written a .meta, if their header does not say all."""
     from gorpy.formats.base.stored_schema import fingerprint, schema_properties
 
-    if stored := schema_properties(schema, fingerprint(clean_names(schema.names), output.size)):
+    if stored := schema_properties(schema, fingerprint(clean_names(schema.names), output.size, tail)):
         output.side_files[".meta"] = property_lines({"SERIAL": 0, **stored})
 
 
-class WrittenGaps:
-    """The columns in which blanks that are gaps go into one of GOR's own text files, where they would read as 0."""
+class TableNotes:
+    """What a text table that is being written cannot say itself, though answers depend on it.
 
-    def __init__(self, schema: Schema) -> None:
-        self._schema, self._watched = schema, gap_columns(schema, range(schema.fixed, len(schema)))
-        self._found: dict[int, list[LazyBlank]] = {}
+    That is its samples' names and, if its blanks will read as 0, the columns in which they are gaps. `names` are those
+    that a reader will find in it.
+    """
+
+    def __init__(self, schema: Schema, names: Sequence[str], blanks_are_zero: bool) -> None:
+        self._names, self._genomic, self._blanks_are_zero = names, schema.genomic, blanks_are_zero
+        self._samples = {at: column.samples for at, column in enumerate(schema.columns) if column.samples}
+        self._watched: dict[int, LazyBlank] = {}
+        self._gaps: dict[int, list[LazyBlank]] = {}
+        self._tail = bytearray()
+        # A declared type is not stored, so any column may come back as integers.
+        for number, column in enumerate(schema.columns if blanks_are_zero else ()):
+            if column.is_declared and column.declared_type is ColumnType.DOUBLE:
+                self._watched[number] = Blank.GAP
+            elif column.blank is not Blank.ZERO and number >= schema.fixed:
+                self._watched[number] = column.blank
 
     def watch(self, batch: Batch, lines: Text) -> None:
-        """Look for such blanks in a batch, which has these lines. It may run in any thread."""
-        if wanted := [column for column in self._watched if column not in self._found]:
-            content = lines.content()
-            # A blank leaves two separators or spaces side by side. Looking for those saves looking for the cells.
-            if min(content[0], np.maximum(content[1:], content[:-1]).min(initial=255)) <= ord(" "):
-                self._found |= {at: [self._schema.columns[at].blank] for at in blank_columns(batch, wanted)}
+        """Look for gaps in a batch, which has these lines. It may run in any thread."""
+        if (wanted := [column for column in self._watched if column not in self._gaps]) and may_have_blanks(lines):
+            self._gaps |= {at: [self._watched[at]] for at in blank_columns(batch, wanted)}
 
     def keep(self, old: Schema) -> None:
-        """Take over the gaps of the file that the rows are added to."""
+        """Take over what is known of the file that the rows are added to."""
+        self._names = old.names
         for number, column in enumerate(old.columns):
-            if column.blank is not Blank.ZERO:
-                self._found.setdefault(number, []).append(column.blank)
+            if column.blank is not Blank.ZERO and self._blanks_are_zero:
+                self._gaps.setdefault(number, []).append(column.blank)
+            if samples := SampleLists.merged([column.samples, self._samples.get(number)]):
+                self._samples[number] = samples
 
-    def add_to(self, output: Output) -> None:
-        """Give the file a .meta that names the columns, if there are any."""
-        if self._found:
+    def passing(self, contents: Iterable[Any]) -> Iterator[Any]:
+        """Pass on the file's bytes, and hold the last ones if its fingerprint needs them."""
+        for content in contents:
+            if self._samples:
+                self._tail += memoryview(content)[-SAMPLES_TAIL_BYTES:]
+                del self._tail[:-SAMPLES_TAIL_BYTES]
+            yield content
+
+    def add_to(self, output: Output, end: bytes) -> None:
+        """Give the file a .meta, if there is anything to note. `end` came after the bytes that were passed on."""
+        if self._gaps or self._samples:
             columns = [
-                Column.of(name)._replace(blank=common_blank(self._found.get(number, ())))
-                for number, name in enumerate(self._schema.names)
+                Column(name, name, blank=common_blank(self._gaps.get(at, ())), samples=self._samples.get(at))
+                for at, name in enumerate(self._names)
             ]
-            add_schema(output, Schema(columns, self._schema.genomic))
+            tail = bytes(self._tail + end)[-SAMPLES_TAIL_BYTES:] if self._samples else b""
+            add_schema(output, Schema(columns, self._genomic), tail)
 
 
-def with_schema(context: FileContext, file: InputFile, rows: Stream) -> Stream:
-    """Return a file's rows under the schema that they were stored with."""
+def with_schema(context: FileContext, file: InputFile, rows: Stream, is_cached: bool) -> Stream:
+    """Return a file's rows under the schema that they were stored with. Only gorpy writes a file that `is_cached`."""
     stored = properties(meta_lines(context.files, file.name, file.path)).get(SCHEMA_KEY)
     if stored is None:
         return rows
     from gorpy.formats.base.stored_schema import fingerprint, with_stored_schema
 
-    own = fingerprint(rows.schema.names, file.size)
+    tail = b""
+    if f'"{SAMPLES_KEY}' in stored and not is_cached:
+        tail = bytes(file.read(max(file.size - SAMPLES_TAIL_BYTES, 0), SAMPLES_TAIL_BYTES))
+    own = fingerprint(rows.schema.names, file.size, tail)
     return rows.relabel(with_stored_schema(rows.schema, stored, own, context.files, file.name, file.path))

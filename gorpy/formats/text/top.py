@@ -14,6 +14,7 @@ BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 MAX_TITLE_LINES = 100
 HEADERLESS = (HeaderRule.NEVER, HeaderRule.BED)
 POSITION = rb" *[-+]?\d+(\.\d*)?([eE]\+?\d+)? *"
+META_LINES = re.compile(rb"(?:##.*\n)++")
 
 
 class TableTop(NamedTuple):
@@ -64,7 +65,7 @@ def read_top(name: str, chunks: Iterator[bytes], offset: int, dialect: Dialect, 
     if dialect.header is HeaderRule.VCF and not is_vcf:
         raise DataError(f"{name} lacks the #CHROM line that names a VCF's columns.")
     if _is_header(first, cells, dialect.header):
-        names = [cell.decode(errors="surrogateescape") for cell in first.removeprefix(b"#").split(b"\t")]
+        names = first.removeprefix(b"#").decode(errors="surrogateescape").split("\t")
         lines.take()
         top = lines.top(names)._replace(above=lines.taken() if is_vcf else b"")
         following = lines.peek()
@@ -138,6 +139,8 @@ class _Lines:
     def peek(self) -> bytes | None:
         """Return the next line that is not blank or skipped, without moving past it; None at the end."""
         while True:
+            if b"##" in self._skipped and (found := META_LINES.match(self._seen, self._at)):
+                self._at = found.end()  # in one go, since a VCF may have 100,000
             while (end := self._seen.find(b"\n", self._at)) < 0:
                 if (chunk := next(self._chunks, None)) is None:
                     return None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Schema, clean_names
 from gorpy.errors import DataError
 from gorpy.execution.spilling import SpillFile
 from gorpy.execution.stream import Stream
@@ -26,10 +26,11 @@ from gorpy.formats.text import chunks, readback
 from gorpy.formats.text.csv import as_csv
 from gorpy.formats.text.dialects import dialect_of
 from gorpy.formats.text.reader import open_table
-from gorpy.formats.text.stored_rows import WrittenGaps, add_schema
+from gorpy.formats.text.stored_rows import TableNotes, add_schema
 from gorpy.formats.text.top import BYTE_ORDER_MARK
 from gorpy.language.scanning import as_bytes
 from gorpy.storage.output import Output, locked
+from gorpy.storage.side_files import start_of
 
 TABLE_ENDINGS = (".tsv", ".csv", *BED_NAMES)
 OWN_ENDINGS = (".gor", ".nor", STORED_ROWS, *LIST_ENDINGS)  # their headers are as GOR prints them
@@ -43,8 +44,7 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
     if kind == ".csv" and request.header:
         readback.check_csv_header(name, stream.schema)
 
-    is_own = dialect_of(kind, ReadRequest(stream.schema.genomic)).is_gors_own(is_marked=request.header)
-    gaps = WrittenGaps(stream.schema) if is_own and kind not in (*LIST_ENDINGS, STORED_ROWS) else None
+    notes = None if kind in (*LIST_ENDINGS, STORED_ROWS) else _notes(stream.schema, path, request)
 
     def encoded(lines: Any, is_header: bool = False) -> Any:
         return compressed(path, request, as_csv(bytes(lines), is_header) if kind == ".csv" else lines)
@@ -52,14 +52,15 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
     def describe(output: Output) -> None:
         if kind == STORED_ROWS:
             add_schema(output, stream.schema)
-        elif gaps:
-            gaps.add_to(output)
+        elif notes:
+            notes.add_to(output, blocks.END if is_zipped else b"")
 
     def write(before: Iterable[Any], rows: Iterable[Any]) -> None:
-        write_contents(context, name, path, request, chain(before, rows), describe)
+        pieces = chain(before, rows)
+        write_contents(context, name, path, request, notes.passing(pieces) if notes else pieces, describe)
 
     top = encoded(header_text(stream.schema, kind, request.prefix), is_header=True) if request.header else b""
-    contents = _checked_contents(stream, name, kind, request, encoded, gaps)
+    contents = _checked_contents(stream, name, kind, request, encoded, notes)
     if not request.appends:
         write([top], contents)
         return
@@ -74,16 +75,23 @@ def write_table(context: FileContext, stream: Stream, name: str, path: str, requ
             write([top], map(spill.read, pieces))
             return
         old = check_same_columns(context, stream, name, path, request.header)
-        if gaps:
-            gaps.keep(old)
+        if notes:
+            notes.keep(old)
         if kind == ".csv":
             _check_commas(InputFile(context, name, path), is_zipped)
         if pieces:
             write(_old_content(InputFile(context, name, path), is_zipped, encoded), map(spill.read, pieces))
 
 
+def _notes(schema: Schema, path: str, request: WriteRequest) -> TableNotes:
+    kind = ending(path)
+    is_marked = request.header or (request.appends and start_of(path, 1) == b"#")
+    names = _header_names(schema, kind) if request.header else [f"col{at + 1}" for at in range(len(schema))]
+    return TableNotes(schema, names, dialect_of(kind, ReadRequest(schema.genomic)).is_gors_own(is_marked))
+
+
 def _checked_contents(
-    stream: Stream, name: str, kind: str, request: WriteRequest, encoded: Callable[[Any], Any], gaps: WrittenGaps | None
+    stream: Stream, name: str, kind: str, request: WriteRequest, encoded: Callable[[Any], Any], notes: TableNotes | None
 ) -> Iterator[Any]:
     """Yield the rows as they are to be stored, and fail at one that would not read back."""
     schema = stream.schema
@@ -95,8 +103,8 @@ def _checked_contents(
         lines = batch.lines()
         if is_table:
             readback.check_rows(name, dialect, schema.genomic, batch, lines)
-        if gaps:
-            gaps.watch(batch, lines)
+        if notes:
+            notes.watch(batch, lines)
         return encoded(lines.content()), lines[0], lines[lines.size - 1]
 
     last = None
@@ -114,6 +122,8 @@ def check_same_columns(context: FileContext, stream: Stream, name: str, path: st
     request = ReadRequest(False, first_line_is_header=has_header)
     old = open_table(context, name, path, request).schema
     names, wanted = old.names, stream.schema.names
+    if names != wanted:
+        wanted = clean_names(_header_names(stream.schema, ending(path)))
     is_named = has_header and names != BED_NAMES.get(ending(path), "").split()[: len(names)]
     differs = names != wanted if is_named else len(names) != len(wanted)
     if differs:
@@ -145,10 +155,15 @@ def _old_content(file: InputFile, is_zipped: bool, encoded: Callable[[bytes], An
     yield b"" if last == b"\n" else encoded(b"\n")
 
 
+def _header_names(schema: Schema, kind: str) -> list[str]:
+    names = [*(schema.names if kind in OWN_ENDINGS else schema.header_names)]
+    if names and kind != STORED_ROWS:
+        names[0] = names[0].lstrip("#")  # a line that starts with ## would be skipped
+    return names
+
+
 def header_text(schema: Schema, kind: str, prefix: bytes | None) -> bytes:
     """Format a table's header for a file with the ending `kind`."""
-    names = [*map(as_bytes, schema.names if kind in OWN_ENDINGS else schema.header_names)]
-    if names and kind != STORED_ROWS:
-        names[0] = names[0].lstrip(b"#")  # a line that starts with ## would be skipped
+    names = map(as_bytes, _header_names(schema, kind))
     prefix = prefix or b""
     return (b"" if kind == ".csv" or prefix.startswith(b"#") else b"#") + prefix + b"\t".join(names) + b"\n"

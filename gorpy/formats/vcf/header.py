@@ -12,6 +12,8 @@ from gorpy.genome.names import Renaming
 
 FORMAT_LINE = b"##fileformat="
 VALID_KEY = rb"[A-Za-z_][0-9A-Za-z_.]*|1000G"
+# The usual ##contig line, which is quicker to match than to take apart. An assembly may have 100,000.
+PLAIN_CONTIG = re.compile(rb'##contig=<ID=([^,>"<]*)(?:,length=(\d+))?>')
 # The Numbers of the keys that have a value for each ALT allele, each allele, or each genotype.
 PER_ALLELE_NUMBERS = {b"A", b"R", b"G"}
 # The field that marks a definition on which merged VCFs disagreed, so that nothing relies on it.
@@ -55,18 +57,25 @@ def structured_line(section: bytes, fields: dict[bytes, bytes]) -> bytes:
 
 def contig_lengths(lines: Iterable[bytes]) -> dict[bytes, int | None]:
     """Return the contigs that header lines declare, in their order, each with its length if that is given."""
-    contigs = (fields_of(line) for line in lines if line.startswith(b"##contig=<"))
-    return {
-        fields[b"ID"]: int(length) if (length := fields.get(b"length", b"")).isdigit() and len(length) < 19 else None
-        for fields in contigs
-        if b"ID" in fields
-    }
+    lengths = {}
+    for line in lines:
+        if found := PLAIN_CONTIG.fullmatch(line):
+            name, length = found.groups(b"")
+        elif line.startswith(b"##contig=<") and b"ID" in (fields := fields_of(line)):
+            name, length = fields[b"ID"], fields.get(b"length", b"")
+        else:
+            continue
+        lengths[name] = int(length) if length.isdigit() and len(length) < 19 else None
+    return lengths
 
 
 def with_renamed_contigs(lines: Iterable[bytes], renaming: Renaming) -> list[bytes]:
     """Return header lines with other names in their ##contig lines."""
     pattern = re.compile(rb"^(##contig=<(?:.*?,)??ID=)([^,>]*)")
-    return [pattern.sub(lambda found: found[1] + renaming(found[2]), line) for line in lines]
+    return [
+        found[1] + renaming(found[2]) + line[found.end() :] if (found := pattern.match(line)) else line
+        for line in lines
+    ]
 
 
 def definitions(schema: Schema, section: bytes, column: Column | None = None) -> dict[bytes, Definition]:

@@ -54,7 +54,7 @@ class NewHeader:
         self._places = {
             (found[1], fields_of(line).get(b"ID", b"")): number
             for number, line in reversed([*enumerate(self._lines)])
-            if (found := re.match(rb"##(INFO|FORMAT|FILTER)=<", line))
+            if not line.startswith(b"##contig") and (found := re.match(rb"##(INFO|FORMAT|FILTER)=<", line))
         }
         self._declared_contigs = contig_lengths(self._lines)
 

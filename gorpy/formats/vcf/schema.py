@@ -6,7 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Column, ColumnRole, Contig, Geometry, Schema, TableInfo, with_clean_names
+from gorpy.data.schema import (
+    Column,
+    ColumnRole,
+    Contig,
+    Geometry,
+    Schema,
+    TableInfo,
+    new_columns,
+    source_columns,
+    with_clean_names,
+)
 from gorpy.execution.stream import PartialBatchError, Task, rows_of_task
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.vcf.columns import FIXED_NAMES, ONLY_SAMPLE
@@ -64,19 +74,18 @@ def vcf_schema(names: Sequence[str], request: ReadRequest, header: Callable[[], 
         contigs=contigs,
         geometry=Geometry.VARIANT,
     )
-    return Schema(with_clean_names(_columns(names, request.genomic)), request.genomic, info)
+    return Schema(_columns(names, request.genomic), request.genomic, info)
 
 
 def _columns(names: Sequence[str], genomic: bool) -> list[Column]:
     """Give the columns their roles. Those go by name, since GORpipe writes any columns under a #CHROM line."""
     fixed = len(FIXED_NAMES)
     roles = [ColumnRole.CHROMOSOME, ColumnRole.START, *(ROLES.get(name.upper()) for name in names[2:fixed])]
-    columns = [Column(name, name, role=role) for name, role in zip(names, roles, strict=False)]
-    role = ColumnRole.SAMPLE if columns[-1].role is ColumnRole.FORMAT else None
-    columns += [Column(name, name, role=role) for name in names[fixed:]]
-    if genomic and len(columns) == fixed + 1:
-        columns[-1] = columns[-1]._replace(name=ONLY_SAMPLE)
-    return columns
+    roles = roles[: len(names)]
+    roles += [ColumnRole.SAMPLE if roles[-1] is ColumnRole.FORMAT else None] * (len(names) - fixed)
+    if genomic and len(names) == fixed + 1:
+        return with_clean_names(new_columns(names, name=[*names[:fixed], ONLY_SAMPLE], role=roles))
+    return source_columns(names, role=roles)
 
 
 @lru_cache(1)  # every part of PGOR asks for the same
@@ -89,9 +98,10 @@ def _lines(header: bytes, renaming: Renaming | None) -> list[bytes]:
 def _contigs(header: bytes, present: tuple[bytes, ...], are_noted: bool, renaming: Renaming) -> Sequence[Contig]:
     """List the contigs of the header and of the rows: in the header's order, unless the rows are known to differ."""
     lengths = contig_lengths(header.splitlines())
-    spellings = {renaming(name): name for name in reversed([*present, *lengths])}
-    declared = {renaming(name): length for name, length in lengths.items()}
-    names = [*map(renaming, present)]
+    new_names = {name: renaming(name) for name in dict.fromkeys([*present, *lengths])}
+    spellings = {new: name for name, new in reversed(new_names.items())}
+    declared = {new_names[name]: length for name, length in lengths.items()}
+    names = [new_names[name] for name in present]
     remaining = iter(declared)
     agrees = are_noted or all(name in remaining for name in names)
     order = dict.fromkeys([*declared, *names] if agrees else [*names, *declared])

@@ -59,7 +59,7 @@ class Measure(NamedTuple):
     def output(self, schema: Schema, function: str) -> Column:
         """Return the column that holds one of the aggregates."""
         source = schema.columns[self.column]
-        column = Column.of(f"{function}_{source.header_name}", OWN_TYPES.get(function, source.type))
+        column = source.derived(function, OWN_TYPES.get(function, source.type))
         if self.read_as is not ReadAs.TEXT:
             # A group without numbers gets a blank. Its sum may be taken for 0, but it has no least or mean value.
             return column._replace(blank=source.blank if function in ("sum", "dis") else Blank.GAP)

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gorpy.data.arrays import Words, sort_words
+from gorpy.data.arrays import Ints, Words, sort_words
 from gorpy.data.batch import Batch
+from gorpy.data.numbers import as_doubles
 from gorpy.data.ordering import KeyColumn
 from gorpy.data.parts import Lines
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Blank, Schema
 from gorpy.data.true_values import NEUTRAL_KEY, TrueValues
 from gorpy.execution.stream import BATCH_BYTES
+from gorpy.kernels.numbers.parsing import CellKind
 from gorpy.kernels.relational.sorting import Sorter, SortKeys
 from gorpy.kernels.text.cells import Text, TextBuilder
 
@@ -57,10 +59,18 @@ class RowOrder:
             if key.numeric:
                 name = self.schema.names[key.column]
                 doubles = batch.doubles(key.column, name, "Leave out :n to sort it as text.")
-                columns += [sort_words(doubles), TrueValues.of(batch.column(key.column), doubles).keys]
+                words = sort_words(doubles)
+                if key.descending and np.isnan(doubles).any():
+                    words[self._gaps(batch, key.column)] = 0  # less than any number's, so that they are last here too
+                columns += [words, TrueValues.of(batch.column(key.column), doubles).keys]
             else:
                 columns.append(batch.text(key.column))
         return Keyed(lines, columns)
+
+    def _gaps(self, batch: Batch, column: int) -> Ints:
+        # What a filled blank means can change as rows are read, and an order must not. So any that may be a gap is one.
+        kinds = CellKind.gap if self.schema.columns[column].blank is Blank.ZERO else CellKind.gap | CellKind.empty
+        return as_doubles(batch.column(column)).rows(kinds)
 
     def keys(self, rows: Keyed) -> SortKeys:
         """Give keys that can be compared with those of any other rows."""
