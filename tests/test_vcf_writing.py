@@ -140,3 +140,22 @@ def test_a_refusal_leaves_no_file(gor, folder):
     with pytest.raises(DataError, match="QUAL"):
         gor("gor a.vcf | rownum | replace QUAL if(rownum>1,'high','9') | write b.vcf")
     assert not list(folder.glob("*b.vcf*"))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_joined_values_stay_with_their_alleles(gor, seed):
+    random, alleles = Random(seed), ["C", "G", "T", "AT", "AGG"]
+    header = ["##fileformat=VCFv4.2", DEFINITIONS[1], "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"]
+    ours, theirs, expected = [], [], []
+    for position in range(200, 8000, 200):
+        own, other = (random.sample(alleles, random.randint(1, 3)) for _ in range(2))
+        counts = {allele: str(random.randrange(99)) for allele in other}
+        padding = random.choice(["", "C"])  # the same changes, spelt with a longer REF
+        spelt = ",".join(allele + padding for allele in other)
+        ours.append(f"1\t{position}\t.\tA\t{','.join(own)}\t.\t.\t.")
+        theirs.append(f"1\t{position}\t.\tA{padding}\t{spelt}\t.\t.\tAC={','.join(counts.values())}")
+        expected += [[allele, f"AC={counts[allele]}" if allele in counts else "."] for allele in own]
+    for name, records in (("a.vcf", ours), ("b.vcf", theirs)):
+        Path(name).write_text("\n".join([*header, *records, ""]))
+    gor("gor a.vcf | varjoin -l -r <(gor b.vcf | unpack AC | select 1,2,REF,ALT,AC) | vcfsplit | write c.vcf")
+    assert gor("nor c.vcf | select ALT,INFO") == expected

@@ -40,10 +40,13 @@ class ColumnRole(Enum):
     FORMAT = "format"
     SAMPLE = "sample"  # the calls of one sample, whose name is the column's written name
     SOURCE = "source"  # which of several VCFs the row came from
+    READ_START = "read start"  # of a joined read
+    READ_STOP = "read stop"
 
 
 LOCUS_ROLES = (ColumnRole.CHROMOSOME, ColumnRole.START)
-VARIANT_ROLES = frozenset(ColumnRole) - {*LOCUS_ROLES, ColumnRole.STOP, ColumnRole.STRAND}
+JOINED_READ_ROLES = {ColumnRole.START: ColumnRole.READ_START, ColumnRole.STOP: ColumnRole.READ_STOP}
+VARIANT_ROLES = frozenset(ColumnRole) - {*LOCUS_ROLES, ColumnRole.STOP, ColumnRole.STRAND, *JOINED_READ_ROLES.values()}
 
 
 class Blank(Enum):
@@ -76,6 +79,7 @@ class Geometry(Enum):
     SEGMENT = "segment"  # from START, counted from 0, up to STOP
     READ = "read"  # from START to STOP, both counted from 1 and included
     VARIANT = "variant"  # from START, counted from 1, over REF, or up to the END or SVLEN in INFO
+    MIXED = "mixed"  # rows of several of those kinds were merged, so no one reading is right for all
 
 
 class Column(NamedTuple):
@@ -94,6 +98,7 @@ class Column(NamedTuple):
         definition: The ##INFO or ##FORMAT line of the VCF key that it was unpacked from, if it was.
         joined_header: Gives the header lines of the joined VCF whose INFO or FORMAT it is, if it is one.
         is_edited: A step may have changed its cells, so they need no longer be what its role says.
+        is_joined: It came from the right side of a join or from a lookup, and no step has put other values in it.
     """
 
     name: str
@@ -107,6 +112,7 @@ class Column(NamedTuple):
     definition: str = ""
     is_edited: bool = False
     joined_header: Callable[[], list[bytes]] | None = None
+    is_joined: bool = False
 
     @staticmethod
     def of(name: str, type: LazyType | None = None) -> Column:
@@ -158,7 +164,7 @@ class Column(NamedTuple):
 
     def calculated(self, type: LazyType | None) -> Column:
         """Return the column once a step has put other values in it, of this type if that is known."""
-        return self._replace(type=type, is_declared=False, is_edited=True, samples=None)
+        return self._replace(type=type, is_declared=False, is_edited=True, samples=None, is_joined=False)
 
 
 class Contig(NamedTuple):
@@ -167,6 +173,7 @@ class Contig(NamedTuple):
     name: bytes  # as it stands in the rows
     stored_name: bytes  # as the source spells it
     length: int | None
+    other_length: int | None = None  # if merged sources disagree on it
 
 
 class TableInfo(NamedTuple):
@@ -485,23 +492,32 @@ class Schema:
         kept_roles = frozenset() if has_own else VARIANT_ROLES
 
         def placed(column: Column) -> Column:
+            column = column._replace(is_joined=True)
             if column.role is None or column.role in kept_roles:
                 return column
+            if right.info.geometry is Geometry.READ and column.role in JOINED_READ_ROLES:
+                return column._replace(role=JOINED_READ_ROLES[column.role])
             if column.role in (ColumnRole.INFO, ColumnRole.FORMAT):
                 column = column._replace(joined_header=right.info.header_lines)
             return column.without_role()
 
         columns = (each if isinstance(each, str) else placed(each) for each in added)
         schema = self.rebuilt([*self.columns, *columns])
-        if any(each.role for each in schema.columns[len(self) :]):
+        if any(each.role in VARIANT_ROLES for each in schema.columns[len(self) :]):
             return schema.with_info(schema.info._replace(header_lines=right.info.header_lines))
         return schema
 
 
 def _placed(columns: Sequence[Column], info: TableInfo) -> Schema:
-    """Make a GOR schema, without the roles and the geometry that its first two columns contradict."""
+    """Make a GOR schema, without the roles and the geometry that its first two columns contradict.
+
+    A joined read's start and stop make the rows reads again, once they are the second and the third column.
+    """
     placed = list(columns)
-    for number, column in enumerate(columns):
+    if [each.role for each in placed[1:3]] == [*JOINED_READ_ROLES.values()]:
+        placed[1:3] = (each._replace(role=role) for each, role in zip(placed[1:3], JOINED_READ_ROLES, strict=True))
+        info = info._replace(geometry=Geometry.READ)
+    for number, column in enumerate(placed):
         if (role := column.role) is not None:
             fits = role is LOCUS_ROLES[number] if number < 2 else role not in LOCUS_ROLES
             if not fits:

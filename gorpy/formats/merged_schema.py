@@ -11,6 +11,7 @@ from gorpy.data.samples import SampleLists
 from gorpy.data.schema import Column, ColumnRole, Contig, Geometry, Schema, common_blank
 from gorpy.errors import DataError
 from gorpy.formats.vcf.columns import FIXED_NAMES
+from gorpy.genome.names import chromosome_key
 
 # The column that an input needs, beside its position, for its rows to be read in another input's geometry.
 EXTENT_ROLES = {Geometry.SEGMENT: ColumnRole.STOP, Geometry.READ: ColumnRole.STOP, Geometry.VARIANT: ColumnRole.REF}
@@ -38,17 +39,34 @@ def merged_schema(schemas: Sequence[Schema], groups: Iterable[Sequence[Column]])
         if len(group) == len(schemas):
             shared_roles.add(column.role)
     infos = [schema.info for schema in schemas]
-    geometry = _undisputed(info.geometry for info in infos)
-    if geometry and not (all(info.geometry for info in infos) or EXTENT_ROLES[geometry] in shared_roles):
-        geometry = None
     headers = [*dict.fromkeys(info.header_lines for info in infos if info.header_lines)]
     contigs = [*dict.fromkeys(info.contigs for info in infos if info.contigs)]
     info = infos[0]._replace(
-        geometry=geometry,
+        geometry=_merged_geometry(schemas, shared_roles),
         header_lines=cache(partial(_united_header, headers, schemas[0], columns)) if headers else None,
         contigs=partial(_united_contigs, contigs) if len(contigs) > 1 else next(iter(contigs), None),
     )
     return schemas[0].with_info(info).with_columns(columns, clean=False)
+
+
+def are_united(contigs: Callable[[], Sequence[Contig]]) -> bool:
+    """Say, without reading them, whether a schema's contigs come from several lists, which may disagree."""
+    return isinstance(contigs, partial) and contigs.func is _united_contigs
+
+
+def _merged_geometry(schemas: Sequence[Schema], shared_roles: set[ColumnRole | None]) -> Geometry | None:
+    declared = {schema.info.geometry for schema in schemas}
+    if len(declared) == 1:
+        return declared.pop()
+    from gorpy.genome.footprints import geometry_of
+
+    geometry = _undisputed(map(geometry_of, schemas))
+    if geometry is None or geometry is Geometry.MIXED:
+        return Geometry.MIXED
+    if EXTENT_ROLES[geometry] in shared_roles:
+        return geometry
+    # The names of a variant's or a read's columns would still have all the rows taken for such.
+    return None if geometry is Geometry.SEGMENT or all(map(geometry_of, schemas)) else Geometry.MIXED
 
 
 def _merged_column(group: Sequence[Column]) -> Column:
@@ -81,6 +99,7 @@ def _merged_column(group: Sequence[Column]) -> Column:
         definition=_undisputed(each.definition for each in group) or "",
         joined_header=partial(_united_lines, joined_headers) if joined_headers else None,
         is_edited=any(each.is_edited or each.role is not role for each in group),
+        is_joined=any(each.is_joined for each in group),
     )
 
 
@@ -106,25 +125,31 @@ def _united_header(headers: Sequence[Callable[[], list[bytes]]], first: Schema, 
 
 
 def _united_contigs(lists: Sequence[Callable[[], Sequence[Contig]]]) -> list[Contig]:
-    """List each contig once, so that every input's order holds where it can. A disputed length is left out."""
+    """List each contig once, so that every input's order holds where it can. Note the lengths that disagree."""
     known: dict[bytes, Contig] = {}
-    disputed: set[bytes] = set()
+    lengths: dict[bytes, dict[int, None]] = {}  # by the chromosome's key
+    previous: Sequence[Contig] = ()
     # The order is a ring, linked backwards, in which None stands for the end.
     before: dict[bytes | None, bytes | None] = {None: None}
     for read in lists:
-        following = None
-        for contig in reversed(read()):
+        contigs, following = read(), None
+        if contigs == previous:  # as in thousands of files of one cohort
+            continue
+        previous = contigs
+        # An input that has two spellings keeps them apart, so only one of them is compared.
+        for key, contig in {chromosome_key(each.name): each for each in contigs}.items():
+            lengths.setdefault(key, {}).update(dict.fromkeys(filter(None, (contig.length, contig.other_length))))
+        for contig in reversed(contigs):
             name = contig.name
             if name not in known:
                 known[name] = contig
                 before[name], before[following] = before[following], name
             elif known[name].length is None:
                 known[name] = known[name]._replace(length=contig.length)
-            elif contig.length not in (None, known[name].length):
-                disputed.add(name)
             following = name
     united, at = [], before[None]
     while at is not None:
-        united.append(known[at]._replace(length=None) if at in disputed else known[at])
+        first, *others = lengths[chromosome_key(at)] or [0]
+        united.append(known[at]._replace(length=first, other_length=others[0]) if others else known[at])
         at = before[at]
     return united[::-1]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.schema import ColumnRole, Geometry, Schema
+from gorpy.data.schema import JOINED_READ_ROLES, ColumnRole, Geometry, Schema
 from gorpy.errors import ParsingError
 from gorpy.genome.ranges import Ends
 from gorpy.genome.reads import READ_NAMES
@@ -98,6 +98,13 @@ def footprint_of(schema: Schema, asked: IntervalShape = IntervalShape.SEG, colum
     if asked is IntervalShape.SNP:
         return POSITIONS
     geometry = geometry_of(schema)
+    if geometry is Geometry.MIXED and (column is None or asked is IntervalShape.VAR):
+        raise ParsingError(
+            "These rows were merged from different kinds (variants, reads, segments), which say in different ways "
+            "what they cover.",
+            "Do this step before the merge. Or first give each input a start, counted from 0, and a stop as its "
+            "columns 2 and 3, under the same names.",
+        )
     if asked is IntervalShape.VAR:
         ref = column_for(schema, ColumnRole.REF) if column is None else column
         if ref is not None or geometry is None:
@@ -129,6 +136,8 @@ def declared_footprint(schema: Schema) -> Footprint | None:
     if schema.info.geometry is Geometry.VARIANT:
         ref = schema.find_role(ColumnRole.REF)
         return None if ref is None else _variants(schema, ref)
+    if schema.info.geometry is Geometry.MIXED:
+        return footprint_of(schema)
     stop = schema.find_role(ColumnRole.STOP)
     return None if schema.info.geometry is None or stop is None else footprint_of(schema, column=stop)
 
@@ -159,7 +168,7 @@ def _lacks_stop(schema: Schema, geometry: Geometry) -> bool:
     if len(schema) < 3:
         return False
     third = schema.columns[2]
-    has_other_role = third.role not in (None, ColumnRole.START, ColumnRole.STOP)
+    has_other_role = third.role not in (None, *JOINED_READ_ROLES, *JOINED_READ_ROLES.values())
     is_ref = geometry is Geometry.VARIANT and third.name.upper() in USUAL_NAMES[ColumnRole.REF]
     return has_other_role or is_ref or (third.alias or third.name) in NOT_STOPS[geometry]
 

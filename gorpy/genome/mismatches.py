@@ -6,11 +6,15 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from gorpy.data.schema import Contig
 from gorpy.errors import DataError, excerpt
 from gorpy.genome.names import chromosome_key, find_spelling, prefix_of, stem_of
 
-# PLINK's number for X, and X; and a number beyond PLINK's, which shows that 23 is an autosome.
-NUMBERED_X, LETTER_X, BEYOND_PLINK = b"23", b"X", b"27"
+PLINK_NUMBERS = {b"23": b"X", b"24": b"Y", b"25": b"XY", b"26": b"M"}
+BEYOND_PLINK = [b"%d" % number for number in range(27, 41)]  # each shows that those numbers are autosomes
+# The keys of the chromosomes that may be another one written differently, each with that one's.
+ODD_NAMES = PLINK_NUMBERS | {b"0%d" % number: b"%d" % number for number in range(1, 10)}
+COUNTERPARTS = ODD_NAMES | {usual: odd for odd, usual in ODD_NAMES.items()}
 ANY_BUILD = "-anybuild"
 
 # The kinds of name, by the first pattern that fits a name without its chr.
@@ -36,19 +40,39 @@ class Side(NamedTuple):
     has: Callable[[bytes], bool]
 
 
-def check_x_numbering(chromosome: bytes, own: Side, other: Side) -> None:
-    """Refuse a chromosome of one side that is 23 there and X on the other side, or the other way round."""
-    counterpart = {NUMBERED_X: LETTER_X, LETTER_X: NUMBERED_X}.get(chromosome_key(chromosome))
-    if counterpart is None or find_spelling(chromosome, other.has) or find_spelling(counterpart, own.has):
+def check_numbering(chromosome: bytes, own: Side, other: Side) -> None:
+    """Refuse a chromosome of one side that the other seems to number differently: 23 against X, or 01 against 1."""
+    key = chromosome_key(chromosome)
+    counterpart = COUNTERPARTS.get(key)
+    if counterpart is None or not (found := find_spelling(counterpart, other.has)):
         return
-    found, numbered = find_spelling(counterpart, other.has), other if counterpart == NUMBERED_X else own
-    if found and not find_spelling(BEYOND_PLINK, numbered.has):
-        raise DataError(
-            f"{_capitalized(own.label)} has {excerpt(chromosome)} where {other.label} has {excerpt(found)}. "
-            "PLINK writes X as 23, but in other species that is another chromosome.",
-            "If they are the same, rename it, as in "
-            "gor <(nor -h FILE | replace #1 if(str(#1)='23','X',str(#1))) | sort genome.",
-        )
+    if find_spelling(chromosome, other.has) or find_spelling(counterpart, own.has):
+        return
+    odd, name, odd_side, usual_side = (
+        (key, chromosome, own, other) if key in ODD_NAMES else (counterpart, found, other, own)
+    )
+    reason = "A leading zero makes another name."
+    if odd in PLINK_NUMBERS:
+        if _has_more_autosomes(odd_side, usual_side):
+            return
+        letter = ODD_NAMES[odd].decode()
+        reason = f"PLINK writes {letter} as {odd.decode()}, but in other species that is another chromosome."
+    renaming = f"if(str(#1)='{excerpt(name)}','{excerpt(prefix_of(name) + ODD_NAMES[odd])}',str(#1))"
+    raise DataError(
+        f"{_capitalized(own.label)} has {excerpt(chromosome)} where {other.label} has {excerpt(found)}. {reason}",
+        f"If they are the same, rename it, as in gor <(nor -h FILE | replace #1 {renaming}) | sort genome.",
+    )
+
+
+def _has_more_autosomes(numbered: Side, lettered: Side) -> bool:
+    """Say whether the sides show a species, such as cattle, in which 23 to 26 are not PLINK's numbers."""
+
+    def has(side: Side, name: bytes) -> bool:
+        return find_spelling(name, side.has) is not None
+
+    if has(numbered, b"X") or (has(lettered, b"23") and has(lettered, b"X")):
+        return True
+    return any(has(side, name) for side in (numbered, lettered) for name in BEYOND_PLINK)
 
 
 def check_kinds(sides: Mapping[str, Collection[bytes]], may_be_scaffolds: bool = False) -> None:
@@ -67,13 +91,25 @@ def check_kinds(sides: Mapping[str, Collection[bytes]], may_be_scaffolds: bool =
         )
 
 
-def check_lengths(chromosome: bytes, length: int | None, other: bytes, other_length: int | None) -> None:
-    """Refuse a chromosome for which the two sides of a join declare different lengths."""
-    if length and other_length and length != other_length:
+def check_lengths(left: Contig | None, right: Contig | None) -> None:
+    """Refuse a chromosome for which the two sides of a join declare different lengths, or the sources of one side."""
+    for contig in filter(None, (left, right)):
+        check_one_build(contig)
+    if left and right and left.length and right.length and left.length != right.length:
         raise DataError(
-            f"The two sides are of different builds: {excerpt(chromosome)} has {length} bases on the left, "
-            f"and {excerpt(other)} has {other_length} on the right.",
+            f"The two sides are of different builds: {excerpt(left.name)} has {left.length} bases on the left, "
+            f"and {excerpt(right.name)} has {right.length} on the right.",
             f"Give this step {ANY_BUILD} to match their positions all the same, or LIFTOVER one side.",
+        )
+
+
+def check_one_build(contig: Contig) -> None:
+    """Refuse a chromosome for which merged sources declare different lengths."""
+    if contig.other_length:
+        raise DataError(
+            f"The merged sources are of different builds: {excerpt(contig.name)} has {contig.length} bases in one, "
+            f"and {contig.other_length} in another.",
+            f"LIFTOVER one of them. To merge them all the same, give {ANY_BUILD} to the GOR or MERGE that does so.",
         )
 
 

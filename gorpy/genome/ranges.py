@@ -125,9 +125,9 @@ class Range(NamedTuple):
             raise ParsingError(
                 f"Cannot read the range {excerpt(self.text)}.", "Write chr1, chr1:100, chr1:100-200 or chr1:100-."
             )
-        from gorpy.genome.mismatches import Side, check_kinds, check_x_numbering
+        from gorpy.genome.mismatches import Side, check_kinds, check_numbering
 
-        check_x_numbering(self.chromosome, Side("the range", self.chromosome.__eq__), Side("the source", source.has))
+        check_numbering(self.chromosome, Side("the range", self.chromosome.__eq__), Side("the source", source.has))
         if not (is_usual(self.chromosome) and find_spelling(b"chr1", source.has)):  # which saves listing them all
             sides = {"the range": {self.chromosome}, "the source": source.chromosomes() or set()}
             check_kinds(sides, may_be_scaffolds=True)

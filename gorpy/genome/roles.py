@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
-from gorpy.data.schema import ColumnRole, Geometry, Schema
+from gorpy.data.schema import Column, ColumnRole, Geometry, Schema
 
 # What a column with each role is called in a table that does not declare it, such as a plain GOR file.
 USUAL_NAMES = {
@@ -28,15 +29,36 @@ class VariantFields(NamedTuple):
     def of(schema: Schema, ref: int, alt: int | None = None) -> VariantFields:
         """Find the columns that go with a ref, and the alt too unless it is given."""
         alt = column_for(schema, ColumnRole.ALT) if alt is None else alt
-        info = column_for(schema, ColumnRole.INFO)
+        number, info = ref if alt is None else alt, column_for(schema, ColumnRole.INFO)
+        allele = schema.columns[min(number, len(schema) - 1)]  # the caller refuses a table that is too narrow
+        if info is not None and is_foreign(schema.columns[info], allele):
+            info = None
         if alt is None:  # then nothing says that a column END is a variant's
             return VariantFields(ref, None, info, None, None)
-        return VariantFields(ref, alt, info, schema.find("END"), schema.find("SVLEN"))
+        return VariantFields(ref, alt, info, _own_key(schema, allele, "END"), _own_key(schema, allele, "SVLEN"))
 
     @property
     def says_ends(self) -> bool:
         """True if some column can hold an END or an SVLEN."""
         return (self.info, self.end, self.length) != (None, None, None)
+
+
+def is_foreign(column: Column, allele: Column) -> bool:
+    """Say whether a column was joined from another row than the one that has this column of alleles."""
+    return column.is_joined and not (allele.is_joined and (column.role is not None or allele.role is None))
+
+
+def _own_key(schema: Schema, alt: Column, key: str) -> int | None:
+    """Find the column of a variant's own INFO key. For a VCF's record, it must have been unpacked from its INFO."""
+    if alt.role is not ColumnRole.ALT:
+        named = schema.find(key)
+        return named if named is not None and schema.columns[named].is_joined == alt.is_joined else None
+    pattern = rf"##INFO=<(.*?,)??ID={key}[,>]|{key}x*$"  # one that the header does not declare has only its name
+    for number, column in enumerate(schema.columns):
+        is_own = column.role is ColumnRole.KEY and not is_foreign(column, alt)
+        if is_own and re.match(pattern, column.definition or column.written_name):
+            return number
+    return None
 
 
 def with_geometry(schema: Schema, geometry: Geometry, strand: int | None = None) -> Schema:

@@ -91,7 +91,7 @@ def last_bases(batch: Batch, fields: VariantFields) -> Ints:
 def with_ends_moved(infos: Text, shifts: Ints) -> Text:
     """Add each row's shift to the END in its INFO, if it has one."""
     moved = rows_where(shifts)
-    ends = _numbers(_info_values(infos.take(moved), b"END"))
+    ends = _numbers(info_values(infos.take(moved), b"END"))
     return _with_info_values(infos, moved[ends > 0], b"END", print_numbers((ends + shifts[moved])[ends > 0]))
 
 
@@ -104,7 +104,7 @@ def with_uncertainties_turned(infos: Text, rows: Ints) -> Text:
     for key, other in ((b"CIPOS", b"CIEND"), (b"CIEND", b"CIPOS")):
         found = rows_where(matches_wildcards(pairs.items, key + b"=" + ANY_RUN, False))
         if len(found):
-            bounds = Lists.split(_info_values(pairs.items.take(found), key)).reversed()
+            bounds = Lists.split(info_values(pairs.items.take(found), key)).reversed()
             numbers = as_integers(bounds.items)
             negated = choose_cells(numbers.kinds & INTEGERS > 0, print_numbers(-numbers.values), bounds.items)
             pieces.append((found, concat_cells(other + b"=", bounds.holding(negated).joined())))
@@ -112,7 +112,7 @@ def with_uncertainties_turned(infos: Text, rows: Ints) -> Text:
     return scatter(infos.size, [(np.arange(infos.size), infos), (rows, turned)])
 
 
-def _info_values(infos: Text, key: bytes) -> Text:
+def info_values(infos: Text, key: bytes) -> Text:
     """Return a key's value in each INFO cell, which is empty if the cell lacks it."""
     return attribute(infos, Text.of([key]), ord(";"), False, Text.of([b""]))
 
@@ -133,7 +133,7 @@ def _cells(batch: Batch, info: int | None, column: int | None, key: bytes) -> Te
     own = Text.constant(b"", batch.size) if column is None else batch.text(column)
     if info is None:
         return own
-    cells = _info_values(batch.text(info), key)
+    cells = info_values(batch.text(info), key)
     return cells if column is None else choose_cells(cells.lengths() > 0, cells, own)
 
 

@@ -16,13 +16,16 @@ from gorpy.data.arrays import spread
 from gorpy.data.batch import Batch
 from gorpy.execution.seeker import PassThroughSeeker, Seeker
 from gorpy.execution.stream import Stream, Task
-from gorpy.genome.mismatches import LETTER_X, NUMBERED_X, Side, check_kinds, check_x_numbering
+from gorpy.genome.mismatches import ODD_NAMES, PLINK_NUMBERS, Side, check_kinds, check_numbering
 from gorpy.genome.names import chromosome_key, find_spelling, prefix_of, stem_of
 from gorpy.genome.ranges import FAR, Ends, Range, Regions
 from gorpy.genome.renaming import renamed
 from gorpy.operators.rewinding import RewindableRows, cannot_reorder
 
 STARTS_OF_CHR = (b"CH", b"Ch", b"cH", b"ch")
+# How the names start, after any chr, that may be at odds with another input's.
+ODD_STARTS = (b"0", *PLINK_NUMBERS)
+ODD_STARTS_WITH_CHR = tuple(b"chr" + each for each in (*ODD_STARTS, b"MT"))
 
 
 class MergedNames(PassThroughSeeker):
@@ -81,10 +84,10 @@ class MergedNames(PassThroughSeeker):
     def _agree(self) -> bool:
         """True if all the names have chr, or none has. That is cheaper to find out than the names themselves.
 
-        The rarer name of the mitochondrion, and 23, may still be at odds with another input's.
+        The rarer name of the mitochondrion, and those such as 23 and 01, may still be at odds with another input's.
         """
         return all(
-            each.all_start_with(b"chr") and not (each.has(b"chrMT") or each.has(b"chr23")) for each in self.inputs
+            each.all_start_with(b"chr") and each.none_starts_with(ODD_STARTS_WITH_CHR) for each in self.inputs
         ) or (not self._is_pair and all(map(_lacks_prefixes, self.inputs)))
 
     @cached_property
@@ -126,17 +129,17 @@ class MergedNames(PassThroughSeeker):
         if b"chrMT" in known or any(prefix_of(name) != b"chr" for name in known):
             for number, reader in self._readers.items():
                 names[number] = set(reader.names())
-        for number in self._with_doubtful_23(names):
+        for number in sorted({n for odd in PLINK_NUMBERS for n in self._with_doubtful(odd, names)}):
             self._readers[number] = RewindableRows(self._streams[number], lambda batch: batch)
             self._readers[number].prepare_to_rewind()
             names[number] = set(self._readers[number].seen)
         return names
 
-    def _with_doubtful_23(self, names: Sequence[set[bytes]]) -> list[int]:
-        """Find the queries that list 23 where another input has X. Their steps may have left those rows out."""
+    def _with_doubtful(self, odd: bytes, names: Sequence[set[bytes]]) -> list[int]:
+        """Find the queries that list, say, 23 where another input has X. Their steps may have left such rows out."""
         queries = [n for n, each in enumerate(self._streams) if each.reopen is None and n not in self._readers]
-        numbered = [number for number in queries if find_spelling(NUMBERED_X, names[number].__contains__)]
-        lettered = [n for n, each in enumerate(names) if numbered and find_spelling(LETTER_X, each.__contains__)]
+        numbered = [number for number in queries if find_spelling(odd, names[number].__contains__)]
+        lettered = [n for n, each in enumerate(names) if numbered and find_spelling(ODD_NAMES[odd], each.__contains__)]
         return [number for number in numbered if lettered and number not in lettered]
 
     def _adopt(self, names: Collection[bytes]) -> dict[bytes, bytes]:
@@ -173,25 +176,26 @@ class MergedNames(PassThroughSeeker):
         """Refuse inputs that name their chromosomes in different ways, once all the names are known."""
         if self._within or any(reader.last is not None for reader in self._readers.values()):
             return
-        if NUMBERED_X in self._spellings and LETTER_X in self._spellings:
-            _check_x(self._names, self._is_pair)
+        for odd, usual in ODD_NAMES.items():
+            if odd in self._spellings and usual in self._spellings:
+                _check_odd_name(odd, self._names, self._is_pair)
         if self._is_pair and {*map(chromosome_key, self._names[0])}.isdisjoint(map(chromosome_key, self._names[1])):
             check_kinds({"the first input": self._names[0], "the second": self._names[1]}, may_be_scaffolds=True)
 
 
 def _lacks_prefixes(seeker: Seeker) -> bool:
-    return seeker.none_starts_with(STARTS_OF_CHR) and not (seeker.has(b"M") or seeker.has(NUMBERED_X))
+    return seeker.none_starts_with(STARTS_OF_CHR + ODD_STARTS) and not seeker.has(b"M")
 
 
-def _check_x(inputs: Sequence[set[bytes]], is_pair: bool) -> None:
-    """Refuse inputs with 23 beside those with X, unless they may be the files of one build's chromosomes."""
+def _check_odd_name(odd: bytes, inputs: Sequence[set[bytes]], is_pair: bool) -> None:
+    """Refuse inputs with, say, 23 beside those with X, unless they may be the files of one build's chromosomes."""
     distinct = {frozenset(names) for names in inputs}
-    numbered, lettered = ([n for n in distinct if find_spelling(key, n.__contains__)] for key in (NUMBERED_X, LETTER_X))
+    numbered, lettered = ([n for n in distinct if find_spelling(key, n.__contains__)] for key in (odd, ODD_NAMES[odd]))
     for ours in numbered:
-        keys, name = {*map(chromosome_key, ours)}, find_spelling(NUMBERED_X, ours.__contains__)
+        keys, name = {*map(chromosome_key, ours)}, find_spelling(odd, ours.__contains__)
         for theirs in lettered:
             if name and (is_pair or not keys.isdisjoint(map(stem_of, theirs))):
-                check_x_numbering(name, Side("One input", ours.__contains__), Side("another", theirs.__contains__))
+                check_numbering(name, Side("One input", ours.__contains__), Side("another", theirs.__contains__))
 
 
 def _respelt(rows: RewindableRows[Batch], renaming: dict[bytes, bytes]) -> Iterator[Task]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._printing import short
-from gorpy.commands.cohort._samples import SampleBuckets, read_samples
+from gorpy.commands.cohort._samples import SampleBuckets, read_samples, require_distinct
 from gorpy.commands.cohort._values import (
     BLANK,
     CHANCES,
@@ -58,6 +58,7 @@ def csvsel(call: Call) -> Stream:
     picker = Picker(call, buckets, buckets.find_all(samples), encoding, unknown)
     build: Build
     if call.has("-vcf"):
+        require_distinct("The list of samples for -vcf", samples.text(0))
         columns = [*map(Column.of, ("QUAL", "FILTER")), *VCF_COLUMNS]
         columns += new_columns(cells_as_names(samples.text(0)), role=repeat(ColumnRole.SAMPLE))
         build, size = _as_vcf(call, encoding), 4 * encoding.width**2

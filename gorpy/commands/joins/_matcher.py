@@ -89,14 +89,24 @@ class VariantMatcher:
     def _verdicts(self, pairs: Pairs) -> Iterator[Ints]:
         left = VariantSet(pairs.starts + 1, *map(pairs.left.text, self.left))
         right = VariantSet(pairs.right.starts + 1, *map(pairs.right.batch.text, self.right))
+        return self._compared(left, pairs.lefts, right, pairs.rights, pairs.left)
+
+    def same_alleles(self, left: Batch, right: Batch) -> Ints:
+        """Give the Verdict on each left row and the right row beside it."""
+        ours = VariantSet(left.loci.positions, *map(left.text, self.left))
+        theirs = VariantSet(right.loci.positions, *map(right.text, self.right))
+        rows = np.arange(left.size)
+        return np.concatenate([*self._compared(ours, rows, theirs, rows, left)])
+
+    def _compared(self, left: VariantSet, lefts: Ints, right: VariantSet, rights: Ints, batch: Batch) -> Iterator[Ints]:
         genome, how = self._call.context.genome, (self.span, self._min_shared, self.is_normal)
         if self.span <= 0 or not genome.has_reference:
-            yield compare_pairs(left, pairs.lefts, right, pairs.rights, UNKNOWN_BASES, *how)
+            yield compare_pairs(left, lefts, right, rights, UNKNOWN_BASES, *how)
             return
-        for name, *rows in pairs.left.loci.runs():
-            chosen = slice(*pairs.lefts.searchsorted(rows))
+        for name, *rows in batch.loci.runs():
+            chosen = slice(*lefts.searchsorted(rows))
             bases = genome.reference.bases(name)
-            yield compare_pairs(left, pairs.lefts[chosen], right, pairs.rights[chosen], bases, *how)
+            yield compare_pairs(left, lefts[chosen], right, rights[chosen], bases, *how)
 
     def _refuse_undecided(self, pairs: Pairs, verdicts: Ints) -> None:
         """Raise an error for the first pair that needs a reference, if there is none or it does not fit."""

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from gorpy.commands.call import Call
+from gorpy.commands.common.builds import of_any_build, of_one_build
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Bools
@@ -19,6 +20,7 @@ from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
 from gorpy.formats.merged_schema import merged_schema
+from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.kernels.relational.sorting import SortKeys
 from gorpy.kernels.text.building import stack
 from gorpy.kernels.text.cells import Text
@@ -63,7 +65,11 @@ def merge(call: Call) -> Stream:
             else (rights, lefts)
         )
         rows = (batch for side in sides for batch, _ in side)
-    return left.derive(schema, rows, seeker)
+    merged = left.derive(schema, rows, seeker)
+    if call.has(ANY_BUILD):
+        return of_any_build(merged)
+    is_declared = schema.genomic and left.schema.info.contigs and right.schema.info.contigs
+    return of_one_build(merged) if is_declared else merged
 
 
 def _beside(call: Call, side: Stream, other: Schema) -> Stream:
@@ -165,6 +171,7 @@ COMMAND = Command(
         Option("-i", "Only the columns that both sides have."),
         Option("-s", "Append Source, which is L or R."),
         Option("-c keys", "Compare by these keys, as in SORT."),
+        Option(ANY_BUILD, "Merge the sides although their headers give a chromosome different lengths."),
         Option("-u", "Accepted; all columns are kept by default."),
     ],
     contract=BY_POSITION._replace(needs_order=False).reading(ARGUMENTS),

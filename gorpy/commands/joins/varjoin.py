@@ -17,16 +17,17 @@ from gorpy.commands.joins._matcher import VariantMatcher
 from gorpy.data.arrays import Ints, first_rows, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column
-from gorpy.errors import ParsingError
+from gorpy.data.schema import Column, ColumnRole, Schema
+from gorpy.errors import DataError, ParsingError
 from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream, Task
+from gorpy.formats.vcf.header import per_allele_number
 from gorpy.genome.mismatches import ANY_BUILD
 from gorpy.kernels.genomics.variant_matching import MAX_DISTANCE
 from gorpy.language.scanning import nested_query
 from gorpy.operators.join.layout import JoinLayout
-from gorpy.operators.join.sweep import JoinChunk, sweep_join
+from gorpy.operators.join.sweep import JoinChunk, Pairs, sweep_join
 from gorpy.operators.sort.streams import sorted_within
 from gorpy.plan.words import Option, Role
 
@@ -45,9 +46,10 @@ def varjoin(call: Call) -> Stream:
     check_key_counts(call, *sides)
     fuzz = 0 if matcher.span < 0 else max(matcher.span, 1)
     chunks = sweep_join(left, sides[0], right, sides[1], fuzz, any_build=call.has(ANY_BUILD))
-    rights = right_columns(call, right.schema)
     if call.has("-ir"):
-        rows = left.derive(right.schema.rebuilt(rights), _matched_right_rows(chunks, matcher))
+        rows = left.derive(
+            right.schema.rebuilt(right_columns(call, right.schema)), _matched_right_rows(chunks, matcher)
+        )
         return rows if matcher.is_normal else sorted_within(rows, 2 * MAX_DISTANCE)
     tasks: Iterator[Task]
     added: list[Column | str]
@@ -57,12 +59,35 @@ def varjoin(call: Call) -> Stream:
         added = []
         tasks = _counted(chunks, matcher, lambda rows, counts: rows.filter((counts == 0) == call.has("-n")))
     else:
-        columns = [c for c in range(1, len(rights)) if not (call.has("-r") and c in (1, *matcher.right))]
-        added = [rights[column] for column in columns]
-        layout = JoinLayout(False, Selection(columns), call.cell("-e") if call.has("-l") else None)
-        found = (pairs for each in chunks for pairs in each.pairs())
-        tasks = (partial(lambda pairs: layout.rows(matcher.matching(pairs)), pairs) for pairs in found)
+        return _paired(call, left, right.schema, matcher, chunks)
     return left.derive(left.schema.joined(right.schema, added), tasks, PassThroughSeeker([left.seeker], 2))
+
+
+def _paired(call: Call, left: Stream, right: Schema, matcher: VariantMatcher, chunks: Iterator[JoinChunk]) -> Stream:
+    """Give a row for each match. Without the right side's alleles, its values for each allele go with the left's."""
+    rights = right_columns(call, right)
+    columns = [c for c in range(1, len(rights)) if not (call.has("-r") and c in (1, *matcher.right))]
+    schema = left.schema.joined(right, [rights[column] for column in columns])
+    layout = JoinLayout(False, Selection(columns), call.cell("-e") if call.has("-l") else None)
+    values = None
+    if call.has("-r") and not call.has("-as") and any(map(per_allele_number, right.columns)):
+        from gorpy.commands.joins._allele_values import AlleleValues
+
+        values, made = AlleleValues(matcher, right), [*schema.columns]
+        for at, column in enumerate(columns, len(left.schema)):
+            if column in values.numbers:
+                made[at] = made[at]._replace(role=ColumnRole.KEY, is_edited=True)
+        schema = schema.with_columns(made)
+
+    def rows(pairs: Pairs) -> Batch:
+        try:
+            pairs = matcher.matching(pairs)
+            return layout.rows(values.aligned(pairs) if values and values.numbers else pairs)
+        except DataError as error:  # the task may run in a later step, which is not to blame
+            raise error.within(call.node.label, call.node.span) from None
+
+    tasks = (partial(rows, pairs) for each in chunks for pairs in each.pairs())
+    return left.derive(schema, tasks, PassThroughSeeker([left.seeker], 2))
 
 
 def _check_options(call: Call) -> None:
@@ -114,6 +139,9 @@ COMMAND = Command(
     Letter case is ignored, and `-` is an empty allele. An alt cell may list alleles, separated by , / or |, and rows
     match if they share one. Symbolic alleles match only if END or SVLEN says that they end alike; `*`, `.`, `<*>` and
     `<NON_REF>` only between identical rows. After the left columns come the right ones from the second on.
+
+    With -r, an unpacked key of Number A or R gets a value for each left allele, or a dot if the right row lacks that.
+    It is an error if several right rows share out a left row's alleles: VCFSPLIT first.
 
     Insertions and deletions that are written in different places need a reference. It is asked about no other rows, so
     only those are an error if it contradicts them. But -badref drop checks all the rows of both sides.""",

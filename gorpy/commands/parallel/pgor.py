@@ -20,7 +20,7 @@ from gorpy.commands.sources import gor
 from gorpy.errors import DataError, GorError, ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.request import ReadRequest
-from gorpy.genome.mismatches import Side, check_kinds, check_x_numbering
+from gorpy.genome.mismatches import Side, check_kinds, check_numbering
 from gorpy.genome.names import ByChromosome, chromosome_key
 from gorpy.genome.ranges import FAR, Range
 from gorpy.language.parameters import value_of
@@ -176,7 +176,7 @@ def _check_listed(call: Call, names: set[bytes]) -> None:
     """Refuse listed parts that would find no rows only because they name their chromosomes in another way."""
     own = _first_file_names(call)
     for name in sorted(names):
-        check_x_numbering(name, Side("the list of parts", names.__contains__), Side("the source", own.__contains__))
+        check_numbering(name, Side("the list of parts", names.__contains__), Side("the source", own.__contains__))
     if {*map(chromosome_key, names)}.isdisjoint(map(chromosome_key, own)):
         check_kinds({"the list of parts": names, "the source": own}, may_be_scaffolds=True)
 

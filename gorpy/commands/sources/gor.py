@@ -71,6 +71,7 @@ def gor(call: Call) -> Stream:
         raise _as_unknown_source(call) or error from None
     if within and has_files:
         within.check_name(stream.seeker)
+    stream = _with_settled_contigs(call, stream, inputs)
     if overlapped:
         from gorpy.commands.sources._overlap import overlapping
 
@@ -79,6 +80,23 @@ def gor(call: Call) -> Stream:
         stream = filter_to_range(stream, own)
     if part and overlapped:  # each row belongs to the part that it starts in
         return filter_to_range(stream, part)
+    return stream
+
+
+def _with_settled_contigs(call: Call, stream: Stream, inputs: Sequence[NamedFile | Stream]) -> Stream:
+    """Check that merged inputs are of one build, and make the names of -chr those that a VCF is written with."""
+    if stream.schema.info.contigs is None or not (len(inputs) > 1 or call.has("-chr", "-anybuild")):
+        return stream
+    from gorpy.commands.common import builds
+
+    # A dictionary's thousands of headers are compared only by a step that reads them anyway.
+    has_dictionary = any(isinstance(each, NamedFile) and each.is_dictionary for each in inputs)
+    if call.has("-anybuild"):
+        stream = builds.of_any_build(stream)
+    elif len(inputs) > 1 and not has_dictionary:
+        stream = builds.of_one_build(stream)
+    if call.has("-chr"):
+        stream = builds.with_contigs(stream, lambda contig: contig._replace(stored_name=contig.name))
     return stream
 
 
@@ -198,6 +216,7 @@ COMMAND = Command(
     options=[
         Option("-p range", "Only the rows in this range."),
         Option("-seek chr:pos", "Start there, and run on through the later chromosomes."),
+        Option("-anybuild", "Merge sources although their headers give a chromosome different lengths."),
         Option("-chr add|strip", "Put chr before the files' chromosome names, or take it away. chrM pairs with MT."),
         Option("-overlap", "With -p: the segments, reads or variants that overlap the range, wherever they start."),
         Option("-idx file", "The index, if it does not lie beside the file under the usual name."),

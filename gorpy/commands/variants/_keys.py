@@ -18,11 +18,12 @@ from gorpy.genome.ranges import Regions
 LISTED_ROWS = 200  # whose keys are offered in a message
 
 
-def key_column(name: str, definition: Definition, is_own: bool) -> Column:
-    """Make the column of an unpacked key. `is_own` says that the key is of the row's own variant, not a joined one."""
+def key_column(name: str, definition: Definition, packed: Column) -> Column:
+    """Make the column of a key that is unpacked from another. It is of the same variant as that one."""
     known = definition.column_type
-    role = ColumnRole.KEY if is_own and definition.line else None
-    return Column(name, name, known, known is not None, Blank.GAP, role, definition=os.fsdecode(definition.line))
+    role = ColumnRole.KEY if packed.role in (ColumnRole.INFO, ColumnRole.FORMAT) else None
+    column = Column(name, name, known, known is not None, Blank.GAP, role)
+    return column._replace(definition=os.fsdecode(definition.line), is_joined=packed.is_joined)
 
 
 class KeyWatch(PassThroughSeeker):

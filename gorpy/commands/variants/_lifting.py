@@ -68,7 +68,7 @@ def without_old_build(info: TableInfo) -> TableInfo:
 
     return info._replace(
         header_lines=lines and new_lines,
-        contigs=contigs and (lambda: [contig._replace(length=None) for contig in contigs()]),
+        contigs=contigs and (lambda: [contig._replace(length=None, other_length=None) for contig in contigs()]),
     )
 
 

@@ -76,7 +76,7 @@ def liftover(call: Call) -> Stream:
 
     chunks = sweep_join(call.stream, JoinSide(footprint), chain, JoinSide(SEGMENTS))
     tasks = (partial(lifted, pairs) for each in chunks for pairs in each.pairs())
-    columns = list(schema.columns)
+    columns = [schema.columns[0]._replace(is_edited=True), *schema.columns[1:]]  # the header may lack the new contigs
     if call.has("-bam"):
         columns[footprint.column] = columns[footprint.column].renamed("End")
     added = [*(columns[at].header_name for at in [0, 1, *stop_columns]), "qStrand", "liftoverStatus"]

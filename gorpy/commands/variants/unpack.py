@@ -33,8 +33,7 @@ def unpack(call: Call) -> Stream:
     if column is None or not all(names):
         raise call.misuse(f"It needs keys, and a column {', '.join(PACKED)} or that of -c.")
     packed = schema.columns[column]
-    is_own = packed.role is ColumnRole.INFO
-    is_described = is_own or packed.joined_header is not None
+    is_described = packed.role is ColumnRole.INFO or packed.joined_header is not None
     kind = "INFO" if is_described else packed.name.upper().rstrip("X")  # a join may have added an x
     declared = definitions(schema, b"INFO", packed) if is_described or packed.name.upper() == "INFO" else {}
     keys = [(key, declared.get(key, UNDECLARED)) for key in map(as_bytes, names)]
@@ -54,7 +53,7 @@ def unpack(call: Call) -> Stream:
         return re.findall(rb"%c *([^\s=;.][^\s=;]*)" % separator, re.sub(rb'"[^"]*"', b"", content))
 
     stream = KeyWatch(call, call.arguments[0], [key for key, _ in keys], declared, has_key, keys_in).watched()
-    added = [key_column(name, each, is_own) for name, (_, each) in zip(names, keys, strict=True)]
+    added = [key_column(name, each, packed) for name, (_, each) in zip(names, keys, strict=True)]
     return stream.transform(schema.with_columns([*schema.columns, *added]), work, len(schema))
 
 

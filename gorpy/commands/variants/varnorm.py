@@ -37,7 +37,12 @@ def varnorm(call: Call) -> Stream:
         return columns.written(batch, spellings)
 
     cure = f"A variant moved more than {FARTHEST_MOVE} bases. Is the reference right?"
-    return sorted_within(call.stream.transform(call.schema, work, kept=1), FARTHEST_MOVE, cure=cure)
+    made = [*call.schema.columns]
+    if not anchored:  # an allele may now be empty, which a VCF's cannot
+        for at in (columns.ref, columns.alt):
+            made[at] = made[at]._replace(is_edited=True)
+    schema = call.schema.with_columns(made, clean=False)
+    return sorted_within(call.stream.transform(schema, work, kept=1), FARTHEST_MOVE, cure=cure)
 
 
 COMMAND = Command(

@@ -64,8 +64,7 @@ def vcfsamples(call: Call) -> Stream:
     declared, stream = definitions(schema, b"FORMAT", schema.columns[formats]), call.stream
     if word:
         stream = KeyWatch(call, word, [*map(as_bytes, keys)], declared, has_key, keys_in).watched()
-    is_own = schema.columns[formats].role is ColumnRole.FORMAT
-    added = [key_column(key, declared.get(as_bytes(key), UNDECLARED), is_own) for key in keys]
+    added = [key_column(key, declared.get(as_bytes(key), UNDECLARED), schema.columns[formats]) for key in keys]
     person = Column("PN", "PN", ColumnType.TEXT, is_declared=True)
     return explode(stream, schema.with_columns([*schema.columns[:formats], person, *added]), work, formats)
 

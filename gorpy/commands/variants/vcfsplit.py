@@ -19,7 +19,9 @@ from gorpy.data.schema import ColumnRole, Schema
 from gorpy.errors import DataError, excerpt
 from gorpy.execution.stream import Stream, Task
 from gorpy.formats.vcf.header import DISPUTED, Definition, definitions, fields_of
+from gorpy.formats.vcf.joined import refuse_unaligned, unaligned_columns
 from gorpy.formats.vcf.layout import find_fixed, sample_columns
+from gorpy.genome.roles import is_foreign
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.characters import count_byte
@@ -83,9 +85,11 @@ class AlleleSplitter:
         self.alt: int = alt
         # A joined VCF's INFO and calls go with its own alleles.
         self._info, self._format = (
-            None if at is None or schema.columns[at].joined_header else at for at in (self._info, self._format)
+            None if at is None or is_foreign(schema.columns[at], schema.columns[alt]) else at
+            for at in (self._info, self._format)
         )
         self._samples = [] if self._format is None else sample_columns(schema, self._format)
+        self._unaligned = {at: schema.names[at] for at in unaligned_columns(schema, alt)}
         self._unpacked = {
             at: kind
             for at, each in enumerate(schema.columns)
@@ -109,6 +113,8 @@ class AlleleSplitter:
     def _split(self, batch: Batch, alleles: Ints, counts: Ints) -> Batch:
         """Reduce each row to one allele: its entry in `alleles`, counted from 1, of its `counts` alts."""
         new: dict[int, Part] = {self.alt: Lists.split(batch.text(self.alt)).at(alleles - 1)}
+        for column, name in self._unaligned.items():
+            refuse_unaligned(batch, name, batch.text(column), counts > 1)
         for column, kind in self._unpacked.items():
             kinds = np.full(batch.size, kind)
             new[column] = _shares(batch, batch.text(column), kinds, np.arange(batch.size), alleles, counts)

@@ -57,6 +57,7 @@ FIELDS: dict[str, tuple[Callable[[Column], object], Callable[[Any], object]]] = 
     "alias": (lambda column: column.alias or None, str),
     "definition": (lambda column: column.definition or None, str),
     "is_edited": (lambda column: True if column.is_edited and column.role else None, bool),
+    "is_joined": (lambda column: column.is_joined or None, bool),
     "joined_header": (_joined_header, lambda text: os.fsencode(text).splitlines),
 }
 
@@ -73,10 +74,7 @@ def schema_properties(schema: Schema, file: str) -> dict[str, str]:
     if info.header_lines:
         details[HEADER_KEY] = _as_json([*map(_as_text, info.header_lines())])
     if info.contigs:
-        contigs = info.contigs()
-        details[CONTIGS_KEY] = _as_json(
-            [(_as_text(name), _as_text(stored), length) for name, stored, length in contigs]
-        )
+        details[CONTIGS_KEY] = _as_json([*map(_stored_contig, info.contigs())])
     for number, column in enumerate(schema.columns, 1):
         if column.samples:
             details[f"{SAMPLES_KEY}{number}"] = _as_json(column.samples.as_json())
@@ -167,8 +165,12 @@ def _header_lines(stored: list[str]) -> list[bytes]:
     return [*map(_as_bytes, stored)]
 
 
-def _contigs(stored: list[tuple[str, str, int | None]]) -> list[Contig]:
-    return [Contig(_as_bytes(name), _as_bytes(stored_name), length) for name, stored_name, length in stored]
+def _stored_contig(contig: Contig) -> list[object]:
+    return [_as_text(contig.name), _as_text(contig.stored_name), contig.length, *filter(None, [contig.other_length])]
+
+
+def _contigs(stored: list[list[Any]]) -> list[Contig]:
+    return [Contig(_as_bytes(name), _as_bytes(stored_name), *lengths) for name, stored_name, *lengths in stored]
 
 
 def _as_json(value: object) -> str:

@@ -40,6 +40,10 @@ COPIED_BYTES = 1 << 20
 def write_table(context: FileContext, stream: Stream, name: str, path: str, request: WriteRequest) -> None:
     """Write a stream as text, in the dialect that the path's ending stands for."""
     kind, is_zipped = ending(path), is_zipped_path(path)
+    if kind in BED_NAMES:
+        from gorpy.formats.bed.writing import as_segments
+
+        stream = as_segments(stream, name)
     check_index(stream, name, path, request)
     if kind == ".csv" and request.header:
         readback.check_csv_header(name, stream.schema)

@@ -13,20 +13,21 @@ import numpy as np
 from gorpy.data.schema import Contig, TableInfo
 from gorpy.execution.context import ExecutionContext
 from gorpy.execution.spilling import Spilled, SpillFile
-from gorpy.genome.names import Renaming, spellings
+from gorpy.genome.names import Renaming, chromosome_key, is_usual, prefix_of, spellings, spelt_like, strip_prefix
 
 
 class ContigNames:
     """The names under which a table's chromosomes are written.
 
     They are what `renaming` makes of them, if one is given. Otherwise they are spelt as in `preferred`, or else as the
-    source stored them.
+    source stored them. One that the source lacks, as after LIFTOVER, has chr if the source's own have.
     """
 
     def __init__(self, info: TableInfo, renaming: Renaming | None, preferred: Collection[bytes]) -> None:
         self._info, self._renaming, self._preferred = info, renaming, preferred
         self.contigs: dict[bytes, Contig] = {}
         self._asked: set[bytes] = set()
+        self._examples: list[bytes] = []  # a stored name with each prefix
         self._lock = RLock()
         self.refresh()
 
@@ -35,6 +36,8 @@ class ContigNames:
         with self._lock:
             if self._info.contigs:
                 self.contigs = {contig.name: contig for contig in self._info.contigs()}
+                usual = (each.stored_name for each in self.contigs.values() if is_usual(each.stored_name))
+                self._examples = [*{prefix_of(name): name for name in usual}.values()]
 
     def learn(self, names: Iterable[bytes]) -> None:
         """Refresh the contigs if one of these chromosomes is new. Any thread may call this."""
@@ -47,11 +50,17 @@ class ContigNames:
         """Return the name under which a chromosome of the rows is written."""
         if self._renaming:
             return self._renaming(name)
-        stored = self.contigs[name].stored_name if name in self.contigs else name
+        stored = self.contigs[name].stored_name if name in self.contigs else self._like_stored(name)
         if not self._preferred:
             return stored
         candidates = (stored, *spellings(name))
         return next((each for each in candidates if each in self._preferred), stored)
+
+    def _like_stored(self, name: bytes) -> bytes:
+        spelt = spelt_like(name, self._examples)
+        if spelt == name:
+            return name
+        return prefix_of(spelt) + chromosome_key(name) if prefix_of(spelt) else strip_prefix(name)
 
 
 class FilePiece(NamedTuple):

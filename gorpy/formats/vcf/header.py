@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,6 +17,10 @@ VALID_KEY = rb"[A-Za-z_][0-9A-Za-z_.]*|1000G"
 PLAIN_CONTIG = re.compile(rb'##contig=<ID=([^,>"<]*)(?:,length=(\d+))?>')
 # The Numbers of the keys that have a value for each ALT allele, each allele, or each genotype.
 PER_ALLELE_NUMBERS = {b"A", b"R", b"G"}
+# The INFO keys that say which change a record is, so that another record's cannot stand for them.
+DEFINING_KEYS = frozenset(
+    b"END SVLEN SVTYPE SVCLAIM CIPOS CIEND CILEN IMPRECISE MATEID PARID CHR2 POS2 END2 RN RUS RUL RUC RB".split()
+)
 # The field that marks a definition on which merged VCFs disagreed, so that nothing relies on it.
 DISPUTED = b"Disputed"
 
@@ -40,6 +45,12 @@ class Definition(NamedTuple):
         For any other key it is None, which leaves the type to be inferred.
         """
         return ColumnType.DOUBLE if self.number == b"1" and self.kind in (b"Integer", b"Float") else None
+
+
+def per_allele_number(column: Column) -> bytes | None:
+    """Return A, R or G for the column of an unpacked key with that Number, and otherwise None."""
+    number = Definition.of(os.fsencode(column.definition)).number if column.definition else None
+    return number if number in PER_ALLELE_NUMBERS else None
 
 
 UNDECLARED = Definition(b".", b"String")

@@ -14,9 +14,9 @@ from gorpy.data.column_types import ColumnType
 from gorpy.data.lists import Lists
 from gorpy.data.numbers import as_doubles
 from gorpy.data.parts import print_numbers
-from gorpy.data.schema import Column, ColumnRole, Schema
+from gorpy.data.schema import Column, ColumnRole
 from gorpy.errors import DataError, excerpt
-from gorpy.formats.vcf.header import PER_ALLELE_NUMBERS, VALID_KEY, Definition, fields_of, structured_line
+from gorpy.formats.vcf.header import DEFINING_KEYS, VALID_KEY, Definition, fields_of, structured_line
 from gorpy.formats.vcf.layout import VcfLayout
 from gorpy.formats.vcf.survey import Surveys, ValueSurvey
 from gorpy.kernels.numbers.parsing import CellKind
@@ -35,15 +35,29 @@ class InfoKey:
     `line` is the header line that it had in its VCF, or else the one that the key has in this VCF, if there is one.
     """
 
-    def __init__(self, schema: Schema, number: int, key: bytes, line: bytes, has_spaces: bool) -> None:
+    def __init__(self, layout: VcfLayout, number: int, key: bytes, line: bytes, has_spaces: bool) -> None:
+        schema, self._is_foreign = layout.schema, layout.is_foreign(number)
         self.key, self._line, self._fields = key, line, fields_of(line)
         self._schema, self._number, self._column = schema, number, schema.columns[number]
         self._kind = self._fields.get(b"Type")
         # What was unpacked from a VCF is encoded already. Commas are never encoded, since GOR's lists are VCF's.
         self._encoded = (b"" if self._column.definition else b"%") + b";=\r" + (b"" if has_spaces else b" ")
 
-    def items(self, batch: Batch, alts: Ints) -> tuple[Text, ValueSurvey]:
-        """Spell each row's item for INFO, which is empty if it has no value, and survey the values."""
+    def items(self, batch: Batch, alts: Ints, old: Lists, is_mine: Bools) -> tuple[Text, ValueSurvey]:
+        """Spell each row's item for INFO, which is empty if it has no value, and survey the values.
+
+        `is_mine` marks this key's items among the `old` ones. Where a joined column has no value, those stay.
+        """
+        items, survey = self._new_items(batch, alts)
+        if not (self._is_foreign and is_mine.any()):
+            return items, survey
+        own = old.filter(is_mine).at(0)
+        stays = self._missing(batch.text(self._number)) & (own.lengths() > 0)
+        pairs = Lists.split(own.take(rows_where(stays)), b"=", 2)
+        kept = ValueSurvey.of(pairs.at(1, b"."), alts[stays])._replace(is_bare=bool((pairs.counts < 2).any()))
+        return choose_cells(stays, own, items), survey.merged(kept)
+
+    def _new_items(self, batch: Batch, alts: Ints) -> tuple[Text, ValueSurvey]:
         cells = batch.text(self._number)
         if self._kind == b"Flag":
             is_set = self._flags(batch, cells)
@@ -60,9 +74,6 @@ class InfoKey:
     def line(self, survey: ValueSurvey, usual: Definition | None) -> bytes:
         """Spell the key's header line, to fit all its values. `usual` is what the standard says of such a key."""
         proposed = Definition.of(self._line) if self._line else usual
-        is_joined = self._column.definition and self._column.role is not ColumnRole.KEY
-        if proposed and proposed.number in PER_ALLELE_NUMBERS and is_joined and survey.is_multiallelic:
-            proposed = proposed._replace(number=b".")  # the other VCF may list the alleles in another order
         number, kind, _ = survey.fitting(proposed, bool(survey.kinds) and self._schema.is_declared_text(self._number))
         name = re.sub(rb'(["\\])', rb"\\\1", as_bytes(self._column.written_name))
         fields = {b"ID": self.key, b"Number": number, b"Type": kind}
@@ -106,7 +117,7 @@ def _as_integers(values: Text) -> Text:
 def info_keys(layout: VcfLayout, name: str, declared: dict[bytes, bytes], has_spaces: bool) -> list[InfoKey]:
     """Choose a key for each column that goes into INFO. `declared` has the header's ##INFO lines by their keys.
 
-    A column that was unpacked from INFO is left out if neither has been changed since.
+    A column that was unpacked from INFO is left out if neither has been changed since. A joined END becomes ENDx.
     """
     schema, keys = layout.schema, dict[bytes, InfoKey]()
     owners: dict[bytes, str] = {}
@@ -118,18 +129,22 @@ def info_keys(layout: VcfLayout, name: str, declared: dict[bytes, bytes], has_sp
         key = _key_of(column, origin, declared, owners)
         if key in owners:  # two written names may be one, where the columns' names are not
             key = _key_of(column.renamed(column.name), None, declared, owners)
+        if key in DEFINING_KEYS and layout.is_foreign(number):
+            key += b"x"
+            while key in declared or key in owners or schema.find_written(key.decode()) is not None:
+                key += b"x"
         if key in owners:
             problem = f"Cannot write {name}: the columns {owners[key]} and {column.name} would be one key in INFO."
             raise DataError(problem, "Give one another name with RENAME.")
         owners[key] = column.name
         if not (is_kept and key == origin and column.role is ColumnRole.KEY and not column.is_edited):
-            keys[key] = InfoKey(schema, number, key, own or declared.get(key, b""), has_spaces)
+            keys[key] = InfoKey(layout, number, key, own or declared.get(key, b""), has_spaces)
     return [*keys.values()]
 
 
 def _key_of(column: Column, origin: bytes | None, declared: dict[bytes, bytes], taken: dict[bytes, str]) -> bytes:
     name = as_bytes(column.written_name)
-    is_own = origin not in taken and column.role is ColumnRole.KEY
+    is_own = origin not in taken and column.role is ColumnRole.KEY and not (column.is_joined and column.is_edited)
     if origin and is_own and re.fullmatch(re.escape(origin) + b"x+", name):
         return origin  # it got the x only because a fixed column or a sample has that name
     if name == origin or name in declared or re.fullmatch(VALID_KEY, name):
@@ -144,14 +159,15 @@ def _key_of(column: Column, origin: bytes | None, declared: dict[bytes, bytes], 
 def with_keys(batch: Batch, info: Text, keys: Sequence[InfoKey], alts: Ints) -> tuple[Text, Surveys]:
     """Return the rows' INFO with the values of these keys, and their surveys.
 
-    A key that a row has already keeps its place, or goes if its column has no value. The others follow.
+    A key that a row has already keeps its place, or goes if its column has no value and is not a joined one. The others
+    follow.
     """
-    size, spelt = batch.size, [key.items(batch, alts) for key in keys]
-    old = Lists.split(info, b";")
+    size, old = batch.size, Lists.split(info, b";")
     old = old.filter((old.items.lengths() > 0) & ~cells_are(old.items, b"."))
     table = KeyTable()
     table.add(Text.of([key.key for key in keys]))
     numbers, owners = table.find(Lists.split(old.items, b"=", 2).at(0)), old.owners
+    spelt = [key.items(batch, alts, old, numbers == number) for number, key in enumerate(keys)]
     # In `pool`, the item of key k and row r stands at k * size + r, and the old items come last.
     pool = stack([*(items for items, _ in spelt), old.items])
     is_wanted = pool.lengths() > 0

@@ -9,6 +9,7 @@ from gorpy.data.column_types import Inferred
 from gorpy.data.schema import HIDDEN_NAMES, Column, ColumnRole, Geometry, Schema
 from gorpy.errors import DataError
 from gorpy.formats.vcf.columns import ONLY_SAMPLE
+from gorpy.genome.roles import is_foreign
 
 # The roles of a VCF's fixed columns, in their order, each with the names that it goes by. The VCF's own comes first.
 NAMES = {
@@ -74,6 +75,12 @@ def sample_columns(schema: Schema, formats: int | None) -> list[int]:
     return [at for at in after if _is_calculated(own_format) or not _is_calculated(schema.columns[at])]
 
 
+def joined_allele(schema: Schema, role: ColumnRole, own: int, column: int) -> int | None:
+    """Find the REF or the ALT of the joined VCF that a column came with. It lies between the row's own and that."""
+    pattern = rf"(.*_)?{role.name}x*"
+    return next((at for at in range(column - 1, own, -1) if re.fullmatch(pattern, schema.names[at])), None)
+
+
 def _is_calculated(column: Column) -> bool:
     return column.type is not None and not isinstance(column.type, Inferred) and not column.is_edited
 
@@ -121,8 +128,11 @@ class VcfLayout:
         alt, formats = self.fixed[ColumnRole.ALT], self.fixed.get(ColumnRole.FORMAT)
         if formats is None or (self.schema.columns[alt].role is ColumnRole.ALT and self.schema.columns[formats].role):
             return None
-        names = self.schema.names
-        return next((at for at in range(formats - 1, alt, -1) if re.fullmatch(r"(.*_)?ALTx*", names[at])), None)
+        return joined_allele(self.schema, ColumnRole.ALT, alt, formats)
+
+    def is_foreign(self, column: int) -> bool:
+        """Say whether a column was joined from another row than the record's own."""
+        return is_foreign(self.schema.columns[column], self.schema.columns[self.fixed[ColumnRole.ALT]])
 
     def _has_joined_calls(self) -> bool:
         """Say whether the samples came from the right side of a join, and ALT from the left."""

@@ -100,7 +100,9 @@ class NewHeader:
 
     def _new_contigs(self, names: ContigNames, seen: Iterable[bytes]) -> list[bytes]:
         declared = {names.written(name) for name in self._declared_contigs}
-        lengths = {names.written(name): contig.length for name, contig in names.contigs.items()}
+        lengths = {
+            names.written(name): None if each.other_length else each.length for name, each in names.contigs.items()
+        }
         lengths |= {written: None for written in map(names.written, seen) if written not in lengths}
         return [
             structured_line(b"contig", {b"ID": name, b"length": b"%d" % length} if length else {b"ID": name})

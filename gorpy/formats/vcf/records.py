@@ -15,6 +15,7 @@ from gorpy.data.schema import ColumnRole
 from gorpy.errors import excerpt
 from gorpy.formats.vcf import checks
 from gorpy.formats.vcf.info import InfoKey, with_keys
+from gorpy.formats.vcf.joined import JoinedValueCheck
 from gorpy.formats.vcf.layout import NAMES, VcfLayout
 from gorpy.formats.vcf.survey import Surveys
 from gorpy.kernels.text.cells import Text
@@ -32,6 +33,7 @@ class RecordBuilder:
         self._checked = {role for role in layout.fixed if not layout.is_intact(role)}
         self._checks_calls, self._joined_alt = not layout.has_intact_calls, layout.joined_alt
         self._surveys_info = ColumnRole.INFO in layout.fixed and bool({ColumnRole.INFO, ColumnRole.ALT} & self._checked)
+        self._joined_values = JoinedValueCheck(layout)
         width = len(layout.schema)
         roles = ROLES if layout.samples else ROLES[:-1]
         columns = [*(layout.fixed.get(role, width) for role in roles), *layout.samples]
@@ -51,6 +53,7 @@ class RecordBuilder:
             records = wider.select(self._selection)
         if not self._checked and not self.surveys_keys:
             return records, {}
+        self._joined_values.check(rows)
         new, surveys = self._checked_sites(records), Surveys()
         if ColumnRole.FILTER in self._checked:
             surveys |= checks.survey_filters(records, new[ColumnRole.FILTER].text())

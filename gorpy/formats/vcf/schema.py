@@ -67,7 +67,9 @@ def vcf_schema(names: Sequence[str], request: ReadRequest, header: Callable[[], 
         listed, noted = rows.listed(), rows.noted()
         # Bisection can miss some chromosomes of a file that is out of order.
         are_noted = listed is None or not {*listed}.issuperset(noted)
-        return _contigs(header(), tuple(noted if are_noted else listed or ()), are_noted, renaming or bytes)
+        return _contigs(
+            _contig_lines(header()), tuple(noted if are_noted else listed or ()), are_noted, renaming or bytes
+        )
 
     info = TableInfo(
         header_lines=lambda: list(_lines(header(), renaming)),
@@ -92,6 +94,12 @@ def _columns(names: Sequence[str], genomic: bool) -> list[Column]:
 def _lines(header: bytes, renaming: Renaming | None) -> list[bytes]:
     lines = [line for line in header.splitlines() if line.startswith(b"#")]
     return with_renamed_contigs(lines, renaming) if renaming else lines
+
+
+def _contig_lines(header: bytes) -> bytes:
+    """Cut out the stretch that has the ##contig lines, which the files of a cohort have in common."""
+    start, last = header.find(b"##contig=<"), header.rfind(b"\n##contig=<")
+    return b"" if start < 0 else header[header.rfind(b"\n", 0, start) + 1 : header.find(b"\n#", max(start, last + 1))]
 
 
 @lru_cache(1)

@@ -25,7 +25,6 @@ class ValueSurvey(NamedTuple):
     counts: frozenset[int] = frozenset()  # the lists' lengths
     surpluses: frozenset[int] = frozenset()  # by how much those exceed the numbers of ALT alleles
     max_length: int = 0  # of an item
-    is_multiallelic: bool = False  # a row with a value has several ALT alleles
     is_bare: bool = False  # the key stands without a value, as a flag does
 
     @staticmethod
@@ -43,7 +42,7 @@ class ValueSurvey(NamedTuple):
         if (parsed.values[integers] < LOWEST_INTEGER).any():
             kinds |= CellKind.long
         counts, surpluses = _distinct(lists.counts), _distinct(lists.counts - alts)
-        return ValueSurvey(kinds, counts, surpluses, int(lengths.max()), bool(alts.max() > 1))
+        return ValueSurvey(kinds, counts, surpluses, int(lengths.max()))
 
     def merged(self, other: ValueSurvey) -> ValueSurvey:
         """Return the survey of these values and the other's together."""
@@ -52,7 +51,6 @@ class ValueSurvey(NamedTuple):
             self.counts | other.counts,
             self.surpluses | other.surpluses,
             max(self.max_length, other.max_length),
-            self.is_multiallelic or other.is_multiallelic,
             self.is_bare or other.is_bare,
         )
 

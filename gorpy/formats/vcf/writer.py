@@ -23,6 +23,7 @@ from gorpy.formats.vcf.layout import VcfLayout
 from gorpy.formats.vcf.new_header import NewHeader
 from gorpy.formats.vcf.records import RecordBuilder
 from gorpy.formats.vcf.survey import Surveys
+from gorpy.genome.mismatches import check_one_build
 from gorpy.genome.renaming import renamed
 
 MIN_ENCODED_BYTES = 1 << 16
@@ -119,6 +120,8 @@ class VcfWriter:
         loci = records.loci
         self._names.learn(loci.names)
         for name, start, _ in loci.runs():
+            if contig := self._names.contigs.get(name):
+                check_one_build(contig)
             if not CONTIG_NAME.fullmatch(self._names.written(name)):
                 raise records.error(start, f"'{excerpt(name)}' cannot be a chromosome in a VCF.", "Change its name.")
         lines = renamed(records, self._names.written).lines()

@@ -11,16 +11,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from gorpy.data.schema import Schema
+from gorpy.data.schema import Contig, Schema
 from gorpy.execution.stream import Stream
 from gorpy.genome.mismatches import (
-    BEYOND_PLINK,
-    LETTER_X,
-    NUMBERED_X,
+    COUNTERPARTS,
+    ODD_NAMES,
     Side,
     check_kinds,
     check_lengths,
-    check_x_numbering,
+    check_numbering,
 )
 from gorpy.genome.names import ByChromosome, chromosome_key, prefix_of, spellings
 from gorpy.operators.join.intervals import Intervals, JoinSide
@@ -156,7 +155,7 @@ class SideChecks:
         self._left, self._rows, self._schemas = left, reader.rows, (left.schema, right)
         self._compares_lengths = not any_build and all(schema.info.contigs for schema in self._schemas)
         self.left: set[bytes] = set()  # the chromosomes seen so far
-        self._unmatched_x: list[bytes] = []
+        self._doubtful: list[bytes] = []
         self._shares_one = self.is_finished = False
 
     @cached_property
@@ -165,9 +164,9 @@ class SideChecks:
         return self._left.seeker.chromosomes()
 
     @cached_property
-    def _lengths(self) -> list[ByChromosome[int | None]]:
+    def _contigs(self) -> list[ByChromosome[Contig]]:
         contigs = (schema.info.contigs() if schema.info.contigs else () for schema in self._schemas)
-        return [ByChromosome({contig.name: contig.length for contig in each}) for each in contigs]
+        return [ByChromosome({contig.name: contig for contig in each}) for each in contigs]
 
     def see(self, name: bytes, found: bytes | None) -> None:
         """Note a new left chromosome, and the right side's name for it. Fail as soon as a fault is certain."""
@@ -175,12 +174,12 @@ class SideChecks:
         if found is not None:
             self._shares_one = True
             if self._compares_lengths:
-                check_lengths(name, self._lengths[0].get(name), found, self._lengths[1].get(found))
+                check_lengths(self._contigs[0].get(name), self._contigs[1].get(found))
             return
-        is_x = chromosome_key(name) in (NUMBERED_X, LETTER_X)
-        if is_x:
-            self._unmatched_x.append(name)
-        if (is_x or len(self.left) == 1) and self._rows.listed is not None and self._listed is not None:
+        is_doubtful = chromosome_key(name) in COUNTERPARTS
+        if is_doubtful:
+            self._doubtful.append(name)
+        if (is_doubtful or len(self.left) == 1) and self._rows.listed is not None and self._listed is not None:
             self.check()
 
     def finish(self) -> None:
@@ -190,14 +189,15 @@ class SideChecks:
 
     def check(self) -> None:
         """Check the names that are known so far."""
-        if self._shares_one and not self._unmatched_x:
+        if self._shares_one and not self._doubtful:
             return
         ours = self.left | (self._listed or set())
-        for name in self._unmatched_x:
-            theirs = self._rows.names() if chromosome_key(name) == NUMBERED_X else self._known_right()
-            present = {*filter(self._rows.has_rows, theirs.intersection(spellings(NUMBERED_X) + spellings(LETTER_X)))}
-            present |= theirs.intersection(spellings(BEYOND_PLINK))
-            check_x_numbering(name, Side("the left side", ours.__contains__), Side("the right", present.__contains__))
+        for name in self._doubtful:
+            key = chromosome_key(name)
+            # An odd name sorts before its counterpart, so only then may the right side have yet to come to that.
+            theirs = self._rows.names() if key in ODD_NAMES else self._known_right()
+            if any(map(self._rows.has_rows, theirs.intersection(spellings(COUNTERPARTS[key])))):
+                check_numbering(name, Side("the left side", ours.__contains__), Side("the right", theirs.__contains__))
         theirs = self._known_right()
         if not self._shares_one and {*map(chromosome_key, ours)}.isdisjoint(map(chromosome_key, theirs)):
             is_partial = self._listed is None and (self._left.context.is_part or not self.is_finished)

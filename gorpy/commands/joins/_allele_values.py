@@ -1,0 +1,99 @@
+"""Put the right side's values for each allele in the order of the left side's alleles, for VARJOIN -r."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gorpy.commands.joins._matcher import VariantMatcher
+from gorpy.data.arrays import Bools, Ints, bounds_of, indices_within, rows_where, stretch_numbers
+from gorpy.data.batch import Batch, Selection
+from gorpy.data.cells import cells_are, choose_cells, concat_cells, scatter
+from gorpy.data.lists import Lists
+from gorpy.data.schema import ColumnRole, Schema
+from gorpy.errors import DataError, excerpt
+from gorpy.formats.vcf.header import per_allele_number
+from gorpy.formats.vcf.joined import SPLIT_FIRST, unaligned_columns
+from gorpy.kernels.genomics.variant_matching import Verdict
+from gorpy.kernels.text.cells import Text
+from gorpy.kernels.text.characters import count_byte
+from gorpy.kernels.text.strings import equal
+from gorpy.operators.join.sweep import Pairs
+
+
+class AlleleValues:
+    """The right side's unpacked keys of Number A, R or G. `numbers` has each one's Number, by its column."""
+
+    def __init__(self, matcher: VariantMatcher, right: Schema) -> None:
+        self._matcher, self._names = matcher, right.names
+        unaligned = unaligned_columns(right, matcher.right[1])
+        self.numbers = {
+            at: number
+            for at, each in enumerate(right.columns)
+            if each.role is ColumnRole.KEY and at not in unaligned and (number := per_allele_number(each))
+        }
+
+    def aligned(self, pairs: Pairs) -> Pairs:
+        """Return matching pairs with a right value for each left allele: a dot for one that the right row lacks."""
+        if not len(pairs.lefts):
+            return pairs
+        ours, theirs = self._matcher.left, self._matcher.right
+        has_list = _has_list(pairs.left, ours[1])[pairs.lefts] | _has_list(pairs.right.batch, theirs[1])[pairs.rights]
+        if not has_list.any():
+            return pairs
+        left, right = pairs.left.take(pairs.lefts), pairs.right.batch.take(pairs.rights).fitted()
+        rows = rows_where(has_list & ~equal(Selection([1, *ours]).key(left), Selection([1, *theirs]).key(right)))
+        if not len(rows):
+            return pairs
+        left, others = left.take(rows).fitted(), right.take(rows)
+        alleles, places = self._places(left, others)
+        is_shared = np.bincount(pairs.lefts)[pairs.lefts[rows]] > 1
+        problem = "Several right rows each have values for only some of this row's alleles."
+        _refuse(is_shared & (alleles.count_where(places < 0) > 0), problem, left, others)
+        everyone = np.arange(right.size)
+        new = {
+            at: scatter(
+                right.size, [(everyone, right.text(at)), (rows, self._picked(at, left, others, alleles, places))]
+            )
+            for at in self.numbers
+        }
+        return pairs._replace(right=pairs.right._replace(batch=right.replaced({**new})), rights=everyone)
+
+    def _places(self, left: Batch, right: Batch) -> tuple[Lists, Ints]:
+        """Return the left rows' alleles, and for each its place in the right row's list, or -1."""
+        alt, other_alt = self._matcher.left[1], self._matcher.right[1]
+        ours, theirs = Lists.split(left.text(alt)), Lists.split(right.text(other_alt))
+        bounds = bounds_of(theirs.counts[ours.owners])
+        one, tried = stretch_numbers(bounds), indices_within(bounds)
+        rows = ours.owners[one]
+        lefts = left.take(rows).replaced({alt: ours.items.take(one)})
+        rights = right.take(rows).replaced({other_alt: theirs.items.take(theirs.bounds[rows] + tried)})
+        verdicts = self._matcher.same_alleles(lefts, rights)
+        is_same = (verdicts == Verdict.same) | (verdicts == Verdict.same_symbol)
+        is_unclear = (verdicts >= Verdict.needs_reference) | (np.bincount(one, is_same)[one] > 1)
+        problem = "It is not clear which of the right row's alleles is which of the left row's."
+        _refuse(np.bincount(rows, is_unclear) > 0, problem, left, right)
+        places = np.full(ours.items.size, -1)
+        places[one[is_same]] = tried[is_same]
+        return ours, places
+
+    def _picked(self, column: int, left: Batch, right: Batch, alleles: Lists, places: Ints) -> Text:
+        cells, number = right.text(column), self.numbers[column]
+        values, first = Lists.split(cells), int(number == b"R")
+        is_given = (cells.lengths() > 0) & ~cells_are(cells, b".")
+        fits = values.counts == count_byte(right.text(self._matcher.right[1]), ord(",")) + 1 + first
+        problem = f"The right row's {self._names[column]} does not have one value for each allele."
+        _refuse(is_given & (~fits | (number == b"G")), problem, left, right)
+        is_found = (places >= 0) & is_given[alleles.owners]
+        items = values.items.take(np.where(is_found, values.bounds[alleles.owners] + places + first, 0))
+        picked = alleles.holding(choose_cells(is_found, items, Text.constant(b".", items.size))).joined()
+        return choose_cells(is_given, concat_cells(values.at(0), b",", picked) if first else picked, cells)
+
+
+def _has_list(batch: Batch, alt: int) -> Bools:
+    return np.greater(count_byte(batch.text(alt), ord(",")), 0)
+
+
+def _refuse(is_faulty: Bools, problem: str, left: Batch, right: Batch) -> None:
+    for row in rows_where(is_faulty)[:1].tolist():
+        shown = "".join(f"\n    {excerpt(side.slice(row, row + 1).printed_rows()[0])}" for side in (left, right))
+        raise DataError(problem + shown, SPLIT_FIRST)
