@@ -97,7 +97,6 @@ def test_a_file_of_the_same_size_does_not_inherit_names(gor, capfd):
     Cohort(0)
     gor(f"{PICKED} | write a.gor")
     gor(f"{PICKED} | replace values reverse(values) | write b.gor")
-    assert "bucket table buckets.tsv is taken to list them" in capfd.readouterr().err
     shutil.copyfile("b.gor", "a.gor")
     gor("gor a.gor | regression <(norrows 40 | calc y RowNum) -linear")
     assert "REGRESSION: The column values names no samples" in capfd.readouterr().err

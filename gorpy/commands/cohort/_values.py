@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cached_property, partial
-from queue import Empty, SimpleQueue
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -13,12 +11,11 @@ import numpy as np
 from gorpy.commands.call import Call
 from gorpy.commands.cohort._samples import SampleBuckets
 from gorpy.commands.cohort._slots import find_slots
-from gorpy.commands.common.samples import lists_of, paired_by_order
+from gorpy.commands.common.samples import lists_of
 from gorpy.data.arrays import Array, Bools, Buffer, Doubles, Ints, bounds_of, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import as_matrix, scatter
 from gorpy.data.lists import Lists
-from gorpy.data.samples import UNNAMED
 from gorpy.errors import DataError, GorError, excerpt
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.kernels.genomics.genotypes import gather
@@ -216,9 +213,6 @@ class Picker:
         self._numbers[self._used] = np.arange(len(self._used))
         lists = lists_of(call.schema, self._values_column)
         self.slots, counts = find_slots(table, wanted, lists)
-        self._notices = SimpleQueue[str]()  # the thread that meets the first rows takes them
-        if not lists or UNNAMED in lists:
-            self._notices.put(paired_by_order(call.schema.columns[self._values_column], table.label))
         self.counts, self.needed = counts[self._used], np.zeros(len(self._used), np.int64)
         np.maximum.at(self.needed, self.buckets, self.slots + 1)
 
@@ -244,8 +238,6 @@ class Picker:
         numbers = self._table.names.find(names := batch.text(self._bucket_column))
         if (numbers >= 0).any():
             self._saw_known_bucket = True
-            with suppress(Empty):
-                self._call.tell(self._notices.get_nowait())
         elif self._unknown_bucket is None:
             self._unknown_bucket = names[0]
         return self._numbers[numbers]
