@@ -7,7 +7,8 @@ from random import Random
 import pytest
 
 import gorpy
-from gorpy.data.schema import Column, Contig, Schema, TableInfo
+from gorpy.data.columns import Column
+from gorpy.data.schema import Contig, Schema, TableInfo
 from gorpy.errors import DataError
 from gorpy.execution.context import Settings
 from gorpy.formats.base.stored_schema import FIELDS

@@ -90,7 +90,7 @@ class Result:
         """Stream the rows as named tuples, typed as by `batches`. A missing value is None."""
         from collections import namedtuple
 
-        from gorpy.data.schema import clean_names
+        from gorpy.data.columns import clean_names
 
         make = None
         for batch in self.batches():

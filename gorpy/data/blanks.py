@@ -8,8 +8,9 @@ import numpy as np
 
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Blank
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Blank, Schema
+from gorpy.data.schema import Schema
 from gorpy.kernels.text.cells import Text
 from gorpy.kernels.text.substrings import trim
 

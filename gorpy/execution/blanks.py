@@ -12,8 +12,9 @@ from functools import partial
 
 from gorpy.data.batch import Batch
 from gorpy.data.blanks import blank_columns, gap_columns
+from gorpy.data.columns import Blank, LazyBlank, with_fields
 from gorpy.data.needs import Needs
-from gorpy.data.schema import Blank, LazyBlank, Schema, with_fields
+from gorpy.data.schema import Schema
 from gorpy.execution.inference import TypeSample
 from gorpy.execution.seeker import ALL_COLUMNS
 from gorpy.execution.stream import Stream

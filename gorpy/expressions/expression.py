@@ -11,8 +11,9 @@ from gorpy.data.arrays import Bools, Ints
 from gorpy.data.batch import Batch
 from gorpy.data.cells import scatter
 from gorpy.data.column_types import ColumnType, NoRows
+from gorpy.data.columns import TEXT_TYPES, Column, common_blank
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import TEXT_TYPES, Column, Schema, common_blank
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError, Span
 from gorpy.expressions.compiled import VALUE_FORMS, Compiled, best
 from gorpy.expressions.compiler import Compiler

@@ -10,9 +10,9 @@ import numpy as np
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column
 from gorpy.errors import Span
 from gorpy.expressions.declaration import CallSite
 from gorpy.expressions.expression import Condition, Formula

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from gorpy.data.arrays import Doubles, Ints, rows_where
+from gorpy.data.columns import Blank
 from gorpy.data.numbers import NON_INTEGERS, as_doubles, as_integers, not_a_number
-from gorpy.data.schema import Blank, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import excerpt
 from gorpy.expressions.rows import Evaluator, Failure, Misfit, RowSelection
 from gorpy.kernels.numbers.parsing import CellKind

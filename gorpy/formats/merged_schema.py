@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import TypeVar
 
+from gorpy.data.columns import Column, ColumnRole, common_blank
 from gorpy.data.samples import SampleLists
-from gorpy.data.schema import Column, ColumnRole, Contig, Geometry, Schema, common_blank
+from gorpy.data.schema import Contig, Geometry, Schema
 from gorpy.errors import DataError
 from gorpy.formats.vcf.columns import FIXED_NAMES
 from gorpy.genome.names import chromosome_key

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
-from gorpy.data.schema import JOINED_READ_ROLES, ColumnRole, Geometry, Schema
+from gorpy.data.columns import JOINED_READ_ROLES, ColumnRole
+from gorpy.data.schema import Geometry, Schema
 from gorpy.errors import ParsingError
 from gorpy.genome.ranges import Ends
 from gorpy.genome.reads import READ_NAMES

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from gorpy.data.schema import Column, ColumnRole, Geometry, Schema
+from gorpy.data.columns import Column, ColumnRole
+from gorpy.data.schema import Geometry, Schema
 
 # What a column with each role is called in a table that does not declare it, such as a plain GOR file.
 USUAL_NAMES = {

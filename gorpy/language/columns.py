@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gorpy.data.schema import ColumnRole, Schema
+from gorpy.data.columns import ColumnRole
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError, Scalar, Span
 from gorpy.language.parameters import items_of, parameter_of, parameters_in, value_of
 from gorpy.language.scanning import cut

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from gorpy.catalog.dictionaries.members import Member, TagFilter, check_tags, choose_members, source_names
 from gorpy.catalog.links import follow_links
 from gorpy.catalog.named_file import NamedFile
-from gorpy.data.schema import ColumnRole, Schema
+from gorpy.data.columns import ColumnRole
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, Span
 from gorpy.execution.seeker import ALL_COLUMNS, KnownSeeker, PassThroughSeeker
 from gorpy.execution.stream import Stream

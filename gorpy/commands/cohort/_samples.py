@@ -15,8 +15,8 @@ from gorpy.commands.inputs import open_lookup
 from gorpy.data.arrays import Bools, Ints, first_rows, grouped, indices_within, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import concat_cells
+from gorpy.data.columns import Column
 from gorpy.data.samples import SampleList, SampleLists
-from gorpy.data.schema import Column
 from gorpy.errors import DataError, Span, excerpt
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text

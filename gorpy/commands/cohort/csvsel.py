@@ -30,10 +30,10 @@ from gorpy.commands.declaration import Command
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells, concat_cells
+from gorpy.data.columns import Column, ColumnRole, new_columns
 from gorpy.data.lists import Lists
 from gorpy.data.parts import as_columns
 from gorpy.data.samples import SampleList, SampleLists
-from gorpy.data.schema import Column, ColumnRole, new_columns
 from gorpy.execution.stream import Stream
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text

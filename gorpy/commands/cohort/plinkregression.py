@@ -23,11 +23,12 @@ from gorpy.cores import usable_cores
 from gorpy.data.arrays import Bools, Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells, concat_cells
+from gorpy.data.columns import Column
 from gorpy.data.holding import BatchBuffer
 from gorpy.data.numbers import as_doubles, unreadable_rows
 from gorpy.data.parts import print_numbers
 from gorpy.data.samples import SampleList
-from gorpy.data.schema import Column, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ResourceError, Span
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.formats.pgen.writer import write_sites

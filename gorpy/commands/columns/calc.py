@@ -5,7 +5,7 @@ from __future__ import annotations
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
 from gorpy.data.batch import Batch
-from gorpy.data.schema import SYMBOLS, Column
+from gorpy.data.columns import SYMBOLS, Column
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Formula

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.columns import calc
-from gorpy.data.schema import SYMBOLS
+from gorpy.data.columns import SYMBOLS
 from gorpy.execution.stream import Stream
 
 

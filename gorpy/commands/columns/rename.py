@@ -7,7 +7,7 @@ from collections import Counter
 
 from gorpy.commands.call import Call
 from gorpy.commands.declaration import MANY, Command
-from gorpy.data.schema import Column
+from gorpy.data.columns import Column
 from gorpy.errors import ParsingError
 from gorpy.execution.stream import Stream
 from gorpy.expressions.java_patterns import java_pattern

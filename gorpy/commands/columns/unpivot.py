@@ -9,8 +9,8 @@ from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column, common_blank
 from gorpy.data.lists import Lists
-from gorpy.data.schema import Column, common_blank
 from gorpy.execution.stream import Stream, Task
 from gorpy.kernels.text.cells import Text
 from gorpy.language.columns import column_list

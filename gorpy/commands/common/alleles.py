@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from gorpy.commands.call import Call
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells
+from gorpy.data.columns import ColumnRole
 from gorpy.data.parts import Numbers, Part, print_numbers
-from gorpy.data.schema import ColumnRole, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
 from gorpy.genome.roles import column_for, columns_for
 from gorpy.kernels.genomics.alleles import ref_lengths

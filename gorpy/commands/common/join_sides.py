@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from gorpy.commands.call import Call
 from gorpy.commands.common.alleles import REF
-from gorpy.data.schema import Column, Schema
+from gorpy.data.columns import Column
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
 from gorpy.genome.footprints import IntervalShape, footprint_of
 from gorpy.genome.mismatches import ANY_BUILD

@@ -8,8 +8,9 @@ from itertools import zip_longest
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are
+from gorpy.data.columns import Column
 from gorpy.data.samples import UNNAMED, SampleList
-from gorpy.data.schema import Column, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, excerpt
 from gorpy.kernels.text.cells import Text
 from gorpy.language.scanning import as_bytes

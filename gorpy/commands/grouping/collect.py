@@ -10,8 +10,8 @@ from gorpy.commands.call import Call, integer_of
 from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream
 from gorpy.kernels.numbers.moments import plain_where_accurate

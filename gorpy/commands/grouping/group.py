@@ -21,9 +21,10 @@ from gorpy.commands.grouping._options import (
 )
 from gorpy.data.cells import concat_cells
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Column, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.stream import Stream

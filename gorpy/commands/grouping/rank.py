@@ -14,10 +14,10 @@ from gorpy.commands.grouping._options import KEYS, binned_contract, size_and_col
 from gorpy.data.arrays import Doubles, Ints, changes_in, group_bounds, rows_where, sort_words, stretch_numbers
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column
 from gorpy.data.numbers import with_decimals
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import Column
 from gorpy.data.true_values import TrueValues, remainders
 from gorpy.execution.seeker import PassThroughSeeker
 from gorpy.execution.spilling import Spool

@@ -15,9 +15,10 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.intervals._sides import join_segments
 from gorpy.data.arrays import Bools, Ints, rows_where, sort_words
 from gorpy.data.batch import Batch
+from gorpy.data.columns import Column
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column, Geometry
+from gorpy.data.schema import Geometry
 from gorpy.execution.seeker import UnskippableSeeker
 from gorpy.execution.stream import BATCH_ROWS, Stream, Task
 from gorpy.genome.footprints import Footprint, IntervalShape, footprint_of

@@ -8,8 +8,9 @@ from gorpy.commands.joins._matcher import VariantMatcher
 from gorpy.data.arrays import Bools, Ints, bounds_of, indices_within, rows_where, stretch_numbers
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import cells_are, choose_cells, concat_cells, scatter
+from gorpy.data.columns import ColumnRole
 from gorpy.data.lists import Lists
-from gorpy.data.schema import ColumnRole, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, excerpt
 from gorpy.formats.vcf.header import per_allele_number
 from gorpy.formats.vcf.joined import SPLIT_FIRST, unaligned_columns

@@ -17,8 +17,8 @@ from gorpy.commands.common.join_sides import (
 from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.columns import Column
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column
 from gorpy.errors import ParsingError
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task

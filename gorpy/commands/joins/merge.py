@@ -13,8 +13,9 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import open_input
 from gorpy.data.arrays import Bools
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.columns import Blank, Column
 from gorpy.data.parts import Lines
-from gorpy.data.schema import Blank, Column, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
 from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker

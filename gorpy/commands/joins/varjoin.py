@@ -16,8 +16,9 @@ from gorpy.commands.joins import join
 from gorpy.commands.joins._matcher import VariantMatcher
 from gorpy.data.arrays import Ints, first_rows, rows_where
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.columns import Column, ColumnRole
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column, ColumnRole, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, ParsingError
 from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker

@@ -12,7 +12,7 @@ from gorpy.commands.inputs import open_lookup
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import in_case
-from gorpy.data.schema import Column
+from gorpy.data.columns import Column
 from gorpy.errors import ParsingError
 from gorpy.execution.blanks import before_filling
 from gorpy.execution.seeker import PassThroughSeeker

@@ -11,8 +11,8 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.lookups._matching import KEYS, SHARED_OPTIONS, matched, open_table
 from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch
+from gorpy.data.columns import Column
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column
 from gorpy.execution.stream import Stream
 from gorpy.plan.contract import ARGUMENTS, ROW_WISE
 from gorpy.plan.words import Option

@@ -14,7 +14,7 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import query_in
 from gorpy.commands.outside._braces import in_braces
 from gorpy.commands.outside._seeking import PerChromosomeSeeker
-from gorpy.data.schema import Blank
+from gorpy.data.columns import Blank
 from gorpy.errors import DataError, Span
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
 from gorpy.formats.base.ranges import filter_to_range

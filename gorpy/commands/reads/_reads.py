@@ -12,8 +12,8 @@ from gorpy.commands.call import Call
 from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import in_case
+from gorpy.data.columns import Column
 from gorpy.data.loci import Locus
-from gorpy.data.schema import Column
 from gorpy.errors import excerpt
 from gorpy.execution.stream import Stream
 from gorpy.genome.build import Genome, read_bases

@@ -11,10 +11,11 @@ from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column
 from gorpy.data.needs import ABSENT
 from gorpy.data.numbers import NON_INTEGERS, as_integers
 from gorpy.data.parts import Numbers, Part, as_columns
-from gorpy.data.schema import Column, Geometry
+from gorpy.data.schema import Geometry
 from gorpy.execution.stream import Stream
 from gorpy.genome.footprints import IntervalShape, footprint_of, geometry_of
 from gorpy.genome.ranges import FAR

@@ -22,9 +22,9 @@ from gorpy.data.arrays import (
 )
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column
 from gorpy.data.ordering import stable_order
 from gorpy.data.parts import Numbers, as_columns
-from gorpy.data.schema import Column
 from gorpy.execution.stream import BATCH_ROWS, Stream
 from gorpy.genome.footprints import footprint_of
 from gorpy.genome.ranges import FAR

@@ -13,8 +13,8 @@ from gorpy.commands.declaration import MANY, Command
 from gorpy.data.arrays import Bools, Ints, changes_in, rows_where, stretch_numbers
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column
 from gorpy.execution.stream import Stream
 from gorpy.expressions.expression import Condition
 from gorpy.genome.footprints import declared_footprint

@@ -9,7 +9,7 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.inputs import read_values
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import Column, common_blank
+from gorpy.data.columns import Column, common_blank
 from gorpy.errors import ParsingError, Span
 from gorpy.execution.stream import Stream
 from gorpy.expressions.declaration import CallSite

@@ -6,8 +6,8 @@ from gorpy.commands.call import Call, integer_of, word_text
 from gorpy.commands.declaration import Command
 from gorpy.commands.text.split import SEPARATOR, separator_of
 from gorpy.data.batch import Batch
+from gorpy.data.columns import Column
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column
 from gorpy.execution.stream import Stream
 from gorpy.language.columns import one_column
 from gorpy.plan.contract import ROW_WISE

@@ -7,7 +7,7 @@ from gorpy.commands.declaration import Command
 from gorpy.data.batch import Batch
 from gorpy.data.cells import choose_cells
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import Column
+from gorpy.data.columns import Column
 from gorpy.execution.stream import Stream
 from gorpy.expressions.patterns import pattern_of
 from gorpy.kernels.text.cells import Text

@@ -8,7 +8,7 @@ from functools import partial
 
 from gorpy.commands.call import Call
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Blank, Column, ColumnRole
+from gorpy.data.columns import Blank, Column, ColumnRole
 from gorpy.errors import DataError, GorError, Span, suggestion
 from gorpy.execution.seeker import ALL_COLUMNS, PassThroughSeeker
 from gorpy.execution.stream import Stream, Task, attempt, rows_of_task

@@ -24,8 +24,9 @@ from gorpy.commands.variants._lifting import (
 from gorpy.data.arrays import rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are
+from gorpy.data.columns import ColumnRole
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import ColumnRole, Geometry
+from gorpy.data.schema import Geometry
 from gorpy.errors import DataError
 from gorpy.execution.stream import Stream
 from gorpy.genome.footprints import SEGMENTS, Footprint, IntervalShape, footprint_of

@@ -10,7 +10,7 @@ from gorpy.commands.declaration import Command
 from gorpy.commands.variants._keys import KeyWatch, key_column
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are
-from gorpy.data.schema import ColumnRole
+from gorpy.data.columns import ColumnRole
 from gorpy.execution.stream import Stream
 from gorpy.formats.vcf.header import UNDECLARED, definitions
 from gorpy.kernels.text.attributes import attribute

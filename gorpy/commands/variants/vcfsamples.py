@@ -14,8 +14,8 @@ from gorpy.data.arrays import Ints
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import choose_cells
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import SYMBOLS, Column, ColumnRole
 from gorpy.data.lists import Lists
-from gorpy.data.schema import SYMBOLS, Column, ColumnRole
 from gorpy.errors import DataError, suggestion
 from gorpy.execution.stream import Stream, Task
 from gorpy.expressions.functions.lists import index

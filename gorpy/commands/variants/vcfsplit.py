@@ -13,9 +13,10 @@ from gorpy.commands.declaration import Command
 from gorpy.data.arrays import Ints, bounds_of, rows_where, spread
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import scatter
+from gorpy.data.columns import ColumnRole
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Lines, Part
-from gorpy.data.schema import ColumnRole, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError, excerpt
 from gorpy.execution.stream import Stream, Task
 from gorpy.formats.vcf.header import DISPUTED, Definition, definitions, fields_of

@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from gorpy.data.arrow.buffers import number_array
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Blank, Column, with_clean_names
 from gorpy.data.needs import ABSENT
 from gorpy.data.numbers import ParsedNumbers
-from gorpy.data.schema import Blank, Column, Schema, with_clean_names
+from gorpy.data.schema import Schema
 
 IS = pa.types
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import HIDDEN_CHROMOSOME, HIDDEN_NAMES, Column, Schema
+from gorpy.data.columns import Column
+from gorpy.data.schema import HIDDEN_CHROMOSOME, HIDDEN_NAMES, Schema
 from gorpy.execution.stream import Stream
 from gorpy.kernels.text.cells import Text
 

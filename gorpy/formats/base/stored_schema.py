@@ -20,8 +20,9 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Blank, Column, ColumnRole, with_fields
 from gorpy.data.samples import SampleLists
-from gorpy.data.schema import Blank, Column, ColumnRole, Contig, Geometry, Schema, TableInfo, with_fields
+from gorpy.data.schema import Contig, Geometry, Schema, TableInfo
 from gorpy.errors import DataError
 from gorpy.formats.base.properties import SAMPLES_KEY, SCHEMA_KEY
 from gorpy.storage.files import Files, changed_error

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from gorpy.data.batch import Batch, Selection
+from gorpy.data.columns import Column, ColumnRole
 from gorpy.data.parts import Numbers
-from gorpy.data.schema import Column, ColumnRole, Geometry
+from gorpy.data.schema import Geometry
 from gorpy.errors import DataError
 from gorpy.execution.stream import Stream
 from gorpy.genome.footprints import IntervalShape, footprint_of, geometry_of

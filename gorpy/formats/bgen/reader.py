@@ -11,9 +11,10 @@ import numpy as np
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column
 from gorpy.data.parts import Numbers, Part
 from gorpy.data.samples import SampleLists
-from gorpy.data.schema import Column, Schema
+from gorpy.data.schema import Schema
 from gorpy.data.undecoded import Undecoded
 from gorpy.errors import DataError, ResourceError
 from gorpy.execution.seeker import KnownSeeker

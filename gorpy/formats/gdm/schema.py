@@ -8,7 +8,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import Blank, Column, Geometry, Schema
+from gorpy.data.columns import Blank, Column
+from gorpy.data.schema import Geometry, Schema
 from gorpy.errors import DataError
 from gorpy.genome.roles import with_geometry
 

@@ -20,10 +20,11 @@ from gorpy.data.arrow.times import int96_moments
 from gorpy.data.arrow.types import declared_type, typed_schema
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import with_fields
 from gorpy.data.origins import PickedOrigin
 from gorpy.data.parts import Part
 from gorpy.data.samples import SampleList, SampleLists
-from gorpy.data.schema import Schema, with_fields
+from gorpy.data.schema import Schema
 from gorpy.data.undecoded import Undecoded
 from gorpy.errors import DataError, ResourceError, Span
 from gorpy.execution.seeker import ALL_COLUMNS

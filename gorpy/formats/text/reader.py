@@ -9,8 +9,9 @@ from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from gorpy.data.batch import Batch
+from gorpy.data.columns import Blank, source_columns
 from gorpy.data.lines import LineRules
-from gorpy.data.schema import Blank, Schema, source_columns
+from gorpy.data.schema import Schema
 from gorpy.execution.seeker import ALL_COLUMNS, Seeker
 from gorpy.execution.stream import BATCH_BYTES, Stream, Task
 from gorpy.formats.base.context import FileContext

@@ -11,8 +11,9 @@ from typing import Any
 from gorpy.data.batch import Batch
 from gorpy.data.blanks import blank_columns, may_have_blanks
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Blank, Column, LazyBlank, clean_names, common_blank
 from gorpy.data.samples import SampleLists
-from gorpy.data.schema import Blank, Column, LazyBlank, Schema, clean_names, common_blank
+from gorpy.data.schema import Schema
 from gorpy.execution.stream import Stream
 from gorpy.formats.base.context import FileContext
 from gorpy.formats.base.input_file import InputFile

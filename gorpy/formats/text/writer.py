@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import Schema, clean_names
+from gorpy.data.columns import clean_names
+from gorpy.data.schema import Schema
 from gorpy.errors import DataError
 from gorpy.execution.spilling import SpillFile
 from gorpy.execution.stream import Stream

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gorpy.data.column_types import ColumnType
-from gorpy.data.schema import Column, Schema
+from gorpy.data.columns import Column
+from gorpy.data.schema import Schema
 from gorpy.genome.names import Renaming
 
 FORMAT_LINE = b"##fileformat="

@@ -11,10 +11,10 @@ from gorpy.data.arrays import Bools, Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are, choose_cells, concat_cells, filled, in_case, scatter
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import Column, ColumnRole
 from gorpy.data.lists import Lists
 from gorpy.data.numbers import as_doubles
 from gorpy.data.parts import print_numbers
-from gorpy.data.schema import Column, ColumnRole
 from gorpy.errors import DataError, excerpt
 from gorpy.formats.vcf.header import DEFINING_KEYS, VALID_KEY, Definition, fields_of, structured_line
 from gorpy.formats.vcf.layout import VcfLayout

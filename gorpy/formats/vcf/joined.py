@@ -7,7 +7,8 @@ import numpy as np
 from gorpy.data.arrays import Bools, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.cells import cells_are, in_case
-from gorpy.data.schema import ColumnRole, Schema
+from gorpy.data.columns import ColumnRole
+from gorpy.data.schema import Schema
 from gorpy.errors import excerpt
 from gorpy.formats.vcf.header import PER_ALLELE_NUMBERS, definitions, per_allele_number
 from gorpy.formats.vcf.layout import VcfLayout, joined_allele

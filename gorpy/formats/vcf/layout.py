@@ -6,7 +6,8 @@ import re
 from collections import Counter
 
 from gorpy.data.column_types import Inferred
-from gorpy.data.schema import HIDDEN_NAMES, Column, ColumnRole, Geometry, Schema
+from gorpy.data.columns import Column, ColumnRole
+from gorpy.data.schema import HIDDEN_NAMES, Geometry, Schema
 from gorpy.errors import DataError
 from gorpy.formats.vcf.columns import ONLY_SAMPLE
 from gorpy.genome.roles import is_foreign

@@ -9,9 +9,9 @@ import numpy as np
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch, Selection
 from gorpy.data.cells import cells_are, choose_cells, in_case
+from gorpy.data.columns import ColumnRole
 from gorpy.data.lists import Lists
 from gorpy.data.parts import Lines, Numbers, Part
-from gorpy.data.schema import ColumnRole
 from gorpy.errors import excerpt
 from gorpy.formats.vcf import checks
 from gorpy.formats.vcf.info import InfoKey, with_keys

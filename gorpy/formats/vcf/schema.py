@@ -6,17 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import (
-    Column,
-    ColumnRole,
-    Contig,
-    Geometry,
-    Schema,
-    TableInfo,
-    new_columns,
-    source_columns,
-    with_clean_names,
-)
+from gorpy.data.columns import Column, ColumnRole, new_columns, source_columns, with_clean_names
+from gorpy.data.schema import Contig, Geometry, Schema, TableInfo
 from gorpy.execution.stream import PartialBatchError, Task, rows_of_task
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.vcf.columns import FIXED_NAMES, ONLY_SAMPLE

@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from gorpy.data.batch import Batch
-from gorpy.data.schema import ColumnRole
+from gorpy.data.columns import ColumnRole
 from gorpy.errors import DataError, ParsingError, excerpt
 from gorpy.execution.inference import typed
 from gorpy.execution.stream import Stream

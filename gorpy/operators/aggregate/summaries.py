@@ -10,9 +10,10 @@ import numpy as np
 from gorpy.data.arrays import Ints, rows_where
 from gorpy.data.batch import Batch
 from gorpy.data.column_types import ColumnType
+from gorpy.data.columns import TEXT_TYPES, Blank, Column
 from gorpy.data.numbers import not_a_number, unreadable_rows
 from gorpy.data.parts import Numbers, Part
-from gorpy.data.schema import TEXT_TYPES, Blank, Column, Schema
+from gorpy.data.schema import Schema
 from gorpy.errors import excerpt
 from gorpy.kernels.relational.keys import KeyTable
 from gorpy.kernels.text.cells import Text

@@ -9,10 +9,11 @@ import numpy as np
 
 from gorpy.data.arrays import Ints, Words, sort_words
 from gorpy.data.batch import Batch
+from gorpy.data.columns import Blank
 from gorpy.data.numbers import as_doubles
 from gorpy.data.ordering import KeyColumn
 from gorpy.data.parts import Lines
-from gorpy.data.schema import Blank, Schema
+from gorpy.data.schema import Schema
 from gorpy.data.true_values import NEUTRAL_KEY, TrueValues
 from gorpy.execution.stream import BATCH_BYTES
 from gorpy.kernels.numbers.parsing import CellKind
