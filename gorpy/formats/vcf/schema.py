@@ -11,7 +11,6 @@ from gorpy.data.schema import Contig, Geometry, Schema, TableInfo
 from gorpy.execution.stream import PartialBatchError, Task, rows_of_task
 from gorpy.formats.base.request import ReadRequest
 from gorpy.formats.vcf.columns import FIXED_NAMES, ONLY_SAMPLE
-from gorpy.formats.vcf.header import contig_lengths, with_renamed_contigs
 from gorpy.genome.names import Renaming
 
 ROLES = {name: ColumnRole[name] for name in FIXED_NAMES[2:]}
@@ -84,6 +83,8 @@ def _columns(names: Sequence[str], genomic: bool) -> list[Column]:
 @lru_cache(1)  # every part of PGOR asks for the same
 def _lines(header: bytes, renaming: Renaming | None) -> list[bytes]:
     lines = [line for line in header.splitlines() if line.startswith(b"#")]
+    from gorpy.formats.vcf.header import with_renamed_contigs
+
     return with_renamed_contigs(lines, renaming) if renaming else lines
 
 
@@ -96,6 +97,8 @@ def _contig_lines(header: bytes) -> bytes:
 @lru_cache(1)
 def _contigs(header: bytes, present: tuple[bytes, ...], are_noted: bool, renaming: Renaming) -> Sequence[Contig]:
     """List the contigs of the header and of the rows: in the header's order, unless the rows are known to differ."""
+    from gorpy.formats.vcf.header import contig_lengths
+
     lengths = contig_lengths(header.splitlines())
     new_names = {name: renaming(name) for name in dict.fromkeys([*present, *lengths])}
     spellings = {new: name for name, new in reversed(new_names.items())}
