@@ -28,6 +28,14 @@ def test_tables(gor, source):
     assert gor(source) == ROWS
 
 
+def test_a_stored_schema(gor):
+    if not Path("calls.gorz").exists():
+        pytest.skip("this version stored no schemas")
+    gor("gor calls.gorz | write again.vcf")
+    assert Path("again.vcf").read_text() == Path("calls.vcf").read_text()
+    assert gor("gor gaps.gor | where DP < 5") == [["chr1", "5", "3"]]
+
+
 def test_a_dictionary_with_its_bucket(gor):
     shutil.rmtree("people")
     assert gor("gor people.gord | select 1,2,PN,Score") == ROWS

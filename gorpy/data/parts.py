@@ -7,6 +7,7 @@ never changes, but for caches that are filled by one assignment with what any th
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -70,9 +71,9 @@ class Part(Protocol):
 class BasePart:
     """A base class for parts, with the methods that follow from `text`. A part overrides one that it can do faster."""
 
+    @abstractmethod
     def text(self) -> Text:
         """Return the cells as they are printed, with the tabs between them."""
-        raise NotImplementedError
 
     def pieces(self) -> list[Text | Ints]:
         """Return the printed cells as the only piece."""

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib import import_module
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -64,10 +63,6 @@ def _signals_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _load_engine() -> None:
-    import_module("gorpy.session.run")
-
-
 class LocalExecutor(ThreadPoolExecutor):
     """Runs one task at a time in this process, and others in processes of their own, as Python code cannot share one.
 
@@ -78,7 +73,7 @@ class LocalExecutor(ThreadPoolExecutor):
         super().__init__(workers)
         self._others = workers - 1
         self._pool: Any = None
-        self._greeting: Future[None] | None = None
+        self._greeting: Future[bool] | None = None
         self._sent: set[Future[Any]] = set()  # the tasks that other processes are running
         self._lifeline = ExitStack()
         self._here, self._starting = Lock(), Lock()
@@ -88,13 +83,13 @@ class LocalExecutor(ThreadPoolExecutor):
         """Queue a task, to run wherever it can start first."""
         return super().submit(self._run, partial(call, *arguments, **options))
 
-    def _run(self, call: Callable[[], T]) -> T:
+    def _run(self, call: partial[T]) -> T:
         """Run a task wherever it can start first."""
         while not self._here.acquire(timeout=0 if self._is_ready() else POLL_SECONDS):
             if self._is_ready():
                 return self._run_elsewhere(call)
             if time.monotonic() > self._patient_until:
-                self._start_processes()
+                self._start_processes(call.func)
         try:
             return call()
         finally:
@@ -115,7 +110,7 @@ class LocalExecutor(ThreadPoolExecutor):
         if self._shutdown:
             raise GorError("The script has been stopped.")
 
-    def _start_processes(self) -> None:
+    def _start_processes(self, work: object) -> None:
         with self._starting:  # the imports too, so that a program does not end in the middle of one
             self._check_open()
             from multiprocessing import current_process, resource_tracker
@@ -134,7 +129,8 @@ class LocalExecutor(ThreadPoolExecutor):
                 arguments = [os.getpid(), lifeline]
                 self._pool = ProcessPoolExecutor(self._others, initializer=become_worker, initargs=arguments)
             with _signals_blocked():
-                self._greeting = self._pool.submit(_load_engine)
+                # To unpickle the function, a worker loads its modules. So once this is answered, it is ready for work.
+                self._greeting = self._pool.submit(callable, work)
 
     def _dismiss(self, lifeline: str) -> None:
         """Have the workers end by themselves. One that is killed outright cannot remove its unfinished files."""
