@@ -4,8 +4,10 @@ import csv
 import gzip
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
+import pysam
 import pytest
 from servers import gmql_server
 
@@ -203,3 +205,15 @@ def test_real_downloads():
     assert (len(found), found[0]) == (5, (67092175 + 1429, 67092175 + 3059))
     wanted = [(*row[:2], row[2].split(","), row[3].split(",")) for row in cells("typed_table.tsv")[2:]]
     assert rows("table", "typed_table.tsv") == wanted
+
+
+def test_reads_cover_what_htslib_says(gor):
+    calls = SHARED / "data/gor/bvl_min/vcf/BVL_INDEX_SLC52A2.vcf.gz"
+    with pysam.AlignmentFile(str(BAM)) as file:
+        reads = [range(read.reference_start, read.reference_end) for read in file if not read.is_unmapped]
+    depths = Counter(base for read in reads for base in read)
+    counts = gor(f"gor {calls} | select 1,2 | join -snpseg -ic {BAM}")
+    assert counts
+    assert [int(count) for *_, count in counts] == [depths[int(position) - 1] for _, position, _ in counts]
+    levels = gor(f"gor {BAM} | select 1-3 | segproj")
+    assert {base: int(depth) for _, start, stop, depth in levels for base in range(int(start), int(stop))} == depths
