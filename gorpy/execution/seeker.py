@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 
 from gorpy.genome.ranges import Ends, Range, Regions
 
@@ -35,12 +36,12 @@ class Seeker:
     def all_start_with(self, prefix: bytes) -> bool:
         """Say whether the names of all the chromosomes are known to start with this."""
         names = self.chromosomes()
-        return names is not None and all(name.startswith(prefix) for name in names)
+        return names is not None and all(map(bytes.startswith, names, repeat(prefix)))
 
     def none_starts_with(self, prefixes: tuple[bytes, ...]) -> bool:
         """Say whether it is known that no chromosome's name starts with one of these."""
         names = self.chromosomes()
-        return names is not None and not any(name.startswith(prefixes) for name in names)
+        return names is not None and not any(map(bytes.startswith, names, repeat(prefixes)))
 
 
 class SortedSeeker(Seeker):

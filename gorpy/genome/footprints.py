@@ -16,7 +16,6 @@ from gorpy.errors import ParsingError
 from gorpy.genome.ranges import Ends
 from gorpy.genome.reads import READ_NAMES
 from gorpy.genome.roles import USUAL_NAMES, VariantFields, column_for
-from gorpy.kernels.genomics.alleles import may_reach, ref_lengths
 
 # Each format's own columns that have no role, and that nobody means as a stop by leaving them in third place.
 NOT_STOPS = {
@@ -60,6 +59,8 @@ class Footprint(NamedTuple):
         return starts, stops
 
     def _variant_stops(self, batch: Batch, starts: Ints) -> Ints:
+        from gorpy.kernels.genomics.alleles import may_reach, ref_lengths
+
         stops = starts + ref_lengths(batch.text(self.column))
         if self.fields is None:
             return stops

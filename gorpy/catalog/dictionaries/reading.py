@@ -291,7 +291,7 @@ def _check_headers(streams: Sequence[tuple[str, Stream]], by_name: bool = True) 
     (first_name, first), *others = streams
     wanted = columns(first)
     for name, stream in others:
-        if columns(stream) != wanted:
+        if stream.schema is not first.schema and columns(stream) != wanted:
             raise DataError(
                 f"The headers differ.\n    {first_name}: {', '.join(first.schema.names[:50])}\n"
                 f"    {name}: {', '.join(stream.schema.names[:50])}",

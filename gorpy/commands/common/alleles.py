@@ -12,7 +12,6 @@ from gorpy.data.parts import Numbers, Part, print_numbers
 from gorpy.data.schema import Schema
 from gorpy.errors import ParsingError
 from gorpy.genome.roles import column_for, columns_for
-from gorpy.kernels.genomics.alleles import ref_lengths
 from gorpy.language.columns import one_column
 
 if TYPE_CHECKING:
@@ -69,6 +68,8 @@ class VariantColumns:
         """Return the batch with the rewritten positions and alleles, and with -seg the stops to match."""
         positions, refs, alts, is_worked_on = spellings.columns()
         parts: dict[int, Part] = {1: Numbers(positions), self.ref: refs, self.alt: alts}
+        from gorpy.kernels.genomics.alleles import ref_lengths
+
         if self._has_stop:
             parts[2] = choose_cells(is_worked_on, print_numbers(positions + ref_lengths(refs)), batch.text(2))
         if self._info is not None and self._info not in parts:

@@ -13,7 +13,7 @@ from gorpy.formats.base.context import FileContext
 from gorpy.kernels.text.cells import new_buffer
 from gorpy.kernels.text.splitting import count_lines
 from gorpy.storage.files import cannot_read, changed_error, file_id_of, reading, status_of
-from gorpy.storage.paths import is_url
+from gorpy.storage.paths import FileStatus, is_url
 
 T = TypeVar("T")
 OffsetSpan = tuple[int, int]
@@ -31,13 +31,21 @@ def line_too_long(name: str) -> DataError:
 class InputFile:
     """A local or remote file that any thread can read at any offset. A change to a local one is noticed.
 
-    `name` is what messages call it. `spooled` is an open temporary file, which then needs no path.
+    `name` is what messages call it. `spooled` is an open temporary file, which then needs no path. `status` saves
+    looking the file up again, if the caller has just done so.
     """
 
-    def __init__(self, context: FileContext, name: str, path: str, spooled: IO[bytes] | None = None) -> None:
+    def __init__(
+        self,
+        context: FileContext,
+        name: str,
+        path: str,
+        spooled: IO[bytes] | None = None,
+        status: FileStatus | None = None,
+    ) -> None:
         self.name, self.path = name, path
         self._descriptor = spooled.fileno() if spooled else None
-        self.status = status_of(spooled.fileno()) if spooled else context.files.status(name, path)
+        self.status = status_of(spooled.fileno()) if spooled else status or context.files.status(name, path)
         self.fetch: Callable[[int, int], bytes] | None = None  # reads a remote file, which has no descriptor
         if is_url(path) and not spooled:
             from gorpy.storage.remote import RemoteFile

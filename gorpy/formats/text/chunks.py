@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 
 from gorpy.errors import DataError
 from gorpy.formats.base.input_file import MAX_LINE_BYTES, InputFile, line_too_long
-from gorpy.formats.bgzf.blocks import END, blocks_from, damaged, starts_as_bgzf
 from gorpy.storage.files import reading
 
 GZIP_START = b"\x1f\x8b"
@@ -42,6 +41,8 @@ def pipe_reader(name: str, stored: Read) -> Read:
 
     put_back: list[bytes] = []
     start = b""
+    from gorpy.formats.bgzf.blocks import END, starts_as_bgzf
+
     # No more is waited for than it takes to tell the format, since a program may be slow to print.
     while len(start) < (len(END) if start.startswith(GZIP_START) else len(GZIP_START)) and (more := read(1)):
         start += more
@@ -54,6 +55,8 @@ def pipe_reader(name: str, stored: Read) -> Read:
 def _with_end_checked(name: str, stored: Read) -> Read:
     """Pass on block gzip, which would seem whole if it were cut at the end of a block."""
     tail = b""
+
+    from gorpy.formats.bgzf.blocks import END, damaged
 
     def read(count: int) -> bytes:
         nonlocal tail
@@ -73,6 +76,8 @@ def gzip_reader(file: InputFile) -> Read:
 
 def bgzf_reader(file: InputFile) -> Read:
     """Return a function that reads a BGZF file's content a block at a time, and no further ahead."""
+    from gorpy.formats.bgzf.blocks import blocks_from
+
     contents = (blocks.content(file.name) for blocks in blocks_from(file, 0) if blocks.stop)
     return lambda count: next(contents, b"")
 
@@ -81,6 +86,8 @@ def _unzipped(name: str, stored: Read) -> Read:
     from isal import igzip, igzip_lib
 
     unzipped = igzip.IGzipFile(fileobj=_Raw(stored), mode="rb")
+
+    from gorpy.formats.bgzf.blocks import damaged
 
     def read(count: int) -> bytes:
         try:

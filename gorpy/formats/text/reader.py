@@ -21,7 +21,6 @@ from gorpy.formats.base.nor_columns import without_hidden
 from gorpy.formats.base.order_index import order_index
 from gorpy.formats.base.ranges import filter_to_range, in_range, with_human_names
 from gorpy.formats.base.request import STORED_ROWS, ReadRequest
-from gorpy.formats.bgzf.blocks import check_end, is_bgzf
 from gorpy.formats.text import chunks
 from gorpy.formats.text.dialects import Dialect, HeaderRule, dialect_of
 from gorpy.formats.text.plain import PlainText, stored_pieces
@@ -48,7 +47,7 @@ def open_table(context: FileContext, name: str, path: str, request: ReadRequest)
         context.resources.callback(os.close, descriptor)
         context.files.pipes_opened += 1
         return open_pipe(context, name, partial(os.read, descriptor), request)[0]
-    file = InputFile(context, name, path)
+    file = InputFile(context, name, path, status=status)
     stream = open_file(context, file, ending(path), request)
     if context.files.is_file(path + ".meta") and is_generated(path + ".meta"):
         from gorpy.formats.text.stored_rows import with_schema
@@ -62,7 +61,11 @@ def open_file(context: FileContext, file: InputFile, kind: str, request: ReadReq
     name, dialect = file.name, dialect_of(kind, request)
     request = with_human_names(request) if dialect.header is HeaderRule.VCF else request
     is_gzip = file.read(0, 2) == chunks.GZIP_START
-    is_blocked = is_gzip and is_bgzf(file)
+    is_blocked = False
+    if is_gzip:
+        from gorpy.formats.bgzf.blocks import is_bgzf
+
+        is_blocked = is_bgzf(file)
 
     def fresh_top() -> TableTop:
         read = chunks.bgzf_reader if is_blocked else chunks.gzip_reader if is_gzip else chunks.reader_of
@@ -87,6 +90,8 @@ def open_file(context: FileContext, file: InputFile, kind: str, request: ReadReq
         source = blocked.BlockedText(context, file, kind, top.offset, rules, request)
     else:
         if is_blocked:
+            from gorpy.formats.bgzf.blocks import check_end
+
             check_end(file)
         if not request.genomic:
             return table(chunk_tasks(name, top, rules), None)

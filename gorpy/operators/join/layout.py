@@ -8,7 +8,6 @@ import numpy as np
 
 from gorpy.data.arrays import Bools, Ints, bounds_of, group_bounds, rows_where, sort_words, spread, stretch_numbers
 from gorpy.data.batch import Batch, Selection
-from gorpy.data.filled import Filled
 from gorpy.data.parts import Numbers, Part
 from gorpy.kernels.text.building import join_groups
 from gorpy.operators.join.sweep import Pairs
@@ -63,6 +62,8 @@ class JoinLayout(NamedTuple):
         width = self._added_width
         if added.size == len(is_matched) or not width:
             return list(added.parts)
+        from gorpy.data.filled import Filled
+
         return [Filled(added, is_matched, self.fill or b"", width)]
 
 
