@@ -12,7 +12,7 @@ from gorpy.commands.resolving import resolved
 from gorpy.errors import GorError, ParsingError
 from gorpy.execution.seeker import OverlapSeeker, UnskippableSeeker
 from gorpy.execution.stream import Stream
-from gorpy.expressions.traits import TRAITS
+from gorpy.expressions.traits import traits_of
 from gorpy.genome.ranges import Range
 from gorpy.plan.contract import EFFECTS
 from gorpy.plan.describing import compares_unicode, notes_on
@@ -69,7 +69,7 @@ def _input_of(context: QueryContext, node: Node, stream: Stream | None) -> Strea
     assert node.command
     contract = node.contract
     if context.settings.is_from_data and contract.effect in EFFECTS:
-        functions = [call.name for call in node.calls if call.name in TRAITS and TRAITS[call.name].runs_program]
+        functions = [call.name for call in node.calls if traits_of(call.name).runs_program]
         raise from_data_error(functions[0] if functions else node.name, node.span)
     if stream is None:
         return None

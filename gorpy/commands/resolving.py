@@ -9,6 +9,7 @@ from gorpy.commands.call import Call
 from gorpy.commands.context import QueryContext
 from gorpy.commands.registry import command_of
 from gorpy.errors import GorError, ParsingError, Span
+from gorpy.language.placeholders import escaped
 from gorpy.language.scanning import cut
 from gorpy.language.syntax import getvalue_of
 from gorpy.plan.contract import ROW_WISE
@@ -66,5 +67,5 @@ def _first_cell(context: QueryContext, word: Span, query: Span, number: int) -> 
     text = cell.decode(errors="surrogateescape")
     # A cell is data: it may not bring a nested query, or anything else that runs, into the step.
     if re.search(r"""[(){}'"|;]""", text):
-        return "'" + re.sub(r"(['\\])", r"\\\1", text) + "'"
+        return "'" + escaped(text, "'") + "'"
     return text

@@ -30,3 +30,8 @@ TRAITS = {
         ["LISTMAP", "LISTFILTER", "LISTZIPFILTER", "FSVMAP", "COLS2LISTMAP"], Traits(quotes_expression=True)
     ),
 }
+
+
+def traits_of(function: str) -> Traits:
+    """Return the traits of the function with this name, in any case. Most functions have none."""
+    return TRAITS.get(function.upper(), Traits())

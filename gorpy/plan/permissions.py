@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from gorpy.errors import DataError, ParsingError, Span, excerpt
-from gorpy.expressions.traits import TRAITS, Traits
+from gorpy.expressions.traits import traits_of
 from gorpy.language.parameters import parameters_in, texts_of, value_of
 from gorpy.language.placeholders import is_placeholder
 from gorpy.language.scanning import cut
@@ -44,7 +44,7 @@ class Permissions(NamedTuple):
             if node.has_includes:
                 names.add(INCLUDE)
             for call in node.calls:
-                traits = TRAITS.get(call.name, Traits())
+                traits = traits_of(call.name)
                 if traits.runs_program:
                     names.add(call.name)
                 if traits.runs_query and call.only_text is not None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from gorpy.errors import GorError, ParsingError, Span, suggestion
-from gorpy.expressions.traits import TRAITS, Traits
+from gorpy.expressions.traits import traits_of
 from gorpy.language.parameters import value_of
 from gorpy.language.scanning import nested_query
 from gorpy.language.statements import read_script
@@ -71,7 +71,7 @@ class Planner:
             command = self._find_command(name)
             if command and isinstance(command.contract, Contract) and command.contract.effect in EFFECTS:
                 return True
-        called = (TRAITS.get(name.upper(), Traits()) for name in re.findall(r"(\w+)\s*\(", cell))
+        called = (traits_of(name) for name in re.findall(r"(\w+)\s*\(", cell))
         return any(traits.runs_program or traits.runs_query for traits in called)
 
     def starts_with_step(self, pipe: Span) -> bool:
@@ -140,7 +140,7 @@ class Planner:
         calls = tuple(call for expression in expressions for call in _all_calls(expression))
         contract, inner = node.contract, []
         for call in calls:
-            traits = TRAITS.get(call.name, Traits())
+            traits = traits_of(call.name)
             contract = contract._replace(pace=max(contract.pace, traits.pace))
             if traits.pace:
                 contract = contract._replace(skippable=False, counts_rows=contract.counts_rows or traits.has_memory)
@@ -181,6 +181,6 @@ def _all_calls(expression: Span) -> Iterator[CallSyntax]:
     """Yield the calls in an expression, and in the quoted expressions that functions such as LISTMAP take."""
     for call in calls_in(expression):
         yield call
-        if TRAITS.get(call.name, Traits()).quotes_expression:
+        if traits_of(call.name).quotes_expression:
             for text in call.texts:
                 yield from _all_calls(Span.whole(text))

@@ -191,14 +191,16 @@ class Run:
     def _included(self, word: Span) -> Span:
         """Read a file that the script's author includes, and so vouches for."""
         self.permissions = self.permissions.with_sites(file_of(self, word).name)
-        text = self.with_aliases("\n".join(self.files.lines(*file_of(self, word))))
-        return word.with_text(text)
+        return self._text_of_file(word)
 
     def _included_in_nested(self, word: Span) -> Span:
         self._check_named(INCLUDE, INCLUDE, word)
-        text = self.with_aliases("\n".join(self.files.lines(*file_of(self, word))))
-        self.permissions = self.permissions.with_sites(text)
-        return word.with_text(text)
+        script = self._text_of_file(word)
+        self.permissions = self.permissions.with_sites(script.text)
+        return script
+
+    def _text_of_file(self, word: Span) -> Span:
+        return word.with_text(self.with_aliases("\n".join(self.files.lines(*file_of(self, word)))))
 
     def _allow_statement(self, statement: Span) -> None:
         self.resources.enter_context(stack_room_for(statement.text))
