@@ -219,3 +219,12 @@ def test_a_pileup_of_a_range_sees_the_reads_that_reach_into_it(steps, gor):
     Path("r.sam").write_text(header + "".join(f"r{n}\t0\tchr1\t{n}\t60\t5M\t*\t0\t0\tAAAAA\tIIIII\n" for n in (8, 10)))
     for query in (f"gor -p chr1:10-11 r.sam | {steps}", f"gor -p chr1:10-11 <(gor r.sam | {steps})"):
         assert [(row[1], row[-1]) for row in gor(f"{query} | pileup -depth")] == [("10", "2"), ("11", "2")]
+
+
+def test_getvalue_leaves_a_step_one_step(gor):
+    Path("none.tsv").write_text("#v\n")
+    Path("word.tsv").write_text("#v\npgor\n")
+    with pytest.raises(ParsingError, match="one step"):
+        gor("gorrow chr1,1 | getvalue('nor none.tsv',3)")
+    with pytest.raises(ParsingError, match="the word PGOR"):
+        gor("getvalue('nor word.tsv',3) <(gorrow chr1,1) | top 1")

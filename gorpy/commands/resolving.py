@@ -48,10 +48,14 @@ def _with_values(context: QueryContext, node: Node, has_input: bool) -> Node:
         for word in cut(node.span, " ")
     ]
     filled = context.planner.plan(node.span.with_text(" ".join(words)), has_input)
-    # What is nested in the step is the same as before, but for the queries that have just been run.
+    if len(filled.nodes) != 1:
+        raise ParsingError("With the value of GETVALUE put in, this is no longer one step.", "", node.span)
     (new,) = filled.nodes
+    # What is nested in the step is the same as before, but for the queries that have just been run.
     check_filling(context.planner, Plan((node._replace(inner=()),)), Plan((new._replace(inner=()),)))
     takes_steps = new.command is not None and new.command.takes_steps
+    if takes_steps and new.command is not node.command:  # the later steps have been planned as this pipe's own
+        raise ParsingError(f"GETVALUE cannot stand for the word {new.name}.", "Write it in the query.", node.span)
     return new._replace(number=node.number, inner=(*new.inner[:-1], node.inner[-1]) if takes_steps else new.inner)
 
 
